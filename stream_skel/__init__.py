@@ -1,0 +1,26 @@
+"""A streaming classifier that notices what it has never seen."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from stream_skel.clustering import CMeans, SoftAgglomerative
+    from stream_skel.errors import SkelError
+    from stream_skel.model import Decision, SkeletonClassifier
+
+__all__ = ["CMeans", "Decision", "SkelError", "SkeletonClassifier", "SoftAgglomerative"]
+
+# Names load on first use, so that `stream-skel --help` imports neither numba nor River.
+_HOMES = {
+    "CMeans": "clustering",
+    "Decision": "model",
+    "SkelError": "errors",
+    "SkeletonClassifier": "model",
+    "SoftAgglomerative": "clustering",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -1,0 +1,53 @@
+"""The one way that kernels are compiled and cached.
+
+numba checks a cached function against its own file only, so a caller goes stale when a callee in
+another file changes. The cache folder is therefore named after the sources of the kernel's whole
+subpackage, and a kernel calls only kernels of its own subpackage.
+"""
+
+import functools
+import hashlib
+import inspect
+import os
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+# Sums may be reordered and fused. NaN keeps its meaning, which fastmath=True would take away.
+_FAST_MATH = {"reassoc", "contract", "nsz"}
+
+
+@functools.cache
+def _cache_folder(subpackage: Path) -> str | None:
+    """A writable folder for these sources' machine code, or None where there is none."""
+    sources = b"".join(p.read_bytes() for p in [Path(__file__), *sorted(subpackage.glob("*.py"))])
+    try:
+        root = numba.config.CACHE_DIR or os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
+        folder = Path(root, "stream-skel", hashlib.sha256(sources).hexdigest()[:16])
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except (OSError, RuntimeError):
+        return None
+    return str(folder)
+
+
+def _compile(function: F, **options: Any) -> F:
+    folder = _cache_folder(Path(inspect.getfile(function)).parent)
+    usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, folder or ""
+    try:
+        jit = numba.njit(
+            cache=folder is not None, fastmath=_FAST_MATH, error_model="numpy", **options
+        )
+        return cast(F, jit(function))
+    finally:
+        numba.config.CACHE_DIR = usual
+
+
+def kernel(function: F) -> F:
+    """Compile `function` on its first call, and keep the machine code for later processes."""
+    return _compile(function, no_cfunc_wrapper=True)

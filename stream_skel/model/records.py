@@ -1,0 +1,118 @@
+"""What the classifier tells its callers."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+Label = str | int | float | bool
+Feature = Hashable
+Status = Literal["known", "proposed", "unknown"]
+STATUSES: tuple[Status, ...] = ("known", "proposed", "unknown")
+
+
+class Decision(NamedTuple):
+    """The answer for one reading. A novelty of 1.0 is the threshold."""
+
+    label: Label | None
+    status: Status
+    novelty: float
+
+
+class Change(NamedTuple):
+    """A change of the class system that readings or labels brought about.
+
+    `proposed`: `name` is new. `merged`: proposal `name` was a part of `into`, a proposal or a class.
+    `labelled`: labels that agree made proposal `name` the class `into`. `expired`: proposal `name`
+    gave way at the cap. `added`: a label brought the class `name`.
+    """
+
+    row: int
+    kind: Literal["proposed", "merged", "labelled", "expired", "added"]
+    name: Label
+    into: Label | None = None
+    size: int = 0
+    nearest: Label | None = None
+    apart: dict[Feature, float] | None = None
+
+
+class Decisions(NamedTuple):
+    """The answers for n rows of d features, as arrays.
+
+    Row i has the label `labels[codes[i]]` (code 0 is None) and the status `STATUSES[status[i]]`.
+    `flagged` is its class's alert flag, and true for an unknown reading. For a flagged row, `blame`
+    (n, d) has each feature's share of its disturbance of the nearest healthy class.
+    """
+
+    codes: np.ndarray
+    labels: list[Label | None]
+    status: np.ndarray
+    novelty: np.ndarray
+    flagged: np.ndarray
+    blame: np.ndarray
+    changes: list[Change]
+
+
+@dataclass(frozen=True)
+class Drift:
+    """How far a class is from its anchor, the shape that it had when it was first learnt."""
+
+    shift: float
+    """The move of the mean, in the anchor's standard deviations along that move."""
+    spread: float
+    """The size now over the size then; 1.0 is unchanged."""
+    rotation: float
+    """The turn of the axes, in radians."""
+    features: dict[Feature, float]
+    """Each feature's signed move, in the anchor's standard deviations, largest first."""
+
+
+@dataclass(frozen=True)
+class ClassInfo:
+    """A known or proposed class. Times count the model's readings since the bootstrap."""
+
+    name: Label
+    status: Status
+    alert: bool
+    size: int
+    first_seen: int
+    last_seen: int
+    skeletons: int
+    aliases: tuple[Label, ...]
+    nearest: Label | None
+    apart: dict[Feature, float]
+    """What sets it apart: signed standard deviations from `nearest`, largest first."""
+    examples: list[dict[Feature, float]]
+
+
+@dataclass(frozen=True)
+class Counts:
+    """Running totals of one model."""
+
+    readings: int
+    cr_size: int
+    cr_capacity: int
+    rounds: int
+    round_seconds: float
+    """Time spent in CR's rounds by this process; it is no part of the saved state."""
+    proposals_made: int
+    first_order_steps: int
+    exact_steps: int
+
+
+@dataclass(frozen=True)
+class Geometry:
+    """The k skeletons and CR's m readings, in the model's centred and scaled coordinates."""
+
+    labels: list[Label]
+    weights: np.ndarray
+    """(k,) readings behind each skeleton."""
+    means: np.ndarray
+    """(k, d)"""
+    anchors: np.ndarray
+    """(k, d) where each mean started."""
+    covariances: np.ndarray
+    """(k, d, d)"""
+    cr: np.ndarray
+    """(m, d)"""

@@ -1,0 +1,114 @@
+"""The container of model files and snapshots: versioned, checksummed, and free of pickle.
+
+The bytes are MAGIC, the format version (uint16), the body's length (uint64), the body's SHA-256,
+and the body: one MessagePack map, in which arrays are an extension type.
+"""
+
+import hashlib
+import os
+import secrets
+import shutil
+import struct
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from stream_skel.errors import ModelFileError
+
+MAGIC = b"STRMSKEL"
+FORMAT_VERSION = 1
+MAX_BYTES = 4 << 30
+
+_HEADER = struct.Struct("<8sHQ32s")
+_ARRAY = 1
+_DTYPES = frozenset({"<f8", "<f4", "<i8", "<i4", "<u8", "|i1", "|u1", "|b1"})
+
+Document = dict[str, Any]
+
+
+def _pack_array(value: object) -> msgspec.msgpack.Ext:
+    if not isinstance(value, np.ndarray) or value.dtype.str not in _DTYPES:
+        raise NotImplementedError(f"{type(value).__name__} has no place in a model file")
+    fields = (value.dtype.str, value.shape, value.tobytes())
+    return msgspec.msgpack.Ext(_ARRAY, msgspec.msgpack.encode(fields))
+
+
+def _unpack_array(code: int, data: memoryview) -> np.ndarray:
+    dtype, shape, cells = msgspec.msgpack.decode(data, type=tuple[str, list[int], memoryview])
+    if code != _ARRAY or dtype not in _DTYPES:
+        raise ValueError("an array of an unknown kind")
+    return np.frombuffer(cells, dtype).reshape(shape).copy()
+
+
+def encode(document: Document) -> bytes:
+    """The bytes of a map of plain values and numpy arrays."""
+    body = msgspec.msgpack.encode(document, enc_hook=_pack_array)
+    return _HEADER.pack(MAGIC, FORMAT_VERSION, len(body), hashlib.sha256(body).digest()) + body
+
+
+def _checksum_in(header: bytes, size: int, name: str) -> bytes:
+    """The checksum that a sound header promises for a whole of `size` bytes."""
+    if len(header) < _HEADER.size or not header.startswith(MAGIC):
+        raise ModelFileError(
+            f"{name} is not a stream-skel model: it does not start as one. "
+            "Give a file written by `stream-skel bootstrap` or `save`."
+        )
+    _, version, length, checksum = _HEADER.unpack_from(header)
+    if version != FORMAT_VERSION:
+        raise ModelFileError(
+            f"{name} has format {version}, and this release reads format {FORMAT_VERSION}. "
+            "Upgrade stream-skel."
+        )
+    if size != _HEADER.size + length:
+        raise ModelFileError(
+            f"{name} has {size:,} bytes where its header promises {_HEADER.size + length:,}: "
+            "it was cut or added to. Restore it from a copy."
+        )
+    if size > MAX_BYTES:
+        raise ModelFileError(f"{name} has {size:,} bytes, over the limit of {MAX_BYTES:,}.")
+    return bytes(checksum)
+
+
+def decode(data: bytes, name: str) -> Document:
+    """The map in `data`. Errors call the data by `name`."""
+    checksum = _checksum_in(data[: _HEADER.size], len(data), name)
+    body = memoryview(data)[_HEADER.size :]
+    if hashlib.sha256(body).digest() != checksum:
+        raise ModelFileError(f"{name} fails its checksum: it was altered. Restore it from a copy.")
+    try:
+        return msgspec.msgpack.decode(body, type=Document, ext_hook=_unpack_array)
+    except (msgspec.DecodeError, ValueError, TypeError, RecursionError) as error:
+        raise ModelFileError(f"{name} is malformed ({error}). Restore it from a copy.") from None
+
+
+def read(path: str | os.PathLike[str]) -> Document:
+    """The map in a model file. A wrong file is refused by its header, before it is read whole."""
+    with Path(path).open("rb") as file:
+        header = file.read(_HEADER.size)
+        _checksum_in(header, os.fstat(file.fileno()).st_size, str(path))
+        return decode(header + file.read(), str(path))
+
+
+def write(path: str | os.PathLike[str], document: Document) -> None:
+    """Replace `path` in one step: a crash or a full disk leaves the old file whole."""
+    data = encode(document)
+    target = Path(path).resolve()
+    if len(data) > MAX_BYTES:
+        raise ModelFileError(f"The model has {len(data):,} bytes, over the limit of {MAX_BYTES:,}.")
+    if target.exists() and not target.is_file():
+        raise ModelFileError(f"{path} is not a regular file, so it cannot hold a model.")
+    draft = target.with_name(f".{secrets.token_hex(8)}.part")
+    try:
+        with draft.open("xb") as file:
+            if target.exists():
+                shutil.copymode(target, draft)
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
+    finally:
+        draft.unlink(missing_ok=True)
