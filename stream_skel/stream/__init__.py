@@ -1,0 +1,1 @@
+"""Readings in, decisions and events out: sources, time features and alerts. Knows no broker."""

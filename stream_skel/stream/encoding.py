@@ -1,0 +1,64 @@
+"""Decisions as JSON, for files and topics alike."""
+
+import functools
+from collections.abc import Iterable
+from typing import Any, Literal
+
+import msgspec
+import numpy as np
+
+from stream_skel.errors import SkelError
+from stream_skel.model.records import STATUSES
+from stream_skel.stream.records import Outcome
+
+Choice = Literal["all", "alerting", "none"]
+
+_OWN_FIELDS = ("label", "status", "novelty", "alerting", "warming", "source")
+_STATUSES = np.array(STATUSES, dtype=object)
+_encoder = msgspec.json.Encoder()
+
+encode = _encoder.encode
+"""One record or event, or a list of them, as JSON."""
+encode_lines = _encoder.encode_lines
+"""A list of records or events as JSON Lines."""
+
+
+def check_carried(names: Iterable[str], position: Iterable[str]) -> None:
+    """Refuse to carry a field that would overwrite one of the decision's own."""
+    for name in sorted(set(names) & {*_OWN_FIELDS, *position}):
+        raise SkelError(
+            f"The field {name!r} cannot be carried through: a decision has its own {name!r}. "
+            "Rename it in the input, or leave it out."
+        )
+
+
+@functools.lru_cache(maxsize=64)
+def _record_type(names: tuple[str, ...]) -> Any:
+    """A struct with these JSON keys, and `warming`, which is written only when true."""
+    if any(set(name) & {'"', "\\"} or not name.isprintable() for name in names):
+        # msgspec takes no struct key that needs escaping.
+        return lambda *values: dict(zip((*names, "warming"), values, strict=False))
+    keys = {f"f{i}": name for i, name in enumerate(names)}
+    fields: list[Any] = [*keys, ("warming", bool, False)]
+    return msgspec.defstruct("Decision", fields, rename=keys, omit_defaults=True, gc=False)
+
+
+def decision_records(outcome: Outcome, choice: Choice = "all") -> tuple[np.ndarray, list[Any]]:
+    """The chosen readings' indexes in the batch, and for each a record to `encode`."""
+    wanted = {"all": True, "alerting": outcome.alerting, "none": False}[choice]
+    rows = np.flatnonzero(outcome.decided & wanted)
+    whole = len(rows) == len(outcome.decided)
+    pick = slice(None) if whole else rows
+    arrays = {
+        "label": outcome.labels,
+        "status": _STATUSES[outcome.status],
+        "novelty": outcome.novelty,
+        "alerting": outcome.alerting,
+        **({} if outcome.sources is None else {"source": outcome.sources}),
+        **outcome.batch.position,
+    }
+    columns = {name: values[pick].tolist() for name, values in arrays.items()}
+    for name, values in outcome.batch.carried.items():
+        columns[name] = values if whole else [values[row] for row in rows.tolist()]
+    warming = [outcome.warming[pick].tolist()] if outcome.warming.any() else []
+    return rows, list(map(_record_type(tuple(columns)), *columns.values(), *warming))

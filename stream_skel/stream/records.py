@@ -1,0 +1,104 @@
+"""What goes into a pipeline, and what comes out."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+import msgspec
+import numpy as np
+
+from stream_skel.model.records import Label
+
+Position = dict[str, int]
+
+
+@dataclass(frozen=True)
+class Batch:
+    """n readings, in the order of their stream."""
+
+    rows: np.ndarray
+    """(n, d) float64 in the order of `Settings.columns`; NaN is a missing value."""
+    sources: Sequence[Any] | None = None
+    """Each reading's value of `Settings.by`."""
+    labels: Sequence[Any] | None = None
+    """None marks a reading with no label."""
+    position: Mapping[str, np.ndarray] = field(default_factory=dict)
+    """(n,) integers by name, such as "row", or "partition" and "offset"."""
+    carried: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+    """Fields to copy into the decisions: whatever msgspec can encode."""
+
+    def at(self, row: int) -> Position:
+        """Where one reading stands in its stream."""
+        return {name: int(values[row]) for name, values in self.position.items()}
+
+
+class Refusal(NamedTuple):
+    """Why a reading got no decision. `reason` is fit for a metric's label."""
+
+    reason: Literal["value", "empty", "label", "source", "source_limit"]
+    message: str
+
+
+EventKind = Literal[
+    # Alerts
+    "opened",
+    "resolved",
+    # Sources
+    "warming",
+    "ready",
+    # Changes of the classes that readings and labels bring
+    "proposed",
+    "merged",
+    "labelled",
+    "expired",
+    "added",
+    # Commands, which also give "merged", "warming" and "ready"
+    "accepted",
+    "adopted",
+    "renamed",
+    "dismissed",
+    "forgotten",
+    "flagged",
+    "unflagged",
+]
+
+
+class Event(msgspec.Struct, omit_defaults=True):
+    """Something that happened to an alert, a source or a class."""
+
+    kind: EventKind = msgspec.field(name="event")
+    source: str | None
+    """None where the model has no `by`."""
+    label: Label | None = msgspec.field(name="class")
+    message: str
+    """The event as a sentence."""
+    id: str | None = None
+    """The alert's id."""
+    at: Position | None = None
+    """The reading that caused it; a command's events have none."""
+    opened_at: Position | None = None
+    into: Label | None = None
+    nearest: Label | None = None
+    readings: int | None = None
+    features: dict[str, float] | None = None
+    """An alert's shares of the blame, or what sets a proposal apart; largest first."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """The answers for a batch. The arrays have a place for every reading, refused or not."""
+
+    batch: Batch
+    decided: np.ndarray
+    """(n,) false where the reading was refused."""
+    labels: np.ndarray
+    """(n,) objects: a class's name or None."""
+    status: np.ndarray
+    """(n,) indexes into `STATUSES`."""
+    novelty: np.ndarray
+    alerting: np.ndarray
+    warming: np.ndarray
+    sources: np.ndarray | None
+    """(n,) objects: the sources' names, or None where the model has no `by`."""
+    refusals: dict[int, Refusal]
+    events: list[Event]
