@@ -1,0 +1,128 @@
+"""The merge loop of soft agglomeration, and cuts through its result.
+
+Each cluster remembers its nearest later neighbour and a lower bound on that distance, and looks
+again only when its bound is the smallest (Müllner's generic algorithm). A merge thus costs one row
+of distances, and the linkage need not be monotone.
+"""
+
+import numpy as np
+
+from stream_skel.compiling import kernel
+
+# Two rows count as at least this far apart in each scaled feature; a tie would make d zero.
+GAP_FLOOR = 0.05
+STALE = -1
+
+
+@kernel
+def closest_pair(
+    distances: np.ndarray, sizes: np.ndarray, nearest: np.ndarray, bounds: np.ndarray
+) -> int:
+    """The lower index `a` of the closest living pair; its partner is `nearest[a]`."""
+    m = len(sizes)
+    while True:
+        a, lowest = 0, np.inf
+        for i in range(m):
+            if bounds[i] < lowest:
+                a, lowest = i, bounds[i]
+        if nearest[a] != STALE:
+            return a
+        bounds[a] = np.inf
+        for j in range(a + 1, m):
+            if sizes[j] > 0 and distances[a, j] < bounds[a]:
+                nearest[a], bounds[a] = j, distances[a, j]
+
+
+@kernel
+def record_merge(
+    distances: np.ndarray,
+    sizes: np.ndarray,
+    nearest: np.ndarray,
+    bounds: np.ndarray,
+    a: int,
+    b: int,
+) -> None:
+    """Fold `a` into the later `b`, whose row of `distances` already describes their union."""
+    sizes[b] += sizes[a]
+    sizes[a], bounds[a] = 0, np.inf
+    nearest[b], bounds[b] = STALE, -np.inf
+    for i in range(b):
+        if sizes[i] > 0:
+            distances[i, b] = distances[b, i]
+            if distances[i, b] < bounds[i]:
+                nearest[i], bounds[i] = b, distances[i, b]
+            elif nearest[i] == a or nearest[i] == b:
+                nearest[i] = STALE
+
+
+@kernel
+def merge_by_moments(means: np.ndarray, pairs: np.ndarray, heights: np.ndarray) -> None:
+    """Agglomerate at λ = κ = 2, where f² = (mean_A - mean_B)² + var_A + var_B.
+
+    `means` (d, m) holds the rows and is overwritten. Fills `pairs` (m - 1, 2) and `heights`.
+    """
+    d, m = means.shape
+    variances, distances = np.empty((d, m)), np.empty((m, m))
+    sizes, nearest, bounds = np.empty(m, np.int64), np.empty(m, np.int64), np.empty(m)
+    for j in range(m):
+        sizes[j], nearest[j], bounds[j] = 1, STALE, -np.inf
+        for i in range(d):
+            variances[i, j] = GAP_FLOOR**2 / 2
+    for step in range(-m, m - 1):  # the first m steps only fill the table
+        a = b = step + m
+        if step >= 0:
+            a = closest_pair(distances, sizes, nearest, bounds)
+            b = nearest[a]
+            pairs[step, 0], pairs[step, 1], heights[step] = a, b, bounds[a]
+            share = sizes[a] / (sizes[a] + sizes[b])
+            for i in range(d):
+                gap = means[i, a] - means[i, b]
+                means[i, b] += share * gap
+                variances[i, b] += share * (variances[i, a] - variances[i, b])
+                variances[i, b] += share * (1 - share) * gap * gap
+        for j in range(m):
+            distances[b, j] = 0.0
+        for i in range(d):
+            mean, variance = means[i, b], variances[i, b]
+            for j in range(m):
+                gap = means[i, j] - mean
+                distances[b, j] += 1 / np.sqrt(gap * gap + variance + variances[i, j])
+        for j in range(m):
+            distances[b, j] = d / distances[b, j]
+        if step >= 0:
+            record_merge(distances, sizes, nearest, bounds, a, b)
+
+
+@kernel
+def cut(pairs: np.ndarray, count: int, least: int, labels: np.ndarray) -> None:
+    """Label the last `count` clusters to hold `least` rows each; smaller strays get -1.
+
+    `least` = 1 is the plain cut. It is lowered until there are that many such clusters.
+    """
+    m = len(labels)
+    sizes = np.empty(m, np.int64)
+    stop = -1
+    least += 1
+    while stop < 0:
+        least -= 1
+        for j in range(m):
+            sizes[j] = 1
+        large = m if least <= 1 else 0
+        if least <= 1:
+            stop = 0
+        for step in range(m - 1):
+            a, b = pairs[step, 0], pairs[step, 1]
+            large += (sizes[a] + sizes[b] >= least) - (sizes[a] >= least) - (sizes[b] >= least)
+            sizes[b] += sizes[a]
+            if large >= count:
+                stop = step + 1
+    for step in range(m - 2, stop - 1, -1):  # undo the later merges
+        sizes[pairs[step, 1]] -= sizes[pairs[step, 0]]
+    for step in range(stop):
+        sizes[pairs[step, 0]] = 0
+    found = 0
+    for j in range(m):
+        labels[j] = found if sizes[j] >= least else -1
+        found += sizes[j] >= least
+    for step in range(stop - 1, -1, -1):
+        labels[pairs[step, 0]] = labels[pairs[step, 1]]
