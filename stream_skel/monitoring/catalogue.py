@@ -1,0 +1,131 @@
+"""Every metric, once. Each also has the label `topic`, and docs/metrics.md is made from this."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+PREFIX = "stream_skel_"
+MAX_CLASSES = 200
+"""Class names with series of their own."""
+MAX_WORST = 50
+"""Series kept of a metric that has the label `source`."""
+MAX_LABEL_LENGTH = 200
+
+
+@dataclass(frozen=True, eq=False)
+class Metric:
+    name: str
+    kind: Literal["counter", "gauge", "histogram"]
+    labels: tuple[str, ...]
+    help: str
+    bounds: tuple[float, ...] = ()
+
+
+CATALOGUE: list[Metric] = []
+
+
+def _metric(name: str, labels: str, help: str, bounds: tuple[float, ...] = ()) -> Metric:
+    kind: Literal["counter", "gauge"] = "counter" if name.endswith("_total") else "gauge"
+    metric = Metric(
+        PREFIX + name, "histogram" if bounds else kind, tuple(labels.split()), help, bounds
+    )
+    CATALOGUE.append(metric)
+    return metric
+
+
+# Readings and alerts
+READINGS = _metric(
+    "readings_total", "status", "Readings answered: known, proposed, unknown or warming."
+)
+CLASS_READINGS = _metric("class_readings_total", "status class", "Readings given to a class.")
+NOVELTY = _metric(
+    "novelty",
+    "",
+    "Novelty of the judged readings; 1 is the threshold.",
+    (0.25, 0.5, 0.75, 1, 1.5, 2, 4, 10, 100),
+)
+REFUSED = _metric("refused_total", "reason", "Messages and readings refused.")
+LABELLED = _metric(
+    "labelled_readings_total",
+    "outcome",
+    "Labelled readings by whether the decision, made before learning, was right or wrong.",
+)
+EVENTS = _metric("events_total", "event", "Events of alerts, sources and classes.")
+OPEN_ALERTS = _metric("open_alerts", "", "Sources with an open alert.")
+ALERT_OPEN = _metric("alert_open", "source class", "1 for an open alert.")
+
+# Classes and drift
+CLASS_SHARE = _metric(
+    "class_share_ratio",
+    "class kind",
+    "A class's share of all readings learnt. Its kind is healthy, fault or proposed.",
+)
+CLASS_SKELETONS = _metric("class_skeletons", "class kind", "A class's skeletons, in all sources.")
+CLASS_SEEN = _metric(
+    "class_last_seen_timestamp_seconds",
+    "class kind",
+    "When a class last had a reading, or else when this worker took it on.",
+)
+SHIFT = _metric(
+    "class_drift_shift",
+    "source class",
+    "The move of a known class's mean from its anchor, in the anchor's standard deviations.",
+)
+SPREAD = _metric(
+    "class_drift_spread_ratio", "source class", "A known class's size over its anchor's."
+)
+ROTATION = _metric(
+    "class_drift_rotation_radians", "source class", "The turn of a known class's axes."
+)
+FEATURE_SHIFT = _metric(
+    "feature_drift_shift",
+    "source class feature",
+    "One feature's signed move, in the anchor's standard deviations.",
+)
+
+# CR, proposals and updates
+CR_FILL = _metric("cr_fill_ratio", "source", "Readings in CR over its capacity.")
+CR_ROUNDS = _metric("cr_rounds_total", "", "Rounds of re-clustering CR.")
+CR_SECONDS = _metric("cr_round_seconds_total", "", "Time spent re-clustering CR.")
+PROPOSALS = _metric("proposals_total", "", "Proposals made.")
+PENDING = _metric("pending_proposals", "", "Proposals that wait for an operator.")
+PROPOSAL_READINGS = _metric(
+    "proposal_readings",
+    "source class nearest feature",
+    "A pending proposal's size, with its nearest class and the feature that most sets it apart.",
+)
+STEPS = _metric("update_steps_total", "kind", "Eigen updates of skeletons: first_order or exact.")
+
+# Sources and sensors
+SOURCES = _metric("sources", "state", "Sources that have sent a reading: ready or warming.")
+SOURCE_SEEN = _metric(
+    "source_last_seen_timestamp_seconds",
+    "source",
+    "When a source last sent a reading, or else when this worker took it on.",
+)
+FAULTY_FEATURES = _metric(
+    "faulty_features", "fault", "Features that are missing or frozen, in all sources."
+)
+FEATURE_FAULT = _metric(
+    "feature_fault",
+    "source feature fault",
+    "1 for a feature that has been missing or frozen for far longer than in the seed.",
+)
+SURVEY_AGE = _metric(
+    "survey_age_seconds", "", "How far the oldest figure about a model may be out of date."
+)
+
+# The service
+READY = _metric("ready", "", "1 while /readyz answers 200.")
+LAG = _metric("consumer_lag_messages", "partition", "Messages not yet read.")
+LATENCY = _metric(
+    "decision_latency_seconds",
+    "",
+    "From a message's timestamp to the commit of its decisions.",
+    (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60, 600),
+)
+COMMITS = _metric("commits_total", "outcome", "Transactions: committed or aborted.")
+RESTORES = _metric("restores_total", "", "Partitions restored or started.")
+RESTORE_SECONDS = _metric("restore_seconds_total", "", "Time spent restoring partitions.")
+SNAPSHOT = _metric(
+    "snapshot_timestamp_seconds", "partition", "When a partition's last snapshot was written."
+)
