@@ -100,5 +100,9 @@ class Outcome:
     warming: np.ndarray
     sources: np.ndarray | None
     """(n,) objects: the sources' names, or None where the model has no `by`."""
+    labelled: int
+    """Readings that came with a label and were judged."""
+    correct: int
+    """Those whose decision, made before the label was learnt, named the label's class."""
     refusals: dict[int, Refusal]
     events: list[Event]

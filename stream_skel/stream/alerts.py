@@ -1,0 +1,132 @@
+"""Alerts: episodes that open when evidence has piled up, and resolve when it has drained away.
+
+The evidence is a cumulative sum. A flagged reading adds to it, more the stranger it is, but never
+so much that one or two readings could open an alert. Every other reading drains it.
+"""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from stream_skel.compiling import kernel
+from stream_skel.model.records import Decisions, Label
+from stream_skel.stream import events, saved
+from stream_skel.stream.records import Event, Position
+
+_OPENS_AT = 24.0
+_CEILING = 30.0
+_MOST = 8.0  # from one reading
+_NAMED = 3.0  # the least from a reading of a known class whose flag is on
+_PER_LOG_NOVELTY = 2.5
+_DRAIN = 1.0
+_BLAMED = 3  # features named in an event
+
+_EVIDENCE, _OPEN, _READINGS = range(3)
+_UNCHANGED, _CLEARED = -1, 0
+
+
+@kernel
+def _accumulate(
+    start: int,
+    flagged: np.ndarray,
+    status: np.ndarray,
+    codes: np.ndarray,
+    novelty: np.ndarray,
+    blame: np.ndarray,
+    state: np.ndarray,
+    blamed: np.ndarray,
+    alerting: np.ndarray,
+) -> tuple[int, int]:
+    """Go on to the next row at which an alert opens or resolves, or else to the end.
+
+    Gives that row, and the code of the last class that added to the evidence.
+    """
+    code = _UNCHANGED
+    for i in range(start, len(flagged)):
+        if flagged[i]:
+            if state[_EVIDENCE] == 0:
+                code = _CLEARED
+                for j in range(len(blamed)):
+                    blamed[j] = 0
+            gain = min(1 + _PER_LOG_NOVELTY * np.log(max(novelty[i], 1.0)), _MOST)
+            if status[i] == 0:
+                gain = max(gain, _NAMED)
+            state[_EVIDENCE] = min(state[_EVIDENCE] + gain, _CEILING)
+            for j in range(len(blamed)):
+                blamed[j] += gain * blame[i, j]
+            if codes[i] != 0:
+                code = codes[i]
+        else:
+            state[_EVIDENCE] = max(state[_EVIDENCE] - _DRAIN, 0.0)
+        was_open = state[_OPEN] == 1
+        alerting[i] = state[_EVIDENCE] > 0 if was_open else state[_EVIDENCE] >= _OPENS_AT
+        if alerting[i]:
+            state[_READINGS] += 1
+        if alerting[i] != was_open:
+            state[_OPEN] = 1 - state[_OPEN]
+            return i, code
+    return len(flagged), code
+
+
+class Alerts:
+    """One source's evidence, and its open alert if it has one."""
+
+    def __init__(self, source: str | None, columns: tuple[str, ...], partition: int | None) -> None:
+        self._source, self._columns = source, columns
+        stem = [] if partition is None else [f"p{partition}"]
+        self._stem = "/".join([*stem, *([] if source is None else [source]), "alert"])
+        self._state = np.zeros(3)
+        self._blamed = np.zeros(len(columns))
+        self._count = 0
+        self._opened_at: Position | None = None
+        self.id: str | None = None
+        self.label: Label | None = None
+
+    def update(
+        self, decisions: Decisions, alerting: np.ndarray, at: Callable[[int], Position]
+    ) -> Iterator[tuple[int, Event]]:
+        """Fill in `alerting`, and give each event with its row."""
+        d, row = decisions, -1
+        while True:
+            row, code = _accumulate(
+                row + 1, d.flagged, d.status, d.codes, d.novelty, d.blame,
+                self._state, self._blamed, alerting,
+            )  # fmt: skip
+            if code != _UNCHANGED:
+                self.label = d.labels[code]
+            if row == len(alerting):
+                return
+            yield row, self._open(at(row)) if self.id is None else self.resolve(at(row))
+
+    def _open(self, at: Position) -> Event:
+        self._count += 1
+        self.id, self._opened_at = f"{self._stem}-{self._count}", at
+        return events.opened(self._source, self.label, self.id, at, self._most_to_blame())
+
+    def resolve(self, at: Position | None) -> Event:
+        """Close the open alert."""
+        event = events.resolved(
+            self._source, self.label, self.id, at, self._most_to_blame(),
+            self._opened_at, int(self._state[_READINGS]),
+        )  # fmt: skip
+        self.clear()
+        return event
+
+    def clear(self) -> None:
+        """Start again with no evidence."""
+        self._state[:] = 0
+        self.id = self._opened_at = self.label = None
+
+    def _most_to_blame(self) -> dict[str, float]:
+        shares = self._blamed / (self._blamed.sum() or 1)
+        worst = np.argsort(-shares, kind="stable")[:_BLAMED]
+        return {self._columns[j]: round(float(shares[j]), 3) for j in worst if shares[j] >= 1e-3}
+
+    def to_state(self) -> list[Any]:
+        return [self._state, self._blamed, self._count, self._opened_at, self.id, self.label]
+
+    def restore(self, state: list[Any]) -> None:
+        evidence, blamed, self._count, self._opened_at, self.id, self.label = state
+        saved.fill(self._state, evidence)
+        saved.fill(self._blamed, blamed)

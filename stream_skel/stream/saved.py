@@ -1,0 +1,26 @@
+"""Checks on saved state, which the kernels index without bounds checks."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+
+from stream_skel.errors import ModelFileError
+
+
+def fill(target: np.ndarray, saved: np.ndarray) -> None:
+    """Copy a saved array over a fresh one of the right shape and type."""
+    if (saved.shape, saved.dtype) != (target.shape, target.dtype):
+        raise ValueError(f"an array of shape {saved.shape} where {target.shape} belongs")
+    target[...] = saved
+
+
+@contextmanager
+def unpacking(name: str) -> Iterator[None]:
+    """Refuse by name a document that passes its checksum but lacks what it should hold."""
+    try:
+        yield
+    except ModelFileError:
+        raise
+    except (LookupError, TypeError, ValueError, AttributeError) as error:
+        raise ModelFileError(f"{name} is malformed ({error!r}). Restore it from a copy.") from None

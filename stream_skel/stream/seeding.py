@@ -1,0 +1,129 @@
+"""From a seed batch to a pipeline."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from msgspec.structs import replace
+
+from stream_skel import storage
+from stream_skel.errors import SkelError
+from stream_skel.model.records import Label
+from stream_skel.stream import files, spelling, wandering
+from stream_skel.stream.fleet import part_key
+from stream_skel.stream.pipeline import Pipeline
+from stream_skel.stream.records import Batch, Refusal
+from stream_skel.stream.settings import MIN_SEED, Settings
+from stream_skel.stream.sheet import Sheet
+from stream_skel.stream.source import Source
+from stream_skel.stream.warmup import Warmup
+
+_Seed = tuple[np.ndarray, list[Label | None] | None]
+_SURVEYED = 64  # sources whose habits are looked at
+
+
+def seed_pipeline(
+    rows: np.ndarray,
+    columns: Sequence[str],
+    labels: Sequence[Any] | None = None,
+    sources: Sequence[Any] | None = None,
+    *,
+    normal: Label | Sequence[Label] | None = None,
+    rates: Sequence[str] | None = None,
+    smoothed: Sequence[str] | None = None,
+    progress: Callable[[float], None] = lambda _: None,
+    refused: Callable[[int, Refusal], None] = lambda *_: None,
+    **options: Any,
+) -> Pipeline:
+    """Bootstrap a model for each source. `options` are further fields of `Settings`, such as `by`.
+
+    `rates` and `smoothed` name columns; None leaves the choice to the seed. A row that a pipeline
+    would refuse is left out, and passed to `refused`.
+    """
+    normal = [normal] if isinstance(normal, Label) else normal or []
+    names = tuple(name for name in map(spelling.label, normal) if name is not None)
+    settings = Settings(columns=tuple(columns), normal=names, **options)
+    sheet = Sheet(Batch(rows, sources, labels), settings)
+    for row, refusal in sheet.outcome().refusals.items():
+        refused(row, refusal)
+    seeds: dict[str | None, _Seed] = {
+        name: (sheet.rows[places], None if sheet.given is None else sheet.given[places])
+        for name, places in sheet.groups.items()
+    }
+    _check(settings, seeds, sheet.given)
+    settings = _with_time_features(settings, list(seeds.values()), rates, smoothed)
+    parts, done = {}, 0
+    for name, seed in seeds.items():
+        size = len(seed[0])
+
+        def advance(share: float, done: int = done, size: int = size) -> None:
+            progress((done + share * size) / len(sheet.rows))
+
+        parts[part_key(name)] = storage.encode(_grow(name, settings, seed, advance).to_state())
+        done += size
+    return Pipeline(files.first_parts(settings, parts))
+
+
+def _check(settings: Settings, seeds: dict[str | None, _Seed], labels: list[Any] | None) -> None:
+    if not seeds:
+        raise SkelError("The seed has no usable reading. Check its columns and values.")
+    if len(seeds) > settings.max_sources:
+        raise SkelError(
+            f"{settings.by!r} names {len(seeds):,} sources, over the limit of "
+            f"{settings.max_sources:,}. Check that it is the right column, or raise --max-sources."
+        )
+    present = dict.fromkeys(labels or [None])
+    if len(settings.normal) == 1 and None in present and len(present) == 1:
+        return
+    for name in settings.normal:
+        if name not in present:
+            found = ", ".join(repr(label) for label in list(present)[:10] if label is not None)
+            raise SkelError(
+                f"No seed reading has the normal label {name!r}. "
+                + (f"Choose among {found}." if found else "Name the labels' column with --label.")
+            )
+
+
+def _with_time_features(
+    settings: Settings,
+    seeds: list[_Seed],
+    rates: Sequence[str] | None,
+    smoothed: Sequence[str] | None,
+) -> Settings:
+    columns = settings.columns
+    for name in [*(rates or ()), *(smoothed or ())]:
+        if name not in columns:
+            raise SkelError(f"{name!r} is not a feature. Choose among {', '.join(columns)}.")
+    for name in set(rates or ()) & set(smoothed or ()):
+        raise SkelError(f"{name!r} cannot be both a rate and smoothed. Choose one.")
+    longest = sorted(seeds, key=lambda seed: -len(seed[0]))[:_SURVEYED]
+    found = wandering.agree([wandering.habits(*seed, settings.normal) for seed in longest])
+    if rates is None:
+        rates = [columns[j] for j in np.flatnonzero(found.wanders)]
+        rates = [name for name in rates if name not in (smoothed or ())]
+    if smoothed is None:
+        smoothed = [columns[j] for j in np.flatnonzero(found.white & found.wanders.any())]
+    rates = tuple(name for name in columns if name in rates)
+    smoothed = tuple(name for name in columns if name in smoothed and name not in rates)
+    ranges = []
+    for name in rates:
+        values = np.concatenate([rows[:, columns.index(name)] for rows, _ in seeds])
+        low, high = wandering.usual_range(values)
+        ranges.append(high - low)
+    return replace(settings, rates=rates, smoothed=smoothed, fleet_ranges=tuple(ranges))
+
+
+def _grow(
+    name: str | None, settings: Settings, seed: _Seed, progress: Callable[[float], None]
+) -> Source:
+    source = Source(name, settings)
+    rows, labels = seed
+    if name is not None and len(rows) < MIN_SEED:
+        source.warmup = Warmup(settings.warmup - len(rows))
+        source.warmup.add(rows, labels)
+        return source
+    try:
+        source.bootstrap(rows, labels, progress)
+    except SkelError as error:
+        raise error if name is None else SkelError(f"Source {name!r}: {error}") from None
+    return source
