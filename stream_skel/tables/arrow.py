@@ -1,0 +1,48 @@
+"""The calls to Arrow, which only files of some size need to import."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+
+def read_separated(
+    data: bytes,
+    columns: list[str],
+    separator: str,
+    decimal: str,
+    *,
+    blanks: list[str],
+    numeric: list[str],
+    textual: list[str],
+) -> pa.Table | None:
+    """The `numeric` and `textual` columns, or None if a row is ragged or a number is not plain."""
+    types = dict.fromkeys(numeric, pa.float64()) | dict.fromkeys(textual, pa.string())
+    try:
+        return pyarrow.csv.read_csv(
+            pa.BufferReader(data),
+            pyarrow.csv.ReadOptions(
+                column_names=columns, use_threads=False, block_size=len(data) + 1
+            ),
+            pyarrow.csv.ParseOptions(delimiter=separator),
+            pyarrow.csv.ConvertOptions(
+                column_types=types,
+                include_columns=list(types),
+                include_missing_columns=True,
+                null_values=blanks,
+                decimal_point=decimal,
+            ),
+        )
+    except pa.ArrowInvalid:
+        return None
+
+
+def numbers(column: pa.ChunkedArray) -> np.ndarray:
+    """A float64 column with NaN for null. Arrow's own `to_numpy` would import pandas."""
+    array = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+    validity, data = array.buffers()
+    stop = array.offset + len(array)
+    values = np.frombuffer(data, np.float64, stop)[array.offset :]
+    if not array.null_count:
+        return values
+    present = np.unpackbits(np.frombuffer(validity, np.uint8), bitorder="little")
+    return np.where(present[array.offset : stop], values, np.nan)

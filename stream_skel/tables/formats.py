@@ -1,0 +1,70 @@
+"""How each column of a file writes its numbers, judged from some of its rows."""
+
+import contextlib
+from collections import defaultdict
+from dataclasses import replace
+from typing import Any
+
+from stream_skel.tables import names
+from stream_skel.tables.cells import (
+    NotANumber,
+    NumberFormat,
+    ambiguous_marks,
+    decimal_mark,
+    is_blank,
+    is_number,
+)
+from stream_skel.tables.records import FileOptions
+
+_CELLS = 20_000
+
+
+def _markers(options: FileOptions) -> frozenset[str | float]:
+    """Each marker as text and as a number, so that -999 also means -999.0."""
+    markers: set[str | float] = {marker.strip() for marker in options.missing}
+    for marker in filter(is_number, options.missing):
+        with contextlib.suppress(NotANumber):
+            markers.add(NumberFormat(decimal=options.decimal or ".").read(marker))
+    return frozenset(markers)
+
+
+def _is_textual(name: str, cells: list[Any], missing: frozenset[str | float]) -> bool:
+    given = [cell for cell in cells if not is_blank(cell) and str(cell) not in missing]
+    words = sum(isinstance(cell, str) and not is_number(cell) for cell in given)
+    named = any(kind.fullmatch(names.words(name)) for kind in (names.ID, names.LABEL))
+    return words > max(len(given) / 2, 2) or (named and not decimal_mark(cells))
+
+
+def number_formats(
+    columns: dict[str, list[Any]], options: FileOptions, separator: str | None
+) -> tuple[dict[str, NumberFormat], set[str]]:
+    """A format for every name, known or not, and the columns that hold names, not measurements.
+
+    A column that does not show its decimal mark takes the file's. If no column shows one, commas
+    between semicolons are decimal; elsewhere 1,234 stays ambiguous, and is refused.
+    """
+    missing = _markers(options)
+    rows = max(50, _CELLS // max(len(columns), 1))
+    columns = {name: cells[:: 1 + len(cells) // rows] for name, cells in columns.items()}
+    textual = {name for name, cells in columns.items() if _is_textual(name, cells, missing)}
+    if options.decimal:
+        given = NumberFormat(missing, options.decimal, grouped=True)
+        return defaultdict(lambda: given), textual
+
+    numeric = {name: cells for name, cells in columns.items() if name not in textual}
+    own = {name: decimal_mark(cells) for name, cells in numeric.items()}
+    doubtful = {name: ambiguous_marks(cells) for name, cells in numeric.items()}
+    shown = [mark for mark in own.values() if mark]
+    if not shown and separator == ";" and any("," in marks for marks in doubtful.values()):
+        shown = [","]
+    usual = NumberFormat(missing, max(".,", key=shown.count))
+    formats = defaultdict(lambda: usual)
+    for name, marks in doubtful.items():
+        mark = own[name] or usual.decimal
+        # One such cell among plain ones is as likely to be a slip of the hand.
+        grouped = bool(shown) and len(marks) - marks.count(mark) > 1
+        if own[name] and not grouped:
+            other = "," if mark == "." else "."
+            grouped = sum(mark in str(cell) and other in str(cell) for cell in numeric[name]) > 1
+        formats[name] = replace(usual, decimal=mark, grouped=grouped)
+    return formats, textual

@@ -1,0 +1,74 @@
+"""JSON Lines: one reading, or one array of readings, a line."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from stream_skel.errors import SkelError
+from stream_skel.tables.names import leaves
+from stream_skel.tables.records import Block, FileOptions, Row
+from stream_skel.tables.table import Table
+from stream_skel.tables.text import Text
+
+MAX_DEPTH = 100
+COMMENTS = ("#", "//", "```")
+
+_decode = msgspec.json.Decoder().decode
+
+
+def _depth(value: Any) -> int:
+    depth, level = 0, [value]
+    while level := [part for part in level if isinstance(part, dict | list)]:
+        level = [v for part in level for v in (part.values() if isinstance(part, dict) else part)]
+        depth += 1
+    return depth
+
+
+def _value(text: str) -> Any:
+    try:
+        value = _decode(text)
+    except msgspec.DecodeError:
+        # Python writes NaN and Infinity, which strict JSON lacks.
+        value = json.loads(text.lstrip("\ufeff").rstrip(", \t"))
+        json.dumps(value, ensure_ascii=False).encode()  # refuses half a surrogate pair
+    if text.count("{") + text.count("[") > MAX_DEPTH and _depth(value) > MAX_DEPTH:
+        raise RecursionError
+    return value
+
+
+class JsonLinesTable(Table):
+    def __init__(self, text: Text, options: FileOptions, head: Block, *, live: bool) -> None:
+        super().__init__(text.name, options)
+        self._text = text
+        self.open_ended = live
+        rows = self._sound_rows(head) if live else self.sample
+        self.columns = tuple(dict.fromkeys(name for row in rows for name in leaves(row)))
+        if any("\ufffd" in name for name in self.columns[: len(rows[0]) if rows else 0]):
+            raise SkelError(f"{self.name} is not {options.encoding} text. Give its --encoding.")
+        self._learn(rows)
+
+    @property
+    def done(self) -> float:
+        return self._text.done
+
+    def _blocks(self) -> Iterator[Block]:
+        return self._text.blocks()
+
+    def _rows(self, block: Block) -> Iterator[tuple[int, Row | str]]:
+        for text, line in zip(block.items, block.lines.tolist(), strict=True):
+            try:
+                value = _value(text)
+            except RecursionError:
+                yield line, f"the JSON is nested over {MAX_DEPTH} deep. Flatten it."
+            except ValueError as error:
+                if text.strip() and not text.lstrip().startswith(COMMENTS):
+                    cause = getattr(error, "msg", error)
+                    yield line, f"{text[:60]!r} is not JSON ({cause}). Write one object a line."
+            else:
+                for row in value if isinstance(value, list) else (value,):
+                    if isinstance(row, dict):
+                        yield line, row
+                    else:
+                        yield line, f"{text[:60]!r} is not a JSON object. Name each value."

@@ -1,0 +1,222 @@
+"""What every format shares: finding columns by name, and turning cells into batches."""
+
+import abc
+import difflib
+import functools
+import heapq
+import itertools
+import math
+import random
+import reprlib
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from stream_skel.errors import SkelError
+from stream_skel.tables import names
+from stream_skel.tables.cells import BLANKS, NotANumber, NumberFormat, spell
+from stream_skel.tables.formats import number_formats
+from stream_skel.tables.plain import plain_cell
+from stream_skel.tables.records import Batch, Block, Cells, FileOptions, Records, Row
+
+_RUN = 25  # rows are sampled in runs, which keeps counters recognisable
+_RUNS = 80
+_FIRST_RUNS = 8
+_RECORDS = 2048
+_NUMBER_TYPES = {float, int, bool, type(None)}
+
+
+class Table(abc.ABC):
+    """An open file. It has one reader at a time."""
+
+    unit = "line"
+    open_ended = False  # whether a column may first appear late
+
+    def __init__(self, name: str, options: FileOptions) -> None:
+        self.name = name
+        self.options = options
+        self.columns: tuple[str, ...] = ()
+        self.notes: list[str] = []  # what was assumed about the file, for its user to check
+        self.formats: dict[str, NumberFormat] = defaultdict(NumberFormat)
+        self._textual: set[str] = set()
+
+    @property
+    @abc.abstractmethod
+    def done(self) -> float:
+        """The share of the file read so far."""
+
+    @abc.abstractmethod
+    def _blocks(self) -> Iterator[Block]:
+        """The file's rows, unparsed, from the first."""
+
+    @abc.abstractmethod
+    def _rows(self, block: Block) -> Iterator[tuple[int, Row | str]]:
+        """Each row's line, and the row or the reason why it cannot be read."""
+
+    def _learn(self, rows: list[Row], separator: str | None = None) -> None:
+        """Work out from some rows how each column is written."""
+        cells = {name: names.column(rows, name) for name in self.columns}
+        self.formats, self._textual = number_formats(cells, self.options, separator)
+        if not self.options.decimal and any(f.decimal == "," for f in self.formats.values()):
+            self.notes.append(f"{self.name} is read with decimal commas (see --decimal).")
+
+    def where(self, line: int) -> str:
+        return f"{self.unit} {line}"
+
+    def _match(self, name: str) -> str | None:
+        if name in self.columns:
+            return name
+        alike = [column for column in self.columns if names.folded(column) == names.folded(name)]
+        return alike[0] if len(alike) == 1 else None
+
+    def find(self, name: str) -> str:
+        """The file's own spelling of a column's name, which may differ in case and spaces."""
+        found = self._match(name)
+        if found or self.open_ended or any(c.startswith(f"{name}.") for c in self.columns):
+            return found or name
+        near = difflib.get_close_matches(name, self.columns, 1)
+        hint = f"Did you mean {near[0]!r}?" if near else f"It has {listing(self.columns)}."
+        raise SkelError(f"{self.name} has no column {name!r}. {hint}")
+
+    def _matches(self, features: Sequence[str]) -> list[str]:
+        """The column of each feature. A column with one feature's exact name serves no other."""
+        found = [self._match(name) for name in features]
+        return [c if c and c not in features else n for n, c in zip(features, found, strict=True)]
+
+    def absent(self, features: Sequence[str]) -> list[str]:
+        """The features that the file lacks, and that therefore read as missing."""
+        if self.open_ended:
+            return []
+        return [name for name in self._matches(features) if name not in self.columns]
+
+    def _sound_rows(self, block: Block) -> list[Row]:
+        return [row for _, row in self._rows(block) if isinstance(row, dict)]
+
+    @functools.cached_property
+    def sample(self) -> list[Row]:
+        """The first rows, and a fair sample of the rest in order. This reads the whole file."""
+        chance = random.Random(0)
+        kept: list[tuple[float, int, list[Row]]] = []
+        runs = ((block, start) for block in self._blocks() for start in range(0, len(block), _RUN))
+        for place, (block, start) in enumerate(runs):
+            rank = 1.0 if place < _FIRST_RUNS else chance.random()
+            if len(kept) < _RUNS or rank > kept[0][0]:
+                push = heapq.heappush if len(kept) < _RUNS else heapq.heapreplace
+                push(kept, (rank, place, self._sound_rows(block[start : start + _RUN])))
+        return [row for _, _, rows in sorted(kept, key=lambda run: run[1]) for row in rows]
+
+    def _parse(self, block: Block) -> Records:
+        lines, rows, refusals = [], [], {}
+        for index, (line, row) in enumerate(self._rows(block)):
+            if isinstance(row, str):
+                refusals[index] = f"{self.where(line)}: {row}"
+            lines.append(line)
+            rows.append({} if isinstance(row, str) else row)
+        return Records(rows, np.array(lines, np.int64), refusals)
+
+    def _cells(self, block: Block, features: list[str], others: list[str]) -> Iterator[Cells]:
+        """The named columns of a block, in one or more parts. A format may have a quicker way."""
+        for start in range(0, len(block), _RECORDS):
+            parsed = self._parse(block[start : start + _RECORDS])
+            yield Cells(
+                parsed.lines,
+                [names.column(parsed.readings, name) for name in features],
+                [names.column(parsed.readings, name) for name in others],
+                parsed.refusals,
+            )
+
+    def _refuse(self, part: Cells, index: int, name: str, cell: object, reason: object) -> None:
+        fact = f"column {name!r} holds {reprlib.repr(cell)}"
+        part.refusals.setdefault(index, f"{self.where(part.lines[index])}: {fact}, {reason}")
+
+    def _numbers(self, part: Cells, name: str, cells: list[Any] | np.ndarray) -> np.ndarray:
+        form = self.formats[name]
+        if isinstance(cells, np.ndarray) or _NUMBER_TYPES.issuperset(map(type, cells)):
+            try:
+                numbers = np.asarray(cells, np.float64)
+            except OverflowError:
+                pass
+            else:
+                markers = [marker for marker in form.missing if isinstance(marker, float)]
+                return np.where(np.isin(numbers, markers), np.nan, numbers) if markers else numbers
+        values = []
+        for index, cell in enumerate(cells):
+            try:
+                values.append(form.read(cell))
+            except NotANumber as reason:
+                values.append(math.nan)
+                self._refuse(part, index, name, cell, reason)
+        return np.array(values, np.float64)
+
+    def _spelled(self, part: Cells, name: str, cells: list[Any], blanks: Collection) -> list[Any]:
+        if set(map(type, cells)) - {type(None)} not in ({str}, {int}, {float}, set()):
+            for index, cell in enumerate(cells):
+                if isinstance(cell, dict | list):
+                    self._refuse(part, index, name, cell, "which is not a name. Give one value.")
+            cells = [None if isinstance(cell, dict | list) else spell(cell) for cell in cells]
+        missing = {*blanks, *map(spell, self.options.missing)}
+        spelling = {cell: None if spell(cell) in missing else spell(cell) for cell in set(cells)}
+        if damaged := {cell for cell, text in spelling.items() if text and "\ufffd" in text}:
+            reason = f"which is not {self.options.encoding} text. Give the file's --encoding."
+            for index, cell in enumerate(cells):
+                if cell in damaged:
+                    self._refuse(part, index, name, cell, reason)
+        return list(map(spelling.__getitem__, cells))
+
+    def _plain(self, name: str, cell: object) -> Any:
+        return plain_cell(cell, self.formats[name], textual=name in self._textual)
+
+    def batches(
+        self,
+        features: Sequence[str],
+        label: str | None = None,
+        source: str | None = None,
+        carry: Sequence[str] = (),
+    ) -> Iterator[Batch]:
+        """Every row, with `features` as numbers in that order."""
+        if len(self.absent(features)) == len(features):
+            raise SkelError(
+                f"{self.name} has none of the features {listing(features)}: it has "
+                f"{listing(self.columns)}. Give the right file, or name its columns with --names."
+            )
+        numeric = self._matches(features)
+        named = [(self.find(n), b) for n, b in [(label, BLANKS), (source, ())] if n is not None]
+        carried = [self.find(name) for name in carry]
+        for block in self._blocks():
+            values, lines, refusals, count = [], [], {}, 0
+            texts: list[list[Any]] = [[] for _ in range(len(named) + len(carried))]
+            for part in self._cells(block, numeric, [name for name, _ in named] + carried):
+                columns = zip(numeric, part.features, strict=True)
+                values.append(np.array([self._numbers(part, *column) for column in columns]).T)
+                for text, (name, blanks), cells in zip(texts, named, part.others, strict=False):
+                    text += self._spelled(part, name, cells, blanks)
+                for place, name in enumerate(carried, len(named)):
+                    texts[place] += map(self._plain, itertools.repeat(name), part.others[place])
+                refusals.update({count + i: part.refusals[i] for i in sorted(part.refusals)})
+                lines.append(part.lines)
+                count += len(part.lines)
+            if count:
+                rows = np.concatenate(values, out=np.empty((count, len(numeric))))
+                rows[list(refusals)] = np.nan
+                labels = None if label is None else texts.pop(0)
+                sources = None if source is None else texts.pop(0)
+                kept = dict(zip(carry, texts, strict=True))
+                yield Batch(rows, np.concatenate(lines), labels, sources, kept, refusals)
+
+    def records(self, text: Sequence[str] = ()) -> Iterator[Records]:
+        """Every row as a JSON object. The columns in `text` are never read as measurements."""
+        self._textual.update(map(self.find, text))
+        for block in self._blocks():
+            for start in range(0, len(block), _RECORDS):
+                parsed = self._parse(block[start : start + _RECORDS])
+                rows = [{k: self._plain(k, v) for k, v in row.items()} for row in parsed.readings]
+                if rows:
+                    yield Records(rows, parsed.lines, parsed.refusals)
+
+
+def listing(columns: Sequence[str]) -> str:
+    """A few names for a message."""
+    more = f" and {len(columns) - 12} more" if len(columns) > 12 else ""
+    return ", ".join(repr(name[:60]) for name in columns[:12]) + more
