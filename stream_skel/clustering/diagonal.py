@@ -5,12 +5,13 @@ A NaN cell is left out of its row's product and of its cluster's moments.
 
 import numpy as np
 
+from stream_skel.clustering.merging import TIE
 from stream_skel.compiling import kernel
 
-# A cluster's variance is drawn toward the pooled within-cluster variance, worth PRIOR_ROWS rows,
-# and never falls under POOLED_FLOOR of it: tied values would otherwise be infinitely likely.
+# A small cluster's variance is drawn toward the pooled within-cluster variance, worth PRIOR_ROWS
+# rows. The pull fades past _FEW rows, or it would blur a cluster's narrow features.
 PRIOR_ROWS = 2.0
-POOLED_FLOOR = 0.05
+_FEW = 20
 VARIANCE_FLOOR = 1e-6
 _BLOCK = 512
 
@@ -18,12 +19,16 @@ _BLOCK = 512
 @kernel
 def estimate(
     columns: np.ndarray,
+    floors: np.ndarray,
     labels: np.ndarray,
     sizes: np.ndarray,
     means: np.ndarray,
     variances: np.ndarray,
 ) -> None:
-    """Fill `sizes` (k), `means` and `variances` (k, d) from the rows whose label is not -1."""
+    """Fill `sizes` (k), `means` and `variances` (k, d) from the rows whose label is not -1.
+
+    `floors` (d) is the share of each feature's pooled variance that every cluster gets on top.
+    """
     k, d = means.shape
     seen = np.empty((k, d))
     for c in range(k):
@@ -50,8 +55,9 @@ def estimate(
                 freedom += seen[c, i] - 1
         pooled = scatter / freedom if freedom > 0 else 0.0
         for c in range(k):
-            own = (variances[c, i] + PRIOR_ROWS * pooled) / (seen[c, i] + PRIOR_ROWS)
-            variances[c, i] = own + POOLED_FLOOR * pooled + VARIANCE_FLOOR
+            prior = PRIOR_ROWS / (1 + (seen[c, i] / _FEW) ** 2)
+            own = (variances[c, i] + prior * pooled) / (seen[c, i] + prior)
+            variances[c, i] = own + floors[i] * pooled + VARIANCE_FLOOR
 
 
 @kernel
@@ -89,7 +95,7 @@ def assign(
                     gap = columns[i, np.uint64(start + j)] - mean  # unsigned, so it vectorises
                     cost[j] += gap * gap * precision + log if gap == gap else 0.0
             for j in range(width):
-                if cost[j] < lowest[j]:
+                if cost[j] < lowest[j] - TIE:
                     lowest[j], winner[j] = cost[j], c
         for j in range(width):
             moved += labels[start + j] != winner[j]

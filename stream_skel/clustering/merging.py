@@ -11,6 +11,8 @@ from stream_skel.compiling import kernel
 
 # Two rows count as at least this far apart in each scaled feature; a tie would make d zero.
 GAP_FLOOR = 0.05
+# Closer calls than this go to the earlier row, so that rounding, and thus units, decide nothing.
+TIE = 1e-6
 STALE = -1
 
 
@@ -23,13 +25,13 @@ def closest_pair(
     while True:
         a, lowest = 0, np.inf
         for i in range(m):
-            if bounds[i] < lowest:
+            if bounds[i] < lowest - TIE:
                 a, lowest = i, bounds[i]
         if nearest[a] != STALE:
             return a
         bounds[a] = np.inf
         for j in range(a + 1, m):
-            if sizes[j] > 0 and distances[a, j] < bounds[a]:
+            if sizes[j] > 0 and distances[a, j] < bounds[a] - TIE:
                 nearest[a], bounds[a] = j, distances[a, j]
 
 
@@ -49,7 +51,7 @@ def record_merge(
     for i in range(b):
         if sizes[i] > 0:
             distances[i, b] = distances[b, i]
-            if distances[i, b] < bounds[i]:
+            if distances[i, b] < bounds[i] - TIE:
                 nearest[i], bounds[i] = b, distances[i, b]
             elif nearest[i] == a or nearest[i] == b:
                 nearest[i] = STALE

@@ -1,10 +1,16 @@
 """Rows in, labels out: the one call that the model makes. It does not import scikit-learn."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from stream_skel.clustering.quick import quick_labels, renumber, standardise
+from stream_skel.clustering import centroids, search
+from stream_skel.clustering.counting import MAX_CLUSTERS, renumber
+from stream_skel.clustering.quick import quick_labels
+from stream_skel.clustering.space import ABSOLUTE
+from stream_skel.errors import SkelError
 
-METHODS = ("soft", "crisp", "fuzzy", "possibilistic")
+METHODS = ("soft", *centroids.KINDS)
 
 
 def partition(
@@ -14,14 +20,31 @@ def partition(
     seed: int = 0,
     *,
     thorough: bool = True,
-    max_clusters: int = 32,
+    max_clusters: int = MAX_CLUSTERS,
 ) -> np.ndarray:
-    """Labels 0..k-1 for finite `rows` (n, d)."""
-    n = len(rows)
-    columns = np.empty(rows.shape[::-1])
-    kept = standardise(np.require(rows, np.float64, "CW"), columns) if n > 1 else 0
-    if not kept:
-        return np.zeros(n, np.int64)
-    labels = quick_labels(columns[:kept], min(n, n_clusters or max_clusters), not n_clusters, seed)
+    """Labels 0..k-1, in the order of their first rows, for finite `rows` (n, d).
+
+    k is at most `n_clusters`, as clusters may empty; None finds the count, from 1 to
+    `max_clusters`. With `thorough` the result is that of `SoftAgglomerative` or `CMeans` at their
+    defaults. Without, one start and a few passes give a rougher one far sooner.
+    """
+    if method not in METHODS:
+        raise SkelError(f"{method!r} is not a clustering method. Choose from {', '.join(METHODS)}.")
+    if len(rows) < 2:
+        return np.zeros(len(rows), np.int64)
+    rows, rng = np.asarray(rows, np.float64), np.random.default_rng(seed)
+    count = None if n_clusters is None else min(n_clusters, len(rows))
+    if method != "soft":
+        settings = centroids.Settings(count, method, max_clusters=max_clusters)
+        if not thorough:
+            settings = replace(settings, n_init=1, max_iter=10)
+        points = centroids.Ranges.of(rows).scale(rows)
+        labels = centroids.fit_centroids(points, settings, rng).labels(points)
+    elif thorough:
+        periods = np.full(rows.shape[1], ABSOLUTE)
+        found = search.Search(rows, periods, search.Settings(count, max_clusters=max_clusters), rng)
+        labels = found.run().refined.labels
+    else:
+        labels = quick_labels(rows, count, max_clusters, rng)
     renumber(labels)
     return labels

@@ -2,16 +2,19 @@
 
 import numpy as np
 
+from stream_skel.clustering.counting import find_count
 from stream_skel.clustering.diagonal import assign, estimate
 from stream_skel.clustering.merging import cut, merge_by_moments
-from stream_skel.clustering.valleys import join_unparted
 from stream_skel.compiling import kernel
 
+_SUBSET = 32
+_PIECES = 12  # the fewest clusters to start from when finding the count
 _PASSES = 5
+_FLOOR = 0.05  # of the pooled variances; counting each feature's ties would cost too much here
 
 
 @kernel
-def standardise(rows: np.ndarray, columns: np.ndarray) -> int:
+def _standardise(rows: np.ndarray, columns: np.ndarray) -> int:
     """Write the features that vary, centred and scaled, into `columns`. Returns how many."""
     n, d = rows.shape
     kept = 0
@@ -32,37 +35,27 @@ def standardise(rows: np.ndarray, columns: np.ndarray) -> int:
     return kept
 
 
-@kernel
-def renumber(labels: np.ndarray) -> None:
-    """Number the clusters from 0 in the order of their first rows; labels are under len(labels)."""
-    numbers = np.empty(len(labels), np.int64)
-    for j in range(len(labels)):
-        numbers[j] = -1
-    found = 0
-    for j in range(len(labels)):
-        if numbers[labels[j]] < 0:
-            numbers[labels[j]] = found
-            found += 1
-        labels[j] = numbers[labels[j]]
-
-
-def quick_labels(columns: np.ndarray, count: int, find: bool, seed: int) -> np.ndarray:
-    """Labels for `count` clusters, or with `find` for at most that many."""
+def quick_labels(
+    rows: np.ndarray, count: int | None, most: int, rng: np.random.Generator
+) -> np.ndarray:
+    """Labels for `count` clusters, or if it is None for as many as are found, up to `most`."""
+    columns: np.ndarray = np.empty(rows.shape[::-1])
+    columns = columns[: _standardise(np.require(rows, requirements=["C", "W"]), columns)]
     d, n = columns.shape
-    k = min(max(count, 12), max(n // 4, 1)) if find else count
-    m = min(n, max(32, 5 * k))
-    subset = np.random.default_rng(seed).permutation(n)[:m]
+    if not d:
+        return np.zeros(n, np.int64)
+    k = count or min(max(_PIECES, min(most, n // 10)), max(n // 4, 1))
+    m = min(n, max(_SUBSET, 5 * k))
+    subset = rng.permutation(n)[:m]
     pairs, seeds = np.empty((m - 1, 2), np.int64), np.empty(m, np.int64)
     merge_by_moments(columns.take(subset, axis=1), pairs, np.empty(m - 1))
-    cut(pairs, k, 1 if find else max(2, m // (4 * k)), seeds)
+    cut(pairs, k, max(2, m // (4 * k)) if count else 1, seeds)  # outliers must not use up a count
     labels = np.full(n, -1)
     labels[subset] = seeds
-    sizes, means, variances = np.empty(k), np.empty((k, d)), np.empty((k, d))
+    floors = np.full(d, _FLOOR)
+    gaussians = np.empty(k), np.empty((k, d)), np.empty((k, d))
     for _ in range(_PASSES):
-        estimate(columns, labels, sizes, means, variances)
-        if not assign(columns, labels, sizes, means, variances)[0]:
+        estimate(columns, floors, labels, *gaussians)
+        if not assign(columns, labels, *gaussians)[0]:
             break
-    if find:
-        estimate(columns, labels, sizes, means, variances)
-        join_unparted(columns, labels, sizes, means, count)
-    return labels
+    return labels if count else find_count(columns, labels, most, rng)

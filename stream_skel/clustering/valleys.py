@@ -6,93 +6,36 @@ clusters stay apart only if the rows thin out, beyond chance, along the line tha
 
 import numpy as np
 
+from stream_skel.clustering.discriminant import project
 from stream_skel.compiling import kernel
 
-# A valley's depth must be this many standard errors, after its density is raised by SHALLOW.
-SIGNIFICANCE = 3.0
-SHALLOW = 1.2
+# A valley is this many standard errors deep, even with its rows counted this many times. A gap in
+# one feature is looked for in every feature, so it must be far plainer.
+_VALLEY_DEPTH, _VALLEY_HANDICAP = 3.2, 1.2
+_GAP_DEPTH, _GAP_HANDICAP = 5.0, 20.0
 _BINS = 24  # over twice the distance between the two means
-_RIDGE = 0.02
+_START = -0.4937  # off the round numbers, where tied rows would sit on a bin's edge
+_GAP_SIDE = 0.1  # the least share of the rows on each side of a gap
 
 
 @kernel
-def _project(rows: np.ndarray, first: int, fold: int, places: np.ndarray) -> None:
-    """Place every second row on Fisher's discriminant of the others: 0 and 1 are their means.
+def deepest_valley(places: np.ndarray, narrowest: int, handicap: float) -> tuple[float, float]:
+    """The depth and place of the stretch of (0, 1) that is furthest under a peak on each side.
 
-    `rows` (m, d) holds one cluster up to `first`, then the other. Holding rows out keeps a line
-    fitted to noise from showing a gap. The line comes from a few conjugate-gradient steps, which
-    need no d by d matrix and stay near the diagonal solution when rows are few.
+    The stretch is `narrowest` bins or wider. The depth is in standard errors, after its rows are
+    multiplied by `handicap`.
     """
-    m, d = rows.shape
-    means = np.empty((2, d))
-    spread, line, residual = np.empty(d), np.empty(d), np.empty(d)
-    step, image = np.empty(d), np.empty(d)
-    used = (m + 1 - fold) // 2
-    used_first = (first + 1 - fold) // 2
-    for i in range(d):
-        means[0, i] = means[1, i] = spread[i] = line[i] = step[i] = 0.0
-    for j in range(fold, m, 2):
-        side = 0 if j < first else 1
-        weight = 1 / (used_first if j < first else used - used_first)
-        for i in range(d):
-            means[side, i] += weight * rows[j, i]
-    for j in range(fold, m, 2):
-        side = 0 if j < first else 1
-        for i in range(d):
-            spread[i] += (rows[j, i] - means[side, i]) ** 2
-    typical = 1e-12
-    for i in range(d):
-        typical += spread[i] / d
-    for i in range(d):
-        spread[i] += typical * 2 / used
-        residual[i] = means[1, i] - means[0, i]
-    ridge, before = _RIDGE + d / used, 1.0
-    for _ in range(6):
-        size = 0.0
-        for i in range(d):
-            size += residual[i] ** 2 / spread[i]
-        if size < 1e-200:
-            break
-        for i in range(d):
-            step[i] = residual[i] / spread[i] + size / before * step[i]
-            image[i] = ridge * spread[i] * step[i]
-        for j in range(fold, m, 2):
-            side = 0 if j < first else 1
-            along = 0.0
-            for i in range(d):
-                along += (rows[j, i] - means[side, i]) * step[i]
-            for i in range(d):
-                image[i] += along * (rows[j, i] - means[side, i])
-        curvature = 0.0
-        for i in range(d):
-            curvature += step[i] * image[i]
-        for i in range(d):
-            line[i] += size / curvature * step[i]
-            residual[i] -= size / curvature * image[i]
-        before = size
-    span = 1e-300
-    for i in range(d):
-        span += (means[1, i] - means[0, i]) * line[i]
-    for j in range(1 - fold, m, 2):
-        along = 0.0
-        for i in range(d):
-            along += (rows[j, i] - means[0, i]) * line[i]
-        places[j] = along / span
-
-
-@kernel
-def valley_depth(places: np.ndarray) -> float:
-    """By how many standard errors the emptiest stretch of (0, 1) is under a peak on each side."""
     below = np.empty(_BINS + 1)
     for b in range(_BINS + 1):
         below[b] = 0.0
     for j in range(len(places)):
-        if -0.5 <= places[j] < 1.499:
-            below[int((places[j] + 0.5) * _BINS / 2) + 1] += 1
+        position = (places[j] - _START) * _BINS / 2
+        if 0 <= position < _BINS:
+            below[int(position) + 1] += 1
     for b in range(_BINS):
         below[b + 1] += below[b]
-    depth = 0.0
-    for width in range(2, 9, 2):
+    depth = place = 0.0
+    for width in range(narrowest, 9, 2):
         for start in range(_BINS // 4, 3 * _BINS // 4 - width + 1):
             valley = below[start + width] - below[start]
             left = right = 0.0
@@ -104,10 +47,10 @@ def valley_depth(places: np.ndarray) -> float:
                     right = rows
             peak = left if left < right else right
             # The root of a Poisson count has a variance of 1/4.
-            errors = np.sqrt(2 * peak) - np.sqrt(2 * SHALLOW * valley)
+            errors = np.sqrt(2 * peak) - np.sqrt(2 * handicap * valley)
             if errors > depth:
-                depth = errors
-    return depth
+                depth, place = errors, _START + (2 * start + width) / _BINS
+    return depth, place
 
 
 @kernel
@@ -143,17 +86,15 @@ def join_unparted(
                 return
         elif sizes[a] > 2 and sizes[b] > 2:
             first, m = int(sizes[a]), int(sizes[a] + sizes[b])
-            rows, places = np.empty((m, d)), np.empty(m)
+            members, places = np.empty(m, np.int64), np.empty(m)
             next_a, next_b = 0, first
             for j in range(n):
                 if labels[j] == a or labels[j] == b:
-                    for i in range(d):
-                        rows[next_a if labels[j] == a else next_b, i] = columns[i, j]
+                    members[next_a if labels[j] == a else next_b] = j
                     next_a += labels[j] == a
                     next_b += labels[j] == b
-            for fold in range(2):
-                _project(rows, first, fold, places)
-            if valley_depth(places) > SIGNIFICANCE:
+            project(columns, members, first, places)
+            if deepest_valley(places, 2, _VALLEY_HANDICAP)[0] > _VALLEY_DEPTH:
                 gaps[a, b] = -gaps[a, b]
                 continue
         for j in range(n):
@@ -166,3 +107,48 @@ def join_unparted(
         left -= 1
         for c in range(k):
             gaps[b, c] = gaps[c, b] = 0.0
+
+
+@kernel
+def split_at_gaps(columns: np.ndarray, labels: np.ndarray, count: int, most: int) -> None:
+    """Split the `count` clusters, up to `most`, wherever one feature alone shows an empty gap.
+
+    The soft distance favours the features in which rows agree, so it overlooks a single telling
+    feature among many idle ones. A side with no spread is a flag or a sensor at its limit.
+    """
+    d, n = columns.shape
+    members, places = np.empty(n, np.int64), np.empty(n)
+    c = 0
+    while c < count < most:
+        m = 0
+        for j in range(n):
+            members[m] = j
+            m += labels[j] == c
+        feature, border, deepest = -1, 0.0, _GAP_DEPTH
+        for i in range(d):
+            mean = lows = low = high = low_square = high_square = 0.0
+            for j in range(m):
+                places[j] = columns[i, members[j]]
+                mean += places[j] / m
+            for j in range(m):
+                x = places[j] - mean
+                lows += x < 0
+                low += x if x < 0 else 0.0
+                low_square += x * x if x < 0 else 0.0
+                high_square += 0.0 if x < 0 else x * x
+            low, high = low / lows, -low / (m - lows)
+            least = 1e-8 * (high - low) ** 2
+            spread = low_square / lows - low**2 > least < high_square / (m - lows) - high**2
+            if spread and _GAP_SIDE * m < lows < (1 - _GAP_SIDE) * m:
+                for j in range(m):
+                    places[j] = (places[j] - mean - low) / (high - low)
+                depth, place = deepest_valley(places[:m], 3, _GAP_HANDICAP)
+                if depth > deepest:
+                    feature, border, deepest = i, mean + low + place * (high - low), depth
+        if feature < 0:
+            c += 1
+            continue
+        for j in range(m):
+            if columns[feature, members[j]] > border:
+                labels[members[j]] = count
+        count += 1

@@ -1,0 +1,66 @@
+"""From too many clusters to the number that the rows support."""
+
+import numpy as np
+
+from stream_skel.clustering.diagonal import estimate
+from stream_skel.clustering.valleys import join_unparted, split_at_gaps
+from stream_skel.compiling import kernel
+
+MAX_CLUSTERS = 32
+
+
+def surplus(rows: int, most: int) -> int:
+    """How many clusters to start from, when at most `most` may be left."""
+    return max(min(max(most, MAX_CLUSTERS) + 8, rows // 4), 1)
+
+
+@kernel
+def renumber(labels: np.ndarray) -> int:
+    """Number the clusters from 0 in the order of their first rows. Returns their count."""
+    highest = 0
+    for j in range(len(labels)):
+        if labels[j] > highest:
+            highest = labels[j]
+    numbers = np.empty(highest + 1, np.int64)
+    for c in range(highest + 1):
+        numbers[c] = -1
+    found = 0
+    for j in range(len(labels)):
+        if numbers[labels[j]] < 0:
+            numbers[labels[j]] = found
+            found += 1
+        labels[j] = numbers[labels[j]]
+    return found
+
+
+def in_order_of_appearance(labels: np.ndarray) -> np.ndarray:
+    """Renumber `labels`, and return the old number of each cluster."""
+    before = labels.copy()
+    clusters = np.empty(renumber(labels), np.int64)
+    clusters[labels] = before
+    return clusters
+
+
+def dither(columns: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Spread each value over its feature's resolution, or rounding would pass for valleys.
+
+    A feature with two values is a flag rather than a rounded measure, and stays as it is.
+    """
+    gaps = np.diff(np.sort(columns, axis=1), axis=1)
+    distinct = gaps > 1e-6
+    steps = np.where(distinct, gaps, np.inf).min(axis=1, initial=np.inf)
+    steps[distinct.sum(axis=1) < 2] = 0
+    return columns + steps[:, None] * (rng.random(columns.shape) - 0.5)
+
+
+def find_count(
+    columns: np.ndarray, labels: np.ndarray, most: int, rng: np.random.Generator
+) -> np.ndarray:
+    """Regroup `labels`, in place, into at most `most` clusters with valleys between them."""
+    columns = dither(columns, rng)
+    k, d = renumber(labels), len(columns)
+    sizes, means = np.empty(k), np.empty((k, d))
+    estimate(columns, np.zeros(d), labels, sizes, means, np.empty((k, d)))
+    join_unparted(columns, labels, sizes, means, most)
+    split_at_gaps(columns, labels, renumber(labels), most)
+    return labels
