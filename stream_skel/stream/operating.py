@@ -53,7 +53,8 @@ def _apply(fleet: Fleet, command: Command) -> Result:
     holders = [(source, info) for source in sources if (info := _find(source.model, name))]
     if not holders:
         raise _ElsewhereError(
-            f"There is no class {name!r}{_in(command.source)}. `stream-skel classes list` names them."
+            f"There is no class {name!r}{_in(command.source)}. "
+            "`stream-skel classes list` names them."
         )
     if isinstance(command, commands.Show):
         return Result(classes=[_entry(fleet, source, info, full=True) for source, info in holders])

@@ -102,14 +102,14 @@ def _with_time_features(
         rates = [columns[j] for j in np.flatnonzero(found.wanders)]
         rates = [name for name in rates if name not in (smoothed or ())]
     if smoothed is None:
-        smoothed = [columns[j] for j in np.flatnonzero(found.white & found.wanders.any())]
+        smoothed = [columns[j] for j in np.flatnonzero(found.white)]
     rates = tuple(name for name in columns if name in rates)
     smoothed = tuple(name for name in columns if name in smoothed and name not in rates)
     ranges = []
     for name in rates:
         values = np.concatenate([rows[:, columns.index(name)] for rows, _ in seeds])
         low, high = wandering.usual_range(values)
-        ranges.append(high - low)
+        ranges.append(np.inf if found.counts[columns.index(name)] else high - low)
     return replace(settings, rates=rates, smoothed=smoothed, fleet_ranges=tuple(ranges))
 
 

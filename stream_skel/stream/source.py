@@ -39,7 +39,7 @@ class Source:
         self.owner: int | None = None
         """The partition that gets its readings."""
         self.met_labels: set[Label | None] = {None}
-        """Labels that need no check before the model gets them. A cache, and no part of the state."""
+        """Labels that need no check before the model gets them. Only a cache."""
 
     def bootstrap(
         self,

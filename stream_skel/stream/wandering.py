@@ -14,18 +14,25 @@ from stream_skel.model.records import Label
 
 _MIN_READINGS = 100
 _LONG_LAGS = (1 / 8, 1 / 4, 1 / 2)  # shares of the seed
-_WANDERS = 2.0  # spread at long lags, over the spread at a lag of one
-_STILL_GROWING = 1.5  # the same, over the spread at a middle lag
-_WHITE = 1.2
-_JUMP = 6.0  # standard deviations of the noise
-_QUORUM = 1 / 4  # of the sources, for a column to wander in all of them
+_WANDERS = 2.5  # the spread at long lags, over that at a lag of one
+_GROWING = 1.5  # the least growth of the spread before a middle lag, and after a short one
+_WHITE = 1.25
+_JUMPY = 0.02  # the share of steps that are jumps, in a column that switches between modes
+_TELLS_CLASSES = 0.1  # the share of a column's variance that lies between classes
+_QUORUM = 0.4  # the share of sources that must show a habit
+
+JUMP = 6.0
+"""The size of a jump, in standard deviations of a column's noise."""
 
 
 class Habits(NamedTuple):
-    """For each column, whether it wanders, and whether it is white noise about a steady level."""
+    """What each column does in time. Each field has a truth value for each column."""
 
     wanders: np.ndarray
     white: np.ndarray
+    """Noise about a steady level."""
+    counts: np.ndarray
+    """It wanders one way only, as a meter does."""
 
 
 def present(values: np.ndarray) -> np.ndarray:
@@ -51,20 +58,37 @@ def step_noise(values: np.ndarray) -> float:
     return 0.775 * _spread(values, 1) if len(values) > 1 else 0.0  # the factor is a Gaussian's
 
 
-def _habit(values: np.ndarray) -> tuple[bool, bool]:
+def _wanders(values: np.ndarray, near: float, far: float) -> bool:
+    """Whether the spread grows at every scale, and by small steps rather than by jumps."""
+    n, steps = len(values), np.diff(values)
+    short, middle = _spread(values, max(2, n // 100)), _spread(values, n // 16)
+    if far <= _WANDERS * near or far <= _GROWING * short or middle <= _GROWING * near:
+        return False
+    jumps = np.abs(steps) > JUMP * step_noise(values)
+    glided = np.cumsum(np.where(jumps, 0, steps))
+    return bool(jumps.mean() < _JUMPY) and _spread(glided, n // 4) > far / 2
+
+
+def _habit(values: np.ndarray) -> tuple[bool, bool, bool, bool]:
+    """The three habits, and whether the column looks like the key of a sort within groups."""
     n = len(values)
     near = _spread(values, 1) if n >= _MIN_READINGS else 0.0
     if near == 0:
-        return False, False
-    far = np.median([_spread(values, int(share * n)) for share in _LONG_LAGS])
-    middle = _spread(values, max(2, n // 100))
-    # A column that switches between modes moves far too, but it gets there in jumps.
-    steps = np.diff(values)
-    jumps = np.abs(steps) > _JUMP * step_noise(values)
-    glided = np.cumsum(np.where(jumps, 0, steps)) if jumps.any() else values
-    glides = _spread(glided, n // 4) > far / 2
-    wanders = far > _WANDERS * near and far > _STILL_GROWING * middle and glides
-    return wanders, max(far, middle) < _WHITE * near
+        return False, False, False, False
+    far = float(np.median([_spread(values, int(share * n)) for share in _LONG_LAGS]))
+    if far < _WHITE * near:
+        return False, _spread(values, 10) < _WHITE * near, False, False
+    fewer, more = sorted([np.sum(values[1:] > values[:-1]), np.sum(values[1:] < values[:-1])])
+    if fewer == 0:
+        return True, False, True, False
+    return _wanders(values, near, far), False, False, 100 * fewer < more
+
+
+def _between_classes(values: np.ndarray, codes: np.ndarray) -> float:
+    here = ~np.isnan(values)
+    values, codes = values[here] - values[here].mean(), codes[here]
+    sums, sizes = np.bincount(codes, values), np.bincount(codes)
+    return float(np.sum(sums**2 / np.maximum(sizes, 1)) / np.sum(values**2))
 
 
 def habits(
@@ -72,24 +96,27 @@ def habits(
 ) -> Habits:
     """One source's habits, judged on its commonest normal class.
 
-    With no normal class the job is to tell classes apart, and a column that does so keeps its level.
+    Where the job is to tell several classes apart, a column that does so keeps its level, and
+    nothing is smoothed. A table that was sorted is not in time order, and has no habits.
     """
     sizes = Counter(labels or [None])
     main = max(sizes, key=lambda label: (label in normal, sizes[label]))
     chosen = rows if labels is None else rows[[label == main for label in labels]]
-    wanders, white = np.array([_habit(present(column)) for column in chosen.T]).T
-    if len(sizes) > 1 and not normal:
+    wanders, white, counts, keys = np.array([_habit(present(column)) for column in chosen.T]).T
+    if labels is not None and len(sizes) > 1 and len(normal) != 1:
+        code_of = {label: code for code, label in enumerate(sizes)}
+        codes = np.array([code_of[label] for label in labels])
         for j in np.flatnonzero(wanders):
-            wanders[j] = np.nanvar(chosen[:, j]) > 0.8 * np.nanvar(rows[:, j])
+            keys[j] |= counts[j] and not _habit(present(rows[:, j]))[2]
+            wanders[j] = counts[j] or _between_classes(rows[:, j], codes) < _TELLS_CLASSES
         white[:] = False
-    return Habits(wanders, white)
+    return Habits(*(habit & ~keys.any() for habit in (wanders, white, counts)))
 
 
 def agree(sources: Sequence[Habits]) -> Habits:
-    """The habits of a fleet. One short seed seldom shows every column that wanders.
+    """The habits of a fleet: one short seed seldom shows every column that wanders.
 
     Only a wandering column proves that the seed is in time order, so without one none is smoothed.
     """
-    wanders = np.mean([source.wanders for source in sources], axis=0) >= _QUORUM
-    white = np.mean([source.white for source in sources], axis=0) >= _QUORUM
-    return Habits(wanders, white & ~wanders)
+    wanders, white, counts = np.mean(sources, axis=0) >= _QUORUM
+    return Habits(wanders, white & ~wanders & wanders.any(), counts)

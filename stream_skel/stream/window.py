@@ -9,9 +9,8 @@ import numpy as np
 
 from stream_skel.compiling import kernel
 from stream_skel.stream.settings import Settings
-from stream_skel.stream.wandering import present, step_noise, usual_range
+from stream_skel.stream.wandering import JUMP, present, step_noise, usual_range
 
-_JUMP = 6.0  # standard deviations of a column's noise
 _BASELINE_GAIN = 0.5
 _LARGEST = 1e100  # the model's limit, which the difference of two values could pass
 
@@ -57,7 +56,7 @@ class Window:
         for name in settings.smoothed:
             j = settings.columns.index(name)
             values = present(seed[:, j])
-            self.state[:_LOW, j] = _SMOOTHED, 2 / (settings.span + 1), _JUMP * step_noise(values)
+            self.state[:_LOW, j] = _SMOOTHED, 2 / (settings.span + 1), JUMP * step_noise(values)
             self.state[_LEVEL:, j] = np.median(values[: settings.span]) if len(values) else np.nan
         for name, fleet_range in zip(settings.rates, settings.fleet_ranges, strict=True):
             j = settings.columns.index(name)

@@ -1,0 +1,193 @@
+"""Faults caught and false pages under the defaults, on public data sets and generated streams.
+
+    python scripts/benchmark_alerts.py --data FOLDER
+
+FOLDER holds skab, kdd99_10pct, tennessee_eastman and room_occupancy as NAME.csv.gz, each with a
+header, numeric features and a last column `label`. The exit status is 1 if a bar is missed.
+"""
+
+import argparse
+import itertools
+import json
+import sys
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy.signal import lfilter
+
+from stream_skel.model.records import STATUSES
+from stream_skel.stream.commands import Rebaseline
+from stream_skel.stream.pipeline import Pipeline
+from stream_skel.stream.records import Batch, Outcome
+from stream_skel.stream.seeding import seed_pipeline
+
+Figures = dict[str, float]
+
+SETTLING = 90  # readings after a fault in which an alert is not held against the model
+SKAB_REGIMES = {
+    "pump-1": slice(0, 10_674),
+    "pump-2": slice(10_674, 14_211),
+    "pump-3": slice(14_211, None),
+}
+SKAB_SEED = 550
+
+
+def seeded(seed: pd.DataFrame, normal: str = "normal") -> Pipeline:
+    columns = [name for name in seed if name not in ("pump", "label")]
+    by = "pump" if "pump" in seed else None
+    sources = None if by is None else seed[by].tolist()
+    rows = seed[columns].to_numpy(float)
+    return seed_pipeline(rows, columns, seed.label.tolist(), sources, by=by, normal=normal)
+
+
+def decide(pipeline: Pipeline, stream: pd.DataFrame) -> Outcome:
+    rows = stream[list(pipeline.settings.columns)].to_numpy(float)
+    return pipeline.process(Batch(rows, stream.pump.tolist() if "pump" in stream else None))
+
+
+def spells(labels: pd.Series) -> list[slice]:
+    """The unbroken runs of one fault."""
+    names = labels.to_numpy()
+    edges = [0, *np.flatnonzero(names[1:] != names[:-1]) + 1, len(names)]
+    return [slice(a, b) for a, b in itertools.pairwise(edges) if names[a] != "normal"]
+
+
+def pages(labels: pd.Series, alerting: np.ndarray) -> Counter[str]:
+    """A fault is caught when an alert opens during it."""
+    opens = np.diff(alerting.astype(int), prepend=0) == 1
+    healthy = np.ones(len(labels), bool)
+    for fault in spells(labels):
+        healthy[fault.start : fault.stop + SETTLING - 1] = False
+    return Counter(
+        caught=sum(bool(opens[fault].any()) for fault in spells(labels)),
+        faults=len(spells(labels)),
+        false_pages=int(opens[healthy].sum()),
+        healthy=int(healthy.sum()),
+        alerting=int(alerting[healthy].sum()),
+    )
+
+
+def summed(counts: list[Counter[str]]) -> Figures:
+    total = sum(counts, Counter())
+    figures = {name: total[name] for name in ("caught", "faults", "false_pages")}
+    return figures | {"healthy_time_alerting": round(total["alerting"] / total["healthy"], 3)}
+
+
+def skab(data: Path) -> tuple[Pipeline, list[pd.DataFrame]]:
+    """The rig's three regimes play three pumps."""
+    table = pd.read_csv(data / "skab.csv.gz")
+    fleet = [table[rows].assign(pump=name) for name, rows in SKAB_REGIMES.items()]
+    return seeded(pd.concat(pump[:SKAB_SEED] for pump in fleet)), [p[SKAB_SEED:] for p in fleet]
+
+
+def pumps(data: Path) -> Figures:
+    pipeline, streams = skab(data)
+    return summed([pages(pump.label, decide(pipeline, pump).alerting) for pump in streams])
+
+
+def attacks(data: Path) -> Figures:
+    table = pd.read_csv(data / "kdd99_10pct.csv.gz", nrows=60_000)
+    stream = table[7_000:]
+    alerting = decide(seeded(table[:7_000]), stream).alerting
+    bursts = [burst for burst in spells(stream.label) if burst.stop - burst.start >= 10]
+    return {
+        "bursts": len(bursts),
+        "bursts_alerting": round(np.mean([alerting[burst].any() for burst in bursts]), 3),
+        "normal_rows_alerting": round(alerting[stream.label == "normal"].mean(), 3),
+    }
+
+
+def recalibration(data: Path) -> Figures:
+    """The third pump gains 10% on an accelerometer, beside a twin that does not."""
+    figures = {}
+    for name, gain, relearn in [
+        ("unchanged", 1, False),
+        ("changed", 1.1, False),
+        ("rebaselined", 1.1, True),
+    ]:
+        pipeline, streams = skab(data)
+        pump = streams[2][streams[2].label == "normal"].copy()
+        pump.iloc[6_000:, pump.columns.get_loc("Accelerometer1RMS")] *= gain
+        decide(pipeline, pump[:6_500])
+        if relearn:
+            pipeline.apply(Rebaseline(source="pump-3"))
+        decide(pipeline, pump[6_500:7_000])
+        after = decide(pipeline, pump[7_000:10_000])
+        figures[f"{name}_flagged"] = round(np.mean(after.status != STATUSES.index("known")), 3)
+        figures[f"{name}_alerting"] = round(after.alerting.mean(), 3)
+    return figures
+
+
+def plant(data: Path) -> Figures:
+    """Tennessee Eastman: seeded on the fault-free run; each faulty run meets a fresh model."""
+    table = pd.read_csv(data / "tennessee_eastman.csv.gz")
+    first, *runs = (table[start : start + 960] for start in range(0, len(table), 960))
+    parts = seeded(first).parts()
+    return summed([pages(run.label, decide(Pipeline(parts), run).alerting) for run in runs])
+
+
+def room(data: Path) -> Figures:
+    """Seeded on a room's first empty night; people in it play the fault."""
+    table = pd.read_csv(data / "room_occupancy.csv.gz")
+    empty = table.label == table.label.mode()[0]
+    table["label"] = np.where(empty, "normal", "occupied")
+    start = int(np.argmax(np.convolve(empty, np.ones(1_500), "valid") == 1_500))
+    stream = table[start + 1_500 :]
+    pipeline = seeded(table[start : start + 1_500])
+    return summed([pages(stream.label, decide(pipeline, stream).alerting)])
+
+
+def generated(_: Path) -> Figures:
+    """Ten machines with white, correlated, heavy-tailed and wandering sensors; steps of 5 sd."""
+    counts, n = [], 21_000
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        noise = rng.normal(size=(n, 6))
+        noise[:, 2] = lfilter([0.6], [1, -0.8], noise[:, 2])
+        noise[:, 3] = rng.standard_t(4, n) / np.sqrt(2)
+        noise[:, 5] = 0.3 * noise[:, 5] + lfilter([0.1], [1, -0.9995], rng.normal(size=n))
+        table = pd.DataFrame(noise, columns=list("abcdef")).assign(label="normal")
+        for column in range(5):
+            fault = table.index[4_000 * column + 3_000 :][:200]
+            table.loc[fault, table.columns[column]] += 5
+            table.loc[fault, "label"] = "step"
+        stream = table[1_000:]
+        counts.append(pages(stream.label, decide(seeded(table[:1_000]), stream).alerting))
+    return summed(counts)
+
+
+BARS: dict[Callable[[Path], Figures], Callable[[Figures], bool] | None] = {
+    pumps: lambda f: (
+        f["caught"] >= 28 and f["false_pages"] <= 2 and f["healthy_time_alerting"] <= 0.05
+    ),
+    attacks: lambda f: f["bursts_alerting"] >= 0.9 and f["normal_rows_alerting"] <= 0.05,
+    recalibration: lambda f: all(
+        f[f"rebaselined_{what}"] <= f[f"unchanged_{what}"] + 0.01
+        for what in ("flagged", "alerting")
+    ),
+    plant: None,
+    room: None,
+    generated: None,
+}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--data", type=Path, required=True, help="the folder of data sets")
+    parser.add_argument("--only", nargs="+", choices=[measure.__name__ for measure in BARS])
+    args = parser.parse_args()
+    missed = False
+    for measure, bar in BARS.items():
+        if args.only is None or measure.__name__ in args.only:
+            figures = measure(args.data)
+            verdict = "" if bar is None else "bar met" if bar(figures) else "BAR MISSED"
+            missed |= verdict == "BAR MISSED"
+            print(f"{measure.__name__:<14}{json.dumps(figures)} {verdict}", flush=True)
+    return missed
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,112 @@
+"""`stream-skel classes`: look at a model's classes, and change them."""
+
+from argparse import ArgumentParser, Namespace
+from typing import Any
+
+from stream_skel.cli import operator
+from stream_skel.cli.display import escaped, note
+
+_ACTIONS = {
+    "list": "List the known and proposed classes.",
+    "show": "Show when a class was seen, what sets it apart, and some of its readings.",
+    "accept": "Make a proposal a known class. It goes on alerting, under its name.",
+    "rename": "Rename a class. The old name stays as an alias.",
+    "merge": "Make a class or proposal a part of another.",
+    "dismiss": "Drop a proposal and its readings.",
+    "forget": "Take back an accept or a merge.",
+    "alert": "Set whether a class's readings open alerts.",
+}
+_APART = 3  # features in a row of the list
+_SHOWN = 8  # features on a line of `show`
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    actions = parser.add_subparsers(dest="action", metavar="ACTION", required=True)
+    parsers = {
+        name: actions.add_parser(name, help=j, description=j) for name, j in _ACTIONS.items()
+    }
+    for name, action in parsers.items():
+        if name != "list":
+            action.add_argument("label", metavar="CLASS", help="a class or a proposal")
+        operator.add_target_arguments(action, changes=name not in ("list", "show"))
+    parsers["accept"].add_argument("--name", help="its name from now on")
+    parsers["rename"].add_argument("name", metavar="NAME", help="its name from now on")
+    parsers["merge"].add_argument("--into", required=True, metavar="CLASS", help="the other class")
+    parsers["alert"].add_argument("flag", choices=("on", "off"))
+
+
+def run(args: Namespace) -> None:
+    from stream_skel.stream import commands as c
+
+    source = args.source
+    command = {
+        "list": lambda: c.List(source=source),
+        "show": lambda: c.Show(args.label, source=source),
+        "accept": lambda: c.Accept(args.label, args.name, source=source),
+        "rename": lambda: c.Rename(args.label, args.name, source=source),
+        "merge": lambda: c.Merge(args.label, args.into, source=source),
+        "dismiss": lambda: c.Dismiss(args.label, source=source),
+        "forget": lambda: c.Forget(args.label, source=source),
+        "alert": lambda: c.Flag(args.label, args.flag == "on", source=source),
+    }[args.action]()
+    result = operator.send(args, command)
+    if args.action not in ("list", "show"):
+        operator.report(args, result.events)
+    elif args.json:
+        operator.print_json(result.classes)
+    elif not result.classes:
+        note("There are no classes yet: no source has had enough readings.")
+    elif args.action == "list":
+        _list(result.classes)
+    else:
+        for entry in result.classes:
+            _show(entry)
+
+
+def _moves(features: dict[str, float], count: int) -> str:
+    return ", ".join(f"{name} {sd:+.3g} sd" for name, sd in list(features.items())[:count])
+
+
+def _facts(entry: dict[str, Any], features: int) -> dict[str, Any]:
+    facts = {name: entry[name] for name in ("partition", "source") if entry[name] is not None}
+    return facts | {
+        "class": entry["name"],
+        "status": entry["status"],
+        "alerts": "yes" if entry["alert"] else "no",
+        "readings": f"{entry['size']:,}",
+        "seen": f"{entry['first_seen']:,} to {entry['last_seen']:,}",
+        "nearest": "" if entry["nearest"] is None else entry["nearest"],
+        "set apart by": _moves(entry["apart"], features),
+    }
+
+
+def _print(rows: list[list[Any]]) -> None:
+    """Aligned columns. A name may hold anything, so its control characters are shown."""
+    cells = [[escaped(str(value)) for value in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        print("  ".join(map(str.ljust, row, widths)).rstrip())
+
+
+def _list(entries: list[dict[str, Any]]) -> None:
+    facts = [_facts(entry, _APART) for entry in entries]
+    _print([list(facts[0]), *(list(row.values()) for row in facts)])
+
+
+def _show(entry: dict[str, Any]) -> None:
+    drift, examples = entry["drift"], entry["examples"]
+    facts = _facts(entry, _SHOWN) | {
+        "skeletons": entry["skeletons"],
+        "aliases": ", ".join(map(str, entry["aliases"])),
+        "drift": f"{drift['shift']:.2f} sd, at {drift['spread']:.2f} times its first spread",
+        "drifting in": _moves(drift["features"], _APART),
+    }
+    _print([[name, value] for name, value in facts.items() if value != ""])
+    print()
+    if examples:
+        names = dict.fromkeys(name for example in examples for name in example)
+        rows = [
+            [name, *(f"{e[name]:.6g}" if name in e else "" for e in examples)] for name in names
+        ]
+        _print([["example", *range(1, len(examples) + 1)], *rows])
+        print()

@@ -1,0 +1,89 @@
+"""A table's rows on their way to a pipeline, and what is said about those that it refuses."""
+
+import errno
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from stream_skel.cli.display import note
+from stream_skel.errors import SkelError
+
+if TYPE_CHECKING:
+    from stream_skel.stream.records import Refusal
+    from stream_skel.tables import Batch, Table
+
+_SHOWN = 20
+
+
+def check_outputs(inputs: Sequence[str], outputs: Sequence[str | None]) -> None:
+    """Refuse, before any work, an output with no folder, or that would overwrite a file in use."""
+    taken = {Path(name).resolve(): name for name in inputs}
+    for name in filter(None, outputs):
+        path = Path(name).resolve()
+        if path in taken and not path.is_char_device():
+            raise SkelError(
+                f"Writing to {name} would overwrite {taken[path]}. Choose another name."
+            )
+        if not path.parent.is_dir() and not Path(name).exists():
+            raise OSError(errno.ENOENT, os.strerror(errno.ENOENT), name)
+        taken[path] = name
+
+
+def note_absent(table: "Table", features: Sequence[str]) -> None:
+    """Name the features that a table lacks. One that lacks all is refused when it is read."""
+    absent = table.absent(features)
+    if 0 < len(absent) < len(features):
+        note(f"{table.name} lacks {', '.join(absent)}; readings are judged on the other features.")
+
+
+def read_whole(
+    table: "Table",
+    features: Sequence[str],
+    label: str | None,
+    source: str | None,
+    advance: Callable[[float], None],
+) -> "Batch":
+    """All of a table's rows as one batch."""
+    import numpy as np
+
+    from stream_skel.tables import Batch
+
+    batches, refusals, start = [], {}, 0
+    for batch in table.batches(features, label, source):
+        batches.append(batch)
+        refusals |= {start + row: message for row, message in batch.refusals.items()}
+        start += len(batch.values)
+        advance(table.done)
+    if not batches:
+        raise SkelError(f"{table.name} has no rows. Give a file with readings.")
+    return Batch(
+        values=np.concatenate([batch.values for batch in batches]),
+        lines=np.concatenate([batch.lines for batch in batches]),
+        labels=None if label is None else [y for batch in batches for y in batch.labels or ()],
+        sources=None if source is None else [s for batch in batches for s in batch.sources or ()],
+        carried={},
+        refusals=refusals,
+    )
+
+
+class Refusals:
+    """Names the first refused rows on standard error, and counts them all."""
+
+    def __init__(self, table: "Table") -> None:
+        self._table = table
+        self.count = 0
+
+    def add(self, batch: "Batch", row: int, refusal: "Refusal") -> dict[str, Any]:
+        """The table's own complaint comes first: the pipeline saw only an empty row."""
+        line = int(batch.lines[row])
+        message = batch.refusals.get(row) or f"{self._table.where(line)}: {refusal.message}"
+        self.count += 1
+        if self.count <= _SHOWN:
+            note(f"Refused {message}")
+        reason = "value" if row in batch.refusals else refusal.reason
+        return {"line": line, "reason": reason, "message": message}
+
+    def sum_up(self) -> None:
+        if self.count > _SHOWN:
+            note(f"Refused {self.count:,} rows in all; only the first {_SHOWN} are named above.")

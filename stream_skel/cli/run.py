@@ -1,0 +1,117 @@
+"""`stream-skel run`: the service's pipeline on a file or on standard input."""
+
+import sys
+from argparse import ArgumentParser, Namespace
+from collections import Counter
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, BinaryIO
+
+from stream_skel.cli import metrics_options
+from stream_skel.cli.display import note, progress
+from stream_skel.cli.files import add_file_arguments, open_file
+from stream_skel.cli.readings import Refusals, check_outputs, note_absent
+from stream_skel.errors import SkelError
+
+if TYPE_CHECKING:
+    from stream_skel.stream.records import Event, Outcome
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_file_arguments(parser)
+    parser.add_argument("--model", required=True, help="a model file; it is only read")
+    parser.add_argument("--label", metavar="COLUMN", help="learn from these labels, after deciding")
+    parser.add_argument("-o", "--output", metavar="MODEL", help="save the model at the end")
+    parser.add_argument(
+        "--carry",
+        action="append",
+        default=[],
+        metavar="COLUMN",
+        help="copy a column into each decision (may be repeated)",
+    )
+    parser.add_argument(
+        "--decisions",
+        choices=("all", "alerting", "none"),
+        default="all",
+        help="which decisions to write (default: %(default)s)",
+    )
+    parser.add_argument("--events", metavar="FILE", help="write the events here, as JSON Lines")
+    parser.add_argument("--dead", metavar="FILE", help="list the refused rows here, as JSON Lines")
+    parser.add_argument("-q", "--quiet", action="store_true", help="do not announce the events")
+    metrics_options.add_arguments(parser)
+
+
+def run(args: Namespace) -> None:
+    import numpy as np
+
+    from stream_skel.stream.encoding import check_carried, decision_records
+    from stream_skel.stream.pipeline import Pipeline
+    from stream_skel.stream.records import Batch
+
+    check_outputs([args.file], [args.output, args.events, args.dead])
+    check_outputs([args.model], [args.events, args.dead])
+    pipeline = Pipeline.load(args.model)
+    settings = pipeline.settings
+    args.missing = args.missing or list(settings.missing)
+    expected = (*settings.columns, settings.by, args.label)
+    with ExitStack() as stack:
+        table = stack.enter_context(open_file(args, live=True, expect=expected))
+        note_absent(table, settings.columns)
+        by, label = (name and table.find(name) for name in (settings.by, args.label))
+        carry = [name for name in map(table.find, args.carry) if not name == by == "source"]
+        check_carried(carry, ["row"])
+        events, dead = (
+            stack.enter_context(Path(name).open("wb")) if name else None
+            for name in (args.events, args.dead)
+        )
+        monitor = stack.enter_context(metrics_options.monitored(args, Path(args.file).name))
+        if monitor:
+            monitor.watch(pipeline)
+        advance = stack.enter_context(progress("Deciding", beside_output=True))
+        refusals, totals, rows = Refusals(table), Counter[str](), 0
+        for read in table.batches(settings.columns, label, by, carry):
+            numbers = np.arange(rows, rows := rows + len(read.values))
+            batch = Batch(read.values, read.sources, read.labels, {"row": numbers}, read.carried)
+            outcome = pipeline.process(batch)
+            _write(sys.stdout.buffer, decision_records(outcome, args.decisions)[1])
+            _write(events, outcome.events)
+            refused = outcome.refusals.items()
+            _write(dead, [{"row": int(numbers[i]), **refusals.add(read, i, r)} for i, r in refused])
+            for event in () if args.quiet else outcome.events:
+                _announce(event)
+            _count(totals, outcome)
+            if monitor:
+                monitor.count(outcome)
+            advance(table.done)
+    refusals.sum_up()
+    if rows and refusals.count == rows:
+        raise SkelError(f"Every row of {table.name} was refused. Mend the faults named above.")
+    if args.output:
+        pipeline.save(args.output)
+    note(_summary(totals, rows - refusals.count, refusals.count))
+
+
+def _write(file: BinaryIO | None, records: list[Any]) -> None:
+    from stream_skel.stream.encoding import encode_lines
+
+    if file is not None and records:
+        file.write(encode_lines(records))
+        file.flush()
+
+
+def _announce(event: "Event") -> None:
+    assert event.at is not None
+    note(f"row {event.at['row']}: {event.message}")
+
+
+def _count(totals: Counter[str], outcome: "Outcome") -> None:
+    totals.update(event.kind for event in outcome.events)
+    totals.update(judged=outcome.labelled, correct=outcome.correct)
+
+
+def _summary(totals: Counter[str], decided: int, refused: int) -> str:
+    text = f"Readings: {decided:,} decided, {refused:,} refused."
+    text += f" Alerts opened: {totals['opened']:,}. Classes proposed: {totals['proposed']:,}."
+    if totals["judged"]:
+        text += f" Labels matched: {totals['correct'] / totals['judged']:.1%}."
+    return text

@@ -1,0 +1,92 @@
+import math
+
+import numpy as np
+import pytest
+
+from stream_skel.model.records import Decisions
+from stream_skel.stream import alerts
+from stream_skel.stream.seeding import seed_pipeline
+from tests.stream.streams import COLUMNS, LEAK, decisions, feed, kinds, noise, single
+
+
+def slow_alerting(flagged, status, novelty):
+    evidence, is_open = 0.0, False
+    for flag, code, strangeness in zip(flagged, status, novelty, strict=True):
+        gain = 1 + alerts._PER_LOG_NOVELTY * math.log(max(strangeness, 1))
+        gain = min(max(gain, alerts._NAMED if code == 0 else 0), alerts._MOST)
+        evidence = min(max(evidence + (gain if flag else -alerts._DRAIN), 0), alerts._CEILING)
+        is_open = evidence >= alerts._OPENS_AT or (is_open and evidence > 0)
+        yield is_open
+
+
+def test_the_kernel_agrees_with_its_slow_twin():
+    rng, n = np.random.default_rng(0), 20_000
+    flagged = rng.random(n) < np.repeat(rng.random(n // 100) ** 3, 100)
+    status, novelty = rng.integers(3, size=n).astype(np.int8), rng.lognormal(0.3, 1.5, n)
+    made = Decisions(np.zeros(n, int), [None], status, novelty, flagged, rng.random((n, 3)), [])
+    alerting = np.zeros(n, bool)
+
+    told = list(alerts.Alerts(None, COLUMNS, None).update(made, alerting, lambda i: {"row": i}))
+
+    assert alerting.tolist() == list(slow_alerting(flagged, status, novelty))
+    assert [row for row, _ in told] == np.flatnonzero(np.diff(alerting, prepend=False)).tolist()
+    assert len(told) > 20
+
+
+def test_a_fault_is_one_episode_that_names_its_feature():
+    rows = noise(1_000, 1)
+    rows[300:700] += LEAK
+
+    outcome = feed(single(), rows)
+
+    opened, resolved = kinds(outcome, "opened", "resolved")
+    assert (opened.kind, resolved.kind, resolved.id) == ("opened", "resolved", opened.id)
+    assert 300 <= opened.at["row"] < 305
+    assert 700 <= resolved.at["row"] < 780
+    assert resolved.opened_at == opened.at
+    assert opened.features["flow"] > 0.9
+    assert resolved.label == "new-1"
+    rows_alerting = [decision["row"] for decision in decisions(outcome, "alerting")]
+    assert rows_alerting == list(range(opened.at["row"], resolved.at["row"]))
+    assert resolved.readings == len(rows_alerting)
+
+
+@pytest.mark.parametrize("options", [{}, {"smoothed": COLUMNS}, {"rates": COLUMNS}])
+def test_a_scattered_tail_and_lone_spikes_open_nothing(options):
+    rows = noise(30_000, 1)
+    rows[::500, 0] = 1e6
+
+    outcome = feed(single(**options), rows)
+
+    assert (outcome.status[::500] != 0).all()
+    assert not outcome.alerting.any()
+
+
+@pytest.mark.parametrize("options", [{}, {"smoothed": COLUMNS}, {"rates": COLUMNS}])
+def test_a_flagrant_burst_of_four_opens_an_alert(options):
+    rows = noise(200, 1)
+    rows[100:104, 1] = 500
+
+    (opened,) = kinds(feed(single(**options), rows), "opened")
+
+    assert 100 < opened.at["row"] < 104
+
+
+@pytest.mark.parametrize(("normal", "expected"), [("ok", ["leak"]), (None, [])])
+def test_a_seed_class_alerts_only_beside_a_normal_one(normal, expected):
+    rows = np.vstack([noise(400), noise(200, 1, LEAK)])
+    pipeline = seed_pipeline(rows, COLUMNS, ["ok"] * 400 + ["leak"] * 200, normal=normal)
+
+    outcome = feed(pipeline, noise(100, 2, LEAK))
+
+    assert [event.label for event in kinds(outcome, "opened")] == expected
+
+
+def test_a_class_that_labels_bring_later_alerts_beside_a_normal_one():
+    pipeline = single()
+    feed(pipeline, noise(200, 1, LEAK), labels=["leak"] * 200)
+    feed(pipeline, noise(200, 2))
+
+    (opened,) = kinds(feed(pipeline, noise(100, 3, LEAK)), "opened")
+
+    assert opened.label == "leak"
