@@ -3,6 +3,7 @@
 import numpy as np
 
 from stream_skel.clustering.diagonal import estimate
+from stream_skel.clustering.merging import TIE
 from stream_skel.clustering.valleys import join_unparted, split_at_gaps
 from stream_skel.compiling import kernel
 
@@ -41,26 +42,38 @@ def in_order_of_appearance(labels: np.ndarray) -> np.ndarray:
     return clusters
 
 
-def dither(columns: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def _dither(columns: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """Spread each value over its feature's resolution, or rounding would pass for valleys.
 
-    A feature with two values is a flag rather than a rounded measure, and stays as it is.
+    A feature with two values is a flag rather than a rounded measure, and stays as it is. Returns
+    all the columns, and those in which no one value holds a twentieth of the rows.
     """
-    gaps = np.diff(np.sort(columns, axis=1), axis=1)
-    distinct = gaps > 1e-6
+    ordered = np.sort(columns, axis=1)
+    gaps = np.diff(ordered, axis=1)
+    distinct = gaps > TIE
     steps = np.where(distinct, gaps, np.inf).min(axis=1, initial=np.inf)
     steps[distinct.sum(axis=1) < 2] = 0
-    return columns + steps[:, None] * (rng.random(columns.shape) - 0.5)
+    dithered = columns + steps[:, None] * (rng.random(columns.shape) - 0.5)
+    run = max(columns.shape[1] // 20, 3)
+    return dithered, dithered[(ordered[:, run:] > ordered[:, :-run]).all(axis=1)]
+
+
+def split_further(
+    columns: np.ndarray, labels: np.ndarray, most: int, rng: np.random.Generator
+) -> np.ndarray:
+    """Split `labels`, in place, into at most `most` clusters at the gaps in single features."""
+    split_at_gaps(_dither(columns, rng)[1], labels, renumber(labels), most)
+    return labels
 
 
 def find_count(
     columns: np.ndarray, labels: np.ndarray, most: int, rng: np.random.Generator
 ) -> np.ndarray:
     """Regroup `labels`, in place, into at most `most` clusters with valleys between them."""
-    columns = dither(columns, rng)
+    columns, continuous = _dither(columns, rng)
     k, d = renumber(labels), len(columns)
     sizes, means = np.empty(k), np.empty((k, d))
     estimate(columns, np.zeros(d), labels, sizes, means, np.empty((k, d)))
     join_unparted(columns, labels, sizes, means, most)
-    split_at_gaps(columns, labels, renumber(labels), most)
+    split_at_gaps(continuous, labels, renumber(labels), most)
     return labels

@@ -4,12 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from stream_skel.clustering.counting import MAX_CLUSTERS, dither, find_count, renumber, surplus
+from stream_skel.clustering.counting import MAX_CLUSTERS, find_count, split_further, surplus
 from stream_skel.clustering.linkage import Linkage, Tree
 from stream_skel.clustering.pruning import prune
 from stream_skel.clustering.refinement import Refined, Table
 from stream_skel.clustering.space import Space, fill_gaps
-from stream_skel.clustering.valleys import split_at_gaps
 
 MAX_SUBSET = 10_000  # its table of distances takes 800 MB
 _SAMPLE = 5000  # the subsets compete on this many rows, and only the winner meets them all
@@ -104,8 +103,8 @@ class Search:
         first = self._seed(subset, tree, tree.cut(count))
         if turn % 4 == 3:  # one telling feature may be lost among idle ones
             labels = first.refined.labels.copy()
-            columns = dither(fill_gaps(self.table.columns, labels, self.rng), self.rng)
-            split_at_gaps(columns, labels, renumber(labels), 4 * count)
+            columns = fill_gaps(self.table.columns, labels, self.rng)
+            labels = split_further(columns, labels, 4 * count, self.rng)
             return self._resume(first, prune(self.table, labels, count))
         return first
 

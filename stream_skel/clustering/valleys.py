@@ -59,10 +59,11 @@ def join_unparted(
 ) -> None:
     """Join clusters, nearest first, until valleys part every pair and `most` or fewer are left.
 
-    `columns` holds no NaN. `labels`, `sizes` and `means` are updated in place.
+    Ward's distance joins the small ones first, so that both sides of a valley are large enough
+    to show it. `columns` holds no NaN. `labels`, `sizes` and `means` are updated in place.
     """
     (k, d), n = means.shape, len(labels)
-    gaps = np.empty((k, k))  # squared distances: 0 until measured, negated once a valley is found
+    gaps = np.empty((k, k))  # Ward's distances: 0 until measured, negated once a valley is found
     left = 0
     for a in range(k):
         left += sizes[a] > 0
@@ -78,6 +79,7 @@ def join_unparted(
                         gaps[p, q] = 1e-300
                         for i in range(d):
                             gaps[p, q] += (means[p, i] - means[q, i]) ** 2
+                        gaps[p, q] *= sizes[p] * sizes[q] / (sizes[p] + sizes[q])
                     rank = -1 / gaps[p, q] if gaps[p, q] > 0 else -gaps[p, q]  # untested first
                     if rank < lowest:
                         a, b, lowest = p, q, rank
@@ -114,7 +116,7 @@ def split_at_gaps(columns: np.ndarray, labels: np.ndarray, count: int, most: int
     """Split the `count` clusters, up to `most`, wherever one feature alone shows an empty gap.
 
     The soft distance favours the features in which rows agree, so it overlooks a single telling
-    feature among many idle ones. A side with no spread is a flag or a sensor at its limit.
+    feature among many idle ones.
     """
     d, n = columns.shape
     members, places = np.empty(n, np.int64), np.empty(n)
@@ -126,25 +128,20 @@ def split_at_gaps(columns: np.ndarray, labels: np.ndarray, count: int, most: int
             m += labels[j] == c
         feature, border, deepest = -1, 0.0, _GAP_DEPTH
         for i in range(d):
-            mean = lows = low = high = low_square = high_square = 0.0
+            mean = lows = shortfall = 0.0
             for j in range(m):
                 places[j] = columns[i, members[j]]
                 mean += places[j] / m
             for j in range(m):
-                x = places[j] - mean
-                lows += x < 0
-                low += x if x < 0 else 0.0
-                low_square += x * x if x < 0 else 0.0
-                high_square += 0.0 if x < 0 else x * x
-            low, high = low / lows, -low / (m - lows)
-            least = 1e-8 * (high - low) ** 2
-            spread = low_square / lows - low**2 > least < high_square / (m - lows) - high**2
-            if spread and _GAP_SIDE * m < lows < (1 - _GAP_SIDE) * m:
+                lows += places[j] < mean
+                shortfall += mean - places[j] if places[j] < mean else 0.0
+            if _GAP_SIDE * m < lows < (1 - _GAP_SIDE) * m:
+                low, high = mean - shortfall / lows, mean + shortfall / (m - lows)
                 for j in range(m):
-                    places[j] = (places[j] - mean - low) / (high - low)
+                    places[j] = (places[j] - low) / (high - low)
                 depth, place = deepest_valley(places[:m], 3, _GAP_HANDICAP)
                 if depth > deepest:
-                    feature, border, deepest = i, mean + low + place * (high - low), depth
+                    feature, border, deepest = i, low + place * (high - low), depth
         if feature < 0:
             c += 1
             continue
