@@ -139,7 +139,8 @@ class Monitor:
         self._survey.read(watched, urgent)
         sources = [source for each in watched for source in each.sources.values()]
         self._gauges, self._surveyed = gauges(sources), watched
-        self._as_of = min((each.read_at for each in [*watched, *sources]), default=self._clock())
+        times = [each.read_at for each in watched] + [source.read_at for source in sources]
+        self._as_of = min(times, default=self._clock())
         classes = {(info.status, info.name) for source in sources for info in source.classes}
         with self._reporting:
             self._traffic.keep_only(classes, self._as_of)

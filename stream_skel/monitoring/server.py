@@ -18,7 +18,7 @@ from stream_skel.monitoring.monitor import Monitor
 class _Handler(WSGIRequestHandler):
     timeout = 30
 
-    def log_message(self, *_: object) -> None:  # type: ignore[override]
+    def log_message(self, *_: object) -> None:
         """A line for each scrape would bury the log."""
 
 
@@ -52,7 +52,7 @@ def serving(monitor: Monitor, port: int, host: str = "127.0.0.1") -> Iterator[in
     class Server(ThreadingWSGIServer):
         address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
 
-        def handle_error(self, *_: object) -> None:  # type: ignore[override]
+        def handle_error(self, *_: object) -> None:
             """Only a client that stalls or hangs up gets here; wsgiref reports our own faults."""
 
     try:

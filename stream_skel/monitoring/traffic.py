@@ -6,7 +6,7 @@ from typing import get_args, get_type_hints
 
 import numpy as np
 
-from stream_skel.model.records import STATUSES
+from stream_skel.model.records import STATUSES, Label, Status
 from stream_skel.monitoring import catalogue as m
 from stream_skel.monitoring.samples import Histogram, Samples, no_samples
 from stream_skel.stream.records import Event, EventKind, Outcome, Refusal
@@ -58,7 +58,7 @@ class Traffic:
             self.totals[m.EVENTS][event.kind,] += 1
             self.totals[m.PROPOSALS][()] += event.kind == "proposed"
 
-    def keep_only(self, classes: set[tuple[object, ...]], as_of: float) -> None:
+    def keep_only(self, classes: set[tuple[Status, Label]], as_of: float) -> None:
         """Drop the series of classes that were gone at `as_of`; `classes` are (status, name)."""
         by_class = self.totals[m.CLASS_READINGS]
         for key in by_class.keys() - classes:

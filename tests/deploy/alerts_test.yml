@@ -1,0 +1,206 @@
+# For "promtool test rules". Each rule has a time at which it fires and one at which it does not,
+# and most have a series beside the guilty one that must stay out of it.
+rule_files: [../../deploy/prometheus/alerts.yml]
+evaluation_interval: 1m
+tests:
+  - interval: 1m
+    input_series: # the partition moves from worker a to worker b, with a gap
+      - {series: 'stream_skel_alert_open{topic="t",source="p1",class="leak",instance="a"}', values: _ _ 1 1 stale}
+      - {series: 'stream_skel_alert_open{topic="t",source="p1",class="leak",instance="b"}', values: _ _ _ _ _ 1 stale}
+    alert_rule_test:
+      - {alertname: StreamSkelAlertOpen, eval_time: 1m}
+      - alertname: StreamSkelAlertOpen
+        eval_time: 4m
+        exp_alerts:
+          - exp_labels: {severity: critical, topic: t, source: p1, class: leak}
+            exp_annotations:
+              summary: "p1 has an open alert: leak."
+              runbook: docs/metrics.md#streamskelalertopen
+      - {alertname: StreamSkelAlertOpen, eval_time: 9m}
+
+  - interval: 1m
+    input_series:
+      - {series: 'stream_skel_events_total{topic="t",event="opened"}', values: 0 0 0 1x12}
+      - {series: 'stream_skel_open_alerts{topic="t"}', values: 0x15}
+      - {series: 'stream_skel_events_total{topic="seen",event="opened"}', values: 0 0 0 1x12}
+      - {series: 'stream_skel_open_alerts{topic="seen"}', values: 0 0 0 1 0x11}
+    alert_rule_test:
+      - {alertname: StreamSkelShortAlerts, eval_time: 2m}
+      - alertname: StreamSkelShortAlerts
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: warning, topic: t}
+            exp_annotations:
+              summary: An alert on t opened and resolved between two scrapes.
+              runbook: docs/metrics.md#streamskelshortalerts
+      - {alertname: StreamSkelShortAlerts, eval_time: 12m}
+
+  - interval: 1m
+    input_series: # proposed at 2m, accepted at 5m
+      - {series: 'stream_skel_proposal_readings{topic="t",source="p1",class="new-1",nearest="duty",feature="flow"}', values: _ _ 30 60 90 stale}
+    alert_rule_test:
+      - {alertname: StreamSkelNewClass, eval_time: 1m}
+      - alertname: StreamSkelNewClass
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: {severity: warning, topic: t, source: p1, class: new-1}
+            exp_annotations:
+              summary: p1 has a new class, new-1.
+              runbook: docs/metrics.md#streamskelnewclass
+      - {alertname: StreamSkelNewClass, eval_time: 8m}
+
+  - interval: 1m
+    input_series:
+      - {series: 'stream_skel_class_drift_shift{topic="t",source="p1",class="moving"}', values: 0+0.3x10}
+      - {series: 'stream_skel_class_drift_shift{topic="t",source="p1",class="steady"}', values: 0.4x10}
+      - {series: 'stream_skel_class_drift_spread_ratio{topic="t",source="p1",class="steady"}', values: 1.2x10}
+      - {series: 'stream_skel_class_drift_spread_ratio{topic="t",source="p2",class="widening"}', values: 1+0.15x10}
+    alert_rule_test:
+      - {alertname: StreamSkelClassDrifting, eval_time: 6m}
+      - alertname: StreamSkelClassDrifting
+        eval_time: 8m
+        exp_alerts:
+          - exp_labels: {severity: warning, topic: t, source: p1, class: moving}
+            exp_annotations:
+              summary: moving is drifting on p1.
+              runbook: docs/metrics.md#streamskelclassdrifting
+          - exp_labels: {severity: warning, topic: t, source: p2, class: widening}
+            exp_annotations:
+              summary: widening is drifting on p2.
+              runbook: docs/metrics.md#streamskelclassdrifting
+
+  - interval: 2m
+    input_series: # only "idle" is common, healthy, silent on every worker, and in a topic that flows
+      - {series: 'stream_skel_readings_total{topic="t",status="known"}', values: 0+100x200}
+      - {series: 'stream_skel_readings_total{topic="stopped",status="known"}', values: 100x200}
+      - {series: 'stream_skel_class_last_seen_timestamp_seconds{topic="t",class="idle",kind="healthy"}', values: 0x200}
+      - {series: 'stream_skel_class_share_ratio{topic="t",class="idle",kind="healthy"}', values: 0.3x200}
+      - {series: 'stream_skel_class_last_seen_timestamp_seconds{topic="t",class="duty",kind="healthy",instance="a"}', values: 0x200}
+      - {series: 'stream_skel_class_last_seen_timestamp_seconds{topic="t",class="duty",kind="healthy",instance="b"}', values: 0+120x200}
+      - {series: 'stream_skel_class_share_ratio{topic="t",class="duty",kind="healthy"}', values: 0.4x200}
+      - {series: 'stream_skel_class_last_seen_timestamp_seconds{topic="t",class="rare",kind="healthy"}', values: 0x200}
+      - {series: 'stream_skel_class_share_ratio{topic="t",class="rare",kind="healthy"}', values: 0.01x200}
+      - {series: 'stream_skel_class_last_seen_timestamp_seconds{topic="t",class="leak",kind="fault"}', values: 0x200}
+      - {series: 'stream_skel_class_share_ratio{topic="t",class="leak",kind="fault"}', values: 0.2x200}
+      - {series: 'stream_skel_class_last_seen_timestamp_seconds{topic="stopped",class="idle",kind="healthy"}', values: 0x200}
+      - {series: 'stream_skel_class_share_ratio{topic="stopped",class="idle",kind="healthy"}', values: 1x200}
+    alert_rule_test:
+      - {alertname: StreamSkelClassSilent, eval_time: 5h}
+      - alertname: StreamSkelClassSilent
+        eval_time: 6h10m
+        exp_alerts:
+          - exp_labels: {severity: info, topic: t, class: idle}
+            exp_annotations:
+              summary: idle, a common class, has had no reading for six hours.
+              runbook: docs/metrics.md#streamskelclasssilent
+
+  - interval: 1m
+    input_series:
+      - {series: 'stream_skel_source_last_seen_timestamp_seconds{topic="t",source="p1"}', values: 0 60 120x15}
+      - {series: 'stream_skel_source_last_seen_timestamp_seconds{topic="t",source="p2"}', values: 0+60x17}
+    alert_rule_test:
+      - {alertname: StreamSkelSourceSilent, eval_time: 11m}
+      - alertname: StreamSkelSourceSilent
+        eval_time: 13m
+        exp_alerts:
+          - exp_labels: {severity: warning, topic: t, source: p1}
+            exp_annotations:
+              summary: p1 has sent nothing for ten minutes.
+              runbook: docs/metrics.md#streamskelsourcesilent
+
+  - interval: 1m
+    input_series:
+      - {series: 'stream_skel_feature_fault{topic="t",source="p1",feature="flow",fault="frozen"}', values: 1x5}
+      - {series: 'stream_skel_feature_fault{topic="t",source="p2",feature="flow",fault="frozen"}', values: _ _ 1 stale}
+      - {series: 'stream_skel_feature_fault{topic="t",source="p3",feature="current",fault="missing"}', values: 1x5}
+    alert_rule_test:
+      - {alertname: StreamSkelSensorFrozen, eval_time: 1m}
+      - alertname: StreamSkelSensorFrozen
+        eval_time: 4m
+        exp_alerts:
+          - exp_labels: {severity: warning, topic: t, source: p1, feature: flow}
+            exp_annotations:
+              summary: flow repeats one value on p1.
+              runbook: docs/metrics.md#streamskelsensorfrozen
+      - {alertname: StreamSkelSensorMissing, eval_time: 1m}
+      - alertname: StreamSkelSensorMissing
+        eval_time: 4m
+        exp_alerts:
+          - exp_labels: {severity: warning, topic: t, source: p3, feature: current}
+            exp_annotations:
+              summary: current is missing from the readings of p3.
+              runbook: docs/metrics.md#streamskelsensormissing
+
+  - interval: 1m
+    input_series:
+      - {series: 'stream_skel_cr_fill_ratio{topic="t",source="p1"}', values: 1x20}
+      - {series: 'stream_skel_cr_fill_ratio{topic="t",source="p2"}', values: 1x9 0.2 1x10}
+    alert_rule_test:
+      - {alertname: StreamSkelCRSaturated, eval_time: 14m}
+      - alertname: StreamSkelCRSaturated
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {severity: warning, topic: t, source: p1}
+            exp_annotations:
+              summary: "CR stays full on p1: strange readings form no class."
+              runbook: docs/metrics.md#streamskelcrsaturated
+
+  - interval: 1m
+    input_series: # a flood with nothing valid; a trickle; and one burst
+      - {series: 'stream_skel_readings_total{topic="t",status="known"}', values: 0x15}
+      - {series: 'stream_skel_refused_total{topic="t",reason="not_json"}', values: 0+50x15}
+      - {series: 'stream_skel_readings_total{topic="busy",status="known"}', values: 0+1000x15}
+      - {series: 'stream_skel_refused_total{topic="busy",reason="value"}', values: 0+2x15}
+      - {series: 'stream_skel_refused_total{topic="busy",reason="not_json"}', values: 0 0 0 500x12}
+    alert_rule_test:
+      - {alertname: StreamSkelDeadLetters, eval_time: 4m}
+      - alertname: StreamSkelDeadLetters
+        eval_time: 9m
+        exp_alerts:
+          - exp_labels: {severity: warning, topic: t, reason: not_json}
+            exp_annotations:
+              summary: "Over 1% of t is refused: not_json."
+              runbook: docs/metrics.md#streamskeldeadletters
+
+  - interval: 1m
+    input_series:
+      - {series: 'stream_skel_consumer_lag_messages{topic="t",partition="0"}', values: 0+20000x10}
+      - {series: 'stream_skel_consumer_lag_messages{topic="t",partition="1"}', values: 90000 60000 30000 50x7}
+    alert_rule_test:
+      - {alertname: StreamSkelLagging, eval_time: 5m}
+      - alertname: StreamSkelLagging
+        eval_time: 7m
+        exp_alerts:
+          - exp_labels: {severity: warning, topic: t, partition: "0"}
+            exp_annotations:
+              summary: Partition 0 of t is falling behind.
+              runbook: docs/metrics.md#streamskellagging
+
+  - interval: 1m
+    input_series: # a is gone, b answers but is not ready, c restarts
+      - {series: 'up{job="stream-skel",instance="a"}', values: 1 0x9}
+      - {series: 'up{job="stream-skel",instance="b"}', values: 1x10}
+      - {series: 'stream_skel_ready{job="stream-skel",instance="b",topic="t"}', values: 1 0x9}
+      - {series: 'up{job="stream-skel",instance="c"}', values: 1 0 1x8}
+      - {series: 'stream_skel_ready{job="stream-skel",instance="c",topic="t"}', values: 1 stale 0 1x7}
+    alert_rule_test:
+      - {alertname: StreamSkelWorkerDown, eval_time: 3m}
+      - alertname: StreamSkelWorkerDown
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {severity: critical, job: stream-skel, instance: a}
+            exp_annotations: &down
+              summary: A worker is down or not ready.
+              runbook: docs/metrics.md#streamskelworkerdown
+          - exp_labels: {severity: critical, job: stream-skel, instance: b}
+            exp_annotations: *down
+
+  - interval: 1m
+    input_series: # discovery finds no worker at all
+      - {series: 'up{job="other",instance="a"}', values: 1x10}
+    alert_rule_test:
+      - alertname: StreamSkelWorkerDown
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {severity: critical, job: stream-skel}
+            exp_annotations: *down

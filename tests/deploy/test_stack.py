@@ -1,0 +1,171 @@
+"""Two workers on real Kafka, Prometheus and Alertmanager, with deploy/'s rules as they are.
+
+On one topic pump-2 wears and pump-3 leaks; the other topic is quiet.
+"""
+
+import json
+import subprocess
+import time
+from itertools import islice
+from string import Template
+
+import pytest
+from kafka import KafkaProducer
+
+from scripts import dashboard
+from scripts.stack import Stack, get
+from stream_skel import simulation
+from stream_skel.monitoring.catalogue import CATALOGUE
+from tests.monitoring.plant import AWKWARD
+
+EVENTFUL, QUIET = "stack-eventful", "stack-quiet"
+STAGES, STAGE_READINGS = 4, 7500
+BOARD = json.loads(dashboard.DASHBOARD.read_text())
+PANELS = {panel["title"]: panel for panel in BOARD["panels"] if panel["type"] != "row"}
+
+
+def renamed(readings):
+    """The drifting class gets a name with quotes, a newline and accents."""
+    for reading in readings:
+        yield reading | {"mode": AWKWARD} if reading.get("mode") == simulation.DRIFTING else reading
+
+
+def mishaps():
+    """At the very end pump-1 has one sensor frozen and one gone, and pump-3 is in mid-leak."""
+    duty = (reading for reading, mode in simulation.pump(7) if mode == "duty")
+    leak = (r for r, mode in simulation.pump(8, leaks=True) if mode == simulation.INTRUDER)
+    return [
+        *(r | {"pump": "pump-1", "vibration": 2.2, "temperature": None} for r in islice(duty, 150)),
+        *(r | {"pump": "pump-3"} for r in islice(leak, 50)),
+    ]
+
+
+def filled(expr, **variables):
+    """A query as Grafana sends it."""
+    everything = dict.fromkeys(["source", "class"], dashboard.EVERYTHING)
+    return Template(expr).substitute(
+        everything | {"topic": EVENTFUL} | variables, __rate_interval="5m"
+    )
+
+
+def by(label, series):
+    return {each["metric"][label]: float(each["value"][1]) for each in series}
+
+
+class Replay:
+    def __init__(self, stack, producer):
+        self.stack, self._producer = stack, producer
+        self._sent = dict.fromkeys([EVENTFUL, QUIET], 0)
+        self.drift = []
+
+    def send(self, topic, readings):
+        for start in range(0, len(readings), 100):
+            self._producer.send(topic, json.dumps(readings[start : start + 100]).encode())
+        self._sent[topic] += len(readings)
+
+    def settle(self):
+        """Wait until Prometheus has everything that was sent, and the models as they then are."""
+        self._producer.flush()
+        counted = "sum by (topic) (stream_skel_readings_total)"
+        self.stack.wait("decisions", lambda: by("topic", self.stack.query(counted)) == self._sent)
+        since = time.time()
+        surveyed = (
+            f"timestamp(stream_skel_survey_age_seconds) - stream_skel_survey_age_seconds > {since}"
+        )
+        self.stack.wait("a fresh survey", lambda: len(self.stack.query(surveyed)) == 2)
+
+    def run(self):
+        streams = {EVENTFUL: simulation.live(), QUIET: simulation.live(quiet=True)}
+        for _ in range(STAGES):
+            for topic, stream in streams.items():
+                self.send(topic, list(renamed(islice(stream, STAGE_READINGS))))
+            self.settle()
+            panel = filled(PANELS["Drift by class"]["targets"][0]["expr"])
+            self.drift.append(by("class", self.stack.query(panel)))
+        self._producer.send(EVENTFUL, b"not JSON")
+        self.send(EVENTFUL, mishaps())
+        self.settle()
+
+
+@pytest.fixture(scope="module")
+def replay(prometheus_tools, broker, tmp_path_factory):
+    with Stack(tmp_path_factory.mktemp("stack"), broker.address) as stack:
+        stack.bootstrap(list(renamed(simulation.seed_batch())))
+        stack.serve(EVENTFUL)
+        stack.serve(QUIET)
+        stack.monitor("1s")
+        producer = KafkaProducer(bootstrap_servers=broker.address)
+        stack.callback(producer.close)
+        replay = Replay(stack, producer)
+        replay.run()
+        yield replay
+
+
+@pytest.mark.parametrize("title", PANELS)
+def test_every_query_of_the_dashboard_returns_data(replay, title):
+    for target in PANELS[title]["targets"]:
+        series = replay.stack.query(filled(target["expr"]))
+        assert {each["value"][1] for each in series} - {"NaN"}, target["expr"]
+
+
+def test_the_variables_have_values_and_narrow_the_panels(replay):
+    found = {}
+    for variable in BOARD["templating"]["list"][1:]:
+        series, label = variable["query"].removeprefix("label_values(")[:-1].rsplit(", ", 1)
+        found[label] = {each["metric"].get(label) for each in replay.stack.query(filled(series))}
+    assert found["topic"] == {EVENTFUL, QUIET}
+    assert found["source"] - {None} == {"pump-1", "pump-2", "pump-3"}
+    assert found["class"] > {"idle", "duty", AWKWARD}
+    largest = PANELS["Largest drift"]["targets"][0]["expr"]
+    for narrowed in ({"source": "pump-1"}, {"class": "idle|duty"}, {"topic": QUIET}):
+        [series] = replay.stack.query(filled(largest, **narrowed))
+        assert float(series["value"][1]) < 1, narrowed
+
+
+def test_drift_rises_for_the_drifting_class_alone(replay):
+    rising = [stage[AWKWARD] for stage in replay.drift]
+    assert rising == sorted(rising)
+    assert rising[0] < 1.5 and rising[-1] > 3
+    assert max(stage[name] for stage in replay.drift for name in ("idle", "duty")) < 0.75
+
+
+def test_alerts_reach_alertmanager_from_the_eventful_topic_only(replay):
+    def arrived():
+        labels = [alert["labels"] for alert in replay.stack.alerts()]
+        found = {(x["alertname"], x.get("topic"), x.get("source")): x.get("class") for x in labels}
+        return expected <= found.keys() and found
+
+    drifting = "StreamSkelClassDrifting", EVENTFUL, "pump-2"
+    expected = {
+        drifting,
+        ("StreamSkelNewClass", EVENTFUL, "pump-3"),
+        ("StreamSkelAlertOpen", EVENTFUL, "pump-3"),
+    }
+    found = replay.stack.wait("the alerts", arrived)
+    assert found[drifting] == AWKWARD
+    ever = replay.stack.query("count by (alertname, topic, source) (count_over_time(ALERTS[1h]))")
+    raised = {tuple(map(each["metric"].get, ["alertname", "topic", "source"])) for each in ever}
+    assert not [alert for alert in raised if alert[1] == QUIET]
+    assert {alert for alert in raised if "Class" in alert[0]} < expected
+
+
+def test_promtool_accepts_the_metrics_and_the_whole_catalogue_is_there(replay):
+    text = get(f"http://{replay.stack.workers[EVENTFUL]}/metrics")
+    done = subprocess.run(["promtool", "check", "metrics"], input=text, capture_output=True)
+    assert done.returncode == 0, done.stderr
+    for metric in CATALOGUE:
+        assert replay.stack.query(metric.name + "_count" * (metric.kind == "histogram")), metric
+
+
+def test_the_first_row_answers(replay):
+    def answer(title, topic):
+        [series] = replay.stack.query(filled(PANELS[title]["targets"][0]["expr"], topic=topic))
+        return float(series["value"][1])
+
+    for title, eventful, quiet in [
+        ("New classes", 1, 0),
+        ("Open alerts", 1, 0),
+        ("Faulty sensors", 2, 0),
+        ("Workers ready", 1, 1),
+    ]:
+        assert (answer(title, EVENTFUL), answer(title, QUIET)) == (eventful, quiet), title

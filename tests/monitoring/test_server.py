@@ -1,0 +1,69 @@
+from argparse import ArgumentParser
+from urllib.error import HTTPError
+
+import pytest
+
+from scripts.stack import get
+from stream_skel.cli import metrics_options
+from stream_skel.errors import SkelError
+from stream_skel.monitoring import Monitor, serving
+from stream_skel.monitoring.monitor import LIVE_SECONDS
+from tests.monitoring.plant import Scrape
+
+
+def status(port, path):
+    try:
+        get(f"http://127.0.0.1:{port}{path}")
+    except HTTPError as error:
+        return error.code
+    return 200
+
+
+def test_probes_follow_the_loop():
+    now = 0
+    monitor = Monitor("t", lambda: now)
+    with serving(monitor, 0) as port:
+
+        def probes():
+            return status(port, "/healthz"), status(port, "/readyz")
+
+        assert probes() == (200, 503)
+        monitor.beat(ready=True)
+        assert probes() == (200, 200)
+        now += LIVE_SECONDS + 1
+        assert probes() == (503, 503)
+        monitor.beat(ready=False)
+        assert probes() == (200, 503)
+        assert status(port, "/") == 404
+
+
+def test_the_service_reports():
+    monitor = Monitor("t")
+    monitor.committed([0.02, 0.3, -5])  # a producer's clock may be ahead
+    monitor.committed([])
+    monitor.aborted()
+    monitor.restored(1.5)
+    with serving(monitor, 0) as port:
+        scrape = Scrape(get(f"http://127.0.0.1:{port}/metrics").decode())
+    assert scrape.by("commits_total", "outcome") == {"committed": 2, "aborted": 1}
+    buckets = scrape.by("decision_latency_seconds_bucket", "le")
+    assert [buckets[le] for le in ("0.01", "0.025", "0.25", "+Inf")] == [1, 2, 2, 3]
+    assert scrape.total("decision_latency_seconds_sum") == pytest.approx(0.32)
+    assert (scrape.total("restores_total"), scrape.total("restore_seconds_total")) == (1, 1.5)
+    assert all(sample.name.startswith("stream_skel_") for sample in scrape.samples)
+
+
+def test_a_busy_or_impossible_port_gets_a_message():
+    with serving(Monitor("t"), 0) as busy:
+        for port in (busy, 70_000):
+            with pytest.raises(SkelError, match="--metrics-port"), serving(Monitor("t"), port):
+                pass
+
+
+def test_by_default_nothing_listens_and_the_host_is_loopback():
+    parser = ArgumentParser()
+    metrics_options.add_arguments(parser)
+    args = parser.parse_args([])
+    assert args.metrics_host == "127.0.0.1"
+    with metrics_options.monitored(args, "t") as monitor:
+        assert monitor is None
