@@ -4,6 +4,7 @@ A command's module is imported only when it is chosen, which keeps `--help` quic
 """
 
 import argparse
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -67,5 +68,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status."""
     if not any(setting in os.environ for setting in _THREAD_SETTINGS):
         os.environ.update(dict.fromkeys(_THREAD_SETTINGS, "1"))
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # names that the locale cannot spell
     words = sys.argv[1:] if argv is None else argv
     return exit_status(lambda: _run(words or ["--help"]))

@@ -5,10 +5,14 @@ import sys
 from collections.abc import Callable, Iterator
 
 
+def printable(text: str) -> str:
+    """`text` with its control characters spelled out, so that no file can drive a terminal."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
 def note(text: str) -> None:
-    """Say one line. Control characters from a user's file are shown, not sent to the terminal."""
-    shown = "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
-    print(shown, file=sys.stderr, flush=True)
+    """Say one line."""
+    print(printable(text), file=sys.stderr, flush=True)
 
 
 @contextlib.contextmanager

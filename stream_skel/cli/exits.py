@@ -8,6 +8,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 
+from stream_skel.cli.display import printable
 from stream_skel.errors import SkelError
 
 FAILED = 1
@@ -59,10 +60,11 @@ def _keeping_ctrl_c() -> Iterator[None]:
         sys.unraisablehook = usual
 
 
-def _end(status: int, message: str | None) -> int:
-    for stream, text in [(sys.stdout, None), (sys.stderr, message)]:
+def _end(status: int, message: str) -> int:
+    shown = "\n".join(map(printable, message.splitlines()))
+    for stream, text in [(sys.stdout, ""), (sys.stderr, f"stream-skel: {shown}\n")]:
         try:
-            stream.write(f"stream-skel: {text}\n" if text else "")
+            stream.write(text)
             stream.flush()
         except OSError:
             # Python flushes once more on its way out, and would print the same failure.

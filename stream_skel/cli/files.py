@@ -3,7 +3,7 @@
 import argparse
 import contextlib
 import csv
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from stream_skel.cli.display import note
@@ -58,10 +58,9 @@ def add_column_arguments(parser: argparse.ArgumentParser) -> None:
         add(option, action="append", default=[], metavar="A,B,...", help=f"{job}; may be repeated")
 
 
-@contextlib.contextmanager
 def open_file(
     args: argparse.Namespace, *, live: bool = False, expect: Sequence[str | None] = ()
-) -> Iterator["Table"]:
+) -> contextlib.AbstractContextManager["Table"]:
     """Open the command's file, and say what was assumed about it."""
     from stream_skel.tables import FileOptions, open_table
 
@@ -72,8 +71,6 @@ def open_file(
         encoding=args.encoding,
         header_line=args.header_line,
         names=args.names,
+        on_note=note,
     )
-    with open_table(args.file, options, live=live, expect=expect) as table:
-        for assumption in table.notes:
-            note(assumption)
-        yield table
+    return open_table(args.file, options, live=live, expect=expect)

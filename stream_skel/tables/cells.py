@@ -11,13 +11,15 @@ BLANKS = frozenset({"", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL"
 _NO_NUMBER = {blank.lower() for blank in BLANKS} | {"none", "<na>"}  # "None" can name a class
 _TRUTHS = {"true": 1.0, "false": 0.0}
 
-_TYPOGRAPHY = str.maketrans("\u2212\u00a0\u202f\u2009\u2019'", "-     ")
+_TYPOGRAPHY = str.maketrans("\u2212\uff0d\uff0e\u00a0\u202f\u2009\u2019'", "--.     ")
 _NEGATIVE = re.compile(r"\((\d[\d., ]*)\)|(\d[\d., ]*)-")
 _DECIMAL = re.compile(r"[+-]?\d*([.,]?)\d+(?:[eE][+-]?\d+)?")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([ .,])\d{3}(?:\1\d{3})*(?:(?!\1)([.,])\d+)?")
 _AMBIGUOUS = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
 _WHOLE = re.compile(r"(-?\d+)\.0+")
-DATE_OR_TIME = re.compile(r"\d{1,4}([-/.])\w{1,3}\1\d{2,4}\b|\d\d?:\d\d\b|\d\d? \w{3,9} \d{4}")
+DATE_OR_TIME = re.compile(
+    r"\d{1,4}([-/.])\w{1,3}\1\d{2,4}(?![.\d])|\d\d?:\d\d\b|\d\d? \w{3,9} \d{4}"
+)
 
 
 class NotANumber(ValueError):

@@ -79,11 +79,13 @@ def _why_not_measured(name: str, values: np.ndarray, dated: bool) -> str | None:
         return "part of a timestamp"
     # A temperature named T may rise throughout, but not by one fixed step.
     even = trend and np.mean(np.isclose(moves, np.median(moves), rtol=0.02, atol=0)) > 0.5
-    if trend and ((names.TIME.fullmatch(words) and (even or words != "t")) or (epoch and whole)):
+    timed = names.TIME.fullmatch(words) and (even or not names.TIME_OR_TEMPERATURE.fullmatch(words))
+    if trend and (timed or (epoch and (whole or even))):
         return "a timestamp"
     if whole and names.ID.fullmatch(words):
         return "an id"
-    counts = trend and max(np.mean(steps == 1), np.mean(steps == -1)) >= _MOSTLY
+    by_one = trend and max(np.mean(steps == 1), np.mean(steps == -1)) >= _MOSTLY
+    counts = by_one or (trend and names.COUNTER.fullmatch(words))
     if whole and (counts or names.ROW_NUMBER.fullmatch(words)):
         return "a row number"
     if whole and names.LABEL.fullmatch(words) and len(set(values)) <= max(_FEW, len(values) / 4):

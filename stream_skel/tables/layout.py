@@ -17,7 +17,7 @@ SEPARATORS = "\t;|, "  # the first wins a tie
 _RUN = 3  # this many rows of numbers in a row are the table, not details above it
 _CELLS = 4000  # looked at for each separator
 _UNIT = re.compile(
-    r"\[.*\]|\(.*\)|[°%].*|\w{1,4}/\w{1,4}|deg.*|-|units?|rpm|bar|psi|pp[mb]|sec|min|db|lux|[cf]"
+    r"\[.*\]|\(.*\)|[°%].*|\w{1,4}/\w{1,4}|deg.*|units?|rpm|bar|psi|pp[mb]|sec|min|db|lux|[cf]"
     r"|[kmµhc]?(g|m|s|v|a|w|wh|pa|hz|n|l|k)",
     re.IGNORECASE,
 )
@@ -45,7 +45,8 @@ def _is_word(field: str) -> bool:
 
 def _is_units(fields: list[str]) -> bool:
     units = sum(bool(_UNIT.fullmatch(field)) for field in fields)
-    return 2 * units >= sum(map(bool, fields)) and not any(map(is_number, fields))
+    given = [field for field in fields if field.strip("-")]
+    return 2 * units > len(given) and all(map(_is_word, given))
 
 
 class _Guess:
@@ -96,8 +97,10 @@ class _Guess:
             return True
         if not self.fits(row):
             return False
-        shifted = [""] * (self.width - len(row)) + row
-        names = max(sum(_is_word(r[p]) for p in self.numeric if p < len(r)) for r in (row, shifted))
+        named = [_is_word(field) for field in row]
+        named[0] |= not row[0] and any(named)  # pandas leaves its index unnamed
+        shifted = [False] * (self.width - len(row)) + named  # and R leaves out its field
+        names = max(sum(n[p] for p in self.numeric if p < len(n)) for n in (named, shifted))
         # pandas names the columns of a bare array 0, 1, 2...
         digits = [field for field in row if is_number(field)]
         counts = row is self.rows[0] and digits == [str(n) for n in range(max(len(digits), 3))]
@@ -182,6 +185,7 @@ def find_layout(head: Block, name: str, options: FileOptions, expect: Sequence[s
         )
 
     hits = len(wanted.intersection(map(folded, names)))
+    known = hits > 0 or not wanted or matching >= 2 * _RUN
     plain = bool(matching and guess.numeric and (header or lines[top] == 1))
     return Layout(
         separator=guess.separator,
@@ -189,6 +193,6 @@ def find_layout(head: Block, name: str, options: FileOptions, expect: Sequence[s
         header=header,
         first_line=lines[first - 1] + 1 if header else lines[first],
         width=max(width, len(names)) if matching else len(names),
-        settled=bool(data) and (2 * hits > len(wanted) or (plain and (hits > 0 or not wanted))),
-        notes=[f"{name} {note}." for note in notes],
+        settled=bool(data) and (2 * hits > len(wanted) or (plain and known)),
+        notes=notes,
     )

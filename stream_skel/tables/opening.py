@@ -75,6 +75,8 @@ def open_table(
     """
     options = options or FileOptions()
     name = "standard input" if path == "-" else str(path)
+    if path == "-" and sys.stdin is None:
+        raise SkelError("Standard input is closed. Pipe readings into it, or name a file.")
     with contextlib.ExitStack() as stack:
         source = sys.stdin.buffer if path == "-" else stack.enter_context(Path(path).open("rb"))
         file = cast(io.BufferedReader, source)

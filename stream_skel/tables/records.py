@@ -1,5 +1,6 @@
 """What goes into and comes out of a table."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -18,6 +19,7 @@ class FileOptions:
     encoding: str = "utf-8"
     header_line: int | None = None  # 0: the file has no header
     names: tuple[str, ...] = ()
+    on_note: Callable[[str], None] = lambda _: None  # is told each assumption worth a check
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,7 @@ from stream_skel.tables.text import Text
 _FEW_ROWS = 48  # too few to repay a call to Arrow
 _PARTS = 16
 _PATIENCE = 50  # lines of a pipe to wait for a header
+_PLAIN = re.compile(r" *-?\d*[.,]?\d+(e[+-]?\d+)?|NaN?|nan")
 _TOTAL = r"(?i:(?:grand |sub)?totals?|sum|average|mean):?"
 _TOTAL_FIELD = re.compile(_TOTAL)
 _TOTAL_ROW = re.compile(rf'\n[ "]*{_TOTAL}')
@@ -41,7 +42,9 @@ class SeparatedTable(Table):
 
         head = text.head(enough)
         self._layout = layout = find_layout(head, text.name, options, expect)
-        self.columns, self.notes = layout.columns, list(layout.notes)
+        self.columns = layout.columns
+        for assumption in layout.notes:
+            self.note(assumption)
         self._skips_totals = False
         blocks = self._below_header(iter([head]))
         rows = [row for block in blocks for row in self._sound_rows(block)]
@@ -99,23 +102,37 @@ class SeparatedTable(Table):
             and self._layout.separator.isascii()
             and set(features).isdisjoint(others)
         )
-        if len(block) <= _FEW_ROWS or not suits_arrow:
-            yield from super()._cells(block, features, others)
-        elif cells := self._regular_cells(block, features, others, marks.pop()):
-            yield cells
+        if suits_arrow and len(block) > _FEW_ROWS:
+            return self._divided(block, features, others, worded=set())
+        return super()._cells(block, features, others)
+
+    def _divided(
+        self, block: Block, features: list[str], others: list[str], worded: set[str]
+    ) -> Iterator[Cells]:
+        """`worded` gathers the features seen to hold words, which Arrow then passes on as text."""
+        if len(block) <= _FEW_ROWS:
+            for part in super()._cells(block, features, others):
+                for name, cells in zip(features, part.features, strict=True):
+                    if not all(_PLAIN.fullmatch(cell) for cell in cells if cell):
+                        worded.add(name)
+                yield part
+        elif regular := self._regular_cells(block, features, others, worded):
+            yield regular
         else:
             step = max(_FEW_ROWS, len(block) // _PARTS + 1)
             for start in range(0, len(block), step):
-                yield from self._cells(block[start : start + step], features, others)
+                yield from self._divided(block[start : start + step], features, others, worded)
 
     def _regular_cells(
-        self, block: Block, features: list[str], others: list[str], decimal: str
+        self, block: Block, features: list[str], others: list[str], worded: set[str]
     ) -> Cells | None:
         """The cells as Arrow reads them, or None if `_rows` might read any row differently."""
         from stream_skel.tables import arrow
 
+        # One column of numbers is enough to show up a repeated header or an empty row.
+        numeric = [name for name in features if name not in worded] or features
         text = "\n".join(["", *block.items, ""])
-        may_hide_totals = self._skips_totals and self.columns[0] not in features
+        may_hide_totals = self._skips_totals and self.columns[0] not in numeric
         if ('"' in text and ' "' in text) or (may_hide_totals and _TOTAL_ROW.search(text)):
             return None
         spare = [f"\0{place}" for place in range(len(self.columns), self._layout.width)]
@@ -123,17 +140,15 @@ class SeparatedTable(Table):
             text.encode(),
             [*self.columns, *spare],
             self._layout.separator,
-            decimal,
+            self.formats[features[0]].decimal,
             blanks=[*BLANKS, *self.options.missing],
-            numeric=features,
-            textual=[*others, *spare],
+            numeric=numeric,
+            textual=[name for name in [*features, *others, *spare] if name not in numeric],
         )
         if table is None or len(table) != len(block):
             return None
-        numbers = [arrow.numbers(table[name]) for name in features]
-        all_blank = np.isnan(numbers[0])
-        for column in numbers[1:] if all_blank.any() else ():
-            all_blank &= np.isnan(column)
+        numbers = {name: arrow.numbers(table[name]) for name in numeric}
+        all_blank = np.all([np.isnan(column) for column in numbers.values()], axis=0)
         doubtful = Block(
             [block.items[i] for i in np.flatnonzero(all_blank)], block.lines[all_blank]
         )
@@ -141,4 +156,5 @@ class SeparatedTable(Table):
             return None
         if any("".join(table[name].to_pylist()).strip() for name in spare):
             return None
-        return Cells(block.lines, [*numbers], [table[name].to_pylist() for name in others], {})
+        columns = [numbers[n] if n in numbers else table[n].to_pylist() for n in features]
+        return Cells(block.lines, columns, [table[name].to_pylist() for name in others], {})

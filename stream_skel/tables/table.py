@@ -1,22 +1,20 @@
-"""What every format shares: finding columns by name, and turning cells into batches."""
+"""What every format shares: finding columns by name, sampling, and the two ways to read."""
 
 import abc
 import difflib
 import functools
 import heapq
-import itertools
-import math
 import random
-import reprlib
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from stream_skel.errors import SkelError
 from stream_skel.tables import names
-from stream_skel.tables.cells import BLANKS, NotANumber, NumberFormat, spell
+from stream_skel.tables.cells import NumberFormat
+from stream_skel.tables.converting import Converter
 from stream_skel.tables.formats import number_formats
 from stream_skel.tables.plain import plain_cell
 from stream_skel.tables.records import Batch, Block, Cells, FileOptions, Records, Row
@@ -24,8 +22,7 @@ from stream_skel.tables.records import Batch, Block, Cells, FileOptions, Records
 _RUN = 25  # rows are sampled in runs, which keeps counters recognisable
 _RUNS = 80
 _FIRST_RUNS = 8
-_RECORDS = 2048
-_NUMBER_TYPES = {float, int, bool, type(None)}
+PARSED_ROWS = 2048  # rows held as Python objects at one time
 
 
 class Table(abc.ABC):
@@ -38,7 +35,6 @@ class Table(abc.ABC):
         self.name = name
         self.options = options
         self.columns: tuple[str, ...] = ()
-        self.notes: list[str] = []  # what was assumed about the file, for its user to check
         self.formats: dict[str, NumberFormat] = defaultdict(NumberFormat)
         self._textual: set[str] = set()
 
@@ -60,7 +56,11 @@ class Table(abc.ABC):
         cells = {name: names.column(rows, name) for name in self.columns}
         self.formats, self._textual = number_formats(cells, self.options, separator)
         if not self.options.decimal and any(f.decimal == "," for f in self.formats.values()):
-            self.notes.append(f"{self.name} is read with decimal commas (see --decimal).")
+            self.note("is read with decimal commas (see --decimal)")
+
+    def note(self, assumption: str) -> None:
+        """Tell the user what was assumed about the file, for them to check."""
+        self.options.on_note(f"{self.name} {assumption}.")
 
     def where(self, line: int) -> str:
         return f"{self.unit} {line}"
@@ -118,8 +118,8 @@ class Table(abc.ABC):
 
     def _cells(self, block: Block, features: list[str], others: list[str]) -> Iterator[Cells]:
         """The named columns of a block, in one or more parts. A format may have a quicker way."""
-        for start in range(0, len(block), _RECORDS):
-            parsed = self._parse(block[start : start + _RECORDS])
+        for start in range(0, len(block), PARSED_ROWS):
+            parsed = self._parse(block[start : start + PARSED_ROWS])
             yield Cells(
                 parsed.lines,
                 [names.column(parsed.readings, name) for name in features],
@@ -127,45 +127,8 @@ class Table(abc.ABC):
                 parsed.refusals,
             )
 
-    def _refuse(self, part: Cells, index: int, name: str, cell: object, reason: object) -> None:
-        fact = f"column {name!r} holds {reprlib.repr(cell)}"
-        part.refusals.setdefault(index, f"{self.where(part.lines[index])}: {fact}, {reason}")
-
-    def _numbers(self, part: Cells, name: str, cells: list[Any] | np.ndarray) -> np.ndarray:
-        form = self.formats[name]
-        if isinstance(cells, np.ndarray) or _NUMBER_TYPES.issuperset(map(type, cells)):
-            try:
-                numbers = np.asarray(cells, np.float64)
-            except OverflowError:
-                pass
-            else:
-                markers = [marker for marker in form.missing if isinstance(marker, float)]
-                return np.where(np.isin(numbers, markers), np.nan, numbers) if markers else numbers
-        values = []
-        for index, cell in enumerate(cells):
-            try:
-                values.append(form.read(cell))
-            except NotANumber as reason:
-                values.append(math.nan)
-                self._refuse(part, index, name, cell, reason)
-        return np.array(values, np.float64)
-
-    def _spelled(self, part: Cells, name: str, cells: list[Any], blanks: Collection) -> list[Any]:
-        if set(map(type, cells)) - {type(None)} not in ({str}, {int}, {float}, set()):
-            for index, cell in enumerate(cells):
-                if isinstance(cell, dict | list):
-                    self._refuse(part, index, name, cell, "which is not a name. Give one value.")
-            cells = [None if isinstance(cell, dict | list) else spell(cell) for cell in cells]
-        missing = {*blanks, *map(spell, self.options.missing)}
-        spelling = {cell: None if spell(cell) in missing else spell(cell) for cell in set(cells)}
-        if damaged := {cell for cell, text in spelling.items() if text and "\ufffd" in text}:
-            reason = f"which is not {self.options.encoding} text. Give the file's --encoding."
-            for index, cell in enumerate(cells):
-                if cell in damaged:
-                    self._refuse(part, index, name, cell, reason)
-        return list(map(spelling.__getitem__, cells))
-
-    def _plain(self, name: str, cell: object) -> Any:
+    def plain(self, name: str, cell: object) -> Any:
+        """A cell of this column as JSON can carry it."""
         return plain_cell(cell, self.formats[name], textual=name in self._textual)
 
     def batches(
@@ -182,36 +145,19 @@ class Table(abc.ABC):
                 f"{listing(self.columns)}. Give the right file, or name its columns with --names."
             )
         numeric = self._matches(features)
-        named = [(self.find(n), b) for n, b in [(label, BLANKS), (source, ())] if n is not None]
-        carried = [self.find(name) for name in carry]
+        label, source = (None if name is None else self.find(name) for name in (label, source))
+        converter = Converter(self, numeric, label, source, {n: self.find(n) for n in carry})
         for block in self._blocks():
-            values, lines, refusals, count = [], [], {}, 0
-            texts: list[list[Any]] = [[] for _ in range(len(named) + len(carried))]
-            for part in self._cells(block, numeric, [name for name, _ in named] + carried):
-                columns = zip(numeric, part.features, strict=True)
-                values.append(np.array([self._numbers(part, *column) for column in columns]).T)
-                for text, (name, blanks), cells in zip(texts, named, part.others, strict=False):
-                    text += self._spelled(part, name, cells, blanks)
-                for place, name in enumerate(carried, len(named)):
-                    texts[place] += map(self._plain, itertools.repeat(name), part.others[place])
-                refusals.update({count + i: part.refusals[i] for i in sorted(part.refusals)})
-                lines.append(part.lines)
-                count += len(part.lines)
-            if count:
-                rows = np.concatenate(values, out=np.empty((count, len(numeric))))
-                rows[list(refusals)] = np.nan
-                labels = None if label is None else texts.pop(0)
-                sources = None if source is None else texts.pop(0)
-                kept = dict(zip(carry, texts, strict=True))
-                yield Batch(rows, np.concatenate(lines), labels, sources, kept, refusals)
+            if batch := converter.batch(self._cells(block, numeric, converter.others)):
+                yield batch
 
     def records(self, text: Sequence[str] = ()) -> Iterator[Records]:
         """Every row as a JSON object. The columns in `text` are never read as measurements."""
         self._textual.update(map(self.find, text))
         for block in self._blocks():
-            for start in range(0, len(block), _RECORDS):
-                parsed = self._parse(block[start : start + _RECORDS])
-                rows = [{k: self._plain(k, v) for k, v in row.items()} for row in parsed.readings]
+            for start in range(0, len(block), PARSED_ROWS):
+                parsed = self._parse(block[start : start + PARSED_ROWS])
+                rows = [{k: self.plain(k, v) for k, v in row.items()} for row in parsed.readings]
                 if rows:
                     yield Records(rows, parsed.lines, parsed.refusals)
 
