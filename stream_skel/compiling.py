@@ -36,18 +36,32 @@ def _cache_folder(subpackage: Path) -> str | None:
     return str(folder)
 
 
-def _compile(function: F, **options: Any) -> F:
-    folder = _cache_folder(Path(inspect.getfile(function)).parent)
-    usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, folder or ""
-    try:
-        jit = numba.njit(
-            cache=folder is not None, fastmath=_FAST_MATH, error_model="numpy", **options
-        )
-        return cast(F, jit(function))
-    finally:
-        numba.config.CACHE_DIR = usual
+def _compile(function: F, **options: bool) -> F:
+    dispatcher = numba.njit(
+        fastmath=_FAST_MATH, error_model="numpy", no_cfunc_wrapper=True, **options
+    )(function)
+    # Otherwise a call with a constant argument compiles its own copy of the function.
+    typed_call = dispatcher.get_call_template
+    dispatcher.get_call_template = lambda args, kws: typed_call(
+        tuple(map(numba.types.unliteral, args)), kws
+    )
+    return cast(F, dispatcher)
 
 
 def kernel(function: F) -> F:
     """Compile `function` on its first call, and keep the machine code for later processes."""
-    return _compile(function, no_cfunc_wrapper=True)
+    folder = _cache_folder(Path(inspect.getfile(function)).parent)
+    usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, folder or ""
+    try:
+        return _compile(function, cache=folder is not None, _nrt=True)
+    finally:
+        numba.config.CACHE_DIR = usual
+
+
+def inner(function: F) -> F:
+    """Compile a function that only kernels call and that allocates nothing.
+
+    It needs no entry from Python and no reference counts, so it compiles and runs faster. Its
+    machine code is cached as a part of each kernel that calls it.
+    """
+    return _compile(function, no_cpython_wrapper=True, _nrt=False)

@@ -1,0 +1,299 @@
+"""`SkeletonClassifier`: River's calls, and the main job of deciding and then learning."""
+
+import struct
+from collections.abc import Callable, Sequence
+from typing import Any, Self
+
+import numpy as np
+from river import base
+
+from stream_skel.errors import ReadingError, SkelError
+from stream_skel.model import inputs, insight
+from stream_skel.model.engine import Engine
+from stream_skel.model.operated import Operated
+from stream_skel.model.records import STATUSES, Decision, Decisions, Feature, Label
+from stream_skel.model.settings import Settings
+from stream_skel.skeleton import learner
+from stream_skel.skeleton.bank import NONE
+
+Reading = dict[Any, Any]
+
+# What the quick way raises for a reading with holes, text or a new label: the careful way follows.
+_NOT_PLAIN = (LookupError, TypeError, OverflowError, struct.error)
+_UNLABELLED: tuple[np.ndarray, list[Label | None]] = (np.empty(0, np.int64), [])
+_new = tuple.__new__
+
+
+class SkeletonClassifier(Operated, base.Classifier):
+    """A streaming classifier that notices what it has never seen.
+
+    Each class is a few PCA skeletons. A reading goes to the class that it disturbs least, or to
+    the buffer CR if it disturbs them all; CR is re-clustered to propose new classes.
+
+    Parameters
+    ----------
+    false_alarm_rate
+        The share of ordinary readings that may be called unknown.
+    disturbance
+        "full" counts the change of mean, eigenvalues and axes. "rotation" counts only the turn of
+        the axes, as State et al. print it.
+    seed
+        Seeds the subsets that clustering draws.
+    thresholds
+        "pooled" for one threshold, "class" for one a class; "auto" is "class" with "rotation" only.
+    clusterer
+        For the bootstrap and CR: "soft" agglomeration, or "crisp", "fuzzy" or "possibilistic" c-means.
+    cr_capacity
+        The readings that CR holds.
+    cr_period
+        The most readings between two rounds of CR. A round comes sooner when CR fills fast.
+    max_classes
+        A label past this many known classes is refused.
+    max_proposals
+        Past this many, the proposal longest unseen gives way.
+    max_skeletons
+        Past this many, the class with the most folds two into one.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> rng = np.random.default_rng(0)
+    >>> model = SkeletonClassifier().bootstrap(rng.normal(size=(500, 3)), ["idle"] * 500)
+    >>> model.observe_one({0: 0.1, 1: -0.3, 2: 0.2}).label
+    'idle'
+    >>> model.observe_many(rng.normal(9, 1, size=(100, 3))).status.iloc[-1]
+    'proposed'
+    >>> model.accept("new-1", name="leak")
+    >>> model.predict_one({0: 9.0, 1: 9.0, 2: 9.0})
+    'leak'
+    """
+
+    def __init__(
+        self,
+        false_alarm_rate: float = 0.01,
+        disturbance: str = "full",
+        seed: int = 0,
+        thresholds: str = "auto",
+        clusterer: str = "soft",
+        cr_capacity: int = 512,
+        cr_period: int = 4096,
+        max_classes: int = 256,
+        max_proposals: int = 64,
+        max_skeletons: int = 512,
+    ) -> None:
+        self.false_alarm_rate = false_alarm_rate
+        self.disturbance = disturbance
+        self.seed = seed
+        self.thresholds = thresholds
+        self.clusterer = clusterer
+        self.cr_capacity = cr_capacity
+        self.cr_period = cr_period
+        self.max_classes = max_classes
+        self.max_proposals = max_proposals
+        self.max_skeletons = max_skeletons
+        self._engine = Engine(self._settings())
+
+    def _settings(self) -> Settings:
+        return Settings(**{name: getattr(self, name) for name in Settings.__annotations__})
+
+    @property
+    def _multiclass(self) -> bool:
+        return True
+
+    def bootstrap(
+        self,
+        X: Any,
+        y: Any = None,
+        *,
+        features: Sequence[Feature] | None = None,
+        progress: Callable[[float], None] | None = None,
+    ) -> Self:
+        """Start afresh from a seed batch. Rows with no label are clustered into classes.
+
+        An array's columns are named by `features`, or else 0, 1, 2... Keep the rows in time order
+        if they have one. `progress` is called with the share done.
+        """
+        table = inputs.Table(X, features)
+        names = [inputs.plain(name) for name in features or table.columns]
+        inputs.check_features(names)
+        rows = table.rows(names)
+        inputs.screen(rows, names, empty_ok=True)
+        given, labels = _UNLABELLED if y is None else inputs.factorise(y, len(rows))
+        usable = ~np.isnan(rows).all(1)
+        if not usable.any():
+            raise SkelError(
+                "The seed batch has no numbers. Give it at least one row and one feature."
+            )
+        if not usable.all():
+            rows = rows[usable]
+            given, labels = (
+                _UNLABELLED
+                if y is None
+                else inputs.factorise([labels[i] for i in given[usable]], len(rows))
+            )
+        engine = Engine(self._settings())
+        engine.register.prefix = self.proposal_prefix
+        engine.bootstrap(names, rows, given, labels, progress or (lambda _: None))
+        self._engine = engine
+        return self
+
+    def observe_one(self, x: Reading, y: Any = None) -> Decision:
+        """Decide on a reading, then learn from it and from its label if it has one."""
+        engine = self._engine
+        try:
+            label = NONE if y is None else engine.register.slots[y]
+            packed = engine.pack(*engine.pick(x))
+        except _NOT_PLAIN:
+            packed, label = engine.prepare(x, y)
+        else:
+            if engine.cold and len(x) != len(engine.features):
+                packed, label = engine.prepare(x, y)
+        owner, status, novelty, wanted = learner.observe_one(engine.bank, packed, label)
+        if status < 0:
+            engine.prepare(x, y)  # raises, naming the cause
+        decision = _new(Decision, (engine.register.names[owner], STATUSES[status], novelty))
+        if wanted:
+            engine.attend()
+        return decision
+
+    def learn_one(self, x: Reading, y: Any = None) -> None:
+        """`observe_one`, less the decision. A reading with none of the features teaches nothing."""
+        try:
+            self.observe_one(x, y)
+        except inputs.NoFeatureError:
+            return
+
+    def _predict(self, x: Reading) -> tuple[int, float]:
+        engine = self._engine
+        try:
+            answer = learner.predict_one(engine.bank, engine.pack(*engine.pick(x)))
+            if answer[0] >= 0:
+                return answer
+        except _NOT_PLAIN:
+            pass
+        owner, novelty = learner.predict_one(
+            engine.bank, engine.pack(*inputs.values_of(x, engine.features))
+        )
+        return max(owner, NONE), novelty
+
+    def predict_one(self, x: Reading, **kwargs: Any) -> Any:
+        """The likeliest known class; None only while there is no class."""
+        register = self._engine.register
+        return register.names[self._predict(x)[0] or register.commonest()]
+
+    def score_one(self, x: Reading, y: Any = None) -> float:
+        """The novelty: higher is stranger, 1.0 is the threshold, and 0.0 means not calibrated."""
+        return self._predict(x)[1]
+
+    def predict_proba_one(self, x: Reading, **kwargs: Any) -> dict[Any, float]:
+        """The probability of each known class."""
+        names, table = insight.probabilities(self._engine.register, self._row(x)[None])
+        return dict(zip(names, table[0].tolist(), strict=True))
+
+    def explain_one(self, x: Reading) -> dict[Feature, float]:
+        """Each feature's share of the disturbance of the nearest healthy class, largest first."""
+        shares = np.zeros(len(self.features), np.float32)
+        learner.explain_row(self._engine.bank, self._row(x), shares)
+        return dict(sorted(zip(self.features, shares.tolist(), strict=True), key=lambda s: -s[1]))
+
+    def memberships_one(self, x: Reading) -> dict[Any, float]:
+        """The fuzzy memberships of State et al., (37) to (39), of each class and of "CR".
+
+        They sum to one less than the number of terms, so they are not probabilities.
+        """
+        return insight.memberships(self._engine.register, self._row(x))
+
+    def _row(self, x: Reading) -> np.ndarray:
+        return np.array(inputs.values_of(x, self.features), np.float64)
+
+    def _table(self, X: Any) -> inputs.Table:
+        return inputs.Table(X, None if self._engine.cold and self._positional else self.features)
+
+    @property
+    def _positional(self) -> bool:
+        return all(type(feature) is int for feature in self.features)
+
+    def observe_rows(self, rows: np.ndarray, labels: Sequence[Any] | None = None) -> Decisions:
+        """`observe_many` for an (n, d) array in the order of `features`, with blame and changes."""
+        rows = np.require(rows, np.float64, "CW")
+        if rows.ndim != 2 or rows.shape[1] != len(self.features):
+            raise SkelError(
+                f"The rows have the shape {rows.shape}, and the model has {len(self.features)} features."
+            )
+        inputs.screen(rows, self.features)
+        return self._engine.observe(rows, *self._labels(labels, len(rows)), blame=True)
+
+    def _labels(self, y: Any, count: int) -> tuple[np.ndarray, list[Label | None]]:
+        if y is None:
+            return _UNLABELLED
+        given, labels = inputs.factorise(y, count)
+        register = self._engine.register
+        register.check_room(
+            sum(label is not None and label not in register.slots for label in labels)
+        )
+        return given, labels
+
+    def _observe_table(self, table: inputs.Table, y: Any, *, skip_empty: bool) -> list[Decisions]:
+        engine = self._engine
+        features = [*engine.features, *engine.new_features(table.columns)]
+        inputs.check_features(features)
+        rows = table.rows(features)
+        inputs.screen(rows, features, empty_ok=skip_empty)
+        given, labels = self._labels(y, len(rows))
+        if skip_empty and (empty := np.isnan(rows).all(1)).any():
+            rows, given = rows[~empty], given[~empty] if len(given) else given
+        return list(engine.observe_widening(rows, features, given, labels))
+
+    def observe_many(self, X: Any, y: Any = None) -> Any:
+        """Exactly the `observe_one` loop, as a frame of label, status and novelty.
+
+        If any row or label is refused, none is observed.
+        """
+        table = self._table(X)
+        parts = self._observe_table(table, y, skip_empty=False)
+        labels = np.concatenate([_objects(part.labels)[part.codes] for part in parts])
+        status = _objects(STATUSES)[np.concatenate([part.status for part in parts])]
+        novelty = np.concatenate([part.novelty for part in parts])
+        return table.frame({"label": labels, "status": status, "novelty": novelty})
+
+    def learn_many(self, X: Any, y: Any = None) -> None:
+        """Exactly the `learn_one` loop."""
+        self._observe_table(self._table(X), y, skip_empty=True)
+
+    def _rows(self, X: Any) -> tuple[inputs.Table, np.ndarray]:
+        table = self._table(X)
+        rows = table.rows(self.features)
+        inputs.screen(rows, self.features, empty_ok=True)
+        return table, rows
+
+    def predict_many(self, X: Any) -> Any:
+        """`predict_one` for each row, as a series."""
+        table, rows = self._rows(X)
+        register = self._engine.register
+        owners = insight.predictions(register.bank, rows)[0]
+        return table.series(
+            "label", _objects(register.names)[np.where(owners, owners, register.commonest())]
+        )
+
+    def score_many(self, X: Any, y: Any = None) -> Any:
+        """`score_one` for each row, as a series."""
+        table, rows = self._rows(X)
+        return table.series("novelty", insight.predictions(self._engine.bank, rows)[1])
+
+    def predict_proba_many(self, X: Any) -> Any:
+        """`predict_proba_one` for each row, as a frame with a column a class."""
+        table, rows = self._rows(X)
+        names, probabilities = insight.probabilities(self._engine.register, rows)
+        return table.frame(dict(zip(names, probabilities.T, strict=True)))
+
+    def label_refusal(self, label: Any) -> str | None:
+        """Why `observe_one` would refuse this label, or None if it would not."""
+        try:
+            self._labels([label], 1)
+        except ReadingError as error:
+            return str(error)
+        return None
+
+
+def _objects(values: Sequence[Any]) -> np.ndarray:
+    return np.fromiter(values, object, len(values))

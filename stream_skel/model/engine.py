@@ -1,0 +1,260 @@
+"""Feeds readings to the compiled learner, and does what it stops to ask for."""
+
+import math
+import struct
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from stream_skel.model import inputs, seeding
+from stream_skel.model.insight import contrast
+from stream_skel.model.records import Change, Decisions, Feature, Label
+from stream_skel.model.register import Register
+from stream_skel.model.rounds import hold_round
+from stream_skel.model.settings import Settings
+from stream_skel.skeleton import learner
+from stream_skel.skeleton.bank import NONE, TUNE, Bank
+from stream_skel.skeleton.slots import make_room, widen
+
+TUNE[46], TUNE[47], TUNE[48] = 256, 4, 4
+_BYTES_OF_SKELETONS = 1 << 30
+_NO_LABELS = np.empty(0, np.int64)
+
+
+def _sort_key(feature: Feature) -> tuple[str, str]:
+    return type(inputs.plain(feature)).__name__, str(feature)
+
+
+class Engine:
+    """One model's state. It starts cold, with no features; `bootstrap` seeds a fresh one."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.bank = bank = Bank(0, settings.cr_capacity, 16, 8)
+        self.register = Register(bank, settings.max_classes)
+        self.cold = True
+        """Whether a key never seen before becomes a feature."""
+        self.expected_false_alarms = settings.false_alarm_rate
+        self.rounds = 0
+        self.round_seconds = 0.0
+        head = bank.head
+        head["rotation"], head["period"] = settings.disturbance == "rotation", settings.cr_period
+        head["false_alarm_rate"], head["used"], head["stretch"] = settings.false_alarm_rate, 1, 1.0
+        head["patience"], head["next_seeding"], head["persistence"] = 16, TUNE[48], 0.5
+        head["threshold"] = head["doubt"] = bank.classes["threshold"] = np.inf
+        bank.resize(S=int(TUNE[46]))
+        self.set_features(())
+
+    def set_features(self, features: Sequence[Feature]) -> None:
+        self.features = tuple(features)
+        self.pick = inputs.picker(self.features)
+        self.pack = struct.Struct(f"{len(features)}d").pack
+        affordable = _BYTES_OF_SKELETONS // (24 * max(len(features), 16) ** 2)
+        self.bank.head["max_skeletons"] = min(self.settings.max_skeletons, affordable)
+
+    @property
+    def warming(self) -> bool:
+        return len(self.bank.first_rows) > 0
+
+    def bootstrap(
+        self,
+        features: Sequence[Feature],
+        rows: np.ndarray,
+        given: np.ndarray,
+        labels: list[Label | None],
+        advance: Callable[[float], None],
+    ) -> None:
+        self.cold = False
+        self.set_features(features)
+        self.bank.resize(d=len(features), S=0)
+        self.bank.order[:] = sorted(range(len(features)), key=lambda i: _sort_key(features[i]))
+        slots = np.array([NONE if y is None else self.class_of(y) for y in labels], np.int64)
+        owners = slots[given] if len(given) else np.zeros(len(rows), np.int64)
+        self._seed(rows, owners, advance=advance)
+        self.register.changes.clear()
+
+    def _seed(
+        self,
+        rows: np.ndarray,
+        owners: np.ndarray,
+        final: bool = True,
+        advance: Callable[[float], None] = lambda _: None,
+    ) -> None:
+        """Make coordinates and skeletons from raw rows, in place of any that there are."""
+        bank, register = self.bank, self.register
+        bank.skeletons[:], bank.classes["skeletons"], bank.kept["time"] = 0, 0, 0
+        bank.head["used"], bank.head["live"] = 1, 0
+        if final and not owners.all():
+            seeding.choose_coordinates(bank, rows, None)
+            room = register.room()
+            owners = seeding.find_classes(seeding.placed(bank, rows), owners, room, self.settings)
+            for number in range(1, 1 - min(owners.min(), 0)):
+                name = register.unused("class-", number)[1]
+                owners[owners == -number] = (
+                    register.add(name, unnamed=True) if number <= room else NONE
+                )
+        seeding.choose_coordinates(bank, rows, owners)
+        if not owners.all():
+            rows, owners = rows[owners != NONE], owners[owners != NONE]
+        if not len(rows):
+            return
+        rate = seeding.plant(
+            bank,
+            seeding.placed(bank, rows),
+            owners,
+            self.settings,
+            calibrate=final,
+            advance=advance,
+        )
+        if final:
+            self.expected_false_alarms = rate
+            bank.classes["size"] = np.bincount(owners, minlength=len(bank.classes))
+            for slot in register.taken():
+                register.keep_examples(slot, rows[np.flatnonzero(owners == slot)[:3]])
+
+    def class_of(self, label: Label) -> int:
+        """The class of a label. One never seen before is added."""
+        if label not in self.register.slots:
+            self.register.check_room(1)
+            self.register.add(label)
+            self.register.changes.append(Change(0, "added", label))
+            self.register.make_way()
+        return self.register.slots[label]
+
+    def new_features(self, keys: Sequence[Feature]) -> list[Feature]:
+        """Those of `keys` that a cold start has yet to take as features."""
+        if not self.cold:
+            return []
+        known = set(self.features)
+        return sorted((key for key in keys if key not in known), key=_sort_key)
+
+    def add_features(self, first_values: Mapping[Feature, float]) -> None:
+        self.set_features([*self.features, *first_values])
+        widen(self.bank, np.array(list(first_values.values()), np.float64))
+
+    def prepare(self, x: Mapping[Any, Any], y: Any) -> tuple[bytes, int]:
+        """The careful way to a packed reading and its class. Refuses before it changes anything."""
+        values, label = inputs.values_of(x, self.features), inputs.label_of(y)
+        fresh = {key: inputs.number(key, x[key]) for key in self.new_features(list(x.keys()))}
+        fresh = {key: value for key, value in fresh.items() if not math.isnan(value)}
+        if not fresh and all(map(math.isnan, values)):
+            raise inputs.NoFeatureError(inputs.none_present(self.features))
+        if label is not None and label not in self.register.slots:
+            self.register.check_room(1)
+        if fresh:
+            inputs.check_features([*self.features, *fresh])
+            self.add_features(fresh)
+        slot = NONE if label is None else self.class_of(label)
+        self._report(0, None)
+        return self.pack(*values, *fresh.values()), slot
+
+    def observe(
+        self, rows: np.ndarray, given: np.ndarray, labels: list[Label | None], blame: bool
+    ) -> Decisions:
+        """Observe screened rows. Row n has the label `labels[given[n]]`, or none with no `given`."""
+        n, bank, register = len(rows), self.bank, self.register
+        out = Decisions(
+            np.empty(n, np.int32),
+            [None],
+            np.empty(n, np.int8),
+            np.empty(n),
+            np.empty(n, np.bool_),
+            np.zeros((n, rows.shape[1] * blame), np.float32),
+            [],
+        )
+        start = first = 0
+        names: list[Label | None] = []
+        slots = _NO_LABELS
+        while start < n:
+            if names != register.names:
+                names, first = register.names.copy(), len(out.labels) - 1
+                out.labels.extend(names[1:])
+                if labels:
+                    lookup = register.slots.get
+                    slots = np.array(
+                        [NONE if y is None else lookup(y, learner.NEW_LABEL) for y in labels]
+                    )
+            start = learner.observe_rows(
+                bank,
+                rows,
+                given,
+                slots,
+                start,
+                first,
+                out.codes,
+                out.status,
+                out.novelty,
+                out.flagged,
+                out.blame,
+            )
+            if bank.head["wanted"]:
+                self.attend(start - 1, out.changes if blame else None)
+            elif start < n:
+                label = labels[given[start]]
+                assert label is not None
+                self.class_of(label)
+                self._report(start, out.changes if blame else None)
+        return out
+
+    def observe_widening(
+        self,
+        rows: np.ndarray,
+        features: list[Feature],
+        given: np.ndarray,
+        labels: list[Label | None],
+    ) -> Iterator[Decisions]:
+        """`observe` rows whose last columns are new features, each from its first value on."""
+        known, start = len(self.features), 0
+        present = ~np.isnan(rows[:, known:])
+        firsts = {
+            i: present[:, i - known].argmax()
+            for i in range(known, len(features))
+            if present[:, i - known].any()
+        }
+        columns = list(range(known))
+        for stop in [*sorted(set(firsts.values())), len(rows)]:
+            part = (
+                rows[start:stop]
+                if columns == list(range(len(features)))
+                else rows[start:stop].take(columns, 1)
+            )
+            yield self.observe(part, given[start:stop], labels, blame=False)
+            fresh, start = [i for i, first in firsts.items() if first == stop], stop
+            if fresh:
+                self.add_features({features[i]: rows[stop, i] for i in fresh})
+                columns += fresh
+
+    def attend(self, row: int = 0, changes: list[Change] | None = None) -> None:
+        """Do what the learner asked for after its last reading."""
+        bank, register, head = self.bank, self.register, self.bank.head
+        wanted, head["wanted"] = int(head["wanted"]), 0
+        if wanted & learner.WANTS_MERGE:
+            for slot in np.flatnonzero(bank.classes["lead"] >= learner.AGREEING_LABELS).tolist():
+                register.take_label(slot)
+        if wanted & learner.WANTS_SEEDING:
+            count = int(head["clock"])
+            rows, owners = bank.first_rows[:count], bank.first_labels[:count]
+            head["next_seeding"] = min(count * TUNE[47], len(bank.first_rows))
+            if count == len(bank.first_rows):
+                bank.resize(S=0)
+            self._seed(rows, owners, final=not self.warming)
+        if wanted & learner.WANTS_ROUND:
+            started = time.perf_counter()
+            hold_round(register, self.settings)
+            self.rounds += 1
+            self.round_seconds += time.perf_counter() - started
+        make_room(bank, 0)
+        self._report(row, changes)
+
+    def _report(self, row: int, changes: list[Change] | None) -> None:
+        register = self.register
+        for change in register.changes if changes is not None else ():
+            if change.kind == "proposed" and change.name in register.slots:
+                slot = register.slots[change.name]
+                nearest, apart = contrast(register, self.features, slot)
+                size = int(self.bank.classes[slot]["size"])
+                change = change._replace(size=size, nearest=register.names[nearest], apart=apart)
+            changes.append(change._replace(row=row))
+        register.changes.clear()

@@ -1,0 +1,197 @@
+"""The arrays that hold a model: its skeletons, its classes, CR and the reference readings."""
+
+import math
+from ctypes import addressof, c_char
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from stream_skel.skeleton.handle import HandleType, table
+from stream_skel.skeleton.lanes import LANES
+
+NONE = 0  # no skeleton, or no class. Skeleton slot 0 is where CR's candidates are tried.
+MAX_SLOTS = 4096  # a slot shares 32 bits with its cost in the sieve
+REFERENCES = 1024  # readings kept after CR's, as a sample of what the stream is usually like
+TAILS = 6.0  # degrees of freedom of a skeleton's Student-t density
+
+
+def _record(integers: str, floats: str = "") -> np.dtype:
+    fields = [(name, "i8") for name in integers.split()] + [(name, "f8") for name in floats.split()]
+    return np.dtype(fields, align=True)
+
+
+HEAD = _record(
+    "features rotation max_skeletons period cr_capacity "  # fixed by the settings
+    "clock labelled pooled_at "  # readings so far; those with labels; and when `pooled` was made
+    "used live "  # skeleton slots ever taken, and those in use
+    "next_rejected next_doubtful next_reference "  # positions in the three rings
+    "next_seeding last_round wanted "  # `wanted` holds the learner's requests to its caller
+    "first_order_steps exact_steps previous_class",
+    "false_alarm_rate "
+    "threshold "  # the Mahalanobis distance, squared, at which a typical class rejects
+    "doubt "  # and that at which a reading is doubtful
+    "stretch "  # how far the stream has moved the thresholds from the seed batch's
+    "rejections "  # the recent share of rejected readings
+    "pressure patience "  # a round is due when CR's surplus reaches the patience
+    "persistence",  # how often a reading is nearer the last one than an older one; 0.5 by chance
+)
+SKELETON = _record(
+    "owner "  # the class; NONE marks a free slot
+    "family "  # the class that it was first learnt for, which a merge does not change
+    "anchored",
+    "count "  # the weight of the readings behind the covariance
+    "pending "  # the part of it that the axes have not followed yet
+    "traffic "  # recent readings, decaying: the prior
+    "doubted "  # the recent share of its readings that were doubtful
+    "volume box "  # d-th roots of the determinant, and of the diagonal's product, scaled for costs
+    "factor "  # cost = (TAILS + m) * factor
+    "handicap "  # nats that a proposal's skeleton must win by
+    "gated "  # its count when the handicap was set
+    "push breadth",
+)
+CLASS = _record(
+    "serial "  # never given twice; 0 marks a free slot
+    "proposed unnamed alert skeletons size first_seen last_seen "
+    "vote lead",  # the label that leads among its labelled readings, and by how many
+    "threshold core",  # `core` is its recent rate of readings that are not doubtful
+)
+# A reading kept in CR or for reference. A time of 0 marks an empty place.
+# One that `rides` is kept relative to its skeleton's mean, and so follows the drift.
+KEPT = _record("time skeleton rides", "reach distance novelty")
+FOUND = _record(
+    "current missing listed "  # whether this is still true of `raw`; features absent; shortlist size
+    "known proposal",  # the best skeleton of each kind, as places in the shortlist
+    "novelty distance",
+)
+LISTED = _record("skeleton", "distance reach cost")
+
+# Shapes: K skeleton slots, C class slots, d features, R kept readings, S first readings of a cold start.
+# r and w are d padded to 4 and to LANES; the padding stays zero.
+STATE: dict[str, tuple[Any, str]] = {
+    "head": (HEAD, ""),
+    "order": (np.int64, "d"),
+    "centre": (np.float64, "w"),
+    "gain": (np.float64, "w"),
+    "amplitude": (np.float64, "w"),
+    "floor": (np.float64, "w"),
+    "pooled": (np.float64, "rw"),
+    "previous": (np.float64, "w"),
+    "classes": (CLASS, "C"),
+    "skeletons": (SKELETON, "K"),
+    "means": (np.float64, "Kw"),
+    "covariances": (np.float64, "Krw"),
+    "axes": (np.float64, "Krw"),
+    "eigenvalues": (np.float64, "Kw"),
+    "anchors": (np.float64, "Kw"),
+    "anchor_covariances": (np.float32, "Krw"),
+    "pushes": (np.float64, "Kw"),
+    "first_rows": (np.float64, "Sd"),
+    "first_labels": (np.int64, "S"),
+    "kept": (KEPT, "R"),
+    "kept_rows": (np.float32, "Rd"),
+}
+# Made from the state by `perturbation.publish`, or scratch.
+DERIVED: dict[str, tuple[Any, str]] = {
+    "tune": (np.float64, "T"),
+    "whiteners": (np.float32, "Krw"),
+    "sieve_means": (np.float32, "dK"),
+    "sieve_precisions": (np.float32, "dK"),
+    "sieve_factors": (np.float32, "K"),
+    "tags": (np.uint32, "K"),
+    "keys": (np.uint32, "K"),
+    "found": (FOUND, ""),
+    "shortlist": (LISTED, "K"),
+    "raw": (np.float64, "d"),
+    "x": (np.float64, "w"),
+    "absent": (np.int64, "d"),
+    "residual": (np.float64, "w"),
+    "single": (np.float32, "w"),
+    "whitened": (np.float32, "w"),
+    "work": (np.float64, "5rw"),
+}
+LAYOUT = STATE | DERIVED
+TUNE = np.zeros(128)
+for _k, _v in {
+    0: 1e-5,
+    1: 0.02,
+    2: 2.0,
+    3: 0.01,
+    4: 8,
+    5: 0.5,
+    6: 1.0,
+    7: 1.0,
+    8: 1.0,
+    9: 1.0,
+    10: 16,
+    11: 0.25,
+    12: 1e-3,
+    13: 0.25,
+    14: 4,
+    15: 0.03,
+    16: 0.5,
+    17: 1,
+    18: 2,
+    19: 8,
+    20: 4,
+    21: 32,
+    22: 2,
+    23: 0.65,
+    24: 0.05,
+    25: 0,
+    26: 0,
+    27: 3,
+    28: 256,
+    29: 200,
+    30: 1,
+    31: 0.35,
+    32: 1,
+    33: 0,
+    34: 1 / 256,
+    35: 2048,
+    36: 0.09,
+}.items():
+    TUNE[_k] = _v
+
+
+def _aligned_zeros(shape: list[int], dtype: Any) -> np.ndarray:
+    """Zeros that start on a cache line, since a vector load across two lines costs double."""
+    block = np.zeros(math.prod(shape) * np.dtype(dtype).itemsize + 64, np.uint8)
+    return np.ndarray(shape, dtype, block, -addressof(c_char.from_buffer(block)) % 64)
+
+
+def padded(length: int, multiple: int = LANES) -> int:
+    return -(-length // multiple) * multiple
+
+
+class Bank:
+    """Each name in `LAYOUT` is an attribute, here and in kernels. `head` and `found` are records."""
+
+    _numba_type_ = HandleType(LAYOUT)
+
+    if TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any: ...
+
+    def __init__(self, features: int, cr_capacity: int, slots: int, classes: int) -> None:
+        self.sizes = {"5": 5, "S": 0, "T": 128}
+        self.arrays: dict[str, np.ndarray] = {}
+        self.resize(d=features, R=cr_capacity + REFERENCES, K=padded(slots), C=classes)
+        self.head["cr_capacity"] = cr_capacity
+        self.tune[:] = TUNE
+
+    def resize(self, **sizes: int) -> None:
+        """Grow the named dimensions. What the arrays hold stays, and the rest is zero."""
+        self.sizes |= sizes
+        self.sizes |= {"r": padded(self.sizes["d"], 4), "w": padded(self.sizes["d"])}
+        for name, (dtype, symbols) in LAYOUT.items():
+            shape, old = [self.sizes[symbol] for symbol in symbols], self.arrays.get(name)
+            if old is None or list(old.shape) != shape:
+                array = self.arrays[name] = _aligned_zeros(shape, dtype)
+                if old is not None:
+                    common = tuple(map(slice, map(min, old.shape, shape)))
+                    array[common] = old[common]
+                setattr(self, name, array if symbols else array[()])
+        self.head["features"] = self.sizes["d"]
+        self.found["current"] = False
+        self._table = table(self.arrays.values())
+        self.address: int = self._table.__array_interface__["data"][0]

@@ -1,0 +1,178 @@
+"""From a sensor's units to the centred, scaled units in which skeletons live.
+
+A feature becomes `amplitude * sign(u) * ((1 + |u|)^(1/4) - 1)`, with `u = gain * (raw - centre)`.
+A small gain makes that a straight line. A larger one pulls in a long tail, and the seed batch
+gets it only where its classes come out clearly more Gaussian.
+"""
+
+import numpy as np
+
+from stream_skel.compiling import inner, kernel
+from stream_skel.skeleton.bank import Bank
+from stream_skel.skeleton.lanes import LANES, load, root, store
+
+MAX_VALUE = 1e100
+_MAX_GAINED = 1e8
+_STRAIGHT = 1e-3  # the gain of a straight feature, in its standard deviations
+_FIRST_MOVE = 15.0  # u of a constant feature's first other value
+
+
+@inner
+def place(bank: Bank, raw: np.ndarray) -> int:
+    """Put `raw` in `bank.x`. Returns how many features are missing, or -1 for a refused value."""
+    x, sign = bank.x, bank.residual
+    missing = 0
+    for i in range(bank.head.features):
+        value = raw[np.uintp(bank.order[i])]
+        move = value - bank.centre[i]
+        if not abs(value) <= MAX_VALUE:
+            if not np.isnan(value):
+                return -1
+            bank.absent[missing] = i
+            missing += 1
+            move = 0.0
+        gained = abs(move) * bank.gain[i]
+        if bank.gain[i] == 0.0 and abs(move) > 1e-15 * abs(value):
+            gained = _FIRST_MOVE
+        x[i] = min(gained, _MAX_GAINED)
+        sign[i] = np.copysign(bank.amplitude[i], move)
+    for block in range(0, len(x), LANES):
+        at = (block,)
+        store(x, at, (root(root(load(x, at) + 1.0)) - 1.0) * load(sign, at))
+    for j in range(missing):
+        x[bank.absent[j]] = np.nan
+    return missing
+
+
+@inner
+def wake(bank: Bank) -> None:
+    """Give each constant feature that moved in this reading a scale: the size of that move."""
+    for i in range(bank.head.features):
+        if bank.gain[i] == 0.0 and abs(bank.x[i]) > 0.0:
+            bank.gain[i] = _FIRST_MOVE / max(abs(bank.raw[bank.order[i]] - bank.centre[i]), 1e-200)
+
+
+@kernel
+def place_rows(bank: Bank, rows: np.ndarray, out: np.ndarray) -> None:
+    bank.found.current = False
+    for n in range(len(rows)):
+        place(bank, rows[n])
+        for i in range(bank.head.features):
+            out[n, i] = bank.x[i]
+
+
+def raw_units(bank: Bank, placed: np.ndarray) -> np.ndarray:
+    """The inverse of `place`, for (..., d) points; features stay in the bank's order."""
+    d = len(bank.order)
+    gained = np.expm1(4 * np.log1p(np.abs(placed) / bank.amplitude[:d]))
+    gain = np.where(bank.gain[:d] > 0, bank.gain[:d], np.inf)
+    return bank.centre[:d] + np.sign(placed) * gained / gain
+
+
+def slope(bank: Bank, placed: np.ndarray) -> np.ndarray:
+    """How fast `place` changes with each raw feature, at (..., d) placed points."""
+    d = len(bank.order)
+    amplitude = bank.amplitude[:d]
+    return amplitude * bank.gain[:d] / 4 / (1 + np.abs(placed) / amplitude) ** 3
+
+
+@inner
+def _bend(value: float, centre: float, gain: float) -> tuple[float, float]:
+    """A value at amplitude 1, and the fourth root of 1 + |u|."""
+    fourth = np.sqrt(np.sqrt(1.0 + min(abs(value - centre) * gain, _MAX_GAINED)))
+    return np.copysign(fourth - 1.0, value - centre), fourth
+
+
+@inner
+def _fit_of(
+    values: np.ndarray, classes: np.ndarray, centre: float, gain: float, sums: np.ndarray
+) -> float:
+    """The log-likelihood a value, if each class is Gaussian once the values are bent."""
+    for c in range(len(sums)):
+        sums[c, 0] = sums[c, 1] = sums[c, 2] = 0.0
+    n, product, log_slope = 0, 1.0, 0.0
+    for j in range(len(values)):
+        if not np.isnan(values[j]):
+            bent, fourth = _bend(values[j], centre, gain)
+            sums[classes[j], 0] += 1.0
+            sums[classes[j], 1] += bent
+            sums[classes[j], 2] += bent * bent
+            n += 1
+            product *= fourth
+            if product > 1e200:
+                product, log_slope = 1.0, log_slope - 3.0 * np.log(product)
+    pooled = 1e-300
+    for c in range(len(sums)):
+        sums[c, 2] = max(sums[c, 2] - sums[c, 1] ** 2 / max(sums[c, 0], 1.0), 1e-9 * sums[c, 2])
+        pooled += sums[c, 2] / n
+    fit = log_slope - 3.0 * np.log(product)
+    for c in range(len(sums)):
+        fit -= 0.5 * sums[c, 0] * np.log(sums[c, 2] / max(sums[c, 0], 1.0) + 0.1 * pooled)
+    return fit / n + np.log(gain)
+
+
+@inner
+def _spread(ordered: np.ndarray, centre: float, gain: float, cut: int) -> float:
+    """The standard deviation of bent values, with `cut` at each end pulled in to the next."""
+    n, first, second = len(ordered), 0.0, 0.0
+    for j in range(n):
+        bent = _bend(ordered[min(max(j, cut), n - 1 - cut)], centre, gain)[0]
+        first += bent / n
+        second += bent * bent / n
+    return np.sqrt(max(second - first * first, 0.0))
+
+
+@inner
+def _choose(
+    bank: Bank,
+    i: int,
+    values: np.ndarray,
+    ordered: np.ndarray,
+    classes: np.ndarray,
+    sums: np.ndarray,
+) -> None:
+    """Fix feature i's coordinates from its seed `values`, which `ordered` has sorted, NaN last."""
+    n = len(ordered)
+    while n and np.isnan(ordered[n - 1]):
+        n -= 1
+    ordered = ordered[:n]
+    median = ordered[n // 2] if n else 0.0
+    bank.centre[i], bank.gain[i], bank.amplitude[i], bank.floor[i] = median, 0.0, 1.0, bank.tune[0]
+    if n == 0 or ordered[n - 1] - ordered[0] <= 1e-15 * abs(median):
+        return
+    cut = n // 20
+    if ordered[n - 1 - cut] - ordered[cut] <= 1e-15 * abs(median):
+        cut = 0
+    width = 1e-200
+    for j in range(n):
+        width += abs(ordered[min(max(j, cut), n - 1 - cut)] - median) / n
+    centre, gain = median, _STRAIGHT / width
+    best = (
+        _fit_of(values, classes, centre, gain, sums) + bank.tune[1] + 4.0 / n
+        if len(classes)
+        else 0.0
+    )
+    for option in range(4 if len(classes) else 0):
+        trial_centre = ordered[(n // 2, n // 2, n // 50, n - 1 - n // 50)[option]]
+        trial_gain = (bank.tune[2] / 4 if option == 0 else bank.tune[2]) / width
+        fit = _fit_of(values, classes, trial_centre, trial_gain, sums)
+        if fit > best:
+            best, centre, gain = fit, trial_centre, trial_gain
+    bank.centre[i], bank.gain[i] = centre, gain
+    bank.amplitude[i] = 1.0 / max(_spread(ordered, centre, gain, cut // 5), 1e-6)
+    # A sensor that reports in steps is never surer than a fraction of its step.
+    step = np.inf
+    for j in range(1, n):
+        gap = ordered[j] - ordered[j - 1]
+        if gap > 1e-6 * width:
+            step = min(step, gap)
+    step = _bend(median + step, centre, gain)[0] - _bend(median, centre, gain)[0]
+    bank.floor[i] += bank.tune[3] * min(step * bank.amplitude[i], 1.0) ** 2
+
+
+@kernel
+def choose(bank: Bank, columns: np.ndarray, ordered: np.ndarray, classes: np.ndarray) -> None:
+    """Fix the coordinates from a seed batch's (d, n) `columns`, the same sorted, and its classes."""
+    sums = np.empty((len(bank.classes), 3))
+    for i in range(len(columns)):
+        _choose(bank, i, columns[i], ordered[i], classes, sums)

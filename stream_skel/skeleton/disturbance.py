@@ -1,0 +1,138 @@
+"""How much the reading in `bank.x` would disturb one skeleton."""
+
+import numpy as np
+
+from stream_skel.compiling import inner
+from stream_skel.skeleton.algebra import whitener
+from stream_skel.skeleton.bank import TAILS, Bank
+from stream_skel.skeleton.lanes import LANES, load, store, total, zeros
+
+
+@inner
+def _project(bank: Bank, k: int) -> float:
+    """Whiten `bank.residual` along skeleton k's axes. Returns m = Σ z² / λ."""
+    e, axes = bank.single, bank.whiteners
+    for block in range(0, len(e), LANES):
+        store(e, (block,), load(bank.residual, (block,)))
+    squares = zeros(e)
+    for block in range(0, len(e), LANES):
+        a = b = c = d = zeros(e)
+        for i in range(0, axes.shape[1], 4):
+            a += load(axes, (k, i, block)) * e[np.uintp(i)]
+            b += load(axes, (k, i + 1, block)) * e[np.uintp(i + 1)]
+            c += load(axes, (k, i + 2, block)) * e[np.uintp(i + 2)]
+            d += load(axes, (k, i + 3, block)) * e[np.uintp(i + 3)]
+        z = (a + b) + (c + d)
+        store(bank.whitened, (block,), z)
+        squares += z * z
+    return np.float64(total(squares))
+
+
+@inner
+def subtract_mean(bank: Bank, k: int) -> None:
+    for block in range(0, len(bank.x), LANES):
+        store(bank.residual, (block,), load(bank.x, (block,)) - load(bank.means, (k, block)))
+
+
+@inner
+def _complete(bank: Bank, k: int) -> float:
+    """Fill the residual's missing features with their conditional mean.
+
+    Leaves U in `bank.work[1]`, where U Uᵀ is their conditional covariance, and returns the
+    log-determinant of its inverse.
+    """
+    missing, absent, axes = bank.found.missing, bank.absent, bank.whiteners
+    precision, factor, pull = bank.work[0], bank.work[1], bank.work[2, 0]
+    for a in range(missing):
+        bank.residual[absent[a]] = 0.0
+    _project(bank, k)
+    for a in range(missing):
+        for b in range(a, missing + 1):
+            products = zeros(precision)
+            for block in range(0, axes.shape[2], LANES):
+                other = (
+                    load(axes, (k, absent[b], block))
+                    if b < missing
+                    else load(bank.whitened, (block,))
+                )
+                products += (zeros(precision) + other) * load(axes, (k, absent[a], block))
+            if b < missing:
+                precision[a, b] = total(products)
+            else:
+                pull[a] = total(products)
+    log_determinant = whitener(precision, missing, factor)
+    for b in range(missing):
+        along = 0.0
+        for a in range(b + 1):
+            along += factor[a, b] * pull[a]
+        for a in range(b + 1):
+            bank.residual[absent[a]] -= factor[a, b] * along
+    return log_determinant
+
+
+@inner
+def carry(m: float, present: int, features: int) -> float:
+    """A χ² value of `present` degrees, at equal tail probability in `features` (Wilson-Hilferty)."""
+    few, all_ = 2.0 / (9.0 * present), 2.0 / (9.0 * features)
+    normal = ((m / present) ** (1.0 / 3.0) - 1.0 + few) / np.sqrt(few)
+    return features * max(1.0 - all_ + normal * np.sqrt(all_), 0.0) ** 3
+
+
+@inner
+def measure(bank: Bank, k: int) -> tuple[float, float]:
+    """The reading's squared Mahalanobis distance m from skeleton k, and its reach.
+
+    The reach times the skeleton's factor is the cost: prior times Student-t density, to the power
+    -2 / (TAILS + d). With no feature missing it is TAILS + m. Leaves the residual and its
+    whitened form in the bank.
+    """
+    subtract_mean(bank, k)
+    if bank.found.missing == 0:
+        m = _project(bank, k)
+        return m, TAILS + m
+    features = bank.head.features
+    present = features - bank.found.missing
+    log_determinant = _complete(bank, k)
+    m = _project(bank, k)
+    reach = np.exp(((TAILS + present) * np.log(TAILS + m) + log_determinant) / (TAILS + features))
+    return carry(m, present, features), reach
+
+
+@inner
+def full_disturbance(m: float, features: int) -> float:
+    """The whole first-order change of mean, eigenvalues and axes, in the Fisher metric."""
+    return np.sqrt(0.5 * (m * m + features))
+
+
+@inner
+def rotation_disturbance(bank: Bank, k: int) -> float:
+    """Equation 35 of State et al. times N + 1, for the reading that `measure` last saw."""
+    d, values, z = bank.head.features, bank.eigenvalues[k], bank.whitened
+    turn = 0.0
+    for i in range(d):
+        squares = 0.0
+        for j in range(d):
+            if j != i:  # (17); tied eigenvalues are held a hair apart
+                gap = max(abs(values[i] - values[j]), 1e-9 * values[i])
+                squares += np.float64(z[j]) ** 2 * values[j] / gap**2
+        turn += abs(z[i]) * np.sqrt(values[i] * squares)
+    return turn / d
+
+
+@inner
+def shares(bank: Bank, k: int, out: np.ndarray) -> None:
+    """Each feature's share of the disturbance of skeleton k, in the caller's order of features.
+
+    m is the sum of e_i (Σ⁻¹e)_i over the features. A negative term has no share.
+    """
+    measure(bank, k)
+    whole = 1e-30
+    for i in range(bank.head.features):
+        pull = zeros(bank.whitened)
+        for block in range(0, len(bank.x), LANES):
+            pull += load(bank.whiteners, (k, i, block)) * load(bank.whitened, (block,))
+        term = 0.0 if np.isnan(bank.x[i]) else max(bank.residual[i] * total(pull), 0.0)
+        out[bank.order[i]] = term
+        whole += term
+    for i in range(bank.head.features):
+        out[i] /= whole

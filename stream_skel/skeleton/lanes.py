@@ -1,0 +1,188 @@
+"""Sixteen numbers at a time, for kernels.
+
+LLVM vectorises a loop of unknown length for hundreds of turns, and a row here has about 16. These
+intrinsics state the vectors outright; LLVM maps them to whatever registers the processor has.
+Nothing checks bounds, so every array that they touch is padded to a multiple of `LANES`.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
+
+LANES = 16
+
+
+class Lanes(types.Type):
+    """numba's type for `LANES` numbers of one dtype."""
+
+    def __init__(self, dtype: Any) -> None:
+        self.dtype = dtype
+        super().__init__(f"Lanes({dtype})")
+
+
+@register_model(Lanes)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, lanes: Lanes) -> None:
+        element = manager.lookup(lanes.dtype).get_value_type()
+        super().__init__(manager, lanes, ir.VectorType(element, LANES))
+
+
+def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    """A vector pointer to `array[index]`, which are a call's first two arguments."""
+    kind, index_kinds = signature.args[:2]
+    index = [
+        context.cast(builder, value, index_kind, types.intp)
+        for value, index_kind in zip(
+            cgutils.unpack_tuple(builder, args[1]), index_kinds, strict=True
+        )
+    ]
+    array = context.make_array(kind)(context, builder, args[0])
+    pointer = cgutils.get_item_pointer(context, builder, kind, array, index)
+    return builder.bitcast(pointer, context.get_value_type(Lanes(kind.dtype)).as_pointer())
+
+
+def _splat(context: Any, builder: Any, value: Any, kind: Any, lanes: Lanes) -> Any:
+    """`value` as `lanes`: a number is repeated, and a vector of floats is converted."""
+    vector = context.get_value_type(lanes)
+    if kind == lanes:
+        return value
+    if isinstance(kind, Lanes):
+        convert = builder.fptrunc if kind.dtype.bitwidth > lanes.dtype.bitwidth else builder.fpext
+        return convert(value, vector)
+    zero = ir.IntType(32)(0)
+    one = builder.insert_element(
+        vector(None), context.cast(builder, value, kind, lanes.dtype), zero
+    )
+    return builder.shuffle_vector(one, one, ir.VectorType(ir.IntType(32), LANES)(None))
+
+
+def _call(builder: Any, name: str, result: Any, args: list[Any], **options: Any) -> Any:
+    """Call one of LLVM's own functions, whose name ends with the type of its vector."""
+    suffix = f"v{LANES}{args[-1].type.element.intrinsic_name}"
+    kind = ir.FunctionType(result, [arg.type for arg in args])
+    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.{suffix}")
+    return builder.call(function, args, **options)
+
+
+@intrinsic
+def load(_: Any, array: Any, index: Any) -> Any:
+    """The lanes that start at `array[index]`."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(_address(context, builder, signature, args), align=4)
+
+    return Lanes(array.dtype)(array, index), generate
+
+
+@intrinsic
+def store(_: Any, array: Any, index: Any, value: Any) -> Any:
+    """Write lanes, or one number repeated, from `array[index]` on."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        vector = _splat(context, builder, args[2], value, Lanes(array.dtype))
+        builder.store(vector, _address(context, builder, signature, args), align=4)
+        return context.get_dummy_value()
+
+    return types.none(array, index, value), generate
+
+
+@intrinsic
+def zeros(_: Any, array: Any) -> Any:
+    """Lanes of zero, of the array's dtype."""
+    lanes = Lanes(array.dtype)
+    return lanes(array), lambda context, *_: context.get_value_type(lanes)(None)
+
+
+@intrinsic
+def total(_: Any, lanes: Any) -> Any:
+    """The sum of float lanes."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        element = args[0].type.element
+        summed = [element(-0.0), args[0]]
+        return _call(builder, "vector.reduce.fadd", element, summed, fastmath=("reassoc",))
+
+    return lanes.dtype(lanes), generate
+
+
+@intrinsic
+def least(_: Any, lanes: Any) -> Any:
+    """The least of unsigned lanes."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _call(builder, "vector.reduce.umin", args[0].type.element, [args[0]])
+
+    return lanes.dtype(lanes), generate
+
+
+@intrinsic
+def bits(_: Any, lanes: Any) -> Any:
+    """float32 lanes read as uint32, which keeps the order of those that are not negative."""
+    unsigned = Lanes(types.uint32)
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.bitcast(args[0], context.get_value_type(unsigned))
+
+    return unsigned(lanes), generate
+
+
+def _unary(name: str) -> Any:
+    @intrinsic
+    def apply(_: Any, lanes: Any) -> Any:
+        return lanes(lanes), lambda _, builder, __, args: _call(builder, name, args[0].type, args)
+
+    return apply
+
+
+def _binary(emit: Callable[[Any, Any, Any], Any]) -> Any:
+    """An operation on lanes and lanes or a number. The result has the type of the first lanes."""
+
+    @intrinsic
+    def apply(_: Any, left: Any, right: Any) -> Any:
+        lanes = left if isinstance(left, Lanes) else right
+
+        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            a, b = (
+                _splat(context, builder, *pair, lanes)
+                for pair in zip(args, (left, right), strict=True)
+            )
+            return emit(builder, a, b)
+
+        return lanes(left, right), generate
+
+    return apply
+
+
+def _arithmetic(name: str) -> Any:
+    def emit(builder: Any, a: Any, b: Any) -> Any:
+        if isinstance(a.type.element, ir.IntType):
+            return getattr(builder, name)(a, b)
+        return getattr(builder, f"f{name}")(a, b, flags=("contract",))
+
+    return _binary(emit)
+
+
+def _define(symbols: list[Any], operation: Any) -> None:
+    def choose(left, right):  # type: ignore[no-untyped-def]  # numba compares the annotations
+        if isinstance(left, Lanes) or isinstance(right, Lanes):
+            return lambda left, right: operation(left, right)
+        return None
+
+    for symbol in symbols:
+        overload(symbol)(choose)
+
+
+root = _unary("sqrt")
+lesser = _binary(lambda builder, a, b: _call(builder, "umin", a.type, [a, b]))
+
+_define([operator.add, operator.iadd], _arithmetic("add"))
+_define([operator.sub], _arithmetic("sub"))
+_define([operator.mul], _arithmetic("mul"))
+_define([operator.truediv], _arithmetic("div"))
+_define([operator.and_], _binary(lambda builder, a, b: builder.and_(a, b)))
+_define([operator.or_], _binary(lambda builder, a, b: builder.or_(a, b)))

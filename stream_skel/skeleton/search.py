@@ -1,0 +1,151 @@
+"""Which skeletons the reading in `bank.x` disturbs least.
+
+A sieve ranks all skeletons by their variances alone, at d operations each. Only the best few are
+then measured along their axes, at d² each.
+"""
+
+import numpy as np
+
+from stream_skel.compiling import inner
+from stream_skel.skeleton.bank import MAX_SLOTS, NONE, TAILS, Bank
+from stream_skel.skeleton.coordinates import place
+from stream_skel.skeleton.disturbance import full_disturbance, measure, rotation_disturbance
+from stream_skel.skeleton.lanes import LANES, bits, least, lesser, load, store, zeros
+from stream_skel.skeleton.perturbation import FREE, PROPOSED
+
+_COST_BITS = PROPOSED - MAX_SLOTS
+_OCTAVE = 1 << 23  # what doubling a cost adds to its key
+
+
+@inner
+def _sift(bank: Bank) -> None:
+    """Give each skeleton a key: whether it is proposed, then its rough cost, then its slot."""
+    x = bank.single
+    for block in range(0, len(x), LANES):
+        store(x, (block,), load(bank.x, (block,)))
+    for block in range(0, bank.head.used, LANES):
+        even = odd = zeros(x)
+        for i in range(bank.head.features):
+            if bank.found.missing == 0 or not np.isnan(x[i]):
+                e = load(bank.sieve_means, (i, block)) - x[i]
+                even, odd = odd, even + e * e * load(bank.sieve_precisions, (i, block))
+        cost = (even + odd + TAILS) * load(bank.sieve_factors, (block,))
+        store(bank.keys, (block,), (bits(cost) & _COST_BITS) | load(bank.tags, (block,)))
+    bank.keys[NONE] = FREE
+    for k in range(bank.head.used, bank.head.used + -bank.head.used % LANES):
+        bank.keys[k] = FREE
+
+
+@inner
+def _next_key(bank: Bank, lowest: int) -> int:
+    """The least key from `lowest` on; lower ones wrap round to the top. FREE or more if none."""
+    nearest = zeros(bank.keys) | FREE
+    for block in range(0, bank.head.used, LANES):
+        nearest = lesser(nearest, load(bank.keys, (block,)) - lowest)
+    return lowest + np.int64(least(nearest))
+
+
+@inner
+def _enlist(bank: Bank, k: int) -> int:
+    """Measure skeleton k, and return its place in the shortlist."""
+    entry = bank.shortlist[bank.found.listed]
+    entry.skeleton = k
+    entry.distance, entry.reach = measure(bank, k)
+    entry.cost = entry.reach * bank.skeletons[k].factor
+    bank.found.listed += 1
+    return bank.found.listed - 1
+
+
+@inner
+def _best_between(bank: Bank, lowest: int, end: int, most: int) -> int:
+    """List the skeletons of the `most` least keys in a range. Returns the best one's place or -1."""
+    found, best = bank.found, -1
+    rotation = bank.head.rotation and lowest == 0
+    for _ in range(bank.head.used if rotation else most):
+        key = _next_key(bank, lowest)
+        if key >= end:
+            break
+        if best < 0 and not rotation:
+            end = min(end, key + int(bank.tune[18] * _OCTAVE))
+        lowest, k = key + 1, key % MAX_SLOTS
+        place_ = _enlist(bank, k)
+        entry = bank.shortlist[place_]
+        if key < PROPOSED:
+            disturbance = full_disturbance(entry.distance, bank.head.features)
+            if rotation:
+                disturbance = entry.cost = rotation_disturbance(bank, k)
+            threshold = bank.classes[bank.skeletons[k].owner].threshold * bank.head.stretch
+            found.novelty = min(found.novelty, disturbance / threshold)
+            found.distance = min(found.distance, entry.distance)
+        if best < 0 or entry.cost < bank.shortlist[best].cost:
+            best = place_
+    return best
+
+
+@inner
+def search(bank: Bank) -> None:
+    """Fill `bank.found` for the reading in `bank.x`."""
+    found = bank.found
+    found.listed, found.novelty, found.distance = 0, np.inf, np.inf
+    _sift(bank)
+    found.known = _best_between(bank, 0, PROPOSED, int(bank.tune[19]))
+    found.proposal = _best_between(bank, PROPOSED, FREE, int(bank.tune[20]))
+    if found.known < 0:
+        found.novelty = 0.0
+
+
+@inner
+def look(bank: Bank, raw: np.ndarray) -> bool:
+    """`search` for a raw reading, unless that was just done. False if it cannot be judged."""
+    same = bank.found.current != 0
+    for i in range(len(raw)):
+        same &= raw[i] == bank.raw[i]
+        bank.raw[i] = raw[i]
+    if not same:
+        bank.found.current = False
+        bank.found.missing = place(bank, bank.raw)
+        if not 0 <= bank.found.missing < len(raw):
+            return False
+        search(bank)
+        bank.found.current = True
+    return True
+
+
+@inner
+def take(bank: Bank, placed: np.ndarray) -> None:
+    """Put a reading that is already placed in `bank.x`."""
+    bank.found.current, bank.found.missing = False, 0
+    for i in range(len(placed)):
+        bank.x[i] = placed[i]
+        if np.isnan(placed[i]):
+            bank.absent[bank.found.missing] = i
+            bank.found.missing += 1
+
+
+@inner
+def best_of(bank: Bank, owner: int) -> int:
+    """The place of the best skeleton of a class, or of any healthy class for NONE; else -1."""
+    best = -1
+    for place_ in range(bank.found.listed):
+        entry = bank.shortlist[place_]
+        if _belongs(bank, entry.skeleton, owner) and (
+            best < 0 or entry.cost < bank.shortlist[best].cost
+        ):
+            best = place_
+    if best < 0:
+        key = FREE
+        for k in range(1, bank.head.used):
+            if bank.keys[k] < key and _belongs(bank, k, owner):
+                key = np.int64(bank.keys[k])
+        if key < FREE:
+            best = _enlist(bank, key % MAX_SLOTS)
+            bank.found.current = False
+    return best
+
+
+@inner
+def _belongs(bank: Bank, k: int, owner: int) -> bool:
+    own = bank.skeletons[k].owner
+    if owner == NONE:
+        return not (bank.classes[own].alert or bank.classes[own].proposed)
+    return own == owner
