@@ -13,10 +13,10 @@ import random
 import subprocess
 import sys
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 
 CHECKOUT = Path(__file__).resolve().parent.parent
-NOBODY = 65534
 SEED_ROWS = 300
 
 LIGHT_IMPORT = """
@@ -51,17 +51,16 @@ def write_readings(folder: Path) -> None:
     (folder / "live.csv").write_text("temp,flow\n20,1\n60,5\n200,-40\n")
 
 
-def use(environment: Path, folder: Path, home: Path, **user) -> None:
+def use(environment: Path, folder: Path, home: Path, runner: Sequence[str] = ()) -> None:
     """Run the commands in a new `folder`, with none of the caller's settings."""
     folder.mkdir()
-    folder.chmod(0o777)
     write_readings(folder)
-    how = {"cwd": folder, "env": {"HOME": str(home), "PATH": os.defpath}, **user}
-    command = environment / "bin/stream-skel"
-    call(environment / "bin/python", "-c", LIGHT_IMPORT, **how)
-    call(command, "demo", stdin=subprocess.DEVNULL, **how)
-    call(command, "bootstrap", "seed.csv", "--label", "state", "-o", "pump.skel", **how)
-    answers = call(command, "run", "live.csv", "--model", "pump.skel", **how).splitlines()
+    how = {"cwd": folder, "env": {"HOME": str(home), "PATH": os.defpath}}
+    command = [*runner, environment / "bin/stream-skel"]
+    call(*runner, environment / "bin/python", "-c", LIGHT_IMPORT, **how)
+    call(*command, "demo", stdin=subprocess.DEVNULL, **how)
+    call(*command, "bootstrap", "seed.csv", "--label", "state", "-o", "pump.skel", **how)
+    answers = call(*command, "run", "live.csv", "--model", "pump.skel", **how).splitlines()
     labels = [json.loads(answer)["label"] for answer in answers]
     if labels != ["idle", "duty", None]:
         sys.exit(f"FAILED: run gave the labels {labels}")
@@ -69,26 +68,24 @@ def use(environment: Path, folder: Path, home: Path, **user) -> None:
 
 
 def use_read_only(environment: Path, folder: Path) -> None:
-    # Permissions do not bind root, so root lends the run to another user.
-    user = {"user": NOBODY, "group": NOBODY, "extra_groups": []} if os.geteuid() == 0 else {}
-    call("chmod", "-R", "a+rX,a-w", environment)
+    # Permissions do not bind root until it gives up the right to override them.
+    runner = (
+        ["setpriv", "--bounding-set=-dac_override", "--inh-caps=-all"] if os.geteuid() == 0 else []
+    )
+    call("chmod", "-R", "a-w", environment)
     try:
-        use(environment, folder, home=environment, **user)
+        call(*runner, "sh", "-c", '! touch "$0/probe"', environment)
+        use(environment, folder, home=environment, runner=runner)
     finally:
         call("chmod", "-R", "u+w", environment)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument(
-        "--python",
-        default=sys.executable,
-        help="the Python to install into; under root, one that every user may run",
-    )
+    parser.add_argument("--python", default=sys.executable, help="the Python to install into")
     python = parser.parse_args().python
     with tempfile.TemporaryDirectory() as name:
         work = Path(name)
-        work.chmod(0o755)
         call("git", "clone", CHECKOUT, work / "source")
         call(python, "-m", "venv", work / "builder")
         call(work / "builder/bin/pip", "wheel", "--no-deps", "-w", work / "dist", work / "source")

@@ -5,14 +5,14 @@ import sys
 from collections.abc import Callable, Iterator
 
 
-def printable(text: str) -> str:
+def escaped(text: str) -> str:
     """`text` with its control characters spelled out, so that no file can drive a terminal."""
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
 def note(text: str) -> None:
     """Say one line."""
-    print(printable(text), file=sys.stderr, flush=True)
+    print(escaped(text), file=sys.stderr, flush=True)
 
 
 @contextlib.contextmanager

@@ -8,7 +8,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 
-from stream_skel.cli.display import printable
+from stream_skel.cli.display import escaped
 from stream_skel.errors import SkelError
 
 FAILED = 1
@@ -61,7 +61,7 @@ def _keeping_ctrl_c() -> Iterator[None]:
 
 
 def _end(status: int, message: str) -> int:
-    shown = "\n".join(map(printable, message.splitlines()))
+    shown = "\n".join(map(escaped, message.splitlines()))
     for stream, text in [(sys.stdout, ""), (sys.stderr, f"stream-skel: {shown}\n")]:
         try:
             stream.write(text)

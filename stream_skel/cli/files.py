@@ -31,9 +31,10 @@ def _names(text: str) -> tuple[str, ...]:
     return tuple(name.strip() for row in csv.reader(text.splitlines()) for name in row)
 
 
-def add_file_arguments(parser: argparse.ArgumentParser) -> None:
+def add_file_arguments(parser: argparse.ArgumentParser, *, required: bool = True) -> None:
     parser.add_argument(
         "file",
+        nargs=None if required else "?",
         metavar="FILE",
         help="CSV, TSV, JSON Lines or Parquet; text may be gzipped; - is standard input",
     )

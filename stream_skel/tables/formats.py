@@ -19,13 +19,13 @@ from stream_skel.tables.records import FileOptions
 _CELLS = 20_000
 
 
-def _markers(options: FileOptions) -> frozenset[str | float]:
+def markers(missing: tuple[str, ...], decimal: str | None = None) -> frozenset[str | float]:
     """Each marker as text and as a number, so that -999 also means -999.0."""
-    markers: set[str | float] = {marker.strip() for marker in options.missing}
-    for marker in filter(is_number, options.missing):
+    found: set[str | float] = {marker.strip() for marker in missing}
+    for marker in filter(is_number, missing):
         with contextlib.suppress(NotANumber):
-            markers.add(NumberFormat(decimal=options.decimal or ".").read(marker))
-    return frozenset(markers)
+            found.add(NumberFormat(decimal=decimal or ".").read(marker))
+    return frozenset(found)
 
 
 def _is_textual(name: str, cells: list[Any], missing: frozenset[str | float]) -> bool:
@@ -43,7 +43,7 @@ def number_formats(
     A column that does not show its decimal mark takes the file's. If no column shows one, commas
     between semicolons are decimal; elsewhere 1,234 stays ambiguous, and is refused.
     """
-    missing = _markers(options)
+    missing = markers(options.missing, options.decimal)
     rows = max(50, _CELLS // max(len(columns), 1))
     columns = {name: cells[:: 1 + len(cells) // rows] for name, cells in columns.items()}
     textual = {name for name, cells in columns.items() if _is_textual(name, cells, missing)}

@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 
 from stream_skel.errors import SkelError
-from stream_skel.tables.names import leaves
+from stream_skel.tables.names import depth, leaves
 from stream_skel.tables.records import Block, Cells, FileOptions, Row
 from stream_skel.tables.table import PARSED_ROWS, Table
 from stream_skel.tables.text import Text
@@ -21,14 +21,6 @@ COMMENTS = ("#", "//", "```")
 _decode = msgspec.json.Decoder().decode
 
 
-def _depth(value: Any) -> int:
-    depth, level = 0, [value]
-    while level := [part for part in level if isinstance(part, dict | list)]:
-        level = [v for part in level for v in (part.values() if isinstance(part, dict) else part)]
-        depth += 1
-    return depth
-
-
 def _value(text: str) -> Any:
     try:
         value = _decode(text)
@@ -36,7 +28,7 @@ def _value(text: str) -> Any:
         # Python writes NaN and Infinity, which strict JSON lacks.
         value = json.loads(text.lstrip("\ufeff").rstrip(", \t"))
         json.dumps(value, ensure_ascii=False).encode()  # refuses half a surrogate pair
-    if text.count("{") + text.count("[") > MAX_DEPTH and _depth(value) > MAX_DEPTH:
+    if text.count("{") + text.count("[") > MAX_DEPTH and depth(value) > MAX_DEPTH:
         raise RecursionError
     return value
 

@@ -63,6 +63,15 @@ def leaves(row: Row, prefix: str = "") -> Iterator[str]:
             yield prefix + key
 
 
+def depth(value: Any) -> int:
+    """How deeply a JSON value is nested, found without recursion."""
+    levels, level = 0, [value]
+    while level := [part for part in level if isinstance(part, dict | list)]:
+        level = [v for part in level for v in (part.values() if isinstance(part, dict) else part)]
+        levels += 1
+    return levels
+
+
 def reach(row: Row, name: str) -> Any:
     """The value under a dotted name, or None. A key that itself has dots comes first."""
     if name in row:
