@@ -54,7 +54,7 @@ def _why_not_numeric(column: _Column, rows: int) -> str | None:
     # However often one word stands in for a reading, the varied numbers beside it are readings.
     if numbers >= words or (repeats == words and len(set(column.numbers)) > 2 * _FEW):
         return None
-    if DATE_OR_TIME.match(word):
+    if 2 * sum(bool(DATE_OR_TIME.match(text)) for text in column.words) > len(column.words):
         return "a timestamp"
     if _WITH_UNIT.fullmatch(word):
         return f"numbers with a unit, such as {word!r}; remove the unit to use it"

@@ -35,6 +35,17 @@ def _is_textual(name: str, cells: list[Any], missing: frozenset[str | float]) ->
     return words > max(len(given) / 2, 2) or (named and not decimal_mark(cells))
 
 
+def _groups_thousands(cells: list[Any], decimal: str, separator: str | None) -> bool:
+    """Whether a column shows that its other mark groups thousands. One cell could be a slip."""
+    other = "," if decimal == "." else "."
+    texts = [cell for cell in cells if isinstance(cell, str)]
+    if sum(decimal in text and other in text for text in texts) > 1:
+        return True
+    # A column of nothing but 1.234 may come from an instrument with the other decimal mark.
+    small = any(text.strip().isdecimal() and len(text.strip()) <= 3 for text in texts)
+    return ambiguous_marks(texts).count(other) > 1 and (small or separator == other)
+
+
 def number_formats(
     columns: dict[str, list[Any]], options: FileOptions, separator: str | None
 ) -> tuple[dict[str, NumberFormat], set[str]]:
@@ -53,18 +64,13 @@ def number_formats(
 
     numeric = {name: cells for name, cells in columns.items() if name not in textual}
     own = {name: decimal_mark(cells) for name, cells in numeric.items()}
-    doubtful = {name: ambiguous_marks(cells) for name, cells in numeric.items()}
     shown = [mark for mark in own.values() if mark]
-    if not shown and separator == ";" and any("," in marks for marks in doubtful.values()):
+    if not shown and separator == ";" and any("," in ambiguous_marks(c) for c in numeric.values()):
         shown = [","]
     usual = NumberFormat(missing, max(".,", key=shown.count))
     formats = defaultdict(lambda: usual)
-    for name, marks in doubtful.items():
+    for name, cells in numeric.items():
         mark = own[name] or usual.decimal
-        # One such cell among plain ones is as likely to be a slip of the hand.
-        grouped = bool(shown) and len(marks) - marks.count(mark) > 1
-        if own[name] and not grouped:
-            other = "," if mark == "." else "."
-            grouped = sum(mark in str(cell) and other in str(cell) for cell in numeric[name]) > 1
+        grouped = bool(shown) and _groups_thousands(cells, mark, separator)
         formats[name] = replace(usual, decimal=mark, grouped=grouped)
     return formats, textual

@@ -28,6 +28,7 @@ _OTHER_FORMATS = {
     r"\s*[\[{]\s*$": (
         "is one JSON document over many lines. Write one object a line, as `jq -c '.[]'` does."
     ),
+    r"\s*\[[\s\[]*-?\d[^:]*,.*\]\s*$": "has JSON arrays of bare values. Write objects, with names.",
     r"[^\s,;]+( +\d+:[-+.\deE]+){3,}\s*$": (
         "is in LIBSVM's `label index:value` format. Convert it to CSV. If no row skips an index, "
         "`sed -E 's/ +[0-9]+:/,/g'` does that, and the label is then column1."

@@ -19,6 +19,7 @@ from stream_skel.tables.formats import number_formats
 from stream_skel.tables.plain import plain_cell
 from stream_skel.tables.records import Batch, Block, Cells, FileOptions, Records, Row
 
+MAX_COLUMNS = 4096
 _RUN = 25  # rows are sampled in runs, which keeps counters recognisable
 _RUNS = 80
 _FIRST_RUNS = 8
@@ -53,6 +54,11 @@ class Table(abc.ABC):
 
     def _learn(self, rows: list[Row], separator: str | None = None) -> None:
         """Work out from some rows how each column is written."""
+        if len(self.columns) > MAX_COLUMNS:
+            raise SkelError(
+                f"{self.name} has {len(self.columns):,} columns, over the limit of {MAX_COLUMNS:,}"
+                ". Write one reading a row, with the columns that matter."
+            )
         cells = {name: names.column(rows, name) for name in self.columns}
         self.formats, self._textual = number_formats(cells, self.options, separator)
         if not self.options.decimal and any(f.decimal == "," for f in self.formats.values()):

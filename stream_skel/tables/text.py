@@ -16,7 +16,9 @@ from stream_skel.tables.records import Block
 BLOCK_BYTES = 8 << 20
 BLOCK_ROWS = 1 << 17
 HEAD_LINES = 1000
+HEAD_CHARACTERS = 1 << 18
 MAX_LINE = 16 << 20
+_FEW_LINES = 5
 
 
 class Text:
@@ -43,12 +45,14 @@ class Text:
         self._unread = self._unread or self._read()
         while True:
             lines = [line for block in self._peeked for line in block.items[:HEAD_LINES]]
-            if len(lines) >= HEAD_LINES or (self.is_pipe and lines and enough(lines)):
+            within = int(np.searchsorted(np.cumsum([*map(len, lines)]), HEAD_CHARACTERS))
+            wanted = min(within + _FEW_LINES, HEAD_LINES)
+            if len(lines) >= wanted or (self.is_pipe and lines and enough(lines)):
                 break
             if (block := next(self._unread, None)) is None:
                 break
             self._peeked.append(block)
-        return Block(lines, np.arange(1, len(lines) + 1))[:HEAD_LINES]
+        return Block(lines, np.arange(1, len(lines) + 1))[:wanted]
 
     def blocks(self) -> Iterator[Block]:
         """Every line, from the first."""

@@ -171,6 +171,31 @@ def test_headers_made_of_numbers(write):
     assert len(read(write(["0,1,2", *rows]), header_line=0).values) == 3
 
 
+@pytest.mark.parametrize(
+    ("top", "row", "features", "refused"),
+    [
+        (["temp", "ERR"], "{}.5", ["temp"], [2]),
+        (["My log", "temp"], "{}.5", ["temp"], []),
+        (["a,b", "ERR,oops"], "{}.5,2.5", ["a", "b"], [2]),
+        (["name,a", "s99,oops"], "s{},2.5", ["a"], [2]),
+        (["Operator:,Ann", "a,b"], "{}.5,2.5", ["a", "b"], []),
+        (["Site,North", "Operator,Ann", "a,b"], "{}.5,2.5", ["a", "b"], []),
+        (["Na,K"], "{}.5,2.5", ["Na", "K"], []),
+        (["sample,400,410,420"], "s{},1.5,2.5,3.5", ["400", "410", "420"], []),
+    ],
+)
+def test_a_header_is_told_from_what_resembles_it(write, top, row, features, refused):
+    got = read(write([*top, *map(row.format, range(9))]))
+    assert (got.features, list(got.refusals)) == (features, refused)
+
+
+def test_points_beside_decimal_commas_are_thousands_only_on_evidence(write):
+    rows = ["a;b", "1,5;19.721", "2,5;18.003", "3,5;17.500"]
+    with pytest.raises(SkelError, match="--decimal"):
+        read(write(rows))
+    assert read(write([*rows, "4,5;950"])).values[0] == [1.5, 19721]
+
+
 def test_repeated_names_stay_two_columns(write):
     got = read(write(["a,a,", "1.5,2.5,3.5", "4.5,5.5,6.5"]))
     assert (got.features, got.values[0]) == (["a", "a_2", "column3"], [1.5, 2.5, 3.5])
@@ -200,6 +225,8 @@ def test_a_label_with_bad_bytes_refuses_its_row_only(write):
         ("a,b\n1,5,2,5\n1,6,2,7\n3,1,4,1\n", "2 column names, and most rows have 4"),
         ("a,b,c\n1.5,2\n1.6,2\n3.1,4\n", "3 column names, and most rows have 2"),
         ("a,b\nx,y\nz,w\n", "no column to use as a feature .*'a': text"),
+        ("[1.5, 2]\n[2.5, 3]\n", "JSON arrays"),
+        ("1.5," * 5000 + "\n", "5,000 columns, over the limit"),
         ("1 1:0.5 2:0.25 3:7\n", "LIBSVM"),
         ('[\n {"a": 1}\n]\n', "jq"),
         (b"PK\x03\x04\x14\x00", "Save the sheet as CSV"),
