@@ -208,10 +208,9 @@ def _novelties() -> list[Any]:
         graph("Novelty", m.NOVELTY.help, quantiles(m.NOVELTY), limit=1),
         graph(
             "CR's fill",
-            "Strange readings that have not yet formed a class. The eight fullest.",
+            "Doubtful and unknown readings; a healthy tail also fills it. The eight fullest.",
             {"{{source}}": f"topk(8, {highest(m.CR_FILL, 'source')})"},
             "percentunit",
-            limit=0.9,
         ),
     ]
 

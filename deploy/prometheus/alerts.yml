@@ -82,7 +82,16 @@ groups:
           runbook: docs/metrics.md#streamskelsensormissing
 
       - alert: StreamSkelCRSaturated
-        expr: max by (topic, source) (stream_skel_cr_fill_ratio) > 0.9
+        # A healthy stream's tail also fills CR in time, so readings must be going unknown too.
+        expr: |
+          max by (topic, source) (stream_skel_cr_fill_ratio) > 0.9
+          and on (topic, source) stream_skel_alert_open{class="unknown"}
+          or
+          max by (topic, source) (stream_skel_cr_fill_ratio) > 0.9
+          and on (topic) (
+            sum by (topic) (rate(stream_skel_readings_total{status="unknown"}[5m]))
+            > 0.1 * sum by (topic) (rate(stream_skel_readings_total[5m]))
+          )
         for: 15m
         labels:
           severity: warning

@@ -93,5 +93,5 @@ def _classes(story: Story, classes: list[ClassInfo], colours: Colours) -> Table:
         name = Text(str(info.name), colours[info.name])
         table.add_row(name, story.really(info.name), f"{info.size:,}", drift)
     counts = story.model.counts
-    table.add_row(Text("? in CR", "yellow"), "", f"{counts.cr_size:,}", "")
+    table.add_row(Text("in CR", "dim"), "", f"{counts.cr_size:,}", "")
     return table

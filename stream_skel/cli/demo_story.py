@@ -67,7 +67,7 @@ class Story:
             fresh = info.status == "known" and info.name not in self._drifting
             if fresh and self.model.drift(info.name).shift > DRIFTED:
                 self._drifting.add(info.name)
-                text = f"{info.name} is drifting, and is followed: {self._moves(info.name)}"
+                text = f"{info.name} is drifting: {self._moves(info.name)}"
                 self.news.append((self.position, text))
 
     def _moves(self, name: Label) -> str:
@@ -86,7 +86,7 @@ class Story:
             f"Found {self.found} classes with no labels, then decided {self.position:,} readings."
         ]
         lines += [
-            f"Followed the drift of {name} (really {self.really(name)}): {self._moves(name)}."
+            f"Followed {name} (really {self.really(name)}): {self._moves(name)}."
             for name in sorted(self._drifting, key=str)
         ]
         lines += [

@@ -132,18 +132,28 @@ tests:
               runbook: docs/metrics.md#streamskelsensormissing
 
   - interval: 1m
-    input_series:
+    input_series: # in topic t, p2's CR holds only a healthy tail, and p3's drains into a proposal
+      - {series: 'stream_skel_readings_total{topic="t",status="known"}', values: 0+980x20}
+      - {series: 'stream_skel_readings_total{topic="t",status="unknown"}', values: 0+20x20}
       - {series: 'stream_skel_cr_fill_ratio{topic="t",source="p1"}', values: 1x20}
-      - {series: 'stream_skel_cr_fill_ratio{topic="t",source="p2"}', values: 1x9 0.2 1x10}
+      - {series: 'stream_skel_alert_open{topic="t",source="p1",class="unknown"}', values: 1x20}
+      - {series: 'stream_skel_cr_fill_ratio{topic="t",source="p2"}', values: 1x20}
+      - {series: 'stream_skel_cr_fill_ratio{topic="t",source="p3"}', values: 1x9 0.2 1x10}
+      - {series: 'stream_skel_alert_open{topic="t",source="p3",class="unknown"}', values: 1x20}
+      - {series: 'stream_skel_readings_total{topic="noisy",status="known"}', values: 0+850x20}
+      - {series: 'stream_skel_readings_total{topic="noisy",status="unknown"}', values: 0+150x20}
+      - {series: 'stream_skel_cr_fill_ratio{topic="noisy",source="p1"}', values: 1x20}
     alert_rule_test:
       - {alertname: StreamSkelCRSaturated, eval_time: 14m}
       - alertname: StreamSkelCRSaturated
         eval_time: 16m
         exp_alerts:
           - exp_labels: {severity: warning, topic: t, source: p1}
-            exp_annotations:
+            exp_annotations: &full
               summary: "CR stays full on p1: strange readings form no class."
               runbook: docs/metrics.md#streamskelcrsaturated
+          - exp_labels: {severity: warning, topic: noisy, source: p1}
+            exp_annotations: *full
 
   - interval: 1m
     input_series: # a flood with nothing valid; a trickle; and one burst

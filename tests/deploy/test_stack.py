@@ -20,6 +20,7 @@ from tests.monitoring.plant import AWKWARD
 
 EVENTFUL, QUIET = "stack-eventful", "stack-quiet"
 STAGES, STAGE_READINGS = 4, 7500
+QUIET_READINGS = 120_000  # more, so that the healthy tails fill CR
 BOARD = json.loads(dashboard.DASHBOARD.read_text())
 PANELS = {panel["title"]: panel for panel in BOARD["panels"] if panel["type"] != "row"}
 
@@ -82,6 +83,7 @@ class Replay:
             self.settle()
             panel = filled(PANELS["Drift by class"]["targets"][0]["expr"])
             self.drift.append(by("class", self.stack.query(panel)))
+        self.send(QUIET, list(renamed(islice(streams[QUIET], QUIET_READINGS))))
         self._producer.send(EVENTFUL, b"not JSON")
         self.send(EVENTFUL, mishaps())
         self.settle()
@@ -145,7 +147,7 @@ def test_alerts_reach_alertmanager_from_the_eventful_topic_only(replay):
     assert found[drifting] == AWKWARD
     ever = replay.stack.query("count by (alertname, topic, source) (count_over_time(ALERTS[1h]))")
     raised = {tuple(map(each["metric"].get, ["alertname", "topic", "source"])) for each in ever}
-    assert not [alert for alert in raised if alert[1] == QUIET]
+    assert not [alert for alert in raised if alert[1] == QUIET]  # not even pending
     assert {alert for alert in raised if "Class" in alert[0]} < expected
 
 

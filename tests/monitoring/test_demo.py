@@ -14,7 +14,7 @@ def test_piped_it_tells_the_story_in_plain_lines(capsys, tmp_path, monkeypatch):
     out = capsys.readouterr().out
     assert out.isascii() and "\x1b" not in out
     assert "Found 3 classes" in out
-    assert re.findall(r"drift of \S+ \(really (\w+)\): (\w+)", out) == [("boost", "vibration")]
+    assert re.findall(r"Followed \S+ \(really (\w+)\): (\w+)", out) == [("boost", "vibration")]
     [proposal] = SkeletonClassifier.load(tmp_path / "m.skel").proposals
     assert f"Proposed {proposal.name} (really leak)" in out
     caught, false_alarms = map(float, re.findall(r"([\d.]+)% of the", out))

@@ -162,9 +162,9 @@ def proposals(pending: list[ClassInfo]) -> Figure:
         apart = dict(itertools.islice(info.apart.items(), 5))
         colours = [_WARM[0] if gap > 0 else _COOL[0] for gap in apart.values()]
         bars = plot.barh(range(len(apart)), list(apart.values()), color=colours)
-        plot.bar_label(bars, fmt="%+.3g", padding=2)
+        plot.bar_label(bars, fmt="{:+,.1f}", padding=2)
         plot.set_yticks(range(len(apart)), [_short(feature) for feature in apart])
-        reach = 1.35 * max([1.0, *map(abs, apart.values())])
+        reach = 1.6 * max([1.0, *map(abs, apart.values())])
         plot.set(xlim=(-reach, reach), ylim=(4.6, -0.6), xticks=[])
         plot.axvline(0, c=_GREY, lw=0.8)
         plot.spines[:].set_visible(False)
