@@ -1,0 +1,127 @@
+"""`stream-skel serve`"""
+
+import contextlib
+import gc
+import logging
+import os
+import signal
+import threading
+from argparse import ArgumentParser, Namespace
+
+from stream_skel.cli import metrics_options
+from stream_skel.cli.kafka_options import (
+    add_cluster_arguments,
+    add_partitions_argument,
+    from_environment,
+    open_cluster,
+    positive,
+)
+from stream_skel.cli.logs import start_logging
+from stream_skel.kafka.overrides import OVERRIDES
+
+log = logging.getLogger(__name__)
+
+STOP_SECONDS = 8
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.epilog = "Every option may be a variable instead, such as STREAM_SKEL_MODEL."
+    add_cluster_arguments(parser)
+    add = parser.add_argument
+    add("--model", required=True, help="the model from which each new partition starts")
+    add("--label", metavar="FIELD", help="learn from the labels in this field, after deciding")
+    add(
+        "--carry",
+        action="append",
+        default=[],
+        metavar="FIELD",
+        help="copy a field into each decision (may be repeated)",
+    )
+    add(
+        "--decisions",
+        choices=["all", "alerting", "none"],
+        default="all",
+        help="which decisions to publish (default: %(default)s)",
+    )
+    add(
+        "--start",
+        choices=["earliest", "latest"],
+        default="earliest",
+        help="where a new group starts (default: %(default)s)",
+    )
+    add_partitions_argument(parser)
+    add(
+        "--snapshot-seconds",
+        type=positive(float),
+        default=60.0,
+        metavar="SECONDS",
+        help="the longest that a change waits for a snapshot (default: %(default)g)",
+    )
+    add(
+        "--override",
+        action="append",
+        default=[],
+        choices=list(OVERRIDES),
+        metavar="CAUSE",
+        help="start despite a refusal, whose message names its cause (may be repeated)",
+    )
+    add(
+        "--log-level",
+        choices=["debug", "info", "warning"],
+        default="info",
+        help="debug adds the Kafka client's log (default: %(default)s)",
+    )
+    metrics_options.add_arguments(parser)
+    from_environment(parser._actions)
+
+
+def _give_up() -> None:
+    log.error(f"Kafka did not let the worker finish in {STOP_SECONDS} s. Nothing is lost.")
+    os._exit(1)
+
+
+def _stop_on_signals(stop: threading.Event) -> None:
+    def handle(*_: object) -> None:
+        stop.set()
+        deadline = threading.Timer(STOP_SECONDS, _give_up)
+        deadline.daemon = True
+        deadline.start()
+
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, handle)
+
+
+def run(args: Namespace) -> None:
+    stop = threading.Event()
+    _stop_on_signals(stop)
+    start_logging(args.log_level)
+    cluster = open_cluster(args)
+
+    from stream_skel.kafka.messages import POSITION, Fields
+    from stream_skel.kafka.topics import Topics
+    from stream_skel.kafka.worker import Options, Worker
+    from stream_skel.monitoring import Monitor, serving
+    from stream_skel.stream.encoding import check_carried
+    from stream_skel.stream.pipeline import Pipeline
+
+    check_carried(args.carry, POSITION)
+    options = Options(
+        Topics.of(args.topic, args.group),
+        Fields(args.label, tuple(dict.fromkeys(args.carry))),
+        decisions=args.decisions,
+        partitions=args.partitions,
+        from_end=args.start == "latest",
+        snapshot_seconds=args.snapshot_seconds,
+        overrides=args.override,
+    )
+    seed = Pipeline.load(args.model)
+    monitor = Monitor(args.topic)
+    monitor.beat(ready=False)
+    # A batch makes many small objects that soon go, and the collector would walk them all.
+    gc.freeze()
+    gc.set_threshold(200_000)
+    with contextlib.ExitStack() as stack:
+        if args.metrics_port is not None:
+            port = stack.enter_context(serving(monitor, args.metrics_port, args.metrics_host))
+            log.info("Serving metrics", extra={"host": args.metrics_host, "port": port})
+        Worker(cluster, seed, options, monitor, stop).run()

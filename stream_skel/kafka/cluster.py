@@ -1,0 +1,140 @@
+"""Kafka clients with safe defaults, and their failures in an operator's words."""
+
+import contextlib
+import logging
+from collections.abc import Iterator
+from typing import Any
+
+from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, errors
+from kafka.net.compat import KafkaNetClient
+
+from stream_skel.errors import SkelError
+
+REQUEST_SECONDS = 15
+MAX_MESSAGE_BYTES = 900_000
+"""Nothing larger is written: Kafka's default limit is a little over a million."""
+
+_COMMON = {
+    "client_id": "stream-skel",
+    "bootstrap_timeout_ms": 5_000,
+    "request_timeout_ms": REQUEST_SECONDS * 1000,
+    "reconnect_backoff_max_ms": 1_000,
+    "retry_backoff_ms": 10,  # the wait between back-to-back transactions
+    "metrics_enabled": False,
+    "allow_auto_create_topics": False,
+    # Consumers
+    "enable_auto_commit": False,
+    "isolation_level": "read_committed",
+    "auto_offset_reset": "none",
+    "session_timeout_ms": 6_000,  # the least that a broker allows by default
+    "heartbeat_interval_ms": 500,
+    "fetch_max_wait_ms": 100,
+    "fetch_max_bytes": 2 << 20,
+    "max_poll_records": 100_000,
+    # Producers
+    "enable_idempotence": True,
+    "batch_size": 512 << 10,
+    "transaction_timeout_ms": 30_000,
+    "max_block_ms": REQUEST_SECONDS * 1000,
+}
+
+
+class _LastConnectionFailure(logging.Handler):
+    """kafka-python raises a bare timeout, and tells the cause only to its log."""
+
+    cause = ""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.msg == "Connection failed: %s":
+            self.cause = record.getMessage()
+
+
+_last_failure = _LastConnectionFailure()
+logging.getLogger("kafka.net.manager").addHandler(_last_failure)
+
+
+class Cluster:
+    """The way to one Kafka cluster. `settings` come from `config.client_settings`."""
+
+    def __init__(self, brokers: str, settings: dict[str, Any] | None = None) -> None:
+        self.brokers = brokers
+        self._addresses = [address.strip() for address in brokers.split(",")]
+        self._settings = {**_COMMON, **(settings or {})}
+        for address in self._addresses:
+            host, colon, port = address.rpartition(":")
+            if not address or "/" in address or (colon and not (host and port.isdigit())):
+                raise SkelError("--brokers takes HOST:PORT, or several with commas between them.")
+
+    @property
+    def transaction_seconds(self) -> float:
+        """How long the broker lets a transaction stay open."""
+        return float(self._settings["transaction_timeout_ms"] / 1000)
+
+    def _client(self, kind: Any, **settings: Any) -> Any:
+        networks = []
+
+        def network(**config: Any) -> KafkaNetClient:
+            networks.append(KafkaNetClient(**config))
+            return networks[0]
+
+        known = {k: v for k, v in (self._settings | settings).items() if k in kind.DEFAULT_CONFIG}
+        _last_failure.cause = ""
+        try:
+            return kind(bootstrap_servers=self._addresses, kafka_client=network, **known)
+        except BaseException:
+            # A client that fails to connect leaves its thread and sockets behind.
+            for opened in networks:
+                opened.close()
+            raise
+
+    def admin(self) -> KafkaAdminClient:
+        return self._client(KafkaAdminClient)
+
+    def consumer(self, **settings: Any) -> KafkaConsumer:
+        """A consumer of committed messages, which never commits or moves its position by itself."""
+        return self._client(KafkaConsumer, **settings)
+
+    def producer(self, **settings: Any) -> KafkaProducer:
+        return self._client(KafkaProducer, **settings)
+
+    def explain(self, error: errors.KafkaError) -> str:
+        """The failure as a fact, a cause and a remedy."""
+        if isinstance(error, errors.SaslAuthenticationFailedError):
+            return (
+                f"Kafka at {self.brokers} refused the SASL login. "
+                "Check the mechanism, the user name and the password."
+            )
+        if isinstance(error, errors.AuthorizationError):
+            return f"Kafka denied access ({error}). Grant the ACLs listed in docs/service.md."
+        if isinstance(error, errors.InvalidSessionTimeoutError):
+            return (
+                "Kafka refused the session timeout. Set session_timeout_ms between the broker's "
+                "group.min.session.timeout.ms and group.max.session.timeout.ms."
+            )
+        if isinstance(error, errors.KafkaTimeoutError | errors.KafkaConnectionError):
+            return (
+                f"Kafka at {self.brokers} does not answer ({_last_failure.cause or error}). "
+                "Check the address, that the broker is running, and the TLS and SASL settings."
+            )
+        return f"Kafka at {self.brokers} gave an error ({error})."
+
+    @contextlib.contextmanager
+    def explaining(self) -> Iterator[None]:
+        """For a command that does not retry: a Kafka failure becomes a SkelError."""
+        try:
+            yield
+        except errors.KafkaError as error:
+            raise SkelError(self.explain(error)) from None
+
+
+def is_lasting(error: errors.KafkaError) -> bool:
+    """Whether only a person can mend the failure, so that trying again is no use."""
+    return isinstance(
+        error,
+        errors.SaslAuthenticationFailedError
+        | errors.AuthorizationError
+        | errors.KafkaConfigurationError
+        | errors.InvalidSessionTimeoutError
+        | errors.FencedInstanceIdError
+        | errors.IncompatibleBrokerVersion,
+    )

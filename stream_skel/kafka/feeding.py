@@ -1,0 +1,97 @@
+"""Publishes readings to a topic, at a chosen rate."""
+
+import contextlib
+import time
+from collections.abc import Iterator
+from typing import Any
+
+from kafka import KafkaProducer
+
+from stream_skel.errors import SkelError
+from stream_skel.kafka.cluster import MAX_MESSAGE_BYTES, Cluster
+from stream_skel.kafka.messages import Reading
+from stream_skel.kafka.topics import ensure_topic
+from stream_skel.stream.encoding import encode
+from stream_skel.tables.names import column
+
+_UNSENT_BYTES = 4 << 20  # the client itself sets no bound
+
+
+class Feeder:
+    """Sends `array` readings in each message, or single objects if it is None."""
+
+    def __init__(
+        self,
+        producer: KafkaProducer,
+        topic: str,
+        key: str | None,
+        rate: float | None,
+        array: int | None,
+    ) -> None:
+        self._producer, self._topic, self._key = producer, topic, key
+        self._rate, self._array = rate, array
+        self._due = time.monotonic()
+        self._unsent: list[Any] = []
+        self._unsent_bytes = 0
+        self.sent = 0
+
+    def _messages(self, readings: list[Reading]) -> Iterator[tuple[bytes | None, Any, int]]:
+        names = column(readings, self._key) if self._key else [None] * len(readings)
+        keys = [None if name is None else str(name).encode() for name in names]
+        if self._array is None:
+            yield from ((key, reading, 1) for key, reading in zip(keys, readings, strict=True))
+            return
+        arrays: dict[bytes | None, list[Reading]] = {}
+        for key, reading in zip(keys, readings, strict=True):
+            arrays.setdefault(key, []).append(reading)
+            if len(arrays[key]) == self._array:
+                yield key, arrays.pop(key), self._array
+        yield from ((key, array, len(array)) for key, array in arrays.items())
+
+    def send(self, readings: list[Reading]) -> None:
+        for key, document, count in self._messages(readings):
+            value = encode(document)
+            if len(value) > MAX_MESSAGE_BYTES:
+                raise SkelError(
+                    f"After {self.sent:,} readings, a message has {len(value):,} bytes, over the "
+                    f"limit of {MAX_MESSAGE_BYTES:,}. Give a smaller --array, or fewer columns."
+                )
+            if self._rate:
+                now = time.monotonic()
+                if self._due > now:
+                    time.sleep(self._due - now)
+                self._due = max(self._due, now - 1.0) + count / self._rate  # no long catching up
+            self._unsent.append(self._producer.send(self._topic, value, key))
+            self.sent += count
+            self._unsent_bytes += len(value) + 500
+            if self._unsent_bytes > _UNSENT_BYTES:
+                self.flush()
+
+    def flush(self) -> None:
+        """Wait until the broker has everything, or raise its reason for refusing."""
+        self._producer.flush()
+        for future in self._unsent:
+            future.get()
+        self._unsent, self._unsent_bytes = [], 0
+
+
+@contextlib.contextmanager
+def feeding(
+    cluster: Cluster,
+    topic: str,
+    partitions: int = 1,
+    key: str | None = None,
+    rate: float | None = None,
+    array: int | None = None,
+) -> Iterator[Feeder]:
+    """A feeder of `topic`, which is created if absent. All is sent when the block ends."""
+    with cluster.explaining():
+        with cluster.admin() as admin:
+            ensure_topic(admin, topic, num_partitions=partitions)
+        producer = cluster.producer(linger_ms=5, delivery_timeout_ms=30_000)
+        try:
+            feeder = Feeder(producer, topic, key, rate, array)
+            yield feeder
+            feeder.flush()
+        finally:
+            producer.close(timeout=5)

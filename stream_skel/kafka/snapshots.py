@@ -1,0 +1,119 @@
+"""The format of the state topic.
+
+A snapshot is the latest copy of each of a pipeline's parts, and then a head. Each part is saved
+at an offset of its own, so one source's alert does not rewrite a thousand. Parts and heads are in
+the container of `storage`, and a part is cut into chunks with the keys `<index>/<part's name>`.
+"""
+
+from collections.abc import Iterable
+from typing import NamedTuple, TypeVar
+
+import crc32c
+import msgspec
+
+from stream_skel import storage
+from stream_skel.errors import ModelFileError
+from stream_skel.kafka.messages import Fields
+from stream_skel.kafka.reader import Record
+from stream_skel.kafka.transactions import Message
+
+CHUNK_BYTES = 512 << 10
+HEAD_KEY = b"head"
+
+T = TypeVar("T")
+
+
+class Checkpoint(msgspec.Struct, frozen=True):
+    """The metadata of a committed offset."""
+
+    head: int
+    """The offset of the head in the state topic."""
+    replay: int
+    """The first message that some part has not learnt."""
+    commands: int
+    """The next command to apply."""
+
+
+class Head(msgspec.Struct, frozen=True):
+    """Whose snapshot this is, and which parts make it up."""
+
+    group: str
+    model: str
+    fields: Fields
+    """A replay must read the messages as they were first read."""
+    first: int
+    """No part is before this offset of the state topic."""
+    checksum: int
+    """The sum of the parts' CRCs."""
+    position: int
+    replay: int
+    commands: int
+
+
+class Part(msgspec.Struct, frozen=True):
+    """One part of a pipeline, which has learnt every message before the offset `through`."""
+
+    name: str
+    through: int
+    data: bytes
+
+
+class Copy(NamedTuple):
+    """What a writer must remember of a part's latest copy in the state topic."""
+
+    offset: int
+    """It is at this offset or later."""
+    mark: int
+    """The bytes written to the topic before it, counted from any fixed start."""
+    size: int
+    crc: int
+
+
+def _decode(data: bytes, kind: type[T], name: str) -> T:
+    try:
+        return msgspec.convert(storage.decode(data, name), kind)
+    except msgspec.ValidationError as error:
+        raise ModelFileError(f"{name} is malformed ({error}).") from None
+
+
+def encode_head(head: Head) -> Message:
+    return HEAD_KEY, storage.encode(msgspec.structs.asdict(head)), None
+
+
+def decode_head(record: Record) -> Head:
+    return _decode(record.value or b"", Head, f"its head at offset {record.offset}")
+
+
+def encode_part(part: Part, offset: int, mark: int) -> tuple[list[Message], Copy]:
+    """The part's chunks, to be written at `offset` or later and after `mark` bytes."""
+    whole = storage.encode(msgspec.structs.asdict(part))
+    chunks: list[Message] = [
+        (f"{index}/{part.name}".encode(), whole[start : start + CHUNK_BYTES], None)
+        for index, start in enumerate(range(0, len(whole), CHUNK_BYTES))
+    ]
+    return chunks, Copy(offset, mark, len(whole), crc32c.crc32c(whole))
+
+
+def decode_parts(records: Iterable[Record], head: Head) -> list[tuple[Part, Copy]]:
+    """The latest copy of each part, oldest first, from the messages between `first` and a head."""
+    latest: dict[bytes, tuple[int, int, list[bytes]]] = {}
+    mark = 0
+    for record in records:
+        index, slash, name = (record.key or b"").partition(b"/")
+        chunk = record.value or b""
+        if slash and index == b"0":
+            latest.pop(name, None)
+            latest[name] = (record.offset, mark, [chunk])
+        elif name in latest and index == b"%d" % len(latest[name][2]):
+            latest[name][2].append(chunk)
+        mark += len(chunk)
+    parts = []
+    for name in list(latest):
+        offset, before, chunks = latest.pop(name)
+        whole = b"".join(chunks)
+        called = f"its part {name.decode(errors='replace')!r} at offset {offset}"
+        copy = Copy(offset, before - mark, len(whole), crc32c.crc32c(whole))
+        parts.append((_decode(whole, Part, called), copy))
+    if sum(copy.crc for _, copy in parts) != head.checksum:
+        raise ModelFileError("its parts fail the head's checksum: some are missing or foreign.")
+    return parts
