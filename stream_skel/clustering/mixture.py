@@ -8,7 +8,7 @@ import numpy as np
 from stream_skel.clustering import diagonal
 
 _BLOCK = 4096
-_RIDGE = 0.005  # of the pooled variances, so that duplicate columns are harmless
+RIDGE = 0.005  # of the pooled variances, so that duplicate columns are harmless
 
 
 @dataclass(frozen=True)
@@ -95,5 +95,5 @@ def _whiteners(
     pooled = (scatters.sum(axis=0) + np.diag(variances.min(axis=0))) / (sizes.sum() + 1)
     prior_rows = d + diagonal.PRIOR_ROWS
     covariances = (scatters + prior_rows * pooled) / (sizes + prior_rows)[:, None, None]
-    covariances += np.diag((_RIDGE + floors) * np.diag(pooled) + diagonal.VARIANCE_FLOOR)
+    covariances += np.diag((RIDGE + floors) * np.diag(pooled) + diagonal.VARIANCE_FLOOR)
     return np.linalg.inv(np.linalg.cholesky(covariances))

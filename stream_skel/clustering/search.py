@@ -1,5 +1,6 @@
 """The whole of Wallace and Kollias's method: subsets, refinement, and the choice between them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,6 +10,7 @@ from stream_skel.clustering.linkage import Linkage, Tree
 from stream_skel.clustering.pruning import prune
 from stream_skel.clustering.refinement import Refined, Table
 from stream_skel.clustering.space import Space, fill_gaps
+from stream_skel.clustering.whitening import regroup_whitened
 
 MAX_SUBSET = 10_000  # its table of distances takes 800 MB
 _SAMPLE = 5000  # the subsets compete on this many rows, and only the winner meets them all
@@ -66,15 +68,12 @@ class Search:
     def run(self) -> Candidate:
         """The best candidate, refined on all the rows."""
         settings = self.settings
-        turns = range(settings.n_subsets)
         if settings.n_clusters is not None:
-            candidates = [self._by_count(settings.n_clusters, turn) for turn in turns]
+            best = self._by_count(settings.n_clusters)
         elif settings.distance_threshold is not None:
-            candidates = [self._by_distance(settings.distance_threshold) for _ in turns]
+            best = self._by_distance(settings.distance_threshold)
         else:
-            votes = [self._by_valleys() for _ in turns[:_COUNT_VOTES]]
-            candidates = [sorted(votes, key=lambda c: c.refined.count)[len(votes) // 2]]
-        best = self._choose(candidates)
+            best = self._by_valleys()
         refined = best.refined
         if len(self.sample) < len(self.rows):
             table = replace(self.table, columns=self.space.embedded(self.rows))
@@ -92,73 +91,100 @@ class Search:
             row[self.space.indices] = self.linkage.weights(self.space.compared(self.rows[members]))
         return weights
 
-    def _by_count(self, count: int, turn: int) -> Candidate:
-        """Cut a fresh subset's tree as printed, and on later turns against that cut's faults."""
-        subset, tree = self._agglomerate(count)
-        if turn % 4 == 1:  # outliers may hold the last clusters: pass over the strays
-            return self._seed(subset, tree, tree.cut(count, max(2, len(subset) // (4 * count))))
-        if turn % 4 == 2:  # two classes may have merged early: refine more clusters, then prune
-            first = self._seed(subset, tree, tree.cut(3 * count, 2))
+    def _by_count(self, count: int) -> Candidate:
+        candidates = [self._attempt(count, turn % 4) for turn in range(self.settings.n_subsets)]
+        starts = []
+        if len(candidates) > 1 and self._full_trials(count):
+            first = self._overcut(count)
+            starts.append((first, prune(*regroup_whitened(*self._filled(first)), count)))
+        return self._choose(candidates, starts)
+
+    def _attempt(self, count: int, turn: int) -> Candidate:
+        """Cut a fresh subset's tree: as printed on turn 0, and then against that cut's faults."""
+        if turn == 1:  # outliers may hold the last clusters: pass over the strays
+            return self._seed(count, lambda tree, m: tree.cut(count, max(2, m // (4 * count))))
+        if turn == 2:  # two classes may have merged early: refine more clusters, then prune
+            first = self._overcut(count)
             return self._resume(first, prune(self.table, first.refined.labels, count))
-        first = self._seed(subset, tree, tree.cut(count))
-        if turn % 4 == 3:  # one telling feature may be lost among idle ones
-            labels = first.refined.labels.copy()
-            columns = fill_gaps(self.table.columns, labels, self.rng)
-            labels = split_further(columns, labels, 4 * count, self.rng)
+        first = self._seed(count, lambda tree, _: tree.cut(count))
+        if turn == 3:  # one telling feature may be lost among idle ones
+            filled, labels = self._filled(first)
+            labels = split_further(filled.columns, labels, 4 * count, self.rng)
             return self._resume(first, prune(self.table, labels, count))
         return first
 
     def _by_distance(self, threshold: float) -> Candidate:
-        subset, tree = self._agglomerate(1)
-        return self._seed(subset, tree, tree.cut(tree.count_at(threshold)))
+        def cut(tree: Tree, _: int) -> np.ndarray:
+            return tree.cut(tree.count_at(threshold))
+
+        return self._choose([self._seed(1, cut) for _ in range(self.settings.n_subsets)], [])
 
     def _by_valleys(self) -> Candidate:
+        """Find the count from a few subsets, and keep the one in the middle."""
         most = self.settings.max_clusters
-        pieces = surplus(len(self.sample), most)
-        subset, tree = self._agglomerate(min(pieces, self.settings.subset or pieces))
-        first = self._seed(subset, tree, tree.cut(min(pieces, max(len(subset) // 3, 1))))
-        labels = first.refined.labels.copy()
-        columns = fill_gaps(self.table.columns, labels, self.rng)
-        return self._resume(first, find_count(columns, labels, most, self.rng))
+        pieces = surplus(min(self.settings.subset or _SAMPLE, len(self.sample)), most)
+        votes = []
+        for _ in range(min(self.settings.n_subsets, _COUNT_VOTES)):
+            first = self._seed(pieces, lambda tree, _: tree.cut(pieces))
+            filled, labels = self._filled(first)
+            if self._full_trials(1):
+                labels = regroup_whitened(filled, labels)[1]
+            votes.append((first, find_count(filled.columns, labels, most, self.rng)))
+        middle = sorted(votes, key=lambda vote: vote[1].max())[len(votes) // 2]
+        return self._choose([self._resume(*middle)], [middle])
 
-    def _agglomerate(self, count: int) -> tuple[np.ndarray, Tree]:
+    def _seed(self, count: int, cut: Callable[[Tree, int], np.ndarray]) -> Candidate:
+        """Agglomerate a subset fit for `count` clusters, `cut` its tree of m rows, and refine."""
         n = len(self.sample)
-        usual = min(
-            max(_SUBSET, 10 * count), max(3 * n // 4, 20), MAX_SUBSET
-        )  # subsets must differ
+        usual = min(max(_SUBSET, 10 * count), max(3 * n // 4, 20), MAX_SUBSET)  # they must differ
         subset = self.rng.permutation(n)[: max(self.settings.subset or usual, count)]
-        return subset, self.linkage.tree(self.compared.take(subset, axis=1))
-
-    def _seed(self, subset: np.ndarray, tree: Tree, seeds: np.ndarray) -> Candidate:
-        labels = np.full(len(self.sample), -1)
-        labels[subset] = seeds
+        tree = self.linkage.tree(self.compared.take(subset, axis=1))
+        labels = np.full(n, -1)
+        labels[subset] = seeds = cut(tree, len(subset))
         return Candidate(subset, tree, seeds, self.table.refine(labels, self.settings.max_passes))
 
-    def _resume(self, candidate: Candidate, labels: np.ndarray) -> Candidate:
-        history = candidate.refined.history
-        refined = self.table.refine(labels, self.settings.max_passes, False, history)
+    def _overcut(self, count: int) -> Candidate:
+        return self._seed(count, lambda tree, _: tree.cut(3 * count, 2))
+
+    def _filled(self, candidate: Candidate) -> tuple[Table, np.ndarray]:
+        """The table with its gaps filled from the candidate's clusters, and a copy of those."""
+        labels = candidate.refined.labels.copy()
+        return replace(self.table, columns=fill_gaps(self.table.columns, labels, self.rng)), labels
+
+    def _resume(
+        self, candidate: Candidate, labels: np.ndarray, full_passes: int | None = None
+    ) -> Candidate:
+        """Refine on from `labels`: diagonally, or with so many full-covariance passes."""
+        passes = min(full_passes or self.settings.max_passes, self.settings.max_passes)
+        refined = self.table.refine(labels, passes, bool(full_passes), candidate.refined.history)
         return replace(candidate, refined=refined)
 
-    def _with_full(self, candidate: Candidate, passes: int) -> Candidate:
-        refined, passes = candidate.refined, min(passes, self.settings.max_passes)
-        refined = self.table.refine(refined.labels, passes, True, refined.history)
-        return replace(candidate, refined=refined)
+    def _full_trials(self, count: int) -> int:
+        """How many candidates may try full covariances."""
+        if self.settings.covariance == "diagonal":
+            return 0
+        d, n = self.table.columns.shape
+        affordable = _FULL_BUDGET / (n * count * d * d)
+        return (
+            1 + int(affordable) if affordable > 1 / 4 or self.settings.covariance == "full" else 0
+        )
 
     def _rank(self, candidate: Candidate) -> tuple[int, float]:
         """A given count comes first, then the merit, rounded so that equal partitions tie."""
         refined = candidate.refined
         return refined.count if self.settings.n_clusters else 0, round(refined.merit, 2)
 
-    def _choose(self, candidates: list[Candidate]) -> Candidate:
-        """The best candidate, after last passes with full covariances where they fit better."""
+    def _choose(
+        self, candidates: list[Candidate], starts: list[tuple[Candidate, np.ndarray]]
+    ) -> Candidate:
+        """The best diagonal candidate, unless full covariances from it or `starts` fit better."""
         distinct = {self._rank(c): c for c in reversed(candidates)}
         ranked = [distinct[rank] for rank in sorted(distinct, reverse=True)]
-        covariance, (k, d) = self.settings.covariance, ranked[0].refined.mixture.means.shape
-        affordable = _FULL_BUDGET / (len(self.sample) * k * d * d)
-        if covariance == "diagonal" or (covariance == "auto" and affordable < 1 / 4):
+        tried = ranked[: self._full_trials(ranked[0].refined.count)]
+        if not tried:
             return ranked[0]
-        trials = [self._with_full(c, _TRIAL_PASSES) for c in ranked[: 1 + int(affordable)]]
-        best = max(trials, key=self._rank)
+        starts = [(c, c.refined.labels) for c in tried] + starts
+        best = max((self._resume(*start, _TRIAL_PASSES) for start in starts), key=self._rank)
         if best.refined.history[-1].moved and self.settings.max_passes > _TRIAL_PASSES:
-            best = self._with_full(best, self.settings.max_passes - _TRIAL_PASSES)
-        return best if covariance == "full" else max(ranked[0], best, key=self._rank)
+            best = self._resume(best, best.refined.labels, self.settings.max_passes - _TRIAL_PASSES)
+        return best if self.settings.covariance == "full" else max(ranked[0], best, key=self._rank)

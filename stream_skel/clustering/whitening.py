@@ -1,0 +1,28 @@
+"""Regrouping along the narrow directions that correlated features hide.
+
+Per-feature distances and Gaussians cut a long, slanted cloud across its length, even where two
+classes lie side by side. With the pooled within-cluster covariance divided out, they do not.
+"""
+
+import numpy as np
+
+from stream_skel.clustering.diagonal import VARIANCE_FLOOR
+from stream_skel.clustering.mixture import RIDGE, Mixture
+from stream_skel.clustering.refinement import Table
+
+_ROUNDS = 8
+_PASSES = 3
+_BUDGET = 2e9  # rows × features², summed over the rounds
+
+
+def regroup_whitened(table: Table, labels: np.ndarray) -> tuple[Table, np.ndarray]:
+    """Whiten and reclassify by turns. `table` holds no NaN; returns it whitened, and labels."""
+    columns = table.columns
+    d, n = columns.shape
+    for _ in range(np.clip(int(_BUDGET / (n * d * d)), 1, _ROUNDS)):
+        gaps = columns - Mixture.of(columns, table.floors, labels).means[labels].T
+        pooled = gaps @ gaps.T / n
+        pooled += np.diag((RIDGE + table.floors + d / n) * np.diag(pooled) + VARIANCE_FLOOR)
+        white = np.linalg.inv(np.linalg.cholesky(pooled)) @ columns
+        labels = Table(white, np.ones(d)).refine(labels, _PASSES).labels  # near-equal variances
+    return Table(white, np.zeros(d)), labels
