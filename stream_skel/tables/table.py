@@ -38,6 +38,7 @@ class Table(abc.ABC):
         self.columns: tuple[str, ...] = ()
         self.formats: dict[str, NumberFormat] = defaultdict(NumberFormat)
         self._textual: set[str] = set()
+        self._noted: set[str] = set()
 
     @property
     @abc.abstractmethod
@@ -66,7 +67,9 @@ class Table(abc.ABC):
 
     def note(self, assumption: str) -> None:
         """Tell the user what was assumed about the file, for them to check."""
-        self.options.on_note(f"{self.name} {assumption}.")
+        if assumption not in self._noted:
+            self._noted.add(assumption)
+            self.options.on_note(f"{self.name} {assumption}.")
 
     def where(self, line: int) -> str:
         return f"{self.unit} {line}"
@@ -80,8 +83,11 @@ class Table(abc.ABC):
     def find(self, name: str) -> str:
         """The file's own spelling of a column's name, which may differ in case and spaces."""
         found = self._match(name)
-        if found or self.open_ended or any(c.startswith(f"{name}.") for c in self.columns):
+        if found or any(column.startswith(f"{name}.") for column in self.columns):
             return found or name
+        if self.open_ended:
+            self.note(f"has no {name!r} in its first lines, so check that name")
+            return name
         near = difflib.get_close_matches(name, self.columns, 1)
         hint = f"Did you mean {near[0]!r}?" if near else f"It has {listing(self.columns)}."
         raise SkelError(f"{self.name} has no column {name!r}. {hint}")

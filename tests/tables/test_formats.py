@@ -79,6 +79,12 @@ def test_a_label_keeps_its_spelling_when_its_type_changes_between_batches(write,
     assert read(path, ["a"], label="y").labels == ["1", "1", "1", "true", "1", "1", "x"]
 
 
+def test_a_json_label_may_start_late_but_its_absence_is_pointed_out(write):
+    got = read(write(['{"a": 1}'] * 1500 + ['{"a": 1, "y": "x"}']), ["a"], label="y")
+    assert got.labels[-2:] == [None, "x"]
+    assert ["no 'y' in its first lines" in note for note in got.notes] == [True]
+
+
 def test_labels_that_differ_by_a_slip_are_pointed_out(write):
     got = read(write(["a,y", "1.5,idle", "2.5,Idle", "3.5,idle"]), label="y")
     assert got.labels == ["idle", "Idle", "idle"]
