@@ -72,6 +72,7 @@ def run(args: Namespace) -> None:
         )
         seed = read_whole(table, choice.features, label, by, advance)
     refusals = Refusals(table)
+    trimmed: dict[str | None, int] = {}
     options = ("span", "level_limit", "false_alarm_rate", "warmup", "max_sources", "seed")
     with progress("Bootstrapping") as advance:
         pipeline = seed_pipeline(
@@ -79,12 +80,13 @@ def run(args: Namespace) -> None:
             by=by, normal=args.normal, rates=rates, smoothed=smoothed,
             missing=tuple(args.missing or ()), disturbance=args.disturbance,
             progress=advance, refused=lambda row, refusal: refusals.add(seed, row, refusal),
+            trimmed=trimmed.__setitem__,
             **{option: getattr(args, option) for option in options},
         )  # fmt: skip
     pipeline.save(args.output)
     refusals.sum_up()
     note(f"Wrote {args.output} from {len(seed.values) - refusals.count:,} readings.")
-    for title, text in _summary(pipeline, choice.left_out):
+    for title, text in _summary(pipeline, choice.left_out, trimmed):
         note(f"  {title:<13} {text}")
 
 
@@ -94,15 +96,22 @@ def _listed(names: Iterable[object]) -> str:
     return ", ".join(words[:_LISTED]) + (f" and {rest:,} more" if rest > 0 else "")
 
 
-def _summary(pipeline: "Pipeline", left_out: dict[str, str]) -> Iterator[tuple[str, str]]:
+def _summary(
+    pipeline: "Pipeline", left_out: dict[str, str], trimmed: dict[str | None, int]
+) -> Iterator[tuple[str, str]]:
     settings, models = pipeline.settings, pipeline.models()
     yield "Features", _listed(settings.columns)
     for name, reason in left_out.items():
         yield "Left out", f"{name}: {reason}"
+    if trimmed:
+        counts = (f"{n} of {name}" if name else n for name, n in trimmed.items())
+        yield "Start-up", f"first readings left out, being far from the rest: {_listed(counts)}"
     if settings.rates:
         yield "Rates", f"{_listed(settings.rates)}: wandering, so judged by rate of change"
     if settings.smoothed:
         yield "Smoothed", f"{_listed(settings.smoothed)}: over {settings.span} readings"
+    if settings.followed:
+        yield "Followed", f"{_listed(settings.followed)}: slow drift is taken as normal, to a limit"
     if settings.timed:
         yield "", "If the rows are not in time order, bootstrap with --raw."
     if settings.by is not None:

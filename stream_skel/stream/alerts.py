@@ -1,7 +1,7 @@
 """Alerts: episodes that open when evidence has piled up, and resolve when it has drained away.
 
-The evidence is a cumulative sum. A flagged reading adds to it, more the stranger it is, but never
-so much that one or two readings could open an alert. Every other reading drains it.
+The evidence is a cumulative sum of log novelty. A strange reading adds to it, but never so much
+that one or two could open an alert. An ordinary reading drains it, and a very ordinary one faster.
 """
 
 from collections.abc import Callable, Iterator
@@ -16,13 +16,15 @@ from stream_skel.stream.records import Event, Position
 
 _OPENS_AT = 24.0
 _CEILING = 30.0
-_MOST = 8.0  # from one reading
-_NAMED = 3.0  # the least from a reading of a known class whose flag is on
+_MOST = 8.0  # to or from the evidence, for one reading
 _PER_LOG_NOVELTY = 2.5
-_DRAIN = 1.0
+_FLAGGED = 0.5  # added for an unknown or proposed reading
+_UNFLAGGED = -0.25
+_NAMED = 5.0  # the whole step for a known class whose flag is on, since its readings are not novel
+_HOLD = 20  # readings for which an alert stays open after the evidence last stood at _OPENS_AT
 _BLAMED = 3  # features named in an event
 
-_EVIDENCE, _OPEN, _READINGS = range(3)
+_EVIDENCE, _OPEN, _READINGS, _HELD = range(4)
 _UNCHANGED, _CLEARED = -1, 0
 
 
@@ -44,23 +46,25 @@ def _accumulate(
     """
     code = _UNCHANGED
     for i in range(start, len(flagged)):
-        if flagged[i]:
-            if state[_EVIDENCE] == 0:
+        step = _PER_LOG_NOVELTY * np.log(max(novelty[i], 1e-9))
+        if not flagged[i]:
+            step = min(step, 0.0) + _UNFLAGGED
+        else:
+            step = _NAMED if status[i] == 0 else step + _FLAGGED
+        step = max(-_MOST, min(step, _MOST))
+        was_open = state[_OPEN] == 1
+        if step > 0:
+            if state[_EVIDENCE] == 0 and not was_open:
                 code = _CLEARED
                 for j in range(len(blamed)):
                     blamed[j] = 0
-            gain = min(1 + _PER_LOG_NOVELTY * np.log(max(novelty[i], 1.0)), _MOST)
-            if status[i] == 0:
-                gain = max(gain, _NAMED)
-            state[_EVIDENCE] = min(state[_EVIDENCE] + gain, _CEILING)
             for j in range(len(blamed)):
-                blamed[j] += gain * blame[i, j]
+                blamed[j] += step * blame[i, j]
             if codes[i] != 0:
                 code = codes[i]
-        else:
-            state[_EVIDENCE] = max(state[_EVIDENCE] - _DRAIN, 0.0)
-        was_open = state[_OPEN] == 1
-        alerting[i] = state[_EVIDENCE] > 0 if was_open else state[_EVIDENCE] >= _OPENS_AT
+        state[_EVIDENCE] = max(0.0, min(state[_EVIDENCE] + step, _CEILING))
+        state[_HELD] = _HOLD if state[_EVIDENCE] >= _OPENS_AT else max(state[_HELD] - 1, 0.0)
+        alerting[i] = state[_HELD] > 0 or (was_open and state[_EVIDENCE] > 0)
         if alerting[i]:
             state[_READINGS] += 1
         if alerting[i] != was_open:
@@ -76,7 +80,7 @@ class Alerts:
         self._source, self._columns = source, columns
         stem = [] if partition is None else [f"p{partition}"]
         self._stem = "/".join([*stem, *([] if source is None else [source]), "alert"])
-        self._state = np.zeros(3)
+        self._state = np.zeros(4)
         self._blamed = np.zeros(len(columns))
         self._count = 0
         self._opened_at: Position | None = None

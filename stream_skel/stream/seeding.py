@@ -33,12 +33,14 @@ def seed_pipeline(
     smoothed: Sequence[str] | None = None,
     progress: Callable[[float], None] = lambda _: None,
     refused: Callable[[int, Refusal], None] = lambda *_: None,
+    trimmed: Callable[[str | None, int], None] = lambda *_: None,
     **options: Any,
 ) -> Pipeline:
     """Bootstrap a model for each source. `options` are further fields of `Settings`, such as `by`.
 
     `rates` and `smoothed` name columns; None leaves the choice to the seed. A row that a pipeline
-    would refuse is left out, and passed to `refused`.
+    would refuse is left out, and passed to `refused`. `trimmed` gets each source whose first
+    readings were left out as a start-up transient, and their number.
     """
     normal = [normal] if isinstance(normal, Label) else normal or []
     names = tuple(name for name in map(spelling.label, normal) if name is not None)
@@ -51,7 +53,7 @@ def seed_pipeline(
         for name, places in sheet.groups.items()
     }
     _check(settings, seeds, sheet.given)
-    settings = _with_time_features(settings, list(seeds.values()), rates, smoothed)
+    settings = with_time_features(settings, list(seeds.values()), rates, smoothed)
     parts, done = {}, 0
     for name, seed in seeds.items():
         size = len(seed[0])
@@ -59,7 +61,10 @@ def seed_pipeline(
         def advance(share: float, done: int = done, size: int = size) -> None:
             progress((done + share * size) / len(sheet.rows))
 
-        parts[part_key(name)] = storage.encode(_grow(name, settings, seed, advance).to_state())
+        source = Source(name, settings)
+        if skipped := _grow(source, seed, advance):
+            trimmed(name, skipped)
+        parts[part_key(name)] = storage.encode(source.to_state())
         done += size
     return Pipeline(files.first_parts(settings, parts))
 
@@ -84,7 +89,7 @@ def _check(settings: Settings, seeds: dict[str | None, _Seed], labels: list[Any]
             )
 
 
-def _with_time_features(
+def with_time_features(
     settings: Settings,
     seeds: list[_Seed],
     rates: Sequence[str] | None,
@@ -101,29 +106,40 @@ def _with_time_features(
     if rates is None:
         rates = [columns[j] for j in np.flatnonzero(found.wanders)]
         rates = [name for name in rates if name not in (smoothed or ())]
-    if smoothed is None:
-        smoothed = [columns[j] for j in np.flatnonzero(found.white)]
     rates = tuple(name for name in columns if name in rates)
-    smoothed = tuple(name for name in columns if name in smoothed and name not in rates)
+    if smoothed is not None:
+        chosen = tuple(name for name in columns if name in smoothed)
+        settings = replace(settings, smoothed=chosen, smooth_all=True)
+    elif rates:  # only a column that wanders proves that the seed is in time order
+        steady = [j for j in np.flatnonzero(found.steady) if columns[j] not in rates]
+        usual = [wandering.usual_rows(*seed, settings.normal) for seed in longest]
+        white = [
+            j
+            for j in steady
+            if any(wandering.is_white(wandering.present(rows[:, j])) for rows in usual)
+        ]
+        settings = replace(
+            settings,
+            followed=tuple(columns[j] for j in steady),
+            smoothed=tuple(columns[j] for j in white),
+        )
     ranges = []
     for name in rates:
         values = np.concatenate([rows[:, columns.index(name)] for rows, _ in seeds])
         low, high = wandering.usual_range(values)
         ranges.append(np.inf if found.counts[columns.index(name)] else high - low)
-    return replace(settings, rates=rates, smoothed=smoothed, fleet_ranges=tuple(ranges))
+    return replace(settings, rates=rates, fleet_ranges=tuple(ranges))
 
 
-def _grow(
-    name: str | None, settings: Settings, seed: _Seed, progress: Callable[[float], None]
-) -> Source:
-    source = Source(name, settings)
+def _grow(source: Source, seed: _Seed, progress: Callable[[float], None]) -> int:
     rows, labels = seed
-    if name is not None and len(rows) < MIN_SEED:
-        source.warmup = Warmup(settings.warmup - len(rows))
+    if source.name is None:
+        return source.bootstrap(rows, labels, progress)
+    if len(rows) < MIN_SEED:
+        source.warmup = Warmup(source.settings.warmup - len(rows))
         source.warmup.add(rows, labels)
-        return source
+        return 0
     try:
-        source.bootstrap(rows, labels, progress)
+        return source.bootstrap(rows, labels, progress)
     except SkelError as error:
-        raise error if name is None else SkelError(f"Source {name!r}: {error}") from None
-    return source
+        raise SkelError(f"Source {source.name!r}: {error}") from None

@@ -25,8 +25,12 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     fleet_ranges: tuple[float, ...] = ()
     """For each of `rates`, its range over all sources' seeds: a level may always go that far."""
     smoothed: tuple[str, ...] = ()
-    span: int = 10
+    smooth_all: bool = False
+    """Whether they are smoothed also in a source where they are not white noise."""
+    span: int = 20
     """The readings over which `smoothed` columns are averaged."""
+    followed: tuple[str, ...] = ()
+    """Steady columns, whose slow drift is taken off."""
     warmup: int = 500
     max_sources: int = 2_000
     false_alarm_rate: float = 0.01

@@ -8,7 +8,7 @@ from stream_skel.errors import SkelError
 from stream_skel.model import SkeletonClassifier
 from stream_skel.model.records import STATUSES, Decisions, Label
 from stream_skel.storage import Document
-from stream_skel.stream import events, saved
+from stream_skel.stream import events, saved, wandering
 from stream_skel.stream.alerts import Alerts
 from stream_skel.stream.health import Health
 from stream_skel.stream.records import Event, Position, Refusal
@@ -46,8 +46,11 @@ class Source:
         rows: np.ndarray,
         labels: Sequence[Label | None] | None,
         progress: Callable[[float], None] | None = None,
-    ) -> None:
-        """Learn from a seed. With one normal class, a reading with no label belongs to it."""
+    ) -> int:
+        """Learn from a seed, and give the number of first readings left out as a transient.
+
+        With one normal class, a reading with no label belongs to it.
+        """
         settings = self.settings
         if len(settings.normal) == 1:
             labels = [settings.normal[0] if y is None else y for y in labels or [None] * len(rows)]
@@ -58,22 +61,38 @@ class Source:
             disturbance=settings.disturbance,
             seed=settings.seed,
         )
-        window = Window(settings)
-        model.bootstrap(window.fit(rows), labels, features=settings.features, progress=progress)
+        window, features = self._fit_window(rows, labels)
+        skipped = len(rows) - len(features)
+        labels = labels and labels[skipped:]
+        model.bootstrap(features, labels, features=settings.features, progress=progress)
         if settings.normal:
             for label in dict.fromkeys(labels or ()):
                 if label is not None and label not in settings.normal:
                     model.set_alert(label, True)
         self.model, self.window, self.warmup = model, window, None
         self._learn_health(rows)
+        return skipped
 
     def rebaseline(self, rows: np.ndarray) -> None:
         """Take these readings as the new normal."""
         assert self.model is not None
-        window = Window(self.settings)
-        self.model.rebaseline(window.fit(rows))
+        window, features = self._fit_window(rows, None)
+        self.model.rebaseline(features)
         self.window, self.warmup, self.met_labels = window, None, {None}
         self._learn_health(rows)
+
+    def _fit_window(
+        self, rows: np.ndarray, labels: Sequence[Label | None] | None
+    ) -> tuple[Window, np.ndarray]:
+        """A fresh window, and the features of the rows after any start-up transient."""
+        window = Window(self.settings)
+        if not self.settings.timed:
+            return window, rows
+        usual = wandering.usual_rows(rows, labels, self.settings.normal)
+        if len(usual) == len(rows) and len(rows) - (skip := wandering.start_up(rows)) >= MIN_SEED:
+            rows = usual = rows[skip:]
+        window.fit(usual)
+        return window, window.transform(rows)
 
     def _learn_health(self, rows: np.ndarray) -> None:
         self.health = Health(rows.shape[1], len(rows))
@@ -185,6 +204,7 @@ class Source:
             readings=self.readings,
             alert=self.alerts.id,
             alert_class=None if self.alerts.id is None else self.alerts.label,
+            levels=self.window.levels(),
             missing=tuple(columns[j] for j in missing),
             frozen=tuple(columns[j] for j in frozen),
         )

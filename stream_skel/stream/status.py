@@ -23,6 +23,9 @@ class SourceStatus:
     alert: str | None
     """The open alert's id."""
     alert_class: Label | None
+    levels: dict[str, float]
+    """Drift that time features keep from the model: each such column's signed move, in its seed's
+    standard deviations. Those in `Settings.rates` wander by nature."""
     missing: tuple[str, ...]
     """Columns that have been absent for much longer than they ever were in the seed."""
     frozen: tuple[str, ...]

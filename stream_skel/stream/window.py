@@ -1,20 +1,27 @@
-"""Time features: each column as it is, smoothed, or as a rate of change.
+"""Time features: each column as it is, as a rate of change, or smoothed and followed.
 
-A smoothed column is an exponential mean that lets a jump straight through. A rate is the distance
-from a baseline that follows the column closely, but never past the level limit, so a slow rise
-shows in the end. Both use the median of the last three values, so that a spike leaves no trail.
+A rate is the distance from a baseline that keeps close behind the column, but never passes the
+level limit, so a slow rise shows in the end. Smoothing is an exponential mean that lets a jump
+straight through. Both use the median of the last three values, so that a spike leaves no trail.
+A followed column has its slow drift taken off, within a limit, for as long as it looks normal.
 """
 
 import numpy as np
 
 from stream_skel.compiling import kernel
+from stream_skel.stream import wandering
 from stream_skel.stream.settings import Settings
-from stream_skel.stream.wandering import JUMP, present, step_noise, usual_range
 
 _BASELINE_GAIN = 0.5
+_FOLLOW_GAIN = 1 / 400
+_FOLLOW_GATE = 3.0  # standard deviations from the seed's mean, past which following pauses
+_FOLLOW_LIMIT = 2.0  # ranges of the seed
 _LARGEST = 1e100  # the model's limit, which the difference of two values could pass
 
-_KIND, _GAIN, _STEP, _LOW, _HIGH, _LEVEL, _LAST, _BEFORE = range(8)
+# The rows of a window's state. _LOW and _HIGH bound a rate's _LEVEL, or else the _OFFSET.
+_KIND, _GAIN, _JUMP, _LOW, _HIGH, _CENTRE, _SPREAD, _GATE, _OFFSET, _LEVEL, _LAST, _BEFORE = range(
+    12
+)
 _PLAIN, _SMOOTHED, _RATE = range(3)
 
 
@@ -22,24 +29,29 @@ _PLAIN, _SMOOTHED, _RATE = range(3)
 def _transform(rows: np.ndarray, state: np.ndarray, out: np.ndarray) -> None:
     for i in range(rows.shape[0]):
         for j in range(rows.shape[1]):
-            value = rows[i, j]
-            out[i, j] = value
-            if state[_KIND, j] == _PLAIN or np.isnan(value):
+            value = feature = rows[i, j]
+            if np.isnan(value):
+                out[i, j] = value
                 continue
             if np.isnan(state[_LEVEL, j]):
                 state[_LEVEL, j] = state[_LAST, j] = state[_BEFORE, j] = value
             level, last, before = state[_LEVEL, j], state[_LAST, j], state[_BEFORE, j]
             median = max(min(value, last), min(max(value, last), before))
             if state[_KIND, j] == _RATE:
-                out[i, j] = max(-_LARGEST, min(value - level, _LARGEST))
+                feature = value - level
                 level += state[_GAIN, j] * (median - level)
                 level = max(state[_LOW, j], min(level, state[_HIGH, j]))
-            elif abs(value - level) <= state[_STEP, j]:
-                level += state[_GAIN, j] * (value - level)
-                out[i, j] = level
-            elif abs(median - level) > state[_STEP, j]:
-                level = median
+            elif state[_KIND, j] == _SMOOTHED:
+                if abs(value - level) <= state[_JUMP, j]:
+                    feature = level = level + state[_GAIN, j] * (value - level)
+                elif abs(median - level) > state[_JUMP, j]:
+                    level = median
+            feature -= state[_OFFSET, j]
+            if abs(feature - state[_CENTRE, j]) < state[_GATE, j]:
+                offset = state[_OFFSET, j] + _FOLLOW_GAIN * (feature - state[_CENTRE, j])
+                state[_OFFSET, j] = max(state[_LOW, j], min(offset, state[_HIGH, j]))
             state[_LEVEL, j], state[_LAST, j], state[_BEFORE, j] = level, value, last
+            out[i, j] = max(-_LARGEST, min(feature, _LARGEST))
 
 
 class Window:
@@ -48,23 +60,36 @@ class Window:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._timed = settings.timed
-        self.state = np.zeros((8, len(settings.columns)))
+        self.state = np.zeros((12, len(settings.columns)))
 
-    def fit(self, seed: np.ndarray) -> np.ndarray:
-        """Take each column's noise and limits from a source's seed, and give its features."""
-        settings = self._settings
-        for name in settings.smoothed:
-            j = settings.columns.index(name)
-            values = present(seed[:, j])
-            self.state[:_LOW, j] = _SMOOTHED, 2 / (settings.span + 1), JUMP * step_noise(values)
-            self.state[_LEVEL:, j] = np.median(values[: settings.span]) if len(values) else np.nan
-        for name, fleet_range in zip(settings.rates, settings.fleet_ranges, strict=True):
-            j = settings.columns.index(name)
-            low, high = usual_range(seed[:, j])
-            room = max(settings.level_limit * (high - low), fleet_range)
-            self.state[:_LEVEL, j] = _RATE, _BASELINE_GAIN, 0, low - room, high + room
-            self.state[_LEVEL:, j] = np.nan
-        return self.transform(seed)
+    def fit(self, usual: np.ndarray) -> None:
+        """Take each column's noise and limits from a source's normal readings."""
+        if not self._timed:
+            return
+        settings, state = self._settings, self.state
+        fleet_ranges = dict(zip(settings.rates, settings.fleet_ranges, strict=True))
+        state[_LEVEL:] = np.nan
+        for j, name in enumerate(settings.columns):
+            values = wandering.present(usual[:, j])
+            low, high = wandering.usual_range(values)
+            if len(values):
+                state[_CENTRE, j], state[_SPREAD, j] = values.mean(), values.std()
+            if name in fleet_ranges:
+                room = max(settings.level_limit * (high - low), fleet_ranges[name])
+                state[:_CENTRE, j] = _RATE, _BASELINE_GAIN, 0, low - room, high + room
+                continue
+            room = _FOLLOW_LIMIT * (high - low)
+            state[_LOW:_CENTRE, j] = -room, room
+            if name in settings.smoothed and (settings.smooth_all or wandering.is_white(values)):
+                jump = wandering.JUMP * wandering.step_noise(values)
+                state[:_LOW, j] = _SMOOTHED, 2 / (settings.span + 1), jump
+                state[_LEVEL:, j] = state[_CENTRE, j]
+        start = state.copy()
+        features = self.transform(usual)
+        self.state = start
+        for j, name in enumerate(settings.columns):
+            if name in settings.followed and len(values := wandering.present(features[:, j])):
+                start[_GATE, j] = _FOLLOW_GATE * values.std()
 
     def transform(self, rows: np.ndarray) -> np.ndarray:
         if not self._timed:
@@ -72,3 +97,14 @@ class Window:
         features = np.empty_like(rows)
         _transform(rows, self.state, features)
         return features
+
+    def levels(self) -> dict[str, float]:
+        """The drift that the model does not see: each level's move, in its seed's deviations."""
+        if not self._timed:
+            return {}
+        moves = {}
+        for name, state in zip(self._settings.columns, self.state.T.tolist(), strict=True):
+            if state[_SPREAD] > 0 and (state[_KIND] == _RATE or state[_GATE] > 0):
+                move = state[_LEVEL] - state[_CENTRE] if state[_KIND] == _RATE else state[_OFFSET]
+                moves[name] = move / state[_SPREAD]
+        return moves

@@ -10,12 +10,15 @@ from tests.stream.streams import COLUMNS, LEAK, decisions, feed, kinds, noise, s
 
 
 def slow_alerting(flagged, status, novelty):
-    evidence, is_open = 0.0, False
+    evidence, is_open = [0.0], False
     for flag, code, strangeness in zip(flagged, status, novelty, strict=True):
-        gain = 1 + alerts._PER_LOG_NOVELTY * math.log(max(strangeness, 1))
-        gain = min(max(gain, alerts._NAMED if code == 0 else 0), alerts._MOST)
-        evidence = min(max(evidence + (gain if flag else -alerts._DRAIN), 0), alerts._CEILING)
-        is_open = evidence >= alerts._OPENS_AT or (is_open and evidence > 0)
+        step = alerts._PER_LOG_NOVELTY * math.log(strangeness if flag else min(strangeness, 1))
+        step += alerts._FLAGGED if flag else alerts._UNFLAGGED
+        step = alerts._NAMED if flag and code == 0 else np.clip(step, -alerts._MOST, alerts._MOST)
+        evidence.append(np.clip(evidence[-1] + step, 0, alerts._CEILING))
+        is_open = max(evidence[-alerts._HOLD :]) >= alerts._OPENS_AT or (
+            is_open and evidence[-1] > 0
+        )
         yield is_open
 
 

@@ -6,55 +6,70 @@ import pytest
 
 from stream_skel import simulation
 from stream_skel.stream import window
-from stream_skel.stream.seeding import seed_pipeline
+from stream_skel.stream.seeding import seed_pipeline, with_time_features
 from stream_skel.stream.settings import Settings
-from stream_skel.stream.wandering import agree, habits
+from stream_skel.stream.wandering import present
 from tests.stream.streams import COLUMNS, feed, kinds, noise, wandering
 
 
 def found(rows, labels=None):
-    habit = agree([habits(rows, labels, ())])
-    return np.flatnonzero(habit.wanders).tolist(), np.flatnonzero(habit.white).tolist()
+    """The columns that become rates, and those that are smoothed."""
+    settings = Settings(columns=tuple(map(str, range(rows.shape[1]))))
+    settings = with_time_features(settings, [(rows, labels)], None, None)
+    return list(map(int, settings.rates)), list(map(int, settings.smoothed))
 
 
-def slow_features(values, rate, gain, jump, low, high, level):
-    recent = None if np.isnan(level) else [level, level]
+def slow_rate(values, gain, low, high):
+    baseline, recent = values[0], [values[0]] * 2
     for value in values:
-        if np.isnan(value):
-            yield value
-            continue
-        if recent is None:
-            level, recent = value, [value, value]
-        recent = [*recent[-2:], value]
-        if rate:
-            yield value - level
-            level = np.clip((1 - gain) * level + gain * statistics.median(recent), low, high)
-        elif abs(value - level) <= jump:
-            yield (level := (1 - gain) * level + gain * value)
+        yield value - baseline
+        recent.append(value)
+        baseline = np.clip((1 - gain) * baseline + gain * statistics.median(recent[-3:]), low, high)
+
+
+def slow_smooth(values, gain, jump, mean):
+    recent = [mean] * 2
+    for value in values:
+        recent.append(value)
+        if abs(value - mean) <= jump:
+            yield (mean := (1 - gain) * mean + gain * value)
         else:
             yield value
-            if abs(statistics.median(recent) - level) > jump:
-                level = statistics.median(recent)
+            if abs(statistics.median(recent[-3:]) - mean) > jump:
+                mean = statistics.median(recent[-3:])
+
+
+def slow_follow(values, centre, gate, limit):
+    offset = 0.0
+    for value in values:
+        yield value - offset
+        if abs(error := value - offset - centre) < gate:
+            offset = np.clip(offset + window._FOLLOW_GAIN * error, -limit, limit)
 
 
 def test_the_kernel_agrees_with_its_slow_twin():
     rng = np.random.default_rng(0)
-    rows = wandering(3_000) + np.repeat(rng.choice([0, 0, 20, 300], (100, 3)), 30, axis=0)
+    rows = wandering(9_000) + np.repeat(rng.choice([0, 0, 0, 20, 300], (300, 3)), 30, axis=0)
+    rows[:, 1] += np.linspace(0, 15, len(rows))
     rows[rng.random(rows.shape) < 0.02] = 1e4
     rows[rng.random(rows.shape) < 0.05] = np.nan
     made = window.Window(
-        Settings(columns=COLUMNS, smoothed=("flow",), rates=("heat",), fleet_ranges=(0.0,))
+        with_time_features(Settings(columns=COLUMNS), [(wandering(900), None)], None, None)
     )
-    made.fit(wandering(300))
-    start = made.state[window._GAIN : window._LAST].copy()
-    made.state[window._LAST :] = start[-1]
+    made.fit(wandering(900))
+    _, gain, jump, low, high, centre, _, gate, *_ = made.state.copy()
 
     features = made.transform(rows)
 
-    np.testing.assert_array_equal(features[:, 1], rows[:, 1])
-    for column, rate in [(0, False), (2, True)]:
-        expected = list(slow_features(rows[:, column], rate, *start[:, column]))
-        np.testing.assert_allclose(features[:, column], expected, atol=1e-9)
+    np.testing.assert_array_equal(np.isnan(features), np.isnan(rows))
+    for j in range(3):
+        values = present(rows[:, j])
+        if j == 2:
+            expected = slow_rate(values, gain[j], low[j], high[j])
+        else:
+            smooth = slow_smooth(values, gain[j], jump[j], centre[j])
+            expected = slow_follow(smooth, centre[j], gate[j], high[j])
+        np.testing.assert_allclose(present(features[:, j]), list(expected), atol=1e-9)
 
 
 def test_a_random_walk_wanders_in_any_units_and_the_noise_beside_it_is_smoothed():
@@ -123,3 +138,25 @@ def test_smoothing_shows_a_small_step():
     (opened,) = kinds(feed(seed_pipeline(rows[:1_000], COLUMNS), rows[1_000:]), "opened")
 
     assert 500 < opened.at["row"] < 560
+
+
+def test_slow_drift_in_a_steady_column_is_followed_and_shown_up_to_a_limit():
+    rows = wandering(41_000)
+    rows[1_000:, 0] += np.linspace(0, 16, 40_000)
+    pipeline = seed_pipeline(rows[:1_000], COLUMNS)
+
+    assert not feed(pipeline, rows[1_000:11_000]).alerting.any()
+    assert pipeline.status()[0].levels["flow"] == pytest.approx(4, abs=0.6)
+    feed(pipeline, rows[11_000:])
+    assert pipeline.status()[0].levels["flow"] < 10
+
+
+def test_a_start_up_transient_does_not_blind_its_source():
+    rows, trimmed = wandering(1_500), {}
+    rows[:40] += 300
+    rows[1_300:, 0] += 6
+
+    pipeline = seed_pipeline(rows[:1_000], COLUMNS, trimmed=trimmed.__setitem__)
+
+    assert trimmed == {None: 40}
+    assert feed(pipeline, rows[1_000:]).alerting[-100:].all()
