@@ -46,7 +46,7 @@ def announcing_compilation() -> Iterator[None]:
         def on_start(self, _: event.Event) -> None:
             if not self.said:
                 self.said = True
-                note("Compiling for this machine. Later runs skip this wait.")
+                note("Compiling for this machine. The result is kept for later runs.")
 
         def on_end(self, _: event.Event) -> None:
             """The command's own output shows that the wait is over."""

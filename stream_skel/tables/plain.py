@@ -9,6 +9,7 @@ from typing import Any
 from stream_skel.tables.cells import NotANumber, NumberFormat
 
 _INTEGER = re.compile(r"0|-?[1-9]\d{0,18}", re.ASCII)
+_FRACTION = re.compile(r"-?[0-9]{1,99}\.[0-9]+")  # most cells, so it is tried first
 
 
 def plain_cell(cell: Any, form: NumberFormat, *, textual: bool) -> Any:
@@ -18,6 +19,8 @@ def plain_cell(cell: Any, form: NumberFormat, *, textual: bool) -> Any:
     would. In a `textual` column, only a plain integer becomes a number.
     """
     if isinstance(cell, str):
+        if not (textual or form.missing) and form.decimal == "." and _FRACTION.fullmatch(cell):
+            return float(cell)
         text = cell.strip()
         if not text or text in form.missing:
             return None
