@@ -15,12 +15,12 @@ groups:
       - alert: StreamSkelShortAlerts
         # An alert can open and resolve between two scrapes.
         expr: |
-          sum by (topic) (increase(stream_skel_events_total{event="opened"}[5m])) > 0
-          unless max by (topic) (max_over_time(stream_skel_open_alerts[6m])) > 0
+          time() - max by (topic, source) (stream_skel_alert_opened_timestamp_seconds) < 300
+          unless on (topic, source) max_over_time(stream_skel_alert_open[6m])
         labels:
           severity: warning
         annotations:
-          summary: "An alert on {{ $labels.topic }} opened and resolved between two scrapes."
+          summary: "{{ $labels.source }} had an alert that opened and resolved between two scrapes."
           runbook: docs/metrics.md#streamskelshortalerts
 
       - alert: StreamSkelNewClass

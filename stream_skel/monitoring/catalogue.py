@@ -52,6 +52,9 @@ LABELLED = _metric(
 EVENTS = _metric("events_total", "event", "Events of alerts, sources and classes.")
 OPEN_ALERTS = _metric("open_alerts", "", "Sources with an open alert.")
 ALERT_OPEN = _metric("alert_open", "source class", "1 for an open alert.")
+LAST_ALERT = _metric(
+    "alert_opened_timestamp_seconds", "source", "When this worker last opened a source's alert."
+)
 
 # Classes and drift
 CLASS_SHARE = _metric(

@@ -21,10 +21,10 @@ def _worst(items: Iterable[T], badness: Callable[[T], Any]) -> list[T]:
     return heapq.nlargest(m.MAX_WORST, items, badness)
 
 
-def gauges(sources: list[Source]) -> Samples:
+def gauges(sources: list[Source], alerted: dict[str, float]) -> Samples:
     """Everything that is read from the pipelines, as it stands."""
     return {
-        **_alerts(sources),
+        **_alerts(sources, alerted),
         **_classes(sources),
         **_drift(sources),
         **_proposals(sources),
@@ -32,9 +32,11 @@ def gauges(sources: list[Source]) -> Samples:
     }
 
 
-def _alerts(sources: list[Source]) -> Samples:
+def _alerts(sources: list[Source], alerted: dict[str, float]) -> Samples:
     alerting = [s for s in sources if s.status.alert is not None]
+    latest = _worst((s.name for s in sources if s.name in alerted), alerted.get)
     return {
+        m.LAST_ALERT: {(name,): alerted[name] for name in latest},
         m.OPEN_ALERTS: {(): len(alerting)},
         m.ALERT_OPEN: {
             (s.name, "unknown" if s.status.alert_class is None else s.status.alert_class): 1

@@ -62,7 +62,7 @@ class Monitor:
     def events(self, events: Sequence[Event]) -> None:
         """Count a command's events. The next scrape reads their sources first."""
         with self._reporting:
-            self._traffic.count_events(events)
+            self._traffic.count_events(events, self._clock())
             self._urgent.update(event.source for event in events)
 
     def refused(self, reason: str, n: int = 1) -> None:
@@ -135,10 +135,11 @@ class Monitor:
             if not self._survey.due() and watched == self._surveyed:
                 return
             urgent, self._urgent = self._urgent, set()
+            alerted = dict(self._traffic.alerted)
         started = time.thread_time()
         self._survey.read(watched, urgent)
         sources = [source for each in watched for source in each.sources.values()]
-        self._gauges, self._surveyed = gauges(sources), watched
+        self._gauges, self._surveyed = gauges(sources, alerted), watched
         times = [each.read_at for each in watched] + [source.read_at for source in sources]
         self._as_of = min(times, default=self._clock())
         classes = {(info.status, info.name) for source in sources for info in source.classes}

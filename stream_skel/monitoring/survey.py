@@ -23,6 +23,13 @@ LOCK_WAIT_SECONDS = 2.0
 _NO_COUNTS = Counts(0, 0, 1, 0, 0.0, 0, 0, 0)
 
 
+def source_label(name: str | None, partition: int | None) -> str:
+    """Where a model has no `by`, each partition is one source."""
+    if name is not None:
+        return name
+    return "all" if partition is None else f"partition-{partition}"
+
+
 @dataclass
 class Source:
     """What was last read of one source."""
@@ -46,7 +53,7 @@ class Watched:
         self.pipeline = pipeline
         self.sources: dict[str | None, Source] = {}
         self.read_at = now
-        self._whole = "all" if partition is None else f"partition-{partition}"
+        self._partition = partition
         with pipeline.lock:
             self.read_statuses(now)
             for source in self.sources.values():  # work done before now is another process's
@@ -57,7 +64,7 @@ class Watched:
         for status in self.pipeline.status():
             source = self.sources.get(status.name)
             if source is None:
-                name = self._whole if status.name is None else status.name
+                name = source_label(status.name, self._partition)
                 source = self.sources[status.name] = Source(name, status, now, read_at=self.read_at)
             elif status.readings != source.status.readings:
                 source.last_seen, source.changed = now, True

@@ -19,19 +19,18 @@ tests:
       - {alertname: StreamSkelAlertOpen, eval_time: 9m}
 
   - interval: 1m
-    input_series:
-      - {series: 'stream_skel_events_total{topic="t",event="opened"}', values: 0 0 0 1x12}
-      - {series: 'stream_skel_open_alerts{topic="t"}', values: 0x15}
-      - {series: 'stream_skel_events_total{topic="seen",event="opened"}', values: 0 0 0 1x12}
-      - {series: 'stream_skel_open_alerts{topic="seen"}', values: 0 0 0 1 0x11}
+    input_series: # p2's alert was seen open, and must not hide p1's
+      - {series: 'stream_skel_alert_opened_timestamp_seconds{topic="t",source="p1"}', values: _ _ _ 170x12}
+      - {series: 'stream_skel_alert_opened_timestamp_seconds{topic="t",source="p2"}', values: _ _ _ 170x12}
+      - {series: 'stream_skel_alert_open{topic="t",source="p2",class="leak"}', values: _ _ _ 1 stale}
     alert_rule_test:
       - {alertname: StreamSkelShortAlerts, eval_time: 2m}
       - alertname: StreamSkelShortAlerts
         eval_time: 6m
         exp_alerts:
-          - exp_labels: {severity: warning, topic: t}
+          - exp_labels: {severity: warning, topic: t, source: p1}
             exp_annotations:
-              summary: An alert on t opened and resolved between two scrapes.
+              summary: p1 had an alert that opened and resolved between two scrapes.
               runbook: docs/metrics.md#streamskelshortalerts
       - {alertname: StreamSkelShortAlerts, eval_time: 12m}
 

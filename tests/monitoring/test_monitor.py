@@ -155,6 +155,16 @@ def test_faulty_sensors_and_alerts_come_and_go():
     scrape = rig.scrape()
     assert scrape.by("feature_fault") == scrape.by("alert_open") == {}
     assert scrape.total("faulty_features") == scrape.total("open_alerts") == 0
+    assert scrape.by("alert_opened_timestamp_seconds", "source") == {"b": 1000}
+
+
+def test_without_sources_an_alert_goes_by_its_partition():
+    rig = Rig(pipeline().fork(2), 2)
+    strange = Batch(readings(12)[0] * 5, position={"partition": np.full(12, 2)})
+    rig.monitor.count(rig.pipeline.process(strange))
+    scrape = rig.scrape()
+    assert scrape.by("alert_open", "source", "class") == {("partition-2", "unknown"): 1}
+    assert scrape.by("alert_opened_timestamp_seconds", "source") == {"partition-2": 1000}
 
 
 def test_names_that_read_alike_share_a_series():
