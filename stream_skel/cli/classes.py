@@ -1,6 +1,7 @@
 """`stream-skel classes`: look at a model's classes, and change them."""
 
 from argparse import ArgumentParser, Namespace
+from collections.abc import Callable
 from typing import Any
 
 from stream_skel.cli import operator
@@ -39,7 +40,7 @@ def run(args: Namespace) -> None:
     from stream_skel.stream import commands as c
 
     source = args.source
-    command = {
+    makers: dict[str, Callable[[], c.Command]] = {
         "list": lambda: c.List(source=source),
         "show": lambda: c.Show(args.label, source=source),
         "accept": lambda: c.Accept(args.label, args.name, source=source),
@@ -48,8 +49,8 @@ def run(args: Namespace) -> None:
         "dismiss": lambda: c.Dismiss(args.label, source=source),
         "forget": lambda: c.Forget(args.label, source=source),
         "alert": lambda: c.Flag(args.label, args.flag == "on", source=source),
-    }[args.action]()
-    result = operator.send(args, command)
+    }
+    result = operator.send(args, makers[args.action]())
     if args.action not in ("list", "show"):
         operator.report(args, result.events)
     elif args.json:

@@ -2,6 +2,7 @@
 
 import sys
 from argparse import ArgumentParser, Namespace
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from stream_skel.cli.display import note
@@ -36,7 +37,7 @@ def send(args: Namespace, command: "Command") -> "Result":
     return _checked(send_command(args, command))
 
 
-def apply_to_file(args: Namespace, pipeline: "Pipeline", commands: list["Command"]) -> "Result":
+def apply_to_file(args: Namespace, pipeline: "Pipeline", commands: Sequence["Command"]) -> "Result":
     """The file is written only if every command succeeds."""
     from stream_skel.stream.commands import combine
 

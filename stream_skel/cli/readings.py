@@ -49,7 +49,8 @@ def read_whole(
 
     from stream_skel.tables import Batch
 
-    batches, refusals, start = [], {}, 0
+    refusals: dict[int, str] = {}
+    batches, start = [], 0
     for batch in table.batches(features, label, source):
         batches.append(batch)
         refusals |= {start + row: message for row, message in batch.refusals.items()}

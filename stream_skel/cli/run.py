@@ -16,6 +16,8 @@ from stream_skel.errors import SkelError
 if TYPE_CHECKING:
     from stream_skel.stream.records import Event, Outcome
 
+_SLICE = 4096  # decisions encoded at a time, which stay in the processor's cache
+
 
 def add_arguments(parser: ArgumentParser) -> None:
     add_file_arguments(parser)
@@ -73,7 +75,9 @@ def run(args: Namespace) -> None:
             numbers = np.arange(rows, rows := rows + len(read.values))
             batch = Batch(read.values, read.sources, read.labels, {"row": numbers}, read.carried)
             outcome = pipeline.process(batch)
-            _write(sys.stdout.buffer, decision_records(outcome, args.decisions)[1])
+            for start in range(0, len(numbers), _SLICE):
+                _, records = decision_records(outcome, args.decisions, start, start + _SLICE)
+                _write(sys.stdout.buffer, records)
             _write(events, outcome.events)
             refused = outcome.refusals.items()
             _write(dead, [{"row": int(numbers[i]), **refusals.add(read, i, r)} for i, r in refused])

@@ -43,22 +43,27 @@ def _record_type(names: tuple[str, ...]) -> Any:
     return msgspec.defstruct("Decision", fields, rename=keys, omit_defaults=True, gc=False)
 
 
-def decision_records(outcome: Outcome, choice: Choice = "all") -> tuple[np.ndarray, list[Any]]:
+def decision_records(
+    outcome: Outcome, choice: Choice = "all", start: int = 0, stop: int | None = None
+) -> tuple[np.ndarray, list[Any]]:
     """The chosen readings' indexes in the batch, and for each a record to `encode`."""
-    wanted = {"all": True, "alerting": outcome.alerting, "none": False}[choice]
-    rows = np.flatnonzero(outcome.decided & wanted)
-    whole = len(rows) == len(outcome.decided)
-    pick = slice(None) if whole else rows
+    span = slice(start, stop)
+    wanted = {"all": True, "alerting": outcome.alerting[span], "none": False}[choice]
+    chosen = outcome.decided[span] & wanted
+    rows = start + np.flatnonzero(chosen)
+    whole = len(rows) == len(chosen)
+    pick = span if whole else rows
     arrays = {
-        "label": outcome.labels,
-        "status": _STATUSES[outcome.status],
-        "novelty": outcome.novelty,
-        "alerting": outcome.alerting,
-        **({} if outcome.sources is None else {"source": outcome.sources}),
-        **outcome.batch.position,
+        "label": outcome.labels[pick],
+        "status": _STATUSES[outcome.status[pick]],
+        "novelty": outcome.novelty[pick],
+        "alerting": outcome.alerting[pick],
+        **({} if outcome.sources is None else {"source": outcome.sources[pick]}),
+        **{name: values[pick] for name, values in outcome.batch.position.items()},
     }
-    columns = {name: values[pick].tolist() for name, values in arrays.items()}
+    columns = {name: values.tolist() for name, values in arrays.items()}
     for name, values in outcome.batch.carried.items():
-        columns[name] = values if whole else [values[row] for row in rows.tolist()]
-    warming = [outcome.warming[pick].tolist()] if outcome.warming.any() else []
-    return rows, list(map(_record_type(tuple(columns)), *columns.values(), *warming))
+        columns[name] = values[span] if whole else [values[row] for row in rows.tolist()]
+    warming = outcome.warming[pick]
+    optional = [warming.tolist()] if warming.any() else []
+    return rows, list(map(_record_type(tuple(columns)), *columns.values(), *optional))

@@ -32,7 +32,7 @@ def seed_pipeline(
     rates: Sequence[str] | None = None,
     smoothed: Sequence[str] | None = None,
     progress: Callable[[float], None] = lambda _: None,
-    refused: Callable[[int, Refusal], None] = lambda *_: None,
+    refused: Callable[[int, Refusal], object] = lambda *_: None,
     trimmed: Callable[[str | None, int], None] = lambda *_: None,
     **options: Any,
 ) -> Pipeline:

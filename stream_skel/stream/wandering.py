@@ -92,7 +92,7 @@ def _habit(values: np.ndarray) -> tuple[bool, bool, bool, bool]:
     fewer, more = sorted([np.sum(values[1:] > values[:-1]), np.sum(values[1:] < values[:-1])])
     if fewer == 0:
         return True, False, True, False
-    return _glides(values, near, far), False, False, 100 * fewer < more
+    return _glides(values, near, far), False, False, bool(100 * fewer < more)
 
 
 def _between_classes(values: np.ndarray, codes: np.ndarray) -> float:
@@ -103,7 +103,7 @@ def _between_classes(values: np.ndarray, codes: np.ndarray) -> float:
 
 
 def start_up(rows: np.ndarray) -> int:
-    """The length of a transient at the start: a column begins far out, and never goes there again."""
+    """The length of a transient at the start: a column begins far out, and never goes back."""
     length = 0
     for column in rows.T[~np.isnan(rows[0])]:
         low, middle, high = np.nanquantile(column, (_START_UP, 0.5, 1 - _START_UP))
