@@ -8,6 +8,8 @@ from stream_skel.cli.display import note, progress
 from stream_skel.cli.readings import check_outputs
 from stream_skel.errors import SkelError
 
+_DRAWN = 8
+
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", help="a model file")
@@ -18,7 +20,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--source",
         action="append",
         metavar="NAME",
-        help="draw this source; repeat for more (default: the 8 that most need attention)",
+        help=f"draw this source; repeat for more (default: the {_DRAWN} that most need attention)",
     )
 
 
@@ -26,7 +28,8 @@ def run(args: Namespace) -> None:
     from stream_skel.stream.pipeline import Pipeline
 
     check_outputs([args.model], [args.output])
-    models = Pipeline.load(args.model).models()
+    pipeline = Pipeline.load(args.model)
+    models = {status.name: status for status in pipeline.status() if status.model is not None}
     if not models:
         raise SkelError(
             f"{args.model} has nothing to draw: its sources are warming up. Run more readings."
@@ -42,9 +45,7 @@ def run(args: Namespace) -> None:
     with progress("Drawing"):
         from stream_skel.monitoring.report import page
 
-        if args.source:
-            html = page(title, {n: models[n] for n in args.source}, len(args.source))
-        else:
-            html = page(title, models)
+        chosen = [models[name] for name in dict.fromkeys(args.source or models)]
+        html = page(title, chosen, pipeline.settings.rates, len(chosen) if args.source else _DRAWN)
     Path(args.output).write_bytes(html)
     note(f"Wrote {args.output}.")

@@ -84,6 +84,11 @@ FEATURE_SHIFT = _metric(
     "source class feature",
     "One feature's signed move, in the anchor's standard deviations.",
 )
+WANDERING = _metric(
+    "wandering_level_shift",
+    "source feature",
+    "The signed move of a column that is judged by its rate, in the seed's standard deviations.",
+)
 
 # CR, proposals and updates
 CR_FILL = _metric("cr_fill_ratio", "source", "Readings in CR over its capacity.")

@@ -81,7 +81,9 @@ def _drift(sources: list[Source]) -> Samples:
         for source, name, drift in drifts
         for feature, shift in islice(drift.features.items(), _FEATURES_A_CLASS)
     )
+    levels = (((s.name, name), move) for s in sources for name, move in s.wandering.items())
     return {
+        m.WANDERING: dict(_worst(levels, lambda item: abs(item[1]))),
         m.SHIFT: {(s, name): d.shift for s, name, d in shown(lambda d: d[2].shift)},
         m.SPREAD: {(s, name): d.spread for s, name, d in shown(stretch)},
         m.ROTATION: {(s, name): d.rotation for s, name, d in shown(lambda d: d[2].rotation)},

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from stream_skel.model.records import ClassInfo, Counts, Drift, Label
 from stream_skel.monitoring import catalogue as m
+from stream_skel.monitoring.drift import class_drifts, wandering_levels
 from stream_skel.monitoring.samples import no_samples
 from stream_skel.stream.status import SourceStatus
 
@@ -40,6 +41,7 @@ class Source:
     counts: Counts = _NO_COUNTS
     classes: list[ClassInfo] = field(default_factory=list)
     drift: dict[Label, Drift] = field(default_factory=dict)
+    wandering: dict[str, float] = field(default_factory=dict)
     read_at: float = 0.0
     """When the classes were last known to be current."""
     changed: bool = True
@@ -115,19 +117,20 @@ class Survey:
         watched.read_statuses(now)
         overdue = [s for s in watched.sources.values() if s.changed or s.urgent]
         for source in sorted(overdue, key=lambda s: (not s.urgent, s.read_at)):
-            self._read_model(source)
+            self._read_model(source, watched.pipeline.settings.rates)
             source.read_at, source.changed, source.urgent = now, False, False
             if time.thread_time() > until:
                 break
 
-    def _read_model(self, source: Source) -> None:
+    def _read_model(self, source: Source, rates: tuple[str, ...]) -> None:
         model = source.status.model
         if model is None:
             return
         before, source.counts = source.counts, model.counts
         self._add_work(before, source.counts)
         source.classes = model.classes
-        source.drift = {c.name: model.drift(c.name) for c in source.classes if c.status == "known"}
+        source.drift = class_drifts(source.status, source.classes, rates)
+        source.wandering = wandering_levels(source.status, rates)
 
     def _add_work(self, before: Counts, after: Counts) -> None:
         for metric, labels, work in [

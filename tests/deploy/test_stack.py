@@ -15,7 +15,7 @@ from kafka import KafkaProducer
 from scripts import dashboard
 from scripts.stack import Stack, get
 from stream_skel import simulation
-from stream_skel.monitoring.catalogue import CATALOGUE
+from stream_skel.monitoring.catalogue import CATALOGUE, WANDERING
 from tests.monitoring.plant import AWKWARD
 
 EVENTFUL, QUIET = "stack-eventful", "stack-quiet"
@@ -155,7 +155,7 @@ def test_promtool_accepts_the_metrics_and_the_whole_catalogue_is_there(replay):
     text = get(f"http://{replay.stack.workers[EVENTFUL]}/metrics")
     done = subprocess.run(["promtool", "check", "metrics"], input=text, capture_output=True)
     assert done.returncode == 0, done.stderr
-    for metric in CATALOGUE:
+    for metric in set(CATALOGUE) - {WANDERING}:  # nothing wanders in these pumps
         assert replay.stack.query(metric.name + "_count" * (metric.kind == "histogram")), metric
 
 

@@ -41,6 +41,18 @@ def pipeline(*sources):
     return Pipeline(_seeded(sources))
 
 
+def timed_pipeline():
+    """Temperature wanders and is judged by its rate; vibration has crept up by 3 sd since."""
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(9000, 3))
+    rows[:, 0] = 20 + 0.1 * rows[:, 0] + np.sin(np.arange(9000) / 300)
+    rows[1000:, 1] += np.linspace(0, 3, 8000)
+    timed = seed_pipeline(rows[:1000], ["temperature", "vibration", "flow"])
+    assert timed.settings.rates == ("temperature",)
+    timed.process(batch(rows[1000:]))
+    return timed
+
+
 def batch(rows, source=None, labels=None):
     sources = None if source is None else [source] * len(rows)
     return Batch(rows, sources, labels, {"row": np.arange(len(rows))})

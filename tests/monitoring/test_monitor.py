@@ -9,7 +9,7 @@ from stream_skel.model.records import STATUSES
 from stream_skel.monitoring import Monitor, catalogue, survey
 from stream_skel.stream import commands
 from stream_skel.stream.records import Batch
-from tests.monitoring.plant import AWKWARD, Scrape, batch, pipeline, readings
+from tests.monitoring.plant import AWKWARD, Scrape, batch, pipeline, readings, timed_pipeline
 
 
 class Rig:
@@ -72,6 +72,14 @@ def test_gauges_equal_the_model(eventful):
     assert scrape.total("proposals_total") == model.counts.proposals_made
     assert scrape.total("class_share_ratio") == pytest.approx(1)
     assert scrape.total("cr_fill_ratio") == model.counts.cr_size / model.counts.cr_capacity
+
+
+def test_drift_that_time_features_keep_from_the_model_is_shown():
+    scrape = Rig(timed_pipeline()).scrape()
+    assert max(scrape.by("class_drift_shift", "class").values()) > 2
+    moves = scrape.by("feature_drift_shift", "class", "feature")
+    assert max(moves, key=moves.get)[1] == "vibration"
+    assert scrape.by("wandering_level_shift", "feature").keys() == {"temperature"}
 
 
 def test_work_done_before_the_watch_is_not_counted_and_a_drop_takes_none_away(eventful):

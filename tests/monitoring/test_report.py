@@ -1,4 +1,5 @@
 import base64
+import re
 from html.parser import HTMLParser
 from xml.etree import ElementTree
 
@@ -10,7 +11,7 @@ from stream_skel.cli import main
 from stream_skel.model.records import Geometry
 from stream_skel.monitoring.report.projection import best_axes, outline
 from stream_skel.stream import commands
-from tests.monitoring.plant import AWKWARD, batch, pipeline, readings
+from tests.monitoring.plant import AWKWARD, batch, pipeline, readings, timed_pipeline
 
 
 class Page(HTMLParser):
@@ -57,6 +58,12 @@ def test_it_shows_drift_and_proposals_and_names_stay_text(report):
     assert {AWKWARD.replace("\n", " "), f"{model.proposals[0].name} (proposed)"} <= set(skeletons)
     assert f"{model.drift(AWKWARD).features['vibration']:+.1f}" in drift
     assert "pressure" in apart
+
+
+def test_it_shows_drift_that_time_features_keep_from_the_model(report):
+    text = "".join(report(timed_pipeline()).texts)
+    assert float(re.search(r"Largest drift: ([\d.]+)", text)[1]) > 2
+    assert "judged by rate: temperature" in text
 
 
 def test_a_fleet_lists_every_source_and_draws_the_neediest(report, capsys):

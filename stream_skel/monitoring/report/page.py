@@ -3,13 +3,14 @@
 import base64
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import islice
+from typing import Any
 from xml.etree.ElementTree import Element, tostring
 
 from matplotlib.figure import Figure
 
-from stream_skel.model import SkeletonClassifier
-from stream_skel.model.records import Feature
+from stream_skel.monitoring.drift import class_drifts, wandering_levels
 from stream_skel.monitoring.report import figures
+from stream_skel.stream.status import SourceStatus
 
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 _STYLE = """
@@ -44,7 +45,7 @@ def _picture(description: str, draw: Callable[..., Figure], *subject: object) ->
     return _tag("img", src=f"data:image/svg+xml;base64,{encoded}", alt=description)
 
 
-def _moves(features: Mapping[Feature, float]) -> str:
+def _moves(features: Mapping[Any, float]) -> str:
     return ", ".join(f"{name} {move:+,.1f} σ" for name, move in islice(features.items(), 3))
 
 
@@ -55,11 +56,13 @@ def _count(number: int, noun: str, plural: str = "s") -> str:
 class _Source:
     """One model's part of the page."""
 
-    def __init__(self, name: str | None, model: SkeletonClassifier) -> None:
-        self.name, self.model = name, model
-        self.classes = sorted(model.classes, key=lambda c: (c.status != "proposed", -c.size))
+    def __init__(self, status: SourceStatus, rates: Sequence[str]) -> None:
+        assert status.model is not None
+        self.name, self.model = status.name, status.model
+        self.classes = sorted(self.model.classes, key=lambda c: (c.status != "proposed", -c.size))
         self.pending = [c for c in self.classes if c.status == "proposed"]
-        self.drifts = {c.name: model.drift(c.name) for c in self.classes if c.status == "known"}
+        self.drifts = class_drifts(status, self.classes, rates)
+        self.wandering = wandering_levels(status, rates)
         self.shift = max((drift.shift for drift in self.drifts.values()), default=0.0)
 
     def largest_drift(self) -> str:
@@ -89,6 +92,10 @@ class _Source:
         yield _tag("h3", "Drift")
         yield _tag("p", "How far each class, and each of its features, is from where it started.")
         yield _picture("Drift by class and feature", figures.drift, self.drifts)
+        if self.wandering:
+            yield _tag(
+                "p", f"Levels that wander, and are judged by rate: {_moves(self.wandering)}."
+            )
         yield _table(
             ["Class", "Alerts", "Readings", "Skeletons", "Shift", "Spread", "Rotation"],
             (
@@ -138,12 +145,12 @@ def _fleet(sources: list[_Source], drawn: int) -> Iterable[Element]:
         yield from source.sections()
 
 
-def page(title: str, models: Mapping[str | None, SkeletonClassifier], drawn: int = 8) -> bytes:
-    """A page that needs no other file. The model of a stream with no sources has the key None.
+def page(title: str, statuses: Iterable[SourceStatus], rates: Sequence[str], drawn: int) -> bytes:
+    """A page that needs no other file. Each source must have a model; `rates` is the setting.
 
     Every source is listed, and the `drawn` that most need attention get pictures.
     """
-    sources = [_Source(name, model) for name, model in models.items()]
+    sources = [_Source(status, rates) for status in statuses]
     sources.sort(key=lambda s: (-len(s.pending), -s.shift))
     head = _tag(
         "head",
@@ -153,6 +160,6 @@ def page(title: str, models: Mapping[str | None, SkeletonClassifier], drawn: int
         _tag("title", title),
         _tag("style", _STYLE),
     )
-    content = sources[0].sections() if None in models else _fleet(sources, drawn)
+    content = sources[0].sections() if sources[0].name is None else _fleet(sources, drawn)
     html = _tag("html", head, _tag("body", _tag("h1", title), *content), lang="en")
     return b"<!doctype html>\n" + tostring(html, "utf-8", method="html")
