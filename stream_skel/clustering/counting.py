@@ -8,6 +8,8 @@ from stream_skel.clustering.valleys import join_unparted, split_at_gaps
 from stream_skel.compiling import kernel
 
 MAX_CLUSTERS = 32
+_AXES = 32
+_ROTATED = 256  # the most features that go into them, as the cost is cubic
 
 
 def surplus(rows: int, most: int) -> int:
@@ -58,11 +60,21 @@ def _dither(columns: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, 
     return dithered, dithered[(ordered[:, run:] > ordered[:, :-run]).all(axis=1)]
 
 
+def on_principal_axes(columns: np.ndarray) -> np.ndarray:
+    """The rows' places on the principal axes of `columns`, or on the widest few of many."""
+    columns = columns[:: 1 + len(columns) // _ROTATED]
+    gaps = columns - columns.mean(axis=1, keepdims=True)
+    axes = np.linalg.eigh(gaps @ gaps.T)[1].T[-_AXES:]
+    return axes * np.sign(axes.sum(axis=1, keepdims=True) + TIE) @ gaps
+
+
 def split_further(
     columns: np.ndarray, labels: np.ndarray, most: int, rng: np.random.Generator
 ) -> np.ndarray:
-    """Split `labels`, in place, into at most `most` clusters at the gaps in single features."""
-    split_at_gaps(_dither(columns, rng)[1], labels, renumber(labels), most)
+    """Split `labels`, in place, into at most `most` clusters at gaps in one feature or axis."""
+    continuous = _dither(columns, rng)[1]
+    lines = np.vstack([continuous, on_principal_axes(continuous)])
+    split_at_gaps(lines, labels, renumber(labels), most)
     return labels
 
 

@@ -5,7 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from stream_skel.clustering.counting import MAX_CLUSTERS, find_count, split_further, surplus
+from stream_skel.clustering.counting import (
+    MAX_CLUSTERS,
+    find_count,
+    on_principal_axes,
+    split_further,
+    surplus,
+)
 from stream_skel.clustering.linkage import Linkage, Tree
 from stream_skel.clustering.pruning import prune
 from stream_skel.clustering.refinement import Refined, Table
@@ -15,8 +21,8 @@ from stream_skel.clustering.whitening import regroup_whitened
 MAX_SUBSET = 10_000  # its table of distances takes 800 MB
 _SAMPLE = 5000  # the subsets compete on this many rows, and only the winner meets them all
 _SUBSET = 200
-_WEIGHED_ROWS = 128
-_COUNT_VOTES = 3
+_WEIGHED_GAPS = 500_000  # pairs of rows × features, for one cluster's weights
+_COUNT_VOTES = 5
 _TRIAL_PASSES = 4
 # Rows × clusters × features² of a full-covariance pass, summed over the candidates that try one.
 # The best always does, unless it alone would take four times as much.
@@ -46,6 +52,9 @@ class Candidate:
     tree: Tree
     seeds: np.ndarray
     refined: Refined
+
+
+Start = tuple[Candidate, np.ndarray]  # labels to refine on from, and the candidate that led to them
 
 
 class Search:
@@ -86,18 +95,30 @@ class Search:
     def feature_weights(self, labels: np.ndarray) -> np.ndarray:
         """The weights (k, d) of each cluster's features; one that never varies gets none."""
         weights = np.zeros((labels.max() + 1, self.rows.shape[1]))
+        most = max(int((_WEIGHED_GAPS / self.rows.shape[1]) ** 0.5), 2)
         for cluster, row in enumerate(weights):
-            members = self.rng.permutation(np.flatnonzero(labels == cluster))[:_WEIGHED_ROWS]
+            members = self.rng.permutation(np.flatnonzero(labels == cluster))[:most]
             row[self.space.indices] = self.linkage.weights(self.space.compared(self.rows[members]))
         return weights
 
     def _by_count(self, count: int) -> Candidate:
         candidates = [self._attempt(count, turn % 4) for turn in range(self.settings.n_subsets)]
-        starts = []
-        if len(candidates) > 1 and self._full_trials(count):
-            first = self._overcut(count)
-            starts.append((first, prune(*regroup_whitened(*self._filled(first)), count)))
-        return self._choose(candidates, starts)
+        slanted = len(candidates) > 1 and self._full_trials(count)
+        return self._choose(candidates, self._slanted_starts(count) if slanted else [])
+
+    def _slanted_starts(self, count: int) -> list[Start]:
+        """Partitions for full covariances to start from, which diagonal passes would undo."""
+        first = self._overcut(count)
+        filled, labels = self._filled(first)
+        white, regrouped = regroup_whitened(filled, labels)
+        axes = on_principal_axes(filled.columns)
+        sides = split_further(filled.columns, np.zeros_like(labels), count, self.rng)
+        voter, vote = self._vote(MAX_CLUSTERS)
+        return [
+            (first, prune(white, regrouped, count)),
+            (first, prune(Table(axes, np.zeros(len(axes))), labels * count + sides, count)),
+            (voter, prune(white, vote, count)),
+        ]
 
     def _attempt(self, count: int, turn: int) -> Candidate:
         """Cut a fresh subset's tree: as printed on turn 0, and then against that cut's faults."""
@@ -120,18 +141,20 @@ class Search:
         return self._choose([self._seed(1, cut) for _ in range(self.settings.n_subsets)], [])
 
     def _by_valleys(self) -> Candidate:
-        """Find the count from a few subsets, and keep the one in the middle."""
-        most = self.settings.max_clusters
+        """Find the count from a few subsets. A valley is more often missed than imagined."""
+        turns = min(self.settings.n_subsets, _COUNT_VOTES)
+        votes = [self._vote(self.settings.max_clusters) for _ in range(turns)]
+        chosen = sorted(votes, key=lambda vote: vote[1].max())[3 * turns // 5]
+        return self._choose([self._resume(*chosen)], [chosen])
+
+    def _vote(self, most: int) -> Start:
         pieces = surplus(min(self.settings.subset or _SAMPLE, len(self.sample)), most)
-        votes = []
-        for _ in range(min(self.settings.n_subsets, _COUNT_VOTES)):
-            first = self._seed(pieces, lambda tree, _: tree.cut(pieces))
-            filled, labels = self._filled(first)
-            if self._full_trials(1):
-                labels = regroup_whitened(filled, labels)[1]
-            votes.append((first, find_count(filled.columns, labels, most, self.rng)))
-        middle = sorted(votes, key=lambda vote: vote[1].max())[len(votes) // 2]
-        return self._choose([self._resume(*middle)], [middle])
+        first = self._seed(pieces, lambda tree, _: tree.cut(pieces))
+        filled, labels = self._filled(first)
+        if self._full_trials(1):
+            labels = regroup_whitened(filled, labels)[1]
+        labels = find_count(filled.columns, labels, most, self.rng)
+        return first, split_further(filled.columns, labels, most, self.rng)
 
     def _seed(self, count: int, cut: Callable[[Tree, int], np.ndarray]) -> Candidate:
         """Agglomerate a subset fit for `count` clusters, `cut` its tree of m rows, and refine."""
@@ -164,7 +187,7 @@ class Search:
         if self.settings.covariance == "diagonal":
             return 0
         d, n = self.table.columns.shape
-        affordable = _FULL_BUDGET / (n * count * d * d)
+        affordable = _FULL_BUDGET / ((n + 4 * d) * count * d * d)  # scoring, and factorising
         return (
             1 + int(affordable) if affordable > 1 / 4 or self.settings.covariance == "full" else 0
         )
@@ -174,9 +197,7 @@ class Search:
         refined = candidate.refined
         return refined.count if self.settings.n_clusters else 0, round(refined.merit, 2)
 
-    def _choose(
-        self, candidates: list[Candidate], starts: list[tuple[Candidate, np.ndarray]]
-    ) -> Candidate:
+    def _choose(self, candidates: list[Candidate], starts: list[Start]) -> Candidate:
         """The best diagonal candidate, unless full covariances from it or `starts` fit better."""
         distinct = {self._rank(c): c for c in reversed(candidates)}
         ranked = [distinct[rank] for rank in sorted(distinct, reverse=True)]

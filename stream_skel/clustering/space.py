@@ -9,6 +9,8 @@ _SAMPLE = 20_000
 _BLOCK = 8192
 _TRIM = 0.01
 _LINEAR = 6.0  # standard deviations; further out, distances grow as their logarithm
+_DONORS = 5
+_LONE = 2  # cells
 _CATEGORIES = 32  # the rarer values of a feature look alike to the refinement
 
 
@@ -27,13 +29,18 @@ def _wrap(values: np.ndarray, period: float) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Feature:
-    """A column that varies: its place in the table, metric, centre, scale and common values."""
+    """A column that varies: its place in the table, metric, centre, scale and common values.
+
+    Values stop at `reach` from the centre, so that a lone wild cell neither swamps a variance nor
+    takes a cluster of its own.
+    """
 
     index: int
     period: float
     centre: float = 0.0
     scale: float = 1.0
     common: tuple[float, ...] = ()
+    reach: float = np.inf
 
     @classmethod
     def of(cls, column: np.ndarray, index: int, period: float) -> "Feature | None":
@@ -50,11 +57,14 @@ class Feature:
             return cls(index, period, common=tuple(common))
         if period == ABSOLUTE:
             centre = values[len(values) // 2]
-            scale = _spread(values - centre)
+            values = values - centre
         else:
             centre = np.angle(np.exp(2j * np.pi * values / period).sum()) * period / (2 * np.pi)
-            scale = _spread(np.sort(_wrap(values - centre, period)))
-        return cls(index, period, centre, scale) if scale else None
+            values = np.sort(_wrap(values - centre, period))
+        if not (scale := _spread(values)):
+            return None
+        crowd = np.sort(np.abs(values))[-_LONE - 1 :][0]
+        return cls(index, period, centre, scale, reach=max(_LINEAR * scale, crowd))
 
     def compared(self, rows: np.ndarray) -> np.ndarray:
         """The scaled values that the metric compares."""
@@ -63,8 +73,8 @@ class Feature:
             return values
         if self.period != ABSOLUTE:
             return _wrap(values, self.period) / self.scale
-        values /= self.scale
-        far = np.flatnonzero(np.abs(values) > _LINEAR)  # one wild cell must not swamp a variance
+        values = values.clip(-self.reach, self.reach) / self.scale
+        far = np.flatnonzero(np.abs(values) > _LINEAR)
         values[far] = np.copysign(_LINEAR + np.log1p(np.abs(values[far]) - _LINEAR), values[far])
         return values
 
@@ -110,9 +120,14 @@ def fill_gaps(columns: np.ndarray, labels: np.ndarray, rng: np.random.Generator)
     """Replace each NaN by a value from another row of its cluster; a mean would make false ties."""
     gaps = np.isnan(columns)
     filled = np.where(gaps, 0.0, columns)
+    spread = filled.std()
     for i in np.flatnonzero(gaps.any(axis=1)):
         for label in np.unique(labels[gaps[i]]):
             takers, donors = gaps[i] & (labels == label), ~gaps[i] & (labels == label)
+            if not donors.any():  # then from the nearest rows that have one
+                offsets = np.nan_to_num(columns - columns[:, [takers.argmax()]], nan=spread)
+                distances = np.where(gaps[i], np.inf, (offsets**2).sum(axis=0))
+                donors = ~gaps[i] & (distances <= np.sort(distances)[:_DONORS][-1])
             if donors.any():
                 filled[i, takers] = rng.choice(columns[i, donors], takers.sum())
     return filled
