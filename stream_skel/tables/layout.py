@@ -59,7 +59,10 @@ def find_layout(head: Block, name: str, options: FileOptions, expect: Sequence[s
             raise _mismatch(name, lines[top - 1], len(above), width)
         names = [""] * (max(map(filled, guess.body), default=0) or width)
         if not options.names:
-            notes.append("has no header, so its columns are column1, column2... (see --names)")
+            notes.append(
+                "has no header, so its columns are column1, column2... Name them with --names, "
+                "and --exclude any that hold dates or ids"
+            )
     else:
         top, first, header = guess.header, guess.header + 1, rows[guess.header]
         if any(map(is_number, header)) and not options.header_line:

@@ -17,7 +17,7 @@ TIMESTAMP = re.compile(r"(.* )?(time ?stamp|date ?time|date|unix ?time)( .*)?|.*
 COUNTER = re.compile(r"(step|cycle|tick|sample|frame|record|reading|n|no|nr)( no| number)?")
 TIME_OR_TEMPERATURE = re.compile(r"t( m?s| sec)?|ts .+")
 TIME = re.compile(r"t( m?s| sec)?|(.* )?(time|ts|epoch|elapsed|uptime|millis|seconds|secs)( .*)?")
-DATE_PART = re.compile(r"year|month|day|hour|minute|second|weekday|doy|jday")
+DATE_PART = re.compile(r"year|month|day|hour|minute|min|second|weekday|doy|jday")
 LABEL = re.compile(r"(is )?(labels?|class|target|anomaly|outlier|change ?point|ground truth)")
 
 
