@@ -2,6 +2,7 @@
 
 The evidence is a cumulative sum of log novelty. A strange reading adds to it, but never so much
 that one or two could open an alert. An ordinary reading drains it, and a very ordinary one faster.
+A fault that comes and goes is held open for longer each time, until it is one episode.
 """
 
 from collections.abc import Callable, Iterator
@@ -17,14 +18,17 @@ from stream_skel.stream.records import Event, Position
 _OPENS_AT = 24.0
 _CEILING = 30.0
 _MOST = 8.0  # to or from the evidence, for one reading
-_PER_LOG_NOVELTY = 2.5
+_RISE = 2.0  # for each unit of log novelty above the threshold
+_FALL = 6.0  # and below it
 _FLAGGED = 0.5  # added for an unknown or proposed reading
 _UNFLAGGED = -0.25
-_NAMED = 5.0  # the whole step for a known class whose flag is on, since its readings are not novel
-_HOLD = 20  # readings for which an alert stays open after the evidence last stood at _OPENS_AT
+_NAMED = 6.0  # the whole step for a known class whose flag is on, since its readings are not novel
+_FIRST_HOLD = 16.0  # readings for which an alert stays open after the evidence last stood high
+_LONGEST_HOLD = 512.0
+_FLAPPING = 4.0  # an alert that opens within this many holds of the last has twice the hold
 _BLAMED = 3  # features named in an event
 
-_EVIDENCE, _OPEN, _READINGS, _HELD = range(4)
+_EVIDENCE, _OPEN, _READINGS, _HELD, _HOLD, _QUIET = range(6)
 _UNCHANGED, _CLEARED = -1, 0
 
 
@@ -46,7 +50,7 @@ def _accumulate(
     """
     code = _UNCHANGED
     for i in range(start, len(flagged)):
-        step = _PER_LOG_NOVELTY * np.log(max(novelty[i], 1e-9))
+        step = (_RISE if novelty[i] > 1 else _FALL) * np.log(max(novelty[i], 1e-9))
         if not flagged[i]:
             step = min(step, 0.0) + _UNFLAGGED
         else:
@@ -63,10 +67,15 @@ def _accumulate(
             if codes[i] != 0:
                 code = codes[i]
         state[_EVIDENCE] = max(0.0, min(state[_EVIDENCE] + step, _CEILING))
-        state[_HELD] = _HOLD if state[_EVIDENCE] >= _OPENS_AT else max(state[_HELD] - 1, 0.0)
+        state[_HELD] = max(state[_HELD] - 1, 0.0)
+        if state[_EVIDENCE] >= _OPENS_AT:
+            if not was_open:
+                flapping = state[_QUIET] < _FLAPPING * state[_HOLD]
+                state[_HOLD] = min(2 * state[_HOLD], _LONGEST_HOLD) if flapping else _FIRST_HOLD
+                state[_READINGS] = state[_QUIET] = 0
+            state[_HELD] = state[_HOLD]
         alerting[i] = state[_HELD] > 0 or (was_open and state[_EVIDENCE] > 0)
-        if alerting[i]:
-            state[_READINGS] += 1
+        state[_READINGS if alerting[i] else _QUIET] += 1
         if alerting[i] != was_open:
             state[_OPEN] = 1 - state[_OPEN]
             return i, code
@@ -80,7 +89,7 @@ class Alerts:
         self._source, self._columns = source, columns
         stem = [] if partition is None else [f"p{partition}"]
         self._stem = "/".join([*stem, *([] if source is None else [source]), "alert"])
-        self._state = np.zeros(4)
+        self._state = np.zeros(6)
         self._blamed = np.zeros(len(columns))
         self._count = 0
         self._opened_at: Position | None = None
@@ -114,7 +123,7 @@ class Alerts:
             self._source, self.label, self.id, at, self._most_to_blame(),
             self._opened_at, int(self._state[_READINGS]),
         )  # fmt: skip
-        self.clear()
+        self.id = self._opened_at = self.label = None
         return event
 
     def clear(self) -> None:

@@ -14,12 +14,13 @@ from stream_skel.model.records import Label
 from stream_skel.stream.settings import MIN_SEED
 
 _MIN_READINGS = 100
-_WANDERS = 2.5  # the spread at long lags, over that at a lag of one
+_WANDERS = 2.0  # the spread at long lags, over that at a lag of one
+_STEADY = 2.5
 _GROWING = 1.5  # the least growth of the spread before a middle lag, and after a short one
 _WHITE = 1.15
 _JUMPY = 0.02  # the share of steps that are jumps, in a column that switches between modes
 _TELLS_CLASSES = 0.1  # the share of a column's variance that lies between classes
-_START_UP = 0.1  # the share of a seed that may be a start-up transient
+_START_UP = 0.15  # the share of a seed that may be a start-up transient
 _FAR_OUT = 5.0  # central ranges from the median, in a transient
 _QUORUM = 0.4  # the share of sources that must show a habit
 
@@ -92,7 +93,8 @@ def _habit(values: np.ndarray) -> tuple[bool, bool, bool, bool]:
     fewer, more = sorted([np.sum(values[1:] > values[:-1]), np.sum(values[1:] < values[:-1])])
     if fewer == 0:
         return True, False, True, False
-    return _glides(values, near, far), False, False, bool(100 * fewer < more)
+    wanders = _glides(values, near, far)
+    return wanders, not wanders and far <= _STEADY * near, False, bool(100 * fewer < more)
 
 
 def _between_classes(values: np.ndarray, codes: np.ndarray) -> float:

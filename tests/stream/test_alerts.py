@@ -10,28 +10,40 @@ from tests.stream.streams import COLUMNS, LEAK, decisions, feed, kinds, noise, s
 
 
 def slow_alerting(flagged, status, novelty):
-    evidence, is_open = [0.0], False
+    evidence, answers, hold = [0.0], [False], 0
     for flag, code, strangeness in zip(flagged, status, novelty, strict=True):
-        step = alerts._PER_LOG_NOVELTY * math.log(strangeness if flag else min(strangeness, 1))
-        step += alerts._FLAGGED if flag else alerts._UNFLAGGED
+        step = alerts._FALL * math.log(min(strangeness, 1))
+        step += (
+            alerts._RISE * math.log(max(strangeness, 1)) + alerts._FLAGGED
+            if flag
+            else alerts._UNFLAGGED
+        )
         step = alerts._NAMED if flag and code == 0 else np.clip(step, -alerts._MOST, alerts._MOST)
         evidence.append(np.clip(evidence[-1] + step, 0, alerts._CEILING))
-        is_open = max(evidence[-alerts._HOLD :]) >= alerts._OPENS_AT or (
-            is_open and evidence[-1] > 0
-        )
-        yield is_open
+        if answers[-1]:
+            answers.append(evidence[-1] > 0 or max(evidence[-hold:]) >= alerts._OPENS_AT)
+            continue
+        opens = evidence[-1] >= alerts._OPENS_AT
+        if opens:
+            flapping = hold and any(answers[-int(alerts._FLAPPING * hold) :])
+            hold = int(min(2 * hold, alerts._LONGEST_HOLD) if flapping else alerts._FIRST_HOLD)
+        answers.append(opens)
+    return answers[1:]
 
 
 def test_the_kernel_agrees_with_its_slow_twin():
-    rng, n = np.random.default_rng(0), 20_000
-    flagged = rng.random(n) < np.repeat(rng.random(n // 100) ** 3, 100)
-    status, novelty = rng.integers(3, size=n).astype(np.int8), rng.lognormal(0.3, 1.5, n)
+    rng, n = np.random.default_rng(0), 50_000
+    flagged = rng.random(n) < np.repeat(rng.random(n // 100) ** 8, 100)
+    status, novelty = (
+        rng.integers(3, size=n).astype(np.int8),
+        rng.lognormal(2 * flagged - 1, 1.5, n),
+    )
     made = Decisions(np.zeros(n, int), [None], status, novelty, flagged, rng.random((n, 3)), [])
     alerting = np.zeros(n, bool)
 
     told = list(alerts.Alerts(None, COLUMNS, None).update(made, alerting, lambda i: {"row": i}))
 
-    assert alerting.tolist() == list(slow_alerting(flagged, status, novelty))
+    assert alerting.tolist() == slow_alerting(flagged, status, novelty)
     assert [row for row, _ in told] == np.flatnonzero(np.diff(alerting, prepend=False)).tolist()
     assert len(told) > 20
 
@@ -93,3 +105,10 @@ def test_a_class_that_labels_bring_later_alerts_beside_a_normal_one():
     (opened,) = kinds(feed(pipeline, noise(100, 3, LEAK)), "opened")
 
     assert opened.label == "leak"
+
+
+def test_a_fault_that_comes_and_goes_settles_into_one_episode():
+    rows = noise(10_000, 1)
+    rows[np.arange(10_000) % 70 < 10] += LEAK
+
+    assert len(kinds(feed(single(), rows), "opened")) <= 4
