@@ -4,6 +4,8 @@ A command's module is imported only when it is chosen, which keeps `--help` quic
 """
 
 import argparse
+import atexit
+import gc
 import io
 import os
 import sys
@@ -64,11 +66,19 @@ def _run(argv: Sequence[str]) -> int | None:
         return args.run_command(args)
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    """Run one command and return its exit status."""
+def _set_up_process() -> None:
     if not any(setting in os.environ for setting in _THREAD_SETTINGS):
         os.environ.update(dict.fromkeys(_THREAD_SETTINGS, "1"))
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # names that the locale cannot spell
+    # numba makes a great many lasting objects, which the collector would walk again and again.
+    gc.set_threshold(200_000, 10, 10)
+    atexit.register(gc.freeze)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command and return its exit status. With no `argv`, the process is ours to tune."""
+    if argv is None:
+        _set_up_process()
     words = sys.argv[1:] if argv is None else argv
     return exit_status(lambda: _run(words or ["--help"]))

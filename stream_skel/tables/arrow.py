@@ -31,6 +31,7 @@ def read_separated(
                 null_values=blanks,
                 decimal_point=decimal,
             ),
+            memory_pool=pa.system_memory_pool(),  # Arrow's own keeps what it has freed
         )
     except pa.ArrowInvalid:
         return None

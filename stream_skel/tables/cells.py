@@ -50,7 +50,10 @@ def is_blank(cell: object) -> bool:
 
 
 def _tidy(text: str) -> str:
-    text = text.strip().translate(_TYPOGRAPHY)
+    text = text.strip()
+    if text.isascii() and "'" not in text and not text.endswith(("-", ")")):
+        return text
+    text = text.translate(_TYPOGRAPHY)
     negative = _NEGATIVE.fullmatch(text)
     return f"-{negative[1] or negative[2]}" if negative else text
 

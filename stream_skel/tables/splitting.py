@@ -55,7 +55,8 @@ def whole_rows(blocks: Iterable[Block], separator: str) -> Iterator[Block]:
     """The blocks with empty lines left out, and the lines of each quoted field joined."""
     waiting: deque[tuple[str, int]] = deque()
     for block in blocks:
-        if waiting or any('"' in text and text.count('"') % 2 for text in block.items):
+        has_quotes = '"' in "".join(block.items)
+        if waiting or (has_quotes and any(text.count('"') % 2 for text in block.items)):
             waiting.extend(zip(block.items, block.lines.tolist(), strict=True))
             yield _take_rows(waiting, separator, final=False)
         elif all(block.items):

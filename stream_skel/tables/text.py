@@ -3,7 +3,7 @@
 import codecs
 import gzip
 import io
-import itertools
+import operator
 import os
 import zlib
 from collections.abc import Callable, Iterator
@@ -58,28 +58,21 @@ class Text:
         """Every line, from the first."""
         peeked, unread = self._peeked, self._unread or self._read()
         self._peeked, self._unread = [], None
-        return itertools.chain(peeked, unread)
+        while peeked:
+            yield peeked.pop(0)
+        yield from unread
 
     def _bytes(self) -> Iterator[bytes]:
         if not self.is_pipe:
             self._file.seek(self._start)
-        read = self._file.read1 if self.is_pipe else self._file.read
-        if self._zipped:
-            read = gzip.GzipFile(fileobj=self._file).read1
-        data = bytearray()
+        stream = gzip.GzipFile(fileobj=self._file) if self._zipped else self._file
+        read = stream.read1 if self.is_pipe and not self._zipped else stream.read
         try:
-            while piece := read(BLOCK_BYTES):
-                data += piece
-                if len(data) >= BLOCK_BYTES or self.is_pipe:
-                    yield bytes(data)
-                    data.clear()
+            yield from iter(lambda: read(BLOCK_BYTES), b"")
         except (EOFError, gzip.BadGzipFile, zlib.error) as error:
-            yield bytes(data)
             raise SkelError(
                 f"{self.name} is a cut or damaged gzip file ({error}). Fetch or make it again."
             ) from None
-        if data:
-            yield bytes(data)
 
     def _pieces(self) -> Iterator[str]:
         try:
@@ -96,8 +89,7 @@ class Text:
 
     def _read(self) -> Iterator[Block]:
         rest, count = "", 0
-        for piece in self._pieces():
-            lines = piece.split("\n")
+        for lines in map(operator.methodcaller("split", "\n"), self._pieces()):
             lines[0] = (rest + lines[0]).removeprefix("\ufeff")
             rest = lines.pop()
             block = Block(lines, np.arange(count + 1, count + len(lines) + 1))

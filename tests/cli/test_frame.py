@@ -24,7 +24,7 @@ def run(args):
 
 cli.COMMANDS["trial"] = "A stand-in."
 sys.modules["stream_skel.cli.trial"] = types.SimpleNamespace(add_arguments=id, run=run)
-sys.exit(cli.main(["trial"]))
+sys.exit(cli.main())
 """
 
 
@@ -37,7 +37,7 @@ def start(tmp_path):
             script.write_text(source)
         settings = {k: v for k, v in os.environ.items() if not k.endswith("_NUM_THREADS")}
         return subprocess.Popen(
-            [sys.executable, script],
+            [sys.executable, script, "trial"],
             env=settings | dict(env),
             text=True,
             **{"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | streams,
