@@ -7,11 +7,11 @@ header, numeric features and a last column `label`. The exit status is 1 if a ba
 """
 
 import argparse
-import itertools
 import json
 import sys
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable
+from itertools import pairwise, product
 from pathlib import Path
 
 import numpy as np
@@ -26,6 +26,7 @@ from stream_skel.stream.seeding import seed_pipeline
 
 Figures = dict[str, float]
 
+KNOWN = STATUSES.index("known")
 SETTLING = 90  # readings after a fault in which an alert is not held against the model
 SKAB_REGIMES = {
     "pump-1": slice(0, 10_674),
@@ -52,7 +53,7 @@ def spells(labels: pd.Series) -> list[slice]:
     """The unbroken runs of one fault."""
     names = labels.to_numpy()
     edges = [0, *np.flatnonzero(names[1:] != names[:-1]) + 1, len(names)]
-    return [slice(a, b) for a, b in itertools.pairwise(edges) if names[a] != "normal"]
+    return [slice(a, b) for a, b in pairwise(edges) if names[a] != "normal"]
 
 
 def pages(labels: pd.Series, alerting: np.ndarray) -> Counter[str]:
@@ -101,24 +102,25 @@ def attacks(data: Path) -> Figures:
 
 
 def recalibration(data: Path) -> Figures:
-    """The third pump gains 10% on an accelerometer, beside a twin that does not."""
-    figures = {}
-    for name, gain, relearn in [
-        ("unchanged", 1, False),
-        ("changed", 1.1, False),
-        ("rebaselined", 1.1, True),
-    ]:
-        pipeline, streams = skab(data)
-        pump = streams[2][streams[2].label == "normal"].copy()
-        pump.iloc[6_000:, pump.columns.get_loc("Accelerometer1RMS")] *= gain
-        decide(pipeline, pump[:6_500])
-        if relearn:
-            pipeline.apply(Rebaseline(source="pump-3"))
-        decide(pipeline, pump[6_500:7_000])
-        after = decide(pipeline, pump[7_000:10_000])
-        figures[f"{name}_flagged"] = round(np.mean(after.status != STATUSES.index("known")), 3)
-        figures[f"{name}_alerting"] = round(after.alerting.mean(), 3)
-    return figures
+    """A 10% gain on an accelerometer of the third pump, at six places in its healthy run.
+
+    The earlier level is that of a twin whose sensor did not change, on the same readings.
+    """
+    seed, streams = skab(data)
+    healthy = streams[2][streams[2].label == "normal"]
+    shares: dict[str, list[float]] = defaultdict(list)
+    for change, sensor in product(range(1_000, 12_000, 2_000), (1, 2)):
+        for name, gain in [("unchanged", 1), ("changed", 1.1), ("rebaselined", 1.1)]:
+            pipeline, pump = Pipeline(seed.parts()), healthy.copy()
+            pump.iloc[change:, pump.columns.get_loc(f"Accelerometer{sensor}RMS")] *= gain
+            decide(pipeline, pump[: change + 300])
+            if name == "rebaselined":
+                pipeline.apply(Rebaseline(source="pump-3"))
+            after = decide(pipeline, pump[change + 300 : change + 2_800])
+            judged = slice(pipeline.settings.warmup, None)
+            shares[f"{name}_flagged"].append(np.mean(after.status[judged] != KNOWN))
+            shares[f"{name}_alerting"].append(after.alerting[judged].mean())
+    return {name: round(np.mean(values), 3) for name, values in shares.items()}
 
 
 def plant(data: Path) -> Figures:

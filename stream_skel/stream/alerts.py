@@ -25,7 +25,7 @@ _UNFLAGGED = -0.25
 _NAMED = 6.0  # the whole step for a known class whose flag is on, since its readings are not novel
 _FIRST_HOLD = 16.0  # readings for which an alert stays open after the evidence last stood high
 _LONGEST_HOLD = 512.0
-_FLAPPING = 4.0  # an alert that opens within this many holds of the last has twice the hold
+_FLAPPING = 4.0  # an alert back within this many holds, for the same cause, has twice the hold
 _BLAMED = 3  # features named in an event
 
 _EVIDENCE, _OPEN, _READINGS, _HELD, _HOLD, _QUIET = range(6)
@@ -69,10 +69,6 @@ def _accumulate(
         state[_EVIDENCE] = max(0.0, min(state[_EVIDENCE] + step, _CEILING))
         state[_HELD] = max(state[_HELD] - 1, 0.0)
         if state[_EVIDENCE] >= _OPENS_AT:
-            if not was_open:
-                flapping = state[_QUIET] < _FLAPPING * state[_HOLD]
-                state[_HOLD] = min(2 * state[_HOLD], _LONGEST_HOLD) if flapping else _FIRST_HOLD
-                state[_READINGS] = state[_QUIET] = 0
             state[_HELD] = state[_HOLD]
         alerting[i] = state[_HELD] > 0 or (was_open and state[_EVIDENCE] > 0)
         state[_READINGS if alerting[i] else _QUIET] += 1
@@ -92,9 +88,11 @@ class Alerts:
         self._state = np.zeros(6)
         self._blamed = np.zeros(len(columns))
         self._count = 0
-        self._opened_at: Position | None = None
-        self.id: str | None = None
-        self.label: Label | None = None
+        self._cause: list[Any]
+        self._opened_at: Position | None
+        self.id: str | None
+        self.label: Label | None
+        self.clear()
 
     def update(
         self, decisions: Decisions, alerting: np.ndarray, at: Callable[[int], Position]
@@ -115,6 +113,11 @@ class Alerts:
     def _open(self, at: Position) -> Event:
         self._count += 1
         self.id, self._opened_at = f"{self._stem}-{self._count}", at
+        state, cause = self._state, [self.label, int(self._blamed.argmax())]
+        flapping = cause == self._cause and state[_QUIET] <= _FLAPPING * state[_HOLD]
+        hold = min(2 * state[_HOLD], _LONGEST_HOLD) if flapping else _FIRST_HOLD
+        state[[_HOLD, _HELD, _READINGS, _QUIET]] = hold, hold, 1, 0
+        self._cause = cause
         return events.opened(self._source, self.label, self.id, at, self._most_to_blame())
 
     def resolve(self, at: Position | None) -> Event:
@@ -129,6 +132,7 @@ class Alerts:
     def clear(self) -> None:
         """Start again with no evidence."""
         self._state[:] = 0
+        self._state[_HOLD], self._cause = _FIRST_HOLD, []
         self.id = self._opened_at = self.label = None
 
     def _most_to_blame(self) -> dict[str, float]:
@@ -137,9 +141,17 @@ class Alerts:
         return {self._columns[j]: round(float(shares[j]), 3) for j in worst if shares[j] >= 1e-3}
 
     def to_state(self) -> list[Any]:
-        return [self._state, self._blamed, self._count, self._opened_at, self.id, self.label]
+        return [
+            self._state,
+            self._blamed,
+            self._count,
+            self._cause,
+            self._opened_at,
+            self.id,
+            self.label,
+        ]
 
     def restore(self, state: list[Any]) -> None:
-        evidence, blamed, self._count, self._opened_at, self.id, self.label = state
+        evidence, blamed, self._count, self._cause, self._opened_at, self.id, self.label = state
         saved.fill(self._state, evidence)
         saved.fill(self._blamed, blamed)

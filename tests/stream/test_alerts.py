@@ -38,7 +38,7 @@ def test_the_kernel_agrees_with_its_slow_twin():
         rng.integers(3, size=n).astype(np.int8),
         rng.lognormal(2 * flagged - 1, 1.5, n),
     )
-    made = Decisions(np.zeros(n, int), [None], status, novelty, flagged, rng.random((n, 3)), [])
+    made = Decisions(np.zeros(n, int), [None], status, novelty, flagged, np.ones((n, 3)), [])
     alerting = np.zeros(n, bool)
 
     told = list(alerts.Alerts(None, COLUMNS, None).update(made, alerting, lambda i: {"row": i}))
