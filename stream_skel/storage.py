@@ -9,8 +9,9 @@ import os
 import secrets
 import shutil
 import struct
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO, NamedTuple
 
 import msgspec
 import numpy as np
@@ -26,6 +27,13 @@ _ARRAY = 1
 _DTYPES = frozenset({"<f8", "<f4", "<i8", "<i4", "<u8", "|i1", "|u1", "|b1"})
 
 Document = dict[str, Any]
+
+
+class Lazy(NamedTuple):
+    """A map whose values `write` fetches one at a time, so that they are never all in memory."""
+
+    keys: Sequence[str]
+    get: Callable[[str], Any]
 
 
 def _pack_array(value: object) -> msgspec.msgpack.Ext:
@@ -88,15 +96,37 @@ def read(path: str | os.PathLike[str]) -> Document:
     with Path(path).open("rb") as file:
         header = file.read(_HEADER.size)
         _checksum_in(header, os.fstat(file.fileno()).st_size, str(path))
-        return decode(header + file.read(), str(path))
+        file.seek(0)
+        return decode(file.read(), str(path))
+
+
+def _pieces(value: Any) -> Iterator[bytes]:
+    if isinstance(value, Lazy):
+        yield struct.pack(">BI", 0xDF, len(value.keys))  # MessagePack's head of a map
+        for key in value.keys:
+            yield from _pieces(key)
+            yield from _pieces(value.get(key))
+    else:
+        yield msgspec.msgpack.encode(value, enc_hook=_pack_array)
+
+
+def _stream(file: BinaryIO, document: Document) -> None:
+    """Write the body, then go back for the header."""
+    checksum = hashlib.sha256()
+    file.seek(_HEADER.size)
+    for piece in _pieces(Lazy(list(document), document.get)):
+        if file.tell() + len(piece) > MAX_BYTES:
+            raise ModelFileError(f"The model is over the limit of {MAX_BYTES:,} bytes.")
+        checksum.update(piece)
+        file.write(piece)
+    length = file.tell() - _HEADER.size
+    file.seek(0)
+    file.write(_HEADER.pack(MAGIC, FORMAT_VERSION, length, checksum.digest()))
 
 
 def write(path: str | os.PathLike[str], document: Document) -> None:
     """Replace `path` in one step: a crash or a full disk leaves the old file whole."""
-    data = encode(document)
     target = Path(path).resolve()
-    if len(data) > MAX_BYTES:
-        raise ModelFileError(f"The model has {len(data):,} bytes, over the limit of {MAX_BYTES:,}.")
     if target.exists() and not target.is_file():
         raise ModelFileError(f"{path} is not a regular file, so it cannot hold a model.")
     draft = target.with_name(f".{secrets.token_hex(8)}.part")
@@ -104,7 +134,7 @@ def write(path: str | os.PathLike[str], document: Document) -> None:
         with draft.open("xb") as file:
             if target.exists():
                 shutil.copymode(target, draft)
-            file.write(data)
+            _stream(file, document)
             file.flush()
             os.fsync(file.fileno())
         draft.replace(target)

@@ -54,8 +54,7 @@ def read(path: str | os.PathLike[str]) -> dict[str, bytes]:
 
 
 def write(path: str | os.PathLike[str], fleet: Fleet) -> None:
-    parts = fleet.parts()
     if fleet.settings.by is None and not fleet.settings.timed:
-        storage.write(path, {HEAD: parts[HEAD], **fleet[None].to_state()})
+        storage.write(path, {HEAD: fleet.part(HEAD), **fleet[None].to_state()})
     else:
-        storage.write(path, {"parts": parts})
+        storage.write(path, {"parts": storage.Lazy(fleet.part_keys(), fleet.part)})

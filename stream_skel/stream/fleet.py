@@ -92,5 +92,5 @@ class Fleet:
             return self._head
         return self._parts[_name(key)] or storage.encode(self[_name(key)].to_state())
 
-    def parts(self) -> dict[str, bytes]:
-        return {key: self.part(key) for key in [HEAD, *map(part_key, self.names())]}
+    def part_keys(self) -> list[str]:
+        return [HEAD, *map(part_key, self.names())]

@@ -36,7 +36,7 @@ class Pipeline:
 
     def parts(self) -> dict[str, bytes]:
         """The whole state: the settings, and one part for each source."""
-        return self.fleet.parts()
+        return {key: self.part(key) for key in self.fleet.part_keys()}
 
     def part(self, key: str) -> bytes:
         return self.fleet.part(key)

@@ -5,7 +5,8 @@ from typing import Literal
 import msgspec
 
 from stream_skel.errors import SkelError
-from stream_skel.model.records import Label
+
+Label = str | int | float | bool  # as in `model`, whose import would slow `bootstrap --help`
 
 MIN_SEED = 30
 """The fewest readings from which a source learns what is normal."""
