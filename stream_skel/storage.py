@@ -24,7 +24,7 @@ MAX_BYTES = 4 << 30
 
 _HEADER = struct.Struct("<8sHQ32s")
 _ARRAY = 1
-_DTYPES = frozenset({"<f8", "<f4", "<i8", "<i4", "<u8", "|i1", "|u1", "|b1"})
+_DTYPES = frozenset({"<f8", "<f4", "<i8", "<i4", "<i2", "<u8", "|i1", "|u1", "|b1"})
 
 Document = dict[str, Any]
 

@@ -76,7 +76,7 @@ class SkeletonClassifier(Operated, base.Classifier):
         thresholds: str = "auto",
         clusterer: str = "soft",
         cr_capacity: int = 512,
-        cr_period: int = 4096,
+        cr_period: int = 1024,
         max_classes: int = 256,
         max_proposals: int = 64,
         max_skeletons: int = 512,

@@ -12,7 +12,7 @@ from stream_skel.model import inputs, seeding
 from stream_skel.model.insight import contrast
 from stream_skel.model.records import Change, Decisions, Feature, Label
 from stream_skel.model.register import Register
-from stream_skel.model.rounds import hold_round
+from stream_skel.model.rounds import Round
 from stream_skel.model.settings import Settings
 from stream_skel.skeleton import learner
 from stream_skel.skeleton.bank import NONE, TUNE, Bank
@@ -42,6 +42,7 @@ class Engine:
         head = bank.head
         head["rotation"], head["period"] = settings.disturbance == "rotation", settings.cr_period
         head["false_alarm_rate"], head["used"], head["stretch"] = settings.false_alarm_rate, 1, 1.0
+        head["trust"] = 0.5
         head["patience"], head["next_seeding"], head["persistence"] = 16, TUNE[48], 0.5
         head["threshold"] = head["doubt"] = bank.classes["threshold"] = np.inf
         bank.resize(S=int(TUNE[46]))
@@ -242,7 +243,7 @@ class Engine:
             self._seed(rows, owners, final=not self.warming)
         if wanted & learner.WANTS_ROUND:
             started = time.perf_counter()
-            hold_round(register, self.settings)
+            Round(register, self.settings).hold()
             self.rounds += 1
             self.round_seconds += time.perf_counter() - started
         make_room(bank, 0)

@@ -7,12 +7,12 @@ import numpy as np
 
 from stream_skel.model.records import ClassInfo, Drift, Feature, Geometry, Label
 from stream_skel.model.register import Register
-from stream_skel.model.rounds import TRIAL, kept_rows, measured
 from stream_skel.model.seeding import filled
 from stream_skel.skeleton import learner
 from stream_skel.skeleton.bank import NONE, Bank
 from stream_skel.skeleton.coordinates import raw_units, slope
-from stream_skel.skeleton.fitting import fit
+from stream_skel.skeleton.fitting import fit_one, measured
+from stream_skel.skeleton.memory import recall_rows
 
 
 def by_feature(bank: Bank, features: Sequence[Feature], values: np.ndarray) -> dict[Feature, float]:
@@ -108,6 +108,12 @@ def drift(register: Register, features: Sequence[Feature], slot: int) -> Drift:
     )
 
 
+def kept_rows(bank: Bank, places: np.ndarray) -> np.ndarray:
+    rows = np.empty((len(places), len(bank.order)))
+    recall_rows(bank, places, rows)
+    return rows
+
+
 def cr_places(bank: Bank) -> np.ndarray:
     return np.flatnonzero(bank.kept["time"][: bank.head["cr_capacity"]])
 
@@ -157,7 +163,7 @@ def memberships(register: Register, row: np.ndarray) -> dict[Label, float]:
     bank.skeletons[NONE] = 0
     if len(rejected):
         bank.skeletons[NONE]["owner"] = register.commonest()
-        fit(bank, kept_rows(bank, rejected), np.zeros(len(rejected), np.int64), TRIAL, False, True)
+        fit_one(bank, NONE, kept_rows(bank, rejected), axes=True)
     disturbances = np.full(len(register.names), np.inf)
     learner.disturbances(bank, row, disturbances)
     slots = [*register.taken(), NONE]

@@ -126,6 +126,7 @@ class Register:
         class_, head = self.bank.classes[slot], self.bank.head
         class_["serial"], class_["threshold"] = self.serials, self.bank.classes[NONE]["threshold"]
         class_["proposed"] = class_["alert"] = proposed
+        class_["doubt"] = 1.0
         class_["unnamed"] = proposed or unnamed
         class_["first_seen"] = class_["last_seen"] = head["clock"]
         self.names[slot], self.slots[name] = name, slot
@@ -158,12 +159,12 @@ class Register:
             self.remove(slot)
         return bool(proposals)
 
-    def make_way(self) -> bool:
+    def make_way(self, more: int = 0) -> bool:
         """See that the newest class can have a skeleton, though a proposal must go for it."""
         families = np.count_nonzero(self.bank.classes["serial"]) + sum(
             o.into > 0 for o in self.origins
         )
-        return families <= self.bank.head["max_skeletons"] or self.expire()
+        return families + more <= self.bank.head["max_skeletons"] or self.expire()
 
     def keep_examples(self, slot: int, rows: np.ndarray) -> None:
         self.examples[int(self.bank.classes[slot]["serial"])] = rows.copy()
@@ -186,6 +187,10 @@ class Register:
         for family in merged:
             self.examples.pop(family, None)
 
+    def _end_run(self) -> None:
+        head = self.bank.head
+        head["run_owner"] = head["run_claimant"] = NONE
+
     def rename(self, slot: int, name: Label) -> None:
         self.names[slot], self.slots[name] = name, slot
         self.bank.classes[slot]["unnamed"] = self.bank.classes[slot]["proposed"]
@@ -202,6 +207,7 @@ class Register:
 
     def accept(self, slot: int, name: Label) -> None:
         self.remember(slot)
+        self._end_run()
         self.bank.classes[slot]["proposed"] = False
         self.rename(slot, name)
         reprice(self.bank)
@@ -223,8 +229,6 @@ class Register:
             self.remember(slot, int(heir["serial"]))
         bank.skeletons["owner"][members] = into
         bank.first_labels[bank.first_labels == slot] = into
-        if not heir["proposed"]:
-            bank.skeletons["handicap"][members] = 0.0
         for total in ("skeletons", "size", "core"):
             heir[total] += gone[total]
         heir["first_seen"] = min(heir["first_seen"], gone["first_seen"])
@@ -292,5 +296,7 @@ class Register:
 
     def _free(self, slot: int) -> None:
         self.names[slot] = None
+        self._end_run()
+        self.bank.terms[..., slot] = self.bank.energies[..., slot] = 0.0
         self.bank.classes[slot] = 0
         self.bank.classes["lead"][self.bank.classes["vote"] == slot] = 0

@@ -1,251 +1,250 @@
 """CR's rounds: return what now fits, cluster the rest, and extend a class or propose one."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from stream_skel.clustering.partition import partition
 from stream_skel.model.register import Register
 from stream_skel.model.seeding import filled
 from stream_skel.model.settings import Settings
-from stream_skel.skeleton.bank import NONE, TAILS, TUNE, Bank
+from stream_skel.skeleton import fission
+from stream_skel.skeleton.bank import KEPT, NONE, TUNE
 from stream_skel.skeleton.coordinates import raw_units
-from stream_skel.skeleton.fitting import fit, judge_rows, measure_rows
+from stream_skel.skeleton.fitting import fit_one, measured
+from stream_skel.skeleton.memory import give_back
+from stream_skel.skeleton.perturbation import decompose
 from stream_skel.skeleton.slots import make_room, open_slot, reprice
+from stream_skel.skeleton.trial import CANDIDATE, nearness, try_cluster
 
 for _k, _v in {
     50: 16,
     51: 8,
     52: 10,
-    53: 24,
+    53: 4,
     54: 8,
     55: 2,
     56: 10,
     57: 3,
-    58: 2,
-    59: 3,
-    60: 2,
-    61: 1,
-    62: 0.04,
-    63: 1.0,
-    64: 1.5,
+    58: 1.5,
+    59: 1.5,
+    60: 0.5,
+    61: 0.4,
+    62: 6,
+    63: 2.5,
+    64: 2,
     65: 3,
     66: 0.1,
-    67: 300,
+    67: 150,
     68: 0.5,
     69: 0.7,
+    90: 25,
+    91: 0.25,
+    92: 3,
+    93: 0.4,
+    94: 0,
+    95: 1.5,
+    96: 3.5,
+    97: 3.2,
+    98: 6,
+    99: 2,
+    100: 5,
+    101: 0,
+    3: 0.08,
+    83: 6,
+    29: 512,
+    102: 1.5,
+    103: 0.05,
+    104: 0.02,
+    30: 2,
+    33: 1.4,
+    103: 0.2,
+    105: 4,
+    106: 0.3,
+    107: 0.05,
+    110: 1,
+    108: 1,
+    61: 0.01,
+    64: 1e9,
+    62: 10,
+    53: 5,
+    29: 200,
+    69: 0.4,
+    31: 0.28,
+    78: 0.04,
+    50: 12,
+    51: 10,
 }.items():
     TUNE[_k] = _v
 T = TUNE
-TRIAL = np.zeros(1, np.int64)
 LOG = []
-
-
-def kept_rows(bank: Bank, places: np.ndarray) -> np.ndarray:
-    kept = bank.kept[places]
-    return (
-        bank.kept_rows[places]
-        + bank.means[kept["skeleton"], : len(bank.order)] * kept["rides"][:, None]
-    )
-
-
-def measured(bank: Bank, k: int, rows: np.ndarray) -> np.ndarray:
-    out = np.empty((2, len(rows)))
-    measure_rows(bank, k, rows, out)
-    return out
-
-
-@dataclass
-class Candidate:
-    members: np.ndarray
-    parent: int
-    rate: float
-    evidence: float
-    excess: float
-    onset: int
-    width: float
+_GONE = -2
 
 
 class Round:
     def __init__(self, register: Register, settings: Settings) -> None:
-        self.register, self.settings = register, settings
-        bank = self.bank = register.bank
-        self.now = int(bank.head["clock"])
-        capacity = int(bank.head["cr_capacity"])
-        places = np.flatnonzero(bank.kept["time"])
-        self.ref_places = places[places >= capacity]
-        self.ref_rows = kept_rows(bank, self.ref_places)
-        self.places = places[places < capacity]
-        self.places = self.places[bank.kept["time"][self.places].argsort()]
-        self.rows = kept_rows(bank, self.places)
-        self.cr = bank.kept[self.places]
-        self.proposed: list[int] = []
-        self.fruitful = False
+        self.register, self.settings, self.bank = register, settings, register.bank
+        self.head, self.features = self.bank.head, len(self.bank.order)
+        self.now = int(self.head["clock"])
 
-    def costs(self, kept: np.ndarray) -> np.ndarray:
-        return kept["reach"] * self.bank.skeletons["factor"][kept["skeleton"]]
+    def hold(self) -> None:
+        fruitful = self.split() | self.recluster()
+        head = self.head
+        head["last_round"], head["pressure"] = self.now, 0.0
+        head["patience"] = T[50] if fruitful else min(head["patience"] * 1.5, T[50] * T[51])
 
-    def keep_only(self, keep: np.ndarray) -> None:
-        self.bank.kept["time"][self.places[~keep]] = 0
-        self.places, self.rows, self.cr = self.places[keep], self.rows[keep], self.cr[keep]
-
-    def give_back(self) -> None:
-        bank, now = self.bank, self.cr.copy()
-        judge_rows(bank, self.rows, np.arange(len(now)), now)
-        better = bank.classes["proposed"][bank.skeletons["owner"][now["skeleton"]]] > 0
-        better &= self.costs(now) < self.costs(self.cr)
-        self.cr[better] = now[better]
-        self.keep_only(self.cr["distance"] > bank.head["doubt"] * T[68])
-
-    def try_(self, members: np.ndarray) -> Candidate | None:
-        bank, cr, head = self.bank, self.cr, self.bank.head
-        d = len(bank.order)
-        costs = self.costs(cr)
-        prior = max(T[4], T[5] * d)
-        for _ in range(int(T[55])):
-            n = int(members.sum())
-            if n < T[52]:
-                return None
-            parent = int(np.bincount(cr["skeleton"][members]).argmax())
-            bank.skeletons[NONE] = bank.skeletons[parent]
-            fit(bank, self.rows, np.where(members, 0, -1), TRIAL, False, False)
-            times = cr["time"][members]
-            rate = n / 2 / (self.now + 1 - times[n // 2])
-            volume = bank.skeletons[NONE]["volume"]
-            factor = volume * np.exp(
-                -2
-                * (T[8] * np.log(rate * min(T[35], self.now + 1000) + T[9]) - T[61])
-                / (TAILS + d)
-            )
-            m, reach = measured(bank, NONE, self.rows)
-            c = n / (n - 1)
-            left_out = c * c * m / np.maximum(1 - c * m / (n - 1 + prior), 0.02)
-            left_out = np.where(members, left_out, m)
-            members = (reach * (TAILS + left_out) / (TAILS + m) * factor < costs) & (
-                left_out < head["threshold"] * T[22]
-            )
-        n = int(members.sum())
-        if n < T[52]:
-            return None
-        times = cr["time"][members]
-        ref = bank.kept[self.ref_places]
-        owners = bank.skeletons["owner"][ref["skeleton"]]
-        old = ref["time"] < times[n // 4]
-        tail = ref["distance"] > head["doubt"]
-        cores = np.bincount(owners[old & ~tail], minlength=len(bank.classes))
-        weights = (bank.classes["core"] + 1) / 224 / (cores + 1)
-        weights = np.maximum(weights, T[69] / (old.sum() + 1))
-        chosen = np.flatnonzero(old & tail)
-        m, reach = measured(bank, NONE, self.ref_rows[chosen])
-        taken = chosen[(reach * factor < self.costs(ref[chosen])) & (m < head["threshold"] * T[22])]
-        b = len(taken) + 0.5
-        owner = bank.skeletons[parent]["owner"]
-        pseudo = (
-            weights[owner]
-            if not bank.classes[owner]["proposed"]
-            else min(weights[owner], 2 / (old.sum() + 1))
+    def split(self) -> bool:
+        """Propose the part of a skeleton that has left the rest."""
+        bank, most = self.bank, fission.MOST
+        rows, places, sides = (
+            np.empty((most, self.features)),
+            np.empty(most, np.int64),
+            np.empty(most, np.bool_),
         )
-        usual = weights[owners[taken]].sum() + 0.5 * pseudo
-        visits = np.ones(n)
-        if head["persistence"] > T[23]:
-            visits[1:] = np.minimum(np.diff(times) / 50, 1)
-        a = np.cumsum(visits[::-1])[::-1]
-        span = self.now + 1 - times
-        q = span / (span + b / usual)
-        llr = a * np.log(a / ((a + b) * q)) + b * np.log(b / ((a + b) * (1 - q)))
-        llr = np.where(a / span > usual * T[57], llr, 0)[: n - int(T[52]) + 1]
-        best = int(llr.argmax())
-        width = (volume / bank.skeletons[parent]["volume"]) ** ((TAILS + d) / d / 2)
-        rate = max(rate, (n - best) / span[best])
-        return Candidate(members, parent, rate, llr[best], rate / usual, times[best], width)
-
-    def run(self) -> None:
-        if len(self.cr) < T[52]:
-            return
-        self.give_back()
-        if len(self.cr) < T[52]:
-            return
-        count = int(np.clip(len(self.cr) // T[53], 1, T[54]))
-        rows = filled(self.rows)
-        parts = partition(rows, count, self.settings.clusterer, self.settings.seed, thorough=False)
-        alive = np.ones(len(parts), bool)
-        lateness = np.bincount(parts, self.cr["time"]) / np.bincount(parts)
-        for part in np.argsort(-lateness):
-            candidate = self.try_(parts == part)
-            if candidate and self.settle(candidate):
-                self.fruitful = True
-                parts = parts[~candidate.members]
-                self.keep_only(~candidate.members)
-
-    def settle(self, c: Candidate) -> bool:
-        bank, head, register = self.bank, self.bank.head, self.register
-        cr, rows = self.cr[c.members], self.rows[c.members]
-        far = np.median(cr["distance"]) / head["threshold"]
-        novel = np.median(cr["novelty"])
-        plausible = c.width < T[65] or c.rate > T[66]
-        new = plausible and (c.evidence > T[56] or (far > T[58] and c.excess > 1.5))
-        owner, near, young = NONE, np.inf, False
-        proposals = np.flatnonzero(bank.classes["proposed"][bank.skeletons["owner"][1:]]) + 1
-        if len(proposals):
-            some = rows[:: max(len(rows) // 8, 1)]
-            distances = [np.median(measured(bank, k, some)[0]) for k in proposals]
-            k = proposals[np.argmin(distances)]
-            near = min(distances) / head["threshold"]
-            owner = int(bank.skeletons[k]["owner"])
-            young = c.onset < bank.classes[owner]["first_seen"] + T[67]
-        join = near < (T[59] if young else T[63])
+        k, count = fission.find_fission(bank, rows, places, sides)
+        if k == NONE:
+            return False
+        rows, places, sides = rows[:count], places[:count], sides[:count]
+        parent = int(bank.skeletons[k]["owner"])
         if T[127]:
-            LOG.append(
-                (
-                    self.now,
-                    len(cr),
-                    c,
-                    far,
-                    novel,
-                    near,
-                    young,
-                    new,
-                    join,
-                    register.names[owner],
-                    cr["time"],
-                )
-            )
-        if not new:
-            if not (
-                plausible
-                and join
-                and bank.classes["proposed"][bank.skeletons[c.parent]["owner"]]
-                and far > T[60]
-            ):
-                return False
-        if not join:
-            if len(register.taken(proposed=True)) >= self.settings.max_proposals:
-                return False
-            owner = register.propose()
-            register.keep_examples(owner, raw_units(bank, rows[-3:])[:, bank.order.argsort()])
-            self.proposed.append(owner)
-            bank.classes[owner]["first_seen"] = self.now
-        make_room(bank, 1)
-        k = open_slot(bank, owner, int(bank.classes[owner]["serial"]))
-        self.cr["skeleton"] = np.where(
-            bank.skeletons["owner"][self.cr["skeleton"]] == NONE, k, self.cr["skeleton"]
+            print("split", self.now, self.register.names[parent], count, sides.sum())
+        owner = self.propose(rows[sides], int(bank.kept["time"][places].min()))
+        traffic, d = float(bank.skeletons[k]["traffic"]), self.features
+        if owner == NONE or bank.skeletons[k]["owner"] != parent:
+            return False
+        if bank.classes[parent]["proposed"]:
+            fit_one(bank, k, rows[~sides], axes=True)
+        else:
+            bank.means[k, :d] = filled(rows)[~sides].mean(0)
+            bank.covariances[k] = bank.anchor_covariances[k]
+            bank.skeletons[k]["count"] = bank.skeletons[k]["anchored"]
+            decompose(bank, k)
+        bank.skeletons[k]["traffic"], bank.skeletons[k]["born"] = (
+            traffic * (1 - sides.mean()),
+            self.now,
         )
-        fit(bank, rows, np.full(len(rows), k), TRIAL + k, False, True)
-        bank.skeletons[k]["traffic"] = c.rate * min(T[35], self.now + 1000)
-        bank.classes[owner]["size"] += len(rows)
-        self.gate(k, c.onset)
+        # What was kept with the skeleton while it straddled both groups no longer describes it.
+        bank.kept["time"][(bank.kept["skeleton"] == k) & (bank.kept["time"] > 0)] = 0
+        self.extend(owner, rows[sides], traffic * sides.mean())
         return True
 
-    def gate(self, k: int, onset: int) -> None:
+    def recluster(self) -> bool:
+        bank, fewest = self.bank, int(T[52])
+        times = bank.kept["time"][: self.settings.cr_capacity]
+        places = times.argsort()[np.count_nonzero(times == 0) :]
+        rows, cr = np.empty((len(places), self.features)), np.empty(len(places), KEPT)
+        count = give_back(bank, places, rows, cr) if len(places) >= fewest else 0
+        if count < fewest:
+            return False
+        places, rows, cr = places[:count], rows[:count], cr[:count]
+        clusters = min(max(count // int(T[62]), 2), int(T[54]))
+        parts = partition(
+            filled(rows), clusters, self.settings.clusterer, self.settings.seed, thorough=False
+        )
+        lateness = np.bincount(parts, cr["time"]) / np.bincount(parts)
+        others, results = np.full(count, -1), np.zeros(1, CANDIDATE)
+        fruitful = False
+        for part in np.argsort(-lateness).tolist():
+            slots = others + (parts == part)
+            if try_cluster(bank, rows, cr, slots, fewest, results):
+                members = slots == NONE
+                if T[127]:
+                    self.times = cr["time"][members]
+                if self.settle(
+                    dict(zip(CANDIDATE.names, results[0].item(), strict=True)), rows[members]
+                ):
+                    fruitful = True
+                    bank.kept["time"][places[members]] = 0
+                    members |= bank.skeletons["owner"][cr["skeleton"]] == NONE
+                    others[members], parts[members] = _GONE, -1
+        return fruitful
+
+    def settle(self, c: dict[str, float], rows: np.ndarray) -> bool:
+        bank, head = self.bank, self.head
+        correlated = head["persistence"] > T[23]
+        unbroken = c["unbroken"] > 0.5 and head["persistence"] > T[82]
+        scatter = (
+            c["width"] > T[95]
+            and c["rate"] < T[91]
+            and (c["surrounds"] or (c["width"] > T[65] and c["rate"] < T[66]))
+        )
+        scatter = scatter or (c["crowded"] > T[106] and c["rate"] < T[107] and c["rejected"] > 0.5)
+        one_sided = c["rate"] * (self.now + 1 - c["onset"]) > T[63] * c["mirrored"]
+        new = not scatter and (
+            (c["evidence"] > T[56] and (one_sided or c["rejected"] > 0.5))
+            or (c["detached"] > 0.75 and c["excess"] > 1.5 and one_sided)
+            or (unbroken and correlated and min(c["rejected"], c["novel"]) > 0.5)
+        )
+        parent = int(bank.skeletons[int(c["parent"])]["owner"])
+        owner = NONE
+        if new or (not scatter and c["rejected"] > T[60] and bank.classes[parent]["proposed"]):
+            owner = self.kin(c, rows, unbroken, strict=new)
+        elif (
+            c["seeded"] >= 3
+            and c["excess"] < 2
+            and c["gain"] > T[100]
+            and c["rejected"] > 0.25
+            and not (scatter or correlated)
+        ):
+            owner = parent
+        if T[127]:
+            LOG.append((self.now, c, new, self.register.names[owner], self.times))
+        if owner == NONE and new and not (correlated and len(rows) < T[90]):
+            owner = self.propose(rows, int(c["onset"]))
+        if owner == NONE:
+            return False
+        k = self.extend(owner, rows, c["rate"] * min(T[35], self.now + 1000))
+        if unbroken and k != NONE and bank.classes[owner]["proposed"]:
+            bank.classes[owner]["run"] = c["run"]
+            if c["run"] == head["run"]:
+                head["run_owner"] = owner
+                head["run_distance"] = measured(
+                    bank, k, bank.previous[None, : self.features].copy()
+                )[0, 0]
+        return True
+
+    def kin(self, c: dict[str, float], rows: np.ndarray, unbroken: bool, strict: bool) -> int:
+        """The proposal that a candidate is a part of, or NONE."""
+        bank, classes = self.bank, self.bank.classes
+        same_run = np.flatnonzero((classes["run"] == c["run"]) & (classes["proposed"] > 0))
+        if unbroken and len(same_run):
+            return int(same_run[0])
+        others = np.flatnonzero(classes["proposed"][bank.skeletons["owner"][1:]]) + 1
+        if not len(others):
+            return NONE
+        owners, distances = bank.skeletons["owner"][others], np.empty(len(others))
+        nearness(bank, rows, others, distances)
+        limit = T[59]
+        if T[110]:
+            known = classes[(classes["serial"] > 0) & (classes["proposed"] == 0)]
+            limit *= max(known["skeletons"].mean(), 1) ** T[110]
+        if strict:
+            distances[c["onset"] > classes["onset"][owners] + T[67] + T[92] / c["rate"]] *= (
+                limit / T[61]
+            )
+        return (
+            int(owners[distances.argmin()])
+            if distances.min() < (limit if strict else max(limit, T[102]))
+            else NONE
+        )
+
+    def propose(self, rows: np.ndarray, onset: int) -> int:
+        bank, register = self.bank, self.register
+        if len(register.taken(proposed=True)) >= self.settings.max_proposals:
+            register.expire()
+        if not register.make_way(1):
+            return NONE
+        owner = register.propose()
+        register.keep_examples(owner, raw_units(bank, rows[-3:])[:, bank.order.argsort()])
+        class_ = bank.classes[owner]
+        class_["onset"], class_["first_seen"], class_["size"] = onset, onset - 1, len(rows)
+        return owner
+
+    def extend(self, owner: int, rows: np.ndarray, traffic: float) -> int:
+        """Give a class one more skeleton, fitted to `rows`."""
         bank = self.bank
-        bank.skeletons[k]["handicap"] = T[61]
-        reprice(bank)
-
-
-def hold_round(register: Register, settings: Settings) -> list[int]:
-    round_ = Round(register, settings)
-    round_.run()
-    head = register.bank.head
-    head["last_round"], head["pressure"] = head["clock"], 0.0
-    head["patience"] = T[50] if round_.fruitful else min(head["patience"] * 1.5, T[50] * T[51])
-    return round_.proposed
+        make_room(bank, 1)
+        k = open_slot(bank, owner, int(bank.classes[owner]["serial"]))
+        if k != NONE:
+            fit_one(bank, k, rows, axes=True)
+            bank.skeletons[k]["traffic"] = traffic
+            reprice(bank)
+        return k

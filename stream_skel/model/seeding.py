@@ -9,7 +9,7 @@ import numpy as np
 from stream_skel.clustering.partition import partition
 from stream_skel.model.settings import Settings
 from stream_skel.skeleton import coordinates
-from stream_skel.skeleton.bank import KEPT, NONE, REFERENCES, TUNE, Bank
+from stream_skel.skeleton.bank import KEPT, NONE, RECENT, REFERENCES, TUNE, Bank
 from stream_skel.skeleton.fitting import fit, judge_rows
 from stream_skel.skeleton.learner import DOUBTFUL_SHARE
 from stream_skel.skeleton.slots import anchor, make_room, open_slot, reprice
@@ -108,6 +108,26 @@ def _held_out(
     return records
 
 
+def _without_glitch(records: np.ndarray, margin: float) -> np.ndarray:
+    """Which held-out records may set the threshold.
+
+    One burst of wild rows is a glitch, and would blind the model. Several show that the classes
+    do stray so: they count, but only up to the limit of wildness.
+    """
+    distances = records["distance"]
+    if len(records) < 50:
+        return np.ones(len(records), bool)
+    typical = len(records) * 17 // 20
+    limit = TUNE[81] * np.partition(distances, typical)[typical] + margin
+    wild = distances > limit
+    bursts = wild & (np.convolve(wild, np.ones(5), "same") >= 3)
+    if np.count_nonzero(np.diff(np.flatnonzero(bursts)) > 20) == 0:
+        return ~bursts
+    records["novelty"][bursts] *= limit / distances[bursts]
+    distances[bursts] = limit
+    return np.ones(len(records), bool)
+
+
 def _set_thresholds(
     bank: Bank, records: np.ndarray, owners: np.ndarray, settings: Settings
 ) -> float:
@@ -130,11 +150,14 @@ def _set_thresholds(
 
 def _keep_references(bank: Bank, rows: np.ndarray, records: np.ndarray) -> None:
     sample, start = thinned(len(rows), REFERENCES), int(bank.head["cr_capacity"])
+    sample = sample[
+        np.argsort(np.arange(len(sample)) % 4, kind="stable")
+    ]  # each ring gets all parts
     places = slice(start, start + len(sample))
     records["time"], records["rides"] = -1, True
     bank.kept[places] = records[sample]
     bank.kept_rows[places] = rows[sample] - bank.means[records["skeleton"][sample], : rows.shape[1]]
-    bank.head["next_reference"] = len(sample) % REFERENCES
+    bank.head["next_slow"] = len(sample) if len(sample) < REFERENCES - RECENT else 0
 
 
 def _persistence(rows: np.ndarray) -> float:
@@ -183,12 +206,15 @@ def plant(
         records = _held_out(bank, rows[sample], slots[sample], folds[sample], advance)
         judged = records["skeleton"] != NONE
         records, sample = records[judged], sample[judged]
+        ordinary = _without_glitch(records, head["threshold"])
+        records, sample = records[ordinary], sample[ordinary]
         false_alarms = _set_thresholds(bank, records, owners[sample], settings)
     chosen = np.unique(slots)
     fit(bank, rows, slots, chosen, True, True)
     bank.skeletons["traffic"][chosen] *= min(TUNE[35] / n, 1.0)
     bank.classes["core"][present] = sizes[present] * 200 / n
     reprice(bank)
+    bank.terms[:], bank.energies[:], head["trust"] = 0.0, 0.0, TUNE[74]
     if calibrate:
         _keep_references(bank, rows[sample], records)
     for k in chosen:

@@ -10,7 +10,7 @@ from stream_skel.model.engine import Engine
 from stream_skel.model.inputs import MAX_FEATURES
 from stream_skel.model.register import Origin
 from stream_skel.model.settings import Settings
-from stream_skel.skeleton.bank import MAX_SLOTS, NONE, REFERENCES, STATE, Bank, padded
+from stream_skel.skeleton.bank import MAX_SLOTS, NONE, RECENT, REFERENCES, STATE, Bank, padded
 from stream_skel.skeleton.slots import make_room, republish
 
 _COUNTERS = ("serials", "proposals_made", "last_number", "prefix")
@@ -76,7 +76,10 @@ def _check(bank: Bank, names: list[Any]) -> None:
     _require(head["features"] == d and sorted(bank.order) == list(range(d)), "features")
     _require(head["cr_capacity"] + REFERENCES == len(bank.kept), "CR's capacity")
     _require(_within([head["next_rejected"], head["next_doubtful"]], half), "CR's position")
-    _require(_within(head["next_reference"], REFERENCES), "the reference's position")
+    _require(
+        _within(head["next_slow"], REFERENCES - RECENT) and _within(head["next_recent"], RECENT),
+        "the reference's position",
+    )
     _require(not first or 0 <= head["clock"] < head["next_seeding"] <= first, "the warm-up")
     _require(head["live"] == np.count_nonzero(owners) and head["wanted"] == 0, "the counts")
     _require(head["max_skeletons"] <= MAX_SLOTS - 64, "the cap on skeletons")
@@ -101,7 +104,9 @@ def _restore(state: dict[str, Any]) -> Engine:
     _require(arrays["covariances"].shape == (used, d, d), "the skeletons")
     bank.resize(d=d, K=padded(used), C=len(register.names), S=len(arrays["first_labels"]))
     for name, (_, symbols) in STATE.items():
-        array = bank.arrays[name][(*_region(symbols, bank.sizes | {"K": used}), ...)]
+        array = bank.arrays[name][
+            (*_region(symbols, bank.sizes | {"K": used, "C": len(register.names)}), ...)
+        ]
         for field in array.dtype.names or [None]:
             part, stored = (array[field], arrays[name][field]) if field else (array, arrays[name])
             _require(stored.shape == part.shape, name)

@@ -9,9 +9,9 @@ from stream_skel.model import seeding
 from stream_skel.model.engine import Engine
 from stream_skel.model.records import Label
 from stream_skel.model.register import Register
-from stream_skel.model.rounds import measured
 from stream_skel.skeleton.bank import NONE
 from stream_skel.skeleton.coordinates import raw_units, slope
+from stream_skel.skeleton.fitting import measured
 from stream_skel.skeleton.perturbation import decompose
 from stream_skel.skeleton.slots import anchor, drop, make_room, open_slot
 

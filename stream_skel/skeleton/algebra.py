@@ -63,10 +63,12 @@ def whitener(matrix: np.ndarray, size: int, out: np.ndarray) -> float:
         for block in range(0, out.shape[1], LANES):
             store(out, (i, block), 0.0)
         out[i, i] = 1.0
-    log_determinant = 0.0
+    log_determinant, product = 0.0, 1.0
     for j in range(size):
         pivot = max(matrix[j, j], 1e-30)
-        log_determinant += np.log(pivot)
+        product *= pivot
+        if not 1e-200 < product < 1e200:
+            log_determinant, product = log_determinant + np.log(product), 1.0
         for i in range(j + 1, size):
             share = matrix[j, i] / pivot
             for block in range(i - i % LANES, size, LANES):
@@ -80,4 +82,4 @@ def whitener(matrix: np.ndarray, size: int, out: np.ndarray) -> float:
     for i in range(size):
         for j in range(i):
             out[j, i], out[i, j] = out[i, j], 0.0
-    return log_determinant
+    return log_determinant + np.log(product)

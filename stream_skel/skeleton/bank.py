@@ -12,58 +12,68 @@ from stream_skel.skeleton.lanes import LANES
 NONE = 0  # no skeleton, or no class. Skeleton slot 0 is where CR's candidates are tried.
 MAX_SLOTS = 4096  # a slot shares 32 bits with its cost in the sieve
 REFERENCES = 1024  # readings kept after CR's, as a sample of what the stream is usually like
+BINS = 32  # of each feature, for the correction
+RECENT = 256  # the last of those places turn over quickly
 TAILS = 6.0  # degrees of freedom of a skeleton's Student-t density
 
 
-def _record(integers: str, floats: str = "") -> np.dtype:
+def record(integers: str, floats: str = "") -> np.dtype:
     fields = [(name, "i8") for name in integers.split()] + [(name, "f8") for name in floats.split()]
     return np.dtype(fields, align=True)
 
 
-HEAD = _record(
+HEAD = record(
     "features rotation max_skeletons period cr_capacity "  # fixed by the settings
     "clock labelled pooled_at "  # readings so far; those with labels; and when `pooled` was made
     "used live "  # skeleton slots ever taken, and those in use
-    "next_rejected next_doubtful next_reference "  # positions in the three rings
+    "next_rejected next_doubtful next_slow next_recent "  # positions in the three rings
     "next_seeding last_round wanted "  # `wanted` holds the learner's requests to its caller
-    "first_order_steps exact_steps previous_class",
+    "first_order_steps exact_steps run run_start run_owner run_claimant run_claims",
     "false_alarm_rate "
     "threshold "  # the Mahalanobis distance, squared, at which a typical class rejects
     "doubt "  # and that at which a reading is doubtful
+    "trust "  # the weight of the skeletons' log-odds beside the correction
+    "strangeness run_distance "
     "stretch "  # how far the stream has moved the thresholds from the seed batch's
     "rejections "  # the recent share of rejected readings
     "pressure patience "  # a round is due when CR's surplus reaches the patience
     "persistence",  # how often a reading is nearer the last one than an older one; 0.5 by chance
 )
-SKELETON = _record(
+SKELETON = record(
     "owner "  # the class; NONE marks a free slot
     "family "  # the class that it was first learnt for, which a merge does not change
-    "anchored",
+    "born "
+    "anchored",  # the count behind its anchor, or 0 while it has none
     "count "  # the weight of the readings behind the covariance
     "pending "  # the part of it that the axes have not followed yet
     "traffic "  # recent readings, decaying: the prior
     "doubted "  # the recent share of its readings that were doubtful
     "volume box "  # d-th roots of the determinant, and of the diagonal's product, scaled for costs
+    "rarity "  # its prior, as a factor of the cost
     "factor "  # cost = (TAILS + m) * factor
-    "handicap "  # nats that a proposal's skeleton must win by
-    "gated "  # its count when the handicap was set
     "push breadth",
 )
-CLASS = _record(
+CLASS = record(
     "serial "  # never given twice; 0 marks a free slot
     "proposed unnamed alert skeletons size first_seen last_seen "
-    "vote lead",  # the label that leads among its labelled readings, and by how many
-    "threshold core",  # `core` is its recent rate of readings that are not doubtful
+    "run onset vote lead",  # the label that leads among its labelled readings, and by how many
+    "threshold doubt core",  # `core` is its recent rate of readings that are not doubtful
 )
 # A reading kept in CR or for reference. A time of 0 marks an empty place.
 # One that `rides` is kept relative to its skeleton's mean, and so follows the drift.
-KEPT = _record("time skeleton rides", "reach distance novelty")
-FOUND = _record(
+KEPT = np.dtype(
+    {
+        "names": ["time", "run", "skeleton", "rides", "reach", "distance", "novelty"],
+        "formats": ["i8", "i4", "i2", "i1", "f4", "f4", "f4"],
+    },
+    align=True,
+)
+FOUND = record(
     "current missing listed "  # whether this is still true of `raw`; features absent; shortlist size
     "known proposal",  # the best skeleton of each kind, as places in the shortlist
     "novelty distance",
 )
-LISTED = _record("skeleton", "distance reach cost")
+LISTED = record("skeleton owner", "distance reach cost odds logit")
 
 # Shapes: K skeleton slots, C class slots, d features, R kept readings, S first readings of a cold start.
 # r and w are d padded to 4 and to LANES; the padding stays zero.
@@ -74,6 +84,10 @@ STATE: dict[str, tuple[Any, str]] = {
     "gain": (np.float64, "w"),
     "amplitude": (np.float64, "w"),
     "floor": (np.float64, "w"),
+    "bin_start": (np.float64, "d"),
+    "bin_scale": (np.float64, "d"),
+    "terms": (np.float32, "dBC"),
+    "energies": (np.float32, "dBC"),
     "pooled": (np.float64, "rw"),
     "previous": (np.float64, "w"),
     "classes": (CLASS, "C"),
@@ -99,6 +113,7 @@ DERIVED: dict[str, tuple[Any, str]] = {
     "sieve_factors": (np.float32, "K"),
     "tags": (np.uint32, "K"),
     "keys": (np.uint32, "K"),
+    "class_sums": (np.float32, "C"),
     "found": (FOUND, ""),
     "shortlist": (LISTED, "K"),
     "raw": (np.float64, "d"),
@@ -149,6 +164,33 @@ for _k, _v in {
     34: 1 / 256,
     35: 2048,
     36: 0.09,
+    37: 2,
+    38: 99,
+    7: 8,
+    25: 0.5,
+    17: 2,
+    2: 6,
+    21: 16,
+    27: 1.5,
+    13: 0.2,
+    19: 10,
+    18: 2.5,
+    75: 0,
+    76: 0,
+    77: 2,
+    78: 0.02,
+    79: 8,
+    80: 0,
+    81: 20,
+    82: 0.6,
+    83: 3,
+    84: 1,
+    85: 12,
+    70: 0.98,
+    71: 0.01,
+    72: 0.1,
+    73: 0.999,
+    74: 0.5,
 }.items():
     TUNE[_k] = _v
 
@@ -173,7 +215,7 @@ class Bank:
         def __getattr__(self, name: str) -> Any: ...
 
     def __init__(self, features: int, cr_capacity: int, slots: int, classes: int) -> None:
-        self.sizes = {"5": 5, "S": 0, "T": 128}
+        self.sizes = {"5": 5, "S": 0, "B": BINS, "T": 128}
         self.arrays: dict[str, np.ndarray] = {}
         self.resize(d=features, R=cr_capacity + REFERENCES, K=padded(slots), C=classes)
         self.head["cr_capacity"] = cr_capacity
@@ -182,6 +224,7 @@ class Bank:
     def resize(self, **sizes: int) -> None:
         """Grow the named dimensions. What the arrays hold stays, and the rest is zero."""
         self.sizes |= sizes
+        self.sizes |= {symbol: padded(self.sizes[symbol]) for symbol in "KC"}
         self.sizes |= {"r": padded(self.sizes["d"], 4), "w": padded(self.sizes["d"])}
         for name, (dtype, symbols) in LAYOUT.items():
             shape, old = [self.sizes[symbol] for symbol in symbols], self.arrays.get(name)

@@ -8,7 +8,7 @@ gets it only where its classes come out clearly more Gaussian.
 import numpy as np
 
 from stream_skel.compiling import inner, kernel
-from stream_skel.skeleton.bank import Bank
+from stream_skel.skeleton.bank import BINS, Bank
 from stream_skel.skeleton.lanes import LANES, load, root, store
 
 MAX_VALUE = 1e100
@@ -138,6 +138,7 @@ def _choose(
     ordered = ordered[:n]
     median = ordered[n // 2] if n else 0.0
     bank.centre[i], bank.gain[i], bank.amplitude[i], bank.floor[i] = median, 0.0, 1.0, bank.tune[0]
+    bank.bin_start[i], bank.bin_scale[i] = -(BINS + 1) / 8, 4.0
     if n == 0 or ordered[n - 1] - ordered[0] <= 1e-15 * abs(median):
         return
     cut = n // 20
@@ -160,6 +161,12 @@ def _choose(
             best, centre, gain = fit, trial_centre, trial_gain
     bank.centre[i], bank.gain[i] = centre, gain
     bank.amplitude[i] = 1.0 / max(_spread(ordered, centre, gain, cut // 5), 1e-6)
+    low, high = (
+        _bend(ordered[n // 100], centre, gain)[0],
+        _bend(ordered[n - 1 - n // 100], centre, gain)[0],
+    )
+    bank.bin_scale[i] = (BINS - 2) / ((high - low) * bank.amplitude[i] + 1e-3)
+    bank.bin_start[i] = low * bank.amplitude[i] - 1.5 / bank.bin_scale[i]
     # A sensor that reports in steps is never surer than a fraction of its step.
     step = np.inf
     for j in range(1, n):

@@ -6,7 +6,7 @@ from stream_skel.compiling import inner, kernel
 from stream_skel.skeleton.bank import NONE, Bank
 from stream_skel.skeleton.disturbance import measure, subtract_mean
 from stream_skel.skeleton.perturbation import absorb, decompose, pool, price, sketch
-from stream_skel.skeleton.search import search, take
+from stream_skel.skeleton.search import best_place, search, take
 from stream_skel.skeleton.slots import clear
 
 
@@ -72,11 +72,7 @@ def judge_rows(bank: Bank, rows: np.ndarray, chosen: np.ndarray, out: np.ndarray
         take(bank, rows[n])
         search(bank)
         found, kept = bank.found, out[n]
-        best = found.known
-        if found.proposal >= 0 and (
-            best < 0 or bank.shortlist[found.proposal].cost < bank.shortlist[best].cost
-        ):
-            best = found.proposal
+        best = best_place(bank)
         if best >= 0:
             entry = bank.shortlist[best]
             kept.skeleton, kept.reach, kept.novelty = entry.skeleton, entry.reach, found.novelty
@@ -84,8 +80,19 @@ def judge_rows(bank: Bank, rows: np.ndarray, chosen: np.ndarray, out: np.ndarray
 
 
 @kernel
-def measure_rows(bank: Bank, k: int, rows: np.ndarray, out: np.ndarray) -> None:
+def _measure_rows(bank: Bank, k: int, rows: np.ndarray, out: np.ndarray) -> None:
     """Each row's distance from skeleton k in `out[0]`, and its reach in `out[1]`."""
     for n in range(len(rows)):
         take(bank, rows[n])
         out[0, n], out[1, n] = measure(bank, k)
+
+
+def fit_one(bank: Bank, k: int, rows: np.ndarray, *, axes: bool) -> None:
+    fit(bank, rows, np.full(len(rows), k), np.array([k]), False, axes)
+
+
+def measured(bank: Bank, k: int, rows: np.ndarray) -> np.ndarray:
+    """(2, n): each placed row's distance from skeleton k, and its reach."""
+    out = np.empty((2, len(rows)))
+    _measure_rows(bank, k, np.require(rows, np.float64, "CW"), out)
+    return out

@@ -4,9 +4,12 @@ import numpy as np
 
 from stream_skel.compiling import inner, kernel
 from stream_skel.skeleton.algebra import blend
-from stream_skel.skeleton.bank import NONE, REFERENCES, TAILS, Bank
+from stream_skel.skeleton.bank import NONE, Bank
 from stream_skel.skeleton.coordinates import wake
+from stream_skel.skeleton.correction import correct, posterior, weigh
 from stream_skel.skeleton.disturbance import full_disturbance, measure, rotation_disturbance, shares
+from stream_skel.skeleton.lanes import LANES, load, store, total, zeros
+from stream_skel.skeleton.memory import doubt_of, sample, to_cr
 from stream_skel.skeleton.perturbation import (
     MEMORY,
     absorb,
@@ -16,7 +19,7 @@ from stream_skel.skeleton.perturbation import (
     price,
     publish,
 )
-from stream_skel.skeleton.search import best_of, look
+from stream_skel.skeleton.search import best_of, best_place, look
 from stream_skel.skeleton.slots import anchor, open_slot
 
 KNOWN, PROPOSED, UNKNOWN = 0, 1, 2
@@ -36,10 +39,7 @@ def _decide(bank: Bank) -> tuple[int, int]:
     found, head = bank.found, bank.head
     if found.proposal >= 0:
         rival = bank.shortlist[found.proposal]
-        wins = found.known < 0
-        if not wins:
-            known = bank.shortlist[found.known]
-            wins = rival.cost < known.reach * bank.skeletons[known.skeleton].factor
+        wins = best_place(bank) == found.proposal
         if (wins or found.novelty > 1.0) and rival.distance <= head.threshold * bank.tune[22]:
             return PROPOSED, found.proposal
         if wins and found.novelty > 1.0:
@@ -48,42 +48,31 @@ def _decide(bank: Bank) -> tuple[int, int]:
 
 
 @inner
-def _keep(bank: Bank, n: int, place: int, rides: bool) -> None:
-    kept, entry = bank.kept[n], bank.shortlist[place]
-    kept.time, kept.skeleton, kept.rides = bank.head.clock + 1, entry.skeleton, rides
-    kept.reach, kept.novelty = entry.reach, bank.found.novelty
-    kept.distance = min(entry.distance, bank.found.distance)
-    for i in range(bank.head.features):
-        bank.kept_rows[n, i] = bank.x[i] - rides * bank.means[entry.skeleton, i]
-
-
-@inner
-def _to_cr(bank: Bank, place: int, rejected: bool) -> None:
-    """Keep the reading in CR. Rejected ones have half of it to themselves."""
-    head, half = bank.head, bank.head.cr_capacity // 2
-    if rejected:
-        n, head.next_rejected = head.next_rejected, (head.next_rejected + 1) % half
-    else:
-        n, head.next_doubtful = half + head.next_doubtful, (head.next_doubtful + 1) % half
-    _keep(bank, n, place, not rejected)
-    head.pressure += 1.0 if rejected else 0.4
-
-
-@inner
-def _to_reference(bank: Bank, place: int) -> None:
-    """Keep the reading for reference, and see whether it is more like the last than an older one."""
+def _follow_run(bank: Bank, status: int, place: int) -> tuple[int, int]:
+    """Give an unbroken run of strange readings one name, however far it wanders by small steps."""
     head = bank.head
-    _keep(bank, head.cr_capacity + head.next_reference, place, True)
-    n = head.cr_capacity + (head.next_reference - 8) % REFERENCES
-    head.next_reference = (head.next_reference + 1) % REFERENCES
-    if bank.kept[n].time:
-        nearer = 0.0
-        for i in range(head.features):
-            older = bank.kept_rows[n, i] + bank.means[bank.kept[n].skeleton, i]
-            gain = abs(bank.x[i] - older) - abs(bank.x[i] - bank.previous[i])
-            if abs(gain) > 1e-5:
-                nearer += gain
-        head.persistence += ((np.sign(nearer) + 1.0) / 2.0 - head.persistence) / 64.0
+    head.strangeness += ((status != KNOWN) - head.strangeness) / 4.0
+    if head.strangeness < 0.3 or head.persistence < bank.tune[82]:
+        head.run, head.run_owner, head.run_start = (head.run + 1) % 2**31, NONE, head.clock
+    if status == KNOWN:
+        return status, place
+    if head.run_owner != NONE:
+        own = best_of(bank, head.run_owner)
+        distance = bank.shortlist[own].distance
+        smooth = distance <= bank.tune[83] * max(head.run_distance, head.threshold)
+        head.run_distance += (distance - head.run_distance) / 4.0
+        if smooth:
+            return PROPOSED, own
+        head.run, head.run_owner, head.run_start = (head.run + 1) % 2**31, NONE, head.clock
+    elif status == PROPOSED:
+        entry = bank.shortlist[place]
+        if entry.owner != head.run_claimant or entry.distance > bank.tune[84] * head.threshold:
+            head.run_claimant, head.run_claims = entry.owner, 0
+        head.run_claims += 1
+        if head.run_claims >= bank.tune[85] and head.clock - head.run_start >= bank.tune[85]:
+            head.run_owner, head.run_distance = entry.owner, entry.distance
+            bank.classes[entry.owner].run = head.run
+    return status, place
 
 
 @inner
@@ -130,6 +119,7 @@ def _start_skeleton(bank: Bank, owner: int, parent: int) -> None:
         for i in range(bank.head.features):
             bank.eigenvalues[k, i] = bank.eigenvalues[parent, i]
         publish(bank, k)
+        price(bank, k)
 
 
 @inner
@@ -157,8 +147,13 @@ def _vote(bank: Bank, place: int, label: int, own: int) -> None:
 @inner
 def _learn_labelled(bank: Bank, label: int, status: int, place: int) -> None:
     head = bank.head
-    head.labelled += 1
+    listed = bank.found.listed
     own = best_of(bank, label)
+    if own >= 0 and not bank.classes[label].proposed:
+        correct(
+            bank, weigh(bank) if own >= listed or not head.labelled else bank.found.known, label
+        )
+    head.labelled += 1
     if status != UNKNOWN and place != own:
         _vote(bank, place, label, own)
     if own < 0:
@@ -166,8 +161,7 @@ def _learn_labelled(bank: Bank, label: int, status: int, place: int) -> None:
         return
     entry = bank.shortlist[own]
     k, skeleton = entry.skeleton, bank.skeletons[entry.skeleton]
-    if head.clock % REFERENCE_EVERY == 0:
-        _to_reference(bank, own)
+    sample(bank, own)
     if own == bank.found.known:
         _calibrate(bank)
     bank.classes[label].core += entry.distance <= head.doubt
@@ -176,6 +170,12 @@ def _learn_labelled(bank: Bank, label: int, status: int, place: int) -> None:
         and entry.distance > bank.tune[25] * head.doubt
         and skeleton.count >= bank.tune[26]
     )
+    if missed:
+        missed = (
+            bank.classes[label].skeletons
+            < 1 + bank.classes[label].size / (bank.tune[37] * head.features + 1e-9)
+            and bank.classes[label].skeletons < bank.tune[38]
+        )
     if missed or entry.distance > bank.tune[27] * head.threshold:
         _start_skeleton(bank, label, k)
     else:
@@ -196,36 +196,78 @@ def _settle(bank: Bank, k: int) -> None:
 
 
 @inner
+def _pace(bank: Bank, k: int) -> float:
+    """How far toward the reading just measured skeleton k's mean should move.
+
+    Readings that keep pushing one way are drift if they keep their spread along that way, and are
+    followed faster. If the spread grows, a second group is pulling, and the mean holds still.
+    """
+    skeleton, z = bank.skeletons[k], bank.whitened
+    along = length = zeros(bank.pushes)
+    for block in range(0, len(z), LANES):
+        push, step = load(bank.pushes, (k, block)), load(z, (block,))
+        along += push * step
+        length += push * push
+        store(bank.pushes, (k, block), push + (zeros(bank.pushes) + step - push) * (1.0 / 64.0))
+    squared = total(length) + 1e-12
+    off = total(along) - squared
+    skeleton.breadth += (min(off * off / squared, 9.0) - skeleton.breadth) / 64.0
+    urgency = min(max((squared - bank.head.features / 64.0) / bank.tune[103], 0.0), 1.0)
+    if skeleton.breadth > bank.tune[33]:
+        return bank.tune[34] * (1.0 - urgency)
+    return bank.tune[34] + urgency * bank.tune[104]
+
+
+@inner
+def _absorb_unlabelled(bank: Bank, k: int, weight: float, pace: float) -> None:
+    """`absorb`, except that a feature frozen on one value keeps the variance it had at the anchor."""
+    variances, covariance = bank.work[4, 3], bank.covariances[k]
+    for i in range(bank.head.features):
+        frozen = bank.x[i] == bank.previous[i] and bank.skeletons[k].anchored
+        variances[i] = (
+            min(covariance[i, i], bank.anchor_covariances[k, i, i]) if frozen else -np.inf
+        )
+        if frozen and bank.residual[i] ** 2 < variances[i]:
+            bank.residual[i] = 0.0
+    absorb(bank, k, weight, pace)
+    for i in range(bank.head.features):
+        covariance[i, i] = max(covariance[i, i], variances[i])
+
+
+@inner
 def _learn_unlabelled(bank: Bank, status: int, place: int) -> None:
     head, entry = bank.head, bank.shortlist[place]
-    k, skeleton = entry.skeleton, bank.skeletons[entry.skeleton]
-    class_ = bank.classes[skeleton.owner]
+    k, skeleton, class_ = entry.skeleton, bank.skeletons[entry.skeleton], bank.classes[entry.owner]
+    repeated = True
+    for i in range(head.features):
+        repeated &= bank.x[i] == bank.previous[i] or np.isnan(bank.x[i])
     distance = entry.distance if class_.proposed else bank.found.distance
-    doubtful = status == UNKNOWN or distance > head.doubt
+    rejected = status == UNKNOWN or distance > head.threshold
+    if repeated and not rejected:  # a frozen sensor tells nothing new
+        skeleton.traffic += 1.0
+        return
+    doubtful = rejected or distance > doubt_of(bank, k)
+    if class_.proposed and status != UNKNOWN and skeleton.doubted < 0.4:
+        class_.doubt = min(class_.doubt * (1.0 + bank.tune[78] * (doubtful - DOUBTFUL_SHARE)), 1.0)
     if doubtful:
-        _to_cr(bank, place, status == UNKNOWN or distance > head.threshold)
-    if head.clock % REFERENCE_EVERY == 0:
-        _to_reference(bank, place)
+        to_cr(bank, place, rejected)
+    sample(bank, place)
     if status != PROPOSED:
         _calibrate(bank)
     skeleton.doubted += (doubtful - skeleton.doubted) / 32.0
-    if status == UNKNOWN:
-        return
     class_.core += not doubtful
-    skeleton.traffic += 1.0
-    if class_.proposed and skeleton.count < bank.tune[29]:
-        if distance > bank.tune[30] * head.threshold:
-            return
-        weight, pace = 1.0, 1.0 / (skeleton.count + 1.0)
-    else:
-        # An intruder at the edge shows as too many doubtful readings, and must not widen it.
-        if doubtful and skeleton.doubted > bank.tune[31] or distance > head.threshold:
-            weight = 0.0
-        else:
-            weight = min(skeleton.count * bank.tune[32] / MEMORY, 1.0)
-        pace = bank.tune[33] if doubtful else bank.tune[34]
+    skeleton.traffic += status != UNKNOWN
+    if distance > bank.tune[30] * head.threshold:
+        return
     measure(bank, k)
-    absorb(bank, k, weight, pace)
+    pace, weight = _pace(bank, k), min(skeleton.count * bank.tune[32] / MEMORY, 1.0)
+    if rejected:
+        pace, weight = pace * (skeleton.breadth <= bank.tune[33] and pace > bank.tune[34]), 0.0
+    elif class_.proposed and skeleton.count < bank.tune[29]:
+        pace, weight = max(pace, 1.0 / (skeleton.count + 1.0)), 1.0
+    elif doubtful and skeleton.doubted > bank.tune[31]:
+        weight = 0.0  # an intruder at the edge shows as too many doubtful readings
+    _absorb_unlabelled(bank, k, weight, pace)
     _settle(bank, k)
 
 
@@ -253,6 +295,7 @@ def _tick(bank: Bank) -> None:
 def _observe(bank: Bank, label: int, blame: np.ndarray) -> tuple[int, int, bool]:
     """Decide on the reading just looked at and learn it. Returns class, status and alert flag."""
     status, place = _decide(bank)
+    status, place = _follow_run(bank, status, place)
     owner = NONE if status == UNKNOWN else bank.skeletons[bank.shortlist[place].skeleton].owner
     flagged = owner == NONE or bank.classes[owner].alert != 0
     if flagged and len(blame):
@@ -347,14 +390,8 @@ def predict_rows(
         if look(bank, rows[n]) and found.known >= 0:
             best = bank.shortlist[found.known]
             owners[n], novelty[n] = bank.skeletons[best.skeleton].owner, found.novelty
-            for place in range(found.listed if len(odds) else 0):
-                entry = bank.shortlist[place]
-                owner = bank.skeletons[entry.skeleton].owner
-                ratio = (best.cost + 1e-300) / (entry.cost + 1e-300)
-                if not bank.classes[owner].proposed:
-                    odds[n, owner] = max(
-                        odds[n, owner], ratio ** ((TAILS + bank.head.features) / 2.0)
-                    )
+            if len(odds):
+                posterior(bank, weigh(bank), odds[n])
 
 
 @kernel

@@ -42,6 +42,8 @@ def absorb(bank: Bank, k: int, weight: float, pace: float) -> None:
                 covariance[absent[a], absent[b]] += share * conditional
     for block in range(0, len(e), LANES):
         store(bank.means, (k, block), load(bank.means, (k, block)) + load(e, (block,)) * pace)
+    for i in range(bank.head.features):
+        bank.sieve_means[i, k] = bank.means[k, i]
     skeleton.count = min(skeleton.count + weight, MEMORY)
     skeleton.pending += weight
 
@@ -61,6 +63,23 @@ def pool(bank: Bank) -> None:
         ):
             blend(pooled, 1.0, bank.covariances[k], skeleton.count)
             freedom += skeleton.count - 1.0
+            for j in range(k - 1, 0, -1):
+                other = bank.skeletons[j]
+                if (
+                    other.owner != NONE
+                    and other.family == skeleton.family
+                    and other.count > 1.0
+                    and bank.tune[80]
+                ):
+                    gap = bank.work[4, 2]
+                    for block in range(0, len(gap), LANES):
+                        store(
+                            gap,
+                            (block,),
+                            load(bank.means, (k, block)) - load(bank.means, (j, block)),
+                        )
+                    add_outer(pooled, 1.0, gap, bank.tune[80] * min(skeleton.count, other.count))
+                    break
     # With few readings to a feature, correlations are mostly chance and variances may be zero.
     chance = d * d / (d * d + freedom * freedom)
     for i in range(d):
@@ -84,6 +103,13 @@ def target(bank: Bank, k: int, out: np.ndarray) -> None:
             freedom += other.count - 1.0
     freedom += skeleton.count - 1.0
     whole = skeleton.count - 1.0 + prior
+    excess = bank.work[4, 2]
+    for i in range(bank.head.features):  # spread that the prior lacks says little of correlations
+        excess[i] = max(
+            bank.covariances[k, i, i]
+            - bank.tune[77] * out[i, i] / max(freedom - skeleton.count + 1.0, 1e-9),
+            0.0,
+        )
     blend(
         out,
         prior / freedom / whole,
@@ -91,24 +117,39 @@ def target(bank: Bank, k: int, out: np.ndarray) -> None:
         skeleton.count * (1.0 + prior / freedom) / whole,
     )
     for i in range(bank.head.features):
-        out[i, i] = max(out[i, i], 0.0) + bank.floor[i]
+        out[i, i] = (
+            max(out[i, i], 0.0)
+            + bank.floor[i]
+            + excess[i]
+            * prior
+            / whole
+            * (
+                bank.tune[75]
+                if k == NONE or bank.classes[skeleton.owner].proposed
+                else bank.tune[76]
+            )
+        )
+
+
+@inner
+def list_in_sieve(bank: Bank, k: int) -> None:
+    """Derive skeleton k's cost factor and its entry in the sieve."""
+    skeleton = bank.skeletons[k]
+    bank.found.current = False
+    skeleton.factor = skeleton.volume * skeleton.rarity
+    bank.sieve_factors[k] = skeleton.box * skeleton.rarity
+    bank.tags[k] = (
+        FREE if skeleton.owner == NONE else k + PROPOSED * bank.classes[skeleton.owner].proposed
+    )
 
 
 @inner
 def price(bank: Bank, k: int) -> None:
-    """Renew skeleton k's cost factor from its prior, and its place in the sieve."""
+    """Renew skeleton k's prior from its recent traffic."""
     skeleton = bank.skeletons[k]
-    bank.found.current = False
-    if skeleton.owner == NONE:
-        bank.tags[k] = FREE
-        return
-    log_prior = bank.tune[8] * np.log(skeleton.traffic + bank.tune[9]) - skeleton.handicap
-    rarity = np.exp(-2.0 * log_prior / (TAILS + bank.head.features))
-    skeleton.factor = skeleton.volume * rarity
-    bank.sieve_factors[k] = skeleton.box * rarity
-    bank.tags[k] = FREE if k == NONE else k + PROPOSED * bank.classes[skeleton.owner].proposed
-    for i in range(bank.head.features):
-        bank.sieve_means[i, k] = bank.means[k, i]
+    log_prior = bank.tune[8] * np.log(skeleton.traffic + bank.tune[9])
+    skeleton.rarity = np.exp(-2.0 * log_prior / (TAILS + bank.head.features))
+    list_in_sieve(bank, k)
 
 
 @inner
@@ -136,9 +177,10 @@ def publish(bank: Bank, k: int) -> None:
             variance += row * row * load(values, (k, block))
         variances[i] = total(variance)
         bank.sieve_precisions[i, k] = 1.0 / variances[i]
+        bank.sieve_means[i, k] = bank.means[k, i]
     bank.skeletons[k].volume = np.exp(_log_product(values[k, :d]) / (TAILS + d))
     bank.skeletons[k].box = np.exp(_log_product(variances[:d]) / (TAILS + d))
-    price(bank, k)
+    list_in_sieve(bank, k)
 
 
 @inner
@@ -165,40 +207,25 @@ def _express(bank: Bank, k: int) -> float:
 
 
 @inner
-def _rotate(bank: Bank, k: int) -> bool:
-    """Turn the axes by (17), damped where a gap is narrow. Returns whether they are orthonormal."""
+def _rotate(bank: Bank, k: int) -> None:
+    """Turn the axes by (17), damped where a gap is narrow, and make them orthonormal again."""
     d, axes, values = bank.head.features, bank.axes[k], bank.eigenvalues[k]
-    turn, flipped, turned = bank.work[1], bank.work[2], bank.work[3]
-    widest = 0.0
+    turn, spare, turned = bank.work[1], bank.work[2], bank.work[3]
     for i in range(d):
-        squares = zeros(turn)
         for block in range(0, len(values), LANES):
             change, gap = load(turn, (i, block)), load(values, (block,)) - values[i]
-            angle = change * gap / (gap * gap + change * change * bank.tune[10] + 1e-300)
-            store(turn, (i, block), angle)
-            squares += angle * angle
-        widest = max(widest, total(squares))
-    if widest > bank.tune[11]:  # past this, Newton-Schulz no longer mends the turn in two steps
-        blend(turn, np.sqrt(bank.tune[11] / widest), turn, 0.0)
-    for i in range(d):
+            store(
+                turn,
+                (i, block),
+                change * gap / (gap * gap + change * change * bank.tune[10] + 1e-300),
+            )
         turn[i, i] = 1.0
-    transpose(axes, flipped)
-    multiply(flipped, turn, turned)
-    for _ in range(3):
-        multiply(turned, turned, turn)
-        for i in range(d):
-            turn[i, i] -= 1.0
-        squares = zeros(turn)
-        for i in range(d):
-            for block in range(0, len(values), LANES):
-                squares += load(turn, (i, block)) * load(turn, (i, block))
-        transpose(turned, flipped)
-        multiply(flipped, turn, axes)
-        blend(axes, -0.5, turned, 1.0)
-        if total(squares) < bank.tune[12]:  # the step squares the error that it found
-            return True
-        blend(turned, 0.0, axes, 1.0)
-    return False
+    transpose(axes, spare)
+    multiply(spare, turn, turned)
+    multiply(turned, turned, spare)
+    whitener(spare, d, turn)  # Gram-Schmidt, by way of Cholesky's factor
+    transpose(turned, spare)
+    multiply(spare, turn, axes)
 
 
 @kernel
@@ -222,6 +249,7 @@ def decompose(bank: Bank, k: int) -> None:
     _solve(bank, k)
     bank.skeletons[k].pending = 0.0
     publish(bank, k)
+    price(bank, k)
 
 
 @inner
@@ -240,8 +268,7 @@ def follow(bank: Bank, k: int) -> None:
     tolerance = bank.tune[15] + bank.tune[16] * d / weight * (1.0 - skeleton.count / MEMORY)
     first_order = False
     for _ in range(int(bank.tune[17])):
-        if not _rotate(bank, k):
-            break
+        _rotate(bank, k)
         if _express(bank, k) <= tolerance:
             first_order = True
             break
@@ -252,17 +279,25 @@ def follow(bank: Bank, k: int) -> None:
         _solve(bank, k)
     skeleton.pending = 0.0
     publish(bank, k)
+    price(bank, k)
 
 
 @inner
 def sketch(bank: Bank, k: int) -> None:
     """Make skeleton k scoreable with no axes, by Cholesky's factor. For those on trial only."""
+    target(bank, k, bank.work[0])
+    factorise(bank, k)
+
+
+@inner
+def factorise(bank: Bank, k: int) -> None:
+    """Score skeleton k by the covariance in `work[0]`."""
     d, skeleton = bank.head.features, bank.skeletons[k]
     covariance, factor = bank.work[0], bank.work[1]
-    target(bank, k, covariance)
     for i in range(d):
         bank.residual[i] = covariance[i, i]
         bank.sieve_precisions[i, k] = 1.0 / covariance[i, i]
+        bank.sieve_means[i, k] = bank.means[k, i]
     skeleton.box = np.exp(_log_product(bank.residual[:d]) / (TAILS + d))
     skeleton.volume = np.exp(whitener(covariance, d, factor) / (TAILS + d))
     for i in range(d):

@@ -9,6 +9,7 @@ import numpy as np
 from stream_skel.compiling import inner
 from stream_skel.skeleton.bank import MAX_SLOTS, NONE, TAILS, Bank
 from stream_skel.skeleton.coordinates import place
+from stream_skel.skeleton.correction import weigh
 from stream_skel.skeleton.disturbance import full_disturbance, measure, rotation_disturbance
 from stream_skel.skeleton.lanes import LANES, bits, least, lesser, load, store, zeros
 from stream_skel.skeleton.perturbation import FREE, PROPOSED
@@ -49,7 +50,7 @@ def _next_key(bank: Bank, lowest: int) -> int:
 def _enlist(bank: Bank, k: int) -> int:
     """Measure skeleton k, and return its place in the shortlist."""
     entry = bank.shortlist[bank.found.listed]
-    entry.skeleton = k
+    entry.skeleton, entry.owner, entry.logit = k, bank.skeletons[k].owner, -np.inf
     entry.distance, entry.reach = measure(bank, k)
     entry.cost = entry.reach * bank.skeletons[k].factor
     bank.found.listed += 1
@@ -107,6 +108,8 @@ def look(bank: Bank, raw: np.ndarray) -> bool:
         if not 0 <= bank.found.missing < len(raw):
             return False
         search(bank)
+        if bank.head.labelled:
+            bank.found.known = weigh(bank)
         bank.found.current = True
     return True
 
@@ -149,3 +152,14 @@ def _belongs(bank: Bank, k: int, owner: int) -> bool:
     if owner == NONE:
         return not (bank.classes[own].alert or bank.classes[own].proposed)
     return own == owner
+
+
+@inner
+def best_place(bank: Bank) -> int:
+    """The place of the best skeleton, known or proposed; -1 if there is none."""
+    known, proposal = bank.found.known, bank.found.proposal
+    if known < 0 or proposal < 0:
+        return max(known, proposal)
+    rival = bank.shortlist[known]
+    wins = bank.shortlist[proposal].cost < rival.reach * bank.skeletons[rival.skeleton].factor
+    return proposal if wins else known

@@ -5,7 +5,7 @@ import numpy as np
 from stream_skel.compiling import inner, kernel
 from stream_skel.skeleton.algebra import add_outer, blend
 from stream_skel.skeleton.bank import NONE, Bank, padded
-from stream_skel.skeleton.perturbation import MEMORY, decompose, price, publish
+from stream_skel.skeleton.perturbation import MEMORY, decompose, list_in_sieve, price, publish
 
 FAMILY_CAP = 32
 
@@ -16,7 +16,7 @@ def clear(bank: Bank, k: int, owner: int, family: int) -> None:
     skeleton = bank.skeletons[k]
     skeleton.owner, skeleton.family, skeleton.anchored = owner, family, False
     skeleton.count = skeleton.pending = skeleton.traffic = skeleton.doubted = 0.0
-    skeleton.handicap = skeleton.gated = skeleton.push = skeleton.breadth = 0.0
+    skeleton.born, skeleton.push, skeleton.breadth = bank.head.clock, 0.0, 1.0
     blend(bank.covariances[k], 0.0, bank.pooled, 0.0)
     for i in range(bank.head.features):
         bank.means[k, i] = bank.pushes[k, i] = 0.0
@@ -62,6 +62,7 @@ def _fold_weakest(bank: Bank, family: int) -> None:
     for i in range(bank.head.features):
         bank.residual[i] = bank.means[weakest, i] - bank.means[nearest, i]
         bank.means[nearest, i] += share * bank.residual[i]
+        bank.sieve_means[i, nearest] = bank.means[nearest, i]
         bank.anchors[nearest, i] += share * (bank.anchors[weakest, i] - bank.anchors[nearest, i])
     blend(bank.covariances[nearest], 1.0 - share, bank.covariances[weakest], share)
     add_outer(bank.covariances[nearest], 1.0, bank.residual, share * (1.0 - share))
@@ -112,7 +113,7 @@ def open_slot(bank: Bank, owner: int, family: int) -> int:
 @kernel
 def anchor(bank: Bank, k: int) -> None:
     """Take skeleton k as it is now for the shape that its drift is measured from."""
-    bank.skeletons[k].anchored = True
+    bank.skeletons[k].anchored = max(int(bank.skeletons[k].count), 1)
     blend(bank.anchor_covariances[k], 0.0, bank.covariances[k], 1.0)
     for i in range(bank.head.features):
         bank.anchors[k, i] = bank.means[k, i]
@@ -138,7 +139,7 @@ def republish(bank: Bank) -> None:
     for k in range(1, bank.head.used):
         if bank.skeletons[k].owner != NONE:
             publish(bank, k)
-        price(bank, k)
+        list_in_sieve(bank, k)
 
 
 def widen(bank: Bank, first_values: np.ndarray) -> None:

@@ -1,0 +1,107 @@
+"""The readings that a bank keeps: CR, and a reference sample of what the stream is usually like.
+
+`bank.kept` is four rings in a row: CR's rejected readings, CR's doubtful ones, a slow reference
+that starts as the held-out seed batch, and a recent one.
+"""
+
+import numpy as np
+
+from stream_skel.compiling import inner, kernel
+from stream_skel.skeleton.bank import RECENT, REFERENCES, Bank
+from stream_skel.skeleton.search import best_place, search, take
+
+_RECENT_EVERY, _SLOW_EVERY = 8, 64
+
+
+@inner
+def _keep(bank: Bank, n: int, place: int, rides: bool) -> None:
+    kept, entry = bank.kept[n], bank.shortlist[place]
+    kept.time, kept.skeleton, kept.rides = bank.head.clock + 1, entry.skeleton, rides
+    kept.run, kept.reach, kept.novelty = bank.head.run, entry.reach, bank.found.novelty
+    kept.distance = min(entry.distance, bank.found.distance)
+    for i in range(bank.head.features):
+        bank.kept_rows[n, i] = bank.x[i] - rides * bank.means[entry.skeleton, i]
+
+
+@inner
+def recall(bank: Bank, n: int, out: np.ndarray) -> None:
+    """Kept reading n, moved along with its skeleton if it rides."""
+    kept = bank.kept[n]
+    for i in range(bank.head.features):
+        out[i] = bank.kept_rows[n, i] + kept.rides * bank.means[kept.skeleton, i]
+
+
+@kernel
+def recall_rows(bank: Bank, places: np.ndarray, out: np.ndarray) -> None:
+    for j, n in enumerate(places):
+        recall(bank, n, out[j])
+
+
+@inner
+def doubt_of(bank: Bank, k: int) -> float:
+    """The distance from skeleton k past which a reading is doubtful."""
+    return bank.head.doubt * bank.classes[bank.skeletons[k].owner].doubt
+
+
+@inner
+def to_cr(bank: Bank, place: int, rejected: bool) -> None:
+    """Keep the reading in CR. Rejected ones have half of it to themselves."""
+    head, half = bank.head, bank.head.cr_capacity // 2
+    if rejected:
+        n, head.next_rejected = head.next_rejected, (head.next_rejected + 1) % half
+    else:
+        n, head.next_doubtful = half + head.next_doubtful, (head.next_doubtful + 1) % half
+    _keep(bank, n, place, not rejected)
+    head.pressure += 1.0 if rejected else 0.4
+
+
+@inner
+def sample(bank: Bank, place: int) -> None:
+    """Keep every so many readings for reference, and see how much the stream repeats itself."""
+    head = bank.head
+    if head.clock % _SLOW_EVERY == 1:
+        _keep(bank, head.cr_capacity + head.next_slow, place, True)
+        head.next_slow = (head.next_slow + 1) % (REFERENCES - RECENT)
+    if head.clock % _RECENT_EVERY:
+        return
+    start = len(bank.kept) - RECENT
+    _keep(bank, start + head.next_recent, place, True)
+    older = start + (head.next_recent - 8) % RECENT
+    head.next_recent = (head.next_recent + 1) % RECENT
+    if bank.kept[older].time > 0:
+        recall(bank, older, bank.residual)
+        nearer = 0.0
+        for i in range(head.features):
+            gain = abs(bank.x[i] - bank.residual[i]) - abs(bank.x[i] - bank.previous[i])
+            if abs(gain) > 1e-5:
+                nearer += gain
+        head.persistence += ((np.sign(nearer) + 1.0) / 2.0 - head.persistence) / 64.0
+
+
+@kernel
+def give_back(bank: Bank, places: np.ndarray, rows: np.ndarray, records: np.ndarray) -> int:
+    """Return those of CR's `places` that now fit a class. Copies out the rest, and counts them."""
+    count = 0
+    for n in places:
+        kept = bank.kept[n]
+        recall(bank, n, rows[count])
+        records[count] = kept
+        record = records[count]
+        take(bank, rows[count])
+        search(bank)
+        best = bank.shortlist[best_place(bank)]
+        if (
+            best.skeleton != kept.skeleton or not kept.rides or bank.classes[best.owner].proposed
+        ) and (best.cost < kept.reach * bank.skeletons[kept.skeleton].factor):
+            record.skeleton, record.reach, record.novelty = (
+                best.skeleton,
+                best.reach,
+                bank.found.novelty,
+            )
+            record.distance = min(best.distance, bank.found.distance)
+        if record.distance <= bank.tune[68] * doubt_of(bank, record.skeleton):
+            kept.time = 0
+        else:
+            places[count] = n
+            count += 1
+    return count
