@@ -28,7 +28,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     smoothed: tuple[str, ...] = ()
     smooth_all: bool = False
     """Whether they are smoothed also in a source where they are not white noise."""
-    span: int = 20
+    span: int = 10
     """The readings over which `smoothed` columns are averaged."""
     followed: tuple[str, ...] = ()
     """Steady columns, whose slow drift is taken off."""

@@ -13,13 +13,14 @@ from stream_skel.stream import wandering
 from stream_skel.stream.settings import Settings
 
 _BASELINE_GAIN = 0.5
-_FOLLOW_GAIN = 1 / 400
+_FOLLOW_GAIN = 1 / 200
 _FOLLOW_GATE = 3.0  # standard deviations from the seed's mean, past which following pauses
+_FOLLOW_PULL = 2.0  # the most that one reading counts for, in deviations after smoothing
 _FOLLOW_LIMIT = 2.0  # ranges of the seed
 _LARGEST = 1e100  # the model's limit, which the difference of two values could pass
 
 # The rows of a window's state. _LOW and _HIGH bound a rate's _LEVEL, or else the _OFFSET.
-_KIND, _GAIN, _JUMP, _LOW, _HIGH, _CENTRE, _SPREAD, _GATE, _OFFSET, _LEVEL, _LAST, _BEFORE = range(
+_KIND, _GAIN, _JUMP, _LOW, _HIGH, _CENTRE, _SPREAD, _PULL, _OFFSET, _LEVEL, _LAST, _BEFORE = range(
     12
 )
 _PLAIN, _SMOOTHED, _RATE = range(3)
@@ -47,8 +48,9 @@ def _transform(rows: np.ndarray, state: np.ndarray, out: np.ndarray) -> None:
                 elif abs(median - level) > state[_JUMP, j]:
                     level = median
             feature -= state[_OFFSET, j]
-            if abs(feature - state[_CENTRE, j]) < state[_GATE, j]:
-                offset = state[_OFFSET, j] + _FOLLOW_GAIN * (feature - state[_CENTRE, j])
+            error, pull = feature - state[_CENTRE, j], state[_PULL, j]
+            if pull > 0 and abs(error) < _FOLLOW_GATE * state[_SPREAD, j]:
+                offset = state[_OFFSET, j] + _FOLLOW_GAIN * max(-pull, min(error, pull))
                 state[_OFFSET, j] = max(state[_LOW, j], min(offset, state[_HIGH, j]))
             state[_LEVEL, j], state[_LAST, j], state[_BEFORE, j] = level, value, last
             out[i, j] = max(-_LARGEST, min(feature, _LARGEST))
@@ -89,7 +91,7 @@ class Window:
         self.state = start
         for j, name in enumerate(settings.columns):
             if name in settings.followed and len(values := wandering.present(features[:, j])):
-                start[_GATE, j] = _FOLLOW_GATE * values.std()
+                start[_PULL, j] = _FOLLOW_PULL * values.std()
 
     def transform(self, rows: np.ndarray) -> np.ndarray:
         if not self._timed:
@@ -104,7 +106,7 @@ class Window:
             return {}
         moves = {}
         for name, state in zip(self._settings.columns, self.state.T.tolist(), strict=True):
-            if state[_SPREAD] > 0 and (state[_KIND] == _RATE or state[_GATE] > 0):
+            if state[_SPREAD] > 0 and (state[_KIND] == _RATE or state[_PULL] > 0):
                 move = state[_LEVEL] - state[_CENTRE] if state[_KIND] == _RATE else state[_OFFSET]
                 moves[name] = move / state[_SPREAD]
         return moves

@@ -39,12 +39,14 @@ def slow_smooth(values, gain, jump, mean):
                 mean = statistics.median(recent[-3:])
 
 
-def slow_follow(values, centre, gate, limit):
+def slow_follow(values, centre, gate, pull, limit):
     offset = 0.0
     for value in values:
         yield value - offset
         if abs(error := value - offset - centre) < gate:
-            offset = np.clip(offset + window._FOLLOW_GAIN * error, -limit, limit)
+            offset = np.clip(
+                offset + window._FOLLOW_GAIN * np.clip(error, -pull, pull), -limit, limit
+            )
 
 
 def test_the_kernel_agrees_with_its_slow_twin():
@@ -57,7 +59,7 @@ def test_the_kernel_agrees_with_its_slow_twin():
         with_time_features(Settings(columns=COLUMNS), [(wandering(900), None)], None, None)
     )
     made.fit(wandering(900))
-    _, gain, jump, low, high, centre, _, gate, *_ = made.state.copy()
+    _, gain, jump, low, high, centre, spread, pull, *_ = made.state.copy()
 
     features = made.transform(rows)
 
@@ -68,7 +70,9 @@ def test_the_kernel_agrees_with_its_slow_twin():
             expected = slow_rate(values, gain[j], low[j], high[j])
         else:
             smooth = slow_smooth(values, gain[j], jump[j], centre[j])
-            expected = slow_follow(smooth, centre[j], gate[j], high[j])
+            expected = slow_follow(
+                smooth, centre[j], window._FOLLOW_GATE * spread[j], pull[j], high[j]
+            )
         np.testing.assert_allclose(present(features[:, j]), list(expected), atol=1e-9)
 
 
