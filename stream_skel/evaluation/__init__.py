@@ -1,0 +1,1 @@
+"""Scoring a model on labelled readings. `stream-skel evaluate` and the benchmarks share it."""
