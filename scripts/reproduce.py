@@ -12,9 +12,9 @@ import reproduce_clustering
 
 # Each part prints its tables and returns whether it reached its bars.
 PARTS: dict[str, Callable[[argparse.Namespace], bool]] = {
+    "million": reproduce_clustering.million,  # first, as a child inherits its parent's peak memory
     "wallace-kollias": reproduce_clustering.wallace_kollias,
     "rivals": reproduce_clustering.rivals,
-    "million": reproduce_clustering.million,
 }
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from stream_skel.clustering.counting import MAX_CLUSTERS, find_count, renumber, surplus
 from stream_skel.clustering.merging import TIE
-from stream_skel.clustering.space import fill_gaps
+from stream_skel.clustering.space import LEAST_SPREAD, fill_gaps
 
 KINDS = ("crisp", "fuzzy", "possibilistic")
 _SAMPLE = 5000  # the starts compete on this many rows
@@ -23,7 +23,7 @@ class Ranges:
     @classmethod
     def of(cls, rows: np.ndarray, each: bool = True) -> "Ranges":
         low, high = np.nan_to_num([np.fmin.reduce(rows), np.fmax.reduce(rows)])
-        varies = high - low > 1e-15 * np.abs(low)
+        varies = high - low > 1e-15 * np.abs(low) + LEAST_SPREAD
         spans = np.where(varies, high - low if each else (high - low).max(), np.inf)
         return cls((low + high) / 2, spans)
 

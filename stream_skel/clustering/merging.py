@@ -14,6 +14,7 @@ GAP_FLOOR = 0.05
 # Closer calls than this go to the earlier row, so that rounding, and thus units, decide nothing.
 TIE = 1e-6
 STALE = -1
+_FAR = 1e300
 
 
 @kernel
@@ -31,8 +32,9 @@ def closest_pair(
             return a
         bounds[a] = np.inf
         for j in range(a + 1, m):
-            if sizes[j] > 0 and distances[a, j] < bounds[a] - TIE:
-                nearest[a], bounds[a] = j, distances[a, j]
+            distance = distances[a, j] if distances[a, j] < _FAR else _FAR  # even a NaN must merge
+            if sizes[j] > 0 and distance < bounds[a] - TIE:
+                nearest[a], bounds[a] = j, distance
 
 
 @kernel

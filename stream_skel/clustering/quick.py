@@ -5,6 +5,7 @@ import numpy as np
 from stream_skel.clustering.counting import find_count
 from stream_skel.clustering.diagonal import assign, estimate
 from stream_skel.clustering.merging import cut, merge_by_moments
+from stream_skel.clustering.space import LEAST_SPREAD
 from stream_skel.compiling import kernel
 
 _SUBSET = 32
@@ -27,7 +28,7 @@ def _standardise(rows: np.ndarray, columns: np.ndarray) -> int:
         mean /= n
         for j in range(n):
             square += (columns[kept, j] - mean) ** 2
-        if square > 1e-28 * n * rows[0, i] ** 2:  # more than rounding
+        if square > 1e-28 * n * rows[0, i] ** 2 + LEAST_SPREAD**2:  # more than rounding
             factor = np.sqrt(n / square)
             for j in range(n):
                 columns[kept, j] = (columns[kept, j] - mean) * factor

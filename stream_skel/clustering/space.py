@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 ABSOLUTE, EQUAL = np.inf, 0.0  # a metric is held as a period; any other value is a circle's
+LEAST_SPREAD = 1e-140  # a feature that varies less is constant: its squares would underflow
 _SAMPLE = 20_000
 _BLOCK = 8192
 _TRIM = 0.01
@@ -18,7 +19,7 @@ def _spread(values: np.ndarray) -> float:
     """The standard deviation of sorted, centred `values`, with their extremes pulled in."""
     trim = int(np.ceil(_TRIM * len(values))) if len(values) > 20 else 0
     for kept in (np.clip(values, values[trim], values[-1 - trim]), values):
-        if reach := np.abs(kept).max():
+        if (reach := np.abs(kept).max()) > LEAST_SPREAD:
             return reach * (kept / reach).std()
     return 0.0
 

@@ -69,6 +69,11 @@ def test_power_means_neither_overflow_nor_lose_their_limits(exponent):
     assert PowerMean(exponent).over(values, 0) == pytest.approx(naive.power_mean(values, limit))
 
 
+def test_the_merge_loop_ends_whatever_the_distances():
+    tree = linkage(2, 2, [INF]).tree(np.array([[0, np.nan, 1, INF]]))
+    assert sorted(tree.pairs[:, 0]) == [0, 1, 2]
+
+
 def test_a_cut_can_pass_over_strays():
     values = np.array([[0, 1, 2, 10, 11, 12, 100.0]])
     tree = linkage(2, 2, [INF]).tree(values)

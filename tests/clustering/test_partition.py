@@ -31,7 +31,7 @@ class TestEveryWay:
         assert (partition(changed, count, method, thorough=thorough) == expected).all()
 
 
-CELLS = st.sampled_from([0.0, 1.0, 1e-300, 1e100]) | st.floats(-1e6, 1e6)
+CELLS = st.sampled_from([0.0, 1.0, 1e-300, 1e-160, 1e100]) | st.floats(-1e6, 1e6)
 
 
 @settings(max_examples=300, derandomize=True, deadline=None, database=None)
@@ -48,6 +48,14 @@ def test_any_table_gets_consecutive_repeatable_labels(rows, count, method, thoro
     assert labels.max() < min(count or 32, len(np.unique(rows, axis=0)))
     assert (labels == partition(rows, count, method, thorough=thorough)).all()
     assert (rows == before).all()
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("thorough", [False, True])
+def test_a_feature_whose_squares_underflow_is_constant(method, thorough):
+    rows, classes = blobs()
+    rows = np.column_stack([rows, 1e-160 * rows[::-1, 0]])
+    assert same(partition(rows, 3, method, thorough=thorough), classes)
 
 
 @pytest.mark.parametrize("count", [4, None])
