@@ -87,6 +87,7 @@ def run(args: Namespace) -> None:
             if monitor:
                 monitor.count(outcome)
             advance(table.done)
+            del read, batch, outcome, numbers  # or they would sit beside the next batch
     refusals.sum_up()
     if rows and refusals.count == rows:
         raise SkelError(f"Every row of {table.name} was refused. Mend the faults named above.")
