@@ -10,19 +10,21 @@ import time
 import urllib.error
 import urllib.request
 import uuid
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
 import numpy as np
-from kafka import TopicPartition
+from kafka import KafkaProducer, TopicPartition
 from prometheus_client.parser import text_string_to_metric_families
 
 from stream_skel import simulation
 from stream_skel.kafka.cluster import Cluster
 from stream_skel.kafka.reader import Reader, Record
 from stream_skel.kafka.remote import connect
-from stream_skel.kafka.topics import Topics, ensure_topic, partitions_of
+from stream_skel.kafka.topics import Topics, ensure_topics, partitions_of
+from stream_skel.kafka.transactions import send_all
 from stream_skel.stream.pipeline import Pipeline
 from stream_skel.stream.seeding import seed_pipeline
 
@@ -112,6 +114,10 @@ class Process:
         status = Path(f"/proc/{self.popen.pid}/status").read_text()
         return int(status.partition(f"{measure}:")[2].split()[0]) * 1024
 
+    def cpu_seconds(self) -> float:
+        fields = Path(f"/proc/{self.popen.pid}/stat").read_text().rpartition(")")[2].split()
+        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
     def wait_until_ready(self) -> Self:
         self.wait_for(lambda: self.get("/readyz")[0] == 200, "readiness")
         return self
@@ -133,7 +139,7 @@ class Rig:
         self.environment: dict[str, str] = {}
         self.workers: list[Process] = []
         self.reader = Reader(self.cluster, self.topics.group)
-        ensure_topic(self.reader.admin, self.topics.readings, num_partitions=partitions)
+        ensure_topics(self.reader.admin, {self.topics.readings: {"num_partitions": partitions}})
         self.producer = self.cluster.producer(linger_ms=5)
 
     def __enter__(self) -> Self:
@@ -156,13 +162,14 @@ class Rig:
         self.workers.append(Process(command, log, self.environment))
         return self.workers[-1]
 
-    def publish(self, messages: Iterable[Input], topic: str | None = None) -> None:
-        topic, stream = topic or self.topics.readings, iter(messages)
-        while part := list(itertools.islice(stream, 5_000)):
-            futures = [self.producer.send(topic, value, key, None, n) for n, key, value in part]
-            self.producer.flush()
-            for future in futures:
-                future.get()
+    def publish(self, messages: Iterable[Input], producer: KafkaProducer | None = None) -> None:
+        producer, parts = producer or self.producer, defaultdict(list)
+        for number, key, value in messages:
+            parts[TopicPartition(self.topics.readings, number)].append((key, value, None))
+        futures = [f for place, part in parts.items() for f in send_all(producer, place, part)]
+        producer.flush()
+        for future in futures:
+            future.get()
 
     def places(self, topic: str) -> list[TopicPartition]:
         count = len(partitions_of(self.reader.admin, topic))

@@ -26,8 +26,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
+    from stream_skel.kafka.decoding import MAX_ARRAY
     from stream_skel.kafka.feeding import feeding
-    from stream_skel.kafka.messages import MAX_ARRAY
     from stream_skel.kafka.topics import Topics
 
     if (args.array or 0) > MAX_ARRAY:

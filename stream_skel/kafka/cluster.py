@@ -14,6 +14,7 @@ REQUEST_SECONDS = 15
 MAX_MESSAGE_BYTES = 900_000
 """Nothing larger is written: Kafka's default limit is a little over a million."""
 
+_LOGIN_ERRORS = errors.SaslAuthenticationFailedError | errors.UnsupportedSaslMechanismError
 _COMMON = {
     "client_id": "stream-skel",
     "bootstrap_timeout_ms": 5_000,
@@ -29,8 +30,9 @@ _COMMON = {
     "session_timeout_ms": 6_000,  # the least that a broker allows by default
     "heartbeat_interval_ms": 500,
     "fetch_max_wait_ms": 100,
-    "fetch_max_bytes": 2 << 20,
-    "max_poll_records": 100_000,
+    "fetch_max_bytes": 4 << 20,
+    "max_partition_fetch_bytes": 4 << 20,
+    "max_poll_records": 100_000,  # a poll that leaves part of a fetch behind stalls the next
     # Producers
     "enable_idempotence": True,
     "batch_size": 512 << 10,
@@ -42,11 +44,14 @@ _COMMON = {
 class _LastConnectionFailure(logging.Handler):
     """kafka-python raises a bare timeout, and tells the cause only to its log."""
 
-    cause = ""
+    cause: Exception | None = None
 
     def emit(self, record: logging.LogRecord) -> None:
-        if record.msg == "Connection failed: %s":
-            self.cause = record.getMessage()
+        for argument in record.args or ():
+            if isinstance(argument, Exception) and not isinstance(
+                argument, errors.KafkaTimeoutError
+            ):
+                self.cause = argument
 
 
 _last_failure = _LastConnectionFailure()
@@ -78,13 +83,15 @@ class Cluster:
             return networks[0]
 
         known = {k: v for k, v in (self._settings | settings).items() if k in kind.DEFAULT_CONFIG}
-        _last_failure.cause = ""
+        _last_failure.cause = None
         try:
             return kind(bootstrap_servers=self._addresses, kafka_client=network, **known)
         except BaseException:
             # A client that fails to connect leaves its thread and sockets behind.
             for opened in networks:
                 opened.close()
+            if isinstance(_last_failure.cause, _LOGIN_ERRORS):
+                raise _last_failure.cause from None
             raise
 
     def admin(self) -> KafkaAdminClient:
@@ -99,7 +106,7 @@ class Cluster:
 
     def explain(self, error: errors.KafkaError) -> str:
         """The failure as a fact, a cause and a remedy."""
-        if isinstance(error, errors.SaslAuthenticationFailedError):
+        if isinstance(error, _LOGIN_ERRORS):
             return (
                 f"Kafka at {self.brokers} refused the SASL login. "
                 "Check the mechanism, the user name and the password."
@@ -127,11 +134,19 @@ class Cluster:
             raise SkelError(self.explain(error)) from None
 
 
+def abandon(producer: KafkaProducer) -> None:
+    """Close a producer at once, dropping whatever it has not sent."""
+    try:
+        producer.close(timeout=0)
+    except errors.KafkaTimeoutError:  # with messages unsent, it gives up before closing anything
+        producer._sender.force_close()
+
+
 def is_lasting(error: errors.KafkaError) -> bool:
     """Whether only a person can mend the failure, so that trying again is no use."""
     return isinstance(
         error,
-        errors.SaslAuthenticationFailedError
+        _LOGIN_ERRORS
         | errors.AuthorizationError
         | errors.KafkaConfigurationError
         | errors.InvalidSessionTimeoutError

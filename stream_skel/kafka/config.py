@@ -35,7 +35,6 @@ _SETTINGS: dict[str, tuple[Callable[[str], Any], str]] = {
     "ssl_cafile": _FILE,
     "ssl_certfile": _FILE,
     "ssl_keyfile": _FILE,
-    "ssl_crlfile": _FILE,
     "ssl_password": _TEXT,
     "ssl_check_hostname": _SWITCH,
     "sasl_mechanism": _one_of("PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"),

@@ -8,11 +8,11 @@ from typing import Any
 from kafka import KafkaProducer
 
 from stream_skel.errors import SkelError
-from stream_skel.kafka.cluster import MAX_MESSAGE_BYTES, Cluster
-from stream_skel.kafka.messages import Reading
-from stream_skel.kafka.topics import ensure_topic
+from stream_skel.kafka.cluster import MAX_MESSAGE_BYTES, Cluster, abandon
+from stream_skel.kafka.topics import ensure_topics
 from stream_skel.stream.encoding import encode
 from stream_skel.tables.names import column
+from stream_skel.tables.records import Row
 
 _UNSENT_BYTES = 4 << 20  # the client itself sets no bound
 
@@ -35,20 +35,20 @@ class Feeder:
         self._unsent_bytes = 0
         self.sent = 0
 
-    def _messages(self, readings: list[Reading]) -> Iterator[tuple[bytes | None, Any, int]]:
+    def _messages(self, readings: list[Row]) -> Iterator[tuple[bytes | None, Any, int]]:
         names = column(readings, self._key) if self._key else [None] * len(readings)
         keys = [None if name is None else str(name).encode() for name in names]
         if self._array is None:
             yield from ((key, reading, 1) for key, reading in zip(keys, readings, strict=True))
             return
-        arrays: dict[bytes | None, list[Reading]] = {}
+        arrays: dict[bytes | None, list[Row]] = {}
         for key, reading in zip(keys, readings, strict=True):
             arrays.setdefault(key, []).append(reading)
             if len(arrays[key]) == self._array:
                 yield key, arrays.pop(key), self._array
         yield from ((key, array, len(array)) for key, array in arrays.items())
 
-    def send(self, readings: list[Reading]) -> None:
+    def send(self, readings: list[Row]) -> None:
         for key, document, count in self._messages(readings):
             value = encode(document)
             if len(value) > MAX_MESSAGE_BYTES:
@@ -87,11 +87,11 @@ def feeding(
     """A feeder of `topic`, which is created if absent. All is sent when the block ends."""
     with cluster.explaining():
         with cluster.admin() as admin:
-            ensure_topic(admin, topic, num_partitions=partitions)
+            ensure_topics(admin, {topic: {"num_partitions": partitions}})
         producer = cluster.producer(linger_ms=5, delivery_timeout_ms=30_000)
         try:
             feeder = Feeder(producer, topic, key, rate, array)
             yield feeder
             feeder.flush()
         finally:
-            producer.close(timeout=5)
+            abandon(producer)

@@ -1,13 +1,18 @@
 """A worker's place in the consumer group."""
 
-from kafka import ConsumerGroupMetadata, ConsumerRebalanceListener, TopicPartition
+from kafka import ConsumerGroupMetadata, ConsumerRebalanceListener, TopicPartition, errors
 from kafka.structs import MemberState
 
 from stream_skel.kafka.cluster import Cluster
 from stream_skel.kafka.reader import Record
 from stream_skel.kafka.topics import Topics
 
+_CATCH_UP_MS = 3
 _JOINING_MS = 1_000  # shorter polls make kafka-python join again and again
+
+
+class _AssignedError(Exception):
+    """Ends the poll in which the worker joins. With all paused, it would only wait out its time."""
 
 
 class Membership(ConsumerRebalanceListener):
@@ -17,6 +22,7 @@ class Membership(ConsumerRebalanceListener):
         self._topic = topics.readings
         self._consumer = cluster.consumer(group_id=topics.group)
         self._consumer.subscribe([topics.readings], listener=self)
+        self._consumer.partitions_for_topic(self._topic)  # or the first assignment is of nothing
         self._assigned: set[int] | None = None
         self.member: ConsumerGroupMetadata | None = None
         """Who may commit the last poll's messages; None while the group is not stable."""
@@ -26,28 +32,43 @@ class Membership(ConsumerRebalanceListener):
 
     def on_partitions_assigned(self, assigned: set[TopicPartition]) -> None:
         # This runs on the client's network thread, where a restore would stop the heartbeats.
+        self.start_over()
+        raise _AssignedError
+
+    def start_over(self) -> None:
+        """Pause every partition and announce it again."""
+        assigned = self._consumer.assignment()
         self._consumer.pause(*assigned)
         for place in assigned:
-            self._consumer.seek(place, 0)  # or the poll would wait for the committed offset
+            self._consumer.seek(place, 0)  # or a poll would wait for the committed offset
         self._assigned = {place.partition for place in assigned}
 
+    def _fetch(self, milliseconds: int) -> dict[TopicPartition, list[Record]]:
+        try:
+            return dict(self._consumer.poll(milliseconds))
+        except errors.KafkaError as error:
+            if isinstance(error.__cause__, _AssignedError):
+                return {}
+            raise
+
     def poll(self, milliseconds: int) -> dict[int, list[Record]]:
-        """Messages by partition. Those of an unstable group come again after its rebalance."""
-        polled = self._consumer.poll(milliseconds if self.member else _JOINING_MS)
+        """Messages by partition. Those that meet a rebalance come again after it."""
+        polled = self._fetch(milliseconds if self.member else _JOINING_MS)
+        if polled:  # those were fetched while the last turn ran, and more have arrived since
+            for place, records in self._fetch(_CATCH_UP_MS).items():
+                polled.setdefault(place, []).extend(records)
         member = self._consumer.group_metadata()
         # The broker would not fence generation -1, which is what an evicted member has.
         stable = member.state == MemberState.STABLE and member.generation_id > 0
         self.member = member if stable else None
-        return {place.partition: records for place, records in polled.items()} if stable else {}
+        if not stable or self._assigned is not None:
+            return {}
+        return {place.partition: records for place, records in polled.items()}
 
     def take_assignment(self) -> set[int] | None:
         """The worker's partitions, if there has been a rebalance since the last call."""
         assigned, self._assigned = self._assigned, None
         return assigned
-
-    def start_over(self) -> None:
-        """Pause every partition and announce it again, as a rebalance does."""
-        self.on_partitions_assigned(self._consumer.assignment())
 
     def resume(self, partition: int, offset: int) -> None:
         place = TopicPartition(self._topic, partition)

@@ -2,7 +2,7 @@
 
 import dataclasses
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import msgspec
@@ -12,7 +12,8 @@ from kafka import OffsetAndMetadata, TopicPartition
 from stream_skel.kafka import answers, commands, snapshots
 from stream_skel.kafka.commands import Received
 from stream_skel.kafka.ledger import Ledger
-from stream_skel.kafka.messages import DeadLetter, Fields, Readings, Unpacked, to_batch
+from stream_skel.kafka.messages import DeadLetter, Fields, Unpacked, unpack
+from stream_skel.kafka.reader import Record
 from stream_skel.kafka.topics import Topics
 from stream_skel.kafka.transactions import Outbox
 from stream_skel.stream.commands import Result
@@ -51,8 +52,8 @@ class Partition:
     _untold: list[Event] = dataclasses.field(default_factory=list)
     _needs_head: bool = False
 
-    def _readings(self, group: Unpacked) -> Readings:
-        return to_batch(group, self.number, self.pipeline.settings, self.fields)
+    def unpack(self, records: list[Record]) -> Iterator[Unpacked]:
+        return unpack(records, self.pipeline.settings, self.fields)
 
     def _learn(self, batch: Batch, end: int) -> Outcome:
         outcome = self.pipeline.process(batch)
@@ -66,20 +67,17 @@ class Partition:
         self, group: Unpacked, choice: Choice, outbox: Outbox
     ) -> tuple[Outcome, list[DeadLetter]]:
         """Answer the messages. Gives the outcome, less its refusals, and all that was refused."""
-        started = time.thread_time()
-        readings = self._readings(group)
-        outcome = self._learn(readings.batch, group.end)
-        self.ledger.work += time.thread_time() - started
-        dead = answers.refused(group, readings, outcome)
+        outcome = self._learn(group.batch, group.end)
+        dead = answers.refused(group, outcome)
         topics, number = self.topics, self.number
-        outbox.add(topics.decisions, number, answers.decisions(group, readings, outcome, choice))
+        outbox.add(topics.decisions, number, answers.decisions(group, outcome, choice))
         outbox.add(topics.events, number, answers.events(outcome.events))
-        outbox.add(topics.dead, number, [answers.dead_letter(letter) for letter in dead])
+        outbox.add(topics.dead, number, answers.dead_letters(dead))
         return dataclasses.replace(outcome, refusals={}), dead
 
     def replay(self, group: Unpacked, through: Mapping[str, int]) -> None:
         """Learn messages that were answered before, each where its part has not learnt it yet."""
-        batch = self._readings(group).batch
+        batch = group.batch
         sources = batch.sources or [None]
         learnt = [through.get(self.pipeline.part_of(source), 0) for source in sources]
         fresh = np.flatnonzero(batch.position["offset"] >= learnt)

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from itertools import chain
 
 import msgspec
-from kafka import OffsetAndMetadata, TopicPartition
+from kafka import OffsetAndMetadata, TopicPartition, errors
 
 from stream_skel.errors import ModelFileError, SkelError
 from stream_skel.kafka import snapshots
 from stream_skel.kafka.ledger import Ledger
-from stream_skel.kafka.messages import Fields, unpack
+from stream_skel.kafka.messages import Fields
 from stream_skel.kafka.overrides import refuse_unless
 from stream_skel.kafka.partition import Partition
 from stream_skel.kafka.reader import Reader, Record
@@ -45,8 +45,14 @@ class Restorer:
         self._checkpoint = _checkpoint(self.committed)
 
     def _refuse(self, cause: str, fact: str) -> None:
+        if self.reader.committed(self._input) != self.committed:
+            raise errors.KafkaError(f"partition {self.number} is in another worker's hands")
         refuse_unless(self.overrides, cause, fact)
         self._overridden = True
+
+    def _damage(self, error: ModelFileError) -> str:
+        cause = str(error).removesuffix(" Restore it from a copy.")  # a remedy for files only
+        return f"{self._title} cannot be read: {cause}"
 
     def _saved(self, start: int, end: int) -> Iterator[Record]:
         start = max(start, self.reader.start(self._state))
@@ -90,12 +96,12 @@ class Restorer:
         if replay < start or position > end:
             self._refuse(
                 "expired-input",
-                f"{self._title} needs the readings from offset {replay:,} to {position:,}, but "
+                f"{self._title} needs the readings from offset {replay:,} on, but "
                 f"Kafka has those from {start:,} to {end:,}: some expired or were deleted.",
             )
             position = start if position > end else max(position, start)
         for records in self.reader.read(self._input, max(replay, start), position):
-            for group in unpack(records, len(pipeline.settings.columns)):
+            for group in partition.unpack(records):
                 partition.replay(group, through)
         partition.position = position
         return partition
@@ -168,7 +174,7 @@ class Restorer:
         try:
             partition = self._resume(seed)
         except ModelFileError as error:
-            self._refuse("unreadable-state", f"{self._title} cannot be read: {error}")
+            self._refuse("unreadable-state", self._damage(error))
             partition = None
         partition = partition or self._fresh(seed, fields, from_end)
         if self._overridden or partition.saved_at is None or partition.fields != fields:
@@ -193,7 +199,7 @@ class Restorer:
         try:
             yield
         except ModelFileError as error:
-            raise SkelError(f"{self._title} cannot be read: {error}") from None
+            raise SkelError(self._damage(error)) from None
 
     def model(self) -> str:
         """The fingerprint of the model being served."""

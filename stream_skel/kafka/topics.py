@@ -55,14 +55,14 @@ def partitions_of(admin: KafkaAdminClient, topic: str) -> list[dict[str, Any]]:
     return list(found["partitions"])
 
 
-def ensure_topic(admin: KafkaAdminClient, topic: str, **options: Any) -> list[dict[str, Any]]:
-    """The topic's partitions, after creating it with `options` if it is absent."""
-    if not partitions_of(admin, topic):
+def ensure_topics(admin: KafkaAdminClient, wanted: dict[str, dict[str, Any]]) -> None:
+    """Create each topic that is absent, with its options."""
+    absent = [topic for topic in wanted if not partitions_of(admin, topic)]
+    for topic in absent:
         with contextlib.suppress(errors.TopicAlreadyExistsError):
-            admin.create_topics({topic: options})
+            admin.create_topics({topic: wanted[topic]})
             log.info("Created a topic", extra={"topic": topic})
-        admin.wait_for_topics([topic], REQUEST_SECONDS * 1000)
-    return partitions_of(admin, topic)
+    admin.wait_for_topics(absent, REQUEST_SECONDS * 1000)
 
 
 def _wrong_settings(admin: KafkaAdminClient, topic: str, compacted: bool) -> dict[str, str]:
@@ -84,18 +84,20 @@ def prepare(
     admin: KafkaAdminClient, topics: Topics, partitions: int, overrides: Collection[str]
 ) -> dict[str, int]:
     """Create what is absent, refuse what is unsafe, and give each topic's count of partitions."""
-    found = ensure_topic(admin, topics.readings, num_partitions=partitions)
-    count, replicas = len(found), len(found[0]["replica_nodes"])
+    ensure_topics(admin, {topics.readings: {"num_partitions": partitions}})
+    found = partitions_of(admin, topics.readings)
+    count = len(found)
+    usual = {"num_partitions": count, "replication_factor": len(found[0]["replica_nodes"])}
+    output = usual | {"configs": {"cleanup.policy": "delete"}}
+    wanted = {
+        **dict.fromkeys([topics.decisions, topics.events, topics.dead], output),
+        topics.commands: usual | {"num_partitions": 1, "configs": _KEPT_FOR_EVER},
+        topics.state: usual | {"configs": _COMPACTED},
+    }
+    ensure_topics(admin, wanted)
     counts = {topics.readings: count}
-    for topic, size, settings in [
-        (topics.decisions, count, {"cleanup.policy": "delete"}),
-        (topics.events, count, {"cleanup.policy": "delete"}),
-        (topics.dead, count, {"cleanup.policy": "delete"}),
-        (topics.commands, 1, _KEPT_FOR_EVER),
-        (topics.state, count, _COMPACTED),
-    ]:
-        options = {"num_partitions": size, "replication_factor": replicas, "configs": settings}
-        counts[topic] = len(ensure_topic(admin, topic, **options))
+    for topic in wanted:
+        counts[topic] = len(partitions_of(admin, topic))
         if wrong := _wrong_settings(admin, topic, compacted=topic == topics.state):
             needs = " and ".join(f"{name}={value}" for name, value in wrong.items())
             fact = f"The topic {topic} needs {needs}, or it would lose or refuse messages."

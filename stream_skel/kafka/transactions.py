@@ -1,15 +1,15 @@
 """The commit: outputs, snapshots and input offsets become visible together or not at all."""
 
-import contextlib
 import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable, Collection
 from concurrent.futures import Future, wait
+from typing import Any
 
 from kafka import ConsumerGroupMetadata, KafkaProducer, OffsetAndMetadata, TopicPartition, errors
 
-from stream_skel.kafka.cluster import Cluster
+from stream_skel.kafka.cluster import Cluster, abandon
 
 Headers = list[tuple[str, bytes]]
 Message = tuple[bytes | None, bytes, Headers | None]
@@ -33,11 +33,25 @@ class Outbox:
         return sum(map(len, self.messages.values()))
 
 
-def _close(producer: KafkaProducer) -> None:
-    with contextlib.suppress(errors.KafkaError):
-        producer.close(timeout=0)  # raises, and stops nothing, while messages are unsent
-        return
-    producer._sender.force_close()
+def send_all(producer: KafkaProducer, place: TopicPartition, messages: list[Message]) -> list[Any]:
+    """Queue the messages. Gives a future for each record batch; the last is the last message's.
+
+    `send` takes five times as long as encoding the record, in checks, locks and a future. A batch
+    is accepted or refused whole, so only the message that opens one goes through `send`, and the
+    rest go straight into it. That uses the client's internals, and is why its version is pinned.
+    """
+    accumulator, now = producer._accumulator, int(time.time() * 1000)
+    futures, done, last = [], 0, len(messages) - 1
+    while done <= last:
+        key, value, headers = messages[done]
+        futures.append(producer.send(place.topic, value, key, headers, place.partition, now))
+        done += 1
+        with accumulator._tp_lock(place):
+            if batches := accumulator._batches[place]:
+                append = batches[-1].records.append
+                while done < last and append(now, *messages[done]):
+                    done += 1
+    return futures
 
 
 class Committer:
@@ -69,19 +83,12 @@ class Committer:
     def _commit(self, outbox: Outbox, offsets: Offsets, member: ConsumerGroupMetadata) -> None:
         producer = self._producer
         producer.begin_transaction()
-        sent = {
-            place: [
-                producer.send(place.topic, value, key, headers, place.partition)
-                for key, value, headers in messages
-            ]
-            for place, messages in outbox.messages.items()
-        }
+        sent = {place: send_all(producer, place, part) for place, part in outbox.messages.items()}
         producer.flush()
         # After a failed send, commit_transaction() can return without committing or raising.
         for futures in sent.values():
             for future in futures:
-                if not future.succeeded():
-                    future.get()
+                future.get()
         written = {place: futures[-1].value.offset for place, futures in sent.items()}
         # The broker refuses these offsets, and so the whole, from a member that lost its place.
         producer.send_offsets_to_transaction(offsets(written), member)
@@ -108,4 +115,4 @@ class Committer:
         result.result()
 
     def close(self) -> None:
-        _close(self._producer)
+        abandon(self._producer)

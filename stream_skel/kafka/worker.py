@@ -12,7 +12,7 @@ from stream_skel.errors import SkelError
 from stream_skel.kafka import commands
 from stream_skel.kafka.cluster import Cluster, is_lasting
 from stream_skel.kafka.membership import Membership
-from stream_skel.kafka.messages import Fields, unpack
+from stream_skel.kafka.messages import Fields
 from stream_skel.kafka.partition import Partition
 from stream_skel.kafka.progress import Progress
 from stream_skel.kafka.reader import Reader, Record
@@ -26,7 +26,11 @@ from stream_skel.stream.pipeline import Pipeline
 log = logging.getLogger(__name__)
 
 _POLL_MS = 100
+_TURN_SECONDS = 0.015
+"""The least between commits: a trickle would otherwise keep a core busy with transactions."""
 _SURVEY_SECONDS = 0.25
+_RESTORE_SECONDS = 1.0
+"""After this long, a turn leaves further restores to the next, and the rest go on deciding."""
 _MESSAGES_A_COMMIT = 20_000
 _LONGEST_PAUSE = 5.0
 
@@ -70,7 +74,7 @@ class Worker:
         self._active: dict[int, Partition] = {}
         self._waiting: dict[int, Partition | None] = {}
         """Assigned, but not restored yet; with what the worker had of it before the rebalance."""
-        self._next_survey = 0.0
+        self._next_turn = self._next_survey = 0.0
         self._failures = 0
 
     def run(self) -> None:
@@ -123,6 +127,8 @@ class Worker:
 
     def _turn(self) -> None:
         group, reader = self._connect()
+        time.sleep(max(self._next_turn - time.monotonic(), 0))
+        self._next_turn = time.monotonic() + _TURN_SECONDS
         polled = group.poll(1 if self._waiting else _POLL_MS)
         if group.member is None:
             self._busy()
@@ -131,9 +137,10 @@ class Worker:
             self._take_over(assigned, reader)
         for number, records in polled.items():
             self._decide(self._active[number], records)
-        if self._waiting:  # one in each turn, so that the rest go on and the group is heard
+        deadline = time.monotonic() + _RESTORE_SECONDS
+        while self._waiting and time.monotonic() < deadline:
             self._restore(min(self._waiting), group, reader)
-        elif time.monotonic() >= self._next_survey:
+        if time.monotonic() >= self._next_survey:
             self._survey(group, reader)
         self._commit()
         self._progress.summarise()
@@ -166,22 +173,19 @@ class Worker:
             log.info("Restored" if partition.saved_at else "Started from the model", extra=facts)
         self._active[number] = partition
         del self._waiting[number]
-        self._monitor.lag(number, self._lag(partition, reader.end(self._place(number))))
         group.resume(number, partition.position)
 
     def _place(self, number: int) -> TopicPartition:
         return TopicPartition(self._topics.readings, number)
 
-    @staticmethod
-    def _lag(partition: Partition, end: int) -> int:
-        return max(end - partition.position, 0)
-
     def _decide(self, partition: Partition, records: list[Record]) -> None:
-        for group in unpack(records, len(self._seed.settings.columns)):
+        started = time.thread_time()
+        for group in partition.unpack(records):
             outcome, dead = partition.decide(group, self._options.decisions, self._outbox)
             self._progress.decided(group.records, outcome, dead)
             if len(self._outbox) >= _MESSAGES_A_COMMIT:
                 self._commit()
+        partition.ledger.work += time.thread_time() - started
 
     def _survey(self, group: Membership, reader: Reader) -> None:
         """Look for commands, measure the lag, and so learn that the broker still answers."""
@@ -191,7 +195,7 @@ class Worker:
         for partition in partitions:
             partition.position = max(partition.position, group.position(partition.number) or 0)
             end = ends[self._place(partition.number)]
-            self._monitor.lag(partition.number, self._lag(partition, end))
+            self._monitor.lag(partition.number, max(end - partition.position, 0))
             if partition.commands > ends[place] and partition.commands > reader.high_water(place):
                 partition.commands = 0  # the topic was deleted and made again
         start = min((partition.commands for partition in partitions), default=ends[place])

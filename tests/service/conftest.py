@@ -1,0 +1,29 @@
+import contextlib
+
+import pytest
+
+from scripts.rig import Rig, pump_model
+from tests.service.helpers import QUICK
+
+
+@pytest.fixture(scope="session")
+def pump(tmp_path_factory):
+    return pump_model(tmp_path_factory.mktemp("models") / "pump.skel")
+
+
+@pytest.fixture(scope="session")
+def fleet(tmp_path_factory):
+    return pump_model(tmp_path_factory.mktemp("models") / "fleet.skel", sources=4)
+
+
+@pytest.fixture
+def rigs(broker, tmp_path):
+    """Makes a topic and the means to serve it."""
+    with contextlib.ExitStack() as stack:
+
+        def make(model, partitions=1):
+            rig = stack.enter_context(Rig(broker.address, tmp_path, model, partitions))
+            rig.environment = dict(QUICK)
+            return rig
+
+        yield make

@@ -1,0 +1,87 @@
+import contextlib
+import itertools
+import json
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+
+from scripts.rig import wait_for
+from stream_skel import cli, simulation
+from stream_skel.kafka.worker import Options, Worker
+from stream_skel.monitoring import Monitor
+from stream_skel.stream.pipeline import Pipeline
+from stream_skel.stream.seeding import seed_pipeline
+
+QUICK = {"STREAM_SKEL_KAFKA_SESSION_TIMEOUT_MS": "2000"}
+
+
+def readings(count, seed=50, leaks=False, **fields):
+    """A pump's readings; with `leaks`, it starts to leak after 200."""
+    stream = itertools.islice(simulation.pump(seed, leaks=leaks), 5_800, 5_800 + count)
+    return [reading | fields for reading, _ in stream]
+
+
+def as_messages(documents, partition=0, key=None):
+    return [
+        (partition, key, d if d is None or isinstance(d, bytes) else json.dumps(d).encode())
+        for d in documents
+    ]
+
+
+def bootstrap(path, rows, columns, labels=None, **options):
+    seed_pipeline(np.asarray(rows, float), columns, labels, **options).save(path)
+    return path
+
+
+class InProcess:
+    """A worker in a thread of the tests, which starts much sooner than a process."""
+
+    def __init__(self, future, monitor):
+        self.future, self.monitor = future, monitor
+
+    def wait_for(self, condition, what):
+        def unless_failed():
+            if self.future.done():
+                self.future.result()
+            return condition()
+
+        return wait_for(unless_failed, what)
+
+    def metric(self, name, **labels):
+        return sum(
+            sample.value
+            for family in self.monitor.collect()
+            for sample in family.samples
+            if sample.name == f"stream_skel_{name}" and labels.items() <= sample.labels.items()
+        )
+
+
+@contextlib.contextmanager
+def working(rig, topics=None, **options):
+    """A ready worker, stopped in good order at the end. Its refusal is raised here."""
+    stop, monitor = threading.Event(), Monitor(rig.topics.readings)
+    monitor.beat(ready=False)
+    options = Options(topics or rig.topics, **options)
+    worker = Worker(rig.cluster, Pipeline.load(rig.model), options, monitor, stop)
+    with ThreadPoolExecutor(1) as pool:
+        running = InProcess(pool.submit(worker.run), monitor)
+        try:
+            running.wait_for(lambda: monitor.ready, "readiness")
+            yield running
+        finally:
+            stop.set()
+    running.future.result()
+
+
+def serve_all(rig, messages=(), **options):
+    """Publish, and serve until all is answered. Gives the stopped worker."""
+    rig.publish(messages)
+    with working(rig, **options) as worker:
+        rig.drain(worker)
+    return worker
+
+
+def command(*words):
+    """Run the command line in this process, and give its exit status."""
+    return cli.main([str(word) for word in words])

@@ -1,0 +1,16 @@
+"""The short form of scripts/faults.py."""
+
+import pytest
+
+from scripts.faults import TRIALS, Trials
+from tests.service.helpers import QUICK
+
+
+@pytest.fixture(scope="module")
+def trials(broker, tmp_path_factory):
+    return Trials(broker, tmp_path_factory.mktemp("faults"), 30_000, kills=4, environment=QUICK)
+
+
+@pytest.mark.parametrize("name", TRIALS)
+def test_a_disturbed_run_publishes_and_learns_what_an_undisturbed_one_does(trials, name):
+    assert getattr(trials, name)()

@@ -1,0 +1,106 @@
+"""Commands and `export` on a running service."""
+
+import json
+from collections import Counter
+
+import pytest
+
+from stream_skel.errors import SkelError
+from stream_skel.kafka.cluster import MAX_MESSAGE_BYTES
+from stream_skel.kafka.remote import connect
+from stream_skel.stream.commands import Rebaseline, Rename
+from stream_skel.stream.pipeline import Pipeline
+from tests.service.helpers import as_messages, command, readings, serve_all, working
+
+
+@pytest.fixture
+def operator(capfd):
+    def ask(rig, *words):
+        capfd.readouterr()
+        status = command(*words, *rig.address, "--json", "--timeout", 120)
+        out, err = capfd.readouterr()
+        return json.loads(out) if status == 0 else err
+
+    return ask
+
+
+def test_a_proposal_is_accepted_on_every_partition_exported_and_forgotten(
+    rigs, pump, operator, tmp_path
+):
+    rig = rigs(pump, 3)
+    for partition in (0, 1):  # the third has never met the leak
+        rig.publish(as_messages(readings(2_000, seed=partition, leaks=True), partition))
+    with working(rig) as worker:
+        rig.drain(worker)
+        proposals = [c for c in operator(rig, "classes", "list") if c["status"] == "proposed"]
+        name = max((c for c in proposals if c["partition"] == 1), key=lambda c: c["size"])["name"]
+        assert name.startswith("new-p1-")
+        assert "There is no class" in operator(rig, "classes", "accept", "new-p9-1")
+        events = operator(rig, "classes", "accept", name, "--name", "leak")
+        assert Counter(event["event"] for event in events) == {"accepted": 1, "adopted": 2}
+
+        leak = {"flow": 50, "pressure": 2.3, "current": 19, "vibration": 2.5, "temperature": 50}
+        rig.publish(m for partition in range(3) for m in as_messages([leak], partition))
+        rig.drain(worker)
+        last = {d["partition"]: (d["label"], d["status"]) for d in rig.values(rig.topics.decisions)}
+        assert last == dict.fromkeys(range(3), ("leak", "known"))
+
+        assert command("export", *rig.address, "-o", tmp_path / "now.skel") == 0
+        exported = Pipeline.load(tmp_path / "now.skel").models()[None]
+        assert exported.predict_one(leak) == "leak" and exported.readings == 2_001
+
+        assert len(operator(rig, "classes", "forget", "leak")) == 3
+        assert all(
+            c["status"] != "known" or not c["alert"] for c in operator(rig, "classes", "list")
+        )
+
+
+def test_under_by_a_command_changes_one_source_once_and_export_joins_them(
+    rigs, fleet, operator, tmp_path
+):
+    rig = rigs(fleet, 2)
+    for n, count in enumerate([100, 200, 300]):
+        rig.publish(as_messages(readings(count, seed=n, pump=f"pump-{n}"), n % 2))
+    with working(rig) as worker:
+        rig.drain(worker)
+        (event,) = operator(rig, "classes", "rename", "idle", "rest", "--source", "pump-1")
+        assert (event["event"], event["source"]) == ("renamed", "pump-1")
+        (event,) = operator(rig, "rebaseline", "--source", "pump-2")
+        assert (event["event"], event["source"]) == ("warming", "pump-2")
+        assert "--source" in operator(rig, "classes", "rename", "duty", "work")
+    assert command("export", *rig.address, "-o", tmp_path / "now.skel") == 0  # with no worker
+    sources = Pipeline.load(tmp_path / "now.skel").status()
+    assert [source.readings for source in sources] == [100, 200, 300, 0]
+    assert [source.warming for source in sources] == [False, False, True, False]
+    resting = [s.name for s in sources if "rest" in [info.name for info in s.model.classes]]
+    assert resting == ["pump-1"]
+
+
+def test_a_command_waits_for_a_stopped_service_and_a_malformed_one_is_passed_over(rigs, pump):
+    rig = rigs(pump)
+    serve_all(rig)
+    for junk in (b"not JSON", b'{"id": "x", "command": {"command": "explode"}}', b"[" * 10_000):
+        rig.producer.send(rig.topics.commands, junk).get()
+    with connect(rig.cluster, rig.topics) as service:
+        with pytest.raises(SkelError, match=r"partitions \[0\] have not answered.*will be applied"):
+            service.send(Rename("idle", "rest"), 0.1)
+        with working(rig):
+            assert service.send(Rename("rest", "pause"), 120).error is None
+    results = [e["error"] for e in rig.values(rig.topics.events) if e["event"] == "result"]
+    assert [error and error[:28] for error in results] == ["The message is not a command"] * 3 + [
+        None
+    ] * 2
+
+
+def test_a_command_larger_than_a_message(rigs, pump):
+    rig = rigs(pump)
+    rows = [[value * 1.1 for value in r.values()] for r in readings(15_000)]
+    assert len(json.dumps(rows)) > MAX_MESSAGE_BYTES
+    with working(rig), connect(rig.cluster, rig.topics) as service:
+        (event,) = service.send(Rebaseline(rows), 120).events
+    assert (event.kind, event.readings) == ("ready", 15_000)
+    assert len(rig.read(rig.topics.commands)) > 1
+
+
+def test_a_topic_that_was_never_served_is_named(rigs, pump, operator):
+    assert "No service has run" in operator(rigs(pump), "classes", "list")

@@ -1,0 +1,224 @@
+"""Snapshots, replays, and each refusal to start with its override."""
+
+import dataclasses
+import struct
+
+import numpy as np
+import pytest
+from kafka import OffsetAndMetadata, TopicPartition
+from kafka.admin import ConfigResource, ConfigResourceType
+
+from scripts.rig import pump_model
+from stream_skel import storage
+from stream_skel.errors import SkelError
+from stream_skel.kafka.messages import Fields
+from stream_skel.kafka.snapshots import CHUNK_BYTES, HEAD_KEY
+from stream_skel.kafka.topics import ensure_topics
+from stream_skel.kafka.worker import Worker
+from tests.service.helpers import as_messages, bootstrap, readings, serve_all, working
+
+
+def learnt(rig):
+    return sum(source.readings for pipeline in rig.pipelines() for source in pipeline.status())
+
+
+def offsets(rig):
+    return [d["offset"] for d in rig.values(rig.topics.decisions)]
+
+
+def refused(rig, cause, said, **options):
+    before = len(rig.read(rig.topics.state))
+    with pytest.raises(SkelError, match=f"{said}.*--override {cause}`"), working(rig, **options):
+        pass
+    assert len(rig.read(rig.topics.state)) == before, "a refusal resets nothing"
+
+
+@pytest.fixture
+def served(rigs, pump):
+    """A topic on which 100 readings have been decided, and 10 more wait."""
+    rig = rigs(pump)
+    serve_all(rig, as_messages(readings(100)))
+    rig.publish(as_messages(readings(10)))
+    rig.place = TopicPartition(rig.topics.readings, 0)
+    return rig
+
+
+@pytest.fixture
+def unsaved(monkeypatch):
+    """Workers stop with no last snapshot, as if killed."""
+    monkeypatch.setattr(Worker, "_save_all", lambda _: None)
+
+
+def test_a_snapshot_over_a_megabyte_is_restored(rigs, tmp_path):
+
+    columns = [f"v{j}" for j in range(300)]
+    rows = np.random.default_rng(0).normal(size=(500, 300))
+    rig = rigs(bootstrap(tmp_path / "model", rows[:400], columns), 2)
+    live = [dict(zip(columns, row, strict=True)) for row in rows[400:]]
+    serve_all(rig, as_messages(live, 0) + as_messages(live[:50], 1))
+    assert len(rig.pipelines()[1].part("source:")) > 1 << 20
+    assert max(len(record.value) for record in rig.read(rig.topics.state)) == CHUNK_BYTES
+    serve_all(rig, as_messages(live[50:], 1))
+    novelty = [d["novelty"] for d in rig.values(rig.topics.decisions)]
+    assert novelty[:100] == novelty[100:]
+
+
+def test_only_the_sources_that_changed_are_written(rigs, fleet):
+    rig = rigs(fleet)
+    serve_all(rig)
+    before = len(rig.read(rig.topics.state))
+    serve_all(rig, as_messages(readings(50, pump="pump-2")))
+    assert {r.key for r in rig.read(rig.topics.state)[before:]} == {b"0/source:pump-2", HEAD_KEY}
+
+
+def test_a_replay_reads_labels_as_they_were_first_read(rigs, pump, unsaved):
+    found = []
+    for stops in (False, True):
+        rig = rigs(pump)
+        with working(rig, fields=Fields("mode")) as worker:
+            rig.publish(as_messages(readings(40, mode="idle")))
+            rig.drain(worker)
+        if stops:
+            serve_all(rig)  # with no --label
+        found.append(rig.pipelines()[0].parts())
+    assert found[0] == found[1]
+
+
+def test_aborted_readings_and_markers_are_skipped_and_leave_no_lag(rigs, pump, unsaved):
+    rig = rigs(pump)
+    with rig.cluster.producer(transactional_id=rig.topics.readings) as producer:
+        producer.init_transactions()
+        for end in (producer.commit_transaction, producer.abort_transaction) * 2:
+            producer.begin_transaction()
+            rig.publish(as_messages(readings(10)), producer)
+            end()
+    with working(rig) as worker:
+        worker.wait_for(lambda: rig.reader.end(rig.places(rig.topics.readings)[0]) == 44, "markers")
+        rig.drain(worker)
+    assert offsets(rig) == [*range(10), *range(22, 32)]
+    assert learnt(rig) == 20
+
+
+def test_a_new_group_can_start_at_the_end(rigs, pump):
+    rig = rigs(pump)
+    rig.publish(as_messages(readings(5)))
+    serve_all(rig, from_end=True)
+    serve_all(rig, as_messages(readings(2)), from_end=True)
+    assert offsets(rig) == [5, 6]
+
+
+def _altered(value):
+    return value[:-9] + bytes([value[-9] ^ 1]) + value[-8:]
+
+
+def _newer(value):
+    return value[:8] + struct.pack("<H", storage.FORMAT_VERSION + 1) + value[10:]
+
+
+@pytest.mark.parametrize(
+    ("key", "damage", "said"),
+    [
+        (b"0/source:", _altered, "its part 'source:' at offset .* fails its checksum"),
+        (b"0/source:", lambda value: value[:-100], "its part 'source:' .* was cut"),
+        (b"0/source:", None, "some are missing"),
+        (HEAD_KEY, _newer, "its head at offset .* has format 2"),
+    ],
+)
+def test_a_damaged_snapshot_is_refused_by_name(served, key, damage, said):
+    rig = served
+    saved = rig.read(rig.topics.state)
+    ends = rig.reader.end(TopicPartition(rig.topics.state, 0))
+    latest = {record.key: record.value for record in saved}
+    latest[HEAD_KEY] = storage.encode(storage.decode(latest.pop(HEAD_KEY), "") | {"first": ends})
+    latest[key] = damage and damage(latest[key])
+    for name, value in latest.items():
+        if value:
+            head = rig.producer.send(rig.topics.state, value, name).get().offset
+    checkpoint = f'{{"head": {head}, "replay": 100, "commands": 0}}'
+    rig.reader.admin.alter_group_offsets(
+        rig.topics.group, {rig.place: OffsetAndMetadata(100, checkpoint, -1)}
+    )
+    refused(rig, "unreadable-state", f"partition 0 of {rig.topics.state} cannot be read: .*{said}")
+    serve_all(rig, overrides=["unreadable-state"])
+    assert (offsets(rig), learnt(rig)) == (list(range(110)), 10)
+
+
+def test_a_deleted_state_topic_is_refused(served):
+    served.reader.admin.delete_topics([served.topics.state])
+    with pytest.raises(SkelError, match=r"past the end.*unreadable-state"), working(served):
+        pass
+
+
+def test_another_models_state_is_refused(served, tmp_path):
+    served.model = bootstrap(tmp_path / "other", [[n % 7] for n in range(99)], ["flow"])
+    refused(served, "other-model", "another bootstrap")
+    serve_all(served, overrides=["other-model"])
+    assert (offsets(served), learnt(served)) == (list(range(110)), 10)
+
+
+def test_the_same_seed_bootstrapped_again_is_the_same_model(served, tmp_path):
+    served.model = pump_model(tmp_path / "again")
+    serve_all(served)
+    assert learnt(served) == 110
+
+
+def test_another_groups_state_is_refused(served):
+    topics = dataclasses.replace(served.topics, group=f"{served.topics.group}-new")
+    refused(served, "other-group", f"belongs to the group '{served.topics.group}'", topics=topics)
+    with working(served, topics=topics, overrides=["other-group"]) as worker:
+        worker.wait_for(lambda: worker.metric("readings_total") == 10, "the rest")
+    assert offsets(served) == list(range(110))
+    refused(served, "other-group", "belongs to the group .*-new")
+
+
+def test_lost_offsets_are_refused(served):
+    served.reader.admin.delete_groups([served.topics.group])
+    refused(served, "lost-offsets", "expired or was deleted")
+    serve_all(served, overrides=["lost-offsets"])
+    assert (offsets(served), learnt(served)) == (list(range(110)), 110)
+
+
+@pytest.mark.parametrize("offset", [60, 105])
+def test_moved_offsets_are_refused(served, offset, unsaved):
+    moved = {served.place: OffsetAndMetadata(offset, "", -1)}
+    served.reader.admin.alter_group_offsets(served.topics.group, moved)
+    refused(served, "moved-offsets", f"stands at offset 100.* at {offset}")
+    serve_all(served, overrides=["moved-offsets"])
+    assert offsets(served) == [*range(100), *range(offset, 110)]
+    assert learnt(served) == 210 - offset
+
+
+def test_expired_input_is_refused_only_past_the_snapshot(served):
+    served.reader.admin.delete_records({served.place: 100})
+    serve_all(served)
+    served.publish(as_messages(readings(10)))
+    served.reader.admin.delete_records({served.place: 115})
+    refused(served, "expired-input", "from offset 110.* from 115")
+    serve_all(served, overrides=["expired-input"])
+    assert offsets(served) == [*range(110), *range(115, 120)]
+
+
+@pytest.mark.parametrize(
+    ("topic", "name", "value"),
+    [
+        ("state", "cleanup.policy", "compact,delete"),
+        ("decisions", "max.message.bytes", "100000"),
+    ],
+)
+def test_unsafe_topic_settings_are_refused(served, topic, name, value):
+    resource = ConfigResource(
+        ConfigResourceType.TOPIC, getattr(served.topics, topic), {name: value}
+    )
+    served.reader.admin.alter_configs([resource])
+    refused(served, "topic-settings", f"{topic} needs {name}=")
+    serve_all(served, overrides=["topic-settings"])
+    assert learnt(served) == 110
+
+
+def test_a_state_topic_short_of_partitions_is_refused(rigs, pump):
+    rig = rigs(pump, 2)
+    options = {"num_partitions": 1, "configs": {"cleanup.policy": "compact"}}
+    ensure_topics(rig.reader.admin, {rig.topics.state: options})
+    refused(rig, "topic-settings", "has 1 partitions and needs 2")
+    serve_all(rig, as_messages(readings(3), 1), overrides=["topic-settings"])
+    assert learnt(rig) == 3
