@@ -11,6 +11,7 @@ from stream_skel.clustering.space import LEAST_SPREAD, fill_gaps
 KINDS = ("crisp", "fuzzy", "possibilistic")
 _SAMPLE = 5000  # the starts compete on this many rows
 _TINY = 1e-20
+_ROUNDING = 1e-13  # squared distances this close are equal, or identical rows could be parted
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,8 @@ class Points:
         else:
             squares += centres**2 @ self._present.T
             squares *= self.rows.shape[1] / np.maximum(self._present.sum(axis=1), 1)
-        return np.maximum(squares, _TINY, out=squares)
+        squares[squares < _ROUNDING] = _TINY
+        return squares
 
     def means(self, weights: np.ndarray, fallback: np.ndarray | float) -> np.ndarray:
         """Equations 10 and 12 for `weights` (k, n), with `fallback` where nothing has weight."""
@@ -79,7 +81,7 @@ class Centroids:
         """Equation 9, 11 or 13 for the squared distances (k, n)."""
         nearest = squares.min(axis=0)
         if self.fuzziness == 1:
-            winners = (squares <= nearest * (1 + TIE)).argmax(axis=0)
+            winners = (squares <= nearest * (1 + TIE) + _ROUNDING).argmax(axis=0)
             return (winners == np.arange(len(squares))[:, None]).astype(float)
         power = 1 / (self.fuzziness - 1)
         if self.penalties is not None:
