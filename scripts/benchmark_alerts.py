@@ -9,15 +9,16 @@ header, numeric features and a last column `label`. The exit status is 1 if a ba
 import argparse
 import json
 import sys
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable
-from itertools import pairwise, product
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from scipy.signal import lfilter
 
+from stream_skel.evaluation import paging
 from stream_skel.model.records import STATUSES
 from stream_skel.stream.commands import Rebaseline
 from stream_skel.stream.pipeline import Pipeline
@@ -49,32 +50,13 @@ def decide(pipeline: Pipeline, stream: pd.DataFrame) -> Outcome:
     return pipeline.process(Batch(rows, stream.pump.tolist() if "pump" in stream else None))
 
 
-def spells(labels: pd.Series) -> list[slice]:
-    """The unbroken runs of one fault."""
-    names = labels.to_numpy()
-    edges = [0, *np.flatnonzero(names[1:] != names[:-1]) + 1, len(names)]
-    return [slice(a, b) for a, b in pairwise(edges) if names[a] != "normal"]
+def pages(labels: pd.Series, alerting: np.ndarray) -> paging.Pages:
+    return paging.pages(labels.to_numpy(), alerting, ["normal"], SETTLING)
 
 
-def pages(labels: pd.Series, alerting: np.ndarray) -> Counter[str]:
-    """A fault is caught when an alert opens during it."""
-    opens = np.diff(alerting.astype(int), prepend=0) == 1
-    healthy = np.ones(len(labels), bool)
-    for fault in spells(labels):
-        healthy[fault.start : fault.stop + SETTLING - 1] = False
-    return Counter(
-        caught=sum(bool(opens[fault].any()) for fault in spells(labels)),
-        faults=len(spells(labels)),
-        false_pages=int(opens[healthy].sum()),
-        healthy=int(healthy.sum()),
-        alerting=int(alerting[healthy].sum()),
-    )
-
-
-def summed(counts: list[Counter[str]]) -> Figures:
-    total = sum(counts, Counter())
-    figures = {name: total[name] for name in ("caught", "faults", "false_pages")}
-    return figures | {"healthy_time_alerting": round(total["alerting"] / total["healthy"], 3)}
+def summed(counts: list[paging.Pages]) -> Figures:
+    figures = paging.Pages.total(counts).figures()
+    return {name: value and round(value, 3) for name, value in figures.items()}
 
 
 def skab(data: Path) -> tuple[Pipeline, list[pd.DataFrame]]:
@@ -93,7 +75,8 @@ def attacks(data: Path) -> Figures:
     table = pd.read_csv(data / "kdd99_10pct.csv.gz", nrows=60_000)
     stream = table[7_000:]
     alerting = decide(seeded(table[:7_000]), stream).alerting
-    bursts = [burst for burst in spells(stream.label) if burst.stop - burst.start >= 10]
+    attacked = paging.spells(stream.label, ["normal"])
+    bursts = [burst for burst in attacked if burst.stop - burst.start >= 10]
     return {
         "bursts": len(bursts),
         "bursts_alerting": round(np.mean([alerting[burst].any() for burst in bursts]), 3),
