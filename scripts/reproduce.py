@@ -9,11 +9,13 @@ from collections.abc import Callable
 from pathlib import Path
 
 import reproduce_clustering
+import reproduce_skeletons
 
 # Each part prints its tables and returns whether it reached its bars.
 PARTS: dict[str, Callable[[argparse.Namespace], bool]] = {
     "million": reproduce_clustering.million,  # first, as a child inherits its parent's peak memory
     "wallace-kollias": reproduce_clustering.wallace_kollias,
+    "state": reproduce_skeletons.state,
     "rivals": reproduce_clustering.rivals,
 }
 
