@@ -15,6 +15,7 @@ MAX_MESSAGE_BYTES = 900_000
 """Nothing larger is written: Kafka's default limit is a little over a million."""
 
 _LOGIN_ERRORS = errors.SaslAuthenticationFailedError | errors.UnsupportedSaslMechanismError
+_SILENCE = errors.KafkaTimeoutError | errors.KafkaConnectionError
 _COMMON = {
     "client_id": "stream-skel",
     "bootstrap_timeout_ms": 5_000,
@@ -90,8 +91,6 @@ class Cluster:
             # A client that fails to connect leaves its thread and sockets behind.
             for opened in networks:
                 opened.close()
-            if isinstance(_last_failure.cause, _LOGIN_ERRORS):
-                raise _last_failure.cause from None
             raise
 
     def admin(self) -> KafkaAdminClient:
@@ -106,9 +105,12 @@ class Cluster:
 
     def explain(self, error: errors.KafkaError) -> str:
         """The failure as a fact, a cause and a remedy."""
-        if isinstance(error, _LOGIN_ERRORS):
+        cause = (_last_failure.cause or error) if isinstance(error, _SILENCE) else error
+        # The client often loses the broker's refusal, and sees only that it then hangs up.
+        hung_up = "sasl_mechanism" in self._settings and "socket disconnected" in str(cause)
+        if isinstance(cause, _LOGIN_ERRORS) or hung_up:
             return (
-                f"Kafka at {self.brokers} refused the SASL login. "
+                f"Kafka at {self.brokers} hung up, as it does when it refuses a SASL login. "
                 "Check the mechanism, the user name and the password."
             )
         if isinstance(error, errors.AuthorizationError):
@@ -118,9 +120,9 @@ class Cluster:
                 "Kafka refused the session timeout. Set session_timeout_ms between the broker's "
                 "group.min.session.timeout.ms and group.max.session.timeout.ms."
             )
-        if isinstance(error, errors.KafkaTimeoutError | errors.KafkaConnectionError):
+        if isinstance(error, _SILENCE):
             return (
-                f"Kafka at {self.brokers} does not answer ({_last_failure.cause or error}). "
+                f"Kafka at {self.brokers} does not answer ({cause}). "
                 "Check the address, that the broker is running, and the TLS and SASL settings."
             )
         return f"Kafka at {self.brokers} gave an error ({error})."
@@ -146,8 +148,7 @@ def is_lasting(error: errors.KafkaError) -> bool:
     """Whether only a person can mend the failure, so that trying again is no use."""
     return isinstance(
         error,
-        _LOGIN_ERRORS
-        | errors.AuthorizationError
+        errors.AuthorizationError
         | errors.KafkaConfigurationError
         | errors.InvalidSessionTimeoutError
         | errors.FencedInstanceIdError

@@ -33,11 +33,16 @@ class Ledger:
         self._unsaved: dict[str, _Unsaved] = {}
         self._urgent: set[str] = set()
 
+    def __contains__(self, name: str) -> bool:
+        return name in self._copies
+
     def changed(self, names: Iterable[str], offset: int) -> None:
-        """These parts have learnt messages from `offset` on."""
+        """These parts have learnt messages from `offset` on. One with no copy yet is urgent."""
         since = _Unsaved(offset, self.work, time.monotonic())
         for name in names:
             self._unsaved.setdefault(name, since)
+            if name not in self._copies:
+                self._urgent.add(name)
 
     def hurry(self, names: Iterable[str] | None = None) -> None:
         """These parts, or all that are unsaved, must be in the next commit."""

@@ -79,7 +79,8 @@ class Partition:
         """Learn messages that were answered before, each where its part has not learnt it yet."""
         batch = group.batch
         sources = batch.sources or [None]
-        learnt = [through.get(self.pipeline.part_of(source), 0) for source in sources]
+        # A source is saved with its first reading, so one that has no part was refused.
+        learnt = [through.get(self.pipeline.part_of(source), group.end) for source in sources]
         fresh = np.flatnonzero(batch.position["offset"] >= learnt)
         # Only other rounding, as on another CPU, gives an event here. It has never been published.
         self._untold += self._learn(_rows_of(batch, fresh), group.end).events

@@ -77,12 +77,13 @@ class Restorer:
             raise ModelFileError(f"its head at offset {start} is gone.")
         return record
 
-    def _load(self, record: Record, head: Head) -> Partition:
+    def _load(self, record: Record, head: Head, seed: dict[str, bytes]) -> Partition:
         """The snapshot, brought up to the offset at which deciding goes on."""
         parts = snapshots.decode_parts(self._saved(head.first, record.offset), head)
-        pipeline = Pipeline({part.name: part.data for part, _ in parts})
+        pipeline = Pipeline(seed | {p.name: p.data for p, _ in parts if p.data != seed.get(p.name)})
         through = {part.name: part.through for part, _ in parts}
         ledger = Ledger({part.name: copy for part, copy in parts})
+        del parts  # those that equal the seed's now share its memory
         replay, position, commands = head.replay, head.position, head.commands
         if self.committed and self._checkpoint and self._checkpoint.head == record.offset:
             replay, commands = self._checkpoint.replay, self._checkpoint.commands
@@ -144,7 +145,7 @@ class Restorer:
             )
             return None
         moved = self._check_offsets(record, head)
-        partition = self._load(record, head)
+        partition = self._load(record, head, seed.parts())
         if moved is not None:
             partition.position = self._kept(moved)
         return partition
@@ -169,6 +170,14 @@ class Restorer:
         pipeline, head = seed.fork(self.number), self.reader.end(self._state) - 1
         return Partition(self.topics, self.number, pipeline, Ledger({}), fields, position, 0, head)
 
+    def _save_all(self, partition: Partition, seed: dict[str, bytes]) -> None:
+        """Only the first partition keeps the seed's sources that it has not met, for `export`."""
+        partition.ledger.hurry(
+            name
+            for name, data in partition.pipeline.parts().items()
+            if self.number == 0 or name in partition.ledger or data != seed.get(name)
+        )
+
     def for_worker(self, seed: Pipeline, fields: Fields, from_end: bool) -> Partition:
         """The partition, ready to decide. With no state yet, it starts as a copy of `seed`."""
         try:
@@ -178,8 +187,7 @@ class Restorer:
             partition = None
         partition = partition or self._fresh(seed, fields, from_end)
         if self._overridden or partition.saved_at is None or partition.fields != fields:
-            # No later replay may cross this point.
-            partition.ledger.hurry(partition.pipeline.parts())
+            self._save_all(partition, seed.parts())  # so that no later replay crosses this point
             partition.fields = fields
         partition.pipeline.take_changed()
         partition.committed = self.committed
@@ -212,4 +220,4 @@ class Restorer:
             record, head = self._for_operator()
             if head.group != self.topics.group:
                 raise SkelError(f"{self._title} is the group {head.group!r}'s. Give it as --group.")
-            return self._load(record, head).pipeline
+            return self._load(record, head, {}).pipeline

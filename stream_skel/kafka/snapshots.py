@@ -6,7 +6,7 @@ the container of `storage`, and a part is cut into chunks with the keys `<index>
 """
 
 from collections.abc import Iterable
-from typing import NamedTuple, TypeVar
+from typing import Annotated, NamedTuple, TypeVar
 
 import crc32c
 import msgspec
@@ -21,16 +21,17 @@ CHUNK_BYTES = 512 << 10
 HEAD_KEY = b"head"
 
 T = TypeVar("T")
+Offset = Annotated[int, msgspec.Meta(ge=0, le=2**63 - 1)]
 
 
 class Checkpoint(msgspec.Struct, frozen=True):
     """The metadata of a committed offset."""
 
-    head: int
+    head: Offset
     """The offset of the head in the state topic."""
-    replay: int
+    replay: Offset
     """The first message that some part has not learnt."""
-    commands: int
+    commands: Offset
     """The next command to apply."""
 
 
@@ -41,20 +42,20 @@ class Head(msgspec.Struct, frozen=True):
     model: str
     fields: Fields
     """A replay must read the messages as they were first read."""
-    first: int
+    first: Offset
     """No part is before this offset of the state topic."""
     checksum: int
     """The sum of the parts' CRCs."""
-    position: int
-    replay: int
-    commands: int
+    position: Offset
+    replay: Offset
+    commands: Offset
 
 
 class Part(msgspec.Struct, frozen=True):
     """One part of a pipeline, which has learnt every message before the offset `through`."""
 
     name: str
-    through: int
+    through: Offset
     data: bytes
 
 

@@ -2,17 +2,25 @@ import contextlib
 import itertools
 import json
 import threading
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+from kafka.consumer.fetcher import ConsumerRecord
 
 from scripts.rig import wait_for
 from stream_skel import cli, simulation
+from stream_skel.kafka.ledger import Ledger
+from stream_skel.kafka.messages import Fields
+from stream_skel.kafka.partition import Partition
+from stream_skel.kafka.topics import Topics
+from stream_skel.kafka.transactions import Outbox
 from stream_skel.kafka.worker import Options, Worker
 from stream_skel.monitoring import Monitor
 from stream_skel.stream.pipeline import Pipeline
 from stream_skel.stream.seeding import seed_pipeline
 
+TOPICS = Topics.of("t")
 QUICK = {"STREAM_SKEL_KAFKA_SESSION_TIMEOUT_MS": "2000"}
 
 
@@ -32,6 +40,25 @@ def as_messages(documents, partition=0, key=None):
 def bootstrap(path, rows, columns, labels=None, **options):
     seed_pipeline(np.asarray(rows, float), columns, labels, **options).save(path)
     return path
+
+
+def records(pairs):
+    return [
+        ConsumerRecord("t", 0, 0, n, 1, 0, key, value, [], None, len(key or b""), 0, 0)
+        for n, (key, value) in enumerate(pairs)
+    ]
+
+
+def fresh(model):
+    """A partition with no broker behind it."""
+    pipeline = Pipeline.load(model).fork(0)
+    partition = Partition(TOPICS, 0, pipeline, Ledger({}), Fields("mode", ("note",)), 0, 0, -1)
+    partition.ledger.hurry(pipeline.take_changed())
+    return partition
+
+
+def outbox():
+    return Outbox(defaultdict(lambda: 1))
 
 
 class InProcess:

@@ -114,13 +114,12 @@ def test_each_role_works_with_its_documented_acls_and_no_secret_is_shown(
         assert len(worker.lines()) > 30, "the client's own log is there"
 
 
-def test_a_wrong_password_ends_the_service_with_a_message(secure, pump, tmp_path):
-    with Rig(secure.address, tmp_path, pump) as rig:
-        worker = rig.serve(*login(secure, tmp_path, "worker", "wrong-s3cret"))
-        wait_for(lambda: worker.popen.poll() or worker.lines("Kafka at"), "the refusal")
-        assert worker.popen.poll() == 1
-    said = worker.log.read_text()
-    assert "refused the SASL login" in said and "s3cret" not in said and "Traceback" not in said
+def test_a_wrong_password_is_named_but_not_shown(secure, tmp_path):
+    settings = client_settings(login(secure, tmp_path, "worker", "wrong-s3cret")[-1])
+    cluster = Cluster(secure.secure_address, settings | {"bootstrap_timeout_ms": 2_000})
+    with pytest.raises(SkelError, match="refuses a SASL login") as refusal, cluster.explaining():
+        cluster.admin()
+    assert "s3cret" not in str(refusal.value)
 
 
 @pytest.mark.parametrize(

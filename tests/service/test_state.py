@@ -8,13 +8,14 @@ import pytest
 from kafka import OffsetAndMetadata, TopicPartition
 from kafka.admin import ConfigResource, ConfigResourceType
 
-from scripts.rig import pump_model
+from scripts.rig import pump_model, wait_for
 from stream_skel import storage
 from stream_skel.errors import SkelError
 from stream_skel.kafka.messages import Fields
 from stream_skel.kafka.snapshots import CHUNK_BYTES, HEAD_KEY
 from stream_skel.kafka.topics import ensure_topics
 from stream_skel.kafka.worker import Worker
+from stream_skel.simulation import FEATURES
 from tests.service.helpers import as_messages, bootstrap, readings, serve_all, working
 
 
@@ -63,12 +64,45 @@ def test_a_snapshot_over_a_megabyte_is_restored(rigs, tmp_path):
     assert novelty[:100] == novelty[100:]
 
 
+def test_a_compacted_state_topic_is_restored(rigs, fleet):
+    rig = rigs(fleet)
+    eager = {"cleanup.policy": "compact", "segment.ms": "20", "min.cleanable.dirty.ratio": "0"}
+    ensure_topics(rig.reader.admin, {rig.topics.state: {"num_partitions": 1, "configs": eager}})
+    with working(rig, snapshot_seconds=0.001) as worker:
+        for n in range(8):
+            rig.publish(as_messages(readings(10, seed=n, pump=f"pump-{n % 2}")))
+            rig.drain(worker)
+    before = rig.pipelines()[0].parts()
+    wait_for(
+        lambda: sum(r.key == HEAD_KEY for r in rig.read(rig.topics.state)) <= 3, "the log cleaner"
+    )
+    assert rig.pipelines()[0].parts() == before
+    serve_all(rig, as_messages(readings(10, pump="pump-3")))
+    assert learnt(rig) == 90
+
+
 def test_only_the_sources_that_changed_are_written(rigs, fleet):
     rig = rigs(fleet)
     serve_all(rig)
     before = len(rig.read(rig.topics.state))
     serve_all(rig, as_messages(readings(50, pump="pump-2")))
     assert {r.key for r in rig.read(rig.topics.state)[before:]} == {b"0/source:pump-2", HEAD_KEY}
+
+
+def test_a_partition_saves_the_sources_that_it_meets_and_replays_no_refused_one(
+    rigs, tmp_path, unsaved
+):
+    rows, names = [list(r.values()) for r in readings(300)], ["a", "b", "c"] * 100
+    options = {"sources": names, "by": "pump", "max_sources": 3}
+    rig = rigs(bootstrap(tmp_path / "model", rows, FEATURES, **options), 2)
+    for _ in range(3):
+        serve_all(rig, as_messages(readings(5, pump="b") + readings(1, pump="extra"), 1))
+    assert [sorted(pipeline.parts()) for pipeline in rig.pipelines()] == [
+        ["settings", "source:a", "source:b", "source:c"],
+        ["settings", "source:b"],
+    ]
+    assert learnt(rig) == 15
+    assert [letter["reason"] for letter in rig.values(rig.topics.dead)] == ["source_limit"] * 3
 
 
 def test_a_replay_reads_labels_as_they_were_first_read(rigs, pump, unsaved):
