@@ -251,8 +251,8 @@ class SkeletonClassifier(Operated, base.Classifier):
         """
         table = self._table(X)
         parts = self._observe_table(table, y, skip_empty=False)
-        labels = np.concatenate([_objects(part.labels)[part.codes] for part in parts])
-        status = _objects(STATUSES)[np.concatenate([part.status for part in parts])]
+        labels = np.concatenate([inputs.objects(part.labels)[part.codes] for part in parts])
+        status = inputs.objects(STATUSES)[np.concatenate([part.status for part in parts])]
         novelty = np.concatenate([part.novelty for part in parts])
         return table.frame({"label": labels, "status": status, "novelty": novelty})
 
@@ -272,7 +272,7 @@ class SkeletonClassifier(Operated, base.Classifier):
         register = self._engine.register
         owners = insight.predictions(register.bank, rows)[0]
         return table.series(
-            "label", _objects(register.names)[np.where(owners, owners, register.commonest())]
+            "label", inputs.objects(register.names)[np.where(owners, owners, register.commonest())]
         )
 
     def score_many(self, X: Any, y: Any = None) -> Any:
@@ -293,7 +293,3 @@ class SkeletonClassifier(Operated, base.Classifier):
         except ReadingError as error:
             return str(error)
         return None
-
-
-def _objects(values: Sequence[Any]) -> np.ndarray:
-    return np.fromiter(values, object, len(values))

@@ -15,7 +15,7 @@ from stream_skel.model.register import Register
 from stream_skel.model.rounds import Round
 from stream_skel.model.settings import Settings
 from stream_skel.skeleton import learner
-from stream_skel.skeleton.bank import NONE, TUNE, Bank
+from stream_skel.skeleton.bank import NONE, REFERENCES, TUNE, Bank
 from stream_skel.skeleton.slots import make_room, widen
 
 TUNE[46], TUNE[47], TUNE[48] = 256, 4, 4
@@ -23,8 +23,9 @@ _BYTES_OF_SKELETONS = 1 << 30
 _NO_LABELS = np.empty(0, np.int64)
 
 
-def _sort_key(feature: Feature) -> tuple[str, str]:
-    return type(inputs.plain(feature)).__name__, str(feature)
+def _sort_key(feature: Feature) -> tuple[str, int, str]:
+    name = inputs.plain(feature)
+    return type(name).__name__, name if isinstance(name, int) else 0, str(name)
 
 
 class Engine:
@@ -32,7 +33,9 @@ class Engine:
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.bank = bank = Bank(0, settings.cr_capacity, 16, 8)
+        self.bank = bank = Bank(
+            d=0, K=32, C=16, S=int(TUNE[46]), R=settings.cr_capacity + REFERENCES
+        )
         self.register = Register(bank, settings.max_classes)
         self.cold = True
         """Whether a key never seen before becomes a feature."""
@@ -45,7 +48,7 @@ class Engine:
         head["trust"] = 0.5
         head["patience"], head["next_seeding"], head["persistence"] = 16, TUNE[48], 0.5
         head["threshold"] = head["doubt"] = bank.classes["threshold"] = np.inf
-        bank.resize(S=int(TUNE[46]))
+        head["cr_capacity"] = settings.cr_capacity
         self.set_features(())
 
     def set_features(self, features: Sequence[Feature]) -> None:

@@ -137,11 +137,12 @@ class Table:
             self.columns = list(array_names or range(width))
 
     def _cells(self, places: list[int]) -> np.ndarray:
-        whole = places == list(range(len(self.columns)))
-        if self.is_pandas:
-            return (self.native if whole else self.native.iloc[:, places]).to_numpy()
-        part = self.native if whole else self.native[:, places]
-        return part if isinstance(part, np.ndarray) else part.to_numpy()
+        part = self.native
+        if len(places) < len(self.columns):
+            part = part.iloc[:, places] if self.is_pandas else part[:, places]
+        cells = part if isinstance(part, np.ndarray) else part.to_numpy()
+        in_order = len(places) < len(self.columns) or places == sorted(places)
+        return cells if in_order else cells[:, places]
 
     def rows(self, features: Sequence[Feature]) -> np.ndarray:
         """float64 (n, d) in the order of `features`; a column that is absent is NaN."""
@@ -167,18 +168,13 @@ class Table:
         """A frame of the caller's library, with the caller's index; pandas for an array."""
         if self.is_pandas or isinstance(self.native, np.ndarray):
             import pandas
+            from pandas.api.internals import create_dataframe_from_blocks
 
-            index = self.native.index if self.is_pandas else None
-            return pandas.DataFrame(
-                {
-                    name: pandas.Series(values, index, object, copy=False)
-                    if values.dtype == object
-                    else values
-                    for name, values in columns.items()
-                },
-                index,
-                copy=False,
-            )
+            # The plain constructor takes as long as observing 300 readings, and retypes labels.
+            blocks = [(values[None], np.array([i])) for i, values in enumerate(columns.values())]
+            index = self.native.index if self.is_pandas else pandas.RangeIndex(len(self.native))
+            names = pandas.Index(objects(list(columns)), object, copy=False)
+            return create_dataframe_from_blocks(blocks, index.view(), names)
         import narwhals
 
         lists = {str(name): _one_type(values) for name, values in columns.items()}
@@ -213,21 +209,26 @@ def label_of(y: Any) -> Label | None:
     return y
 
 
-def factorise(y: Iterable[Any], rows: int) -> tuple[np.ndarray, list[Label | None]]:
+def objects(values: Sequence[Any]) -> np.ndarray:
+    return np.fromiter(values, object, len(values))
+
+
+def factorise(y: Any, rows: int) -> tuple[np.ndarray, list[Label | None]]:
     """Each label's place among the distinct labels, and those in order of appearance."""
-    labels = (
-        y.to_list()
-        if hasattr(y, "to_list") and not hasattr(y, "iloc")
-        else np.asarray(y).tolist()
-        if hasattr(y, "dtype")
-        else list(y)
-    )
-    if len(labels) != rows:
-        raise SkelError(f"There are {len(labels):,} labels for {rows:,} rows. Give one a row.")
+    labels = y if hasattr(y, "__len__") else list(y)
+    if isinstance(labels, str) or len(labels) != rows or getattr(labels, "ndim", 1) != 1:
+        raise SkelError(
+            f"Give the labels as a list or a series with one for each of {rows:,} rows."
+        )
     try:
-        places = dict.fromkeys(labels, 0)
+        if hasattr(labels, "factorize"):
+            given, distinct = labels.array.factorize(use_na_sentinel=False)
+            return given.astype(np.int64, copy=False), [
+                label_of(plain(y)) for y in distinct.to_numpy()
+            ]
+        labels = labels.tolist() if isinstance(labels, np.ndarray) else list(labels)
+        places = {label: place for place, label in enumerate(dict.fromkeys(labels))}
     except TypeError:
-        places = dict.fromkeys(map(label_of, labels), 0)
-    distinct = [label_of(label) for label in places]
-    places = dict(zip(places, range(len(places)), strict=True))
-    return np.fromiter(map(places.__getitem__, labels), np.int64, rows), distinct
+        list(map(label_of, labels))  # names the label that cannot be hashed
+        raise
+    return np.fromiter(map(places.__getitem__, labels), np.int64, rows), list(map(label_of, places))

@@ -4,7 +4,7 @@ import numpy as np
 
 from stream_skel.clustering.partition import partition
 from stream_skel.model.register import Register
-from stream_skel.model.seeding import filled
+from stream_skel.model.seeding import chi_square, filled
 from stream_skel.model.settings import Settings
 from stream_skel.skeleton import fission
 from stream_skel.skeleton.bank import KEPT, NONE, TUNE
@@ -74,6 +74,27 @@ for _k, _v in {
     51: 10,
 }.items():
     TUNE[_k] = _v
+TUNE[61] = 1.0
+TUNE[85] = 20
+TUNE[117] = 0.6
+TUNE[116] = -9
+TUNE[114] = 0.2
+TUNE[112] = 1
+TUNE[115] = 1
+TUNE[113] = 1
+TUNE[21] = 12
+TUNE[37] = 4
+TUNE[17] = 1
+TUNE[35] = 4096
+TUNE[111] = 0.33
+TUNE[48] = 6
+TUNE[47] = 7
+TUNE[70] = 0.95
+TUNE[18] = 2
+TUNE[25] = 0.8
+TUNE[45] = 12
+TUNE[59] = 1.3
+TUNE[40] = 24
 T = TUNE
 LOG = []
 _GONE = -2
@@ -93,20 +114,16 @@ class Round:
 
     def split(self) -> bool:
         """Propose the part of a skeleton that has left the rest."""
-        bank, most = self.bank, fission.MOST
-        rows, places, sides = (
-            np.empty((most, self.features)),
-            np.empty(most, np.int64),
-            np.empty(most, np.bool_),
-        )
-        k, count = fission.find_fission(bank, rows, places, sides)
+        bank = self.bank
+        rows, sides = np.empty((fission.MOST, self.features)), np.empty(fission.MOST, np.bool_)
+        k, count = fission.find_fission(bank, self.kinship(), rows, sides)
         if k == NONE:
             return False
-        rows, places, sides = rows[:count], places[:count], sides[:count]
+        rows, sides = rows[:count][::-1], sides[:count][::-1]
         parent = int(bank.skeletons[k]["owner"])
         if T[127]:
             print("split", self.now, self.register.names[parent], count, sides.sum())
-        owner = self.propose(rows[sides], int(bank.kept["time"][places].min()))
+        owner = self.propose(rows[sides], self.now)
         traffic, d = float(bank.skeletons[k]["traffic"]), self.features
         if owner == NONE or bank.skeletons[k]["owner"] != parent:
             return False
@@ -117,10 +134,7 @@ class Round:
             bank.covariances[k] = bank.anchor_covariances[k]
             bank.skeletons[k]["count"] = bank.skeletons[k]["anchored"]
             decompose(bank, k)
-        bank.skeletons[k]["traffic"], bank.skeletons[k]["born"] = (
-            traffic * (1 - sides.mean()),
-            self.now,
-        )
+        bank.skeletons[k]["traffic"] = traffic * (1 - sides.mean())
         # What was kept with the skeleton while it straddled both groups no longer describes it.
         bank.kept["time"][(bank.kept["skeleton"] == k) & (bank.kept["time"] > 0)] = 0
         self.extend(owner, rows[sides], traffic * sides.mean())
@@ -145,7 +159,11 @@ class Round:
         for part in np.argsort(-lateness).tolist():
             slots = others + (parts == part)
             if try_cluster(bank, rows, cr, slots, fewest, results):
-                members = slots == NONE
+                members = (
+                    self.larger_group(rows, slots == NONE)
+                    if results[0]["rejected"] > 0.5
+                    else slots == NONE
+                )
                 if T[127]:
                     self.times = cr["time"][members]
                 if self.settle(
@@ -170,7 +188,13 @@ class Round:
         one_sided = c["rate"] * (self.now + 1 - c["onset"]) > T[63] * c["mirrored"]
         new = not scatter and (
             (c["evidence"] > T[56] and (one_sided or c["rejected"] > 0.5))
-            or (c["detached"] > 0.75 and c["excess"] > 1.5 and one_sided)
+            or (
+                c["detached"] > 0.75
+                and c["excess"] > 1.5
+                and one_sided
+                and not c["seeded"]
+                and c["gain"] > (2 if c["width"] < 2 else 10)
+            )
             or (unbroken and correlated and min(c["rejected"], c["novel"]) > 0.5)
         )
         parent = int(bank.skeletons[int(c["parent"])]["owner"])
@@ -212,19 +236,24 @@ class Round:
             return NONE
         owners, distances = bank.skeletons["owner"][others], np.empty(len(others))
         nearness(bank, rows, others, distances)
-        limit = T[59]
-        if T[110]:
-            known = classes[(classes["serial"] > 0) & (classes["proposed"] == 0)]
-            limit *= max(known["skeletons"].mean(), 1) ** T[110]
+        reach = np.full(len(others), self.kinship())
         if strict:
-            distances[c["onset"] > classes["onset"][owners] + T[67] + T[92] / c["rate"]] *= (
-                limit / T[61]
-            )
-        return (
-            int(owners[distances.argmin()])
-            if distances.min() < (limit if strict else max(limit, T[102]))
-            else NONE
-        )
+            later = c["onset"] > classes["onset"][owners] + T[67] + T[92] / c["rate"]
+            reach[later] = T[61] * chi_square(self.features, 0.01)
+        distances /= reach
+        return int(owners[distances.argmin()]) if distances.min() < 1 else NONE
+
+    def kinship(self) -> float:
+        classes = self.bank.classes
+        known = classes["skeletons"][(classes["serial"] > 0) & (classes["proposed"] == 0)]
+        return float(T[59] * self.head["threshold"] * max(known.sum() / max(len(known), 1), 1))
+
+    def larger_group(self, rows: np.ndarray, members: np.ndarray) -> np.ndarray:
+        places = np.flatnonzero(members)
+        sides = np.empty(len(places), np.bool_)
+        if fission.two_groups(self.bank, NONE, rows[places], sides) ** 2 > self.kinship():
+            members[places[sides == (sides.mean() < 0.5)]] = False
+        return members
 
     def propose(self, rows: np.ndarray, onset: int) -> int:
         bank, register = self.bank, self.register

@@ -72,7 +72,7 @@ def _parts(bank: Bank, rows: np.ndarray, most: int, settings: Settings) -> np.nd
     return parts if gain > cost + TUNE[42] else np.zeros(n, np.int64)
 
 
-def _chi_square(features: int, tail: float) -> float:
+def chi_square(features: int, tail: float) -> float:
     share = 2 / (9 * features)
     return features * max(1 - share - NormalDist().inv_cdf(tail) * math.sqrt(share), 0.1) ** 3
 
@@ -103,7 +103,9 @@ def _held_out(
     for fold in range(folds.max() + 1):
         held = folds == fold
         fit(bank, rows, np.where(held, -1, slots), chosen, True, bool(bank.head["rotation"]))
-        judge_rows(bank, rows, np.flatnonzero(held), records)
+        order = np.flatnonzero(held)
+        order = order[(order * 0.6180339887 % 1).argsort()]  # a seed batch may be sorted by class
+        judge_rows(bank, rows, bank.skeletons["owner"][slots], order, records)
         advance(0.5 + 0.08 * fold)
     return records
 
@@ -197,10 +199,11 @@ def plant(
             # Contiguous folds: neighbours in time are alike, and would vouch for each other.
             folds[members] = np.arange(len(members)) * int(TUNE[41]) // len(members)
     advance(0.5)
-    head["threshold"] = _chi_square(rows.shape[1], settings.false_alarm_rate)
-    head["doubt"] = min(_chi_square(rows.shape[1], DOUBTFUL_SHARE), head["threshold"])
+    head["threshold"] = chi_square(rows.shape[1], settings.false_alarm_rate)
+    head["doubt"] = min(chi_square(rows.shape[1], DOUBTFUL_SHARE), head["threshold"])
     head["stretch"], head["rejections"], head["persistence"] = 1.0, 0.0, _persistence(rows)
     bank.classes["threshold"], false_alarms = 1.0 if calibrate else np.inf, 0.0
+    bank.terms[:], bank.energies[:], bank.emphasis[:], head["trust"] = 0.0, 0.0, 0.0, TUNE[74]
     if calibrate:
         sample = thinned(n, SAMPLE)
         records = _held_out(bank, rows[sample], slots[sample], folds[sample], advance)
@@ -214,7 +217,6 @@ def plant(
     bank.skeletons["traffic"][chosen] *= min(TUNE[35] / n, 1.0)
     bank.classes["core"][present] = sizes[present] * 200 / n
     reprice(bank)
-    bank.terms[:], bank.energies[:], head["trust"] = 0.0, 0.0, TUNE[74]
     if calibrate:
         _keep_references(bank, rows[sample], records)
     for k in chosen:

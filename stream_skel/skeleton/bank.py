@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from stream_skel.skeleton.handle import HandleType, table
+from stream_skel.skeleton.handle import TABLE_WIDTH, HandleType
 from stream_skel.skeleton.lanes import LANES
 
 NONE = 0  # no skeleton, or no class. Skeleton slot 0 is where CR's candidates are tried.
@@ -86,6 +86,7 @@ STATE: dict[str, tuple[Any, str]] = {
     "floor": (np.float64, "w"),
     "bin_start": (np.float64, "d"),
     "bin_scale": (np.float64, "d"),
+    "emphasis": (np.float64, "d"),
     "terms": (np.float32, "dBC"),
     "energies": (np.float32, "dBC"),
     "pooled": (np.float64, "rw"),
@@ -122,7 +123,7 @@ DERIVED: dict[str, tuple[Any, str]] = {
     "residual": (np.float64, "w"),
     "single": (np.float32, "w"),
     "whitened": (np.float32, "w"),
-    "work": (np.float64, "5rw"),
+    "work": (np.float64, "Wrw"),
 }
 LAYOUT = STATE | DERIVED
 TUNE = np.zeros(128)
@@ -195,10 +196,11 @@ for _k, _v in {
     TUNE[_k] = _v
 
 
-def _aligned_zeros(shape: list[int], dtype: Any) -> np.ndarray:
-    """Zeros that start on a cache line, since a vector load across two lines costs double."""
-    block = np.zeros(math.prod(shape) * np.dtype(dtype).itemsize + 64, np.uint8)
-    return np.ndarray(shape, dtype, block, -addressof(c_char.from_buffer(block)) % 64)
+def _aligned_zeros(shape: list[int], dtype: np.dtype) -> tuple[np.ndarray, int]:
+    """Zeros and their address. They start on a cache line: a load across two lines costs double."""
+    block = np.zeros(math.prod(shape) * dtype.itemsize + 64, np.uint8)
+    address = addressof(c_char.from_buffer(block))
+    return np.ndarray(shape, dtype, block, -address % 64), address + -address % 64
 
 
 def padded(length: int, multiple: int = LANES) -> int:
@@ -214,27 +216,29 @@ class Bank:
 
         def __getattr__(self, name: str) -> Any: ...
 
-    def __init__(self, features: int, cr_capacity: int, slots: int, classes: int) -> None:
-        self.sizes = {"5": 5, "S": 0, "B": BINS, "T": 128}
+    def __init__(self, **sizes: int) -> None:
+        self.sizes: dict[str, int] = {}
         self.arrays: dict[str, np.ndarray] = {}
-        self.resize(d=features, R=cr_capacity + REFERENCES, K=padded(slots), C=classes)
-        self.head["cr_capacity"] = cr_capacity
+        self._table, self.address = _aligned_zeros([len(LAYOUT), TABLE_WIDTH], np.dtype(np.int64))
+        self.resize(**sizes, B=BINS, W=5, T=128)
         self.tune[:] = TUNE
 
     def resize(self, **sizes: int) -> None:
-        """Grow the named dimensions. What the arrays hold stays, and the rest is zero."""
-        self.sizes |= sizes
-        self.sizes |= {symbol: padded(self.sizes[symbol]) for symbol in "KC"}
-        self.sizes |= {"r": padded(self.sizes["d"], 4), "w": padded(self.sizes["d"])}
-        for name, (dtype, symbols) in LAYOUT.items():
-            shape, old = [self.sizes[symbol] for symbol in symbols], self.arrays.get(name)
-            if old is None or list(old.shape) != shape:
-                array = self.arrays[name] = _aligned_zeros(shape, dtype)
-                if old is not None:
+        """Change the named dimensions. What the arrays hold stays, and the rest is zero."""
+        new = self.sizes | sizes
+        new |= {"r": padded(new["d"], 4), "w": padded(new["d"])}
+        new |= {"K": padded(new["K"]), "C": padded(new["C"])}
+        changed = {symbol for symbol, size in new.items() if self.sizes.get(symbol) != size}
+        self.sizes = new
+        for row, (name, (dtype, symbols)) in enumerate(LAYOUT.items()):
+            old = self.arrays.get(name)
+            if old is None or not changed.isdisjoint(symbols):
+                shape = [new[symbol] for symbol in symbols]
+                array, address = _aligned_zeros(shape, np.dtype(dtype))
+                if old is not None and old.size:
                     common = tuple(map(slice, map(min, old.shape, shape)))
                     array[common] = old[common]
+                self.arrays[name], self._table[row, : 1 + len(shape)] = array, [address, *shape]
                 setattr(self, name, array if symbols else array[()])
-        self.head["features"] = self.sizes["d"]
+        self.head["features"] = new["d"]
         self.found["current"] = False
-        self._table = table(self.arrays.values())
-        self.address: int = self._table.__array_interface__["data"][0]

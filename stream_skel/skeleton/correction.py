@@ -45,7 +45,7 @@ def weigh(bank: Bank) -> int:
         terms = zeros(bank.terms)
         for i in range(bank.head.features):
             if not np.isnan(bank.x[i]):
-                terms += load(bank.terms, (i, _bin(bank, i), block))
+                terms += load(bank.terms, (i, _bin(bank, i), block)) * (1.0 + bank.emphasis[i])
         store(bank.class_sums, (block,), terms)
     least = shortlist[best].cost + 1e-300
     for place in range(found.listed):
@@ -98,6 +98,8 @@ def correct(bank: Bank, best: int, label: int) -> None:
         for i in range(head.features):
             if not np.isnan(bank.x[i]):
                 middle = _bin(bank, i)
+                slope = total(load(bank.terms, (i, middle, block)) * error)
+                bank.emphasis[i] = min(max(bank.emphasis[i] - bank.tune[114] * slope, -1.0), 20.0)
                 for b in range(max(middle - 1, 0), min(middle + 2, BINS)):
                     at, gradient = (i, b, block), error * (1.0 if b == middle else 0.5)
                     energy = load(bank.energies, at) * bank.tune[73] + gradient * gradient

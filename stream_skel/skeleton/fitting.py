@@ -3,10 +3,20 @@
 import numpy as np
 
 from stream_skel.compiling import inner, kernel
+from stream_skel.skeleton.algebra import blend
 from stream_skel.skeleton.bank import NONE, Bank
+from stream_skel.skeleton.correction import correct, weigh
 from stream_skel.skeleton.disturbance import measure, subtract_mean
-from stream_skel.skeleton.perturbation import absorb, decompose, pool, price, sketch
-from stream_skel.skeleton.search import best_place, search, take
+from stream_skel.skeleton.perturbation import (
+    absorb,
+    decompose,
+    pool,
+    price,
+    prior_weight,
+    sketch,
+    step,
+)
+from stream_skel.skeleton.search import best_of, best_place, search, take
 from stream_skel.skeleton.slots import clear
 
 
@@ -45,6 +55,7 @@ def fit(
     """
     for k in chosen:
         clear(bank, k, bank.skeletons[k].owner, bank.skeletons[k].family)
+    young = NONE
     for turn in range(6):
         for k in chosen:
             bank.skeletons[k].traffic = 0.0
@@ -57,8 +68,17 @@ def fit(
                 owner, skeleton.owner = skeleton.owner, NONE
                 price(bank, k)
                 skeleton.owner = owner
+            elif (
+                axes
+                and last
+                and young != NONE
+                and skeleton.count < bank.tune[113] * prior_weight(bank)
+            ):
+                blend(bank.axes[k], 0.0, bank.axes[young], 1.0)  # both are mostly the prior
+                step(bank, k)
             elif axes and last:
                 decompose(bank, k)
+                young = k if skeleton.count < bank.tune[113] * prior_weight(bank) else young
             else:
                 sketch(bank, k)
         if last:
@@ -66,7 +86,9 @@ def fit(
 
 
 @kernel
-def judge_rows(bank: Bank, rows: np.ndarray, chosen: np.ndarray, out: np.ndarray) -> None:
+def judge_rows(
+    bank: Bank, rows: np.ndarray, owners: np.ndarray, chosen: np.ndarray, out: np.ndarray
+) -> None:
     """Record in `out[n]`, for each chosen row n, how it sits with its best skeleton."""
     for n in chosen:
         take(bank, rows[n])
@@ -77,6 +99,8 @@ def judge_rows(bank: Bank, rows: np.ndarray, chosen: np.ndarray, out: np.ndarray
             entry = bank.shortlist[best]
             kept.skeleton, kept.reach, kept.novelty = entry.skeleton, entry.reach, found.novelty
             kept.distance = min(entry.distance, found.distance)
+            if bank.tune[115] and best_of(bank, owners[n]) >= 0:
+                correct(bank, weigh(bank), owners[n])
 
 
 @kernel

@@ -5,7 +5,7 @@ bank instead keeps a table with each array's address and shape, and a kernel get
 address. The bank owns the arrays, and replaces them only between kernel calls.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numba
@@ -23,12 +23,12 @@ from numba.extending import (
     unbox,
 )
 
-_ROW = 4  # a table row: the address, then up to three lengths
+TABLE_WIDTH = 4  # a table row: the address, then up to three lengths
 _WORD = ir.IntType(64)
 
 
 class HandleType(types.Type):
-    """numba's type for an object with an `address`, the start of its `table`."""
+    """numba's type for an object with an `address`, the start of its table."""
 
     def __init__(self, layout: Mapping[str, tuple[Any, str]]) -> None:
         self.fields = {
@@ -37,14 +37,6 @@ class HandleType(types.Type):
             for kind in [numba.from_dtype(np.dtype(dtype))]
         }
         super().__init__("Bank")
-
-
-def table(arrays: Iterable[np.ndarray]) -> np.ndarray:
-    """The table of `arrays`, which come in the layout's order."""
-    rows = [
-        (array.__array_interface__["data"][0], *array.shape, 0, 0, 0)[:_ROW] for array in arrays
-    ]
-    return np.array(rows, np.int64)
 
 
 @register_model(HandleType)
@@ -72,7 +64,7 @@ class _Attributes(AttributeTemplate):
 @lower_getattr_generic(HandleType)
 def _attribute(context: Any, builder: Any, handle: HandleType, start: Any, name: str) -> Any:
     def word(column: int) -> Any:
-        offset = _ROW * list(handle.fields).index(name) + column
+        offset = TABLE_WIDTH * list(handle.fields).index(name) + column
         value = builder.load(builder.gep(start, [_WORD(offset)]))
         value.set_metadata("invariant.load", builder.module.add_metadata([]))
         return value

@@ -40,6 +40,12 @@ def _decide(bank: Bank) -> tuple[int, int]:
     if found.proposal >= 0:
         rival = bank.shortlist[found.proposal]
         wins = best_place(bank) == found.proposal
+        if (
+            head.persistence > bank.tune[117]
+            and found.known >= 0
+            and found.distance < head.doubt + bank.tune[116] * (head.threshold - head.doubt)
+        ):
+            wins = False
         if (wins or found.novelty > 1.0) and rival.distance <= head.threshold * bank.tune[22]:
             return PROPOSED, found.proposal
         if wins and found.novelty > 1.0:
@@ -150,9 +156,7 @@ def _learn_labelled(bank: Bank, label: int, status: int, place: int) -> None:
     listed = bank.found.listed
     own = best_of(bank, label)
     if own >= 0 and not bank.classes[label].proposed:
-        correct(
-            bank, weigh(bank) if own >= listed or not head.labelled else bank.found.known, label
-        )
+        correct(bank, weigh(bank) if own >= listed else bank.found.known, label)
     head.labelled += 1
     if status != UNKNOWN and place != own:
         _vote(bank, place, label, own)
@@ -213,7 +217,8 @@ def _pace(bank: Bank, k: int) -> float:
     off = total(along) - squared
     skeleton.breadth += (min(off * off / squared, 9.0) - skeleton.breadth) / 64.0
     urgency = min(max((squared - bank.head.features / 64.0) / bank.tune[103], 0.0), 1.0)
-    if skeleton.breadth > bank.tune[33]:
+    if skeleton.breadth > bank.tune[33] and not bank.classes[skeleton.owner].proposed:
+        bank.head.pressure += 0.25 * (skeleton.breadth > 1.8 and urgency > 0.0)
         return bank.tune[34] * (1.0 - urgency)
     return bank.tune[34] + urgency * bank.tune[104]
 

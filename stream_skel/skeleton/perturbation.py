@@ -260,12 +260,22 @@ def follow(bank: Bank, k: int) -> None:
     """
     skeleton, d = bank.skeletons[k], bank.head.features
     weight = skeleton.count + prior_weight(bank)
-    if skeleton.pending < min(weight * bank.tune[13], bank.tune[14] * max(16, d)):
-        return
+    if skeleton.pending >= min(
+        max(weight * bank.tune[13], d * bank.tune[111]), bank.tune[14] * max(16, d)
+    ):
+        step(bank, k)
+
+
+@inner
+def step(bank: Bank, k: int) -> None:
+    skeleton, d = bank.skeletons[k], bank.head.features
+    weight = skeleton.count + prior_weight(bank)
     target(bank, k, bank.work[0])
     _express(bank, k)
     # A young skeleton's own sampling error dwarfs the residual, so it is allowed more.
-    tolerance = bank.tune[15] + bank.tune[16] * d / weight * (1.0 - skeleton.count / MEMORY)
+    tolerance = bank.tune[15] + bank.tune[16] * (d / 16.0) ** bank.tune[112] * d / weight * (
+        1.0 - skeleton.count / MEMORY
+    )
     first_order = False
     for _ in range(int(bank.tune[17])):
         _rotate(bank, k)

@@ -108,8 +108,7 @@ def look(bank: Bank, raw: np.ndarray) -> bool:
         if not 0 <= bank.found.missing < len(raw):
             return False
         search(bank)
-        if bank.head.labelled:
-            bank.found.known = weigh(bank)
+        bank.found.known = weigh(bank)
         bank.found.current = True
     return True
 

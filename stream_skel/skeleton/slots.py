@@ -130,7 +130,7 @@ def make_room(bank: Bank, more: int) -> None:
     """Grow the arrays so that `more` skeletons can start, and the learner one after them."""
     needed = int(bank.head["live"]) + more + 2
     if needed > len(bank.skeletons):
-        bank.resize(K=padded(max(needed, len(bank.skeletons) * 3 // 2)))
+        bank.resize(K=padded(max(needed, len(bank.skeletons) * 2)))
 
 
 @kernel

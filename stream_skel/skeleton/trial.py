@@ -205,4 +205,4 @@ def nearness(bank: Bank, members: np.ndarray, others: np.ndarray, out: np.ndarra
             take(bank, members[n])
             logs += np.log(measure(bank, k)[0] + 1e-9) / len(some)
         take(bank, bank.means[k, : members.shape[1]])
-        out[j] = min(np.exp(logs), bank.tune[64] * measure(bank, NONE)[0]) / bank.head.threshold
+        out[j] = min(np.exp(logs), 4.0 * measure(bank, NONE)[0])
