@@ -8,12 +8,13 @@ import numpy as np
 from river import base
 
 from stream_skel.errors import ReadingError, SkelError
-from stream_skel.model import inputs, insight
+from stream_skel.model import answers, inputs
 from stream_skel.model.engine import Engine
 from stream_skel.model.operated import Operated
 from stream_skel.model.records import STATUSES, Decision, Decisions, Feature, Label
+from stream_skel.model.seeding import silently
 from stream_skel.model.settings import Settings
-from stream_skel.skeleton import learner
+from stream_skel.skeleton import learner, queries
 from stream_skel.skeleton.bank import NONE
 
 Reading = dict[Any, Any]
@@ -131,9 +132,9 @@ class SkeletonClassifier(Operated, base.Classifier):
                 if y is None
                 else inputs.factorise([labels[i] for i in given[usable]], len(rows))
             )
-        engine = Engine(self._settings())
+        engine = Engine(self._settings(), names, warm_up=0)
         engine.register.prefix = self.proposal_prefix
-        engine.bootstrap(names, rows, given, labels, progress or (lambda _: None))
+        engine.bootstrap(rows, given, labels, progress or silently)
         self._engine = engine
         return self
 
@@ -166,12 +167,12 @@ class SkeletonClassifier(Operated, base.Classifier):
     def _predict(self, x: Reading) -> tuple[int, float]:
         engine = self._engine
         try:
-            answer = learner.predict_one(engine.bank, engine.pack(*engine.pick(x)))
+            answer = queries.predict_one(engine.bank, engine.pack(*engine.pick(x)))
             if answer[0] >= 0:
                 return answer
         except _NOT_PLAIN:
             pass
-        owner, novelty = learner.predict_one(
+        owner, novelty = queries.predict_one(
             engine.bank, engine.pack(*inputs.values_of(x, engine.features))
         )
         return max(owner, NONE), novelty
@@ -187,13 +188,13 @@ class SkeletonClassifier(Operated, base.Classifier):
 
     def predict_proba_one(self, x: Reading, **kwargs: Any) -> dict[Any, float]:
         """The probability of each known class."""
-        names, table = insight.probabilities(self._engine.register, self._row(x)[None])
+        names, table = answers.probabilities(self._engine.register, self._row(x)[None])
         return dict(zip(names, table[0].tolist(), strict=True))
 
     def explain_one(self, x: Reading) -> dict[Feature, float]:
         """Each feature's share of the disturbance of the nearest healthy class, largest first."""
         shares = np.zeros(len(self.features), np.float32)
-        learner.explain_row(self._engine.bank, self._row(x), shares)
+        queries.explain_row(self._engine.bank, self._row(x), shares)
         return dict(sorted(zip(self.features, shares.tolist(), strict=True), key=lambda s: -s[1]))
 
     def memberships_one(self, x: Reading) -> dict[Any, float]:
@@ -201,7 +202,7 @@ class SkeletonClassifier(Operated, base.Classifier):
 
         They sum to one less than the number of terms, so they are not probabilities.
         """
-        return insight.memberships(self._engine.register, self._row(x))
+        return answers.memberships(self._engine.register, self._row(x))
 
     def _row(self, x: Reading) -> np.ndarray:
         return np.array(inputs.values_of(x, self.features), np.float64)
@@ -270,7 +271,7 @@ class SkeletonClassifier(Operated, base.Classifier):
         """`predict_one` for each row, as a series."""
         table, rows = self._rows(X)
         register = self._engine.register
-        owners = insight.predictions(register.bank, rows)[0]
+        owners = answers.predictions(register.bank, rows)[0]
         return table.series(
             "label", inputs.objects(register.names)[np.where(owners, owners, register.commonest())]
         )
@@ -278,12 +279,12 @@ class SkeletonClassifier(Operated, base.Classifier):
     def score_many(self, X: Any, y: Any = None) -> Any:
         """`score_one` for each row, as a series."""
         table, rows = self._rows(X)
-        return table.series("novelty", insight.predictions(self._engine.bank, rows)[1])
+        return table.series("novelty", answers.predictions(self._engine.bank, rows)[1])
 
     def predict_proba_many(self, X: Any) -> Any:
         """`predict_proba_one` for each row, as a frame with a column a class."""
         table, rows = self._rows(X)
-        names, probabilities = insight.probabilities(self._engine.register, rows)
+        names, probabilities = answers.probabilities(self._engine.register, rows)
         return table.frame(dict(zip(names, probabilities.T, strict=True)))
 
     def label_refusal(self, label: Any) -> str | None:

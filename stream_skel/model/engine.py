@@ -3,7 +3,7 @@
 import math
 import struct
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,15 +12,16 @@ from stream_skel.model import inputs, seeding
 from stream_skel.model.insight import contrast
 from stream_skel.model.records import Change, Decisions, Feature, Label
 from stream_skel.model.register import Register
-from stream_skel.model.rounds import Round
+from stream_skel.model.rounds import PATIENCE, Round
 from stream_skel.model.settings import Settings
 from stream_skel.skeleton import learner
-from stream_skel.skeleton.bank import NONE, REFERENCES, TUNE, Bank
+from stream_skel.skeleton.bank import NONE, REFERENCES, Bank
+from stream_skel.skeleton.labelled import AGREEING_LABELS
 from stream_skel.skeleton.slots import make_room, widen
 
-TUNE[46], TUNE[47], TUNE[48] = 256, 4, 4
+WARM_UP = 256  # the first readings of a cold start, which serve as its seed batch
+_FIRST_SEEDING, _SEEDING_GROWTH = 6, 7  # until then, rough models are made from those there are
 _BYTES_OF_SKELETONS = 1 << 30
-_NO_LABELS = np.empty(0, np.int64)
 
 
 def _sort_key(feature: Feature) -> tuple[str, int, str]:
@@ -29,27 +30,35 @@ def _sort_key(feature: Feature) -> tuple[str, int, str]:
 
 
 class Engine:
-    """One model's state. It starts cold, with no features; `bootstrap` seeds a fresh one."""
+    """One model's state. With a `warm_up` it starts cold; without, it awaits its `bootstrap`."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        features: Sequence[Feature] = (),
+        slots: int = 16,
+        classes: int = 16,
+        warm_up: int = WARM_UP,
+    ) -> None:
         self.settings = settings
-        self.bank = bank = Bank(
-            d=0, K=32, C=16, S=int(TUNE[46]), R=settings.cr_capacity + REFERENCES
-        )
+        kept = settings.cr_capacity + REFERENCES
+        self.bank = bank = Bank(d=len(features), K=slots, C=classes, S=warm_up, R=kept)
         self.register = Register(bank, settings.max_classes)
-        self.cold = True
+        self.cold = warm_up > 0
         """Whether a key never seen before becomes a feature."""
         self.expected_false_alarms = settings.false_alarm_rate
         self.rounds = 0
         self.round_seconds = 0.0
         head = bank.head
         head["rotation"], head["period"] = settings.disturbance == "rotation", settings.cr_period
-        head["false_alarm_rate"], head["used"], head["stretch"] = settings.false_alarm_rate, 1, 1.0
-        head["trust"] = 0.5
-        head["patience"], head["next_seeding"], head["persistence"] = 16, TUNE[48], 0.5
+        head["false_alarm_rate"], head["cr_capacity"] = (
+            settings.false_alarm_rate,
+            settings.cr_capacity,
+        )
+        head["used"], head["next_seeding"], head["patience"] = 1, _FIRST_SEEDING, PATIENCE
+        head["stretch"], head["trust"], head["persistence"] = 1.0, 0.5, 0.5
         head["threshold"] = head["doubt"] = bank.classes["threshold"] = np.inf
-        head["cr_capacity"] = settings.cr_capacity
-        self.set_features(())
+        self.set_features(features)
 
     def set_features(self, features: Sequence[Feature]) -> None:
         self.features = tuple(features)
@@ -64,59 +73,20 @@ class Engine:
 
     def bootstrap(
         self,
-        features: Sequence[Feature],
         rows: np.ndarray,
         given: np.ndarray,
         labels: list[Label | None],
-        advance: Callable[[float], None],
+        advance: seeding.Progress,
     ) -> None:
-        self.cold = False
-        self.set_features(features)
-        self.bank.resize(d=len(features), S=0)
+        """Row n has the label `labels[given[n]]`, or none if `given` is empty."""
+        features, register = self.features, self.register
         self.bank.order[:] = sorted(range(len(features)), key=lambda i: _sort_key(features[i]))
-        slots = np.array([NONE if y is None else self.class_of(y) for y in labels], np.int64)
+        register.check_room(sum(label is not None for label in labels))
+        slots = np.array([NONE if y is None else register.add(y) for y in labels], np.int64)
         owners = slots[given] if len(given) else np.zeros(len(rows), np.int64)
-        self._seed(rows, owners, advance=advance)
-        self.register.changes.clear()
-
-    def _seed(
-        self,
-        rows: np.ndarray,
-        owners: np.ndarray,
-        final: bool = True,
-        advance: Callable[[float], None] = lambda _: None,
-    ) -> None:
-        """Make coordinates and skeletons from raw rows, in place of any that there are."""
-        bank, register = self.bank, self.register
-        bank.skeletons[:], bank.classes["skeletons"], bank.kept["time"] = 0, 0, 0
-        bank.head["used"], bank.head["live"] = 1, 0
-        if final and not owners.all():
-            seeding.choose_coordinates(bank, rows, None)
-            room = register.room()
-            owners = seeding.find_classes(seeding.placed(bank, rows), owners, room, self.settings)
-            for number in range(1, 1 - min(owners.min(), 0)):
-                name = register.unused("class-", number)[1]
-                owners[owners == -number] = (
-                    register.add(name, unnamed=True) if number <= room else NONE
-                )
-        seeding.choose_coordinates(bank, rows, owners)
-        if not owners.all():
-            rows, owners = rows[owners != NONE], owners[owners != NONE]
-        if not len(rows):
-            return
-        rate = seeding.plant(
-            bank,
-            seeding.placed(bank, rows),
-            owners,
-            self.settings,
-            calibrate=final,
-            advance=advance,
+        self.expected_false_alarms = seeding.seed(
+            register, rows, owners, self.settings, advance=advance
         )
-        if final:
-            self.expected_false_alarms = rate
-            bank.classes["size"] = np.bincount(owners, minlength=len(bank.classes))
-            for slot in register.taken():
-                register.keep_examples(slot, rows[np.flatnonzero(owners == slot)[:3]])
 
     def class_of(self, label: Label) -> int:
         """The class of a label. One never seen before is added."""
@@ -169,8 +139,10 @@ class Engine:
             [],
         )
         start = first = 0
+        changes = out.changes if blame else None
         names: list[Label | None] = []
-        slots = _NO_LABELS
+        slots = np.empty(0, np.int64)
+        outputs = out.codes, out.status, out.novelty, out.flagged, out.blame
         while start < n:
             if names != register.names:
                 names, first = register.names.copy(), len(out.labels) - 1
@@ -180,26 +152,14 @@ class Engine:
                     slots = np.array(
                         [NONE if y is None else lookup(y, learner.NEW_LABEL) for y in labels]
                     )
-            start = learner.observe_rows(
-                bank,
-                rows,
-                given,
-                slots,
-                start,
-                first,
-                out.codes,
-                out.status,
-                out.novelty,
-                out.flagged,
-                out.blame,
-            )
+            start = learner.observe_rows(bank, rows, given, slots, start, first, outputs)
             if bank.head["wanted"]:
-                self.attend(start - 1, out.changes if blame else None)
+                self.attend(start - 1, changes)
             elif start < n:
                 label = labels[given[start]]
                 assert label is not None
                 self.class_of(label)
-                self._report(start, out.changes if blame else None)
+                self._report(start, changes)
         return out
 
     def observe_widening(
@@ -235,15 +195,17 @@ class Engine:
         bank, register, head = self.bank, self.register, self.bank.head
         wanted, head["wanted"] = int(head["wanted"]), 0
         if wanted & learner.WANTS_MERGE:
-            for slot in np.flatnonzero(bank.classes["lead"] >= learner.AGREEING_LABELS).tolist():
+            for slot in np.flatnonzero(bank.classes["lead"] >= AGREEING_LABELS).tolist():
                 register.take_label(slot)
         if wanted & learner.WANTS_SEEDING:
             count = int(head["clock"])
             rows, owners = bank.first_rows[:count], bank.first_labels[:count]
-            head["next_seeding"] = min(count * TUNE[47], len(bank.first_rows))
+            head["next_seeding"] = min(count * _SEEDING_GROWTH, len(bank.first_rows))
             if count == len(bank.first_rows):
                 bank.resize(S=0)
-            self._seed(rows, owners, final=not self.warming)
+            self.expected_false_alarms = seeding.seed(
+                register, rows, owners, self.settings, final=not self.warming
+            )
         if wanted & learner.WANTS_ROUND:
             started = time.perf_counter()
             Round(register, self.settings).hold()
@@ -253,12 +215,15 @@ class Engine:
         self._report(row, changes)
 
     def _report(self, row: int, changes: list[Change] | None) -> None:
+        """Move the register's changes to `changes`, as those of `row`; with None, drop them."""
         register = self.register
-        for change in register.changes if changes is not None else ():
+        fresh, register.changes = register.changes, []
+        if changes is None:
+            return
+        for change in fresh:
             if change.kind == "proposed" and change.name in register.slots:
                 slot = register.slots[change.name]
                 nearest, apart = contrast(register, self.features, slot)
                 size = int(self.bank.classes[slot]["size"])
                 change = change._replace(size=size, nearest=register.names[nearest], apart=apart)
             changes.append(change._replace(row=row))
-        register.changes.clear()

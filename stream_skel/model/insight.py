@@ -5,14 +5,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from stream_skel.model.records import ClassInfo, Drift, Feature, Geometry, Label
+from stream_skel.model.records import ClassInfo, Drift, Feature, Geometry
 from stream_skel.model.register import Register
-from stream_skel.model.seeding import filled
-from stream_skel.skeleton import learner
+from stream_skel.model.sampling import filled
 from stream_skel.skeleton.bank import NONE, Bank
 from stream_skel.skeleton.coordinates import raw_units, slope
-from stream_skel.skeleton.fitting import fit_one, measured
+from stream_skel.skeleton.fitting import measured
 from stream_skel.skeleton.memory import recall_rows
+from stream_skel.skeleton.perturbation import MEMORY
 
 
 def by_feature(bank: Bank, features: Sequence[Feature], values: np.ndarray) -> dict[Feature, float]:
@@ -40,11 +40,9 @@ def contrast(
 ) -> tuple[int, dict[Feature, float]]:
     """The nearest other known class, and the signed standard deviations from it by feature."""
     bank, d = register.bank, len(features)
-    members, owners = register.skeletons(slot), bank.skeletons["owner"]
-    others = np.flatnonzero(
-        (owners != NONE) & (owners != slot) & (bank.classes["proposed"][owners] == 0)
-    )
-    others = others[others != NONE]
+    members, owners = bank.skeletons_of(slot), bank.skeletons["owner"]
+    others = bank.proposed_skeletons(False)
+    others = others[owners[others] != slot]
     if not len(members) or not len(others):
         return NONE, {}
     centre = _weights(bank, members) @ bank.means[members, :d]
@@ -80,7 +78,7 @@ def describe(register: Register, features: Sequence[Feature], slot: int) -> Clas
 
 def drift(register: Register, features: Sequence[Feature], slot: int) -> Drift:
     bank, d = register.bank, len(features)
-    members = register.skeletons(slot)
+    members = bank.skeletons_of(slot)
     members = members[bank.skeletons["anchored"][members] > 0]
     if not len(members):
         return Drift(0.0, 1.0, 0.0, dict.fromkeys(features, 0.0))
@@ -97,15 +95,13 @@ def drift(register: Register, features: Sequence[Feature], slot: int) -> Drift:
     move, now, then = move / scale, now / scale / scale[:, None], then / scale / scale[:, None]
     length = float(move @ move)
     shift = length / math.sqrt(max(move @ then @ move, 1e-12 * length)) if length else 0.0
-    # Ranked eigenvalues pair best when the axes agree; what the overlap lacks of that is the turn.
-    values_now, values_then = np.linalg.eigvalsh(now), np.linalg.eigvalsh(then)
-    lacking = values_now @ values_then - np.vdot(now, then)
-    most = values_now @ values_then - values_now @ values_then[::-1]
-    chance = 0.02 * values_now @ values_then  # near-tied axes have no direction to turn from
-    rotation = math.asin(math.sqrt(min(max(lacking / (most + chance), 0.0), 1.0)))
-    return Drift(
-        shift, math.sqrt(now.trace() / then.trace()), rotation, by_feature(bank, features, move)
-    )
+    # The angle between the two shapes, as seen from the anchor, less what sampling alone gives.
+    relative = np.linalg.solve(then + 1e-9 * np.eye(d), now)
+    tangent = d * np.vdot(relative, relative.T) / relative.trace() ** 2 - 1
+    chance = 1.5 * d * (1 / bank.skeletons["anchored"][members].sum() + 1 / MEMORY)
+    rotation = math.atan(math.sqrt(max(tangent - chance, 0.0)))
+    spread = math.sqrt(max(now.trace(), 0.0) / then.trace())
+    return Drift(shift, spread, rotation, by_feature(bank, features, move))
 
 
 def kept_rows(bank: Bank, places: np.ndarray) -> np.ndarray:
@@ -120,7 +116,7 @@ def cr_places(bank: Bank) -> np.ndarray:
 
 def geometry(register: Register) -> Geometry:
     bank = register.bank
-    members = np.flatnonzero(bank.skeletons["owner"][1:]) + 1
+    members = bank.skeletons_of()
     skeletons, back = bank.skeletons[members], bank.order.argsort()
     axes = bank.axes[members][:, back]
     means = bank.means[members][:, back]
@@ -132,46 +128,3 @@ def geometry(register: Register) -> Geometry:
         covariances=axes * bank.eigenvalues[members][:, None] @ axes.transpose(0, 2, 1),
         cr=filled(kept_rows(bank, cr_places(bank)))[:, back],
     )
-
-
-def predictions(
-    bank: Bank, rows: np.ndarray, classes: int = 0
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each row's best known class (NONE if it cannot be judged), novelty and odds of `classes`."""
-    answers = (
-        np.zeros(len(rows), np.int64),
-        np.zeros(len(rows)),
-        np.zeros((len(rows) * (classes > 0), classes)),
-    )
-    learner.predict_rows(bank, rows, *answers)
-    return answers
-
-
-def probabilities(register: Register, rows: np.ndarray) -> tuple[list[Label], np.ndarray]:
-    """The known classes, and each row's probabilities. A trace of the prior keeps them above 0."""
-    slots = register.taken(proposed=False)
-    odds = predictions(register.bank, rows, len(register.names))[2][:, slots]
-    sizes = register.bank.classes["size"][slots] + 1.0
-    odds += sizes * (1e-4 / max(sizes.sum(), 1))
-    return [register.name(slot) for slot in slots], odds / odds.sum(1, keepdims=True)
-
-
-def memberships(register: Register, row: np.ndarray) -> dict[Label, float]:
-    bank = register.bank
-    rejected = cr_places(bank)
-    rejected = rejected[bank.kept["rides"][rejected] == 0]
-    bank.skeletons[NONE] = 0
-    if len(rejected):
-        bank.skeletons[NONE]["owner"] = register.commonest()
-        fit_one(bank, NONE, kept_rows(bank, rejected), axes=True)
-    disturbances = np.full(len(register.names), np.inf)
-    learner.disturbances(bank, row, disturbances)
-    slots = [*register.taken(), NONE]
-    terms = disturbances[slots]
-    counted = np.isfinite(terms)
-    whole = terms[counted].sum()
-    # With one term, or nothing disturbed, (37) says nothing: each term then has it in full.
-    degrees = 1 - terms / whole if whole > 0 and counted.sum() > 1 else np.ones(len(terms))
-    buffer = register.unused("CR-", 1)[1] if "CR" in register.slots else "CR"
-    names = [*map(register.name, slots[:-1]), buffer]
-    return dict(zip(names, np.where(counted, degrees, 0.0).tolist(), strict=True))

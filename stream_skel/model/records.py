@@ -23,13 +23,12 @@ class Decision(NamedTuple):
 class Change(NamedTuple):
     """A change of the class system that readings or labels brought about.
 
-    `proposed`: `name` is new. `merged`: proposal `name` was a part of `into`, a proposal or a class.
-    `labelled`: labels that agree made proposal `name` the class `into`. `expired`: proposal `name`
+    `proposed`: `name` is new. `labelled`: labels that agree made proposal `name` the class `into`. `expired`: proposal `name`
     gave way at the cap. `added`: a label brought the class `name`.
     """
 
     row: int
-    kind: Literal["proposed", "merged", "labelled", "expired", "added"]
+    kind: Literal["proposed", "labelled", "expired", "added"]
     name: Label
     into: Label | None = None
     size: int = 0
@@ -63,7 +62,7 @@ class Drift:
     spread: float
     """The size now over the size then; 1.0 is unchanged."""
     rotation: float
-    """The turn of the axes, in radians."""
+    """How far the shape has turned or changed, apart from its size, in radians."""
     features: dict[Feature, float]
     """Each feature's signed move, in the anchor's standard deviations, largest first."""
 

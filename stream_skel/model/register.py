@@ -9,7 +9,8 @@ from stream_skel.errors import ReadingError, SkelError
 from stream_skel.model.inputs import label_of
 from stream_skel.model.records import Change, Label
 from stream_skel.skeleton.bank import NONE, Bank
-from stream_skel.skeleton.slots import drop, reprice
+from stream_skel.skeleton.pricing import reprice
+from stream_skel.skeleton.slots import drop
 
 MAX_PASSING_ALIASES = 256
 
@@ -61,9 +62,6 @@ class Register:
         name = self.names[slot]
         assert name is not None
         return name
-
-    def skeletons(self, slot: int) -> np.ndarray:
-        return np.flatnonzero(self.bank.skeletons["owner"][1:] == slot) + 1
 
     def find(self, name: Any) -> int:
         slot = self.slots.get(label_of(name))  # type: ignore[arg-type]
@@ -214,7 +212,7 @@ class Register:
 
     def merge(self, slot: int, into: int, *, for_good: bool = False) -> None:
         """Give a class's skeletons and names to another. Unless `for_good`, it can be undone."""
-        bank, members = self.bank, self.skeletons(slot)
+        bank, members = self.bank, self.bank.skeletons_of(slot)
         gone, heir = bank.classes[slot], bank.classes[into]
         if for_good:
             own = bank.skeletons["family"] == gone["serial"]
@@ -239,7 +237,7 @@ class Register:
 
     def remove(self, slot: int) -> None:
         """Drop a class with its skeletons, its names and the readings kept with it."""
-        for k in self.skeletons(slot):
+        for k in self.bank.skeletons_of(slot):
             drop(self.bank, k, NONE)
         for family in self._families_under(int(self.bank.classes[slot]["serial"])):
             self.examples.pop(family, None)
@@ -278,7 +276,9 @@ class Register:
         bank, families = self.bank, self._families_under(origin.family)
         self.origins.remove(origin)
         slot = self.add(origin.name)
-        members = [k for k in self.skeletons(holder) if bank.skeletons[k]["family"] in families]
+        members = [
+            k for k in self.bank.skeletons_of(holder) if bank.skeletons[k]["family"] in families
+        ]
         bank.skeletons["owner"][members] = slot
         class_, former = bank.classes[slot], bank.classes[holder]
         class_["serial"], class_["first_seen"] = origin.family, origin.first_seen

@@ -9,17 +9,18 @@ from stream_skel.model import seeding
 from stream_skel.model.engine import Engine
 from stream_skel.model.records import Label
 from stream_skel.model.register import Register
+from stream_skel.model.sampling import placed
 from stream_skel.skeleton.bank import NONE
-from stream_skel.skeleton.coordinates import raw_units, slope
+from stream_skel.skeleton.coordinates import raw_units, slope, wake_rows
 from stream_skel.skeleton.fitting import measured
 from stream_skel.skeleton.perturbation import decompose
-from stream_skel.skeleton.slots import anchor, drop, make_room, open_slot
+from stream_skel.skeleton.slots import add_skeleton, anchor, drop
 
 FEWEST_TO_REBASELINE = 30
 
 
 def export_class(register: Register, slot: int) -> dict[str, Any]:
-    bank, members, d = register.bank, register.skeletons(slot), len(register.bank.order)
+    bank, members, d = register.bank, register.bank.skeletons_of(slot), len(register.bank.order)
     means, class_ = bank.means[members, :d], bank.classes[slot]
     return {
         "name": str(register.names[slot]),
@@ -38,7 +39,7 @@ def _covered(register: Register, by: np.ndarray) -> list[int]:
     """The proposals most of whose traffic is on skeletons that lie within those of `by`."""
     bank, covered = register.bank, []
     for slot in register.taken(proposed=True):
-        members = register.skeletons(slot)
+        members = register.bank.skeletons_of(slot)
         centres = np.ascontiguousarray(bank.means[members, : len(bank.order)])
         distances = np.min([measured(bank, k, centres)[0] for k in by], axis=0)
         weights = bank.skeletons["traffic"][members] + 1e-3
@@ -73,7 +74,7 @@ def adopt_class(engine: Engine, exported: dict[str, Any], name: Label) -> None:
     register.check_room(1)
     gain = bank.gain[:d]
     gain[gain == 0] = exported["gain"][gain == 0]
-    means = seeding.placed(bank, np.ascontiguousarray(exported["means"][:, bank.order.argsort()]))
+    means = placed(bank, np.ascontiguousarray(exported["means"][:, bank.order.argsort()]))
     scales = np.divide(
         slope(bank, means), exported["slopes"], out=np.ones((k, d)), where=exported["slopes"] > 0
     )
@@ -83,8 +84,7 @@ def adopt_class(engine: Engine, exported: dict[str, Any], name: Label) -> None:
     register.keep_examples(slot, exported["examples"])
     register.make_way()
     for j in range(k):
-        make_room(bank, 1)
-        new = open_slot(bank, slot, int(bank.classes[slot]["serial"]))
+        new = add_skeleton(bank, slot)
         if new != NONE:
             bank.means[new, :d] = means[j]
             bank.covariances[new, :d, :d] = exported["covariances"][j] * np.outer(
@@ -96,7 +96,7 @@ def adopt_class(engine: Engine, exported: dict[str, Any], name: Label) -> None:
             )
             decompose(bank, new)
             anchor(bank, new)
-    for twin in _covered(register, register.skeletons(slot)):
+    for twin in _covered(register, register.bank.skeletons_of(slot)):
         if twin != slot:
             register.merge(twin, slot, for_good=True)
     if register.slots.get(name, slot) == slot:
@@ -120,13 +120,9 @@ def rebaseline(engine: Engine, rows: np.ndarray) -> None:
         raise SkelError(
             f"A rebaseline needs {FEWEST_TO_REBASELINE} readings, and got {len(rows)}. Give it more."
         )
-    d = len(engine.features)
-    moves = np.nan_to_num(np.abs(rows[:, bank.order] - bank.centre[:d])).max(0)
-    woken = (bank.gain[:d] == 0) & (moves > 1e-15 * np.abs(bank.centre[:d]) + 1e-200)
-    bank.gain[:d][woken] = 15 / moves[woken]
-    rows = seeding.placed(bank, rows)
-    members = np.flatnonzero(bank.skeletons["owner"][1:]) + 1
-    members = members[bank.classes["proposed"][bank.skeletons["owner"][members]] == 0]
+    wake_rows(bank, rows)
+    rows = placed(bank, rows)
+    members = bank.proposed_skeletons(False)
     skeletons = bank.skeletons[members]
     distances, reaches = np.array([measured(bank, k, rows) for k in members]).transpose(1, 0, 2)
     costs, well = reaches * skeletons["factor"][:, None], np.isin(skeletons["owner"], healthy)
@@ -140,7 +136,7 @@ def rebaseline(engine: Engine, rows: np.ndarray) -> None:
     relearnt = np.unique(owners)
     for slot in relearnt:
         register.settle_merges(slot)
-        for k in register.skeletons(slot):
+        for k in register.bank.skeletons_of(slot):
             drop(bank, k, NONE)
     bank.kept["time"][: bank.head["cr_capacity"]] = 0
     engine.expected_false_alarms = seeding.plant(bank, rows, owners, engine.settings)

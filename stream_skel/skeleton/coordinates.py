@@ -12,8 +12,10 @@ from stream_skel.skeleton.bank import BINS, Bank
 from stream_skel.skeleton.lanes import LANES, load, root, store
 
 MAX_VALUE = 1e100
+LEAST_VARIANCE = 1e-5
 _MAX_GAINED = 1e8
-_STRAIGHT = 1e-3  # the gain of a straight feature, in its standard deviations
+_STRAIGHT = 1e-3  # the gain of a straight feature, in its mean deviations from the median
+_BENT = 6.0  # and that of a bent one
 _FIRST_MOVE = 15.0  # u of a constant feature's first other value
 
 
@@ -45,11 +47,11 @@ def place(bank: Bank, raw: np.ndarray) -> int:
 
 
 @inner
-def wake(bank: Bank) -> None:
-    """Give each constant feature that moved in this reading a scale: the size of that move."""
+def wake(bank: Bank, raw: np.ndarray) -> None:
+    """Give each constant feature that moved in the reading just placed a scale: the size of that move."""
     for i in range(bank.head.features):
         if bank.gain[i] == 0.0 and abs(bank.x[i]) > 0.0:
-            bank.gain[i] = _FIRST_MOVE / max(abs(bank.raw[bank.order[i]] - bank.centre[i]), 1e-200)
+            bank.gain[i] = _FIRST_MOVE / max(abs(raw[bank.order[i]] - bank.centre[i]), 1e-200)
 
 
 @kernel
@@ -137,8 +139,15 @@ def _choose(
         n -= 1
     ordered = ordered[:n]
     median = ordered[n // 2] if n else 0.0
-    bank.centre[i], bank.gain[i], bank.amplitude[i], bank.floor[i] = median, 0.0, 1.0, bank.tune[0]
+    bank.centre[i], bank.gain[i], bank.amplitude[i], bank.floor[i] = (
+        median,
+        0.0,
+        1.0,
+        LEAST_VARIANCE,
+    )
     bank.bin_start[i], bank.bin_scale[i] = -(BINS + 1) / 8, 4.0
+    if n == 0:  # never seen, so nothing about it can be strange
+        bank.floor[i] = 1e4
     if n == 0 or ordered[n - 1] - ordered[0] <= 1e-15 * abs(median):
         return
     cut = n // 20
@@ -148,14 +157,11 @@ def _choose(
     for j in range(n):
         width += abs(ordered[min(max(j, cut), n - 1 - cut)] - median) / n
     centre, gain = median, _STRAIGHT / width
-    best = (
-        _fit_of(values, classes, centre, gain, sums) + bank.tune[1] + 4.0 / n
-        if len(classes)
-        else 0.0
-    )
+    best = _fit_of(values, classes, centre, gain, sums) if len(classes) else 0.0
+    best += 0.02 + 4.0 / n  # what a bend must gain, in nats a value
     for option in range(4 if len(classes) else 0):
         trial_centre = ordered[(n // 2, n // 2, n // 50, n - 1 - n // 50)[option]]
-        trial_gain = (bank.tune[2] / 4 if option == 0 else bank.tune[2]) / width
+        trial_gain = (_BENT / 4 if option == 0 else _BENT) / width
         fit = _fit_of(values, classes, trial_centre, trial_gain, sums)
         if fit > best:
             best, centre, gain = fit, trial_centre, trial_gain
@@ -167,14 +173,14 @@ def _choose(
     )
     bank.bin_scale[i] = (BINS - 2) / ((high - low) * bank.amplitude[i] + 1e-3)
     bank.bin_start[i] = low * bank.amplitude[i] - 1.5 / bank.bin_scale[i]
-    # A sensor that reports in steps is never surer than a fraction of its step.
+    # A sensor that reports in steps is never surer than the variance of its rounding.
     step = np.inf
     for j in range(1, n):
         gap = ordered[j] - ordered[j - 1]
         if gap > 1e-6 * width:
             step = min(step, gap)
     step = _bend(median + step, centre, gain)[0] - _bend(median, centre, gain)[0]
-    bank.floor[i] += bank.tune[3] * min(step * bank.amplitude[i], 1.0) ** 2
+    bank.floor[i] += min(step * bank.amplitude[i], 1.0) ** 2 / 12.0
 
 
 @kernel
@@ -183,3 +189,12 @@ def choose(bank: Bank, columns: np.ndarray, ordered: np.ndarray, classes: np.nda
     sums = np.empty((len(bank.classes), 3))
     for i in range(len(columns)):
         _choose(bank, i, columns[i], ordered[i], classes, sums)
+
+
+@kernel
+def wake_rows(bank: Bank, rows: np.ndarray) -> None:
+    """`wake` for raw rows that will be fitted and not observed."""
+    bank.found.current = False
+    for row in rows:
+        place(bank, row)
+        wake(bank, row)

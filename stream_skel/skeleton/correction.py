@@ -1,8 +1,9 @@
 """What labels teach about single features, added to the skeletons' log-odds between classes.
 
 Ellipsoids fit a sharp limit on one feature badly. Each feature is therefore cut into bins, and each
-bin holds a term for each class, learnt by AdaGrad on the log loss. The weight of the skeletons'
-own log-odds is learnt with them. This only chooses among known classes: novelty never reads it.
+bin holds a term for each class, learnt by AdaGrad on the log loss. Each feature's emphasis, and the
+weight of the skeletons' own log-odds, are learnt with them. This only chooses among known classes:
+novelty never reads it.
 """
 
 import numpy as np
@@ -10,6 +11,9 @@ import numpy as np
 from stream_skel.compiling import inner
 from stream_skel.skeleton.bank import BINS, TAILS, Bank
 from stream_skel.skeleton.lanes import LANES, load, root, store, total, zeros
+
+_RATE = 0.1
+_SURE = 0.95  # a label that had this probability teaches nothing
 
 
 @inner
@@ -80,7 +84,7 @@ def correct(bank: Bank, best: int, label: int) -> None:
     for block in range(0, len(errors), LANES):
         store(errors, (block,), 0.0)
     posterior(bank, best, errors)
-    if errors[label] > bank.tune[70]:
+    if errors[label] > _SURE:
         return
     errors[label] -= 1.0
     slope = 0.0
@@ -88,9 +92,7 @@ def correct(bank: Bank, best: int, label: int) -> None:
         entry = bank.shortlist[place]
         if entry.logit > -np.inf:
             slope += errors[entry.owner] * max(head.trust * entry.odds, -10.0)
-    head.trust = min(
-        max(head.trust * np.exp(-bank.tune[71] * min(max(slope, -3.0), 3.0)), 0.05), 2.0
-    )
+    head.trust = min(max(head.trust * np.exp(-0.01 * min(max(slope, -3.0), 3.0)), 0.05), 2.0)
     for block in range(0, len(errors), LANES):
         error = load(errors, (block,))
         if total(error * error) < 1e-4:
@@ -99,13 +101,13 @@ def correct(bank: Bank, best: int, label: int) -> None:
             if not np.isnan(bank.x[i]):
                 middle = _bin(bank, i)
                 slope = total(load(bank.terms, (i, middle, block)) * error)
-                bank.emphasis[i] = min(max(bank.emphasis[i] - bank.tune[114] * slope, -1.0), 20.0)
+                bank.emphasis[i] = min(max(bank.emphasis[i] - 2.0 * _RATE * slope, -1.0), 20.0)
                 for b in range(max(middle - 1, 0), min(middle + 2, BINS)):
                     at, gradient = (i, b, block), error * (1.0 if b == middle else 0.5)
-                    energy = load(bank.energies, at) * bank.tune[73] + gradient * gradient
+                    energy = load(bank.energies, at) * 0.999 + gradient * gradient
                     store(bank.energies, at, energy)
                     store(
                         bank.terms,
                         at,
-                        load(bank.terms, at) - gradient * bank.tune[72] / root(energy + 1.0),
+                        load(bank.terms, at) - gradient * _RATE / root(energy + 1.0),
                     )

@@ -82,9 +82,8 @@ def carry(m: float, present: int, features: int) -> float:
 def measure(bank: Bank, k: int) -> tuple[float, float]:
     """The reading's squared Mahalanobis distance m from skeleton k, and its reach.
 
-    The reach times the skeleton's factor is the cost: prior times Student-t density, to the power
-    -2 / (TAILS + d). With no feature missing it is TAILS + m. Leaves the residual and its
-    whitened form in the bank.
+    The reach times the skeleton's factor is the cost; with no feature missing it is TAILS + m.
+    Otherwise both come from the marginal. Leaves the residual and its whitened form in the bank.
     """
     subtract_mean(bank, k)
     if bank.found.missing == 0:
@@ -99,13 +98,7 @@ def measure(bank: Bank, k: int) -> tuple[float, float]:
 
 
 @inner
-def full_disturbance(m: float, features: int) -> float:
-    """The whole first-order change of mean, eigenvalues and axes, in the Fisher metric."""
-    return np.sqrt(0.5 * (m * m + features))
-
-
-@inner
-def rotation_disturbance(bank: Bank, k: int) -> float:
+def _rotation(bank: Bank, k: int) -> float:
     """Equation 35 of State et al. times N + 1, for the reading that `measure` last saw."""
     d, values, z = bank.head.features, bank.eigenvalues[k], bank.whitened
     turn = 0.0
@@ -117,6 +110,18 @@ def rotation_disturbance(bank: Bank, k: int) -> float:
                 squares += np.float64(z[j]) ** 2 * values[j] / gap**2
         turn += abs(z[i]) * np.sqrt(values[i] * squares)
     return turn / d
+
+
+@inner
+def disturbance(bank: Bank, k: int, m: float) -> float:
+    """The disturbance of skeleton k by the reading that `measure` just found at distance m.
+
+    The full one is the whole first-order change, of mean, eigenvalues and axes, in the Fisher
+    metric and times N + 1.
+    """
+    if bank.head.rotation:
+        return _rotation(bank, k)
+    return np.sqrt(0.5 * (m * m + bank.head.features))
 
 
 @inner

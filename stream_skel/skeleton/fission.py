@@ -11,7 +11,7 @@ from stream_skel.skeleton.algebra import blend
 from stream_skel.skeleton.bank import NONE, RECENT, Bank
 from stream_skel.skeleton.disturbance import measure
 from stream_skel.skeleton.memory import recall
-from stream_skel.skeleton.perturbation import factorise
+from stream_skel.skeleton.pricing import factorise
 from stream_skel.skeleton.search import take
 
 MOST = 80  # recent readings that a skeleton is judged on

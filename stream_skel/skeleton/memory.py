@@ -14,13 +14,25 @@ _RECENT_EVERY, _SLOW_EVERY = 8, 64
 
 
 @inner
-def _keep(bank: Bank, n: int, place: int, rides: bool) -> None:
-    kept, entry = bank.kept[n], bank.shortlist[place]
-    kept.time, kept.skeleton, kept.rides = bank.head.clock + 1, entry.skeleton, rides
-    kept.run, kept.reach, kept.novelty = bank.head.run, entry.reach, bank.found.novelty
+def note(bank: Bank, kept: np.void, place: int) -> None:
+    """Record how the reading sits with the skeleton at `place` in the shortlist."""
+    entry = bank.shortlist[place]
+    kept.skeleton, kept.reach, kept.novelty = entry.skeleton, entry.reach, bank.found.novelty
     kept.distance = min(entry.distance, bank.found.distance)
+
+
+@inner
+def _keep(bank: Bank, n: int, place: int, rides: bool) -> None:
+    kept = bank.kept[n]
+    note(bank, kept, place)
+    kept.time, kept.run, kept.rides = bank.head.clock + 1, bank.head.run, rides
     for i in range(bank.head.features):
-        bank.kept_rows[n, i] = bank.x[i] - rides * bank.means[entry.skeleton, i]
+        bank.kept_rows[n, i] = bank.x[i] - rides * bank.means[kept.skeleton, i]
+
+
+@inner
+def cost_of(bank: Bank, kept: np.void) -> float:
+    return kept.reach * bank.skeletons[kept.skeleton].factor
 
 
 @inner
@@ -89,17 +101,13 @@ def give_back(bank: Bank, places: np.ndarray, rows: np.ndarray, records: np.ndar
         record = records[count]
         take(bank, rows[count])
         search(bank)
-        best = bank.shortlist[best_place(bank)]
-        if (
-            best.skeleton != kept.skeleton or not kept.rides or bank.classes[best.owner].proposed
-        ) and (best.cost < kept.reach * bank.skeletons[kept.skeleton].factor):
-            record.skeleton, record.reach, record.novelty = (
-                best.skeleton,
-                best.reach,
-                bank.found.novelty,
-            )
-            record.distance = min(best.distance, bank.found.distance)
-        if record.distance <= bank.tune[68] * doubt_of(bank, record.skeleton):
+        place = best_place(bank)
+        best = bank.shortlist[place]
+        # A doubtful reading is not judged again by its own known skeleton, which it may have drawn.
+        changed = best.skeleton != kept.skeleton or bank.classes[best.owner].proposed
+        if (changed or not kept.rides) and best.cost < cost_of(bank, kept):
+            note(bank, record, place)
+        if record.distance <= 0.5 * doubt_of(bank, record.skeleton):
             kept.time = 0
         else:
             places[count] = n

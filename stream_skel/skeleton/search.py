@@ -10,12 +10,13 @@ from stream_skel.compiling import inner
 from stream_skel.skeleton.bank import MAX_SLOTS, NONE, TAILS, Bank
 from stream_skel.skeleton.coordinates import place
 from stream_skel.skeleton.correction import weigh
-from stream_skel.skeleton.disturbance import full_disturbance, measure, rotation_disturbance
+from stream_skel.skeleton.disturbance import disturbance, measure
 from stream_skel.skeleton.lanes import LANES, bits, least, lesser, load, store, zeros
-from stream_skel.skeleton.perturbation import FREE, PROPOSED
+from stream_skel.skeleton.pricing import FREE, PROPOSED
 
 _COST_BITS = PROPOSED - MAX_SLOTS
-_OCTAVE = 1 << 23  # what doubling a cost adds to its key
+_SLACK = 2 << 23  # in a key, a cost four times the best one: such a skeleton is not measured
+_MOST_KNOWN, _MOST_PROPOSED = 10, 4
 
 
 @inner
@@ -67,16 +68,16 @@ def _best_between(bank: Bank, lowest: int, end: int, most: int) -> int:
         if key >= end:
             break
         if best < 0 and not rotation:
-            end = min(end, key + int(bank.tune[18] * _OCTAVE))
+            end = min(end, key + _SLACK)
         lowest, k = key + 1, key % MAX_SLOTS
         place_ = _enlist(bank, k)
         entry = bank.shortlist[place_]
         if key < PROPOSED:
-            disturbance = full_disturbance(entry.distance, bank.head.features)
+            disturbed = disturbance(bank, k, entry.distance)
             if rotation:
-                disturbance = entry.cost = rotation_disturbance(bank, k)
-            threshold = bank.classes[bank.skeletons[k].owner].threshold * bank.head.stretch
-            found.novelty = min(found.novelty, disturbance / threshold)
+                entry.cost = disturbed
+            threshold = bank.classes[entry.owner].threshold * bank.head.stretch
+            found.novelty = min(found.novelty, disturbed / threshold)
             found.distance = min(found.distance, entry.distance)
         if best < 0 or entry.cost < bank.shortlist[best].cost:
             best = place_
@@ -89,8 +90,8 @@ def search(bank: Bank) -> None:
     found = bank.found
     found.listed, found.novelty, found.distance = 0, np.inf, np.inf
     _sift(bank)
-    found.known = _best_between(bank, 0, PROPOSED, int(bank.tune[19]))
-    found.proposal = _best_between(bank, PROPOSED, FREE, int(bank.tune[20]))
+    found.known = _best_between(bank, 0, PROPOSED, _MOST_KNOWN)
+    found.proposal = _best_between(bank, PROPOSED, FREE, _MOST_PROPOSED)
     if found.known < 0:
         found.novelty = 0.0
 

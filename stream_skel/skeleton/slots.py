@@ -4,22 +4,25 @@ import numpy as np
 
 from stream_skel.compiling import inner, kernel
 from stream_skel.skeleton.algebra import add_outer, blend
-from stream_skel.skeleton.bank import NONE, Bank, padded
-from stream_skel.skeleton.perturbation import MEMORY, decompose, list_in_sieve, price, publish
+from stream_skel.skeleton.bank import NONE, Bank
+from stream_skel.skeleton.coordinates import LEAST_VARIANCE
+from stream_skel.skeleton.perturbation import MEMORY, decompose
+from stream_skel.skeleton.pricing import price
 
-FAMILY_CAP = 32
+FAMILY_CAP = 12
 
 
 @inner
 def clear(bank: Bank, k: int, owner: int, family: int) -> None:
     """Make slot k an empty skeleton."""
     skeleton = bank.skeletons[k]
-    skeleton.owner, skeleton.family, skeleton.anchored = owner, family, False
+    skeleton.owner, skeleton.family, skeleton.anchored, skeleton.breadth = owner, family, 0, 1.0
     skeleton.count = skeleton.pending = skeleton.traffic = skeleton.doubted = 0.0
-    skeleton.born, skeleton.push, skeleton.breadth = bank.head.clock, 0.0, 1.0
     blend(bank.covariances[k], 0.0, bank.pooled, 0.0)
+    blend(bank.anchor_covariances[k], 0.0, bank.pooled, 0.0)
     for i in range(bank.head.features):
-        bank.means[k, i] = bank.pushes[k, i] = 0.0
+        bank.means[k, i] = bank.anchors[k, i] = bank.pushes[k, i] = 0.0
+    price(bank, k)
 
 
 @kernel
@@ -39,31 +42,32 @@ def drop(bank: Bank, k: int, heir: int) -> None:
 
 
 @inner
+def _in_family(bank: Bank, k: int, family: int) -> bool:
+    return bank.skeletons[k].owner != NONE and bank.skeletons[k].family == family
+
+
+@inner
 def _fold_weakest(bank: Bank, family: int) -> None:
     """Fold a family's least used skeleton into its nearest sibling."""
-    weakest, nearest, least = NONE, NONE, np.inf
+    weakest, nearest, least, means = NONE, NONE, np.inf, bank.means
     for k in range(1, bank.head.used):
-        skeleton = bank.skeletons[k]
-        worth = skeleton.traffic + 0.01 * skeleton.count
-        if skeleton.owner != NONE and skeleton.family == family and worth < least:
+        worth = bank.skeletons[k].traffic + 0.01 * bank.skeletons[k].count
+        if _in_family(bank, k, family) and worth < least:
             weakest, least = k, worth
-    least = np.inf
     for k in range(1, bank.head.used):
-        if bank.skeletons[k].owner != NONE and bank.skeletons[k].family == family and k != weakest:
+        if _in_family(bank, k, family) and k != weakest:
             distance = 0.0
             for i in range(bank.head.features):
-                distance += (
-                    bank.means[weakest, i] - bank.means[k, i]
-                ) ** 2 * bank.sieve_precisions[i, k]
-            if distance < least:
+                distance += (means[weakest, i] - means[k, i]) ** 2 * bank.sieve_precisions[i, k]
+            if nearest == NONE or distance < least:
                 nearest, least = k, distance
     gone, heir = bank.skeletons[weakest], bank.skeletons[nearest]
     share = gone.count / (gone.count + heir.count)
     for i in range(bank.head.features):
-        bank.residual[i] = bank.means[weakest, i] - bank.means[nearest, i]
-        bank.means[nearest, i] += share * bank.residual[i]
-        bank.sieve_means[i, nearest] = bank.means[nearest, i]
-        bank.anchors[nearest, i] += share * (bank.anchors[weakest, i] - bank.anchors[nearest, i])
+        bank.residual[i] = means[weakest, i] - means[nearest, i]
+        means[nearest, i] += share * bank.residual[i]
+        bank.anchors[nearest, i] += share * bank.residual[i]  # a fold is not drift
+        bank.sieve_means[i, nearest] = means[nearest, i]
     blend(bank.covariances[nearest], 1.0 - share, bank.covariances[weakest], share)
     add_outer(bank.covariances[nearest], 1.0, bank.residual, share * (1.0 - share))
     heir.count = min(heir.count + gone.count, MEMORY)
@@ -73,10 +77,10 @@ def _fold_weakest(bank: Bank, family: int) -> None:
 
 
 @inner
-def family_size(bank: Bank, family: int) -> int:
+def _family_size(bank: Bank, family: int) -> int:
     size = 0
     for k in range(1, bank.head.used):
-        size += bank.skeletons[k].owner != NONE and bank.skeletons[k].family == family
+        size += _in_family(bank, k, family)
     return size
 
 
@@ -86,19 +90,19 @@ def open_slot(bank: Bank, owner: int, family: int) -> int:
 
     At a cap the largest family gives one up. The caller has seen to it that the arrays have room.
     """
-    if family_size(bank, family) >= bank.tune[21]:
-        _fold_weakest(bank, family)
-    elif bank.head.live >= bank.head.max_skeletons:
-        largest, most = NONE, 1
+    crowded = family if _family_size(bank, family) >= FAMILY_CAP else NONE
+    if crowded == NONE and bank.head.live >= bank.head.max_skeletons:
+        most = 1
         for k in range(1, bank.head.used):
             skeleton = bank.skeletons[k]
             if skeleton.owner != NONE and bank.classes[skeleton.owner].skeletons > most:
-                size = family_size(bank, skeleton.family)
+                size = _family_size(bank, skeleton.family)
                 if size > most:
-                    largest, most = skeleton.family, size
-        if most == 1:
+                    crowded, most = skeleton.family, size
+        if crowded == NONE:
             return NONE
-        _fold_weakest(bank, largest)
+    if crowded != NONE:
+        _fold_weakest(bank, crowded)
     k = 1
     while k < bank.head.used and bank.skeletons[k].owner != NONE:
         k += 1
@@ -106,40 +110,30 @@ def open_slot(bank: Bank, owner: int, family: int) -> int:
     bank.head.live += 1
     bank.classes[owner].skeletons += 1
     clear(bank, k, owner, family)
-    price(bank, k)
     return k
 
 
 @kernel
 def anchor(bank: Bank, k: int) -> None:
     """Take skeleton k as it is now for the shape that its drift is measured from."""
-    bank.skeletons[k].anchored = max(int(bank.skeletons[k].count), 1)
+    bank.skeletons[k].anchored = max(np.int64(bank.skeletons[k].count), 1)
     blend(bank.anchor_covariances[k], 0.0, bank.covariances[k], 1.0)
     for i in range(bank.head.features):
         bank.anchors[k, i] = bank.means[k, i]
-
-
-@kernel
-def reprice(bank: Bank) -> None:
-    """Renew every skeleton's cost, after a change of priors or owners."""
-    for k in range(1, bank.head.used):
-        price(bank, k)
 
 
 def make_room(bank: Bank, more: int) -> None:
     """Grow the arrays so that `more` skeletons can start, and the learner one after them."""
     needed = int(bank.head["live"]) + more + 2
     if needed > len(bank.skeletons):
-        bank.resize(K=padded(max(needed, len(bank.skeletons) * 2)))
+        most = int(bank.head["max_skeletons"]) + 2
+        bank.resize(K=max(needed, min(len(bank.skeletons) * 2, most)))
 
 
-@kernel
-def republish(bank: Bank) -> None:
-    """Derive all that scoring reads from the state."""
-    for k in range(1, bank.head.used):
-        if bank.skeletons[k].owner != NONE:
-            publish(bank, k)
-        list_in_sieve(bank, k)
+def add_skeleton(bank: Bank, owner: int) -> int:
+    """`open_slot` in the class's own family, with room made for it."""
+    make_room(bank, 1)
+    return open_slot(bank, owner, int(bank.classes[owner]["serial"]))
 
 
 def widen(bank: Bank, first_values: np.ndarray) -> None:
@@ -147,15 +141,10 @@ def widen(bank: Bank, first_values: np.ndarray) -> None:
     old = len(bank.order)
     new = np.arange(old, old + len(first_values))
     bank.resize(d=old + len(new))
-    bank.order[new], bank.centre[new], bank.amplitude[new], bank.floor[new] = (
-        new,
-        first_values,
-        1.0,
-        bank.tune[0],
-    )
+    bank.order[new], bank.centre[new] = new, first_values
+    bank.amplitude[new], bank.floor[new] = 1.0, LEAST_VARIANCE
     bank.first_rows[:, old:] = bank.kept_rows[:, old:] = np.nan
-    bank.pooled[new, new] = bank.covariances[:, new, new] = bank.anchor_covariances[:, new, new] = (
-        1.0
-    )
-    for k in np.flatnonzero(bank.skeletons["owner"][1:]) + 1:
+    bank.pooled[new, new] = 1.0
+    for k in bank.skeletons_of():
+        bank.covariances[k, new, new] = bank.anchor_covariances[k, new, new] = 1.0
         decompose(bank, k)

@@ -3,12 +3,19 @@
 import numpy as np
 
 from stream_skel.compiling import inner, kernel
-from stream_skel.skeleton.bank import NONE, TAILS, Bank, record
+from stream_skel.skeleton.bank import CORRELATED, NONE, TAILS, Bank, record
+from stream_skel.skeleton.deciding import REACH
 from stream_skel.skeleton.disturbance import measure
 from stream_skel.skeleton.fitting import fit
-from stream_skel.skeleton.memory import doubt_of, recall
-from stream_skel.skeleton.perturbation import price, prior_weight
+from stream_skel.skeleton.learner import CORE_MEMORY, TRAFFIC_MEMORY
+from stream_skel.skeleton.memory import cost_of, doubt_of, recall
+from stream_skel.skeleton.perturbation import prior_weight
+from stream_skel.skeleton.pricing import price
 from stream_skel.skeleton.search import take
+
+FEWEST = 10  # members of a candidate
+WIDE = 1.5  # a width that may be that of scatter
+_LEAST_EXCESS = 3.0
 
 CANDIDATE = record(
     "size "  # the readings of CR that it takes from their skeletons: its members
@@ -29,9 +36,10 @@ CANDIDATE = record(
 )
 
 
-@inner
-def _cost(bank: Bank, kept: np.void) -> float:
-    return kept.reach * bank.skeletons[kept.skeleton].factor
+@kernel
+def traffic_at(bank: Bank, rate: float) -> float:
+    """The traffic that a skeleton would have by now, with `rate` of the readings."""
+    return rate * min(TRAFFIC_MEMORY, bank.head.clock + 1000.0)
 
 
 @inner
@@ -44,9 +52,9 @@ def _takes(bank: Bank, kept: np.void, row: np.ndarray, member: bool) -> float:
         grown = m * n / (n - 1.0)
         left_out = grown * n / (n - 1.0) / max(1.0 - grown / (n - 1.0 + prior_weight(bank)), 0.02)
         m, reach = left_out, reach * (TAILS + left_out) / (TAILS + m)
-    if m > bank.tune[22] * bank.head.threshold:
+    if m > REACH * bank.head.threshold:
         return 0.0
-    return _cost(bank, kept) / (reach * bank.skeletons[NONE].factor)
+    return cost_of(bank, kept) / (reach * bank.skeletons[NONE].factor)
 
 
 @inner
@@ -68,8 +76,8 @@ def _refit(
                 out.rate, out.run = out.size / 2.0 / (bank.head.clock + 1 - cr[n].time), cr[n].run
     parent = bank.skeletons[out.parent]
     skeleton.owner, skeleton.family = parent.owner, parent.family
-    fit(bank, rows, slots, spare, False, False)
-    skeleton.traffic = out.rate * min(bank.tune[35], bank.head.clock + 1000.0) * bank.tune[93]
+    fit(bank, rows, slots, spare, False)
+    skeleton.traffic = 0.4 * traffic_at(bank, out.rate)  # it must win by about a nat
     price(bank, NONE)
     d = bank.head.features
     out.width = (skeleton.volume / parent.volume) ** ((TAILS + d) / d / 2.0)
@@ -100,7 +108,7 @@ def _usual_rate(bank: Bank, before: int, row: np.ndarray, out: np.void) -> tuple
                 bank, kept.skeleton
             )
     for c in range(len(cores)):
-        cores[c] = max((bank.classes[c].core + 1.0) / 224.0 / cores[c], bank.tune[69] / old)
+        cores[c] = max((bank.classes[c].core + 1.0) / CORE_MEMORY / cores[c], 0.4 / old)
     owner = bank.skeletons[out.parent].owner
     taken, out.seeded = 0.5, 0  # half a reading, for a region that the reference never saw
     rate = taken * (min(cores[owner], 2.0 / old) if bank.classes[owner].proposed else cores[owner])
@@ -116,18 +124,16 @@ def _usual_rate(bank: Bank, before: int, row: np.ndarray, out: np.void) -> tuple
 
 
 @inner
-def _weigh_evidence(
-    bank: Bank, times: np.ndarray, fewest: int, row: np.ndarray, out: np.void
-) -> None:
+def _weigh_evidence(bank: Bank, times: np.ndarray, row: np.ndarray, out: np.void) -> None:
     """Find the onset from which the members' rate most surely exceeds the usual one."""
-    size, correlated = len(times), bank.head.persistence > bank.tune[23]
+    size, correlated = len(times), bank.head.persistence > CORRELATED
     usual, taken = _usual_rate(bank, times[size // 4], row, out)
     visits, out.evidence, out.onset, since = 0.0, 0.0, times[0], size
     for n in range(size - 1, -1, -1):
         # In a stream that repeats itself, readings close in time are one visit.
         visits += min((times[n] - times[n - 1]) / 50.0, 1.0) if correlated and n else 1.0
         span = bank.head.clock + 1.0 - times[n]
-        if size - n >= fewest and visits > span * usual * bank.tune[57]:
+        if size - n >= FEWEST and visits > span * usual * _LEAST_EXCESS:
             expected = (visits + taken) * span / (span + taken / usual)
             evidence = visits * np.log(visits / expected) + taken * np.log(
                 taken / (visits + taken - expected)
@@ -144,23 +150,20 @@ def try_cluster(
     rows: np.ndarray,
     cr: np.ndarray,
     slots: np.ndarray,
-    fewest: int,
     results: np.ndarray,
 ) -> bool:
     """Try the readings of CR, oldest first, whose slot is NONE; -1 marks others, -2 those gone.
 
-    Leaves the members in `slots`, and fills `results[0]` if there are `fewest` or more.
+    Leaves the members in `slots`, and fills `results[0]` if there are FEWEST or more.
     """
     out, spare, row = results[0], np.zeros(1, np.int64), np.empty(rows.shape[1])
     out.size = 0
     for slot in slots:
         out.size += slot == NONE
     for turn in range(5):
-        if out.size < (fewest if turn else bank.tune[53]):
+        if out.size < (FEWEST if turn else FEWEST // 2):
             return False
-        if turn < bank.tune[55] or (
-            turn < 4 and out.width > bank.tune[95]
-        ):  # a slice of scatter keeps growing
+        if turn < 2 or (turn < 4 and out.width > WIDE):  # a slice of scatter keeps growing
             _refit(bank, rows, cr, slots, spare, out)
     times, size = np.empty(out.size, np.int64), 0
     out.rejected = out.detached = out.novel = out.unbroken = 0.0
@@ -168,11 +171,11 @@ def try_cluster(
         if slots[n] == NONE:
             times[size] = cr[n].time
             out.rejected += (cr[n].distance > bank.head.threshold) / out.size
-            out.detached += (cr[n].distance > bank.tune[58] * bank.head.threshold) / out.size
+            out.detached += (cr[n].distance > 1.5 * bank.head.threshold) / out.size
             out.novel += (cr[n].novelty > 1.0) / out.size
             out.unbroken += (size == 0 or times[size] == times[size - 1] + 1) / out.size
             size += 1
-    _weigh_evidence(bank, times, fewest, row, out)
+    _weigh_evidence(bank, times, row, out)
     out.mirrored, inside, around = 0, 1.0, 0.0
     for n in range(len(cr)):
         if slots[n] == NONE or (
@@ -181,7 +184,7 @@ def try_cluster(
             take(bank, rows[n])
             m = measure(bank, NONE)[0] / bank.head.threshold
             inside += slots[n] == NONE and m <= 1.0
-            around += 1.0 < m <= bank.tune[105]
+            around += 1.0 < m <= 4.0
         if cr[n].skeleton == out.parent and cr[n].time >= out.onset:
             for i in range(len(row)):
                 row[i] = 2.0 * bank.means[out.parent, i] - rows[n, i]
@@ -197,7 +200,7 @@ def try_cluster(
 
 @kernel
 def nearness(bank: Bank, members: np.ndarray, others: np.ndarray, out: np.ndarray) -> None:
-    """How far the candidate is from each of the skeletons `others`, in thresholds."""
+    """How far the candidate is from each of the skeletons `others`: either may hold the other."""
     some = range(0, len(members), max(len(members) // 8, 1))
     for j, k in enumerate(others):
         logs = 0.0

@@ -1,0 +1,146 @@
+"""Thresholds from how the seed batch's rows sit with skeletons that were fitted without them."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from stream_skel.model.sampling import chi_square, thinned
+from stream_skel.model.settings import Settings
+from stream_skel.skeleton.bank import KEPT, NONE, RECENT, REFERENCES, Bank
+from stream_skel.skeleton.fitting import find_axes, fit, hold_out
+from stream_skel.skeleton.unlabelled import DOUBTFUL_SHARE
+
+FOLDS = 5
+_MOST_ROWS = 20_000
+_WILD = 20  # times the distance at which a row is doubtful
+_GOLDEN = (math.sqrt(5) - 1) / 2
+
+
+def assume(bank: Bank, rows: np.ndarray, rate: float) -> None:
+    """Start afresh with a Gaussian's limits, no thresholds and no correction."""
+    head, features = bank.head, rows.shape[1]
+    head["threshold"] = chi_square(features, rate)
+    head["doubt"] = min(chi_square(features, DOUBTFUL_SHARE), head["threshold"])
+    head["stretch"], head["rejections"], head["persistence"] = 1.0, 0.0, _persistence(rows)
+    bank.classes["threshold"] = np.inf
+    bank.terms[:], bank.energies[:], bank.emphasis[:], head["trust"] = 0.0, 0.0, 0.0, 0.5
+
+
+def _persistence(rows: np.ndarray) -> float:
+    if len(rows) < 100:
+        return 0.5
+    now = thinned(len(rows) - 64, 256) + 64
+    gains = np.abs(rows[now] - rows[now - 64]) - np.abs(rows[now] - rows[now - 1])
+    return float(np.sign(np.nansum(gains, 1)).mean() + 1) / 2
+
+
+def _held_out(
+    bank: Bank, rows: np.ndarray, slots: np.ndarray, advance: Callable[[float], None]
+) -> np.ndarray:
+    """A record for each row; that of a class too small to spare a row has no skeleton."""
+    owners, chosen = bank.skeletons["owner"][slots], np.unique(slots)
+    records, folds = np.zeros(len(rows), KEPT), np.full(len(rows), -1)
+    for owner in np.flatnonzero(np.bincount(owners) >= FOLDS):
+        # Contiguous folds: neighbours in time are alike, and would vouch for each other.
+        members = np.flatnonzero(owners == owner)
+        folds[members] = np.arange(len(members)) * FOLDS // len(members)
+    if bank.head["rotation"]:  # as printed, by the rows that the skeletons were fitted to
+        fit(bank, rows, slots, chosen, True)
+        find_axes(bank, chosen)
+    mixed = (np.arange(len(rows)) * _GOLDEN % 1).argsort()  # the batch may be sorted by class
+    for fold in range(folds.max() + 1):
+        held = folds == fold
+        if not bank.head["rotation"]:
+            fit(bank, rows, np.where(held, -1, slots), chosen, True)
+        hold_out(bank, rows, owners, mixed[held[mixed]], records)
+        advance((fold + 1) / FOLDS)
+    return records
+
+
+def _without_glitch(records: np.ndarray, margin: float) -> np.ndarray:
+    """Which held-out records may set the threshold.
+
+    One burst of wild rows is a glitch, and would blind the model. Several show that the classes
+    do stray so: they count, but only up to the limit of wildness.
+    """
+    distances = records["distance"]
+    if len(records) < 50:
+        return np.ones(len(records), bool)
+    typical = int(len(records) * (1 - DOUBTFUL_SHARE))
+    limit = _WILD * np.partition(distances, typical)[typical] + margin
+    wild = distances > limit
+    bursts = wild & (np.convolve(wild, np.ones(5), "same") >= 3)
+    if not (np.diff(np.flatnonzero(bursts)) > 20).any():
+        return ~bursts
+    records["novelty"][bursts] *= limit / distances[bursts]
+    distances[bursts] = limit
+    return np.ones(len(records), bool)
+
+
+def _upper(scores: np.ndarray, tail: float) -> float:
+    """The score that a share `tail` of new readings should exceed.
+
+    Past the last few scores it is extrapolated, as if the logarithms had an exponential tail.
+    """
+    logs = np.sort(np.log(np.maximum(scores, 1e-12), dtype=np.float64))[::-1]
+    rank = tail * (len(logs) + 1)
+    if rank >= 2:
+        return float(np.exp(np.interp(rank - 1, np.arange(len(logs)), logs)))
+    top = min(max(len(logs) // 10, 2), 20)
+    return float(np.exp(logs[1] + (logs[:top] - logs[top]).mean() * math.log(2 / rank)))
+
+
+def _set_thresholds(
+    bank: Bank, records: np.ndarray, owners: np.ndarray, settings: Settings
+) -> None:
+    head, thresholds, rate = bank.head, bank.classes["threshold"], settings.false_alarm_rate
+
+    def threshold(disturbances: np.ndarray) -> float:
+        if head["rotation"]:  # as printed, at most the largest; the tail is too wild to go past it
+            return max(min(_upper(disturbances, rate), disturbances.max()), 1e-9)
+        # Identical rows give distances of 0, and must not make every other reading strange.
+        return max(_upper(disturbances, rate), math.sqrt((1 + head["features"]) / 2))
+
+    head["threshold"] = max(_upper(records["distance"], rate), 1.0)
+    head["doubt"] = min(max(_upper(records["distance"], DOUBTFUL_SHARE), 0.5), head["threshold"])
+    thresholds[:] = threshold(records["novelty"])
+    if settings.by_class:
+        for owner in np.flatnonzero(np.bincount(owners) >= 20):
+            thresholds[owner] = threshold(records["novelty"][owners == owner])
+    records["novelty"] /= thresholds[owners]
+
+
+def calibrate(
+    bank: Bank,
+    rows: np.ndarray,
+    slots: np.ndarray,
+    settings: Settings,
+    advance: Callable[[float], None],
+) -> tuple[np.ndarray, np.ndarray]:
+    """Set the thresholds for placed `rows`, which belong to the skeletons `slots`.
+
+    Returns the rows that were held out and their records. The skeletons must be fitted again.
+    """
+    sample = thinned(len(rows), _MOST_ROWS)
+    bank.classes["threshold"] = 1.0  # so that a novelty is a disturbance
+    records = _held_out(bank, rows[sample], slots[sample], advance)
+    judged = records["skeleton"] != NONE
+    records, sample = records[judged], sample[judged]
+    ordinary = _without_glitch(records, bank.head["threshold"])
+    records, sample = records[ordinary], sample[ordinary]
+    if len(records):
+        _set_thresholds(bank, records, bank.skeletons["owner"][slots[sample]], settings)
+    else:
+        bank.classes["threshold"] = math.sqrt((bank.head["threshold"] ** 2 + rows.shape[1]) / 2)
+    return rows[sample], records
+
+
+def keep_for_reference(bank: Bank, rows: np.ndarray, records: np.ndarray) -> None:
+    sample, start = thinned(len(rows), REFERENCES), int(bank.head["cr_capacity"])
+    sample = sample[np.argsort(np.arange(len(sample)) % 4, kind="stable")]  # all parts in each ring
+    places = slice(start, start + len(sample))
+    records["time"], records["rides"] = -1, True
+    bank.kept[places] = records[sample]
+    bank.kept_rows[places] = rows[sample] - bank.means[records["skeleton"][sample], : rows.shape[1]]
+    bank.head["next_slow"] = len(sample) if len(sample) < REFERENCES - RECENT else 0

@@ -1,0 +1,95 @@
+"""Learning from a reading with a label: absorb it, or start a skeleton where the class has none."""
+
+import numpy as np
+
+from stream_skel.compiling import inner
+from stream_skel.skeleton.algebra import blend
+from stream_skel.skeleton.bank import NONE, Bank
+from stream_skel.skeleton.correction import correct, weigh
+from stream_skel.skeleton.deciding import UNKNOWN
+from stream_skel.skeleton.disturbance import measure
+from stream_skel.skeleton.memory import sample
+from stream_skel.skeleton.perturbation import absorb, decompose, pool
+from stream_skel.skeleton.pricing import price, publish
+from stream_skel.skeleton.search import best_of
+from stream_skel.skeleton.slots import open_slot
+from stream_skel.skeleton.unlabelled import MEAN_MEMORY, calibrate, settle
+
+AGREEING_LABELS = 3  # the lead with which labels name a proposal
+_READINGS_A_FEATURE = 4.0  # that a class must have seen for each skeleton that a miss starts
+
+
+@inner
+def _start_skeleton(bank: Bank, owner: int, parent: int) -> None:
+    """A skeleton at the reading, with its parent's axes until it has readings of its own."""
+    d, mean, family = bank.head.features, bank.work[4, 2], bank.classes[owner].serial
+    if parent != NONE:
+        measure(bank, parent)
+        family = bank.skeletons[parent].family
+    for i in range(d):
+        mean[i] = bank.x[i]
+        if np.isnan(mean[i]):
+            mean[i] = 0.0 if parent == NONE else bank.means[parent, i] + bank.residual[i]
+    k = open_slot(bank, owner, family)
+    if k == NONE:
+        return
+    bank.skeletons[k].count = bank.skeletons[k].traffic = 1.0
+    for i in range(d):
+        bank.means[k, i], bank.eigenvalues[k, i] = mean[i], bank.eigenvalues[parent, i]
+    if parent == NONE:
+        decompose(bank, k)
+    else:
+        blend(bank.axes[k], 0.0, bank.axes[parent], 1.0)
+        publish(bank, k)
+        price(bank, k)
+
+
+@inner
+def _vote(bank: Bank, place: int, label: int, own: int) -> bool:
+    """Count a label toward naming the class at `place`. Returns whether the labels now agree."""
+    owner = bank.shortlist[place].owner
+    class_ = bank.classes[owner]
+    if not class_.unnamed or owner == label or bank.classes[label].proposed:
+        return False
+    if own >= 0:  # a reading that its label's class explains well says nothing about this one
+        rival = bank.shortlist[own]
+        if bank.skeletons[rival.skeleton].count > 20.0 and rival.distance <= bank.head.threshold:
+            return False
+    if class_.lead <= 0:
+        class_.vote, class_.lead = label, 0
+    class_.lead += 1 if class_.vote == label else -2
+    return class_.lead >= AGREEING_LABELS
+
+
+@inner
+def learn_labelled(bank: Bank, label: int, status: int, place: int) -> bool:
+    """Returns whether the labels now agree on the name of a class that had none."""
+    head, found, class_ = bank.head, bank.found, bank.classes[label]
+    head.labelled += 1
+    listed, own = found.listed, best_of(bank, label)
+    agreed = status != UNKNOWN and _vote(bank, place, label, own)
+    k = NONE if own < 0 else bank.shortlist[own].skeleton
+    starts = True
+    if own >= 0:
+        distance = bank.shortlist[own].distance
+        if not class_.proposed:
+            correct(bank, weigh(bank) if own >= listed else found.known, label)
+        sample(bank, own)
+        if own == found.known:
+            calibrate(bank)
+        class_.core += distance <= head.doubt
+        starts = distance > 1.5 * head.threshold or (
+            own != found.known
+            and distance > 0.8 * head.doubt
+            and (class_.skeletons - 1) * _READINGS_A_FEATURE * head.features < class_.size
+        )
+    if starts:
+        _start_skeleton(bank, label, k)
+    else:
+        measure(bank, k)
+        bank.skeletons[k].traffic += 1.0
+        absorb(bank, k, 1.0, 1.0 / min(bank.skeletons[k].count + 1.0, MEAN_MEMORY))
+        settle(bank, k)
+    if head.labelled > head.pooled_at + min(head.pooled_at // 4 + 32, 4096):
+        pool(bank)
+    return agreed

@@ -1,0 +1,101 @@
+"""What scoring reads of a skeleton: its whitener, the factor of its cost, its entry in the sieve.
+
+A cost is prior times Student-t density, to the power -2 / (TAILS + d). The least cost is the
+highest posterior, and comparing costs takes no logarithm.
+"""
+
+import numpy as np
+
+from stream_skel.compiling import inner, kernel
+from stream_skel.skeleton.algebra import whitener
+from stream_skel.skeleton.bank import NONE, TAILS, Bank
+from stream_skel.skeleton.lanes import LANES, load, store, total, zeros
+
+PROPOSED = 1 << 31  # the tag's bit that sorts a proposal's skeletons after the known ones
+FREE = (1 << 32) - 1
+
+
+@inner
+def _list(bank: Bank, k: int) -> None:
+    skeleton = bank.skeletons[k]
+    bank.found.current = False
+    skeleton.factor = skeleton.volume * skeleton.rarity
+    bank.sieve_factors[k] = skeleton.box * skeleton.rarity
+    free = skeleton.owner == NONE or skeleton.count == 0.0
+    bank.tags[k] = FREE if free else k + PROPOSED * bank.classes[skeleton.owner].proposed
+
+
+@inner
+def price(bank: Bank, k: int) -> None:
+    """Renew skeleton k's prior from its recent traffic. A silent one keeps that of one reading."""
+    skeleton = bank.skeletons[k]
+    skeleton.rarity = (skeleton.traffic + 1.0) ** (-2.0 / (TAILS + bank.head.features))
+    _list(bank, k)
+
+
+@inner
+def _root_of_product(values: np.ndarray) -> float:
+    product, logarithm = 1.0, 0.0
+    for value in values:
+        product *= value
+        if not 1e-200 < product < 1e200:
+            product, logarithm = 1.0, logarithm + np.log(product)
+    return np.exp((logarithm + np.log(product)) / (TAILS + len(values)))
+
+
+@inner
+def _enter_sieve(bank: Bank, k: int, variances: np.ndarray) -> None:
+    for i in range(len(variances)):
+        bank.sieve_means[i, k], bank.sieve_precisions[i, k] = bank.means[k, i], 1.0 / variances[i]
+    bank.skeletons[k].box = _root_of_product(variances)
+
+
+@inner
+def publish(bank: Bank, k: int) -> None:
+    """Score skeleton k by its axes and eigenvalues."""
+    d, axes, values = bank.head.features, bank.axes, bank.eigenvalues
+    scales, variances = bank.work[4, 0], bank.work[4, 1]
+    for a in range(d):
+        scales[a] = 1.0 / np.sqrt(values[k, a])
+    for i in range(d):
+        variance = zeros(axes)
+        for block in range(0, len(scales), LANES):
+            row = load(axes, (k, i, block))
+            store(bank.whiteners, (k, i, block), row * load(scales, (block,)))
+            variance += row * row * load(values, (k, block))
+        variances[i] = total(variance)
+    _enter_sieve(bank, k, variances[:d])
+    bank.skeletons[k].volume = _root_of_product(values[k, :d])
+
+
+@inner
+def factorise(bank: Bank, k: int) -> None:
+    """Score skeleton k by Cholesky's factor of the covariance in `work[0]`."""
+    d, factor, variances = bank.head.features, bank.work[1], bank.work[4, 1]
+    for i in range(d):
+        variances[i] = bank.work[0, i, i]
+    _enter_sieve(bank, k, variances[:d])
+    bank.skeletons[k].volume = np.exp(whitener(bank.work[0], d, factor) / (TAILS + d))
+    for i in range(d):
+        for block in range(0, factor.shape[1], LANES):
+            store(bank.whiteners, (k, i, block), load(factor, (i, block)))
+    price(bank, k)
+
+
+@kernel
+def reprice(bank: Bank) -> None:
+    """Renew every skeleton's cost, after a change of traffic or owners."""
+    for k in range(1, bank.head.used):
+        price(bank, k)
+
+
+@kernel
+def republish(bank: Bank) -> None:
+    """Derive all that scoring reads from a state that was just loaded, and change none of it."""
+    for k in range(1, bank.head.used):
+        skeleton = bank.skeletons[k]
+        if skeleton.owner != NONE:
+            volume, box = skeleton.volume, skeleton.box  # another processor may round otherwise
+            publish(bank, k)
+            skeleton.volume, skeleton.box = volume, box
+        _list(bank, k)

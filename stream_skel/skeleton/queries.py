@@ -1,0 +1,60 @@
+"""Questions about a reading that change nothing."""
+
+import numpy as np
+
+from stream_skel.compiling import inner, kernel
+from stream_skel.skeleton.bank import NONE, Bank
+from stream_skel.skeleton.correction import posterior
+from stream_skel.skeleton.disturbance import disturbance, measure, shares
+from stream_skel.skeleton.search import best_of, look
+
+
+@kernel
+def predict_one(bank: Bank, packed: bytes) -> tuple[int, float]:
+    """The best known class of a reading packed as doubles and its novelty; -1 if it is refused."""
+    if not look(bank, np.frombuffer(packed, np.float64)):
+        return -1, 0.0
+    found = bank.found
+    return bank.shortlist[found.known].owner if found.known >= 0 else NONE, found.novelty
+
+
+@kernel
+def predict_rows(
+    bank: Bank, rows: np.ndarray, owners: np.ndarray, novelty: np.ndarray, odds: np.ndarray
+) -> None:
+    """Each row's best known class and novelty and, if `odds` has rows, each class's probability.
+
+    The outputs of a row with no feature are left as they are.
+    """
+    found = bank.found
+    for n in range(len(rows)):
+        if look(bank, rows[n]) and found.known >= 0:
+            owners[n], novelty[n] = bank.shortlist[found.known].owner, found.novelty
+            if len(odds):
+                posterior(bank, found.known, odds[n])
+
+
+@inner
+def explain(bank: Bank, out: np.ndarray) -> None:
+    """Each feature's share of the disturbance of the nearest healthy, or else known, class."""
+    listed, place = bank.found.listed, best_of(bank, NONE)
+    place = bank.found.known if place < 0 else place
+    if place >= 0:
+        shares(bank, bank.shortlist[place].skeleton, out)
+    bank.found.listed = listed
+
+
+@kernel
+def explain_row(bank: Bank, row: np.ndarray, out: np.ndarray) -> None:
+    if look(bank, row):
+        explain(bank, out)
+
+
+@kernel
+def disturbances(bank: Bank, row: np.ndarray, out: np.ndarray) -> None:
+    """Lower each `out[class]` to that class's least disturbance; `out[NONE]` is the spare slot's."""
+    if look(bank, row):
+        for k in range(bank.head.used):
+            if bank.skeletons[k].owner != NONE:
+                owner = bank.skeletons[k].owner if k != NONE else NONE
+                out[owner] = min(out[owner], disturbance(bank, k, measure(bank, k)[0]))
