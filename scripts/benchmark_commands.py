@@ -107,7 +107,8 @@ def serve(args: Namespace) -> None:
     print(
         f"\nAlerting decisions were {found.alerting_share:.1%} of all. The top rate was "
         f"{found.top_rate:,.0f} messages a second. At half of it,\na reading's decision was "
-        f"committed in {1e3 * found.p50:.0f} ms (median) and {1e3 * found.p99:.0f} ms (p99)."
+        f"committed in {1e3 * found.p50:.0f} ms (median) and {1e3 * found.p99:.0f} ms (p99). "
+        f"Restoring\nthe partition, snapshot and replay, took {found.restore:.2f} s."
     )
 
 

@@ -65,7 +65,7 @@ def _growth(features: int, classes: int, readings: int) -> list[str]:
 def scale(args: Namespace) -> None:
     readings = sized(args, _READINGS)
     cases = [
-        *((features, _CLASSES, readings) for features in WIDTHS),
+        *((width, _CLASSES, readings if width <= 128 else readings // 4) for width in WIDTHS),
         *((_FEATURES, classes, readings) for classes in (2, 50, 200)),
         (_FEATURES, _CLASSES, 10 * readings),
     ]

@@ -66,7 +66,7 @@ def assess(sources: Sources, plan: Plan, progress: Progress = lambda _: None) ->
         found.notes.append(f"Left out, with under {_LEAST_READINGS} readings: {listed(short)}.")
     largest = dict(sorted(usable.items(), key=lambda item: -len(item[1]))[:_SAMPLED_SOURCES])
     if len(largest) < len(usable):
-        found.notes.append(f"Only live and alerts use every source; the rest {listed(largest)}.")
+        found.notes.append(f"Trials other than live and alerts use only {listed(largest)}.")
     if plan.in_order:
         _in_order(usable, plan, found, lambda done: progress(0.4 * done))
     start = 0.4 * plan.in_order

@@ -20,7 +20,7 @@ _ARRIVALS = (0.2, 0.6)  # the first and last new class arrive this far into the 
 def listed(labels: Iterable[Any]) -> str:
     """The first few, for a message."""
     shown = [repr(label) for label in islice(labels, 11)]
-    return ", ".join(shown[:10]) + "..." * (len(shown) > 10)
+    return ", ".join(shown[:10]) + " and more" * (len(shown) > 10)
 
 
 @dataclass(frozen=True)
