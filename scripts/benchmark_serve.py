@@ -165,7 +165,7 @@ def _latencies(rig: Rig, warm: list[Input], messages: list[Input], rate: float) 
     done = threading.Event()
 
     def watch() -> None:
-        with contextlib.closing(Reader(rig.cluster, rig.topics.group)) as reader:
+        with contextlib.closing(Reader(rig.cluster, rig.topics)) as reader:
             while not done.wait(_TICK):
                 end = reader.end(place)
                 seen.append((time.perf_counter(), end))

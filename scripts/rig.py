@@ -138,7 +138,7 @@ class Rig:
         self.folder, self.model, self.partitions = folder, model, partitions
         self.environment: dict[str, str] = {}
         self.workers: list[Process] = []
-        self.reader = Reader(self.cluster, self.topics.group)
+        self.reader = Reader(self.cluster, self.topics)
         ensure_topics(self.reader.admin, {self.topics.readings: {"num_partitions": partitions}})
         self.producer = self.cluster.producer(linger_ms=5)
 

@@ -84,13 +84,14 @@ class Decoder:
         kinds = [float | None] * len(features) + [Any] * len(others)
         # msgspec can pick the fields itself unless some are nested, repeated or need escaping.
         flat = len(set(names)) == len(names) and not re.search(r'[."\\\0-\x1f]', "".join(names))
-        self._reading: Any = msgspec.defstruct(
+        reading: Any = msgspec.defstruct(
             "Reading",
             [(key, kind, None) for key, kind in zip(keys, kinds, strict=True)],
             rename=keys if flat else None,
             gc=False,
         )
-        self._typed = flat and msgspec.json.Decoder(self._reading | list[self._reading]).decode
+        self._reading = reading
+        self._typed = flat and msgspec.json.Decoder(reading | list[reading]).decode
 
     def decode(self, value: bytes | None, refusals: Refusals, row: int) -> Any:
         """A reading or a list of them. A refused one is noted, the first being at `row`."""

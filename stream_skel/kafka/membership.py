@@ -4,6 +4,7 @@ from kafka import ConsumerGroupMetadata, ConsumerRebalanceListener, TopicPartiti
 from kafka.structs import MemberState
 
 from stream_skel.kafka.cluster import Cluster
+from stream_skel.kafka.fetching import shorten
 from stream_skel.kafka.reader import Record
 from stream_skel.kafka.topics import Topics
 
@@ -20,7 +21,7 @@ class Membership(ConsumerRebalanceListener):
 
     def __init__(self, cluster: Cluster, topics: Topics) -> None:
         self._topic = topics.readings
-        self._consumer = cluster.consumer(group_id=topics.group)
+        self._consumer = shorten(cluster.consumer(group_id=topics.group), topics.readings)
         self._consumer.subscribe([topics.readings], listener=self)
         self._consumer.partitions_for_topic(self._topic)  # or the first assignment is of nothing
         self._assigned: set[int] | None = None

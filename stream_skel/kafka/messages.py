@@ -121,7 +121,7 @@ def unpack(records: list[Record], settings: Settings, fields: Fields) -> Iterato
     for record in records:
         readings = group.readings
         try:
-            if record.serialized_key_size > MAX_KEY_BYTES:
+            if record.key and len(record.key) > MAX_KEY_BYTES:
                 raise RefusedError("too_large", f"The key has over {MAX_KEY_BYTES:,} bytes.")
             found = decode(record.value, group.refusals, len(readings))
         except RefusedError as refusal:

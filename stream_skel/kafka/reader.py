@@ -8,23 +8,26 @@ from typing import Any
 from kafka import OffsetAndMetadata, OffsetSpec, TopicPartition, errors
 
 from stream_skel.kafka.cluster import REQUEST_SECONDS, Cluster
+from stream_skel.kafka.fetching import shorten
+from stream_skel.kafka.topics import Topics
 
 Record = Any
-"""kafka-python's ConsumerRecord."""
+"""kafka-python's ConsumerRecord; a reading's has only a part of it (see `fetching`)."""
 
 
 class Reader:
     """A consumer for snapshots, replays and commands. It calls `tick` often while it waits."""
 
-    def __init__(self, cluster: Cluster, group: str, tick: Callable[[], None] = lambda: None):
+    def __init__(self, cluster: Cluster, topics: Topics, tick: Callable[[], None] = lambda: None):
         with contextlib.ExitStack() as opened:
             self.admin = opened.enter_context(cluster.admin())
             self._consumer = cluster.consumer(
-                group_id=group,
+                group_id=topics.group,
                 group_instance_id=None,
                 fetch_max_wait_ms=10,  # a waiting fetch holds up the next request
             )
             opened.pop_all()
+        shorten(self._consumer, topics.readings)
         # What another producer left open ends within its timeout and the broker's next sweep.
         self._patience = cluster.transaction_seconds + REQUEST_SECONDS
         self._tick = tick

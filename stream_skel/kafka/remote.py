@@ -94,5 +94,5 @@ class Remote:
 @contextlib.contextmanager
 def connect(cluster: Cluster, topics: Topics) -> Iterator[Remote]:
     """The service, until the block ends. A Kafka failure in the block becomes a SkelError."""
-    with cluster.explaining(), contextlib.closing(Reader(cluster, topics.group)) as reader:
+    with cluster.explaining(), contextlib.closing(Reader(cluster, topics)) as reader:
         yield Remote(cluster, topics, reader)

@@ -87,9 +87,12 @@ def prepare(
     ensure_topics(admin, {topics.readings: {"num_partitions": partitions}})
     found = partitions_of(admin, topics.readings)
     count = len(found)
-    usual = {"num_partitions": count, "replication_factor": len(found[0]["replica_nodes"])}
+    usual: dict[str, Any] = {
+        "num_partitions": count,
+        "replication_factor": len(found[0]["replica_nodes"]),
+    }
     output = usual | {"configs": {"cleanup.policy": "delete"}}
-    wanted = {
+    wanted: dict[str, dict[str, Any]] = {
         **dict.fromkeys([topics.decisions, topics.events, topics.dead], output),
         topics.commands: usual | {"num_partitions": 1, "configs": _KEPT_FOR_EVER},
         topics.state: usual | {"configs": _COMPACTED},

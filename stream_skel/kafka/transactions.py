@@ -38,7 +38,7 @@ def send_all(producer: KafkaProducer, place: TopicPartition, messages: list[Mess
 
     `send` takes five times as long as encoding the record, in checks, locks and a future. A batch
     is accepted or refused whole, so only the message that opens one goes through `send`, and the
-    rest go straight into it. That uses the client's internals, and is why its version is pinned.
+    rest go straight into it. That uses the client's internals, like `fetching`.
     """
     accumulator, now = producer._accumulator, int(time.time() * 1000)
     futures, done, last = [], 0, len(messages) - 1
@@ -63,14 +63,14 @@ class Committer:
     """
 
     def __init__(
-        self, cluster: Cluster, group: str, partitions: Collection[int], tick: Callable[[], None]
+        self, cluster: Cluster, topic: str, partitions: Collection[int], tick: Callable[[], None]
     ) -> None:
         self._seconds = cluster.transaction_seconds
         self._tick = tick
         for partition in sorted(partitions, reverse=True):
             tick()
             self._producer = cluster.producer(
-                transactional_id=f"{group}.{partition}", linger_ms=10_000
+                transactional_id=f"stream-skel.{topic}.{partition}", linger_ms=10_000
             )
             try:
                 self._producer.init_transactions()

@@ -104,7 +104,7 @@ class Worker:
     def _connect(self) -> tuple[Membership, Reader]:
         if self._clients is None:
             self._busy()
-            reader = Reader(self._cluster, self._topics.group, self._busy_unless_stopped)
+            reader = Reader(self._cluster, self._topics, self._busy_unless_stopped)
             try:
                 self._prepare(reader)
                 self._clients = Membership(self._cluster, self._topics), reader
@@ -153,7 +153,7 @@ class Worker:
         if assigned:
             if max(assigned) >= self._counts[self._topics.readings]:
                 self._prepare(reader)
-            self._committer = Committer(self._cluster, self._topics.group, assigned, self._busy)
+            self._committer = Committer(self._cluster, self._topics.readings, assigned, self._busy)
         self._waiting = {number: had.get(number) for number in assigned}
 
     def _restore(self, number: int, group: Membership, reader: Reader) -> None:

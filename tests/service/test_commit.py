@@ -16,7 +16,7 @@ def joined(rigs, pump):
     ensure_topics(rig.reader.admin, {rig.topics.decisions: {}, rig.topics.dead: small})
     group = Membership(rig.cluster, rig.topics)
     wait_for(lambda: group.poll(1) or group.member, "the group")
-    committer = Committer(rig.cluster, rig.topics.group, [0], lambda: None)
+    committer = Committer(rig.cluster, rig.topics.readings, [0], lambda: None)
     yield rig, group, committer
     committer.close()
     group.close()
@@ -31,7 +31,7 @@ def commit(rig, committer, member, messages):
 
 
 def assert_nothing_committed(rig):
-    Committer(rig.cluster, rig.topics.group, [0], lambda: None).close()
+    Committer(rig.cluster, rig.topics.readings, [0], lambda: None).close()
     assert rig.reader.committed(TopicPartition(rig.topics.readings, 0)) is None
     assert rig.read(rig.topics.decisions) == []
 

@@ -205,6 +205,16 @@ def test_another_groups_state_is_refused(served):
     refused(served, "other-group", "belongs to the group .*-new")
 
 
+def test_two_topics_can_be_served_under_one_groups_name(rigs, pump):
+    one, other = rigs(pump), rigs(pump)
+    topics = dataclasses.replace(other.topics, group=one.topics.group)
+    with working(one) as first, working(other, topics) as second:
+        for rig, worker in [(one, first), (other, second)]:
+            rig.publish(as_messages(readings(5)))
+            worker.wait_for(lambda w=worker: w.metric("readings_total") == 5, "the decisions")
+            assert worker.metric("commits_total", outcome="aborted") == 0
+
+
 def test_lost_offsets_are_refused(served):
     served.reader.admin.delete_groups([served.topics.group])
     refused(served, "lost-offsets", "expired or was deleted")

@@ -1,0 +1,91 @@
+"""A shorter way from a fetched record batch to the readings' messages.
+
+kafka-python spends longer on making each record than the service does on deciding it, and one
+header whose name is not UTF-8 stops its partition for good. So for the topic of readings, each
+batch passes through the client as a single record, and is opened here with its headers unread.
+The client still checks each batch, drops aborted ones and keeps the position. This uses its
+internals, and is one reason why its version is pinned.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+from kafka import KafkaConsumer, TopicPartition
+from kafka.consumer.fetcher import Fetcher
+from kafka.record import MemoryRecords
+from kafka.record.default_records import DefaultRecord, DefaultRecordBatch
+from kafka.record.util import decode_varint
+
+
+class _Record(msgspec.Struct, gc=False):
+    partition: int
+    offset: int
+    timestamp: int
+    key: bytes | None
+    value: bytes | None
+
+
+class _WholeBatch(DefaultRecordBatch):
+    __slots__ = ()
+
+    def __iter__(self) -> Iterator[DefaultRecord]:
+        yield DefaultRecord(self.size_in_bytes, self.last_offset, 0, 0, None, self, [])
+
+    def __len__(self) -> int:
+        return int(self.size_in_bytes)
+
+    def records(self, partition: int, start: int) -> list[_Record]:
+        """Those from the offset `start` on. The layout is that of Kafka's message format 2."""
+        self._maybe_uncompress()
+        data, end, found = bytes(self._buffer), self._pos, []
+        base, by_broker = self.base_offset, self.timestamp_type == self.LOG_APPEND_TIME
+        first = self.max_timestamp if by_broker else self.first_timestamp
+        for _ in range(self.records_count):
+            size, at = decode_varint(data, end)
+            end = at + size
+            later, at = decode_varint(data, at + 1)  # past the attributes
+            further, at = decode_varint(data, at)
+            size, at = decode_varint(data, at)
+            key = None if size < 0 else data[at : (at := at + size)]
+            size, at = decode_varint(data, at)
+            value = None if size < 0 else data[at : at + size]
+            if base + further >= start:
+                timestamp = first if by_broker else first + later
+                found.append(_Record(partition, base + further, timestamp, key, value))
+        return found
+
+
+class _WholeBatches(MemoryRecords):
+    __slots__ = ()
+
+    def next_batch(self) -> Any:
+        batch = super().next_batch()
+        if isinstance(batch, DefaultRecordBatch) and not batch.is_control_batch:
+            batch.__class__ = _WholeBatch
+        return batch
+
+
+class _Fetched(Fetcher.PartitionRecords):
+    def take(self, n: int) -> list[Any]:
+        found: list[Any] = []
+        while self and len(found) < n:
+            for record in super().take(1):
+                if isinstance(record.value, _WholeBatch):
+                    found += record.value.records(record.partition, self.fetch_offset)
+                else:  # an older message format
+                    found.append(record)
+        return found
+
+
+def shorten(consumer: KafkaConsumer, topic: str) -> KafkaConsumer:
+    """The consumer, whose records of `topic` now have only the fields of `_Record`."""
+
+    def fetched(offset: int, place: TopicPartition, batches: MemoryRecords, **options: Any) -> Any:
+        if place.topic != topic:
+            return Fetcher.PartitionRecords(offset, place, batches, **options)
+        batches.__class__ = _WholeBatches
+        return _Fetched(offset, place, batches, **options)
+
+    consumer._fetcher.PartitionRecords = fetched
+    return consumer
