@@ -11,24 +11,24 @@ from typing import Any
 import numpy as np
 
 from stream_skel.compiling import kernel
-from stream_skel.model.records import Decisions, Label
+from stream_skel.model.records import STATUSES, Decisions, Label
 from stream_skel.stream import events, saved
 from stream_skel.stream.records import Event, Position
 
 _OPENS_AT = 24.0
 _CEILING = 30.0
 _MOST = 8.0  # to or from the evidence, for one reading
-_RISE = 2.0  # for each unit of log novelty above the threshold
+_RISE = 1.5  # for each unit of log novelty above the threshold
 _FALL = 6.0  # and below it
-_FLAGGED = 0.5  # added for an unknown or proposed reading
-_UNFLAGGED = -0.25
+_FLAGGED = 0.75  # added for an unknown or proposed reading
 _NAMED = 6.0  # the whole step for a known class whose flag is on, since its readings are not novel
-_FIRST_HOLD = 16.0  # readings for which an alert stays open after the evidence last stood high
-_LONGEST_HOLD = 512.0
-_FLAPPING = 4.0  # an alert back within this many holds, for the same cause, has twice the hold
+_FIRST_HOLD = 12.0  # readings for which an alert stays open after the evidence last stood high
+_LONGEST_HOLD = 384.0
+_FLAPPING = 8.0  # an alert back within this many holds, for the same cause, has twice the hold
 _BLAMED = 3  # features named in an event
 
-_EVIDENCE, _OPEN, _READINGS, _HELD, _HOLD, _QUIET = range(6)
+_EVIDENCE, _OPEN, _READINGS, _HELD, _HOLD, _QUIET, _CLASS_STATUS = range(7)
+_KNOWN, _UNKNOWN = STATUSES.index("known"), STATUSES.index("unknown")
 _UNCHANGED, _CLEARED = -1, 0
 
 
@@ -46,26 +46,29 @@ def _accumulate(
 ) -> tuple[int, int]:
     """Go on to the next row at which an alert opens or resolves, or else to the end.
 
-    Gives that row, and the code of the last class that added to the evidence.
+    Gives that row, and the code of the alert's class: the last to add to the evidence. Once the
+    alert is open, only a proposal replaces no class, and only a known class a proposal.
     """
     code = _UNCHANGED
     for i in range(start, len(flagged)):
         step = (_RISE if novelty[i] > 1 else _FALL) * np.log(max(novelty[i], 1e-9))
         if not flagged[i]:
-            step = min(step, 0.0) + _UNFLAGGED
+            step = min(step, 0.0)
+        elif status[i] == _KNOWN:
+            step = _NAMED
         else:
-            step = _NAMED if status[i] == 0 else step + _FLAGGED
+            step += _FLAGGED
         step = max(-_MOST, min(step, _MOST))
         was_open = state[_OPEN] == 1
         if step > 0:
             if state[_EVIDENCE] == 0 and not was_open:
-                code = _CLEARED
+                code, state[_CLASS_STATUS] = _CLEARED, _UNKNOWN
                 for j in range(len(blamed)):
                     blamed[j] = 0
             for j in range(len(blamed)):
                 blamed[j] += step * blame[i, j]
-            if codes[i] != 0:
-                code = codes[i]
+            if status[i] < (state[_CLASS_STATUS] if was_open else _UNKNOWN):
+                code, state[_CLASS_STATUS] = codes[i], status[i]
         state[_EVIDENCE] = max(0.0, min(state[_EVIDENCE] + step, _CEILING))
         state[_HELD] = max(state[_HELD] - 1, 0.0)
         if state[_EVIDENCE] >= _OPENS_AT:
@@ -85,7 +88,7 @@ class Alerts:
         self._source, self._columns = source, columns
         stem = [] if partition is None else [f"p{partition}"]
         self._stem = "/".join([*stem, *([] if source is None else [source]), "alert"])
-        self._state = np.zeros(6)
+        self._state = np.zeros(7)
         self._blamed = np.zeros(len(columns))
         self._count = 0
         self._cause: list[Any]
@@ -114,7 +117,8 @@ class Alerts:
         self._count += 1
         self.id, self._opened_at = f"{self._stem}-{self._count}", at
         state, cause = self._state, [self.label, int(self._blamed.argmax())]
-        flapping = cause == self._cause and state[_QUIET] <= _FLAPPING * state[_HOLD]
+        same = self._cause in (cause, [None, cause[1]])  # it may have been named since
+        flapping = same and state[_QUIET] <= _FLAPPING * state[_HOLD]
         hold = min(2 * state[_HOLD], _LONGEST_HOLD) if flapping else _FIRST_HOLD
         state[[_HOLD, _HELD, _READINGS, _QUIET]] = hold, hold, 1, 0
         self._cause = cause

@@ -9,7 +9,6 @@ _APART = 3  # features named for a proposal
 
 _CHANGES = {
     "proposed": "new class {name!r} proposed from {size} readings",
-    "merged": "proposal {name!r} turned out to be a part of {into!r}",
     "labelled": "labels made proposal {name!r} the class {into!r}",
     "expired": "proposal {name!r} gave way to a newer one",
     "added": "a label added the class {name!r}",

@@ -48,14 +48,14 @@ EventKind = Literal[
     "ready",
     # Changes of the classes that readings and labels bring
     "proposed",
-    "merged",
     "labelled",
     "expired",
     "added",
-    # Commands, which also give "merged", "warming" and "ready"
+    # Commands, which also give "warming" and "ready"
     "accepted",
     "adopted",
     "renamed",
+    "merged",
     "dismissed",
     "forgotten",
     "flagged",

@@ -13,9 +13,10 @@ from stream_skel.stream import wandering
 from stream_skel.stream.settings import Settings
 
 _BASELINE_GAIN = 0.5
-_FOLLOW_GAIN = 1 / 200
-_FOLLOW_GATE = 3.0  # standard deviations from the seed's mean, past which following pauses
-_FOLLOW_PULL = 2.0  # the most that one reading counts for, in deviations after smoothing
+_FOLLOW_GAIN = 1 / 300
+_FOLLOW_GATE = 5.0  # standard deviations from the seed's mean, past which following pauses
+_SMOOTHED_GATE = 1.5  # the same for a smoothed column, in which a smaller step stands out
+_FOLLOW_PULL = 3.0  # the most that one reading counts for, in deviations after smoothing
 _FOLLOW_LIMIT = 2.0  # ranges of the seed
 _LARGEST = 1e100  # the model's limit, which the difference of two values could pass
 
@@ -49,7 +50,8 @@ def _transform(rows: np.ndarray, state: np.ndarray, out: np.ndarray) -> None:
                     level = median
             feature -= state[_OFFSET, j]
             error, pull = feature - state[_CENTRE, j], state[_PULL, j]
-            if pull > 0 and abs(error) < _FOLLOW_GATE * state[_SPREAD, j]:
+            gate = _SMOOTHED_GATE if state[_KIND, j] == _SMOOTHED else _FOLLOW_GATE
+            if pull > 0 and abs(error) < gate * state[_SPREAD, j]:
                 offset = state[_OFFSET, j] + _FOLLOW_GAIN * max(-pull, min(error, pull))
                 state[_OFFSET, j] = max(state[_LOW, j], min(offset, state[_HIGH, j]))
             state[_LEVEL, j], state[_LAST, j], state[_BEFORE, j] = level, value, last

@@ -13,11 +13,7 @@ def slow_alerting(flagged, status, novelty):
     evidence, answers, hold = [0.0], [False], 0
     for flag, code, strangeness in zip(flagged, status, novelty, strict=True):
         step = alerts._FALL * math.log(min(strangeness, 1))
-        step += (
-            alerts._RISE * math.log(max(strangeness, 1)) + alerts._FLAGGED
-            if flag
-            else alerts._UNFLAGGED
-        )
+        step += alerts._RISE * math.log(max(strangeness, 1)) + alerts._FLAGGED if flag else 0
         step = alerts._NAMED if flag and code == 0 else np.clip(step, -alerts._MOST, alerts._MOST)
         evidence.append(np.clip(evidence[-1] + step, 0, alerts._CEILING))
         if answers[-1]:
@@ -112,3 +108,18 @@ def test_a_fault_that_comes_and_goes_settles_into_one_episode():
     rows[np.arange(10_000) % 70 < 10] += LEAK
 
     assert len(kinds(feed(single(), rows), "opened")) <= 4
+
+
+def test_an_open_alert_keeps_its_class_until_a_better_known_one_comes():
+    names = [None, "new-1", "new-2", "leak"]
+
+    def classes(codes):
+        codes = np.repeat([*codes, 0], 30)
+        flagged = np.arange(len(codes)) < len(codes) - 30
+        status, novelty = np.array([2, 1, 1, 0], np.int8)[codes], np.where(flagged, 99, 0.1)
+        made = Decisions(codes, names, status, novelty, flagged, np.ones((len(codes), 3)), [])
+        told = alerts.Alerts(None, COLUMNS, None).update(made, flagged.copy(), lambda _: {})
+        return [event.label for _, event in told]
+
+    assert classes([0, 1, 2]) == [None, "new-1"]
+    assert classes([2, 3, 1]) == ["new-2", "leak"]

@@ -71,7 +71,7 @@ def test_the_kernel_agrees_with_its_slow_twin():
         else:
             smooth = slow_smooth(values, gain[j], jump[j], centre[j])
             expected = slow_follow(
-                smooth, centre[j], window._FOLLOW_GATE * spread[j], pull[j], high[j]
+                smooth, centre[j], window._SMOOTHED_GATE * spread[j], pull[j], high[j]
             )
         np.testing.assert_allclose(present(features[:, j]), list(expected), atol=1e-9)
 
