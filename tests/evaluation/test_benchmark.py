@@ -73,9 +73,8 @@ def test_a_section_that_needs_data_says_so(capsys):
     assert "need --data" in capsys.readouterr().err
 
 
-def test_state_et_al_is_reproduced_by_default():
+def test_state_et_al_is_reproduced():
     script = Path(__file__).parents[2] / "scripts" / "reproduce.py"
     run = subprocess.run([sys.executable, script, "state"], capture_output=True, text=True)
-    defaults = [line for line in run.stdout.splitlines() if ": default" in line]
-    assert len(defaults) == 3, run.stderr
-    assert not any("MISSED" in line for line in defaults)
+    assert run.returncode == 0, run.stdout + run.stderr
+    assert "| Intruders caught of 1,000: as printed | 975.0 |" in run.stdout
