@@ -12,9 +12,11 @@ import os
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import codegen, compiler
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -36,7 +38,36 @@ def _cache_folder(subpackage: Path) -> str | None:
     return str(folder)
 
 
-def _compile(function: F, **options: bool) -> F:
+class _Unassembled(codegen.JITCodeLibrary):
+    """Code that is only linked into its callers.
+
+    numba would optimise and assemble each function again at every level of calls above it, which
+    is two thirds of the compile time.
+    """
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+    def get_pointer_to_function(self, name: str) -> int:
+        self._ensure_finalized()
+        return 0
+
+    @property
+    def codegen(self) -> Any:
+        # All that numba asks of it is to store a pointer in the machine code, and there is none.
+        return SimpleNamespace(set_env=lambda *_: None)
+
+
+class _LinkOnly(compiler.Compiler):
+    def define_pipelines(self) -> Any:
+        self.state.library = _Unassembled(self.state.targetctx.codegen(), "inner")
+        return super().define_pipelines()
+
+
+def _compile(function: F, **options: Any) -> F:
     dispatcher = numba.njit(
         fastmath=_FAST_MATH, error_model="numpy", no_cfunc_wrapper=True, **options
     )(function)
@@ -64,4 +95,4 @@ def inner(function: F) -> F:
     It needs no entry from Python and no reference counts, so it compiles and runs faster. Its
     machine code is cached as a part of each kernel that calls it.
     """
-    return _compile(function, no_cpython_wrapper=True, _nrt=False)
+    return _compile(function, no_cpython_wrapper=True, _nrt=False, pipeline_class=_LinkOnly)

@@ -22,6 +22,7 @@ Reading = dict[Any, Any]
 # What the quick way raises for a reading with holes, text or a new label: the careful way follows.
 _NOT_PLAIN = (LookupError, TypeError, OverflowError, struct.error)
 _UNLABELLED: tuple[np.ndarray, list[Label | None]] = (np.empty(0, np.int64), [])
+_STATUSES = inputs.objects(STATUSES)
 _new = tuple.__new__
 
 
@@ -47,7 +48,7 @@ class SkeletonClassifier(Operated, base.Classifier):
     cr_capacity
         The readings that CR holds.
     cr_period
-        The most readings between two rounds of CR. A round comes sooner when CR fills fast.
+        The most unlabelled readings between two rounds of CR. A round comes sooner when CR fills fast.
     max_classes
         A label past this many known classes is refused.
     max_proposals
@@ -132,7 +133,7 @@ class SkeletonClassifier(Operated, base.Classifier):
                 if y is None
                 else inputs.factorise([labels[i] for i in given[usable]], len(rows))
             )
-        engine = Engine(self._settings(), names, warm_up=0)
+        engine = Engine(self._settings(), names, slots=16, warm_up=0)
         engine.register.prefix = self.proposal_prefix
         engine.bootstrap(rows, given, labels, progress or silently)
         self._engine = engine
@@ -208,11 +209,9 @@ class SkeletonClassifier(Operated, base.Classifier):
         return np.array(inputs.values_of(x, self.features), np.float64)
 
     def _table(self, X: Any) -> inputs.Table:
-        return inputs.Table(X, None if self._engine.cold and self._positional else self.features)
-
-    @property
-    def _positional(self) -> bool:
-        return all(type(feature) is int for feature in self.features)
+        """An array's columns are `features`; a cold start fed only arrays numbers them itself."""
+        numbered = self._engine.cold and all(type(name) is int for name in self.features)
+        return inputs.Table(X, None if numbered else self.features)
 
     def observe_rows(self, rows: np.ndarray, labels: Sequence[Any] | None = None) -> Decisions:
         """`observe_many` for an (n, d) array in the order of `features`, with blame and changes."""
@@ -252,10 +251,18 @@ class SkeletonClassifier(Operated, base.Classifier):
         """
         table = self._table(X)
         parts = self._observe_table(table, y, skip_empty=False)
-        labels = np.concatenate([inputs.objects(part.labels)[part.codes] for part in parts])
-        status = inputs.objects(STATUSES)[np.concatenate([part.status for part in parts])]
-        novelty = np.concatenate([part.novelty for part in parts])
-        return table.frame({"label": labels, "status": status, "novelty": novelty})
+        columns = [
+            (
+                inputs.objects(part.labels).take(part.codes),
+                _STATUSES.take(part.status),
+                part.novelty,
+            )
+            for part in parts
+        ]
+        joined = (
+            columns[0] if len(columns) == 1 else map(np.concatenate, zip(*columns, strict=True))
+        )
+        return table.frame(dict(zip(Decision._fields, joined, strict=True)))
 
     def learn_many(self, X: Any, y: Any = None) -> None:
         """Exactly the `learn_one` loop."""

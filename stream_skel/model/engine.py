@@ -20,7 +20,7 @@ from stream_skel.skeleton.labelled import AGREEING_LABELS
 from stream_skel.skeleton.slots import make_room, widen
 
 WARM_UP = 256  # the first readings of a cold start, which serve as its seed batch
-_FIRST_SEEDING, _SEEDING_GROWTH = 6, 7  # until then, rough models are made from those there are
+_FIRST_SEEDING = 16  # until then, the model is a rough one made from this many
 _BYTES_OF_SKELETONS = 1 << 30
 
 
@@ -36,7 +36,7 @@ class Engine:
         self,
         settings: Settings,
         features: Sequence[Feature] = (),
-        slots: int = 16,
+        slots: int = 32,
         classes: int = 16,
         warm_up: int = WARM_UP,
     ) -> None:
@@ -170,25 +170,21 @@ class Engine:
         labels: list[Label | None],
     ) -> Iterator[Decisions]:
         """`observe` rows whose last columns are new features, each from its first value on."""
-        known, start = len(self.features), 0
-        present = ~np.isnan(rows[:, known:])
-        firsts = {
-            i: present[:, i - known].argmax()
-            for i in range(known, len(features))
-            if present[:, i - known].any()
-        }
-        columns = list(range(known))
-        for stop in [*sorted(set(firsts.values())), len(rows)]:
-            part = (
-                rows[start:stop]
-                if columns == list(range(len(features)))
-                else rows[start:stop].take(columns, 1)
-            )
-            yield self.observe(part, given[start:stop], labels, blame=False)
-            fresh, start = [i for i, first in firsts.items() if first == stop], stop
-            if fresh:
-                self.add_features({features[i]: rows[stop, i] for i in fresh})
-                columns += fresh
+        columns, start = list(range(len(self.features))), 0
+        arrivals: dict[int, list[int]] = {}
+        if len(columns) < len(features) and len(rows):
+            present = ~np.isnan(rows[:, len(columns) :])
+            firsts = present.argmax(0).tolist()
+            for i in np.flatnonzero(present.any(0)).tolist():
+                arrivals.setdefault(firsts[i], []).append(len(columns) + i)
+        for stop in [*sorted(arrivals), len(rows)]:
+            if stop > start or stop == len(rows):
+                part = rows[start:stop]
+                part = part if columns == list(range(len(features))) else part.take(columns, 1)
+                yield self.observe(part, given[start:stop], labels, blame=False)
+            if stop in arrivals:
+                self.add_features({features[i]: rows[stop, i] for i in arrivals[stop]})
+                columns, start = columns + arrivals[stop], stop
 
     def attend(self, row: int = 0, changes: list[Change] | None = None) -> None:
         """Do what the learner asked for after its last reading."""
@@ -197,11 +193,11 @@ class Engine:
         if wanted & learner.WANTS_MERGE:
             for slot in np.flatnonzero(bank.classes["lead"] >= AGREEING_LABELS).tolist():
                 register.take_label(slot)
-        if wanted & learner.WANTS_SEEDING:
-            count = int(head["clock"])
+        if wanted & learner.WANTS_SEEDING and self.warming:
+            count = min(int(head["clock"]), WARM_UP)
             rows, owners = bank.first_rows[:count], bank.first_labels[:count]
-            head["next_seeding"] = min(count * _SEEDING_GROWTH, len(bank.first_rows))
-            if count == len(bank.first_rows):
+            head["next_seeding"] = WARM_UP
+            if count == WARM_UP:
                 bank.resize(S=0)
             self.expected_false_alarms = seeding.seed(
                 register, rows, owners, self.settings, final=not self.warming

@@ -1,5 +1,6 @@
 """Readings, frames and labels as users give them, checked and turned into numbers."""
 
+import functools
 import math
 import reprlib
 import struct
@@ -111,6 +112,13 @@ def plain(value: Any) -> Any:
     return value.item() if isinstance(value, np.generic) else value
 
 
+@functools.lru_cache(maxsize=8, typed=True)
+def _pandas_names(*names: Any) -> Any:
+    import pandas
+
+    return pandas.Index(objects(names), object)
+
+
 class Table:
     """A frame of any library that narwhals knows, or a 2-D array with columns 0, 1, 2..."""
 
@@ -142,7 +150,7 @@ class Table:
             part = part.iloc[:, places] if self.is_pandas else part[:, places]
         cells = part if isinstance(part, np.ndarray) else part.to_numpy()
         in_order = len(places) < len(self.columns) or places == sorted(places)
-        return cells if in_order else cells[:, places]
+        return cells if in_order else cells.T[places].T
 
     def rows(self, features: Sequence[Feature]) -> np.ndarray:
         """float64 (n, d) in the order of `features`; a column that is absent is NaN."""
@@ -172,9 +180,10 @@ class Table:
 
             # The plain constructor takes as long as observing 300 readings, and retypes labels.
             blocks = [(values[None], np.array([i])) for i, values in enumerate(columns.values())]
-            index = self.native.index if self.is_pandas else pandas.RangeIndex(len(self.native))
-            names = pandas.Index(objects(list(columns)), object, copy=False)
-            return create_dataframe_from_blocks(blocks, index.view(), names)
+            index = (
+                self.native.index.view() if self.is_pandas else pandas.RangeIndex(len(self.native))
+            )
+            return create_dataframe_from_blocks(blocks, index, _pandas_names(*columns).view())
         import narwhals
 
         lists = {str(name): _one_type(values) for name, values in columns.items()}

@@ -53,7 +53,7 @@ class Round:
 
     def hold(self) -> None:
         head, fruitful = self.head, self._split() | self._recluster()
-        head["last_round"], head["pressure"] = self.now, 0.0
+        head["last_round"], head["pressure"] = self.now - head["labelled"], 0.0
         head["patience"] = PATIENCE if fruitful else min(1.5 * head["patience"], 10 * PATIENCE)
 
     def _split(self) -> bool:

@@ -77,7 +77,7 @@ def _check(engine: Engine) -> None:
     """Kernels do not check bounds, so every stored index is checked here."""
     bank, register = engine.bank, engine.register
     head, classes, owners = bank.head, bank.classes, bank.skeletons["owner"]
-    d, names, first = len(bank.order), len(register.names), len(bank.first_rows)
+    d, names = len(bank.order), len(register.names)
     _require(head["features"] == d and sorted(bank.order.tolist()) == list(range(d)), "features")
     _require(head["cr_capacity"] == engine.settings.cr_capacity, "CR's capacity")
     _require(
@@ -85,8 +85,8 @@ def _check(engine: Engine) -> None:
     )
     _require(0 <= head["next_slow"] < REFERENCES - RECENT, "the reference")
     _require(0 <= head["next_recent"] < RECENT, "the recent reference")
-    _require(not first or 0 <= head["clock"] < head["next_seeding"] <= first, "the warm-up")
-    _require(head["live"] == np.count_nonzero(owners) and head["wanted"] == 0, "the counts")
+    _require(head["clock"] >= 0, "the clock")
+    _require(head["live"] == np.count_nonzero(owners), "the counts")
     _require(head["live"] <= head["max_skeletons"] <= engine.settings.max_skeletons, "the cap")
     _require(_within(bank.kept["skeleton"], head["used"]), "a kept reading")
     _require(_within(bank.kept["rides"], 2) and _within(classes["proposed"], 2), "a flag")

@@ -1,5 +1,6 @@
 """The arrays that hold a model: its skeletons, its classes, CR and the reference readings."""
 
+import functools
 import math
 from ctypes import addressof, c_char
 from typing import TYPE_CHECKING, Any
@@ -15,6 +16,7 @@ REFERENCES = 1024  # readings kept after CR's, as a sample of what the stream is
 RECENT = 256  # the last of those places turn over quickly
 BINS = 32  # of each feature, for the correction
 TAILS = 6.0  # degrees of freedom of a skeleton's Student-t density
+_CACHE_LINE = 64  # arrays start on one, since a load across two costs double
 CORRELATED = 0.65  # the persistence above which neighbours in time are taken to be alike
 
 
@@ -73,7 +75,7 @@ KEPT = np.dtype(
 )
 FOUND = record(
     "current "  # whether all this is still true of `raw`
-    "missing listed "  # how many features are absent, and how many skeletons shortlisted
+    "missing listed rivals "  # counts of absent features, shortlisted skeletons, their classes
     "known proposal",  # the best skeleton of each kind, as a place in the shortlist or -1
     "novelty distance",  # the least of each over the known skeletons
 )
@@ -118,6 +120,8 @@ DERIVED: dict[str, tuple[Any, str]] = {
     "tags": (np.uint32, "K"),
     "keys": (np.uint32, "K"),
     "class_sums": (np.float32, "C"),
+    "class_costs": (np.float64, "C"),
+    "rivals": (np.int64, "K"),
     "found": (FOUND, ""),
     "shortlist": (LISTED, "K"),
     "raw": (np.float64, "d"),
@@ -128,14 +132,31 @@ DERIVED: dict[str, tuple[Any, str]] = {
     "whitened": (np.float32, "w"),
     "work": (np.float64, "Wrw"),
 }
-LAYOUT = STATE | DERIVED
+LAYOUT = {name: (np.dtype(kind), shape) for name, (kind, shape) in (STATE | DERIVED).items()}
 
 
-def _aligned_zeros(shape: list[int], dtype: np.dtype) -> tuple[np.ndarray, int]:
-    """Zeros and their address. They start on a cache line: a load across two lines costs double."""
-    block = np.zeros(math.prod(shape) * dtype.itemsize + 64, np.uint8)
-    address = addressof(c_char.from_buffer(block))
-    return np.ndarray(shape, dtype, block, -address % 64), address + -address % 64
+@functools.lru_cache(maxsize=256)
+def _plan(sizes: tuple[tuple[str, int], ...], changed: frozenset[str]) -> list[Any]:
+    """The blocks to allocate when the `changed` dimensions get `sizes`.
+
+    Each is its bytes, its arrays as (name, shape, dtype, offset), and their rows in the table and
+    entries there. Arrays that grow together share a block, so that they are freed together.
+    """
+    size, blocks = dict(sizes), []
+    for grower in ("K", "C", "S", ""):
+        end, arrays, rows, entries = 0, [], [], []
+        for row, (name, (dtype, symbols)) in enumerate(LAYOUT.items()):
+            growers = "".join(set(symbols) & set("KCS"))
+            # A record is made once, which is when B, a constant, counts as changed.
+            if growers == grower and not changed.isdisjoint(symbols or "B"):
+                shape = [size[symbol] for symbol in symbols]
+                arrays.append((name, shape, dtype, end))
+                rows.append(row)
+                entries.append([end, *shape, 0, 0, 0][:TABLE_WIDTH])
+                end += padded(math.prod(shape) * dtype.itemsize, _CACHE_LINE)
+        if arrays:
+            blocks.append((end, arrays, np.array(rows), np.array(entries)))
+    return blocks
 
 
 def padded(length: int, multiple: int = LANES) -> int:
@@ -154,7 +175,8 @@ class Bank:
     def __init__(self, **sizes: int) -> None:
         self.sizes: dict[str, int] = {}
         self.arrays: dict[str, np.ndarray] = {}
-        self._table, self.address = _aligned_zeros([len(LAYOUT), TABLE_WIDTH], np.dtype(np.int64))
+        self._table = np.zeros((len(LAYOUT), TABLE_WIDTH), np.int64)
+        self.address = addressof(c_char.from_buffer(self._table))
         self.resize(**sizes, B=BINS, W=5)
 
     def resize(self, **sizes: int) -> None:
@@ -162,21 +184,25 @@ class Bank:
         new = self.sizes | sizes
         new |= {"r": padded(new["d"], 4), "w": padded(new["d"])}
         new |= {"K": padded(new["K"]), "C": padded(new["C"])}
-        changed = {symbol for symbol, size in new.items() if self.sizes.get(symbol) != size}
-        fresh = []  # all are made before any is used, so that a MemoryError changes nothing
-        for row, (name, (dtype, symbols)) in enumerate(LAYOUT.items()):
-            old = self.arrays.get(name)
-            if old is None or not changed.isdisjoint(symbols):
-                shape = [new[symbol] for symbol in symbols]
-                array, address = _aligned_zeros(shape, np.dtype(dtype))
+        changed = frozenset(
+            symbol for symbol, size in new.items() if self.sizes.get(symbol) != size
+        )
+        arrays, table = self.arrays.copy(), self._table.copy()  # a MemoryError must change nothing
+        for length, members, rows, entries in _plan(tuple(new.items()), changed):
+            block = np.zeros(length + _CACHE_LINE, np.uint8)
+            address = addressof(c_char.from_buffer(block))
+            start = -address % _CACHE_LINE
+            table[rows] = entries
+            table[rows, 0] += address + start
+            for name, shape, dtype, offset in members:
+                old = arrays.get(name)
+                array = arrays[name] = np.ndarray(shape, dtype, block, start + offset)
                 if old is not None and old.size:
                     common = tuple(map(slice, map(min, old.shape, shape)))
                     array[common] = old[common]
-                fresh.append((row, name, array, [address, *shape]))
-        for row, name, array, entry in fresh:
-            self.arrays[name], self._table[row, : len(entry)] = array, entry
-            setattr(self, name, array if array.ndim else array[()])
-        self.sizes, self.head["features"], self.found["current"] = new, new["d"], False
+        vars(self).update(arrays, head=arrays["head"][()], found=arrays["found"][()])
+        self.arrays, self._table[:], self.sizes = arrays, table, new
+        self.head["features"], self.found["current"] = new["d"], False
 
     def skeletons_of(self, owner: int | None = None) -> np.ndarray:
         """The slots of one class's skeletons, or of all."""

@@ -13,7 +13,7 @@ from stream_skel.skeleton.bank import BINS, TAILS, Bank
 from stream_skel.skeleton.lanes import LANES, load, root, store, total, zeros
 
 _RATE = 0.1
-_SURE = 0.95  # a label that had this probability teaches nothing
+_SURE = 0.9  # a label that had this probability teaches nothing
 
 
 @inner
@@ -23,27 +23,24 @@ def _bin(bank: Bank, i: int) -> int:
 
 @inner
 def weigh(bank: Bank) -> int:
-    """Give the shortlist's known classes log-odds, each at its best skeleton's place.
-
-    Other places get -inf. Returns the best place.
-    """
-    found, shortlist = bank.found, bank.shortlist
-    best, rivals = -1, 0
+    """List the rivals, each known class's best place, with log-odds. Returns the best, or -1."""
+    found, shortlist, costs = bank.found, bank.shortlist, bank.class_costs
+    for place in range(found.listed):
+        costs[np.uintp(shortlist[place].owner)] = np.inf
     for place in range(found.listed):
         entry = shortlist[place]
-        entry.logit = -np.inf
-        if not bank.classes[entry.owner].proposed:
-            entry.logit = 0.0
-            rivals += 1
-            for earlier in range(place):
-                other = shortlist[earlier]
-                if other.owner == entry.owner and other.logit == 0.0:
-                    rivals -= 1
-                    (other if entry.cost < other.cost else entry).logit = -np.inf
-                    break
-            if best < 0 or entry.cost < shortlist[best].cost:
-                best = place
-    if rivals < 2:
+        if not bank.classes[np.uintp(entry.owner)].proposed:
+            costs[np.uintp(entry.owner)] = min(costs[np.uintp(entry.owner)], entry.cost)
+    found.rivals, best, least = 0, -1, np.inf
+    for place in range(found.listed):
+        entry = shortlist[place]
+        leads = entry.cost == costs[np.uintp(entry.owner)]
+        costs[np.uintp(entry.owner)] = -1.0 if leads else costs[np.uintp(entry.owner)]
+        bank.rivals[found.rivals], entry.logit = place, 0.0
+        found.rivals += leads
+        better = leads & (entry.cost < least)
+        best, least = (place, entry.cost) if better else (best, least)
+    if found.rivals < 2:
         return best
     for block in range(0, bank.terms.shape[2], LANES):
         terms = zeros(bank.terms)
@@ -51,36 +48,37 @@ def weigh(bank: Bank) -> int:
             if not np.isnan(bank.x[i]):
                 terms += load(bank.terms, (i, _bin(bank, i), block)) * (1.0 + bank.emphasis[i])
         store(bank.class_sums, (block,), terms)
-    least = shortlist[best].cost + 1e-300
-    for place in range(found.listed):
+    highest = -np.inf
+    for place in bank.rivals[: found.rivals]:
         entry = shortlist[place]
-        if entry.logit == 0.0:
-            entry.odds = (TAILS + bank.head.features) / 2.0 * np.log(least / (entry.cost + 1e-300))
-            entry.logit = bank.head.trust * entry.odds + bank.class_sums[entry.owner]
-    for place in range(found.listed):
-        if shortlist[place].logit > shortlist[best].logit:
-            best = place
+        entry.odds = 0.0
+        if entry.cost > least:
+            entry.odds = (TAILS + bank.head.features) / 2.0 * np.log(least / entry.cost + 1e-300)
+        entry.logit = bank.head.trust * entry.odds + bank.class_sums[entry.owner]
+        best, highest = (place, entry.logit) if entry.logit > highest else (best, highest)
     return best
 
 
 @inner
 def posterior(bank: Bank, best: int, out: np.ndarray) -> None:
-    """Write the probability of each class that `weigh` gave log-odds."""
-    whole = 0.0
-    for place in range(bank.found.listed):
+    """Write the probability of each rival's class."""
+    whole, rivals = 0.0, bank.rivals[: bank.found.rivals]
+    for place in rivals:
         entry = bank.shortlist[place]
-        if entry.logit > -np.inf:
-            out[entry.owner] = np.exp(entry.logit - bank.shortlist[best].logit)
-            whole += out[entry.owner]
-    for place in range(bank.found.listed):
-        if bank.shortlist[place].logit > -np.inf:
-            out[bank.shortlist[place].owner] /= whole
+        out[entry.owner] = (
+            1.0 if place == best else np.exp(entry.logit - bank.shortlist[best].logit)
+        )
+        whole += out[entry.owner]
+    for place in rivals:
+        out[bank.shortlist[place].owner] /= whole
 
 
 @inner
 def correct(bank: Bank, best: int, label: int) -> None:
     """Learn from a label, unless the weighed shortlist was sure of it."""
     head, errors = bank.head, bank.class_sums
+    if bank.found.rivals < 2:
+        return
     for block in range(0, len(errors), LANES):
         store(errors, (block,), 0.0)
     posterior(bank, best, errors)
@@ -88,10 +86,9 @@ def correct(bank: Bank, best: int, label: int) -> None:
         return
     errors[label] -= 1.0
     slope = 0.0
-    for place in range(bank.found.listed):
+    for place in bank.rivals[: bank.found.rivals]:
         entry = bank.shortlist[place]
-        if entry.logit > -np.inf:
-            slope += errors[entry.owner] * max(head.trust * entry.odds, -10.0)
+        slope += errors[entry.owner] * max(head.trust * entry.odds, -10.0)
     head.trust = min(max(head.trust * np.exp(-0.01 * min(max(slope, -3.0), 3.0)), 0.05), 2.0)
     for block in range(0, len(errors), LANES):
         error = load(errors, (block,))

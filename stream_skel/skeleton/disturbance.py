@@ -9,13 +9,18 @@ from stream_skel.skeleton.lanes import LANES, load, store, total, zeros
 
 
 @inner
-def _project(bank: Bank, k: int) -> float:
-    """Whiten `bank.residual` along skeleton k's axes. Returns m = Σ z² / λ."""
+def _project(bank: Bank, k: int, limit: float) -> float:
+    """Whiten `bank.residual` along skeleton k's axes. Returns m = Σ z² / λ.
+
+    The narrowest axes come first, and it gives up, with infinity, once m is sure to pass `limit`.
+    """
     e, axes = bank.single, bank.whiteners
     for block in range(0, len(e), LANES):
         store(e, (block,), load(bank.residual, (block,)))
     squares = zeros(e)
     for block in range(0, len(e), LANES):
+        if block and total(squares) > limit:
+            return np.inf
         a = b = c = d = zeros(e)
         for i in range(0, axes.shape[1], 4):
             a += load(axes, (k, i, block)) * e[np.uintp(i)]
@@ -45,7 +50,7 @@ def _complete(bank: Bank, k: int) -> float:
     precision, factor, pull = bank.work[0], bank.work[1], bank.work[2, 0]
     for a in range(missing):
         bank.residual[absent[a]] = 0.0
-    _project(bank, k)
+    _project(bank, k, np.inf)
     for a in range(missing):
         for b in range(a, missing + 1):
             products = zeros(precision)
@@ -85,14 +90,20 @@ def measure(bank: Bank, k: int) -> tuple[float, float]:
     The reach times the skeleton's factor is the cost; with no feature missing it is TAILS + m.
     Otherwise both come from the marginal. Leaves the residual and its whitened form in the bank.
     """
+    return measure_within(bank, k, np.inf)
+
+
+@inner
+def measure_within(bank: Bank, k: int, limit: float) -> tuple[float, float]:
+    """`measure`, which may answer infinity for a distance past `limit`."""
     subtract_mean(bank, k)
     if bank.found.missing == 0:
-        m = _project(bank, k)
+        m = _project(bank, k, limit)
         return m, TAILS + m
     features = bank.head.features
     present = features - bank.found.missing
     log_determinant = _complete(bank, k)
-    m = _project(bank, k)
+    m = _project(bank, k, np.inf)
     reach = np.exp(((TAILS + present) * np.log(TAILS + m) + log_determinant) / (TAILS + features))
     return carry(m, present, features), reach
 

@@ -7,7 +7,7 @@ from stream_skel.skeleton.algebra import blend
 from stream_skel.skeleton.bank import NONE, Bank
 from stream_skel.skeleton.correction import correct, weigh
 from stream_skel.skeleton.deciding import UNKNOWN
-from stream_skel.skeleton.disturbance import measure
+from stream_skel.skeleton.disturbance import measure, subtract_mean
 from stream_skel.skeleton.memory import sample
 from stream_skel.skeleton.perturbation import absorb, decompose, pool
 from stream_skel.skeleton.pricing import price, publish
@@ -16,7 +16,6 @@ from stream_skel.skeleton.slots import open_slot
 from stream_skel.skeleton.unlabelled import MEAN_MEMORY, calibrate, settle
 
 AGREEING_LABELS = 3  # the lead with which labels name a proposal
-_READINGS_A_FEATURE = 4.0  # that a class must have seen for each skeleton that a miss starts
 
 
 @inner
@@ -78,15 +77,22 @@ def learn_labelled(bank: Bank, label: int, status: int, place: int) -> bool:
         if own == found.known:
             calibrate(bank)
         class_.core += distance <= head.doubt
-        starts = distance > 1.5 * head.threshold or (
-            own != found.known
-            and distance > 0.8 * head.doubt
-            and (class_.skeletons - 1) * _READINGS_A_FEATURE * head.features < class_.size
+        # A skeleton needs readings in proportion to the features, so a class earns them slowly.
+        # The stranger the reading, the sooner it may start one.
+        readings_each = class_.size / (head.features * (class_.skeletons - 1) + 1e-9)
+        missed = own != found.known and distance > 0.8 * head.doubt
+        starts = (
+            distance > 10.0 * head.threshold
+            or (distance > 1.5 * head.threshold and readings_each > 2.0)
+            or (missed and readings_each > 4.0)
         )
     if starts:
         _start_skeleton(bank, label, k)
     else:
-        measure(bank, k)
+        if found.missing:
+            measure(bank, k)
+        else:
+            subtract_mean(bank, k)
         bank.skeletons[k].traffic += 1.0
         absorb(bank, k, 1.0, 1.0 / min(bank.skeletons[k].count + 1.0, MEAN_MEMORY))
         settle(bank, k)

@@ -33,8 +33,11 @@ def _tick(bank: Bank) -> None:
         reprice(bank)
     head.pressure = max(head.pressure - _USUAL_PRESSURE - head.false_alarm_rate, 0.0)
     if len(bank.first_rows):
-        head.wanted |= WANTS_SEEDING * (head.clock == head.next_seeding)
-    elif head.pressure >= head.patience or head.clock - head.last_round >= head.period:
+        head.wanted |= WANTS_SEEDING * (head.clock >= head.next_seeding)
+    elif (
+        head.pressure >= head.patience
+        or head.clock - head.labelled - head.last_round >= head.period
+    ):
         head.wanted |= WANTS_ROUND
     if head.live + 2 > len(bank.skeletons):
         head.wanted |= WANTS_ROOM
@@ -50,7 +53,7 @@ def _observe(bank: Bank, label: int, blame: np.ndarray) -> tuple[int, int, bool]
     if flagged and len(blame):
         explain(bank, blame)
     wake(bank, bank.raw)
-    if warming:
+    if head.clock < len(bank.first_rows):
         bank.first_labels[head.clock] = label
         for i in range(head.features):
             bank.first_rows[head.clock, i] = bank.raw[i]

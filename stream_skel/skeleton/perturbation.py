@@ -155,12 +155,17 @@ def step(bank: Bank, k: int) -> bool:
     The step corrects itself: the off-diagonal of M holds the new ΔΣ and what the last step left.
     """
     skeleton, d = bank.skeletons[k], bank.head.features
-    target(bank, k)
-    _express(bank, k)
-    _rotate(bank, k)
     # A young skeleton's own sampling error dwarfs the residual, so it is allowed more.
     youth = (1.0 - skeleton.count / MEMORY) / (skeleton.count + prior_weight(bank))
-    if _express(bank, k) > _TOLERANCE + youth * d * d / 32.0:
+    tolerance = _TOLERANCE + youth * d * d / 32.0
+    target(bank, k)
+    error = _express(bank, k)
+    for _ in range(2):  # a second turn is still far cheaper than solving
+        _rotate(bank, k)
+        error = _express(bank, k)
+        if not tolerance < error < 4.0 * tolerance:
+            break
+    if error > tolerance:
         decompose(bank, k)
         return False
     skeleton.pending = 0.0
@@ -173,7 +178,9 @@ def step(bank: Bank, k: int) -> bool:
 def follow(bank: Bank, k: int) -> None:
     """`step`, once enough readings have come. A step costs as much as d of them, so it waits."""
     skeleton, d = bank.skeletons[k], bank.head.features
-    due = min(max((skeleton.count + prior_weight(bank)) / 5.0, d / 3.0), 4.0 * max(16, d))
+    due = min(
+        max((skeleton.count + prior_weight(bank)) / 5.0, d / 3.0, d * d / 160.0), 4.0 * max(16, d)
+    )
     if skeleton.pending >= due:
         first_order = step(bank, k)
         bank.head.first_order_steps += first_order

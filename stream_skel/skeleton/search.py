@@ -10,7 +10,7 @@ from stream_skel.compiling import inner
 from stream_skel.skeleton.bank import MAX_SLOTS, NONE, TAILS, Bank
 from stream_skel.skeleton.coordinates import place
 from stream_skel.skeleton.correction import weigh
-from stream_skel.skeleton.disturbance import disturbance, measure
+from stream_skel.skeleton.disturbance import disturbance, measure_within
 from stream_skel.skeleton.lanes import LANES, bits, least, lesser, load, store, zeros
 from stream_skel.skeleton.pricing import FREE, PROPOSED
 
@@ -48,11 +48,11 @@ def _next_key(bank: Bank, lowest: int) -> int:
 
 
 @inner
-def _enlist(bank: Bank, k: int) -> int:
+def _enlist(bank: Bank, k: int, limit: float) -> int:
     """Measure skeleton k, and return its place in the shortlist."""
     entry = bank.shortlist[bank.found.listed]
-    entry.skeleton, entry.owner, entry.logit = k, bank.skeletons[k].owner, -np.inf
-    entry.distance, entry.reach = measure(bank, k)
+    entry.skeleton, entry.owner = k, bank.skeletons[k].owner
+    entry.distance, entry.reach = measure_within(bank, k, limit)
     entry.cost = entry.reach * bank.skeletons[k].factor
     bank.found.listed += 1
     return bank.found.listed - 1
@@ -70,8 +70,14 @@ def _best_between(bank: Bank, lowest: int, end: int, most: int) -> int:
         if best < 0 and not rotation:
             end = min(end, key + _SLACK)
         lowest, k = key + 1, key % MAX_SLOTS
-        place_ = _enlist(bank, k)
+        limit = np.inf
+        if best >= 0 and not rotation:  # past this it is neither a rival nor the nearest
+            limit = max(2.0 * bank.shortlist[best].cost / bank.skeletons[k].factor, found.distance)
+        place_ = _enlist(bank, k, limit)
         entry = bank.shortlist[place_]
+        if entry.distance == np.inf:
+            found.listed -= 1
+            continue
         if key < PROPOSED:
             disturbed = disturbance(bank, k, entry.distance)
             if rotation:
@@ -141,7 +147,7 @@ def best_of(bank: Bank, owner: int) -> int:
             if bank.keys[k] < key and _belongs(bank, k, owner):
                 key = np.int64(bank.keys[k])
         if key < FREE:
-            best = _enlist(bank, key % MAX_SLOTS)
+            best = _enlist(bank, key % MAX_SLOTS, np.inf)
             bank.found.current = False
     return best
 

@@ -106,6 +106,8 @@ def open_slot(bank: Bank, owner: int, family: int) -> int:
     k = 1
     while k < bank.head.used and bank.skeletons[k].owner != NONE:
         k += 1
+    if k == len(bank.skeletons):  # the caller was interrupted before it made room
+        return NONE
     bank.head.used = max(bank.head.used, k + 1)
     bank.head.live += 1
     bank.classes[owner].skeletons += 1

@@ -5,7 +5,7 @@ import numpy as np
 from stream_skel.compiling import inner, kernel
 from stream_skel.skeleton.bank import CORRELATED, NONE, TAILS, Bank, record
 from stream_skel.skeleton.deciding import REACH
-from stream_skel.skeleton.disturbance import measure
+from stream_skel.skeleton.disturbance import measure, measure_within
 from stream_skel.skeleton.fitting import fit
 from stream_skel.skeleton.learner import CORE_MEMORY, TRAFFIC_MEMORY
 from stream_skel.skeleton.memory import cost_of, doubt_of, recall
@@ -46,8 +46,10 @@ def traffic_at(bank: Bank, rate: float) -> float:
 def _takes(bank: Bank, kept: np.void, row: np.ndarray, member: bool) -> float:
     """How many times cheaper the candidate has a reading than its own skeleton; 0 if out of reach."""
     take(bank, row)
-    m, reach = measure(bank, NONE)
-    if member:  # as if fitted without it (Sherman-Morrison), or any few readings would make a class
+    m, reach = measure_within(bank, NONE, REACH * bank.head.threshold)
+    if (
+        member and m < np.inf
+    ):  # as if fitted without it (Sherman-Morrison), or any few readings would make a class
         n = bank.skeletons[NONE].count
         grown = m * n / (n - 1.0)
         left_out = grown * n / (n - 1.0) / max(1.0 - grown / (n - 1.0 + prior_weight(bank)), 0.02)
