@@ -117,9 +117,7 @@ def run(args: Namespace) -> None:
     seed = Pipeline.load(args.model)
     monitor = Monitor(args.topic)
     monitor.beat(ready=False)
-    # A batch makes many small objects that soon go, and the collector would walk them all.
-    gc.freeze()
-    gc.set_threshold(200_000)
+    gc.freeze()  # or each of the worker's collections would walk all that is loaded
     with contextlib.ExitStack() as stack:
         if args.metrics_port is not None:
             port = stack.enter_context(serving(monitor, args.metrics_port, args.metrics_host))

@@ -1,5 +1,6 @@
 """The service's loop: poll, decide, commit; and after any failure, restore."""
 
+import gc
 import logging
 import threading
 import time
@@ -32,6 +33,7 @@ _SURVEY_SECONDS = 0.25
 _RESTORE_SECONDS = 1.0
 """After this long, a turn leaves further restores to the next, and the rest go on deciding."""
 _MESSAGES_A_COMMIT = 20_000
+_SWEEP_SECONDS = 10
 _LONGEST_PAUSE = 5.0
 
 
@@ -75,6 +77,7 @@ class Worker:
         self._waiting: dict[int, Partition | None] = {}
         """Assigned, but not restored yet; with what the worker had of it before the rebalance."""
         self._next_turn = self._next_survey = 0.0
+        self._next_sweep = time.monotonic() + _SWEEP_SECONDS
         self._failures = 0
 
     def run(self) -> None:
@@ -84,6 +87,7 @@ class Worker:
                     self._turn()
                 except errors.KafkaError as error:
                     self._recover(error)
+                self._collect()
             self._save_all()
         except _StoppedError:
             pass
@@ -92,6 +96,15 @@ class Worker:
             self._forget()
             self._disconnect()
         log.info("Stopped")
+
+    def _collect(self) -> None:
+        """The client leaves reference cycles that hold whole fetches. They are few objects, and
+        Python collects by the count of objects, so memory would grow for minutes."""
+        if time.monotonic() < self._next_sweep:
+            gc.collect(1)
+        else:
+            gc.collect()
+            self._next_sweep = time.monotonic() + _SWEEP_SECONDS
 
     def _busy(self) -> None:
         self._monitor.beat(ready=False)

@@ -1,7 +1,9 @@
 """The commands as a user gives them, each service in a process of its own."""
 
+import gc
 import json
 import signal
+import weakref
 from collections import Counter
 
 import numpy as np
@@ -10,7 +12,7 @@ import pytest
 
 from scripts.broker import free_port
 from scripts.rig import STREAM_SKEL, Process
-from tests.service.helpers import as_messages, command, readings, serve_all
+from tests.service.helpers import as_messages, command, readings, serve_all, working
 
 ANSWER = ("label", "status", "novelty", "alerting")
 
@@ -107,6 +109,22 @@ def test_feed_keeps_each_key_in_order_in_one_partition_and_counts_what_it_leaves
         assert 1 <= len(array) <= 8
         by_key.setdefault((record.key, record.partition), []).extend(r["n"] for r in array)
     assert sorted(by_key.values()) == [list(range(n, 103, 5)) for n in range(5)]
+
+
+def test_a_worker_frees_reference_cycles_without_waiting_for_python(rigs, pump):
+    class Cycle(list):
+        pass
+
+    gc.disable()
+    try:
+        with working(rigs(pump)) as worker:
+            cycle = Cycle()
+            cycle.append(cycle)
+            left = weakref.ref(cycle)
+            del cycle
+            worker.wait_for(lambda: left() is None, "a collection")
+    finally:
+        gc.enable()
 
 
 @pytest.mark.parametrize("codec", ["gzip", "snappy", "lz4", "zstd"])
