@@ -23,13 +23,17 @@ F = TypeVar("F", bound=Callable[..., Any])
 # Sums may be reordered and fused. NaN keeps its meaning, which fastmath=True would take away.
 _FAST_MATH = {"reassoc", "contract", "nsz"}
 
+# numba's stubs lack the settings and options that are used here.
+_config: Any = numba.config
+_njit: Any = numba.njit
+
 
 @functools.cache
 def _cache_folder(subpackage: Path) -> str | None:
     """A writable folder for these sources' machine code, or None where there is none."""
     sources = b"".join(p.read_bytes() for p in [Path(__file__), *sorted(subpackage.glob("*.py"))])
     try:
-        root = numba.config.CACHE_DIR or os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
+        root = _config.CACHE_DIR or os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
         folder = Path(root, "stream-skel", hashlib.sha256(sources).hexdigest()[:16])
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
@@ -68,9 +72,9 @@ class _LinkOnly(compiler.Compiler):
 
 
 def _compile(function: F, **options: Any) -> F:
-    dispatcher = numba.njit(
-        fastmath=_FAST_MATH, error_model="numpy", no_cfunc_wrapper=True, **options
-    )(function)
+    dispatcher = _njit(fastmath=_FAST_MATH, error_model="numpy", no_cfunc_wrapper=True, **options)(
+        function
+    )
     # Otherwise a call with a constant argument compiles its own copy of the function.
     typed_call = dispatcher.get_call_template
     dispatcher.get_call_template = lambda args, kws: typed_call(
@@ -82,11 +86,11 @@ def _compile(function: F, **options: Any) -> F:
 def kernel(function: F) -> F:
     """Compile `function` on its first call, and keep the machine code for later processes."""
     folder = _cache_folder(Path(inspect.getfile(function)).parent)
-    usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, folder or ""
+    usual, _config.CACHE_DIR = _config.CACHE_DIR, folder or ""
     try:
         return _compile(function, cache=folder is not None, _nrt=True)
     finally:
-        numba.config.CACHE_DIR = usual
+        _config.CACHE_DIR = usual
 
 
 def inner(function: F) -> F:

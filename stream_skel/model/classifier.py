@@ -37,18 +37,19 @@ class SkeletonClassifier(Operated, base.Classifier):
     false_alarm_rate
         The share of ordinary readings that may be called unknown.
     disturbance
-        "full" counts the change of mean, eigenvalues and axes. "rotation" counts only the turn of
-        the axes, as State et al. print it.
+        "full" counts the change of mean, eigenvalues and axes. "rotation" counts only the turn
+        of the axes, as State et al. print it.
     seed
         Seeds the subsets that clustering draws.
     thresholds
-        "pooled" for one threshold, "class" for one a class; "auto" is "class" with "rotation" only.
+        "pooled" for one threshold, "class" for one a class. "auto" is "class" with "rotation".
     clusterer
-        For the bootstrap and CR: "soft" agglomeration, or "crisp", "fuzzy" or "possibilistic" c-means.
+        For the bootstrap and CR: "soft" agglomeration, or "crisp", "fuzzy" or "possibilistic"
+        c-means.
     cr_capacity
         The readings that CR holds.
     cr_period
-        The most unlabelled readings between two rounds of CR. A round comes sooner when CR fills fast.
+        The most unlabelled readings between two rounds of CR. One comes sooner if CR fills fast.
     max_classes
         A label past this many known classes is refused.
     max_proposals
@@ -215,10 +216,10 @@ class SkeletonClassifier(Operated, base.Classifier):
 
     def observe_rows(self, rows: np.ndarray, labels: Sequence[Any] | None = None) -> Decisions:
         """`observe_many` for an (n, d) array in the order of `features`, with blame and changes."""
-        rows = np.require(rows, np.float64, "CW")
+        rows = np.require(rows, np.float64, ["C", "W"])
         if rows.ndim != 2 or rows.shape[1] != len(self.features):
             raise SkelError(
-                f"The rows have the shape {rows.shape}, and the model has {len(self.features)} features."
+                f"The rows have the shape {rows.shape}. Give {len(self.features)} columns."
             )
         inputs.screen(rows, self.features)
         return self._engine.observe(rows, *self._labels(labels, len(rows)), blame=True)

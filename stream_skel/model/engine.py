@@ -127,7 +127,7 @@ class Engine:
     def observe(
         self, rows: np.ndarray, given: np.ndarray, labels: list[Label | None], blame: bool
     ) -> Decisions:
-        """Observe screened rows. Row n has the label `labels[given[n]]`, or none with no `given`."""
+        """Observe screened rows. Row n has the label `labels[given[n]]`, if any is given."""
         n, bank, register = len(rows), self.bank, self.register
         out = Decisions(
             np.empty(n, np.int32),

@@ -167,7 +167,7 @@ class Table:
             except ReadingError as error:
                 raise ReadingError(f"In the frame: {error}") from None
         if len(present) == len(features):
-            return np.require(cells.reshape(len(cells), len(present)), np.float64, "CW")
+            return np.require(cells.reshape(len(cells), len(present)), np.float64, ["C", "W"])
         rows = np.full((len(cells), len(features)), np.nan)
         rows[:, [f in place for f in features]] = cells.reshape(len(cells), len(present))
         return rows
@@ -224,7 +224,7 @@ def objects(values: Sequence[Any]) -> np.ndarray:
 
 def factorise(y: Any, rows: int) -> tuple[np.ndarray, list[Label | None]]:
     """Each label's place among the distinct labels, and those in order of appearance."""
-    labels = y if hasattr(y, "__len__") else list(y)
+    labels: Any = y if hasattr(y, "__len__") else list(y)
     if isinstance(labels, str) or len(labels) != rows or getattr(labels, "ndim", 1) != 1:
         raise SkelError(
             f"Give the labels as a list or a series with one for each of {rows:,} rows."

@@ -144,7 +144,7 @@ class Operated:
         return transfer.export_class(register, register.find(name))
 
     def adopt_class(self, exported: dict[str, Any], name: Label) -> None:
-        """Learn exported skeletons as the known class `name`, with any proposal that is its twin."""
+        """Learn exported skeletons as the known class `name`, with any twin proposal."""
         transfer.adopt_class(self._engine, exported, name)
 
     def to_state(self) -> dict[str, Any]:

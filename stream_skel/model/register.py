@@ -96,7 +96,8 @@ class Register:
         if more and more > self.room():
             raise ReadingError(
                 f"That would make more than {self._most_classes()} known classes. If the labels "
-                "really are classes and not ids or measurements, raise `max_classes` and `max_skeletons`."
+                "really are classes and not ids or measurements, raise `max_classes` and "
+                "`max_skeletons`."
             )
 
     def check_free(self, name: Any, slot: int) -> Label:

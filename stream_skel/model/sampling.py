@@ -26,7 +26,7 @@ def filled(rows: np.ndarray) -> np.ndarray:
 def placed(bank: Bank, rows: np.ndarray) -> np.ndarray:
     """Raw rows in the bank's coordinates and order of features."""
     out = np.empty(rows.shape)
-    place_rows(bank, np.require(rows, np.float64, "CW"), out)
+    place_rows(bank, np.require(rows, np.float64, ["C", "W"]), out)
     return out
 
 

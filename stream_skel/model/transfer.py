@@ -114,12 +114,10 @@ def rebaseline(engine: Engine, rows: np.ndarray) -> None:
     healthy = [slot for slot in register.taken(proposed=False) if not bank.classes[slot]["alert"]]
     if engine.warming or not healthy:
         raise SkelError(
-            "There is no healthy class to relearn: every class alerts, or the model is still warming up."
+            "There is no healthy class to relearn: all alert, or the model is still warming up."
         )
     if len(rows) < FEWEST_TO_REBASELINE:
-        raise SkelError(
-            f"A rebaseline needs {FEWEST_TO_REBASELINE} readings, and got {len(rows)}. Give it more."
-        )
+        raise SkelError(f"A rebaseline needs {FEWEST_TO_REBASELINE} readings, and got {len(rows)}.")
     wake_rows(bank, rows)
     rows = placed(bank, rows)
     members = bank.proposed_skeletons(False)

@@ -20,6 +20,9 @@ _CACHE_LINE = 64  # arrays start on one, since a load across two costs double
 CORRELATED = 0.65  # the persistence above which neighbours in time are taken to be alike
 
 
+Record = Any  # an element of a structured array, whose fields a kernel reads as attributes
+
+
 def record(integers: str, floats: str = "") -> np.dtype:
     fields = [(name, "i8") for name in integers.split()] + [(name, "f8") for name in floats.split()]
     return np.dtype(fields, align=True)
@@ -176,7 +179,7 @@ class Bank:
         self.sizes: dict[str, int] = {}
         self.arrays: dict[str, np.ndarray] = {}
         self._table = np.zeros((len(LAYOUT), TABLE_WIDTH), np.int64)
-        self.address = addressof(c_char.from_buffer(self._table))
+        self.address = addressof(c_char.from_buffer(self._table.data))
         self.resize(**sizes, B=BINS, W=5)
 
     def resize(self, **sizes: int) -> None:
@@ -190,7 +193,7 @@ class Bank:
         arrays, table = self.arrays.copy(), self._table.copy()  # a MemoryError must change nothing
         for length, members, rows, entries in _plan(tuple(new.items()), changed):
             block = np.zeros(length + _CACHE_LINE, np.uint8)
-            address = addressof(c_char.from_buffer(block))
+            address = addressof(c_char.from_buffer(block.data))
             start = -address % _CACHE_LINE
             table[rows] = entries
             table[rows, 0] += address + start

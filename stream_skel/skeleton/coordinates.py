@@ -48,7 +48,7 @@ def place(bank: Bank, raw: np.ndarray) -> int:
 
 @inner
 def wake(bank: Bank, raw: np.ndarray) -> None:
-    """Give each constant feature that moved in the reading just placed a scale: the size of that move."""
+    """Give each constant feature that moved in the reading just placed that move as its scale."""
     for i in range(bank.head.features):
         if bank.gain[i] == 0.0 and abs(bank.x[i]) > 0.0:
             bank.gain[i] = _FIRST_MOVE / max(abs(raw[bank.order[i]] - bank.centre[i]), 1e-200)
@@ -185,7 +185,7 @@ def _choose(
 
 @kernel
 def choose(bank: Bank, columns: np.ndarray, ordered: np.ndarray, classes: np.ndarray) -> None:
-    """Fix the coordinates from a seed batch's (d, n) `columns`, the same sorted, and its classes."""
+    """Fix the coordinates from a seed's (d, n) `columns`, the same sorted, and its classes."""
     sums = np.empty((len(bank.classes), 3))
     for i in range(len(columns)):
         _choose(bank, i, columns[i], ordered[i], classes, sums)

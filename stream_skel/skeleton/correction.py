@@ -18,7 +18,7 @@ _SURE = 0.9  # a label that had this probability teaches nothing
 
 @inner
 def _bin(bank: Bank, i: int) -> int:
-    return np.intp(min(max((bank.x[i] - bank.bin_start[i]) * bank.bin_scale[i], 0.0), BINS - 1.0))
+    return int(min(max((bank.x[i] - bank.bin_start[i]) * bank.bin_scale[i], 0.0), BINS - 1.0))
 
 
 @inner

@@ -77,7 +77,7 @@ def _complete(bank: Bank, k: int) -> float:
 
 @inner
 def carry(m: float, present: int, features: int) -> float:
-    """A χ² value of `present` degrees, at equal tail probability in `features` (Wilson-Hilferty)."""
+    """A χ² of `present` degrees, at equal tail probability in `features` (Wilson-Hilferty)."""
     few, all_ = 2.0 / (9.0 * present), 2.0 / (9.0 * features)
     normal = ((m / present) ** (1.0 / 3.0) - 1.0 + few) / np.sqrt(few)
     return features * max(1.0 - all_ + normal * np.sqrt(all_), 0.0) ** 3

@@ -104,5 +104,5 @@ def fit_one(bank: Bank, k: int, rows: np.ndarray) -> None:
 def measured(bank: Bank, k: int, rows: np.ndarray) -> np.ndarray:
     """(2, n): each placed row's distance from skeleton k, and its reach."""
     out = np.empty((2, len(rows)))
-    _measure_rows(bank, k, np.require(rows, np.float64, "CW"), out)
+    _measure_rows(bank, k, np.require(rows, np.float64, ["C", "W"]), out)
     return out

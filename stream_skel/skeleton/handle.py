@@ -57,7 +57,7 @@ def _unbox(_: HandleType, owner: Any, unboxer: Any) -> NativeValue:
 class _Attributes(AttributeTemplate):
     key = HandleType
 
-    def generic_resolve(self, handle: HandleType, name: str) -> Any:
+    def generic_resolve(self, handle: HandleType, name: str) -> Any:  # type: ignore[override]
         return handle.fields.get(name)
 
 

@@ -7,14 +7,14 @@ that starts as the held-out seed batch, and a recent one.
 import numpy as np
 
 from stream_skel.compiling import inner, kernel
-from stream_skel.skeleton.bank import RECENT, REFERENCES, Bank
+from stream_skel.skeleton.bank import RECENT, REFERENCES, Bank, Record
 from stream_skel.skeleton.search import best_place, search, take
 
 _RECENT_EVERY, _SLOW_EVERY = 8, 64
 
 
 @inner
-def note(bank: Bank, kept: np.void, place: int) -> None:
+def note(bank: Bank, kept: Record, place: int) -> None:
     """Record how the reading sits with the skeleton at `place` in the shortlist."""
     entry = bank.shortlist[place]
     kept.skeleton, kept.reach, kept.novelty = entry.skeleton, entry.reach, bank.found.novelty
@@ -31,7 +31,7 @@ def _keep(bank: Bank, n: int, place: int, rides: bool) -> None:
 
 
 @inner
-def cost_of(bank: Bank, kept: np.void) -> float:
+def cost_of(bank: Bank, kept: Record) -> float:
     return kept.reach * bank.skeletons[kept.skeleton].factor
 
 

@@ -18,7 +18,7 @@ _LEAST_EIGENVALUE = 1e-7
 
 @inner
 def prior_weight(bank: Bank) -> float:
-    """How many readings its family's covariance is worth to a skeleton; as printed, next to none."""
+    """How many readings its family's covariance is worth to a skeleton; as printed, none."""
     return 0.01 if bank.head.rotation else max(8.0, bank.head.features / 2.0)
 
 

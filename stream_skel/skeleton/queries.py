@@ -52,7 +52,7 @@ def explain_row(bank: Bank, row: np.ndarray, out: np.ndarray) -> None:
 
 @kernel
 def disturbances(bank: Bank, row: np.ndarray, out: np.ndarray) -> None:
-    """Lower each `out[class]` to that class's least disturbance; `out[NONE]` is the spare slot's."""
+    """Lower each `out[class]` to its least disturbance; `out[NONE]` is the spare slot's."""
     if look(bank, row):
         for k in range(bank.head.used):
             if bank.skeletons[k].owner != NONE:

@@ -4,6 +4,8 @@ A sieve ranks all skeletons by their variances alone, at d operations each. Only
 then measured along their axes, at d² each.
 """
 
+from typing import Any
+
 import numpy as np
 
 from stream_skel.compiling import inner
@@ -39,7 +41,7 @@ def _sift(bank: Bank) -> None:
 
 
 @inner
-def _next_key(bank: Bank, lowest: int) -> int:
+def _next_key(bank: Bank, lowest: int) -> Any:
     """The least key from `lowest` on; lower ones wrap round to the top. FREE or more if none."""
     nearest = zeros(bank.keys) | FREE
     for block in range(0, bank.head.used, LANES):
@@ -60,7 +62,7 @@ def _enlist(bank: Bank, k: int, limit: float) -> int:
 
 @inner
 def _best_between(bank: Bank, lowest: int, end: int, most: int) -> int:
-    """List the skeletons of the `most` least keys in a range. Returns the best one's place or -1."""
+    """List the skeletons of the `most` least keys in a range. Returns the best place, or -1."""
     found, best = bank.found, -1
     rotation = bank.head.rotation and lowest == 0
     for _ in range(bank.head.used if rotation else most):
@@ -142,12 +144,12 @@ def best_of(bank: Bank, owner: int) -> int:
         ):
             best = place_
     if best < 0:
-        key = FREE
+        key = np.int64(FREE)
         for k in range(1, bank.head.used):
             if bank.keys[k] < key and _belongs(bank, k, owner):
                 key = np.int64(bank.keys[k])
         if key < FREE:
-            best = _enlist(bank, key % MAX_SLOTS, np.inf)
+            best = _enlist(bank, int(key % MAX_SLOTS), np.inf)
             bank.found.current = False
     return best
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from stream_skel.compiling import inner, kernel
-from stream_skel.skeleton.bank import CORRELATED, NONE, TAILS, Bank, record
+from stream_skel.skeleton.bank import CORRELATED, NONE, TAILS, Bank, Record, record
 from stream_skel.skeleton.deciding import REACH
 from stream_skel.skeleton.disturbance import measure, measure_within
 from stream_skel.skeleton.fitting import fit
@@ -31,7 +31,7 @@ CANDIDATE = record(
     "crowded "  # the rejected readings in a shell around it, over those inside
     "gain "  # nats a member, over their skeletons
     "width "  # against the parent's, for a typical axis
-    "rejected detached novel "  # shares of members: past the threshold; far past; novel to all known
+    "rejected detached novel "  # shares of members past the threshold, far past, and novel
     "unbroken",  # the share that came straight after another member
 )
 
@@ -43,8 +43,8 @@ def traffic_at(bank: Bank, rate: float) -> float:
 
 
 @inner
-def _takes(bank: Bank, kept: np.void, row: np.ndarray, member: bool) -> float:
-    """How many times cheaper the candidate has a reading than its own skeleton; 0 if out of reach."""
+def _takes(bank: Bank, kept: Record, row: np.ndarray, member: bool) -> float:
+    """How many times cheaper the candidate has a reading than its skeleton; 0 if out of reach."""
     take(bank, row)
     m, reach = measure_within(bank, NONE, REACH * bank.head.threshold)
     if (
@@ -61,7 +61,7 @@ def _takes(bank: Bank, kept: np.void, row: np.ndarray, member: bool) -> float:
 
 @inner
 def _refit(
-    bank: Bank, rows: np.ndarray, cr: np.ndarray, slots: np.ndarray, spare: np.ndarray, out: np.void
+    bank: Bank, rows: np.ndarray, cr: np.ndarray, slots: np.ndarray, spare: np.ndarray, out: Record
 ) -> None:
     """Fit the candidate to its members, whose slot is NONE, then choose the members anew."""
     votes, skeleton, seen = bank.keys, bank.skeletons[NONE], 0
@@ -94,7 +94,7 @@ def _refit(
 
 
 @inner
-def _usual_rate(bank: Bank, before: int, row: np.ndarray, out: np.void) -> tuple[float, float]:
+def _usual_rate(bank: Bank, before: int, row: np.ndarray, out: Record) -> tuple[float, float]:
     """The rate at which the candidate would have taken readings before it began, and from how many.
 
     Each reference reading stands for its share of its class's present core traffic, so that a
@@ -126,7 +126,7 @@ def _usual_rate(bank: Bank, before: int, row: np.ndarray, out: np.void) -> tuple
 
 
 @inner
-def _weigh_evidence(bank: Bank, times: np.ndarray, row: np.ndarray, out: np.void) -> None:
+def _weigh_evidence(bank: Bank, times: np.ndarray, row: np.ndarray, out: Record) -> None:
     """Find the onset from which the members' rate most surely exceeds the usual one."""
     size, correlated = len(times), bank.head.persistence > CORRELATED
     usual, taken = _usual_rate(bank, times[size // 4], row, out)
