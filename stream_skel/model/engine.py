@@ -16,7 +16,7 @@ from stream_skel.model.rounds import PATIENCE, Round
 from stream_skel.model.settings import Settings
 from stream_skel.skeleton import learner
 from stream_skel.skeleton.bank import NONE, REFERENCES, Bank
-from stream_skel.skeleton.labelled import AGREEING_LABELS
+from stream_skel.skeleton.labelled import AGREED
 from stream_skel.skeleton.slots import make_room, widen
 
 WARM_UP = 256  # the first readings of a cold start, which serve as its seed batch
@@ -191,7 +191,7 @@ class Engine:
         bank, register, head = self.bank, self.register, self.bank.head
         wanted, head["wanted"] = int(head["wanted"]), 0
         if wanted & learner.WANTS_MERGE:
-            for slot in np.flatnonzero(bank.classes["lead"] >= AGREEING_LABELS).tolist():
+            for slot in np.flatnonzero(bank.classes["lead"] >= AGREED).tolist():
                 register.take_label(slot)
         if wanted & learner.WANTS_SEEDING and self.warming:
             count = min(int(head["clock"]), WARM_UP)

@@ -21,7 +21,7 @@ from stream_skel.skeleton.trial import CANDIDATE, FEWEST, WIDE, nearness, traffi
 PATIENCE = 12.0  # CR's surplus that calls a round; it grows tenfold while rounds find nothing
 _MOST_CLUSTERS = 8
 _EVIDENCE = 10.0  # nats
-_FEWEST_CORRELATED = 25  # members of a proposal, where neighbours in time are alike
+_FEWEST_UNSURE = 25  # members of a proposal that is wide, or whose neighbours in time are alike
 _GONE = -2  # in `try_cluster`'s slots
 
 Candidate = dict[str, Any]  # the fields of `trial.CANDIDATE`
@@ -113,10 +113,8 @@ class Round:
         if c["evidence"] > _EVIDENCE and (one_sided or c["rejected"] > 0.5):
             return True
         # Too rare for the reference to testify, but compact, and clear of every class.
-        apart = (
-            c["detached"] > 0.75 and not c["seeded"] and c["gain"] > (2 if c["width"] < 2 else 10)
-        )
-        if apart and one_sided and c["excess"] > 1.5:
+        compact = c["gain"] > 2 if c["width"] < 2 else c["gain"] > 10 and c["size"] >= 2 * FEWEST
+        if compact and one_sided and c["detached"] > 0.75 and c["excess"] > 1.5 and not c["seeded"]:
             return True
         return unbroken and min(c["rejected"], c["novel"]) > 0.5
 
@@ -130,10 +128,11 @@ class Round:
         owner = NONE
         if new or (c["rejected"] > 0.5 and bank.classes[parent]["proposed"]):
             owner = self._kin(c, rows, unbroken, new)
-        elif c["seeded"] >= 3 and c["excess"] < 2 and c["gain"] > 5 and c["rejected"] > 0.25:
+        elif c["seeded"] >= 3 and c["excess"] < 3 and c["gain"] > 5 and c["rejected"] > 0.25:
             # The seed batch had such readings, as often: its skeletons just fitted them badly.
             owner = NONE if self.correlated else parent
-        if owner == NONE and (not new or (self.correlated and len(rows) < _FEWEST_CORRELATED)):
+        unsure = self.correlated or c["width"] > WIDE
+        if owner == NONE and (not new or (unsure and len(rows) < _FEWEST_UNSURE)):
             return taken
         if c["rejected"] > 0.5 and fission.two_groups(bank, NONE, rows, taken) ** 2 > self.kinship:
             taken = taken == (taken.mean() >= 0.5)  # the smaller group waits for the next round
@@ -157,10 +156,14 @@ class Round:
         others = bank.proposed_skeletons()
         if not len(others):
             return NONE
-        owners, distances = bank.skeletons["owner"][others], np.empty(len(others))
-        nearness(bank, rows, others, distances)
+        owners, both = bank.skeletons["owner"][others], np.empty((2, len(others)))
+        nearness(bank, rows, others, both)
         # What began well after a proposal is another class, unless it lies right on it.
         later = new & (c["onset"] > classes["onset"][owners] + 150 + 3 / c["rate"])
+        # Either may hold the other. A wide candidate around its parent shows that a young proposal
+        # was drawn too narrow.
+        outgrown = ~later & (others == c["parent"]) & (c["width"] > 1.25)
+        distances = np.minimum(both[0], both[1] * np.where(outgrown, 1, 4))
         distances /= np.where(later, chi_square(self.features, 0.01), self.kinship)
         return int(owners[distances.argmin()]) if distances.min() < 1 else NONE
 

@@ -82,6 +82,7 @@ def plant(
         slots[members] = np.array([add_skeleton(bank, owner) for _ in range(parts.max() + 1)])[
             parts
         ]
+    coordinates.note_stillness(bank, rows)
     calibration.assume(bank, rows, rate)
     if calibrate:
         held, records = calibration.calibrate(

@@ -62,8 +62,10 @@ CLASS = record(
     "serial "  # never given twice; 0 marks a free slot
     "proposed unnamed alert skeletons size first_seen last_seen "
     "run onset "  # the last run that was a proposal's, and when it began to come
-    "vote lead",  # the label that leads among its labelled readings, and by how many
+    "taught "  # its labelled readings
+    "vote voted_at",  # the label that leads among its readings, and that class's `taught` then
     "threshold "  # on the disturbance
+    "lead "  # by how many labels `vote` leads
     "doubt "  # a factor on the head's
     "core",  # its recent readings that were not doubtful, decaying
 )
@@ -78,6 +80,7 @@ KEPT = np.dtype(
 )
 FOUND = record(
     "current "  # whether all this is still true of `raw`
+    "repeated "  # whether it is the previous reading over again
     "missing listed rivals "  # counts of absent features, shortlisted skeletons, their classes
     "known proposal",  # the best skeleton of each kind, as a place in the shortlist or -1
     "novelty distance",  # the least of each over the known skeletons
@@ -100,6 +103,8 @@ STATE: dict[str, tuple[Any, str]] = {
     "energies": (np.float32, "dBC"),
     "pooled": (np.float64, "rw"),
     "previous": (np.float64, "w"),
+    "unchanged": (np.int64, "d"),  # readings for which each feature has stood still
+    "stillest": (np.int64, "d"),  # and the most that it did in the seed batch
     "classes": (CLASS, "C"),
     "skeletons": (SKELETON, "K"),
     "means": (np.float64, "Kw"),
@@ -129,6 +134,7 @@ DERIVED: dict[str, tuple[Any, str]] = {
     "shortlist": (LISTED, "K"),
     "raw": (np.float64, "d"),
     "x": (np.float64, "w"),
+    "steps": (np.float64, "d"),  # from the previous reading
     "absent": (np.int64, "d"),
     "residual": (np.float64, "w"),
     "single": (np.float32, "w"),

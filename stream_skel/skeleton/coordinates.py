@@ -13,6 +13,7 @@ from stream_skel.skeleton.lanes import LANES, load, root, store
 
 MAX_VALUE = 1e100
 LEAST_VARIANCE = 1e-5
+NEVER_FROZEN = 1 << 60
 _MAX_GAINED = 1e8
 _STRAIGHT = 1e-3  # the gain of a straight feature, in its mean deviations from the median
 _BENT = 6.0  # and that of a bent one
@@ -198,3 +199,15 @@ def wake_rows(bank: Bank, rows: np.ndarray) -> None:
     for row in rows:
         place(bank, row)
         wake(bank, row)
+
+
+@kernel
+def note_stillness(bank: Bank, rows: np.ndarray) -> None:
+    """Note how long each feature stood still in placed rows. Some are still by nature."""
+    for i in range(rows.shape[1]):
+        run = longest = ties = 0
+        for n in range(1, len(rows)):
+            same = rows[n, i] == rows[n - 1, i]
+            run, ties = (run + 1) * same, ties + same
+            longest = max(longest, run)
+        bank.stillest[i] = longest if 2 * ties < len(rows) else NEVER_FROZEN

@@ -47,7 +47,7 @@ def decide(bank: Bank) -> tuple[int, int]:
     if status != KNOWN and head.run_owner != NONE:
         own = best_of(bank, head.run_owner)
         distance = bank.shortlist[own].distance
-        if distance <= _JUMP * max(head.run_distance, head.threshold):
+        if distance <= _JUMP * max(head.run_distance, head.threshold / 2.0):
             head.run_distance += (distance - head.run_distance) / 4.0
             return PROPOSED, own
         _end_run(bank)

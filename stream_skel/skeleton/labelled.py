@@ -15,7 +15,7 @@ from stream_skel.skeleton.search import best_of
 from stream_skel.skeleton.slots import open_slot
 from stream_skel.skeleton.unlabelled import MEAN_MEMORY, calibrate, settle
 
-AGREEING_LABELS = 3  # the lead with which labels name a proposal
+AGREED = 2.5  # the lead with which labels name a proposal: three, or six of a much-taught class
 
 
 @inner
@@ -54,10 +54,15 @@ def _vote(bank: Bank, place: int, label: int, own: int) -> bool:
         rival = bank.shortlist[own]
         if bank.skeletons[rival.skeleton].count > 20.0 and rival.distance <= bank.head.threshold:
             return False
-    if class_.lead <= 0:
-        class_.vote, class_.lead = label, 0
-    class_.lead += 1 if class_.vote == label else -2
-    return class_.lead >= AGREEING_LABELS
+    # The tail of a class that is labelled all the time must not add up to naming its neighbour.
+    since = bank.classes[class_.vote].taught - class_.voted_at
+    class_.lead -= 2.0 * bank.head.false_alarm_rate * max(since - 1, 0)
+    if class_.lead <= 0.0:
+        class_.vote, class_.lead = label, 0.0
+    worth = 1.0 if bank.classes[label].taught < 50 else 0.5
+    class_.lead += worth if class_.vote == label else -2.0
+    class_.voted_at = bank.classes[class_.vote].taught
+    return class_.lead >= AGREED
 
 
 @inner
@@ -65,6 +70,7 @@ def learn_labelled(bank: Bank, label: int, status: int, place: int) -> bool:
     """Returns whether the labels now agree on the name of a class that had none."""
     head, found, class_ = bank.head, bank.found, bank.classes[label]
     head.labelled += 1
+    class_.taught += 1
     listed, own = found.listed, best_of(bank, label)
     agreed = status != UNKNOWN and _vote(bank, place, label, own)
     k = NONE if own < 0 else bank.shortlist[own].skeleton

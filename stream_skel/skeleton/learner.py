@@ -44,6 +44,18 @@ def _tick(bank: Bank) -> None:
 
 
 @inner
+def _compare_with_previous(bank: Bank) -> None:
+    repeated = True
+    for i in range(bank.head.features):
+        same, absent = bank.x[i] == bank.previous[i], np.isnan(bank.x[i])
+        repeated &= same | absent
+        bank.unchanged[i] = (bank.unchanged[i] + same) * (same | absent)
+        bank.steps[i] = abs(bank.x[i] - bank.previous[i])
+        bank.previous[i] = bank.previous[i] if absent else bank.x[i]
+    bank.found.repeated = repeated
+
+
+@inner
 def _observe(bank: Bank, label: int, blame: np.ndarray) -> tuple[int, int, bool]:
     """Decide on the reading just looked at, and learn it. Returns class, status and alert flag."""
     head, warming = bank.head, len(bank.first_rows) > 0
@@ -57,6 +69,7 @@ def _observe(bank: Bank, label: int, blame: np.ndarray) -> tuple[int, int, bool]
         bank.first_labels[head.clock] = label
         for i in range(head.features):
             bank.first_rows[head.clock, i] = bank.raw[i]
+    _compare_with_previous(bank)
     class_ = bank.classes[label if label != NONE else owner]
     class_.size += 1
     class_.last_seen = head.clock
@@ -64,8 +77,6 @@ def _observe(bank: Bank, label: int, blame: np.ndarray) -> tuple[int, int, bool]
         head.wanted |= WANTS_MERGE * learn_labelled(bank, label, status, place)
     elif place >= 0 and not warming:
         learn_unlabelled(bank, status, place)
-    for i in range(head.features):
-        bank.previous[i] = bank.x[i]
     bank.found.current = False
     _tick(bank)
     return owner, status, flagged

@@ -84,7 +84,7 @@ def sample(bank: Bank, place: int) -> None:
         recall(bank, older, bank.residual)
         nearer = 0.0
         for i in range(head.features):
-            gain = abs(bank.x[i] - bank.residual[i]) - abs(bank.x[i] - bank.previous[i])
+            gain = abs(bank.x[i] - bank.residual[i]) - bank.steps[i]
             if abs(gain) > 1e-5:
                 nearer += gain
         head.persistence += ((np.sign(nearer) + 1.0) / 2.0 - head.persistence) / 64.0

@@ -5,7 +5,7 @@ import numpy as np
 from stream_skel.compiling import inner, kernel
 from stream_skel.skeleton.algebra import add_outer, blend
 from stream_skel.skeleton.bank import NONE, Bank
-from stream_skel.skeleton.coordinates import LEAST_VARIANCE
+from stream_skel.skeleton.coordinates import LEAST_VARIANCE, NEVER_FROZEN
 from stream_skel.skeleton.perturbation import MEMORY, decompose
 from stream_skel.skeleton.pricing import price
 
@@ -146,7 +146,7 @@ def widen(bank: Bank, first_values: np.ndarray) -> None:
     bank.order[new], bank.centre[new] = new, first_values
     bank.amplitude[new], bank.floor[new] = 1.0, LEAST_VARIANCE
     bank.first_rows[:, old:] = bank.kept_rows[:, old:] = np.nan
-    bank.pooled[new, new] = 1.0
+    bank.pooled[new, new], bank.stillest[new] = 1.0, NEVER_FROZEN
     for k in bank.skeletons_of():
         bank.covariances[k, new, new] = bank.anchor_covariances[k, new, new] = 1.0
         decompose(bank, k)

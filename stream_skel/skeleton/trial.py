@@ -202,7 +202,9 @@ def try_cluster(
 
 @kernel
 def nearness(bank: Bank, members: np.ndarray, others: np.ndarray, out: np.ndarray) -> None:
-    """How far the candidate is from each of the skeletons `others`: either may hold the other."""
+    """For each of the skeletons `others`: the members' distance from it, and its mean's from the
+    candidate.
+    """
     some = range(0, len(members), max(len(members) // 8, 1))
     for j, k in enumerate(others):
         logs = 0.0
@@ -210,4 +212,4 @@ def nearness(bank: Bank, members: np.ndarray, others: np.ndarray, out: np.ndarra
             take(bank, members[n])
             logs += np.log(measure(bank, k)[0] + 1e-9) / len(some)
         take(bank, bank.means[k, : members.shape[1]])
-        out[j] = min(np.exp(logs), 4.0 * measure(bank, NONE)[0])
+        out[0, j], out[1, j] = np.exp(logs), measure(bank, NONE)[0]

@@ -4,11 +4,12 @@ import numpy as np
 
 from stream_skel.compiling import inner
 from stream_skel.skeleton.bank import CORRELATED, Bank
-from stream_skel.skeleton.deciding import PROPOSED, REACH, UNKNOWN
+from stream_skel.skeleton.deciding import KNOWN, PROPOSED, REACH, UNKNOWN
 from stream_skel.skeleton.disturbance import measure
 from stream_skel.skeleton.lanes import LANES, load, store, total, zeros
 from stream_skel.skeleton.memory import doubt_of, sample, to_cr
 from stream_skel.skeleton.perturbation import MEMORY, absorb, follow
+from stream_skel.skeleton.search import search
 from stream_skel.skeleton.slots import anchor
 
 DOUBTFUL_SHARE = 0.15
@@ -60,7 +61,7 @@ def _pace(bank: Bank, k: int) -> float:
     off = total(along) - squared
     skeleton.breadth += (min(off * off / squared, 9.0) - skeleton.breadth) / _PUSH_MEMORY
     # Chance alone gives a squared push of d / (2 * memory).
-    urgency = min(max(5.0 * (squared - bank.head.features / _PUSH_MEMORY), 0.0), 1.0)
+    urgency = min(max(5.0 * (squared - (bank.head.features + 3) / _PUSH_MEMORY), 0.0), 1.0)
     if skeleton.breadth > _BROAD and not bank.classes[skeleton.owner].proposed:
         bank.head.pressure += 0.25 * (skeleton.breadth > 1.8 and urgency > 0.0)
         return (1.0 - urgency) / MEAN_MEMORY
@@ -68,31 +69,33 @@ def _pace(bank: Bank, k: int) -> float:
 
 
 @inner
-def _absorb(bank: Bank, k: int, weight: float, pace: float) -> None:
-    """`absorb`, except that a feature frozen on one value keeps the variance of its anchor."""
-    variances, covariance = bank.work[4, 3], bank.covariances[k]
+def _mask_frozen(bank: Bank) -> bool:
+    """Make missing the features that have stood still far longer than the seed batch's did."""
+    missing = 0
     for i in range(bank.head.features):
-        variances[i] = -1.0
-        if bank.x[i] == bank.previous[i] and bank.skeletons[k].anchored:
-            variances[i] = min(covariance[i, i], bank.anchor_covariances[k, i, i])
-            if bank.residual[i] ** 2 < variances[i]:
-                bank.residual[i] = 0.0
-    absorb(bank, k, weight, pace)
-    for i in range(bank.head.features):
-        covariance[i, i] = max(covariance[i, i], variances[i])
+        if bank.unchanged[i] > 4 * bank.stillest[i] + 8:
+            bank.x[i] = np.nan
+        bank.absent[missing] = i
+        missing += np.isnan(bank.x[i])
+    masked, bank.found.missing = missing > bank.found.missing, missing
+    return masked
 
 
 @inner
 def learn_unlabelled(bank: Bank, status: int, place: int) -> None:
-    head, entry = bank.head, bank.shortlist[place]
+    head, found = bank.head, bank.found
+    bank.skeletons[bank.shortlist[place].skeleton].traffic += status != UNKNOWN
+    # A sensor frozen on a plausible value would narrow its class until its thaw looked strange.
+    if status == KNOWN and _mask_frozen(bank):
+        if found.missing == head.features:
+            return
+        search(bank)
+        status, place = UNKNOWN if found.novelty > 1.0 else KNOWN, found.known
+    entry = bank.shortlist[place]
     k, skeleton, class_ = entry.skeleton, bank.skeletons[entry.skeleton], bank.classes[entry.owner]
-    distance = entry.distance if class_.proposed else bank.found.distance
+    distance = entry.distance if class_.proposed else found.distance
     rejected = status == UNKNOWN or distance > head.threshold
-    skeleton.traffic += status != UNKNOWN
-    repeated = not rejected
-    for i in range(head.features):
-        repeated &= bank.x[i] == bank.previous[i] or np.isnan(bank.x[i])
-    if repeated:  # a frozen sensor tells nothing new
+    if found.repeated and not rejected:
         return
     doubtful = rejected or distance > doubt_of(bank, k)
     if status == PROPOSED and skeleton.doubted < 0.4:
@@ -102,10 +105,10 @@ def learn_unlabelled(bank: Bank, status: int, place: int) -> None:
     sample(bank, place)
     if status != PROPOSED:
         calibrate(bank)
-    skeleton.doubted += (doubtful - skeleton.doubted) / 32.0
     class_.core += not doubtful
     if distance > REACH * head.threshold:
         return
+    skeleton.doubted += (doubtful - skeleton.doubted) / 32.0
     measure(bank, k)
     # However few rows the seed batch gave it, the shape changes no faster than a full skeleton's.
     pace, weight = _pace(bank, k), skeleton.count / MEMORY
@@ -113,7 +116,7 @@ def learn_unlabelled(bank: Bank, status: int, place: int) -> None:
         pace, weight = pace * (skeleton.breadth <= _BROAD and pace > 1.0 / MEAN_MEMORY), 0.0
     elif class_.proposed and skeleton.count < _GROWN:
         pace, weight = max(pace, 1.0 / (skeleton.count + 1.0)), 1.0
-    elif doubtful and skeleton.doubted > 0.28:  # an intruder at the edge, which must not widen it
+    elif skeleton.doubted > 0.28:  # an intruder at the edge, which must not widen it
         weight = 0.0
-    _absorb(bank, k, weight, pace)
+    absorb(bank, k, weight, pace)
     settle(bank, k)
