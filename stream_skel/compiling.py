@@ -93,6 +93,22 @@ def kernel(function: F) -> F:
         _config.CACHE_DIR = usual
 
 
+def hot(function: F) -> F:
+    """A `kernel` that Python calls for each reading, always with the same types.
+
+    Its first call puts the machine code's own entry under its name in its module, which saves the
+    0.3 µs that numba takes to check the types. Call it as `module.name`.
+    """
+    dispatcher: Any = kernel(function)
+
+    def first(*args: Any) -> Any:
+        entry = dispatcher.compile(tuple(map(numba.typeof, args)))
+        function.__globals__[function.__name__] = entry
+        return entry(*args)
+
+    return cast(F, first)
+
+
 def inner(function: F) -> F:
     """Compile a function that only kernels call and that allocates nothing.
 

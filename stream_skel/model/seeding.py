@@ -45,7 +45,8 @@ def _log_volume(residuals: np.ndarray, floor: np.ndarray) -> float:
 def _parts(bank: Bank, rows: np.ndarray, most: int, settings: Settings) -> np.ndarray:
     """Cut one class's rows into skeletons, if by Akaike's criterion several fit better than one."""
     (n, d), whole = rows.shape, np.zeros(len(rows), np.int64)
-    count = min(n // _ROWS_A_SKELETON, most)
+    # Where labels are streaming in, their misses start skeletons in better places than a cut does.
+    count = min(n // (64 if bank.head["labelled"] else _ROWS_A_SKELETON), most)
     if count < 2 or settings.disturbance == "rotation":
         return whole
     rows = filled(rows)

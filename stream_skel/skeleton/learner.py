@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stream_skel.compiling import inner, kernel
+from stream_skel.compiling import hot, inner, kernel
 from stream_skel.skeleton.bank import NONE, Bank
 from stream_skel.skeleton.coordinates import wake
 from stream_skel.skeleton.deciding import UNKNOWN, decide
@@ -82,7 +82,7 @@ def _observe(bank: Bank, label: int, blame: np.ndarray) -> tuple[int, int, bool]
     return owner, status, flagged
 
 
-@kernel
+@hot
 def observe_one(bank: Bank, packed: bytes, label: int) -> tuple[int, int, float, int]:
     """The class, status and novelty of a reading packed as doubles, and the learner's requests."""
     if not look(bank, np.frombuffer(packed, np.float64)):

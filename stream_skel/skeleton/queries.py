@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from stream_skel.compiling import inner, kernel
+from stream_skel.compiling import hot, inner, kernel
 from stream_skel.skeleton.bank import NONE, Bank
 from stream_skel.skeleton.correction import posterior
 from stream_skel.skeleton.disturbance import disturbance, measure, shares
 from stream_skel.skeleton.search import best_of, look
 
 
-@kernel
+@hot
 def predict_one(bank: Bank, packed: bytes) -> tuple[int, float]:
     """The best known class of a reading packed as doubles and its novelty; -1 if it is refused."""
     if not look(bank, np.frombuffer(packed, np.float64)):
