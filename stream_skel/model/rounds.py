@@ -18,7 +18,7 @@ from stream_skel.skeleton.pricing import reprice
 from stream_skel.skeleton.slots import add_skeleton
 from stream_skel.skeleton.trial import CANDIDATE, FEWEST, WIDE, nearness, traffic_at, try_cluster
 
-PATIENCE = 12.0  # CR's surplus that calls a round; it grows tenfold while rounds find nothing
+PATIENCE = 12.0  # CR's surplus that calls a round; up to tenfold while such calls are vain
 _MOST_CLUSTERS = 8
 _EVIDENCE = 10.0  # nats
 _FEWEST_UNSURE = 25  # members of a proposal that is wide, or whose neighbours in time are alike
@@ -29,7 +29,8 @@ Candidate = dict[str, Any]  # the fields of `trial.CANDIDATE`
 
 def _is_scatter(c: Candidate) -> bool:
     """Whether a candidate is only a slice of outliers that lie everywhere."""
-    if c["rate"] < 0.05 and c["rejected"] > 0.5 and c["crowded"] > 0.3:
+    sparse = c["rate"] < (0.1 if c["width"] > WIDE else 0.05)
+    if sparse and c["rejected"] > 0.5 and c["crowded"] > 0.3:
         return True
     around = c["surrounds"] and c["rate"] < 0.25
     return c["width"] > WIDE and (around or (c["width"] > 2 * WIDE and c["rate"] < 0.1))
@@ -52,9 +53,14 @@ class Round:
         )
 
     def hold(self) -> None:
-        head, fruitful = self.head, self._split() | self._recluster()
+        head, pressed = self.head, self.head["pressure"] >= self.head["patience"]
+        # On a stream that has long been quiet, CR is clustered only at every fourth call by time.
+        resting = not pressed and head["idle_rounds"] >= 8 and head["idle_rounds"] % 4
+        fruitful = self._split() | (not resting and self._recluster())
         head["last_round"], head["pressure"] = self.now - head["labelled"], 0.0
-        head["patience"] = PATIENCE if fruitful else min(1.5 * head["patience"], 10 * PATIENCE)
+        head["idle_rounds"] = 0 if fruitful else head["idle_rounds"] + 1
+        in_vain = pressed and not fruitful
+        head["patience"] = min(1.5 * head["patience"], 10 * PATIENCE) if in_vain else PATIENCE
 
     def _split(self) -> bool:
         """Propose the part of a skeleton that has left the rest."""

@@ -34,7 +34,7 @@ HEAD = record(
     "clock labelled pooled_at "  # readings so far; those with labels; those when `pooled` was made
     "used live "  # skeleton slots ever taken, and those in use
     "next_rejected next_doubtful next_slow next_recent "  # positions in the rings of kept readings
-    "next_seeding last_round wanted "  # `wanted` holds the learner's requests to its caller
+    "next_seeding last_round idle_rounds wanted "  # `wanted` holds the learner's requests to its caller
     "run run_start run_owner run_claimant run_claims "  # see `deciding.decide`
     "first_order_steps exact_steps",
     "false_alarm_rate "
