@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -49,8 +50,9 @@ class _LastConnectionFailure(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         for argument in record.args or ():
-            if isinstance(argument, Exception) and not isinstance(
-                argument, errors.KafkaTimeoutError
+            # The last attempt is cut short by the deadline, which says nothing of the others.
+            if isinstance(argument, Exception) and not re.search(
+                "timed out|Timeout", str(argument)
             ):
                 self.cause = argument
 

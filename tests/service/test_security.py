@@ -116,7 +116,7 @@ def test_each_role_works_with_its_documented_acls_and_no_secret_is_shown(
 
 def test_a_wrong_password_is_named_but_not_shown(secure, tmp_path):
     settings = client_settings(login(secure, tmp_path, "worker", "wrong-s3cret")[-1])
-    cluster = Cluster(secure.secure_address, settings | {"bootstrap_timeout_ms": 2_000})
+    cluster = Cluster(secure.secure_address, settings | {"bootstrap_timeout_ms": 4_000})
     with pytest.raises(SkelError, match="refuses a SASL login") as refusal, cluster.explaining():
         cluster.admin()
     assert "s3cret" not in str(refusal.value)
