@@ -24,6 +24,7 @@ MAX_BYTES = 4 << 30
 
 _HEADER = struct.Struct("<8sHQ32s")
 _ARRAY = 1
+_ARRAY_FIELDS = msgspec.msgpack.Decoder(tuple[str, list[int], memoryview])
 _DTYPES = frozenset({"<f8", "<f4", "<i8", "<i4", "<i2", "<u8", "|i1", "|u1", "|b1"})
 
 Document = dict[str, Any]
@@ -44,7 +45,7 @@ def _pack_array(value: object) -> msgspec.msgpack.Ext:
 
 
 def _unpack_array(code: int, data: memoryview) -> np.ndarray:
-    dtype, shape, cells = msgspec.msgpack.decode(data, type=tuple[str, list[int], memoryview])
+    dtype, shape, cells = _ARRAY_FIELDS.decode(data)
     if code != _ARRAY or dtype not in _DTYPES:
         raise ValueError("an array of an unknown kind")
     return np.frombuffer(cells, dtype).reshape(shape).copy()

@@ -10,6 +10,8 @@ from river import base
 from stream_skel.errors import ReadingError, SkelError
 from stream_skel.model import answers, inputs
 from stream_skel.model.engine import Engine
+from stream_skel.model.frames import Table, objects
+from stream_skel.model.labels import factorise
 from stream_skel.model.operated import Operated
 from stream_skel.model.records import STATUSES, Decision, Decisions, Feature, Label
 from stream_skel.model.seeding import silently
@@ -22,7 +24,7 @@ Reading = dict[Any, Any]
 # What the quick way raises for a reading with holes, text or a new label: the careful way follows.
 _NOT_PLAIN = (LookupError, TypeError, OverflowError, struct.error)
 _UNLABELLED: tuple[np.ndarray, list[Label | None]] = (np.empty(0, np.int64), [])
-_STATUSES = inputs.objects(STATUSES)
+_STATUSES = objects(STATUSES)
 _new = tuple.__new__
 
 
@@ -116,12 +118,14 @@ class SkeletonClassifier(Operated, base.Classifier):
         An array's columns are named by `features`, or else 0, 1, 2... Keep the rows in time order
         if they have one. `progress` is called with the share done.
         """
-        table = inputs.Table(X, features)
+        features = None if features is None else list(features)
+        table = Table(X, features)
         names = [inputs.plain(name) for name in features or table.columns]
         inputs.check_features(names)
+        inputs.check_names(names)
         rows = table.rows(names)
         inputs.screen(rows, names, empty_ok=True)
-        given, labels = _UNLABELLED if y is None else inputs.factorise(y, len(rows))
+        given, labels = _UNLABELLED if y is None else factorise(y, len(rows))
         usable = ~np.isnan(rows).all(1)
         if not usable.any():
             raise SkelError(
@@ -132,7 +136,7 @@ class SkeletonClassifier(Operated, base.Classifier):
             given, labels = (
                 _UNLABELLED
                 if y is None
-                else inputs.factorise([labels[i] for i in given[usable]], len(rows))
+                else factorise([labels[i] for i in given[usable]], len(rows))
             )
         engine = Engine(self._settings(), names, slots=16, warm_up=0)
         engine.register.prefix = self.proposal_prefix
@@ -209,10 +213,10 @@ class SkeletonClassifier(Operated, base.Classifier):
     def _row(self, x: Reading) -> np.ndarray:
         return np.array(inputs.values_of(x, self.features), np.float64)
 
-    def _table(self, X: Any) -> inputs.Table:
+    def _table(self, X: Any) -> Table:
         """An array's columns are `features`; a cold start fed only arrays numbers them itself."""
         numbered = self._engine.cold and all(type(name) is int for name in self.features)
-        return inputs.Table(X, None if numbered else self.features)
+        return Table(X, None if numbered else self.features)
 
     def observe_rows(self, rows: np.ndarray, labels: Sequence[Any] | None = None) -> Decisions:
         """`observe_many` for an (n, d) array in the order of `features`, with blame and changes."""
@@ -227,14 +231,12 @@ class SkeletonClassifier(Operated, base.Classifier):
     def _labels(self, y: Any, count: int) -> tuple[np.ndarray, list[Label | None]]:
         if y is None:
             return _UNLABELLED
-        given, labels = inputs.factorise(y, count)
+        given, labels = factorise(y, count)
         register = self._engine.register
-        register.check_room(
-            sum(label is not None and label not in register.slots for label in labels)
-        )
+        register.check_room(sum(map(register.is_new, labels)))
         return given, labels
 
-    def _observe_table(self, table: inputs.Table, y: Any, *, skip_empty: bool) -> list[Decisions]:
+    def _observe_table(self, table: Table, y: Any, *, skip_empty: bool) -> list[Decisions]:
         engine = self._engine
         features = [*engine.features, *engine.new_features(table.columns)]
         inputs.check_features(features)
@@ -254,7 +256,7 @@ class SkeletonClassifier(Operated, base.Classifier):
         parts = self._observe_table(table, y, skip_empty=False)
         columns = [
             (
-                inputs.objects(part.labels).take(part.codes),
+                objects(part.labels).take(part.codes),
                 _STATUSES.take(part.status),
                 part.novelty,
             )
@@ -269,7 +271,7 @@ class SkeletonClassifier(Operated, base.Classifier):
         """Exactly the `learn_one` loop."""
         self._observe_table(self._table(X), y, skip_empty=True)
 
-    def _rows(self, X: Any) -> tuple[inputs.Table, np.ndarray]:
+    def _rows(self, X: Any) -> tuple[Table, np.ndarray]:
         table = self._table(X)
         rows = table.rows(self.features)
         inputs.screen(rows, self.features, empty_ok=True)
@@ -281,7 +283,7 @@ class SkeletonClassifier(Operated, base.Classifier):
         register = self._engine.register
         owners = answers.predictions(register.bank, rows)[0]
         return table.series(
-            "label", inputs.objects(register.names)[np.where(owners, owners, register.commonest())]
+            "label", objects(register.names)[np.where(owners, owners, register.commonest())]
         )
 
     def score_many(self, X: Any, y: Any = None) -> Any:

@@ -10,6 +10,7 @@ import numpy as np
 
 from stream_skel.model import inputs, seeding
 from stream_skel.model.insight import contrast
+from stream_skel.model.labels import label_of
 from stream_skel.model.records import Change, Decisions, Feature, Label
 from stream_skel.model.register import Register
 from stream_skel.model.rounds import PATIENCE, Round
@@ -43,7 +44,7 @@ class Engine:
         self.settings = settings
         kept = settings.cr_capacity + REFERENCES
         self.bank = bank = Bank(d=len(features), K=slots, C=classes, S=warm_up, R=kept)
-        self.register = Register(bank, settings.max_classes)
+        self.register = Register(bank, max_classes=settings.max_classes)
         self.cold = warm_up > 0
         """Whether a key never seen before becomes a feature."""
         self.expected_false_alarms = settings.false_alarm_rate
@@ -65,7 +66,8 @@ class Engine:
         self.pick = inputs.picker(self.features)
         self.pack = struct.Struct(f"{len(features)}d").pack
         affordable = _BYTES_OF_SKELETONS // (24 * max(len(features), 16) ** 2)
-        self.bank.head["max_skeletons"] = min(self.settings.max_skeletons, affordable)
+        head = self.bank.head  # a cold start that widens keeps the skeletons that it has
+        head["max_skeletons"] = max(min(self.settings.max_skeletons, affordable), head["live"])
 
     @property
     def warming(self) -> bool:
@@ -89,20 +91,22 @@ class Engine:
         )
 
     def class_of(self, label: Label) -> int:
-        """The class of a label. One never seen before is added."""
-        if label not in self.register.slots:
+        """The class of a label, or NONE. One never seen before is added."""
+        if self.register.is_new(label):
             self.register.check_room(1)
             self.register.add(label)
             self.register.changes.append(Change(0, "added", label))
             self.register.make_way()
-        return self.register.slots[label]
+        return self.register.slots.get(label, NONE)
 
     def new_features(self, keys: Sequence[Feature]) -> list[Feature]:
         """Those of `keys` that a cold start has yet to take as features."""
         if not self.cold:
             return []
         known = set(self.features)
-        return sorted((key for key in keys if key not in known), key=_sort_key)
+        fresh = sorted((key for key in keys if key not in known), key=_sort_key)
+        inputs.check_names(fresh)
+        return fresh
 
     def add_features(self, first_values: Mapping[Feature, float]) -> None:
         self.set_features([*self.features, *first_values])
@@ -110,19 +114,22 @@ class Engine:
 
     def prepare(self, x: Mapping[Any, Any], y: Any) -> tuple[bytes, int]:
         """The careful way to a packed reading and its class. Refuses before it changes anything."""
-        values, label = inputs.values_of(x, self.features), inputs.label_of(y)
+        values, label = inputs.values_of(x, self.features), label_of(y)
         fresh = {key: inputs.number(key, x[key]) for key in self.new_features(list(x.keys()))}
         fresh = {key: value for key, value in fresh.items() if not math.isnan(value)}
         if not fresh and all(map(math.isnan, values)):
             raise inputs.NoFeatureError(inputs.none_present(self.features))
-        if label is not None and label not in self.register.slots:
-            self.register.check_room(1)
+        self.register.check_room(self.register.is_new(label))
         if fresh:
             inputs.check_features([*self.features, *fresh])
             self.add_features(fresh)
         slot = NONE if label is None else self.class_of(label)
         self._report(0, None)
         return self.pack(*values, *fresh.values()), slot
+
+    def _slot_of(self, label: Any) -> int:
+        register = self.register
+        return register.slots.get(label) or (learner.NEW_LABEL if register.is_new(label) else NONE)
 
     def observe(
         self, rows: np.ndarray, given: np.ndarray, labels: list[Label | None], blame: bool
@@ -148,10 +155,7 @@ class Engine:
                 names, first = register.names.copy(), len(out.labels) - 1
                 out.labels.extend(names[1:])
                 if labels:
-                    lookup = register.slots.get
-                    slots = np.array(
-                        [NONE if y is None else lookup(y, learner.NEW_LABEL) for y in labels]
-                    )
+                    slots = np.array(list(map(self._slot_of, labels)))
             start = learner.observe_rows(bank, rows, given, slots, start, first, outputs)
             if bank.head["wanted"]:
                 self.attend(start - 1, changes)
@@ -192,7 +196,8 @@ class Engine:
         wanted, head["wanted"] = int(head["wanted"]), 0
         if wanted & learner.WANTS_MERGE:
             for slot in np.flatnonzero(bank.classes["lead"] >= AGREED).tolist():
-                register.take_label(slot)
+                if bank.classes[slot]["lead"] >= AGREED:  # still, after those before it
+                    register.take_label(slot)
         if wanted & learner.WANTS_SEEDING and self.warming:
             count = min(int(head["clock"]), WARM_UP)
             rows, owners = bank.first_rows[:count], bank.first_labels[:count]

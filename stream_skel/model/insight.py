@@ -64,9 +64,7 @@ def describe(register: Register, features: Sequence[Feature], slot: int) -> Clas
         first_seen=int(class_["first_seen"]),
         last_seen=int(class_["last_seen"]),
         skeletons=int(class_["skeletons"]),
-        aliases=tuple(
-            alias for alias, at in register.slots.items() if at == slot and alias != name
-        ),
+        aliases=tuple(alias for alias in register.all_names(slot) if alias != name),
         nearest=register.names[nearest],
         apart=apart,
         examples=[

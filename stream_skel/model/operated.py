@@ -7,8 +7,9 @@ import numpy as np
 
 from stream_skel import storage
 from stream_skel.errors import ModelFileError, SkelError
-from stream_skel.model import inputs, insight, state, transfer
+from stream_skel.model import inputs, insight, state, transfer, undoing
 from stream_skel.model.engine import Engine
+from stream_skel.model.frames import Table
 from stream_skel.model.records import ClassInfo, Counts, Drift, Feature, Geometry, Label
 
 
@@ -39,7 +40,9 @@ class Operated:
 
     @proposal_prefix.setter
     def proposal_prefix(self, prefix: str) -> None:
-        self._engine.register.prefix = prefix
+        if not (isinstance(prefix, str) and inputs.is_storable(prefix)):
+            raise SkelError(f"The prefix is {prefix!r}. Give text.")
+        self._engine.register.prefix = str(prefix)
 
     @property
     def classes(self) -> list[ClassInfo]:
@@ -85,7 +88,7 @@ class Operated:
         """Make a proposal a known class. Its alert flag stays on."""
         register = self._engine.register
         slot = register.find_proposal(proposal, "Use `rename` to change its name.")
-        label = register.check_free(register.name(slot) if name is None else name, slot)
+        label = register.name(slot) if name is None else register.check_free(name, slot)
         register.check_room(1)
         register.accept(slot, label)
 
@@ -100,8 +103,8 @@ class Operated:
             raise SkelError(
                 f"{into!r} is only a proposal. Accept it first, or merge it into {name!r}."
             )
-        register.check_room(int(proposed[slot]))
-        register.merge(slot, heir)
+        # The end of a warm-up fits every skeleton anew, so a merge before it cannot be undone.
+        register.merge(slot, heir, for_good=self._engine.warming)
 
     def rename(self, name: Label, new_name: Label) -> None:
         """Rename a class or a proposal. The old name stays as an alias for late labels."""
@@ -120,7 +123,7 @@ class Operated:
         Given a merged name, it takes back that merge. Given a class, it takes back every merge
         into it, and its accept.
         """
-        self._engine.register.forget(name)
+        undoing.forget(self._engine.register, name)
 
     def set_alert(self, name: Label, on: bool) -> None:
         """Set whether a known class's readings count toward an alert."""
@@ -134,14 +137,14 @@ class Operated:
 
     def rebaseline(self, X: Any) -> None:
         """Relearn the healthy classes and the threshold from recent readings. Faults stay."""
-        rows = inputs.Table(X, self.features).rows(self.features)
+        rows = Table(X, self.features).rows(self.features)
         inputs.screen(rows, self.features, empty_ok=True)
         transfer.rebaseline(self._engine, rows[~np.isnan(rows).all(1)])
 
     def export_class(self, name: Label) -> dict[str, Any]:
         """A class's skeletons, for `adopt_class` on a model that grew from the same bootstrap."""
         register = self._engine.register
-        return transfer.export_class(register, register.find(name))
+        return transfer.export_class(self._engine, register.find(name))
 
     def adopt_class(self, exported: dict[str, Any], name: Label) -> None:
         """Learn exported skeletons as the known class `name`, with any twin proposal."""
@@ -154,19 +157,15 @@ class Operated:
     @classmethod
     def from_state(cls, stored: dict[str, Any]) -> Self:
         model = cls.__new__(cls)
-        model.__setstate__(stored)
+        model._engine = state.from_state(stored)
+        vars(model).update(vars(model._engine.settings))
         return model
-
-    def __getstate__(self) -> dict[str, Any]:
-        return self.to_state()
-
-    def __setstate__(self, stored: dict[str, Any]) -> None:
-        self._engine = state.from_state(stored)
-        vars(self).update(vars(self._engine.settings))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model file in one step. A loaded model continues with identical decisions."""
-        storage.write(path, {"classifier": self.to_state()})
+        stored = self.to_state()
+        state.from_state(stored)  # a file that would not open must not replace one that does
+        storage.write(path, {"classifier": stored})
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:

@@ -1,4 +1,4 @@
-"""The names of a bank's classes, and every change of the class system."""
+"""Every change of the class system: classes come, join and go, within the caps."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -6,94 +6,51 @@ from typing import Any
 import numpy as np
 
 from stream_skel.errors import ReadingError, SkelError
-from stream_skel.model.inputs import label_of
+from stream_skel.model.names import Names
 from stream_skel.model.records import Change, Label
-from stream_skel.skeleton.bank import NONE, Bank
+from stream_skel.skeleton.bank import NONE
 from stream_skel.skeleton.pricing import reprice
 from stream_skel.skeleton.slots import drop
 
-MAX_PASSING_ALIASES = 256
+MAX_OPEN_MERGES = 128  # those that `forget` can still take back
 
 
 @dataclass
 class Origin:
-    """What `forget` needs in order to take back an accept or a merge."""
+    """A class as it was before an accept or a merge, which `forget` restores."""
 
     family: int
     name: Label
+    all_names: list[Label]
     proposed: bool
     alert: bool
     size: int
     first_seen: int
-    into: int = 0
+    into: int
     """The family that it was merged into, or 0 for an accept."""
 
 
-@dataclass
-class Register:
-    bank: Bank
+@dataclass(kw_only=True)
+class Register(Names):
     max_classes: int
-    names: list[Label | None] = field(default_factory=lambda: [None])
-    """By class slot."""
-    slots: dict[Label, int] = field(default_factory=dict)
-    """The slot of each name and alias."""
-    passing: list[Label] = field(default_factory=list)
-    """Aliases that no operator made, oldest first; only these are ever dropped."""
     origins: list[Origin] = field(default_factory=list)
     examples: dict[int, np.ndarray] = field(default_factory=dict)
     """A few raw readings, by family."""
     changes: list[Change] = field(default_factory=list)
     """Those not yet reported."""
-    serials: int = 0
     proposals_made: int = 0
-    last_number: int = 0
-    prefix: str = "new-"
-
-    def taken(self, proposed: bool | None = None) -> list[int]:
-        """The slots in use, oldest class first: all, or only proposed or only known ones."""
-        classes = self.bank.classes
-        wanted = classes["serial"] > 0
-        if proposed is not None:
-            wanted &= classes["proposed"] == proposed
-        slots = np.flatnonzero(wanted)
-        return list(slots[classes["serial"][slots].argsort()].tolist())
-
-    def name(self, slot: int) -> Label:
-        name = self.names[slot]
-        assert name is not None
-        return name
-
-    def find(self, name: Any) -> int:
-        slot = self.slots.get(label_of(name))  # type: ignore[arg-type]
-        if slot is None:
-            listed = ", ".join(repr(self.names[slot]) for slot in self.taken()[:30]) or "none yet"
-            raise SkelError(f"There is no class or proposal named {name!r}. There are: {listed}.")
-        return slot
-
-    def find_proposal(self, name: Any, remedy: str) -> int:
-        slot = self.find(name)
-        if not self.bank.classes[slot]["proposed"]:
-            raise SkelError(f"{self.names[slot]!r} is a known class, not a proposal. {remedy}")
-        return slot
-
-    def commonest(self) -> int:
-        """The known class with the most readings, or NONE."""
-        return max(
-            self.taken(proposed=False), key=self.bank.classes["size"].__getitem__, default=NONE
-        )
 
     def room(self) -> int:
-        """How many more known classes fit. Each needs a skeleton, and so does each merged one."""
+        """How many more known classes fit. Each needs a skeleton."""
         classes = self.bank.classes
         known = np.count_nonzero(classes["serial"]) - np.count_nonzero(classes["proposed"])
-        merged = sum(origin.into > 0 for origin in self.origins)
-        return int(self._most_classes() - known - merged)
+        return int(self._most_classes() - known)
 
     def _most_classes(self) -> int:
         return min(self.max_classes, int(self.bank.head["max_skeletons"]))
 
     def check_room(self, more: int) -> None:
-        if more and more > self.room():
+        if more > 0 and more > self.room():
             raise ReadingError(
                 f"That would make more than {self._most_classes()} known classes. If the labels "
                 "really are classes and not ids or measurements, raise `max_classes` and "
@@ -101,45 +58,24 @@ class Register:
             )
 
     def check_free(self, name: Any, slot: int) -> Label:
-        """`name` as a label, if class `slot` may take it."""
-        label = label_of(name)
-        if label is None or label == "":
-            raise SkelError("A class cannot have an empty name.")
-        if self.slots.get(label, slot) != slot:
-            holder = self.names[self.slots[label]]
+        label = super().check_free(name, slot)
+        if any(label in origin.all_names for origin in self.merges()) and label in self.slots:
             raise SkelError(
-                f"The name {name!r} is taken by class {holder!r}. "
-                "Choose another, or use `merge` to join the two."
+                f"{name!r} names a class that was merged into this one. Choose another name, "
+                "or `forget` that merge and merge the other way."
             )
         return label
 
-    def add(self, name: Label, *, proposed: bool = False, unnamed: bool = False) -> int:
-        """A new class, as yet with no skeleton."""
-        if None not in self.names[1:]:
-            self.names.append(None)
-        slot = self.names.index(None, 1)
-        if slot >= len(self.bank.classes):
-            self.bank.resize(C=2 * slot)
-        self.serials += 1
-        self.bank.classes[slot] = 0
-        class_, head = self.bank.classes[slot], self.bank.head
-        class_["serial"], class_["threshold"] = self.serials, self.bank.classes[NONE]["threshold"]
-        class_["proposed"] = class_["alert"] = proposed
-        class_["doubt"] = 1.0
-        class_["unnamed"] = proposed or unnamed
-        class_["first_seen"] = class_["last_seen"] = head["clock"]
-        self.names[slot], self.slots[name] = name, slot
-        return slot
+    def merges(self) -> list[Origin]:
+        """The merges that can be taken back, oldest first."""
+        return [origin for origin in self.origins if origin.into]
 
-    def unused(self, prefix: str, number: int) -> tuple[int, str]:
-        """The first name from `number` on that no class has, and its number."""
-        while f"{prefix}{number}" in self.slots:
-            number += 1
-        return number, f"{prefix}{number}"
-
-    def next_name(self) -> str:
-        self.last_number, name = self.unused(self.prefix, self.last_number + 1)
-        return name
+    def families_under(self, family: int) -> list[int]:
+        """A family, and all that were merged into it."""
+        families = [family]
+        for parent in families:
+            families += [origin.family for origin in self.origins if origin.into == parent]
+        return families
 
     def propose(self) -> int:
         self.proposals_made += 1
@@ -159,11 +95,17 @@ class Register:
         return bool(proposals)
 
     def make_way(self, more: int = 0) -> bool:
-        """See that the newest class can have a skeleton, though a proposal must go for it."""
-        families = np.count_nonzero(self.bank.classes["serial"]) + sum(
-            o.into > 0 for o in self.origins
-        )
-        return families + more <= self.bank.head["max_skeletons"] or self.expire()
+        """See that the newest class can have a skeleton.
+
+        Each family keeps one, so the oldest merge becomes final, or else a proposal goes.
+        """
+        merges = self.merges()
+        families = np.count_nonzero(self.bank.classes["serial"]) + len(merges)
+        if families + more <= self.bank.head["max_skeletons"]:
+            return True
+        if merges:
+            self._settle(merges[0].family, merges[0].into)
+        return bool(merges) or self.expire()
 
     def keep_examples(self, slot: int, rows: np.ndarray) -> None:
         self.examples[int(self.bank.classes[slot]["serial"])] = rows.copy()
@@ -179,34 +121,42 @@ class Register:
         )
         self.merge(slot, into, for_good=True)
 
+    def _settle(self, family: int, into: int) -> None:
+        """Make one family a part of another, for good."""
+        families = self.bank.skeletons["family"]
+        families[families == family] = into
+        self.origins = [origin for origin in self.origins if origin.family != family]
+        for origin in self.origins:
+            origin.into = into if origin.into == family else origin.into
+        self.examples.pop(family, None)
+
     def settle_merges(self, slot: int) -> None:
         """Give up the means to take back merges into a class."""
-        merged = self._families_under(int(self.bank.classes[slot]["serial"]))[1:]
-        self.origins = [origin for origin in self.origins if origin.family not in merged]
+        own, *merged = self.families_under(int(self.bank.classes[slot]["serial"]))
         for family in merged:
-            self.examples.pop(family, None)
+            self._settle(family, own)
 
-    def _end_run(self) -> None:
+    def end_run(self) -> None:
         head = self.bank.head
         head["run_owner"] = head["run_claimant"] = NONE
 
     def rename(self, slot: int, name: Label) -> None:
         self.names[slot], self.slots[name] = name, slot
         self.bank.classes[slot]["unnamed"] = self.bank.classes[slot]["proposed"]
-        self.passing = [alias for alias in self.passing if alias != name]
+        self._trim()
 
-    def remember(self, slot: int, into: int = 0) -> None:
-        class_ = self.bank.classes[slot]
-        serial, proposed, alert, size, first = class_[
-            ["serial", "proposed", "alert", "size", "first_seen"]
-        ].item()
-        self.origins.append(
-            Origin(serial, self.name(slot), bool(proposed), bool(alert), size, first, into)
-        )
+    def _trim(self) -> None:
+        self.trim_aliases({origin.name for origin in self.origins})
+
+    def _remember(self, slot: int, into: int = 0) -> None:
+        fields = ["serial", "proposed", "alert", "size", "first_seen"]
+        serial, proposed, alert, size, first = self.bank.classes[slot][fields].item()
+        names = self.name(slot), self.all_names(slot)
+        self.origins.append(Origin(serial, *names, bool(proposed), bool(alert), size, first, into))
 
     def accept(self, slot: int, name: Label) -> None:
-        self.remember(slot)
-        self._end_run()
+        self._remember(slot)
+        self.end_run()
         self.bank.classes[slot]["proposed"] = False
         self.rename(slot, name)
         reprice(self.bank)
@@ -216,88 +166,39 @@ class Register:
         bank, members = self.bank, self.bank.skeletons_of(slot)
         gone, heir = bank.classes[slot], bank.classes[into]
         if for_good:
-            own = bank.skeletons["family"] == gone["serial"]
-            bank.skeletons["family"][own] = heir["serial"]
-            for origin in self.origins:
-                origin.into = int(heir["serial"]) if origin.into == gone["serial"] else origin.into
-            self.examples.pop(int(gone["serial"]), None)
-            self.passing.append(self.name(slot))
-            while len(self.passing) > MAX_PASSING_ALIASES:
-                self.slots.pop(self.passing.pop(0), None)
+            self._settle(int(gone["serial"]), int(heir["serial"]))
         else:
-            self.remember(slot, int(heir["serial"]))
+            self._remember(slot, int(heir["serial"]))
+            for oldest in self.merges()[:-MAX_OPEN_MERGES]:
+                self._settle(oldest.family, oldest.into)
         bank.skeletons["owner"][members] = into
         bank.first_labels[bank.first_labels == slot] = into
         for total in ("skeletons", "size", "core"):
             heir[total] += gone[total]
         heir["first_seen"] = min(heir["first_seen"], gone["first_seen"])
         heir["last_seen"] = max(heir["last_seen"], gone["last_seen"])
-        self.slots = {name: into if at == slot else at for name, at in self.slots.items()}
+        self.slots |= dict.fromkeys(self.all_names(slot), into)
         self._free(slot)
+        self._trim()
         reprice(bank)
 
     def remove(self, slot: int) -> None:
         """Drop a class with its skeletons, its names and the readings kept with it."""
         for k in self.bank.skeletons_of(slot):
             drop(self.bank, k, NONE)
-        for family in self._families_under(int(self.bank.classes[slot]["serial"])):
+        for family in self.families_under(int(self.bank.classes[slot]["serial"])):
             self.examples.pop(family, None)
             self.origins = [origin for origin in self.origins if origin.family != family]
         self.slots = {name: at for name, at in self.slots.items() if at != slot}
-        self.passing = [name for name in self.passing if name in self.slots]
         self._free(slot)
 
-    def forget(self, name: Any) -> None:
-        slot = self.find(name)
-        serial = self.bank.classes[slot]["serial"]
-        if name != self.names[slot]:
-            merged = [origin for origin in self.origins if origin.into and origin.name == name]
-            if merged:
-                return self._unmerge(merged[-1], slot)
-        accepted = [o for o in self.origins if o.family == serial and not o.into]
-        merges = [origin for origin in self.origins if origin.into == serial]
-        if not accepted and not merges:
-            raise SkelError(
-                f"No accept or merge made {name!r}, so there is nothing to take back. "
-                "A proposal is dropped with `dismiss`; a seed or labelled class stays."
-            )
-        for origin in merges:
-            self._unmerge(origin, slot)
-        for origin in accepted:
-            self.origins.remove(origin)
-            self.slots = {alias: at for alias, at in self.slots.items() if at != slot}
-            self._restore(origin, slot)
-        return None
-
-    def _families_under(self, family: int) -> list[int]:
-        merged = [origin.family for origin in self.origins if origin.into == family]
-        return [family, *(under for child in merged for under in self._families_under(child))]
-
-    def _unmerge(self, origin: Origin, holder: int) -> None:
-        bank, families = self.bank, self._families_under(origin.family)
-        self.origins.remove(origin)
-        slot = self.add(origin.name)
-        members = [
-            k for k in self.bank.skeletons_of(holder) if bank.skeletons[k]["family"] in families
-        ]
-        bank.skeletons["owner"][members] = slot
-        class_, former = bank.classes[slot], bank.classes[holder]
-        class_["serial"], class_["first_seen"] = origin.family, origin.first_seen
-        class_["skeletons"], class_["size"] = len(members), origin.size
-        former["skeletons"] -= len(members)
-        former["size"] -= origin.size
-        self.slots |= {o.name: slot for o in self.origins if o.family in families}
-        self._restore(origin, slot)
-
-    def _restore(self, origin: Origin, slot: int) -> None:
-        class_ = self.bank.classes[slot]
-        class_["proposed"], class_["alert"], class_["lead"] = origin.proposed, origin.alert, 0
-        self.rename(slot, origin.name)
-        reprice(self.bank)
+    def withdraw_votes(self, slot: int) -> None:
+        """Labels no longer speak for making any other class a part of this one."""
+        self.bank.classes["lead"][self.bank.classes["vote"] == slot] = 0
 
     def _free(self, slot: int) -> None:
         self.names[slot] = None
-        self._end_run()
+        self.end_run()
         self.bank.terms[..., slot] = self.bank.energies[..., slot] = 0.0
         self.bank.classes[slot] = 0
-        self.bank.classes["lead"][self.bank.classes["vote"] == slot] = 0
+        self.withdraw_votes(slot)

@@ -1,32 +1,39 @@
 """An engine as plain values and arrays, and back."""
 
-import dataclasses
+import copyreg
 from typing import Any
 
 import numpy as np
 
 from stream_skel.errors import ModelFileError
 from stream_skel.model.engine import WARM_UP, Engine
-from stream_skel.model.inputs import MAX_FEATURES
+from stream_skel.model.inputs import MAX_FEATURES, SCALAR_KINDS
 from stream_skel.model.register import Origin
 from stream_skel.model.settings import Settings
-from stream_skel.skeleton.bank import MAX_SLOTS, NONE, RECENT, REFERENCES, STATE, Bank
+from stream_skel.model.soundness import check, require, within
+from stream_skel.skeleton.bank import MAX_SLOTS, STATE, Bank
 from stream_skel.skeleton.pricing import republish
 
 _COUNTERS = ("serials", "proposals_made", "last_number", "prefix")
-_FINITE = ("means", "covariances", "axes", "eigenvalues", "pooled", "gain", "amplitude", "terms")
+_MALFORMED = (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError)
 
 
 def _typed(name: Any) -> Any:
     """A label or a feature's name in a form that keeps its type through MessagePack."""
     if isinstance(name, np.generic):
         return {"dtype": name.dtype.str, "value": name.item()}
-    return [_typed(part) for part in name] if isinstance(name, tuple) else name
+    if isinstance(name, str):
+        return str.__str__(name)  # MessagePack takes no subclass
+    if isinstance(name, int | float) and not isinstance(name, bool):
+        return (int if isinstance(name, int) else float)(name)
+    return [_typed(part) for part in name] if isinstance(name, tuple | list) else name
 
 
 def _untyped(stored: Any) -> Any:
     if isinstance(stored, dict):
-        return np.dtype(stored["dtype"]).type(stored["value"])
+        dtype, value = np.dtype(stored["dtype"]), stored["value"]
+        require(dtype.kind in SCALAR_KINDS and isinstance(value, str | int | float), "a name")
+        return dtype.type(value)
     return tuple(map(_untyped, stored)) if isinstance(stored, list) else stored
 
 
@@ -56,52 +63,11 @@ def to_state(engine: Engine) -> dict[str, Any]:
         "rounds": engine.rounds,
         "names": _typed(tuple(register.names)),
         "slots": _typed(tuple(register.slots.items())),
-        "passing": _typed(tuple(register.passing)),
-        "origins": [dataclasses.asdict(o) | {"name": _typed(o.name)} for o in register.origins],
+        "origins": [{key: _typed(v) for key, v in vars(o).items()} for o in register.origins],
         "examples": [[family, rows.copy()] for family, rows in register.examples.items()],
         **{name: getattr(register, name) for name in _COUNTERS},
         "bank": arrays,
     }
-
-
-def _require(condition: Any, what: str) -> None:
-    if not condition:
-        raise ValueError(f"at {what}")
-
-
-def _within(values: Any, end: int) -> bool:
-    return bool(np.min(values, initial=0) >= 0 and np.max(values, initial=0) < end)
-
-
-def _check(engine: Engine) -> None:
-    """Kernels do not check bounds, so every stored index is checked here."""
-    bank, register = engine.bank, engine.register
-    head, classes, owners = bank.head, bank.classes, bank.skeletons["owner"]
-    d, names = len(bank.order), len(register.names)
-    _require(head["features"] == d and sorted(bank.order.tolist()) == list(range(d)), "features")
-    _require(head["cr_capacity"] == engine.settings.cr_capacity, "CR's capacity")
-    _require(
-        _within([head["next_rejected"], head["next_doubtful"]], head["cr_capacity"] // 2), "CR"
-    )
-    _require(0 <= head["next_slow"] < REFERENCES - RECENT, "the reference")
-    _require(0 <= head["next_recent"] < RECENT, "the recent reference")
-    _require(head["clock"] >= 0, "the clock")
-    _require(head["live"] == np.count_nonzero(owners), "the counts")
-    _require(head["live"] <= head["max_skeletons"] <= engine.settings.max_skeletons, "the cap")
-    _require(_within(bank.kept["skeleton"], head["used"]), "a kept reading")
-    _require(_within(bank.kept["rides"], 2) and _within(classes["proposed"], 2), "a flag")
-    pointers = [head["run_owner"], head["run_claimant"]]
-    for slots in (owners, bank.first_labels, classes["vote"], pointers):
-        _require(_within(slots, names), "a class")
-    named = np.array([name is not None for name in register.names])
-    _require((named == (classes["serial"][:names] > 0)).all() and not named[NONE], "the names")
-    _require(named[owners[owners != NONE]].all() and owners[NONE] == NONE, "a skeleton's class")
-    counts = np.bincount(owners, minlength=len(classes))
-    _require((counts == classes["skeletons"])[1:].all() and counts[head["run_owner"]], "a count")
-    _require(all(slot > 0 and named[slot] for slot in register.slots.values()), "an alias")
-    _require((bank.skeletons["count"][owners != NONE] > 0).all(), "a skeleton's count")
-    for name in _FINITE:
-        _require(np.isfinite(bank.arrays[name]).all(), name)
 
 
 def _restore_arrays(bank: Bank, arrays: dict[str, Any], classes: int) -> None:
@@ -110,7 +76,7 @@ def _restore_arrays(bank: Bank, arrays: dict[str, Any], classes: int) -> None:
         part = array[region]
         for field in array.dtype.names or [None]:
             target, stored = (part[field], arrays[name][field]) if field else (part, arrays[name])
-            _require(stored.shape == target.shape, name)
+            require((stored.shape, stored.dtype) == (target.shape, target.dtype), name)
             target[...] = stored
         array[region] = part
 
@@ -119,22 +85,25 @@ def _restore(state: dict[str, Any]) -> Engine:
     arrays, features, names = state["bank"], _untyped(state["features"]), _untyped(state["names"])
     d, used, slots = len(features), int(arrays["head"]["used"]), arrays["slots"]
     first = len(arrays["first_labels"])
-    _require(d <= MAX_FEATURES and first in (0, WARM_UP) and len(names) <= MAX_SLOTS, "the size")
-    _require(0 < used < MAX_SLOTS and _within(slots, used), "the slots")
-    _require(arrays["covariances"].shape == (len(slots), d, d), "the skeletons")
+    require(d <= MAX_FEATURES and first in (0, WARM_UP) and len(names) <= MAX_SLOTS, "the size")
+    require(0 < used < MAX_SLOTS and within(slots - 1, used - 1), "the slots")
+    require(arrays["covariances"].shape == (len(slots), d, d), "the skeletons")
     engine = Engine(Settings(**state["settings"]), features, used + 1, len(names), first)
-    _require(used <= engine.bank.head["max_skeletons"] + 1 or used * d * d < 1 << 26, "the slots")
+    require(used <= engine.bank.head["max_skeletons"] + 1 or used * d * d < 1 << 26, "the slots")
     _restore_arrays(engine.bank, arrays, len(names))
     register = engine.register
     register.names, register.slots = list(names), dict(_untyped(state["slots"]))
-    register.passing = list(_untyped(state["passing"]))
-    register.origins = [Origin(**o | {"name": _untyped(o["name"])}) for o in state["origins"]]
+    register.origins = [
+        Origin(**o | {"name": _untyped(o["name"]), "all_names": list(_untyped(o["all_names"]))})
+        for o in state["origins"]
+    ]
     register.examples = {family: rows.copy() for family, rows in state["examples"]}
     for name in _COUNTERS:
-        setattr(register, name, type(getattr(register, name))(state[name]))
+        require(type(state[name]) is type(getattr(register, name)), name)
+        setattr(register, name, state[name])
     engine.cold, engine.rounds = bool(state["cold"]), int(state["rounds"])
     engine.expected_false_alarms = float(state["expected_false_alarms"])
-    _check(engine)
+    check(engine)
     republish(engine.bank)
     return engine
 
@@ -142,7 +111,11 @@ def _restore(state: dict[str, Any]) -> Engine:
 def from_state(state: dict[str, Any]) -> Engine:
     try:
         return _restore(state)
-    except (ValueError, TypeError, LookupError, AttributeError, OverflowError) as error:
+    except _MALFORMED as error:
         raise ModelFileError(
             f"The stored model is malformed ({error}). Restore it from a copy."
         ) from None
+
+
+# A bank holds the addresses of its own arrays, so a copy made field by field would share them.
+copyreg.pickle(Engine, lambda engine: (from_state, (to_state(engine),)))

@@ -7,11 +7,13 @@ import numpy as np
 from stream_skel.errors import SkelError
 from stream_skel.model import seeding
 from stream_skel.model.engine import Engine
+from stream_skel.model.inputs import is_storable
+from stream_skel.model.labels import label_of
 from stream_skel.model.records import Label
 from stream_skel.model.register import Register
 from stream_skel.model.sampling import placed
 from stream_skel.skeleton.bank import NONE
-from stream_skel.skeleton.coordinates import raw_units, slope, wake_rows
+from stream_skel.skeleton.coordinates import MAX_VALUE, raw_units, slope, wake_rows
 from stream_skel.skeleton.fitting import measured
 from stream_skel.skeleton.perturbation import decompose
 from stream_skel.skeleton.slots import add_skeleton, anchor, drop
@@ -19,19 +21,27 @@ from stream_skel.skeleton.slots import add_skeleton, anchor, drop
 FEWEST_TO_REBASELINE = 30
 
 
-def export_class(register: Register, slot: int) -> dict[str, Any]:
-    bank, members, d = register.bank, register.bank.skeletons_of(slot), len(register.bank.order)
+def _spelt_features(engine: Engine) -> list[str]:
+    return [str(engine.features[i]) for i in engine.bank.order]
+
+
+def export_class(engine: Engine, slot: int) -> dict[str, Any]:
+    bank, register, d = engine.bank, engine.register, len(engine.features)
+    members = bank.skeletons_of(slot)
+    examples = register.examples.get(int(bank.classes[slot]["serial"]), np.empty((0, d)))
+    examples = np.pad(examples, ((0, 0), (0, d - examples.shape[1])), constant_values=np.nan)
     means, class_ = bank.means[members, :d], bank.classes[slot]
     return {
         "name": str(register.names[slot]),
         "size": int(class_["size"]),
+        "features": _spelt_features(engine),
         "gain": bank.gain[:d].copy(),
         "means": raw_units(bank, means),
         "slopes": slope(bank, means),
         "covariances": bank.covariances[members, :d, :d],
         "counts": bank.skeletons["count"][members],
         "traffic": bank.skeletons["traffic"][members],
-        "examples": register.examples.get(int(class_["serial"]), np.empty((0, d))),
+        "examples": examples[:, bank.order],
     }
 
 
@@ -48,40 +58,52 @@ def _covered(register: Register, by: np.ndarray) -> list[int]:
     return covered
 
 
+def _fits(engine: Engine, exported: dict[str, Any]) -> bool:
+    """Whether `exported` is a sound class of this model's features."""
+    k, d = len(exported["counts"]), len(engine.features)
+    shapes = {"gain": (d,), "means": (k, d), "slopes": (k, d), "covariances": (k, d, d)}
+    shapes |= {"traffic": (k,), "counts": (k,), "examples": (len(exported["examples"]), d)}
+    return (
+        exported["features"] == _spelt_features(engine)
+        and all(exported[key].shape == shape for key, shape in shapes.items())
+        and all(exported[key].dtype == np.float64 for key in shapes)
+        and all(np.isfinite(exported[key]).all() for key in shapes.keys() - {"examples"})
+        and all(exported[key].min() >= 0 for key in ("gain", "slopes", "traffic"))
+        and exported["counts"].min() >= 1
+        and np.abs(exported["means"]).max() <= MAX_VALUE
+        and isinstance(exported["name"], str)
+        and is_storable(exported["name"])
+        and isinstance(exported["size"], int)
+        and 0 <= exported["size"] < 2**62
+    )
+
+
 def adopt_class(engine: Engine, exported: dict[str, Any], name: Label) -> None:
     bank, register, d = engine.bank, engine.register, len(engine.features)
-    k = len(exported["counts"])
-    shapes = {
-        "gain": (d,),
-        "means": (k, d),
-        "slopes": (k, d),
-        "covariances": (k, d, d),
-        "traffic": (k,),
-        "counts": (k,),
-    }
-    if (
-        engine.warming
-        or not k
-        or not all(
-            np.shape(exported[key]) == shape and np.isfinite(exported[key]).all()
-            for key, shape in shapes.items()
-        )
-    ):
+    try:
+        fits = not engine.warming and _fits(engine, exported)
+    except (LookupError, TypeError, AttributeError, ValueError):
+        fits = False
+    if not fits:
         raise SkelError(
-            "The class was exported by a model that did not grow from this one's bootstrap."
+            "The class is damaged, or was exported by a model that did not grow from this one's "
+            "bootstrap. Export it again from one that did."
         )
-    register.check_free(name, register.slots.get(name, NONE))
-    register.check_room(1)
+    k, held = len(exported["counts"]), register.slots.get(label_of(name), NONE)  # type: ignore[arg-type]
+    name = register.name(held) if held else register.check_free(name, NONE)
+    register.check_room(int(not held or bank.classes[held]["proposed"]))
+    if len(register.taken(proposed=False)) >= bank.head["max_skeletons"]:
+        raise SkelError("Known classes have every skeleton. Merge two, or raise `max_skeletons`.")
     gain = bank.gain[:d]
     gain[gain == 0] = exported["gain"][gain == 0]
     means = placed(bank, np.ascontiguousarray(exported["means"][:, bank.order.argsort()]))
     scales = np.divide(
         slope(bank, means), exported["slopes"], out=np.ones((k, d)), where=exported["slopes"] > 0
     )
-    taken = exported["name"] in register.slots or exported["name"] == name
+    taken = not register.is_new(exported["name"]) or exported["name"] == name
     slot = register.add(register.next_name() if taken else exported["name"], proposed=True)
     bank.classes[slot]["size"] = exported["size"]
-    register.keep_examples(slot, exported["examples"])
+    register.keep_examples(slot, exported["examples"][:, bank.order.argsort()])
     register.make_way()
     for j in range(k):
         new = add_skeleton(bank, slot)

@@ -1,0 +1,44 @@
+"""Labels as users give them, checked, one by one or as a column."""
+
+import math
+import reprlib
+from collections.abc import Iterable, Mapping, Set
+from typing import Any
+
+import numpy as np
+
+from stream_skel.errors import ReadingError, SkelError
+from stream_skel.model.inputs import is_missing, is_storable, plain
+from stream_skel.model.records import Label
+
+
+def label_of(y: Any) -> Label | None:
+    """A label, or None for a missing one."""
+    if is_missing(y) or (isinstance(y, float | np.floating) and math.isnan(y)):
+        return None
+    if not is_storable(y):
+        raise ReadingError(
+            f"The label {reprlib.repr(y)}, a {type(y).__name__}, cannot name a class. "
+            "Give valid text, a number of at most 64 bits or a bool."
+        )
+    return y
+
+
+def factorise(y: Any, rows: int) -> tuple[np.ndarray, list[Label | None]]:
+    """Each label's place among the distinct labels, and those in order of appearance."""
+    column = isinstance(y, Iterable) and not isinstance(y, str | bytes | Mapping | Set)
+    labels: Any = y if hasattr(y, "__len__") or not column else list(y)
+    if not column or len(getattr(labels, "shape", [0])) != 1 or len(labels) != rows:
+        raise SkelError(
+            f"Give the labels as a list or a series with one for each of {rows:,} rows."
+        )
+    if hasattr(labels, "factorize") and labels.dtype != object:  # pandas, of one type
+        given, distinct = getattr(labels, "array", labels).factorize(use_na_sentinel=False)
+        return given.astype(np.int64, copy=False), [label_of(plain(y)) for y in distinct]
+    labels = labels.tolist() if hasattr(labels, "tolist") else list(labels)
+    try:
+        places = {label: place for place, label in enumerate(dict.fromkeys(labels))}
+    except TypeError:
+        list(map(label_of, labels))  # names the label that cannot be hashed
+        raise
+    return np.fromiter(map(places.__getitem__, labels), np.int64, rows), list(map(label_of, places))

@@ -1,0 +1,66 @@
+"""Taking back an operator's accept or merge."""
+
+from typing import Any
+
+import numpy as np
+
+from stream_skel.errors import SkelError
+from stream_skel.model.register import Origin, Register
+from stream_skel.skeleton.pricing import reprice
+
+
+def forget(register: Register, name: Any) -> None:
+    slot = register.find(name)
+    serial = int(register.bank.classes[slot]["serial"])
+    under = register.families_under(serial)
+    # The oldest merge that has the name is the one that it came with.
+    origins = [o for o in register.merges() if o.family in under and name in o.all_names][:1]
+    if name == register.names[slot] or not origins:
+        origins = [o for o in register.origins if o.into == serial]
+        origins += [o for o in register.origins if o.family == serial]
+    if not origins:
+        raise SkelError(
+            f"No accept or merge made {name!r}, so there is nothing to take back. "
+            "A proposal is dropped with `dismiss`; a seed or labelled class stays."
+        )
+    register.check_room(sum(not o.proposed if o.into else -1 for o in origins))
+    for origin in origins:
+        register.origins.remove(origin)
+        _restore(register, origin, (_unmerge if origin.into else _unaccept)(register, origin, slot))
+
+
+def _unaccept(register: Register, origin: Origin, slot: int) -> int:
+    """Free the names that the operator has given since."""
+    for name in register.all_names(slot):
+        if name not in origin.all_names and not register.was_proposed(name):
+            del register.slots[name]
+    register.withdraw_votes(slot)
+    return slot
+
+
+def _unmerge(register: Register, origin: Origin, holder: int) -> int:
+    """Give a merged class a slot again, with its skeletons and its names."""
+    bank, slot = register.bank, register.add(origin.name)
+    members = bank.skeletons_of(holder)
+    families = register.families_under(origin.family)
+    members = members[np.isin(bank.skeletons["family"][members], families)]
+    bank.skeletons["owner"][members] = slot
+    class_, former = bank.classes[slot], bank.classes[holder]
+    class_["serial"], class_["first_seen"] = origin.family, origin.first_seen
+    class_["skeletons"], class_["size"] = len(members), origin.size
+    former["skeletons"] -= len(members)
+    former["size"] = max(former["size"] - origin.size, 0)
+    register.slots |= {n: slot for n in origin.all_names if register.slots.get(n) == holder}
+    for later in register.origins:  # a class that it went on with no longer has it
+        if origin.name in later.all_names and later.family not in families:
+            later.all_names = [name for name in later.all_names if name not in origin.all_names]
+            later.size = max(later.size - origin.size, 0)
+    return slot
+
+
+def _restore(register: Register, origin: Origin, slot: int) -> None:
+    class_ = register.bank.classes[slot]
+    class_["proposed"], class_["alert"], class_["lead"] = origin.proposed, origin.alert, 0
+    register.rename(slot, origin.name)
+    register.end_run()
+    reprice(register.bank)
