@@ -62,7 +62,7 @@ def run(args: Namespace) -> None:
     from stream_skel.stream.seeding import seed_pipeline
     from stream_skel.tables import choose_features
 
-    check_outputs([args.file], [args.output])
+    check_outputs([args.file], model=args.output)
     with open_file(args, expect=(args.label, args.by)) as table, progress("Reading") as advance:
         label, by = (name and table.find(name) for name in (args.label, args.by))
         choice = choose_features(table, label, by, args.columns, args.exclude)
@@ -78,7 +78,7 @@ def run(args: Namespace) -> None:
         pipeline = seed_pipeline(
             seed.values, choice.features, seed.labels, seed.sources,
             by=by, normal=args.normal, rates=rates, smoothed=smoothed,
-            missing=tuple(args.missing or ()), disturbance=args.disturbance,
+            missing=tuple(args.missing), disturbance=args.disturbance,
             progress=advance, refused=lambda row, refusal: refusals.add(seed, row, refusal),
             trimmed=trimmed.__setitem__,
             **{option: getattr(args, option) for option in options},

@@ -35,7 +35,7 @@ def run(args: Namespace) -> None:
     seconds = _WATCHABLE_SECONDS * watched if args.seconds is None else args.seconds
     if not 0 <= seconds < math.inf:
         raise SkelError(f"--seconds {seconds:g} is not a duration. Give 0 or more.")
-    check_outputs([], [args.output])
+    check_outputs([], model=args.output)
     with metrics_options.monitored(args, "demo") as monitor:
         with progress("Finding classes in the seed batch"):
             story = Story()

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from stream_skel.cli.display import escaped, note, progress
 from stream_skel.cli.files import add_column_arguments, add_file_arguments, open_file
-from stream_skel.cli.readings import Refusals, read_whole
+from stream_skel.cli.readings import read_whole, screened
 from stream_skel.errors import SkelError
 from stream_skel.stream.settings import MIN_SEED, Settings
 
@@ -89,9 +89,8 @@ def run(args: Namespace) -> None:
 
 def _labels(words: Sequence[str]) -> tuple[Any, ...]:
     from stream_skel.stream import spelling
-    from stream_skel.tables import spell
 
-    return tuple(spelling.label(spell(word)) for word in words)
+    return tuple(map(spelling.label, words))
 
 
 def _read(args: Namespace) -> "Sources":
@@ -99,8 +98,6 @@ def _read(args: Namespace) -> "Sources":
     import numpy as np
 
     from stream_skel.evaluation.tasks import Labelled
-    from stream_skel.stream.records import Batch
-    from stream_skel.stream.sheet import Sheet
     from stream_skel.tables import choose_features
 
     with open_file(args, expect=(args.label, args.by)) as table, progress("Reading") as advance:
@@ -109,12 +106,7 @@ def _read(args: Namespace) -> "Sources":
         whole = read_whole(table, choice.features, label, by, advance)
     for name, reason in choice.left_out.items():
         note(f"Left out {name}: {reason}")
-    settings = Settings(columns=choice.features, by=by)
-    sheet = Sheet(Batch(whole.values, whole.sources, whole.labels), settings)
-    refusals = Refusals(table)
-    for row, refusal in sheet.outcome().refusals.items():
-        refusals.add(whole, row, refusal)
-    refusals.sum_up()
+    sheet = screened(table, whole, Settings(columns=choice.features, by=by))
     data = Labelled(choice.features, sheet.rows, np.array(sheet.given, object))
     labelled = data.labels != np.array(None)
     if not labelled.all():

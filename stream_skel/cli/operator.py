@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from stream_skel.cli.display import note
 from stream_skel.cli.kafka_options import add_service_arguments, send_command
+from stream_skel.cli.readings import check_outputs, source_name
 from stream_skel.errors import SkelError
 
 if TYPE_CHECKING:
@@ -19,7 +20,9 @@ def add_target_arguments(parser: ArgumentParser, changes: bool) -> None:
     parser.add_argument("--model", help="a model file; or give --brokers and --topic")
     if changes:
         parser.add_argument("-o", "--output", metavar="MODEL", help="save here, not over --model")
-    parser.add_argument("--source", metavar="NAME", help="the source, for a model made with --by")
+    parser.add_argument(
+        "--source", type=source_name, metavar="NAME", help="the source, for a model made with --by"
+    )
     parser.add_argument("--json", action="store_true", help="answer in JSON")
     add_service_arguments(parser)
 
@@ -29,6 +32,7 @@ def send(args: Namespace, command: "Command") -> "Result":
     if args.model:
         from stream_skel.stream.pipeline import Pipeline
 
+        check_outputs([], model=getattr(args, "output", None))
         return apply_to_file(args, Pipeline.load(args.model), [command])
     if not args.brokers:
         raise SkelError("There is nothing to work on. Give --model, or --brokers and --topic.")

@@ -2,6 +2,7 @@
 
 import errno
 import os
+from argparse import ArgumentTypeError
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,23 +12,52 @@ from stream_skel.errors import SkelError
 
 if TYPE_CHECKING:
     from stream_skel.stream.records import Refusal
+    from stream_skel.stream.settings import Settings
+    from stream_skel.stream.sheet import Sheet
     from stream_skel.tables import Batch, Table
 
 _SHOWN = 20
 
 
-def check_outputs(inputs: Sequence[str], outputs: Sequence[str | None]) -> None:
-    """Refuse, before any work, an output with no folder, or that would overwrite a file in use."""
+def _fault(name: str, path: Path, replaced: bool) -> int | None:
+    """The number of the error that writing would meet. A file is `replaced` from beside it."""
+    if path.is_dir():
+        return errno.EISDIR
+    if Path(name).exists() and not replaced:
+        return None if os.access(name, os.W_OK) else errno.EACCES
+    if not path.parent.is_dir():
+        return errno.ENOENT
+    return None if os.access(path.parent, os.W_OK) else errno.EACCES
+
+
+def check_outputs(
+    inputs: Sequence[str], outputs: Sequence[str | None] = (), model: str | None = None
+) -> None:
+    """Refuse, before any work, an output that is unwritable or would overwrite a file in use."""
     taken = {Path(name).resolve(): name for name in inputs}
-    for name in filter(None, outputs):
+    for name in (name for name in [model, *outputs] if name is not None):
+        if name in ("", "-"):
+            raise SkelError(f"An output cannot be called {name!r}. Name a file.")
         path = Path(name).resolve()
         if path in taken and not path.is_char_device():
             raise SkelError(
                 f"Writing to {name} would overwrite {taken[path]}. Choose another name."
             )
-        if not path.parent.is_dir() and not Path(name).exists():
-            raise OSError(errno.ENOENT, os.strerror(errno.ENOENT), name)
+        if name == model and Path(name).exists() and not (path.is_file() or path.is_dir()):
+            raise SkelError(f"{name} is a device or a pipe, and cannot hold a model. Name a file.")
+        if number := _fault(name, path, replaced=name == model):
+            raise OSError(number, os.strerror(number), name)
         taken[path] = name
+
+
+def source_name(word: str) -> str:
+    """An argument as a pipeline spells the source."""
+    from stream_skel.stream import spelling
+
+    try:
+        return spelling.source(word)
+    except SkelError as error:
+        raise ArgumentTypeError(str(error)) from None
 
 
 def note_absent(table: "Table", features: Sequence[str]) -> None:
@@ -88,3 +118,16 @@ class Refusals:
     def sum_up(self) -> None:
         if self.count > _SHOWN:
             note(f"Refused {self.count:,} rows in all; only the first {_SHOWN} are named above.")
+
+
+def screened(table: "Table", whole: "Batch", settings: "Settings") -> "Sheet":
+    """The rows that a pipeline would take, by source. The others are named."""
+    from stream_skel.stream.records import Batch
+    from stream_skel.stream.sheet import Sheet
+
+    sheet = Sheet(Batch(whole.values, whole.sources, whole.labels), settings)
+    refusals = Refusals(table)
+    for row, refusal in sheet.outcome().refusals.items():
+        refusals.add(whole, row, refusal)
+    refusals.sum_up()
+    return sheet

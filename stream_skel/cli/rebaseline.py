@@ -1,12 +1,13 @@
 """`stream-skel rebaseline`: relearn normal after a recalibration, keeping named faults."""
 
+import dataclasses
 from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING
 
 from stream_skel.cli import operator
 from stream_skel.cli.display import progress
 from stream_skel.cli.files import add_file_arguments, open_file
-from stream_skel.cli.readings import Refusals, check_outputs, note_absent, read_whole
+from stream_skel.cli.readings import check_outputs, note_absent, read_whole, screened
 from stream_skel.errors import SkelError
 
 if TYPE_CHECKING:
@@ -39,24 +40,19 @@ def run(args: Namespace) -> None:
 def _from_file(args: Namespace) -> "Result":
     from stream_skel.stream.commands import Rebaseline
     from stream_skel.stream.pipeline import Pipeline
-    from stream_skel.stream.records import Batch
-    from stream_skel.stream.sheet import Sheet
 
-    check_outputs([args.file], [args.output])
+    check_outputs([args.file], model=args.output)
     pipeline = Pipeline.load(args.model)
     settings = pipeline.settings
-    args.missing = args.missing or list(settings.missing)
+    args.missing = [*settings.missing, *args.missing]
     with open_file(args, expect=settings.columns) as table, progress("Reading") as advance:
         note_absent(table, settings.columns)
         by = settings.by
         if by is not None:
             by = None if args.source is not None and table.absent([by]) else table.find(by)
         read = read_whole(table, settings.columns, None, by, advance)
-    sheet = Sheet(Batch(read.values, read.sources or [args.source] * len(read.values)), settings)
-    refusals = Refusals(table)
-    for row, refusal in sheet.outcome().refusals.items():
-        refusals.add(read, row, refusal)
-    refusals.sum_up()
+    sources = read.sources or [args.source] * len(read.values)
+    sheet = screened(table, dataclasses.replace(read, sources=sources), settings)
     names = [args.source] if args.source is not None or not sheet.groups else list(sheet.groups)
     commands = [
         Rebaseline(sheet.rows[sheet.groups.get(name, slice(0))].tolist(), source=name)

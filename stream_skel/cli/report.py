@@ -5,7 +5,7 @@ from itertools import islice
 from pathlib import Path
 
 from stream_skel.cli.display import note, progress
-from stream_skel.cli.readings import check_outputs
+from stream_skel.cli.readings import check_outputs, source_name
 from stream_skel.errors import SkelError
 
 _DRAWN = 8
@@ -19,6 +19,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--source",
         action="append",
+        type=source_name,
         metavar="NAME",
         help=f"draw this source; repeat for more (default: the {_DRAWN} that most need attention)",
     )

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from stream_skel.stream.records import Event, Outcome
 
 _SLICE = 4096  # decisions encoded at a time, which stay in the processor's cache
+_SOURCE_ROWS = 112  # a source's readings in a batch, enough to repay the call to its model
+_MOST_CELLS = 1 << 20  # in a batch that is filled for many sources
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -50,11 +52,11 @@ def run(args: Namespace) -> None:
     from stream_skel.stream.pipeline import Pipeline
     from stream_skel.stream.records import Batch
 
-    check_outputs([args.file], [args.output, args.events, args.dead])
+    check_outputs([args.file], [args.events, args.dead], model=args.output)
     check_outputs([args.model], [args.events, args.dead])
     pipeline = Pipeline.load(args.model)
     settings = pipeline.settings
-    args.missing = args.missing or list(settings.missing)
+    args.missing = [*settings.missing, *args.missing]
     expected = (*settings.columns, settings.by, args.label)
     with ExitStack() as stack:
         table = stack.enter_context(open_file(args, live=True, expect=expected))
@@ -71,7 +73,8 @@ def run(args: Namespace) -> None:
             monitor.watch(pipeline)
         advance = stack.enter_context(progress("Deciding", beside_output=True))
         refusals, totals, rows = Refusals(table), Counter[str](), 0
-        for read in table.batches(settings.columns, label, by, carry):
+        size = min(_SOURCE_ROWS * len(pipeline.fleet), _MOST_CELLS // len(settings.columns))
+        for read in table.batches(settings.columns, label, by, carry, size):
             numbers = np.arange(rows, rows := rows + len(read.values))
             batch = Batch(read.values, read.sources, read.labels, {"row": numbers}, read.carried)
             outcome = pipeline.process(batch)

@@ -59,7 +59,7 @@ def serving(monitor: Monitor, port: int, host: str = "127.0.0.1") -> Iterator[in
         server = make_server(host, port, _application(monitor), Server, _Handler)
     except (OSError, OverflowError) as error:
         raise SkelError(
-            f"Cannot serve metrics on {host}:{port}: {error}. "
+            f"Cannot serve metrics on {host}:{port}: {str(error).rstrip('.')}. "
             "Choose another --metrics-port or --metrics-host."
         ) from error
     with server:

@@ -32,7 +32,10 @@ def _parts_of_classifier(model: SkeletonClassifier, path: str) -> dict[str, byte
         raise SkelError(
             f"{path} holds a model that has learnt nothing. Bootstrap it, then save it."
         )
-    names = [name for info in model.classes for name in (info.name, *info.aliases)]
+    for info in model.classes:
+        if (name := spelling.plain(info.name)) is not info.name:
+            model.rename(info.name, name)
+    names = [spelling.plain(name) for info in model.classes for name in (info.name, *info.aliases)]
     settings = Settings(
         columns=tuple(map(str, model.features)),
         own_labels=tuple(name for name in names if repr(spelling.label(name)) != repr(name)),

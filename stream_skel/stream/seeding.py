@@ -15,7 +15,7 @@ from stream_skel.stream.pipeline import Pipeline
 from stream_skel.stream.records import Batch, Refusal
 from stream_skel.stream.settings import MIN_SEED, Settings
 from stream_skel.stream.sheet import Sheet
-from stream_skel.stream.source import Source
+from stream_skel.stream.source import Source, new_model
 from stream_skel.stream.warmup import Warmup
 
 _Seed = tuple[np.ndarray, list[Label | None] | None]
@@ -45,6 +45,7 @@ def seed_pipeline(
     normal = [normal] if isinstance(normal, Label) else normal or []
     names = tuple(name for name in map(spelling.label, normal) if name is not None)
     settings = Settings(columns=tuple(columns), normal=names, **options)
+    new_model(settings)  # refuses a bad option now, even if every source has yet to warm up
     sheet = Sheet(Batch(rows, sources, labels), settings)
     for row, refusal in sheet.outcome().refusals.items():
         refused(row, refusal)

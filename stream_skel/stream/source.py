@@ -21,6 +21,10 @@ from stream_skel.stream.window import Window
 _KNOWN = STATUSES.index("known")
 
 
+def new_model(settings: Settings) -> SkeletonClassifier:
+    return SkeletonClassifier(settings.false_alarm_rate, settings.disturbance, settings.seed)
+
+
 class Source:
     """Readings are worked through in stretches, cut wherever the next step depends on the last.
 
@@ -56,11 +60,7 @@ class Source:
             labels = [settings.normal[0] if y is None else y for y in labels or [None] * len(rows)]
         if labels is not None and all(label is None for label in labels):
             labels = None
-        model = SkeletonClassifier(
-            false_alarm_rate=settings.false_alarm_rate,
-            disturbance=settings.disturbance,
-            seed=settings.seed,
-        )
+        model = new_model(settings)
         window, features = self._fit_window(rows, labels)
         skipped = len(rows) - len(features)
         labels = labels and labels[skipped:]
@@ -125,7 +125,9 @@ class Source:
 
     def _end_of_met_labels(self, labels: list[Label | None], start: int, end: int) -> int:
         met = self.met_labels
-        return next((place for place in range(start, end) if labels[place] not in met), end)
+        if met.issuperset(map(labels.__getitem__, range(start, end))):
+            return end
+        return next(place for place in range(start, end) if labels[place] not in met)
 
     def _meet_label(self, sheet: Sheet, place: int, label: Label) -> None:
         assert self.model is not None

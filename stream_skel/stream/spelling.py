@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -14,13 +15,22 @@ MAX_NAME = 200
 
 _WHOLE = re.compile(r"(0|-?[1-9][0-9]{0,17})(\.0+)?")
 _DECIMAL = re.compile(r"-?[0-9]{1,15}\.[0-9]{1,17}")
+_SURROGATE = re.compile("[\ud800-\udfff]")  # how Python passes on an argument's stray bytes
 _TRUTHS = {"true": True, "false": False}
+
+
+def plain(value: Any) -> Any:
+    """A numpy scalar as the Python value that JSON can carry."""
+    return value.item() if isinstance(value, np.generic) else value
 
 
 def _scalar(value: Any, role: str) -> Label | None:
     """A plain value, or None for a missing one."""
-    if isinstance(value, np.generic):
-        value = value.item()
+    value = plain(value)
+    if isinstance(value, str):
+        if _SURROGATE.search(value):
+            raise ReadingError(f"The {role} {value[:MAX_NAME]!r} is not text. Write it in UTF-8.")
+        value = unicodedata.normalize("NFC", value.strip())
     if value is None or value == "" or (isinstance(value, float) and math.isnan(value)):
         return None
     if not isinstance(value, str | int | float):

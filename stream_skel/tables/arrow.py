@@ -4,6 +4,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
+_TEXT = pa.dictionary(pa.int32(), pa.string())
+
 
 def read_separated(
     data: bytes,
@@ -16,7 +18,7 @@ def read_separated(
     textual: list[str],
 ) -> pa.Table | None:
     """The `numeric` and `textual` columns, or None if a row is ragged or a number is not plain."""
-    types = dict.fromkeys(numeric, pa.float64()) | dict.fromkeys(textual, pa.string())
+    types = dict.fromkeys(numeric, pa.float64()) | dict.fromkeys(textual, _TEXT)
     try:
         return pyarrow.csv.read_csv(
             pa.BufferReader(data),
@@ -37,9 +39,22 @@ def read_separated(
         return None
 
 
+def _whole(column: pa.ChunkedArray) -> pa.Array:
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+
+
+def texts(column: pa.ChunkedArray) -> list[str | None]:
+    """A textual column of `read_separated`. Equal cells are one object, which is hashed once."""
+    array = _whole(column)
+    if array.null_count:  # the file lacks the column
+        return [None] * len(array)
+    codes = np.frombuffer(array.indices.buffers()[1], np.int32, len(array), 4 * array.offset)
+    return np.array(array.dictionary.to_pylist(), object)[codes].tolist()
+
+
 def numbers(column: pa.ChunkedArray) -> np.ndarray:
     """A float64 column with NaN for null. Arrow's own `to_numpy` would import pandas."""
-    array = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+    array = _whole(column)
     validity, data = array.buffers()
     stop = array.offset + len(array)
     values = np.frombuffer(data, np.float64, stop)[array.offset :]

@@ -1,5 +1,6 @@
 """Columns of cells into a batch: numbers for the features, one spelling for the names."""
 
+import functools
 import math
 import reprlib
 import unicodedata
@@ -13,6 +14,7 @@ from stream_skel.tables.records import Batch, Cells, FileOptions
 
 _NUMBER_TYPES = {float, int, bool, type(None)}
 _LABELS_COMPARED = 1000
+_spell = functools.lru_cache(maxsize=4096, typed=True)(spell)  # names recur in every block
 
 
 class _Table(Protocol):
@@ -107,12 +109,14 @@ class Converter:
             cells = [None if isinstance(cell, dict | list) else spell(cell) for cell in cells]
         options = self._table.options
         missing = {*blanks, *map(spell, options.missing)}
-        spelling = {cell: None if spell(cell) in missing else spell(cell) for cell in set(cells)}
+        spelling = {cell: None if (s := _spell(cell)) in missing else s for cell in set(cells)}
         if damaged := {cell for cell, text in spelling.items() if text and "\ufffd" in text}:
             reason = f"which is not {options.encoding} text. Give the file's --encoding."
             for index, cell in enumerate(cells):
                 if cell in damaged:
                     self._refuse(part, index, name, cell, reason)
+        if all(cell == text for cell, text in spelling.items()):
+            return cells
         return list(map(spelling.__getitem__, cells))
 
     def _point_out_twins(self, labels: Sequence[str | None]) -> None:

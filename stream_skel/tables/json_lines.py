@@ -50,7 +50,7 @@ def _flat_decoder(
 class JsonLinesTable(Table):
     def __init__(self, text: Text, options: FileOptions, head: Block, *, live: bool) -> None:
         super().__init__(text.name, options)
-        self._text = text
+        self._text, self.is_pipe = text, text.is_pipe
         self.open_ended = live
         rows = self._sound_rows(head) if live else self.sample
         seen = dict.fromkeys(name for row in rows for name in leaves(row))

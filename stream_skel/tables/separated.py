@@ -30,7 +30,7 @@ _TOTAL_ROW = re.compile(rf'\n[ "]*{_TOTAL}')
 class SeparatedTable(Table):
     def __init__(self, text: Text, options: FileOptions, expect: Sequence[str]) -> None:
         super().__init__(text.name, options)
-        self._text = text
+        self._text, self.is_pipe = text, text.is_pipe
 
         def enough(lines: list[str]) -> bool:
             head = Block(lines, np.arange(1, len(lines) + 1))
@@ -154,7 +154,7 @@ class SeparatedTable(Table):
         )
         if len(self._sound_rows(doubtful)) < len(doubtful):
             return None
-        if any("".join(table[name].to_pylist()).strip() for name in spare):
+        if any("".join(filter(None, arrow.texts(table[name]))).strip() for name in spare):
             return None
-        columns = [numbers[n] if n in numbers else table[n].to_pylist() for n in features]
-        return Cells(block.lines, columns, [table[name].to_pylist() for name in others], {})
+        columns = [numbers[n] if n in numbers else arrow.texts(table[n]) for n in features]
+        return Cells(block.lines, columns, [arrow.texts(table[name]) for name in others], {})

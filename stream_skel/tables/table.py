@@ -30,6 +30,7 @@ class Table(abc.ABC):
     """An open file. It has one reader at a time."""
 
     unit = "line"
+    is_pipe = False
     open_ended = False  # whether a column may first appear late
 
     def __init__(self, name: str, options: FileOptions) -> None:
@@ -149,8 +150,12 @@ class Table(abc.ABC):
         label: str | None = None,
         source: str | None = None,
         carry: Sequence[str] = (),
+        size: int = 1,
     ) -> Iterator[Batch]:
-        """Every row, with `features` as numbers in that order."""
+        """Every row, with `features` as numbers in that order.
+
+        A file's batches are filled to `size` rows or a little more. A pipe's never wait for that.
+        """
         if len(self.absent(features)) == len(features):
             raise SkelError(
                 f"{self.name} has none of the features {listing(features)}: it has "
@@ -159,9 +164,16 @@ class Table(abc.ABC):
         numeric = self._matches(features)
         label, source = (None if name is None else self.find(name) for name in (label, source))
         converter = Converter(self, numeric, label, source, {n: self.find(n) for n in carry})
-        for block in self._blocks():
-            if batch := converter.batch(self._cells(block, numeric, converter.others)):
-                yield batch
+        blocks = self._blocks()
+
+        def parts(block: Block | None) -> Iterator[Cells]:
+            wanted = size
+            while block is not None:
+                yield from self._cells(block, numeric, converter.others)
+                wanted -= len(block)
+                block = next(blocks, None) if wanted > 0 and not self.is_pipe else None
+
+        yield from filter(None, map(converter.batch, map(parts, blocks)))
 
     def records(self, text: Sequence[str] = ()) -> Iterator[Records]:
         """Every row as a JSON object. The columns in `text` are never read as measurements."""

@@ -13,7 +13,7 @@ import numpy as np
 from stream_skel.errors import SkelError
 from stream_skel.tables.records import Block
 
-BLOCK_BYTES = 4 << 20
+BLOCK_BYTES = 1 << 20
 BLOCK_ROWS = 1 << 17
 HEAD_LINES = 1000
 HEAD_CHARACTERS = 1 << 18

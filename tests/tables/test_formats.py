@@ -132,3 +132,15 @@ def test_a_damaged_file_is_read_or_explained_and_never_crashes(tmp_path, write, 
         except SkelError:
             outcomes.add("explained")
     assert outcomes == {"read", "explained"}
+
+
+def test_a_files_batches_are_filled_to_the_size_asked_for(tmp_path, monkeypatch):
+    monkeypatch.setattr("stream_skel.tables.text.BLOCK_BYTES", 1000)
+    rows = [f"{'x' if i == 1500 else i},p{i % 7}" for i in range(2500)]
+    path = tmp_path / "fleet.csv"
+    path.write_text("\n".join(["a,pump", *rows]))
+    with open_table(path) as table:
+        batches = list(table.batches(["a"], source="pump", size=1000))
+    assert [len(batch.values) // 1000 for batch in batches] == [1, 1, 0]
+    assert [s for batch in batches for s in batch.sources] == [f"p{i % 7}" for i in range(2500)]
+    assert [batch.lines[row] for batch in batches for row in batch.refusals] == [1502]
