@@ -1,5 +1,6 @@
 """`SkeletonClassifier`: River's calls, and the main job of deciding and then learning."""
 
+import copy
 import struct
 from collections.abc import Callable, Sequence
 from typing import Any, Self
@@ -14,7 +15,7 @@ from stream_skel.model.frames import Table, objects
 from stream_skel.model.labels import factorise
 from stream_skel.model.operated import Operated
 from stream_skel.model.records import STATUSES, Decision, Decisions, Feature, Label
-from stream_skel.model.seeding import silently
+from stream_skel.model.seeding import MOST_FOUND, silently
 from stream_skel.model.settings import Settings
 from stream_skel.skeleton import learner, queries
 from stream_skel.skeleton.bank import NONE
@@ -226,7 +227,20 @@ class SkeletonClassifier(Operated, base.Classifier):
                 f"The rows have the shape {rows.shape}. Give {len(self.features)} columns."
             )
         inputs.screen(rows, self.features)
-        return self._engine.observe(rows, *self._labels(labels, len(rows)), blame=True)
+        given, distinct = self._labels(labels, len(rows))
+        self._rehearse(rows, self.features, given, distinct)
+        return self._engine.observe(rows, given, distinct, blame=True)
+
+    def _rehearse(
+        self, rows: np.ndarray, features: Sequence[Feature], given: np.ndarray, labels: list[Any]
+    ) -> None:
+        """The classes that the end of a warm-up finds may leave a later label no room.
+
+        Where that can happen, a copy meets the refusal first.
+        """
+        engine = self._engine
+        if labels and engine.warming and engine.register.room() < len(labels) + MOST_FOUND:
+            list(copy.deepcopy(engine).observe_widening(rows, list(features), given, labels))
 
     def _labels(self, y: Any, count: int) -> tuple[np.ndarray, list[Label | None]]:
         if y is None:
@@ -245,6 +259,7 @@ class SkeletonClassifier(Operated, base.Classifier):
         given, labels = self._labels(y, len(rows))
         if skip_empty and (empty := np.isnan(rows).all(1)).any():
             rows, given = rows[~empty], given[~empty] if len(given) else given
+        self._rehearse(rows, features, given, labels)
         return list(engine.observe_widening(rows, features, given, labels))
 
     def observe_many(self, X: Any, y: Any = None) -> Any:

@@ -52,9 +52,9 @@ class Register(Names):
     def check_room(self, more: int) -> None:
         if more > 0 and more > self.room():
             raise ReadingError(
-                f"That would make more than {self._most_classes()} known classes. If the labels "
-                "really are classes and not ids or measurements, raise `max_classes` and "
-                "`max_skeletons`."
+                f"That would make more than {self._most_classes()} known classes. Check that the "
+                "labels are classes and not ids or measurements. If they are, raise `max_classes` "
+                "and `max_skeletons` in Python."
             )
 
     def check_free(self, name: Any, slot: int) -> Label:

@@ -20,7 +20,7 @@ Progress = Callable[[float], None]
 
 _SAMPLE = 2048  # rows enough to judge a shape by
 _ROWS_A_SKELETON = 24
-_MOST_FOUND = 32  # classes that clustering may find
+MOST_FOUND = 32  # classes that clustering may find
 
 
 def silently(_: float) -> None:
@@ -111,7 +111,7 @@ def _find_classes(
     A row takes the nearest label in its cluster, and a cluster with no label becomes a class.
     """
     labelled, rows, owners = owners != NONE, filled(rows), owners.copy()
-    most = max(min(register.room(), _MOST_FOUND), 1)
+    most = max(min(register.room(), MOST_FOUND), 1)
     clusters = partition(rows, None, settings.clusterer, settings.seed, max_clusters=most)
     for cluster in np.argsort(-np.bincount(clusters), kind="stable"):
         bare = np.flatnonzero((clusters == cluster) & ~labelled)

@@ -159,3 +159,10 @@ def test_many_is_the_loop_at_any_cuts(seed):
     parts = [many.observe_many(X[a:b], y[a:b]) for a, b in itertools.pairwise(cuts)]
     assert [decision for part in parts for decision in decisions(part)] == expected
     assert stored(one) == stored(many)
+
+
+def test_a_label_that_finds_no_room_after_the_warm_up_refuses_the_whole_batch():
+    model = SkeletonClassifier(max_classes=2)
+    with pytest.raises(SkelError, match="more than 2"):
+        model.observe_many(healthy(400)[0], [None] * 399 + ["late"])
+    assert model.readings == 0
