@@ -11,6 +11,7 @@ import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 from stream_skel.cli.display import announcing_compilation
@@ -69,6 +70,9 @@ def _run(argv: Sequence[str]) -> int | None:
 def _set_up_process() -> None:
     if not any(setting in os.environ for setting in _THREAD_SETTINGS):
         os.environ.update(dict.fromkeys(_THREAD_SETTINGS, "1"))
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:  # the caller closed it, as with >&-
+            setattr(sys, name, Path(os.devnull).open("w"))  # noqa: SIM115
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # names that the locale cannot spell
     # numba makes a great many lasting objects, which the collector would walk again and again.

@@ -1,8 +1,11 @@
 """One spelling for labels and sources, whether they come as a file's text or as JSON values."""
 
+import contextlib
+import itertools
 import math
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -16,6 +19,7 @@ MAX_NAME = 200
 _WHOLE = re.compile(r"(0|-?[1-9][0-9]{0,17})(\.0+)?")
 _DECIMAL = re.compile(r"-?[0-9]{1,15}\.[0-9]{1,17}")
 _SURROGATE = re.compile("[\ud800-\udfff]")  # how Python passes on an argument's stray bytes
+_TEXT = {str, type(None)}
 _TRUTHS = {"true": True, "false": False}
 
 
@@ -83,9 +87,10 @@ def factorise(values: Sequence[Any], spell: Callable[[Any], Any]) -> tuple[np.nd
         except ReadingError as error:
             return error
 
-    kinds = set(map(type, values)) - {str, type(None)}
-    if len(kinds) > 1 or not kinds <= {int, float, bool}:  # unhashable, or True beside 1
-        return np.arange(len(values)), [attempt(value) for value in values]
-    code_of = {value: code for code, value in enumerate(dict.fromkeys(values))}
-    codes = np.fromiter(map(code_of.__getitem__, values), np.intp, len(values))
-    return codes, [attempt(value) for value in code_of]
+    code_of: dict[Any, int] = defaultdict(itertools.count().__next__)
+    with contextlib.suppress(TypeError):  # a value that is a list
+        codes = np.fromiter(map(code_of.__getitem__, values), np.intp, len(values))
+        # A dict takes True for 1, so only text is sure to have been told apart.
+        if set(map(type, code_of)) <= _TEXT or len(set(map(type, values)) - _TEXT) == 1:
+            return codes, [attempt(value) for value in code_of]
+    return np.arange(len(values)), [attempt(value) for value in values]

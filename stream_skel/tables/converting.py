@@ -1,6 +1,6 @@
 """Columns of cells into a batch: numbers for the features, one spelling for the names."""
 
-import functools
+import contextlib
 import math
 import reprlib
 import unicodedata
@@ -14,7 +14,7 @@ from stream_skel.tables.records import Batch, Cells, FileOptions
 
 _NUMBER_TYPES = {float, int, bool, type(None)}
 _LABELS_COMPARED = 1000
-_spell = functools.lru_cache(maxsize=4096, typed=True)(spell)  # names recur in every block
+_NAMES_KEPT = 10_000
 
 
 class _Table(Protocol):
@@ -42,6 +42,8 @@ class Converter:
         self.others = list(dict.fromkeys(filter(None, [label, source, *carry.values()])))
         self._labels: set[str] = set()
         self._first_like: dict[str, str] = {}
+        self._tidy: dict[tuple[str, bool], set[str | None]] = {}
+        """The cells met so far that are their own spelling, for the labels and the sources."""
 
     def batch(self, parts: Iterable[Cells]) -> Batch | None:
         """One batch of consecutive parts, or None if they hold no row."""
@@ -101,6 +103,10 @@ class Converter:
     def _names(
         self, part: Cells, name: str, cells: list[Any], blanks: Collection[str]
     ) -> list[str | None]:
+        tidy = self._tidy.setdefault((name, bool(blanks)), set())
+        with contextlib.suppress(TypeError):  # a cell that is a list
+            if tidy.issuperset(cells):
+                return cells
         # Each distinct cell is spelled once, but a set takes True for 1 and cannot hold a list.
         if set(map(type, cells)) - {type(None)} not in ({str}, {int}, {float}, set()):
             for index, cell in enumerate(cells):
@@ -109,14 +115,14 @@ class Converter:
             cells = [None if isinstance(cell, dict | list) else spell(cell) for cell in cells]
         options = self._table.options
         missing = {*blanks, *map(spell, options.missing)}
-        spelling = {cell: None if (s := _spell(cell)) in missing else s for cell in set(cells)}
+        spelling = {cell: None if (s := spell(cell)) in missing else s for cell in set(cells)}
         if damaged := {cell for cell, text in spelling.items() if text and "\ufffd" in text}:
             reason = f"which is not {options.encoding} text. Give the file's --encoding."
             for index, cell in enumerate(cells):
                 if cell in damaged:
                     self._refuse(part, index, name, cell, reason)
-        if all(cell == text for cell, text in spelling.items()):
-            return cells
+        if len(tidy) < _NAMES_KEPT:
+            tidy.update({cell for cell, text in spelling.items() if cell == text} - damaged)
         return list(map(spelling.__getitem__, cells))
 
     def _point_out_twins(self, labels: Sequence[str | None]) -> None:

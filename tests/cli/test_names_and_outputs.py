@@ -1,6 +1,8 @@
 """Names as users type them, outputs that cannot be written, and models that Python saved."""
 
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -76,3 +78,12 @@ def test_a_further_missing_marker_keeps_those_of_the_model(skel):
 def test_a_bad_option_is_refused_though_no_source_has_a_model_yet(skel):
     ran = skel(f"{BOOTSTRAP} --by pump --false-alarm-rate 5", 1, seed=blobs(9).assign(pump="a"))
     assert "at most 0.5" in ran.err
+
+
+@pytest.mark.parametrize(("closing", "decisions"), [(">&-", 0), ("2>&-", 200)])
+def test_a_run_needs_neither_standard_stream_to_be_open(skel, closing, decisions):
+    skel(BOOTSTRAP, seed=blobs(200))
+    line = f'"$0" -m stream_skel run seed.csv --model m.skel -o new.skel {closing}'
+    done = subprocess.run(["sh", "-c", line, sys.executable], capture_output=True, check=True)
+    assert len(done.stdout.splitlines()) == decisions
+    assert SkeletonClassifier.load("new.skel").readings == 200
