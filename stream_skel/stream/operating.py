@@ -132,7 +132,8 @@ def _change(fleet: Fleet, source: Source, command: Command, name: Label) -> Resu
     skeletons = storage.encode(model.export_class(name)) if carried else None
     kind, text, into = _carry_out(model, command, name, lambda other: _spelt(fleet, other))
     fleet.changing(source.name).met_labels = {None}
-    if alerting := _find(model, source.alerts.label):
+    # An open alert follows its class's name, but is never named after a healthy class.
+    if (alerting := _find(model, source.alerts.label)) and alerting.alert:
         source.alerts.label = alerting.name
     result = Result(events=[events.event(kind, source.name, name, text, into=into)])
     if skeletons and (after := _find(model, into)) and after.status == "known":

@@ -44,6 +44,8 @@ def seed_pipeline(
     """
     normal = [normal] if isinstance(normal, Label) else normal or []
     names = tuple(name for name in map(spelling.label, normal) if name is not None)
+    if len(names) < len(normal):
+        raise SkelError("A normal label is empty. Give a class's name, or leave out --normal.")
     settings = Settings(columns=tuple(columns), normal=names, **options)
     new_model(settings)  # refuses a bad option now, even if every source has yet to warm up
     sheet = Sheet(Batch(rows, sources, labels), settings)
