@@ -126,7 +126,10 @@ def _change(fleet: Fleet, source: Source, command: Command, name: Label) -> Resu
         fleet.partition is not None
         and before is not None
         and before.status == "proposed"
-        and str(before.name).startswith(partition_prefix(fleet.partition))
+        and any(
+            str(each).startswith(partition_prefix(fleet.partition))
+            for each in (before.name, *before.aliases)
+        )
     )
     carried = own_proposal and isinstance(command, commands.Accept | commands.Merge)
     skeletons = storage.encode(model.export_class(name)) if carried else None
