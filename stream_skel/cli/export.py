@@ -4,6 +4,7 @@ from argparse import ArgumentParser, Namespace
 
 from stream_skel.cli.display import note
 from stream_skel.cli.kafka_options import add_cluster_arguments, open_service
+from stream_skel.cli.readings import check_outputs
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -14,6 +15,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     from stream_skel.stream.joining import join
 
+    check_outputs([], model=args.output)
     with open_service(args) as service:
         pipelines = list(service.pipelines())
     join(pipelines).save(args.output)

@@ -6,7 +6,7 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from stream_skel.errors import SkelError
 
@@ -29,13 +29,21 @@ def positive(kind: type[N]) -> Callable[[str], N]:
     return number
 
 
+class Repeated(argparse.Action):
+    """Like `append`, but the flags replace a list from the environment."""
+
+    def __call__(self, _: ArgumentParser, args: Namespace, word: Any, __: Any = None) -> None:
+        given = getattr(args, self.dest)
+        setattr(args, self.dest, [word] if given is self.default else [*given, word])
+
+
 def from_environment(options: list[argparse.Action]) -> None:
     """Let STREAM_SKEL_SOME_OPTION stand in for each `--some-option`; lists take commas."""
     for action in options:
         variable = f"STREAM_SKEL_{action.dest.upper()}"
         if text := os.environ.get(variable):
             listed = isinstance(action.default, list)
-            words = text.split(",") if listed else [text]
+            words = [word.strip() for word in text.split(",")] if listed else [text]
             if action.choices and not set(words) <= set(action.choices):
                 raise SkelError(f"{variable} is {text!r}. Choose from {', '.join(action.choices)}.")
             action.default, action.required = words if listed else text, False

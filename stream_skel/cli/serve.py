@@ -10,6 +10,7 @@ from argparse import ArgumentParser, Namespace
 
 from stream_skel.cli import metrics_options
 from stream_skel.cli.kafka_options import (
+    Repeated,
     add_cluster_arguments,
     add_partitions_argument,
     from_environment,
@@ -32,7 +33,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--label", metavar="FIELD", help="learn from the labels in this field, after deciding")
     add(
         "--carry",
-        action="append",
+        action=Repeated,
         default=[],
         metavar="FIELD",
         help="copy a field into each decision (may be repeated)",
@@ -47,7 +48,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--start",
         choices=["earliest", "latest"],
         default="earliest",
-        help="where a new group starts (default: %(default)s)",
+        help="where a partition with no committed offset starts (default: %(default)s)",
     )
     add_partitions_argument(parser)
     add(
@@ -59,7 +60,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     add(
         "--override",
-        action="append",
+        action=Repeated,
         default=[],
         choices=list(OVERRIDES),
         metavar="CAUSE",

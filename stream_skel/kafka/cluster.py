@@ -15,6 +15,7 @@ REQUEST_SECONDS = 15
 MAX_MESSAGE_BYTES = 900_000
 """Nothing larger is written: Kafka's default limit is a little over a million."""
 
+_ADDRESS = re.compile(r"([\w.-]+|\[[\w:.%]+\])(:(?P<port>[0-9]{1,5}))?")
 _LOGIN_ERRORS = errors.SaslAuthenticationFailedError | errors.UnsupportedSaslMechanismError
 _SILENCE = errors.KafkaTimeoutError | errors.KafkaConnectionError
 _COMMON = {
@@ -69,9 +70,13 @@ class Cluster:
         self._addresses = [address.strip() for address in brokers.split(",")]
         self._settings = {**_COMMON, **(settings or {})}
         for address in self._addresses:
-            host, colon, port = address.rpartition(":")
-            if not address or "/" in address or (colon and not (host and port.isdigit())):
-                raise SkelError("--brokers takes HOST:PORT, or several with commas between them.")
+            match = _ADDRESS.fullmatch(address)
+            # Not repeated, as it may hold a password. A port past the last would wrap round.
+            if not match or int(match["port"] or 0) > 65_535:
+                raise SkelError(
+                    "--brokers takes HOST:PORT, or several with commas between them. "
+                    "A login goes in --kafka-config."
+                )
 
     @property
     def transaction_seconds(self) -> float:

@@ -91,7 +91,11 @@ def feeding(
         producer = cluster.producer(linger_ms=5, delivery_timeout_ms=30_000)
         try:
             feeder = Feeder(producer, topic, key, rate, array)
-            yield feeder
+            try:
+                yield feeder
+            except (SkelError, OSError):  # what came before a fault in the file still goes out
+                feeder.flush()
+                raise
             feeder.flush()
         finally:
             abandon(producer)

@@ -13,6 +13,7 @@ _BYTES_A_SECOND = 20e6
 """A large state waits longer, so that it is written at no more than this for a second's work."""
 _BYTES_A_COMMIT = 2 << 20
 """What is due but not urgent is spread over commits, to keep each one short."""
+_PARTS_A_COMMIT = 100
 
 
 class _Unsaved(NamedTuple):
@@ -47,6 +48,11 @@ class Ledger:
     def hurry(self, names: Iterable[str] | None = None) -> None:
         """These parts, or all that are unsaved, must be in the next commit."""
         self._urgent.update(self._unsaved if names is None else names)
+
+    @property
+    def crowded(self) -> bool:
+        """Whether the next commit should come now, since it holds each urgent part in memory."""
+        return len(self._urgent) >= _PARTS_A_COMMIT
 
     def replay_start(self, position: int) -> int:
         """The first offset that some saved part has not learnt."""

@@ -50,8 +50,12 @@ class Remote:
 
     def _publish(self, envelope: commands.Envelope) -> None:
         place = TopicPartition(self._topics.commands, 0)
+        try:
+            pieces = commands.pieces(envelope, self._reader.end(place))
+        except UnicodeEncodeError as error:
+            raise SkelError(f"{error.object!r} is not text. Write it in UTF-8.") from None
         with contextlib.closing(self._cluster.producer()) as producer:
-            for key, value, headers in commands.pieces(envelope, self._reader.end(place)):
+            for key, value, headers in pieces:
                 producer.send(place.topic, value, key, headers, place.partition).get()
 
     def _new_events(self, positions: dict[TopicPartition, int]) -> Iterator[Record]:

@@ -168,7 +168,11 @@ class Restorer:
         else:
             position = (self.reader.end if from_end else self.reader.start)(self._input)
         pipeline, head = seed.fork(self.number), self.reader.end(self._state) - 1
-        return Partition(self.topics, self.number, pipeline, Ledger({}), fields, position, 0, head)
+        # The commands that a discarded state obeyed were meant for other proposals and readings.
+        commands = self._checkpoint.commands if self._checkpoint else 0
+        return Partition(
+            self.topics, self.number, pipeline, Ledger({}), fields, position, commands, head
+        )
 
     def _save_all(self, partition: Partition, seed: dict[str, bytes]) -> None:
         """Only the first partition keeps the seed's sources that it has not met, for `export`."""

@@ -163,11 +163,11 @@ class Worker:
         log.info("Assigned", extra={"partitions": sorted(assigned)})
         had = self._waiting | self._active
         self._forget(keeping=assigned)
+        self._waiting = {number: had.get(number) for number in assigned}
         if assigned:
             if max(assigned) >= self._counts[self._topics.readings]:
                 self._prepare(reader)
             self._committer = Committer(self._cluster, self._topics.readings, assigned, self._busy)
-        self._waiting = {number: had.get(number) for number in assigned}
 
     def _restore(self, number: int, group: Membership, reader: Reader) -> None:
         started, options = time.monotonic(), self._options
@@ -187,6 +187,7 @@ class Worker:
         self._active[number] = partition
         del self._waiting[number]
         group.resume(number, partition.position)
+        self._next_survey = 0.0  # commands that have waited come before any further reading
 
     def _place(self, number: int) -> TopicPartition:
         return TopicPartition(self._topics.readings, number)
@@ -196,7 +197,7 @@ class Worker:
         for group in partition.unpack(records):
             outcome, dead = partition.decide(group, self._options.decisions, self._outbox)
             self._progress.decided(group.records, outcome, dead)
-            if len(self._outbox) >= _MESSAGES_A_COMMIT:
+            if len(self._outbox) >= _MESSAGES_A_COMMIT or partition.ledger.crowded:
                 self._commit()
         partition.ledger.work += time.thread_time() - started
 

@@ -4,6 +4,7 @@ import gc
 import json
 import signal
 import weakref
+from argparse import ArgumentParser
 from collections import Counter
 
 import numpy as np
@@ -12,6 +13,9 @@ import pytest
 
 from scripts.broker import free_port
 from scripts.rig import STREAM_SKEL, Process
+from stream_skel.cli import serve
+from stream_skel.errors import SkelError
+from stream_skel.kafka.cluster import Cluster
 from tests.service.helpers import as_messages, command, readings, serve_all, working
 
 ANSWER = ("label", "status", "novelty", "alerting")
@@ -149,3 +153,36 @@ def test_a_mistake_gets_one_line(words, said, capfd):
     assert command(*words) == 1
     (line,) = capfd.readouterr().err.splitlines()
     assert said in line
+
+
+@pytest.mark.parametrize(
+    "brokers", ["user:s3cret@kafka:9092", "s3cret@kafka", "kafka:74628", "k:²"]
+)
+def test_an_address_with_a_login_or_no_real_port_is_refused_and_not_repeated(brokers):
+    with pytest.raises(SkelError, match="HOST:PORT") as refusal:
+        Cluster(brokers)
+    assert "s3cret" not in str(refusal.value)
+
+
+@pytest.mark.parametrize("brokers", ["kafka", "a:1, b_2.example:65535", "[::1]:9092"])
+def test_usual_addresses_are_taken(brokers):
+    assert Cluster(brokers).brokers == brokers
+
+
+def test_a_repeated_flag_replaces_its_variables_list(monkeypatch):
+    monkeypatch.setenv("STREAM_SKEL_OVERRIDE", "other-model, lost-offsets")
+    parser = ArgumentParser()
+    serve.add_arguments(parser)
+    usual = ["--brokers=b", "--topic=t", "--model=m"]
+    assert parser.parse_args(usual).override == ["other-model", "lost-offsets"]
+    flags = ["--override=other-group", "--override=expired-input"]
+    assert parser.parse_args(usual + flags).override == ["other-group", "expired-input"]
+
+
+def test_feed_that_stops_at_a_row_has_published_all_before_it(rigs, pump, tmp_path, capfd):
+    rig, file = rigs(pump), tmp_path / "live.jsonl"
+    rows = [*readings(20, note=""), *readings(1, note="x" * 900_000)]
+    file.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    assert command("feed", file, *rig.address) == 1
+    assert "After 20 readings" in capfd.readouterr().err
+    assert len(rig.read(rig.topics.readings)) == 20

@@ -1,6 +1,7 @@
 """Commands and `export` on a running service."""
 
 import json
+import math
 from collections import Counter
 
 import pytest
@@ -8,6 +9,7 @@ import pytest
 from stream_skel.errors import SkelError
 from stream_skel.kafka.cluster import MAX_MESSAGE_BYTES
 from stream_skel.kafka.remote import connect
+from stream_skel.kafka.worker import Worker
 from stream_skel.stream.commands import Rebaseline, Rename
 from stream_skel.stream.pipeline import Pipeline
 from tests.service.helpers import as_messages, command, readings, serve_all, working
@@ -104,3 +106,42 @@ def test_a_command_larger_than_a_message(rigs, pump):
 
 def test_a_topic_that_was_never_served_is_named(rigs, pump, operator):
     assert "No service has run" in operator(rigs(pump), "classes", "list")
+
+
+def test_a_proposal_that_was_renamed_first_is_accepted_on_every_partition(rigs, pump, operator):
+    rig = rigs(pump, 2)
+    rig.publish(as_messages(readings(2_000, leaks=True)))
+    with working(rig) as worker:
+        rig.drain(worker)
+        name = next(c for c in operator(rig, "classes", "list") if c["status"] == "proposed")
+        operator(rig, "classes", "rename", name["name"], "leak")
+        events = operator(rig, "classes", "accept", "leak")
+    assert [event["event"] for event in events] == ["accepted", "adopted"]
+
+
+def test_a_restored_partition_obeys_waiting_commands_before_it_decides(rigs, pump, monkeypatch):
+    rig = rigs(pump)
+    serve_all(rig)
+    with connect(rig.cluster, rig.topics) as service, pytest.raises(SkelError, match="applied"):
+        service.send(Rename("idle", "rest"), 0.01)
+    original = Worker.__init__
+
+    def just_surveyed(worker, *arguments):  # as one that takes the partition over may have
+        original(worker, *arguments)
+        worker._next_survey = math.inf
+
+    monkeypatch.setattr(Worker, "__init__", just_surveyed)
+    serve_all(rig, as_messages(readings(5)))
+    assert "rest" in [info.name for info in rig.pipelines()[0].models()[None].classes]
+
+
+def test_a_name_that_is_not_text_is_refused_before_it_is_sent(rigs, pump, operator):
+    rig = rigs(pump)
+    serve_all(rig)
+    assert "UTF-8" in operator(rig, "classes", "rename", "idle", "\udcff")
+    assert not rig.read(rig.topics.commands)
+
+
+def test_export_checks_its_output_first(rigs, pump, capfd):
+    assert command("export", *rigs(pump).address, "-o", "-") == 1
+    assert "Name a file" in capfd.readouterr().err

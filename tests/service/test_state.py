@@ -14,9 +14,10 @@ from stream_skel.errors import SkelError
 from stream_skel.kafka.messages import Fields
 from stream_skel.kafka.snapshots import CHUNK_BYTES, HEAD_KEY
 from stream_skel.kafka.topics import ensure_topics
+from stream_skel.kafka.transactions import Committer
 from stream_skel.kafka.worker import Worker
 from stream_skel.simulation import FEATURES
-from tests.service.helpers import as_messages, bootstrap, readings, serve_all, working
+from tests.service.helpers import as_messages, bootstrap, command, readings, serve_all, working
 
 
 def learnt(rig):
@@ -266,3 +267,28 @@ def test_a_state_topic_short_of_partitions_is_refused(rigs, pump):
     refused(rig, "topic-settings", "has 1 partitions and needs 2")
     serve_all(rig, as_messages(readings(3), 1), overrides=["topic-settings"])
     assert learnt(rig) == 3
+
+
+def test_discarding_the_state_does_not_apply_old_commands_again(served, tmp_path):
+    with working(served) as worker:
+        served.drain(worker)
+        assert command("rebaseline", *served.address, "--timeout", 120) == 0
+    first = served.model
+    other = bootstrap(tmp_path / "other", [[n % 7] for n in range(99)], ["flow"])
+    for served.model in (other, first):
+        serve_all(served, overrides=["other-model"])
+    assert [e["event"] for e in served.values(served.topics.events)] == ["warming", "result"]
+    assert not served.pipelines()[0].status()[0].warming
+
+
+def test_crowds_of_new_sources_are_saved_one_partition_at_a_time(rigs, fleet, monkeypatch):
+    rig, (reading,), usual, sizes = rigs(fleet, 2), readings(1), Committer.commit, []
+
+    def commit(committer, outbox, *rest):
+        sizes.append(sum(len(m) for p, m in outbox.messages.items() if p.topic == rig.topics.state))
+        usual(committer, outbox, *rest)
+
+    monkeypatch.setattr(Committer, "commit", commit)
+    crowds = [[reading | {"pump": f"new-{p}-{n}"} for n in range(150)] for p in (0, 1)]
+    serve_all(rig, as_messages(crowds[:1], 0) + as_messages(crowds[1:], 1))
+    assert (max(sizes), learnt(rig)) == (151, 300)
