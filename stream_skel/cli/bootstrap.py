@@ -99,7 +99,7 @@ def _listed(names: Iterable[object]) -> str:
 def _summary(
     pipeline: "Pipeline", left_out: dict[str, str], trimmed: dict[str | None, int]
 ) -> Iterator[tuple[str, str]]:
-    settings, models = pipeline.settings, pipeline.models()
+    settings = pipeline.settings
     yield "Features", _listed(settings.columns)
     for name, reason in left_out.items():
         yield "Left out", f"{name}: {reason}"
@@ -114,15 +114,18 @@ def _summary(
         yield "Followed", f"{_listed(settings.followed)}: slow drift is taken as normal, to a limit"
     if settings.timed:
         yield "", "If the rows are not in time order, bootstrap with --raw."
-    if settings.by is not None:
-        yield "Sources", f"by {settings.by}: {_listed(models) or 'none has enough readings yet'}"
-        if short := [source.name for source in pipeline.status() if source.warming]:
-            yield "Warming up", f"{_listed(short)}: too few readings, so they go on learning live"
-    if not models:
-        return
     sizes: Counter[str] = Counter()
-    for model in models.values():
-        sizes.update({f"{c.name}{' [alerts]' * c.alert}": c.size for c in model.classes})
+    shares = {}
+    for source in map(pipeline.fleet.peek, pipeline.fleet.names()):
+        if (model := source.model) is not None:
+            sizes.update({f"{c.name}{' [alerts]' * c.alert}": c.size for c in model.classes})
+            shares[source.name] = model.expected_false_alarms
+    if settings.by is not None:
+        yield "Sources", f"by {settings.by}: {_listed(shares) or 'none has enough readings yet'}"
+        if short := [name for name in pipeline.fleet.names() if name not in shares]:
+            yield "Warming up", f"{_listed(short)}: too few readings, so they go on learning live"
+    if not shares:
+        return
     yield "Classes", _listed(f"{name} ({size:,})" for name, size in sizes.most_common())
-    share = sum(model.expected_false_alarms for model in models.values()) / len(models)
+    share = sum(shares.values()) / len(shares)
     yield "False alarms", f"expect about {share:.1%} of normal readings to be called unknown"

@@ -58,12 +58,18 @@ class Fleet:
 
     def __getitem__(self, name: str | None) -> Source:
         if name not in self._decoded:
-            source = Source(name, self.settings, self.partition)
-            if (part := self._parts.get(name)) is not None:
-                with saved.unpacking(_title(name)):
-                    source.restore(storage.decode(part, _title(name)))
-            self._decoded[name] = source
+            self._decoded[name] = self.peek(name)
         return self._decoded[name]
+
+    def peek(self, name: str | None) -> Source:
+        """A source to be read once. If it has to be decoded, it is not kept."""
+        if name in self._decoded:
+            return self._decoded[name]
+        source = Source(name, self.settings, self.partition)
+        if (part := self._parts.get(name)) is not None:
+            with saved.unpacking(_title(name)):
+                source.restore(storage.decode(part, _title(name)))
+        return source
 
     def owns(self, name: str | None) -> bool:
         """Every partition holds the seed's sources, but owns only those whose readings it gets."""
