@@ -51,6 +51,13 @@ class Operated:
         return [insight.describe(register, self.features, slot) for slot in register.taken()]
 
     @property
+    def known_names(self) -> set[Label]:
+        """The names and aliases of the known classes: the labels that would add no class."""
+        register = self._engine.register
+        proposed = register.bank.classes["proposed"].tolist()
+        return {name for name, slot in register.slots.items() if not proposed[slot]}
+
+    @property
     def proposals(self) -> list[ClassInfo]:
         """The proposed classes, oldest first."""
         register = self._engine.register
@@ -173,6 +180,6 @@ class Operated:
         if "classifier" not in document:
             raise ModelFileError(
                 f"{path} holds a model for each source, or features made from time. "
-                "Open it with `stream_skel.stream.Pipeline.load`."
+                "Open it with `stream_skel.stream.pipeline.Pipeline.load`."
             )
         return cls.from_state(document["classifier"])

@@ -1,6 +1,7 @@
 """What holds of every engine. Kernels check no bounds, so a stored one is checked before use."""
 
 import functools
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -37,9 +38,9 @@ def _limits(dtype: np.dtype) -> tuple[np.dtype, np.ndarray, np.ndarray]:
     return np.dtype([(field, float) for field in fields]), np.array(least), np.array(most)
 
 
-def _check_numbers(bank: Bank) -> None:
+def _check_numbers(bank: Bank, parts: Mapping[str, np.ndarray]) -> None:
     for name in STATE:
-        array = bank.arrays[name]
+        array = parts[name]
         if array.dtype.names:
             floats, least, most = _limits(array.dtype)
             values = array.reshape(-1).astype(floats).view(float).reshape(-1, len(least))
@@ -132,11 +133,14 @@ def _check_origins(register: Register) -> None:
         require(rows.dtype == np.float64 and rows.ndim == 2 and rows.shape[1] <= d, "an example")
 
 
-def check(engine: Engine) -> None:
-    """Raise ValueError, or what a wrong type or a missing key raises, unless all is sound."""
+def check(engine: Engine, parts: Mapping[str, np.ndarray] | None = None) -> None:
+    """Raise ValueError, or what a wrong type or a missing key raises, unless all is sound.
+
+    `parts` holds what was written into each array of a fresh bank; the rest needs no look.
+    """
     check_features(engine.features)
     check_names(engine.features)
-    _check_numbers(engine.bank)
+    _check_numbers(engine.bank, parts or engine.bank.arrays)
     _check_places(engine)
     _check_classes(engine.register)
     _check_origins(engine.register)

@@ -70,15 +70,18 @@ def to_state(engine: Engine) -> dict[str, Any]:
     }
 
 
-def _restore_arrays(bank: Bank, arrays: dict[str, Any], classes: int) -> None:
+def _restore_arrays(bank: Bank, arrays: dict[str, Any], classes: int) -> dict[str, np.ndarray]:
+    """Fill the bank, and give the part of each array that was filled."""
+    parts = {}
     for name, region in _regions(bank, arrays["slots"], classes, arrays["places"]).items():
         array = bank.arrays[name]
-        part = array[region]
+        part = parts[name] = array[region]
         for field in array.dtype.names or [None]:
             target, stored = (part[field], arrays[name][field]) if field else (part, arrays[name])
             require((stored.shape, stored.dtype) == (target.shape, target.dtype), name)
             target[...] = stored
         array[region] = part
+    return parts
 
 
 def _restore(state: dict[str, Any]) -> Engine:
@@ -90,7 +93,7 @@ def _restore(state: dict[str, Any]) -> Engine:
     require(arrays["covariances"].shape == (len(slots), d, d), "the skeletons")
     engine = Engine(Settings(**state["settings"]), features, used + 1, len(names), first)
     require(used <= engine.bank.head["max_skeletons"] + 1 or used * d * d < 1 << 26, "the slots")
-    _restore_arrays(engine.bank, arrays, len(names))
+    parts = _restore_arrays(engine.bank, arrays, len(names))
     register = engine.register
     register.names, register.slots = list(names), dict(_untyped(state["slots"]))
     register.origins = [
@@ -103,7 +106,7 @@ def _restore(state: dict[str, Any]) -> Engine:
         setattr(register, name, state[name])
     engine.cold, engine.rounds = bool(state["cold"]), int(state["rounds"])
     engine.expected_false_alarms = float(state["expected_false_alarms"])
-    check(engine)
+    check(engine, parts)
     republish(engine.bank)
     return engine
 

@@ -228,6 +228,7 @@ class Source:
             self.model = SkeletonClassifier.from_state(state["classifier"])
             if len(self.model.features) != columns:
                 raise ValueError("a classifier of other features")
+            self.met_labels |= self.model.known_names
         if state["warmup"] is not None:
             self.warmup = Warmup.from_state(state["warmup"], columns)
         saved.fill(self.window.state, state["window"])
