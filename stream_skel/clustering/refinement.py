@@ -57,7 +57,7 @@ class Table:
         blur the narrow features of continuous data.
         """
         counts = (np.unique(column[~np.isnan(column)], return_counts=True)[1] for column in columns)
-        return cls(columns, np.array([c @ c / max(c.sum(), 1) ** 2 for c in counts]))
+        return cls(columns, np.array([c @ c / max(int(c.sum()), 1) ** 2 for c in counts]))
 
     def refine(
         self, labels: np.ndarray, passes: int, full: bool = False, history: Sequence[Pass] = ()

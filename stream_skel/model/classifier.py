@@ -139,7 +139,7 @@ class SkeletonClassifier(Operated, base.Classifier):
                 if y is None
                 else factorise([labels[i] for i in given[usable]], len(rows))
             )
-        engine = Engine(self._settings(), names, slots=16, warm_up=0)
+        engine = Engine(self._settings(), names, slots=8, warm_up=0)
         engine.register.prefix = self.proposal_prefix
         engine.bootstrap(rows, given, labels, progress or silently)
         self._engine = engine

@@ -34,7 +34,8 @@ HEAD = record(
     "clock labelled pooled_at "  # readings so far; those with labels; those when `pooled` was made
     "used live "  # skeleton slots ever taken, and those in use
     "next_rejected next_doubtful next_slow next_recent "  # positions in the rings of kept readings
-    "next_seeding last_round idle_rounds wanted "  # `wanted` holds the learner's requests to its caller
+    "next_seeding last_round idle_rounds "
+    "wanted "  # the learner's requests to its caller
     "run run_start run_owner run_claimant run_claims "  # see `deciding.decide`
     "first_order_steps exact_steps",
     "false_alarm_rate "
@@ -88,7 +89,8 @@ FOUND = record(
 LISTED = record("skeleton owner", "distance reach cost odds logit")
 
 # Shapes: K skeleton slots, C class slots, d features, R kept readings, S first readings of a cold
-# start, B bins, W matrices of scratch. r and w are d padded to 4 and to LANES, with zeros.
+# start, B bins, W matrices of scratch. r and w are d padded with zeros to 4 and to LANES, and P is K
+# padded to LANES.
 STATE: dict[str, tuple[Any, str]] = {
     "head": (HEAD, ""),
     "order": (np.int64, "d"),  # the caller's column for each feature here
@@ -122,11 +124,11 @@ STATE: dict[str, tuple[Any, str]] = {
 # Made from the state by `perturbation.publish`, or scratch.
 DERIVED: dict[str, tuple[Any, str]] = {
     "whiteners": (np.float32, "Krw"),
-    "sieve_means": (np.float32, "dK"),
-    "sieve_precisions": (np.float32, "dK"),
-    "sieve_factors": (np.float32, "K"),
-    "tags": (np.uint32, "K"),
-    "keys": (np.uint32, "K"),
+    "sieve_means": (np.float32, "dP"),
+    "sieve_precisions": (np.float32, "dP"),
+    "sieve_factors": (np.float32, "P"),
+    "tags": (np.uint32, "P"),
+    "keys": (np.uint32, "P"),
     "class_sums": (np.float32, "C"),
     "class_costs": (np.float64, "C"),
     "rivals": (np.int64, "K"),
@@ -152,10 +154,10 @@ def _plan(sizes: tuple[tuple[str, int], ...], changed: frozenset[str]) -> list[A
     entries there. Arrays that grow together share a block, so that they are freed together.
     """
     size, blocks = dict(sizes), []
-    for grower in ("K", "C", "S", ""):
+    for grower in ("K", "P", "C", "S", ""):
         end, arrays, rows, entries = 0, [], [], []
         for row, (name, (dtype, symbols)) in enumerate(LAYOUT.items()):
-            growers = "".join(set(symbols) & set("KCS"))
+            growers = "".join(set(symbols) & set("KPCS"))
             # A record is made once, which is when B, a constant, counts as changed.
             if growers == grower and not changed.isdisjoint(symbols or "B"):
                 shape = [size[symbol] for symbol in symbols]
@@ -192,7 +194,7 @@ class Bank:
         """Change the named dimensions. What the arrays hold stays, and the rest is zero."""
         new = self.sizes | sizes
         new |= {"r": padded(new["d"], 4), "w": padded(new["d"])}
-        new |= {"K": padded(new["K"]), "C": padded(new["C"])}
+        new |= {"K": padded(new["K"], 4), "P": padded(new["K"]), "C": padded(new["C"])}
         changed = frozenset(
             symbol for symbol, size in new.items() if self.sizes.get(symbol) != size
         )

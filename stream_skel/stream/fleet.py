@@ -18,6 +18,8 @@ class Head(msgspec.Struct):
 
     settings: Settings
     partition: int | None = None
+    shared: tuple[str, ...] = ()
+    """The names that every partition has from the seed, where the model has no `by`."""
 
     def to_part(self) -> bytes:
         return storage.encode(msgspec.to_builtins(self))
@@ -40,7 +42,7 @@ class Fleet:
         with saved.unpacking("The model"):
             self._head = parts[HEAD]
             head = msgspec.convert(storage.decode(self._head, "The model's settings part"), Head)
-        self.settings, self.partition = head.settings, head.partition
+        self.settings, self.partition, self.shared = head.settings, head.partition, head.shared
         self._parts: dict[str | None, bytes | None] = {
             _name(key): part for key, part in parts.items() if key != HEAD
         }

@@ -1,6 +1,7 @@
 """An operator's commands, carried out on the sources that they concern."""
 
 import dataclasses
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -26,8 +27,18 @@ class _ElsewhereError(SkelError):
 
 
 def partition_prefix(partition: int) -> str:
-    """How a partition's proposals start their names, where the model has no `by`."""
-    return f"new-p{partition}-"
+    """How a partition's proposals start their names, where the model has no `by`.
+
+    The first partition names them as `run` does.
+    """
+    return f"new-p{partition}-" if partition else "new-"
+
+
+def _proposed_here(fleet: Fleet, name: object) -> bool:
+    """Whether this partition made a proposal, which the others then lack."""
+    if fleet.partition is None or name in fleet.shared:
+        return False
+    return re.fullmatch(rf"{partition_prefix(fleet.partition)}\d+", str(name)) is not None
 
 
 def apply(fleet: Fleet, command: Command) -> Result:
@@ -123,13 +134,10 @@ def _change(fleet: Fleet, source: Source, command: Command, name: Label) -> Resu
     assert model is not None
     before = _find(model, name)
     own_proposal = (
-        fleet.partition is not None
-        and before is not None
+        before is not None
         and before.status == "proposed"
-        and any(
-            str(each).startswith(partition_prefix(fleet.partition))
-            for each in (before.name, *before.aliases)
-        )
+        and fleet.settings.by is None
+        and any(_proposed_here(fleet, each) for each in (before.name, *before.aliases))
     )
     carried = own_proposal and isinstance(command, commands.Accept | commands.Merge)
     skeletons = storage.encode(model.export_class(name)) if carried else None

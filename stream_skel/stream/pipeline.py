@@ -55,7 +55,9 @@ class Pipeline:
 
     def fork(self, partition: int) -> "Pipeline":
         """A copy for one partition of a topic. All its parts count as changed."""
-        parts = self.parts() | {HEAD: Head(self.settings, partition).to_part()}
+        classes = self.models()[None].classes if self.settings.by is None else []
+        shared = tuple(str(name) for info in classes for name in (info.name, *info.aliases))
+        parts = self.parts() | {HEAD: Head(self.settings, partition, shared).to_part()}
         fork = Pipeline(parts)
         fork.fleet.changed.update(parts)
         if self.settings.by is None:

@@ -50,8 +50,6 @@ def test_a_hidden_class_is_proposed_through_a_topic_as_it_is_in_a_file(rigs, tmp
     capfd.readouterr()
     assert command("run", live, "--model", model, "-q") == 0
     from_file = [json.loads(line) for line in capfd.readouterr().out.splitlines()]
-    for decision in proposed:
-        decision["label"] = decision["label"].replace("new-p0-", "new-")
     assert [[d[k] for k in ANSWER] for d in decisions] == [
         [d[k] for k in ANSWER] for d in from_file
     ]

@@ -113,7 +113,7 @@ def test_a_named_fault_during_a_rebaseline_alerts_and_is_not_learnt_as_normal():
 
 def test_partitions_learn_an_accepted_class_under_one_name():
     partitions = [single().fork(number) for number in range(3)]
-    assert [propose(pipeline) for pipeline in partitions[:2]] == ["new-p0-1", "new-p1-1"]
+    assert [propose(pipeline) for pipeline in partitions[:2]] == ["new-1", "new-p1-1"]
 
     result = c.combine(answers := [p.apply(c.Accept("new-p1-1", "leak")) for p in partitions])
     adopted = [done(pipeline, answers[1].forward).concerned for pipeline in partitions]
@@ -124,6 +124,15 @@ def test_partitions_learn_an_accepted_class_under_one_name():
         assert leak_alerts(pipeline) == ["leak"]
         done(pipeline, c.Forget("leak"))
         assert "leak" not in names(pipeline)
+
+
+@pytest.mark.parametrize("in_seed", [False, True])
+def test_the_first_partition_carries_only_the_proposals_that_the_others_lack(in_seed):
+    seed = single()
+    name = propose(seed) if in_seed else None
+    first = seed.fork(0)
+    assert (name or propose(first)) == "new-1"
+    assert (done(first, c.Accept("new-1", "leak")).forward is None) == in_seed
 
 
 def test_a_partition_answers_only_for_the_sources_that_it_gets():

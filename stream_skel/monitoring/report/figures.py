@@ -138,7 +138,7 @@ def drift(drifts: dict[Label, Drift]) -> Figure:
     whole.bar_label(whole.barh(range(len(names)), shifts, color=_COOL[0]), fmt="%.1f", padding=2)
     whole.set_yticks(range(len(names)), [_short(name) for name in names])
     whole.set(xlim=(0, max(3, 1.3 * shifts[0])), xlabel="shift (σ)")
-    limit = max(3, abs(grid).max())
+    limit = max(3.0, float(abs(grid).max()))
     edges = (np.arange(size + 1) - 0.5 for size in grid.shape[::-1])
     each.pcolormesh(*edges, grid, cmap="RdBu_r", vmin=-limit, vmax=limit, edgecolors="white")
     for (row, column), move in np.ndenumerate(grid):
