@@ -89,8 +89,8 @@ FOUND = record(
 LISTED = record("skeleton owner", "distance reach cost odds logit")
 
 # Shapes: K skeleton slots, C class slots, d features, R kept readings, S first readings of a cold
-# start, B bins, W matrices of scratch. r and w are d padded with zeros to 4 and to LANES, and P is K
-# padded to LANES.
+# start, B bins, W matrices of scratch. r and w are d padded with zeros to 4 and to LANES, and P
+# is K padded to LANES.
 STATE: dict[str, tuple[Any, str]] = {
     "head": (HEAD, ""),
     "order": (np.int64, "d"),  # the caller's column for each feature here
