@@ -24,12 +24,10 @@ def predictions(
 
 
 def probabilities(register: Register, rows: np.ndarray) -> tuple[list[Label], np.ndarray]:
-    """The known classes, and each row's probabilities. A trace of the prior keeps them above 0."""
-    slots = register.taken(proposed=False)
-    odds = predictions(register.bank, rows, len(register.names))[2][:, slots]
-    sizes = register.bank.classes["size"][slots] + 1.0
-    odds += sizes * (1e-4 / max(sizes.sum(), 1))
-    return [register.name(slot) for slot in slots], odds / odds.sum(1, keepdims=True)
+    """The known classes, and each row's probabilities."""
+    slots = sorted(register.taken(proposed=False))
+    odds = predictions(register.bank, rows, len(register.names))[2]
+    return [register.name(slot) for slot in slots], odds[:, slots]
 
 
 def memberships(register: Register, row: np.ndarray) -> dict[Label, float]:

@@ -171,18 +171,19 @@ class SkeletonClassifier(Operated, base.Classifier):
         except inputs.NoFeatureError:
             return
 
-    def _predict(self, x: Reading) -> tuple[int, float]:
+    def _packed(self, x: Reading) -> bytes:
         engine = self._engine
         try:
-            answer = queries.predict_one(engine.bank, engine.pack(*engine.pick(x)))
-            if answer[0] >= 0:
-                return answer
+            return engine.pack(*engine.pick(x))
         except _NOT_PLAIN:
-            pass
-        owner, novelty = queries.predict_one(
-            engine.bank, engine.pack(*inputs.values_of(x, engine.features))
-        )
-        return max(owner, NONE), novelty
+            return engine.pack(*inputs.values_of(x, engine.features))
+
+    def _predict(self, x: Reading) -> tuple[int, float]:
+        answer = queries.predict_one(self._engine.bank, self._packed(x))
+        if answer[0] >= 0:
+            return answer
+        self._row(x)  # raises for a bad value; a reading with no feature passes
+        return NONE, 0.0
 
     def predict_one(self, x: Reading, **kwargs: Any) -> Any:
         """The likeliest known class; None only while there is no class."""
@@ -195,8 +196,11 @@ class SkeletonClassifier(Operated, base.Classifier):
 
     def predict_proba_one(self, x: Reading, **kwargs: Any) -> dict[Any, float]:
         """The probability of each known class."""
-        names, table = answers.probabilities(self._engine.register, self._row(x)[None])
-        return dict(zip(names, table[0].tolist(), strict=True))
+        names = self._engine.register.names
+        odds = np.empty(len(names))
+        if not queries.probabilities_one(self._engine.bank, self._packed(x), odds):
+            self._row(x)
+        return {name: p for name, p in zip(names, odds.tolist(), strict=True) if p >= 0}
 
     def explain_one(self, x: Reading) -> dict[Feature, float]:
         """Each feature's share of the disturbance of the nearest healthy class, largest first."""

@@ -47,6 +47,7 @@ def _parts(bank: Bank, rows: np.ndarray, most: int, settings: Settings) -> np.nd
     (n, d), whole = rows.shape, np.zeros(len(rows), np.int64)
     # Where labels are streaming in, their misses start skeletons in better places than a cut does.
     count = min(n // (64 if bank.head["labelled"] else _ROWS_A_SKELETON), most)
+    count = min(count, n - d - 1)  # with no more rows than features, any cut looks perfect
     if count < 2 or settings.disturbance == "rotation":
         return whole
     rows = filled(rows)
@@ -57,7 +58,8 @@ def _parts(bank: Bank, rows: np.ndarray, most: int, settings: Settings) -> np.nd
     sizes = np.maximum(members.sum(0), 1)
     within = rows - (members.T @ rows / sizes[:, None])[some]
     gain = _log_volume(rows - rows.mean(0), bank.floor[:d]) - _log_volume(within, bank.floor[:d])
-    cost = -np.log(sizes[some] / len(rows)).mean() + len(sizes) * d / len(rows)
+    chance = -len(sizes) * np.log1p(-d / len(rows))  # d / n a part, and more as n nears d
+    cost = chance - np.log(sizes[some] / len(rows)).mean()
     return parts if gain > cost else whole
 
 

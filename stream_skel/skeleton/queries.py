@@ -18,20 +18,49 @@ def predict_one(bank: Bank, packed: bytes) -> tuple[int, float]:
     return bank.shortlist[found.known].owner if found.known >= 0 else NONE, found.novelty
 
 
+@inner
+def _probabilities(bank: Bank, judged: bool, out: np.ndarray) -> None:
+    """Each known class's probability, by slot, and -1 in the other slots.
+
+    A trace of the prior keeps them above 0, and is all there is for a reading not `judged`.
+    """
+    readings = 0.0
+    for c in range(len(out)):
+        known = bank.classes[c].serial > 0 and not bank.classes[c].proposed
+        out[c] = 0.0 if known else -1.0
+        readings += known * (bank.classes[c].size + 1.0)
+    prior = 1.0
+    if judged and bank.found.known >= 0:
+        posterior(bank, bank.found.known, out)
+        prior = 1e-4
+    for c in range(len(out)):
+        if out[c] >= 0.0:
+            out[c] += prior * ((bank.classes[c].size + 1.0) / readings - out[c])
+
+
+@hot
+def probabilities_one(bank: Bank, packed: bytes, out: np.ndarray) -> bool:
+    """`_probabilities` of a reading packed as doubles. Returns whether it could be judged."""
+    judged = look(bank, np.frombuffer(packed, np.float64))
+    _probabilities(bank, judged, out)
+    return judged
+
+
 @kernel
 def predict_rows(
     bank: Bank, rows: np.ndarray, owners: np.ndarray, novelty: np.ndarray, odds: np.ndarray
 ) -> None:
-    """Each row's best known class and novelty and, if `odds` has rows, each class's probability.
+    """Each row's best known class and novelty and, if `odds` has rows, its `_probabilities`.
 
-    The outputs of a row with no feature are left as they are.
+    The class and novelty of a row with no feature are left as they are.
     """
     found = bank.found
     for n in range(len(rows)):
-        if look(bank, rows[n]) and found.known >= 0:
+        judged = look(bank, rows[n])
+        if judged and found.known >= 0:
             owners[n], novelty[n] = bank.shortlist[found.known].owner, found.novelty
-            if len(odds):
-                posterior(bank, found.known, odds[n])
+        if len(odds):
+            _probabilities(bank, judged, odds[n])
 
 
 @inner

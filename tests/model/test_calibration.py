@@ -51,3 +51,10 @@ def test_a_rare_mode_that_the_seed_batch_fitted_badly_reconfigures_its_class(see
     said = model.observe_many(rows[1000:])["label"].to_numpy()
     assert (said[rare[1000:]][-100:] == "a").mean() > 0.9
     assert model.describe("a").skeletons > 1 and model.counts.proposals_made == 0
+
+
+@pytest.mark.parametrize("count", [100, 140, 400])
+def test_a_gaussian_with_few_rows_to_its_features_gets_one_skeleton(count):
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(count, 130)) @ rng.normal(size=(130, 130))
+    assert SkeletonClassifier().bootstrap(rows, ["a"] * count).describe("a").skeletons == 1

@@ -2,7 +2,7 @@ import numba
 import numpy as np
 import pytest
 
-from stream_skel.skeleton import correction, search
+from stream_skel.skeleton import correction, queries, search
 from stream_skel.skeleton.bank import TAILS
 from stream_skel.skeleton.pricing import reprice
 from tests.skeleton import naive
@@ -60,3 +60,15 @@ def test_the_correction_is_adagrad_on_a_softmax_over_skeletons_and_bins():
     teach(bank, x, 2, probabilities)
     assert probabilities[1:] == pytest.approx(softmax / softmax.sum(), rel=1e-4)
     assert terms == pytest.approx(expected, abs=1e-5)
+
+
+def test_each_class_has_the_least_disturbance_of_its_skeletons():
+    rng, bank = np.random.default_rng(0), empty_bank(5)
+    bank.gain[:5], bank.amplitude[:5] = 0.5, 3.0
+    shapes = [(rng.normal(size=5), some_covariance(5, rng)) for _ in range(6)]
+    for n, shape in enumerate(shapes):
+        plant(bank, *shape, owner=1 + n // 2)
+    raw, least = rng.normal(size=5), np.full(4, np.inf)
+    queries.disturbances(bank, raw, least)
+    m = np.array([naive.distance(naive.bent(raw, 0, 0.5, 3.0), *shape) for shape in shapes])
+    assert least[1:] == pytest.approx(np.sqrt((m**2 + 5) / 2).reshape(3, 2).min(1), rel=1e-4)
