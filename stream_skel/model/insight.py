@@ -24,11 +24,6 @@ def by_feature(bank: Bank, features: Sequence[Feature], values: np.ndarray) -> d
     }
 
 
-def _weights(bank: Bank, members: np.ndarray) -> np.ndarray:
-    traffic = bank.skeletons["traffic"][members] + 1e-3
-    return traffic / traffic.sum()
-
-
 def _move(bank: Bank, start: np.ndarray, end: np.ndarray) -> np.ndarray:
     """From `start` to `end`, as if the scale at `start` held all the way: linear in raw units."""
     move = (raw_units(bank, end) - raw_units(bank, start)) * slope(bank, start)
@@ -45,7 +40,7 @@ def contrast(
     others = others[owners[others] != slot]
     if not len(members) or not len(others):
         return NONE, {}
-    centre = _weights(bank, members) @ bank.means[members, :d]
+    centre = bank.traffic_shares(members) @ bank.means[members, :d]
     rough = ((centre - bank.means[others, :d]) ** 2 * bank.sieve_precisions[:, others].T).sum(1)
     k = min(others[rough.argsort()[:8]], key=lambda k: measured(bank, k, centre[None])[0, 0])
     apart = _move(bank, bank.means[k, :d], centre) * np.sqrt(bank.sieve_precisions[:, k])
@@ -80,7 +75,7 @@ def drift(register: Register, features: Sequence[Feature], slot: int) -> Drift:
     members = members[bank.skeletons["anchored"][members] > 0]
     if not len(members):
         return Drift(0.0, 1.0, 0.0, dict.fromkeys(features, 0.0))
-    weights, floor = _weights(bank, members), np.diag(bank.floor[:d])
+    weights, floor = bank.traffic_shares(members), np.diag(bank.floor[:d])
     anchors, means = bank.anchors[members, :d], bank.means[members, :d]
     move = weights @ _move(bank, anchors, means)
     stretch = np.divide(

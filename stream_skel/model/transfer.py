@@ -49,11 +49,10 @@ def _covered(register: Register, by: np.ndarray) -> list[int]:
     """The proposals most of whose traffic is on skeletons that lie within those of `by`."""
     bank, covered = register.bank, []
     for slot in register.taken(proposed=True):
-        members = register.bank.skeletons_of(slot)
-        centres = np.ascontiguousarray(bank.means[members, : len(bank.order)])
+        members = bank.skeletons_of(slot)
+        centres = bank.means[members, : len(bank.order)]
         distances = np.min([measured(bank, k, centres)[0] for k in by], axis=0)
-        weights = bank.skeletons["traffic"][members] + 1e-3
-        if weights @ (distances <= bank.head["threshold"]) > weights.sum() / 2:
+        if bank.traffic_shares(members) @ (distances <= bank.head["threshold"]) > 0.5:
             covered.append(slot)
     return covered
 
@@ -96,7 +95,7 @@ def adopt_class(engine: Engine, exported: dict[str, Any], name: Label) -> None:
         raise SkelError("Known classes have every skeleton. Merge two, or raise `max_skeletons`.")
     gain = bank.gain[:d]
     gain[gain == 0] = exported["gain"][gain == 0]
-    means = placed(bank, np.ascontiguousarray(exported["means"][:, bank.order.argsort()]))
+    means = placed(bank, exported["means"][:, bank.order.argsort()])
     scales = np.divide(
         slope(bank, means), exported["slopes"], out=np.ones((k, d)), where=exported["slopes"] > 0
     )
@@ -118,7 +117,7 @@ def adopt_class(engine: Engine, exported: dict[str, Any], name: Label) -> None:
             )
             decompose(bank, new)
             anchor(bank, new)
-    for twin in _covered(register, register.bank.skeletons_of(slot)):
+    for twin in _covered(register, bank.skeletons_of(slot)):
         if twin != slot:
             register.merge(twin, slot, for_good=True)
     if register.slots.get(name, slot) == slot:
@@ -156,11 +155,9 @@ def rebaseline(engine: Engine, rows: np.ndarray) -> None:
     relearnt = np.unique(owners)
     for slot in relearnt:
         register.settle_merges(slot)
-        for k in register.bank.skeletons_of(slot):
+        for k in bank.skeletons_of(slot):
             drop(bank, k, NONE)
     bank.kept["time"][: bank.head["cr_capacity"]] = 0
     engine.expected_false_alarms = seeding.plant(bank, rows, owners, engine.settings)
-    for slot in _covered(
-        register, np.flatnonzero(np.isin(bank.skeletons["owner"][1:], relearnt)) + 1
-    ):
+    for slot in _covered(register, np.concatenate([bank.skeletons_of(c) for c in relearnt])):
         register.remove(slot)

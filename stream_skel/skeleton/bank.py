@@ -224,3 +224,8 @@ class Bank:
         """The slots of the proposals' skeletons, or of the known classes'."""
         slots = self.skeletons_of()
         return slots[self.classes["proposed"][self.skeletons["owner"][slots]] == proposed]
+
+    def traffic_shares(self, slots: np.ndarray) -> np.ndarray:
+        """Each skeleton's share of their recent readings; silent ones share alike."""
+        traffic = self.skeletons["traffic"][slots] + 1e-3
+        return traffic / traffic.sum()

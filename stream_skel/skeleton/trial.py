@@ -47,9 +47,8 @@ def _takes(bank: Bank, kept: Record, row: np.ndarray, member: bool) -> float:
     """How many times cheaper the candidate has a reading than its skeleton; 0 if out of reach."""
     take(bank, row)
     m, reach = measure_within(bank, NONE, REACH * bank.head.threshold)
-    if (
-        member and m < np.inf
-    ):  # as if fitted without it (Sherman-Morrison), or any few readings would make a class
+    # A member counts as if left out (Sherman-Morrison), or any few readings would make a class.
+    if member and m < np.inf:
         n = bank.skeletons[NONE].count
         grown = m * n / (n - 1.0)
         left_out = grown * n / (n - 1.0) / max(1.0 - grown / (n - 1.0 + prior_weight(bank)), 0.02)

@@ -9,7 +9,7 @@ from stream_skel.skeleton.disturbance import measure
 from stream_skel.skeleton.lanes import LANES, load, store, total, zeros
 from stream_skel.skeleton.memory import doubt_of, sample, to_cr
 from stream_skel.skeleton.perturbation import MEMORY, absorb, follow
-from stream_skel.skeleton.search import search
+from stream_skel.skeleton.search import search, take
 from stream_skel.skeleton.slots import anchor
 
 DOUBTFUL_SHARE = 0.15
@@ -71,13 +71,12 @@ def _pace(bank: Bank, k: int) -> float:
 @inner
 def _mask_frozen(bank: Bank) -> bool:
     """Make missing the features that have stood still far longer than the seed batch's did."""
-    missing = 0
+    masked = False
     for i in range(bank.head.features):
-        if bank.unchanged[i] > 4 * bank.stillest[i] + 8:
-            bank.x[i] = np.nan
-        bank.absent[missing] = i
-        missing += np.isnan(bank.x[i])
-    masked, bank.found.missing = missing > bank.found.missing, missing
+        if bank.unchanged[i] > 4 * bank.stillest[i] + 8 and not np.isnan(bank.x[i]):
+            bank.x[i], masked = np.nan, True
+    if masked:
+        take(bank, bank.x[: bank.head.features])
     return masked
 
 
