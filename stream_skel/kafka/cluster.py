@@ -3,21 +3,26 @@
 import contextlib
 import logging
 import re
-from collections.abc import Iterator
-from typing import Any
+import time
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
 
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, errors
 from kafka.net.compat import KafkaNetClient
 
 from stream_skel.errors import SkelError
 
+T = TypeVar("T")
+
 REQUEST_SECONDS = 15
+OUTAGE_SECONDS = 5
+"""How long a question waits for a broker. A stop may have to wait as long."""
 MAX_MESSAGE_BYTES = 900_000
 """Nothing larger is written: Kafka's default limit is a little over a million."""
 
 _ADDRESS = re.compile(r"([\w.-]+|\[[\w:.%]+\])(:(?P<port>[0-9]{1,5}))?")
 _LOGIN_ERRORS = errors.SaslAuthenticationFailedError | errors.UnsupportedSaslMechanismError
-_SILENCE = errors.KafkaTimeoutError | errors.KafkaConnectionError
+_SILENCE = errors.KafkaTimeoutError | errors.KafkaConnectionError | errors.NodeNotReadyError
 _COMMON = {
     "client_id": "stream-skel",
     "bootstrap_timeout_ms": 5_000,
@@ -141,6 +146,22 @@ class Cluster:
             yield
         except errors.KafkaError as error:
             raise SkelError(self.explain(error)) from None
+
+
+def patiently(ask: Callable[[], T], seconds: float = OUTAGE_SECONDS) -> T:
+    """The answer to a question that is safe to repeat, through a short loss of the broker.
+
+    The admin client fails at once on a broken connection, and between its attempts to reconnect,
+    even if the broker is back by then.
+    """
+    deadline = time.monotonic() + seconds
+    while True:
+        try:
+            return ask()
+        except errors.RetriableError:
+            if time.monotonic() > deadline:
+                raise
+        time.sleep(0.01)
 
 
 def abandon(producer: KafkaProducer) -> None:

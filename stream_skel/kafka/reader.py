@@ -7,7 +7,7 @@ from typing import Any
 
 from kafka import OffsetAndMetadata, OffsetSpec, TopicPartition, errors
 
-from stream_skel.kafka.cluster import REQUEST_SECONDS, Cluster
+from stream_skel.kafka.cluster import OUTAGE_SECONDS, REQUEST_SECONDS, Cluster, patiently
 from stream_skel.kafka.fetching import shorten
 from stream_skel.kafka.topics import Topics
 
@@ -36,22 +36,25 @@ class Reader:
         """The offset of the oldest message that Kafka still has."""
         return int(self._consumer.beginning_offsets([place])[place])
 
-    def ends(self, places: list[TopicPartition], seconds: int = 5) -> dict[TopicPartition, int]:
+    def ends(
+        self, places: list[TopicPartition], seconds: int = OUTAGE_SECONDS
+    ) -> dict[TopicPartition, int]:
         """For each place, the offset below which every transaction has ended."""
-        deadline = time.monotonic() + seconds
-        while time.monotonic() < deadline:
-            # kafka-python raises KeyError while it knows the leaders of only some of them.
-            with contextlib.suppress(KeyError):
+
+        def ask() -> dict[TopicPartition, int]:
+            try:
                 return dict(self._consumer.end_offsets(places, seconds * 1000))
-            time.sleep(0.01)
-        raise errors.KafkaTimeoutError("a partition has no leader")
+            except KeyError:  # kafka-python's answer while it knows only some of the leaders
+                raise errors.KafkaTimeoutError("a partition has no leader") from None
+
+        return patiently(ask, seconds)
 
     def end(self, place: TopicPartition) -> int:
         return self.ends([place])[place]
 
     def high_water(self, place: TopicPartition) -> int:
         """The offset after the last message, open transactions included."""
-        found = self.admin.list_partition_offsets({place: OffsetSpec.LATEST})
+        found = patiently(lambda: self.admin.list_partition_offsets({place: OffsetSpec.LATEST}))
         return int(found[place].offset)
 
     def committed(self, place: TopicPartition) -> OffsetAndMetadata | None:

@@ -11,7 +11,7 @@ from kafka import KafkaAdminClient, errors
 from kafka.admin import ConfigResource, ConfigResourceType
 
 from stream_skel.errors import SkelError
-from stream_skel.kafka.cluster import REQUEST_SECONDS
+from stream_skel.kafka.cluster import REQUEST_SECONDS, patiently
 from stream_skel.kafka.overrides import refuse_unless
 
 log = logging.getLogger(__name__)
@@ -49,7 +49,7 @@ class Topics:
 
 def partitions_of(admin: KafkaAdminClient, topic: str) -> list[dict[str, Any]]:
     """The metadata of each partition; none if the topic does not exist."""
-    (found,) = admin.describe_topics([topic])
+    (found,) = patiently(lambda: admin.describe_topics([topic]))
     if errors.for_code(found["error_code"]) is errors.TopicAuthorizationFailedError:
         raise errors.TopicAuthorizationFailedError(topic)
     return list(found["partitions"])
@@ -68,7 +68,8 @@ def ensure_topics(admin: KafkaAdminClient, wanted: dict[str, dict[str, Any]]) ->
 def _wrong_settings(admin: KafkaAdminClient, topic: str, compacted: bool) -> dict[str, str]:
     """The values that the topic needs and lacks."""
     resource = ConfigResource(ConfigResourceType.TOPIC, topic)
-    settings = admin.describe_configs([resource], config_filter="all")["topic"][topic]
+    described = patiently(lambda: admin.describe_configs([resource], config_filter="all"))
+    settings = described["topic"][topic]
     if not settings:
         raise errors.TopicAuthorizationFailedError(f"DescribeConfigs on {topic}")
     wrong = {}

@@ -1,0 +1,56 @@
+"""Questions to a broker that a client has just lost, and has yet to reconnect to."""
+
+import pytest
+from kafka import TopicPartition, errors
+
+from stream_skel.kafka.cluster import patiently
+from stream_skel.kafka.topics import partitions_of, prepare
+
+QUESTIONS = {
+    "partitions": lambda rig: len(partitions_of(rig.reader.admin, rig.topics.readings)),
+    "high water": lambda rig: rig.reader.high_water(TopicPartition(rig.topics.readings, 0)),
+    "topics": lambda rig: prepare(rig.reader.admin, rig.topics, 1, ())[rig.topics.state],
+}
+
+
+def lose_the_broker(admin):
+    """Leave the client as a restart does: disconnected, and a second from its next attempt."""
+    manager = admin._manager
+
+    async def lose():
+        for broker in manager.cluster.brokers():
+            manager.close(broker.node_id)
+            for _ in range(10):
+                manager.update_backoff(broker.node_id)
+
+    manager.run(lose)
+
+
+@pytest.mark.parametrize("name", QUESTIONS)
+def test_a_question_waits_for_the_client_to_reconnect(rigs, pump, name):
+    rig = rigs(pump)
+    rig.publish([(0, None, b"{}")])
+    lose_the_broker(rig.reader.admin)
+    assert QUESTIONS[name](rig) == 1
+
+
+def test_a_broker_that_stays_lost_is_explained(rigs, pump):
+    rig = rigs(pump)
+
+    def ask():
+        lose_the_broker(rig.reader.admin)
+        return rig.reader.admin.list_topics()
+
+    with pytest.raises(errors.NodeNotReadyError) as caught:
+        patiently(ask, 0.1)
+    assert "does not answer" in rig.cluster.explain(caught.value)
+
+
+def test_a_refusal_is_not_asked_again():
+    answers = iter([errors.NodeNotReadyError(), errors.TopicAuthorizationFailedError()])
+
+    def ask():
+        raise next(answers)
+
+    with pytest.raises(errors.TopicAuthorizationFailedError):
+        patiently(ask)
