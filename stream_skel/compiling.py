@@ -31,7 +31,8 @@ _njit: Any = numba.njit
 @functools.cache
 def _cache_folder(subpackage: Path) -> str | None:
     """A writable folder for these sources' machine code, or None where there is none."""
-    sources = b"".join(p.read_bytes() for p in [Path(__file__), *sorted(subpackage.glob("*.py"))])
+    shared = [Path(__file__), Path(__file__).with_name("lanes.py")]
+    sources = b"".join(p.read_bytes() for p in [*shared, *sorted(subpackage.glob("*.py"))])
     try:
         root = _config.CACHE_DIR or os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
         folder = Path(root, "stream-skel", hashlib.sha256(sources).hexdigest()[:16])
@@ -83,23 +84,27 @@ def _compile(function: F, **options: Any) -> F:
     return cast(F, dispatcher)
 
 
-def kernel(function: F) -> F:
-    """Compile `function` on its first call, and keep the machine code for later processes."""
+def _cached(function: F, *, allocates: bool) -> F:
     folder = _cache_folder(Path(inspect.getfile(function)).parent)
     usual, _config.CACHE_DIR = _config.CACHE_DIR, folder or ""
     try:
-        return _compile(function, cache=folder is not None, _nrt=True)
+        return _compile(function, cache=folder is not None, _nrt=allocates)
     finally:
         _config.CACHE_DIR = usual
 
 
+def kernel(function: F) -> F:
+    """Compile `function` on its first call, and keep the machine code for later processes."""
+    return _cached(function, allocates=True)
+
+
 def hot(function: F) -> F:
-    """A `kernel` that Python calls for each reading, always with the same types.
+    """A `kernel` that Python calls for each reading, with the same types. It allocates nothing.
 
     Its first call puts the machine code's own entry under its name in its module, which saves the
     0.3 µs that numba takes to check the types. Call it as `module.name`.
     """
-    dispatcher: Any = kernel(function)
+    dispatcher: Any = _cached(function, allocates=False)
 
     def first(*args: Any) -> Any:
         entry = dispatcher.compile(tuple(map(numba.typeof, args)))

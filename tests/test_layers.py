@@ -7,7 +7,7 @@ import stream_skel
 
 PACKAGE = Path(stream_skel.__file__).parent
 LAYERS = (
-    *("errors", "compiling", "storage", "simulation"),
+    *("errors", "compiling", "lanes", "storage", "simulation"),
     *("skeleton", "clustering", "model", "tables", "stream"),
     *("evaluation", "monitoring", "kafka", "cli"),
 )

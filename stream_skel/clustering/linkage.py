@@ -63,7 +63,7 @@ class Linkage:
         plain = np.isinf(self.periods).all() and not self.categories.any()
         if plain and self.softness == self.power == 2:
             tree = Tree(np.empty((m - 1, 2), np.int64), np.empty(m - 1))
-            merging.merge_by_moments(columns.copy(), tree.pairs, tree.heights)
+            merging.merge_by_moments(np.ascontiguousarray(columns), tree.pairs, tree.heights)
             return tree
         return self._tree_by_totals(columns)
 

@@ -7,7 +7,8 @@ of distances, and the linkage need not be monotone.
 
 import numpy as np
 
-from stream_skel.compiling import kernel
+from stream_skel.compiling import inner, kernel
+from stream_skel.lanes import LANES, load, root, single, store, zeros
 
 # Two rows count as at least this far apart in each scaled feature; a tie would make d zero.
 GAP_FLOOR = 0.05
@@ -17,6 +18,13 @@ STALE = -1
 _FAR = 1e300
 
 
+@inner
+def _distance(distances: np.ndarray, sizes: np.ndarray, a: int, b: int) -> float:
+    """Infinite if `b` is merged, and otherwise finite: even a NaN must merge."""
+    distance = distances[np.uintp(a), np.uintp(b)]
+    return (distance if distance < _FAR else _FAR) if sizes[np.uintp(b)] > 0 else np.inf
+
+
 @kernel
 def closest_pair(
     distances: np.ndarray, sizes: np.ndarray, nearest: np.ndarray, bounds: np.ndarray
@@ -24,17 +32,22 @@ def closest_pair(
     """The lower index `a` of the closest living pair; its partner is `nearest[a]`."""
     m = len(sizes)
     while True:
+        # The least first and its place after, since one loop for both would be a long chain.
         a, lowest = 0, np.inf
         for i in range(m):
-            if bounds[i] < lowest - TIE:
-                a, lowest = i, bounds[i]
+            lowest = min(lowest, bounds[i])
+        while bounds[a] > lowest + TIE:
+            a += 1
         if nearest[a] != STALE:
             return a
-        bounds[a] = np.inf
+        lowest = np.inf
         for j in range(a + 1, m):
-            distance = distances[a, j] if distances[a, j] < _FAR else _FAR  # even a NaN must merge
-            if sizes[j] > 0 and distance < bounds[a] - TIE:
-                nearest[a], bounds[a] = j, distance
+            lowest = min(lowest, _distance(distances, sizes, a, j))
+        bounds[a] = np.inf
+        for j in range(a + 1, m * (lowest < np.inf)):
+            if _distance(distances, sizes, a, j) <= lowest + TIE:
+                nearest[a], bounds[a] = j, _distance(distances, sizes, a, j)
+                break
 
 
 @kernel
@@ -60,18 +73,20 @@ def record_merge(
 
 
 @kernel
-def merge_by_moments(means: np.ndarray, pairs: np.ndarray, heights: np.ndarray) -> None:
-    """Agglomerate at λ = κ = 2, where f² = (mean_A - mean_B)² + var_A + var_B.
+def merge_by_moments(columns: np.ndarray, pairs: np.ndarray, heights: np.ndarray) -> None:
+    """Agglomerate (d, m) `columns` at λ = κ = 2, where f² = (mean_A - mean_B)² + var_A + var_B.
 
-    `means` (d, m) holds the rows and is overwritten. Fills `pairs` (m - 1, 2) and `heights`.
+    Fills `pairs` (m - 1, 2) and `heights`.
     """
-    d, m = means.shape
-    variances, distances = np.empty((d, m)), np.empty((m, m))
+    d, m = columns.shape
+    width = m + -m % LANES
+    means, variances, distances = np.empty((d, width)), np.empty((d, width)), np.empty((m, width))
     sizes, nearest, bounds = np.empty(m, np.int64), np.empty(m, np.int64), np.empty(m)
     for j in range(m):
         sizes[j], nearest[j], bounds[j] = 1, STALE, -np.inf
-        for i in range(d):
-            variances[i, j] = GAP_FLOOR**2 / 2
+    for i in range(d):
+        for j in range(width):
+            means[i, j], variances[i, j] = columns[i, j] if j < m else 0.0, GAP_FLOOR**2 / 2
     for step in range(-m, m - 1):  # the first m steps only fill the table
         a = b = step + m
         if step >= 0:
@@ -84,15 +99,13 @@ def merge_by_moments(means: np.ndarray, pairs: np.ndarray, heights: np.ndarray) 
                 means[i, b] += share * gap
                 variances[i, b] += share * (variances[i, a] - variances[i, b])
                 variances[i, b] += share * (1 - share) * gap * gap
-        for j in range(m):
-            distances[b, j] = 0.0
-        for i in range(d):
-            mean, variance = means[i, b], variances[i, b]
-            for j in range(m):
-                gap = means[i, j] - mean
-                distances[b, j] += 1 / np.sqrt(gap * gap + variance + variances[i, j])
-        for j in range(m):
-            distances[b, j] = d / distances[b, j]
+        for block in range(0 if step >= 0 else b - b % LANES, width, LANES):
+            sums = zeros(distances)
+            for i in range(d):
+                gaps = load(means, (i, block)) - means[i, b]
+                squares = gaps * gaps + load(variances, (i, block)) + variances[i, b]
+                sums += 1.0 / root(single(squares))
+            store(distances, (b, block), d / sums)
         if step >= 0:
             record_merge(distances, sizes, nearest, bounds, a, b)
 

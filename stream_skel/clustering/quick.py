@@ -10,7 +10,7 @@ from stream_skel.compiling import kernel
 
 _SUBSET = 32
 _PIECES = 12  # the fewest clusters to start from when finding the count
-_PASSES = 5
+_PASSES = 3
 _FLOOR = 0.05  # of the pooled variances; counting each feature's ties would cost too much here
 
 

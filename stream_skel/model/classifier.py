@@ -26,7 +26,6 @@ Reading = dict[Any, Any]
 _NOT_PLAIN = (LookupError, TypeError, OverflowError, struct.error)
 _UNLABELLED: tuple[np.ndarray, list[Label | None]] = (np.empty(0, np.int64), [])
 _STATUSES = objects(STATUSES)
-_new = tuple.__new__
 
 
 class SkeletonClassifier(Operated, base.Classifier):
@@ -156,10 +155,10 @@ class SkeletonClassifier(Operated, base.Classifier):
         else:
             if engine.cold and len(x) != len(engine.features):
                 packed, label = engine.prepare(x, y)
-        owner, status, novelty, wanted = learner.observe_one(engine.bank, packed, label)
+        owner, status, novelty, wanted = learner.observe_one(engine.bank.handle, packed, label)
         if status < 0:
             engine.prepare(x, y)  # raises, naming the cause
-        decision = _new(Decision, (engine.register.names[owner], STATUSES[status], novelty))
+        decision = Decision(engine.register.names[owner], STATUSES[status], novelty)
         if wanted:
             engine.attend()
         return decision
@@ -179,7 +178,7 @@ class SkeletonClassifier(Operated, base.Classifier):
             return engine.pack(*inputs.values_of(x, engine.features))
 
     def _predict(self, x: Reading) -> tuple[int, float]:
-        answer = queries.predict_one(self._engine.bank, self._packed(x))
+        answer = queries.predict_one(self._engine.bank.handle, self._packed(x))
         if answer[0] >= 0:
             return answer
         self._row(x)  # raises for a bad value; a reading with no feature passes
@@ -198,7 +197,7 @@ class SkeletonClassifier(Operated, base.Classifier):
         """The probability of each known class."""
         names = self._engine.register.names
         odds = np.empty(len(names))
-        if not queries.probabilities_one(self._engine.bank, self._packed(x), odds):
+        if not queries.probabilities_one(self._engine.bank.handle, self._packed(x), odds):
             self._row(x)
         return {name: p for name, p in zip(names, odds.tolist(), strict=True) if p >= 0}
 
@@ -284,7 +283,7 @@ class SkeletonClassifier(Operated, base.Classifier):
         joined = (
             columns[0] if len(columns) == 1 else map(np.concatenate, zip(*columns, strict=True))
         )
-        return table.frame(dict(zip(Decision._fields, joined, strict=True)))
+        return table.frame(dict(zip(Decision.__struct_fields__, joined, strict=True)))
 
     def learn_many(self, X: Any, y: Any = None) -> None:
         """Exactly the `learn_one` loop."""

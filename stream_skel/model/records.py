@@ -1,9 +1,10 @@
 """What the classifier tells its callers."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
+import msgspec
 import numpy as np
 
 Label = str | int | float | bool
@@ -12,12 +13,16 @@ Status = Literal["known", "proposed", "unknown"]
 STATUSES: tuple[Status, ...] = ("known", "proposed", "unknown")
 
 
-class Decision(NamedTuple):
-    """The answer for one reading. A novelty of 1.0 is the threshold."""
+# Callers keep these by the million, and a named tuple would keep the garbage collector busy.
+class Decision(msgspec.Struct, frozen=True, gc=False):
+    """The answer for one reading. A novelty of 1.0 is the threshold. It unpacks like a tuple."""
 
     label: Label | None
     status: Status
     novelty: float
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(msgspec.structs.astuple(self))
 
 
 class Change(NamedTuple):

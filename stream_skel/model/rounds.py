@@ -16,13 +16,21 @@ from stream_skel.skeleton.memory import give_back
 from stream_skel.skeleton.perturbation import decompose
 from stream_skel.skeleton.pricing import reprice
 from stream_skel.skeleton.slots import add_skeleton
-from stream_skel.skeleton.trial import CANDIDATE, FEWEST, WIDE, nearness, traffic_at, try_cluster
+from stream_skel.skeleton.trial import (
+    CANDIDATE,
+    FEWEST,
+    GONE,
+    WIDE,
+    case_of,
+    nearness,
+    traffic_at,
+    try_cluster,
+)
 
 PATIENCE = 12.0  # CR's surplus that calls a round; up to tenfold while such calls are vain
 _MOST_CLUSTERS = 8
 _EVIDENCE = 10.0  # nats
 _FEWEST_UNSURE = 25  # members of a proposal that is wide, or whose neighbours in time are alike
-_GONE = -2  # in `try_cluster`'s slots
 
 Candidate = dict[str, Any]  # the fields of `trial.CANDIDATE`
 
@@ -99,19 +107,17 @@ class Round:
         clusters = min(max(count // FEWEST, 2), _MOST_CLUSTERS)
         parts = partition(filled(rows), clusters, settings.clusterer, settings.seed, thorough=False)
         lateness = np.bincount(parts, cr["time"]) / np.bincount(parts)
-        others, results = np.full(count, -1), np.zeros(1, CANDIDATE)
+        case, results = case_of(rows, cr, parts), np.zeros(1, CANDIDATE)
         for part in np.argsort(-lateness, kind="stable").tolist():
-            slots = others + (parts == part)
-            if try_cluster(bank, rows, cr, slots, results):
+            if try_cluster(bank, case, part, results):
                 candidate = dict(zip(CANDIDATE.names or (), results[0].item(), strict=True))
-                members = np.flatnonzero(slots == NONE)
+                members = np.flatnonzero(case.slots == NONE)
                 settled = members[self._settle(candidate, rows[members])]
                 if len(settled):
                     bank.kept["time"][places[settled]] = 0
                     gone = bank.kept["time"][places] == 0
-                    gone |= bank.skeletons["owner"][cr["skeleton"]] == NONE
-                    others[gone], parts[gone] = _GONE, -1
-        return bool(others.min() == _GONE)
+                    parts[gone | (bank.skeletons["owner"][cr["skeleton"]] == NONE)] = GONE
+        return bool(parts.min() == GONE)
 
     def _is_new(self, c: Candidate, unbroken: bool) -> bool:
         """Whether a candidate is more than the tails of the classes that there are."""

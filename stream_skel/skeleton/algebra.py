@@ -3,17 +3,25 @@
 import numpy as np
 
 from stream_skel.compiling import inner
-from stream_skel.skeleton.lanes import LANES, load, store, zeros
+from stream_skel.lanes import LANES, load, store, zeros
 
 
 @inner
 def multiply(left: np.ndarray, right: np.ndarray, out: np.ndarray) -> None:
     """out = leftᵀ right, for (r, w) matrices."""
-    rows, width = right.shape
-    for block in range(0, width, LANES):
-        for i in range(0, rows, 4):
+    add_product(out, 0.0, left, right)
+
+
+@inner
+def add_product(out: np.ndarray, keep: float, left: np.ndarray, right: np.ndarray) -> None:
+    """out = keep * out + leftᵀ right, where `out` is (r, w) and the others are (n, w)."""
+    for block in range(0, out.shape[1], LANES):
+        for i in range(0, len(out), 4):
             a = b = c = d = zeros(out)
-            for j in range(rows):
+            if keep:
+                a, b = load(out, (i, block)) * keep, load(out, (i + 1, block)) * keep
+                c, d = load(out, (i + 2, block)) * keep, load(out, (i + 3, block)) * keep
+            for j in range(len(right)):
                 row = load(right, (j, block))
                 a += row * left[j, np.uintp(i)]
                 b += row * left[j, np.uintp(i + 1)]
@@ -56,30 +64,31 @@ def transpose(matrix: np.ndarray, out: np.ndarray) -> None:
 def whitener(matrix: np.ndarray, size: int, out: np.ndarray) -> float:
     """Fill `out` with U, so that U Uᵀ inverts the leading size × size block of `matrix`.
 
-    This is Cholesky's elimination, applied to the identity alongside. `matrix` is used up, and
-    the result is the block's log-determinant.
+    `matrix` is overwritten by Cholesky's upper factor, of which U is the inverse. The result is the
+    block's log-determinant.
     """
+    log_determinant, product, scale = 0.0, 1.0, 0.0
     for i in range(size):
+        for block in range(i - i % LANES, size, LANES):
+            row, other = load(matrix, (i, block)), zeros(matrix)
+            for j in range(i):
+                row, other = other, row - load(matrix, (j, block)) * matrix[j, np.uintp(i)]
+            row += other
+            if block <= i:
+                store(matrix, (i, block), row)
+                pivot = max(matrix[i, i], 1e-30)
+                product, scale = product * pivot, 1.0 / np.sqrt(pivot)
+            store(matrix, (i, block), row * scale)
         for block in range(0, out.shape[1], LANES):
             store(out, (i, block), 0.0)
-        out[i, i] = 1.0
-    log_determinant, product = 0.0, 1.0
-    for j in range(size):
-        pivot = max(matrix[j, j], 1e-30)
-        product *= pivot
+        out[i, i] = scale
         if not 1e-200 < product < 1e200:
             log_determinant, product = log_determinant + np.log(product), 1.0
-        for i in range(j + 1, size):
-            share = matrix[j, i] / pivot
-            for block in range(i - i % LANES, size, LANES):
-                store(
-                    matrix, (i, block), load(matrix, (i, block)) - load(matrix, (j, block)) * share
-                )
-            for block in range(0, j + 1, LANES):
-                store(out, (i, block), load(out, (i, block)) - load(out, (j, block)) * share)
-        for block in range(0, j + 1, LANES):
-            store(out, (j, block), load(out, (j, block)) * (1.0 / np.sqrt(pivot)))
-    for i in range(size):
-        for j in range(i):
-            out[j, i], out[i, j] = out[i, j], 0.0
+    for i in range(size - 2, -1, -1):
+        scale = out[i, i]
+        for block in range(i - i % LANES, size, LANES):
+            row = other = zeros(out)
+            for j in range(min(block + LANES, size) - 1, i, -1):
+                row, other = other, row - load(out, (j, block)) * matrix[i, np.uintp(j)]
+            store(out, (i, block), load(out, (i, block)) + (row + other) * scale)
     return log_determinant + np.log(product)

@@ -6,9 +6,10 @@ from ctypes import addressof, c_char
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numba.extending import typeof_impl
 
+from stream_skel.lanes import LANES
 from stream_skel.skeleton.handle import TABLE_WIDTH, HandleType
-from stream_skel.skeleton.lanes import LANES
 
 NONE = 0  # no skeleton, or no class. Skeleton slot 0 is the spare, where candidates are tried.
 MAX_SLOTS = 4096  # a slot shares 32 bits with its cost in the sieve
@@ -174,6 +175,10 @@ def padded(length: int, multiple: int = LANES) -> int:
     return -(-length // multiple) * multiple
 
 
+class Handle(int):
+    """A bank's address. A kernel takes it in the bank's place, and 0.1 µs sooner."""
+
+
 class Bank:
     """Each name in `LAYOUT` is an attribute, here and in kernels; those of no shape are records."""
 
@@ -187,8 +192,11 @@ class Bank:
         self.sizes: dict[str, int] = {}
         self.arrays: dict[str, np.ndarray] = {}
         self._table = np.zeros((len(LAYOUT), TABLE_WIDTH), np.int64)
-        self.address = addressof(c_char.from_buffer(self._table.data))
+        self.handle: Any = Handle(addressof(c_char.from_buffer(self._table.data)))
         self.resize(**sizes, B=BINS, W=5)
+
+    def __index__(self) -> int:
+        return int(self.handle)
 
     def resize(self, **sizes: int) -> None:
         """Change the named dimensions. What the arrays hold stays, and the rest is zero."""
@@ -229,3 +237,6 @@ class Bank:
         """Each skeleton's share of their recent readings; silent ones share alike."""
         traffic = self.skeletons["traffic"][slots] + 1e-3
         return traffic / traffic.sum()
+
+
+typeof_impl.register(Handle, lambda *_: Bank._numba_type_)

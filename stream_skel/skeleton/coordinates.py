@@ -8,8 +8,8 @@ gets it only where its classes come out clearly more Gaussian.
 import numpy as np
 
 from stream_skel.compiling import inner, kernel
+from stream_skel.lanes import LANES, load, root, store
 from stream_skel.skeleton.bank import BINS, Bank
-from stream_skel.skeleton.lanes import LANES, load, root, store
 
 MAX_VALUE = 1e100
 LEAST_VARIANCE = 1e-5

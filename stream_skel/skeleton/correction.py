@@ -9,8 +9,8 @@ novelty never reads it.
 import numpy as np
 
 from stream_skel.compiling import inner
+from stream_skel.lanes import LANES, load, root, store, total, zeros
 from stream_skel.skeleton.bank import BINS, TAILS, Bank
-from stream_skel.skeleton.lanes import LANES, load, root, store, total, zeros
 
 _RATE = 0.1
 _SURE = 0.9  # a label that had this probability teaches nothing

@@ -3,9 +3,9 @@
 import numpy as np
 
 from stream_skel.compiling import inner
+from stream_skel.lanes import LANES, load, store, total, zeros
 from stream_skel.skeleton.algebra import whitener
 from stream_skel.skeleton.bank import TAILS, Bank
-from stream_skel.skeleton.lanes import LANES, load, store, total, zeros
 
 
 @inner
@@ -106,6 +106,27 @@ def measure_within(bank: Bank, k: int, limit: float) -> tuple[float, float]:
     m = _project(bank, k, np.inf)
     reach = np.exp(((TAILS + present) * np.log(TAILS + m) + log_determinant) / (TAILS + features))
     return carry(m, present, features), reach
+
+
+@inner
+def measure_columns(bank: Bank, k: int, columns: np.ndarray, out: np.ndarray) -> None:
+    """The distance of each of the padded float32 (d, n) `columns`; NaN if a feature is missing.
+
+    Skeleton k must have been `factorise`d: the zeros of its triangular whitener are left out.
+    """
+    d, axes = len(columns), bank.whiteners[k]
+    for block in range(0, len(out), LANES):
+        squares = zeros(out)
+        for axis in range(0, d, 4):
+            a = b = c = e = zeros(out)
+            for i in range(min(axis + 4, d)):
+                gaps = load(columns, (i, block)) - bank.sieve_means[i, np.uintp(k)]
+                a += gaps * axes[i, np.uintp(axis)]
+                b += gaps * axes[i, np.uintp(axis + 1)]
+                c += gaps * axes[i, np.uintp(axis + 2)]
+                e += gaps * axes[i, np.uintp(axis + 3)]
+            squares += (a * a + b * b) + (c * c + e * e)
+        store(out, (block,), squares)
 
 
 @inner

@@ -3,39 +3,96 @@
 import numpy as np
 
 from stream_skel.compiling import inner, kernel
-from stream_skel.skeleton.algebra import blend
+from stream_skel.lanes import LANES, load, store
+from stream_skel.skeleton.algebra import add_outer, add_product, blend
 from stream_skel.skeleton.bank import NONE, Bank
 from stream_skel.skeleton.correction import correct, weigh
 from stream_skel.skeleton.disturbance import measure, subtract_mean
 from stream_skel.skeleton.memory import note
-from stream_skel.skeleton.perturbation import absorb, decompose, pool, prior_weight, sketch, step
+from stream_skel.skeleton.perturbation import (
+    MEMORY,
+    absorb,
+    decompose,
+    pool,
+    pool_family,
+    prior_weight,
+    shrink,
+    step,
+)
+from stream_skel.skeleton.pricing import factorise
 from stream_skel.skeleton.search import best_of, best_place, search, take
 from stream_skel.skeleton.slots import clear
 
 _PASSES = 6  # of expectation-maximisation, where features are missing
+_BATCH = 32  # rows whose squares are summed at a time
 
 
 @inner
-def _accumulate(bank: Bank, rows: np.ndarray, slots: np.ndarray, again: bool) -> bool:
-    """Absorb each row into its slot. Returns whether a feature was missing anywhere."""
-    holes = False
+def _add_batch(bank: Bank, k: int, batch: np.ndarray) -> None:
+    """Add the rows of `batch` to `bank.residual`, and their squares to skeleton k's covariance."""
+    add_product(bank.covariances[k], bank.skeletons[k].traffic > 0.0, batch, batch)
+    bank.skeletons[k].traffic += len(batch)
+    for block in range(0, batch.shape[1], LANES):
+        sums = load(bank.residual, (block,))
+        for j in range(len(batch)):
+            sums += load(batch, (j, block))
+        store(bank.residual, (block,), sums)
+
+
+@inner
+def _fit_complete(
+    bank: Bank, k: int, rows: np.ndarray, n: int, later: np.ndarray, batch: np.ndarray
+) -> bool:
+    """Give skeleton k the moments of the complete ones among rows n, `later[n]` and so on to -1.
+
+    Returns whether there were others.
+    """
+    skeleton, mean, size, holes = bank.skeletons[k], bank.means[k], 0, False
+    skeleton.traffic = 0.0
+    for block in range(0, len(mean), LANES):
+        store(bank.residual, (block,), 0.0)
+    while n >= 0:
+        hole = False
+        for i in range(rows.shape[1]):
+            batch[size, i] = rows[n, i] - mean[i]
+            hole |= np.isnan(rows[n, i])
+        if not (hole or size or skeleton.traffic):  # sums about a member keep their digits
+            for i in range(rows.shape[1]):
+                mean[i], batch[0, i] = rows[n, i], 0.0
+        size, holes, n = size + (not hole), holes | hole, later[n]
+        if size == len(batch) or (size and n < 0):
+            _add_batch(bank, k, batch[:size])
+            size = 0
+    if skeleton.traffic:
+        share = 1.0 / skeleton.traffic
+        add_outer(bank.covariances[k], share, bank.residual, -share * share)
+        for i in range(rows.shape[1]):
+            mean[i] += share * bank.residual[i]
+        skeleton.count = min(skeleton.traffic, MEMORY)
+    return holes
+
+
+@inner
+def _absorb_incomplete(bank: Bank, rows: np.ndarray, slots: np.ndarray, again: bool) -> None:
+    """Absorb each row that lacks a feature into its slot."""
     for n in range(len(rows)):
         k = slots[n]
-        if k >= 0:
-            take(bank, rows[n])
-            holes |= bank.found.missing > 0
-            if again:
-                measure(bank, k)
-            else:  # with no shape to go by yet, a missing feature is taken to be at the mean
-                subtract_mean(bank, k)
-                for a in range(bank.found.missing):
-                    bank.residual[bank.absent[a]] = 0.0
-                bank.found.missing = 0
-            skeleton = bank.skeletons[k]
-            skeleton.count = skeleton.traffic  # past the cap on N, every row still counts alike
-            skeleton.traffic += 1.0
-            absorb(bank, k, 1.0, 1.0 / skeleton.traffic)
-    return holes
+        if k < 0:
+            continue
+        take(bank, rows[n])
+        if not bank.found.missing:
+            continue
+        if again:
+            measure(bank, k)
+        else:  # with no shape to go by yet, a missing feature is taken to be at the mean
+            subtract_mean(bank, k)
+            for a in range(bank.found.missing):
+                bank.residual[bank.absent[a]] = 0.0
+            bank.found.missing = 0
+        skeleton = bank.skeletons[k]
+        skeleton.count = skeleton.traffic  # past the cap on N, every row still counts alike
+        skeleton.traffic += 1.0
+        absorb(bank, k, 1.0, 1.0 / skeleton.traffic)
 
 
 @kernel
@@ -45,17 +102,32 @@ def fit(bank: Bank, rows: np.ndarray, slots: np.ndarray, chosen: np.ndarray, see
     When `seeding`, the pooled covariance is renewed too. Until `find_axes`, the skeletons can only
     be scored. One with no row stays out of the sieve.
     """
+    first, later = np.empty(bank.head.used, np.int64), np.empty(len(rows), np.int64)
+    batch = np.empty((_BATCH, len(bank.x)))
+    for j in range(_BATCH):
+        store(batch, (j, len(bank.x) - LANES), 0.0)
     for k in chosen:
         clear(bank, k, bank.skeletons[k].owner, bank.skeletons[k].family)
+        first[k] = -1
+    for n in range(len(rows) - 1, -1, -1):
+        if slots[n] >= 0:
+            later[n], first[slots[n]] = first[slots[n]], n
     for turn in range(_PASSES):
+        holes = False
         for k in chosen:
-            bank.skeletons[k].traffic = 0.0
-        holes = _accumulate(bank, rows, slots, turn > 0)
+            holes |= _fit_complete(bank, k, rows, first[k], later, batch)
+        if holes:
+            _absorb_incomplete(bank, rows, slots, turn > 0)
         if seeding:
             pool(bank)
+        family, freedom = -1, 0.0
         for k in chosen:
+            if bank.skeletons[k].family != family:
+                family = bank.skeletons[k].family
+                freedom = pool_family(bank, family)
             if bank.skeletons[k].count > 0.0:
-                sketch(bank, k)
+                shrink(bank, k, freedom)
+                factorise(bank, k)
         if not holes:
             break
 

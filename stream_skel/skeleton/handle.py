@@ -23,12 +23,14 @@ from numba.extending import (
     unbox,
 )
 
+from stream_skel.lanes import intrinsic
+
 TABLE_WIDTH = 4  # a table row: the address, then up to three lengths
 _WORD = ir.IntType(64)
 
 
 class HandleType(types.Type):
-    """numba's type for an object with an `address`, the start of its table."""
+    """numba's type for an object whose `__index__` is the address of its table."""
 
     def __init__(self, layout: Mapping[str, tuple[Any, str]]) -> None:
         self.fields = {
@@ -47,9 +49,7 @@ class _HandleModel(models.PrimitiveModel):
 
 @unbox(HandleType)
 def _unbox(_: HandleType, owner: Any, unboxer: Any) -> NativeValue:
-    address = unboxer.pyapi.object_getattr_string(owner, "address")
-    word = unboxer.pyapi.long_as_longlong(address)
-    unboxer.pyapi.decref(address)
+    word = unboxer.pyapi.long_as_longlong(owner)
     return NativeValue(unboxer.builder.inttoptr(word, _WORD.as_pointer()))
 
 
@@ -72,17 +72,34 @@ def _attribute(context: Any, builder: Any, handle: HandleType, start: Any, name:
     kind = handle.fields[name]
     if not isinstance(kind, types.Array):
         return builder.inttoptr(word(0), context.get_value_type(kind))
+    return _view(context, builder, kind, word(0), [word(1 + axis) for axis in range(kind.ndim)])
+
+
+def _view(context: Any, builder: Any, kind: Any, address: Any, shape: list[Any]) -> Any:
+    """A contiguous array over memory that something else owns."""
     array = context.make_array(kind)(context, builder)
-    shape = [word(1 + axis) for axis in range(kind.ndim)]
     strides = [_WORD(context.get_abi_sizeof(context.get_data_type(kind.dtype)))]
     for length in reversed(shape[1:]):
         strides.insert(0, builder.mul(strides[0], length))
     context.populate_array(
         array,
-        data=builder.inttoptr(word(0), array.data.type),
+        data=builder.inttoptr(address, array.data.type),
         shape=cgutils.pack_array(builder, shape),
         strides=cgutils.pack_array(builder, strides),
         itemsize=strides[-1],
         meminfo=None,
     )
     return array._getvalue()
+
+
+@intrinsic
+def doubles(_: Any, packed: Any) -> Any:
+    """`np.frombuffer` for a `hot` kernel, which cannot allocate the reference count that needs."""
+    kind = types.Array(types.float64, 1, "C")
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        buffer = context.make_array(packed)(context, builder, args[0])
+        count = builder.udiv(buffer.nitems, _WORD(8))
+        return _view(context, builder, kind, builder.ptrtoint(buffer.data, _WORD), [count])
+
+    return kind(packed), generate

@@ -6,6 +6,7 @@ from stream_skel.compiling import hot, inner, kernel
 from stream_skel.skeleton.bank import NONE, Bank
 from stream_skel.skeleton.coordinates import wake
 from stream_skel.skeleton.deciding import UNKNOWN, decide
+from stream_skel.skeleton.handle import doubles
 from stream_skel.skeleton.labelled import learn_labelled
 from stream_skel.skeleton.pricing import reprice
 from stream_skel.skeleton.queries import explain
@@ -85,7 +86,7 @@ def _observe(bank: Bank, label: int, blame: np.ndarray) -> tuple[int, int, bool]
 @hot
 def observe_one(bank: Bank, packed: bytes, label: int) -> tuple[int, int, float, int]:
     """The class, status and novelty of a reading packed as doubles, and the learner's requests."""
-    if not look(bank, np.frombuffer(packed, np.float64)):
+    if not look(bank, doubles(packed)):
         return NONE, REFUSED, 0.0, 0
     novelty = bank.found.novelty
     owner, status, _ = _observe(bank, label, bank.single[:0])

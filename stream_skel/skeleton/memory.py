@@ -8,9 +8,10 @@ import numpy as np
 
 from stream_skel.compiling import inner, kernel
 from stream_skel.skeleton.bank import RECENT, REFERENCES, Bank, Record
-from stream_skel.skeleton.search import best_place, search, take
+from stream_skel.skeleton.search import best_place, search_among, take
 
 _RECENT_EVERY, _SLOW_EVERY = 8, 64
+_RIVALS = 2  # a skeleton that has come to fit a reading of CR is among the sieve's first
 
 
 @inner
@@ -100,7 +101,7 @@ def give_back(bank: Bank, places: np.ndarray, rows: np.ndarray, records: np.ndar
         records[count] = kept
         record = records[count]
         take(bank, rows[count])
-        search(bank)
+        search_among(bank, _RIVALS, _RIVALS)
         place = best_place(bank)
         best = bank.shortlist[place]
         # A doubtful reading is not judged again by its own known skeleton, which it may have drawn.

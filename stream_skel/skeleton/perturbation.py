@@ -6,10 +6,10 @@ Equation numbers are those of State, Cocianu, Vlamos and Stefanescu (2006).
 import numpy as np
 
 from stream_skel.compiling import inner, kernel
+from stream_skel.lanes import LANES, load, store, total, zeros
 from stream_skel.skeleton.algebra import add_outer, blend, multiply, transpose, whitener
 from stream_skel.skeleton.bank import NONE, Bank
-from stream_skel.skeleton.lanes import LANES, load, store, total, zeros
-from stream_skel.skeleton.pricing import factorise, price, publish
+from stream_skel.skeleton.pricing import price, publish
 
 MEMORY = 2048.0  # the cap on N, without which a skeleton freezes
 _TOLERANCE = 0.03  # the relative error of a typical score that a first-order step may leave
@@ -35,7 +35,7 @@ def absorb(bank: Bank, k: int, weight: float, pace: float) -> None:
         missing, absent, factor = bank.found.missing, bank.absent, bank.work[1]
         for a in range(missing):
             for b in range(missing):
-                conditional = -bank.floor[absent[a]] * (a == b)  # the floor returns in `target`
+                conditional = -bank.floor[absent[a]] * (a == b)  # the floor returns in `shrink`
                 for j in range(max(a, b), missing):
                     conditional += factor[a, j] * factor[b, j]
                 covariance[absent[a], absent[b]] += share * conditional
@@ -69,23 +69,36 @@ def pool(bank: Bank) -> None:
 
 
 @inner
-def target(bank: Bank, k: int) -> None:
-    """Put in `work[0]` the covariance that skeleton k's axes should have.
+def pool_family(bank: Bank, family: int) -> float:
+    """Put in `work[3]` the scatter of a family and of its prior. Returns its degrees of freedom."""
+    freedom = 8.0 * prior_weight(bank)
+    blend(bank.work[3], 0.0, bank.pooled, freedom)
+    for k in range(1, bank.head.used):
+        skeleton = bank.skeletons[k]
+        if skeleton.family == family and skeleton.owner != NONE and skeleton.count > 1.0:
+            blend(bank.work[3], 1.0, bank.covariances[k], skeleton.count)
+            freedom += skeleton.count - 1.0
+    return freedom
+
+
+@inner
+def shrink(bank: Bank, k: int, freedom: float) -> None:
+    """Put in `work[0]` the covariance that skeleton k's axes should have, after `pool_family`.
 
     It is the skeleton's own, shrunk toward its family's, which is shrunk toward the pooled one.
     """
-    skeleton, prior, out = bank.skeletons[k], prior_weight(bank), bank.work[0]
-    freedom = 8.0 * prior
-    blend(out, 0.0, bank.pooled, freedom)
-    for j in range(1, bank.head.used):
-        other = bank.skeletons[j]
-        if other.family == skeleton.family and other.owner != NONE and other.count > 1.0 and j != k:
-            blend(out, 1.0, bank.covariances[j], other.count)
-            freedom += other.count - 1.0
-    share, whole = prior / (freedom + skeleton.count - 1.0), skeleton.count - 1.0 + prior
-    blend(out, share / whole, bank.covariances[k], skeleton.count * (1.0 + share) / whole)
+    count, prior, out = bank.skeletons[k].count, prior_weight(bank), bank.work[0]
+    spare = k == NONE  # and so not yet counted in its family
+    share, whole = prior / (freedom + spare * (count - 1.0)), count - 1.0 + prior
+    blend(out, 0.0, bank.work[3], share / whole)
+    blend(out, 1.0, bank.covariances[k], count * (1.0 + spare * share) / whole)
     for i in range(bank.head.features):
         out[i, i] = max(out[i, i], 0.0) + bank.floor[i]
+
+
+@inner
+def target(bank: Bank, k: int) -> None:
+    shrink(bank, k, pool_family(bank, bank.skeletons[k].family))
 
 
 @inner
@@ -185,10 +198,3 @@ def follow(bank: Bank, k: int) -> None:
         first_order = step(bank, k)
         bank.head.first_order_steps += first_order
         bank.head.exact_steps += not first_order
-
-
-@inner
-def sketch(bank: Bank, k: int) -> None:
-    """Make skeleton k scoreable without finding its axes. For those on trial only."""
-    target(bank, k)
-    factorise(bank, k)

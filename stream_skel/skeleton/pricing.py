@@ -7,9 +7,9 @@ highest posterior, and comparing costs takes no logarithm.
 import numpy as np
 
 from stream_skel.compiling import inner, kernel
+from stream_skel.lanes import LANES, load, store, total, zeros
 from stream_skel.skeleton.algebra import whitener
 from stream_skel.skeleton.bank import NONE, TAILS, Bank
-from stream_skel.skeleton.lanes import LANES, load, store, total, zeros
 
 PROPOSED = 1 << 31  # the tag's bit that sorts a proposal's skeletons after the known ones
 FREE = (1 << 32) - 1

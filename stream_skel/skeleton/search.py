@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from stream_skel.compiling import inner
+from stream_skel.lanes import LANES, bits, least, lesser, load, store, zeros
 from stream_skel.skeleton.bank import MAX_SLOTS, NONE, TAILS, Bank
 from stream_skel.skeleton.coordinates import place
 from stream_skel.skeleton.correction import weigh
 from stream_skel.skeleton.disturbance import disturbance, measure_within
-from stream_skel.skeleton.lanes import LANES, bits, least, lesser, load, store, zeros
 from stream_skel.skeleton.pricing import FREE, PROPOSED
 
 _COST_BITS = PROPOSED - MAX_SLOTS
@@ -95,11 +95,17 @@ def _best_between(bank: Bank, lowest: int, end: int, most: int) -> int:
 @inner
 def search(bank: Bank) -> None:
     """Fill `bank.found` for the reading in `bank.x`."""
+    search_among(bank, _MOST_KNOWN, _MOST_PROPOSED)
+
+
+@inner
+def search_among(bank: Bank, known: int, proposed: int) -> None:
+    """`search`, measuring at most so many skeletons of each kind."""
     found = bank.found
     found.listed, found.novelty, found.distance = 0, np.inf, np.inf
     _sift(bank)
-    found.known = _best_between(bank, 0, PROPOSED, _MOST_KNOWN)
-    found.proposal = _best_between(bank, PROPOSED, FREE, _MOST_PROPOSED)
+    found.known = _best_between(bank, 0, PROPOSED, known)
+    found.proposal = _best_between(bank, PROPOSED, FREE, proposed)
     if found.known < 0:
         found.novelty = 0.0
 

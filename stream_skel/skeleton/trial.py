@@ -1,11 +1,13 @@
 """A cluster of CR on trial, as a skeleton in the spare slot: what speaks for a new class."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from stream_skel.compiling import inner, kernel
-from stream_skel.skeleton.bank import CORRELATED, NONE, TAILS, Bank, Record, record
+from stream_skel.skeleton.bank import CORRELATED, NONE, TAILS, Bank, Record, padded, record
 from stream_skel.skeleton.deciding import REACH
-from stream_skel.skeleton.disturbance import measure, measure_within
+from stream_skel.skeleton.disturbance import measure, measure_columns, measure_within
 from stream_skel.skeleton.fitting import fit
 from stream_skel.skeleton.learner import CORE_MEMORY, TRAFFIC_MEMORY
 from stream_skel.skeleton.memory import cost_of, doubt_of, recall
@@ -16,6 +18,7 @@ from stream_skel.skeleton.search import take
 FEWEST = 10  # members of a candidate
 WIDE = 1.5  # a width that may be that of scatter
 _LEAST_EXCESS = 3.0
+_OTHER, GONE = -1, -2
 
 CANDIDATE = record(
     "size "  # the readings of CR that it takes from their skeletons: its members
@@ -36,6 +39,26 @@ CANDIDATE = record(
 )
 
 
+class Case(NamedTuple):
+    """The n readings of CR, oldest first, as the trials of one round need them."""
+
+    rows: np.ndarray
+    records: np.ndarray
+    parts: np.ndarray
+    """Each one's cluster, or GONE."""
+    slots: np.ndarray
+    """NONE for the members of the last trial."""
+    columns: np.ndarray
+    distances: np.ndarray
+
+
+def case_of(rows: np.ndarray, records: np.ndarray, parts: np.ndarray) -> Case:
+    n, d = rows.shape
+    columns = np.zeros((d + 1, padded(n)), np.float32)
+    columns[:d, :n] = rows.T
+    return Case(rows, records, parts, np.empty(n, np.int64), columns[:d], columns[d])
+
+
 @kernel
 def traffic_at(bank: Bank, rate: float) -> float:
     """The traffic that a skeleton would have by now, with `rate` of the readings."""
@@ -43,10 +66,18 @@ def traffic_at(bank: Bank, rate: float) -> float:
 
 
 @inner
-def _takes(bank: Bank, kept: Record, row: np.ndarray, member: bool) -> float:
-    """How many times cheaper the candidate has a reading than its skeleton; 0 if out of reach."""
+def _sit(bank: Bank, row: np.ndarray, m: float, limit: float) -> tuple[float, float]:
+    """`measure_within` for the candidate, unless the distance `m` is already known."""
+    if not np.isnan(m):
+        return m, TAILS + m
     take(bank, row)
-    m, reach = measure_within(bank, NONE, REACH * bank.head.threshold)
+    return measure_within(bank, NONE, limit)
+
+
+@inner
+def _takes(bank: Bank, kept: Record, row: np.ndarray, m: float, member: bool) -> float:
+    """How many times cheaper the candidate has a reading than its skeleton; 0 if out of reach."""
+    m, reach = _sit(bank, row, m, REACH * bank.head.threshold)
     # A member counts as if left out (Sherman-Morrison), or any few readings would make a class.
     if member and m < np.inf:
         n = bank.skeletons[NONE].count
@@ -59,10 +90,9 @@ def _takes(bank: Bank, kept: Record, row: np.ndarray, member: bool) -> float:
 
 
 @inner
-def _refit(
-    bank: Bank, rows: np.ndarray, cr: np.ndarray, slots: np.ndarray, spare: np.ndarray, out: Record
-) -> None:
-    """Fit the candidate to its members, whose slot is NONE, then choose the members anew."""
+def _refit(bank: Bank, case: Case, spare: np.ndarray, out: Record) -> None:
+    """Fit the candidate to its members, then choose the members anew."""
+    rows, cr, slots = case.rows, case.records, case.slots
     votes, skeleton, seen = bank.keys, bank.skeletons[NONE], 0
     for k in range(bank.head.used):
         votes[k] = 0
@@ -83,10 +113,11 @@ def _refit(
     d = bank.head.features
     out.width = (skeleton.volume / parent.volume) ** ((TAILS + d) / d / 2.0)
     out.size, out.gain = 0, 0.0
+    measure_columns(bank, NONE, case.columns, case.distances)
     for n in range(len(cr)):
-        if slots[n] >= -1:
-            ratio = _takes(bank, cr[n], rows[n], slots[n] == NONE)
-            slots[n] = NONE if ratio > 1.0 else -1
+        if slots[n] != GONE:
+            ratio = _takes(bank, cr[n], rows[n], np.float64(case.distances[n]), slots[n] == NONE)
+            slots[n] = NONE if ratio > 1.0 else _OTHER
             if ratio > 1.0:
                 out.size += 1
                 out.gain += (np.log(ratio) * (TAILS + d) / 2.0 - out.gain) / out.size
@@ -117,7 +148,7 @@ def _usual_rate(bank: Bank, before: int, row: np.ndarray, out: Record) -> tuple[
         kept = bank.kept[n]
         if kept.time and kept.time < before and kept.distance > doubt_of(bank, kept.skeleton):
             recall(bank, n, row)
-            if _takes(bank, kept, row, False) > 1.0:
+            if _takes(bank, kept, row, np.nan, False) > 1.0:
                 taken += 1.0
                 rate += cores[bank.skeletons[kept.skeleton].owner]
                 out.seeded += kept.time < 0
@@ -146,26 +177,19 @@ def _weigh_evidence(bank: Bank, times: np.ndarray, row: np.ndarray, out: Record)
 
 
 @kernel
-def try_cluster(
-    bank: Bank,
-    rows: np.ndarray,
-    cr: np.ndarray,
-    slots: np.ndarray,
-    results: np.ndarray,
-) -> bool:
-    """Try the readings of CR, oldest first, whose slot is NONE; -1 marks others, -2 those gone.
-
-    Leaves the members in `slots`, and fills `results[0]` if there are FEWEST or more.
-    """
+def try_cluster(bank: Bank, case: Case, part: int, results: np.ndarray) -> bool:
+    """Try one cluster. Fills `results[0]` if it ends with FEWEST members or more."""
+    rows, cr, slots = case.rows, case.records, case.slots
     out, spare, row = results[0], np.zeros(1, np.int64), np.empty(rows.shape[1])
     out.size = 0
-    for slot in slots:
-        out.size += slot == NONE
+    for n, own in enumerate(case.parts):
+        slots[n] = NONE if own == part else GONE if own == GONE else _OTHER
+        out.size += own == part
     for turn in range(5):
         if out.size < (FEWEST if turn else FEWEST // 2):
             return False
         if turn < 2 or (turn < 4 and out.width > WIDE):  # a slice of scatter keeps growing
-            _refit(bank, rows, cr, slots, spare, out)
+            _refit(bank, case, spare, out)
     times, size = np.empty(out.size, np.int64), 0
     out.rejected = out.detached = out.novel = out.unbroken = 0.0
     for n in range(len(cr)):
@@ -180,16 +204,15 @@ def try_cluster(
     out.mirrored, inside, around = 0, 1.0, 0.0
     for n in range(len(cr)):
         if slots[n] == NONE or (
-            slots[n] == -1 and cr[n].distance > bank.head.threshold and cr[n].time >= times[0]
+            slots[n] == _OTHER and cr[n].distance > bank.head.threshold and cr[n].time >= times[0]
         ):
-            take(bank, rows[n])
-            m = measure(bank, NONE)[0] / bank.head.threshold
+            m = _sit(bank, rows[n], np.float64(case.distances[n]), np.inf)[0] / bank.head.threshold
             inside += slots[n] == NONE and m <= 1.0
             around += 1.0 < m <= 4.0
         if cr[n].skeleton == out.parent and cr[n].time >= out.onset:
             for i in range(len(row)):
                 row[i] = 2.0 * bank.means[out.parent, i] - rows[n, i]
-            out.mirrored += _takes(bank, cr[n], row, False) > 1.0
+            out.mirrored += _takes(bank, cr[n], row, np.nan, False) > 1.0
     out.crowded, out.surrounds = around / inside, False
     for k in range(1, bank.head.used):
         owner = bank.skeletons[k].owner

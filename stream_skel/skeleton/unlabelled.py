@@ -3,10 +3,10 @@
 import numpy as np
 
 from stream_skel.compiling import inner
+from stream_skel.lanes import LANES, load, store, total, zeros
 from stream_skel.skeleton.bank import CORRELATED, Bank
 from stream_skel.skeleton.deciding import KNOWN, PROPOSED, REACH, UNKNOWN
 from stream_skel.skeleton.disturbance import measure
-from stream_skel.skeleton.lanes import LANES, load, store, total, zeros
 from stream_skel.skeleton.memory import doubt_of, sample, to_cr
 from stream_skel.skeleton.perturbation import MEMORY, absorb, follow
 from stream_skel.skeleton.search import search, take

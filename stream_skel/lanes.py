@@ -133,6 +133,15 @@ def bits(_: Any, lanes: Any) -> Any:
     return unsigned(lanes), generate
 
 
+@intrinsic
+def single(_: Any, lanes: Any) -> Any:
+    """Float lanes as float32, whose roots and quotients come three times as fast."""
+    narrow = Lanes(types.float32)
+    return narrow(lanes), lambda context, builder, _, args: _splat(
+        context, builder, args[0], lanes, narrow
+    )
+
+
 def _unary(name: str) -> Any:
     @intrinsic
     def apply(_: Any, lanes: Any) -> Any:
