@@ -1,15 +1,15 @@
 """Soft agglomeration of one small subset and a few diagonal passes, in microseconds."""
 
+import functools
+
 import numpy as np
 
-from stream_skel.clustering.counting import find_count
 from stream_skel.clustering.diagonal import assign, estimate
 from stream_skel.clustering.merging import cut, merge_by_moments
 from stream_skel.clustering.space import LEAST_SPREAD
 from stream_skel.compiling import kernel
 
 _SUBSET = 32
-_PIECES = 12  # the fewest clusters to start from when finding the count
 _PASSES = 3
 _FLOOR = 0.05  # of the pooled variances; counting each feature's ties would cost too much here
 
@@ -36,21 +36,24 @@ def _standardise(rows: np.ndarray, columns: np.ndarray) -> int:
     return kept
 
 
-def quick_labels(
-    rows: np.ndarray, count: int | None, most: int, rng: np.random.Generator
-) -> np.ndarray:
-    """Labels for `count` clusters, or if it is None for as many as are found, up to `most`."""
+@functools.lru_cache(maxsize=64)
+def _draws(seed: int, count: int) -> np.ndarray:
+    """A share from each of `count` equal parts of 0 to 1. Seeding anew would double a call's time."""
+    return (np.arange(count) + np.random.default_rng(seed).random(count)) / count
+
+
+def quick_labels(rows: np.ndarray, k: int, seed: int) -> np.ndarray:
+    """Labels for at most `k` clusters."""
     columns: np.ndarray = np.empty(rows.shape[::-1])
     columns = columns[: _standardise(np.require(rows, requirements=["C", "W"]), columns)]
     d, n = columns.shape
     if not d:
         return np.zeros(n, np.int64)
-    k = count or min(max(_PIECES, min(most, n // 10)), max(n // 4, 1))
-    m = min(n, max(_SUBSET, 5 * k))
-    subset = rng.permutation(n)[:m]
+    m = max(_SUBSET, 5 * k)
+    subset = (_draws(seed, m) * n).astype(np.int64) if n > m else np.arange(m := n)
     pairs, seeds = np.empty((m - 1, 2), np.int64), np.empty(m, np.int64)
     merge_by_moments(columns.take(subset, axis=1), pairs, np.empty(m - 1))
-    cut(pairs, k, max(2, m // (4 * k)) if count else 1, seeds)  # outliers must not use up a count
+    cut(pairs, k, max(2, m // (4 * k)), seeds)  # outliers must not use up the count
     labels = np.full(n, -1)
     labels[subset] = seeds
     floors = np.full(d, _FLOOR)
@@ -59,4 +62,4 @@ def quick_labels(
         estimate(columns, floors, labels, *gaussians)
         if not assign(columns, labels, *gaussians)[0]:
             break
-    return labels if count else find_count(columns, labels, most, rng)
+    return labels

@@ -8,7 +8,7 @@ import numpy as np
 from stream_skel.model.sampling import chi_square, thinned
 from stream_skel.model.settings import Settings
 from stream_skel.skeleton.bank import KEPT, NONE, RECENT, REFERENCES, Bank
-from stream_skel.skeleton.fitting import find_axes, fit, hold_out
+from stream_skel.skeleton.fitting import fit_seed, hold_out
 from stream_skel.skeleton.unlabelled import DOUBTFUL_SHARE
 
 FOLDS = 5
@@ -39,20 +39,19 @@ def _held_out(
     bank: Bank, rows: np.ndarray, slots: np.ndarray, advance: Callable[[float], None]
 ) -> np.ndarray:
     """A record for each row; that of a class too small to spare a row has no skeleton."""
-    owners, chosen = bank.skeletons["owner"][slots], np.unique(slots)
+    owners, chosen = bank.skeletons["owner"][slots], np.flatnonzero(np.bincount(slots))
     records, folds = np.zeros(len(rows), KEPT), np.full(len(rows), -1)
     for owner in np.flatnonzero(np.bincount(owners) >= FOLDS):
         # Contiguous folds: neighbours in time are alike, and would vouch for each other.
         members = np.flatnonzero(owners == owner)
         folds[members] = np.arange(len(members)) * FOLDS // len(members)
     if bank.head["rotation"]:  # as printed, by the rows that the skeletons were fitted to
-        fit(bank, rows, slots, chosen, True)
-        find_axes(bank, chosen)
+        fit_seed(bank, rows, slots, chosen)
     mixed = (np.arange(len(rows)) * _GOLDEN % 1).argsort()  # the batch may be sorted by class
     for fold in range(folds.max() + 1):
         held = folds == fold
         if not bank.head["rotation"]:
-            fit(bank, rows, np.where(held, -1, slots), chosen, True)
+            fit_seed(bank, rows, np.where(held, -1, slots), chosen)
         hold_out(bank, rows, owners, mixed[held[mixed]], records)
         advance((fold + 1) / FOLDS)
     return records

@@ -111,13 +111,13 @@ def geometry(register: Register) -> Geometry:
     bank = register.bank
     members = bank.skeletons_of()
     skeletons, back = bank.skeletons[members], bank.order.argsort()
-    axes = bank.axes[members][:, back]
+    roots = np.linalg.pinv(bank.whiteners[members][:, back, : len(back)].astype(float))
     means = bank.means[members][:, back]
     return Geometry(
         labels=[register.name(owner) for owner in skeletons["owner"]],
         weights=skeletons["count"],
         means=means,
         anchors=np.where(skeletons["anchored"][:, None], bank.anchors[members][:, back], means),
-        covariances=axes * bank.eigenvalues[members][:, None] @ axes.transpose(0, 2, 1),
+        covariances=roots.transpose(0, 2, 1) @ roots,
         cr=filled(kept_rows(bank, cr_places(bank)))[:, back],
     )

@@ -1,5 +1,6 @@
 """From a seed batch to coordinates, classes and skeletons."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -11,7 +12,7 @@ from stream_skel.model.sampling import filled, placed, thinned
 from stream_skel.model.settings import Settings
 from stream_skel.skeleton import coordinates
 from stream_skel.skeleton.bank import NONE, Bank
-from stream_skel.skeleton.fitting import find_axes, fit
+from stream_skel.skeleton.fitting import fit_seed, log_volume
 from stream_skel.skeleton.learner import CORE_MEMORY, TRAFFIC_MEMORY
 from stream_skel.skeleton.pricing import reprice
 from stream_skel.skeleton.slots import FAMILY_CAP, add_skeleton, anchor
@@ -37,11 +38,6 @@ def _choose_coordinates(bank: Bank, rows: np.ndarray, owners: np.ndarray | None)
         coordinates.wake_rows(bank, rows)
 
 
-def _log_volume(residuals: np.ndarray, floor: np.ndarray) -> float:
-    covariance = residuals.T @ residuals / len(residuals) + np.diag(floor)
-    return float(np.linalg.slogdet(covariance)[1]) / 2
-
-
 def _parts(bank: Bank, rows: np.ndarray, most: int, settings: Settings) -> np.ndarray:
     """Cut one class's rows into skeletons, if by Akaike's criterion several fit better than one."""
     (n, d), whole = rows.shape, np.zeros(len(rows), np.int64)
@@ -52,14 +48,10 @@ def _parts(bank: Bank, rows: np.ndarray, most: int, settings: Settings) -> np.nd
         return whole
     rows = filled(rows)
     parts = partition(rows, count, settings.clusterer, settings.seed, thorough=False)
-    sample = thinned(n, _SAMPLE)
-    rows, some = rows[sample], parts[sample]
-    members = np.eye(some.max() + 1)[some]
-    sizes = np.maximum(members.sum(0), 1)
-    within = rows - (members.T @ rows / sizes[:, None])[some]
-    gain = _log_volume(rows - rows.mean(0), bank.floor[:d]) - _log_volume(within, bank.floor[:d])
-    chance = -len(sizes) * np.log1p(-d / len(rows))  # d / n a part, and more as n nears d
-    cost = chance - np.log(sizes[some] / len(rows)).mean()
+    sizes = np.bincount(parts)
+    gain = log_volume(bank, rows, whole, 1) - log_volume(bank, rows, parts, len(sizes))
+    chance = -len(sizes) * math.log1p(-d / min(n, _SAMPLE))  # d / n a part, and more as n nears d
+    cost = chance - sizes @ np.log(sizes / n) / n
     return parts if gain > cost else whole
 
 
@@ -91,9 +83,8 @@ def plant(
         held, records = calibration.calibrate(
             bank, rows, slots, settings, lambda share: advance(0.5 + 0.4 * share)
         )
-    chosen = np.unique(slots)
-    fit(bank, rows, slots, chosen, True)
-    find_axes(bank, chosen)
+    chosen = np.flatnonzero(np.bincount(slots))
+    fit_seed(bank, rows, slots, chosen)
     bank.skeletons["traffic"][chosen] *= min(TRAFFIC_MEMORY / len(rows), 1.0)
     bank.classes["core"][present] = 0.8 * CORE_MEMORY * sizes[present] / len(rows)
     reprice(bank)

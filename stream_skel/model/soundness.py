@@ -51,13 +51,15 @@ def _check_numbers(bank: Bank, parts: Mapping[str, np.ndarray]) -> None:
             require(largest <= (1e250 if name in _RAW else _LARGEST), name)
     d, live = len(bank.order), bank.skeletons_of()
     head, skeletons, classes = bank.head, bank.skeletons[live], bank.classes
-    positive = [bank.eigenvalues[live, :d], bank.amplitude[:d], bank.floor[:d]]
+    positive = [bank.precisions[live, :d], bank.amplitude[:d], bank.floor[:d]]
+    positive.append(bank.eigenvalues[live[skeletons["has_axes"] > 0], :d])
     positive += [skeletons[field] for field in ("count", "volume", "box", "rarity")]
     positive.append([head[field] for field in ("threshold", "doubt", "stretch", "patience")])
     positive.append(classes["threshold"][classes["serial"] > 0])
     require(np.concatenate(positive, None).min() > 1e-100, "a scale")
     require(bank.gain.min(initial=0) >= 0 and bank.energies.min(initial=0) >= 0, "a scale")
     require(np.abs(bank.axes).max(initial=0) < 1.01, "the axes")
+    require(np.abs(bank.whiteners[live]).max(initial=0) < 1e4, "a whitener")
 
 
 def _check_places(engine: Engine) -> None:

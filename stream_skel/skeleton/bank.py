@@ -51,6 +51,7 @@ HEAD = record(
 SKELETON = record(
     "owner "  # the class; NONE marks a free slot
     "family "  # the serial of the class that it was first learnt for, which a merge leaves alone
+    "has_axes "  # a seed's skeleton gets them with its first step; its whitener is triangular until then
     "anchored",  # the count behind its anchor, or 0 while it has none
     "count "  # the weight of the readings behind the covariance
     "pending "  # the part of it that the axes have not followed yet
@@ -114,6 +115,8 @@ STATE: dict[str, tuple[Any, str]] = {
     "covariances": (np.float64, "Krw"),
     "axes": (np.float64, "Krw"),  # one in each column
     "eigenvalues": (np.float64, "Kw"),
+    "whiteners": (np.float32, "Krw"),  # the axes over the roots of their eigenvalues
+    "precisions": (np.float32, "Kw"),  # of each feature alone
     "anchors": (np.float64, "Kw"),
     "anchor_covariances": (np.float32, "Krw"),
     "pushes": (np.float64, "Kw"),  # the recent mean of the whitened residuals
@@ -122,9 +125,8 @@ STATE: dict[str, tuple[Any, str]] = {
     "kept": (KEPT, "R"),
     "kept_rows": (np.float32, "Rd"),
 }
-# Made from the state by `perturbation.publish`, or scratch.
+# Made from the state by `pricing.republish`, or scratch.
 DERIVED: dict[str, tuple[Any, str]] = {
-    "whiteners": (np.float32, "Krw"),
     "sieve_means": (np.float32, "dP"),
     "sieve_precisions": (np.float32, "dP"),
     "sieve_factors": (np.float32, "P"),

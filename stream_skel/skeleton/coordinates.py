@@ -19,6 +19,8 @@ _STRAIGHT = 1e-3  # the gain of a straight feature, in its mean deviations from 
 _BENT = 6.0  # and that of a bent one
 _FIRST_MOVE = 15.0  # u of a constant feature's first other value
 
+Room = tuple[np.ndarray, np.ndarray]  # for the bent values, and for each class's sums of them
+
 
 @inner
 def place(bank: Bank, raw: np.ndarray) -> int:
@@ -80,28 +82,31 @@ def slope(bank: Bank, placed: np.ndarray) -> np.ndarray:
 
 
 @inner
-def _bend(value: float, centre: float, gain: float) -> tuple[float, float]:
-    """A value at amplitude 1, and the fourth root of 1 + |u|."""
+def _bend(value: float, centre: float, gain: float) -> float:
+    """A value at amplitude 1."""
     fourth = np.sqrt(np.sqrt(1.0 + min(abs(value - centre) * gain, _MAX_GAINED)))
-    return np.copysign(fourth - 1.0, value - centre), fourth
+    return np.copysign(fourth - 1.0, value - centre)
 
 
 @inner
 def _fit_of(
-    values: np.ndarray, classes: np.ndarray, centre: float, gain: float, sums: np.ndarray
+    values: np.ndarray, classes: np.ndarray, centre: float, gain: float, room: Room
 ) -> float:
     """The log-likelihood a value, if each class is Gaussian once the values are bent."""
+    bents, sums = room
+    for j in range(len(values)):  # a loop of its own, so that the roots are vectorised
+        bents[j] = _bend(values[j], centre, gain)
     for c in range(len(sums)):
         sums[c, 0] = sums[c, 1] = sums[c, 2] = 0.0
     n, product, log_slope = 0, 1.0, 0.0
     for j in range(len(values)):
         if not np.isnan(values[j]):
-            bent, fourth = _bend(values[j], centre, gain)
-            sums[classes[j], 0] += 1.0
-            sums[classes[j], 1] += bent
-            sums[classes[j], 2] += bent * bent
+            bent, c = bents[j], np.uintp(classes[j])
+            sums[c, 0] += 1.0
+            sums[c, 1] += bent
+            sums[c, 2] += bent * bent
             n += 1
-            product *= fourth
+            product *= 1.0 + abs(bent)
             if product > 1e200:
                 product, log_slope = 1.0, log_slope - 3.0 * np.log(product)
     pooled = 1e-300
@@ -118,11 +123,12 @@ def _fit_of(
 def _spread(ordered: np.ndarray, centre: float, gain: float, cut: int) -> float:
     """The standard deviation of bent values, with `cut` at each end pulled in to the next."""
     n, first, second = len(ordered), 0.0, 0.0
+    low, high = ordered[cut], ordered[n - 1 - cut]
     for j in range(n):
-        bent = _bend(ordered[min(max(j, cut), n - 1 - cut)], centre, gain)[0]
-        first += bent / n
-        second += bent * bent / n
-    return np.sqrt(max(second - first * first, 0.0))
+        bent = _bend(min(max(ordered[j], low), high), centre, gain)
+        first += bent
+        second += bent * bent
+    return np.sqrt(max(second / n - (first / n) ** 2, 0.0))
 
 
 @inner
@@ -132,7 +138,7 @@ def _choose(
     values: np.ndarray,
     ordered: np.ndarray,
     classes: np.ndarray,
-    sums: np.ndarray,
+    room: Room,
 ) -> None:
     """Fix feature i's coordinates from its seed `values`, which `ordered` has sorted, NaN last."""
     n = len(ordered)
@@ -154,23 +160,24 @@ def _choose(
     cut = n // 20
     if ordered[n - 1 - cut] - ordered[cut] <= 1e-15 * abs(median):
         cut = 0
-    width = 1e-200
+    width, low, high = 0.0, ordered[cut], ordered[n - 1 - cut]
     for j in range(n):
-        width += abs(ordered[min(max(j, cut), n - 1 - cut)] - median) / n
+        width += abs(min(max(ordered[j], low), high) - median)
+    width = width / n + 1e-200
     centre, gain = median, _STRAIGHT / width
-    best = _fit_of(values, classes, centre, gain, sums) if len(classes) else 0.0
+    best = _fit_of(values, classes, centre, gain, room) if len(classes) else 0.0
     best += 0.02 + 4.0 / n  # what a bend must gain, in nats a value
     for option in range(4 if len(classes) else 0):
         trial_centre = ordered[(n // 2, n // 2, n // 50, n - 1 - n // 50)[option]]
         trial_gain = (_BENT / 4 if option == 0 else _BENT) / width
-        fit = _fit_of(values, classes, trial_centre, trial_gain, sums)
+        fit = _fit_of(values, classes, trial_centre, trial_gain, room)
         if fit > best:
             best, centre, gain = fit, trial_centre, trial_gain
     bank.centre[i], bank.gain[i] = centre, gain
     bank.amplitude[i] = 1.0 / max(_spread(ordered, centre, gain, cut // 5), 1e-6)
     low, high = (
-        _bend(ordered[n // 100], centre, gain)[0],
-        _bend(ordered[n - 1 - n // 100], centre, gain)[0],
+        _bend(ordered[n // 100], centre, gain),
+        _bend(ordered[n - 1 - n // 100], centre, gain),
     )
     bank.bin_scale[i] = (BINS - 2) / ((high - low) * bank.amplitude[i] + 1e-3)
     bank.bin_start[i] = low * bank.amplitude[i] - 1.5 / bank.bin_scale[i]
@@ -180,16 +187,16 @@ def _choose(
         gap = ordered[j] - ordered[j - 1]
         if gap > 1e-6 * width:
             step = min(step, gap)
-    step = _bend(median + step, centre, gain)[0] - _bend(median, centre, gain)[0]
+    step = _bend(median + step, centre, gain) - _bend(median, centre, gain)
     bank.floor[i] += min(step * bank.amplitude[i], 1.0) ** 2 / 12.0
 
 
 @kernel
 def choose(bank: Bank, columns: np.ndarray, ordered: np.ndarray, classes: np.ndarray) -> None:
     """Fix the coordinates from a seed's (d, n) `columns`, the same sorted, and its classes."""
-    sums = np.empty((len(bank.classes), 3))
+    room = np.empty(len(classes)), np.empty((len(bank.classes), 3))
     for i in range(len(columns)):
-        _choose(bank, i, columns[i], ordered[i], classes, sums)
+        _choose(bank, i, columns[i], ordered[i], classes, room)
 
 
 @kernel

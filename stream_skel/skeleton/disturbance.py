@@ -15,6 +15,7 @@ def _project(bank: Bank, k: int, limit: float) -> float:
     The narrowest axes come first, and it gives up, with infinity, once m is sure to pass `limit`.
     """
     e, axes = bank.single, bank.whiteners
+    depth = len(e) if bank.skeletons[k].has_axes else LANES  # a triangle is zero further down
     for block in range(0, len(e), LANES):
         store(e, (block,), load(bank.residual, (block,)))
     squares = zeros(e)
@@ -22,7 +23,7 @@ def _project(bank: Bank, k: int, limit: float) -> float:
         if block and total(squares) > limit:
             return np.inf
         a = b = c = d = zeros(e)
-        for i in range(0, axes.shape[1], 4):
+        for i in range(0, min(block + depth, axes.shape[1]), 4):
             a += load(axes, (k, i, block)) * e[np.uintp(i)]
             b += load(axes, (k, i + 1, block)) * e[np.uintp(i + 1)]
             c += load(axes, (k, i + 2, block)) * e[np.uintp(i + 2)]
@@ -112,7 +113,7 @@ def measure_within(bank: Bank, k: int, limit: float) -> tuple[float, float]:
 def measure_columns(bank: Bank, k: int, columns: np.ndarray, out: np.ndarray) -> None:
     """The distance of each of the padded float32 (d, n) `columns`; NaN if a feature is missing.
 
-    Skeleton k must have been `factorise`d: the zeros of its triangular whitener are left out.
+    Skeleton k must have no axes yet: the zeros of its triangular whitener are left out.
     """
     d, axes = len(columns), bank.whiteners[k]
     for block in range(0, len(out), LANES):

@@ -11,6 +11,7 @@ from stream_skel.skeleton.algebra import blend
 from stream_skel.skeleton.bank import NONE, RECENT, Bank
 from stream_skel.skeleton.disturbance import measure
 from stream_skel.skeleton.memory import recall
+from stream_skel.skeleton.perturbation import add_floor
 from stream_skel.skeleton.pricing import factorise
 from stream_skel.skeleton.search import take
 
@@ -70,9 +71,9 @@ def two_groups(bank: Bank, k: int, rows: np.ndarray, sides: np.ndarray) -> float
     pooled = d / (d + skeleton.anchored) if own else 1.0
     blend(bank.work[0], 0.0, bank.anchor_covariances[k], 1.0)
     blend(bank.work[0], 1.0 - pooled, bank.pooled, pooled)
+    add_floor(bank, bank.work[0])
     z, direction, t = np.empty((n, d)), np.empty(d), np.empty(n)
     for i in range(d):
-        bank.work[0, i, i] = max(bank.work[0, i, i], 0.0) + bank.floor[i]
         bank.means[NONE, i] = present = 0.0
         for j in range(n):
             if not np.isnan(rows[j, i]):

@@ -4,7 +4,7 @@ import numpy as np
 
 from stream_skel.compiling import inner, kernel
 from stream_skel.lanes import LANES, load, store
-from stream_skel.skeleton.algebra import add_outer, add_product, blend
+from stream_skel.skeleton.algebra import add_outer, add_product, blend, whitener
 from stream_skel.skeleton.bank import NONE, Bank
 from stream_skel.skeleton.correction import correct, weigh
 from stream_skel.skeleton.disturbance import measure, subtract_mean
@@ -12,12 +12,11 @@ from stream_skel.skeleton.memory import note
 from stream_skel.skeleton.perturbation import (
     MEMORY,
     absorb,
+    add_floor,
     decompose,
     pool,
     pool_family,
-    prior_weight,
     shrink,
-    step,
 )
 from stream_skel.skeleton.pricing import factorise
 from stream_skel.skeleton.search import best_of, best_place, search, take
@@ -27,10 +26,25 @@ _PASSES = 6  # of expectation-maximisation, where features are missing
 _BATCH = 32  # rows whose squares are summed at a time
 
 
+@kernel
+def _chains(bank: Bank, slots: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The first row of each of `count` slots, each row's next in its slot, and a batch's room."""
+    first, later = np.empty(count, np.int64), np.empty(len(slots), np.int64)
+    for k in range(count):
+        first[k] = -1
+    for n in range(len(slots) - 1, -1, -1):
+        if slots[n] >= 0:
+            later[n], first[slots[n]] = first[slots[n]], n
+    batch = np.empty((_BATCH, len(bank.x)))
+    for j in range(_BATCH):
+        store(batch, (j, len(bank.x) - LANES), 0.0)
+    return first, later, batch
+
+
 @inner
 def _add_batch(bank: Bank, k: int, batch: np.ndarray) -> None:
     """Add the rows of `batch` to `bank.residual`, and their squares to skeleton k's covariance."""
-    add_product(bank.covariances[k], bank.skeletons[k].traffic > 0.0, batch, batch)
+    add_product(bank.covariances[k], min(bank.skeletons[k].traffic, 1.0), batch, batch)
     bank.skeletons[k].traffic += len(batch)
     for block in range(0, batch.shape[1], LANES):
         sums = load(bank.residual, (block,))
@@ -99,19 +113,12 @@ def _absorb_incomplete(bank: Bank, rows: np.ndarray, slots: np.ndarray, again: b
 def fit(bank: Bank, rows: np.ndarray, slots: np.ndarray, chosen: np.ndarray, seeding: bool) -> None:
     """Fit the `chosen` skeletons anew, each to the rows that name it in `slots` (negative: none).
 
-    When `seeding`, the pooled covariance is renewed too. Until `find_axes`, the skeletons can only
-    be scored. One with no row stays out of the sieve.
+    When `seeding`, the pooled covariance is renewed too. The skeletons get no axes yet.
+    One with no row stays out of the sieve.
     """
-    first, later = np.empty(bank.head.used, np.int64), np.empty(len(rows), np.int64)
-    batch = np.empty((_BATCH, len(bank.x)))
-    for j in range(_BATCH):
-        store(batch, (j, len(bank.x) - LANES), 0.0)
+    first, later, batch = _chains(bank, slots, bank.head.used)
     for k in chosen:
         clear(bank, k, bank.skeletons[k].owner, bank.skeletons[k].family)
-        first[k] = -1
-    for n in range(len(rows) - 1, -1, -1):
-        if slots[n] >= 0:
-            later[n], first[slots[n]] = first[slots[n]], n
     for turn in range(_PASSES):
         holes = False
         for k in chosen:
@@ -133,17 +140,16 @@ def fit(bank: Bank, rows: np.ndarray, slots: np.ndarray, chosen: np.ndarray, see
 
 
 @kernel
-def find_axes(bank: Bank, chosen: np.ndarray) -> None:
-    """Give fitted skeletons their axes. Those that are mostly prior are a step from each other."""
-    young = NONE
-    for k in chosen:
-        count = bank.skeletons[k].count
-        if young != NONE and 0.0 < count < prior_weight(bank):
-            blend(bank.axes[k], 0.0, bank.axes[young], 1.0)
-            step(bank, k)
-        elif count > 0.0:
-            decompose(bank, k)
-            young = k if count < prior_weight(bank) else young
+def log_volume(bank: Bank, rows: np.ndarray, parts: np.ndarray, count: int) -> float:
+    """Half the log-determinant of complete `rows`' covariance within their `count` parts."""
+    first, later, batch = _chains(bank, parts, count)
+    within = bank.work[0]
+    blend(within, 0.0, bank.pooled, 0.0)
+    for part in range(count):
+        _fit_complete(bank, NONE, rows, first[part], later, batch)
+        blend(within, 1.0, bank.covariances[NONE], bank.skeletons[NONE].traffic / len(rows))
+    add_floor(bank, within)
+    return whitener(within, bank.head.features, bank.work[1]) / 2.0
 
 
 @kernel
@@ -178,3 +184,11 @@ def measured(bank: Bank, k: int, rows: np.ndarray) -> np.ndarray:
     out = np.empty((2, len(rows)))
     _measure_rows(bank, k, np.require(rows, np.float64, ["C", "W"]), out)
     return out
+
+
+def fit_seed(bank: Bank, rows: np.ndarray, slots: np.ndarray, chosen: np.ndarray) -> None:
+    """`fit` a seed batch. Most of its skeletons take no step for long, so their axes can wait."""
+    fit(bank, rows, slots, chosen, True)
+    if bank.head["rotation"]:  # which is measured on them
+        for k in chosen:
+            decompose(bank, k)

@@ -23,6 +23,8 @@ def _start_skeleton(bank: Bank, owner: int, parent: int) -> None:
     """A skeleton at the reading, with its parent's axes until it has readings of its own."""
     d, mean, family = bank.head.features, bank.work[4, 2], bank.classes[owner].serial
     if parent != NONE:
+        if not bank.skeletons[parent].has_axes:
+            decompose(bank, parent)
         measure(bank, parent)
         family = bank.skeletons[parent].family
     for i in range(d):

@@ -14,6 +14,7 @@ from stream_skel.skeleton.pricing import price, publish
 MEMORY = 2048.0  # the cap on N, without which a skeleton freezes
 _TOLERANCE = 0.03  # the relative error of a typical score that a first-order step may leave
 _LEAST_EIGENVALUE = 1e-7
+_ABOVE_ROUNDING = 1.0 + 1e-9  # keeps a covariance positive definite, however large it is
 
 
 @inner
@@ -82,6 +83,12 @@ def pool_family(bank: Bank, family: int) -> float:
 
 
 @inner
+def add_floor(bank: Bank, covariance: np.ndarray) -> None:
+    for i in range(bank.head.features):
+        covariance[i, i] = max(covariance[i, i], 0.0) * _ABOVE_ROUNDING + bank.floor[i]
+
+
+@inner
 def shrink(bank: Bank, k: int, freedom: float) -> None:
     """Put in `work[0]` the covariance that skeleton k's axes should have, after `pool_family`.
 
@@ -92,8 +99,7 @@ def shrink(bank: Bank, k: int, freedom: float) -> None:
     share, whole = prior / (freedom + spare * (count - 1.0)), count - 1.0 + prior
     blend(out, 0.0, bank.work[3], share / whole)
     blend(out, 1.0, bank.covariances[k], count * (1.0 + spare * share) / whole)
-    for i in range(bank.head.features):
-        out[i, i] = max(out[i, i], 0.0) + bank.floor[i]
+    add_floor(bank, out)
 
 
 @inner
@@ -142,6 +148,25 @@ def _rotate(bank: Bank, k: int) -> None:
     multiply(spare, turn, axes)
 
 
+@inner
+def _turn_push(bank: Bank, k: int) -> None:
+    """Carry skeleton k's push from the terms of its old whitener to those of its new axes."""
+    d, push, pull = bank.head.features, bank.pushes[k], bank.work[4, 0]
+    before, after = 0.0, 1e-300
+    for i in range(d):
+        before, pull[i] = before + push[i] ** 2, 0.0
+        for a in range(d):
+            pull[i] += bank.whiteners[k, i, a] * push[a]
+    for a in range(d):
+        push[a] = 0.0
+        for i in range(d):
+            push[a] += bank.axes[k, i, a] * pull[i]
+        push[a] *= np.sqrt(bank.eigenvalues[k, a])
+        after += push[a] ** 2
+    for a in range(d):
+        push[a] *= np.sqrt(before) / np.sqrt(after)
+
+
 @kernel
 def decompose(bank: Bank, k: int) -> None:
     """Give skeleton k exact axes."""
@@ -156,6 +181,7 @@ def decompose(bank: Bank, k: int) -> None:
         bank.eigenvalues[k, i] = max(values[i], _LEAST_EIGENVALUE)
         for j in range(d):
             bank.axes[k, i, j] = axes[i, j]
+    _turn_push(bank, k)
     bank.skeletons[k].pending = 0.0
     publish(bank, k)
     price(bank, k)
@@ -194,7 +220,9 @@ def follow(bank: Bank, k: int) -> None:
     due = min(
         max((skeleton.count + prior_weight(bank)) / 5.0, d / 3.0, d * d / 160.0), 4.0 * max(16, d)
     )
-    if skeleton.pending >= due:
+    if skeleton.pending >= due and not skeleton.has_axes:
+        decompose(bank, k)
+    elif skeleton.pending >= due:
         first_order = step(bank, k)
         bank.head.first_order_steps += first_order
         bank.head.exact_steps += not first_order

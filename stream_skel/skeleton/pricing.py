@@ -44,10 +44,20 @@ def _root_of_product(values: np.ndarray) -> float:
 
 
 @inner
-def _enter_sieve(bank: Bank, k: int, variances: np.ndarray) -> None:
+def _enter_sieve(bank: Bank, k: int) -> None:
+    for i in range(bank.head.features):
+        bank.sieve_means[i, k], bank.sieve_precisions[i, k] = (
+            bank.means[k, i],
+            bank.precisions[k, i],
+        )
+
+
+@inner
+def _box(bank: Bank, k: int, variances: np.ndarray) -> None:
     for i in range(len(variances)):
-        bank.sieve_means[i, k], bank.sieve_precisions[i, k] = bank.means[k, i], 1.0 / variances[i]
+        bank.precisions[k, i] = 1.0 / variances[i]
     bank.skeletons[k].box = _root_of_product(variances)
+    _enter_sieve(bank, k)
 
 
 @inner
@@ -64,8 +74,9 @@ def publish(bank: Bank, k: int) -> None:
             store(bank.whiteners, (k, i, block), row * load(scales, (block,)))
             variance += row * row * load(values, (k, block))
         variances[i] = total(variance)
-    _enter_sieve(bank, k, variances[:d])
+    _box(bank, k, variances[:d])
     bank.skeletons[k].volume = _root_of_product(values[k, :d])
+    bank.skeletons[k].has_axes = True
 
 
 @inner
@@ -74,7 +85,8 @@ def factorise(bank: Bank, k: int) -> None:
     d, factor, variances = bank.head.features, bank.work[1], bank.work[4, 1]
     for i in range(d):
         variances[i] = bank.work[0, i, i]
-    _enter_sieve(bank, k, variances[:d])
+    _box(bank, k, variances[:d])
+    bank.skeletons[k].has_axes = False
     bank.skeletons[k].volume = np.exp(whitener(bank.work[0], d, factor) / (TAILS + d))
     for i in range(d):
         for block in range(0, factor.shape[1], LANES):
@@ -93,9 +105,5 @@ def reprice(bank: Bank) -> None:
 def republish(bank: Bank) -> None:
     """Derive all that scoring reads from a state that was just loaded, and change none of it."""
     for k in range(1, bank.head.used):
-        skeleton = bank.skeletons[k]
-        if skeleton.owner != NONE:
-            volume, box = skeleton.volume, skeleton.box  # another processor may round otherwise
-            publish(bank, k)
-            skeleton.volume, skeleton.box = volume, box
+        _enter_sieve(bank, k)
         _list(bank, k)

@@ -62,34 +62,47 @@ def _enlist(bank: Bank, k: int, limit: float) -> int:
 
 @inner
 def _best_between(bank: Bank, lowest: int, end: int, most: int) -> int:
-    """List the skeletons of the `most` least keys in a range. Returns the best place, or -1."""
-    found, best = bank.found, -1
-    rotation = bank.head.rotation and lowest == 0
+    """List the skeletons of the `most` least keys in a range. Returns the best place, or -1.
+
+    No branch depends on a distance, so the processor measures several skeletons at once.
+    """
+    found, start, rotation = bank.found, bank.found.listed, bank.head.rotation and lowest == 0
+    cheapest = np.inf
     for _ in range(bank.head.used if rotation else most):
         key = _next_key(bank, lowest)
         if key >= end:
             break
-        if best < 0 and not rotation:
+        lowest, k, limit = key + 1, key % MAX_SLOTS, np.inf
+        if not rotation:  # past this limit it is neither a rival nor the nearest
             end = min(end, key + _SLACK)
-        lowest, k = key + 1, key % MAX_SLOTS
-        limit = np.inf
-        if best >= 0 and not rotation:  # past this it is neither a rival nor the nearest
-            limit = max(2.0 * bank.shortlist[best].cost / bank.skeletons[k].factor, found.distance)
-        place_ = _enlist(bank, k, limit)
-        entry = bank.shortlist[place_]
-        if entry.distance == np.inf:
-            found.listed -= 1
-            continue
+            limit = max(2.0 * cheapest / bank.skeletons[k].factor, found.distance)
+        entry = bank.shortlist[np.uintp(_enlist(bank, k, limit))]
         if key < PROPOSED:
-            disturbed = disturbance(bank, k, entry.distance)
-            if rotation:
-                entry.cost = disturbed
-            threshold = bank.classes[entry.owner].threshold * bank.head.stretch
-            found.novelty = min(found.novelty, disturbed / threshold)
             found.distance = min(found.distance, entry.distance)
-        if best < 0 or entry.cost < bank.shortlist[best].cost:
-            best = place_
+        if rotation:
+            entry.cost = disturbance(bank, k, entry.distance)
+        cheapest = min(cheapest, entry.cost)
+    best, listed = -1, start
+    for place_ in range(start, found.listed):
+        entry = bank.shortlist[np.uintp(place_)]
+        if entry.distance < np.inf:
+            bank.shortlist[np.uintp(listed)] = entry
+            best = listed if (entry.cost == cheapest) & (best < 0) else best
+            listed += 1
+    found.listed = listed
     return best
+
+
+@inner
+def _novelty(bank: Bank) -> float:
+    """The least disturbance of a listed skeleton, in its class's thresholds; 0 if none is."""
+    novelty = np.inf if bank.found.listed else 0.0
+    for entry in bank.shortlist[: bank.found.listed]:
+        disturbed = (
+            entry.cost if bank.head.rotation else disturbance(bank, entry.skeleton, entry.distance)
+        )
+        novelty = min(novelty, disturbed / bank.classes[np.uintp(entry.owner)].threshold)
+    return novelty / bank.head.stretch
 
 
 @inner
@@ -102,12 +115,11 @@ def search(bank: Bank) -> None:
 def search_among(bank: Bank, known: int, proposed: int) -> None:
     """`search`, measuring at most so many skeletons of each kind."""
     found = bank.found
-    found.listed, found.novelty, found.distance = 0, np.inf, np.inf
+    found.listed, found.distance = 0, np.inf
     _sift(bank)
     found.known = _best_between(bank, 0, PROPOSED, known)
+    found.novelty = _novelty(bank)
     found.proposal = _best_between(bank, PROPOSED, FREE, proposed)
-    if found.known < 0:
-        found.novelty = 0.0
 
 
 @inner
