@@ -13,7 +13,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any, TypeVar, cast
+from typing import Annotated, Any, TypeVar, cast, get_origin
 
 import numba
 from numba.core import codegen, compiler
@@ -102,12 +102,17 @@ def hot(function: F) -> F:
     """A `kernel` that Python calls for each reading, with the same types. It allocates nothing.
 
     Its first call puts the machine code's own entry under its name in its module, which saves the
-    0.3 µs that numba takes to check the types. Call it as `module.name`.
+    0.3 µs that numba takes to check the types. Call it as `module.name`. A parameter that is
+    `Annotated` with a numba type has that type.
     """
     dispatcher: Any = _cached(function, allocates=False)
 
     def first(*args: Any) -> Any:
-        entry = dispatcher.compile(tuple(map(numba.typeof, args)))
+        kinds = (
+            hint.__metadata__[0] if get_origin(hint) is Annotated else numba.typeof(arg)
+            for hint, arg in zip(function.__annotations__.values(), args, strict=False)
+        )
+        entry = dispatcher.compile(tuple(kinds))
         function.__globals__[function.__name__] = entry
         return entry(*args)
 

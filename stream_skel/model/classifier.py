@@ -1,7 +1,6 @@
 """`SkeletonClassifier`: River's calls, and the main job of deciding and then learning."""
 
 import copy
-import struct
 from collections.abc import Callable, Sequence
 from typing import Any, Self
 
@@ -22,8 +21,6 @@ from stream_skel.skeleton.bank import NONE
 
 Reading = dict[Any, Any]
 
-# What the quick way raises for a reading with holes, text or a new label: the careful way follows.
-_NOT_PLAIN = (LookupError, TypeError, OverflowError, struct.error)
 _UNLABELLED: tuple[np.ndarray, list[Label | None]] = (np.empty(0, np.int64), [])
 _STATUSES = objects(STATUSES)
 
@@ -149,15 +146,15 @@ class SkeletonClassifier(Operated, base.Classifier):
         engine = self._engine
         try:
             label = NONE if y is None else engine.register.slots[y]
-            packed = engine.pack(*engine.pick(x))
-        except _NOT_PLAIN:
-            packed, label = engine.prepare(x, y)
-        else:
             if engine.cold and len(x) != len(engine.features):
-                packed, label = engine.prepare(x, y)
-        owner, status, novelty, wanted = learner.observe_one(engine.bank.handle, packed, label)
-        if status < 0:
-            engine.prepare(x, y)  # raises, naming the cause
+                x, label = engine.prepare(x, y)
+        except (KeyError, TypeError):  # a new label, or a bad one
+            x, label = engine.prepare(x, y)
+        owner, status, novelty, wanted = learner.observe_one(
+            engine.bank.address, x, engine.keys, label
+        )
+        if status < 0:  # it has holes, or else `prepare` names what is wrong with it
+            return self.observe_one(engine.prepare(x, y)[0], y)
         decision = Decision(engine.register.names[owner], STATUSES[status], novelty)
         if wanted:
             engine.attend()
@@ -170,19 +167,16 @@ class SkeletonClassifier(Operated, base.Classifier):
         except inputs.NoFeatureError:
             return
 
-    def _packed(self, x: Reading) -> bytes:
-        engine = self._engine
-        try:
-            return engine.pack(*engine.pick(x))
-        except _NOT_PLAIN:
-            return engine.pack(*inputs.values_of(x, engine.features))
+    def _plain(self, x: Reading) -> Reading:
+        """Raises for a bad value. A reading with no feature passes."""
+        return self._engine.plain(x, inputs.values_of(x, self.features))
 
     def _predict(self, x: Reading) -> tuple[int, float]:
-        answer = queries.predict_one(self._engine.bank.handle, self._packed(x))
-        if answer[0] >= 0:
-            return answer
-        self._row(x)  # raises for a bad value; a reading with no feature passes
-        return NONE, 0.0
+        engine = self._engine
+        answer = queries.predict_one(engine.bank.address, x, engine.keys)
+        if answer[0] < 0:
+            answer = queries.predict_one(engine.bank.address, self._plain(x), engine.keys)
+        return answer if answer[0] >= 0 else (NONE, 0.0)
 
     def predict_one(self, x: Reading, **kwargs: Any) -> Any:
         """The likeliest known class; None only while there is no class."""
@@ -195,10 +189,10 @@ class SkeletonClassifier(Operated, base.Classifier):
 
     def predict_proba_one(self, x: Reading, **kwargs: Any) -> dict[Any, float]:
         """The probability of each known class."""
-        names = self._engine.register.names
+        engine, names = self._engine, self._engine.register.names
         odds = np.empty(len(names))
-        if not queries.probabilities_one(self._engine.bank.handle, self._packed(x), odds):
-            self._row(x)
+        if not queries.probabilities_one(engine.bank.address, x, engine.keys, odds):
+            queries.probabilities_one(engine.bank.address, self._plain(x), engine.keys, odds)
         return {name: p for name, p in zip(names, odds.tolist(), strict=True) if p >= 0}
 
     def explain_one(self, x: Reading) -> dict[Feature, float]:

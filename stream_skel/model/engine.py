@@ -1,7 +1,6 @@
 """Feeds readings to the compiled learner, and does what it stops to ask for."""
 
 import math
-import struct
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -63,8 +62,8 @@ class Engine:
 
     def set_features(self, features: Sequence[Feature]) -> None:
         self.features = tuple(features)
-        self.pick = inputs.picker(self.features)
-        self.pack = struct.Struct(f"{len(features)}d").pack
+        self.keys: tuple[Feature, ...] = ()
+        """The features as `gather` wants them; `plain` takes them from the first reading."""
         affordable = _BYTES_OF_SKELETONS // (24 * max(len(features), 16) ** 2)
         head = self.bank.head  # a cold start that widens keeps the skeletons that it has
         head["max_skeletons"] = max(min(self.settings.max_skeletons, affordable), head["live"])
@@ -112,8 +111,16 @@ class Engine:
         self.set_features([*self.features, *first_values])
         widen(self.bank, np.array(list(first_values.values()), np.float64))
 
-    def prepare(self, x: Mapping[Any, Any], y: Any) -> tuple[bytes, int]:
-        """The careful way to a packed reading and its class. Refuses before it changes anything."""
+    def plain(self, x: Mapping[Any, Any], values: Sequence[float]) -> dict[Feature, float]:
+        """The reading `x`, whose `values` are checked, in a form that `gather` takes."""
+        if len(self.keys) != len(self.features):
+            columns = {feature: i for i, feature in enumerate(self.features)}
+            self.keys = tuple(dict.fromkeys([*filter(columns.__contains__, x.keys()), *columns]))
+            self.bank.columns[:] = [columns[key] for key in self.keys]
+        return dict(zip(self.features, values, strict=True))
+
+    def prepare(self, x: Mapping[Any, Any], y: Any) -> tuple[dict[Feature, float], int]:
+        """The careful way to a plain reading and its class. Refuses before it changes anything."""
         values, label = inputs.values_of(x, self.features), label_of(y)
         fresh = {key: inputs.number(key, x[key]) for key in self.new_features(list(x.keys()))}
         fresh = {key: value for key, value in fresh.items() if not math.isnan(value)}
@@ -125,7 +132,7 @@ class Engine:
             self.add_features(fresh)
         slot = NONE if label is None else self.class_of(label)
         self._report(0, None)
-        return self.pack(*values, *fresh.values()), slot
+        return self.plain(x, [*values, *fresh.values()]), slot
 
     def _slot_of(self, label: Any) -> int:
         register = self.register

@@ -5,8 +5,7 @@ import re
 import reprlib
 import struct
 import sys
-from collections.abc import Callable, Mapping, Sequence
-from operator import itemgetter
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -57,11 +56,6 @@ def number(feature: Feature, value: Any) -> float:
     if abs(result) > MAX_VALUE:
         raise ReadingError(_out_of_range(feature, result))
     return float(result)
-
-
-def picker(features: Sequence[Feature]) -> Callable[[Any], tuple[Any, ...]]:
-    """The quickest way from a complete reading to its values, in order."""
-    return itemgetter(*features) if len(features) > 1 else lambda x: tuple(x[f] for f in features)
 
 
 def values_of(x: Mapping[Any, Any], features: Sequence[Feature]) -> list[float]:

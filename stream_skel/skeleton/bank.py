@@ -3,10 +3,9 @@
 import functools
 import math
 from ctypes import addressof, c_char
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
-from numba.extending import typeof_impl
 
 from stream_skel.lanes import LANES
 from stream_skel.skeleton.handle import TABLE_WIDTH, HandleType
@@ -137,6 +136,9 @@ DERIVED: dict[str, tuple[Any, str]] = {
     "rivals": (np.int64, "K"),
     "found": (FOUND, ""),
     "shortlist": (LISTED, "K"),
+    "columns": (np.int64, "d"),  # see `gathering.gather`
+    "cursor": (np.int64, "W"),
+    "gathered": (np.float64, "d"),
     "raw": (np.float64, "d"),
     "x": (np.float64, "w"),
     "steps": (np.float64, "d"),  # from the previous reading
@@ -177,10 +179,6 @@ def padded(length: int, multiple: int = LANES) -> int:
     return -(-length // multiple) * multiple
 
 
-class Handle(int):
-    """A bank's address. A kernel takes it in the bank's place, and 0.1 µs sooner."""
-
-
 class Bank:
     """Each name in `LAYOUT` is an attribute, here and in kernels; those of no shape are records."""
 
@@ -194,11 +192,11 @@ class Bank:
         self.sizes: dict[str, int] = {}
         self.arrays: dict[str, np.ndarray] = {}
         self._table = np.zeros((len(LAYOUT), TABLE_WIDTH), np.int64)
-        self.handle: Any = Handle(addressof(c_char.from_buffer(self._table.data)))
+        self.address = addressof(c_char.from_buffer(self._table.data))
         self.resize(**sizes, B=BINS, W=5)
 
     def __index__(self) -> int:
-        return int(self.handle)
+        return self.address
 
     def resize(self, **sizes: int) -> None:
         """Change the named dimensions. What the arrays hold stays, and the rest is zero."""
@@ -241,4 +239,5 @@ class Bank:
         return traffic / traffic.sum()
 
 
-typeof_impl.register(Handle, lambda *_: Bank._numba_type_)
+Address = Annotated[Any, Bank._numba_type_]
+"""A `hot` kernel takes `bank.address` in place of the bank, which saves it 0.1 µs."""

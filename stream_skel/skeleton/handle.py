@@ -23,8 +23,6 @@ from numba.extending import (
     unbox,
 )
 
-from stream_skel.lanes import intrinsic
-
 TABLE_WIDTH = 4  # a table row: the address, then up to three lengths
 _WORD = ir.IntType(64)
 
@@ -72,34 +70,17 @@ def _attribute(context: Any, builder: Any, handle: HandleType, start: Any, name:
     kind = handle.fields[name]
     if not isinstance(kind, types.Array):
         return builder.inttoptr(word(0), context.get_value_type(kind))
-    return _view(context, builder, kind, word(0), [word(1 + axis) for axis in range(kind.ndim)])
-
-
-def _view(context: Any, builder: Any, kind: Any, address: Any, shape: list[Any]) -> Any:
-    """A contiguous array over memory that something else owns."""
     array = context.make_array(kind)(context, builder)
+    shape = [word(1 + axis) for axis in range(kind.ndim)]
     strides = [_WORD(context.get_abi_sizeof(context.get_data_type(kind.dtype)))]
     for length in reversed(shape[1:]):
         strides.insert(0, builder.mul(strides[0], length))
     context.populate_array(
         array,
-        data=builder.inttoptr(address, array.data.type),
+        data=builder.inttoptr(word(0), array.data.type),
         shape=cgutils.pack_array(builder, shape),
         strides=cgutils.pack_array(builder, strides),
         itemsize=strides[-1],
         meminfo=None,
     )
     return array._getvalue()
-
-
-@intrinsic
-def doubles(_: Any, packed: Any) -> Any:
-    """`np.frombuffer` for a `hot` kernel, which cannot allocate the reference count that needs."""
-    kind = types.Array(types.float64, 1, "C")
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        buffer = context.make_array(packed)(context, builder, args[0])
-        count = builder.udiv(buffer.nitems, _WORD(8))
-        return _view(context, builder, kind, builder.ptrtoint(buffer.data, _WORD), [count])
-
-    return kind(packed), generate

@@ -3,10 +3,10 @@
 import numpy as np
 
 from stream_skel.compiling import hot, inner, kernel
-from stream_skel.skeleton.bank import NONE, Bank
+from stream_skel.skeleton.bank import NONE, Address, Bank
 from stream_skel.skeleton.coordinates import wake
 from stream_skel.skeleton.deciding import UNKNOWN, decide
-from stream_skel.skeleton.handle import doubles
+from stream_skel.skeleton.gathering import Borrowed, gather
 from stream_skel.skeleton.labelled import learn_labelled
 from stream_skel.skeleton.pricing import reprice
 from stream_skel.skeleton.queries import explain
@@ -84,9 +84,11 @@ def _observe(bank: Bank, label: int, blame: np.ndarray) -> tuple[int, int, bool]
 
 
 @hot
-def observe_one(bank: Bank, packed: bytes, label: int) -> tuple[int, int, float, int]:
-    """The class, status and novelty of a reading packed as doubles, and the learner's requests."""
-    if not look(bank, doubles(packed)):
+def observe_one(
+    bank: Address, reading: Borrowed, keys: Borrowed, label: int
+) -> tuple[int, int, float, int]:
+    """The class, status and novelty of a reading to `gather`, and the learner's requests."""
+    if not (gather(bank, reading, keys) and look(bank, bank.gathered)):
         return NONE, REFUSED, 0.0, 0
     novelty = bank.found.novelty
     owner, status, _ = _observe(bank, label, bank.single[:0])

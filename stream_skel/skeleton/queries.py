@@ -3,17 +3,17 @@
 import numpy as np
 
 from stream_skel.compiling import hot, inner, kernel
-from stream_skel.skeleton.bank import NONE, Bank
+from stream_skel.skeleton.bank import NONE, Address, Bank
 from stream_skel.skeleton.correction import posterior
 from stream_skel.skeleton.disturbance import disturbance, measure, shares
-from stream_skel.skeleton.handle import doubles
+from stream_skel.skeleton.gathering import Borrowed, gather
 from stream_skel.skeleton.search import best_of, look
 
 
 @hot
-def predict_one(bank: Bank, packed: bytes) -> tuple[int, float]:
-    """The best known class of a reading packed as doubles and its novelty; -1 if it is refused."""
-    if not look(bank, doubles(packed)):
+def predict_one(bank: Address, reading: Borrowed, keys: Borrowed) -> tuple[int, float]:
+    """The best known class of a reading to `gather` and its novelty; -1 if it is refused."""
+    if not (gather(bank, reading, keys) and look(bank, bank.gathered)):
         return -1, 0.0
     found = bank.found
     return bank.shortlist[found.known].owner if found.known >= 0 else NONE, found.novelty
@@ -40,9 +40,9 @@ def _probabilities(bank: Bank, judged: bool, out: np.ndarray) -> None:
 
 
 @hot
-def probabilities_one(bank: Bank, packed: bytes, out: np.ndarray) -> bool:
-    """`_probabilities` of a reading packed as doubles. Returns whether it could be judged."""
-    judged = look(bank, doubles(packed))
+def probabilities_one(bank: Address, reading: Borrowed, keys: Borrowed, out: np.ndarray) -> bool:
+    """`_probabilities` of a reading to `gather`. Returns whether it could be judged."""
+    judged = gather(bank, reading, keys) and look(bank, bank.gathered)
     _probabilities(bank, judged, out)
     return judged
 
