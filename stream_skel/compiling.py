@@ -98,14 +98,19 @@ def kernel(function: F) -> F:
     return _cached(function, allocates=True)
 
 
+def lean(function: F) -> F:
+    """A `kernel` that allocates nothing, and so counts no references to the rows that it takes."""
+    return _cached(function, allocates=False)
+
+
 def hot(function: F) -> F:
-    """A `kernel` that Python calls for each reading, with the same types. It allocates nothing.
+    """A `lean` kernel that Python calls for each reading, always with the same types.
 
     Its first call puts the machine code's own entry under its name in its module, which saves the
     0.3 µs that numba takes to check the types. Call it as `module.name`. A parameter that is
     `Annotated` with a numba type has that type.
     """
-    dispatcher: Any = _cached(function, allocates=False)
+    dispatcher: Any = lean(function)
 
     def first(*args: Any) -> Any:
         kinds = (

@@ -7,7 +7,7 @@ of distances, and the linkage need not be monotone.
 
 import numpy as np
 
-from stream_skel.compiling import inner, kernel
+from stream_skel.compiling import inner, kernel, lean
 from stream_skel.lanes import LANES, load, root, single, store, zeros
 
 # Two rows count as at least this far apart in each scaled feature; a tie would make d zero.
@@ -25,7 +25,7 @@ def _distance(distances: np.ndarray, sizes: np.ndarray, a: int, b: int) -> float
     return (distance if distance < _FAR else _FAR) if sizes[np.uintp(b)] > 0 else np.inf
 
 
-@kernel
+@lean
 def closest_pair(
     distances: np.ndarray, sizes: np.ndarray, nearest: np.ndarray, bounds: np.ndarray
 ) -> int:
@@ -50,7 +50,7 @@ def closest_pair(
                 break
 
 
-@kernel
+@lean
 def record_merge(
     distances: np.ndarray,
     sizes: np.ndarray,

@@ -7,7 +7,7 @@ gets it only where its classes come out clearly more Gaussian.
 
 import numpy as np
 
-from stream_skel.compiling import inner, kernel
+from stream_skel.compiling import inner, kernel, lean
 from stream_skel.lanes import LANES, load, root, store
 from stream_skel.skeleton.bank import BINS, Bank
 
@@ -57,7 +57,7 @@ def wake(bank: Bank, raw: np.ndarray) -> None:
             bank.gain[i] = _FIRST_MOVE / max(abs(raw[bank.order[i]] - bank.centre[i]), 1e-200)
 
 
-@kernel
+@lean
 def place_rows(bank: Bank, rows: np.ndarray, out: np.ndarray) -> None:
     bank.found.current = False
     for n in range(len(rows)):
@@ -199,7 +199,7 @@ def choose(bank: Bank, columns: np.ndarray, ordered: np.ndarray, classes: np.nda
         _choose(bank, i, columns[i], ordered[i], classes, room)
 
 
-@kernel
+@lean
 def wake_rows(bank: Bank, rows: np.ndarray) -> None:
     """`wake` for raw rows that will be fitted and not observed."""
     bank.found.current = False

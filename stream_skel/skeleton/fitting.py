@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stream_skel.compiling import inner, kernel
+from stream_skel.compiling import inner, kernel, lean
 from stream_skel.lanes import LANES, load, store
 from stream_skel.skeleton.algebra import add_outer, add_product, blend, whitener
 from stream_skel.skeleton.bank import NONE, Bank
@@ -152,7 +152,7 @@ def log_volume(bank: Bank, rows: np.ndarray, parts: np.ndarray, count: int) -> f
     return whitener(within, bank.head.features, bank.work[1]) / 2.0
 
 
-@kernel
+@lean
 def hold_out(
     bank: Bank, rows: np.ndarray, owners: np.ndarray, chosen: np.ndarray, out: np.ndarray
 ) -> None:
@@ -166,7 +166,7 @@ def hold_out(
                 correct(bank, weigh(bank), owners[n])
 
 
-@kernel
+@lean
 def _measure_rows(bank: Bank, k: int, rows: np.ndarray, out: np.ndarray) -> None:
     for n in range(len(rows)):
         take(bank, rows[n])

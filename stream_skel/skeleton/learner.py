@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stream_skel.compiling import hot, inner, kernel
+from stream_skel.compiling import hot, inner, lean
 from stream_skel.skeleton.bank import NONE, Address, Bank
 from stream_skel.skeleton.coordinates import wake
 from stream_skel.skeleton.deciding import UNKNOWN, decide
@@ -95,7 +95,7 @@ def observe_one(
     return owner, status, novelty, bank.head.wanted
 
 
-@kernel
+@lean
 def observe_rows(
     bank: Bank,
     rows: np.ndarray,

@@ -6,7 +6,7 @@ that starts as the held-out seed batch, and a recent one.
 
 import numpy as np
 
-from stream_skel.compiling import inner, kernel
+from stream_skel.compiling import inner, kernel, lean
 from stream_skel.skeleton.bank import RECENT, REFERENCES, Bank, Record
 from stream_skel.skeleton.search import best_place, search_among, take
 
@@ -91,7 +91,7 @@ def sample(bank: Bank, place: int) -> None:
         head.persistence += ((np.sign(nearer) + 1.0) / 2.0 - head.persistence) / 64.0
 
 
-@kernel
+@lean
 def give_back(bank: Bank, places: np.ndarray, rows: np.ndarray, records: np.ndarray) -> int:
     """Return those of CR's `places` that now fit a class. Copies out the rest, and counts them."""
     count = 0

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stream_skel.compiling import hot, inner, kernel
+from stream_skel.compiling import hot, inner, kernel, lean
 from stream_skel.skeleton.bank import NONE, Address, Bank
 from stream_skel.skeleton.correction import posterior
 from stream_skel.skeleton.disturbance import disturbance, measure, shares
@@ -47,7 +47,7 @@ def probabilities_one(bank: Address, reading: Borrowed, keys: Borrowed, out: np.
     return judged
 
 
-@kernel
+@lean
 def predict_rows(
     bank: Bank, rows: np.ndarray, owners: np.ndarray, novelty: np.ndarray, odds: np.ndarray
 ) -> None:
