@@ -47,7 +47,7 @@ def _held_out(
         folds[members] = np.arange(len(members)) * FOLDS // len(members)
     if bank.head["rotation"]:  # as printed, by the rows that the skeletons were fitted to
         fit_seed(bank, rows, slots, chosen)
-    mixed = (np.arange(len(rows)) * _GOLDEN % 1).argsort()  # the batch may be sorted by class
+    mixed = np.modf(np.arange(len(rows)) * _GOLDEN)[0].argsort()  # it may be sorted by class
     for fold in range(folds.max() + 1):
         held = folds == fold
         if not bank.head["rotation"]:
@@ -123,16 +123,16 @@ def calibrate(
     """
     sample = thinned(len(rows), _MOST_ROWS)
     bank.classes["threshold"] = 1.0  # so that a novelty is a disturbance
-    records = _held_out(bank, rows[sample], slots[sample], advance)
+    records = _held_out(bank, rows.take(sample, 0), slots[sample], advance)
     judged = records["skeleton"] != NONE
-    records, sample = records[judged], sample[judged]
+    records, sample = records.compress(judged), sample[judged]
     ordinary = _without_glitch(records, bank.head["threshold"])
-    records, sample = records[ordinary], sample[ordinary]
+    records, sample = records.compress(ordinary), sample[ordinary]
     if len(records):
         _set_thresholds(bank, records, bank.skeletons["owner"][slots[sample]], settings)
     else:
         bank.classes["threshold"] = math.sqrt((bank.head["threshold"] ** 2 + rows.shape[1]) / 2)
-    return rows[sample], records
+    return rows.take(sample, 0), records
 
 
 def keep_for_reference(bank: Bank, rows: np.ndarray, records: np.ndarray) -> None:
@@ -140,6 +140,7 @@ def keep_for_reference(bank: Bank, rows: np.ndarray, records: np.ndarray) -> Non
     sample = sample[np.argsort(np.arange(len(sample)) % 4, kind="stable")]  # all parts in each ring
     places = slice(start, start + len(sample))
     records["time"], records["rides"] = -1, True
-    bank.kept[places] = records[sample]
-    bank.kept_rows[places] = rows[sample] - bank.means[records["skeleton"][sample], : rows.shape[1]]
+    kept = records.take(sample, out=bank.kept[places], mode="clip")
+    means = bank.means[:, : rows.shape[1]].take(kept["skeleton"], 0)
+    bank.kept_rows[places] = rows.take(sample, 0) - means
     bank.head["next_slow"] = len(sample) if len(sample) < REFERENCES - RECENT else 0

@@ -77,7 +77,7 @@ class SkeletonClassifier(Operated, base.Classifier):
         seed: int = 0,
         thresholds: str = "auto",
         clusterer: str = "soft",
-        cr_capacity: int = 512,
+        cr_capacity: int = 256,
         cr_period: int = 1024,
         max_classes: int = 256,
         max_proposals: int = 64,

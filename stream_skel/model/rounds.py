@@ -97,7 +97,7 @@ class Round:
     def _recluster(self) -> bool:
         bank, settings = self.bank, self.settings
         times = bank.kept["time"][: settings.cr_capacity]
-        places = times.argsort()[np.count_nonzero(times == 0) :]
+        places = times.argsort(kind="stable")[np.count_nonzero(times == 0) :]
         rows, cr = np.empty((len(places), self.features)), np.empty(len(places), KEPT)
         count = give_back(bank, places, rows, cr) if len(places) >= FEWEST else 0
         if count < FEWEST:
@@ -112,7 +112,7 @@ class Round:
             if try_cluster(bank, case, part, results):
                 candidate = dict(zip(CANDIDATE.names or (), results[0].item(), strict=True))
                 members = np.flatnonzero(case.slots == NONE)
-                settled = members[self._settle(candidate, rows[members])]
+                settled = members[self._settle(candidate, rows.take(members, 0))]
                 if len(settled):
                     bank.kept["time"][places[settled]] = 0
                     gone = bank.kept["time"][places] == 0

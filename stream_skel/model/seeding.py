@@ -15,7 +15,7 @@ from stream_skel.skeleton.bank import NONE, Bank
 from stream_skel.skeleton.fitting import fit_seed, log_volume
 from stream_skel.skeleton.learner import CORE_MEMORY, TRAFFIC_MEMORY
 from stream_skel.skeleton.pricing import reprice
-from stream_skel.skeleton.slots import FAMILY_CAP, add_skeleton, anchor
+from stream_skel.skeleton.slots import FAMILY_CAP, add_skeleton, anchor, make_room
 
 Progress = Callable[[float], None]
 
@@ -31,7 +31,7 @@ def silently(_: float) -> None:
 def _choose_coordinates(bank: Bank, rows: np.ndarray, owners: np.ndarray | None) -> None:
     """With no `owners` to judge a bend by, every feature stays straight."""
     sample = thinned(len(rows), _SAMPLE)
-    columns = np.ascontiguousarray(rows[sample].T[bank.order])
+    columns = rows.take(sample, 0).T.take(bank.order, 0)
     classes = sample[:0] if owners is None else owners[sample]
     coordinates.choose(bank, columns, np.sort(columns), classes)
     if len(sample) < len(rows) and not bank.gain[: len(columns)].all():
@@ -71,12 +71,13 @@ def plant(
     head, sizes, rate = bank.head, np.bincount(owners), settings.false_alarm_rate
     present, slots = np.flatnonzero(sizes), np.empty(len(rows), np.int64)
     spare = int(head["max_skeletons"] - head["live"]) // 2  # the other half is for the stream
-    for owner in present.tolist():
-        members = np.flatnonzero(owners == owner)
-        parts = _parts(bank, rows[members], min(FAMILY_CAP, spare // len(present)), settings)
-        slots[members] = np.array([add_skeleton(bank, owner) for _ in range(parts.max() + 1)])[
-            parts
-        ]
+    members = [np.flatnonzero(owners == owner) for owner in present]
+    most = min(FAMILY_CAP, spare // len(present))
+    cuts = [_parts(bank, rows.take(own, 0), most, settings) for own in members]
+    counts = [int(parts.max()) + 1 for parts in cuts]
+    make_room(bank, sum(counts))
+    for owner, own, parts, count in zip(present.tolist(), members, cuts, counts, strict=True):
+        slots[own] = np.array([add_skeleton(bank, owner) for _ in range(count)])[parts]
     coordinates.note_stillness(bank, rows)
     calibration.assume(bank, rows, rate)
     if calibrate:
@@ -135,7 +136,7 @@ def seed(
     of false alarms to expect.
     """
     bank = register.bank
-    bank.skeletons[:], bank.classes["skeletons"], bank.kept["time"] = 0, 0, 0
+    bank.skeletons[:] = bank.tags[:] = bank.classes["skeletons"] = bank.kept["time"] = 0
     bank.head["used"], bank.head["live"] = 1, 0
     if final and not owners.all():
         _choose_coordinates(bank, rows, None)

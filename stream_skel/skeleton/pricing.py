@@ -21,8 +21,9 @@ def _list(bank: Bank, k: int) -> None:
     bank.found.current = False
     skeleton.factor = skeleton.volume * skeleton.rarity
     bank.sieve_factors[k] = skeleton.box * skeleton.rarity
-    free = skeleton.owner == NONE or skeleton.count == 0.0
-    bank.tags[k] = FREE if free else k + PROPOSED * bank.classes[skeleton.owner].proposed
+    free = k == NONE or skeleton.owner == NONE or skeleton.count == 0.0
+    tag = FREE if free else k + PROPOSED * bank.classes[skeleton.owner].proposed
+    bank.tags[k] = tag ^ FREE  # so that a slot never used, being zero, is free
 
 
 @inner

@@ -34,10 +34,8 @@ def _sift(bank: Bank) -> None:
                 e = load(bank.sieve_means, (i, block)) - x[i]
                 even, odd = odd, even + e * e * load(bank.sieve_precisions, (i, block))
         cost = (even + odd + TAILS) * load(bank.sieve_factors, (block,))
-        store(bank.keys, (block,), (bits(cost) & _COST_BITS) | load(bank.tags, (block,)))
-    bank.keys[NONE] = FREE
-    for k in range(bank.head.used, bank.head.used + -bank.head.used % LANES):
-        bank.keys[k] = FREE
+        tags = load(bank.tags, (block,)) ^ FREE
+        store(bank.keys, (block,), (bits(cost) & _COST_BITS) | tags)
 
 
 @inner
