@@ -8,7 +8,7 @@ import numpy as np
 from stream_skel.model.sampling import chi_square, thinned
 from stream_skel.model.settings import Settings
 from stream_skel.skeleton.bank import KEPT, NONE, RECENT, REFERENCES, Bank
-from stream_skel.skeleton.fitting import fit_seed, hold_out
+from stream_skel.skeleton.fitting import fit_all, hold_out
 from stream_skel.skeleton.unlabelled import DOUBTFUL_SHARE
 
 FOLDS = 5
@@ -46,12 +46,12 @@ def _held_out(
         members = np.flatnonzero(owners == owner)
         folds[members] = np.arange(len(members)) * FOLDS // len(members)
     if bank.head["rotation"]:  # as printed, by the rows that the skeletons were fitted to
-        fit_seed(bank, rows, slots, chosen)
+        fit_all(bank, rows, slots, chosen)
     mixed = np.modf(np.arange(len(rows)) * _GOLDEN)[0].argsort()  # it may be sorted by class
     for fold in range(folds.max() + 1):
         held = folds == fold
         if not bank.head["rotation"]:
-            fit_seed(bank, rows, np.where(held, -1, slots), chosen)
+            fit_all(bank, rows, np.where(held, -1, slots), chosen)
         hold_out(bank, rows, owners, mixed[held[mixed]], records)
         advance((fold + 1) / FOLDS)
     return records

@@ -12,7 +12,7 @@ from stream_skel.model.sampling import filled, placed, thinned
 from stream_skel.model.settings import Settings
 from stream_skel.skeleton import coordinates
 from stream_skel.skeleton.bank import NONE, Bank
-from stream_skel.skeleton.fitting import fit_seed, log_volume
+from stream_skel.skeleton.fitting import fit_all, log_volume
 from stream_skel.skeleton.learner import CORE_MEMORY, TRAFFIC_MEMORY
 from stream_skel.skeleton.pricing import reprice
 from stream_skel.skeleton.slots import FAMILY_CAP, add_skeleton, anchor, make_room
@@ -85,7 +85,7 @@ def plant(
             bank, rows, slots, settings, lambda share: advance(0.5 + 0.4 * share)
         )
     chosen = np.flatnonzero(np.bincount(slots))
-    fit_seed(bank, rows, slots, chosen)
+    fit_all(bank, rows, slots, chosen)
     bank.skeletons["traffic"][chosen] *= min(TRAFFIC_MEMORY / len(rows), 1.0)
     bank.classes["core"][present] = 0.8 * CORE_MEMORY * sizes[present] / len(rows)
     reprice(bank)

@@ -50,7 +50,7 @@ HEAD = record(
 SKELETON = record(
     "owner "  # the class; NONE marks a free slot
     "family "  # the serial of the class that it was first learnt for, which a merge leaves alone
-    "has_axes "  # a seed's skeleton gets them with its first step; its whitener is triangular until then
+    "has_axes "  # from its first step on; until then its whitener is triangular
     "anchored",  # the count behind its anchor, or 0 while it has none
     "count "  # the weight of the readings behind the covariance
     "pending "  # the part of it that the axes have not followed yet

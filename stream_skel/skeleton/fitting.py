@@ -173,10 +173,19 @@ def _measure_rows(bank: Bank, k: int, rows: np.ndarray, out: np.ndarray) -> None
         out[0, n], out[1, n] = measure(bank, k)
 
 
+def fit_all(
+    bank: Bank, rows: np.ndarray, slots: np.ndarray, chosen: np.ndarray, *, seeding: bool = True
+) -> None:
+    """`fit`, and find the axes now if the disturbance is their turn. Else they await a step."""
+    fit(bank, rows, slots, chosen, seeding)
+    if bank.head["rotation"]:
+        for k in chosen:
+            decompose(bank, k)
+
+
 def fit_one(bank: Bank, k: int, rows: np.ndarray) -> None:
-    """Fit skeleton k anew to all of `rows`, axes included."""
-    fit(bank, np.ascontiguousarray(rows), np.full(len(rows), k), np.array([k]), False)
-    decompose(bank, k)
+    """Fit skeleton k anew to all of `rows`."""
+    fit_all(bank, np.ascontiguousarray(rows), np.full(len(rows), k), np.array([k]), seeding=False)
 
 
 def measured(bank: Bank, k: int, rows: np.ndarray) -> np.ndarray:
@@ -184,11 +193,3 @@ def measured(bank: Bank, k: int, rows: np.ndarray) -> np.ndarray:
     out = np.empty((2, len(rows)))
     _measure_rows(bank, k, np.require(rows, np.float64, ["C", "W"]), out)
     return out
-
-
-def fit_seed(bank: Bank, rows: np.ndarray, slots: np.ndarray, chosen: np.ndarray) -> None:
-    """`fit` a seed batch. Most of its skeletons take no step for long, so their axes can wait."""
-    fit(bank, rows, slots, chosen, True)
-    if bank.head["rotation"]:  # which is measured on them
-        for k in chosen:
-            decompose(bank, k)
