@@ -13,11 +13,10 @@ import numpy as np
 from scripts.benchmark_data import frame_of, gaussians, sized
 from scripts.benchmark_speed import cpu_seconds
 from scripts.reproduce_tables import print_table
-from stream_skel import SkeletonClassifier, storage
+from stream_skel import SkeletonClassifier, lanes, storage
 from stream_skel.evaluation.tasks import Labelled, Task
 from stream_skel.evaluation.trials import bootstrapped
 from stream_skel.monitoring.report import page
-from stream_skel.skeleton import lanes
 from stream_skel.skeleton.bank import Bank
 from stream_skel.skeleton.disturbance import measure
 from stream_skel.stream.pipeline import Pipeline

@@ -38,7 +38,7 @@ def _standardise(rows: np.ndarray, columns: np.ndarray) -> int:
 
 @functools.lru_cache(maxsize=64)
 def _draws(seed: int, count: int) -> np.ndarray:
-    """A share from each of `count` equal parts of 0 to 1. Seeding anew would double a call's time."""
+    """A share from each of `count` equal parts of 0 to 1. Seeding a generator is slow."""
     return (np.arange(count) + np.random.default_rng(seed).random(count)) / count
 
 

@@ -101,10 +101,10 @@ def _fit_of(
     n, product, log_slope = 0, 1.0, 0.0
     for j in range(len(values)):
         if not np.isnan(values[j]):
-            bent, c = bents[j], np.uintp(classes[j])
-            sums[c, 0] += 1.0
-            sums[c, 1] += bent
-            sums[c, 2] += bent * bent
+            bent, own = bents[j], np.uintp(classes[j])
+            sums[own, 0] += 1.0
+            sums[own, 1] += bent
+            sums[own, 2] += bent * bent
             n += 1
             product *= 1.0 + abs(bent)
             if product > 1e200:

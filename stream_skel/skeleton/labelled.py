@@ -21,14 +21,16 @@ AGREED = 2.5  # the lead with which labels name a proposal: three, or six of a m
 @inner
 def _start_skeleton(bank: Bank, owner: int, parent: int) -> None:
     """A skeleton at the reading, with its parent's axes until it has readings of its own."""
-    d, mean, family = bank.head.features, bank.work[4, 2], bank.classes[owner].serial
+    d, family = bank.head.features, bank.classes[owner].serial
+    mean, values, axes = bank.work[4, 2], bank.work[4, 3], bank.work[3]
     if parent != NONE:
         if not bank.skeletons[parent].has_axes:
             decompose(bank, parent)
         measure(bank, parent)
         family = bank.skeletons[parent].family
+        blend(axes, 0.0, bank.axes[parent], 1.0)  # at a cap, its slot may be the one that is freed
     for i in range(d):
-        mean[i] = bank.x[i]
+        mean[i], values[i] = bank.x[i], bank.eigenvalues[parent, i]
         if np.isnan(mean[i]):
             mean[i] = 0.0 if parent == NONE else bank.means[parent, i] + bank.residual[i]
     k = open_slot(bank, owner, family)
@@ -36,11 +38,11 @@ def _start_skeleton(bank: Bank, owner: int, parent: int) -> None:
         return
     bank.skeletons[k].count = bank.skeletons[k].traffic = 1.0
     for i in range(d):
-        bank.means[k, i], bank.eigenvalues[k, i] = mean[i], bank.eigenvalues[parent, i]
+        bank.means[k, i], bank.eigenvalues[k, i] = mean[i], values[i]
     if parent == NONE:
         decompose(bank, k)
     else:
-        blend(bank.axes[k], 0.0, bank.axes[parent], 1.0)
+        blend(bank.axes[k], 0.0, axes, 1.0)
         publish(bank, k)
         price(bank, k)
 

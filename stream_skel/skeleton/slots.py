@@ -20,8 +20,10 @@ def clear(bank: Bank, k: int, owner: int, family: int) -> None:
     skeleton.count = skeleton.pending = skeleton.traffic = skeleton.doubted = 0.0
     blend(bank.covariances[k], 0.0, bank.pooled, 0.0)
     blend(bank.anchor_covariances[k], 0.0, bank.pooled, 0.0)
+    if k != NONE:  # they are saved, and what the slot held before must leave no trace
+        blend(bank.axes[k], 0.0, bank.pooled, 0.0)
     for i in range(bank.head.features):
-        bank.means[k, i] = bank.anchors[k, i] = bank.pushes[k, i] = 0.0
+        bank.means[k, i] = bank.anchors[k, i] = bank.pushes[k, i] = bank.eigenvalues[k, i] = 0.0
     price(bank, k)
 
 

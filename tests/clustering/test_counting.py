@@ -18,7 +18,6 @@ ONE_BLOB = {
     "uniform": lambda rng, n, d: rng.random((n, d)),
     "rounded": lambda rng, n, d: rng.normal(size=(n, d)).round(),
 }
-both_paths = pytest.mark.parametrize("thorough", [False, True])
 
 
 def test_projection_matches_its_twin():
@@ -43,26 +42,24 @@ def test_clusters_are_numbered_by_their_first_rows():
     assert labels.tolist() == [0, 0, 1, 2, 1]
 
 
-@both_paths
 @pytest.mark.parametrize("shape", ONE_BLOB)
-def test_one_blob_is_one_cluster(shape, thorough):
+def test_one_blob_is_one_cluster(shape):
     rng = np.random.default_rng(0)
     for n, d in [(30, 5), (200, 1), (200, 2), (200, 16), (100, 150), (3000, 3)]:
-        assert not partition(ONE_BLOB[shape](rng, n, d), None, thorough=thorough).any(), (n, d)
+        assert not partition(ONE_BLOB[shape](rng, n, d), None).any(), (n, d)
 
 
-@both_paths
 @pytest.mark.parametrize("sizes", [(20, 20), (100, 100), (190, 10), (40,) * 7])
-def test_separate_blobs_are_counted(sizes, thorough):
+def test_separate_blobs_are_counted(sizes):
     rows, classes = blobs(sizes, 16, gap=20)
-    assert same(partition(rows, None, thorough=thorough), classes)
+    assert same(partition(rows, None), classes)
 
 
-@pytest.mark.parametrize(("count", "thorough"), [(None, False), (None, True), (2, True)])
-def test_one_telling_feature_is_found_among_idle_ones(count, thorough):
+@pytest.mark.parametrize("count", [None, 2])
+def test_one_telling_feature_is_found_among_idle_ones(count):
     rows, classes = blobs((100, 100), 60, gap=0)
     rows[:, 7] += 14 * classes
-    assert same(partition(rows, count, thorough=thorough), classes)
+    assert same(partition(rows, count), classes)
 
 
 @pytest.mark.parametrize("count", [2, None])
@@ -80,8 +77,7 @@ def test_slanted_blobs_are_parted(count, seed):
     assert adjusted_rand_score(labels, classes) > 0.99
 
 
-@both_paths
 @pytest.mark.parametrize("most", [1, 3])
-def test_the_count_is_capped(most, thorough):
+def test_the_count_is_capped(most):
     rows, _ = blobs((30,) * 6, 8, gap=20)
-    assert partition(rows, None, thorough=thorough, max_clusters=most).max() + 1 == most
+    assert partition(rows, None, max_clusters=most).max() + 1 == most

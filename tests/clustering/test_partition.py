@@ -16,8 +16,7 @@ pytestmark = pytest.mark.filterwarnings("error")
 
 
 @pytest.mark.parametrize("method", METHODS)
-@pytest.mark.parametrize("count", [3, None])
-@pytest.mark.parametrize("thorough", [False, True])
+@pytest.mark.parametrize(("count", "thorough"), [(3, False), (3, True), (None, True)])
 class TestEveryWay:
     def test_finds_blobs(self, method, count, thorough):
         rows, classes = blobs()

@@ -154,7 +154,7 @@ def test_many_is_the_loop_at_any_cuts(seed):
     X["late"] = np.where(np.arange(1500) > rng.integers(600), rng.normal(size=1500), np.nan)
     y = [label if rng.random() < (0, 0.03, 1)[seed % 3] else None for label in y]
     one, many = (started() if seed % 2 else SkeletonClassifier() for _ in range(2))
-    expected = list(map(one.observe_one, X.to_dict("records"), y))
+    expected = list(map(tuple, map(one.observe_one, X.to_dict("records"), y)))
     cuts = [0, *sorted(rng.integers(1500, size=seed * 3)), 1500]
     parts = [many.observe_many(X[a:b], y[a:b]) for a, b in itertools.pairwise(cuts)]
     assert [decision for part in parts for decision in decisions(part)] == expected
