@@ -7,13 +7,16 @@ import numpy as np
 
 from stream_skel.model.sampling import chi_square, thinned
 from stream_skel.model.settings import Settings
-from stream_skel.skeleton.bank import KEPT, NONE, RECENT, REFERENCES, Bank
+from stream_skel.skeleton.bank import CORRELATED, KEPT, NONE, RECENT, REFERENCES, Bank
 from stream_skel.skeleton.fitting import fit_all, hold_out
 from stream_skel.skeleton.unlabelled import DOUBTFUL_SHARE
 
 FOLDS = 5
 _MOST_ROWS = 20_000
 _WILD = 20  # times the distance at which a row is doubtful
+# Less is enough for the only burst: a glitch bends its feature, and so looks milder than it is.
+# Where neighbours in time are alike, an ordinary excursion is a burst too.
+_STRAY, _STRAY_CORRELATED = 2, 5
 _GOLDEN = (math.sqrt(5) - 1) / 2
 
 
@@ -57,24 +60,34 @@ def _held_out(
     return records
 
 
-def _without_glitch(records: np.ndarray, margin: float) -> np.ndarray:
+def _bursts(wild: np.ndarray) -> tuple[np.ndarray, int]:
+    """Which wild rows come in bursts, and how many bursts there are."""
+    bursts = wild & (np.convolve(wild, np.ones(5), "same") >= 3)
+    places = np.flatnonzero(bursts)
+    return bursts, len(places) and 1 + np.count_nonzero(np.diff(places) > 20)
+
+
+def _without_glitch(bank: Bank, records: np.ndarray) -> np.ndarray:
     """Which held-out records may set the threshold.
 
     One burst of wild rows is a glitch, and would blind the model. Several show that the classes
     do stray so: they count, but only up to the limit of wildness.
     """
-    distances = records["distance"]
+    distances, everything = records["distance"], np.ones(len(records), bool)
     if len(records) < 50:
-        return np.ones(len(records), bool)
+        return everything
     typical = int(len(records) * (1 - DOUBTFUL_SHARE))
-    limit = _WILD * np.partition(distances, typical)[typical] + margin
-    wild = distances > limit
-    bursts = wild & (np.convolve(wild, np.ones(5), "same") >= 3)
-    if not (np.diff(np.flatnonzero(bursts)) > 20).any():
+    doubt, margin = np.partition(distances, typical)[typical], bank.head["threshold"]
+    stray = _STRAY_CORRELATED if bank.head["persistence"] > CORRELATED else _STRAY
+    bursts, count = _bursts(distances > stray * doubt + margin)
+    limit = _WILD * doubt + margin
+    if count > 1:
+        bursts, count = _bursts(distances > limit)
+    if count <= 1:
         return ~bursts
     records["novelty"][bursts] *= limit / distances[bursts]
     distances[bursts] = limit
-    return np.ones(len(records), bool)
+    return everything
 
 
 def _upper(scores: np.ndarray, tail: float) -> float:
@@ -126,7 +139,7 @@ def calibrate(
     records = _held_out(bank, rows.take(sample, 0), slots[sample], advance)
     judged = records["skeleton"] != NONE
     records, sample = records.compress(judged), sample[judged]
-    ordinary = _without_glitch(records, bank.head["threshold"])
+    ordinary = _without_glitch(bank, records)
     records, sample = records.compress(ordinary), sample[ordinary]
     if len(records):
         _set_thresholds(bank, records, bank.skeletons["owner"][slots[sample]], settings)

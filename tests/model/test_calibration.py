@@ -28,12 +28,17 @@ def test_a_time_ordered_seed_is_not_vouched_for_by_its_neighbours():
     assert (model.score_many(rows[2000:]) > 1).mean() < 0.05
 
 
-def test_one_glitch_in_the_seed_batch_does_not_blind_the_model():
-    rng = np.random.default_rng(0)
-    rows = rng.normal(size=(600, 5))
-    rows[250:280, 2] += 300
-    model = SkeletonClassifier().bootstrap(rows, ["a"] * 600)
-    assert (model.score_many(rng.normal(size=(500, 5)) + 8 * np.eye(5)[0]) > 1).mean() > 0.95
+@pytest.mark.parametrize(
+    ("count", "start", "length", "size"),
+    [(600, 250, 30, 300), (600, 100, 10, 300), (300, 20, 8, 100)],
+)
+def test_one_glitch_in_the_seed_batch_does_not_blind_the_model(count, start, length, size):
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        rows = rng.normal(size=(count, 5))
+        rows[start : start + length, 2] += size
+        model = SkeletonClassifier().bootstrap(rows, ["a"] * count)
+        assert (model.score_many(rng.normal(size=(500, 5)) + 8 * np.eye(5)[0]) > 1).mean() > 0.95
 
 
 def test_a_feature_with_no_value_in_the_seed_batch_makes_nothing_strange():
