@@ -43,7 +43,8 @@ _STRIKES: dict[str, Callable[[], object]] = {
     "raise": _raise,
     "hang": lambda: threading.Event().wait(),
     "kill": lambda: os.kill(os.getpid(), signal.SIGKILL),
-    "freeze": lambda: os.kill(os.getpid(), signal.SIGSTOP),
+    # To this thread: sent to the process, it lets the commit go on until the main thread runs.
+    "freeze": lambda: signal.raise_signal(signal.SIGSTOP),
 }
 
 
