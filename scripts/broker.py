@@ -7,7 +7,9 @@ It needs Java 17 or later, and Maven the first time. Tests and other scripts imp
 
 import argparse
 import base64
+import contextlib
 import os
+import random
 import shutil
 import signal
 import socket
@@ -48,6 +50,8 @@ _SETTINGS = {
     "log.index.size.max.bytes": str(1 << 20),
 }
 _JAVA = ["java", "-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-Dlog4j2.level=WARN"]
+_PORTS = iter(random.SystemRandom().sample(range(20_000, 32_768), 1_000))
+"""Below those that the system hands out, which any socket may take before a server binds them."""
 
 
 def missing_tools() -> str | None:
@@ -91,9 +95,11 @@ def fetch_jars() -> Path:
 
 
 def free_port() -> int:
-    """A loopback port on which nothing listens now."""
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return int(server.getsockname()[1])
+    """A loopback port on which nothing listens now, and which this process has not been given."""
+    for port in _PORTS:
+        with contextlib.suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
+    raise RuntimeError("No free port is left on loopback.")
 
 
 class Broker:
