@@ -55,6 +55,13 @@ def partitions_of(admin: KafkaAdminClient, topic: str) -> list[dict[str, Any]]:
     return list(found["partitions"])
 
 
+def _existing_partitions(admin: KafkaAdminClient, topic: str) -> list[dict[str, Any]]:
+    """A topic just seen can be absent: a broker learns late of each creation and deletion."""
+    if found := partitions_of(admin, topic):
+        return found
+    raise errors.UnknownTopicOrPartitionError(topic)
+
+
 def ensure_topics(admin: KafkaAdminClient, wanted: dict[str, dict[str, Any]]) -> None:
     """Create each topic that is absent, with its options."""
     absent = [topic for topic in wanted if not partitions_of(admin, topic)]
@@ -70,7 +77,8 @@ def _wrong_settings(admin: KafkaAdminClient, topic: str, compacted: bool) -> dic
     resource = ConfigResource(ConfigResourceType.TOPIC, topic)
     described = patiently(lambda: admin.describe_configs([resource], config_filter="all"))
     settings = described["topic"][topic]
-    if not settings:
+    if not settings:  # the client drops the reason, which is an absent topic or a denial
+        _existing_partitions(admin, topic)
         raise errors.TopicAuthorizationFailedError(f"DescribeConfigs on {topic}")
     wrong = {}
     if int(settings["max.message.bytes"]["value"]) < _MESSAGE_BYTES:
@@ -86,7 +94,7 @@ def prepare(
 ) -> dict[str, int]:
     """Create what is absent, refuse what is unsafe, and give each topic's count of partitions."""
     ensure_topics(admin, {topics.readings: {"num_partitions": partitions}})
-    found = partitions_of(admin, topics.readings)
+    found = _existing_partitions(admin, topics.readings)
     count = len(found)
     usual: dict[str, Any] = {
         "num_partitions": count,
@@ -101,7 +109,7 @@ def prepare(
     ensure_topics(admin, wanted)
     counts = {topics.readings: count}
     for topic in wanted:
-        counts[topic] = len(partitions_of(admin, topic))
+        counts[topic] = len(_existing_partitions(admin, topic))
         if wrong := _wrong_settings(admin, topic, compacted=topic == topics.state):
             needs = " and ".join(f"{name}={value}" for name, value in wrong.items())
             fact = f"The topic {topic} needs {needs}, or it would lose or refuse messages."

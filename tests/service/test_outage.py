@@ -1,8 +1,9 @@
-"""Questions to a broker that a client has just lost, and has yet to reconnect to."""
+"""Questions to a broker that a client has just lost, or whose answers are out of date."""
 
 import pytest
 from kafka import TopicPartition, errors
 
+from scripts.rig import wait_for
 from stream_skel.kafka.cluster import patiently
 from stream_skel.kafka.topics import partitions_of, prepare
 
@@ -44,6 +45,23 @@ def test_a_broker_that_stays_lost_is_explained(rigs, pump):
     with pytest.raises(errors.NodeNotReadyError) as caught:
         patiently(ask, 0.1)
     assert "does not answer" in rig.cluster.explain(caught.value)
+
+
+def test_a_topic_that_vanishes_while_it_is_checked_is_not_taken_for_a_denial(
+    rigs, pump, monkeypatch
+):
+    rig = rigs(pump)
+    admin, topic = rig.reader.admin, rig.topics.decisions
+    describe = admin.describe_configs
+
+    def delete_first(*arguments, **options):
+        admin.delete_topics([topic])
+        wait_for(lambda: not partitions_of(admin, topic), "the deletion")
+        return describe(*arguments, **options)
+
+    monkeypatch.setattr(admin, "describe_configs", delete_first)
+    with pytest.raises(errors.UnknownTopicOrPartitionError, match=topic):
+        prepare(admin, rig.topics, 1, ())
 
 
 def test_a_refusal_is_not_asked_again():
