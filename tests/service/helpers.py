@@ -6,6 +6,7 @@ from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+from kafka.admin import ConfigResource, ConfigResourceType
 from kafka.consumer.fetcher import ConsumerRecord
 
 from scripts.rig import wait_for
@@ -107,6 +108,28 @@ def serve_all(rig, messages=(), **options):
     with working(rig, **options) as worker:
         rig.drain(worker)
     return worker
+
+
+def configure(rig, topic, name, value):
+    """Change a topic's setting. The controller answers before the broker has the change."""
+    admin, resource = (
+        rig.reader.admin,
+        ConfigResource(ConfigResourceType.TOPIC, topic, {name: value}),
+    )
+    admin.alter_configs([resource])
+
+    def shown():
+        return admin.describe_configs([resource], config_filter="all")["topic"][topic][name]
+
+    wait_for(lambda: shown()["value"] == value, "the setting")
+
+
+def wait_until_left(rig):
+    """Until a stopped worker's last commit has taken effect, and its group is empty."""
+    admin, group = rig.reader.admin, rig.topics.group
+    for place in rig.places(rig.topics.readings):
+        rig.reader.committed(place)
+    wait_for(lambda: not admin.describe_groups([group])[group]["members"], "an empty group")
 
 
 def command(*words):

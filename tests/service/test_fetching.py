@@ -4,11 +4,10 @@ import random
 
 import pytest
 from kafka import TopicPartition
-from kafka.admin import ConfigResource, ConfigResourceType
 
 from scripts.rig import wait_for
 from stream_skel.kafka.fetching import shorten
-from tests.service.helpers import as_messages, readings, serve_all
+from tests.service.helpers import as_messages, configure, readings, serve_all
 
 
 def consume(consumer, place, start, end):
@@ -29,8 +28,7 @@ def consume(consumer, place, start, end):
 def test_the_records_are_those_that_the_client_gives(rigs, pump, codec, clock):
     rig, dice = rigs(pump, 2), random.Random(0)
     place = TopicPartition(rig.topics.readings, 1)
-    stamps = {"message.timestamp.type": clock}
-    rig.reader.admin.alter_configs([ConfigResource(ConfigResourceType.TOPIC, place.topic, stamps)])
+    configure(rig, place.topic, "message.timestamp.type", clock)
     options = {"transactional_id": place.topic, "compression_type": codec, "linger_ms": 100}
     with rig.cluster.producer(**options) as producer:
         producer.init_transactions()

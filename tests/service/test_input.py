@@ -203,7 +203,7 @@ def test_frozen_and_silent_sensors_show_in_the_metrics(rigs, fleet):
     frozen = readings(2_000, pump="pump-1", temperature=52.0)
     rig.publish(as_messages(readings(20, pump="pump-0") + frozen))
     with working(rig) as worker:
-        rig.drain(worker)
+        worker.wait_for(lambda: worker.metric("readings_total") == 2_020, "the metrics")
         fault = {"source": "pump-1", "feature": "temperature", "fault": "frozen"}
         worker.wait_for(lambda: worker.metric("feature_fault", **fault), "the frozen sensor")
         assert worker.metric("source_last_seen_timestamp_seconds", source="pump-0") > 0

@@ -6,18 +6,26 @@ import struct
 import numpy as np
 import pytest
 from kafka import OffsetAndMetadata, TopicPartition
-from kafka.admin import ConfigResource, ConfigResourceType
 
 from scripts.rig import pump_model, wait_for
 from stream_skel import storage
 from stream_skel.errors import SkelError
 from stream_skel.kafka.messages import Fields
 from stream_skel.kafka.snapshots import CHUNK_BYTES, HEAD_KEY
-from stream_skel.kafka.topics import ensure_topics
+from stream_skel.kafka.topics import ensure_topics, partitions_of
 from stream_skel.kafka.transactions import Committer
 from stream_skel.kafka.worker import Worker
 from stream_skel.simulation import FEATURES
-from tests.service.helpers import as_messages, bootstrap, command, readings, serve_all, working
+from tests.service.helpers import (
+    as_messages,
+    bootstrap,
+    command,
+    configure,
+    readings,
+    serve_all,
+    wait_until_left,
+    working,
+)
 
 
 def learnt(rig):
@@ -42,6 +50,7 @@ def served(rigs, pump):
     serve_all(rig, as_messages(readings(100)))
     rig.publish(as_messages(readings(10)))
     rig.place = TopicPartition(rig.topics.readings, 0)
+    wait_until_left(rig)
     return rig
 
 
@@ -180,6 +189,7 @@ def test_a_damaged_snapshot_is_refused_by_name(served, key, damage, said):
 
 def test_a_deleted_state_topic_is_refused(served):
     served.reader.admin.delete_topics([served.topics.state])
+    wait_for(lambda: not partitions_of(served.reader.admin, served.topics.state), "the deletion")
     with pytest.raises(SkelError, match=r"past the end.*unreadable-state"), working(served):
         pass
 
@@ -251,10 +261,7 @@ def test_expired_input_is_refused_only_past_the_snapshot(served):
     ],
 )
 def test_unsafe_topic_settings_are_refused(served, topic, name, value):
-    resource = ConfigResource(
-        ConfigResourceType.TOPIC, getattr(served.topics, topic), {name: value}
-    )
-    served.reader.admin.alter_configs([resource])
+    configure(served, getattr(served.topics, topic), name, value)
     refused(served, "topic-settings", f"{topic} needs {name}=")
     serve_all(served, overrides=["topic-settings"])
     assert learnt(served) == 110
