@@ -64,6 +64,11 @@ class Replay:
             self._producer.send(topic, json.dumps(readings[start : start + 100]).encode())
         self._sent[topic] += len(readings)
 
+    def query(self, expr):
+        """Its series while both workers are ready. A late scrape hides a worker's till the next."""
+        both = f"({expr}) and on () sum(stream_skel_ready) == 2"
+        return self.stack.wait(expr, lambda: self.stack.query(both))
+
     def settle(self):
         """Wait until Prometheus has everything that was sent, and the models as they then are."""
         self._producer.flush()
@@ -82,7 +87,7 @@ class Replay:
                 self.send(topic, list(renamed(islice(stream, STAGE_READINGS))))
             self.settle()
             panel = filled(PANELS["Drift by class"]["targets"][0]["expr"])
-            self.drift.append(by("class", self.stack.query(panel)))
+            self.drift.append(by("class", self.query(panel)))
         self.send(QUIET, list(renamed(islice(streams[QUIET], QUIET_READINGS))))
         self._producer.send(EVENTFUL, b"not JSON")
         self.send(EVENTFUL, mishaps())
@@ -106,7 +111,7 @@ def replay(prometheus_tools, broker, tmp_path_factory):
 @pytest.mark.parametrize("title", PANELS)
 def test_every_query_of_the_dashboard_returns_data(replay, title):
     for target in PANELS[title]["targets"]:
-        series = replay.stack.query(filled(target["expr"]))
+        series = replay.query(filled(target["expr"]))
         assert {each["value"][1] for each in series} - {"NaN"}, target["expr"]
 
 
@@ -114,13 +119,13 @@ def test_the_variables_have_values_and_narrow_the_panels(replay):
     found = {}
     for variable in BOARD["templating"]["list"][1:]:
         series, label = variable["query"].removeprefix("label_values(")[:-1].rsplit(", ", 1)
-        found[label] = {each["metric"].get(label) for each in replay.stack.query(filled(series))}
+        found[label] = {each["metric"].get(label) for each in replay.query(filled(series))}
     assert found["topic"] == {EVENTFUL, QUIET}
     assert found["source"] - {None} == {"pump-1", "pump-2", "pump-3"}
     assert found["class"] > {"idle", "duty", AWKWARD}
     largest = PANELS["Largest drift"]["targets"][0]["expr"]
     for narrowed in ({"source": "pump-1"}, {"class": "idle|duty"}, {"topic": QUIET}):
-        [series] = replay.stack.query(filled(largest, **narrowed))
+        [series] = replay.query(filled(largest, **narrowed))
         assert float(series["value"][1]) < 1, narrowed
 
 
@@ -145,7 +150,7 @@ def test_alerts_reach_alertmanager_from_the_eventful_topic_only(replay):
     }
     found = replay.stack.wait("the alerts", arrived)
     assert found[drifting] == AWKWARD
-    ever = replay.stack.query("count by (alertname, topic, source) (count_over_time(ALERTS[1h]))")
+    ever = replay.query("count by (alertname, topic, source) (count_over_time(ALERTS[1h]))")
     raised = {tuple(map(each["metric"].get, ["alertname", "topic", "source"])) for each in ever}
     assert not [alert for alert in raised if alert[1] == QUIET]  # not even pending
     assert {alert for alert in raised if "Class" in alert[0]} < expected
@@ -156,12 +161,12 @@ def test_promtool_accepts_the_metrics_and_the_whole_catalogue_is_there(replay):
     done = subprocess.run(["promtool", "check", "metrics"], input=text, capture_output=True)
     assert done.returncode == 0, done.stderr
     for metric in set(CATALOGUE) - {WANDERING}:  # nothing wanders in these pumps
-        assert replay.stack.query(metric.name + "_count" * (metric.kind == "histogram")), metric
+        assert replay.query(metric.name + "_count" * (metric.kind == "histogram")), metric
 
 
 def test_the_first_row_answers(replay):
     def answer(title, topic):
-        [series] = replay.stack.query(filled(PANELS[title]["targets"][0]["expr"], topic=topic))
+        [series] = replay.query(filled(PANELS[title]["targets"][0]["expr"], topic=topic))
         return float(series["value"][1])
 
     for title, eventful, quiet in [
