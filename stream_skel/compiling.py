@@ -2,7 +2,7 @@
 
 numba checks a cached function against its own file only, so a caller goes stale when a callee in
 another file changes. The cache folder is therefore named after the sources of the kernel's whole
-subpackage, and a kernel calls only kernels of its own subpackage.
+subpackage and of `lanes.py`, and a kernel calls nothing from elsewhere.
 """
 
 import functools

@@ -64,7 +64,7 @@ def _bursts(wild: np.ndarray) -> tuple[np.ndarray, int]:
     """Which wild rows come in bursts, and how many bursts there are."""
     bursts = wild & (np.convolve(wild, np.ones(5), "same") >= 3)
     places = np.flatnonzero(bursts)
-    return bursts, len(places) and 1 + np.count_nonzero(np.diff(places) > 20)
+    return bursts, len(places) and 1 + int((np.diff(places) > 20).sum())
 
 
 def _without_glitch(bank: Bank, records: np.ndarray) -> np.ndarray:

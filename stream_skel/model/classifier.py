@@ -143,7 +143,7 @@ class SkeletonClassifier(Operated, base.Classifier):
 
     def observe_one(self, x: Reading, y: Any = None) -> Decision:
         """Decide on a reading, then learn from it and from its label if it has one."""
-        engine = self._engine
+        engine, x = self._engine, x if type(x) is dict else inputs.as_dict(x)
         try:
             label = NONE if y is None else engine.register.slots[y]
             if engine.cold and len(x) != len(engine.features):
@@ -151,7 +151,7 @@ class SkeletonClassifier(Operated, base.Classifier):
         except (KeyError, TypeError):  # a new label, or a bad one
             x, label = engine.prepare(x, y)
         owner, status, novelty, wanted = learner.observe_one(
-            engine.bank.address, x, engine.keys, label
+            engine.bank.address, x, engine.reading_keys, label
         )
         if status < 0:  # it has holes, or else `prepare` names what is wrong with it
             return self.observe_one(engine.prepare(x, y)[0], y)
@@ -172,10 +172,10 @@ class SkeletonClassifier(Operated, base.Classifier):
         return self._engine.plain(x, inputs.values_of(x, self.features))
 
     def _predict(self, x: Reading) -> tuple[int, float]:
-        engine = self._engine
-        answer = queries.predict_one(engine.bank.address, x, engine.keys)
+        engine, x = self._engine, x if type(x) is dict else inputs.as_dict(x)
+        answer = queries.predict_one(engine.bank.address, x, engine.reading_keys)
         if answer[0] < 0:
-            answer = queries.predict_one(engine.bank.address, self._plain(x), engine.keys)
+            answer = queries.predict_one(engine.bank.address, self._plain(x), engine.reading_keys)
         return answer if answer[0] >= 0 else (NONE, 0.0)
 
     def predict_one(self, x: Reading, **kwargs: Any) -> Any:
@@ -190,9 +190,11 @@ class SkeletonClassifier(Operated, base.Classifier):
     def predict_proba_one(self, x: Reading, **kwargs: Any) -> dict[Any, float]:
         """The probability of each known class."""
         engine, names = self._engine, self._engine.register.names
-        odds = np.empty(len(names))
-        if not queries.probabilities_one(engine.bank.address, x, engine.keys, odds):
-            queries.probabilities_one(engine.bank.address, self._plain(x), engine.keys, odds)
+        odds, x = np.empty(len(names)), inputs.as_dict(x)
+        if not queries.probabilities_one(engine.bank.address, x, engine.reading_keys, odds):
+            queries.probabilities_one(
+                engine.bank.address, self._plain(x), engine.reading_keys, odds
+            )
         return {name: p for name, p in zip(names, odds.tolist(), strict=True) if p >= 0}
 
     def explain_one(self, x: Reading) -> dict[Feature, float]:
@@ -209,7 +211,7 @@ class SkeletonClassifier(Operated, base.Classifier):
         return answers.memberships(self._engine.register, self._row(x))
 
     def _row(self, x: Reading) -> np.ndarray:
-        return np.array(inputs.values_of(x, self.features), np.float64)
+        return np.array(inputs.values_of(inputs.as_dict(x), self.features), np.float64)
 
     def _table(self, X: Any) -> Table:
         """An array's columns are `features`; a cold start fed only arrays numbers them itself."""

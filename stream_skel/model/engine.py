@@ -62,7 +62,7 @@ class Engine:
 
     def set_features(self, features: Sequence[Feature]) -> None:
         self.features = tuple(features)
-        self.keys: tuple[Feature, ...] = ()
+        self.reading_keys: tuple[Feature, ...] = ()
         """The features as `gather` wants them; `plain` takes them from the first reading."""
         affordable = _BYTES_OF_SKELETONS // (24 * max(len(features), 16) ** 2)
         head = self.bank.head  # a cold start that widens keeps the skeletons that it has
@@ -111,18 +111,19 @@ class Engine:
         self.set_features([*self.features, *first_values])
         widen(self.bank, np.array(list(first_values.values()), np.float64))
 
-    def plain(self, x: Mapping[Any, Any], values: Sequence[float]) -> dict[Feature, float]:
+    def plain(self, x: dict[Any, Any], values: Sequence[float]) -> dict[Feature, float]:
         """The reading `x`, whose `values` are checked, in a form that `gather` takes."""
-        if len(self.keys) != len(self.features):
+        if len(self.reading_keys) != len(self.features):
             columns = {feature: i for i, feature in enumerate(self.features)}
-            self.keys = tuple(dict.fromkeys([*filter(columns.__contains__, x.keys()), *columns]))
-            self.bank.columns[:] = [columns[key] for key in self.keys]
+            keys = tuple(dict.fromkeys([*filter(columns.__contains__, x), *columns]))
+            self.bank.columns[:] = [columns[key] for key in keys]
+            self.reading_keys = keys  # last, in case of an interrupt
         return dict(zip(self.features, values, strict=True))
 
-    def prepare(self, x: Mapping[Any, Any], y: Any) -> tuple[dict[Feature, float], int]:
+    def prepare(self, x: dict[Any, Any], y: Any) -> tuple[dict[Feature, float], int]:
         """The careful way to a plain reading and its class. Refuses before it changes anything."""
         values, label = inputs.values_of(x, self.features), label_of(y)
-        fresh = {key: inputs.number(key, x[key]) for key in self.new_features(list(x.keys()))}
+        fresh = {key: inputs.number(key, x[key]) for key in self.new_features(list(x))}
         fresh = {key: value for key, value in fresh.items() if not math.isnan(value)}
         if not fresh and all(map(math.isnan, values)):
             raise inputs.NoFeatureError(inputs.none_present(self.features))

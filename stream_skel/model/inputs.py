@@ -5,7 +5,7 @@ import re
 import reprlib
 import struct
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -58,13 +58,18 @@ def number(feature: Feature, value: Any) -> float:
     return float(result)
 
 
-def values_of(x: Mapping[Any, Any], features: Sequence[Feature]) -> list[float]:
-    """The careful way: absent features are NaN, and a bad one is refused by name."""
-    if not hasattr(x, "get"):
+def as_dict(x: Any) -> dict[Any, Any]:
+    """Any mapping as a plain dict, which is all that a kernel can read."""
+    if not hasattr(x, "keys"):
         raise ReadingError(
             f"A reading is a dict from feature names to numbers, and this is a {type(x).__name__}. "
             "For arrays and frames, use the `_many` methods."
         )
+    return dict(x)
+
+
+def values_of(x: dict[Any, Any], features: Sequence[Feature]) -> list[float]:
+    """The careful way: absent features are NaN, and a bad one is refused by name."""
     return [
         value
         if type(value := x.get(f)) is float and not abs(value) > MAX_VALUE

@@ -111,7 +111,7 @@ def geometry(register: Register) -> Geometry:
     bank = register.bank
     members = bank.skeletons_of()
     skeletons, back = bank.skeletons[members], bank.order.argsort()
-    roots = np.linalg.pinv(bank.whiteners[members][:, back, : len(back)].astype(float))
+    roots = np.linalg.inv(bank.whiteners[members][:, back, : len(back)].astype(float))
     means = bank.means[members][:, back]
     return Geometry(
         labels=[register.name(owner) for owner in skeletons["owner"]],

@@ -51,7 +51,7 @@ def _parts(bank: Bank, rows: np.ndarray, most: int, settings: Settings) -> np.nd
     parts = partition(rows, count, settings.clusterer, settings.seed, thorough=False)
     sizes = np.bincount(parts)
     gain = log_volume(bank, rows, whole, 1) - log_volume(bank, rows, parts, len(sizes))
-    chance = -len(sizes) * math.log1p(-d / min(n, _SAMPLE))  # d / n a part, and more as n nears d
+    chance = -len(sizes) * math.log1p(-d / n)  # d / n a part, and more as n nears d
     cost = chance - sizes @ np.log(sizes / n) / n
     return parts if gain > cost else whole
 

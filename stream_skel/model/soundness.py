@@ -59,7 +59,10 @@ def _check_numbers(bank: Bank, parts: Mapping[str, np.ndarray]) -> None:
     require(np.concatenate(positive, None).min() > 1e-100, "a scale")
     require(bank.gain.min(initial=0) >= 0 and bank.energies.min(initial=0) >= 0, "a scale")
     require(np.abs(bank.axes).max(initial=0) < 1.01, "the axes")
-    require(np.abs(bank.whiteners[live]).max(initial=0) < 1e4, "a whitener")
+    flags = skeletons["has_axes"]
+    require(within(flags, 2) and (flags >= head["rotation"]).all(), "the axes")
+    scales = np.abs(bank.whiteners[live, :d, :d]).max(1, initial=0)
+    require(((scales > 1e-15) & (scales < 1e4)).all(), "a whitener")
 
 
 def _check_places(engine: Engine) -> None:

@@ -90,8 +90,8 @@ FOUND = record(
 LISTED = record("skeleton owner", "distance reach cost odds logit")
 
 # Shapes: K skeleton slots, C class slots, d features, R kept readings, S first readings of a cold
-# start, B bins, W matrices of scratch. r and w are d padded with zeros to 4 and to LANES, and P
-# is K padded to LANES.
+# start, B bins, W matrices of scratch, I words of a dict's cursor. r and w are d padded with zeros
+# to 4 and to LANES, and P is K padded to LANES.
 STATE: dict[str, tuple[Any, str]] = {
     "head": (HEAD, ""),
     "order": (np.int64, "d"),  # the caller's column for each feature here
@@ -114,7 +114,7 @@ STATE: dict[str, tuple[Any, str]] = {
     "covariances": (np.float64, "Krw"),
     "axes": (np.float64, "Krw"),  # one in each column
     "eigenvalues": (np.float64, "Kw"),
-    "whiteners": (np.float32, "Krw"),  # the axes over the roots of their eigenvalues
+    "whiteners": (np.float32, "Krw"),  # W, where W Wᵀ inverts the covariance
     "precisions": (np.float32, "Kw"),  # of each feature alone
     "anchors": (np.float64, "Kw"),
     "anchor_covariances": (np.float32, "Krw"),
@@ -137,7 +137,7 @@ DERIVED: dict[str, tuple[Any, str]] = {
     "found": (FOUND, ""),
     "shortlist": (LISTED, "K"),
     "columns": (np.int64, "d"),  # see `gathering.gather`
-    "cursor": (np.int64, "W"),
+    "cursor": (np.int64, "I"),
     "gathered": (np.float64, "d"),
     "raw": (np.float64, "d"),
     "x": (np.float64, "w"),
@@ -193,7 +193,7 @@ class Bank:
         self.arrays: dict[str, np.ndarray] = {}
         self._table = np.zeros((len(LAYOUT), TABLE_WIDTH), np.int64)
         self.address = addressof(c_char.from_buffer(self._table.data))
-        self.resize(**sizes, B=BINS, W=5)
+        self.resize(**sizes, B=BINS, W=5, I=3)
 
     def __index__(self) -> int:
         return self.address

@@ -12,7 +12,8 @@ from stream_skel.skeleton.bank import TAILS, Bank
 def _project(bank: Bank, k: int, limit: float) -> float:
     """Whiten `bank.residual` along skeleton k's axes. Returns m = Σ z² / λ.
 
-    The narrowest axes come first, and it gives up, with infinity, once m is sure to pass `limit`.
+    It gives up, with infinity, once m is sure to pass `limit`; the narrowest axes come first.
+    For a skeleton that has no axes yet, its triangular whitener gives the same m.
     """
     e, axes = bank.single, bank.whiteners
     depth = len(e) if bank.skeletons[k].has_axes else LANES  # a triangle is zero further down

@@ -62,7 +62,7 @@ def _enlist(bank: Bank, k: int, limit: float) -> int:
 def _best_between(bank: Bank, lowest: int, end: int, most: int) -> int:
     """List the skeletons of the `most` least keys in a range. Returns the best place, or -1.
 
-    No branch depends on a distance, so the processor measures several skeletons at once.
+    The best is picked afterwards, so that the processor can measure several skeletons at once.
     """
     found, start, rotation = bank.found, bank.found.listed, bank.head.rotation and lowest == 0
     cheapest = np.inf

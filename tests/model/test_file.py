@@ -93,6 +93,18 @@ def test_an_altered_field_with_a_good_checksum_is_refused_or_harmless(seed):
     assert refused > 100
 
 
+@pytest.mark.parametrize(
+    ("disturbance", "field", "value"),
+    [("full", "whiteners", 0), ("full", "has_axes", 7), ("rotation", "has_axes", 0)],
+)
+def test_a_skeleton_that_cannot_be_scored_is_refused(disturbance, field, value):
+    rows = np.random.default_rng(0).normal(size=(100, 3))
+    state = SkeletonClassifier(disturbance=disturbance).bootstrap(rows, ["a"] * 100).to_state()
+    (state["bank"] | state["bank"]["skeletons"])[field][0] = value
+    with pytest.raises(ModelFileError, match="malformed"):
+        SkeletonClassifier.from_state(state)
+
+
 def test_an_unsound_model_does_not_replace_a_file(tmp_path):
     (model := started()).save(path := tmp_path / "model")
     before = path.read_bytes()

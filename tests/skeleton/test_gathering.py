@@ -13,6 +13,14 @@ import pytest
 
 from stream_skel import SkeletonClassifier
 
+
+class Doubling(dict):
+    """A subclass is read as `dict` reads it, every time."""
+
+    def get(self, key):
+        return 2 * self[key]
+
+
 NAMES = ["flow rate", 7, ("inlet", "heat")]
 VALUES = [-1.0, 2.0, 0.0]
 PLAIN = dict(zip(NAMES, VALUES, strict=True))
@@ -23,6 +31,7 @@ FORMS = {
     "integers": dict(zip(NAMES, [-1, np.int32(2), False], strict=True)),
     "other numbers": dict(zip(NAMES, [Fraction(-1), Decimal(2), np.float32(0)], strict=True)),
     "ordered": collections.OrderedDict(PLAIN),
+    "subclass": Doubling(PLAIN),
     "proxy": MappingProxyType(PLAIN),
     "series": pd.Series(VALUES, pd.Index(NAMES, tupleize_cols=False)),
 }
@@ -63,7 +72,7 @@ def test_no_reference_is_kept_or_lost():
     model, value = started(), float("1.25")
     x = PLAIN | {7: value}
     model.observe_one(x)
-    held = x, value, model._engine.keys, NAMES[2]
+    held = x, value, model._engine.reading_keys, NAMES[2]
     before = list(map(sys.getrefcount, held))
     for _ in range(100):
         model.observe_one(x)
