@@ -279,7 +279,7 @@ class SkeletonClassifier(Operated, base.Classifier):
         joined = (
             columns[0] if len(columns) == 1 else map(np.concatenate, zip(*columns, strict=True))
         )
-        return table.frame(dict(zip(Decision.__struct_fields__, joined, strict=True)))
+        return table.frame(dict(zip(Decision._fields, joined, strict=True)))
 
     def learn_many(self, X: Any, y: Any = None) -> None:
         """Exactly the `learn_one` loop."""

@@ -1,6 +1,6 @@
 """What the classifier tells its callers."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
@@ -15,14 +15,25 @@ STATUSES: tuple[Status, ...] = ("known", "proposed", "unknown")
 
 # Callers keep these by the million, and a named tuple would keep the garbage collector busy.
 class Decision(msgspec.Struct, frozen=True, gc=False):
-    """The answer for one reading. A novelty of 1.0 is the threshold. It unpacks like a tuple."""
+    """The answer for one reading. A novelty of 1.0 is the threshold. It reads like a named tuple."""
 
     label: Label | None
     status: Status
     novelty: float
 
+    _fields = ("label", "status", "novelty")  # by which pandas names a list's columns
+
+    def __len__(self) -> int:
+        return len(self._fields)
+
+    def __getitem__(self, place: int | slice) -> Any:
+        return msgspec.structs.astuple(self)[place]
+
     def __iter__(self) -> Iterator[Any]:
-        return iter(msgspec.structs.astuple(self))
+        return iter(self[:])
+
+
+Sequence.register(Decision)
 
 
 class Change(NamedTuple):

@@ -161,6 +161,12 @@ def test_many_is_the_loop_at_any_cuts(seed):
     assert stored(one) == stored(many)
 
 
+def test_a_list_of_decisions_makes_the_frame_of_observe_many():
+    X = healthy(20)[0]
+    loop = pd.DataFrame(list(map(started().observe_one, X.to_dict("records"))))
+    assert loop.to_dict("list") == started().observe_many(X).to_dict("list")
+
+
 def test_a_label_that_finds_no_room_after_the_warm_up_refuses_the_whole_batch():
     model = SkeletonClassifier(max_classes=2)
     with pytest.raises(SkelError, match="more than 2"):

@@ -25,10 +25,10 @@ def test_accept_rename_late_label_and_forget():
     model.accept(propose(model, LEAK), name="leak")
     model.rename("leak", "valve leak")
     for late in ("new-1", "leak"):
-        assert tuple(model.observe_one(at(LEAK), late))[:2] == ("valve leak", "known")
+        assert model.observe_one(at(LEAK), late)[:2] == ("valve leak", "known")
     assert len(model.classes) == 3 and model.describe("leak").alert
     model.forget("valve leak")
-    assert tuple(model.observe_one(at(LEAK)))[:2] == ("new-1", "proposed")
+    assert model.observe_one(at(LEAK))[:2] == ("new-1", "proposed")
 
 
 def test_a_dismissed_name_is_never_used_again():
