@@ -15,7 +15,7 @@ STATUSES: tuple[Status, ...] = ("known", "proposed", "unknown")
 
 # Callers keep these by the million, and a named tuple would keep the garbage collector busy.
 class Decision(msgspec.Struct, frozen=True, gc=False):
-    """The answer for one reading. A novelty of 1.0 is the threshold. It reads like a named tuple."""
+    """The answer for one reading. A novelty of 1.0 is the threshold. It reads like a tuple."""
 
     label: Label | None
     status: Status
