@@ -9,7 +9,7 @@ from stream_skel.skeleton.correction import correct, weigh
 from stream_skel.skeleton.deciding import UNKNOWN
 from stream_skel.skeleton.disturbance import measure, subtract_mean
 from stream_skel.skeleton.memory import sample
-from stream_skel.skeleton.perturbation import absorb, decompose, pool
+from stream_skel.skeleton.perturbation import absorb, pool, solve
 from stream_skel.skeleton.pricing import price, publish
 from stream_skel.skeleton.search import best_of
 from stream_skel.skeleton.slots import open_slot
@@ -25,7 +25,7 @@ def _start_skeleton(bank: Bank, owner: int, parent: int) -> None:
     mean, values, axes = bank.work[4, 2], bank.work[4, 3], bank.work[3]
     if parent != NONE:
         if not bank.skeletons[parent].has_axes:
-            decompose(bank, parent)
+            solve(bank, parent)
         measure(bank, parent)
         family = bank.skeletons[parent].family
         blend(axes, 0.0, bank.axes[parent], 1.0)  # at a cap, its slot may be the one that is freed
@@ -33,14 +33,15 @@ def _start_skeleton(bank: Bank, owner: int, parent: int) -> None:
         mean[i], values[i] = bank.x[i], bank.eigenvalues[parent, i]
         if np.isnan(mean[i]):
             mean[i] = 0.0 if parent == NONE else bank.means[parent, i] + bank.residual[i]
+    inherits = parent != NONE and bank.skeletons[parent].has_axes
     k = open_slot(bank, owner, family)
     if k == NONE:
         return
     bank.skeletons[k].count = bank.skeletons[k].traffic = 1.0
     for i in range(d):
         bank.means[k, i], bank.eigenvalues[k, i] = mean[i], values[i]
-    if parent == NONE:
-        decompose(bank, k)
+    if not inherits:
+        solve(bank, k)
     else:
         blend(bank.axes[k], 0.0, axes, 1.0)
         publish(bank, k)

@@ -9,7 +9,7 @@ from stream_skel.compiling import inner, kernel
 from stream_skel.lanes import LANES, load, store, total, zeros
 from stream_skel.skeleton.algebra import add_outer, blend, multiply, transpose, whitener
 from stream_skel.skeleton.bank import NONE, Bank
-from stream_skel.skeleton.pricing import price, publish
+from stream_skel.skeleton.pricing import factorise, price, publish
 
 MEMORY = 2048.0  # the cap on N, without which a skeleton freezes
 _TOLERANCE = 0.03  # the relative error of a typical score that a first-order step may leave
@@ -188,6 +188,16 @@ def decompose(bank: Bank, k: int) -> None:
 
 
 @inner
+def solve(bank: Bank, k: int) -> None:
+    """`decompose`, but for the rough skeletons of a warm-up, which its end replaces."""
+    if len(bank.first_rows) and not bank.head.rotation:
+        target(bank, k)
+        factorise(bank, k)
+    else:
+        decompose(bank, k)
+
+
+@inner
 def step(bank: Bank, k: int) -> bool:
     """Bring skeleton k's axes up to date. Returns whether a first-order step was enough.
 
@@ -221,7 +231,7 @@ def follow(bank: Bank, k: int) -> None:
         max((skeleton.count + prior_weight(bank)) / 5.0, d / 3.0, d * d / 160.0), 4.0 * max(16, d)
     )
     if skeleton.pending >= due and not skeleton.has_axes:
-        decompose(bank, k)
+        solve(bank, k)
     elif skeleton.pending >= due:
         first_order = step(bank, k)
         bank.head.first_order_steps += first_order

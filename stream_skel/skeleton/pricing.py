@@ -87,7 +87,7 @@ def factorise(bank: Bank, k: int) -> None:
     for i in range(d):
         variances[i] = bank.work[0, i, i]
     _box(bank, k, variances[:d])
-    bank.skeletons[k].has_axes = False
+    bank.skeletons[k].has_axes, bank.skeletons[k].pending = False, 0.0
     bank.skeletons[k].volume = np.exp(whitener(bank.work[0], d, factor) / (TAILS + d))
     for i in range(d):
         for block in range(0, factor.shape[1], LANES):
