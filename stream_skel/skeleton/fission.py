@@ -17,6 +17,7 @@ from stream_skel.skeleton.search import take
 
 MOST = 80  # recent readings that a skeleton is judged on
 _FEWEST, _FEWEST_A_GROUP = 32, 10
+_CHANCE = 4.0  # the squared gap of the best cut through noise, over that of a random one, at most
 
 
 @inner
@@ -27,6 +28,7 @@ def _bisect(z: np.ndarray, direction: np.ndarray, t: np.ndarray, sides: np.ndarr
     """
     n, d = z.shape
     cut = gap = spread = 0.0
+    count = 0
     for turn in range(7):
         length, upper, count = 1e-30, 0.0, 0
         for i in range(d):
@@ -55,7 +57,10 @@ def _bisect(z: np.ndarray, direction: np.ndarray, t: np.ndarray, sides: np.ndarr
             across += z[j, i] ** 2
     across = np.sqrt(max(across, 0.0) / n / max(d - 1, 1))
     # One Gaussian cut in two has a gap of 2.65 spreads, and more by chance where rows are few.
-    clear = gap > (3.1 + 6.0 / np.sqrt(n)) * spread and gap > 3.5 * max(across, 1.0)
+    clear = gap > (3.1 + 6.0 / np.sqrt(n)) * spread
+    # With many features to a row any cut looks clean, and each adds to the gap between the means.
+    chance = _CHANCE * (d - 1) * (1.0 / count + 1.0 / (n - count))
+    clear &= gap > np.sqrt(3.5**2 + chance) * max(across, 1.0)
     return gap if clear and spread < 2.0 else 0.0
 
 

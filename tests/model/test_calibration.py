@@ -63,3 +63,13 @@ def test_a_gaussian_with_few_rows_to_its_features_gets_one_skeleton(count):
     rng = np.random.default_rng(0)
     rows = rng.normal(size=(count, 130)) @ rng.normal(size=(130, 130))
     assert SkeletonClassifier().bootstrap(rows, ["a"] * count).describe("a").skeletons == 1
+
+
+@pytest.mark.parametrize(("d", "classes", "seeded"), [(32, 10, 2000), (64, 3, 300), (128, 1, 200)])
+def test_a_quiet_stream_of_many_features_never_comes_apart(d, classes, seeded):
+    rng, count = np.random.default_rng(d), seeded + 20_000
+    labels, mixing = rng.integers(classes, size=count), np.eye(d) + rng.normal(size=(d, d)) / 16
+    rows = (rng.normal(0, 3, (classes, d))[labels] + rng.normal(size=(count, d))) @ mixing
+    model = SkeletonClassifier().bootstrap(rows[:seeded], labels[:seeded])
+    assert (model.observe_many(rows[seeded:])["status"] != "known").mean() < 0.015
+    assert model.counts.proposals_made == 0

@@ -133,6 +133,15 @@ def test_a_trial_takes_the_readings_that_it_would_win_without_having_seen_them()
     assert found["gain"] == pytest.approx(np.mean(gains), abs=0.15)
 
 
+@pytest.mark.parametrize(("n", "d"), [(32, 32), (32, 128), (80, 512)])
+def test_noise_in_more_features_than_rows_is_not_two_groups(n, d):
+    bank, sides = empty_bank(d), np.empty(n, np.bool_)
+    bank.pooled[:d, :d] = np.eye(d)
+    for seed in range(20):
+        rows = np.random.default_rng(seed).normal(size=(n, d))
+        assert fission.two_groups(bank, NONE, rows, sides) == 0
+
+
 @pytest.mark.parametrize("d", [1, 2, 12])
 def test_two_groups_are_found_with_their_gap_and_one_is_left_whole(d):
     bank, sides = empty_bank(d), np.empty(80, np.bool_)
