@@ -23,7 +23,7 @@ from typing import Any
 import msgspec
 
 from scripts.broker import Broker, missing_tools
-from scripts.rig import PATIENCE, Input, Process, Rig, pump_model, wait_for
+from scripts.rig import PATIENCE, Input, Process, Rig, pump_model
 from scripts.saboteur import COMMIT_STEPS, STRUCK
 from stream_skel import simulation
 from stream_skel.kafka.remote import connect
@@ -200,7 +200,7 @@ class Trials:
                 assert heir.lines("Assigned")[-1]["partitions"] == list(range(PARTITIONS))
                 errors = len(zombie.lines("Kafka at"))
                 zombie.popen.send_signal(signal.SIGCONT)
-                wait_for(lambda errors=errors: len(zombie.lines("Kafka at")) > errors, "the fence")
+                zombie.wait_for(lambda n=errors: len(zombie.lines("Kafka at")) > n, "the fence")
                 assert heir.end() == 0
             assert zombie.metric("commits_total", outcome="aborted") >= 2
             self._compare(rig, load, zombie)

@@ -79,17 +79,19 @@ class Process:
         return [line for line in parsed if line["message"].startswith(message)]
 
     def wait_for(self, condition: Callable[[], T], what: str) -> T:
-        """Like `wait_for`, but a worker that has ended fails the wait at once, with its log."""
+        """Like `wait_for`, but it fails at once if the worker has ended, and shows the log."""
 
         def unless_ended() -> T:
             ended = self.popen.poll() is not None
             if not (value := condition()) and ended:
-                raise RuntimeError(
-                    f"The worker ended before {what}:\n{self.log.read_text()[-4000:]}"
-                )
+                raise RuntimeError(f"The worker ended before {what}.")
             return value
 
-        return wait_for(unless_ended, what)
+        try:
+            return wait_for(unless_ended, what)
+        except (RuntimeError, TimeoutError) as error:
+            error.add_note(self.log.read_text()[-4000:])
+            raise
 
     def get(self, path: str) -> tuple[int, str]:
         (line,) = self.wait_for(lambda: self.lines("Serving metrics"), "its port")
