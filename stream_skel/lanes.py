@@ -135,7 +135,7 @@ def bits(_: Any, lanes: Any) -> Any:
 
 @intrinsic
 def single(_: Any, lanes: Any) -> Any:
-    """Float lanes as float32, whose roots and quotients come three times as fast."""
+    """Float lanes as float32, whose roots and quotients come sooner."""
     narrow = Lanes(types.float32)
     return narrow(lanes), lambda context, builder, _, args: _splat(
         context, builder, args[0], lanes, narrow

@@ -44,7 +44,9 @@ def closest_pair(
         for j in range(a + 1, m):
             lowest = min(lowest, _distance(distances, sizes, a, j))
         bounds[a] = np.inf
-        for j in range(a + 1, m * (lowest < np.inf)):
+        if lowest == np.inf:  # no later cluster is alive
+            continue
+        for j in range(a + 1, m):
             if _distance(distances, sizes, a, j) <= lowest + TIE:
                 nearest[a], bounds[a] = j, _distance(distances, sizes, a, j)
                 break

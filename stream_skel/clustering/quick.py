@@ -49,8 +49,8 @@ def quick_labels(rows: np.ndarray, k: int, seed: int) -> np.ndarray:
     d, n = columns.shape
     if not d:
         return np.zeros(n, np.int64)
-    m = max(_SUBSET, 5 * k)
-    subset = (_draws(seed, m) * n).astype(np.int64) if n > m else np.arange(m := n)
+    m = min(n, max(_SUBSET, 5 * k))
+    subset = (_draws(seed, m) * n).astype(np.int64) if n > m else np.arange(n)
     pairs, seeds = np.empty((m - 1, 2), np.int64), np.empty(m, np.int64)
     merge_by_moments(columns.take(subset, axis=1), pairs, np.empty(m - 1))
     cut(pairs, k, max(2, m // (4 * k)), seeds)  # outliers must not use up the count

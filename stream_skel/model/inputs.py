@@ -60,6 +60,8 @@ def number(feature: Feature, value: Any) -> float:
 
 def as_dict(x: Any) -> dict[Any, Any]:
     """Any mapping as a plain dict, which is all that a kernel can read."""
+    if type(x) is dict:  # the quickest calls test this themselves, to save this one
+        return x
     if not hasattr(x, "keys"):
         raise ReadingError(
             f"A reading is a dict from feature names to numbers, and this is a {type(x).__name__}. "

@@ -230,9 +230,11 @@ def follow(bank: Bank, k: int) -> None:
     due = min(
         max((skeleton.count + prior_weight(bank)) / 5.0, d / 3.0, d * d / 160.0), 4.0 * max(16, d)
     )
-    if skeleton.pending >= due and not skeleton.has_axes:
-        solve(bank, k)
-    elif skeleton.pending >= due:
+    if skeleton.pending < due:
+        return
+    if skeleton.has_axes:
         first_order = step(bank, k)
         bank.head.first_order_steps += first_order
         bank.head.exact_steps += not first_order
+    else:
+        solve(bank, k)
