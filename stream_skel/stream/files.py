@@ -12,6 +12,7 @@ import msgspec
 from stream_skel import storage
 from stream_skel.errors import SkelError
 from stream_skel.model import SkeletonClassifier
+from stream_skel.model.inputs import plain
 from stream_skel.stream import saved, spelling
 from stream_skel.stream.fleet import HEAD, Fleet, Head, part_key
 from stream_skel.stream.settings import Settings
@@ -33,9 +34,9 @@ def _parts_of_classifier(model: SkeletonClassifier, path: str) -> dict[str, byte
             f"{path} holds a model that has learnt nothing. Bootstrap it, then save it."
         )
     for info in model.classes:
-        if (name := spelling.plain(info.name)) is not info.name:
+        if (name := plain(info.name)) is not info.name:
             model.rename(info.name, name)
-    names = [spelling.plain(name) for info in model.classes for name in (info.name, *info.aliases)]
+    names = [plain(name) for info in model.classes for name in (info.name, *info.aliases)]
     settings = Settings(
         columns=tuple(map(str, model.features)),
         own_labels=tuple(name for name in names if repr(spelling.label(name)) != repr(name)),

@@ -10,8 +10,9 @@ import numpy as np
 from stream_skel import storage
 from stream_skel.errors import SkelError
 from stream_skel.model import SkeletonClassifier, refusals
+from stream_skel.model.inputs import plain
 from stream_skel.model.records import ClassInfo, Label
-from stream_skel.stream import commands, events, saved, spelling
+from stream_skel.stream import commands, events, saved
 from stream_skel.stream.commands import Command, Result
 from stream_skel.stream.fleet import Fleet
 from stream_skel.stream.records import Event, EventKind
@@ -119,7 +120,7 @@ def _find(model: SkeletonClassifier | None, name: Label | None) -> ClassInfo | N
 def _entry(fleet: Fleet, source: Source, info: ClassInfo, full: bool = False) -> dict[str, Any]:
     assert source.model is not None
     entry = {"source": source.name, "partition": fleet.partition, **dataclasses.asdict(info)}
-    entry["aliases"] = list(map(spelling.plain, info.aliases))
+    entry["aliases"] = list(map(plain, info.aliases))
     entry["apart"] = {str(name): sd for name, sd in info.apart.items()}
     examples = entry.pop("examples")
     if full:

@@ -12,27 +12,22 @@ from typing import Any
 import numpy as np
 
 from stream_skel.errors import ReadingError
+from stream_skel.model.inputs import is_storable, plain
 from stream_skel.model.records import Label
 
 MAX_NAME = 200
 
 _WHOLE = re.compile(r"(0|-?[1-9][0-9]{0,17})(\.0+)?")
 _DECIMAL = re.compile(r"-?[0-9]{1,15}\.[0-9]{1,17}")
-_SURROGATE = re.compile("[\ud800-\udfff]")  # how Python passes on an argument's stray bytes
 _TEXT = {str, type(None)}
 _TRUTHS = {"true": True, "false": False}
-
-
-def plain(value: Any) -> Any:
-    """A numpy scalar as the Python value that JSON can carry."""
-    return value.item() if isinstance(value, np.generic) else value
 
 
 def _scalar(value: Any, role: str) -> Label | None:
     """A plain value, or None for a missing one."""
     value = plain(value)
     if isinstance(value, str):
-        if _SURROGATE.search(value):
+        if not is_storable(value):  # an argument's stray bytes
             raise ReadingError(f"The {role} {value[:MAX_NAME]!r} is not text. Write it in UTF-8.")
         value = unicodedata.normalize("NFC", value.strip())
     if value is None or value == "" or (isinstance(value, float) and math.isnan(value)):
