@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from scripts.broker import Broker, missing_tools
+from scripts.local.broker import Broker, missing_tools
 
 
 @pytest.fixture(scope="session")

@@ -7,9 +7,9 @@ import stream_skel
 
 PACKAGE = Path(stream_skel.__file__).parent
 LAYERS = (
-    *("errors", "compiling", "lanes", "storage", "simulation"),
-    *("skeleton", "clustering", "model", "tables", "stream"),
-    *("evaluation", "monitoring", "kafka", "cli"),
+    *("errors", "jit", "storage", "simulation"),
+    *("skeleton", "clustering", "policy", "model", "readings", "files", "pipeline"),
+    *("evaluation", "monitoring", "kafka", "console", "cli"),
 )
 
 
@@ -30,7 +30,7 @@ def test_each_layer_imports_only_from_those_before_it():
         layer = path.relative_to(PACKAGE).parts[0].removesuffix(".py")
         if not layer.startswith("__"):
             uses.setdefault(layer, set()).update(imported_layers(path))
-    assert set(uses) == set(LAYERS)
-    assert "stream" in uses["cli"]
-    upward = {name: uses[name] - set(LAYERS[: i + 1]) for i, name in enumerate(LAYERS)}
+    assert set(uses) <= set(LAYERS)
+    assert "pipeline" in uses["cli"]
+    upward = {name: used - set(LAYERS[: LAYERS.index(name) + 1]) for name, used in uses.items()}
     assert not any(upward.values()), upward

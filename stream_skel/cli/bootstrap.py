@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 from stream_skel.cli.display import note, progress
 from stream_skel.cli.files import add_column_arguments, add_file_arguments, open_file
 from stream_skel.cli.readings import Refusals, check_outputs, read_whole
-from stream_skel.stream.settings import Settings
+from stream_skel.pipeline.settings import Settings
 
 if TYPE_CHECKING:
-    from stream_skel.stream.pipeline import Pipeline
+    from stream_skel.pipeline.pipeline import Pipeline
 
 _LISTED = 20  # names on a line of the summary
 
@@ -59,8 +59,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    from stream_skel.stream.seeding import seed_pipeline
-    from stream_skel.tables import choose_features
+    from stream_skel.files import choose_features
+    from stream_skel.pipeline.seeding import seed_pipeline
 
     check_outputs([args.file], model=args.output)
     with open_file(args, expect=(args.label, args.by)) as table, progress("Reading") as advance:

@@ -37,7 +37,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    from stream_skel.stream import commands as c
+    from stream_skel.pipeline import commands as c
 
     source = args.source
     makers: dict[str, Callable[[], c.Command]] = {

@@ -8,9 +8,9 @@ import numpy as np
 
 from stream_skel import simulation
 from stream_skel.model.records import STATUSES, Label
+from stream_skel.pipeline.records import Batch, Outcome
+from stream_skel.pipeline.seeding import seed_pipeline
 from stream_skel.simulation import FEATURES, INTRUDER
-from stream_skel.stream.records import Batch, Outcome
-from stream_skel.stream.seeding import seed_pipeline
 
 STEPS = 120
 _STEP_READINGS = 80

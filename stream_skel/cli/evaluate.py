@@ -8,7 +8,7 @@ from stream_skel.cli.display import escaped, note, progress
 from stream_skel.cli.files import add_column_arguments, add_file_arguments, open_file
 from stream_skel.cli.readings import read_whole, screened
 from stream_skel.errors import SkelError
-from stream_skel.stream.settings import MIN_SEED, Settings
+from stream_skel.pipeline.settings import MIN_SEED, Settings
 
 if TYPE_CHECKING:
     from stream_skel.evaluation.assessment import Assessment, Sources
@@ -88,7 +88,7 @@ def run(args: Namespace) -> None:
 
 
 def _labels(words: Sequence[str]) -> tuple[Any, ...]:
-    from stream_skel.stream import spelling
+    from stream_skel.pipeline import spelling
 
     return tuple(map(spelling.label, words))
 
@@ -98,7 +98,7 @@ def _read(args: Namespace) -> "Sources":
     import numpy as np
 
     from stream_skel.evaluation.tasks import Labelled
-    from stream_skel.tables import choose_features
+    from stream_skel.files import choose_features
 
     with open_file(args, expect=(args.label, args.by)) as table, progress("Reading") as advance:
         label, by = table.find(args.label), args.by and table.find(args.by)

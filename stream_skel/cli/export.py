@@ -13,7 +13,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    from stream_skel.stream.joining import join
+    from stream_skel.pipeline.joining import join
 
     check_outputs([], model=args.output)
     with open_service(args) as service:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from stream_skel.cli.display import note
 
 if TYPE_CHECKING:
-    from stream_skel.tables import Table
+    from stream_skel.files import Table
 
 _SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " "}
 
@@ -63,7 +63,7 @@ def open_file(
     args: argparse.Namespace, *, live: bool = False, expect: Sequence[str | None] = ()
 ) -> contextlib.AbstractContextManager["Table"]:
     """Open the command's file, and say what was assumed about it."""
-    from stream_skel.tables import FileOptions, open_table
+    from stream_skel.files import FileOptions, open_table
 
     options = FileOptions(
         missing=tuple(args.missing),

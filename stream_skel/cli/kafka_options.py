@@ -13,7 +13,7 @@ from stream_skel.errors import SkelError
 if TYPE_CHECKING:
     from stream_skel.kafka.cluster import Cluster
     from stream_skel.kafka.remote import Remote
-    from stream_skel.stream.commands import Command, Result
+    from stream_skel.pipeline.commands import Command, Result
 
 N = TypeVar("N", int, float)
 

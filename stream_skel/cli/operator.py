@@ -11,9 +11,9 @@ from stream_skel.cli.readings import check_outputs, source_name
 from stream_skel.errors import SkelError
 
 if TYPE_CHECKING:
-    from stream_skel.stream.commands import Command, Result
-    from stream_skel.stream.pipeline import Pipeline
-    from stream_skel.stream.records import Event
+    from stream_skel.pipeline.commands import Command, Result
+    from stream_skel.pipeline.pipeline import Pipeline
+    from stream_skel.pipeline.records import Event
 
 
 def add_target_arguments(parser: ArgumentParser, changes: bool) -> None:
@@ -30,7 +30,7 @@ def add_target_arguments(parser: ArgumentParser, changes: bool) -> None:
 def send(args: Namespace, command: "Command") -> "Result":
     """A model file comes first, because the brokers may be set in the environment."""
     if args.model:
-        from stream_skel.stream.pipeline import Pipeline
+        from stream_skel.pipeline.pipeline import Pipeline
 
         check_outputs([], model=getattr(args, "output", None))
         return apply_to_file(args, Pipeline.load(args.model), [command])
@@ -43,7 +43,7 @@ def send(args: Namespace, command: "Command") -> "Result":
 
 def apply_to_file(args: Namespace, pipeline: "Pipeline", commands: Sequence["Command"]) -> "Result":
     """The file is written only if every command succeeds."""
-    from stream_skel.stream.commands import combine
+    from stream_skel.pipeline.commands import combine
 
     result = combine([_checked(pipeline.apply(command)) for command in commands])
     if result.events:

@@ -11,10 +11,10 @@ from stream_skel.cli.display import note
 from stream_skel.errors import SkelError
 
 if TYPE_CHECKING:
-    from stream_skel.stream.records import Refusal
-    from stream_skel.stream.settings import Settings
-    from stream_skel.stream.sheet import Sheet
-    from stream_skel.tables import Batch, Table
+    from stream_skel.files import Batch, Table
+    from stream_skel.pipeline.records import Refusal
+    from stream_skel.pipeline.settings import Settings
+    from stream_skel.pipeline.sheet import Sheet
 
 _SHOWN = 20
 
@@ -52,7 +52,7 @@ def check_outputs(
 
 def source_name(word: str) -> str:
     """An argument as a pipeline spells the source."""
-    from stream_skel.stream import spelling
+    from stream_skel.pipeline import spelling
 
     try:
         return spelling.source(word)
@@ -77,7 +77,7 @@ def read_whole(
     """All of a table's rows as one batch."""
     import numpy as np
 
-    from stream_skel.tables import Batch
+    from stream_skel.files import Batch
 
     refusals: dict[int, str] = {}
     batches, start = [], 0
@@ -122,8 +122,8 @@ class Refusals:
 
 def screened(table: "Table", whole: "Batch", settings: "Settings") -> "Sheet":
     """The rows that a pipeline would take, by source. The others are named."""
-    from stream_skel.stream.records import Batch
-    from stream_skel.stream.sheet import Sheet
+    from stream_skel.pipeline.records import Batch
+    from stream_skel.pipeline.sheet import Sheet
 
     sheet = Sheet(Batch(whole.values, whole.sources, whole.labels), settings)
     refusals = Refusals(table)

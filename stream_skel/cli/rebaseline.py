@@ -11,7 +11,7 @@ from stream_skel.cli.readings import check_outputs, note_absent, read_whole, scr
 from stream_skel.errors import SkelError
 
 if TYPE_CHECKING:
-    from stream_skel.stream.commands import Result
+    from stream_skel.pipeline.commands import Result
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -24,7 +24,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    from stream_skel.stream.commands import Rebaseline
+    from stream_skel.pipeline.commands import Rebaseline
 
     if args.file is None:
         result = operator.send(args, Rebaseline(source=args.source))
@@ -38,8 +38,8 @@ def run(args: Namespace) -> None:
 
 
 def _from_file(args: Namespace) -> "Result":
-    from stream_skel.stream.commands import Rebaseline
-    from stream_skel.stream.pipeline import Pipeline
+    from stream_skel.pipeline.commands import Rebaseline
+    from stream_skel.pipeline.pipeline import Pipeline
 
     check_outputs([args.file], model=args.output)
     pipeline = Pipeline.load(args.model)

@@ -26,7 +26,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    from stream_skel.stream.pipeline import Pipeline
+    from stream_skel.pipeline.pipeline import Pipeline
 
     check_outputs([args.model], [args.output])
     pipeline = Pipeline.load(args.model)

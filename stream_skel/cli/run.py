@@ -14,7 +14,7 @@ from stream_skel.cli.readings import Refusals, check_outputs, note_absent
 from stream_skel.errors import SkelError
 
 if TYPE_CHECKING:
-    from stream_skel.stream.records import Event, Outcome
+    from stream_skel.pipeline.records import Event, Outcome
 
 _SLICE = 4096  # decisions encoded at a time, which stay in the processor's cache
 _SOURCE_ROWS = 112  # a source's readings in a batch, enough to repay the call to its model
@@ -48,9 +48,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     import numpy as np
 
-    from stream_skel.stream.encoding import check_carried, decision_records
-    from stream_skel.stream.pipeline import Pipeline
-    from stream_skel.stream.records import Batch
+    from stream_skel.pipeline.encoding import check_carried, decision_records
+    from stream_skel.pipeline.pipeline import Pipeline
+    from stream_skel.pipeline.records import Batch
 
     check_outputs([args.file], [args.events, args.dead], model=args.output)
     check_outputs([args.model], [args.events, args.dead])
@@ -100,7 +100,7 @@ def run(args: Namespace) -> None:
 
 
 def _write(file: BinaryIO | None, records: list[Any]) -> None:
-    from stream_skel.stream.encoding import encode_lines
+    from stream_skel.pipeline.encoding import encode_lines
 
     if file is not None and records:
         file.write(encode_lines(records))

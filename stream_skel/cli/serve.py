@@ -102,8 +102,8 @@ def run(args: Namespace) -> None:
     from stream_skel.kafka.topics import Topics
     from stream_skel.kafka.worker import Options, Worker
     from stream_skel.monitoring import Monitor, serving
-    from stream_skel.stream.encoding import check_carried
-    from stream_skel.stream.pipeline import Pipeline
+    from stream_skel.pipeline.encoding import check_carried
+    from stream_skel.pipeline.pipeline import Pipeline
 
     check_carried(args.carry, POSITION)
     options = Options(

@@ -5,7 +5,7 @@ import numpy as np
 from stream_skel.clustering.diagonal import estimate
 from stream_skel.clustering.merging import TIE
 from stream_skel.clustering.valleys import join_unparted, split_at_gaps
-from stream_skel.compiling import kernel
+from stream_skel.jit.compiling import kernel
 
 MAX_CLUSTERS = 32
 _AXES = 32

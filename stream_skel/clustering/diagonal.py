@@ -6,7 +6,7 @@ A NaN cell is left out of its row's product and of its cluster's moments.
 import numpy as np
 
 from stream_skel.clustering.merging import TIE
-from stream_skel.compiling import kernel
+from stream_skel.jit.compiling import kernel
 
 # A small cluster's variance is drawn toward the pooled within-cluster variance, worth PRIOR_ROWS
 # rows. The pull fades past _FEW rows, or it would blur a cluster's narrow features.

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stream_skel.compiling import kernel
+from stream_skel.jit.compiling import kernel
 
 _STEPS = 6
 _RIDGE = 0.02

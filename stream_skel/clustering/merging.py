@@ -7,8 +7,8 @@ of distances, and the linkage need not be monotone.
 
 import numpy as np
 
-from stream_skel.compiling import inner, kernel, lean
-from stream_skel.lanes import LANES, load, root, single, store, zeros
+from stream_skel.jit.compiling import inner, kernel, lean
+from stream_skel.jit.lanes import LANES, load, root, single, store, zeros
 
 # Two rows count as at least this far apart in each scaled feature; a tie would make d zero.
 GAP_FLOOR = 0.05

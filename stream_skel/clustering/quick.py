@@ -7,7 +7,7 @@ import numpy as np
 from stream_skel.clustering.diagonal import assign, estimate
 from stream_skel.clustering.merging import cut, merge_by_moments
 from stream_skel.clustering.space import LEAST_SPREAD
-from stream_skel.compiling import kernel
+from stream_skel.jit.compiling import kernel
 
 _SUBSET = 32
 _PASSES = 3

@@ -7,7 +7,7 @@ clusters stay apart only if the rows thin out, beyond chance, along the line tha
 import numpy as np
 
 from stream_skel.clustering.discriminant import project
-from stream_skel.compiling import kernel
+from stream_skel.jit.compiling import kernel
 
 # A valley is this many standard errors deep, even with its rows counted this many times. A gap in
 # one feature is looked for in every feature, so it must be far plainer.

@@ -14,8 +14,8 @@ from stream_skel.evaluation.measures import Figures, mean_figures
 from stream_skel.evaluation.tasks import LEAST_CLASS, Labelled, Task, hide_classes, listed
 from stream_skel.model import SkeletonClassifier
 from stream_skel.model.records import Label
-from stream_skel.stream.seeding import seed_pipeline
-from stream_skel.stream.settings import MIN_SEED
+from stream_skel.pipeline.seeding import seed_pipeline
+from stream_skel.pipeline.settings import MIN_SEED
 
 Sources = Mapping[str | None, Labelled]
 Progress = Callable[[float], None]

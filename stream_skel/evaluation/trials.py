@@ -10,8 +10,8 @@ from stream_skel.evaluation.paging import Pages, pages
 from stream_skel.evaluation.tasks import Labelled, Task
 from stream_skel.model import SkeletonClassifier
 from stream_skel.model.records import Label
-from stream_skel.stream.pipeline import Pipeline
-from stream_skel.stream.records import Batch
+from stream_skel.pipeline.pipeline import Pipeline
+from stream_skel.pipeline.records import Batch
 
 _BATCH = 50_000
 

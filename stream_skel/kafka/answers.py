@@ -10,8 +10,8 @@ from stream_skel.kafka import decoding
 from stream_skel.kafka.cluster import MAX_MESSAGE_BYTES
 from stream_skel.kafka.messages import MAX_KEY_BYTES, DeadLetter, Unpacked
 from stream_skel.kafka.transactions import Headers, Message
-from stream_skel.stream.encoding import Choice, decision_records, encode
-from stream_skel.stream.records import Event, Outcome
+from stream_skel.pipeline.encoding import Choice, decision_records, encode
+from stream_skel.pipeline.records import Event, Outcome
 
 _QUOTED_BYTES = 16_384
 ERROR_CHARACTERS = 2_000

@@ -13,7 +13,7 @@ from kafka import TopicPartition
 from stream_skel.kafka.cluster import MAX_MESSAGE_BYTES
 from stream_skel.kafka.reader import Reader, Record
 from stream_skel.kafka.transactions import Message
-from stream_skel.stream.commands import Command
+from stream_skel.pipeline.commands import Command
 
 MAX_ID = 200
 FORWARDED = "/forwarded"

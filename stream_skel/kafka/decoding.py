@@ -8,8 +8,8 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from stream_skel.stream.encoding import encode
-from stream_skel.tables.names import depth, reach
+from stream_skel.files.names import depth, reach
+from stream_skel.pipeline.encoding import encode
 
 MAX_ARRAY = 5_000
 MAX_DEPTH = 500

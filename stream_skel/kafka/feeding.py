@@ -8,11 +8,11 @@ from typing import Any
 from kafka import KafkaProducer
 
 from stream_skel.errors import SkelError
+from stream_skel.files.names import column
+from stream_skel.files.records import Row
 from stream_skel.kafka.cluster import MAX_MESSAGE_BYTES, Cluster, abandon
 from stream_skel.kafka.topics import ensure_topics
-from stream_skel.stream.encoding import encode
-from stream_skel.tables.names import column
-from stream_skel.tables.records import Row
+from stream_skel.pipeline.encoding import encode
 
 _UNSENT_BYTES = 4 << 20  # the client itself sets no bound
 

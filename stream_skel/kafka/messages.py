@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 import msgspec
 import numpy as np
 
+from stream_skel.files.formats import markers
 from stream_skel.kafka.decoding import Refusals, RefusedError, decoder
 from stream_skel.kafka.reader import Record
-from stream_skel.stream.encoding import encode
-from stream_skel.stream.records import Batch
-from stream_skel.stream.settings import Settings
-from stream_skel.tables.formats import markers
+from stream_skel.pipeline.encoding import encode
+from stream_skel.pipeline.records import Batch
+from stream_skel.pipeline.settings import Settings
 
 MAX_KEY_BYTES = 4_096
 MAX_CARRIED_BYTES = 65_536

@@ -16,10 +16,10 @@ from stream_skel.kafka.messages import DeadLetter, Fields, Unpacked, unpack
 from stream_skel.kafka.reader import Record
 from stream_skel.kafka.topics import Topics
 from stream_skel.kafka.transactions import Outbox
-from stream_skel.stream.commands import Result
-from stream_skel.stream.encoding import Choice, encode
-from stream_skel.stream.pipeline import Pipeline
-from stream_skel.stream.records import Batch, Event, Outcome
+from stream_skel.pipeline.commands import Result
+from stream_skel.pipeline.encoding import Choice, encode
+from stream_skel.pipeline.pipeline import Pipeline
+from stream_skel.pipeline.records import Batch, Event, Outcome
 
 
 def _rows_of(batch: Batch, rows: np.ndarray) -> Batch:

@@ -9,7 +9,7 @@ import numpy as np
 from stream_skel.kafka.messages import REASONS, DeadLetter
 from stream_skel.kafka.reader import Record
 from stream_skel.monitoring import Monitor
-from stream_skel.stream.records import Event, Outcome
+from stream_skel.pipeline.records import Event, Outcome
 
 log = logging.getLogger(__name__)
 

@@ -14,9 +14,9 @@ from stream_skel.kafka.cluster import Cluster
 from stream_skel.kafka.reader import Reader, Record
 from stream_skel.kafka.restoring import Restorer
 from stream_skel.kafka.topics import Topics, partitions_of
-from stream_skel.stream.commands import Command, List, Result, Show, combine
-from stream_skel.stream.pipeline import Pipeline
-from stream_skel.stream.records import Event
+from stream_skel.pipeline.commands import Command, List, Result, Show, combine
+from stream_skel.pipeline.pipeline import Pipeline
+from stream_skel.pipeline.records import Event
 
 
 class Remote:

@@ -17,7 +17,7 @@ from stream_skel.kafka.partition import Partition
 from stream_skel.kafka.reader import Reader, Record
 from stream_skel.kafka.snapshots import Checkpoint, Head
 from stream_skel.kafka.topics import Topics
-from stream_skel.stream.pipeline import Pipeline
+from stream_skel.pipeline.pipeline import Pipeline
 
 
 def _checkpoint(committed: OffsetAndMetadata | None) -> Checkpoint | None:

@@ -21,8 +21,8 @@ from stream_skel.kafka.restoring import Restorer
 from stream_skel.kafka.topics import Topics, prepare
 from stream_skel.kafka.transactions import Committer, Outbox
 from stream_skel.monitoring import Monitor
-from stream_skel.stream.encoding import Choice
-from stream_skel.stream.pipeline import Pipeline
+from stream_skel.pipeline.encoding import Choice
+from stream_skel.pipeline.pipeline import Pipeline
 
 log = logging.getLogger(__name__)
 

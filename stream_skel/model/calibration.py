@@ -7,9 +7,9 @@ import numpy as np
 
 from stream_skel.model.sampling import chi_square, thinned
 from stream_skel.model.settings import Settings
+from stream_skel.policy.unlabelled import DOUBTFUL_SHARE
 from stream_skel.skeleton.bank import CORRELATED, KEPT, NONE, RECENT, REFERENCES, Bank
 from stream_skel.skeleton.fitting import fit_all, hold_out
-from stream_skel.skeleton.unlabelled import DOUBTFUL_SHARE
 
 FOLDS = 5
 _MOST_ROWS = 20_000

@@ -16,7 +16,8 @@ from stream_skel.model.operated import Operated
 from stream_skel.model.records import STATUSES, Decision, Decisions, Feature, Label
 from stream_skel.model.seeding import MOST_FOUND, silently
 from stream_skel.model.settings import Settings
-from stream_skel.skeleton import learner, queries
+from stream_skel.policy import learner
+from stream_skel.skeleton import queries
 from stream_skel.skeleton.bank import NONE
 
 Reading = dict[Any, Any]

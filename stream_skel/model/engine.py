@@ -14,9 +14,9 @@ from stream_skel.model.records import Change, Decisions, Feature, Label
 from stream_skel.model.register import Register
 from stream_skel.model.rounds import PATIENCE, Round
 from stream_skel.model.settings import Settings
-from stream_skel.skeleton import learner
+from stream_skel.policy import learner
+from stream_skel.policy.labelled import AGREED
 from stream_skel.skeleton.bank import NONE, REFERENCES, Bank
-from stream_skel.skeleton.labelled import AGREED
 from stream_skel.skeleton.slots import make_room, widen
 
 WARM_UP = 256  # the first readings of a cold start, which serve as its seed batch

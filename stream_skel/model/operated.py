@@ -180,6 +180,6 @@ class Operated:
         if "classifier" not in document:
             raise ModelFileError(
                 f"{path} holds a model for each source, or features made from time. "
-                "Open it with `stream_skel.stream.pipeline.Pipeline.load`."
+                "Open it with `stream_skel.pipeline.pipeline.Pipeline.load`."
             )
         return cls.from_state(document["classifier"])

@@ -8,15 +8,8 @@ from stream_skel.clustering.partition import partition
 from stream_skel.model.register import Register
 from stream_skel.model.sampling import chi_square, filled
 from stream_skel.model.settings import Settings
-from stream_skel.skeleton import fission
-from stream_skel.skeleton.bank import CORRELATED, KEPT, NONE
-from stream_skel.skeleton.coordinates import raw_units
-from stream_skel.skeleton.fitting import fit_one, measured
-from stream_skel.skeleton.memory import give_back
-from stream_skel.skeleton.perturbation import decompose
-from stream_skel.skeleton.pricing import reprice
-from stream_skel.skeleton.slots import add_skeleton
-from stream_skel.skeleton.trial import (
+from stream_skel.policy import fission
+from stream_skel.policy.trial import (
     CANDIDATE,
     FEWEST,
     GONE,
@@ -26,6 +19,13 @@ from stream_skel.skeleton.trial import (
     traffic_at,
     try_cluster,
 )
+from stream_skel.skeleton.bank import CORRELATED, KEPT, NONE
+from stream_skel.skeleton.coordinates import raw_units
+from stream_skel.skeleton.fitting import fit_one, measured
+from stream_skel.skeleton.memory import give_back
+from stream_skel.skeleton.perturbation import decompose
+from stream_skel.skeleton.pricing import reprice
+from stream_skel.skeleton.slots import add_skeleton
 
 PATIENCE = 12.0  # CR's surplus that calls a round; up to tenfold while such calls are vain
 _MOST_CLUSTERS = 8

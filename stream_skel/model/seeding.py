@@ -10,10 +10,10 @@ from stream_skel.model import calibration
 from stream_skel.model.register import Register
 from stream_skel.model.sampling import filled, placed, thinned
 from stream_skel.model.settings import Settings
+from stream_skel.policy.learner import CORE_MEMORY, TRAFFIC_MEMORY
 from stream_skel.skeleton import coordinates
 from stream_skel.skeleton.bank import NONE, Bank
 from stream_skel.skeleton.fitting import fit_all
-from stream_skel.skeleton.learner import CORE_MEMORY, TRAFFIC_MEMORY
 from stream_skel.skeleton.moments import log_volume
 from stream_skel.skeleton.pricing import reprice
 from stream_skel.skeleton.slots import FAMILY_CAP, add_skeleton, anchor, make_room

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 from stream_skel.model.records import ClassInfo, Drift, Label
-from stream_skel.stream.status import SourceStatus
+from stream_skel.pipeline.status import SourceStatus
 
 
 def class_drifts(

@@ -13,10 +13,10 @@ from stream_skel.monitoring.gauges import gauges
 from stream_skel.monitoring.samples import Histogram, Samples, families, no_samples
 from stream_skel.monitoring.survey import Survey, Watched
 from stream_skel.monitoring.traffic import Traffic
-from stream_skel.stream.records import Event, Outcome
+from stream_skel.pipeline.records import Event, Outcome
 
 if TYPE_CHECKING:
-    from stream_skel.stream.pipeline import Pipeline
+    from stream_skel.pipeline.pipeline import Pipeline
 
 LIVE_SECONDS = 120
 """How long the loop may go without a beat. A first compile on a busy machine fits within it."""

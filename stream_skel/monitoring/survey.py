@@ -13,10 +13,10 @@ from stream_skel.model.records import ClassInfo, Counts, Drift, Label
 from stream_skel.monitoring import catalogue as m
 from stream_skel.monitoring.drift import class_drifts, wandering_levels
 from stream_skel.monitoring.samples import no_samples
-from stream_skel.stream.status import SourceStatus
+from stream_skel.pipeline.status import SourceStatus
 
 if TYPE_CHECKING:
-    from stream_skel.stream.pipeline import Pipeline
+    from stream_skel.pipeline.pipeline import Pipeline
 
 SHARE_OF_TIME = 0.005
 MAX_CREDIT_SECONDS = 0.1

@@ -10,7 +10,7 @@ from stream_skel.model.records import STATUSES, Label, Status
 from stream_skel.monitoring import catalogue as m
 from stream_skel.monitoring.samples import Histogram, Samples, no_samples
 from stream_skel.monitoring.survey import source_label
-from stream_skel.stream.records import Event, EventKind, Outcome, Refusal
+from stream_skel.pipeline.records import Event, EventKind, Outcome, Refusal
 
 OTHER = "(other)"
 """Stands for every class past `MAX_CLASSES`."""

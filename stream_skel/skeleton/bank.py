@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
 
-from stream_skel.lanes import LANES
+from stream_skel.jit.lanes import LANES
 from stream_skel.skeleton.handle import TABLE_WIDTH, HandleType
 
 NONE = 0  # no skeleton, or no class. Skeleton slot 0 is the spare, where candidates are tried.

@@ -7,8 +7,8 @@ gets it only where its classes come out clearly more Gaussian.
 
 import numpy as np
 
-from stream_skel.compiling import inner, kernel, lean
-from stream_skel.lanes import LANES, load, root, store
+from stream_skel.jit.compiling import inner, kernel, lean
+from stream_skel.jit.lanes import LANES, load, root, store
 from stream_skel.skeleton.bank import BINS, Bank
 
 MAX_VALUE = 1e100

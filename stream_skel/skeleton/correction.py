@@ -8,8 +8,8 @@ novelty never reads it.
 
 import numpy as np
 
-from stream_skel.compiling import inner
-from stream_skel.lanes import LANES, load, root, store, total, zeros
+from stream_skel.jit.compiling import inner
+from stream_skel.jit.lanes import LANES, load, root, store, total, zeros
 from stream_skel.skeleton.bank import BINS, TAILS, Bank
 
 _RATE = 0.1

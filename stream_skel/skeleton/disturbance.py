@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from stream_skel.compiling import inner
-from stream_skel.lanes import LANES, load, store, total, zeros
+from stream_skel.jit.compiling import inner
+from stream_skel.jit.lanes import LANES, load, store, total, zeros
 from stream_skel.skeleton.algebra import whitener
 from stream_skel.skeleton.bank import TAILS, Bank
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stream_skel.compiling import inner, kernel, lean
+from stream_skel.jit.compiling import inner, kernel, lean
 from stream_skel.skeleton.bank import Bank
 from stream_skel.skeleton.correction import correct, weigh
 from stream_skel.skeleton.disturbance import measure, subtract_mean

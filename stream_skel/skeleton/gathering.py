@@ -10,7 +10,7 @@ import numpy as np
 from numba import types
 from numba.extending import NativeValue, models, register_model, unbox
 
-from stream_skel.compiling import inner
+from stream_skel.jit.compiling import inner
 from stream_skel.skeleton.bank import Bank
 
 

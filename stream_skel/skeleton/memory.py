@@ -6,7 +6,7 @@ that starts as the held-out seed batch, and a recent one.
 
 import numpy as np
 
-from stream_skel.compiling import inner, kernel, lean
+from stream_skel.jit.compiling import inner, kernel, lean
 from stream_skel.skeleton.bank import RECENT, REFERENCES, Bank, Record
 from stream_skel.skeleton.search import best_place, search_among, take
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from stream_skel.compiling import inner, kernel
-from stream_skel.lanes import LANES, load, store
+from stream_skel.jit.compiling import inner, kernel
+from stream_skel.jit.lanes import LANES, load, store
 from stream_skel.skeleton.algebra import add_outer, add_product, blend, whitener
 from stream_skel.skeleton.bank import NONE, Bank
 from stream_skel.skeleton.perturbation import MEMORY, add_floor

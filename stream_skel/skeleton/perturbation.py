@@ -5,8 +5,8 @@ Equation numbers are those of State, Cocianu, Vlamos and Stefanescu (2006).
 
 import numpy as np
 
-from stream_skel.compiling import inner, kernel
-from stream_skel.lanes import LANES, load, store, total, zeros
+from stream_skel.jit.compiling import inner, kernel
+from stream_skel.jit.lanes import LANES, load, store, total, zeros
 from stream_skel.skeleton.algebra import add_outer, blend, multiply, transpose, whitener
 from stream_skel.skeleton.bank import NONE, Bank
 from stream_skel.skeleton.pricing import factorise, price, publish

@@ -6,8 +6,8 @@ highest posterior, and comparing costs takes no logarithm.
 
 import numpy as np
 
-from stream_skel.compiling import inner, kernel
-from stream_skel.lanes import LANES, load, store, total, zeros
+from stream_skel.jit.compiling import inner, kernel
+from stream_skel.jit.lanes import LANES, load, store, total, zeros
 from stream_skel.skeleton.algebra import whitener
 from stream_skel.skeleton.bank import NONE, TAILS, Bank
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stream_skel.compiling import hot, inner, kernel, lean
+from stream_skel.jit.compiling import hot, inner, kernel, lean
 from stream_skel.skeleton.bank import NONE, Address, Bank
 from stream_skel.skeleton.correction import posterior
 from stream_skel.skeleton.disturbance import disturbance, measure, shares

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from stream_skel.compiling import inner
-from stream_skel.lanes import LANES, bits, least, lesser, load, store, zeros
+from stream_skel.jit.compiling import inner
+from stream_skel.jit.lanes import LANES, bits, least, lesser, load, store, zeros
 from stream_skel.skeleton.bank import MAX_SLOTS, NONE, TAILS, Bank
 from stream_skel.skeleton.coordinates import place
 from stream_skel.skeleton.correction import weigh

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stream_skel.compiling import inner, kernel
+from stream_skel.jit.compiling import inner, kernel
 from stream_skel.skeleton.algebra import add_outer, blend
 from stream_skel.skeleton.bank import NONE, Bank
 from stream_skel.skeleton.coordinates import LEAST_VARIANCE, NEVER_FROZEN

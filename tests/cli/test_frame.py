@@ -130,7 +130,7 @@ def test_a_full_disk(start):
 
 def test_compiling_is_announced_once_and_only_when_it_happens(start, tmp_path):
     body = """
-        from stream_skel.compiling import kernel
+        from stream_skel.jit.compiling import kernel
         @kernel
         def double(x): return 2 * x
         print(double(2), double(0.5))

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from stream_skel import SkeletonClassifier
-from stream_skel.stream.pipeline import Pipeline
+from stream_skel.pipeline.pipeline import Pipeline
 from tests.cli.running import blobs, json_lines, skel  # noqa: F401
 
 # ruff: noqa: F811

@@ -2,7 +2,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from scripts.reproduce_tables import Result, print_results
+from scripts.papers.tables import Result, print_results
 
 SCRIPT = Path(__file__).parents[2] / "scripts" / "reproduce.py"
 

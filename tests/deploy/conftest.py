@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from scripts.stack import missing_tools
+from scripts.local.stack import missing_tools
 
 
 @pytest.fixture(scope="session")

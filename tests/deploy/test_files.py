@@ -13,7 +13,7 @@ import kubernetes_validate
 import pytest
 import yaml
 
-from scripts import dashboard
+from scripts.release import dashboard
 from stream_skel import cli
 from stream_skel.monitoring.catalogue import CATALOGUE
 
@@ -31,7 +31,7 @@ def rules():
 
 @pytest.mark.filterwarnings("ignore:Prefer using dashboardv2")  # older Grafanas read only v1
 def test_generated_files_are_up_to_date():
-    remedy = "run python scripts/dashboard.py"
+    remedy = "run python scripts/release/dashboard.py"
     assert dashboard.DASHBOARD.read_text() == dashboard.dashboard_json(), remedy
     assert dashboard.MANUAL.read_text() == dashboard.manual(), remedy
 

@@ -12,8 +12,8 @@ from string import Template
 import pytest
 from kafka import KafkaProducer
 
-from scripts import dashboard
-from scripts.stack import Stack, get
+from scripts.local.stack import Stack, get
+from scripts.release import dashboard
 from stream_skel import simulation
 from stream_skel.monitoring.catalogue import CATALOGUE, WANDERING
 from tests.monitoring.plant import AWKWARD

@@ -5,7 +5,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from scripts import benchmark, benchmark_data, benchmark_scale
+from scripts.benchmark import __main__ as benchmark
+from scripts.benchmark import data as benchmark_data
+from scripts.benchmark import scale as benchmark_scale
 from stream_skel.evaluation.tasks import Labelled
 
 

@@ -9,9 +9,9 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from stream_skel import simulation
 from stream_skel.monitoring.catalogue import PREFIX
-from stream_skel.stream.pipeline import Pipeline
-from stream_skel.stream.records import Batch
-from stream_skel.stream.seeding import seed_pipeline
+from stream_skel.pipeline.pipeline import Pipeline
+from stream_skel.pipeline.records import Batch
+from stream_skel.pipeline.seeding import seed_pipeline
 
 AWKWARD = 'é "x"\\n\n<script>$a_{$ 漏'
 

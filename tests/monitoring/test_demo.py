@@ -1,7 +1,7 @@
 import re
 
-from scripts.broker import free_port
-from scripts.stack import get
+from scripts.local.broker import free_port
+from scripts.local.stack import get
 from stream_skel import SkeletonClassifier
 from stream_skel.cli import main
 from stream_skel.cli.demo_story import READINGS, Story

@@ -7,8 +7,8 @@ import pytest
 from stream_skel import simulation
 from stream_skel.model.records import STATUSES
 from stream_skel.monitoring import Monitor, catalogue, survey
-from stream_skel.stream import commands
-from stream_skel.stream.records import Batch
+from stream_skel.pipeline import commands
+from stream_skel.pipeline.records import Batch
 from tests.monitoring.plant import AWKWARD, Scrape, batch, pipeline, readings, timed_pipeline
 
 

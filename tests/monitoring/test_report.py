@@ -10,7 +10,7 @@ from stream_skel import SkeletonClassifier
 from stream_skel.cli import main
 from stream_skel.model.records import Geometry
 from stream_skel.monitoring.report.projection import best_axes, outline
-from stream_skel.stream import commands
+from stream_skel.pipeline import commands
 from tests.monitoring.plant import AWKWARD, batch, pipeline, readings, timed_pipeline
 
 

@@ -3,7 +3,7 @@ from urllib.error import HTTPError
 
 import pytest
 
-from scripts.stack import get
+from scripts.local.stack import get
 from stream_skel.cli import metrics_options
 from stream_skel.errors import SkelError
 from stream_skel.monitoring import Monitor, serving

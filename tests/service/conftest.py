@@ -2,7 +2,7 @@ import contextlib
 
 import pytest
 
-from scripts.rig import Rig, pump_model
+from scripts.trials.rig import Rig, pump_model
 from tests.service.helpers import QUICK
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from kafka.admin import ConfigResource, ConfigResourceType
 from kafka.consumer.fetcher import ConsumerRecord
 
-from scripts.rig import wait_for
+from scripts.trials.rig import wait_for
 from stream_skel import cli, simulation
 from stream_skel.kafka.ledger import Ledger
 from stream_skel.kafka.messages import Fields
@@ -18,8 +18,8 @@ from stream_skel.kafka.topics import Topics
 from stream_skel.kafka.transactions import Outbox
 from stream_skel.kafka.worker import Options, Worker
 from stream_skel.monitoring import Monitor
-from stream_skel.stream.pipeline import Pipeline
-from stream_skel.stream.seeding import seed_pipeline
+from stream_skel.pipeline.pipeline import Pipeline
+from stream_skel.pipeline.seeding import seed_pipeline
 
 TOPICS = Topics.of("t")
 QUICK = {"STREAM_SKEL_KAFKA_SESSION_TIMEOUT_MS": "2000"}

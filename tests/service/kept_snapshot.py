@@ -11,7 +11,7 @@ from pathlib import Path
 
 import msgspec
 
-from scripts.rig import pump_model
+from scripts.trials.rig import pump_model
 from stream_skel.kafka.snapshots import HEAD_KEY
 from stream_skel.storage import FORMAT_VERSION
 from tests.service.helpers import as_messages, fresh, outbox, readings, records

@@ -3,7 +3,7 @@
 import pytest
 from kafka import OffsetAndMetadata, TopicPartition, errors
 
-from scripts.rig import wait_for
+from scripts.trials.rig import wait_for
 from stream_skel.kafka.membership import Membership
 from stream_skel.kafka.topics import ensure_topics
 from stream_skel.kafka.transactions import Committer, Outbox

@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from scripts.broker import free_port
-from scripts.rig import STREAM_SKEL, Process
+from scripts.local.broker import free_port
+from scripts.trials.rig import STREAM_SKEL, Process
 from stream_skel.cli import serve
 from stream_skel.errors import SkelError
 from stream_skel.kafka.cluster import Cluster

@@ -1,8 +1,8 @@
-"""The short form of scripts/faults.py."""
+"""The short form of scripts/trials/faults.py."""
 
 import pytest
 
-from scripts.faults import TRIALS, Trials
+from scripts.trials.faults import TRIALS, Trials
 from tests.service.helpers import QUICK
 
 

@@ -5,7 +5,7 @@ import random
 import pytest
 from kafka import TopicPartition
 
-from scripts.rig import wait_for
+from scripts.trials.rig import wait_for
 from stream_skel.kafka.fetching import shorten
 from tests.service.helpers import as_messages, configure, readings, serve_all
 

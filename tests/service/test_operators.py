@@ -10,8 +10,8 @@ from stream_skel.errors import SkelError
 from stream_skel.kafka.cluster import MAX_MESSAGE_BYTES
 from stream_skel.kafka.remote import connect
 from stream_skel.kafka.worker import Worker
-from stream_skel.stream.commands import Rebaseline, Rename
-from stream_skel.stream.pipeline import Pipeline
+from stream_skel.pipeline.commands import Rebaseline, Rename
+from stream_skel.pipeline.pipeline import Pipeline
 from tests.service.helpers import as_messages, command, readings, serve_all, working
 
 

@@ -3,7 +3,7 @@
 import pytest
 from kafka import TopicPartition, errors
 
-from scripts.rig import wait_for
+from scripts.trials.rig import wait_for
 from stream_skel.kafka.cluster import patiently
 from stream_skel.kafka.topics import partitions_of, prepare
 

@@ -17,8 +17,8 @@ from kafka.admin import (
     UserScramCredentialUpsertion,
 )
 
-from scripts.broker import Broker, free_port
-from scripts.rig import Rig, wait_for
+from scripts.local.broker import Broker, free_port
+from scripts.trials.rig import Rig, wait_for
 from stream_skel.errors import SkelError
 from stream_skel.kafka.cluster import Cluster
 from stream_skel.kafka.config import client_settings

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from kafka import OffsetAndMetadata, TopicPartition
 
-from scripts.rig import pump_model, wait_for
+from scripts.trials.rig import pump_model, wait_for
 from stream_skel import storage
 from stream_skel.errors import SkelError
 from stream_skel.kafka.messages import Fields

@@ -2,7 +2,8 @@ import numba
 import numpy as np
 import pytest
 
-from stream_skel.skeleton import disturbance, fission, moments, perturbation, slots, trial
+from stream_skel.policy import fission, trial
+from stream_skel.skeleton import disturbance, moments, perturbation, slots
 from stream_skel.skeleton.bank import KEPT, NONE, TAILS
 from stream_skel.skeleton.fitting import fit, fit_one, measured
 from tests.skeleton import naive

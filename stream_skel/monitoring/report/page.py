@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from stream_skel.monitoring.drift import class_drifts, wandering_levels
 from stream_skel.monitoring.report import figures
-from stream_skel.stream.status import SourceStatus
+from stream_skel.pipeline.status import SourceStatus
 
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 _STYLE = """

@@ -1,0 +1,68 @@
+"""Measure the processor time that scrapes take, as a share of the time between them.
+
+    python -m scripts.benchmark.scrape_cost [--sources 1000]
+
+Every source changes between scrapes, and the clock is simulated, so that the run is short.
+"""
+
+import argparse
+import gzip
+import time
+from itertools import islice
+
+import numpy as np
+from prometheus_client import generate_latest
+
+from stream_skel import simulation
+from stream_skel.monitoring import Monitor
+from stream_skel.monitoring.catalogue import SURVEY_AGE
+from stream_skel.pipeline.records import Batch
+from stream_skel.pipeline.seeding import seed_pipeline
+
+INTERVAL = 15
+SCRAPES = 40
+SEED_READINGS = 300
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--sources", type=int, default=1000)
+    names = [f"pump-{number}" for number in range(parser.parse_args().sources)]
+    pump = simulation.pump()
+    readings, labels = zip(*islice(pump, SEED_READINGS * len(names)), strict=True)
+    rows = np.array([list(reading.values()) for reading in readings])
+    sources = np.repeat(names, SEED_READINGS).tolist()
+    pipeline = seed_pipeline(rows, simulation.FEATURES, labels, sources, by="pump")
+
+    now = 0.0
+    monitor = Monitor("pumps", lambda: now)
+    monitor.watch(pipeline)
+    rng = np.random.default_rng(0)
+    batch_sources = names * max(20, 20_000 // len(names))
+    deciding = counting = scraping = 0.0
+    for _ in range(SCRAPES):
+        batch = Batch(rng.choice(rows, len(batch_sources)), batch_sources)
+        now += INTERVAL
+        started = time.process_time()
+        outcome = pipeline.process(batch)
+        decided = time.process_time()
+        monitor.count(outcome)
+        counted = time.process_time()
+        text = generate_latest(monitor)
+        gzip.compress(text)
+        deciding += decided - started
+        counting += counted - decided
+        scraping += time.process_time() - counted
+
+    series = [line for line in text.decode().splitlines() if not line.startswith("#")]
+    [age] = [line.split()[-1] for line in series if line.startswith(SURVEY_AGE.name)]
+    print(
+        f"{len(names):,} sources, {len(series)} series. A scrape takes "
+        f"{1000 * scraping / SCRAPES:.1f} ms, {scraping / SCRAPES / INTERVAL:.2%} of {INTERVAL} s. "
+        f"The oldest figure is {float(age):.0f} s old. "
+        f"Counting adds {counting / deciding:.1%} to deciding."
+    )
+
+
+if __name__ == "__main__":
+    main()

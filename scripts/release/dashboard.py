@@ -1,0 +1,313 @@
+"""Write the Grafana dashboard, and the table of metrics in docs/metrics.md.
+
+python scripts/release/dashboard.py
+"""
+
+import re
+from pathlib import Path
+from typing import Any
+
+from grafana_foundation_sdk.builders import common, dashboard, prometheus, stat, table, timeseries
+from grafana_foundation_sdk.cog.encoder import JSONEncoder
+from grafana_foundation_sdk.models import common as kinds
+from grafana_foundation_sdk.models import dashboard as models
+from grafana_foundation_sdk.models.prometheus import PromQueryFormat
+
+from stream_skel.monitoring import catalogue as m
+
+ROOT = Path(__file__).parents[2]
+DASHBOARD = ROOT / "deploy/grafana/dashboards/stream-skel.json"
+MANUAL = ROOT / "docs/metrics.md"
+DATASOURCE = kinds.DataSourceRef(type_val="prometheus", uid="${datasource}")
+EVERYTHING = "(?s).*"  # before Prometheus 3, a plain .* misses a name with a newline
+
+
+def select(metric: m.Metric, *matchers: str, suffix: str = "") -> str:
+    """The metric's series, narrowed by those of the dashboard's variables that apply to it."""
+    chosen = ["topic", *(label for label in ("source", "class") if label in metric.labels)]
+    filters = [*(f'{label}=~"${label}"' for label in chosen), *matchers]
+    return f"{metric.name}{suffix}{{{', '.join(filters)}}}"
+
+
+def rate(metric: m.Metric, *matchers: str, by: str = "", suffix: str = "") -> str:
+    grouping = f" by ({by}) " if by else ""
+    return f"sum{grouping}(rate({select(metric, *matchers, suffix=suffix)}[$__rate_interval]))"
+
+
+def highest(metric: m.Metric, by: str) -> str:
+    return f"max by ({by}) ({select(metric)})"
+
+
+def quantiles(metric: m.Metric) -> dict[str, str]:
+    buckets = rate(metric, by="le", suffix="_bucket")
+    return {f"p{q}": f"histogram_quantile({q / 100}, {buckets})" for q in (50, 99)}
+
+
+def _limit(value: float, under: str, over: str) -> dashboard.ThresholdsConfig:
+    steps = [models.Threshold(color=under), models.Threshold(value, over)]
+    return dashboard.ThresholdsConfig().mode(models.ThresholdsMode.ABSOLUTE).steps(steps)
+
+
+def _query(expr: str, ref: str = "A") -> prometheus.Dataquery:
+    return prometheus.Dataquery().datasource(DATASOURCE).ref_id(ref).expr(expr)
+
+
+def _framed(panel: Any, title: str, description: str, width: int, height: int = 8) -> Any:
+    return (
+        panel.title(title)
+        .description(description)
+        .datasource(DATASOURCE)
+        .span(width)
+        .height(height)
+    )
+
+
+def answer(
+    title: str, description: str, expr: str, limit: float, unit: str = "none", over: str = "red"
+) -> stat.Panel:
+    """One number, whose colour turns at `limit`."""
+    return (
+        _framed(stat.Panel(), title, description, width=4, height=4)
+        .with_target(_query(expr).instant())
+        .unit(unit)
+        .color_mode(kinds.BigValueColorMode.BACKGROUND)
+        .graph_mode(kinds.BigValueGraphMode.NONE)
+        .reduce_options(common.ReduceDataOptions().calcs(["lastNotNull"]))
+        .thresholds(_limit(limit, "red" if over == "green" else "green", over))
+    )
+
+
+def graph(
+    title: str,
+    description: str,
+    queries: dict[str, str],
+    unit: str = "none",
+    width: int = 8,
+    limit: float | None = None,
+) -> timeseries.Panel:
+    """Lines over time, from queries by their legends, with `limit` dashed across them."""
+    legend = common.VizLegendOptions().show_legend(True).display_mode(kinds.LegendDisplayMode.LIST)
+    panel = _framed(timeseries.Panel(), title, description, width).unit(unit).axis_soft_min(0)
+    panel.legend(legend.placement(kinds.LegendPlacement.BOTTOM))
+    for ref, (name, expr) in zip("ABCD", queries.items(), strict=False):
+        panel.with_target(_query(expr, ref).range().legend_format(name))
+    if limit is not None:
+        dashed = common.GraphThresholdsStyleConfig().mode(kinds.GraphThresholdsStyleMode.DASHED)
+        panel.thresholds(_limit(limit, "transparent", "red")).thresholds_style(dashed)
+    return panel
+
+
+def listing(title: str, description: str, expr: str, value: str | None = None) -> table.Panel:
+    """A row for each series. Its number is shown only where `value` gives it a heading."""
+    columns = {
+        "excludeByName": {"Time": True, "Value": value is None},
+        "renameByName": {"Value": value or ""},
+    }
+    return (
+        _framed(table.Panel(), title, description, width=8)
+        .with_target(_query(expr).instant().format(PromQueryFormat.TABLE))
+        .with_transformation(models.DataTransformerConfig("organize", options=columns))
+        .no_value("None")
+    )
+
+
+def _answers() -> list[Any]:
+    return [
+        answer(
+            "New classes",
+            "Proposals that wait for an operator: see `stream-skel classes list`.",
+            f"sum({select(m.PENDING)})",
+            limit=1,
+            over="orange",
+        ),
+        answer(
+            "Open alerts", "Sources with an open alert.", f"sum({select(m.OPEN_ALERTS)})", limit=1
+        ),
+        answer(
+            "Largest drift",
+            "The furthest that a known class has moved, in standard deviations.",
+            f"max({select(m.SHIFT)})",
+            limit=2,
+            unit="suffix: σ",
+            over="orange",
+        ).decimals(1),
+        answer(
+            "Faulty sensors",
+            "Features that are frozen or missing.",
+            f"sum({select(m.FAULTY_FEATURES)})",
+            limit=1,
+            over="orange",
+        ),
+        answer(
+            "Workers ready",
+            "Of all the workers that Prometheus looks for, on any topic.",
+            f'(sum({m.READY.name}{{job="stream-skel"}}) or vector(0))'
+            ' / count(up{job="stream-skel"})',
+            limit=1,
+            unit="percentunit",
+            over="green",
+        ),
+        answer("Lag", "Messages not yet read.", f"sum({select(m.LAG)})", 10_000, "short"),
+    ]
+
+
+def _drift() -> list[Any]:
+    features = f"max by (source, class, feature) ({select(m.FEATURE_SHIFT)})"
+    return [
+        graph(
+            "Drift by class",
+            f"{m.SHIFT.help} Each line is the class's worst among the chosen sources.",
+            {"{{class}}": highest(m.SHIFT, "class")},
+            "suffix: σ",
+            width=12,
+            limit=2,
+        ),
+        graph(
+            "Drift by feature",
+            f"{m.FEATURE_SHIFT.help} The eight largest.",
+            {"{{source}} {{class}}: {{feature}}": f"{features} and topk(8, abs({features}))"},
+            "suffix: σ",
+            width=12,
+        ),
+        graph(
+            "Drift by source",
+            "Each source's furthest class. The eight largest.",
+            {"{{source}}": f"topk(8, {highest(m.SHIFT, 'source')})"},
+            "suffix: σ",
+            limit=2,
+        ),
+        graph("Spread", m.SPREAD.help, {"{{class}}": highest(m.SPREAD, "class")}, limit=2),
+        graph("Rotation", m.ROTATION.help, {"{{class}}": highest(m.ROTATION, "class")}, "radian"),
+    ]
+
+
+def _novelties() -> list[Any]:
+    return [
+        listing(
+            "Pending proposals",
+            m.PROPOSAL_READINGS.help,
+            highest(m.PROPOSAL_READINGS, "source, class, nearest, feature"),
+            "readings",
+        ),
+        listing(
+            "Alerts now open",
+            "The sources, and their classes.",
+            highest(m.ALERT_OPEN, "source, class"),
+        ),
+        listing(
+            "Frozen and missing features",
+            "Those that have been so for far longer than ever in the seed.",
+            highest(m.FEATURE_FAULT, "source, feature, fault"),
+        ),
+        graph(
+            "Share of traffic",
+            "Each class's part of the readings, over all sources.",
+            {"{{class}}": f"{rate(m.CLASS_READINGS, by='class')} / scalar({rate(m.READINGS)})"},
+            "percentunit",
+        ),
+        graph("Novelty", m.NOVELTY.help, quantiles(m.NOVELTY), limit=1),
+        graph(
+            "CR's fill",
+            "Doubtful and unknown readings; a healthy tail also fills it. The eight fullest.",
+            {"{{source}}": f"topk(8, {highest(m.CR_FILL, 'source')})"},
+            "percentunit",
+        ),
+    ]
+
+
+def _service() -> list[Any]:
+    right = rate(m.LABELLED, 'outcome="right"')
+    return [
+        graph("Readings a second", m.READINGS.help, {"{{status}}": rate(m.READINGS, by="status")}),
+        graph("Lag by partition", m.LAG.help, {"{{partition}}": highest(m.LAG, "partition")}),
+        graph("Latency", m.LATENCY.help, quantiles(m.LATENCY), "s"),
+        graph(
+            "Refusals a second",
+            "The dead-letter topic has each message, with its reason.",
+            {"{{reason}}": rate(m.REFUSED, by="reason")},
+        ),
+        graph(
+            "Commits and restores a second",
+            "Restores that go on mean that workers crash or the group is unstable.",
+            {"{{outcome}}": rate(m.COMMITS, by="outcome"), "restored": rate(m.RESTORES)},
+        ),
+        graph(
+            "Snapshot age",
+            "A restore replays the readings since. An idle partition needs no new snapshot.",
+            {"{{partition}}": f"time() - {highest(m.SNAPSHOT, 'partition')}"},
+            "s",
+        ),
+        graph(
+            "Longest silences",
+            "The time since each source's last reading. The eight longest.",
+            {"{{source}}": f"topk(8, time() - {highest(m.SOURCE_SEEN, 'source')})"},
+            "s",
+        ),
+        graph(
+            "Accuracy",
+            "Where labels arrive: the share that were decided rightly before being learnt.",
+            {"accuracy": f"{right} / {rate(m.LABELLED)}"},
+            "percentunit",
+        ),
+        graph(
+            "Time in CR's rounds",
+            "The share of one core that re-clustering takes.",
+            {"re-clustering": rate(m.CR_SECONDS)},
+            "percentunit",
+        ),
+    ]
+
+
+def _variable(name: str, series: str) -> dashboard.QueryVariable:
+    return (
+        dashboard.QueryVariable(name)
+        .datasource(DATASOURCE)
+        .query(f"label_values({series}, {name})")
+        .refresh(models.VariableRefresh.ON_TIME_RANGE_CHANGED)
+        .sort(models.VariableSort.ALPHABETICAL_ASC)
+        .multi(True)
+        .include_all(True)
+        .all_value(EVERYTHING)
+        .current(models.VariableOption(selected=True, text="All", value="$__all"))
+    )
+
+
+def dashboard_json() -> str:
+    board = (
+        dashboard.Dashboard("stream-skel")
+        .uid("stream-skel")
+        .description("Made by scripts/release/dashboard.py; change that, not this file.")
+        .refresh("15s")
+        .time("now-30m", "now")
+        .tooltip(models.DashboardCursorSync.CROSSHAIR)
+        .with_variable(dashboard.DatasourceVariable("datasource").type("prometheus"))
+        .with_variable(_variable("topic", m.READY.name))
+        .with_variable(_variable("source", f'{{__name__=~"{m.PREFIX}.+", topic=~"$topic"}}'))
+        .with_variable(_variable("class", f'{m.CLASS_SHARE.name}{{topic=~"$topic"}}'))
+    )
+    ids = iter(range(1, 1000))
+    for title, panels in {
+        "Is anything new, is anything drifting, is the service healthy?": _answers(),
+        "Drift": _drift(),
+        "Proposals and alerts": _novelties(),
+        "Service": _service(),
+    }.items():
+        board.with_row(dashboard.Row(title).id(next(ids)))
+        for panel in panels:
+            board.with_panel(panel.id(next(ids)))
+    return JSONEncoder(sort_keys=True, indent=1).encode(board.build()) + "\n"
+
+
+def manual() -> str:
+    """docs/metrics.md, with its table of metrics made afresh."""
+    rows = "".join(
+        f"| `{metric.name.removeprefix(m.PREFIX)}` | {metric.kind} | {', '.join(metric.labels)} "
+        f"| {metric.help} |\n"
+        for metric in m.CATALOGUE
+    )
+    return re.sub(r"(\| Metric \|.*\n.*\n)(?:\|.*\n)*", lambda at: at[1] + rows, MANUAL.read_text())
+
+
+if __name__ == "__main__":
+    DASHBOARD.write_text(dashboard_json())
+    MANUAL.write_text(manual())

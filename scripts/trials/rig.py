@@ -1,0 +1,210 @@
+"""Real workers on a real broker, for the service's tests, its fault trials and its benchmark."""
+
+import itertools
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+import urllib.error
+import urllib.request
+import uuid
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+import numpy as np
+from kafka import KafkaProducer, TopicPartition
+from prometheus_client.parser import text_string_to_metric_families
+
+from stream_skel import simulation
+from stream_skel.kafka.cluster import Cluster
+from stream_skel.kafka.reader import Reader, Record
+from stream_skel.kafka.remote import connect
+from stream_skel.kafka.topics import Topics, ensure_topics, partitions_of
+from stream_skel.kafka.transactions import send_all
+from stream_skel.pipeline.pipeline import Pipeline
+from stream_skel.pipeline.seeding import seed_pipeline
+
+T = TypeVar("T")
+Input = tuple[int, bytes | None, bytes | None]
+"""A partition, a key and a value."""
+
+PATIENCE = 180.0
+"""For any one wait: enough for a first compile on a busy machine."""
+STREAM_SKEL = (sys.executable, "-m", "stream_skel")
+ROOT = Path(__file__).parents[2]
+
+
+def wait_for(condition: Callable[[], T], what: str, seconds: float = PATIENCE) -> T:
+    """The condition's first true value."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"Waited {seconds:g} s for {what}.")
+        time.sleep(0.05)
+    return value
+
+
+def pump_model(path: Path, sources: int | None = None) -> Path:
+    """Bootstrap one simulated pump or, under `by`, the pumps `pump-0`, `pump-1`..."""
+    pumps = range(sources or 1)
+    seed = [(n, *pair) for n in pumps for pair in itertools.islice(simulation.pump(n), 600)]
+    seed_pipeline(
+        np.array([list(reading.values()) for _, reading, _ in seed]),
+        simulation.FEATURES,
+        [label for *_, label in seed],
+        [f"pump-{n}" for n, *_ in seed] if sources else None,
+        by="pump" if sources else None,
+    ).save(path)
+    return path
+
+
+class Process:
+    """One `stream-skel serve`."""
+
+    def __init__(self, command: Sequence[str], log: Path, environment: dict[str, str]) -> None:
+        self.log = log
+        with log.open("wb") as file:
+            self.popen = subprocess.Popen(
+                command, stdout=file, stderr=file, env=os.environ | environment, cwd=ROOT
+            )
+
+    def lines(self, message: str = "") -> list[dict[str, Any]]:
+        """The whole lines of its structured log whose message starts so."""
+        whole = self.log.read_text().split("\n")[:-1]
+        parsed = (json.loads(line) for line in whole if line.startswith("{"))
+        return [line for line in parsed if line["message"].startswith(message)]
+
+    def wait_for(self, condition: Callable[[], T], what: str) -> T:
+        """Like `wait_for`, but it fails at once if the worker has ended, and shows the log."""
+
+        def unless_ended() -> T:
+            ended = self.popen.poll() is not None
+            if not (value := condition()) and ended:
+                raise RuntimeError(f"The worker ended before {what}.")
+            return value
+
+        try:
+            return wait_for(unless_ended, what)
+        except (RuntimeError, TimeoutError) as error:
+            error.add_note(self.log.read_text()[-4000:])
+            raise
+
+    def get(self, path: str) -> tuple[int, str]:
+        (line,) = self.wait_for(lambda: self.lines("Serving metrics"), "its port")
+        try:
+            with urllib.request.urlopen(f"http://127.0.0.1:{line['port']}{path}") as response:
+                return response.status, response.read().decode()
+        except urllib.error.HTTPError as error:
+            return error.code, ""
+
+    def metric(self, name: str, **labels: str) -> float:
+        """The sum of the series of `stream_skel_<name>` that have these labels."""
+        families = text_string_to_metric_families(self.get("/metrics")[1])
+        return sum(
+            sample.value
+            for family in families
+            for sample in family.samples
+            if sample.name == f"stream_skel_{name}" and labels.items() <= sample.labels.items()
+        )
+
+    def memory(self, measure: str) -> int:
+        """A line of Linux's account of the process, such as VmRSS, in bytes."""
+        status = Path(f"/proc/{self.popen.pid}/status").read_text()
+        return int(status.partition(f"{measure}:")[2].split()[0]) * 1024
+
+    def cpu_seconds(self) -> float:
+        fields = Path(f"/proc/{self.popen.pid}/stat").read_text().rpartition(")")[2].split()
+        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+    def wait_until_ready(self) -> Self:
+        self.wait_for(lambda: self.get("/readyz")[0] == 200, "readiness")
+        return self
+
+    def end(self, how: signal.Signals | None = signal.SIGTERM) -> int:
+        """Its exit status, after the signal if one is given."""
+        if how is not None:
+            self.popen.send_signal(how)
+        return self.popen.wait(PATIENCE)
+
+
+class Rig:
+    """A topic of its own, and workers that are killed when the block ends."""
+
+    def __init__(self, brokers: str, folder: Path, model: Path, partitions: int = 1) -> None:
+        self.cluster = Cluster(brokers)
+        self.topics = Topics.of(f"readings-{uuid.uuid4().hex[:8]}")
+        self.folder, self.model, self.partitions = folder, model, partitions
+        self.environment: dict[str, str] = {}
+        self.workers: list[Process] = []
+        self.reader = Reader(self.cluster, self.topics)
+        ensure_topics(self.reader.admin, {self.topics.readings: {"num_partitions": partitions}})
+        self.producer = self.cluster.producer(linger_ms=5)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for worker in self.workers:
+            worker.end(signal.SIGKILL)
+        self.producer.close()
+        self.reader.close()
+
+    @property
+    def address(self) -> list[str]:
+        return ["--brokers", self.cluster.brokers, "--topic", self.topics.readings]
+
+    def serve(self, *options: Any, program: Sequence[str] = STREAM_SKEL) -> Process:
+        usual = [*self.address, "--model", self.model, "--metrics-port", 0]
+        log = self.folder / f"{self.topics.readings}-{len(self.workers)}.log"
+        command = [*program, "serve", *map(str, [*usual, *options])]
+        self.workers.append(Process(command, log, self.environment))
+        return self.workers[-1]
+
+    def publish(self, messages: Iterable[Input], producer: KafkaProducer | None = None) -> None:
+        producer, parts = producer or self.producer, defaultdict(list)
+        for number, key, value in messages:
+            parts[TopicPartition(self.topics.readings, number)].append((key, value, None))
+        futures = [f for place, part in parts.items() for f in send_all(producer, place, part)]
+        producer.flush()
+        for future in futures:
+            future.get()
+
+    def places(self, topic: str) -> list[TopicPartition]:
+        count = len(partitions_of(self.reader.admin, topic))
+        return [TopicPartition(topic, number) for number in range(count)]
+
+    def drain(self, worker: Process) -> None:
+        """Wait until the answer to every message is committed."""
+        for place, end in self.reader.ends(self.places(self.topics.readings), 60).items():
+
+            def answered(place: TopicPartition = place, end: int = end) -> bool:
+                committed = self.reader.committed(place)
+                return committed is not None and committed.offset == end
+
+            worker.wait_for(answered, "the last answer")
+
+    def read(self, topic: str) -> list[Record]:
+        """All that a read_committed reader gets, partition after partition."""
+        records = []
+        for place in self.places(topic):
+            for part in self.reader.read(place, 0, self.reader.high_water(place)):
+                records += part
+        return records
+
+    def values(self, topic: str) -> list[Any]:
+        return [json.loads(record.value) for record in self.read(topic)]
+
+    def pipelines(self) -> list[Pipeline]:
+        with connect(self.cluster, self.topics) as service:
+            return list(service.pipelines())
+
+    def discard(self) -> None:
+        """Delete the topics, to free the disk."""
+        names = [name for field, name in vars(self.topics).items() if field != "group"]
+        for worker in self.workers:
+            worker.end(signal.SIGKILL)
+        self.reader.admin.delete_topics(names)

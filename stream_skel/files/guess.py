@@ -1,0 +1,134 @@
+"""The first rows of separated text as one separator splits them, and which is the header."""
+
+import contextlib
+import csv
+import re
+import statistics
+
+from stream_skel.files.cells import DATE_OR_TIME, is_blank, is_number
+from stream_skel.files.names import folded
+from stream_skel.files.records import Block, FileOptions
+from stream_skel.files.splitting import split, whole_rows
+
+RUN = 3  # this many rows of numbers in a row are the table, not details above it
+_CELLS = 4000  # looked at for each separator
+_UNIT = re.compile(
+    r"\[.*\]|\(.*\)|[°%].*|\w{1,4}/\w{1,4}|deg.*|units?|rpm|bar|psi|pp[mb]|sec|min|db|lux|[cf]"
+    r"|[kmµhc]?(g|m|s|v|a|w|wh|pa|hz|n|l|k)",
+    re.IGNORECASE,
+)
+
+
+def filled(fields: list[str]) -> int:
+    """The count of fields, without the empty ones at the end."""
+    return max((place for place, field in enumerate(fields, 1) if field), default=0)
+
+
+def is_word(field: str) -> bool:
+    return not (is_number(field) or is_blank(field) or DATE_OR_TIME.match(field))
+
+
+def is_units(fields: list[str]) -> bool:
+    units = sum(bool(_UNIT.fullmatch(field)) for field in fields)
+    given = [field for field in fields if field.strip("-")]
+    return 2 * units > len(given) and all(map(is_word, given))
+
+
+def _shape(field: str) -> str:
+    """What the values of a column of ids share."""
+    return re.sub(r"\d+", "0", field)
+
+
+class Guess:
+    def __init__(self, head: Block, separator: str, options: FileOptions, expect: set[str]) -> None:
+        self.separator, self.expect = separator, expect
+        self.rows: list[list[str]] = []
+        self.lines: list[int] = []
+        for block in whole_rows([head], separator):
+            for text, line in zip(block.items, block.lines.tolist(), strict=True):
+                with contextlib.suppress(csv.Error):
+                    fields = [field.strip() for field in split(re.sub("^# ", "", text), separator)]
+                    if any(fields) and line >= (options.header_line or 0):
+                        self.rows.append(fields)
+                        self.lines.append(line)
+
+        with_numbers = [row for row in self.rows if any(map(is_number, row))]
+        self.width = statistics.mode(map(len, reversed(with_numbers or self.rows or [[]])))
+        body = [row for row in with_numbers if len(row) == self.width]
+        self.body = body[:: 1 + len(body) * self.width // _CELLS]
+        self.numeric = [
+            place
+            for place, cells in enumerate(zip(*self.body, strict=True))
+            if sum(map(is_number, cells)) > sum(map(is_word, cells))
+        ]
+        self.header = self._find_header() if options.header_line is None else None
+        if options.header_line and self.lines[:1] == [options.header_line]:
+            self.header = 0
+
+    def score(self) -> tuple[int, bool, bool, float]:
+        header = [] if self.header is None else self.rows[self.header]
+        fits = bool(header) and self.fits(header)
+        return self.hits(header), bool(self.numeric), fits, len(self.numeric) / max(self.width, 1)
+
+    def hits(self, row: list[str]) -> int:
+        return len(self.expect.intersection(map(folded, row)))
+
+    def fits(self, row: list[str]) -> bool:
+        return filled(row) <= self.width <= len(row) + 1 and (len(row) > 1 or self.width == 1)
+
+    def is_data(self, row: list[str]) -> bool:
+        numbers = sum(is_number(row[place]) for place in self.numeric if place < len(row))
+        return len(row) == self.width and 2 * numbers > len(self.numeric)
+
+    def _could_be_header(self, row: list[str]) -> bool:
+        if self.hits(row):
+            return True
+        if not self.fits(row):
+            return False
+        named = [is_word(field) for field in row]
+        named[0] |= not row[0] and any(named)  # pandas leaves its index unnamed
+        shifted = [False] * (self.width - len(row)) + named  # and R leaves out its field
+        names = max(sum(n[p] for p in self.numeric if p < len(n)) for n in (named, shifted))
+        return 2 * names > len(self.numeric) or (row is self.rows[0] and self._is_odd_header(row))
+
+    def _is_odd_header(self, row: list[str]) -> bool:
+        """Whether a first row is a header, though most of its names read as values."""
+        digits = [field for field in row if is_number(field)]
+        if not digits:  # such as Na,K
+            return not self.numeric or any(is_word(row[p]) for p in self.numeric if p < len(row))
+        if len(digits) < RUN or not all(map(str.isdecimal, digits)):
+            return False
+        # pandas names the columns of a bare array 0, 1, 2; a spectrometer, by rising wavelength.
+        numbers = list(map(float, digits))
+        below = {_shape(field) for other in self.body if other is not row for field in other}
+        titled = any(
+            is_word(field) and _shape(field) not in below
+            for place, field in enumerate(row)
+            if place not in self.numeric
+        )
+        return numbers == list(range(len(numbers))) or (titled and numbers == sorted(set(numbers)))
+
+    def _find_header(self) -> int | None:
+        end = next(
+            (i for i in range(len(self.rows)) if all(map(self.is_data, self.rows[i : i + RUN]))),
+            len(self.rows),
+        )
+        candidates = [row for row in self.rows[: end + 1] if self._could_be_header(row)]
+        values = {_shape(f) for row in self.body if not self._could_be_header(row) for f in row}
+
+        def merit(row: list[str]) -> tuple[int, bool, int, bool]:
+            names = {field for field in row if is_word(field) and _shape(field) not in values}
+            return self.hits(row), self.fits(row), len(names), not is_units(row)
+
+        if not candidates:
+            return None
+        # Details come above the header. But of just two like rows, the second is more likely a row
+        # of units or stray words, unless the first is a title or a `key: value`.
+        best = max(reversed(candidates), key=merit)
+        place = self.rows.index(best)
+        alike = [row for row in candidates if merit(row) == merit(best)]
+        if len(alike) == 2 and place and self.lines[place - 1] == self.lines[place] - 1:
+            above = self.rows[place - 1]
+            is_title = above[0].endswith(":") or (len(above) == 1 and " " in above[0])
+            return place - (above is alike[0] and not is_title)
+        return place

@@ -1,0 +1,97 @@
+"""Opening a file or standard input, and telling its format from its content."""
+
+import contextlib
+import io
+import os
+import re
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import cast
+
+from stream_skel.errors import SkelError
+from stream_skel.files.json_lines import COMMENTS, JsonLinesTable
+from stream_skel.files.records import FileOptions
+from stream_skel.files.separated import SeparatedTable
+from stream_skel.files.table import Table
+from stream_skel.files.text import Text
+
+_JSON_OBJECT = re.compile(r'\s*\[?\s*\{\s*["}]')
+_OTHER_FORMATS = {
+    r"PK\x03\x04|\ufffd+\x11": "is a workbook or a zip file. Save the sheet as CSV, or unzip it.",
+    r"STRMSKEL": "is a model, not readings. Give it as the model, and a table as the file.",
+    r"PAR1\x15": "is Parquet inside gzip. Unpack it with gunzip.",
+    r"\ufffd\ufffd.?\0|.\0.\0": "seems to be UTF-16 text. Give --encoding utf-16.",
+    r".*[\0-\x08]|BZh\d": "is not text. Give CSV, JSON Lines or Parquet, plain or gzipped.",
+    r"\s*[\[{]\s*$": (
+        "is one JSON document over many lines. Write one object a line, as `jq -c '.[]'` does."
+    ),
+    r"\s*\[[\s\[]*-?\d[^:]*,.*\]\s*$": "has JSON arrays of bare values. Write objects, with names.",
+    r"[^\s,;]+( +\d+:[-+.\deE]+){3,}\s*$": (
+        "is in LIBSVM's `label index:value` format. Convert it to CSV. If no row skips an index, "
+        "`sed -E 's/ +[0-9]+:/,/g'` does that, and the label is then column1."
+    ),
+}
+
+
+def _content(lines: list[str]) -> list[str]:
+    return [line for line in lines if line.strip() and not line.startswith(COMMENTS)]
+
+
+def _text_table(text: Text, options: FileOptions, live: bool, expect: Sequence[str]) -> Table:
+    head = text.head(lambda lines: bool(_content(lines)))
+    first = _content(head.items)[:3]
+    for pattern, cause in _OTHER_FORMATS.items():
+        if first and re.match(pattern, first[0]):
+            raise SkelError(f"{text.name} {cause}")
+    if any(map(_JSON_OBJECT.match, first)):
+        return JsonLinesTable(text, options, head, live=live)
+    return SeparatedTable(text, options, expect)
+
+
+def _widen(pipe: io.BufferedReader) -> None:
+    """Let a fast writer get further ahead, so that batches grow without anyone waiting."""
+    if sys.platform == "linux":
+        import fcntl
+
+        with contextlib.suppress(OSError):
+            fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, 1 << 20)
+
+
+@contextlib.contextmanager
+def open_table(
+    path: str | os.PathLike[str],
+    options: FileOptions | None = None,
+    *,
+    live: bool = False,
+    expect: Sequence[str | None] = (),
+) -> Iterator[Table]:
+    """Open a file, or standard input for "-".
+
+    A `live` table is read once, and gives each line of a pipe as it arrives. Any other can be read
+    many times, so a pipe is first copied to a temporary file. `expect` names columns that will be
+    asked for, which helps to find the header.
+    """
+    options = options or FileOptions()
+    name = "standard input" if path == "-" else str(path)
+    if path == "-" and sys.stdin is None:
+        raise SkelError("Standard input is closed. Pipe readings into it, or name a file.")
+    with contextlib.ExitStack() as stack:
+        source = sys.stdin.buffer if path == "-" else stack.enter_context(Path(path).open("rb"))
+        file = cast(io.BufferedReader, source)
+        is_parquet = file.peek(5).startswith(b"PAR1\x15")
+        if not file.seekable():
+            _widen(file)
+            if is_parquet or not live:
+                file = cast(io.BufferedReader, stack.enter_context(tempfile.TemporaryFile()))
+                shutil.copyfileobj(source, file)
+                file.seek(0)
+        if is_parquet:
+            from stream_skel.files.parquet import ParquetTable
+
+            yield ParquetTable(file, name, options)
+        else:
+            wanted = [column for column in expect if column is not None]
+            yield _text_table(Text(file, name, options.encoding), options, live, wanted)

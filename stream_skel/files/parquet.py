@@ -1,0 +1,79 @@
+"""Parquet, a few pages at a time. The fields of a struct get dotted names."""
+
+import contextlib
+from collections.abc import Iterator
+from typing import BinaryIO
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet
+
+from stream_skel.errors import SkelError
+from stream_skel.files import arrow
+from stream_skel.files.names import unique
+from stream_skel.files.records import Block, Cells, FileOptions, Row
+from stream_skel.files.table import Table
+from stream_skel.files.text import BLOCK_ROWS
+
+_BLOCK_CELLS = 1 << 21
+_NUMERIC = (pa.types.is_floating, pa.types.is_integer, pa.types.is_boolean)
+
+
+def _flat(table: pa.Table) -> pa.Table:
+    while any(pa.types.is_struct(field.type) for field in table.schema):
+        table = table.flatten()
+    return table.rename_columns(unique(table.column_names))
+
+
+class ParquetTable(Table):
+    unit = "row"
+
+    def __init__(self, file: BinaryIO, name: str, options: FileOptions) -> None:
+        super().__init__(name, options)
+        self._read = 0
+        with self._explaining():
+            self._file = pyarrow.parquet.ParquetFile(file, buffer_size=1 << 16, pre_buffer=False)
+            empty = pa.Table.from_batches([], self._file.schema_arrow)
+            self.columns = tuple(_flat(empty).column_names)
+        head = next(self._blocks(), None)
+        self._learn(self._sound_rows(head[:200]) if head else [])
+
+    @contextlib.contextmanager
+    def _explaining(self) -> Iterator[None]:
+        try:
+            yield
+        except (pa.ArrowException, OSError, OverflowError, UnicodeError) as error:
+            cause = " ".join(str(error).split())
+            raise SkelError(
+                f"{self.name} is a cut or damaged Parquet file ({cause}). Fetch or make it again."
+            ) from None
+
+    @property
+    def done(self) -> float:
+        return self._read / max(self._file.metadata.num_rows, 1)
+
+    def _blocks(self) -> Iterator[Block]:
+        self._read = 0
+        size = min(BLOCK_ROWS, 1 + _BLOCK_CELLS // max(len(self.columns), 1))
+        with self._explaining():
+            for batch in self._file.iter_batches(size, use_threads=False):
+                lines = np.arange(self._read + 1, self._read + len(batch) + 1)
+                self._read += len(batch)
+                yield Block(_flat(pa.Table.from_batches([batch])), lines)
+
+    def _rows(self, block: Block) -> Iterator[tuple[int, Row | str]]:
+        with self._explaining():
+            return zip(block.lines.tolist(), block.items.to_pylist(), strict=True)
+
+    def _cells(self, block: Block, features: list[str], others: list[str]) -> Iterator[Cells]:
+        def values(name: str) -> list:
+            return block.items[name].to_pylist() if name in self.columns else [None] * len(block)
+
+        def numbers(name: str) -> list | np.ndarray:
+            if name in self.columns and any(test(block.items[name].type) for test in _NUMERIC):
+                return arrow.numbers(block.items[name].cast(pa.float64(), safe=False))
+            return values(name)
+
+        with self._explaining():
+            cells = Cells(block.lines, [*map(numbers, features)], [*map(values, others)], {})
+        yield cells

@@ -1,0 +1,160 @@
+"""CSV, TSV and their kin.
+
+`_rows` says what a row means. Arrow is a short cut for stretches in which every row is regular,
+and a stretch that it will not take is divided until the odd rows stand almost alone.
+"""
+
+import csv
+import re
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from stream_skel.errors import SkelError
+from stream_skel.files.cells import BLANKS, is_number
+from stream_skel.files.layout import find_layout
+from stream_skel.files.records import Block, Cells, FileOptions, Row
+from stream_skel.files.splitting import split, whole_rows
+from stream_skel.files.table import Table
+from stream_skel.files.text import Text
+
+_FEW_ROWS = 48  # too few to repay a call to Arrow
+_PARTS = 16
+_PATIENCE = 50  # lines of a pipe to wait for a header
+_PLAIN = re.compile(r" *-?\d*[.,]?\d+(e[+-]?\d+)?|NaN?|nan")
+_TOTAL = r"(?i:(?:grand |sub)?totals?|sum|average|mean):?"
+_TOTAL_FIELD = re.compile(_TOTAL)
+_TOTAL_ROW = re.compile(rf'\n[ "]*{_TOTAL}')
+
+
+class SeparatedTable(Table):
+    def __init__(self, text: Text, options: FileOptions, expect: Sequence[str]) -> None:
+        super().__init__(text.name, options)
+        self._text, self.is_pipe = text, text.is_pipe
+
+        def enough(lines: list[str]) -> bool:
+            head = Block(lines, np.arange(1, len(lines) + 1))
+            try:
+                settled = find_layout(head, text.name, options, expect).settled
+            except SkelError:
+                settled = False
+            return settled or len(lines) >= _PATIENCE
+
+        head = text.head(enough)
+        self._layout = layout = find_layout(head, text.name, options, expect)
+        self.columns = layout.columns
+        for assumption in layout.notes:
+            self.note(assumption)
+        self._skips_totals = False
+        blocks = self._below_header(iter([head]))
+        rows = [row for block in blocks for row in self._sound_rows(block)]
+        # Under a first column of dates or ids, "Total" is a spreadsheet's sum and not a name.
+        firsts = [row[self.columns[0]] for row in rows]
+        self._skips_totals = 2 * sum(bool(re.search(r"\d", cell)) for cell in firsts) > len(firsts)
+        self._learn(rows, layout.separator)
+
+    @property
+    def done(self) -> float:
+        return self._text.done
+
+    def _below_header(self, blocks: Iterator[Block]) -> Iterator[Block]:
+        for block in whole_rows(blocks, self._layout.separator):
+            above = int(np.searchsorted(block.lines, self._layout.first_line))
+            yield block[above:] if above else block
+
+    def _blocks(self) -> Iterator[Block]:
+        return self._below_header(self._text.blocks())
+
+    def _is_header(self, fields: list[str]) -> bool:
+        """Whether this is the header again, as in files that were joined."""
+        header = self._layout.header
+        return (
+            len(fields) == len(header)
+            and fields[-1].strip() == header[-1]
+            and [field.strip(' \t\ufeff"') for field in fields] == header
+            and not all(map(is_number, header))
+        )
+
+    def _rows(self, block: Block) -> Iterator[tuple[int, Row | str]]:
+        count = len(self.columns)
+        for text, line in zip(block.items, block.lines.tolist(), strict=True):
+            try:
+                fields = split(text, self._layout.separator)
+            except csv.Error as error:
+                yield line, f"the row cannot be split ({error}). Mend or remove it."
+                continue
+            if not "".join(fields).strip(" \t\x1a") or self._is_header(fields):
+                continue
+            if len(fields) < count or "".join(fields[count:]).strip():
+                if not text.startswith(("#", "```")):
+                    fact = f"{text[:60]!r} has {len(fields)} fields where {count} are expected"
+                    yield line, f"{fact}. Mend its separators and quotes."
+            elif self._skips_totals and _TOTAL_FIELD.fullmatch(fields[0].strip()):
+                yield line, f"{fields[0]!r} starts a row of totals, not a reading. Remove it."
+            else:
+                yield line, dict(zip(self.columns, fields, strict=False))
+
+    def _cells(self, block: Block, features: list[str], others: list[str]) -> Iterator[Cells]:
+        marks = {self.formats[name].decimal for name in features}
+        suits_arrow = (
+            len(marks) == 1
+            and self._layout.separator not in (" ", *marks)
+            and self._layout.separator.isascii()
+            and set(features).isdisjoint(others)
+        )
+        if suits_arrow and len(block) > _FEW_ROWS:
+            return self._divided(block, features, others, worded=set())
+        return super()._cells(block, features, others)
+
+    def _divided(
+        self, block: Block, features: list[str], others: list[str], worded: set[str]
+    ) -> Iterator[Cells]:
+        """`worded` gathers the features seen to hold words, which Arrow then passes on as text."""
+        if len(block) <= _FEW_ROWS:
+            for part in super()._cells(block, features, others):
+                for name, cells in zip(features, part.features, strict=True):
+                    if not all(_PLAIN.fullmatch(cell) for cell in cells if cell):
+                        worded.add(name)
+                yield part
+        elif regular := self._regular_cells(block, features, others, worded):
+            yield regular
+        else:
+            step = max(_FEW_ROWS, len(block) // _PARTS + 1)
+            for start in range(0, len(block), step):
+                yield from self._divided(block[start : start + step], features, others, worded)
+
+    def _regular_cells(
+        self, block: Block, features: list[str], others: list[str], worded: set[str]
+    ) -> Cells | None:
+        """The cells as Arrow reads them, or None if `_rows` might read any row differently."""
+        from stream_skel.files import arrow
+
+        # One column of numbers is enough to show up a repeated header or an empty row.
+        numeric = [name for name in features if name not in worded] or features
+        text = "\n".join(["", *block.items, ""])
+        may_hide_totals = self._skips_totals and self.columns[0] not in numeric
+        if ('"' in text and ' "' in text) or (may_hide_totals and _TOTAL_ROW.search(text)):
+            return None
+        spare = [f"\0{place}" for place in range(len(self.columns), self._layout.width)]
+        table = arrow.read_separated(
+            text.encode(),
+            [*self.columns, *spare],
+            self._layout.separator,
+            self.formats[features[0]].decimal,
+            blanks=[*BLANKS, *self.options.missing],
+            numeric=numeric,
+            textual=[name for name in [*features, *others, *spare] if name not in numeric],
+        )
+        if table is None or len(table) != len(block):
+            return None
+        numbers = {name: arrow.numbers(table[name]) for name in numeric}
+        all_blank = np.all([np.isnan(column) for column in numbers.values()], axis=0)
+        doubtful = Block(
+            [block.items[i] for i in np.flatnonzero(all_blank)], block.lines[all_blank]
+        )
+        if len(self._sound_rows(doubtful)) < len(doubtful):
+            return None
+        if any("".join(filter(None, arrow.texts(table[name]))).strip() for name in spare):
+            return None
+        columns = [numbers[n] if n in numbers else arrow.texts(table[n]) for n in features]
+        return Cells(block.lines, columns, [arrow.texts(table[name]) for name in others], {})

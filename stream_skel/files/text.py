@@ -1,0 +1,105 @@
+"""A file's bytes as blocks of whole lines, each handed on as soon as it has arrived."""
+
+import codecs
+import gzip
+import io
+import operator
+import os
+import zlib
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from stream_skel.errors import SkelError
+from stream_skel.files.records import Block
+
+BLOCK_BYTES = 1 << 20
+BLOCK_ROWS = 1 << 17
+HEAD_LINES = 1000
+HEAD_CHARACTERS = 1 << 18
+MAX_LINE = 16 << 20
+_FEW_LINES = 5
+
+
+class Text:
+    """The lines of a file, which can be read again unless it is a pipe."""
+
+    def __init__(self, file: io.BufferedReader, name: str, encoding: str) -> None:
+        self.name = name
+        self.is_pipe = not file.seekable()
+        self._file = file
+        self._encoding = encoding
+        self._start = 0 if self.is_pipe else file.tell()
+        self._zipped = file.peek(1).startswith(b"\x1f")
+        self._peeked: list[Block] = []
+        self._unread: Iterator[Block] | None = None
+
+    @property
+    def done(self) -> float:
+        """The share of the file read so far; 0 for a pipe."""
+        size = 0 if self.is_pipe else os.fstat(self._file.fileno()).st_size
+        return self._file.tell() / size if size else 0.0
+
+    def head(self, enough: Callable[[list[str]], bool]) -> Block:
+        """The first lines, which `blocks` will give again. A pipe is read only until `enough`."""
+        self._unread = self._unread or self._read()
+        while True:
+            lines = [line for block in self._peeked for line in block.items[:HEAD_LINES]]
+            within = int(np.searchsorted(np.cumsum([*map(len, lines)]), HEAD_CHARACTERS))
+            wanted = min(within + _FEW_LINES, HEAD_LINES)
+            if len(lines) >= wanted or (self.is_pipe and lines and enough(lines)):
+                break
+            if (block := next(self._unread, None)) is None:
+                break
+            self._peeked.append(block)
+        return Block(lines, np.arange(1, len(lines) + 1))[:wanted]
+
+    def blocks(self) -> Iterator[Block]:
+        """Every line, from the first."""
+        peeked, unread = self._peeked, self._unread or self._read()
+        self._peeked, self._unread = [], None
+        while peeked:
+            yield peeked.pop(0)
+        yield from unread
+
+    def _bytes(self) -> Iterator[bytes]:
+        if not self.is_pipe:
+            self._file.seek(self._start)
+        stream = gzip.GzipFile(fileobj=self._file) if self._zipped else self._file
+        read = stream.read1 if self.is_pipe and not self._zipped else stream.read
+        try:
+            yield from iter(lambda: read(BLOCK_BYTES), b"")
+        except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+            raise SkelError(
+                f"{self.name} is a cut or damaged gzip file ({error}). Fetch or make it again."
+            ) from None
+
+    def _pieces(self) -> Iterator[str]:
+        try:
+            "".encode(self._encoding)
+            decoder = codecs.getincrementaldecoder(self._encoding)("replace")
+            newlines = io.IncrementalNewlineDecoder(decoder, translate=True)
+            yield from map(newlines.decode, self._bytes())
+            yield newlines.decode(b"", final=True)
+        except (LookupError, UnicodeError) as error:
+            raise SkelError(
+                f"{self.name} cannot be read as {self._encoding} ({error}). "
+                "Give an --encoding such as utf-8, cp1252 or utf-16."
+            ) from None
+
+    def _read(self) -> Iterator[Block]:
+        rest, count = "", 0
+        for lines in map(operator.methodcaller("split", "\n"), self._pieces()):
+            lines[0] = (rest + lines[0]).removeprefix("\ufeff")
+            rest = lines.pop()
+            block = Block(lines, np.arange(count + 1, count + len(lines) + 1))
+            count += len(lines)
+            for start in range(0, len(block), BLOCK_ROWS):
+                yield block[start : start + BLOCK_ROWS]
+            if len(rest) > MAX_LINE:
+                raise SkelError(
+                    f"Line {count + 1:,} of {self.name} is over the limit of {MAX_LINE:,} "
+                    "characters. Write one reading a line."
+                )
+        if rest:
+            yield Block([rest], np.array([count + 1]))

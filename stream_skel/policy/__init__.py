@@ -1,0 +1,1 @@
+"""What to learn, follow, hold and propose."""

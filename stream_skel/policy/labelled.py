@@ -1,0 +1,112 @@
+"""Learning from a reading with a label: absorb it, or start a skeleton where the class has none."""
+
+import numpy as np
+
+from stream_skel.jit.compiling import inner
+from stream_skel.policy.deciding import UNKNOWN
+from stream_skel.policy.unlabelled import MEAN_MEMORY, calibrate, settle
+from stream_skel.skeleton.algebra import blend
+from stream_skel.skeleton.bank import NONE, Bank
+from stream_skel.skeleton.correction import correct, weigh
+from stream_skel.skeleton.disturbance import measure, subtract_mean
+from stream_skel.skeleton.memory import sample
+from stream_skel.skeleton.perturbation import absorb, pool, solve
+from stream_skel.skeleton.pricing import price, publish
+from stream_skel.skeleton.search import best_of
+from stream_skel.skeleton.slots import open_slot
+
+AGREED = 2.5  # the lead with which labels name a proposal: three, or six of a much-taught class
+
+
+@inner
+def _start_skeleton(bank: Bank, owner: int, parent: int) -> None:
+    """A skeleton at the reading, with its parent's axes until it has readings of its own."""
+    d, family = bank.head.features, bank.classes[owner].serial
+    mean, values, axes = bank.work[4, 2], bank.work[4, 3], bank.work[3]
+    if parent != NONE:
+        if not bank.skeletons[parent].has_axes:
+            solve(bank, parent)
+        measure(bank, parent)
+        family = bank.skeletons[parent].family
+        blend(axes, 0.0, bank.axes[parent], 1.0)  # at a cap, its slot may be the one that is freed
+    for i in range(d):
+        mean[i], values[i] = bank.x[i], bank.eigenvalues[parent, i]
+        if np.isnan(mean[i]):
+            mean[i] = 0.0 if parent == NONE else bank.means[parent, i] + bank.residual[i]
+    inherits = parent != NONE and bank.skeletons[parent].has_axes
+    k = open_slot(bank, owner, family)
+    if k == NONE:
+        return
+    bank.skeletons[k].count = bank.skeletons[k].traffic = 1.0
+    for i in range(d):
+        bank.means[k, i], bank.eigenvalues[k, i] = mean[i], values[i]
+    if not inherits:
+        solve(bank, k)
+    else:
+        blend(bank.axes[k], 0.0, axes, 1.0)
+        publish(bank, k)
+        price(bank, k)
+
+
+@inner
+def _vote(bank: Bank, place: int, label: int, own: int) -> bool:
+    """Count a label toward naming the class at `place`. Returns whether the labels now agree."""
+    owner = bank.shortlist[place].owner
+    class_ = bank.classes[owner]
+    if not class_.unnamed or owner == label or bank.classes[label].proposed:
+        return False
+    if own >= 0:  # a reading that its label's class explains well says nothing about this one
+        rival = bank.shortlist[own]
+        if bank.skeletons[rival.skeleton].count > 20.0 and rival.distance <= bank.head.threshold:
+            return False
+    # The tail of a class that is labelled all the time must not add up to naming its neighbour.
+    since = bank.classes[class_.vote].taught - class_.voted_at
+    class_.lead -= 2.0 * bank.head.false_alarm_rate * max(since - 1, 0)
+    if class_.lead <= 0.0:
+        class_.vote, class_.lead = label, 0.0
+    worth = 1.0 if bank.classes[label].taught < 50 else 0.5
+    class_.lead += worth if class_.vote == label else -2.0
+    class_.voted_at = bank.classes[class_.vote].taught
+    return class_.lead >= AGREED
+
+
+@inner
+def learn_labelled(bank: Bank, label: int, status: int, place: int) -> bool:
+    """Returns whether the labels now agree on the name of a class that had none."""
+    head, found, class_ = bank.head, bank.found, bank.classes[label]
+    head.labelled += 1
+    class_.taught += 1
+    listed, own = found.listed, best_of(bank, label)
+    agreed = status != UNKNOWN and _vote(bank, place, label, own)
+    k = NONE if own < 0 else bank.shortlist[own].skeleton
+    starts = True
+    if own >= 0:
+        distance = bank.shortlist[own].distance
+        if not class_.proposed:
+            correct(bank, weigh(bank) if own >= listed else found.known, label)
+        sample(bank, own)
+        if own == found.known:
+            calibrate(bank)
+        class_.core += distance <= head.doubt
+        # A skeleton needs readings in proportion to the features, so a class earns them slowly.
+        # The stranger the reading, the sooner it may start one.
+        readings_each = class_.size / (head.features * (class_.skeletons - 1) + 1e-9)
+        missed = own != found.known and distance > 0.8 * head.doubt
+        starts = (
+            distance > 10.0 * head.threshold
+            or (distance > 1.5 * head.threshold and readings_each > 2.0)
+            or (missed and readings_each > 4.0)
+        )
+    if starts:
+        _start_skeleton(bank, label, k)
+    else:
+        if found.missing:
+            measure(bank, k)
+        else:
+            subtract_mean(bank, k)
+        bank.skeletons[k].traffic += 1.0
+        absorb(bank, k, 1.0, 1.0 / min(bank.skeletons[k].count + 1.0, MEAN_MEMORY))
+        settle(bank, k)
+    if head.labelled > head.pooled_at + min(head.pooled_at // 4 + 32, 4096):
+        pool(bank)
+    return agreed

@@ -1,0 +1,84 @@
+"""A pipe's lines are answered as they arrive, and a long file is never held whole."""
+
+import concurrent.futures
+import gzip
+import io
+import os
+import sys
+import tracemalloc
+
+import pyarrow as pa
+import pyarrow.parquet
+import pytest
+
+from stream_skel.files import open_table, text
+from tests.files.reading import read
+
+
+@pytest.fixture
+def pipe(monkeypatch):
+    reader, writer = os.pipe()
+    with os.fdopen(reader) as stdin, os.fdopen(writer, "wb", buffering=0) as end:
+        monkeypatch.setattr(sys, "stdin", stdin)
+        yield end
+
+
+@pytest.mark.parametrize(
+    ("opening", "lines", "expected"),
+    [
+        (["a,b\n"], ["1,2\n", "3,4\r\n", "5,6\n"], [[1, 2], [3, 4], [5, 6]]),
+        (["Logger 7, v2\n", "\n", "b;", "a\n"], ["1,5;2\n", "3;4,5\n"], [[2, 1.5], [4.5, 3]]),
+        (["a,b\n"], ["ERR,ERR\n", "1,2,3\n", "1,2\n"], [None, None, [1, 2]]),
+        (["a,b\n"], ["1,2,3\n", "1,2\n"], [None, [1, 2]]),
+        (['"a","b"\n'], ['"1",5,6\n', '"2",7,8\n'], [[5, 6], [7, 8]]),
+        (
+            [],
+            ['{"c": 0, "a": 1, "b": 2}\n', "oops\n", '{"b": 4, "a": 3}\n'],
+            [[1, 2], None, [3, 4]],
+        ),
+    ],
+)
+def test_each_line_is_answered_before_the_next_is_written(pipe, opening, lines, expected):
+    def batches():
+        with open_table("-", live=True, expect=["a", "b"]) as table:
+            yield from table.batches(["a", "b"])
+
+    stream, answers = batches(), []
+    with concurrent.futures.ThreadPoolExecutor(1) as reader, pipe:
+        for pieces in [[*opening, lines[0]], *[[line] for line in lines[1:]]]:
+            answer = reader.submit(next, stream)
+            for piece in pieces:
+                pipe.write(piece.encode())
+            batch = answer.result(timeout=60)
+            answers.append(None if batch.refusals else batch.values[0].tolist())
+    assert answers == expected
+
+
+def parquet():
+    file = io.BytesIO()
+    pyarrow.parquet.write_table(pa.table({"a": [1.5, 2.5]}), file)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize("features", [None, ["a"]], ids=["seed", "run"])
+@pytest.mark.parametrize("form", ["csv", "gzip", "parquet"])
+def test_every_format_comes_through_a_pipe(pipe, form, features):
+    csv = b"a\n1.5\n2.5"
+    with pipe:
+        pipe.write({"csv": csv, "gzip": gzip.compress(csv), "parquet": parquet()}[form])
+    assert read("-", features).values == [[1.5], [2.5]]
+
+
+def test_memory_does_not_grow_with_the_file(write, monkeypatch):
+    monkeypatch.setattr(text, "BLOCK_BYTES", 1 << 15)
+
+    def peak(rows):
+        path = write("a,b\n" + "1.2345678,8.7654321\n" * rows)
+        tracemalloc.start()
+        with open_table(path) as table:
+            assert sum(len(batch.lines) for batch in table.batches(["a", "b"])) == rows
+        most = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return most
+
+    assert peak(200_000) < 1.5 * peak(20_000)

@@ -1,0 +1,304 @@
+"""Separated text as people, Windows and spreadsheets save it."""
+
+import gzip
+import random
+
+import pytest
+
+from stream_skel.errors import SkelError
+from stream_skel.files import separated, text
+from tests.files.reading import read
+
+FEATURES = ["temp °C", "flow"]
+
+
+def sample(count):
+    chance = random.Random(0)
+    values = [
+        [round(chance.gauss(0, 9), 2), round(chance.gauss(2500, 90), 1)] for _ in range(count)
+    ]
+    labels = [["idle", "fuite é"][i % 2] for i in range(count)]
+    rows = [
+        f"2024-03-01T{i // 60:02}:{i % 60:02},{a},{b},{label}"
+        for i, ((a, b), label) in enumerate(zip(values, labels, strict=True))
+    ]
+    return "\n".join(["time,temp °C,flow,state", *rows, ""]), values, labels
+
+
+def each_line(change):
+    return lambda t: "".join(change(line) + "\n" for line in t.splitlines())
+
+
+def european(t):
+    return t.replace(",", ";").replace(".", ",")
+
+
+def quoted(line):
+    return ",".join(f'"{field}"' for field in line.split(","))
+
+
+SAME_TABLE = {
+    "plain": lambda t: t,
+    "gzip": lambda t: gzip.compress(t.encode()),
+    "byte-order mark and CRLF": lambda t: "\ufeff" + t.replace("\n", "\r\n"),
+    "CR": lambda t: t.replace("\n", "\r"),
+    "CR CR LF": lambda t: t.replace("\n", "\r\r\n"),
+    "no last newline": str.rstrip,
+    "tabs": lambda t: t.replace(",", "\t"),
+    "bars": lambda t: t.replace(",", "|"),
+    "aligned": each_line(lambda line: "  " + quoted(line).replace(",", "   ")),
+    "space after separator": each_line(lambda line: quoted(line).replace(",", ", ")),
+    "all quoted": each_line(quoted),
+    "decimal commas": european,
+    "quoted decimal commas": each_line(lambda line: quoted(line).replace(".", ",")),
+    "thousands points": lambda t: thousands(t, "."),
+    "thousands spaces": lambda t: thousands(t, "\u00a0"),
+    "typographic minus": lambda t: t.replace(",-", ",\u2212"),
+    "trailing separator": each_line(lambda line: line + ","),
+    "trailing separator below the header": lambda t: t.replace("\n", ",\n").replace(",\n", "\n", 1),
+    "title": lambda t: "Pump 7, north hall\n\n" + t,
+    "padded details": lambda t: "Serial,1234,,\nRate,10,,\nGain,2,,\nSite,A,,\n,,,\n" + t,
+    "separator hint": lambda t: "sep=;\n" + european(t),
+    "group names": lambda t: "when,process,process,\n" + t,
+    "units": lambda t: t.replace("\n", "\n,°C,l/min,\n", 1),
+    "commented header": lambda t: "# logged by hand\n# " + t,
+    "empty rows": lambda t: t.replace("idle\n", "idle\n,,,\n \n") + ",,,\n" * 99,
+    "header again": lambda t: t.replace("idle\n", "idle\n" + t.splitlines()[0] + "\n"),
+    "code fence": lambda t: f"```csv\n{t}```\n",
+    "reversed columns": each_line(lambda line: ",".join(line.split(",")[::-1])),
+    "decomposed accents": lambda t: t.replace("é", "e\u0301", 2),
+    "row names from R": lambda t: "\n".join(
+        f'"{i}",{line}' if i else quoted(line) for i, line in enumerate(t.splitlines())
+    ),
+    "line break in a note": each_line(lambda line: line + ',"a,\n\nb"'),
+}
+
+
+def thousands(t, mark):
+    header, *rows = [line.split(";") for line in european(t).splitlines()]
+    rows = [[when, temp, flow[0] + mark + flow[1:], state] for when, temp, flow, state in rows]
+    return "\n".join(";".join(row) for row in [header, *rows])
+
+
+@pytest.mark.parametrize("count", [4, 150])
+@pytest.mark.parametrize("features", [None, FEATURES], ids=["seed", "run"])
+@pytest.mark.parametrize("form", SAME_TABLE)
+def test_each_way_of_saving_gives_the_same_table(write, form, features, count):
+    content, values, labels = sample(count)
+    got = read(write(SAME_TABLE[form](content)), features, label="state")
+    order = [got.features.index(name) for name in FEATURES]
+    assert sorted(got.features) == sorted(FEATURES)
+    assert [[row[i] for i in order] for row in got.values] == values
+    assert (got.labels, got.refusals) == (labels, {})
+
+
+@pytest.mark.parametrize("form", SAME_TABLE)
+def test_the_header_is_found_with_no_name_to_look_for(write, form):
+    got = read(write(SAME_TABLE[form](sample(20)[0])))
+    assert (sorted(got.features), len(got.values)) == (sorted(FEATURES), 20)
+
+
+def test_names_match_across_case_and_spaces_but_an_exact_name_wins(write):
+    path = write(["TEMP C ,Flow,flow,STATE", "1.5,2,3,a"])
+    assert read(path, ["temp_c", "flow", "Flow"], label="state").values == [[1.5, 3, 2]]
+    assert read(write(["t,b", "1.5,2"]), ["T", "t"]).values == [[None, 1.5]]
+
+
+@pytest.mark.parametrize("line", [2, 3, 1500, 3001])
+@pytest.mark.parametrize(
+    ("row", "said"),
+    [
+        ("x,ERR,2500.5,idle", "column 'temp °C' holds 'ERR'"),
+        ("x,1.5,1_000,idle", "column 'flow' holds '1_000'"),
+        ("x,1.5,idle", "has 3 fields where 4 are expected"),
+        ("x,1,5,2500,idle", "has 5 fields where 4 are expected"),
+        ('x,"1.5,2500,idle', "has 2 fields where 4 are expected"),
+        ('x,1.5,"2,500",idle', "--decimal"),
+        ("Total,99.5,9999,", "totals"),
+    ],
+)
+def test_a_bad_row_is_refused_in_its_place_and_costs_nothing_else(write, line, row, said):
+    content, values, _ = sample(3000)
+    lines = content.splitlines()
+    lines[line - 1], values[line - 2] = row, [None, None]
+    got = read(write(lines), label="state")
+    assert (got.features, got.values, got.lines) == (FEATURES, values, list(range(2, 3002)))
+    assert list(got.refusals) == [line]
+    assert got.refusals[line].startswith(f"line {line}: ")
+    assert said in got.refusals[line]
+
+
+def test_missing_markers_match_as_text_and_as_numbers(write):
+    rows = ["-999,1.5", "-999.0,NA", "off,", "2.5, n/a", "None,nan"]
+    for copies in (1, 30):
+        got = read(write(["a,b", *rows * copies]), ["a", "b"], missing=("-999", "off"))
+        assert got.values == [[None, 1.5], *[[None] * 2] * 2, [2.5, None], [None] * 2] * copies
+        assert not got.refusals
+
+
+def test_decimal_commas_that_start_late_are_read(write):
+    got = read(write(["a;b", *["1;7"] * 2000, "1,5;2,25"]), ["a", "b"])
+    assert (got.values[-1], got.refusals) == ([1.5, 2.25], {})
+
+
+def test_an_ambiguous_comma_is_asked_about_not_guessed(write):
+    path = write(["a\tb", "1,234\t7", "2,345\t9", "3,999\t8"])
+    with pytest.raises(SkelError, match=r"'a' .* '1,234'.* --decimal"):
+        read(path)
+    assert read(path, decimal=",").values[0] == [1.234, 7]
+    assert read(path, decimal=".").values[0] == [1234, 7]
+
+
+def test_one_column_with_decimal_commas_is_one_column(write):
+    assert read(write(["temp", "21,5", "22,25", "20,5"])).values == [[21.5], [22.25], [20.5]]
+
+
+def test_no_header_loses_no_row_and_is_said(write):
+    path = write([" Station", " 37.7 2317 m version 1", " 1.5  2 7", "-2.5 31 7", " 3.5  4 9"])
+    got = read(path)
+    assert (got.features, got.lines) == (["column1", "column2", "column3"], [3, 4, 5])
+    assert "no header" in got.notes[0]
+    assert "line 3" in got.notes[1]
+    assert read(path, ["z"], names=("x", "y", "z")).values == [[7], [7], [9]]
+    with pytest.raises(SkelError, match=r"none of the features 'z'.*--names"):
+        read(path, ["z"])
+
+
+def test_headers_made_of_numbers(write):
+    rows = ["0.5,1.5,2.5", "0.7,1.1,2.2"]
+    assert read(write(["0,1,2", *rows])).features == ["0", "1", "2"]
+    assert read(write(["400,410,420", *rows]), header_line=1).features == ["400", "410", "420"]
+    assert len(read(write(["0,1,2", *rows]), header_line=0).values) == 3
+
+
+@pytest.mark.parametrize(
+    ("top", "row", "features", "refused"),
+    [
+        (["temp", "ERR"], "{}.5", ["temp"], [2]),
+        (["My log", "temp"], "{}.5", ["temp"], []),
+        (["a,b", "ERR,oops"], "{}.5,2.5", ["a", "b"], [2]),
+        (["name,a", "s99,oops"], "s{},2.5", ["a"], [2]),
+        (["Operator:,Ann", "a,b"], "{}.5,2.5", ["a", "b"], []),
+        (["Site,North", "Operator,Ann", "a,b"], "{}.5,2.5", ["a", "b"], []),
+        (["Na,K"], "{}.5,2.5", ["Na", "K"], []),
+        (["sample,400,410,420"], "s{},1.5,2.5,3.5", ["400", "410", "420"], []),
+    ],
+)
+def test_a_header_is_told_from_what_resembles_it(write, top, row, features, refused):
+    got = read(write([*top, *map(row.format, range(9))]))
+    assert (got.features, list(got.refusals)) == (features, refused)
+
+
+def test_points_beside_decimal_commas_are_thousands_only_on_evidence(write):
+    rows = ["a;b", "1,5;19.721", "2,5;18.003", "3,5;17.500"]
+    with pytest.raises(SkelError, match="--decimal"):
+        read(write(rows))
+    assert read(write([*rows, "4,5;950"])).values[0] == [1.5, 19721]
+
+
+def test_repeated_names_stay_two_columns(write):
+    got = read(write(["a,a,", "1.5,2.5,3.5", "4.5,5.5,6.5"]))
+    assert (got.features, got.values[0]) == (["a", "a_2", "column3"], [1.5, 2.5, 3.5])
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_another_encoding_is_named_and_then_read(write, encoding):
+    content, values, labels = sample(9)
+    path = write(content.encode(encoding))
+    with pytest.raises(SkelError, match=f"--encoding.* {encoding}"):
+        read(path)
+    got = read(path, label="state", encoding=encoding)
+    assert (got.values, got.labels) == (values, labels)
+
+
+def test_a_label_with_bad_bytes_refuses_its_row_only(write):
+    got = read(write(b"a,b\n1.5,ok\n2.5,caf\xe9\n"), ["a"], label="b")
+    assert got.values == [[1.5], [None]]
+    assert "--encoding" in got.refusals[3]
+
+
+@pytest.mark.parametrize(
+    ("content", "said"),
+    [
+        ("", "is empty"),
+        ("a,b\n", "no rows"),
+        ("a,b\n1,5,2,5\n1,6,2,7\n3,1,4,1\n", "2 column names, and most rows have 4"),
+        ("a,b,c\n1.5,2\n1.6,2\n3.1,4\n", "3 column names, and most rows have 2"),
+        ("a,b\nx,y\nz,w\n", "no column to use as a feature .*'a': text"),
+        ("[1.5, 2]\n[2.5, 3]\n", "JSON arrays"),
+        ("1.5," * 5000 + "\n", "5,000 columns, over the limit"),
+        ("1 1:0.5 2:0.25 3:7\n", "LIBSVM"),
+        ('[\n {"a": 1}\n]\n', "jq"),
+        (b"PK\x03\x04\x14\x00", "Save the sheet as CSV"),
+        (b"\x28\xb5\x2f\xfd\x04\x58", "not text"),
+        (gzip.compress(sample(99)[0].encode(), mtime=0)[:-30], "cut or damaged gzip"),
+        (b"PAR1\x15\x04 and no more", "cut or damaged Parquet"),
+    ],
+    ids=lambda value: value[:12] if isinstance(value, str) else "bytes",
+)
+def test_what_cannot_be_read_is_explained(write, content, said):
+    with pytest.raises(SkelError, match=said):
+        read(write(content))
+
+
+def test_an_endless_line_is_refused(write, monkeypatch):
+    monkeypatch.setattr(text, "MAX_LINE", 1000)
+    with pytest.raises(SkelError, match=r"Line 2 .* over the limit"):
+        read(write("a,b\n" + "1," * 1000))
+
+
+def test_a_name_is_never_a_pattern(write):
+    write(["a,b", "7.5,7"], "x1.csv")
+    assert read(write(["a',*", "1.5,2"], "x[1]*.csv"), ["*", "a'"]).values == [[2, 1.5]]
+
+
+ODD_CELLS = [
+    *[
+        "",
+        " ",
+        "NA",
+        "nan",
+        "-inf",
+        "1e400",
+        "+1",
+        ".5",
+        "5.",
+        " 7 ",
+        "0x10",
+        "1,5",
+        "1.234",
+        "1,234",
+    ],
+    *[
+        "ERR",
+        "true",
+        '"3"',
+        ' "4"',
+        '"',
+        'a"b',
+        '"x\ny"',
+        '"a""b"',
+        "#",
+        "Total",
+        "\0",
+        "1e5",
+        "1d5",
+    ],
+]
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_neither_the_short_cut_nor_block_edges_change_what_is_read(write, monkeypatch, seed):
+    chance = random.Random(seed)
+    separator, mark = chance.choice([",.", ";,", "\t."])
+    rows = [[f"t{i}", f"{i}{mark}25", f"-{i}", "ab"[i % 2], ""] for i in range(1400)]
+    for row in chance.sample(rows, chance.choice([3, 30, 300])):
+        place = chance.randrange(5)
+        row[place : place + chance.choice([0, 1, 1, 1, 2, 5])] = [chance.choice(ODD_CELLS)]
+    path = write([separator.join(row) for row in [["at", "x", "y", "state"], *rows]])
+
+    quick = read(path, ["y", "x", "absent"], label="state")
+    monkeypatch.setattr(separated, "_FEW_ROWS", 10**9)
+    monkeypatch.setattr(text, "BLOCK_BYTES", chance.choice([61, 997]))
+    assert read(path, ["y", "x", "absent"], label="state") == quick
+    assert len(quick.values) > 1300
