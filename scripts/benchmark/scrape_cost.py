@@ -14,7 +14,7 @@ import numpy as np
 from prometheus_client import generate_latest
 
 from stream_skel import simulation
-from stream_skel.monitoring import Monitor
+from stream_skel.monitoring import Metrics
 from stream_skel.monitoring.catalogue import SURVEY_AGE
 from stream_skel.pipeline.records import Batch
 from stream_skel.pipeline.seeding import seed_pipeline
@@ -35,8 +35,8 @@ def main() -> None:
     pipeline = seed_pipeline(rows, simulation.FEATURES, labels, sources, by="pump")
 
     now = 0.0
-    monitor = Monitor("pumps", lambda: now)
-    monitor.watch(pipeline)
+    metrics = Metrics("pumps", lambda: now)
+    metrics.watch(pipeline)
     rng = np.random.default_rng(0)
     batch_sources = names * max(20, 20_000 // len(names))
     deciding = counting = scraping = 0.0
@@ -46,9 +46,9 @@ def main() -> None:
         started = time.process_time()
         outcome = pipeline.process(batch)
         decided = time.process_time()
-        monitor.count(outcome)
+        metrics.count(outcome)
         counted = time.process_time()
-        text = generate_latest(monitor)
+        text = generate_latest(metrics)
         gzip.compress(text)
         deciding += decided - started
         counting += counted - decided

@@ -36,17 +36,17 @@ def run(args: Namespace) -> None:
     if not 0 <= seconds < math.inf:
         raise SkelError(f"--seconds {seconds:g} is not a duration. Give 0 or more.")
     check_outputs([], model=args.output)
-    with metrics_options.monitored(args, "demo") as monitor:
+    with metrics_options.monitored(args, "demo") as metrics:
         with progress("Finding classes in the seed batch"):
             story = Story()
-        if monitor:
-            monitor.watch(story.pipeline)
+        if metrics:
+            metrics.watch(story.pipeline)
         with showing(story) as show:
             for _ in range(STEPS):
                 next_step = time.monotonic() + seconds / STEPS
                 outcome = story.step()
-                if monitor:
-                    monitor.count(outcome)
+                if metrics:
+                    metrics.count(outcome)
                 with story.pipeline.lock:
                     show()
                 time.sleep(max(next_step - time.monotonic(), 0))

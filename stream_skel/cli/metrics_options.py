@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from stream_skel.cli.display import note
 
 if TYPE_CHECKING:
-    from stream_skel.monitoring import Monitor
+    from stream_skel.monitoring import Metrics
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -25,14 +25,14 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 @contextmanager
-def monitored(args: Namespace, topic: str) -> Iterator["Monitor | None"]:
-    """A monitor that is served until the block ends, or None if no port was asked for."""
+def monitored(args: Namespace, topic: str) -> Iterator["Metrics | None"]:
+    """Metrics that are served until the block ends, or None if no port was asked for."""
     if args.metrics_port is None:
         yield None
         return
-    from stream_skel.monitoring import Monitor, serving
+    from stream_skel.monitoring import Metrics, serving
 
-    monitor = Monitor(topic)
-    with serving(monitor, args.metrics_port, args.metrics_host) as port:
+    metrics = Metrics(topic)
+    with serving(metrics, args.metrics_port, args.metrics_host) as port:
         note(f"Metrics are at http://{args.metrics_host}:{port}/metrics")
-        yield monitor
+        yield metrics

@@ -101,7 +101,7 @@ def run(args: Namespace) -> None:
     from stream_skel.kafka.messages import POSITION, Fields
     from stream_skel.kafka.topics import Topics
     from stream_skel.kafka.worker import Options, Worker
-    from stream_skel.monitoring import Monitor, serving
+    from stream_skel.monitoring import Metrics, serving
     from stream_skel.pipeline.encoding import check_carried
     from stream_skel.pipeline.pipeline import Pipeline
 
@@ -116,7 +116,7 @@ def run(args: Namespace) -> None:
         overrides=args.override,
     )
     seed = Pipeline.load(args.model)
-    monitor = Monitor(args.topic)
+    monitor = Metrics(args.topic)
     monitor.beat(ready=False)
     gc.freeze()  # or each of the worker's collections would walk all that is loaded
     with contextlib.ExitStack() as stack:

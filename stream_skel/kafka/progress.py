@@ -8,7 +8,7 @@ import numpy as np
 
 from stream_skel.kafka.messages import REASONS, DeadLetter
 from stream_skel.kafka.reader import Record
-from stream_skel.monitoring import Monitor
+from stream_skel.monitoring import Metrics
 from stream_skel.pipeline.records import Event, Outcome
 
 log = logging.getLogger(__name__)
@@ -19,7 +19,7 @@ _SUMMARY_SECONDS = 10
 class Progress:
     """Holds back the counts of an open transaction. The log never has a line for each reading."""
 
-    def __init__(self, monitor: Monitor) -> None:
+    def __init__(self, monitor: Metrics) -> None:
         self._monitor = monitor
         self._refused: Counter[str] = Counter()
         self._last_error = ""

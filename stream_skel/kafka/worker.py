@@ -20,7 +20,7 @@ from stream_skel.kafka.reader import Reader, Record
 from stream_skel.kafka.restoring import Restorer
 from stream_skel.kafka.topics import Topics, prepare
 from stream_skel.kafka.transactions import Committer, Outbox
-from stream_skel.monitoring import Monitor
+from stream_skel.monitoring import Metrics
 from stream_skel.pipeline.encoding import Choice
 from stream_skel.pipeline.pipeline import Pipeline
 
@@ -62,7 +62,7 @@ class Worker:
         cluster: Cluster,
         seed: Pipeline,
         options: Options,
-        monitor: Monitor,
+        monitor: Metrics,
         stop: threading.Event,
     ) -> None:
         self._stop = stop

@@ -12,7 +12,7 @@ from prometheus_client.exposition import ThreadingWSGIServer
 
 from stream_skel.errors import SkelError
 from stream_skel.monitoring.catalogue import PREFIX
-from stream_skel.monitoring.monitor import Monitor
+from stream_skel.monitoring.metrics import Metrics
 
 
 class _Handler(WSGIRequestHandler):
@@ -22,23 +22,23 @@ class _Handler(WSGIRequestHandler):
         """A line for each scrape would bury the log."""
 
 
-def _application(monitor: Monitor) -> WSGIApplication:
+def _application(metrics: Metrics) -> WSGIApplication:
     registry = CollectorRegistry(support_collectors_without_names=True)
-    registry.register(monitor)
+    registry.register(metrics)
     ProcessCollector(namespace=PREFIX.rstrip("_"), registry=registry)
-    metrics = make_wsgi_app(registry)
+    scrape = make_wsgi_app(registry)
 
     def application(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         path = environ["PATH_INFO"]
         if path == "/metrics":
-            return metrics(environ, start_response)
-        probes = {"/healthz": monitor.live, "/readyz": monitor.ready}
+            return scrape(environ, start_response)
+        probes = {"/healthz": metrics.live, "/readyz": metrics.ready}
         if path not in probes:
             status, body = "404 Not Found", "The paths are /metrics, /healthz and /readyz."
         elif probes[path]:
             status, body = "200 OK", "ok"
         else:
-            status, body = "503 Service Unavailable", "not ready" if monitor.live else "stalled"
+            status, body = "503 Service Unavailable", "not ready" if metrics.live else "stalled"
         start_response(status, [("Content-Type", "text/plain")])
         return [f"{body}\n".encode()]
 
@@ -46,7 +46,7 @@ def _application(monitor: Monitor) -> WSGIApplication:
 
 
 @contextmanager
-def serving(monitor: Monitor, port: int, host: str = "127.0.0.1") -> Iterator[int]:
+def serving(metrics: Metrics, port: int, host: str = "127.0.0.1") -> Iterator[int]:
     """Answer from a thread until the block ends. Gives the port, which 0 leaves to the system."""
 
     class Server(ThreadingWSGIServer):
@@ -56,7 +56,7 @@ def serving(monitor: Monitor, port: int, host: str = "127.0.0.1") -> Iterator[in
             """Only a client that stalls or hangs up gets here; wsgiref reports our own faults."""
 
     try:
-        server = make_server(host, port, _application(monitor), Server, _Handler)
+        server = make_server(host, port, _application(metrics), Server, _Handler)
     except (OSError, OverflowError) as error:
         raise SkelError(
             f"Cannot serve metrics on {host}:{port}: {str(error).rstrip('.')}. "

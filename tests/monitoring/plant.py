@@ -63,8 +63,8 @@ class Scrape:
         self.samples = [s for f in text_string_to_metric_families(text) for s in f.samples]
 
     @classmethod
-    def of(cls, monitor):
-        return cls(generate_latest(monitor).decode())
+    def of(cls, metrics):
+        return cls(generate_latest(metrics).decode())
 
     def by(self, name, *labels):
         """The metric's sums, by one label's value or by a tuple of several."""

@@ -6,8 +6,8 @@ import pytest
 from scripts.local.stack import get
 from stream_skel.cli import metrics_options
 from stream_skel.errors import SkelError
-from stream_skel.monitoring import Monitor, serving
-from stream_skel.monitoring.monitor import LIVE_SECONDS
+from stream_skel.monitoring import Metrics, serving
+from stream_skel.monitoring.metrics import LIVE_SECONDS
 from tests.monitoring.plant import Scrape
 
 
@@ -21,29 +21,29 @@ def status(port, path):
 
 def test_probes_follow_the_loop():
     now = 0
-    monitor = Monitor("t", lambda: now)
-    with serving(monitor, 0) as port:
+    metrics = Metrics("t", lambda: now)
+    with serving(metrics, 0) as port:
 
         def probes():
             return status(port, "/healthz"), status(port, "/readyz")
 
         assert probes() == (200, 503)
-        monitor.beat(ready=True)
+        metrics.beat(ready=True)
         assert probes() == (200, 200)
         now += LIVE_SECONDS + 1
         assert probes() == (503, 503)
-        monitor.beat(ready=False)
+        metrics.beat(ready=False)
         assert probes() == (200, 503)
         assert status(port, "/") == 404
 
 
 def test_the_service_reports():
-    monitor = Monitor("t")
-    monitor.committed([0.02, 0.3, -5])  # a producer's clock may be ahead
-    monitor.committed([])
-    monitor.aborted()
-    monitor.restored(1.5)
-    with serving(monitor, 0) as port:
+    metrics = Metrics("t")
+    metrics.committed([0.02, 0.3, -5])  # a producer's clock may be ahead
+    metrics.committed([])
+    metrics.aborted()
+    metrics.restored(1.5)
+    with serving(metrics, 0) as port:
         scrape = Scrape(get(f"http://127.0.0.1:{port}/metrics").decode())
     assert scrape.by("commits_total", "outcome") == {"committed": 2, "aborted": 1}
     buckets = scrape.by("decision_latency_seconds_bucket", "le")
@@ -54,9 +54,9 @@ def test_the_service_reports():
 
 
 def test_a_busy_or_impossible_port_gets_a_message():
-    with serving(Monitor("t"), 0) as busy:
+    with serving(Metrics("t"), 0) as busy:
         for port in (busy, 70_000):
-            with pytest.raises(SkelError, match="--metrics-port"), serving(Monitor("t"), port):
+            with pytest.raises(SkelError, match="--metrics-port"), serving(Metrics("t"), port):
                 pass
 
 
@@ -65,5 +65,5 @@ def test_by_default_nothing_listens_and_the_host_is_loopback():
     metrics_options.add_arguments(parser)
     args = parser.parse_args([])
     assert args.metrics_host == "127.0.0.1"
-    with metrics_options.monitored(args, "t") as monitor:
-        assert monitor is None
+    with metrics_options.monitored(args, "t") as metrics:
+        assert metrics is None

@@ -17,7 +17,7 @@ from stream_skel.kafka.partition import Partition
 from stream_skel.kafka.topics import Topics
 from stream_skel.kafka.transactions import Outbox
 from stream_skel.kafka.worker import Options, Worker
-from stream_skel.monitoring import Monitor
+from stream_skel.monitoring import Metrics
 from stream_skel.pipeline.pipeline import Pipeline
 from stream_skel.pipeline.seeding import seed_pipeline
 
@@ -88,7 +88,7 @@ class InProcess:
 @contextlib.contextmanager
 def working(rig, topics=None, **options):
     """A ready worker, stopped in good order at the end. Its refusal is raised here."""
-    stop, monitor = threading.Event(), Monitor(rig.topics.readings)
+    stop, monitor = threading.Event(), Metrics(rig.topics.readings)
     monitor.beat(ready=False)
     options = Options(topics or rig.topics, **options)
     worker = Worker(rig.cluster, Pipeline.load(rig.model), options, monitor, stop)

@@ -22,7 +22,7 @@ LIVE_SECONDS = 120
 """How long the loop may go without a beat. A first compile on a busy machine fits within it."""
 
 
-class Monitor:
+class Metrics:
     """The metrics and health of one process. The loop reports; any thread may `collect`."""
 
     def __init__(self, topic: str, clock: Callable[[], float] = time.time) -> None:

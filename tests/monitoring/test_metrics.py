@@ -6,7 +6,7 @@ import pytest
 
 from stream_skel import simulation
 from stream_skel.model.records import STATUSES
-from stream_skel.monitoring import Monitor, catalogue, survey
+from stream_skel.monitoring import Metrics, catalogue, survey
 from stream_skel.pipeline import commands
 from stream_skel.pipeline.records import Batch
 from tests.monitoring.plant import AWKWARD, Scrape, batch, pipeline, readings, timed_pipeline
@@ -17,22 +17,22 @@ class Rig:
 
     def __init__(self, pipeline, partition=None):
         self.now, self.pipeline = 1000.0, pipeline
-        self.monitor = Monitor("t", lambda: self.now)
-        self.monitor.watch(pipeline, partition)
+        self.metrics = Metrics("t", lambda: self.now)
+        self.metrics.watch(pipeline, partition)
 
     def feed(self, *args, **kwargs):
         outcome = self.pipeline.process(batch(*args, **kwargs))
-        self.monitor.count(outcome)
+        self.metrics.count(outcome)
         return outcome
 
     def apply(self, command):
         result = self.pipeline.apply(command)
         assert result.error is None
-        self.monitor.events(result.events)
+        self.metrics.events(result.events)
 
     def scrape(self, after=60):
         self.now += after
-        return Scrape.of(self.monitor)
+        return Scrape.of(self.metrics)
 
 
 @pytest.fixture
@@ -88,7 +88,7 @@ def test_work_done_before_the_watch_is_not_counted_and_a_drop_takes_none_away(ev
     rig.feed(readings(2000)[0])
     steps = eventful.model.counts.first_order_steps - before.first_order_steps
     assert rig.scrape().by("update_steps_total", "kind")["first_order"] == steps > 0
-    rig.monitor.drop(3)
+    rig.metrics.drop(3)
     assert rig.scrape().by("update_steps_total", "kind")["first_order"] == steps
 
 
@@ -105,13 +105,13 @@ def test_a_name_that_is_gone_leaves_no_series(eventful):
 
 def test_a_dropped_partition_leaves_no_series_even_with_no_time_to_spare(monkeypatch):
     rig = Rig(pipeline().fork(0), 0)
-    rig.monitor.watch(pipeline().fork(1), 1)
+    rig.metrics.watch(pipeline().fork(1), 1)
     for partition in (0, 1):
-        rig.monitor.lag(partition, 5)
-        rig.monitor.snapshot(partition, 990)
+        rig.metrics.lag(partition, 5)
+        rig.metrics.snapshot(partition, 990)
     assert rig.scrape().values_of("source") == {"partition-0", "partition-1"}
     monkeypatch.setattr(survey, "MAX_CREDIT_SECONDS", 0)
-    rig.monitor.drop(0)
+    rig.metrics.drop(0)
     scrape = rig.scrape(after=0)
     assert scrape.values_of("source") == {"partition-1"}
     assert scrape.values_of("partition") == {"1"}
@@ -124,7 +124,7 @@ def test_refusals_accuracy_and_warming():
     labels[2:5] = ["idle" if label != "idle" else "boost" for label in labels[2:5]]
     outcome = rig.feed(rows, "a", labels)
     rig.feed(rows[10:20], "newcomer")
-    rig.monitor.refused("not_json", 4)
+    rig.metrics.refused("not_json", 4)
     scrape = rig.scrape()
     assert +Counter(scrape.by("refused_total", "reason")) == {"value": 1, "empty": 1, "not_json": 4}
     right = sum(outcome.labels[2:] == labels[2:])
@@ -169,7 +169,7 @@ def test_faulty_sensors_and_alerts_come_and_go():
 def test_without_sources_an_alert_goes_by_its_partition():
     rig = Rig(pipeline().fork(2), 2)
     strange = Batch(readings(12)[0] * 5, position={"partition": np.full(12, 2)})
-    rig.monitor.count(rig.pipeline.process(strange))
+    rig.metrics.count(rig.pipeline.process(strange))
     scrape = rig.scrape()
     assert scrape.by("alert_open", "source", "class") == {("partition-2", "unknown"): 1}
     assert scrape.by("alert_opened_timestamp_seconds", "source") == {"partition-2": 1000}
@@ -178,7 +178,7 @@ def test_without_sources_an_alert_goes_by_its_partition():
 def test_names_that_read_alike_share_a_series():
     rig = Rig(pipeline())
     for reason in (1, "1", "x" * 300, "x" * 301, "\ud800"):
-        rig.monitor.refused(reason)
+        rig.metrics.refused(reason)
     scrape = rig.scrape()
     series = [(s.name, *sorted(s.labels.items())) for s in scrape.samples]
     assert len(series) == len(set(series))
