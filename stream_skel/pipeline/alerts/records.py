@@ -1,0 +1,101 @@
+"""An alert, as users and the console see it."""
+
+from typing import Literal
+
+import msgspec
+
+from stream_skel.model.records import Label
+
+AnswerKind = Literal["normal", "fault", "close"]
+
+
+class Moment(msgspec.Struct, frozen=True):
+    """One point in a source's stream."""
+
+    reading: int
+    """How many readings the source had sent before it."""
+    time: str | None = None
+    """In ISO 8601; None where the readings have no time."""
+    at: dict[str, int] | None = None
+    """The reading's position, as in its event; None where a command brought it about."""
+
+
+class Blame(msgspec.Struct, frozen=True):
+    """One blamed sensor. Its values are in its own units, and None where it sent none."""
+
+    name: str
+    trouble: str
+    """One of level, relation, noise, drift and sensor; or rate, for a surge of strange readings."""
+    share: float
+    actual: float | None = None
+    expected: float | None = None
+    """Like `actual`, at the reading where the sensor was first blamed."""
+
+
+class Reply(msgspec.Struct, frozen=True):
+    """An operator's answer to an alert."""
+
+    kind: AnswerKind
+    name: Label | None = None
+    when: str | None = None
+    who: str | None = None
+
+
+class Curve(msgspec.Struct, frozen=True):
+    """One sensor at each point of a trace. Normal is `expected` plus or minus `band`."""
+
+    actual: list[float | None]
+    expected: list[float | None]
+    band: list[float | None]
+
+
+class Trace(msgspec.Struct, frozen=True):
+    """The most blamed sensors from a little before the alert. A long alert's points are sparse."""
+
+    readings: list[int]
+    """Comparable with `Moment.reading`."""
+    times: list[str | None]
+    sensors: dict[str, Curve]
+
+
+class Alert(msgspec.Struct, frozen=True):
+    """An episode of trouble in one source."""
+
+    id: str
+    source: str | None
+    label: Label | None
+    """A named fault, or else the class or proposal behind it; None if its readings are unknown."""
+    opened: Moment
+    resolved: Moment | None
+    readings: int
+    """How long it has lasted."""
+    sensors: list[Blame]
+    """Worst first."""
+    answer: Reply | None = None
+    """The latest answer that stands."""
+    answers: list[Reply] = []
+    """All that stand, oldest first: a fault may be named, and closed later."""
+    trace: Trace | None = None
+    """A list of alerts leaves it out."""
+    like: list[str] = []
+    """The ids of the source's earlier alerts that look like it. A list leaves them out."""
+
+    @property
+    def is_open(self) -> bool:
+        return self.resolved is None
+
+    @property
+    def features(self) -> dict[str, float]:
+        """Each blamed sensor's share, as in the events."""
+        return {sensor.name: sensor.share for sensor in self.sensors}
+
+
+class Fault(msgspec.Struct, frozen=True):
+    """A named fault of the library."""
+
+    name: Label
+    aliases: list[Label]
+    examples: list[str]
+    """The ids of the alerts that taught it."""
+    sensors: dict[str, str]
+    """How its most telling sensors depart from normal: higher, lower or noisier."""
