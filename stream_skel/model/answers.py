@@ -5,7 +5,7 @@ import numpy as np
 from stream_skel.model.insight import cr_places, kept_rows
 from stream_skel.model.records import Label
 from stream_skel.model.register import Register
-from stream_skel.skeleton import queries
+from stream_skel.policy import queries
 from stream_skel.skeleton.bank import NONE, Bank
 from stream_skel.skeleton.fitting import fit_one
 

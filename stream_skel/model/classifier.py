@@ -16,8 +16,7 @@ from stream_skel.model.operated import Operated
 from stream_skel.model.records import STATUSES, Decision, Decisions, Feature, Label
 from stream_skel.model.seeding import MOST_FOUND, silently
 from stream_skel.model.settings import Settings
-from stream_skel.policy import learner
-from stream_skel.skeleton import queries
+from stream_skel.policy import learner, queries
 from stream_skel.skeleton.bank import NONE
 
 Reading = dict[Any, Any]
@@ -158,7 +157,7 @@ class SkeletonClassifier(Operated, base.Classifier):
             return self.observe_one(engine.prepare(x, y)[0], y)
         decision = Decision(engine.register.names[owner], STATUSES[status], novelty)
         if wanted:
-            engine.attend()
+            engine.serve_requests()
         return decision
 
     def learn_one(self, x: Reading, y: Any = None) -> None:

@@ -166,7 +166,7 @@ class Engine:
                     slots = np.array(list(map(self._slot_of, labels)))
             start = learner.observe_rows(bank, rows, given, slots, start, first, outputs)
             if bank.head["wanted"]:
-                self.attend(start - 1, changes)
+                self.serve_requests(start - 1, changes)
             elif start < n:
                 label = labels[given[start]]
                 assert label is not None
@@ -198,7 +198,7 @@ class Engine:
                 self.add_features({features[i]: rows[stop, i] for i in arrivals[stop]})
                 columns, start = columns + arrivals[stop], stop
 
-    def attend(self, row: int = 0, changes: list[Change] | None = None) -> None:
+    def serve_requests(self, row: int = 0, changes: list[Change] | None = None) -> None:
         """Do what the learner asked for after its last reading."""
         bank, register, head = self.bank, self.register, self.bank.head
         wanted, head["wanted"] = int(head["wanted"]), 0

@@ -7,11 +7,11 @@ import numpy as np
 
 from stream_skel.model.records import ClassInfo, Drift, Feature, Geometry
 from stream_skel.model.register import Register
-from stream_skel.model.sampling import filled
+from stream_skel.policy.kept import recall_rows
+from stream_skel.policy.sampling import filled
 from stream_skel.skeleton.bank import NONE, Bank
 from stream_skel.skeleton.coordinates import raw_units, slope
 from stream_skel.skeleton.fitting import measured
-from stream_skel.skeleton.memory import recall_rows
 from stream_skel.skeleton.perturbation import MEMORY
 
 

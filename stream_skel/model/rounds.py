@@ -6,9 +6,10 @@ import numpy as np
 
 from stream_skel.clustering.partition import partition
 from stream_skel.model.register import Register
-from stream_skel.model.sampling import chi_square, filled
 from stream_skel.model.settings import Settings
 from stream_skel.policy import fission
+from stream_skel.policy.kept import give_back
+from stream_skel.policy.sampling import chi_square, filled
 from stream_skel.policy.trial import (
     CANDIDATE,
     FEWEST,
@@ -22,7 +23,6 @@ from stream_skel.policy.trial import (
 from stream_skel.skeleton.bank import CORRELATED, KEPT, NONE
 from stream_skel.skeleton.coordinates import raw_units
 from stream_skel.skeleton.fitting import fit_one, measured
-from stream_skel.skeleton.memory import give_back
 from stream_skel.skeleton.perturbation import decompose
 from stream_skel.skeleton.pricing import reprice
 from stream_skel.skeleton.slots import add_skeleton

@@ -6,11 +6,11 @@ from collections.abc import Callable
 import numpy as np
 
 from stream_skel.clustering.partition import partition
-from stream_skel.model import calibration
 from stream_skel.model.register import Register
-from stream_skel.model.sampling import filled, placed, thinned
 from stream_skel.model.settings import Settings
+from stream_skel.policy import calibration
 from stream_skel.policy.learner import CORE_MEMORY, TRAFFIC_MEMORY
+from stream_skel.policy.sampling import filled, placed, thinned
 from stream_skel.skeleton import coordinates
 from stream_skel.skeleton.bank import NONE, Bank
 from stream_skel.skeleton.fitting import fit_all
@@ -83,7 +83,7 @@ def plant(
     calibration.assume(bank, rows, rate)
     if calibrate:
         held, records = calibration.calibrate(
-            bank, rows, slots, settings, lambda share: advance(0.5 + 0.4 * share)
+            bank, rows, slots, settings.by_class, lambda share: advance(0.5 + 0.4 * share)
         )
     chosen = np.flatnonzero(np.bincount(slots))
     fit_all(bank, rows, slots, chosen)

@@ -11,7 +11,7 @@ from stream_skel.model.inputs import is_storable
 from stream_skel.model.labels import label_of
 from stream_skel.model.records import Label
 from stream_skel.model.register import Register
-from stream_skel.model.sampling import placed
+from stream_skel.policy.sampling import placed
 from stream_skel.skeleton.bank import NONE
 from stream_skel.skeleton.coordinates import MAX_VALUE, raw_units, slope, wake_rows
 from stream_skel.skeleton.fitting import measured

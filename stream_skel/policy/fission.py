@@ -7,13 +7,13 @@ place busy, and no single reading of it need ever have looked strange.
 import numpy as np
 
 from stream_skel.jit.compiling import inner, kernel
+from stream_skel.policy.kept import recall
 from stream_skel.skeleton.algebra import blend
 from stream_skel.skeleton.bank import NONE, RECENT, Bank
 from stream_skel.skeleton.disturbance import measure
-from stream_skel.skeleton.memory import recall
 from stream_skel.skeleton.perturbation import add_floor
 from stream_skel.skeleton.pricing import factorise
-from stream_skel.skeleton.search import take
+from stream_skel.skeleton.search import set_reading
 
 MOST = 80  # recent readings that a skeleton is judged on
 _FEWEST, _FEWEST_A_GROUP = 32, 10
@@ -87,7 +87,7 @@ def two_groups(bank: Bank, k: int, rows: np.ndarray, sides: np.ndarray) -> float
     factorise(bank, NONE)
     farthest = -1.0
     for j in range(n):
-        take(bank, rows[j])
+        set_reading(bank, rows[j])
         m = measure(bank, NONE)[0]
         for i in range(d):
             z[j, i] = bank.whitened[i]
@@ -133,7 +133,7 @@ def find_fission(
             for j in range(n):
                 share += sides[j] / n
             for j in range(n):
-                take(bank, rows[j])
+                set_reading(bank, rows[j])
                 lean += measure(bank, NONE)[0] * (sides[j] - share)
             for j in range(n):
                 sides[j] = sides[j] == (lean > 0.0)

@@ -3,13 +3,13 @@
 import numpy as np
 
 from stream_skel.jit.compiling import inner
+from stream_skel.policy.correction import correct, weigh
 from stream_skel.policy.deciding import UNKNOWN
+from stream_skel.policy.kept import sample
 from stream_skel.policy.unlabelled import MEAN_MEMORY, calibrate, settle
 from stream_skel.skeleton.algebra import blend
 from stream_skel.skeleton.bank import NONE, Bank
-from stream_skel.skeleton.correction import correct, weigh
 from stream_skel.skeleton.disturbance import measure, subtract_mean
-from stream_skel.skeleton.memory import sample
 from stream_skel.skeleton.perturbation import absorb, pool, solve
 from stream_skel.skeleton.pricing import price, publish
 from stream_skel.skeleton.search import best_of

@@ -3,15 +3,15 @@
 import numpy as np
 
 from stream_skel.jit.compiling import hot, inner, lean
+from stream_skel.policy.assessing import assess
 from stream_skel.policy.deciding import UNKNOWN, decide
 from stream_skel.policy.labelled import learn_labelled
+from stream_skel.policy.queries import explain
 from stream_skel.policy.unlabelled import learn_unlabelled
 from stream_skel.skeleton.bank import NONE, Address, Bank
 from stream_skel.skeleton.coordinates import wake
 from stream_skel.skeleton.gathering import Borrowed, gather
 from stream_skel.skeleton.pricing import reprice
-from stream_skel.skeleton.queries import explain
-from stream_skel.skeleton.search import look
 
 REFUSED = -1
 NEW_LABEL = -1
@@ -88,7 +88,7 @@ def observe_one(
     bank: Address, reading: Borrowed, keys: Borrowed, label: int
 ) -> tuple[int, int, float, int]:
     """The class, status and novelty of a reading to `gather`, and the learner's requests."""
-    if not (gather(bank, reading, keys) and look(bank, bank.gathered)):
+    if not (gather(bank, reading, keys) and assess(bank, bank.gathered)):
         return NONE, REFUSED, 0.0, 0
     novelty = bank.found.novelty
     owner, status, _ = _observe(bank, label, bank.single[:0])
@@ -114,7 +114,7 @@ def observe_rows(
         label = labels[given[n]] if len(given) else NONE
         if label == NEW_LABEL or bank.head.wanted:
             return n
-        look(bank, rows[n])
+        assess(bank, rows[n])
         novelty[n] = bank.found.novelty
         owner, status[n], flagged[n] = _observe(bank, label, blame[n])
         codes[n] = first_code + owner if owner != NONE else 0

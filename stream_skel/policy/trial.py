@@ -6,14 +6,14 @@ import numpy as np
 
 from stream_skel.jit.compiling import inner, kernel
 from stream_skel.policy.deciding import REACH
+from stream_skel.policy.kept import cost_of, doubt_of, recall
 from stream_skel.policy.learner import CORE_MEMORY, TRAFFIC_MEMORY
 from stream_skel.skeleton.bank import CORRELATED, NONE, TAILS, Bank, Record, padded, record
 from stream_skel.skeleton.disturbance import measure, measure_columns, measure_within
 from stream_skel.skeleton.fitting import fit
-from stream_skel.skeleton.memory import cost_of, doubt_of, recall
 from stream_skel.skeleton.perturbation import prior_weight
 from stream_skel.skeleton.pricing import price
-from stream_skel.skeleton.search import take
+from stream_skel.skeleton.search import set_reading
 
 FEWEST = 10  # members of a candidate
 WIDE = 1.5  # a width that may be that of scatter
@@ -70,7 +70,7 @@ def _sit(bank: Bank, row: np.ndarray, m: float, limit: float) -> tuple[float, fl
     """`measure_within` for the candidate, unless the distance `m` is already known."""
     if not np.isnan(m):
         return m, TAILS + m
-    take(bank, row)
+    set_reading(bank, row)
     return measure_within(bank, NONE, limit)
 
 
@@ -217,7 +217,7 @@ def try_cluster(bank: Bank, case: Case, part: int, results: np.ndarray) -> bool:
     for k in range(1, bank.head.used):
         owner = bank.skeletons[k].owner
         if owner != NONE and not bank.classes[owner].proposed:
-            take(bank, bank.means[k, : len(row)])
+            set_reading(bank, bank.means[k, : len(row)])
             out.surrounds |= measure(bank, NONE)[0] < bank.head.threshold
     return True
 
@@ -231,7 +231,7 @@ def nearness(bank: Bank, members: np.ndarray, others: np.ndarray, out: np.ndarra
     for j, k in enumerate(others):
         logs = 0.0
         for n in some:
-            take(bank, members[n])
+            set_reading(bank, members[n])
             logs += np.log(measure(bank, k)[0] + 1e-9) / len(some)
-        take(bank, bank.means[k, : members.shape[1]])
+        set_reading(bank, bank.means[k, : members.shape[1]])
         out[0, j], out[1, j] = np.exp(logs), measure(bank, NONE)[0]

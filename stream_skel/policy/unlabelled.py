@@ -5,11 +5,11 @@ import numpy as np
 from stream_skel.jit.compiling import inner
 from stream_skel.jit.lanes import LANES, load, store, total, zeros
 from stream_skel.policy.deciding import KNOWN, PROPOSED, REACH, UNKNOWN
+from stream_skel.policy.kept import doubt_of, sample, to_cr
 from stream_skel.skeleton.bank import CORRELATED, Bank
 from stream_skel.skeleton.disturbance import measure
-from stream_skel.skeleton.memory import doubt_of, sample, to_cr
 from stream_skel.skeleton.perturbation import MEMORY, absorb, follow
-from stream_skel.skeleton.search import search, take
+from stream_skel.skeleton.search import search, set_reading
 from stream_skel.skeleton.slots import anchor
 
 DOUBTFUL_SHARE = 0.15
@@ -76,7 +76,7 @@ def _mask_frozen(bank: Bank) -> bool:
         if bank.unchanged[i] > 4 * bank.stillest[i] + 8 and not np.isnan(bank.x[i]):
             bank.x[i], masked = np.nan, True
     if masked:
-        take(bank, bank.x[: bank.head.features])
+        set_reading(bank, bank.x[: bank.head.features])
     return masked
 
 

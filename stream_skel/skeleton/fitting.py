@@ -4,9 +4,7 @@ import numpy as np
 
 from stream_skel.jit.compiling import inner, kernel, lean
 from stream_skel.skeleton.bank import Bank
-from stream_skel.skeleton.correction import correct, weigh
 from stream_skel.skeleton.disturbance import measure, subtract_mean
-from stream_skel.skeleton.memory import note
 from stream_skel.skeleton.moments import chains, fit_complete
 from stream_skel.skeleton.perturbation import (
     absorb,
@@ -16,7 +14,7 @@ from stream_skel.skeleton.perturbation import (
     shrink,
 )
 from stream_skel.skeleton.pricing import factorise
-from stream_skel.skeleton.search import best_of, best_place, search, take
+from stream_skel.skeleton.search import set_reading
 from stream_skel.skeleton.slots import clear
 
 _PASSES = 6  # of expectation-maximisation, where features are missing
@@ -29,7 +27,7 @@ def _absorb_incomplete(bank: Bank, rows: np.ndarray, slots: np.ndarray, again: b
         k = slots[n]
         if k < 0:
             continue
-        take(bank, rows[n])
+        set_reading(bank, rows[n])
         if not bank.found.missing:
             continue
         if again:
@@ -76,23 +74,9 @@ def fit(bank: Bank, rows: np.ndarray, slots: np.ndarray, chosen: np.ndarray, see
 
 
 @lean
-def hold_out(
-    bank: Bank, rows: np.ndarray, owners: np.ndarray, chosen: np.ndarray, out: np.ndarray
-) -> None:
-    """Note in `out[n]` how each chosen row sits with the skeletons, and train the correction."""
-    for n in chosen:
-        take(bank, rows[n])
-        search(bank)
-        if bank.found.known >= 0:
-            note(bank, out[n], best_place(bank))
-            if best_of(bank, owners[n]) >= 0:
-                correct(bank, weigh(bank), owners[n])
-
-
-@lean
 def _measure_rows(bank: Bank, k: int, rows: np.ndarray, out: np.ndarray) -> None:
     for n in range(len(rows)):
-        take(bank, rows[n])
+        set_reading(bank, rows[n])
         out[0, n], out[1, n] = measure(bank, k)
 
 

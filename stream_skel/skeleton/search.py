@@ -11,8 +11,6 @@ import numpy as np
 from stream_skel.jit.compiling import inner
 from stream_skel.jit.lanes import LANES, bits, least, lesser, load, store, zeros
 from stream_skel.skeleton.bank import MAX_SLOTS, NONE, TAILS, Bank
-from stream_skel.skeleton.coordinates import place
-from stream_skel.skeleton.correction import weigh
 from stream_skel.skeleton.disturbance import disturbance, measure_within
 from stream_skel.skeleton.pricing import FREE, PROPOSED
 
@@ -121,25 +119,7 @@ def search_among(bank: Bank, known: int, proposed: int) -> None:
 
 
 @inner
-def look(bank: Bank, raw: np.ndarray) -> bool:
-    """`search` for a raw reading, unless that was just done. False if it cannot be judged."""
-    same = bank.found.current != 0
-    for i in range(len(raw)):
-        same &= raw[i] == bank.raw[i]
-        bank.raw[i] = raw[i]
-    if not same:
-        bank.found.current = False
-        bank.found.missing = place(bank, bank.raw)
-        if not 0 <= bank.found.missing < len(raw):
-            return False
-        search(bank)
-        bank.found.known = weigh(bank)
-        bank.found.current = True
-    return True
-
-
-@inner
-def take(bank: Bank, placed: np.ndarray) -> None:
+def set_reading(bank: Bank, placed: np.ndarray) -> None:
     """Put a reading that is already placed in `bank.x`."""
     bank.found.current, bank.found.missing = False, 0
     for i in range(len(placed)):

@@ -45,7 +45,7 @@ def some_covariance(d, rng):
 @numba.njit
 def measure(bank, k, x):
     """The distance, the cost and the disturbance."""
-    search.take(bank, x)
+    search.set_reading(bank, x)
     m, reach = disturbance.measure(bank, k)
     return m, reach * bank.skeletons[k].factor, disturbance.disturbance(bank, k, m)
 
@@ -53,7 +53,7 @@ def measure(bank, k, x):
 @numba.njit
 def learn(bank, k, rows):
     for row in rows:
-        search.take(bank, row)
+        search.set_reading(bank, row)
         disturbance.measure(bank, k)
         perturbation.absorb(bank, k, 1.0, 1.0 / (bank.skeletons[k].count + 1.0))
         perturbation.follow(bank, k)

@@ -68,7 +68,7 @@ def test_costs_give_the_odds_of_prior_times_student_t(missing):
 
 @numba.njit
 def shares(bank, k, x, out):
-    search.take(bank, x)
+    search.set_reading(bank, x)
     disturbance.shares(bank, k, out)
 
 

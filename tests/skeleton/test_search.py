@@ -2,7 +2,8 @@ import numba
 import numpy as np
 import pytest
 
-from stream_skel.skeleton import correction, queries, search
+from stream_skel.policy import correction, queries
+from stream_skel.skeleton import search
 from stream_skel.skeleton.bank import TAILS
 from stream_skel.skeleton.pricing import reprice
 from tests.skeleton import naive
@@ -12,7 +13,7 @@ from tests.skeleton.banks import empty_bank, plant, some_covariance
 @numba.njit
 def best(bank, x):
     """The best known skeleton and the best proposed one."""
-    search.take(bank, x)
+    search.set_reading(bank, x)
     search.search(bank)
     found = bank.found
     return bank.shortlist[found.known].skeleton, bank.shortlist[found.proposal].skeleton

@@ -3,17 +3,18 @@
 import numpy as np
 
 from stream_skel.jit.compiling import hot, inner, kernel, lean
+from stream_skel.policy.assessing import assess
+from stream_skel.policy.correction import posterior
 from stream_skel.skeleton.bank import NONE, Address, Bank
-from stream_skel.skeleton.correction import posterior
 from stream_skel.skeleton.disturbance import disturbance, measure, shares
 from stream_skel.skeleton.gathering import Borrowed, gather
-from stream_skel.skeleton.search import best_of, look
+from stream_skel.skeleton.search import best_of
 
 
 @hot
 def predict_one(bank: Address, reading: Borrowed, keys: Borrowed) -> tuple[int, float]:
     """The best known class of a reading to `gather` and its novelty; -1 if it is refused."""
-    if not (gather(bank, reading, keys) and look(bank, bank.gathered)):
+    if not (gather(bank, reading, keys) and assess(bank, bank.gathered)):
         return -1, 0.0
     found = bank.found
     return bank.shortlist[found.known].owner if found.known >= 0 else NONE, found.novelty
@@ -42,7 +43,7 @@ def _probabilities(bank: Bank, judged: bool, out: np.ndarray) -> None:
 @hot
 def probabilities_one(bank: Address, reading: Borrowed, keys: Borrowed, out: np.ndarray) -> bool:
     """`_probabilities` of a reading to `gather`. Returns whether it could be judged."""
-    judged = gather(bank, reading, keys) and look(bank, bank.gathered)
+    judged = gather(bank, reading, keys) and assess(bank, bank.gathered)
     _probabilities(bank, judged, out)
     return judged
 
@@ -57,7 +58,7 @@ def predict_rows(
     """
     found = bank.found
     for n in range(len(rows)):
-        judged = look(bank, rows[n])
+        judged = assess(bank, rows[n])
         if judged and found.known >= 0:
             owners[n], novelty[n] = bank.shortlist[found.known].owner, found.novelty
         if len(odds):
@@ -76,14 +77,14 @@ def explain(bank: Bank, out: np.ndarray) -> None:
 
 @kernel
 def explain_row(bank: Bank, row: np.ndarray, out: np.ndarray) -> None:
-    if look(bank, row):
+    if assess(bank, row):
         explain(bank, out)
 
 
 @kernel
 def disturbances(bank: Bank, row: np.ndarray, out: np.ndarray) -> None:
     """Lower each `out[class]` to its least disturbance; `out[NONE]` is the spare slot's."""
-    if look(bank, row):
+    if assess(bank, row):
         for k in range(bank.head.used):
             if bank.skeletons[k].owner != NONE:
                 owner = bank.skeletons[k].owner if k != NONE else NONE

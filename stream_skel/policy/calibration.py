@@ -5,11 +5,14 @@ from collections.abc import Callable
 
 import numpy as np
 
-from stream_skel.model.sampling import chi_square, thinned
-from stream_skel.model.settings import Settings
+from stream_skel.jit.compiling import lean
+from stream_skel.policy.correction import correct, weigh
+from stream_skel.policy.kept import note
+from stream_skel.policy.sampling import chi_square, thinned
 from stream_skel.policy.unlabelled import DOUBTFUL_SHARE
 from stream_skel.skeleton.bank import CORRELATED, KEPT, NONE, RECENT, REFERENCES, Bank
-from stream_skel.skeleton.fitting import fit_all, hold_out
+from stream_skel.skeleton.fitting import fit_all
+from stream_skel.skeleton.search import best_of, best_place, search, set_reading
 
 FOLDS = 5
 _MOST_ROWS = 20_000
@@ -36,6 +39,20 @@ def _persistence(rows: np.ndarray) -> float:
     now = thinned(len(rows) - 64, 256) + 64
     gains = np.abs(rows[now] - rows[now - 64]) - np.abs(rows[now] - rows[now - 1])
     return float(np.sign(np.nansum(gains, 1)).mean() + 1) / 2
+
+
+@lean
+def hold_out(
+    bank: Bank, rows: np.ndarray, owners: np.ndarray, chosen: np.ndarray, out: np.ndarray
+) -> None:
+    """Note in `out[n]` how each chosen row sits with the skeletons, and train the correction."""
+    for n in chosen:
+        set_reading(bank, rows[n])
+        search(bank)
+        if bank.found.known >= 0:
+            note(bank, out[n], best_place(bank))
+            if best_of(bank, owners[n]) >= 0:
+                correct(bank, weigh(bank), owners[n])
 
 
 def _held_out(
@@ -103,10 +120,12 @@ def _upper(scores: np.ndarray, tail: float) -> float:
     return float(np.exp(logs[1] + (logs[:top] - logs[top]).mean() * math.log(2 / rank)))
 
 
-def _set_thresholds(
-    bank: Bank, records: np.ndarray, owners: np.ndarray, settings: Settings
-) -> None:
-    head, thresholds, rate = bank.head, bank.classes["threshold"], settings.false_alarm_rate
+def _set_thresholds(bank: Bank, records: np.ndarray, owners: np.ndarray, by_class: bool) -> None:
+    head, thresholds, rate = (
+        bank.head,
+        bank.classes["threshold"],
+        float(bank.head["false_alarm_rate"]),
+    )
 
     def threshold(disturbances: np.ndarray) -> float:
         if head["rotation"]:  # as printed, at most the largest; the tail is too wild to go past it
@@ -117,7 +136,7 @@ def _set_thresholds(
     head["threshold"] = max(_upper(records["distance"], rate), 1.0)
     head["doubt"] = min(max(_upper(records["distance"], DOUBTFUL_SHARE), 0.5), head["threshold"])
     thresholds[:] = threshold(records["novelty"])
-    if settings.by_class:
+    if by_class:
         for owner in np.flatnonzero(np.bincount(owners) >= 20):
             thresholds[owner] = threshold(records["novelty"][owners == owner])
     records["novelty"] /= thresholds[owners]
@@ -127,7 +146,7 @@ def calibrate(
     bank: Bank,
     rows: np.ndarray,
     slots: np.ndarray,
-    settings: Settings,
+    by_class: bool,
     advance: Callable[[float], None],
 ) -> tuple[np.ndarray, np.ndarray]:
     """Set the thresholds for placed `rows`, which belong to the skeletons `slots`.
@@ -142,7 +161,7 @@ def calibrate(
     ordinary = _without_glitch(bank, records)
     records, sample = records.compress(ordinary), sample[ordinary]
     if len(records):
-        _set_thresholds(bank, records, bank.skeletons["owner"][slots[sample]], settings)
+        _set_thresholds(bank, records, bank.skeletons["owner"][slots[sample]], by_class)
     else:
         bank.classes["threshold"] = math.sqrt((bank.head["threshold"] ** 2 + rows.shape[1]) / 2)
     return rows.take(sample, 0), records

@@ -8,7 +8,7 @@ import numpy as np
 
 from stream_skel.jit.compiling import inner, kernel, lean
 from stream_skel.skeleton.bank import RECENT, REFERENCES, Bank, Record
-from stream_skel.skeleton.search import best_place, search_among, take
+from stream_skel.skeleton.search import best_place, search_among, set_reading
 
 _RECENT_EVERY, _SLOW_EVERY = 8, 64
 _RIVALS = 2  # a skeleton that has come to fit a reading of CR is among the sieve's first
@@ -100,7 +100,7 @@ def give_back(bank: Bank, places: np.ndarray, rows: np.ndarray, records: np.ndar
         recall(bank, n, rows[count])
         records[count] = kept
         record = records[count]
-        take(bank, rows[count])
+        set_reading(bank, rows[count])
         search_among(bank, _RIVALS, _RIVALS)
         place = best_place(bank)
         best = bank.shortlist[place]
