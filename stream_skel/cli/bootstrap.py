@@ -17,7 +17,7 @@ _LISTED = 20  # names on a line of the summary
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    usual = Settings(columns=())
+    usual = Settings(schema=None)
     add_file_arguments(parser)
     parser.add_argument("-o", "--output", required=True, metavar="MODEL", help="the file to write")
     parser.add_argument("--label", metavar="COLUMN", help="the classes; without it they are found")

@@ -1,4 +1,4 @@
-"""What an operator can ask of a pipeline, as messages."""
+"""What an operator can ask of a monitor, as messages."""
 
 from typing import Any
 
@@ -6,91 +6,122 @@ import msgspec
 
 from stream_skel.model.records import Label
 from stream_skel.pipeline.records import Event
+from stream_skel.pipeline.status import SourceStatus
 
 
-class _Command(msgspec.Struct, tag_field="command", tag=str.lower, kw_only=True, frozen=True):
+class Command(msgspec.Struct, tag_field="command", tag=str.lower, kw_only=True, frozen=True):
     source: str | None = None
     """Under `by`, None means the one source that has the class, or for a query every source."""
+    when: str | None = None
+    """In ISO 8601. The sender looks at the clock, so that the monitor never does."""
+    who: str | None = None
 
 
-class List(_Command, frozen=True):
-    """Query: every class, known or proposed."""
+class Query(Command, frozen=True):
+    """A command that changes nothing, so a copy of a service's state can answer it."""
 
 
-class Show(_Command, frozen=True):
-    """Query: one class in full."""
+class List(Query, frozen=True):
+    """Every class, known or proposed."""
+
+
+class Show(Query, frozen=True):
+    """One class in full."""
 
     name: Label
 
 
-class Accept(_Command, frozen=True):
+class ListSources(Query, frozen=True):
+    """Each source's state."""
+
+
+class Retire(Command, frozen=True):
+    """Remove `source`. Its open alerts are resolved, and the faults named on it stay."""
+
+
+class Accept(Command, frozen=True):
     name: Label
     new_name: Label | None = None
 
 
-class Rename(_Command, frozen=True):
+class Rename(Command, frozen=True):
     name: Label
     new_name: Label
 
 
-class Merge(_Command, frozen=True):
+class Merge(Command, frozen=True):
     name: Label
     into: Label
 
 
-class Dismiss(_Command, frozen=True):
+class Dismiss(Command, frozen=True):
     name: Label
 
 
-class Forget(_Command, frozen=True):
+class Forget(Command, frozen=True):
     name: Label
 
 
-class Flag(_Command, frozen=True):
+class Flag(Command, frozen=True):
     """Set whether a class's readings count towards an alert."""
 
     name: Label
     alert: bool
 
 
-class Rebaseline(_Command, frozen=True):
-    """Relearn normal from `rows`, in the model's column order, or else from the next readings."""
+class Rebaseline(Command, frozen=True):
+    """Relearn normal from `readings`, or else from the source's next readings."""
 
-    rows: list[list[float | None]] | None = None
+    readings: bytes | None = None
+    """Made by `rebaselining.command`. They may be of several sources, and bring new sensors."""
 
 
-class Adopt(_Command, frozen=True):
-    """Learn the skeletons that partition `origin` accepted or merged as class `name`."""
+class Adopt(Command, frozen=True):
+    """Learn the skeletons that the monitor `origin` accepted or merged as class `name`."""
 
     name: Label
     origin: int
     skeletons: bytes
 
 
-Command = List | Show | Accept | Rename | Merge | Dismiss | Forget | Flag | Rebaseline | Adopt
+AnyCommand = (
+    List
+    | Show
+    | ListSources
+    | Retire
+    | Accept
+    | Rename
+    | Merge
+    | Dismiss
+    | Forget
+    | Flag
+    | Rebaseline
+    | Adopt
+)
+"""The type to decode a command as."""
 
 
 class Result(msgspec.Struct, omit_defaults=True):
-    """One pipeline's answer to a command."""
+    """One monitor's answer to a command."""
 
     concerned: bool = True
-    """False where the class or source is not here; another partition may have it."""
+    """False where the class, alert or source is not here; another monitor may have it."""
     error: str | None = None
     """Why nothing was done."""
     events: list[Event] = []
-    """Empty exactly when the state is unchanged."""
     classes: list[dict[str, Any]] = []
-    """A query's answer."""
-    forward: Adopt | None = None
-    """A command that the other partitions must get."""
+    sources: list[SourceStatus] = []
+    forward: AnyCommand | None = None
+    """A command that every other monitor of the service must get."""
 
 
 def combine(results: list[Result]) -> Result:
-    """The answer of a whole service, from its partitions' answers to one command."""
+    """The answer of a whole service, from its monitors' answers to one command."""
     concerned = [result for result in results if result.concerned] or results
     return Result(
         concerned=any(result.concerned for result in results),
         error=next((result.error for result in concerned if result.error), None),
         events=[event for result in concerned for event in result.events],
         classes=[entry for result in concerned for entry in result.classes],
+        sources=[entry for result in concerned for entry in result.sources],
     )

@@ -46,6 +46,13 @@ EventKind = Literal[
     # Sources
     "warming",
     "ready",
+    "idle",
+    "retired",
+    # Sensors
+    "frozen",
+    "silent",
+    "garbled",
+    "recovered",
     # Changes of the classes that readings and labels bring
     "proposed",
     "labelled",
@@ -76,6 +83,14 @@ class Event(msgspec.Struct, omit_defaults=True):
     """The alert's id."""
     at: Position | None = None
     """The reading that caused it; a command's events have none."""
+    time: str | None = None
+    """That reading's time, or the command's, in ISO 8601."""
+    carried: dict[str, Any] | None = None
+    """That reading's carried fields."""
+    who: str | None = None
+    """Who gave the command."""
+    sensor: str | None = None
+    """The sensor that an event about a sensor's health concerns."""
     opened_at: Position | None = None
     into: Label | None = None
     nearest: Label | None = None

@@ -1,10 +1,13 @@
 """What a bootstrap decides once, for every source."""
 
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import msgspec
 
 from stream_skel.errors import SkelError
+
+if TYPE_CHECKING:
+    from stream_skel.readings.schema import Schema
 
 Label = str | int | float | bool  # as in `model`, whose import would slow `bootstrap --help`
 
@@ -14,52 +17,45 @@ _MOST = 1_000_000
 
 
 class Settings(msgspec.Struct, frozen=True, kw_only=True):
-    columns: tuple[str, ...]
-    by: str | None = None
-    """The field that names a reading's source."""
+    schema: "Schema"
     normal: tuple[Label, ...] = ()
     """If any are given, every other class has its alert flag on."""
-    rates: tuple[str, ...] = ()
-    """Columns that wander, and are judged by their rate of change."""
-    level_limit: float = 10.0
-    """How far a wandering level may go, in ranges of its source's seed."""
-    fleet_ranges: tuple[float, ...] = ()
-    """For each of `rates`, its range over all sources' seeds: a level may always go that far."""
-    smoothed: tuple[str, ...] = ()
-    smooth_all: bool = False
-    """Whether they are smoothed also in a source where they are not white noise."""
-    span: int = 10
-    """The readings over which `smoothed` columns are averaged."""
-    followed: tuple[str, ...] = ()
-    """Steady columns, whose slow drift is taken off."""
+    eagerness: float = 1.0
+    """Above 1, smaller departures page; below 1, only larger ones do."""
+    lasting: int | None = None
+    """The readings for which trouble must last before it pages. None leaves it to the evidence."""
+    lasting_seconds: float | None = None
+    """The same as a duration. At most one of the two is set."""
     warmup: int = 500
+    """The readings from which a new or rebaselined source learns."""
+    shared: bool = False
+    """Whether every source stays on the fleet's shared model for good."""
+    idle_seconds: float | None = None
+    """Any source that is silent for so long expires. None is for light sources only."""
     max_sources: int = 2_000
+    """The most sources with a normal of their own."""
     false_alarm_rate: float = 0.01
     disturbance: Literal["full", "rotation"] = "full"
     seed: int = 0
-    missing: tuple[str, ...] = ()
-    """What the seed's file wrote for a missing value."""
     own_labels: tuple[Label, ...] = ()
-    """Classes that Python named otherwise than `spelling.label` would, such as the text "1"."""
+    """Classes that Python named otherwise than a reading's label is spelt, such as the text "1"."""
     fingerprint: str = ""
     """The same for all state that grew from one bootstrap."""
 
     def __post_init__(self) -> None:
-        for option, value, least in [
-            ("--warmup", self.warmup, MIN_SEED),
-            ("--span", self.span, 2),
-            ("--level-limit", self.level_limit, 0.1),
-            ("--max-sources", self.max_sources, 1),
+        for option, value, least, most in [
+            ("warmup", self.warmup, MIN_SEED, _MOST),
+            ("max_sources", self.max_sources, 1, _MOST),
+            ("eagerness", self.eagerness, 0.1, 10),
+            ("lasting", 1 if self.lasting is None else self.lasting, 1, _MOST),
         ]:
-            if not least <= value <= _MOST:
-                raise SkelError(f"{option} is {value}. Give a number from {least} to {_MOST:,}.")
+            if not least <= value <= most:
+                raise SkelError(f"`{option}` is {value}. Give a number from {least} to {most:,}.")
 
     @property
-    def features(self) -> list[str]:
-        """The model's name for each column."""
-        return [f"{name} (rate)" if name in self.rates else name for name in self.columns]
+    def sensors(self) -> tuple[str, ...]:
+        return self.schema.sensors
 
     @property
-    def timed(self) -> bool:
-        """Whether the models see other values than the readings hold."""
-        return bool(self.rates or self.smoothed)
+    def categories(self) -> tuple[str, ...]:
+        return self.schema.categories

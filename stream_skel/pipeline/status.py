@@ -1,32 +1,29 @@
-"""A read-only view of a pipeline, for metrics. Read it while holding `Pipeline.lock`."""
+"""A source at one moment, as plain data for `sources list`, the metrics and the console."""
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import Any
+
+import msgspec
 
 from stream_skel.model.records import Label
 
-if TYPE_CHECKING:
-    from stream_skel.model import SkeletonClassifier
 
-
-@dataclass(frozen=True)
-class SourceStatus:
-    """One source, at one moment."""
+class SourceStatus(msgspec.Struct, frozen=True, kw_only=True):
+    """The fields from `sensors` on come from the stages' `describe`."""
 
     name: str | None
-    """None where the model has no `by`."""
-    model: "SkeletonClassifier | None"
-    """None until a new source has warmed up."""
-    warming: bool
-    readings: int
-    """Since the bootstrap. A source has gone silent when this stands still."""
-    alert: str | None
-    """The open alert's id."""
-    alert_class: Label | None
-    levels: dict[str, float]
-    """Drift that time features keep from the model: each such column's signed move, in its seed's
-    standard deviations. Those in `Settings.rates` wander by nature."""
-    missing: tuple[str, ...]
-    """Columns that have been absent for much longer than they ever were in the seed."""
-    frozen: tuple[str, ...]
-    """Columns that have repeated one value for much longer than they ever did in the seed."""
+    """None where the model has no `by`, and "*" for the fleet's shared model."""
+    light: bool = False
+    """Whether it has no normal of its own, and is judged by the fleet's."""
+    warming: bool = False
+    readings: int = 0
+    """Since the bootstrap."""
+    last_seen: str | None = None
+    """The time of its latest reading, in ISO 8601."""
+    sensors: dict[str, str] = {}
+    """The sensors that are "frozen", "silent" or "garbled"."""
+    drift: dict[str, float] = {}
+    """The wander accepted as normal: each sensor's signed move, in its usual spreads."""
+    proposals: list[dict[str, Any]] = []
+    """Each proposal's `name`, `size`, `nearest` and `apart`."""
+    alerts: dict[str, Label | None] = {}
+    """The open alerts' ids, and their classes."""

@@ -1,0 +1,241 @@
+"""What a stage of a source's chain is, and what travels down the chain.
+
+The chain is health, expectation, classifier, rates, alerts. A stage reads what those before it
+have written on a `Stretch`, and writes its own fields. It gives the same results however the
+stream is cut into stretches.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
+
+import msgspec
+import numpy as np
+
+from stream_skel.model.records import Label
+from stream_skel.pipeline.records import Event, Position
+from stream_skel.pipeline.settings import Settings
+from stream_skel.storage import Document
+
+if TYPE_CHECKING:
+    from stream_skel.readings import Batch
+
+TROUBLES = (None, "level", "relation", "noise", "drift", "sensor")
+"""What can be wrong with a sensor. `Stretch.trouble` holds indexes into this."""
+
+
+class Surge(NamedTuple):
+    """Strange readings start, or stop, coming far more often than usual."""
+
+    row: int
+    label: Label | None
+    """Their class or proposal, or None for unknown readings."""
+    on: bool
+    blame: dict[str, float]
+    """Each feature's share of their strangeness, largest first."""
+
+
+class Answer(msgspec.Struct, frozen=True, kw_only=True):
+    """What an operator said of an alert. Every stage of its source is told."""
+
+    alert: str
+    kind: Literal["normal", "fault", "close"]
+    name: Label | None = None
+    """The fault's name."""
+    start: int
+    stop: int
+    """The alert covered the readings from `start` up to `stop`, in the source's reading count."""
+    open: bool = False
+    """Whether the alert was open when it was answered."""
+    sensors: tuple[str, ...] = ()
+    """The blamed sensors, worst first."""
+    classes: tuple[Label, ...] = ()
+    """The proposals and classes behind the alert, commonest first."""
+    when: str | None = None
+    who: str | None = None
+
+
+class Stretch:
+    """One source's n consecutive readings of d sensors. It is never empty.
+
+    Arrays of readings are C-contiguous and writable, so kernels take them as they are. A stage
+    makes new arrays and leaves those that it was given unchanged.
+    """
+
+    # Written by health.
+    values: np.ndarray
+    """(n, d) the readings as judged; NaN where absent, garbled, frozen or an error code."""
+
+    # Written by expectation.
+    actual: np.ndarray
+    expected: np.ndarray
+    band: np.ndarray
+    """(n, d) each, in the sensors' own units. Normal is `expected` give or take `band`."""
+    departure: np.ndarray
+    """(n, d) signed and smoothed, in units of the source's limit: past 1 either way is out."""
+    trouble: np.ndarray
+    """(n, d) int8 indexes into `TROUBLES`. It stays on until the sensor is seen to be normal."""
+    excess: np.ndarray
+    """(n,) the worst sensor's score."""
+    features: np.ndarray
+    """(n, d) what the classifier gets: `values`, less the wander that is accepted as normal."""
+    spread: np.ndarray
+    """(d,) each sensor's usual noise."""
+    timed: bool = False
+    """Whether the seed was in time order. If so, a decision's novelty is `excess`."""
+
+    # Written by the classifier.
+    labels: np.ndarray
+    """(n,) objects: a class's name, or None."""
+    status: np.ndarray
+    """(n,) int8 indexes into `STATUSES`."""
+    novelty: np.ndarray
+    flagged: np.ndarray
+    """(n,) true for an unknown reading, a proposal's, or one of a class that alerts."""
+    blame: np.ndarray
+    """(n, features) each feature's share of a flagged reading's strangeness."""
+
+    # Written by rates.
+    surges: Sequence[Surge] = ()
+    """In the order of their rows."""
+
+    # Written by alerts.
+    alerting: np.ndarray
+    """(n,) whether the source has an open alert."""
+
+    def __init__(
+        self,
+        batch: "Batch",
+        rows: np.ndarray,
+        numbers: np.ndarray,
+        first: int,
+        given: list[Label | None] | None,
+        told: list[tuple[int, Event]],
+    ) -> None:
+        self.batch, self.rows = batch, rows
+        """Row i is row `rows[i]` of `batch`, which holds other sources' readings too."""
+        self.numbers = numbers
+        """(n, d) float64 as they were sent; NaN where absent or garbled."""
+        self.first = first
+        """The source's reading count at row 0. A seed's readings are not counted."""
+        self.given = given
+        """The labels that came with the readings, or None if none did."""
+        self.warming = False
+        """Whether these readings may become the source's normal. Only a named fault pages then."""
+        self.seconds: np.ndarray | None = None
+        """(n,) how long each reading lasts, if `Settings.lasting_seconds` is set and the readings
+        have times. Late, repeated and absurd times count for nothing, and a gap for little."""
+        self._told = told
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @property
+    def garbled(self) -> np.ndarray | None:
+        """(n, d) true where a sensor sent text, infinity or a huge value; None if none did."""
+        return None if self.batch.garbled is None else self.batch.garbled[self.rows]
+
+    @property
+    def times(self) -> np.ndarray:
+        """(n,) int64 microseconds as sent: they may be `NO_TIME`, repeat or go backwards."""
+        return self.batch.times[self.rows]
+
+    @property
+    def categories(self) -> list[tuple[np.ndarray, Sequence[Any]]]:
+        """For each text feature, (n,) codes and the batch's words that they index."""
+        return [(column.codes[self.rows], column.values) for column in self.batch.categories]
+
+    def at(self, row: int) -> Position:
+        """Where a reading stands in its stream."""
+        place = self.rows[row]
+        return {name: int(values[place]) for name, values in self.batch.position.items()}
+
+    def tell(self, row: int, event: Event) -> None:
+        """Publish an event that a reading caused. `at`, `time` and `carried` are filled in."""
+        self._told.append((int(self.rows[row]), event))
+
+
+class Seed(Stretch):
+    """The readings from which a source learns what is normal, in the order they came."""
+
+    distrusted: np.ndarray
+    """(n,) starts false. A stage sets it for rows that nothing should be learnt from."""
+    progress: Callable[[float], None]
+    """Takes the share done, from the slowest stage."""
+    notes: list[tuple[str, str]]
+    """Warnings for the bootstrap's summary, as a title of a word or two and a sentence."""
+    treatments: dict[str, list[str]]
+    """For each feature, the stages' phrases on how it is treated, such as "a meter"."""
+
+
+@dataclass
+class Context:
+    """What a stage knows of its source. Look other stages up when they are needed: keep none."""
+
+    name: str | None
+    """None where the model has no `by`."""
+    settings: Settings
+    prefix: str = ""
+    """Starts every id that the source makes, so that a service's ids do not clash."""
+    library: Any = None
+    """The fleet's library of faults."""
+    stages: dict[str, Any] = field(default_factory=dict)
+    """The source's stages by name, in the chain's order."""
+
+
+class Stage:
+    """One step of one source's chain.
+
+    A seed goes down the chain twice: every stage's `prepare`, and then every stage's `fit`. So a
+    stage can prepare what the classifier learns from, and then fit itself to what that learnt.
+    """
+
+    name: ClassVar[str]
+    version: ClassVar[int] = 1
+    """Raised when `to_state` changes; `restore` is told which version it gets."""
+
+    def __init__(self, context: Context) -> None:
+        """A stage that has learnt nothing, ready for a seed, `restore` or `migrate`."""
+        self.context = context
+
+    def prepare(self, seed: Seed) -> None:
+        """The first pass: learn what needs no later stage, and write what later stages read."""
+
+    def fit(self, seed: Seed) -> None:
+        """The second pass."""
+
+    def rebaseline(self, seed: Seed) -> None:
+        """The first pass of a later seed, which `fit` follows. Named faults stay, and a sensor
+        that is absent from the seed keeps its normal. If this raises, the source is put back."""
+        self.prepare(seed)
+
+    def process(self, stretch: Stretch) -> None:
+        raise NotImplementedError
+
+    def widen(self) -> None:
+        """`context.settings` has gained sensors, at the end. They have no normal yet."""
+
+    def answer(self, answer: Answer) -> None:
+        """Act on an operator's answer."""
+
+    def take_back(self, answer: Answer) -> None:
+        """Undo `answer`."""
+
+    def describe(self) -> Iterator[tuple[str, Any]]:
+        """Fields of `SourceStatus` that this stage knows. It must be cheap."""
+        return iter(())
+
+    def to_state(self) -> Document:
+        """Plain values and arrays, from which `restore` goes on with identical results."""
+        raise NotImplementedError
+
+    def restore(self, state: Document, version: int) -> None:
+        """Raises ValueError, LookupError or TypeError for a state that does not add up."""
+        raise NotImplementedError
+
+    def migrate(self, source: Document, settings: Document) -> None:
+        """Take over from format 1, given all of its state of this source, and its settings.
+
+        The classifier migrates first, and the other stages in the chain's order.
+        """
+        raise NotImplementedError
