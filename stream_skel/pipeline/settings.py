@@ -26,6 +26,8 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     """The readings for which trouble must last before it pages. None leaves it to the evidence."""
     lasting_seconds: float | None = None
     """The same as a duration. At most one of the two is set."""
+    page_on: tuple[Label, ...] = ()
+    """Classes of which a lone reading pages."""
     warmup: int = 500
     """The readings from which a new or rebaselined source learns."""
     shared: bool = False

@@ -28,11 +28,18 @@ class Surge(NamedTuple):
     """Strange readings start, or stop, coming far more often than usual."""
 
     row: int
-    label: Label | None
-    """Their class or proposal, or None for unknown readings."""
+    key: int
+    """Names one surge of the source from its start to its end, whatever its class is called."""
     on: bool
+    """A further start with the same key only brings the other fields up to date."""
+    label: Label | None
+    """Their commonest class or proposal so far, or None for unknown readings."""
     blame: dict[str, float]
     """Each feature's share of their strangeness, largest first."""
+    start: int
+    """The source's reading count where the evidence began."""
+    words: dict[str, str]
+    """Each text feature's commonest value among them."""
 
 
 class Answer(msgspec.Struct, frozen=True, kw_only=True):
@@ -51,6 +58,8 @@ class Answer(msgspec.Struct, frozen=True, kw_only=True):
     """The blamed sensors, worst first."""
     classes: tuple[Label, ...] = ()
     """The proposals and classes behind the alert, commonest first."""
+    surges: tuple[int, ...] = ()
+    """The keys of the surges behind the alert."""
     when: str | None = None
     who: str | None = None
 
@@ -93,7 +102,7 @@ class Stretch:
     flagged: np.ndarray
     """(n,) true for an unknown reading, a proposal's, or one of a class that alerts."""
     blame: np.ndarray
-    """(n, features) each feature's share of a flagged reading's strangeness."""
+    """Each sensor's share of a flagged reading's strangeness, and then each text feature's."""
 
     # Written by rates.
     surges: Sequence[Surge] = ()
