@@ -5,6 +5,7 @@ from typing import Any
 import msgspec
 
 from stream_skel.model.records import Label
+from stream_skel.pipeline.alerts.records import Alert, Fault, newest_first
 from stream_skel.pipeline.records import Event
 from stream_skel.pipeline.status import SourceStatus
 
@@ -84,6 +85,85 @@ class Adopt(Command, frozen=True):
     skeletons: bytes
 
 
+class ListAlerts(Query, frozen=True):
+    """The remembered alerts, newest first, without their traces."""
+
+    label: Label | None = None
+    open: bool = False
+    """Only the open ones."""
+    unanswered: bool = False
+    limit: int | None = None
+    """The most that one monitor gives."""
+
+
+class ShowAlert(Query, frozen=True):
+    """One alert in full."""
+
+    id: str
+
+
+class MarkNormal(Command, frozen=True):
+    """A false page: resolve it, and do not page for the like again."""
+
+    id: str
+
+
+class MarkFault(Command, frozen=True):
+    """A real fault, which every source now knows by this name."""
+
+    id: str
+    name: Label
+
+
+class Close(Command, frozen=True):
+    """The fault is over: the source's latest readings are normal too."""
+
+    id: str
+
+
+class Undo(Command, frozen=True):
+    """Take back an alert's latest answer."""
+
+    id: str
+
+
+class LabelPeriod(Command, frozen=True):
+    """A late label: `source` had the fault `name` from `start` to `stop`, both in ISO 8601."""
+
+    name: Label
+    start: str
+    stop: str
+
+
+class ListFaults(Query, frozen=True):
+    """The library's named faults."""
+
+
+class ExportFaults(Query, frozen=True):
+    """The whole library, for `ImportFaults`."""
+
+
+class ImportFaults(Command, frozen=True):
+    library: bytes
+
+
+class RenameFault(Command, frozen=True):
+    """If the library has `new_name` already, the two become one."""
+
+    name: Label
+    new_name: Label
+
+
+class ForgetFault(Command, frozen=True):
+    name: Label
+
+
+class Teach(Command, frozen=True):
+    """What one monitor's library learnt from an answer, for the others. Twice is as once."""
+
+    lessons: bytes
+
+
 AnyCommand = (
     List
     | Show
@@ -97,6 +177,19 @@ AnyCommand = (
     | Flag
     | Rebaseline
     | Adopt
+    | ListAlerts
+    | ShowAlert
+    | MarkNormal
+    | MarkFault
+    | Close
+    | Undo
+    | LabelPeriod
+    | ListFaults
+    | ExportFaults
+    | ImportFaults
+    | RenameFault
+    | ForgetFault
+    | Teach
 )
 """The type to decode a command as."""
 
@@ -111,6 +204,9 @@ class Result(msgspec.Struct, omit_defaults=True):
     events: list[Event] = []
     classes: list[dict[str, Any]] = []
     sources: list[SourceStatus] = []
+    alerts: list[Alert] = []
+    faults: list[Fault] = []
+    library: bytes | None = None
     forward: AnyCommand | None = None
     """A command that every other monitor of the service must get."""
 
@@ -124,4 +220,7 @@ def combine(results: list[Result]) -> Result:
         events=[event for result in concerned for event in result.events],
         classes=[entry for result in concerned for entry in result.classes],
         sources=[entry for result in concerned for entry in result.sources],
+        alerts=newest_first(alert for result in concerned for alert in result.alerts),
+        faults=next((result.faults for result in concerned if result.faults), []),
+        library=next((result.library for result in concerned if result.library), None),
     )

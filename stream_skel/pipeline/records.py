@@ -8,6 +8,7 @@ import msgspec
 import numpy as np
 
 from stream_skel.model.records import Label
+from stream_skel.pipeline.alerts.records import Blame
 
 Position = dict[str, int]
 
@@ -42,7 +43,12 @@ class Refusal(NamedTuple):
 EventKind = Literal[
     # Alerts
     "opened",
+    "named",
     "resolved",
+    "answered",
+    "undone",
+    # The library of faults
+    "taught",
     # Sources
     "warming",
     "ready",
@@ -97,6 +103,10 @@ class Event(msgspec.Struct, omit_defaults=True):
     readings: int | None = None
     features: dict[str, float] | None = None
     """An alert's shares of the blame, or what sets a proposal apart; largest first."""
+    sensors: list[Blame] | None = None
+    """An alert's blamed sensors, with their actual and expected values."""
+    answer: str | None = None
+    """The kind of answer that was given or taken back."""
 
 
 @dataclass(frozen=True)

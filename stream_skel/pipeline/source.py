@@ -8,7 +8,7 @@ from stream_skel.errors import SkelError
 from stream_skel.model import SkeletonClassifier
 from stream_skel.model.records import STATUSES, Decisions, Label
 from stream_skel.pipeline import events, saved, wandering
-from stream_skel.pipeline.alerts import Alerts
+from stream_skel.pipeline.alerts.stage import Alerts
 from stream_skel.pipeline.health import Health
 from stream_skel.pipeline.records import Event, Position, Refusal
 from stream_skel.pipeline.settings import MIN_SEED, Settings

@@ -1,5 +1,6 @@
 """An alert, as users and the console see it."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 import msgspec
@@ -30,6 +31,8 @@ class Blame(msgspec.Struct, frozen=True):
     actual: float | None = None
     expected: float | None = None
     """Like `actual`, at the reading where the sensor was first blamed."""
+    word: str | None = None
+    """A text feature has no values, but its commonest word among the strange readings."""
 
 
 class Reply(msgspec.Struct, frozen=True):
@@ -88,6 +91,10 @@ class Alert(msgspec.Struct, frozen=True):
     def features(self) -> dict[str, float]:
         """Each blamed sensor's share, as in the events."""
         return {sensor.name: sensor.share for sensor in self.sensors}
+
+
+def newest_first(alerts: Iterable[Alert]) -> list[Alert]:
+    return sorted(alerts, key=lambda a: (a.opened.time or "", a.opened.reading), reverse=True)
 
 
 class Fault(msgspec.Struct, frozen=True):
