@@ -23,6 +23,10 @@ class SourceStatus(msgspec.Struct, frozen=True, kw_only=True):
     """The sensors that are "frozen", "silent" or "garbled"."""
     drift: dict[str, float] = {}
     """The wander accepted as normal: each sensor's signed move, in its usual spreads."""
+    wander: dict[str, float] = {}
+    """The same for the sensors that wander by nature, of which nobody is warned."""
+    worst: dict[str, tuple[float, float]] = {}
+    """The latest actual and expected values of the few sensors furthest from what is expected."""
     proposals: list[dict[str, Any]] = []
     """Each proposal's `name`, `size`, `nearest` and `apart`."""
     alerts: dict[str, Label | None] = {}
