@@ -4,6 +4,10 @@ import contextlib
 import sys
 from collections.abc import Callable, Iterator
 
+from stream_skel.jit.progress import watching
+
+_SECONDS_BETWEEN_NOTES = 4
+
 
 def escaped(text: str) -> str:
     """`text` with its control characters spelled out, so that no file can drive a terminal."""
@@ -35,21 +39,20 @@ def progress(title: str, *, beside_output: bool = False) -> Iterator[Callable[[f
         yield lambda done: bar.update(task, completed=done, total=1.0 if done else None)
 
 
-@contextlib.contextmanager
-def announcing_compilation() -> Iterator[None]:
-    """Explain the wait, once, if a kernel is not in the cache."""
-    from numba.core import event
+def announcing_compilation(
+    say: Callable[[str], None] = note,
+) -> contextlib.AbstractContextManager[None]:
+    """Explain the wait if kernels are not in the cache, and show now and then that it goes on."""
+    compiled, said_at = 0, 0.0
 
-    class Announcer(event.Listener):
-        said = False
+    def announce(_: str, seconds: float) -> None:
+        nonlocal compiled, said_at
+        if not compiled:
+            say("Compiling for this machine. The result is kept for later runs.")
+            said_at = seconds
+        elif seconds >= said_at + _SECONDS_BETWEEN_NOTES:
+            say(f"Still compiling: {compiled} functions in {seconds:.0f} s.")
+            said_at = seconds
+        compiled += 1
 
-        def on_start(self, _: event.Event) -> None:
-            if not self.said:
-                self.said = True
-                note("Compiling for this machine. The result is kept for later runs.")
-
-        def on_end(self, _: event.Event) -> None:
-            """The command's own output shows that the wait is over."""
-
-    with event.install_listener("numba:compile", Announcer()):
-        yield
+    return watching(announce)

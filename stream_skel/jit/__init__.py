@@ -1,1 +1,1 @@
-"""How kernels are compiled, cached and vectorised."""
+"""How kernels are compiled, cached and vectorised. All use of numba's internals is here."""

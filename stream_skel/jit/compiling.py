@@ -1,79 +1,22 @@
-"""The one way that kernels are compiled and cached.
+"""The decorators that make kernels.
 
-numba checks a cached function against its own file only, so a caller goes stale when a callee in
-another file changes. The cache folder is therefore named after the sources of the kernel's whole
-subpackage and of those whose kernels it calls.
+A kernel may call only the kernels of its own subpackage and of those that `caching` lists for it.
 """
 
-import functools
-import hashlib
-import inspect
-import os
-import tempfile
 from collections.abc import Callable
-from pathlib import Path
-from types import SimpleNamespace
 from typing import Annotated, Any, TypeVar, cast, get_origin
 
 import numba
-from numba.core import codegen, compiler
+
+from stream_skel.jit.caching import KernelCache
+from stream_skel.jit.optimising import InnerCompiler, KernelCompiler
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 # Sums may be reordered and fused. NaN keeps its meaning, which fastmath=True would take away.
 _FAST_MATH = {"reassoc", "contract", "nsz"}
 
-_CALLS = {"policy": ("skeleton",)}
-"""The other subpackages whose kernels a subpackage's kernels call."""
-
-# numba's stubs lack the settings and options that are used here.
-_config: Any = numba.config
-_njit: Any = numba.njit
-
-
-@functools.cache
-def _cache_folder(subpackage: Path) -> str | None:
-    """A writable folder for these sources' machine code, or None where there is none."""
-    names = ["jit", *_CALLS.get(subpackage.name, ())]
-    folders = [*(Path(__file__).parents[1] / name for name in names), subpackage]
-    sources = b"".join(p.read_bytes() for folder in folders for p in sorted(folder.glob("*.py")))
-    try:
-        root = _config.CACHE_DIR or os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
-        folder = Path(root, "stream-skel", hashlib.sha256(sources).hexdigest()[:16])
-        folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
-    except (OSError, RuntimeError):
-        return None
-    return str(folder)
-
-
-class _Unassembled(codegen.JITCodeLibrary):
-    """Code that is only linked into its callers.
-
-    numba would optimise and assemble each function again at every level of calls above it, which
-    is two thirds of the compile time.
-    """
-
-    def _optimize_final_module(self) -> None:
-        pass
-
-    def _finalize_final_module(self) -> None:
-        self._finalized = True
-
-    def get_pointer_to_function(self, name: str) -> int:
-        self._ensure_finalized()
-        return 0
-
-    @property
-    def codegen(self) -> Any:
-        # All that numba asks of it is to store a pointer in the machine code, and there is none.
-        return SimpleNamespace(set_env=lambda *_: None)
-
-
-class _LinkOnly(compiler.Compiler):
-    def define_pipelines(self) -> Any:
-        self.state.library = _Unassembled(self.state.targetctx.codegen(), "inner")
-        return super().define_pipelines()
+_njit: Any = numba.njit  # its stub lacks the options that are used here
 
 
 def _compile(function: F, **options: Any) -> F:
@@ -89,12 +32,9 @@ def _compile(function: F, **options: Any) -> F:
 
 
 def _cached(function: F, *, allocates: bool) -> F:
-    folder = _cache_folder(Path(inspect.getfile(function)).parent)
-    usual, _config.CACHE_DIR = _config.CACHE_DIR, folder or ""
-    try:
-        return _compile(function, cache=folder is not None, _nrt=allocates)
-    finally:
-        _config.CACHE_DIR = usual
+    dispatcher: Any = _compile(function, _nrt=allocates, pipeline_class=KernelCompiler)
+    dispatcher._cache = KernelCache(function)
+    return cast(F, dispatcher)
 
 
 def kernel(function: F) -> F:
@@ -134,4 +74,4 @@ def inner(function: F) -> F:
     It needs no entry from Python and no reference counts, so it compiles and runs faster. Its
     machine code is cached as a part of each kernel that calls it.
     """
-    return _compile(function, no_cpython_wrapper=True, _nrt=False, pipeline_class=_LinkOnly)
+    return _compile(function, no_cpython_wrapper=True, _nrt=False, pipeline_class=InnerCompiler)

@@ -12,7 +12,7 @@ from typing import Any
 from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
-from numba.extending import models, overload, register_model
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 LANES = 16
 
@@ -150,51 +150,49 @@ def _unary(name: str) -> Any:
     return apply
 
 
-def _binary(emit: Callable[[Any, Any, Any], Any]) -> Any:
-    """An operation on lanes and lanes or a number. The result has the type of the first lanes."""
+def _binary(symbols: list[Any], emit: Callable[[Any, Any, Any], Any]) -> None:
+    """Define an operation on lanes and lanes or a number. The result has the first lanes' type."""
 
-    @intrinsic
-    def apply(_: Any, left: Any, right: Any) -> Any:
-        lanes = left if isinstance(left, Lanes) else right
+    def typer(left: Any, right: Any) -> Any:
+        return next((kind for kind in (left, right) if isinstance(kind, Lanes)), None)
 
-        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            a, b = (
-                _splat(context, builder, *pair, lanes)
-                for pair in zip(args, (left, right), strict=True)
-            )
-            return emit(builder, a, b)
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        a, b = (
+            _splat(context, builder, *pair, signature.return_type)
+            for pair in zip(args, signature.args, strict=True)
+        )
+        return emit(builder, a, b)
 
-        return lanes(left, right), generate
+    for symbol in symbols:
+        type_callable(symbol)(lambda _: typer)
+        for kinds in ((Lanes, Lanes), (Lanes, types.Number), (types.Number, Lanes)):
+            lower_builtin(symbol, *kinds)(generate)
 
-    return apply
 
-
-def _arithmetic(name: str) -> Any:
+def _arithmetic(symbols: list[Any], name: str) -> None:
     def emit(builder: Any, a: Any, b: Any) -> Any:
         if isinstance(a.type.element, ir.IntType):
             return getattr(builder, name)(a, b)
         return getattr(builder, f"f{name}")(a, b, flags=("contract",))
 
-    return _binary(emit)
-
-
-def _define(symbols: list[Any], operation: Any) -> None:
-    def choose(left, right):  # type: ignore[no-untyped-def]  # numba compares the annotations
-        if isinstance(left, Lanes) or isinstance(right, Lanes):
-            return lambda left, right: operation(left, right)
-        return None
-
-    for symbol in symbols:
-        overload(symbol)(choose)
+    _binary(symbols, emit)
 
 
 root = _unary("sqrt")
-lesser = _binary(lambda builder, a, b: _call(builder, "umin", a.type, [a, b]))
 
-_define([operator.add, operator.iadd], _arithmetic("add"))
-_define([operator.sub], _arithmetic("sub"))
-_define([operator.mul], _arithmetic("mul"))
-_define([operator.truediv], _arithmetic("div"))
-_define([operator.and_], _binary(lambda builder, a, b: builder.and_(a, b)))
-_define([operator.xor], _binary(lambda builder, a, b: builder.xor(a, b)))
-_define([operator.or_], _binary(lambda builder, a, b: builder.or_(a, b)))
+
+@intrinsic
+def lesser(_: Any, left: Any, right: Any) -> Any:
+    """The lesser of two unsigned lanes, lane by lane."""
+    return left(left, right), lambda _, builder, __, args: _call(
+        builder, "umin", args[0].type, args
+    )
+
+
+_arithmetic([operator.add, operator.iadd], "add")
+_arithmetic([operator.sub], "sub")
+_arithmetic([operator.mul], "mul")
+_arithmetic([operator.truediv], "div")
+_binary([operator.and_], lambda builder, a, b: builder.and_(a, b))
+_binary([operator.xor], lambda builder, a, b: builder.xor(a, b))
+_binary([operator.or_], lambda builder, a, b: builder.or_(a, b))
