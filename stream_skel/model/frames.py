@@ -9,6 +9,7 @@ import numpy as np
 from stream_skel.errors import ReadingError, SkelError
 from stream_skel.model.inputs import check_features, number
 from stream_skel.model.records import Feature
+from stream_skel.model.words import Word, Words, spell
 
 
 def objects(values: Sequence[Any]) -> np.ndarray:
@@ -29,10 +30,18 @@ def _array(X: Any) -> np.ndarray:
 
 
 class Table:
-    """A frame that narwhals knows, a list of readings, or a 2-D array with columns 0, 1, 2..."""
+    """A frame that narwhals knows, a list of readings, or a 2-D array with columns 0, 1, 2...
 
-    def __init__(self, X: Any, array_names: Sequence[Feature] | None = None) -> None:
-        self.native = X
+    `text` has further columns, for a caller that keeps its numbers in an array.
+    """
+
+    def __init__(
+        self,
+        X: Any,
+        array_names: Sequence[Feature] | None = None,
+        text: Mapping[Any, Sequence[Word]] | None = None,
+    ) -> None:
+        self.native, self.text = X, text or {}
         self.is_pandas = hasattr(X, "iloc") and X.ndim == 2
         if self.is_pandas:
             self.columns: list[Feature] = X.columns.tolist()
@@ -56,6 +65,39 @@ class Table:
             if array_names and len(array_names) != width:
                 raise SkelError(f"The array has {width} columns for {len(array_names)} features.")
             self.columns = list(array_names or range(width))
+
+    def __len__(self) -> int:
+        return len(self.native)
+
+    def column(self, name: Feature) -> Sequence[Any]:
+        """One column's cells as Python values; None throughout if it is absent."""
+        if name in self.text:
+            return self.text[name]
+        if name not in self.columns:
+            return [None] * len(self)
+        place = self.columns.index(name)
+        cells = self.native.iloc[:, place] if self.is_pandas else self.native[:, place]
+        return list(cells.tolist() if isinstance(cells, np.ndarray) else cells.to_list())
+
+    def may_be_text(self) -> list[Feature]:
+        """The columns whose type is not a numeric one."""
+        if self.is_pandas:
+            numeric = [dtype.kind in "fiub" for dtype in self.native.dtypes]
+        elif isinstance(self.native, np.ndarray):
+            numeric = [self.native.dtype.kind in "fiub"] * len(self.columns)
+        else:
+            numeric = [dtype.is_numeric() for dtype in self.native.schema.values()]
+        return [name for name, skip in zip(self.columns, numeric, strict=True) if not skip]
+
+    def words(self, features: Sequence[Feature]) -> list[Words]:
+        """Each reading's values of these text features; nothing if there is no such feature."""
+        check_features([name for name in self.columns if name in features])
+        return list(zip(*(_words(name, self.column(name)) for name in features), strict=True))
+
+    def readings(self) -> list[dict[Feature, Any]]:
+        check_features(self.columns)
+        rows = zip(*map(self.column, self.columns), strict=True)
+        return [dict(zip(self.columns, row, strict=True)) for row in rows]
 
     def _cells(self, places: list[int]) -> np.ndarray:
         part = self.native
@@ -120,6 +162,10 @@ class Table:
         return column.infer_objects() if hasattr(column, "iloc") and None not in values else column
 
 
+def table_of(X: Any, array_names: Sequence[Feature] | None) -> Table:
+    return X if isinstance(X, Table) else Table(X, array_names)
+
+
 def _numbers(cells: np.ndarray, features: Sequence[Feature]) -> np.ndarray:
     rows = np.empty(cells.shape)
     for n, row in enumerate(cells):
@@ -128,6 +174,15 @@ def _numbers(cells: np.ndarray, features: Sequence[Feature]) -> np.ndarray:
         except ReadingError as error:
             raise ReadingError(f"Row {n}: {error}") from None
     return rows
+
+
+def _words(feature: Feature, cells: Sequence[Any]) -> list[Word]:
+    words: list[Word] = []
+    try:
+        words.extend(spell(feature, cell) for cell in cells)
+    except ReadingError as error:
+        raise ReadingError(f"Row {len(words)}: {error}") from None
+    return words
 
 
 def _one_type(values: np.ndarray) -> Any:

@@ -12,6 +12,7 @@ import numpy as np
 
 from stream_skel.errors import ReadingError, SkelError
 from stream_skel.model.records import Feature
+from stream_skel.model.text_columns import WIDTH, features_of
 from stream_skel.skeleton.coordinates import MAX_VALUE
 
 MAX_FEATURES = 512
@@ -35,7 +36,8 @@ def _out_of_range(feature: Feature, value: object) -> str:
     )
 
 
-def none_present(features: Sequence[Feature]) -> str:
+def none_present(columns: Sequence[Feature]) -> str:
+    features = features_of(columns)
     listed = ", ".join(map(repr, features[:20])) + (", ..." if len(features) > 20 else "")
     return f"The reading has none of the model's features. Expected one or more of: {listed}."
 
@@ -51,7 +53,7 @@ def number(feature: Feature, value: Any) -> float:
             raise ReadingError(_out_of_range(feature, math.inf)) from None
         raise ReadingError(
             f"Feature {feature!r} is {reprlib.repr(value)}, which is not a number. "
-            "Encode it as one, or give None to mark it missing."
+            "Give a number, or None to mark it missing. A text feature has text in every reading."
         ) from None
     if abs(result) > MAX_VALUE:
         raise ReadingError(_out_of_range(feature, result))
@@ -64,7 +66,7 @@ def as_dict(x: Any) -> dict[Any, Any]:
         return x
     if not hasattr(x, "keys"):
         raise ReadingError(
-            f"A reading is a dict from feature names to numbers, and this is a {type(x).__name__}. "
+            f"A reading is a dict from feature names to values, and this is a {type(x).__name__}. "
             "For arrays and frames, use the `_many` methods."
         )
     return dict(x)
@@ -103,7 +105,7 @@ def check_features(features: Sequence[Feature]) -> None:
     if len(features) > MAX_FEATURES:
         raise ReadingError(
             f"{len(features):,} features are over the limit of {MAX_FEATURES}. "
-            "Choose among them, or project them to fewer."
+            f"Choose among them, or project them to fewer. A text feature counts as {WIDTH}."
         )
     if len(set(features)) < len(features):
         twice = next(f for f in features if features.count(f) > 1)

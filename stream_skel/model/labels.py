@@ -11,6 +11,9 @@ from stream_skel.errors import ReadingError, SkelError
 from stream_skel.model.inputs import is_missing, is_storable, plain
 from stream_skel.model.records import Label
 
+UNLABELLED: tuple[np.ndarray, list[Label | None]] = (np.empty(0, np.int64), [])
+"""What stands for `factorise` where no labels are given."""
+
 
 def label_of(y: Any) -> Label | None:
     """A label, or None for a missing one."""

@@ -50,6 +50,7 @@ class Change(NamedTuple):
     size: int = 0
     nearest: Label | None = None
     apart: dict[Feature, float] | None = None
+    examples: Sequence[dict[Feature, Any]] = ()
 
 
 class Decisions(NamedTuple):
@@ -57,7 +58,8 @@ class Decisions(NamedTuple):
 
     Row i has the label `labels[codes[i]]` (code 0 is None) and the status `STATUSES[status[i]]`.
     `flagged` is its class's alert flag, and true for an unknown reading. For a flagged row, `blame`
-    (n, d) has each feature's share of its disturbance of the nearest healthy class.
+    (n, d) has each feature's share of its disturbance of the nearest healthy class: the numeric
+    features first, and then the text features.
     """
 
     codes: np.ndarray
@@ -97,8 +99,9 @@ class ClassInfo:
     aliases: tuple[Label, ...]
     nearest: Label | None
     apart: dict[Feature, float]
-    """What sets it apart: signed standard deviations from `nearest`, largest first."""
-    examples: list[dict[Feature, float]]
+    """What sets it apart: standard deviations from `nearest`, largest first. They are signed for
+    a number; for a text feature, `examples` have the values."""
+    examples: list[dict[Feature, Any]]
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Answers about readings that are not learnt: predictions, probabilities and memberships."""
+"""Questions about readings that are not learnt: predictions, probabilities and memberships."""
 
 import numpy as np
 
@@ -14,13 +14,13 @@ def predictions(
     bank: Bank, rows: np.ndarray, classes: int = 0
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each row's best known class (NONE if it cannot be judged), novelty and odds of `classes`."""
-    answers = (
+    results = (
         np.zeros(len(rows), np.int64),
         np.zeros(len(rows)),
         np.zeros((len(rows) * (classes > 0), classes)),
     )
-    queries.predict_rows(bank, rows, *answers)
-    return answers
+    queries.predict_rows(bank, rows, *results)
+    return results
 
 
 def probabilities(register: Register, rows: np.ndarray) -> tuple[list[Label], np.ndarray]:

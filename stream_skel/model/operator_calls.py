@@ -1,56 +1,57 @@
-"""The classifier's calls for an operator: look at its classes, change them, save and load."""
+"""The classifier's calls for an operator: look at its classes, and change them."""
 
-import os
-from typing import Any, Self
+import copy
+import dataclasses
+import math
+from collections.abc import Mapping
+from itertools import compress
+from typing import Any
 
 import numpy as np
 
-from stream_skel import storage
-from stream_skel.errors import ModelFileError, SkelError
-from stream_skel.model import inputs, insight, state, transfer, undoing
-from stream_skel.model.engine import Engine
-from stream_skel.model.frames import Table
+from stream_skel.errors import SkelError
+from stream_skel.model import inputs, insight, predicting, text_columns, transfer, undoing
+from stream_skel.model.core import Core, locked
+from stream_skel.model.frames import table_of
 from stream_skel.model.records import ClassInfo, Counts, Drift, Feature, Geometry, Label
 
 
-class Operated:
+class OperatorCalls(Core):
     """A change either happens whole, or raises `SkelError` and leaves the model as it was."""
 
-    _engine: Engine
-
     @property
-    def features(self) -> tuple[Feature, ...]:
-        """The features' names, in the order of an array's columns."""
-        return self._engine.features
-
-    @property
+    @locked
     def readings(self) -> int:
         """Readings observed since the bootstrap."""
         return int(self._engine.bank.head["clock"])
 
     @property
+    @locked
     def expected_false_alarms(self) -> float:
         """The share of ordinary readings that the seed batch suggests will be unknown."""
         return self._engine.expected_false_alarms
 
     @property
+    @locked
     def proposal_prefix(self) -> str:
         """What a proposal's name starts with, before its number."""
         return self._engine.register.prefix
 
     @proposal_prefix.setter
+    @locked
     def proposal_prefix(self, prefix: str) -> None:
         if not (isinstance(prefix, str) and inputs.is_storable(prefix)):
             raise SkelError(f"The prefix is {prefix!r}. Give text.")
         self._engine.register.prefix = str(prefix)
 
     @property
+    @locked
     def classes(self) -> list[ClassInfo]:
         """Known and proposed classes, oldest first."""
-        register = self._engine.register
-        return [insight.describe(register, self.features, slot) for slot in register.taken()]
+        return list(map(self._describe, self._engine.register.taken()))
 
     @property
+    @locked
     def known_names(self) -> set[Label]:
         """The names and aliases of the known classes: the labels that would add no class."""
         register = self._engine.register
@@ -58,12 +59,13 @@ class Operated:
         return {name for name, slot in register.slots.items() if not proposed[slot]}
 
     @property
+    @locked
     def proposals(self) -> list[ClassInfo]:
         """The proposed classes, oldest first."""
-        register = self._engine.register
-        return [insight.describe(register, self.features, slot) for slot in register.taken(True)]
+        return list(map(self._describe, self._engine.register.taken(proposed=True)))
 
     @property
+    @locked
     def counts(self) -> Counts:
         engine, head = self._engine, self._engine.bank.head
         return Counts(
@@ -77,20 +79,34 @@ class Operated:
             exact_steps=int(head["exact_steps"]),
         )
 
+    @locked
     def describe(self, name: Label) -> ClassInfo:
         """One class, by its name or an alias."""
-        register = self._engine.register
-        return insight.describe(register, self.features, register.find(name))
+        return self._describe(self._engine.register.find(name))
 
+    def _describe(self, slot: int) -> ClassInfo:
+        engine = self._engine
+        return self._text.described(insight.describe(engine.register, engine.features, slot))
+
+    @locked
     def drift(self, name: Label) -> Drift:
         """How far a class has moved, spread and turned since it was learnt."""
         register = self._engine.register
-        return insight.drift(register, self.features, register.find(name))
+        drift = insight.drift(register, self._engine.features, register.find(name))
+        return dataclasses.replace(drift, features=text_columns.moves_by_feature(drift.features))
 
+    @locked
     def geometry(self) -> Geometry:
-        """The skeletons and CR as arrays, for drawing."""
+        """The skeletons and CR as arrays, for drawing. `column_features` names their columns."""
         return insight.geometry(self._engine.register)
 
+    @property
+    @locked
+    def column_features(self) -> tuple[Feature, ...]:
+        """The feature behind each column of the skeletons. A text feature has several."""
+        return tuple(map(text_columns.feature_of, self._engine.features))
+
+    @locked
     def accept(self, proposal: Label, name: Label | None = None) -> None:
         """Make a proposal a known class. Its alert flag stays on."""
         register = self._engine.register
@@ -99,6 +115,7 @@ class Operated:
         register.check_room(1)
         register.accept(slot, label)
 
+    @locked
     def merge(self, name: Label, into: Label) -> None:
         """Make a proposal or a class a part of another. Its name becomes an alias."""
         register = self._engine.register
@@ -113,17 +130,20 @@ class Operated:
         # The end of a warm-up fits every skeleton anew, so a merge before it cannot be undone.
         register.merge(slot, heir, for_good=self._engine.warming)
 
+    @locked
     def rename(self, name: Label, new_name: Label) -> None:
         """Rename a class or a proposal. The old name stays as an alias for late labels."""
         register = self._engine.register
         slot = register.find(name)
         register.rename(slot, register.check_free(new_name, slot))
 
+    @locked
     def dismiss(self, proposal: Label) -> None:
         """Drop a proposal and its readings. If it goes on, it returns under a new name."""
         register = self._engine.register
         register.remove(register.find_proposal(proposal, "Use `forget` to take back an accept."))
 
+    @locked
     def forget(self, name: Label) -> None:
         """Take back an accept or a merge: what was a proposal is that proposal again.
 
@@ -132,6 +152,7 @@ class Operated:
         """
         undoing.forget(self._engine.register, name)
 
+    @locked
     def set_alert(self, name: Label, on: bool) -> None:
         """Set whether a known class's readings count toward an alert."""
         register = self._engine.register
@@ -142,44 +163,42 @@ class Operated:
             )
         class_["alert"] = bool(on)
 
+    @locked
     def rebaseline(self, X: Any) -> None:
         """Relearn the healthy classes and the threshold from recent readings. Faults stay."""
-        rows = Table(X, self.features).rows(self.features)
-        inputs.screen(rows, self.features, empty_ok=True)
-        transfer.rebaseline(self._engine, rows[~np.isnan(rows).all(1)])
+        engine, text = self._engine, copy.deepcopy(self._text)
+        rows, words = text.rows(table_of(X, self.features), engine.features)
+        inputs.screen(rows, engine.features, empty_ok=True)
+        if text.features:
+            text.take_as_seen(list(compress(words, ~self._of_named_faults(rows))))
+            text.fill(rows, engine.features, words)
+        transfer.rebaseline(engine, rows[~np.isnan(rows).all(1)])
+        self._text = text
 
+    def _of_named_faults(self, rows: np.ndarray) -> np.ndarray:
+        bank = self._engine.bank
+        owners, novelty, _ = predicting.predictions(bank, rows)
+        return (bank.classes["alert"][owners] != 0) & (novelty <= 1)
+
+    @locked
+    def add_features(self, usual: Mapping[Feature, float]) -> None:
+        """Take on numeric features, each with a usual value. A `rebaseline` must follow."""
+        inputs.check_names(list(usual))
+        inputs.check_features([*self._engine.features, *usual])
+        inputs.check_features([*self.text_features, *usual])
+        values = dict(zip(usual, inputs.values_of(dict(usual), list(usual)), strict=True))
+        for feature, value in values.items():
+            if math.isnan(value):
+                raise SkelError(f"Feature {feature!r} has no usual value. Give a number.")
+        self._engine.add_features(values)
+
+    @locked
     def export_class(self, name: Label) -> dict[str, Any]:
         """A class's skeletons, for `adopt_class` on a model that grew from the same bootstrap."""
         register = self._engine.register
         return transfer.export_class(self._engine, register.find(name))
 
+    @locked
     def adopt_class(self, exported: dict[str, Any], name: Label) -> None:
         """Learn exported skeletons as the known class `name`, with any twin proposal."""
         transfer.adopt_class(self._engine, exported, name)
-
-    def to_state(self) -> dict[str, Any]:
-        """The whole model as plain values and arrays."""
-        return state.to_state(self._engine)
-
-    @classmethod
-    def from_state(cls, stored: dict[str, Any]) -> Self:
-        model = cls.__new__(cls)
-        model._engine = state.from_state(stored)
-        vars(model).update(vars(model._engine.settings))
-        return model
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model file in one step. A loaded model continues with identical decisions."""
-        stored = self.to_state()
-        state.from_state(stored)  # a file that would not open must not replace one that does
-        storage.write(path, {"classifier": stored})
-
-    @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> Self:
-        document = storage.read(path)
-        if "classifier" not in document:
-            raise ModelFileError(
-                f"{path} holds a model for each source, or features made from time. "
-                "Open it with `stream_skel.pipeline.pipeline.Pipeline.load`."
-            )
-        return cls.from_state(document["classifier"])

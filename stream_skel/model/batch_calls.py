@@ -1,0 +1,190 @@
+"""The classifier's calls for many readings at once. Each gives what its loop would."""
+
+import copy
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from stream_skel.errors import ReadingError, SkelError
+from stream_skel.model import inputs, predicting
+from stream_skel.model.core import Core, locked
+from stream_skel.model.frames import Table, objects
+from stream_skel.model.labels import UNLABELLED, factorise
+from stream_skel.model.records import STATUSES, Decision, Decisions, Feature, Label
+from stream_skel.model.seeding import MOST_FOUND
+from stream_skel.model.text_columns import is_derived
+from stream_skel.model.words import Words, is_absent
+
+_STATUSES = objects(STATUSES)
+
+Columns = tuple[np.ndarray, ...]
+"""Labels, statuses and novelties."""
+
+
+class BatchCalls(Core):
+    @abstractmethod
+    def observe_one(self, x: dict[Any, Any], y: Any = None) -> Decision: ...
+
+    @locked
+    def observe_many(self, X: Any, y: Any = None) -> Any:
+        """Exactly the `observe_one` loop, as a frame of label, status and novelty.
+
+        If any row or label is refused, none is observed.
+        """
+        table = self._table(X)
+        columns = self._observe_table(table, y, skip_empty=False)
+        return table.frame(dict(zip(Decision._fields, columns, strict=True)))
+
+    @locked
+    def learn_many(self, X: Any, y: Any = None) -> None:
+        """Exactly the `learn_one` loop."""
+        self._observe_table(self._table(X), y, skip_empty=True)
+
+    @locked
+    def observe_rows(
+        self, rows: np.ndarray, labels: Sequence[Any] | None = None, words: Sequence[Words] = ()
+    ) -> Decisions:
+        """`observe_many` on arrays, with each feature's blame and the changes of classes.
+
+        `rows` is (n, d) in the order of `numeric_features`. If the model has `text_features`,
+        `words` has a tuple of their values for each row, as `words.spell` gives them.
+        """
+        engine, text, width = self._engine, self._text, len(self.numeric_features)
+        rows = np.require(rows, np.float64, ["C", "W"])
+        if rows.ndim != 2 or rows.shape[1] != width:
+            raise SkelError(f"The rows have the shape {rows.shape}. Give {width} columns.")
+        if text.features:
+            if engine.warming or len(words) != len(rows):
+                raise SkelError(
+                    "With text features, `observe_rows` needs the words of each row, and a model "
+                    "that has warmed up. Use `observe_many`."
+                )
+            derived = np.array(list(map(is_derived, engine.features)))
+            numbers, rows = rows, np.empty((len(rows), len(derived)))
+            rows[:, ~derived] = numbers
+            text.fill(rows, engine.features, words)
+        inputs.screen(rows, engine.features)
+        given, distinct = self._labels(labels, len(rows))
+        self._rehearse(rows, engine.features, given, distinct)
+        decisions = engine.observe(rows, given, distinct, blame=True)
+        if not text.features:
+            return decisions
+        changes, start = [], 0
+        for change in decisions.changes:  # each is told in the words known at its row
+            text.remember(words[start : change.row + 1])
+            changes.append(text.described(change))
+            start = change.row + 1
+        text.remember(words[start:])
+        blame = np.hstack([decisions.blame[:, ~derived], text.shares(decisions.blame[:, derived])])
+        return decisions._replace(blame=np.ascontiguousarray(blame), changes=changes)
+
+    @locked
+    def predict_many(self, X: Any) -> Any:
+        """`predict_one` for each row, as a series."""
+        table, rows = self._rows(X)
+        register = self._engine.register
+        owners = predicting.predictions(register.bank, rows)[0]
+        return table.series(
+            "label", objects(register.names)[np.where(owners, owners, register.commonest())]
+        )
+
+    @locked
+    def score_many(self, X: Any, y: Any = None) -> Any:
+        """`score_one` for each row, as a series."""
+        table, rows = self._rows(X)
+        return table.series("novelty", predicting.predictions(self._engine.bank, rows)[1])
+
+    @locked
+    def predict_proba_many(self, X: Any) -> Any:
+        """`predict_proba_one` for each row, as a frame with a column a class."""
+        table, rows = self._rows(X)
+        names, probabilities = predicting.probabilities(self._engine.register, rows)
+        return table.frame(dict(zip(names, probabilities.T, strict=True)))
+
+    @locked
+    def label_refusal(self, label: Any) -> str | None:
+        """Why `observe_one` would refuse this label, or None if it would not."""
+        try:
+            self._labels([label], 1)
+        except ReadingError as error:
+            return str(error)
+        return None
+
+    def _table(self, X: Any) -> Table:
+        """An array's columns are `features`; a cold start fed only arrays numbers them itself."""
+        numbered = self._engine.cold and all(type(name) is int for name in self.features)
+        return Table(X, None if numbered else self.features)
+
+    def _rows(self, X: Any) -> tuple[Table, np.ndarray]:
+        table, columns = self._table(X), self._engine.features
+        rows = self._text.rows(table, columns)[0]
+        inputs.screen(rows, columns, empty_ok=True)
+        return table, rows
+
+    def _labels(self, y: Any, count: int) -> tuple[np.ndarray, list[Label | None]]:
+        if y is None:
+            return UNLABELLED
+        given, labels = factorise(y, count)
+        register = self._engine.register
+        register.check_room(sum(map(register.is_new, labels)))
+        return given, labels
+
+    def _rehearse(
+        self, rows: np.ndarray, columns: Sequence[Feature], given: np.ndarray, labels: list[Any]
+    ) -> None:
+        """The classes that the end of a warm-up finds may leave a later label no room.
+
+        Where that can happen, a copy meets the refusal first.
+        """
+        engine = self._engine
+        if labels and engine.warming and engine.register.room() < len(labels) + MOST_FOUND:
+            list(copy.deepcopy(engine).observe_widening(rows, list(columns), given, labels))
+
+    def _observe_table(self, table: Table, y: Any, *, skip_empty: bool) -> Columns:
+        engine, text = self._engine, self._text
+        fresh = [name for name in engine.new_features(table.columns) if name not in text.features]
+        if (text.features and engine.warming) or (fresh and _brings_text(table, fresh)):
+            return self._observe_singly(table, y, skip_empty=skip_empty)
+        columns = [*engine.features, *fresh]
+        inputs.check_features(columns)
+        rows, words = text.rows(table, columns)
+        inputs.screen(rows, columns, empty_ok=skip_empty)
+        given, labels = self._labels(y, len(rows))
+        if skip_empty and (empty := np.isnan(rows).all(1)).any():
+            rows, given = rows[~empty], given[~empty] if len(given) else given
+        self._rehearse(rows, columns, given, labels)
+        parts = [
+            (objects(part.labels).take(part.codes), _STATUSES.take(part.status), part.novelty)
+            for part in engine.observe_widening(rows, columns, given, labels)
+        ]
+        text.remember(words)
+        return parts[0] if len(parts) == 1 else tuple(map(np.concatenate, zip(*parts, strict=True)))
+
+    def _observe_singly(self, table: Table, y: Any, *, skip_empty: bool) -> Columns:
+        """The loop itself, while a reading can change how the next one's text is read.
+
+        It runs on a copy, so that a refusal changes nothing.
+        """
+        given, labels = self._labels(y, len(table))
+        twin, decisions = copy.copy(self), []
+        for row, x in enumerate(table.readings()):
+            try:
+                decisions.append(twin.observe_one(x, labels[given[row]] if labels else None))
+            except ReadingError as error:
+                if not (skip_empty and isinstance(error, inputs.NoFeatureError)):
+                    raise ReadingError(f"Row {row}: {error}") from None
+        self._engine, self._text = twin._engine, twin._text
+        return (
+            objects([decision.label for decision in decisions]),
+            objects([decision.status for decision in decisions]),
+            np.array([decision.novelty for decision in decisions], np.float64),
+        )
+
+
+def _brings_text(table: Table, fresh: list[Feature]) -> bool:
+    """Whether the first value of one of these columns is a string."""
+    columns = (table.column(name) for name in table.may_be_text() if name in fresh)
+    firsts = (next((cell for cell in cells if not is_absent(cell)), None) for cells in columns)
+    return any(isinstance(first, str) for first in firsts)

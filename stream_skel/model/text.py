@@ -1,0 +1,161 @@
+"""A model's text features: from words to the engine's columns, and back for explanations."""
+
+import dataclasses
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any, Self, TypeVar
+
+import msgspec
+import numpy as np
+
+from stream_skel.model import text_columns
+from stream_skel.model.frames import Table
+from stream_skel.model.records import Change, ClassInfo, Feature
+from stream_skel.model.text_columns import AXES, WIDTH, columns_of, point
+from stream_skel.model.vocabulary import Group, Vocabulary
+from stream_skel.model.words import Words, spell
+
+_RECENT = 256  # values of each feature by which a class's examples are read back
+_FIRST = 1024  # readings of a cold start's warm-up that are kept for its vocabulary
+_CACHED = 512  # readings whose columns are kept at hand
+_ROUNDING = 1e-4  # of a point, which the engine keeps in single precision
+
+Described = TypeVar("Described", ClassInfo, Change)
+
+
+class _State(msgspec.Struct):
+    vocabulary: list[tuple[Group, list[Words]]]
+    recent: list[list[str]]
+    first: list[Words]
+
+
+class Text:
+    """The engine's columns say which features are text. Most models have none."""
+
+    def __init__(self, columns: Sequence[Feature] = ()) -> None:
+        self.features: tuple[Feature, ...] = ()
+        self.vocabulary = Vocabulary()
+        self._recent: list[dict[str, None]] = []
+        self._first: list[Words] = []
+        self.follow(columns)
+
+    def follow(self, columns: Sequence[Feature]) -> None:
+        """Take on the text features that the engine has gained."""
+        self.features = text_columns.features_of(filter(text_columns.is_derived, columns))
+        self.columns = [column for feature in self.features for column in columns_of(feature)]
+        self._recent += [{} for _ in self.features[len(self._recent) :]]
+        self._cache: dict[Words, list[float]] = {}
+
+    def words(self, x: Mapping[Any, Any]) -> Words:
+        return tuple([spell(feature, x.get(feature)) for feature in self.features])
+
+    def cells(self, words: Words) -> list[float]:
+        """One reading's value in each of `columns`."""
+        cells = self._cache.get(words)
+        if cells is None:
+            unseen, cells = self.vocabulary.unseen(words), []
+            for place, word in enumerate(words):
+                cells += (*point(word), math.nan if word is None else float(place in unseen))
+            if len(self._cache) >= _CACHED:
+                self._cache.clear()
+            self._cache[words] = cells
+        return cells
+
+    def fill(self, rows: np.ndarray, columns: Sequence[Feature], readings: Sequence[Words]) -> None:
+        """Write each reading's `cells` into its row, whose columns are named `columns`."""
+        if not self.features:
+            return
+        places = {words: place for place, words in enumerate(dict.fromkeys(readings))}
+        distinct = np.array(list(map(self.cells, places))).reshape(len(places), len(self.columns))
+        order = np.fromiter(map(places.__getitem__, readings), np.intp, len(readings))
+        rows[:, list(map(columns.index, self.columns))] = distinct[order]
+
+    def rows(self, table: Table, columns: Sequence[Feature]) -> tuple[np.ndarray, list[Words]]:
+        """A table as (n, `columns`) numbers, and its readings' words."""
+        rows, readings = table.rows(columns), table.words(self.features)
+        self.fill(rows, columns, readings)
+        return rows, readings
+
+    def encoded(self, x: dict[Any, Any]) -> dict[Any, Any]:
+        """A reading with columns in place of its text features."""
+        reading = x.copy()
+        reading.update(zip(self.columns, self.cells(self.words(x)), strict=True))
+        for feature in self.features:
+            reading.pop(feature, None)
+        return reading
+
+    def learn(self, seed: Sequence[Words], false_alarm_rate: float) -> None:
+        self.vocabulary = Vocabulary.learn(seed, false_alarm_rate)
+        self._cache.clear()
+
+    def take_as_seen(self, readings: Sequence[Words]) -> None:
+        self.vocabulary.add(readings)
+        self._cache.clear()
+
+    def warm_up(self, words: Words, last: bool, false_alarm_rate: float) -> None:
+        """A cold start's first readings are its seed, in which nothing counts as unseen."""
+        self._first.append(words)
+        del self._first[:-_FIRST]
+        if last:
+            absent = (None,) * len(self.features)
+            self.learn([(*words, *absent[len(words) :]) for words in self._first], false_alarm_rate)
+            self._first = []
+
+    def remember(self, readings: Sequence[Words]) -> None:
+        """Keep each feature's latest values."""
+        for recent, column in zip(self._recent, zip(*readings, strict=True), strict=False):
+            for word in column if len(column) == 1 else reversed(dict.fromkeys(column[::-1])):
+                if word is not None:
+                    recent[word] = recent.pop(word, None)
+                    if len(recent) > _RECENT:
+                        del recent[next(iter(recent))]
+
+    def decoded(self, example: Mapping[Feature, float]) -> dict[Feature, float | str]:
+        """An example by column, as a reading. A value that is long forgotten is left out."""
+        reading: dict[Feature, float | str] = {}
+        for column, value in example.items():
+            feature = text_columns.feature_of(column)
+            if not text_columns.is_derived(column):
+                reading[column] = value
+            elif column == (axes := columns_of(feature)[:AXES])[0]:
+                place = self.features.index(feature)
+                wanted = [example.get(axis, math.nan) for axis in axes]
+                for word in (*self._recent[place], *self.vocabulary.values(place)):
+                    if math.dist(point(word), wanted) < _ROUNDING:
+                        reading[feature] = word
+                        break
+        return reading
+
+    def described(self, about: Described) -> Described:
+        """A class or a proposal's birth, by feature in place of by column."""
+        if not self.features:
+            return about
+        apart = text_columns.moves_by_feature(about.apart or {})
+        examples = list(map(self.decoded, about.examples))
+        if isinstance(about, Change):
+            return about._replace(apart=apart, examples=examples)
+        return dataclasses.replace(about, apart=apart, examples=examples)
+
+    def shares(self, by_column: np.ndarray) -> np.ndarray:
+        """(n, `columns`) shares as (n, `features`)."""
+        return by_column.reshape(len(by_column), len(self.features), WIDTH).sum(2)
+
+    def to_state(self) -> dict[str, Any]:
+        return {
+            "vocabulary": self.vocabulary.to_state(),
+            "recent": list(map(list, self._recent)),
+            "first": list(map(list, self._first)),
+        }
+
+    @classmethod
+    def from_state(cls, stored: Any, columns: Sequence[Feature]) -> Self:
+        """Raises ValueError for a state that does not add up."""
+        text = cls(columns)
+        if text.features:
+            state, count = msgspec.convert(stored, _State), len(text.features)
+            whole = set(text.columns) == set(filter(text_columns.is_derived, columns))
+            if not whole or len(state.recent) != count or any(len(w) > count for w in state.first):
+                raise ValueError("the words of other features")
+            text.vocabulary = Vocabulary.from_state(state.vocabulary, count)
+            text._recent, text._first = list(map(dict.fromkeys, state.recent)), state.first
+        return text
