@@ -14,8 +14,8 @@ from stream_skel.model.frames import Table, objects
 from stream_skel.model.labels import UNLABELLED, factorise
 from stream_skel.model.records import STATUSES, Decision, Decisions, Feature, Label
 from stream_skel.model.seeding import MOST_FOUND
-from stream_skel.model.text_columns import is_derived
 from stream_skel.model.words import Words, is_absent
+from stream_skel.skeleton.bank import NONE
 
 _STATUSES = objects(STATUSES)
 
@@ -51,20 +51,7 @@ class BatchCalls(Core):
         `rows` is (n, d) in the order of `numeric_features`. If the model has `text_features`,
         `words` has a tuple of their values for each row, as `words.spell` gives them.
         """
-        engine, text, width = self._engine, self._text, len(self.numeric_features)
-        rows = np.require(rows, np.float64, ["C", "W"])
-        if rows.ndim != 2 or rows.shape[1] != width:
-            raise SkelError(f"The rows have the shape {rows.shape}. Give {width} columns.")
-        if text.features:
-            if engine.warming or len(words) != len(rows):
-                raise SkelError(
-                    "With text features, `observe_rows` needs the words of each row, and a model "
-                    "that has warmed up. Use `observe_many`."
-                )
-            derived = np.array(list(map(is_derived, engine.features)))
-            numbers, rows = rows, np.empty((len(rows), len(derived)))
-            rows[:, ~derived] = numbers
-            text.fill(rows, engine.features, words)
+        engine, text, rows = self._engine, self._text, self._with_words(rows, words)
         inputs.screen(rows, engine.features)
         given, distinct = self._labels(labels, len(rows))
         self._rehearse(rows, engine.features, given, distinct)
@@ -77,8 +64,39 @@ class BatchCalls(Core):
             changes.append(text.described(change))
             start = change.row + 1
         text.remember(words[start:])
-        blame = np.hstack([decisions.blame[:, ~derived], text.shares(decisions.blame[:, derived])])
-        return decisions._replace(blame=np.ascontiguousarray(blame), changes=changes)
+        return decisions._replace(blame=text.by_feature(decisions.blame), changes=changes)
+
+    @locked
+    def judge_rows(self, rows: np.ndarray, words: Sequence[Words] = ()) -> Decisions:
+        """`observe_rows` by the known classes alone, with nothing learnt and no blame."""
+        engine, rows = self._engine, self._with_words(rows, words)
+        inputs.screen(rows, engine.features, empty_ok=True)
+        owners, novelty, _ = predicting.predictions(engine.bank, rows)
+        owners[novelty > 1] = NONE
+        status = np.where(owners, STATUSES.index("known"), STATUSES.index("unknown"))
+        flagged = (novelty > 1) | (engine.bank.classes["alert"][owners] != 0)
+        blame = np.zeros((len(rows), len(self.features)), np.float32)
+        names = engine.register.names.copy()
+        return Decisions(owners, names, status.astype(np.int8), novelty, flagged, blame, [])
+
+    def _with_words(self, rows: np.ndarray, words: Sequence[Words]) -> np.ndarray:
+        """The engine's rows, from the numeric features' and the words."""
+        engine, text = self._engine, self._text
+        width = len(engine.features) - len(text.columns)
+        rows = np.require(rows, np.float64, ["C", "W"])
+        if rows.ndim != 2 or rows.shape[1] != width:
+            raise SkelError(f"The rows have the shape {rows.shape}. Give {width} columns.")
+        if not text.features:
+            return rows
+        if engine.warming or len(words) != len(rows):
+            raise SkelError(
+                "With text features, this call needs the words of each row, and a model that has "
+                "warmed up. Use the `_many` calls."
+            )
+        whole = np.empty((len(rows), len(engine.features)))
+        whole[:, np.delete(np.arange(whole.shape[1]), text.places)] = rows
+        text.fill(whole, words)
+        return whole
 
     @locked
     def predict_many(self, X: Any) -> Any:

@@ -18,7 +18,9 @@ from stream_skel.model.text_columns import columns_of
 from stream_skel.model.words import is_text
 
 
-def _columns(table: Table, features: list[Feature] | None, text: Sequence[Feature]) -> list[Feature]:
+def _columns(
+    table: Table, features: list[Feature] | None, text: Sequence[Feature]
+) -> list[Feature]:
     """The engine's columns: a number has one, and a text feature several in its place."""
     names = [inputs.plain(name) for name in features or [*table.columns, *table.text]]
     inputs.check_features(names)

@@ -204,7 +204,9 @@ class SkeletonClassifier(BatchCalls, OperatorCalls, base.Classifier):
             if owner < 0:
                 x = self._plain(x)
                 owner, novelty = queries.predict_one(engine.bank.address, x, engine.reading_keys)
-            return engine.register.names[owner if owner > 0 else engine.register.commonest()], novelty
+            return engine.register.names[
+                owner if owner > 0 else engine.register.commonest()
+            ], novelty
         finally:
             lock.release()
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from stream_skel.model import inputs, seeding
-from stream_skel.model.insight import contrast
+from stream_skel.model.insight import describe
 from stream_skel.model.labels import label_of
 from stream_skel.model.records import Change, Decisions, Feature, Label
 from stream_skel.model.register import Register
@@ -231,8 +231,8 @@ class Engine:
             return
         for change in fresh:
             if change.kind == "proposed" and change.name in register.slots:
-                slot = register.slots[change.name]
-                nearest, apart = contrast(register, self.features, slot)
-                size = int(self.bank.classes[slot]["size"])
-                change = change._replace(size=size, nearest=register.names[nearest], apart=apart)
+                info = describe(register, self.features, register.slots[change.name])
+                change = change._replace(
+                    size=info.size, nearest=info.nearest, apart=info.apart, examples=info.examples
+                )
             changes.append(change._replace(row=row))

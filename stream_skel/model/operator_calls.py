@@ -80,6 +80,23 @@ class OperatorCalls(Core):
         )
 
     @locked
+    def class_name(
+        self, name: Label | None, *, proposed: bool | None = None, alerting: bool | None = None
+    ) -> Label | None:
+        """Today's name of the class that has a name or alias; None if there is none.
+
+        Given `proposed` or `alerting`, it is also None unless the class is so, or is not so.
+        """
+        register = self._engine.register
+        slot = register.slots.get(name)  # type: ignore[arg-type]
+        if slot is None:
+            return None
+        class_ = register.bank.classes[slot]
+        if proposed is not None and proposed != bool(class_["proposed"]):
+            return None
+        return register.names[slot] if alerting in (None, bool(class_["alert"])) else None
+
+    @locked
     def describe(self, name: Label) -> ClassInfo:
         """One class, by its name or an alias."""
         return self._describe(self._engine.register.find(name))
@@ -171,7 +188,7 @@ class OperatorCalls(Core):
         inputs.screen(rows, engine.features, empty_ok=True)
         if text.features:
             text.take_as_seen(list(compress(words, ~self._of_named_faults(rows))))
-            text.fill(rows, engine.features, words)
+            text.fill(rows, words)
         transfer.rebaseline(engine, rows[~np.isnan(rows).all(1)])
         self._text = text
 

@@ -43,6 +43,8 @@ class Text:
         """Take on the text features that the engine has gained."""
         self.features = text_columns.features_of(filter(text_columns.is_derived, columns))
         self.columns = [column for feature in self.features for column in columns_of(feature)]
+        self.places = np.array(list(map(columns.index, self.columns)), np.intp)
+        """Those of `columns` among the engine's."""
         self._recent += [{} for _ in self.features[len(self._recent) :]]
         self._cache: dict[Words, list[float]] = {}
 
@@ -61,19 +63,19 @@ class Text:
             self._cache[words] = cells
         return cells
 
-    def fill(self, rows: np.ndarray, columns: Sequence[Feature], readings: Sequence[Words]) -> None:
-        """Write each reading's `cells` into its row, whose columns are named `columns`."""
+    def fill(self, rows: np.ndarray, readings: Sequence[Words]) -> None:
+        """Write each reading's `cells` into its row of the engine's columns."""
         if not self.features:
             return
         places = {words: place for place, words in enumerate(dict.fromkeys(readings))}
         distinct = np.array(list(map(self.cells, places))).reshape(len(places), len(self.columns))
         order = np.fromiter(map(places.__getitem__, readings), np.intp, len(readings))
-        rows[:, list(map(columns.index, self.columns))] = distinct[order]
+        rows[:, self.places] = distinct[order]
 
     def rows(self, table: Table, columns: Sequence[Feature]) -> tuple[np.ndarray, list[Words]]:
         """A table as (n, `columns`) numbers, and its readings' words."""
         rows, readings = table.rows(columns), table.words(self.features)
-        self.fill(rows, columns, readings)
+        self.fill(rows, readings)
         return rows, readings
 
     def encoded(self, x: dict[Any, Any]) -> dict[Any, Any]:
@@ -136,9 +138,10 @@ class Text:
             return about._replace(apart=apart, examples=examples)
         return dataclasses.replace(about, apart=apart, examples=examples)
 
-    def shares(self, by_column: np.ndarray) -> np.ndarray:
-        """(n, `columns`) shares as (n, `features`)."""
-        return by_column.reshape(len(by_column), len(self.features), WIDTH).sum(2)
+    def by_feature(self, shares: np.ndarray) -> np.ndarray:
+        """Each row's shares by column, as those of the numeric and then of the text features."""
+        text = shares.take(self.places, 1).reshape(len(shares), len(self.features), WIDTH).sum(2)
+        return np.concatenate([np.delete(shares, self.places, 1), text], 1).copy("C")
 
     def to_state(self) -> dict[str, Any]:
         return {

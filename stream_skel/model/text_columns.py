@@ -51,7 +51,9 @@ def _folded(
     folded: dict[Feature, float] = {}
     for column, value in by_column.items():
         feature = feature_of(column)
-        folded[feature] = combine(folded.get(feature, 0.0), abs(value)) if is_derived(column) else value
+        folded[feature] = (
+            combine(folded.get(feature, 0.0), abs(value)) if is_derived(column) else value
+        )
     return dict(sorted(folded.items(), key=lambda entry: -abs(entry[1])))
 
 

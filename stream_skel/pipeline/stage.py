@@ -103,6 +103,8 @@ class Stretch:
     """(n,) true for an unknown reading, a proposal's, or one of a class that alerts."""
     blame: np.ndarray
     """Each sensor's share of a flagged reading's strangeness, and then each text feature's."""
+    words: Sequence[tuple[str | None, ...]] = ()
+    """Each reading's value of each text feature; empty if there are none."""
 
     # Written by rates.
     surges: Sequence[Surge] = ()

@@ -1,0 +1,201 @@
+"""The classifier stage: each reading's class, and what an operator's answers do to classes."""
+
+from collections.abc import Iterator, Sequence
+from itertools import compress
+from typing import Any
+
+import numpy as np
+
+from stream_skel.model import SkeletonClassifier
+from stream_skel.model.frames import Table, objects
+from stream_skel.model.records import STATUSES, Decisions, Label
+from stream_skel.model.words import Words, spell
+from stream_skel.pipeline import class_events
+from stream_skel.pipeline.class_answers import ClassAnswers
+from stream_skel.pipeline.class_times import ClassTimes
+from stream_skel.pipeline.settings import Settings
+from stream_skel.pipeline.stage import Answer, Context, Seed, Stage, Stretch
+from stream_skel.storage import Document
+
+_UNKNOWN = STATUSES.index("unknown")
+
+
+def new_model(settings: Settings) -> SkeletonClassifier:
+    return SkeletonClassifier(settings.false_alarm_rate, settings.disturbance, settings.seed)
+
+
+class Classifying(Stage):
+    """The model's numeric features are the first sensors, in order, and its text features the
+    categories. A sensor that has been added is left out until a rebaseline brings its readings."""
+
+    name = "classifier"
+    model: SkeletonClassifier
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self.answers, self._times = ClassAnswers(), ClassTimes()
+
+    def prepare(self, seed: Seed) -> None:
+        """With one normal class, a reading with no label belongs to it."""
+        settings, trusted = self.context.settings, ~seed.distrusted
+        labels = list(compress(seed.given or [None] * len(seed), trusted))
+        if len(settings.normal) == 1:
+            labels = [settings.normal[0] if label is None else label for label in labels]
+        given = [label for label in dict.fromkeys(labels) if label is not None]
+        model = new_model(settings)
+        table = self._table(seed, settings.sensors)
+        model.bootstrap(table, labels if given else None, progress=seed.progress)
+        self.model, self.answers, self._times = model, ClassAnswers(), ClassTimes()
+        for label in given:
+            self._flag_unless_normal(label)
+        self._judge(seed)
+
+    def rebaseline(self, seed: Seed) -> None:
+        if not hasattr(self, "model"):
+            self.prepare(seed)
+            return
+        sensors, width = self.context.settings.sensors, len(self.model.numeric_features)
+        if len(sensors) > width:
+            usual = map(_median, seed.features[:, width:].T)
+            self.model.add_features(dict(zip(sensors[width:], usual, strict=True)))
+        self.model.rebaseline(self._table(seed, self.model.numeric_features))
+        self._judge(seed)
+
+    def _table(self, seed: Seed, names: Sequence[Any]) -> Table:
+        trusted = ~seed.distrusted
+        columns = zip(*compress(self._words(seed), trusted), strict=True)
+        text = dict(zip(self.context.settings.categories, columns, strict=False))
+        return Table(seed.features[trusted], names, text)
+
+    def _words(self, stretch: Stretch) -> list[Words]:
+        columns = []
+        for name, (codes, values) in zip(
+            self.context.settings.categories, stretch.categories, strict=True
+        ):
+            places = codes.tolist()
+            words = {
+                place: None if place < 0 else spell(name, values[place]) for place in {*places}
+            }
+            columns.append(map(words.__getitem__, places))
+        return list(zip(*columns, strict=True))
+
+    def _flag_unless_normal(self, label: Label) -> None:
+        normal = self.context.settings.normal
+        if normal and label not in normal and self.model.class_name(label) is not None:
+            self.model.set_alert(label, True)
+
+    def _judge(self, seed: Seed) -> None:
+        """Say what the model makes of the rows that it has just learnt."""
+        seed.words = self._words(seed)
+        decisions = self.model.judge_rows(seed.features, seed.words)
+        self._write(seed, decisions)
+
+    def process(self, stretch: Stretch) -> None:
+        rows = stretch.features[:, : len(self.model.numeric_features)]
+        words = stretch.words = self._words(stretch)
+        places = _with_a_value(rows, words)
+        if places is None:
+            decisions = self.model.observe_rows(rows, stretch.given, words)
+        else:
+            given = stretch.given and [stretch.given[place] for place in places]
+            words = words and [words[place] for place in places]
+            decisions = _spread(
+                self.model.observe_rows(rows[places], given, words), places, len(rows)
+            )
+        self._write(stretch, decisions)
+        self.answers.follow(stretch.labels)
+        for change in decisions.changes:
+            if change.kind == "added":
+                self._flag_unless_normal(change.name)
+            stretch.tell(change.row, class_events.changed(self.context.name, change))
+
+    def _write(self, stretch: Stretch, decisions: Decisions) -> None:
+        stretch.labels = objects(decisions.labels)[decisions.codes]
+        stretch.status, stretch.novelty = decisions.status, decisions.novelty
+        stretch.flagged, stretch.blame = decisions.flagged, decisions.blame
+        sensors = stretch.features.shape[1]
+        if added := sensors + len(self.model.text_features) - decisions.blame.shape[1]:
+            stretch.blame = np.insert(decisions.blame, [sensors - added] * added, 0.0, axis=1)
+        self._times.follow(self.model, decisions, stretch.times)
+
+    def answer(self, answer: Answer) -> None:
+        self.answers.apply(self.model, answer)
+
+    def take_back(self, answer: Answer) -> None:
+        self.answers.take_back(self.model, answer)
+
+    def alerting_class(self, name: Label | None) -> Label | None:
+        """Today's name of the class that a name or alias is of; None if it is gone or healthy."""
+        return self.model.class_name(name, alerting=True)
+
+    def is_proposal(self, name: Label | None) -> bool:
+        return self.model.class_name(name, proposed=True) is not None
+
+    def seen(self, name: Label) -> tuple[int, int] | None:
+        """The times of a class's first and last readings, if they had times."""
+        return self._times.of(self.model, name)
+
+    def describe(self) -> Iterator[tuple[str, Any]]:
+        if hasattr(self, "model"):
+            yield "proposals", list(map(class_events.summary, self.model.proposals))
+
+    def to_state(self) -> Document:
+        if not hasattr(self, "model"):
+            return {}
+        return {
+            "model": self.model.to_state(),
+            "answers": self.answers.to_state(),
+            "times": self._times.to_state(self.model),
+        }
+
+    def restore(self, state: Document, version: int) -> None:
+        if state:
+            self.adopt(SkeletonClassifier.from_state(state["model"]))
+            self.answers = ClassAnswers.from_state(state["answers"])
+            self._times = ClassTimes.from_state(state["times"])
+
+    def migrate(self, source: Document, settings: Document) -> None:
+        if source["classifier"] is not None:
+            self.adopt(SkeletonClassifier.from_state(source["classifier"]))
+
+    def adopt(self, model: SkeletonClassifier) -> None:
+        """Go on with a model that was made elsewhere."""
+        settings = self.context.settings
+        numbers, text = len(model.numeric_features), len(model.text_features)
+        if numbers > len(settings.sensors) or text != len(settings.categories):
+            raise ValueError("a classifier of other features")
+        self.model = model
+
+
+def _median(values: np.ndarray) -> float:
+    present = values[~np.isnan(values)]
+    return float(np.median(present)) if len(present) else 0.0
+
+
+def _with_a_value(rows: np.ndarray, words: list[Words]) -> np.ndarray | None:
+    """The rows that the model can judge, or None for all. Health may have left a row no value."""
+    if rows.size and not np.isnan(rows[:, 0].sum()):
+        return None
+    empty = np.isnan(rows).all(1)
+    for row in np.flatnonzero(empty).tolist() if words else ():
+        empty[row] = all(word is None for word in words[row])
+    return np.flatnonzero(~empty) if empty.any() else None
+
+
+def _spread(decisions: Decisions, places: np.ndarray, count: int) -> Decisions:
+    """Decisions for `count` rows from those at `places`. The rest are unknown, but not strange."""
+
+    def spread(values: np.ndarray, elsewhere: int = 0) -> np.ndarray:
+        whole = np.full((count, *values.shape[1:]), elsewhere, values.dtype)
+        whole[places] = values
+        return whole
+
+    return Decisions(
+        spread(decisions.codes),
+        decisions.labels,
+        spread(decisions.status, _UNKNOWN),
+        spread(decisions.novelty),
+        spread(decisions.flagged),
+        spread(decisions.blame),
+        [change._replace(row=int(places[change.row])) for change in decisions.changes],
+    )
