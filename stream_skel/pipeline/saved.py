@@ -2,10 +2,28 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 
 from stream_skel.errors import ModelFileError
+
+Record = Any
+"""An element of a structured array, whose fields a kernel reads as attributes."""
+
+
+def record(**meanings: str) -> np.dtype:
+    """A record of floats. Each field is given with its meaning, or "" if it shares the last."""
+    return np.dtype([(name, np.float64) for name in meanings], align=True)
+
+
+def flat(records: np.ndarray) -> np.ndarray:
+    """A copy of such records, fit to be saved."""
+    return records.view(np.float64).copy()
+
+
+def fill_records(target: np.ndarray, saved: np.ndarray) -> None:
+    fill(target.view(np.float64), saved)
 
 
 def fill(target: np.ndarray, saved: np.ndarray) -> None:

@@ -1,0 +1,153 @@
+"""From a seed's healthy readings to a normal: scales, relations and limits."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from stream_skel.pipeline.expectation import statistics
+from stream_skel.pipeline.expectation.judging import Readings, Verdicts, judge
+from stream_skel.pipeline.expectation.normal import Normal
+from stream_skel.pipeline.expectation.tuning import CHANNELS, JUMP, RELATION, TUNING
+from stream_skel.pipeline.settings import MIN_SEED
+
+_TINIEST = 1e-150  # the scale of a sensor that was always zero: any other value is far from it
+_FLOAT_ERROR = 1e-14  # relative; a constant that was computed may differ by as much
+_CHUNK_CELLS = 1 << 18
+
+
+def fit_normal(values: np.ndarray, eagerness: float, orders: Sequence[np.ndarray] = ()) -> Normal:
+    """A sensor with too few values gets no normal. Limits also cover the rows in other `orders`."""
+    normal = Normal(values.shape[1])
+    _fit_scales(normal, values)
+    folds = np.array_split(np.arange(len(values)), TUNING.folds)
+    moments = [_moments(normal, values[fold[0] : fold[-1] + 1]) for fold in folds if len(fold)]
+    whole = sum(moments[1:], moments[0])
+    held_out = (_weights(normal, whole - part) for part in moments)
+    traces = [np.concatenate(list(_held_out_traces(normal, values, folds, held_out)), axis=2)]
+    normal.weights, means = _weights(normal, whole)
+    traces += [_trace(normal, values[order], normal.weights, means, 0) for order in orders]
+    _fit_limits(normal, traces, eagerness)
+    normal.channels[:, RELATION]["middle"] += means
+    normal.channels[:, RELATION]["low"] += means
+    normal.channels[:, RELATION]["high"] += means
+    normal.channels["value"] = normal.channels["middle"]
+    normal.sensors["baseline"] = normal.channels[:, RELATION]["middle"]
+    normal.sensors["behind"] = TUNING.baseline_memory * (1 - normal.sensors["wanders"])
+    return normal
+
+
+def _fit_scales(normal: Normal, values: np.ndarray) -> None:
+    sensors, columns = normal.sensors, np.ascontiguousarray(values.T)
+    for j, column in enumerate(columns):
+        places = np.flatnonzero(~np.isnan(column))
+        if len(places) < min(MIN_SEED, max(len(column), 2)):
+            continue
+        column, sensor = column[places], sensors[j]
+        ordered = np.sort(column)
+        low, high = statistics.ends(ordered, TUNING.knee)
+        centre, gaps = ordered[len(ordered) // 2], np.diff(ordered)
+        least = max(_FLOAT_ERROR * abs(centre), _TINIEST)
+        gaps = gaps[gaps > least]
+        resolution = statistics.quantile(gaps, 0.5) if len(gaps) else least
+        room = high - low + resolution
+        scale = (np.clip(column, low - room, high + room) - centre).std() if len(gaps) else least
+        sensor["centre"], sensor["scale"], sensor["readings"] = centre, scale, len(column)
+        sensor["low"], sensor["high"] = (low - centre) / scale, (high - centre) / scale
+        sensor["softness"] = TUNING.softness * room / scale
+        sensor["step"] = statistics.quantile(np.abs(np.diff(column)), 1 - TUNING.tail) / scale
+        sensor["gap"] = statistics.quantile(np.diff(places), 1 - TUNING.knee) - 1
+        normal.channels[j]["resolution"] = resolution / scale
+
+
+def _moments(normal: Normal, values: np.ndarray) -> np.ndarray:
+    """(d, block + 2): each placed sensor's sums of products in its block, its sum and its count."""
+    sensors = normal.sensors
+    with np.errstate(all="ignore"):
+        placed = (statistics.carried_forward(values) - sensors["centre"]) / sensors["scale"]
+    room = sensors["softness"]
+    placed = np.clip(np.nan_to_num(placed), sensors["low"] - room, sensors["high"] + room)
+    moments = np.zeros((len(sensors), normal.weights.shape[1] + 2))
+    for first in range(0, len(sensors), TUNING.block):
+        block = placed[:, first : first + TUNING.block]
+        moments[first : first + TUNING.block, : block.shape[1]] = block.T @ block
+    moments[:, -2], moments[:, -1] = placed.sum(0), len(placed)
+    return moments
+
+
+def _weights(normal: Normal, moments: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The weights of the skeleton with these moments, and the mean residuals that they give."""
+    weights, means = np.zeros_like(normal.weights), np.zeros(len(moments))
+    for first in range(0, len(moments), TUNING.block):
+        rows = slice(first, first + TUNING.block)
+        size, count = len(moments[rows]), max(moments[first, -1], 1.0)
+        mean = moments[rows, -2] / count
+        covariance = moments[rows, :size] / count - np.outer(mean, mean)
+        variances = covariance.diagonal()
+        # Few rows for so many sensors would fit noise, and one that never moved predicts nothing.
+        ridge = TUNING.ridge + (size / count) ** 2
+        precision = np.linalg.inv(
+            covariance + np.diag(np.where(variances > 1e-9, ridge * variances, 1.0))
+        )
+        weights[rows, :size] = precision / precision.diagonal()[:, None]
+        means[rows] = weights[rows, :size] @ mean
+    return weights, means
+
+
+def _held_out_traces(
+    normal: Normal,
+    values: np.ndarray,
+    folds: list[np.ndarray],
+    held_out: Iterator[tuple[np.ndarray, np.ndarray]],
+) -> Iterator[np.ndarray]:
+    for fold, (weights, means) in zip(folds, held_out, strict=False):
+        start = max(int(fold[0]) - TUNING.run_up, 0)
+        yield _trace(normal, values[start : fold[-1] + 1], weights, means, int(fold[0]) - start)
+
+
+def _trace(
+    normal: Normal, values: np.ndarray, weights: np.ndarray, means: np.ndarray, run_up: int
+) -> np.ndarray:
+    """(channels, d, rows): what the channels do under these weights, with no limits."""
+    d = values.shape[1]
+    trial = Normal(d)
+    trial.sensors[:], trial.weights = normal.sensors, weights
+    trial.sensors["readings"] = 0  # so that each channel starts as a plain mean
+    stride = int(normal.sensors["readings"].max()) * d // TUNING.most_cells + 1
+    size, parts = stride * max(_CHUNK_CELLS // d // stride, 1), []
+    for first in range(0, len(values), size):
+        rows = np.ascontiguousarray(values[first : first + size])
+        trace = np.full((len(CHANNELS), d, len(rows)), np.nan, np.float32)
+        judge(
+            Readings(rows, np.zeros(rows.shape, bool)), trial, Verdicts.empty(*rows.shape), 0, trace
+        )
+        parts.append(trace[:, :, ::stride])
+    skipped = max(run_up, min(TUNING.settling, len(values) // 2))
+    trace = np.concatenate(parts, axis=2)[:, :, skipped // stride :]
+    trace[RELATION] -= means[:, None]
+    return trace
+
+
+def _fit_limits(normal: Normal, traces: list[np.ndarray], eagerness: float) -> None:
+    margins, distrusts = np.array([channel[1:] for channel in CHANNELS]).T
+    for j in np.flatnonzero(normal.sensors["scale"]).tolist():
+        seen = [trace[:, j][:, ~np.isnan(trace[0, j])] for trace in traces]
+        if not all(trace.size for trace in seen):
+            normal.sensors[j] = 0
+            continue
+        ordered = [np.sort(trace) for trace in seen]
+        ends = np.array([statistics.ends(trace, TUNING.tail) for trace in ordered])
+        wander = np.min([statistics.wander(trace) for trace in seen], axis=0)
+        channels, sensor = normal.channels[j], normal.sensors[j]
+        channels["middle"] = ordered[0][:, ordered[0].shape[1] // 2]
+        channels["low"], channels["high"] = ends[:, 0].min(0), ends[:, 1].max(0)
+        jump = channels[JUMP]  # standing still is no jump, even after a seed that only rose
+        jump["low"], jump["high"] = min(jump["low"], 0.0), max(jump["high"], 0.0)
+        margin = margins + distrusts * wander / np.maximum(1 - wander, 1e-9)
+        channels["margin"] = np.minimum(margin, TUNING.widest_margin) / eagerness
+        widths = channels["high"] - channels["low"] + channels["resolution"]
+        channels["widest"] = TUNING.most_growth * widths
+        stretch = seen[0].shape[1] / TUNING.stretches
+        sensor["pace"] = TUNING.wander_pace * widths[RELATION] * np.sqrt(wander[RELATION]) / stretch
+        sensor["wanders"] = wander[RELATION] > TUNING.wanders
+        noise = max(float(seen[0][JUMP].std()), channels[JUMP]["resolution"] / 2)
+        sensor["spread"] = sensor["scale"] * noise

@@ -1,0 +1,196 @@
+"""The kernel that judges each sensor of each reading. A seed's limits come from it too."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from stream_skel.jit.compiling import inner, lean
+from stream_skel.pipeline.expectation import channels as ch
+from stream_skel.pipeline.expectation.normal import Normal
+from stream_skel.pipeline.expectation.tuning import JUMP, LEVEL, NOISE, RELATION, TUNING
+from stream_skel.pipeline.saved import Record
+from stream_skel.pipeline.stage import TROUBLES
+
+_OF_LEVEL, _OF_RELATION, _OF_NOISE, _OF_DRIFT, _OF_SENSOR = map(
+    TROUBLES.index, ("level", "relation", "noise", "drift", "sensor")
+)
+NO_FLAGS, NO_SECONDS = np.zeros(0, bool), np.zeros(0)
+NO_TRACE = np.zeros((0, 0, 0), np.float32)
+
+
+class Readings(NamedTuple):
+    """n readings of d sensors."""
+
+    values: np.ndarray
+    """(n, d), with NaN where absent."""
+    failing: np.ndarray
+    """(n, d) where a sensor sends an error code."""
+    vouched: np.ndarray = NO_FLAGS
+    """(n,) where a label calls the reading healthy; empty if none does."""
+    seconds: np.ndarray = NO_SECONDS
+    """(n,) how long each lasts, if trouble must last for a duration; else empty."""
+    lasting: float = 0.0
+    """How long trouble must last, in those seconds or else in readings."""
+    first: int = 0
+    """The source's reading count at row 0."""
+
+
+class Verdicts(NamedTuple):
+    """The fields of the same names in `Stretch`."""
+
+    expected: np.ndarray
+    band: np.ndarray
+    departure: np.ndarray
+    trouble: np.ndarray
+    excess: np.ndarray
+
+    @classmethod
+    def empty(cls, n: int, d: int) -> "Verdicts":
+        expected, band, departure = np.empty((3, n, d))
+        return cls(expected, band, departure, np.empty((n, d), np.int8), np.empty(n))
+
+
+@inner
+def _kind_of_trouble(level: float, worst: int, sensor: Record, channels: np.ndarray) -> int:
+    width = sensor.high - sensor.low
+    if width > 0 and abs(level) > TUNING.absurd * width:
+        return _OF_SENSOR
+    if worst == NOISE and abs(channels[RELATION].departure) < 1:
+        return _OF_NOISE
+    if abs(channels[LEVEL].departure) < 1 and sensor.low <= level <= sensor.high:
+        return _OF_RELATION
+    return _OF_LEVEL if sensor.suddenness > TUNING.sudden else _OF_DRIFT
+
+
+@inner
+def _begin_spell(sensor: Record, channels: np.ndarray, reading: int) -> None:
+    sensor.since, sensor.lasted = reading, 0.0
+    for channel in channels:
+        channel.least = channel.most = 0.0
+
+
+@inner
+def _note_extremes(channels: np.ndarray, is_vouched: bool) -> None:
+    for channel in channels:
+        if abs(channel.departure) > 1:
+            offset = channel.value - channel.middle
+            channel.least, channel.most = min(channel.least, offset), max(channel.most, offset)
+            if is_vouched:
+                channel.allowed_high = max(channel.allowed_high, (1 + TUNING.room) * offset)
+                channel.allowed_low = max(channel.allowed_low, -(1 + TUNING.room) * offset)
+
+
+@inner
+def _weigh(size: float, goes_on: bool, sensor: Record) -> None:
+    """A smoothed channel outlasts its cause, so evidence grows only while that `goes_on`."""
+    step = min(max(TUNING.steepness * (size - 1), -1.0), 1.0 if goes_on else 0.0)
+    sensor.evidence = min(max(sensor.evidence + step, 0.0), TUNING.opens_at)
+    sensor.calm = 0 if size > 1 else sensor.calm + 1
+    if sensor.trouble and sensor.calm >= TUNING.calm:
+        sensor.trouble, sensor.ended = 0, 1
+
+
+@inner
+def _expected(residual: float, sensor: Record, channels: np.ndarray) -> float:
+    """In the sensor's own units. That of a steady sensor follows no drift."""
+    usual = sensor.baseline if sensor.wanders else channels[RELATION].middle
+    placed = ch.unsoften(sensor.placed - residual + usual, sensor)
+    if abs(channels[LEVEL].departure) > 1:  # the other sensors may have gone with it
+        placed = min(max(placed, sensor.low), sensor.high)
+    return sensor.centre + sensor.scale * placed
+
+
+@inner
+def _judge_sensor(
+    value: float, residual: float, sensor: Record, channels: np.ndarray
+) -> tuple[float, int, bool]:
+    """Gives its level, its worst channel, and whether the cause of any departure goes on."""
+    residual, level, step = ch.despiked(residual, ch.place(value, sensor), sensor)
+    ch.note_repair(residual, sensor, channels)
+    inputs = (residual - sensor.baseline, residual, level, step)
+    worst, goes_on = JUMP, False
+    for kind in range(len(inputs)):
+        input_is_out = ch.smooth(kind, inputs[kind], channels[kind], sensor)
+        size = abs(channels[kind].departure)
+        goes_on |= input_is_out and size > 1
+        if size > abs(channels[worst].departure):
+            worst = kind
+    sensor.departure = channels[worst].departure
+    faded = sensor.suddenness * (1 - 1 / TUNING.sudden_memory)
+    sensor.suddenness = max(faded, abs(channels[JUMP].departure))
+    ch.move_baseline(residual, sensor, channels, abs(sensor.departure) > 1)
+    return level, worst, goes_on
+
+
+@lean
+def _judge(
+    given: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, float, int],
+    normal: tuple[np.ndarray, np.ndarray, np.ndarray],
+    verdicts: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray],
+    placed: np.ndarray,
+    trace: np.ndarray,
+    start: int,
+) -> int:
+    values, failing, vouched, seconds, lasting, first = given
+    weights, sensors, channels = normal
+    expected, band, departure, trouble, excess = verdicts
+    for i in range(start, len(values)):
+        ch.take_reading(values[i], weights, sensors, channels, placed)
+        is_vouched = len(vouched) > 0 and vouched[i]
+        excess[i], is_quiet, any_ended = 0.0, True, False
+        for j in range(len(sensors)):
+            sensor, own = sensors[j], channels[j]
+            expected[i, j] = band[i, j] = departure[i, j] = np.nan
+            size, kind, goes_on = 0.0, _OF_SENSOR, failing[i, j]
+            if sensor.age == 0:
+                residual = ch.residual_of(j, weights, placed, sensor)
+                level, worst, goes_on = _judge_sensor(values[i, j], residual, sensor, own)
+                size, departure[i, j] = abs(sensor.departure), sensor.departure
+                expected[i, j] = _expected(residual, sensor, own)
+                band[i, j] = sensor.scale * ch.reach(own[JUMP], True)
+                kind = _kind_of_trouble(level, worst, sensor, own) if size > 1 else 0
+                for c in range(trace.shape[0]):
+                    trace[c, j, i] = own[c].value
+            elif goes_on:
+                size = departure[i, j] = TUNING.absurd
+                expected[i, j] = sensor.centre
+            if size > 1:
+                if sensor.evidence == 0 and not sensor.trouble:
+                    _begin_spell(sensor, own, first + i)
+                _note_extremes(own, is_vouched)
+            if len(seconds):
+                sensor.lasted += seconds[i]
+            else:
+                sensor.lasted += goes_on
+            if sensor.age == 0 or goes_on:
+                _weigh(0.0 if is_vouched else size, goes_on, sensor)
+                is_proven = sensor.evidence >= min(TUNING.opens_at, lasting or np.inf)
+                if is_proven and goes_on and sensor.lasted >= lasting and not sensor.trouble:
+                    sensor.trouble = kind
+            trouble[i, j], excess[i] = sensor.trouble, max(excess[i], size)
+            is_quiet &= size <= 1 and not sensor.trouble
+            any_ended |= sensor.ended > 0
+        if is_quiet:
+            for j in range(len(sensors)):
+                for channel in channels[j]:
+                    if not channel.low <= channel.value <= channel.high and sensors[j].age == 0:
+                        ch.grow(channel, TUNING.growth / sensors[j].readings)
+        if any_ended:
+            return i
+    return len(values)
+
+
+def judge(
+    readings: Readings,
+    normal: Normal,
+    verdicts: Verdicts,
+    start: int = 0,
+    trace: np.ndarray = NO_TRACE,
+) -> int:
+    """Fill in `verdicts` from the row `start` on, and `trace` (channels, d, n) if it is given.
+
+    Stops after a row at which a sensor's trouble ends, and gives that row; or else gives n.
+    """
+    arrays = normal.weights, normal.sensors, normal.channels
+    placed = np.empty(len(normal.sensors))
+    return _judge(tuple(readings), arrays, tuple(verdicts), placed, trace, start)

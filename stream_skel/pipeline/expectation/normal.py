@@ -1,0 +1,104 @@
+"""The arrays that hold what is expected of a source's sensors, and what they have done lately.
+
+A *placed* value is in its sensor's standard deviations from its centre. A *residual* is a placed
+value less what the other sensors predict of it.
+"""
+
+import numpy as np
+
+from stream_skel.pipeline import saved
+from stream_skel.pipeline.expectation.tuning import CHANNELS, TUNING
+from stream_skel.pipeline.stage import TROUBLES
+from stream_skel.storage import Document
+
+SENSOR = saved.record(
+    # What the seed showed.
+    centre="in its own units",
+    scale="its standard deviation in its own units; 0 while it has no normal",
+    spread="its usual noise in its own units",
+    low="the knees, placed: past them a value counts logarithmically",
+    high="",
+    softness="the scale of that logarithm",
+    step="a large step between two of its readings, placed",
+    gap="the rows that may usually pass without it",
+    pace="how far its residual may wander in a reading",
+    wanders="1 if its expected value follows its own past",
+    # What it has done lately.
+    readings="those behind its limits: the seed's, and all since",
+    started="0 until its first value, which may come long after the seed",
+    age="the rows since its latest value",
+    placed="that value, softened",
+    doubt="how far `placed` may mislead the other sensors",
+    slack="how far the other sensors' doubt may have moved its residual",
+    residual_1="its last two residuals, levels and steps, for medians of three",
+    residual_2="",
+    level_1="",
+    level_2="",
+    step_1="",
+    step_2="",
+    baseline="the recent mean of its residual",
+    behind="the readings behind `baseline`",
+    held="the readings for which `baseline` has been held still",
+    suddenness="its largest recent jump, in limits, fading",
+    departure="its worst channel, signed, in limits",
+    evidence="toward trouble",
+    lasted="how long that evidence has been gathering, in readings or seconds",
+    calm="its latest readings in a row inside every limit",
+    trouble="an index into TROUBLES",
+    since="the source's reading count when that evidence began",
+    ended="1 if its trouble ended at the row where the kernel stopped",
+)
+CHANNEL = saved.record(
+    middle="its median in the seed",
+    low="its envelope",
+    high="",
+    resolution="the least width that rounding gives it",
+    margin="in widths past the envelope",
+    widest="the width at which the envelope stops growing",
+    allowed_low="limits that answers or labels have widened it to",
+    allowed_high="",
+    value="smoothed",
+    departure="signed, in limits",
+    least="its extremes since the evidence of trouble began",
+    most="",
+)
+
+
+class Normal:
+    """`weights` (d, block) are the rows of the healthy skeleton's precision, each divided by its
+    diagonal: a row times the placed values of its block of sensors is that sensor's residual."""
+
+    def __init__(self, count: int) -> None:
+        self.sensors = np.zeros(count, SENSOR)
+        self.channels = np.zeros((count, len(CHANNELS)), CHANNEL)
+        self.channels["low"], self.channels["high"] = -np.inf, np.inf
+        self.weights = np.zeros((count, min(count, TUNING.block)))
+        self.weights[np.arange(count), np.arange(count) % TUNING.block] = 1.0
+
+    def take(self, place: int, other: "Normal", other_place: int) -> None:
+        """Give a sensor the normal that it has in `other`, less any relations that it has there."""
+        self.sensors[place] = other.sensors[other_place]
+        channels = self.channels[place]
+        channels[:] = other.channels[other_place]
+        if np.count_nonzero(other.weights[other_place]) > 1:
+            channels["low"][:2], channels["high"][:2] = -np.inf, np.inf
+
+    def widened(self, count: int) -> "Normal":
+        wider, (old, block) = Normal(count), self.weights.shape
+        wider.sensors[:old], wider.channels[:old] = self.sensors, self.channels
+        wider.weights[:old, :block] = self.weights
+        return wider
+
+    def to_state(self) -> Document:
+        return {
+            "sensors": saved.flat(self.sensors),
+            "channels": saved.flat(self.channels),
+            "weights": self.weights.copy(),
+        }
+
+    def restore(self, state: Document) -> None:
+        saved.fill_records(self.sensors, state["sensors"])
+        saved.fill_records(self.channels, state["channels"])
+        saved.fill(self.weights, state["weights"])
+        if not np.isin(self.sensors["trouble"], range(len(TROUBLES))).all():
+            raise ValueError("an unknown kind of trouble")

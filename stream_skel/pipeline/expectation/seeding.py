@@ -1,0 +1,78 @@
+"""What the stage makes of a seed: first which sensors wander, and then what is normal."""
+
+import numpy as np
+
+from stream_skel.model.records import STATUSES
+from stream_skel.pipeline.expectation import statistics, wander
+from stream_skel.pipeline.expectation.fitting import fit_normal
+from stream_skel.pipeline.expectation.modes import Mode, fit_modes
+from stream_skel.pipeline.expectation.normal import Normal
+from stream_skel.pipeline.expectation.tuning import TUNING
+from stream_skel.pipeline.settings import Settings
+from stream_skel.pipeline.stage import Seed
+
+_UNKNOWN = STATUSES.index("unknown")
+
+
+def _numbered(labels: list[object]) -> np.ndarray:
+    number_of = {label: number for number, label in enumerate(dict.fromkeys(labels))}
+    return np.fromiter(map(number_of.__getitem__, labels), np.intp, len(labels))
+
+
+def choose_followers(seed: Seed, settings: Settings, followers: np.ndarray) -> bool:
+    """Set the sensors that wander to be followed. Gives whether the seed is in time order.
+
+    It is judged on its commonest class, since a table sorted by class is not in time order. A
+    sensor that tells labelled classes apart keeps its level, unless one class alone is normal.
+    """
+    if settings.raw:
+        return False
+    classes = np.zeros(len(seed), np.intp) if seed.given is None else _numbered(list(seed.given))
+    usual = (classes == np.bincount(classes).argmax()) & ~seed.distrusted
+    timed, short = False, dict[str, list[str]]()
+    for j, column in enumerate(np.ascontiguousarray(seed.values.T)):
+        present, name = ~np.isnan(column), settings.sensors[j]
+        values = column[usual & present]
+        if not wander.has_memory(values):
+            continue
+        timed = True
+        tells_classes = statistics.explained(column[present], classes[present]) > TUNING.explains
+        if (tells_classes and len(settings.normal) != 1) or not wander.wanders(values):
+            continue
+        seed.treatments[name].append("wanders, so judged by its jumps and relations")
+        if followers[j]["gain"] == 0:  # or else named faults were learnt with these
+            followers[j]["gain"] = 1 / TUNING.baseline_memory
+            followers[j]["offset"] += np.median(values)
+        if movement := wander.too_short_for(values):
+            short.setdefault(movement, []).append(name)
+    for movement, names in short.items():
+        text = f"{', '.join(names)}: it shows only a part of {movement}, so level limits are wide"
+        seed.notes.append(("Short seed", text))
+    return timed
+
+
+def _healthy_rows(seed: Seed, settings: Settings) -> np.ndarray:
+    healthy = ~seed.distrusted & ~(seed.flagged & (seed.status != _UNKNOWN))
+    if settings.normal and seed.given is not None:
+        healthy &= [label is None or label in settings.normal for label in seed.given]
+    return np.flatnonzero(healthy) if healthy.any() else np.arange(len(seed))
+
+
+def learn_normal(seed: Seed, settings: Settings) -> tuple[Normal, list[Mode]]:
+    """From the readings of the classifier's healthy classes.
+
+    A seed that is not in time order cannot say how those take turns, so the limits allow both for
+    one class at a time and for any mixture.
+    """
+    rows, values = _healthy_rows(seed, settings), np.full(seed.values.shape, np.nan)
+    values[rows] = seed.values[rows]
+    modes = fit_modes(seed, values)
+    for mode in modes:
+        seed.treatments[settings.categories[mode.feature]].append("a context for the sensors")
+    orders = []
+    if not seed.timed:
+        labels = seed.labels[rows].tolist()
+        if len(set(labels) - {None}) > 1:
+            shuffled = np.random.default_rng(settings.seed).permutation(len(rows))
+            orders = [shuffled, np.argsort(_numbered(labels), kind="stable")]
+    return fit_normal(values[rows], settings.eagerness, orders), modes

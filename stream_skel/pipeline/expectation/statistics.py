@@ -1,0 +1,43 @@
+"""Small summaries of a seed's columns."""
+
+import numpy as np
+
+from stream_skel.pipeline.expectation.tuning import TUNING
+
+
+def quantile(values: np.ndarray, share: float) -> float:
+    """The nearest value at or above the quantile, which is quicker to find than `np.quantile`."""
+    place = min(int(share * len(values)), len(values) - 1)
+    return float(np.partition(values, place)[place])
+
+
+def ends(ordered: np.ndarray, share: float) -> tuple[np.ndarray, np.ndarray]:
+    """The values that leave out `share` at either end of the sorted last axis."""
+    cut = int(share * ordered.shape[-1])
+    return ordered[..., cut], ordered[..., -1 - cut]
+
+
+def explained(values: np.ndarray, groups: np.ndarray) -> float:
+    """The share of the variance that lies between the means of the groups, numbered from 0."""
+    values = values - values.mean()
+    between = np.sum(np.bincount(groups, values) ** 2 / np.maximum(np.bincount(groups), 1))
+    return float(between / total) if (total := values @ values) > 0 else 0.0
+
+
+def wander(series: np.ndarray) -> np.ndarray:
+    """The share of the last axis's variance that lies between the means of its stretches."""
+    size = series.shape[-1] // TUNING.stretches
+    if size == 0:
+        return np.ones(series.shape[:-1])
+    series = series[..., : size * TUNING.stretches].astype(np.float64)
+    between = series.reshape(*series.shape[:-1], TUNING.stretches, size).mean(-1).var(-1)
+    return between / np.maximum(series.var(-1), 1e-300)
+
+
+def carried_forward(values: np.ndarray) -> np.ndarray:
+    """(n, d) with each NaN replaced by the last value above it, if there is one."""
+    absent = np.isnan(values)
+    if not absent.any():
+        return values
+    rows = np.maximum.accumulate(np.where(absent, 0, np.arange(len(values))[:, None]))
+    return np.take_along_axis(values, rows, 0)

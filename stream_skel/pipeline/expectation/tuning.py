@@ -1,0 +1,103 @@
+"""The tuned numbers of the expectation. Lengths count a sensor's own readings.
+
+A *width* is that of a channel's envelope, the range that it kept to in the seed. A channel's
+*wander* is the share of its variance that lay between eight stretches of the seed.
+"""
+
+from typing import NamedTuple
+
+
+class Channel(NamedTuple):
+    memory: float
+    """The readings over which it is smoothed."""
+    margin: float
+    """How many widths past its envelope it may go, if the seed showed it steady."""
+    distrust: float
+    """Further widths for each unit of the odds of its wander: such a seed shows only a part."""
+
+
+JUMP, RELATION, LEVEL, NOISE = range(4)
+CHANNELS = (
+    Channel(memory=1.0, margin=0.6, distrust=0.0),  # its slow part is taken off, so it is steady
+    Channel(memory=16.0, margin=0.75, distrust=3.0),
+    Channel(memory=16.0, margin=1.2, distrust=2.5),  # levels leave a seed's range most readily
+    Channel(memory=32.0, margin=1.6, distrust=1.2),  # a size, so its upper tail is long
+)
+
+
+class Tuning(NamedTuple):
+    # The relations between sensors
+    folds: int = 4
+    """Limits come from contiguous held-out parts, since neighbours would vouch for each other."""
+    ridge: float = 0.003
+    """The share of a sensor's variance that the others are never trusted to explain."""
+    block: int = 128
+    """A sensor is predicted from at most this many, which keeps the cost linear in wide data."""
+    knee: float = 0.01
+    """Past this quantile of the seed, at either end, a value counts logarithmically."""
+    softness: float = 1.5
+    """The scale of that logarithm, in ranges between the knees."""
+
+    # Limits
+    tail: float = 0.001
+    """The share of the seed that lies outside an envelope, at either end."""
+    stretches: int = 8
+    widest_margin: float = 20.0
+    """Even a level that wandered throughout its seed pages this many widths away."""
+    growth: float = 1.0
+    """After n readings, a quiet source's envelopes may grow by this over n widths a reading."""
+    most_growth: float = 1.5
+    """They stop at this multiple of their first width, or a slow ramp would carry them along."""
+    settling: int = 16
+    """The first readings of a run, in which the channels have yet to settle."""
+    run_up: int = 100
+    """The readings before a fold from which its channels start."""
+    most_cells: int = 2_000_000
+    """A longer seed's channels are sampled, to bound memory."""
+
+    # Trouble
+    baseline_memory: float = 16.0
+    """A jump is measured from the mean of this many readings before it."""
+    wander_pace: float = 10.0
+    """The widths that a wholly wandering relation may move in a stretch of its seed's length."""
+    opens_at: float = 2.5
+    """The evidence at which trouble begins. A reading adds at most 1, so two never suffice."""
+    steepness: float = 6.0
+    """A reading adds this times its share past the limit, so a bare crossing must last longer."""
+    calm: int = 18
+    """The readings inside every limit after which trouble ends."""
+    lingering: float = 2.0
+    """A channel falls at once to this many limits when its cause ends, so alerts end promptly."""
+    sudden: float = 0.5
+    """Trouble that came with a jump of this share of the limit is no drift."""
+    sudden_memory: float = 64.0
+    absurd: float = 20.0
+    """A value this many ranges away is blamed on the sensor itself."""
+
+    # Answers
+    room: float = 0.25
+    """What was called normal may come back this much larger, but a worse departure pages."""
+    spells: int = 256
+    """The spells of trouble that are remembered for answers, and 32 more for each sensor."""
+    answers: int = 256
+    """The answers that can be taken back. Older ones stay in force."""
+
+    # Time order, wander and modes
+    fewest_readings: int = 100
+    """A shorter seed cannot show that neighbouring readings are alike."""
+    alike: float = 0.7
+    """They are if a step is under this share of the distance between readings far apart."""
+    wanders: float = 0.1
+    """A level with more wander than this is not expected to stay in its seed's range."""
+    leap: float = 6.0
+    """A step this many times the usual is a switch between modes, and no part of a wander."""
+    explains: float = 0.1
+    """Labels or a text mode matter to a sensor if they explain this share of its variance."""
+    too_short: float = 0.5
+    """With more wander than this, the summary warns that the seed is too short."""
+    most_modes: int = 12
+    """A text feature with more values than this is no context."""
+    fewest_in_mode: int = 20
+
+
+TUNING = Tuning()
