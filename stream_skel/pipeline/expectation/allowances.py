@@ -95,7 +95,7 @@ class Allowances(msgspec.Struct):
             if self.granted[place].alert == alert:
                 for name in set(self.granted.pop(place).sizes) & set(names):
                     channels = normal.channels[names.index(name)]
-                    channels["allowed_low"] = channels["allowed_high"] = 0
+                    channels["allowed_below"] = channels["allowed_above"] = 0
                 self.apply(normal, names, self.granted)
                 return
 
@@ -109,5 +109,5 @@ class Allowances(msgspec.Struct):
             width = channels["high"] - channels["low"] + channels["resolution"]
             room = np.maximum(TUNING.room * placed, channels["margin"] * width)
             below, above = np.where(placed > 0, placed + room, 0)
-            channels["allowed_low"] = np.maximum(channels["allowed_low"], below)
-            channels["allowed_high"] = np.maximum(channels["allowed_high"], above)
+            channels["allowed_below"] = np.maximum(channels["allowed_below"], below)
+            channels["allowed_above"] = np.maximum(channels["allowed_above"], above)

@@ -3,10 +3,9 @@
 import numpy as np
 
 from stream_skel.jit.compiling import inner
-from stream_skel.pipeline.expectation.tuning import CHANNELS, JUMP, LEVEL, RELATION, TUNING
+from stream_skel.pipeline.expectation.tuning import JUMP, LEVEL, RELATION, TUNING
 from stream_skel.pipeline.saved import Record
 
-_GAINS = tuple(1 / channel.memory for channel in CHANNELS)
 _FURTHEST = 1e12  # standard deviations; a value past this is no stranger, and sums stay finite
 
 
@@ -103,27 +102,21 @@ def despiked(residual: float, level: float, sensor: Record) -> tuple[float, floa
 
 
 @inner
-def reach(channel: Record, upward: bool) -> float:
-    """From a channel's middle to the limit that its seed gives it."""
-    width = channel.high - channel.low + channel.resolution
-    edge = channel.high - channel.middle if upward else channel.middle - channel.low
-    return edge + channel.resolution / 2 + channel.margin * width
-
-
-@inner
-def smooth(kind: int, given: float, channel: Record, sensor: Record) -> bool:
-    """Move a channel toward its input, and set its departure. True if the input is out too."""
-    channel.value += max(_GAINS[kind], 1 / sensor.readings) * (given - channel.value)
-    upward = channel.value > channel.middle
-    limit = reach(channel, upward)
-    if kind == JUMP:
-        limit += sensor.pace * sensor.held
-    allowed = channel.allowed_high if upward else channel.allowed_low
-    limit = max(limit, allowed)
-    furthest = max(TUNING.lingering * limit, abs(given - channel.middle))
-    offset = min(max(channel.value - channel.middle, -furthest), furthest)
-    channel.value, channel.departure = channel.middle + offset, offset / limit
-    return (given - channel.middle if upward else channel.middle - given) > limit
+def smooth(given: float, memory: float, wander: float, channel: Record, sensor: Record) -> float:
+    """Move a channel toward its input, and give its departure. `wander` widens its limits."""
+    above = max(channel.above + wander, channel.allowed_above)
+    below = max(channel.below + wander, channel.allowed_below)
+    gain = 1 / memory if sensor.readings >= memory else 1 / sensor.readings
+    value = channel.value + gain * (given - channel.value)
+    departure = (value - channel.middle) / (above if value > channel.middle else below)
+    if abs(departure) > 1:
+        limit, sign = (above, 1.0) if departure > 0 else (below, -1.0)
+        cause = sign * (given - channel.middle) / limit
+        sensor.goes_on = max(sensor.goes_on, cause > 1)
+        departure = sign * min(abs(departure), max(TUNING.lingering, abs(cause)))
+        value = channel.middle + departure * limit
+    channel.value, channel.departure = value, departure
+    return departure
 
 
 @inner
@@ -131,11 +124,11 @@ def move_baseline(residual: float, sensor: Record, channels: np.ndarray, is_out:
     """The baseline is held still while anything is out, so a lasting fault does not fade."""
     jump = channels[JUMP]
     offset = jump.value - jump.middle
-    limit = reach(jump, offset > 0)
-    if is_out or abs(offset) > limit + sensor.pace * sensor.held:
+    past = max(offset - jump.above, -offset - jump.below)
+    if is_out or past > sensor.pace * sensor.held:
         sensor.held += 1
         return
-    if abs(offset) > limit:  # its own wander would by now explain the move
+    if past > 0:  # its own wander would by now explain the move
         sensor.baseline = residual
     sensor.held, sensor.behind = 0, min(sensor.behind + 1, TUNING.baseline_memory)
     sensor.baseline += (residual - sensor.baseline) / sensor.behind
@@ -146,8 +139,8 @@ def note_repair(residual: float, sensor: Record, channels: np.ndarray) -> None:
     """A return to the seed's normal from far outside it is no jump."""
     relation = channels[RELATION]
     away = max(relation.low - sensor.baseline, sensor.baseline - relation.high)
-    is_back = away > 0 and relation.low <= residual <= relation.high
-    if is_back and away > reach(channels[JUMP], residual > sensor.baseline):
+    jump = channels[JUMP]
+    if away > max(jump.above, jump.below) and relation.low <= residual <= relation.high:
         sensor.baseline = residual
 
 
@@ -156,5 +149,8 @@ def grow(channel: Record, share: float) -> None:
     """Let a quiet channel's envelope follow it outward, by at most `share` of its width."""
     width = channel.high - channel.low + channel.resolution
     if width < channel.widest:
-        channel.high = max(channel.high, min(channel.value, channel.high + share * width))
-        channel.low = min(channel.low, max(channel.value, channel.low - share * width))
+        up = min(max(channel.value - channel.high, 0.0), share * width)
+        down = min(max(channel.low - channel.value, 0.0), share * width)
+        channel.high, channel.low = channel.high + up, channel.low - down
+        channel.above += up + channel.margin * (up + down)
+        channel.below += down + channel.margin * (up + down)

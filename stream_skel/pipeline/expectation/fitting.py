@@ -145,6 +145,9 @@ def _fit_limits(normal: Normal, traces: list[np.ndarray], eagerness: float) -> N
         margin = margins + distrusts * wander / np.maximum(1 - wander, 1e-9)
         channels["margin"] = np.minimum(margin, TUNING.widest_margin) / eagerness
         widths = channels["high"] - channels["low"] + channels["resolution"]
+        room = channels["resolution"] / 2 + channels["margin"] * widths
+        channels["above"] = channels["high"] - channels["middle"] + room
+        channels["below"] = channels["middle"] - channels["low"] + room
         channels["widest"] = TUNING.most_growth * widths
         stretch = seen[0].shape[1] / TUNING.stretches
         sensor["pace"] = TUNING.wander_pace * widths[RELATION] * np.sqrt(wander[RELATION]) / stretch

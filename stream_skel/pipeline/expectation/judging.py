@@ -7,13 +7,15 @@ import numpy as np
 from stream_skel.jit.compiling import inner, lean
 from stream_skel.pipeline.expectation import channels as ch
 from stream_skel.pipeline.expectation.normal import Normal
-from stream_skel.pipeline.expectation.tuning import JUMP, LEVEL, NOISE, RELATION, TUNING
+from stream_skel.pipeline.expectation.tuning import CHANNELS, JUMP, LEVEL, NOISE, RELATION, TUNING
 from stream_skel.pipeline.saved import Record
 from stream_skel.pipeline.stage import TROUBLES
 
 _OF_LEVEL, _OF_RELATION, _OF_NOISE, _OF_DRIFT, _OF_SENSOR = map(
     TROUBLES.index, ("level", "relation", "noise", "drift", "sensor")
 )
+_MEMORY = tuple(channel.memory for channel in CHANNELS)
+_GROWS_EVERY = 4  # readings; a smoothed channel hardly moves between them
 NO_FLAGS, NO_SECONDS = np.zeros(0, bool), np.zeros(0)
 NO_TRACE = np.zeros((0, 0, 0), np.float32)
 
@@ -51,11 +53,12 @@ class Verdicts(NamedTuple):
 
 
 @inner
-def _kind_of_trouble(level: float, worst: int, sensor: Record, channels: np.ndarray) -> int:
+def _kind_of_trouble(sensor: Record, channels: np.ndarray) -> int:
+    level = sensor.level_1
     width = sensor.high - sensor.low
-    if width > 0 and abs(level) > TUNING.absurd * width:
+    if sensor.age > 0 or (width > 0 and abs(level) > TUNING.absurd * width):
         return _OF_SENSOR
-    if worst == NOISE and abs(channels[RELATION].departure) < 1:
+    if channels[NOISE].departure > 1 and abs(channels[RELATION].departure) < 1:
         return _OF_NOISE
     if abs(channels[LEVEL].departure) < 1 and sensor.low <= level <= sensor.high:
         return _OF_RELATION
@@ -76,18 +79,21 @@ def _note_extremes(channels: np.ndarray, is_vouched: bool) -> None:
             offset = channel.value - channel.middle
             channel.least, channel.most = min(channel.least, offset), max(channel.most, offset)
             if is_vouched:
-                channel.allowed_high = max(channel.allowed_high, (1 + TUNING.room) * offset)
-                channel.allowed_low = max(channel.allowed_low, -(1 + TUNING.room) * offset)
+                channel.allowed_above = max(channel.allowed_above, (1 + TUNING.room) * offset)
+                channel.allowed_below = max(channel.allowed_below, -(1 + TUNING.room) * offset)
 
 
 @inner
-def _weigh(size: float, goes_on: bool, sensor: Record) -> None:
-    """A smoothed channel outlasts its cause, so evidence grows only while that `goes_on`."""
-    step = min(max(TUNING.steepness * (size - 1), -1.0), 1.0 if goes_on else 0.0)
+def _weigh(size: float, lasting: float, sensor: Record, channels: np.ndarray) -> None:
+    """A smoothed channel outlasts its cause, so evidence grows only while that goes on."""
+    step = min(max(TUNING.steepness * (size - 1), -1.0), sensor.goes_on)
     sensor.evidence = min(max(sensor.evidence + step, 0.0), TUNING.opens_at)
     sensor.calm = 0 if size > 1 else sensor.calm + 1
     if sensor.trouble and sensor.calm >= TUNING.calm:
         sensor.trouble, sensor.ended = 0, 1
+    is_proven = sensor.evidence >= min(TUNING.opens_at, lasting or np.inf)
+    if is_proven and sensor.goes_on and sensor.lasted >= lasting and not sensor.trouble:
+        sensor.trouble = _kind_of_trouble(sensor, channels)
 
 
 @inner
@@ -101,25 +107,23 @@ def _expected(residual: float, sensor: Record, channels: np.ndarray) -> float:
 
 
 @inner
-def _judge_sensor(
-    value: float, residual: float, sensor: Record, channels: np.ndarray
-) -> tuple[float, int, bool]:
-    """Gives its level, its worst channel, and whether the cause of any departure goes on."""
+def _further(a: float, b: float) -> float:
+    return a if abs(a) > abs(b) else b
+
+
+@inner
+def _measure(value: float, residual: float, sensor: Record, channels: np.ndarray) -> None:
+    """Bring a sensor's channels and its departure up to date."""
     residual, level, step = ch.despiked(residual, ch.place(value, sensor), sensor)
     ch.note_repair(residual, sensor, channels)
-    inputs = (residual - sensor.baseline, residual, level, step)
-    worst, goes_on = JUMP, False
-    for kind in range(len(inputs)):
-        input_is_out = ch.smooth(kind, inputs[kind], channels[kind], sensor)
-        size = abs(channels[kind].departure)
-        goes_on |= input_is_out and size > 1
-        if size > abs(channels[worst].departure):
-            worst = kind
-    sensor.departure = channels[worst].departure
-    faded = sensor.suddenness * (1 - 1 / TUNING.sudden_memory)
-    sensor.suddenness = max(faded, abs(channels[JUMP].departure))
+    wander = sensor.pace * sensor.held
+    jump = ch.smooth(residual - sensor.baseline, _MEMORY[JUMP], wander, channels[JUMP], sensor)
+    relation = ch.smooth(residual, _MEMORY[RELATION], 0.0, channels[RELATION], sensor)
+    level = ch.smooth(level, _MEMORY[LEVEL], 0.0, channels[LEVEL], sensor)
+    noise = ch.smooth(step, _MEMORY[NOISE], 0.0, channels[NOISE], sensor)
+    sensor.departure = _further(_further(jump, relation), _further(level, noise))
+    sensor.suddenness = max(sensor.suddenness * (1 - 1 / TUNING.sudden_memory), abs(jump))
     ch.move_baseline(residual, sensor, channels, abs(sensor.departure) > 1)
-    return level, worst, goes_on
 
 
 @lean
@@ -137,44 +141,36 @@ def _judge(
     for i in range(start, len(values)):
         ch.take_reading(values[i], weights, sensors, channels, placed)
         is_vouched = len(vouched) > 0 and vouched[i]
-        excess[i], is_quiet, any_ended = 0.0, True, False
+        worst, is_quiet, any_ended = 0.0, True, False
         for j in range(len(sensors)):
             sensor, own = sensors[j], channels[j]
             expected[i, j] = band[i, j] = departure[i, j] = np.nan
-            size, kind, goes_on = 0.0, _OF_SENSOR, failing[i, j]
+            size, sensor.goes_on = 0.0, failing[i, j]
             if sensor.age == 0:
                 residual = ch.residual_of(j, weights, placed, sensor)
-                level, worst, goes_on = _judge_sensor(values[i, j], residual, sensor, own)
+                _measure(values[i, j], residual, sensor, own)
                 size, departure[i, j] = abs(sensor.departure), sensor.departure
                 expected[i, j] = _expected(residual, sensor, own)
-                band[i, j] = sensor.scale * ch.reach(own[JUMP], True)
-                kind = _kind_of_trouble(level, worst, sensor, own) if size > 1 else 0
-                for c in range(trace.shape[0]):
-                    trace[c, j, i] = own[c].value
-            elif goes_on:
+                band[i, j] = sensor.scale * own[JUMP].above
+                for kind in range(len(trace)):
+                    trace[kind, j, i] = own[kind].value
+            elif sensor.goes_on:
                 size = departure[i, j] = TUNING.absurd
                 expected[i, j] = sensor.centre
-            if size > 1:
+            if size > 1 or sensor.evidence > 0 or sensor.trouble:
                 if sensor.evidence == 0 and not sensor.trouble:
                     _begin_spell(sensor, own, first + i)
-                _note_extremes(own, is_vouched)
-            if len(seconds):
-                sensor.lasted += seconds[i]
-            else:
-                sensor.lasted += goes_on
-            if sensor.age == 0 or goes_on:
-                _weigh(0.0 if is_vouched else size, goes_on, sensor)
-                is_proven = sensor.evidence >= min(TUNING.opens_at, lasting or np.inf)
-                if is_proven and goes_on and sensor.lasted >= lasting and not sensor.trouble:
-                    sensor.trouble = kind
-            trouble[i, j], excess[i] = sensor.trouble, max(excess[i], size)
-            is_quiet &= size <= 1 and not sensor.trouble
-            any_ended |= sensor.ended > 0
-        if is_quiet:
+                sensor.lasted += seconds[i] if len(seconds) else sensor.goes_on
+                if sensor.age == 0 or sensor.goes_on:
+                    _note_extremes(own, is_vouched)
+                    _weigh(0.0 if is_vouched else size, lasting, sensor, own)
+                is_quiet, any_ended = False, any_ended or sensor.ended > 0
+            trouble[i, j], worst = sensor.trouble, max(worst, size)
+        excess[i] = worst
+        if is_quiet and (first + i) % _GROWS_EVERY == 0:
             for j in range(len(sensors)):
-                for channel in channels[j]:
-                    if not channel.low <= channel.value <= channel.high and sensors[j].age == 0:
-                        ch.grow(channel, TUNING.growth / sensors[j].readings)
+                for kind in range(len(_MEMORY) * (sensors[j].age == 0)):
+                    ch.grow(channels[j, kind], _GROWS_EVERY * TUNING.growth / sensors[j].readings)
         if any_ended:
             return i
     return len(values)

@@ -52,4 +52,4 @@ def take_over(normal: Normal, followers: np.ndarray, source: Document) -> None:
     for j in np.flatnonzero(is_rate & timed).tolist():
         limits = (window[[_LOW, _HIGH], j] - sensors["centre"][j]) / sensors["scale"][j]
         if np.isfinite(limits).all():
-            level["low"][j], level["high"][j] = limits
+            level["below"][j], level["above"][j] = -limits[0], limits[1]

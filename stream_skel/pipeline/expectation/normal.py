@@ -7,7 +7,7 @@ value less what the other sensors predict of it.
 import numpy as np
 
 from stream_skel.pipeline import saved
-from stream_skel.pipeline.expectation.tuning import CHANNELS, TUNING
+from stream_skel.pipeline.expectation.tuning import CHANNELS, JUMP, RELATION, TUNING
 from stream_skel.pipeline.stage import TROUBLES
 from stream_skel.storage import Document
 
@@ -41,6 +41,7 @@ SENSOR = saved.record(
     held="the readings for which `baseline` has been held still",
     suddenness="its largest recent jump, in limits, fading",
     departure="its worst channel, signed, in limits",
+    goes_on="1 if what a channel that is out smooths is itself out",
     evidence="toward trouble",
     lasted="how long that evidence has been gathering, in readings or seconds",
     calm="its latest readings in a row inside every limit",
@@ -55,8 +56,10 @@ CHANNEL = saved.record(
     resolution="the least width that rounding gives it",
     margin="in widths past the envelope",
     widest="the width at which the envelope stops growing",
-    allowed_low="limits that answers or labels have widened it to",
-    allowed_high="",
+    above="the distances from `middle` to the limits that the envelope and the margin give",
+    below="",
+    allowed_above="the distances that answers or labels have allowed",
+    allowed_below="",
     value="smoothed",
     departure="signed, in limits",
     least="its extremes since the evidence of trouble began",
@@ -71,7 +74,7 @@ class Normal:
     def __init__(self, count: int) -> None:
         self.sensors = np.zeros(count, SENSOR)
         self.channels = np.zeros((count, len(CHANNELS)), CHANNEL)
-        self.channels["low"], self.channels["high"] = -np.inf, np.inf
+        self.channels["above"] = self.channels["below"] = np.inf
         self.weights = np.zeros((count, min(count, TUNING.block)))
         self.weights[np.arange(count), np.arange(count) % TUNING.block] = 1.0
 
@@ -81,7 +84,7 @@ class Normal:
         channels = self.channels[place]
         channels[:] = other.channels[other_place]
         if np.count_nonzero(other.weights[other_place]) > 1:
-            channels["low"][:2], channels["high"][:2] = -np.inf, np.inf
+            channels["above"][[JUMP, RELATION]] = channels["below"][[JUMP, RELATION]] = np.inf
 
     def widened(self, count: int) -> "Normal":
         wider, (old, block) = Normal(count), self.weights.shape
