@@ -23,6 +23,8 @@ class _Done(msgspec.Struct, array_like=True):
     """The proposals that became parts of a class."""
     accepted: Label | None = None
     """The proposal that became the fault's class."""
+    surged: bool = False
+    """Whether the alert was for a surge."""
 
 
 class ClassAnswers:
@@ -36,7 +38,7 @@ class ClassAnswers:
         self._latest = (self._latest + labels[-_LATEST:].tolist())[-_LATEST:]
 
     def apply(self, model: SkeletonClassifier, answer: Answer) -> None:
-        done = _Done(answer.alert, [])
+        done = _Done(answer.alert, [], surged=bool(answer.surges))
         proposals = self._lingering(model) if answer.kind == "close" else _behind(model, answer)
         # The answer stands even if the model has no room for the class, or the name is not free.
         with contextlib.suppress(SkelError):
@@ -91,9 +93,9 @@ class ClassAnswers:
                 done.merged.remove(proposal)
                 done.accepted = proposal
 
-    def named(self, model: SkeletonClassifier) -> set[Label | None]:
-        """Today's names of the classes that answers founded."""
-        return {model.class_name(done.accepted) for done in self._done} - {None}
+    def known_by_sensors(self, model: SkeletonClassifier) -> set[Label | None]:
+        """The classes that answers founded from alerts which only sensors in trouble opened."""
+        return {model.class_name(done.accepted) for done in self._done if not done.surged} - {None}
 
     def to_state(self) -> list[Any]:
         return [msgspec.to_builtins(self._done), list(map(plain, self._latest))]

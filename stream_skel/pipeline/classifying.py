@@ -104,6 +104,7 @@ class Classifying(Stage):
             )
         self._write(stretch, decisions)
         self.answers.follow(stretch.labels)
+        stretch.changes = decisions.changes
         for change in decisions.changes:
             if change.kind == "added":
                 self._flag_unless_normal(change.name)

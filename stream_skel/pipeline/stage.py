@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
 import msgspec
 import numpy as np
 
-from stream_skel.model.records import Label
+from stream_skel.model.records import Change, Label
 from stream_skel.pipeline.records import Event, Position
 from stream_skel.pipeline.settings import Settings
 from stream_skel.storage import Document
@@ -105,6 +105,8 @@ class Stretch:
     """Each sensor's share of a flagged reading's strangeness, and then each text feature's."""
     words: Sequence[tuple[str | None, ...]] = ()
     """Each reading's value of each text feature; empty if there are none."""
+    changes: Sequence[Change] = ()
+    """Of the classes, by row."""
 
     # Written by rates.
     surges: Sequence[Surge] = ()

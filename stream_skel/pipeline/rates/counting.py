@@ -1,0 +1,65 @@
+"""Which flagged readings count toward a surge, and what the seed says is usual."""
+
+import math
+from collections import Counter
+
+import numpy as np
+
+from stream_skel.model.records import STATUSES, Label
+from stream_skel.pipeline.classifying import Classifying
+from stream_skel.pipeline.rates.tuning import TUNING
+from stream_skel.pipeline.stage import Seed, Stretch
+
+KNOWN = STATUSES.index("known")
+
+
+def counted(stretch: Stretch, earlier: np.ndarray, left_out: set[Label | None]) -> np.ndarray:
+    """The rows that count. `earlier` has the novelty of the readings just before the stretch.
+
+    Where neighbours in time are alike, healthy levels wander out of the classes for long runs, and
+    the limits of each sensor judge those better. What they cannot see is a reading that leaps out
+    from its neighbours, a word never seen, or a known class whose name is not in `left_out`.
+    """
+    rows = stretch.flagged.nonzero()[0]
+    if not len(rows) or not (stretch.timed or stretch.warming):
+        return rows
+    known = stretch.status[rows] == KNOWN
+    counts = known.copy()
+    if stretch.timed and left_out:
+        counts[known] = [label not in left_out for label in stretch.labels[rows[known]]]
+    if not stretch.warming:
+        novelty = np.concatenate([earlier, stretch.novelty])
+        before = np.sort(novelty[rows[:, None] + np.arange(len(earlier))])[:, len(earlier) // 2]
+        leaps = stretch.novelty[rows] > TUNING.jump * before
+        new_word = stretch.blame[rows, stretch.features.shape[1] :].sum(1) > TUNING.new_word
+        counts |= ~known & (leaps | new_word)
+    return rows[counts]
+
+
+def clumping(seed: Seed) -> float:
+    """How many of the seed's strangest readings come together, where chance would give 1.
+
+    That is the factor by which a count of them varies more than one of independent readings, and
+    so the factor by which a surge needs more evidence.
+    """
+    novelty = seed.novelty[~seed.distrusted]
+    count, reach = int(TUNING.clump_tail * len(novelty)), TUNING.clump_reach
+    if count < 2:
+        return 1.0
+    rows = np.flatnonzero(novelty > np.partition(novelty, -count - 1)[-count - 1])
+    if len(rows) < 2:
+        return 1.0
+    near = rows.searchsorted(rows + reach, "right") - rows.searchsorted(rows - reach) - 1
+    chance = 2 * reach * (len(rows) - 1) / len(novelty)
+    doubt = 2 * math.sqrt(2 * chance / len(rows))  # two standard errors: pairs count twice
+    return min(max(1 + float(near.mean()) - chance - doubt, 1.0), TUNING.most_clumping)
+
+
+def mistaken(seed: Seed, classifier: Classifying) -> dict[Label, float]:
+    """For each alerting class, the share of the seed's healthy readings that it was given."""
+    if seed.given is None:
+        return {}
+    faults = {label for label in set(seed.given) if classifier.alerting_class(label) is not None}
+    healthy = np.array([label not in faults for label in seed.given]) & ~seed.distrusted
+    counts = Counter(seed.labels[healthy & seed.flagged & (seed.status == KNOWN)])
+    return {label: count / int(healthy.sum()) for label, count in counts.items()}

@@ -1,0 +1,101 @@
+"""The rates stage: what the rest of the pipeline calls."""
+
+import copy
+from collections.abc import Sequence
+
+import numpy as np
+
+from stream_skel.model.inputs import plain
+from stream_skel.pipeline import saved
+from stream_skel.pipeline.classifying import Classifying
+from stream_skel.pipeline.rates import counting
+from stream_skel.pipeline.rates.ledger import Ledger, keep_latest
+from stream_skel.pipeline.rates.sweep import Sweep
+from stream_skel.pipeline.rates.tuning import TUNING
+from stream_skel.pipeline.stage import Answer, Context, Seed, Stage, Stretch
+from stream_skel.storage import Document
+
+
+class Rates(Stage):
+    """Finds surges: strange readings, or an alerting class's, that come far too often."""
+
+    name = "rates"
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self._ledger = Ledger(context.settings.false_alarm_rate)
+        self._earlier = np.zeros(TUNING.neighbours)
+        """The latest readings' novelty."""
+
+    @property
+    def _classifier(self) -> Classifying:
+        classifier: Classifying = self.context.stages["classifier"]
+        return classifier
+
+    def fit(self, seed: Seed) -> None:
+        """What was marked normal stays so."""
+        ledger, classifier = self._ledger, self._classifier
+        ledger.usual = classifier.model.expected_false_alarms
+        ledger.clumping = counting.clumping(seed)
+        for track, surge in ledger.surging():
+            ledger.cut(track, surge)
+        ledger.tracks = {}
+        for name, share in counting.mistaken(seed, classifier).items():
+            ledger.track(plain(name), seed.first, share)
+
+    def process(self, stretch: Stretch) -> None:
+        ledger, settings, classifier = self._ledger, self.context.settings, self._classifier
+        clock = self._clock(stretch)
+        if stretch.flagged.any() or stretch.changes or ledger.cut_short or ledger.surging():
+            lone = set(map(classifier.alerting_class, settings.page_on)) - {None}
+            left_out = classifier.answers.known_by_sensors(classifier.model) - lone
+            rows = counting.counted(stretch, self._earlier, left_out)
+            stretch.surges = Sweep(ledger, stretch, settings, classifier, lone).run(rows, clock)
+        if stretch.timed:
+            count = len(self._earlier)
+            self._earlier = np.concatenate([self._earlier, stretch.novelty[-count:]])[-count:]
+
+    def _clock(self, stretch: Stretch) -> Sequence[int]:
+        """Each row's moment: in microseconds if trouble must last a duration, else in readings."""
+        if stretch.seconds is None:
+            return range(stretch.first, stretch.first + len(stretch))
+        ledger = self._ledger
+        clock: list[int] = (
+            ledger.microseconds + (stretch.seconds * 1e6).astype(np.int64).cumsum()
+        ).tolist()
+        ledger.microseconds = clock[-1]
+        return clock
+
+    def answer(self, answer: Answer) -> None:
+        """A surge that is called normal or over goes on in silence until its readings stop."""
+        if answer.kind == "fault":
+            return
+        ledger, likenesses = self._ledger, dict(self._ledger.past)
+        for _, surge in ledger.surging():
+            if surge.key in answer.surges:
+                surge.answered, likenesses[surge.key] = True, copy.deepcopy(surge.likeness)
+        if answer.kind == "normal":
+            ledger.excuses |= {key: likenesses[key] for key in answer.surges if key in likenesses}
+            keep_latest(ledger.excuses, TUNING.excuses)
+
+    def take_back(self, answer: Answer) -> None:
+        """Strange readings that still come will page again."""
+        if answer.kind == "fault":
+            return
+        ledger = self._ledger
+        for key in answer.surges:
+            ledger.excuses.pop(key, None)
+        for track, surge in ledger.surging():
+            if surge.answered and (surge.key in answer.surges or not surge.told):
+                ledger.cut(track, surge)
+
+    def to_state(self) -> Document:
+        return {"ledger": self._ledger.packed(), "earlier": self._earlier.copy()}
+
+    def restore(self, state: Document, version: int) -> None:
+        self._ledger = Ledger.unpacked(state["ledger"])
+        saved.fill(self._earlier, state["earlier"])
+
+    def migrate(self, source: Document, settings: Document) -> None:
+        if source["classifier"] is not None:
+            self._ledger.usual = self._classifier.model.expected_false_alarms

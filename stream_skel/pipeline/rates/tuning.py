@@ -1,0 +1,61 @@
+"""The rates stage's tuned numbers. Evidence is a log-likelihood ratio, in nats."""
+
+from typing import NamedTuple
+
+
+class Tuning(NamedTuple):
+    opens_at: float = 12.0
+    """Evidence that starts a surge. Chance reaches it about once in a million readings at the
+    rate that is tested against, and far more rarely at the usual one."""
+    ends_at: float = 6.0
+    """Evidence of calm that ends one. Less splits a thin attack into several alerts."""
+    margin: float = 1.5
+    """The rate that is tested against, in usual rates: a seed gives the usual rate only roughly."""
+    thin: float = 4.0
+    """The rate that the test for a thin surge looks for, in rates tested against."""
+    dense: float = 0.5
+    """The share of readings that the test for a dense surge looks for."""
+    dense_against: float = 0.025
+    """The least share that it tests against, so that it needs five readings."""
+    fastest: float = 0.35
+    """The highest share by which a surge's end is judged, so that a short lull does not end it."""
+    gap_memory: int = 32
+    """Strange readings over which a surge's own rate is averaged."""
+
+    class_share: float = 0.4
+    """The part of the usual strange readings that one class may usually have."""
+    usual_memory: int = 10_000
+    """Calm readings over which the usual rate is learnt."""
+    most_learnt: float = 3.0
+    """How far the usual rate may rise over the seed's, so that an intruder cannot creep in."""
+
+    clump_tail: float = 0.03
+    """The share of the seed, by novelty, whose clumping is measured."""
+    clump_reach: int = 16
+    """Readings to either side that belong to a clump."""
+    most_clumping: float = 6.0
+    """So that one glitch in the seed cannot ask for endless evidence."""
+    neighbours: int = 5
+    """Where neighbours in time are alike, a reading is compared with the median of so many."""
+    jump: float = 4.0
+    """And it counts if it is so many times as novel: twice as far out."""
+    new_word: float = 0.9
+    """Or if text has this share of the blame, which only a value never seen takes."""
+
+    kept: int = 24
+    """A surge is described by its latest so many readings."""
+    sampled: int = 16
+    """Once it has had `kept` a few times over, only one in so many is looked at."""
+    answerable: int = 16
+    """Past surges that can still be marked normal."""
+    excuses: int = 64
+    """Those marked normal that are remembered."""
+    blamed: float = 0.25
+    """The share of a reading's blame from which a feature's value must have been marked normal."""
+    typical: float = 0.1
+    """The share of a surge's readings that must blame a feature for it to be typical of it."""
+    leeway: float = 0.5
+    """How far past what was marked normal a value, in ranges, or a novelty is still like it."""
+
+
+TUNING = Tuning()
