@@ -23,8 +23,6 @@ class _Done(msgspec.Struct, array_like=True):
     """The proposals that became parts of a class."""
     accepted: Label | None = None
     """The proposal that became the fault's class."""
-    surged: bool = False
-    """Whether the alert was for a surge."""
 
 
 class ClassAnswers:
@@ -33,12 +31,13 @@ class ClassAnswers:
     def __init__(self) -> None:
         self._done: list[_Done] = []
         self._latest: list[Label | None] = []
+        self._by_sensors: list[Label | None] = []
 
     def follow(self, labels: np.ndarray) -> None:
         self._latest = (self._latest + labels[-_LATEST:].tolist())[-_LATEST:]
 
     def apply(self, model: SkeletonClassifier, answer: Answer) -> None:
-        done = _Done(answer.alert, [], surged=bool(answer.surges))
+        done = _Done(answer.alert, [])
         proposals = self._lingering(model) if answer.kind == "close" else _behind(model, answer)
         # The answer stands even if the model has no room for the class, or the name is not free.
         with contextlib.suppress(SkelError):
@@ -48,6 +47,8 @@ class ClassAnswers:
                 elif model.class_name(answer.name, proposed=False) is None:
                     model.accept(proposal.name, answer.name)
                     done.accepted = plain(proposal.name)
+                    kept = [name for name in self._by_sensors if model.class_name(name) is not None]
+                    self._by_sensors = kept if answer.surges else [*kept, answer.name]
                     continue
                 else:
                     into = model.class_name(answer.name, alerting=True)
@@ -95,16 +96,23 @@ class ClassAnswers:
 
     def known_by_sensors(self, model: SkeletonClassifier) -> set[Label | None]:
         """The classes that answers founded from alerts which only sensors in trouble opened."""
-        return {model.class_name(done.accepted) for done in self._done if not done.surged} - {None}
+        return set(map(model.class_name, self._by_sensors)) - {None}
+
+    def inherit(self, old: "ClassAnswers") -> None:
+        self._by_sensors = old._by_sensors.copy()
 
     def to_state(self) -> list[Any]:
-        return [msgspec.to_builtins(self._done), list(map(plain, self._latest))]
+        return [
+            msgspec.to_builtins(self._done),
+            list(map(plain, self._latest)),
+            self._by_sensors.copy(),
+        ]
 
     @classmethod
     def from_state(cls, state: list[Any]) -> Self:
         answers = cls()
-        kind = tuple[list[_Done], list[Label | None]]
-        answers._done, answers._latest = msgspec.convert(state, kind)
+        kind = tuple[list[_Done], list[Label | None], list[Label | None]]
+        answers._done, answers._latest, answers._by_sensors = msgspec.convert(state, kind)
         return answers
 
 

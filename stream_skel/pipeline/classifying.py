@@ -1,11 +1,13 @@
 """The classifier stage: each reading's class, and what an operator's answers do to classes."""
 
+import contextlib
 from collections.abc import Iterator, Sequence
 from itertools import compress
 from typing import Any
 
 import numpy as np
 
+from stream_skel.errors import SkelError
 from stream_skel.model import SkeletonClassifier
 from stream_skel.model.frames import Table, objects
 from stream_skel.model.records import STATUSES, Decisions, Label
@@ -124,6 +126,16 @@ class Classifying(Stage):
 
     def take_back(self, answer: Answer) -> None:
         self.answers.take_back(self.model, answer)
+
+    def inherit(self, old: "Classifying") -> None:
+        """Keep an earlier model's named faults. With other features, only the library has them."""
+        if not (hasattr(self, "model") and hasattr(old, "model")):
+            return
+        for info in old.model.classes:
+            if info.status == "known" and info.alert and self.model.class_name(info.name) is None:
+                with contextlib.suppress(SkelError):
+                    self.model.adopt_class(old.model.export_class(info.name), info.name)
+        self.answers.inherit(old.answers)
 
     def alerting_class(self, name: Label | None) -> Label | None:
         """Today's name of the class that a name or alias is of; None if it is gone or healthy."""

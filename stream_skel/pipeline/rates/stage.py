@@ -89,6 +89,9 @@ class Rates(Stage):
             if surge.answered and (surge.key in answer.surges or not surge.told):
                 ledger.cut(track, surge)
 
+    def inherit(self, old: "Rates") -> None:
+        self._ledger.excuses, self._ledger.surges = old._ledger.excuses.copy(), old._ledger.surges
+
     def to_state(self) -> Document:
         return {"ledger": self._ledger.packed(), "earlier": self._earlier.copy()}
 
