@@ -7,13 +7,15 @@ if TYPE_CHECKING:
     from stream_skel.clustering import CMeans, SoftAgglomerative
     from stream_skel.errors import SkelError
     from stream_skel.model import Decision, SkeletonClassifier
+    from stream_skel.pipeline.monitor import Monitor
 
-__all__ = ["CMeans", "Decision", "SkelError", "SkeletonClassifier", "SoftAgglomerative"]
+__all__ = ["CMeans", "Decision", "Monitor", "SkelError", "SkeletonClassifier", "SoftAgglomerative"]
 
 # Names load on first use, so that `stream-skel --help` imports neither numba nor River.
 _HOMES = {
     "CMeans": "clustering",
     "Decision": "model",
+    "Monitor": "pipeline.monitor",
     "SkelError": "errors",
     "SkeletonClassifier": "model",
     "SoftAgglomerative": "clustering",

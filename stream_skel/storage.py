@@ -19,7 +19,7 @@ import numpy as np
 from stream_skel.errors import ModelFileError
 
 MAGIC = b"STRMSKEL"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_BYTES = 4 << 30
 
 _HEADER = struct.Struct("<8sHQ32s")
@@ -65,9 +65,10 @@ def _checksum_in(header: bytes, size: int, name: str) -> bytes:
             "Give a file written by `stream-skel bootstrap` or `save`."
         )
     _, version, length, checksum = _HEADER.unpack_from(header)
-    if version != FORMAT_VERSION:
+    if not 1 <= version <= FORMAT_VERSION:
         raise ModelFileError(
-            f"{name} has format {version}, and this release reads format {FORMAT_VERSION}. "
+            f"{name} has format {version}, and this release reads formats 1 to "
+            f"{FORMAT_VERSION}. "
             "Upgrade stream-skel."
         )
     if size != _HEADER.size + length:
@@ -99,6 +100,12 @@ def read(path: str | os.PathLike[str]) -> Document:
         _checksum_in(header, os.fstat(file.fileno()).st_size, str(path))
         file.seek(0)
         return decode(file.read(), str(path))
+
+
+def checksum_of(path: str | os.PathLike[str]) -> bytes:
+    """What a model file's header says of its content; nothing for any other file."""
+    with Path(path).open("rb") as file:
+        return file.read(_HEADER.size)[len(MAGIC) :]
 
 
 def _pieces(value: Any) -> Iterator[bytes]:

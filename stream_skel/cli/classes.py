@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from stream_skel.cli import operator
-from stream_skel.cli.display import escaped, note
+from stream_skel.cli.display import note
 
 _ACTIONS = {
     "list": "List the known and proposed classes.",
@@ -58,7 +58,7 @@ def run(args: Namespace) -> None:
     elif not result.classes:
         note("There are no classes yet: no source has had enough readings.")
     elif args.action == "list":
-        _list(result.classes)
+        operator.print_table([_facts(entry, _APART) for entry in result.classes])
     else:
         for entry in result.classes:
             _show(entry)
@@ -69,29 +69,18 @@ def _moves(features: dict[str, float], count: int) -> str:
 
 
 def _facts(entry: dict[str, Any], features: int) -> dict[str, Any]:
-    facts = {name: entry[name] for name in ("partition", "source") if entry[name] is not None}
+    facts = {} if entry["source"] is None else {"source": entry["source"]}
+    first, last = entry["first_time"], entry["last_time"]
+    counts = f"{entry['first_seen']:,} to {entry['last_seen']:,}"
     return facts | {
         "class": entry["name"],
         "status": entry["status"],
         "alerts": "yes" if entry["alert"] else "no",
         "readings": f"{entry['size']:,}",
-        "seen": f"{entry['first_seen']:,} to {entry['last_seen']:,}",
+        "seen": f"{first} to {last}" if first and last else counts,
         "nearest": "" if entry["nearest"] is None else entry["nearest"],
         "set apart by": _moves(entry["apart"], features),
     }
-
-
-def _print(rows: list[list[Any]]) -> None:
-    """Aligned columns. A name may hold anything, so its control characters are shown."""
-    cells = [[escaped(str(value)) for value in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    for row in cells:
-        print("  ".join(map(str.ljust, row, widths)).rstrip())
-
-
-def _list(entries: list[dict[str, Any]]) -> None:
-    facts = [_facts(entry, _APART) for entry in entries]
-    _print([list(facts[0]), *(list(row.values()) for row in facts)])
 
 
 def _show(entry: dict[str, Any]) -> None:
@@ -102,12 +91,12 @@ def _show(entry: dict[str, Any]) -> None:
         "drift": f"{drift['shift']:.2f} sd, at {drift['spread']:.2f} times its first spread",
         "drifting in": _moves(drift["features"], _APART),
     }
-    _print([[name, value] for name, value in facts.items() if value != ""])
+    operator.print_columns([[name, value] for name, value in facts.items() if value != ""])
     print()
     if examples:
         names = dict.fromkeys(name for example in examples for name in example)
         rows = [
             [name, *(f"{e[name]:.6g}" if name in e else "" for e in examples)] for name in names
         ]
-        _print([["example", *range(1, len(examples) + 1)], *rows])
+        operator.print_columns([["example", *range(1, len(examples) + 1)], *rows])
         print()

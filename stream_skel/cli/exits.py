@@ -9,6 +9,7 @@ import threading
 from collections.abc import Callable, Iterator
 
 from stream_skel.cli.display import escaped
+from stream_skel.cli.flags import as_flags
 from stream_skel.errors import SkelError
 
 FAILED = 1
@@ -79,7 +80,7 @@ def exit_status(command: Callable[[], int | None]) -> int:
             status = command()
             sys.stdout.flush()
     except SkelError as error:
-        return _end(FAILED, str(error))
+        return _end(FAILED, as_flags(str(error)))
     except BrokenPipeError:
         return _end(PIPE_CLOSED, "Stopped early: the program reading the output closed it.")
     except OSError as error:

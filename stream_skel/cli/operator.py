@@ -1,18 +1,19 @@
-"""What `classes` and `rebaseline` share: a command goes to a model file or a running service."""
+"""What the operator's commands share: each goes to a model file or a running service."""
 
+import contextlib
 import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
-from stream_skel.cli.display import note
+from stream_skel.cli.display import escaped, note
 from stream_skel.cli.kafka_options import add_service_arguments, send_command
 from stream_skel.cli.readings import check_outputs, source_name
 from stream_skel.errors import SkelError
 
 if TYPE_CHECKING:
     from stream_skel.pipeline.commands import Command, Result
-    from stream_skel.pipeline.pipeline import Pipeline
+    from stream_skel.pipeline.monitor import Monitor
     from stream_skel.pipeline.records import Event
 
 
@@ -20,6 +21,7 @@ def add_target_arguments(parser: ArgumentParser, changes: bool) -> None:
     parser.add_argument("--model", help="a model file; or give --brokers and --topic")
     if changes:
         parser.add_argument("-o", "--output", metavar="MODEL", help="save here, not over --model")
+        parser.add_argument("--who", metavar="NAME", help="record this name, not your login")
     parser.add_argument(
         "--source", type=source_name, metavar="NAME", help="the source, for a model made with --by"
     )
@@ -27,28 +29,46 @@ def add_target_arguments(parser: ArgumentParser, changes: bool) -> None:
     add_service_arguments(parser)
 
 
-def send(args: Namespace, command: "Command") -> "Result":
-    """A model file comes first, because the brokers may be set in the environment."""
+@contextlib.contextmanager
+def target(args: Namespace) -> Iterator[Callable[["Command"], "Result"]]:
+    """A way to send commands. A file is written only if they all succeed.
+
+    A model file comes first, because the brokers may be set in the environment.
+    """
+    from msgspec.structs import replace
+
+    from stream_skel.pipeline.commands import signed
+
+    output = getattr(args, "output", None)
+
+    def sign(command: "Command") -> "Command":
+        return signed(replace(command, who=command.who or getattr(args, "who", None)))
+
     if args.model:
-        from stream_skel.pipeline.pipeline import Pipeline
+        from stream_skel.pipeline.monitor import Monitor
 
-        check_outputs([], model=getattr(args, "output", None))
-        return apply_to_file(args, Pipeline.load(args.model), [command])
-    if not args.brokers:
+        check_outputs([], model=output)
+        changes = hasattr(args, "output")
+        with Monitor.editing(args.model, output) if changes else _reading(args.model) as monitor:
+            yield lambda command: _checked(monitor.apply(sign(command)))
+    elif not args.brokers:
         raise SkelError("There is nothing to work on. Give --model, or --brokers and --topic.")
-    if getattr(args, "output", None):
+    elif output:
         raise SkelError("-o needs --model. To save a service's state, use `stream-skel export`.")
-    return _checked(send_command(args, command))
+    else:
+        yield lambda command: _checked(send_command(args, sign(command)))
 
 
-def apply_to_file(args: Namespace, pipeline: "Pipeline", commands: Sequence["Command"]) -> "Result":
-    """The file is written only if every command succeeds."""
-    from stream_skel.pipeline.commands import combine
+def _reading(path: str) -> contextlib.AbstractContextManager["Monitor"]:
+    """A query takes no lock, so it is answered even while `run -o` has the file."""
+    from stream_skel.pipeline.monitor import Monitor
 
-    result = combine([_checked(pipeline.apply(command)) for command in commands])
-    if result.events:
-        pipeline.save(args.output or args.model)
-    return result
+    return contextlib.nullcontext(Monitor.load(path))
+
+
+def send(args: Namespace, command: "Command") -> "Result":
+    with target(args) as to_target:
+        return to_target(command)
 
 
 def _checked(result: "Result") -> "Result":
@@ -61,6 +81,19 @@ def print_json(value: Any) -> None:
     import msgspec
 
     sys.stdout.buffer.write(msgspec.json.encode(value) + b"\n")
+
+
+def print_columns(rows: list[list[Any]]) -> None:
+    """Aligned. A name may hold anything, so its control characters are shown."""
+    cells = [[escaped(str(value)) for value in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        print("  ".join(map(str.ljust, row, widths)).rstrip())
+
+
+def print_table(rows: list[dict[str, Any]]) -> None:
+    """One or more rows with the same keys, under those keys."""
+    print_columns([list(rows[0]), *(list(row.values()) for row in rows)])
 
 
 def report(args: Namespace, events: list["Event"]) -> None:

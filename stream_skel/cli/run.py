@@ -3,17 +3,18 @@
 import sys
 from argparse import ArgumentParser, Namespace
 from collections import Counter
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 from stream_skel.cli import metrics_options
 from stream_skel.cli.display import note, progress
 from stream_skel.cli.files import add_file_arguments, open_file
-from stream_skel.cli.readings import Refusals, check_outputs, note_absent
+from stream_skel.cli.readings import Refusals, check_outputs
 from stream_skel.errors import SkelError
 
 if TYPE_CHECKING:
+    from stream_skel.pipeline.monitor import Monitor
     from stream_skel.pipeline.records import Event, Outcome
 
 _SLICE = 4096  # decisions encoded at a time, which stay in the processor's cache
@@ -31,7 +32,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="COLUMN",
-        help="copy a column into each decision (may be repeated)",
+        help="copy a column into each decision and event (may be repeated)",
     )
     parser.add_argument(
         "--decisions",
@@ -46,57 +47,60 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    import numpy as np
-
-    from stream_skel.pipeline.encoding import check_carried, decision_records
-    from stream_skel.pipeline.pipeline import Pipeline
-    from stream_skel.pipeline.records import Batch
+    from stream_skel.pipeline.locking import locked
+    from stream_skel.pipeline.monitor import Monitor
 
     check_outputs([args.file], [args.events, args.dead], model=args.output)
     check_outputs([args.model], [args.events, args.dead])
-    pipeline = Pipeline.load(args.model)
-    settings = pipeline.settings
-    args.missing = [*settings.missing, *args.missing]
-    expected = (*settings.columns, settings.by, args.label)
+    # Holding the output from the start refuses a change that saving at the end would undo.
+    with locked(args.output) if args.output else nullcontext():
+        monitor = Monitor.load(args.model)
+        totals = _decide(args, monitor)
+        if args.output:
+            monitor.save(args.output)
+    note(_summary(totals))
+
+
+def _decide(args: Namespace, monitor: "Monitor") -> Counter[str]:
+    from stream_skel.pipeline.encoding import check_carried, decision_records
+
+    schema, totals = monitor.settings.schema, Counter[str]()
     with ExitStack() as stack:
-        table = stack.enter_context(open_file(args, live=True, expect=expected))
-        note_absent(table, settings.columns)
-        by, label = (name and table.find(name) for name in (settings.by, args.label))
-        carry = [name for name in map(table.find, args.carry) if not name == by == "source"]
+        table = stack.enter_context(open_file(args, schema, live=True))
+        schema = schema.with_label(args.label and table.find(args.label))
+        carry = [
+            name for name in map(table.find, args.carry) if (name,) != schema.by or name != "source"
+        ]
         check_carried(carry, ["row"])
         events, dead = (
             stack.enter_context(Path(name).open("wb")) if name else None
             for name in (args.events, args.dead)
         )
-        monitor = stack.enter_context(metrics_options.monitored(args, Path(args.file).name))
-        if monitor:
-            monitor.watch(pipeline)
+        metrics = stack.enter_context(metrics_options.monitored(args, Path(args.file).name))
+        if metrics:
+            metrics.watch(monitor)
         advance = stack.enter_context(progress("Deciding", beside_output=True))
-        refusals, totals, rows = Refusals(table), Counter[str](), 0
-        size = min(_SOURCE_ROWS * len(pipeline.fleet), _MOST_CELLS // len(settings.columns))
-        for read in table.batches(settings.columns, label, by, carry, size):
-            numbers = np.arange(rows, rows := rows + len(read.values))
-            batch = Batch(read.values, read.sources, read.labels, {"row": numbers}, read.carried)
-            outcome = pipeline.process(batch)
-            for start in range(0, len(numbers), _SLICE):
+        refusals = Refusals(table)
+        size = min(_SOURCE_ROWS * len(monitor.fleet), _MOST_CELLS // len(schema.features))
+        for batch in table.batches(schema, carry, size):
+            outcome = monitor.process(batch)
+            for start in range(0, len(batch), _SLICE):
                 _, records = decision_records(outcome, args.decisions, start, start + _SLICE)
                 _write(sys.stdout.buffer, records)
             _write(events, outcome.events)
             refused = outcome.refusals.items()
-            _write(dead, [{"row": int(numbers[i]), **refusals.add(read, i, r)} for i, r in refused])
+            _write(dead, [{**batch.at(i), **refusals.add(batch, i, why)} for i, why in refused])
             for event in () if args.quiet else outcome.events:
                 _announce(event)
             _count(totals, outcome)
-            if monitor:
-                monitor.count(outcome)
+            if metrics:
+                metrics.count(outcome)
             advance(table.done)
-            del read, batch, outcome, numbers  # or they would sit beside the next batch
+            del batch, outcome  # or they would sit beside the next batch
     refusals.sum_up()
-    if rows and refusals.count == rows:
+    if totals["refused"] and not totals["decided"]:
         raise SkelError(f"Every row of {table.name} was refused. Mend the faults named above.")
-    if args.output:
-        pipeline.save(args.output)
-    note(_summary(totals, rows - refusals.count, refusals.count))
+    return totals
 
 
 def _write(file: BinaryIO | None, records: list[Any]) -> None:
@@ -109,16 +113,18 @@ def _write(file: BinaryIO | None, records: list[Any]) -> None:
 
 def _announce(event: "Event") -> None:
     assert event.at is not None
-    note(f"row {event.at['row']}: {event.message}")
+    when = "" if event.time is None else f", {event.time}"
+    note(f"row {event.at['row']}{when}: {event.message}")
 
 
 def _count(totals: Counter[str], outcome: "Outcome") -> None:
     totals.update(event.kind for event in outcome.events)
     totals.update(judged=outcome.labelled, correct=outcome.correct)
+    totals.update(decided=int(outcome.decided.sum()), refused=len(outcome.refusals))
 
 
-def _summary(totals: Counter[str], decided: int, refused: int) -> str:
-    text = f"Readings: {decided:,} decided, {refused:,} refused."
+def _summary(totals: Counter[str]) -> str:
+    text = f"Readings: {totals['decided']:,} decided, {totals['refused']:,} refused."
     text += f" Alerts opened: {totals['opened']:,}. Classes proposed: {totals['proposed']:,}."
     if totals["judged"]:
         text += f" Labels matched: {totals['correct'] / totals['judged']:.1%}."

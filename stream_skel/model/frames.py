@@ -141,25 +141,30 @@ class Table:
         return rows
 
     def frame(self, columns: dict[Any, Any]) -> Any:
-        """A frame of the caller's library, with the caller's index; pandas for an array."""
-        if self.is_pandas or isinstance(self.native, np.ndarray):
-            import pandas
-            from pandas.api.internals import create_dataframe_from_blocks
-
-            # The plain constructor takes as long as observing 300 readings, and retypes labels.
-            blocks = [(values[None], np.array([i])) for i, values in enumerate(columns.values())]
-            index = (
-                self.native.index.view() if self.is_pandas else pandas.RangeIndex(len(self.native))
-            )
-            return create_dataframe_from_blocks(blocks, index, _pandas_names(*columns).view())
-        import narwhals
-
-        lists = {str(name): _one_type(values) for name, values in columns.items()}
-        return narwhals.from_dict(lists, backend=self.native.implementation).to_native()
+        return frame_like(self.native, columns)
 
     def series(self, name: str, values: np.ndarray) -> Any:
         column = self.frame({name: values})[name]
         return column.infer_objects() if hasattr(column, "iloc") and None not in values else column
+
+
+def frame_like(given: Any, columns: dict[Any, Any]) -> Any:
+    """A frame of the same library as `given`, with its index; pandas for an array or a list."""
+    is_pandas = hasattr(given, "iloc")
+    if is_pandas or not hasattr(given, "columns"):
+        import pandas
+        from pandas.api.internals import create_dataframe_from_blocks
+
+        # The plain constructor takes as long as observing 300 readings, and retypes labels.
+        blocks = [(values[None], np.array([i])) for i, values in enumerate(columns.values())]
+        size = len(blocks[0][0][0]) if blocks else len(given)
+        index = given.index.view() if is_pandas else pandas.RangeIndex(size)
+        return create_dataframe_from_blocks(blocks, index, _pandas_names(*columns).view())
+    import narwhals
+
+    lists = {str(name): _one_type(values) for name, values in columns.items()}
+    backend = narwhals.from_native(given, eager_only=True).implementation
+    return narwhals.from_dict(lists, backend=backend).to_native()
 
 
 def table_of(X: Any, array_names: Sequence[Feature] | None) -> Table:

@@ -1,13 +1,18 @@
 """What an operator can ask of a monitor, as messages."""
 
-from typing import Any
+import contextlib
+import getpass
+import time
+from typing import Any, TypeVar
 
 import msgspec
 
 from stream_skel.model.records import Label
 from stream_skel.pipeline.alerts.records import Alert, Fault, newest_first
 from stream_skel.pipeline.records import Event
+from stream_skel.pipeline.settings import Settings
 from stream_skel.pipeline.status import SourceStatus
+from stream_skel.readings import Schema, times
 
 
 class Command(msgspec.Struct, tag_field="command", tag=str.lower, kw_only=True, frozen=True):
@@ -74,15 +79,17 @@ class Rebaseline(Command, frozen=True):
     """Relearn normal from `readings`, or else from the source's next readings."""
 
     readings: bytes | None = None
-    """Made by `rebaselining.command`. They may be of several sources, and bring new sensors."""
+    """Made by `rebaselining.commands`. Under `by`, those for no source are the shared model's."""
 
 
-class Adopt(Command, frozen=True):
-    """Learn the skeletons that the monitor `origin` accepted or merged as class `name`."""
+class AddSensors(Command, frozen=True):
+    """Every source takes on the sensors of `schema` that are new."""
 
-    name: Label
-    origin: int
-    skeletons: bytes
+    schema: Schema
+
+
+class ShowSettings(Query, frozen=True):
+    """The model's settings, with its schema."""
 
 
 class ListAlerts(Query, frozen=True):
@@ -176,7 +183,8 @@ AnyCommand = (
     | Forget
     | Flag
     | Rebaseline
-    | Adopt
+    | AddSensors
+    | ShowSettings
     | ListAlerts
     | ShowAlert
     | MarkNormal
@@ -204,11 +212,12 @@ class Result(msgspec.Struct, omit_defaults=True):
     events: list[Event] = []
     classes: list[dict[str, Any]] = []
     sources: list[SourceStatus] = []
+    settings: Settings | None = None
     alerts: list[Alert] = []
     faults: list[Fault] = []
     library: bytes | None = None
-    forward: AnyCommand | None = None
-    """A command that every other monitor of the service must get."""
+    forward: list[AnyCommand] = []
+    """Commands that every other monitor of the service must get."""
 
 
 def combine(results: list[Result]) -> Result:
@@ -220,7 +229,20 @@ def combine(results: list[Result]) -> Result:
         events=[event for result in concerned for event in result.events],
         classes=[entry for result in concerned for entry in result.classes],
         sources=[entry for result in concerned for entry in result.sources],
+        settings=next((result.settings for result in concerned if result.settings), None),
         alerts=newest_first(alert for result in concerned for alert in result.alerts),
         faults=next((result.faults for result in concerned if result.faults), []),
         library=next((result.library for result in concerned if result.library), None),
     )
+
+
+C = TypeVar("C", bound=Command)
+
+
+def signed(command: C) -> C:
+    """The command, with the present time and this user's name where it has none."""
+    who = command.who
+    with contextlib.suppress(KeyError, OSError):  # a container's user may have no name
+        who = who or getpass.getuser()
+    when = command.when or times.iso(int(time.time()) * times.SECOND)
+    return msgspec.structs.replace(command, when=when, who=who)

@@ -1,10 +1,9 @@
-"""A pipeline's parts as one model file.
+"""A monitor's parts as one model file.
 
-One source with no time features keeps its classifier where `SkeletonClassifier.load` finds it, and
-a file from `SkeletonClassifier.save` opens as such a pipeline.
+A model with no `by` keeps its classifier where `SkeletonClassifier.load` finds it, and a file from
+`SkeletonClassifier.save` opens as a monitor with one source.
 """
 
-import hashlib
 import os
 
 import msgspec
@@ -13,19 +12,13 @@ from stream_skel import storage
 from stream_skel.errors import SkelError
 from stream_skel.model import SkeletonClassifier
 from stream_skel.model.inputs import plain
-from stream_skel.pipeline import saved, spelling
-from stream_skel.pipeline.fleet import HEAD, Fleet, Head, part_key
+from stream_skel.pipeline import saved, seeding
+from stream_skel.pipeline.classifying import Classifying
+from stream_skel.pipeline.fleet import LIBRARY_PART, SETTINGS_PART, Fleet, part_key
 from stream_skel.pipeline.settings import Settings
 from stream_skel.pipeline.source import Source
-
-
-def first_parts(settings: Settings, sources: dict[str, bytes]) -> dict[str, bytes]:
-    """The parts of a new pipeline, with its fingerprint."""
-    digest = hashlib.sha256(msgspec.msgpack.encode(settings))
-    for key in sorted(sources):
-        digest.update(key.encode() + sources[key])
-    settings = msgspec.structs.replace(settings, fingerprint=digest.hexdigest()[:16])
-    return {HEAD: Head(settings).to_part(), **sources}
+from stream_skel.readings import Schema, spelling
+from stream_skel.storage import Document
 
 
 def _parts_of_classifier(model: SkeletonClassifier, path: str) -> dict[str, bytes]:
@@ -37,28 +30,45 @@ def _parts_of_classifier(model: SkeletonClassifier, path: str) -> dict[str, byte
         if (name := plain(info.name)) is not info.name:
             model.rename(info.name, name)
     names = [plain(name) for info in model.classes for name in (info.name, *info.aliases)]
-    settings = Settings(
-        columns=tuple(map(str, model.features)),
+    schema = Schema(
+        sensors=tuple(map(str, model.numeric_features)),
+        categories=tuple(map(str, model.text_features)),
         own_labels=tuple(name for name in names if repr(spelling.label(name)) != repr(name)),
     )
-    source = Source(None, settings)
-    source.model = model
-    return first_parts(settings, {part_key(None): storage.encode(source.to_state())})
+    mark = seeding.fingerprint(Settings(schema=schema), storage.encode(model.to_state()))
+    fleet = seeding.new_fleet(Settings(schema=schema, fingerprint=mark))
+    source = Source(fleet.context(None))
+    source.classifier.adopt(model)  # the other stages learn from their first readings
+    fleet.put(None, source)
+    return fleet.parts()
+
+
+def _classifier_stage(source: Document) -> Document:
+    return source["stages"][Classifying.name]["state"]
 
 
 def read(path: str | os.PathLike[str]) -> dict[str, bytes]:
+    """The parts, which may be of format 1."""
     document = storage.read(path)
     with saved.unpacking(str(path)):
+        if "source" in document:
+            _classifier_stage(document["source"])["model"] = document["classifier"]
+            document["parts"][part_key(None)] = storage.encode(document["source"])
         if "parts" in document:
             return msgspec.convert(document["parts"], dict[str, bytes])
-        if HEAD in document:
-            return {HEAD: bytes(document.pop(HEAD)), part_key(None): storage.encode(document)}
+        if SETTINGS_PART in document:  # format 1's only source
+            head = bytes(document.pop(SETTINGS_PART))
+            return {SETTINGS_PART: head, part_key(None): storage.encode(document)}
         model = SkeletonClassifier.from_state(document["classifier"])
     return _parts_of_classifier(model, str(path))
 
 
 def write(path: str | os.PathLike[str], fleet: Fleet) -> None:
-    if fleet.settings.by is None and not fleet.settings.timed:
-        storage.write(path, {HEAD: fleet.part(HEAD), **fleet[None].to_state()})
-    else:
+    if fleet.shared is not None:
         storage.write(path, {"parts": storage.Lazy(fleet.part_keys(), fleet.part)})
+        return
+    source = fleet[None].to_state()
+    parts = storage.Lazy([SETTINGS_PART, LIBRARY_PART], fleet.part)
+    stage = _classifier_stage(source)
+    classifier, stage["model"] = stage["model"], None
+    storage.write(path, {"parts": parts, "source": source, "classifier": classifier})

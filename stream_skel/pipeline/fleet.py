@@ -1,56 +1,88 @@
-"""A pipeline's sources, each decoded when it is first needed and encoded when it has changed."""
+"""A monitor's state as named parts. A source is decoded when first needed, and encoded on demand."""
 
 from collections.abc import Iterator, Mapping
+from typing import Any
 
 import msgspec
 
 from stream_skel import storage
+from stream_skel.errors import SkelError
+from stream_skel.model.records import Label
 from stream_skel.pipeline import saved
+from stream_skel.pipeline.chain import Chain
+from stream_skel.pipeline.library.faults import Library
 from stream_skel.pipeline.settings import Settings
+from stream_skel.pipeline.shared.model import SHARED, SharedModel
 from stream_skel.pipeline.source import Source
+from stream_skel.pipeline.stage import Context
+from stream_skel.pipeline.status import SourceStatus
+from stream_skel.readings import spelling
 
-HEAD = "settings"
+SETTINGS_PART, LIBRARY_PART, SHARED_PART = "settings", "library", "shared"
 _SOURCE = "source:"
 
 
-class Head(msgspec.Struct):
-    """The part of the state that belongs to no source."""
-
-    settings: Settings
-    partition: int | None = None
-    shared: tuple[str, ...] = ()
-    """The names that every partition has from the seed, where the model has no `by`."""
-
-    def to_part(self) -> bytes:
-        return storage.encode(msgspec.to_builtins(self))
+class ElsewhereError(SkelError):
+    """The class, alert or source is not here, though another monitor of a service may have it."""
 
 
 def part_key(name: str | None) -> str:
     return _SOURCE + (name or "")
 
 
-def _name(key: str) -> str | None:
+def is_source_part(key: str) -> bool:
+    return key.startswith(_SOURCE)
+
+
+def source_of(key: str) -> str | None:
     return key.removeprefix(_SOURCE) or None
 
 
-def _title(name: str | None) -> str:
-    return "The model" if name is None else f"The model of source {name!r}"
+def settings_part(settings: Settings) -> bytes:
+    return storage.encode({"settings": msgspec.to_builtins(settings)})
 
 
 class Fleet:
-    def __init__(self, parts: Mapping[str, bytes]) -> None:
-        with saved.unpacking("The model"):
-            self._head = parts[HEAD]
-            head = msgspec.convert(storage.decode(self._head, "The model's settings part"), Head)
-        self.settings, self.partition, self.shared = head.settings, head.partition, head.shared
+    """`name in fleet` and `fleet[name]` concern the sources with a normal of their own.
+
+    `find` and `changing` also reach the shared model, and through it the light sources.
+    """
+
+    def __init__(self, parts: Mapping[str, bytes], prefix: str = "") -> None:
+        self.prefix, self.library = prefix, Library()
         self._parts: dict[str | None, bytes | None] = {
-            _name(key): part for key, part in parts.items() if key != HEAD
+            source_of(key): part for key, part in parts.items() if is_source_part(key)
         }
         """None where the decoded source has moved on."""
         self._decoded: dict[str | None, Source] = {}
-        self._owned: dict[str | None, bool] = {}
+        self._statuses: dict[str | None, SourceStatus] = {}
         self.changed: set[str] = set()
-        """The keys of the parts that have changed."""
+        """The keys of the parts that have changed or gone."""
+        self.urgent: set[str] = set()
+        """Those of them that a replay of the readings would not rebuild, unless saved together."""
+        self.shared: SharedModel | None = None
+        with saved.unpacking("The model"):
+            head = storage.decode(parts[SETTINGS_PART], "The model's settings part")
+            self.settings = msgspec.convert(head["settings"], Settings)
+            if LIBRARY_PART in parts:
+                self.library.restore(storage.decode(parts[LIBRARY_PART], "The library of faults"))
+            if self.settings.schema.by:
+                self.shared = SharedModel(self.context)
+            if self.shared is not None and SHARED_PART in parts:
+                self.shared.restore(storage.decode(parts[SHARED_PART], "The shared model"))
+                if prefix:  # each monitor of a service proposes classes of its own
+                    self.shared.model.proposal_prefix = f"new-{prefix.strip('/')}-"
+
+    def context(self, name: str | None) -> Context:
+        return Context(name, self.settings, self.prefix, self.library)
+
+    def spell(self, name: Label) -> Label:
+        """A class's name in a command, as it would be spelt in a reading."""
+        label = spelling.label(name)
+        if label is None:
+            raise SkelError("A class's name cannot be empty. Give one.")
+        own = self.settings.schema.own_labels
+        return next((each for each in own if spelling.label(each) == label), label)
 
     def __len__(self) -> int:
         return len(self._parts)
@@ -67,38 +99,102 @@ class Fleet:
         """A source to be read once. If it has to be decoded, it is not kept."""
         if name in self._decoded:
             return self._decoded[name]
-        source = Source(name, self.settings, self.partition)
-        if (part := self._parts.get(name)) is not None:
-            with saved.unpacking(_title(name)):
-                source.restore(storage.decode(part, _title(name)))
+        source, part = Source(self.context(name)), self._parts[name]
+        assert part is not None
+        title = "The model" if name is None else f"The model of source {name!r}"
+        with saved.unpacking(title):
+            source.restore(storage.decode(part, title))
         return source
-
-    def owns(self, name: str | None) -> bool:
-        """Every partition holds the seed's sources, but owns only those whose readings it gets."""
-        part = self._parts.get(name)
-        if part is None or self.partition is None:
-            return name in self._parts
-        if name not in self._owned:
-            self._owned[name] = storage.decode(part, _title(name)).get("owner") == self.partition
-        return self._owned[name]
 
     def names(self) -> list[str | None]:
         return sorted(self._parts, key=str)
 
-    def owned(self) -> Iterator[Source]:
-        return (self[name] for name in self.names() if self.owns(name))
+    def shared_in_use(self) -> list[SharedModel]:
+        """The shared model, unless it has never judged a reading and every source has its own."""
+        shared = self.shared
+        return [shared] if shared is not None and (shared.judged or shared.lights) else []
 
-    def changing(self, name: str | None) -> Source:
-        """A source that is about to change; it is made if it is new."""
-        source = self[name]
-        source.owner, self._parts[name] = self.partition, None
+    def owned(self) -> Iterator[Chain]:
+        """Every chain that may have alerts: the sources', the shared model's, the watched ones'."""
+        yield from map(self.__getitem__, self.names())
+        if self.shared is not None:
+            yield self.shared
+            yield from self.shared.watched.values()
+
+    def find(self, name: str | None) -> Chain:
+        """A source's chain. That of a light source with none of its own is the shared model."""
+        if name in self:
+            return self[name]
+        if self.shared is None:
+            raise SkelError("This model was bootstrapped without `by`. Leave out `source`.")
+        if name != SHARED and name not in self.shared.lights:
+            raise ElsewhereError(
+                f"There is no source {name!r}: it has sent nothing, or it has expired. "
+                "`stream-skel sources list` names them."
+            )
+        return self.shared.watched.get(name or SHARED, self.shared)
+
+    def changing(self, name: str | None) -> Chain:
+        """A source that is about to change. A light one gets a chain of its own."""
+        if name in self:
+            return self.changing_source(name)
+        self.find(name)
+        assert self.shared is not None and name is not None
+        self.changed.add(SHARED_PART)
+        return self.shared if name == SHARED else self.shared.watch(name)
+
+    def changing_source(self, name: str | None) -> Source:
+        source, self._parts[name] = self[name], None
+        self._statuses.pop(name, None)
         self.changed.add(part_key(name))
         return source
 
-    def part(self, key: str) -> bytes:
-        if key == HEAD:
-            return self._head
-        return self._parts[_name(key)] or storage.encode(self[_name(key)].to_state())
+    def put(self, name: str | None, source: Source | bytes | None) -> None:
+        """Add or replace a source, decoded or not. None removes it."""
+        for table in (self._parts, self._decoded, self._statuses):
+            table.pop(name, None)
+        if isinstance(source, Source):
+            self._parts[name], self._decoded[name] = None, source
+        elif source is not None:
+            self._parts[name] = source
+        keys = {part_key(name)} if self.shared is None else {part_key(name), SHARED_PART}
+        self.changed |= keys
+        self.urgent |= keys
+
+    def library_changed(self) -> None:
+        self.changed.add(LIBRARY_PART)
+
+    def change_settings(self, **fields: Any) -> None:
+        """Where the sensors change, the caller first decodes every source, and then widens it."""
+        self.settings = msgspec.structs.replace(self.settings, **fields)
+        shared = [] if self.shared is None else [self.shared, *self.shared.watched.values()]
+        for chain in [*self._decoded.values(), *shared]:
+            chain.context.settings = self.settings
+        self.changed.add(SETTINGS_PART)
+
+    def status(self, name: str | None) -> SourceStatus:
+        if name not in self._statuses:
+            self._statuses[name] = self.peek(name).status()
+        return self._statuses[name]
+
+    def part_of(self, name: str | None) -> str:
+        return part_key(name) if name in self or self.shared is None else SHARED_PART
+
+    def part(self, key: str) -> bytes | None:
+        """None for a part that is gone."""
+        if key == SETTINGS_PART:
+            return settings_part(self.settings)
+        if key == LIBRARY_PART:
+            return storage.encode(self.library.to_state())
+        if key == SHARED_PART:
+            return None if self.shared is None else storage.encode(self.shared.to_state())
+        if (name := source_of(key)) not in self:
+            return None
+        return self._parts[name] or storage.encode(self[name].to_state())
+
+    def parts(self) -> dict[str, bytes]:
+        return {key: part for key in self.part_keys() if (part := self.part(key))}
 
     def part_keys(self) -> list[str]:
-        return [HEAD, *map(part_key, self.names())]
+        shared = [] if self.shared is None else [SHARED_PART]
+        return [SETTINGS_PART, LIBRARY_PART, *shared, *map(part_key, self.names())]

@@ -1,41 +1,48 @@
-"""Several partitions' pipelines as one, for a model file."""
+"""Moving sources and what operators taught between monitors."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
-from stream_skel.model import SkeletonClassifier
-from stream_skel.pipeline.fleet import HEAD, Head, part_key
-from stream_skel.pipeline.pipeline import Pipeline
+from stream_skel.pipeline import lifecycle
+from stream_skel.pipeline.fleet import part_key
+from stream_skel.pipeline.monitor import Monitor
 
 
-def join(pipelines: Sequence[Pipeline]) -> Pipeline:
-    """Each source comes from the partition that has had most of its readings.
+def share(monitor: Monitor, keep: Callable[[str | None], bool], prefix: str = "") -> Monitor:
+    """A copy with only the sources to keep, light ones too. All of its parts count as changed."""
+    with monitor.lock:
+        dropped = {part_key(name) for name in monitor.fleet.names() if not keep(name)}
+        keys = [key for key in monitor.part_keys() if key not in dropped]
+        copy = Monitor({key: part for key in keys if (part := monitor.part(key))}, prefix)
+    if (shared := copy.fleet.shared) is not None:
+        for name in [name for name in shared.lights if not keep(name)]:
+            shared.remove(name)
+        if not keep(shared.name):
+            shared.alerts.drop_open()  # or every copy would resolve them
+    copy.fleet.changed.update(keys)
+    return copy
 
-    Without `by`, that model also learns the known classes that only other partitions have met. The
-    other partitions' proposals are left behind.
+
+def join(monitors: Sequence[Monitor]) -> Monitor:
+    """All their sources and faults. The shared model is the one that has judged most readings.
+
+    A source that several of them hold comes from the one that has had most of its readings.
     """
-    settings = pipelines[0].settings
-    fleets = [pipeline.fleet for pipeline in pipelines]
-    parts = {HEAD: Head(settings).to_part()}
-    for name in {name for fleet in fleets for name in fleet.names()}:
-        busiest = max(
-            (fleet for fleet in fleets if name in fleet),
-            key=lambda fleet: fleet[name].readings if fleet.owns(name) else -1,
-        )
-        parts[part_key(name)] = busiest.part(part_key(name))
-    joined = Pipeline(parts)
-    for name in joined.fleet.names():
-        joined.fleet.changing(name)  # which frees it from its partition
-    if settings.by is None:
-        model = joined.fleet[None].model
-        assert model is not None
-        for pipeline in pipelines:
-            _learn_classes(model, pipeline.models()[None])
+
+    def judged(monitor: Monitor) -> int:
+        return 0 if monitor.fleet.shared is None else monitor.fleet.shared.judged
+
+    first, *others = sorted(monitors, key=judged, reverse=True)
+    joined = Monitor(first.parts())
+    fleet = joined.fleet
+    for other in (monitor.fleet for monitor in others):
+        fleet.library.learn(other.library.lessons())
+        for name in other.names():
+            if name not in fleet or other.status(name).readings > fleet.status(name).readings:
+                fleet.put(name, other.part(part_key(name)))
+        if fleet.shared is not None and other.shared is not None:
+            fleet.shared.take_sources(other.shared)
+    if fleet.shared is not None:
+        for name in [name for name in fleet.shared.lights if name in fleet]:
+            fleet.shared.remove(name)
+        list(lifecycle.make_room(fleet))
     return joined
-
-
-def _learn_classes(model: SkeletonClassifier, other: SkeletonClassifier) -> None:
-    names = {name for info in model.classes for name in (info.name, *info.aliases)}
-    for info in other.classes:
-        if info.status == "known" and info.name not in names:
-            model.adopt_class(other.export_class(info.name), info.name)
-            model.set_alert(info.name, info.alert)

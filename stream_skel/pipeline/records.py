@@ -1,43 +1,16 @@
-"""What goes into a pipeline, and what comes out."""
+"""What comes out of a monitor."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from dataclasses import dataclass
+from typing import Any, Literal
 
 import msgspec
 import numpy as np
 
 from stream_skel.model.records import Label
 from stream_skel.pipeline.alerts.records import Blame
+from stream_skel.readings import Batch, Refusal
 
 Position = dict[str, int]
-
-
-@dataclass(frozen=True)
-class Batch:
-    """n readings, in the order of their stream."""
-
-    rows: np.ndarray
-    """(n, d) float64 in the order of `Settings.columns`; NaN is a missing value."""
-    sources: Sequence[Any] | None = None
-    """Each reading's value of `Settings.by`."""
-    labels: Sequence[Any] | None = None
-    """None marks a reading with no label."""
-    position: Mapping[str, np.ndarray] = field(default_factory=dict)
-    """(n,) integers by name, such as "row", or "partition" and "offset"."""
-    carried: Mapping[str, Sequence[Any]] = field(default_factory=dict)
-    """Fields to copy into the decisions: whatever msgspec can encode."""
-
-    def at(self, row: int) -> Position:
-        """Where one reading stands in its stream."""
-        return {name: int(values[row]) for name, values in self.position.items()}
-
-
-class Refusal(NamedTuple):
-    """Why a reading got no decision. `reason` is fit for a metric's label."""
-
-    reason: Literal["value", "empty", "label", "source", "source_limit"]
-    message: str
 
 
 EventKind = Literal[
@@ -54,6 +27,7 @@ EventKind = Literal[
     "ready",
     "idle",
     "retired",
+    "widened",
     # Sensors
     "frozen",
     "silent",
@@ -66,7 +40,6 @@ EventKind = Literal[
     "added",
     # Commands, which also give "warming" and "ready"
     "accepted",
-    "adopted",
     "renamed",
     "merged",
     "dismissed",

@@ -1,148 +1,127 @@
-"""From a seed batch to a pipeline."""
+"""From a seed to a fleet."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
+import hashlib
+from collections.abc import Callable
 
+import msgspec
 import numpy as np
 from msgspec.structs import replace
 
-from stream_skel import storage
 from stream_skel.errors import SkelError
-from stream_skel.model.records import Label
-from stream_skel.pipeline import files, spelling, wandering
-from stream_skel.pipeline.fleet import part_key
-from stream_skel.pipeline.pipeline import Pipeline
-from stream_skel.pipeline.records import Batch, Refusal
-from stream_skel.pipeline.settings import MIN_SEED, Settings
-from stream_skel.pipeline.sheet import Sheet
-from stream_skel.pipeline.source import Source, new_model
-from stream_skel.pipeline.warmup import Warmup
+from stream_skel.pipeline import options, warmup
+from stream_skel.pipeline.chain import as_seed
+from stream_skel.pipeline.fleet import SETTINGS_PART, Fleet, settings_part
+from stream_skel.pipeline.settings import Settings
+from stream_skel.pipeline.shared import light, pooling
+from stream_skel.pipeline.shared.model import SHARED, SharedModel
+from stream_skel.pipeline.source import Source
+from stream_skel.pipeline.summary import Summary
+from stream_skel.readings import NO_TIME, Batch, Coded
 
-_Seed = tuple[np.ndarray, list[Label | None] | None]
-_SURVEYED = 64  # sources whose habits are looked at
+Progress = Callable[[float], None]
 
-
-def seed_pipeline(
-    rows: np.ndarray,
-    columns: Sequence[str],
-    labels: Sequence[Any] | None = None,
-    sources: Sequence[Any] | None = None,
-    *,
-    normal: Label | Sequence[Label] | None = None,
-    rates: Sequence[str] | None = None,
-    smoothed: Sequence[str] | None = None,
-    progress: Callable[[float], None] = lambda _: None,
-    refused: Callable[[int, Refusal], object] = lambda *_: None,
-    trimmed: Callable[[str | None, int], None] = lambda *_: None,
-    **options: Any,
-) -> Pipeline:
-    """Bootstrap a model for each source. `options` are further fields of `Settings`, such as `by`.
-
-    `rates` and `smoothed` name columns; None leaves the choice to the seed. A row that a pipeline
-    would refuse is left out, and passed to `refused`. `trimmed` gets each source whose first
-    readings were left out as a start-up transient, and their number.
-    """
-    normal = [normal] if isinstance(normal, Label) else normal or []
-    names = tuple(name for name in map(spelling.label, normal) if name is not None)
-    if len(names) < len(normal):
-        raise SkelError("A normal label is empty. Give a class's name, or leave out --normal.")
-    settings = Settings(columns=tuple(columns), normal=names, **options)
-    new_model(settings)  # refuses a bad option now, even if every source has yet to warm up
-    sheet = Sheet(Batch(rows, sources, labels), settings)
-    for row, refusal in sheet.outcome().refusals.items():
-        refused(row, refusal)
-    seeds: dict[str | None, _Seed] = {
-        name: (sheet.rows[places], None if sheet.given is None else sheet.given[places])
-        for name, places in sheet.groups.items()
-    }
-    _check(settings, seeds, sheet.given)
-    settings = with_time_features(settings, list(seeds.values()), rates, smoothed)
-    parts, done = {}, 0
-    for name, seed in seeds.items():
-        size = len(seed[0])
-
-        def advance(share: float, done: int = done, size: int = size) -> None:
-            progress((done + share * size) / len(sheet.rows))
-
-        source = Source(name, settings)
-        if skipped := _grow(source, seed, advance):
-            trimmed(name, skipped)
-        parts[part_key(name)] = storage.encode(source.to_state())
-        done += size
-    return Pipeline(files.first_parts(settings, parts))
+_LISTED = 10  # labels in a message
 
 
-def _check(settings: Settings, seeds: dict[str | None, _Seed], labels: list[Any] | None) -> None:
-    if not seeds:
-        raise SkelError("The seed has no usable reading. Check its columns and values.")
-    if len(seeds) > settings.max_sources:
-        raise SkelError(
-            f"{settings.by!r} names {len(seeds):,} sources, over the limit of "
-            f"{settings.max_sources:,}. Check that it is the right column, or raise --max-sources."
-        )
-    present = dict.fromkeys(labels or [None])
-    if len(settings.normal) == 1 and None in present and len(present) == 1:
+def new_fleet(settings: Settings) -> Fleet:
+    return Fleet({SETTINGS_PART: settings_part(settings)})
+
+
+def fingerprint(settings: Settings, *contents: bytes) -> str:
+    digest = hashlib.sha256(msgspec.msgpack.encode(settings))
+    for content in contents:
+        digest.update(content)
+    return digest.hexdigest()[:16]
+
+
+def _final(settings: Settings, seed: Batch) -> Settings:
+    """Live readings have no label unless the caller names its field."""
+    schema = settings.schema
+    if schema.label is not None:
+        schema = replace(schema, label=None, left_out=schema.left_out | {schema.label: "the label"})
+    columns = filter(None, [seed.sources, seed.labels, *seed.categories.values()])
+    words = msgspec.msgpack.encode([column.tolist() for column in columns])
+    settings = replace(settings, schema=schema)
+    return replace(settings, fingerprint=fingerprint(settings, seed.numbers.tobytes(), words))
+
+
+def grow(
+    batch: Batch, settings: Settings, leave_out: options.Periods, progress: Progress
+) -> tuple[Fleet, Summary]:
+    """Learn from the readings that are neither refused nor in a period of `leave_out`."""
+    seed, left_out = options.usable(batch, leave_out, settings.schema)
+    _check(seed, settings, batch)
+    summary = Summary(settings, len(seed), len(batch.refusals), left_out)
+    fleet = new_fleet(_final(settings, seed))
+    groups: dict[str | None, np.ndarray | None] = {None: None}
+    if fleet.shared is not None:
+        groups = {**pooling.full_sources(seed, settings)}  # type: ignore[dict-item]
+        groups.pop(SHARED, None)
+    pool = None if fleet.shared is None else pooling.pool(seed, settings)
+    total = sum(len(seed if rows is None else rows) for rows in groups.values()) + len(pool or ())
+    done = 0
+
+    def learn(chain: Source | SharedModel, rows: Batch) -> None:
+        nonlocal done
+        own = as_seed(rows, lambda share: progress((done + share * len(rows)) / total))
+        try:
+            chain.learn(own)
+        except SkelError as error:
+            place = f"Source {chain.name!r}: " if isinstance(chain, Source) and chain.name else ""
+            raise SkelError(f"{place}{error}") from None
+        done += len(rows)
+        summary.add(chain, own)
+
+    for name, rows in groups.items():
+        learn(source := Source(fleet.context(name)), seed if rows is None else seed.take(rows))
+        fleet.put(name, source)
+    if fleet.shared is not None and pool is not None:
+        learn(fleet.shared, pool)
+        summary.light = _start_light_sources(fleet, fleet.shared, seed)
+    return fleet, summary
+
+
+def _start_light_sources(fleet: Fleet, shared: SharedModel, seed: Batch) -> list[str]:
+    """A source with too few rows goes on warming up live. Gives the names of all such."""
+    assert seed.sources is not None
+    is_light = np.array([name not in fleet for name in seed.sources.values])
+    rows = np.flatnonzero(is_light[seed.sources.codes])
+    names, settings = seed.sources.take(rows).tolist(), fleet.settings
+    if not settings.shared:
+        labels = [None] * len(rows) if seed.labels is None else seed.labels.take(rows).tolist()
+        for name, label, reading in zip(names, labels, warmup.packed(seed, rows), strict=True):
+            collected = (shared.lights.get(name) or shared.add(name)).warmup
+            healthy = label is None or not settings.normal or label in settings.normal
+            if collected is not None and collected.remaining > 1 and healthy:
+                collected.keep(reading)
+                collected.remaining -= 1
+        for name in list(light.surplus(shared.lights, set(), settings)):
+            shared.remove(name)
+    return list(dict.fromkeys(names))
+
+
+def know_nothing(shared: SharedModel) -> None:
+    """For a fleet whose seed is lost: the shared model finds nothing strange until it is relearnt."""
+    settings, size = shared.context.settings, shared.context.settings.warmup
+    blank = Batch(np.full((size, len(settings.sensors)), np.nan), np.full(size, NO_TIME))
+    blank.sources = Coded.of([SHARED] * size)
+    blank.labels = Coded.of([next(iter(settings.normal), None)] * size)
+    shared.learn(as_seed(blank))
+    shared.normal.sources = 0
+
+
+def _check(seed: Batch, settings: Settings, whole: Batch) -> None:
+    if not len(seed):
+        first = next(iter(whole.refusals.values()), None)
+        cause = "" if first is None else f" The first was refused: {first.message}"
+        raise SkelError(f"The seed has no usable reading. Check its columns and values.{cause}")
+    present = dict.fromkeys([None] if seed.labels is None else seed.labels.tolist())
+    if len(settings.normal) == 1 and list(present) == [None]:
         return
     for name in settings.normal:
         if name not in present:
-            found = ", ".join(repr(label) for label in list(present)[:10] if label is not None)
+            found = ", ".join(repr(label) for label in list(present)[:_LISTED] if label is not None)
             raise SkelError(
                 f"No seed reading has the normal label {name!r}. "
-                + (f"Choose among {found}." if found else "Name the labels' column with --label.")
+                + (f"Choose among {found}." if found else "Name the labels' column with `label`.")
             )
-
-
-def with_time_features(
-    settings: Settings,
-    seeds: list[_Seed],
-    rates: Sequence[str] | None,
-    smoothed: Sequence[str] | None,
-) -> Settings:
-    columns = settings.columns
-    for name in [*(rates or ()), *(smoothed or ())]:
-        if name not in columns:
-            raise SkelError(f"{name!r} is not a feature. Choose among {', '.join(columns)}.")
-    for name in set(rates or ()) & set(smoothed or ()):
-        raise SkelError(f"{name!r} cannot be both a rate and smoothed. Choose one.")
-    longest = sorted(seeds, key=lambda seed: -len(seed[0]))[:_SURVEYED]
-    found = wandering.agree([wandering.habits(*seed, settings.normal) for seed in longest])
-    if rates is None:
-        rates = [columns[j] for j in np.flatnonzero(found.wanders)]
-        rates = [name for name in rates if name not in (smoothed or ())]
-    rates = tuple(name for name in columns if name in rates)
-    if smoothed is not None:
-        chosen = tuple(name for name in columns if name in smoothed)
-        settings = replace(settings, smoothed=chosen, smooth_all=True)
-    elif rates:  # only a column that wanders proves that the seed is in time order
-        steady = [j for j in np.flatnonzero(found.steady) if columns[j] not in rates]
-        usual = [wandering.usual_rows(*seed, settings.normal) for seed in longest]
-        white = [
-            j
-            for j in steady
-            if any(wandering.is_white(wandering.present(rows[:, j])) for rows in usual)
-        ]
-        settings = replace(
-            settings,
-            followed=tuple(columns[j] for j in steady),
-            smoothed=tuple(columns[j] for j in white),
-        )
-    ranges = []
-    for name in rates:
-        values = np.concatenate([rows[:, columns.index(name)] for rows, _ in seeds])
-        low, high = wandering.usual_range(values)
-        ranges.append(np.inf if found.counts[columns.index(name)] else high - low)
-    return replace(settings, rates=rates, fleet_ranges=tuple(ranges))
-
-
-def _grow(source: Source, seed: _Seed, progress: Callable[[float], None]) -> int:
-    rows, labels = seed
-    if source.name is None:
-        return source.bootstrap(rows, labels, progress)
-    if len(rows) < MIN_SEED:
-        source.warmup = Warmup(source.settings.warmup - len(rows))
-        source.warmup.add(rows, labels)
-        return 0
-    try:
-        return source.bootstrap(rows, labels, progress)
-    except SkelError as error:
-        raise SkelError(f"Source {source.name!r}: {error}") from None

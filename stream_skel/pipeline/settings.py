@@ -1,15 +1,12 @@
 """What a bootstrap decides once, for every source."""
 
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import msgspec
 
 from stream_skel.errors import SkelError
-
-if TYPE_CHECKING:
-    from stream_skel.readings.schema import Schema
-
-Label = str | int | float | bool  # as in `model`, whose import would slow `bootstrap --help`
+from stream_skel.readings.schema import Schema
+from stream_skel.readings.spelling import Label
 
 MIN_SEED = 30
 """The fewest readings from which a source learns what is normal."""
@@ -17,7 +14,7 @@ _MOST = 1_000_000
 
 
 class Settings(msgspec.Struct, frozen=True, kw_only=True):
-    schema: "Schema"
+    schema: Schema
     normal: tuple[Label, ...] = ()
     """If any are given, every other class has its alert flag on."""
     eagerness: float = 1.0
@@ -28,6 +25,8 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     """The same as a duration. At most one of the two is set."""
     page_on: tuple[Label, ...] = ()
     """Classes of which a lone reading pages."""
+    raw: bool = False
+    """Whether the seed's rows are in no order, so that nothing is a meter and nothing wanders."""
     warmup: int = 500
     """The readings from which a new or rebaselined source learns."""
     shared: bool = False
@@ -39,8 +38,6 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     false_alarm_rate: float = 0.01
     disturbance: Literal["full", "rotation"] = "full"
     seed: int = 0
-    own_labels: tuple[Label, ...] = ()
-    """Classes that Python named otherwise than a reading's label is spelt, such as the text "1"."""
     fingerprint: str = ""
     """The same for all state that grew from one bootstrap."""
 

@@ -1,237 +1,111 @@
-"""One source: its time features, its model and its alerts."""
+"""A source with a normal of its own."""
 
-from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
 from stream_skel.errors import SkelError
-from stream_skel.model import SkeletonClassifier
-from stream_skel.model.records import STATUSES, Decisions, Label
-from stream_skel.pipeline import events, saved, wandering
+from stream_skel.model.records import STATUSES
+from stream_skel.pipeline import warmup
 from stream_skel.pipeline.alerts.stage import Alerts
+from stream_skel.pipeline.chain import Chain, as_seed
+from stream_skel.pipeline.classifying import Classifying
+from stream_skel.pipeline.expectation import Expectation
 from stream_skel.pipeline.health import Health
-from stream_skel.pipeline.records import Event, Position, Refusal
-from stream_skel.pipeline.settings import MIN_SEED, Settings
-from stream_skel.pipeline.sheet import Sheet
+from stream_skel.pipeline.rates import Rates
+from stream_skel.pipeline.records import Event
+from stream_skel.pipeline.results import Results
+from stream_skel.pipeline.settings import Settings
+from stream_skel.pipeline.stage import Context, Seed, Stretch
 from stream_skel.pipeline.status import SourceStatus
 from stream_skel.pipeline.warmup import Warmup
-from stream_skel.pipeline.window import Window
 from stream_skel.storage import Document
 
+STAGES = (Health, Expectation, Classifying, Rates, Alerts)
+
+# The most in one stretch. Larger arrays come fresh from the system, which costs more than the work.
+_CELLS = 32_768
+_FEWEST_ROWS = 256
 _KNOWN = STATUSES.index("known")
 
 
-def new_model(settings: Settings) -> SkeletonClassifier:
-    return SkeletonClassifier(settings.false_alarm_rate, settings.disturbance, settings.seed)
+def named_faults(done: Stretch) -> np.ndarray:
+    """Which readings are of a known class that alerts."""
+    return done.flagged & (done.status == _KNOWN)
 
 
-class Source:
-    """Readings are worked through in stretches, cut wherever the next step depends on the last.
+def call_normal(done: Stretch, rows: np.ndarray, settings: Settings) -> None:
+    """Make the decisions say that these rows are taken as normal."""
+    if (label := warmup.normal_label(settings)) is not None:
+        done.labels[rows], done.status[rows] = label, _KNOWN
+        done.novelty[rows] = done.excess[rows] = 0.0
 
-    The cuts fall at the same readings however the stream is batched: at the end of a warm-up, and
-    around a label that the model may not have met.
-    """
 
-    def __init__(self, name: str | None, settings: Settings, partition: int | None = None) -> None:
-        self.name, self.settings = name, settings
-        self.model: SkeletonClassifier | None = None
+class Source(Chain):
+    def __init__(self, context: Context) -> None:
+        super().__init__(context, STAGES)
         self.warmup: Warmup | None = None
-        self.window = Window(settings)
-        self.health = Health(len(settings.columns), settings.warmup)
-        self.alerts = Alerts(name, settings.columns, partition)
-        self.readings = 0
-        self.owner: int | None = None
-        """The partition that gets its readings."""
-        self.met_labels: set[Label | None] = {None}
-        """Labels that need no check before the model gets them. Only a cache."""
+        """Present while it relearns normal from its next readings."""
 
-    def bootstrap(
-        self,
-        rows: np.ndarray,
-        labels: Sequence[Label | None] | None,
-        progress: Callable[[float], None] | None = None,
-    ) -> int:
-        """Learn from a seed, and give the number of first readings left out as a transient.
+    def process(self, results: Results, rows: np.ndarray) -> None:
+        """Decide these rows, and learn from them."""
+        while self.warmup is not None and len(rows):
+            count = self.warmup.remaining
+            self._warm(results, rows[:count], self.warmup)
+            rows = rows[count:]
+        size = max(_FEWEST_ROWS, _CELLS // max(1, len(self.context.settings.sensors)))
+        for start in range(0, len(rows), size):
+            for run, given in self.runs(results, rows[start : start + size]):
+                stretch = results.stretch(run, self.readings, given)
+                self.send(stretch, self.stages)
+                results.add(stretch)
 
-        With one normal class, a reading with no label belongs to it.
-        """
-        settings = self.settings
-        if len(settings.normal) == 1:
-            labels = [settings.normal[0] if y is None else y for y in labels or [None] * len(rows)]
-        if labels is not None and all(label is None for label in labels):
-            labels = None
-        model = new_model(settings)
-        window, features = self._fit_window(rows, labels)
-        skipped = len(rows) - len(features)
-        labels = labels and labels[skipped:]
-        model.bootstrap(features, labels, features=settings.features, progress=progress)
-        if settings.normal:
-            for label in dict.fromkeys(labels or ()):
-                if label is not None and label not in settings.normal:
-                    model.set_alert(label, True)
-        self.model, self.window, self.warmup = model, window, None
-        self._learn_health(rows)
-        return skipped
-
-    def rebaseline(self, rows: np.ndarray) -> None:
-        """Take these readings as the new normal."""
-        assert self.model is not None
-        window, features = self._fit_window(rows, None)
-        self.model.rebaseline(features)
-        self.window, self.warmup, self.met_labels = window, None, {None}
-        self._learn_health(rows)
-
-    def _fit_window(
-        self, rows: np.ndarray, labels: Sequence[Label | None] | None
-    ) -> tuple[Window, np.ndarray]:
-        """A fresh window, and the features of the rows after any start-up transient."""
-        window = Window(self.settings)
-        if not self.settings.timed:
-            return window, rows
-        usual = wandering.usual_rows(rows, labels, self.settings.normal)
-        if len(usual) == len(rows) and len(rows) - (skip := wandering.start_up(rows)) >= MIN_SEED:
-            rows = usual = rows[skip:]
-        window.fit(usual)
-        return window, window.transform(rows)
-
-    def _learn_health(self, rows: np.ndarray) -> None:
-        self.health = Health(rows.shape[1], len(rows))
-        self.health.update(rows)
-
-    def start_warmup(self, reason: str, at: Position | None) -> Event:
-        count = self.settings.warmup
-        self.warmup = Warmup(count)
-        text = f"{reason}; warming up on the next {count:,} readings, which are taken as normal"
-        return events.event("warming", self.name, None, text, at=at, readings=count)
-
-    def ready(self, readings: int, at: Position | None) -> Event:
-        text = f"learnt what is normal from {readings:,} readings"
-        return events.event("ready", self.name, None, text, at=at, readings=readings)
-
-    def process(self, sheet: Sheet, start: int, stop: int) -> None:
-        """Answer the sheet's places from `start` to `stop`."""
-        if self.model is None and self.warmup is None:
-            sheet.tell(start, self.start_warmup("a new source", sheet.at(start)))
-        while start < stop:
-            end = stop if self.warmup is None else min(stop, start + self.warmup.remaining)
-            if self.model is not None and sheet.given is not None:
-                end = self._end_of_met_labels(sheet.given, start, end)
-                if end == start:
-                    self._meet_label(sheet, start, sheet.given[start])
-                    start += 1
-                    continue
-            self._step(sheet, start, end)
-            start = end
-
-    def _end_of_met_labels(self, labels: list[Label | None], start: int, end: int) -> int:
-        met = self.met_labels
-        if met.issuperset(map(labels.__getitem__, range(start, end))):
-            return end
-        return next(place for place in range(start, end) if labels[place] not in met)
-
-    def _meet_label(self, sheet: Sheet, place: int, label: Label) -> None:
-        assert self.model is not None
-        if message := self.model.label_refusal(label):
-            sheet.refuse(place, Refusal("label", message))
+    def _warm(self, results: Results, rows: np.ndarray, collected: Warmup) -> None:
+        settings = self.context.settings
+        for run, given in self.runs(results, rows):
+            stretch = results.stretch(run, self.readings, given)
+            stretch.warming = results.warming[run] = True
+            self.send(stretch, self.stages)
+            normal = ~(stretch.alerting | named_faults(stretch))
+            call_normal(stretch, normal, settings)
+            results.add(stretch)
+            collected.remaining -= len(run)
+            for reading in warmup.packed(results.batch, run[normal]):
+                collected.keep(reading)
+        if collected.remaining > 0:
             return
-        if not str(label).startswith(self.model.proposal_prefix):  # a proposal may expire
-            self.met_labels.add(label)
-        self._step(sheet, place, place + 1)
-
-    def _step(self, sheet: Sheet, start: int, end: int) -> None:
-        rows = sheet.rows[start:end]
-        labels = None if sheet.given is None else sheet.given[start:end]
-        self.readings += end - start
-        self.health.update(rows)
-        normal = np.ones(end - start, bool) if self.warmup else None
-        if self.model is not None:
-            decisions = self.model.observe_rows(self.window.transform(rows), labels)
-            if normal is not None:  # only a named fault is not taken as normal
-                decisions.flagged[decisions.status != _KNOWN] = False
-                normal = ~decisions.flagged
-            self._answer(sheet, start, end, decisions)
-        if normal is not None:
-            self._warm(sheet, start, end, normal)
-
-    def _answer(self, sheet: Sheet, start: int, end: int, decisions: Decisions) -> None:
-        assert self.model is not None
-        sheet.labels[start:end] = np.array(decisions.labels, object)[decisions.codes]
-        sheet.status[start:end] = decisions.status
-        sheet.novelty[start:end] = decisions.novelty
-        healthy = self.settings.normal
-        for change in decisions.changes:
-            if change.kind == "added" and healthy and change.name not in healthy:
-                self.model.set_alert(change.name, True)
-            place = start + change.row
-            sheet.tell(place, events.changed(self.name, change, sheet.at(place)))
-        alerting = sheet.alerting[start:end]
-        for row, event in self.alerts.update(decisions, alerting, lambda i: sheet.at(start + i)):
-            sheet.tell(start + row, event)
-
-    def _warm(self, sheet: Sheet, start: int, end: int, normal: np.ndarray) -> None:
-        warmup, settings = self.warmup, self.settings
-        assert warmup is not None
-        places = start + np.flatnonzero(normal)
-        given = sheet.given
-        warmup.add(sheet.rows[places], None if given is None else [given[i] for i in places])
-        sheet.warming[start:end] = True
-        if len(settings.normal) == 1:
-            sheet.labels[places], sheet.status[places] = settings.normal[0], _KNOWN
-            sheet.novelty[places] = 0.0
-        warmup.remaining -= end - start
-        if warmup.remaining == 0:
-            if len(warmup.labels) < max(MIN_SEED, settings.warmup // 2):  # named faults filled it
-                warmup.remaining = settings.warmup // 2
-            else:
-                sheet.tell(end - 1, self._finish(warmup, sheet.at(end - 1)))
-
-    def _finish(self, warmup: Warmup, at: Position) -> Event:
-        rows = warmup.rows(len(self.settings.columns))
+        if self.alerts.open_ids() or not collected.has_enough(settings):
+            collected.prolong(settings)
+            return
         try:
-            if self.model is None:
-                self.bootstrap(rows, warmup.labels)
-            else:
-                self.rebaseline(rows)
+            event = self.relearn(as_seed(collected.batch(settings)))
         except SkelError as error:
-            return self.start_warmup(f"could not learn from its readings ({error})", at)
-        return self.ready(len(rows), at)
+            event = self.start_warmup(f"could not learn from its readings ({error})")
+        results.tell(int(rows[-1]), event)
 
-    def status(self) -> SourceStatus:
-        columns = self.settings.columns
-        missing, frozen = self.health.faults()
-        return SourceStatus(
-            name=self.name,
-            model=self.model,
-            warming=self.warmup is not None,
-            readings=self.readings,
-            alert=self.alerts.id,
-            alert_class=None if self.alerts.id is None else self.alerts.label,
-            levels=self.window.levels(),
-            missing=tuple(columns[j] for j in missing),
-            frozen=tuple(columns[j] for j in frozen),
-        )
+    def start_warmup(self, reason: str) -> Event:
+        self.warmup = Warmup(self.context.settings.warmup)
+        return warmup.started(self.name, reason, self.warmup.remaining)
+
+    def relearn(self, seed: Seed) -> Event:
+        """Take these readings as the new normal. If that fails, nothing has changed."""
+        with self.undone_on_error():
+            self.learn(seed, again=True)
+        self.warmup = None
+        return warmup.finished(self.name, len(seed))
+
+    def widen(self) -> None:
+        super().widen()
+        if self.warmup is not None:
+            self.warmup.widen(len(self.context.settings.sensors))
+
+    def status(self, **fields: Any) -> SourceStatus:
+        return super().status(warming=self.warmup is not None, **fields)
 
     def to_state(self) -> Document:
-        return {
-            "owner": self.owner,
-            "classifier": None if self.model is None else self.model.to_state(),
-            "warmup": None if self.warmup is None else self.warmup.to_state(),
-            "window": self.window.state,
-            "health": self.health.state,
-            "alerts": self.alerts.to_state(),
-            "readings": self.readings,
-        }
+        return super().to_state() | {"warmup": self.warmup and self.warmup.to_state()}
 
     def restore(self, state: Document) -> None:
-        columns = len(self.settings.columns)
-        if state["classifier"] is not None:
-            self.model = SkeletonClassifier.from_state(state["classifier"])
-            if len(self.model.features) != columns:
-                raise ValueError("a classifier of other features")
-            self.met_labels |= self.model.known_names
-        if state["warmup"] is not None:
-            self.warmup = Warmup.from_state(state["warmup"], columns)
-        saved.fill(self.window.state, state["window"])
-        saved.fill(self.health.state, state["health"])
-        self.alerts.restore(state["alerts"])
-        self.readings, self.owner = int(state["readings"]), state["owner"]
+        super().restore(state)
+        self.warmup = state["warmup"] and Warmup.from_state(state["warmup"], self.context.settings)
+        self.met_labels = {None, *self.model.known_names}

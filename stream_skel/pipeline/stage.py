@@ -7,7 +7,7 @@ stream is cut into stretches.
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self
 
 import msgspec
 import numpy as np
@@ -74,6 +74,8 @@ class Stretch:
     # Written by health.
     values: np.ndarray
     """(n, d) the readings as judged; NaN where absent, garbled, frozen or an error code."""
+    failing: np.ndarray
+    """(n, d) true where a sensor keeps sending a known error code."""
 
     # Written by expectation.
     actual: np.ndarray
@@ -156,7 +158,8 @@ class Stretch:
     @property
     def categories(self) -> list[tuple[np.ndarray, Sequence[Any]]]:
         """For each text feature, (n,) codes and the batch's words that they index."""
-        return [(column.codes[self.rows], column.values) for column in self.batch.categories]
+        columns = self.batch.categories.values()
+        return [(column.codes[self.rows], column.values) for column in columns]
 
     def at(self, row: int) -> Position:
         """Where a reading stands in its stream."""
@@ -227,6 +230,9 @@ class Stage:
 
     def widen(self) -> None:
         """`context.settings` has gained sensors, at the end. They have no normal yet."""
+
+    def inherit(self, old: Self) -> None:
+        """Keep what operators taught this stage of the same source in an earlier model."""
 
     def answer(self, answer: Answer) -> None:
         """Act on an operator's answer."""

@@ -1,0 +1,83 @@
+"""Each command to the code that carries it out."""
+
+import msgspec
+
+from stream_skel.errors import SkelError
+from stream_skel.pipeline import class_commands, events, lifecycle, rebaselining
+from stream_skel.pipeline import commands as c
+from stream_skel.pipeline.alerts import operating
+from stream_skel.pipeline.fleet import SHARED_PART, ElsewhereError, Fleet
+from stream_skel.pipeline.records import Event
+from stream_skel.pipeline.shared.model import SHARED
+from stream_skel.pipeline.status import SourceStatus
+
+
+def apply(fleet: Fleet, command: c.Command) -> c.Result:
+    """A command that fails changes nothing, and its result says why."""
+    changed_before, fleet.changed = fleet.changed, set()
+    try:
+        result = _apply(fleet, command)
+    except SkelError as error:
+        return c.Result(concerned=not isinstance(error, ElsewhereError), error=str(error))
+    finally:
+        fleet.urgent |= fleet.changed
+        fleet.changed |= changed_before
+    stamp(result.events, command.when, command.who)
+    return result
+
+
+def stamp(told: list[Event], when: str | None, who: str | None) -> None:
+    for event in told:
+        event.time, event.who = when or event.time, who
+
+
+def _apply(fleet: Fleet, command: c.Command) -> c.Result:
+    if isinstance(command, class_commands.Change):
+        return class_commands.change(fleet, command)
+    match command:
+        case c.List():
+            return class_commands.list_classes(fleet, command)
+        case c.Show():
+            return class_commands.show(fleet, command)
+        case c.ListSources():
+            return c.Result(sources=statuses(fleet, command.source))
+        case c.ShowSettings():
+            return c.Result(settings=fleet.settings)
+        case c.Retire():
+            return c.Result(events=_retire(fleet, command.source))
+        case c.AddSensors():
+            return c.Result(events=rebaselining.add_sensors(fleet, command.schema))
+        case c.Rebaseline():
+            return c.Result(events=rebaselining.rebaseline(fleet, command))
+    return operating.apply(fleet, command)
+
+
+def statuses(fleet: Fleet, name: str | None = None) -> list[SourceStatus]:
+    """One source's, or else all: the full sources, the shared model if in use, the light ones."""
+    shared = fleet.shared
+    if name is None:
+        names = [*fleet.names(), *(model.name for model in fleet.shared_in_use())]
+        names += [] if shared is None else sorted(shared.lights.keys() - {SHARED})
+    else:
+        names = [name if name in fleet else fleet.find(name) and name]
+
+    def status(name: str | None) -> SourceStatus:
+        if name in fleet or shared is None or name is None:
+            return fleet.status(name)
+        if name == SHARED:
+            return msgspec.structs.replace(shared.status(), readings=shared.judged)
+        return shared.light_status(name)
+
+    return list(map(status, names))
+
+
+def _retire(fleet: Fleet, name: str | None) -> list[Event]:
+    if name is None or name == SHARED or fleet.shared is None:
+        raise SkelError(
+            "Only one of the sources of a model made with `by` can be retired. Name it."
+        )
+    fleet.find(name)
+    resolved = fleet.changing(name).alerts.resolve_all("its source was retired")
+    lifecycle.remove(fleet, name)
+    fleet.changed.add(SHARED_PART)
+    return [*resolved, events.event("retired", name, None, "retired")]

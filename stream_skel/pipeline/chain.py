@@ -1,0 +1,170 @@
+"""A chain of stages, with the count and the times of the readings that have gone down it."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from stream_skel import storage
+from stream_skel.errors import ModelFileError
+from stream_skel.model import SkeletonClassifier
+from stream_skel.model.records import Label
+from stream_skel.pipeline.alerts.stage import Alerts
+from stream_skel.pipeline.classifying import Classifying
+from stream_skel.pipeline.results import Results
+from stream_skel.pipeline.stage import Answer, Context, Seed, Stage, Stretch
+from stream_skel.pipeline.status import SourceStatus
+from stream_skel.readings import NO_TIME, Batch, Refusal, times
+from stream_skel.storage import Document
+
+_FEWEST_TO_LAST = 4
+"""The readings that must make up `lasting` as a duration, so that one gap or wrong time cannot."""
+
+Given = list[Label | None] | None
+
+
+def as_seed(batch: Batch, progress: Callable[[float], None] = lambda _: None) -> Seed:
+    """All of a batch, in which no row is refused."""
+    given = None if batch.labels is None or batch.labels.codes.max() < 0 else batch.labels.tolist()
+    seed = Seed(batch, np.arange(len(batch)), batch.numbers, 0, given, [])
+    seed.distrusted, seed.progress = np.zeros(len(batch), bool), progress
+    seed.notes, seed.treatments = [], defaultdict(list)
+    return seed
+
+
+class Chain:
+    """`context.stages` may also hold a borrowed stage, which is told answers and is not saved."""
+
+    def __init__(self, context: Context, kinds: Sequence[type[Stage]]) -> None:
+        self.name, self.context = context.name, context
+        self.stages = [kind(context) for kind in kinds]
+        context.stages.update({stage.name: stage for stage in self.stages})
+        self.readings = 0
+        self._times = [NO_TIME, NO_TIME]
+        """Those of the latest two readings that had one."""
+        self.met_labels: set[Label | None] = {None}
+        """Labels that need no check before the classifier gets them. Only a cache."""
+
+    @property
+    def alerts(self) -> Alerts:
+        return self.context.stages[Alerts.name]
+
+    @property
+    def classifier(self) -> Classifying:
+        return self.context.stages[Classifying.name]
+
+    @property
+    def model(self) -> SkeletonClassifier:
+        return self.classifier.model
+
+    def learn(self, seed: Seed, again: bool = False) -> None:
+        """Send a seed down the chain. If this raises, the chain is unfit for use."""
+        seed.first = self.readings
+        self.forget_labels()
+        for stage in self.stages:
+            if again:
+                stage.rebaseline(seed)
+            else:
+                stage.prepare(seed)
+        for stage in self.stages:
+            stage.fit(seed)
+
+    @contextmanager
+    def undone_on_error(self) -> Iterator[None]:
+        before = storage.encode(self.to_state())
+        try:
+            yield
+        except BaseException:
+            self.stages[:] = [type(stage)(self.context) for stage in self.stages]
+            self.context.stages.update({stage.name: stage for stage in self.stages})
+            self.restore(storage.decode(before, "The source"))
+            raise
+
+    def runs(self, results: Results, rows: np.ndarray) -> Iterator[tuple[np.ndarray, Given]]:
+        """The rows and their labels, cut around each label that the classifier may not have met.
+
+        A reading whose label it would refuse is refused here, before any stage has learnt from it.
+        """
+        given = results.given(rows)
+        if given is None or self.met_labels.issuperset(given):
+            yield rows, given
+            return
+        start = 0
+        for place, label in enumerate(given):
+            if label in self.met_labels:
+                continue
+            if start < place:
+                yield rows[start:place], given[start:place]
+            start = place + 1
+            if message := self.model.label_refusal(label):
+                results.refuse(int(rows[place]), Refusal("label", message))
+                continue
+            if not str(label).startswith(self.model.proposal_prefix):  # a proposal may expire
+                self.met_labels.add(label)
+            yield rows[place:start], [label]
+        if start < len(rows):
+            yield rows[start:], given[start:]
+
+    def send(self, stretch: Stretch, stages: Sequence[Stage]) -> None:
+        """Count the stretch's readings as this chain's next, and pass them through `stages`."""
+        stretch.first = self.readings
+        self.readings += len(stretch)
+        self._read_times(stretch)
+        for stage in stages:
+            stage.process(stretch)
+
+    def _read_times(self, stretch: Stretch) -> None:
+        sent, lasting = stretch.times, self.context.settings.lasting_seconds
+        known = sent != NO_TIME
+        before, timed = self._times, sent[known]
+        self._times = [*before, *timed[-2:].tolist()][-2:]
+        if lasting is not None:
+            # The step from the reading before last is the true one after a late reading.
+            series = np.concatenate([before, timed]).astype(float)
+            steps = (series[2:] - np.maximum(series[1:-1], series[:-2])) / 1e6
+            longest = lasting / _FEWEST_TO_LAST
+            stretch.seconds = np.full(len(stretch), longest)
+            stretch.seconds[known] = steps.clip(0, longest)
+
+    def forget_labels(self) -> None:
+        """After a change of the classes. Chains with one classifier have one set."""
+        self.met_labels.intersection_update([None])
+
+    def answer(self, answer: Answer) -> None:
+        self.forget_labels()
+        for stage in self.context.stages.values():
+            stage.answer(answer)
+
+    def take_back(self, answer: Answer) -> None:
+        self.forget_labels()
+        for stage in self.context.stages.values():
+            stage.take_back(answer)
+
+    def widen(self) -> None:
+        for stage in self.stages:
+            stage.widen()
+
+    def status(self, **fields: Any) -> SourceStatus:
+        own = {"readings": self.readings, "last_seen": times.iso(self._times[-1])}
+        described = dict(field for stage in self.stages for field in stage.describe())
+        return SourceStatus(name=self.name, **(own | described | fields))
+
+    def to_state(self) -> Document:
+        return {
+            "readings": self.readings,
+            "times": self._times,
+            "stages": {s.name: {"version": s.version, "state": s.to_state()} for s in self.stages},
+        }
+
+    def restore(self, state: Document) -> None:
+        before, last = state["times"]
+        self.readings, self._times = int(state["readings"]), [int(before), int(last)]
+        for stage in self.stages:
+            stored = state["stages"][stage.name]
+            if stored["version"] > stage.version:
+                raise ModelFileError(
+                    f"The model's {stage.name} stage is of a later release. Upgrade stream-skel."
+                )
+            stage.restore(stored["state"], stored["version"])

@@ -1,0 +1,161 @@
+"""The monitor as the service and the command line use it: batches, commands, parts and files."""
+
+import contextlib
+import os
+import threading
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from stream_skel import storage
+from stream_skel.errors import SkelError
+from stream_skel.model import SkeletonClassifier
+from stream_skel.pipeline import applying, files, inheriting, migration, routing
+from stream_skel.pipeline.commands import Command, Result
+from stream_skel.pipeline.fleet import Fleet, source_of
+from stream_skel.pipeline.locking import locked
+from stream_skel.pipeline.records import Event, Outcome
+from stream_skel.pipeline.settings import Settings
+from stream_skel.pipeline.status import SourceStatus
+from stream_skel.pipeline.summary import Summary
+from stream_skel.readings import Batch
+
+FilePath = str | os.PathLike[str]
+
+
+class MonitorCore:
+    """The state and every output depend only on the sequence of readings and commands: not on the
+    clock, and not on how the readings are cut into batches."""
+
+    def __init__(self, parts: Mapping[str, bytes] | Fleet, prefix: str = "") -> None:
+        """`prefix` starts every id that it makes, so that a service's monitors make none alike."""
+        if isinstance(parts, Fleet):
+            self.fleet = parts
+        elif migration.is_format_1(parts):
+            self.fleet = Fleet(migration.from_format_1(parts), prefix)
+            self.fleet.changed = {*parts, *self.fleet.part_keys()}
+            self.fleet.urgent = set(self.fleet.changed)
+        else:
+            self.fleet = Fleet(parts, prefix)
+        self.lock = threading.RLock()
+        """Held by every method. Hold it to read the classifiers that `models` gives."""
+        self.summary: Summary | None = None
+        """What the bootstrap made of its seed. A model file does not keep it."""
+        self._files: dict[Path, bytes] = {}
+        """The checksum that each file had when this monitor last read or wrote it."""
+
+    @property
+    def settings(self) -> Settings:
+        return self.fleet.settings
+
+    def process(self, batch: Batch) -> Outcome:
+        """Decide and learn. A reading that cannot be taken is refused, and changes nothing."""
+        with self.lock:
+            return routing.process(self.fleet, batch)
+
+    def replay(self, batch: Batch, positions: np.ndarray, through: Mapping[str, int]) -> Outcome:
+        """Catch up parts that were saved at different times: each learns from its position on."""
+        with self.lock:
+            return routing.replay(self.fleet, batch, positions, through)
+
+    def apply(self, command: Command) -> Result:
+        """Carry out an operator's command. One that fails changes nothing, and says why."""
+        with self.lock:
+            return applying.apply(self.fleet, command)
+
+    def inherit(self, old: "MonitorCore") -> None:
+        """Take on an earlier model's named faults, past alerts and answers."""
+        copy = Fleet(old.parts())
+        with self.lock:
+            inheriting.inherit(self.fleet, copy)
+
+    def resolve_all(self, when: str | None, why: str) -> list[Event]:
+        """End every open alert, as before this monitor is replaced."""
+        with self.lock:
+            names = [status.name for status in self.status() if status.alerts]
+            told = [e for name in names for e in self.fleet.changing(name).alerts.resolve_all(why)]
+        applying.stamp(told, when, None)
+        return told
+
+    def status(self) -> list[SourceStatus]:
+        """Every source's state."""
+        with self.lock:
+            return applying.statuses(self.fleet)
+
+    def models(self) -> dict[str | None, SkeletonClassifier]:
+        """The classifier of each source that has its own, and the shared one if it is in use."""
+        with self.lock:
+            chains = [*map(self.fleet.__getitem__, self.fleet.names()), *self.fleet.shared_in_use()]
+            return {chain.name: chain.model for chain in chains}
+
+    def parts(self) -> dict[str, bytes]:
+        """The whole state: the settings, the library, the shared model, and each full source."""
+        with self.lock:
+            return self.fleet.parts()
+
+    def part_keys(self) -> list[str]:
+        with self.lock:
+            return self.fleet.part_keys()
+
+    def part(self, key: str) -> bytes | None:
+        """None for a part that is gone."""
+        with self.lock:
+            return self.fleet.part(key)
+
+    def put_part(self, key: str, part: bytes | None) -> None:
+        """Add or replace one full source's part, or with None drop it. No event tells of it."""
+        with self.lock:
+            self.fleet.put(source_of(key), part)
+
+    def parts_of_events(self, events: Iterable[Event]) -> set[str]:
+        with self.lock:
+            return {self.fleet.part_of(event.source) for event in events}
+
+    def take_changed(self) -> set[str]:
+        """The keys of the parts that have changed or gone since the last call."""
+        with self.lock:
+            changed, self.fleet.changed = self.fleet.changed, set()
+        return changed
+
+    def take_urgent(self) -> set[str]:
+        """Those that `replay` would not rebuild, so that they must be saved at once, together."""
+        with self.lock:
+            urgent, self.fleet.urgent = self.fleet.urgent, set()
+        return urgent
+
+    @classmethod
+    def load(cls, path: FilePath) -> Self:
+        """Open a model file of this or an earlier release, or one from `SkeletonClassifier.save`."""
+        checksum = storage.checksum_of(path)
+        monitor = cls(files.read(path))
+        monitor.take_changed()
+        monitor._files[Path(path).resolve()] = checksum
+        return monitor
+
+    def save(self, path: FilePath) -> None:
+        """Write the model file in one step, unless that would undo another program's change."""
+        target = Path(path).resolve()
+        with self.lock, locked(path):
+            known = self._files.get(target)
+            if known is not None and target.exists() and storage.checksum_of(target) != known:
+                raise SkelError(
+                    f"{path} has changed since this monitor last read or wrote it, and saving "
+                    "would undo that change. Save under another name, or load the file again."
+                )
+            files.write(path, self.fleet)
+            self._files[target] = storage.checksum_of(target)
+
+    @classmethod
+    @contextlib.contextmanager
+    def editing(cls, path: FilePath, output: FilePath | None = None) -> Iterator[Self]:
+        """A file's monitor, saved at the end if it has changed. Nobody else can save meanwhile."""
+        with locked(output or path):
+            monitor = cls.load(path)
+            yield monitor
+            if monitor.take_changed() or output is not None:
+                monitor.save(output or path)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.parts(), self.fleet.prefix)

@@ -1,0 +1,23 @@
+"""What operators taught an earlier model, for a new bootstrap."""
+
+from stream_skel.pipeline.fleet import Fleet
+from stream_skel.pipeline.source import Source
+
+
+def inherit(fleet: Fleet, old: Fleet) -> None:
+    """Take on the named faults; and each source's past alerts and answers, if it is still here."""
+    lessons = old.library.lessons()
+    fleet.library.check_room(old.library.names())
+    fleet.library.learn(lessons)
+    fleet.library_changed()
+    for before in old.owned():
+        if before.name in fleet or (fleet.shared is not None and before is old.shared):
+            chain = fleet.changing(before.name)
+            alike = isinstance(chain, Source) == isinstance(before, Source)
+            for stage in chain.stages if alike else [chain.alerts]:
+                stage.inherit(before.context.stages[stage.name])
+        elif fleet.shared is not None:
+            made = max(fleet.shared.alerts_made, before.alerts.ledger.count)
+            fleet.shared.alerts_made = made
+    if fleet.shared is not None and old.shared is not None:
+        fleet.shared.alerts_made = max(fleet.shared.alerts_made, old.shared.alerts_made)

@@ -1,0 +1,127 @@
+"""How sources come and go: a light one gets a normal of its own, and an idle one expires."""
+
+from collections.abc import Iterator
+
+from stream_skel import storage
+from stream_skel.errors import SkelError
+from stream_skel.pipeline import events, warmup
+from stream_skel.pipeline.alerts.stage import Alerts
+from stream_skel.pipeline.chain import as_seed
+from stream_skel.pipeline.fleet import Fleet
+from stream_skel.pipeline.records import Event
+from stream_skel.pipeline.shared import light
+from stream_skel.pipeline.shared.model import SHARED, SharedModel
+from stream_skel.pipeline.source import Source
+from stream_skel.pipeline.stage import Seed
+
+
+def _shared(fleet: Fleet) -> SharedModel:
+    assert fleet.shared is not None
+    return fleet.shared
+
+
+def give_own_normal(fleet: Fleet, name: str, seed: Seed) -> Event:
+    """Make a light or unseen source a full one, which keeps its count and its past alerts."""
+    shared, source = _shared(fleet), Source(fleet.context(name))
+    source.alerts.ledger.count = shared.alerts_made
+    if name in shared.watched:
+        history = storage.encode(shared.watched[name].alerts.to_state())
+        source.alerts.restore(storage.decode(history, "The alerts"), Alerts.version)
+    if name in shared.lights:
+        source.readings = shared.lights[name].readings
+    source.learn(seed)
+    if name in shared.lights:
+        shared.watched.pop(name, None)
+        shared.heard[name] = shared.remove(name).heard
+    fleet.put(name, source)
+    return warmup.finished(name, len(seed))
+
+
+def end_warmup(fleet: Fleet, name: str, now: int | None) -> Iterator[Event]:
+    """At the last reading of a light source's warm-up. With `now`, an idle source may make room."""
+    shared, settings = _shared(fleet), fleet.settings
+    collected, watched = shared.lights[name].warmup, shared.watched.get(name)
+    assert collected is not None
+    ready = name != SHARED and collected.has_enough(settings)
+    ready = ready and not (watched and watched.alerts.open_ids())
+    if ready and len(fleet) >= settings.max_sources and now is not None:
+        for idle in _idle_sources(fleet, now):
+            yield _expire(fleet, idle)
+            break
+    if not ready or len(fleet) >= settings.max_sources:
+        collected.prolong(settings)
+        return
+    try:
+        yield give_own_normal(fleet, name, as_seed(collected.batch(settings)))
+    except SkelError as error:
+        shared.lights[name].warmup = warmup.Warmup(settings.warmup)
+        yield warmup.started(name, f"could not learn from its readings ({error})", settings.warmup)
+
+
+def remove(fleet: Fleet, name: str) -> None:
+    shared = _shared(fleet)
+    if name in fleet:
+        shared.alerts_made = max(shared.alerts_made, fleet[name].alerts.ledger.count)
+        shared.heard.pop(name, None)
+        fleet.put(name, None)
+    else:
+        shared.remove(name)
+
+
+def _expire(fleet: Fleet, name: str) -> Event:
+    remove(fleet, name)
+    return events.event("idle", name, None, "forgotten, having sent nothing for too long")
+
+
+def _idle_sources(fleet: Fleet, now: int) -> Iterator[str]:
+    """The full sources that may expire, longest idle first. A fault of its own keeps one."""
+    shared = _shared(fleet)
+    for name, heard in sorted(shared.heard.items(), key=lambda item: item[::-1]):
+        if heard >= now - shared.clock.idle:
+            return
+        if name in fleet:
+            source = fleet.peek(name)
+            faults = any(info.alert and info.status == "known" for info in source.model.classes)
+            if not faults and not source.alerts.open_ids():
+                yield name
+
+
+def _drop_lights(fleet: Fleet, names: list[str]) -> Iterator[Event]:
+    shared = _shared(fleet)
+    for name in names:
+        if shared.lights[name].announced:
+            yield _expire(fleet, name)
+        else:
+            shared.remove(name)
+
+
+def _alerting(shared: SharedModel) -> set[str]:
+    return {name for name, chain in shared.watched.items() if chain.alerts.open_ids()}
+
+
+def expire_idle(fleet: Fleet, now: int, full_too: bool) -> Iterator[Event]:
+    """When the fleet's clock has advanced."""
+    shared = _shared(fleet)
+    kept, since = _alerting(shared), now - shared.clock.idle
+    idle = [name for name, each in shared.lights.items() if each.heard < since]
+    yield from _drop_lights(fleet, [name for name in idle if name not in kept])
+    if full_too and fleet.settings.idle_seconds is not None:
+        for name in _idle_sources(fleet, now):
+            yield _expire(fleet, name)
+
+
+def restart_idle_times(fleet: Fleet, now: int) -> None:
+    """When the fleet's clock has started, or jumped."""
+    shared = _shared(fleet)
+    shared.heard = {name: now for name in fleet.names() if name is not None}
+    for each in shared.lights.values():
+        each.heard = now
+
+
+def make_room(fleet: Fleet) -> Iterator[Event]:
+    """Bring the light sources back within their limits."""
+    shared = _shared(fleet)
+    for name in light.unwatched(shared.lights, shared.watched):
+        shared.unwatch(name)
+    surplus = list(light.surplus(shared.lights, _alerting(shared), fleet.settings))
+    yield from _drop_lights(fleet, surplus)

@@ -1,0 +1,64 @@
+"""Format 1's parts as today's. Each stage takes over its own share of a source's state."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from stream_skel import storage
+from stream_skel.pipeline import saved, seeding, warmup
+from stream_skel.pipeline.fleet import SETTINGS_PART, Fleet, is_source_part, source_of
+from stream_skel.pipeline.settings import Settings
+from stream_skel.pipeline.source import Source
+from stream_skel.pipeline.warmup import Warmup
+from stream_skel.readings import NO_TIME, Batch, Coded, Schema
+from stream_skel.storage import Document
+
+_KEPT = ("warmup", "max_sources", "false_alarm_rate", "disturbance", "seed", "fingerprint")
+
+
+def is_format_1(parts: Mapping[str, bytes]) -> bool:
+    with saved.unpacking("The model"):
+        return "columns" in storage.decode(parts[SETTINGS_PART], "The model's settings")["settings"]
+
+
+def _settings(old: Document) -> Settings:
+    schema = Schema.from_format_1(old["columns"], old["by"], old["missing"], old["own_labels"])
+    return Settings(schema=schema, normal=tuple(old["normal"]), **{key: old[key] for key in _KEPT})
+
+
+def _warmup(old: list, sensors: int) -> Warmup:
+    remaining, labels, cells = old
+    if remaining < 1:
+        raise ValueError("a warm-up that does not add up")
+    numbers = np.frombuffer(cells).reshape(len(labels), sensors)
+    batch = Batch(numbers, np.full(len(labels), NO_TIME), labels=Coded.of(labels))
+    collected = Warmup(remaining)
+    for reading in warmup.packed(batch, np.arange(len(batch))):
+        collected.keep(reading)
+    return collected
+
+
+def _take_over(fleet: Fleet, name: str | None, old: Document, settings: Document) -> None:
+    collected = old["warmup"] and _warmup(old["warmup"], len(fleet.settings.sensors))
+    if old["classifier"] is None:
+        assert fleet.shared is not None and name is not None
+        light = fleet.shared.add(name)
+        light.warmup, light.readings = collected or light.warmup, int(old["readings"])
+        light.announced = True
+        return
+    source = Source(fleet.context(name))
+    source.readings, source.warmup = int(old["readings"]), collected
+    for stage in dict.fromkeys([source.classifier, *source.stages]):
+        stage.migrate(old, settings)
+    fleet.put(name, storage.encode(source.to_state()))
+
+
+def from_format_1(parts: Mapping[str, bytes]) -> dict[str, bytes]:
+    with saved.unpacking("The model"):
+        settings = storage.decode(parts[SETTINGS_PART], "The model's settings")["settings"]
+        fleet = seeding.new_fleet(_settings(settings))
+        if fleet.shared is not None:
+            seeding.know_nothing(fleet.shared)
+        for key in sorted(filter(is_source_part, parts)):
+            _take_over(fleet, source_of(key), storage.decode(parts[key], "The model"), settings)
+    return fleet.parts()

@@ -1,0 +1,201 @@
+"""`Monitor`: the whole pipeline, from Python."""
+
+import dataclasses
+from collections.abc import Callable, Sequence
+from typing import Any, Self
+
+from msgspec.structs import replace
+
+from stream_skel.errors import SkelError
+from stream_skel.model.records import Label
+from stream_skel.pipeline import commands as c
+from stream_skel.pipeline import options, rebaselining, seeding
+from stream_skel.pipeline.alerts.records import Alert, Fault
+from stream_skel.pipeline.core import FilePath, MonitorCore
+from stream_skel.pipeline.fleet import Fleet
+from stream_skel.pipeline.observation import Observation, as_dicts
+from stream_skel.pipeline.settings import Settings
+from stream_skel.pipeline.status import SourceStatus
+from stream_skel.readings import (
+    Batch,
+    ReadingOptions,
+    infer_schema,
+    read_frame,
+    spelling,
+    widen_schema,
+)
+
+Events = list[dict[str, Any]]
+
+_READING_OPTIONS = {field.name for field in dataclasses.fields(ReadingOptions)}
+
+
+def _source(name: Any) -> str | None:
+    return None if name is None else spelling.source(name)
+
+
+class Monitor(MonitorCore):
+    """Sources, time, text features, alerts and the operator's answers.
+
+    `run` and `serve` are made of it, and share its files. Any thread may call it. A mistake raises
+    `SkelError` and changes nothing, and each change gives the events that it brought about.
+
+    Examples
+    --------
+    >>> import numpy as np, pandas as pd
+    >>> rng = np.random.default_rng(0)
+    >>> def pump(n, pressure=4.0):
+    ...     return pd.DataFrame(rng.normal([40, pressure], [1, 0.1], (n, 2)), columns=["flow", "bar"])
+    >>> monitor = Monitor.bootstrap(pump(1000))
+    >>> page = next(e for e in monitor.observe(pump(100, 3.0)).events if e["event"] == "opened")
+    >>> list(page["features"])
+    ['bar']
+    >>> _ = monitor.mark_fault(page["id"], "leak")
+    >>> monitor.alert(page["id"]).label
+    'leak'
+    """
+
+    @classmethod
+    def bootstrap(
+        cls,
+        seed: Any,
+        by: str | Sequence[str] | None = None,
+        label: str | None = None,
+        normal: Label | Sequence[Label] | None = None,
+        *,
+        leave_out: options.Periods = (),
+        inherit: "MonitorCore | FilePath | None" = None,
+        progress: Callable[[float], None] | None = None,
+        **more: Any,
+    ) -> Self:
+        """Learn what is normal from a frame or a list of dicts, in time order if it has one.
+
+        `more` are the command's other options, such as `eagerness`, `lasting`, `time` and
+        `exclude`; its `--seed` is `random_seed` here. Print `summary` to see what was learnt.
+        """
+        reading = {name: more.pop(name) for name in _READING_OPTIONS & more.keys()}
+        schema = infer_schema(seed, by=by, label=label, **reading)
+        more["seed"] = more.pop("random_seed", 0)
+        settings = options.settings_for(schema, normal, **more)
+        return cls.from_batch(read_frame(schema, seed), settings, leave_out, inherit, progress)
+
+    @classmethod
+    def from_batch(
+        cls,
+        seed: Batch,
+        settings: Settings,
+        leave_out: options.Periods = (),
+        inherit: "MonitorCore | FilePath | None" = None,
+        progress: Callable[[float], None] | None = None,
+    ) -> Self:
+        """`bootstrap`, for readings that `settings.schema` has read."""
+        old = inherit if isinstance(inherit, MonitorCore | None) else cls.load(inherit)
+        if old is not None:  # which goes into the new fingerprint
+            settings = replace(settings, fingerprint=old.settings.fingerprint)
+        fleet, summary = seeding.grow(seed, settings, leave_out, progress or (lambda _: None))
+        monitor = cls(fleet)
+        monitor.summary = summary
+        if old is not None:
+            monitor.inherit(old)
+        return monitor
+
+    def observe(
+        self, readings: Any, label: str | None = None, carry: str | Sequence[str] = ()
+    ) -> Observation:
+        """Decide on each row of a frame or list of dicts, in order, and learn from it.
+
+        `label` names a column of labels to learn from, and `carry` fields to copy into events.
+        """
+        fields = [carry] if isinstance(carry, str) else carry
+        with self.lock:
+            batch = read_frame(self.settings.schema.with_label(label), readings, fields)
+            return Observation(self.process(batch), readings)
+
+    def observe_one(
+        self, reading: Any, label: str | None = None, carry: str | Sequence[str] = ()
+    ) -> Observation:
+        """`observe` for one dict. The outcome's `decision` is quicker to get than its frame."""
+        return self.observe([reading], label, carry)
+
+    def _do(self, command: c.Command) -> c.Result:
+        result = self.apply(command if isinstance(command, c.Query) else c.signed(command))
+        if result.error is not None:
+            raise SkelError(result.error)
+        return result
+
+    def do(self, command: c.Command) -> Events:
+        """Carry out any change of `stream_skel.pipeline.commands`, such as `Accept`."""
+        return as_dicts(self._do(command).events)
+
+    @property
+    def alerts(self) -> list[Alert]:
+        """The open alerts and the remembered past ones, newest first."""
+        return self._do(c.ListAlerts()).alerts
+
+    def alert(self, id: str) -> Alert:
+        """One alert in full, with its sensors' actual and expected values from before it opened."""
+        return self._do(c.ShowAlert(str(id))).alerts[0]
+
+    def mark_normal(self, id: str, who: str | None = None) -> Events:
+        """A false page: resolve it, and do not page for the like again."""
+        return self.do(c.MarkNormal(str(id), who=who))
+
+    def mark_fault(self, id: str, name: Label, who: str | None = None) -> Events:
+        """A real fault: every source now knows it by this name."""
+        return self.do(c.MarkFault(str(id), name, who=who))
+
+    def close(self, id: str, who: str | None = None) -> Events:
+        """The fault is over: the source's latest readings are normal too."""
+        return self.do(c.Close(str(id), who=who))
+
+    def undo(self, id: str, who: str | None = None) -> Events:
+        """Take back an alert's latest answer."""
+        return self.do(c.Undo(str(id), who=who))
+
+    def label_period(
+        self, name: Label, start: Any, stop: Any, source: Any = None, who: str | None = None
+    ) -> Events:
+        """A late label: the source had this fault between two times."""
+        return self.do(c.LabelPeriod(name, str(start), str(stop), source=_source(source), who=who))
+
+    @property
+    def faults(self) -> list[Fault]:
+        """The fleet's named faults."""
+        return self._do(c.ListFaults()).faults
+
+    def classes(self, source: Any = None) -> list[dict[str, Any]]:
+        """The known and proposed classes, as `classes list --json` gives them."""
+        return self._do(c.List(source=_source(source))).classes
+
+    @property
+    def sources(self) -> list[SourceStatus]:
+        return self.status()
+
+    def retire(self, source: Any, who: str | None = None) -> Events:
+        """Remove a source. Its open alerts are resolved, and the faults named on it stay."""
+        return self.do(c.Retire(source=_source(source), who=who))
+
+    def rebaseline(
+        self, readings: Any = None, source: Any = None, leave_out: options.Periods = ()
+    ) -> Events:
+        """Relearn normal, from these readings or else from the source's next ones.
+
+        A new sensor is taken on, an absent one keeps its normal, and named faults stay.
+        """
+        name = _source(source)
+        if readings is None:
+            return self.do(c.Rebaseline(source=name))
+        with self.lock:
+            schema = widen_schema(self.settings.schema, readings)
+            batch = read_frame(schema, readings)
+            if name is not None and rebaselining.names_no_source(batch):
+                batch = read_frame(replace(schema, by=()), readings)
+            usable, _ = options.usable(batch, leave_out, schema)
+            steps = rebaselining.commands(self.settings, schema, usable, name)
+            before = self.parts()
+            try:
+                return [event for step in steps for event in self.do(step)]
+            except BaseException:
+                self.fleet = Fleet(before, self.fleet.prefix)
+                self.fleet.changed.update(before)
+                raise

@@ -1,0 +1,90 @@
+"""A batch's decisions and events, gathered from the stretches into which it was cut."""
+
+from operator import itemgetter
+
+import numpy as np
+
+from stream_skel.model.records import STATUSES, Label
+from stream_skel.pipeline.records import Event, Outcome
+from stream_skel.pipeline.stage import Stretch
+from stream_skel.readings import Batch, Refusal, times
+
+_NO_DECISION = (None, STATUSES.index("unknown"), 0.0, False)
+_KINDS = (object, np.int8, np.float64, bool)
+
+
+class Results:
+    """Rows are always indexes into `batch`."""
+
+    def __init__(self, batch: Batch) -> None:
+        self.batch = batch
+        self.told: list[tuple[int, Event]] = []
+        self.warming = np.zeros(len(batch), bool)
+        self._refusals = dict(batch.refusals)
+        self._rows: list[np.ndarray] = []
+        self._decisions: list[tuple[np.ndarray, ...]] = []
+
+    def stretch(self, rows: np.ndarray, first: int, given: list[Label | None] | None) -> Stretch:
+        """These rows, which rise, as a stretch that starts at a source's reading `first`."""
+        numbers = self.batch.numbers
+        if len(rows) < len(numbers):
+            numbers = numbers.take(rows, axis=0)
+        return Stretch(self.batch, rows, numbers, first, given, self.told)
+
+    def given(self, rows: np.ndarray) -> list[Label | None] | None:
+        return None if self.batch.labels is None else self.batch.labels.take(rows).tolist()
+
+    def tell(self, row: int, event: Event) -> None:
+        self.told.append((row, event))
+
+    def refuse(self, row: int, refusal: Refusal) -> None:
+        self._refusals[row] = refusal
+
+    def add(self, done: Stretch) -> None:
+        novelty = done.excess if done.timed else done.novelty
+        self._rows.append(done.rows)
+        self._decisions.append((done.labels, done.status, novelty, done.alerting))
+
+    def _columns(self) -> tuple[np.ndarray, tuple[np.ndarray, ...]]:
+        """Which rows were decided, and the decisions' four columns in the batch's order."""
+        size = len(self.batch)
+        if len(self._rows) == 1 and len(self._rows[0]) == size:
+            return np.ones(size, bool), self._decisions[0]
+        decided = np.zeros(size, bool)
+        columns = tuple(map(np.full, [size] * 4, _NO_DECISION, _KINDS))
+        if self._rows:
+            rows = np.concatenate(self._rows)
+            decided[rows] = True
+            for column, pieces in zip(columns, zip(*self._decisions, strict=True), strict=True):
+                column[rows] = np.concatenate(pieces)
+        return decided, columns
+
+    def _events(self) -> list[Event]:
+        batch, told = self.batch, sorted(self.told, key=itemgetter(0))
+        for row, event in told:
+            event.at, event.time = batch.at(row), times.iso(int(batch.times[row]))
+            event.carried = {name: values[row] for name, values in batch.carried.items()} or None
+        return [event for _, event in told]
+
+    def outcome(self) -> Outcome:
+        batch = self.batch
+        decided, (labels, status, novelty, alerting) = self._columns()
+        labelled = correct = 0
+        if batch.labels is not None:
+            judged = decided & ~self.warming & (batch.labels.codes >= 0)
+            labelled = int(judged.sum())
+            correct = int((judged & (batch.labels.objects() == labels)).sum())
+        return Outcome(
+            batch=batch,
+            decided=decided,
+            labels=labels,
+            status=status,
+            novelty=novelty,
+            alerting=alerting,
+            warming=self.warming,
+            sources=None if batch.sources is None else batch.sources.objects(),
+            labelled=labelled,
+            correct=correct,
+            refusals=dict(sorted(self._refusals.items())),
+            events=self._events(),
+        )

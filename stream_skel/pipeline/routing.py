@@ -1,0 +1,152 @@
+"""Each reading of a batch to its source.
+
+Sources are independent, so each takes all of its rows at once. The batch is cut only where the
+fleet itself may change: at the end of a light source's warm-up, at a check of the light sources'
+limits, and where the fleet's clock moves. These fall at the same readings however it is batched.
+"""
+
+import functools
+from collections import Counter
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from stream_skel.pipeline import lifecycle
+from stream_skel.pipeline.fleet import SHARED_PART, Fleet, part_key
+from stream_skel.pipeline.records import Event, Outcome
+from stream_skel.pipeline.results import Results
+from stream_skel.pipeline.shared import clock
+from stream_skel.pipeline.shared.tuning import TUNING
+from stream_skel.readings import Batch
+
+
+def _accepted(batch: Batch) -> np.ndarray:
+    rows = np.arange(len(batch))
+    return np.delete(rows, list(batch.refusals)) if batch.refusals else rows
+
+
+def process(fleet: Fleet, batch: Batch) -> Outcome:
+    results, rows = Results(batch), _accepted(batch)
+    if len(rows) and fleet.shared is None:
+        fleet.changing_source(None).process(results, rows)
+    elif len(rows):
+        _Router(fleet, results).walk(rows)
+    return results.outcome()
+
+
+def replay(
+    fleet: Fleet, batch: Batch, positions: np.ndarray, through: Mapping[str, int]
+) -> Outcome:
+    """Teach each part the readings from its position in `through` on."""
+    results, rows = Results(batch), _accepted(batch)
+    never = np.iinfo(np.int64).max
+
+    def unlearnt(key: str, rows: np.ndarray) -> np.ndarray:
+        return rows[positions[rows] >= through.get(key, never)]
+
+    if fleet.shared is None:
+        if len(rows := unlearnt(part_key(None), rows)):
+            fleet.changing_source(None).process(results, rows)
+        return results.outcome()
+    router = _Router(fleet, results, replaying=True)
+    for name, places in router.by_source(rows):
+        if len(fresh := unlearnt(part_key(name), rows[places])):
+            fleet.changing_source(name).process(results, fresh)
+    router.walk(unlearnt(SHARED_PART, rows))
+    return results.outcome()
+
+
+class _Router:
+    """One batch on its way through a fleet.
+
+    A replay only concerns the shared part: any change of the full sources was saved as it happened.
+    """
+
+    def __init__(self, fleet: Fleet, results: Results, replaying: bool = False) -> None:
+        assert fleet.shared is not None and results.batch.sources is not None
+        self._fleet, self._shared, self._results = fleet, fleet.shared, results
+        self._codes, self._names = results.batch.sources.codes, results.batch.sources.values
+        self._replaying = replaying
+        self._is_full = np.fromiter(map(fleet.__contains__, self._names), bool, len(self._names))
+
+    def by_source(self, rows: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
+        """Each full source among `rows`, and its places in them."""
+        codes = self._codes[rows]
+        if len(self._names) == 1:
+            if self._is_full[0] and len(rows):
+                yield self._names[0], np.arange(len(rows))
+            return
+        places = np.flatnonzero(self._is_full[codes])
+        narrow = codes[places].astype(np.min_scalar_type(len(self._names)))  # which sorts by radix
+        places = places[np.argsort(narrow, kind="stable")]
+        sorted_codes = codes[places]
+        starts = np.flatnonzero(np.diff(sorted_codes, prepend=-1)).tolist()
+        for start, stop in zip(starts, [*starts[1:], len(places)], strict=False):
+            yield self._names[sorted_codes[start]], places[start:stop]
+
+    def walk(self, rows: np.ndarray) -> None:
+        if not len(rows):
+            return
+        fleet, shared = self._fleet, self._shared
+        fleet.changed.add(SHARED_PART)
+        ticks = shared.clock.read(self._results.batch.times[rows])
+        any_light = not self._is_full.all()
+        may_expire = any_light or shared.lights or fleet.settings.idle_seconds is not None
+        cuts = np.flatnonzero(ticks.moves if may_expire else ticks.moves == clock.JUMPED) + 1
+        start = 0
+        for cut in [*cuts.tolist(), len(rows)]:
+            while start < cut:
+                stop = start + self._safe_length(rows[start:cut])
+                self._decide(rows[start:stop], ticks.stamps[start:stop])
+                last, start = stop - 1, stop
+                for event in self._after(rows[last], int(ticks.nows[last]), ticks.moves[last]):
+                    self._results.tell(int(rows[last]), event)
+                    self._notice(event.source)
+
+    @functools.cached_property
+    def _code_of(self) -> dict[str | None, int]:
+        return {name: code for code, name in enumerate(self._names)}
+
+    def _notice(self, name: str | None) -> None:
+        """A source may have become a full one, or have ceased to be."""
+        if name in self._code_of:
+            self._is_full[self._code_of[name]] = name in self._fleet
+
+    def _safe_length(self, rows: np.ndarray) -> int:
+        """How many of these rows can be decided before the light sources need attention."""
+        if self._is_full.all():
+            return len(rows)
+        shared, settings = self._shared, self._fleet.settings
+        rows = rows[: 16 * TUNING.sweep_every]  # so that many cuts do not each look at all rows
+        until_sweep = TUNING.sweep_every - shared.judged % TUNING.sweep_every
+        places = np.flatnonzero(~self._is_full[self._codes[rows]])[:until_sweep]
+        if not settings.shared:
+            counts: Counter[int] = Counter()
+            for place, code in zip(places, self._codes[rows[places]].tolist(), strict=True):
+                counts[code] += 1
+                if counts[code] == shared.until_warm(self._names[code]):
+                    return int(place) + 1
+        return int(places[-1]) + 1 if len(places) == until_sweep else len(rows)
+
+    def _decide(self, rows: np.ndarray, stamps: np.ndarray) -> None:
+        for name, places in self.by_source(rows):
+            self._shared.heard[name] = int(stamps[places[-1]])
+            if not self._replaying:
+                self._fleet.changing_source(name).process(self._results, rows[places])
+        light = ~self._is_full[self._codes[rows]]
+        if light.any():
+            self._shared.process(self._results, rows[light], stamps[light])
+
+    def _after(self, row: int, now: int, move: int) -> Iterator[Event]:
+        """What the reading at a cut brings about."""
+        fleet, shared, name = self._fleet, self._shared, self._names[self._codes[row]]
+        light = shared.lights.get(name)
+        if light is not None and light.turn == shared.judged - 1:
+            if light.warmup is not None and light.warmup.remaining <= 0:
+                yield from lifecycle.end_warmup(fleet, name, None if self._replaying else now)
+            if shared.judged % TUNING.sweep_every == 0:
+                yield from lifecycle.make_room(fleet)
+        if move == clock.ADVANCED:
+            yield from lifecycle.expire_idle(fleet, now, full_too=not self._replaying)
+        elif move == clock.JUMPED:
+            lifecycle.restart_idle_times(fleet, now)

@@ -1,0 +1,69 @@
+"""The fleet's event time, by which idle sources expire.
+
+It moves in coarse steps, and only when a run of readings agree, so that no late, repeated or absurd
+time moves it.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from stream_skel.jit.compiling import kernel
+from stream_skel.pipeline.shared.tuning import TUNING
+from stream_skel.readings import NO_TIME
+
+STILL, ADVANCED, JUMPED = range(3)
+"""What a reading does to the clock. After a jump, earlier times mean nothing."""
+
+_NOW, _RUN_KIND, _RUN_LENGTH, _RUN_EARLIEST = range(4)
+
+
+@kernel
+def _read(
+    times: np.ndarray,
+    step: int,
+    absurd: int,
+    witnesses: int,
+    state: np.ndarray,
+    ticks: np.ndarray,
+) -> None:
+    """Fills in `ticks`, whose rows are the fields of `Ticks`."""
+    stamps, nows, moves = ticks[0], ticks[1], ticks[2]
+    for i in range(len(times)):
+        time = times[i]
+        now = stamps[i] = state[_NOW]
+        if time != NO_TIME:
+            if now == NO_TIME or abs(time - now) > absurd:
+                kind = JUMPED
+            else:
+                kind, stamps[i] = ADVANCED if time >= now + step else STILL, max(now, time)
+            if kind == STILL or kind != state[_RUN_KIND]:
+                state[_RUN_KIND], state[_RUN_LENGTH], state[_RUN_EARLIEST] = kind, 0, time
+            state[_RUN_LENGTH] += 1
+            state[_RUN_EARLIEST] = min(state[_RUN_EARLIEST], time)
+            if kind != STILL and state[_RUN_LENGTH] >= witnesses:
+                moves[i], state[_NOW], state[_RUN_KIND] = kind, state[_RUN_EARLIEST], STILL
+        nows[i] = state[_NOW]
+
+
+class Ticks(NamedTuple):
+    """One entry for each reading."""
+
+    stamps: np.ndarray
+    """When its source counts as last heard."""
+    nows: np.ndarray
+    """The clock after it."""
+    moves: np.ndarray
+
+
+class Clock:
+    def __init__(self, idle_seconds: float | None) -> None:
+        self.idle = round(1e6 * (idle_seconds or TUNING.idle_seconds))
+        """In microseconds, like every time here."""
+        self.state = np.array([NO_TIME, STILL, 0, 0], np.int64)
+
+    def read(self, times: np.ndarray) -> Ticks:
+        step, absurd = self.idle // TUNING.ticks, self.idle + round(1e6 * TUNING.absurd_seconds)
+        ticks = np.zeros((len(Ticks._fields), len(times)), np.int64)
+        _read(times, max(step, 1), absurd, TUNING.witnesses, self.state, ticks)
+        return Ticks(*ticks)

@@ -1,0 +1,116 @@
+"""What a bootstrap made of its seed, in sentences."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from stream_skel.pipeline.chain import Chain
+from stream_skel.pipeline.settings import Settings
+from stream_skel.pipeline.shared.model import SharedModel
+from stream_skel.pipeline.stage import Seed
+
+_LISTED = 20  # names on a line, and lines under a title
+
+
+def _listed(names: Iterable[object]) -> str:
+    words = list(map(str, names))
+    rest = len(words) - _LISTED
+    return ", ".join(words[:_LISTED]) + (f" and {rest:,} more" if rest > 0 else "")
+
+
+class Summary:
+    """Print it, or go through its `lines`."""
+
+    def __init__(self, settings: Settings, readings: int, refused: int, left_out: int) -> None:
+        self._settings, self._refused, self._left_out = settings, refused, left_out
+        self.readings = readings
+        """The seed's usable readings."""
+        self.light: list[str] = []
+        """The sources that the shared model judges."""
+        self._treatments: dict[str, Counter[str]] = defaultdict(Counter)
+        self._notes: dict[str, dict[str, list[str | None]]] = defaultdict(lambda: defaultdict(list))
+        self._classes: Counter[str] = Counter()
+        self._false_alarms: dict[str | None, float] = {}
+        self._fleet_normal = ""
+
+    def add(self, chain: Chain, seed: Seed) -> None:
+        """The shared model comes last. Its classes are shown only if no source has its own."""
+        if isinstance(chain, SharedModel):
+            self._fleet_normal = chain.normal.explain()
+            if self._false_alarms:
+                return
+        for name in self._settings.schema.features:
+            plain = (
+                "text, judged by its words"
+                if name in self._settings.categories
+                else "judged by its level"
+            )
+            self._treatments[name]["; ".join(seed.treatments.get(name) or [plain])] += 1
+        for title, text in seed.notes:
+            self._notes[title][text].append(chain.name)
+        self._classes.update(
+            {f"{c.name}{' [alerts]' * c.alert}": c.size for c in chain.model.classes}
+        )
+        self._false_alarms[chain.name] = chain.model.expected_false_alarms
+
+    @property
+    def lines(self) -> list[tuple[str, str]]:
+        """Each is a title and a text."""
+        return [*self._columns(), *self._rows(), *self._sources(), *self._warnings()]
+
+    def __str__(self) -> str:
+        return "\n".join(f"{title:<13} {text}" for title, text in self.lines)
+
+    __repr__ = __str__
+
+    def _treatment(self, feature: str) -> str:
+        kinds = self._treatments[feature].most_common()
+        if len(kinds) == 1:
+            return kinds[0][0]
+        return ", or ".join(f"{text} (in {count:,} of the sources)" for text, count in kinds[:3])
+
+    def _columns(self) -> Iterator[tuple[str, str]]:
+        schema, alike = self._settings.schema, defaultdict(list)
+        yield "Features", ", ".join(schema.features)
+        for feature in schema.features:
+            alike[self._treatment(feature)].append(feature)
+        for place, (text, features) in enumerate(alike.items()):
+            yield "" if place else "Treated as", f"{', '.join(features)}: {text}"
+        if schema.time is not None:
+            yield "Time", " and ".join(filter(None, [schema.time, schema.time_of_day]))
+        if schema.long_form is not None:
+            tags = " and ".join(schema.long_form.tags)
+            yield "Long form", f"{tags} names the sensor, and {schema.long_form.value} is its value"
+        for name, code in schema.error_codes.items():
+            yield "Error code", f"{name}: {code:g} stands for no reading"
+        for name, reason in schema.left_out.items():
+            yield "Left out", f"{name}: {reason}"
+
+    def _rows(self) -> Iterator[tuple[str, str]]:
+        if self._refused:
+            yield "Refused", f"{self._refused:,} rows that could not be read"
+        if self._left_out:
+            yield "Periods", f"{self._left_out:,} rows left out by their times"
+
+    def _sources(self) -> Iterator[tuple[str, str]]:
+        settings, own = self._settings, [name for name in self._false_alarms if name != "*"]
+        if settings.schema.by:
+            names = "all on one shared model" if settings.shared else _listed(own)
+            names = names or "none has a normal of its own yet"
+            yield "Sources", f"by {', '.join(settings.schema.by)}: {names}"
+            if self.light and not settings.shared:
+                yield "Warming up", f"{_listed(self.light)}: judged by the fleet's normal meanwhile"
+            yield "New sources", self._fleet_normal
+        yield "Classes", _listed(f"{name} ({size:,})" for name, size in self._classes.most_common())
+        share = float(np.mean(list(self._false_alarms.values())))
+        yield "False alarms", f"expect about {share:.1%} of normal readings to be called unknown"
+
+    def _warnings(self) -> Iterator[tuple[str, str]]:
+        if self._settings.lasting_seconds and self._settings.schema.time is None:
+            yield "No times", "`lasting` is a duration, and a reading with no time counts a quarter"
+        for title, notes in self._notes.items():
+            for text, sources in list(notes.items())[:_LISTED]:
+                yield title, text if sources == [None] else f"{_listed(sources)}: {text}"
+            if len(notes) > _LISTED:
+                yield title, f"and {len(notes) - _LISTED:,} more such"
