@@ -1,0 +1,172 @@
+"""An open alert: which troubles belong to it, whom it blames, and when it is over."""
+
+import math
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from stream_skel.model.records import Label
+from stream_skel.pipeline.alerts.history import Entry
+from stream_skel.pipeline.alerts.records import Blame
+from stream_skel.pipeline.alerts.tuning import TUNING
+from stream_skel.pipeline.stage import TROUBLES, Stretch, Surge
+from stream_skel.storage import Document
+
+_MENTIONED = 0.05  # the least share of a surge's strangeness for which a feature is blamed
+_KINDS = 32  # classes, and labels, that one alert counts
+_PACKED = ("entry", "others", "members", "surging", "blames")  # so that a state is a copy
+
+
+def _number(value: float) -> float | None:
+    return float(value) if math.isfinite(value) else None
+
+
+def _count(counts: dict[Any, int], names: Iterable[Any], ignored: Collection[Any]) -> None:
+    for name, count in Counter(names).items():
+        if name not in ignored and (name in counts or len(counts) < _KINDS):
+            counts[name] = counts.get(name, 0) + count
+
+
+class Episode(msgspec.Struct):
+    """Sensors are given by their places. Lengths and moments count the source's readings."""
+
+    entry: Entry
+    hold: int
+    joined_at: int
+    """When the last sensor or surge joined."""
+    review_at: int
+    before: np.ndarray
+    """(3, d) a summary of the readings before it, against which its signature is taken."""
+    stamps: np.ndarray
+    cells: np.ndarray
+    """Its trace so far, as `Points` of every sensor, since any may yet be blamed."""
+    others: list[Label] = []
+    """The classes of the alerts that were open already, which are not this one's."""
+    members: dict[int, int | None] = {}
+    """Its sensors, and since when each is normal; None while it is in trouble."""
+    surging: list[int] = []
+    """The keys of its surges that go on."""
+    blames: dict[str, Blame] = {}
+    """Here a share is the feature's worst departure, not yet divided by their sum."""
+    quiet_since: int | None = None
+    announced: Label | None = None
+    """The fault's name that its events last gave, and that its readings' decisions carry."""
+
+    @property
+    def due(self) -> int:
+        """The next reading at which it is reviewed or resolved, unless something changes."""
+        if self.quiet_since is None:
+            return self.review_at
+        return min(self.review_at, self.quiet_since + self.hold)
+
+    def is_over(self, reading: int) -> bool:
+        return self.quiet_since is not None and reading >= self.quiet_since + self.hold
+
+    def has_sensor(self, sensor: int, name: str, reading: int) -> bool:
+        """A sensor that has long been normal again is free for a new trouble."""
+        if sensor not in self.members:
+            return bool(self.surging) and name in self.blames
+        since = self.members[sensor]
+        return since is None or reading - since <= TUNING.longest_hold
+
+    def has_surge(self, surge: Surge) -> bool:
+        same_class = surge.label is not None and self.entry.classes.get(surge.label, 0) > 0
+        return next(iter(surge.blame), None) in self.blames or (same_class and not self.members)
+
+    def is_spreading(self, since: float) -> bool:
+        """Whether what began at the reading `since` is a further effect of this incident."""
+        return since <= self.joined_at + TUNING.spreading
+
+    def add_sensor(
+        self, sensor: int, name: str, latest: np.void, stretch: Stretch, row: int
+    ) -> None:
+        if sensor not in self.members:
+            self.joined_at = stretch.first + row
+            self.entry.sensors += [] if name in self.entry.sensors else [name]
+            size = max(_number(abs(stretch.departure[row, sensor])) or 1.0, 1.0)
+            values = _number(latest["actual"]), _number(latest["expected"])
+            self.blames[name] = Blame(name, str(TROUBLES[stretch.trouble[row, sensor]]), size, *values)
+        self.members[sensor] = None
+
+    def add_surge(self, surge: Surge, sensors: Sequence[str], latest: np.ndarray, now: int) -> None:
+        """Sensors in trouble say more than a surge does, so it is blamed only without them."""
+        entry = self.entry
+        if surge.key not in self.surging:
+            self.surging.append(surge.key)
+            entry.surges = [*entry.surges[-_KINDS:], surge.key]
+            self.joined_at = now if not self.blames else self.joined_at
+        if self.members:
+            return
+        entry.classes = {surge.label: 1}
+        for place, (name, share) in enumerate(surge.blame.items()):
+            if place and share < _MENTIONED:
+                break
+            blame = Blame(name, "rate", share, word=surge.words.get(name))
+            if name in sensors:
+                seen = latest[sensors.index(name)]
+                blame = Blame(name, "rate", share, _number(seen[0]), _number(seen[1]))
+                entry.sensors += [] if name in entry.sensors else [name]
+            self.blames[name] = blame
+
+    def note_quiet(self, troubled: np.ndarray, reading: int) -> None:
+        """Follow its sensors' return to normal, and lengthen the hold after each relapse."""
+        for sensor, since in self.members.items():
+            if since is None and not troubled[sensor]:
+                self.members[sensor] = reading
+        if not (self.surging or None in self.members.values()):
+            self.quiet_since = reading if self.quiet_since is None else self.quiet_since
+        elif self.quiet_since is not None:
+            self.hold = max(self.hold, hold_for(reading - self.quiet_since))
+            self.quiet_since = None
+
+    def tally(
+        self, stretch: Stretch, rows: slice, sensors: Sequence[str], healthy: Collection[Label]
+    ) -> None:
+        """Take in rows over which no trouble starts or ends."""
+        entry, troubled = self.entry, self.troubled()
+        if troubled:
+            worst = np.fmax.reduce(np.abs(stretch.departure[rows, troubled]))
+            for sensor, size in zip(troubled, worst.tolist(), strict=True):
+                if (blame := self.blames[sensors[sensor]]).share < size < math.inf:
+                    self.blames[blame.name] = msgspec.structs.replace(blame, share=size)
+            if entry.fault is None:
+                strange = stretch.labels[rows][stretch.flagged[rows]]
+                _count(entry.classes, strange.tolist(), self.others)
+        if stretch.given is not None and self.quiet_since is None:
+            _count(entry.labels, stretch.given[rows], {None, *healthy})
+
+    def troubled(self) -> list[int]:
+        return [sensor for sensor, since in self.members.items() if since is None]
+
+    def worst(self, name: str) -> float:
+        """A sensor's largest departure in this alert."""
+        return self.blames[name].share if name in self.blames else 0.0
+
+    def most_blamed(self) -> list[Blame]:
+        total = sum(blame.share for blame in self.blames.values()) or 1.0
+        worst = sorted(self.blames.values(), key=lambda blame: -blame.share)[: TUNING.blamed]
+        return [msgspec.structs.replace(b, share=round(b.share / total, 3)) for b in worst]
+
+    def to_state(self) -> Document:
+        return msgspec.structs.asdict(self) | {
+            key: msgspec.msgpack.encode(getattr(self, key)) for key in _PACKED
+        }
+
+    @classmethod
+    def from_state(cls, state: Document, sensors: Sequence[str]) -> "Episode":
+        unpacked = {key: msgspec.msgpack.decode(state[key]) for key in _PACKED}
+        episode = msgspec.convert(state | unpacked, cls)
+        points, d = len(episode.stamps), len(sensors)
+        shapes = episode.before.shape, episode.stamps.shape, episode.cells.shape
+        blamed = all(sensors[sensor] in episode.blames for sensor in episode.members)
+        if shapes != ((3, d), (points, 3), (points, d, 3)) or not blamed:
+            raise ValueError("an open alert of other sensors")
+        return episode
+
+
+def hold_for(gap: int) -> int:
+    """The hold of an alert whose trouble came back after `gap` normal readings."""
+    return min(max(2 * gap, TUNING.first_hold), TUNING.longest_hold)

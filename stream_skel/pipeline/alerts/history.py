@@ -1,0 +1,87 @@
+"""What is remembered of each alert, and a source's bounded list of the resolved ones."""
+
+from collections.abc import Iterator
+
+import msgspec
+
+from stream_skel.model.records import Label
+from stream_skel.pipeline.alerts import traces
+from stream_skel.pipeline.alerts.records import Blame, Moment
+from stream_skel.pipeline.alerts.tuning import TUNING
+from stream_skel.pipeline.library.signature import Signature
+from stream_skel.pipeline.stage import Answer
+
+
+class Entry(msgspec.Struct, array_like=True):
+    """One alert, open or resolved."""
+
+    id: str
+    model: str
+    """The fingerprint of the bootstrap under which it opened."""
+    start: int
+    """The reading at which its evidence began, a little before it opened."""
+    opened: Moment
+    resolved: Moment | None = None
+    blamed: list[Blame] = []
+    """The worst few, with their shares."""
+    sensors: list[str] = []
+    """Every sensor that was a part of it."""
+    surges: list[int] = []
+    classes: dict[Label | None, int] = {}
+    """How many of its strange readings each class had."""
+    labels: dict[Label, int] = {}
+    """How many of its readings came with each label of a fault."""
+    recognised: Label | None = None
+    """The library's name for it."""
+    answers: list[Answer] = []
+    signatures: bytes = msgspec.msgpack.encode([])
+    """Packed, like the trace, so that a list of alerts need not decode them."""
+    trace: bytes = b""
+
+    @property
+    def verdict(self) -> Answer | None:
+        """The latest of `normal` and `fault`, each of which replaces the other."""
+        return next((answer for answer in reversed(self.answers) if answer.kind != "close"), None)
+
+    @property
+    def fault(self) -> Label | None:
+        """The name that an operator gave it."""
+        return None if self.verdict is None else self.verdict.name
+
+    def unpacked_signatures(self) -> list[Signature]:
+        return msgspec.msgpack.decode(self.signatures, type=list[Signature])
+
+
+_DECODER = msgspec.msgpack.Decoder(Entry)
+
+
+class History:
+    """Entries are kept packed: they take a quarter of the memory, and a snapshot only copies."""
+
+    def __init__(self, limit: int) -> None:
+        self._limit = limit
+        self.packed: dict[str, bytes] = {}
+        """By id, in the order in which they were resolved."""
+
+    def __iter__(self) -> Iterator[Entry]:
+        """The latest first."""
+        return map(_DECODER.decode, list(reversed(self.packed.values())))
+
+    def get(self, id: str) -> Entry | None:
+        return _DECODER.decode(self.packed[id]) if id in self.packed else None
+
+    def update(self, entry: Entry) -> None:
+        self.packed[entry.id] = msgspec.msgpack.encode(entry)
+
+    def add(self, entry: Entry) -> None:
+        self.update(entry)
+        ids = list(self.packed)
+        if len(ids) > TUNING.whole_traces:
+            older = _DECODER.decode(self.packed[ids[-TUNING.whole_traces - 1]])
+            older.trace = traces.thinned(older.trace)
+            self.update(older)
+        for id in ids[: -self._limit]:
+            del self.packed[id]
+
+    def restore(self, packed: dict[str, bytes]) -> None:
+        self.packed = msgspec.convert(packed, dict[str, bytes])

@@ -1,0 +1,171 @@
+"""One source's alerts, open and resolved: their names, and how they are shown."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+import msgspec
+import numpy as np
+
+from stream_skel.model.records import Label
+from stream_skel.pipeline.alerts import evidence, sentences, traces
+from stream_skel.pipeline.alerts.episode import Episode
+from stream_skel.pipeline.alerts.history import Entry, History
+from stream_skel.pipeline.alerts.recorder import Points, Recorder
+from stream_skel.pipeline.alerts.records import Alert, Moment, Reply
+from stream_skel.pipeline.alerts.tuning import TUNING
+from stream_skel.pipeline.library.signature import alike, signature
+from stream_skel.pipeline.records import Event
+from stream_skel.pipeline.stage import Context
+from stream_skel.readings.times import NO_TIME, iso
+
+STEM = "alert-"
+_LIKE = 5  # earlier alerts shown beside one
+
+
+class Ledger:
+    def __init__(self, context: Context) -> None:
+        self.context = context
+        self.recorder = Recorder(len(context.settings.sensors))
+        self.open: list[Episode] = []
+        self.history = History(TUNING.lone_history if context.name is None else TUNING.history)
+        self.count = 0
+        """The alerts that it has ever had."""
+        self.readings = 0
+        self.normal_since = 0
+        """The reading at which the source last learnt what is normal."""
+        self.spread = np.full(len(context.settings.sensors), np.nan)
+        """Each sensor's usual noise."""
+
+    def new_id(self) -> str:
+        self.count += 1
+        source = "" if self.context.name is None else f"{self.context.name}/"
+        return f"{self.context.prefix}{source}{STEM}{self.count}"
+
+    def episode(self, id: str) -> Episode | None:
+        return next((episode for episode in self.open if episode.entry.id == id), None)
+
+    def find(self, id: str) -> Entry | None:
+        """Give a changed entry to `keep`."""
+        episode = self.episode(id)
+        return self.history.get(id) if episode is None else episode.entry
+
+    def keep(self, entry: Entry) -> None:
+        if entry.resolved is not None:
+            self.history.update(entry)
+
+    def entries(self, resolved: bool = True) -> Iterator[Entry]:
+        yield from [episode.entry for episode in reversed(self.open)]
+        yield from self.history if resolved else ()
+
+    def now(self) -> Moment:
+        """Just after the latest reading, for what a command brings about."""
+        return Moment(self.readings, iso(self.recorder.latest().times.max(initial=NO_TIME)))
+
+    def review(self, episode: Episode) -> None:
+        """Take an open alert's signature anew. Once it has grown up, that one is kept as well."""
+        entry = episode.entry
+        grown = self.readings - entry.opened.reading > TUNING.reviews[-1] + 1
+        during = evidence.during(self.recorder, entry.start, bool(episode.members))
+        if len(during.readings) and not (grown and episode.quiet_since is not None):
+            sensors = self.context.settings.sensors
+            latest = signature(evidence.sample(during), episode.before, self.spread, sensors)
+            kept = entry.unpacked_signatures()[:1] if grown else []
+            entry.signatures = msgspec.msgpack.encode([*kept, latest])
+
+    def resolve(self, episode: Episode, moment: Moment, why: str | None = None) -> Event:
+        entry = episode.entry
+        entry.blamed, entry.trace = episode.most_blamed(), self._trace(episode)
+        entry.recognised, entry.resolved = self.recognised(entry), moment
+        self.open = [other for other in self.open if other is not episode]
+        self.history.add(entry)
+        # So that a sensor that is still in trouble is placed afresh at the next reading.
+        for sensor in episode.troubled():
+            self.recorder.sensors[["troubled", "ceiling"]][sensor] = 0, np.inf
+        return sentences.resolved(self.alert(entry), why)
+
+    def recognised(self, entry: Entry) -> Label | None:
+        """An open alert follows the library. One that taught it would only find itself there."""
+        library = self.context.library
+        if entry.resolved is not None or entry.fault is not None:
+            return entry.recognised
+        signatures = entry.unpacked_signatures() if library else []
+        name: Label | None = library.recognise(signatures, self.context.settings.sensors)
+        return name
+
+    def fault_name(self, entry: Entry) -> Label | None:
+        """By an operator's word, or else by its readings' labels, or else by the library."""
+        name = entry.fault
+        if name is None and entry.labels:
+            name = max(entry.labels, key=entry.labels.__getitem__)
+            name = self._alerting_class(name) or name
+        name = self.recognised(entry) if name is None else name
+        return None if name is None else self.context.library.current(name)
+
+    def _alerting_class(self, name: Label) -> Label | None:
+        current: Label | None = self.context.stages["classifier"].alerting_class(name)
+        return current
+
+    def classes(self, entry: Entry) -> list[Label]:
+        """The classes behind an alert by today's names, commonest first.
+
+        One that is gone, or has become healthy, keeps the name that it had.
+        """
+        counts: Counter[Label] = Counter()
+        for name, count in entry.classes.items():
+            if name is not None:
+                current = self._alerting_class(name)
+                counts[name if current is None else current] += count
+        least = TUNING.class_share * sum(entry.classes.values())
+        is_proposal = self.context.stages["classifier"].is_proposal
+        # A proposal is made late, from readings that were counted as unknown.
+        return [name for name, count in counts.most_common() if count >= least or is_proposal(name)]
+
+    def label(self, entry: Entry) -> Label | None:
+        name = self.fault_name(entry)
+        return next(iter(self.classes(entry)), None) if name is None else name
+
+    def stop(self, entry: Entry) -> int:
+        return self.readings if entry.resolved is None else entry.resolved.reading
+
+    def alert(self, entry: Entry) -> Alert:
+        episode = self.episode(entry.id) if entry.resolved is None else None
+        replies = [Reply(a.kind, a.name, a.when, a.who) for a in entry.answers]
+        return Alert(
+            id=entry.id,
+            source=self.context.name,
+            label=self.label(entry),
+            opened=entry.opened,
+            resolved=entry.resolved,
+            readings=self.stop(entry) - entry.opened.reading,
+            sensors=entry.blamed if episode is None else episode.most_blamed(),
+            answer=replies[-1] if replies else None,
+            answers=replies,
+        )
+
+    def alert_in_full(self, entry: Entry) -> Alert:
+        episode = self.episode(entry.id)
+        trace = traces.unpacked(entry.trace if episode is None else self._trace(episode))
+        return msgspec.structs.replace(self.alert(entry), trace=trace, like=self._like(entry))
+
+    def _like(self, entry: Entry) -> list[str]:
+        like, own = [], entry.unpacked_signatures()
+        for other in self.history if own else ():
+            earlier = other.start < entry.start or other.model != entry.model
+            shared = not set(entry.sensors).isdisjoint(other.sensors)
+            if earlier and shared and alike(own, other.unpacked_signatures()):
+                like.append(other.id)
+                if len(like) == _LIKE:
+                    break
+        return like
+
+    def trace_so_far(self, episode: Episode) -> Points:
+        kept = Points(episode.stamps, episode.cells)
+        return traces.extended(kept, self.recorder.points(), episode.entry.opened.reading)
+
+    def _trace(self, episode: Episode) -> bytes:
+        return self.pack(self.trace_so_far(episode), [b.name for b in episode.most_blamed()])
+
+    def pack(self, points: Points, features: list[str]) -> bytes:
+        sensors = self.context.settings.sensors
+        places = {name: sensors.index(name) for name in features if name in sensors}
+        return traces.packed(points, places, self.recorder.sensors["origin"])

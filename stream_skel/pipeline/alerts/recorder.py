@@ -1,0 +1,185 @@
+"""A bounded record of a source's recent readings, ever sparser with age.
+
+It gives an alert its trace and its signature, and a late label the readings that it means.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from stream_skel.jit.compiling import kernel
+from stream_skel.pipeline import saved
+from stream_skel.pipeline.alerts.tuning import TUNING
+from stream_skel.pipeline.stage import Stretch
+from stream_skel.storage import Document
+
+SLOTS = 64
+STRIDES = (1, 16, 256)
+"""Each has a ring of `SLOTS` readings, so the last reaches 16,384 readings back."""
+_STRANGE = len(STRIDES)  # one more ring holds the latest strange readings, however rare they are
+
+_LEAN_RATE, _LEANING = 1 / TUNING.lean_memory, TUNING.leaning
+_SENSOR = np.dtype(
+    [
+        ("origin", "f8"),  # cells are float32 distances from it, which keeps an offset of 1e9 exact
+        ("actual", "f8"),  # this and the next three: at the latest reading that had the sensor
+        ("expected", "f8"),
+        ("band", "f8"),
+        ("seen_at", "f8"),
+        ("lean", "f8"),  # a slow average of the departure
+        ("upright_at", "f8"),  # the latest reading at which that was small
+        ("troubled", "f8"),
+        ("ceiling", "f8"),  # the departure at which an open alert's sensor has become far worse
+    ]
+)
+_FRESH = np.array((np.nan, np.nan, np.nan, np.nan, -np.inf, 0, 0, 0, np.inf), _SENSOR)
+
+
+@kernel
+def _record(
+    start: int,
+    stop: int,
+    first: int,
+    actual: np.ndarray,
+    expected: np.ndarray,
+    band: np.ndarray,
+    departure: np.ndarray,
+    trouble: np.ndarray,
+    flagged: np.ndarray,
+    times: np.ndarray,
+    sensors: np.ndarray,
+    counts: np.ndarray,
+    stamps: np.ndarray,
+    cells: np.ndarray,
+) -> tuple[int, bool]:
+    for i in range(start, stop):
+        reading, changed, troubled = first + i, False, False
+        for j in range(len(sensors)):
+            sensor, size = sensors[j], abs(departure[i, j])
+            if not np.isnan(actual[i, j]):
+                if np.isnan(sensor.origin):
+                    sensor.origin = actual[i, j] if np.isnan(expected[i, j]) else expected[i, j]
+                sensor.actual, sensor.expected = actual[i, j], expected[i, j]
+                sensor.band, sensor.seen_at = band[i, j], reading
+            if np.isfinite(size):
+                sensor.lean += _LEAN_RATE * (min(max(departure[i, j], -2.0), 2.0) - sensor.lean)
+            if abs(sensor.lean) < _LEANING:
+                sensor.upright_at = reading
+            now = trouble[i, j] != 0
+            changed |= now != (sensor.troubled != 0) or (now and size > sensor.ceiling)
+            sensor.troubled = now
+            troubled |= now
+        for ring in range(_STRANGE + 1):
+            stride = 1 if ring == _STRANGE else STRIDES[ring]
+            if flagged[i] if ring == _STRANGE else reading & (stride - 1) == 0:
+                slot = counts[ring] % SLOTS
+                counts[ring] += 1
+                stamps[slot, ring, 0], stamps[slot, ring, 1] = reading, times[i]
+                stamps[slot, ring, 2] = troubled
+                for j in range(len(sensors)):
+                    sensor = sensors[j]
+                    origin = sensor.origin if reading - sensor.seen_at < stride else np.nan
+                    cells[slot, ring, j, 0] = sensor.actual - origin
+                    cells[slot, ring, j, 1] = sensor.expected - origin
+                    cells[slot, ring, j, 2] = sensor.band
+        if changed:
+            return i, True
+    return stop - 1, False
+
+
+class Points(NamedTuple):
+    """k recorded readings of d sensors."""
+
+    stamps: np.ndarray
+    """(k, 3) int64: the reading's count, its time, and whether any sensor was in trouble."""
+    cells: np.ndarray
+    """(k, d, 3) float32: the actual and the expected value less the origin, and the band."""
+
+    @property
+    def readings(self) -> np.ndarray:
+        return self.stamps[:, 0]
+
+    @property
+    def times(self) -> np.ndarray:
+        return self.stamps[:, 1]
+
+    @property
+    def troubled(self) -> np.ndarray:
+        return self.stamps[:, 2] != 0
+
+    def take(self, which: np.ndarray | slice) -> "Points":
+        return Points(self.stamps[which], self.cells[which])
+
+
+def joined(*parts: Points) -> Points:
+    """Each reading once and in order. Where several parts have it, the first one counts."""
+    points = Points(*(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))
+    return points.take(np.unique(points.readings, return_index=True)[1])
+
+
+def widened(cells: np.ndarray, sensors: int) -> np.ndarray:
+    """(..., d, 3) cells with blank ones for new sensors."""
+    widths = [(0, 0)] * (cells.ndim - 2) + [(0, sensors - cells.shape[-2]), (0, 0)]
+    return np.pad(cells, widths, constant_values=np.nan)
+
+
+class Recorder:
+    def __init__(self, sensors: int) -> None:
+        self.sensors = np.full(sensors, _FRESH)
+        self._counts = np.zeros(_STRANGE + 1, np.int64)
+        self._stamps = np.zeros((0, _STRANGE + 1, 3), np.int64)
+        self._cells = np.zeros((0, _STRANGE + 1, sensors, 3), np.float32)
+
+    def record(self, stretch: Stretch, times: np.ndarray, start: int, stop: int) -> tuple[int, bool]:
+        """Record rows up to `stop`, or to the first where a sensor's trouble starts, ends or leaps.
+
+        Gives the last row recorded, and whether it is such a row.
+        """
+        if len(self._stamps) < SLOTS:  # a short-lived source never needs all its slots
+            more = max(min(int(self._counts[0]) + stop - start, SLOTS) - len(self._stamps), 0)
+            self._stamps = np.pad(self._stamps, [(0, more), (0, 0), (0, 0)])
+            self._cells = np.pad(self._cells, [(0, more), (0, 0), (0, 0), (0, 0)])
+        s = stretch
+        return _record(
+            start, stop, s.first, s.actual, s.expected, s.band, s.departure, s.trouble, s.flagged,
+            times, self.sensors, self._counts, self._stamps, self._cells,
+        )  # fmt: skip
+
+    def _ring(self, ring: int) -> Points:
+        filled = min(self._counts[ring], SLOTS)
+        return Points(self._stamps[:filled, ring], self._cells[:filled, ring])
+
+    def points(self) -> Points:
+        return joined(*map(self._ring, range(len(STRIDES))))
+
+    def latest(self) -> Points:
+        """The last `SLOTS` readings."""
+        return joined(self._ring(0))
+
+    def strange(self) -> Points:
+        """The last `SLOTS` readings that the classifier flagged."""
+        return joined(self._ring(_STRANGE))
+
+    def widen(self, sensors: int) -> None:
+        self.sensors = np.append(self.sensors, np.full(sensors - len(self.sensors), _FRESH))
+        self._cells = widened(self._cells, sensors)
+
+    def to_state(self) -> Document:
+        filled = min(self._counts[0], SLOTS)
+        return {
+            "sensors": self.sensors.view(np.float64),
+            "counts": self._counts,
+            "stamps": self._stamps[:filled],
+            "cells": self._cells[:filled],
+        }
+
+    def restore(self, state: Document) -> None:
+        saved.fill(self.sensors.view(np.float64), state["sensors"])
+        saved.fill(self._counts, state["counts"])
+        if not ((self._counts >= 0) & (self._counts <= self._counts[0])).all():
+            raise ValueError("a ring with more readings than there were")
+        filled = min(self._counts[0], SLOTS)
+        self._stamps = np.zeros((filled, *self._stamps.shape[1:]), np.int64)
+        self._cells = np.zeros((filled, *self._cells.shape[1:]), np.float32)
+        saved.fill(self._stamps, state["stamps"])
+        saved.fill(self._cells, state["cells"])

@@ -1,0 +1,43 @@
+"""The tuned numbers and limits of alerts. Lengths count a source's readings."""
+
+from typing import NamedTuple
+
+
+class Tuning(NamedTuple):
+    first_hold: int = 12
+    """An alert stays open for so long after its sensors are normal, in case they relapse."""
+    longest_hold: int = 400
+    """Trouble that keeps returning is held for twice its gaps, up to this, and is one episode."""
+    returning: int = 200
+    """The same sensor's trouble within this of its last alert is taken to come and go."""
+    spreading: int = 100
+    """A sensor that starts to depart within this of the last to join is part of that incident."""
+    lean_memory: int = 32
+    """The readings over which a departure is averaged, to tell when a sensor started to depart."""
+    leaning: float = 0.4
+    """A sensor has started to depart when that average passes this share of its limit."""
+    worse: float = 4.0
+    """A blamed sensor that leaps to this many times its worst so far has a new trouble."""
+    reviews: tuple[int, ...] = (8, 16, 32, 64, 96)
+    """The ages at which an alert's name is reconsidered. After the last, the age doubles."""
+    longest_review: int = 4096
+    """The most between two reviews, so that the recorder still has what the trace lacks."""
+    class_share: float = 0.2
+    """A class is behind an alert if it has this share of the strange readings, not a stray few."""
+    blamed: int = 5
+    """The most sensors that an alert lists and traces."""
+    lead: int = 24
+    """A trace starts so long before its alert."""
+    points: int = 72
+    """The most points in a trace."""
+    history: int = 100
+    """The resolved alerts that each source remembers."""
+    lone_history: int = 1_000
+    """The same for a model with no `by`, which has memory to spare."""
+    whole_traces: int = 20
+    """Only the latest alerts keep every point of their traces; older ones keep one in four."""
+    answers: int = 8
+    """The most answers of one alert that can be taken back."""
+
+
+TUNING = Tuning()
