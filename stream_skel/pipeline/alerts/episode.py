@@ -39,7 +39,7 @@ class Episode(msgspec.Struct):
     """When the last sensor or surge joined."""
     review_at: int
     before: np.ndarray
-    """(3, d) a summary of the readings before it, against which its signature is taken."""
+    """A summary of the readings before it, against which its signature is taken."""
     stamps: np.ndarray
     cells: np.ndarray
     """Its trace so far, as `Points` of every sensor, since any may yet be blamed."""
@@ -162,7 +162,7 @@ class Episode(msgspec.Struct):
         points, d = len(episode.stamps), len(sensors)
         shapes = episode.before.shape, episode.stamps.shape, episode.cells.shape
         blamed = all(sensors[sensor] in episode.blames for sensor in episode.members)
-        if shapes != ((3, d), (points, 3), (points, d, 3)) or not blamed:
+        if shapes != ((2, 2, d), (points, 3), (points, d, 3)) or not blamed:
             raise ValueError("an open alert of other sensors")
         return episode
 

@@ -61,7 +61,7 @@ def missed(ledger: Ledger, start: int, stop: int) -> Entry:
 
 def _blamed(ledger: Ledger, departure: Signature, during: Points) -> list[Blame]:
     """The sensors that departed most, with their mean values over the period."""
-    levels, residuals, _ = summarise(evidence.sample(during))
+    levels, residuals = summarise(evidence.sample(during))[0]
     levels += ledger.recorder.sensors["origin"]
     total = sum(float(np.linalg.norm(changes)) for changes in departure.values())
     blamed = []

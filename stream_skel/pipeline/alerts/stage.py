@@ -48,7 +48,7 @@ class Alerts(Stage):
         ledger.spread = np.pad(ledger.spread, (0, more), constant_values=np.nan)
         for episode in ledger.open:
             episode.cells = widened(episode.cells, sensors)
-            episode.before = np.pad(episode.before, [(0, 0), (0, more)], constant_values=np.nan)
+            episode.before = np.dstack([episode.before, np.full((2, 2, more), np.nan)])
 
     def open_ids(self) -> list[str]:
         return [episode.entry.id for episode in self.ledger.open]

@@ -25,26 +25,22 @@ def _mean(values: np.ndarray) -> np.ndarray:
 
 
 def summarise(sample: Sample) -> np.ndarray:
-    """(3, d) each sensor's level, its residual, and the noise of that residual."""
-    residuals = sample.actual - sample.expected
-    residual = _mean(residuals)
-    return np.array([_mean(sample.actual), residual, np.sqrt(_mean((residuals - residual) ** 2))])
+    """(2, 2, d) the means, and then the standard deviations, of the levels and the residuals."""
+    values = np.stack([sample.actual, sample.actual - sample.expected], axis=1)
+    means = _mean(values)
+    return np.array([means, np.sqrt(_mean((values - means) ** 2))])
 
 
 def signature(
     during: Sample, before: np.ndarray, spread: np.ndarray, sensors: Sequence[str]
 ) -> Signature:
-    level, residual, noise = summarise(during)
-    known = np.isfinite(before[0])
+    """`before` summarises normal readings. Where it has none, the expected values stand in."""
+    (means, swings), (usual_means, usual_swings) = summarise(during), before
     with np.errstate(invalid="ignore", divide="ignore"):
-        changes = np.array(
-            [
-                np.where(known, level - before[0], residual) / spread,
-                np.where(known, residual - before[1], residual) / spread,
-                np.maximum(noise - np.fmax(before[2], spread), 0) / spread,
-            ]
-        )
-    return from_changes(changes, sensors)
+        scales = np.hypot(spread, np.nan_to_num(usual_swings))
+        shifts = np.where(np.isnan(usual_means), means[1], means - usual_means) / scales
+        noise = 2 * np.maximum(swings[1] - np.fmax(usual_swings[1], spread), 0) / scales[1]
+    return from_changes(np.array([*shifts, noise]), sensors)
 
 
 def from_changes(changes: np.ndarray, sensors: Sequence[str]) -> Signature:
