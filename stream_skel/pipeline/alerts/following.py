@@ -1,4 +1,4 @@
-"""A name that an operator gives to one source's class reaches the fleet's library too."""
+"""What a command on one source's class means for its alerts and for the fleet's library."""
 
 from typing import TYPE_CHECKING
 
@@ -10,39 +10,40 @@ from stream_skel.pipeline.alerts import answering
 from stream_skel.pipeline.alerts.history import Entry
 from stream_skel.pipeline.alerts.operating import teach
 from stream_skel.pipeline.fleet import Fleet
-from stream_skel.pipeline.library.faults import Lessons
 
 if TYPE_CHECKING:
     from stream_skel.pipeline.source import Source
 
 
 def follow(fleet: Fleet, source: "Source", command: c.Command, result: c.Result) -> None:
-    """Call after a command on a class has succeeded. Adds to the result's `forward`."""
-    if not isinstance(command, c.Accept | c.Rename | c.Merge | c.Forget):
+    """Call after a command on a class has succeeded. Adds to the result's events and `forward`."""
+    if not isinstance(command, c.Accept | c.Rename | c.Merge | c.Forget | c.Flag):
         return
     ledger, library = source.alerts.ledger, fleet.library
     classifier = ledger.context.stages["classifier"]
     old = fleet.spell(command.name)
-    new = classifier.alerting_class(old)
+    now = classifier.model.class_name(old)
+    healthy, proposed = classifier.alerting_class(old) is None, classifier.is_proposal(old)
     # A name such as "new-3" means something else on every source.
-    if new is not None and str(new).startswith(classifier.model.proposal_prefix):
-        new = None
-    renamed = []
-    if new is not None and old != new and library.current(old) in library.names():
-        renamed = [(library.current(old), new)] if isinstance(command, c.Rename) else []
+    is_fault = not (healthy or proposed or str(now).startswith(classifier.model.proposal_prefix))
+    takes_back = isinstance(command, c.Forget | c.Flag) and not healthy
     named: list[tuple[Entry, Label | None]] = []
-    for entry in ledger.entries():
-        if entry.verdict is not None:
-            continue
+    for entry in reversed(list(ledger.entries())):
         behind = next(iter(ledger.classes(entry)), None)
-        taught = library.name_of(entry.model, entry.id)
-        if new is not None and behind == new and not classifier.is_proposal(new):
-            entry.recognised = new
-        elif taught is not None and behind != taught and isinstance(command, c.Forget):
-            entry.recognised = None
-        else:
+        if now is None or classifier.model.class_name(behind) != now:
             continue
-        named.append((entry, entry.recognised))
-        ledger.keep(entry)
-    lessons: Lessons = msgspec.structs.replace(answering.lessons(named[::-1]), renamed=renamed)
+        if healthy and (entry.verdict is None or entry.resolved is None):
+            # The other stages must learn it too, or the same sensors would page again.
+            named += [] if entry.fault is None else [(entry, None)]
+            result.events += answering.answer(source, entry, "normal", None, command)
+        elif takes_back and entry.answers and entry.answers[-1].kind == "normal":
+            result.events += answering.undo(source, entry)
+            named += [] if entry.fault is None else [(entry, entry.fault)]
+        elif entry.verdict is None and (is_fault or library.knows(entry.model, entry.id)):
+            entry.recognised = now if is_fault else None
+            named.append((entry, entry.recognised))
+            ledger.keep(entry)
+    lessons = answering.lessons(named)
+    if isinstance(command, c.Rename) and is_fault and library.current(old) in library.names():
+        lessons = msgspec.structs.replace(lessons, renamed=[(library.current(old), now)])
     result.forward += teach(fleet, lessons)

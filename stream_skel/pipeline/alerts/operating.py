@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from stream_skel.errors import SkelError, option
+from stream_skel.errors import SkelError
 from stream_skel.model.records import Label
 from stream_skel.pipeline import commands as c
 from stream_skel.pipeline import events
@@ -130,7 +130,7 @@ def _label_period(fleet: Fleet, command: c.LabelPeriod) -> c.Result:
     if stop < start:
         raise SkelError(f"The period ends at {command.stop}, before its start. Swap the two.")
     if command.source is None and fleet.settings.schema.by:
-        raise SkelError(f"This model has several sources. Say which with {option('source')}.")
+        raise SkelError("This model has several sources. Say which with `source`.")
     source, name = fleet.find(command.source), fleet.library.current(fleet.spell(command.name))
     entries = late_labels.overlapping(source.alerts.ledger, start, stop)
     if name in fleet.settings.normal:

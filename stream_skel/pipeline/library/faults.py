@@ -77,10 +77,9 @@ class Library:
     def names(self) -> list[Label]:
         return list(dict.fromkeys(example.name for example in self._examples.values()))
 
-    def name_of(self, model: str, alert: str) -> Label | None:
-        """The name under which an alert is an example, if it is one."""
-        example = self._examples.get((model, alert))
-        return None if example is None else example.name
+    def knows(self, model: str, alert: str) -> bool:
+        """Whether an alert is one of the examples."""
+        return (model, alert) in self._examples
 
     def current(self, name: Label) -> Label:
         """What a name has been renamed to, or else itself."""
