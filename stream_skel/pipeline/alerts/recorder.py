@@ -19,18 +19,16 @@ STRIDES = (1, 16, 256)
 _STRANGE = len(STRIDES)  # one more ring holds the latest strange readings, however rare they are
 
 _LEAN_RATE, _LEANING = 1 / TUNING.lean_memory, TUNING.leaning
-_SENSOR = np.dtype(
-    [
-        ("origin", "f8"),  # cells are float32 distances from it, which keeps an offset of 1e9 exact
-        ("actual", "f8"),  # this and the next three: at the latest reading that had the sensor
-        ("expected", "f8"),
-        ("band", "f8"),
-        ("seen_at", "f8"),
-        ("lean", "f8"),  # a slow average of the departure
-        ("upright_at", "f8"),  # the latest reading at which that was small
-        ("troubled", "f8"),
-        ("ceiling", "f8"),  # the departure at which an open alert's sensor has become far worse
-    ]
+_SENSOR = saved.record(
+    origin="cells are float32 distances from this, so that an offset of 1e9 costs no digits",
+    actual="at the latest reading that had the sensor",
+    expected="",
+    band="",
+    seen_at="that reading",
+    lean="a slow average of the departure",
+    upright_at="the latest reading at which that was small",
+    troubled="1 while it is in trouble",
+    ceiling="the departure at which an open alert's sensor has become far worse",
 )
 _FRESH = np.array((np.nan, np.nan, np.nan, np.nan, -np.inf, 0, 0, 0, np.inf), _SENSOR)
 
@@ -167,14 +165,14 @@ class Recorder:
     def to_state(self) -> Document:
         filled = min(self._counts[0], SLOTS)
         return {
-            "sensors": self.sensors.view(np.float64),
-            "counts": self._counts,
-            "stamps": self._stamps[:filled],
-            "cells": self._cells[:filled],
+            "sensors": saved.flat(self.sensors),
+            "counts": self._counts.copy(),
+            "stamps": self._stamps[:filled].copy(),
+            "cells": self._cells[:filled].copy(),
         }
 
     def restore(self, state: Document) -> None:
-        saved.fill(self.sensors.view(np.float64), state["sensors"])
+        saved.fill_records(self.sensors, state["sensors"])
         saved.fill(self._counts, state["counts"])
         if not ((self._counts >= 0) & (self._counts <= self._counts[0])).all():
             raise ValueError("a ring with more readings than there were")

@@ -1,0 +1,124 @@
+import numpy as np
+import pytest
+
+from stream_skel import storage
+from stream_skel.pipeline.alerts.tuning import TUNING
+from tests.alerts.scripted import departures, pages, play, stage, surge
+
+
+def test_a_fault_is_one_episode_with_its_values():
+    events, alerting = play(stage("p1"), departures(600, pressure=[(100, 300, -4)]))
+
+    (opened_at, opened), (resolved_at, resolved) = events
+    assert (opened_at, resolved_at) == (100, 300 + TUNING.first_hold)
+    assert (opened.id, resolved.id) == ("p1/alert-1", "p1/alert-1")
+    assert opened.message.endswith("unknown readings: pressure is 38, expected 50 (level)")
+    assert (opened.sensors[0].actual, opened.sensors[0].expected) == (38, 50)
+    assert np.flatnonzero(alerting).tolist() == list(range(opened_at, resolved_at))
+    assert resolved.readings == alerting.sum()
+
+
+def test_a_sensor_that_follows_soon_is_part_of_the_incident():
+    table = departures(900, pressure=[(100, 800, 2)], flow=[(150, 800, 5)])
+
+    events, _ = play(stage(), table)
+
+    assert [list(event.features) for _, event in events] == [["pressure"], ["flow", "pressure"]]
+
+
+def test_a_sensor_that_was_creeping_since_the_incident_began_is_part_of_it():
+    table = departures(2000, pressure=[(100, 2000, 4)])
+    table[100:, 0] = np.linspace(0.5, 1.2, 1900)
+
+    assert pages(table) == [(100, ["pressure"])]
+
+
+@pytest.mark.parametrize("size", [5.0, np.linspace(0, 2, 1000)])
+def test_a_later_trouble_in_another_sensor_pages_and_blames_what_is_new(size):
+    table = departures(2000, pressure=[(100, 2000, 4)], flow=[(1000, 2000, size)])
+
+    assert [blamed for _, blamed in pages(table)] == [["pressure"], ["flow"]]
+
+
+def test_a_sensor_that_recovered_long_ago_pages_again_under_the_same_alert():
+    table = departures(3000, pressure=[(100, 3000, 4)], flow=[(110, 200, 2), (2000, 3000, 2)])
+
+    assert pages(table) == [(100, ["pressure"]), (2000, ["flow"])]
+
+
+def test_a_leap_in_a_blamed_sensor_pages_but_steady_worsening_does_not():
+    leap = departures(2000, pressure=[(100, 2000, 1.2), (1000, 2000, 9)])
+    ramp = departures(9000, pressure=[(100, 9000, np.linspace(1.01, 60, 8900))])
+
+    assert [row for row, _ in pages(leap)] == [100, 1000]
+    assert [row for row, _ in pages(ramp)] == [100]
+
+
+def test_each_of_two_alerts_resolves_with_its_own_sensors():
+    table = departures(2000, pressure=[(100, 1500, 4)], flow=[(1000, 1200, 4)])
+
+    events, alerting = play(stage(), table)
+
+    assert [event.id[-1] + event.kind[0] for _, event in events] == ["1o", "2o", "2r", "1r"]
+    assert alerting[100:1500].all()
+
+
+@pytest.mark.parametrize("period", [20, 70, 180])
+def test_a_fault_that_comes_and_goes_is_one_episode_from_its_first_return(period):
+    table = departures(10_000)
+    table[np.arange(10_000) % period < 10, 1] = 4
+
+    assert len(pages(table)) <= 2
+
+
+def test_a_surge_of_the_same_trouble_is_no_second_page_but_holds_the_alert_open():
+    table = departures(2000, flow=[(100, 900, 4)])
+
+    events, _ = play(stage(), table, [surge(600, 1), surge(1500, 1, on=False)])
+
+    assert [row for row, _ in events] == [100, 1500 + TUNING.first_hold]
+
+
+def test_a_second_surge_in_other_features_has_its_own_alert_and_class():
+    surges = [surge(100, 1), surge(200, 1, label="new-1"), surge(900, 2, True, "scan", "current")]
+    alerts = stage()
+
+    events, _ = play(alerts, departures(1000), surges)
+
+    assert [(event.kind, event.label) for _, event in events] == [("opened", None), ("opened", "scan")]
+    assert dict(alerts.describe()) == {"alerts": {"alert-1": "new-1", "alert-2": "scan"}}
+
+
+def test_a_few_stray_readings_of_a_class_do_not_name_an_alert():
+    labels = [None] * 390 + ["leak"] * 10 + [None] * 100
+
+    events, _ = play(stage(), departures(500, flow=[(100, 400, 4)]), labels=labels)
+
+    assert events[-1][1].label is None
+
+
+def test_while_a_source_warms_up_only_a_named_class_pages():
+    table = departures(300, flow=[(100, 300, 4)])
+
+    events, _ = play(stage(), table, labels=["new-1"] * 200 + ["leak"] * 100, warming=True)
+
+    assert [(row, event.id, event.label) for row, event in events] == [(200, "alert-1", "leak")]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_batches_and_restarts_change_nothing(seed):
+    rng = np.random.default_rng(seed)
+    table = np.repeat(rng.standard_t(2, (30, 3)) * 0.3, 100, axis=0) + rng.normal(0, 0.1, (3000, 3))
+    table[rng.random(table.shape) < 0.01] = np.nan
+    surges = [surge(500, 1), surge(700, 1, on=False), surge(2000, 2, feature="current")]
+    whole, cut, told = stage(), stage(), []
+
+    events, _ = play(whole, table, surges)
+    for part in np.array_split(table, 7):
+        told += play(cut, part, surges, step=13)[0]
+        state, cut = storage.encode(cut.to_state()), stage()
+        cut.restore(storage.decode(state, "the state"), cut.version)
+
+    assert len(events) > 4
+    assert told == events
+    assert storage.encode(cut.to_state()) == storage.encode(whole.to_state())
