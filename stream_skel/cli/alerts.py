@@ -56,7 +56,11 @@ def add_arguments(parser: ArgumentParser) -> None:
         parsers[name].add_argument("file", metavar="FILE", type=Path, help="a library of faults")
     for flag, dest in [("--from", "start"), ("--to", "stop")]:
         parsers["label"].add_argument(
-            flag, dest=dest, required=True, metavar="TIME", help="in ISO 8601; UTC if it has no zone"
+            flag,
+            dest=dest,
+            required=True,
+            metavar="TIME",
+            help="in ISO 8601; UTC if it has no zone",
         )
     listing = parsers["list"]
     listing.add_argument("--open", action="store_true", help="only the open ones")

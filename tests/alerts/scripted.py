@@ -62,7 +62,9 @@ def play(alerts, departure, surges=(), labels=None, step=None, warming=False):
     events, alerting, first = [], [], alerts.ledger.readings
     for start in range(0, len(departure), step or len(departure)):
         rows, told = slice(start, start + (step or len(departure))), []
-        made = stretch(departure[rows], first + start, surges, labels and labels[rows], warming, told)
+        made = stretch(
+            departure[rows], first + start, surges, labels and labels[rows], warming, told
+        )
         alerts.process(made)
         events += [(first + start + row, event) for row, event in told]
         alerting += made.alerting.tolist()

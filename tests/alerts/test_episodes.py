@@ -85,7 +85,10 @@ def test_a_second_surge_in_other_features_has_its_own_alert_and_class():
 
     events, _ = play(alerts, departures(1000), surges)
 
-    assert [(event.kind, event.label) for _, event in events] == [("opened", None), ("opened", "scan")]
+    assert [(event.kind, event.label) for _, event in events] == [
+        ("opened", None),
+        ("opened", "scan"),
+    ]
     assert dict(alerts.describe()) == {"alerts": {"alert-1": "new-1", "alert-2": "scan"}}
 
 

@@ -88,7 +88,9 @@ class Episode(msgspec.Struct):
             self.entry.sensors += [] if name in self.entry.sensors else [name]
             size = max(_number(abs(stretch.departure[row, sensor])) or 1.0, 1.0)
             values = _number(latest["actual"]), _number(latest["expected"])
-            self.blames[name] = Blame(name, str(TROUBLES[stretch.trouble[row, sensor]]), size, *values)
+            self.blames[name] = Blame(
+                name, str(TROUBLES[stretch.trouble[row, sensor]]), size, *values
+            )
         self.members[sensor] = None
 
     def add_surge(self, surge: Surge, sensors: Sequence[str], latest: np.ndarray, now: int) -> None:

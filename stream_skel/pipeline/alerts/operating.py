@@ -136,7 +136,9 @@ def _label_period(fleet: Fleet, command: c.LabelPeriod) -> c.Result:
     if name in fleet.settings.normal:
         return _answer_all(fleet, command, source, entries, "normal", None)
     fleet.library.check_room([name])
-    entries = entries or [late_labels.missed(fleet.changing(source.name).alerts.ledger, start, stop)]
+    entries = entries or [
+        late_labels.missed(fleet.changing(source.name).alerts.ledger, start, stop)
+    ]
     return _answer_all(fleet, command, source, entries, "fault", name)
 
 

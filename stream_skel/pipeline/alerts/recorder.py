@@ -128,7 +128,9 @@ class Recorder:
         self._stamps = np.zeros((0, _STRANGE + 1, 3), np.int64)
         self._cells = np.zeros((0, _STRANGE + 1, sensors, 3), np.float32)
 
-    def record(self, stretch: Stretch, times: np.ndarray, start: int, stop: int) -> tuple[int, bool]:
+    def record(
+        self, stretch: Stretch, times: np.ndarray, start: int, stop: int
+    ) -> tuple[int, bool]:
         """Record rows up to `stop`, or to the first where a sensor's trouble starts, ends or leaps.
 
         Gives the last row recorded, and whether it is such a row.

@@ -99,7 +99,9 @@ class Alerts(Stage):
         ledger.count, ledger.readings, ledger.normal_since = map(int, state["counts"])
         saved.fill(ledger.spread, state["spread"])
         self._seed_labels = msgspec.convert(state["seed_labels"], list[Label])
-        ledger.open = [Episode.from_state(each, self.context.settings.sensors) for each in state["open"]]
+        ledger.open = [
+            Episode.from_state(each, self.context.settings.sensors) for each in state["open"]
+        ]
 
     def migrate(self, source: Document, settings: Document) -> None:
         migration.take_over(self.ledger, source)

@@ -177,7 +177,9 @@ class Tracking:
 
     def _is_named(self, entry: Entry) -> bool:
         label = self._ledger.label(entry)
-        return label is not None and not self._ledger.context.stages["classifier"].is_proposal(label)
+        return label is not None and not self._ledger.context.stages["classifier"].is_proposal(
+            label
+        )
 
     def _announce(self, episode: Episode, row: int) -> None:
         name = self._ledger.fault_name(episode.entry)

@@ -30,11 +30,11 @@ class Tuning(NamedTuple):
     """A trace starts so long before its alert."""
     points: int = 72
     """The most points in a trace."""
-    history: int = 100
+    history: int = 50
     """The resolved alerts that each source remembers."""
     lone_history: int = 1_000
     """The same for a model with no `by`, which has memory to spare."""
-    whole_traces: int = 20
+    whole_traces: int = 10
     """Only the latest alerts keep every point of their traces; older ones keep one in four."""
     answers: int = 8
     """The most answers of one alert that can be taken back."""

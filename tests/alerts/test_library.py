@@ -1,0 +1,120 @@
+import numpy as np
+import pytest
+
+from stream_skel import Monitor
+from stream_skel.pipeline import commands as c
+from stream_skel.pipeline.library.faults import Example, Lessons, Library
+from stream_skel.pipeline.library.tuning import TUNING
+from tests.alerts.plant import Plant, seed
+
+
+@pytest.fixture
+def plant():
+    """A fleet in which a leak has been named on pump a."""
+    plant = Plant(by=True)
+    plant.play(200)
+    plant.monitor.mark_fault(plant.incident(pressure=-10, flow=5).id, "leak")
+    return plant
+
+
+def names(monitor):
+    return [fault.name for fault in monitor.apply(c.ListFaults()).faults]
+
+
+@pytest.mark.parametrize("size", [0.6, 1, 4])
+def test_a_name_holds_on_another_source_at_another_size(plant, size):
+    (page,) = plant.play(100, "b", pressure=-10 * size, flow=5 * size)
+
+    assert page["class"] == plant.monitor.alert(page["id"]).label == "leak"
+    assert (plant.outcome.decisions["label"][10:] == "leak").mean() > 0.95
+
+
+@pytest.mark.parametrize(
+    "moves", [{"pressure": 10, "flow": -5}, {"current": 10}, {"pressure": -10, "flow": -10}]
+)
+@pytest.mark.parametrize("pump", "ab")
+def test_a_new_kind_of_trouble_gets_no_old_name(plant, pump, moves):
+    assert plant.incident(pump, **moves).label != "leak"
+
+
+def test_a_second_fault_does_not_take_the_name_of_the_first(plant):
+    (first,) = plant.play(1000, pressure=-10, flow=5)
+
+    (second,) = plant.play(200, pressure=-10, flow=5, vibration=8)
+
+    assert plant.monitor.alert(first["id"]).label == "leak"
+    assert plant.monitor.alert(second["id"]).label != "leak"
+
+
+def test_an_alert_that_is_open_elsewhere_takes_the_name_with_no_page(plant):
+    (here,), (there,) = plant.play(300, current=9), plant.play(300, "b", current=9)
+
+    plant.monitor.mark_fault(here["id"], "short")
+
+    assert plant.monitor.alert(there["id"]).label == "short"
+    plant.play(1, "b", current=9)
+    assert [(e["event"], e["class"]) for e in plant.outcome.events] == [("named", "short")]
+
+
+def test_a_name_outlives_a_recalibration_and_a_new_sensor(plant):
+    def recalibrated(n, **moves):
+        table = plant.readings(n, **moves).assign(oil=plant.rng.normal(70, 1, n))
+        return table.assign(pressure=1000 * table["pressure"] + 1e9)
+
+    plant.monitor.rebaseline(recalibrated(600))
+
+    assert not plant.observe(recalibrated(300))
+    (page,) = plant.observe(recalibrated(100, pressure=-10, flow=5))
+    assert plant.monitor.alert(page["id"]).label == "leak"
+
+
+def test_the_library_is_exported_to_a_model_with_its_sensors_in_another_order(plant):
+    library, other = plant.monitor.apply(c.ExportFaults()).library, Plant()
+    other.monitor = Monitor.bootstrap(seed(False).iloc[:, ::-1])
+
+    other.monitor.apply(c.ImportFaults(library))
+
+    assert other.incident(pressure=-10, flow=5).label == "leak"
+
+
+def test_what_is_forwarded_teaches_and_unteaches_another_monitor(plant):
+    other, alert = Plant(by=True).monitor, plant.incident(current=9)
+
+    for command, left in [(c.MarkFault(alert.id, "short"), ["short"]), (c.Undo(alert.id), [])]:
+        for forwarded in 2 * plant.monitor.apply(command).forward:
+            other.apply(forwarded)
+        assert names(other) == left
+
+
+def test_accepting_and_renaming_a_class_teach_the_fleet(plant):
+    (page,) = plant.play(400, current=9)
+    proposal = plant.monitor.alert(page["id"]).label
+
+    plant.monitor.apply(c.Accept(proposal, "short", source="a"))
+    assert plant.incident("b", current=9).label == "short"
+
+    plant.monitor.apply(c.Rename("short", "arc", source="a"))
+    assert [alert.label for alert in plant.monitor.alerts[:2]] == ["arc", "arc"]
+
+    plant.monitor.apply(c.Forget("arc", source="a"))
+    assert names(plant.monitor) == ["leak"]
+
+
+def test_a_fault_is_renamed_and_forgotten(plant):
+    plant.monitor.apply(c.RenameFault("leak", "seal"))
+    assert plant.incident(pressure=-10, flow=5).label == "seal"
+
+    plant.monitor.apply(c.ForgetFault("leak"))
+
+    assert plant.incident(pressure=-10, flow=5).label not in ("leak", "seal")
+    assert "no fault 'seal'" in plant.monitor.apply(c.ForgetFault("seal")).error
+
+
+def test_the_library_is_bounded():
+    library, signature = Library(), {"flow": (1.0, 1.0, 0.0)}
+    for n in np.arange(100).tolist():
+        library.learn(Lessons(examples=[Example("m", f"alert-{n}", "leak", [signature])]))
+
+    assert len(library.faults()[0].examples) == TUNING.examples
+    with pytest.raises(ValueError, match="over its limit"):
+        library.check_room(list(range(TUNING.faults)))
