@@ -1,20 +1,16 @@
 """An operator's answers to one source's alerts, and taking them back."""
 
-from typing import TYPE_CHECKING
-
 from stream_skel.errors import SkelError
 from stream_skel.model.records import Label
 from stream_skel.pipeline.alerts import sentences
 from stream_skel.pipeline.alerts.history import Entry
 from stream_skel.pipeline.alerts.records import AnswerKind
 from stream_skel.pipeline.alerts.tuning import TUNING
+from stream_skel.pipeline.chain import Chain
 from stream_skel.pipeline.commands import Command
 from stream_skel.pipeline.library.faults import Example, Lessons
 from stream_skel.pipeline.records import Event
 from stream_skel.pipeline.stage import Answer
-
-if TYPE_CHECKING:
-    from stream_skel.pipeline.source import Source
 
 
 def lessons(named: list[tuple[Entry, Label | None]]) -> Lessons:
@@ -30,7 +26,7 @@ def lessons(named: list[tuple[Entry, Label | None]]) -> Lessons:
 
 
 def answer(
-    source: "Source", entry: Entry, kind: AnswerKind, name: Label | None, command: Command
+    source: Chain, entry: Entry, kind: AnswerKind, name: Label | None, command: Command
 ) -> list[Event]:
     """Naming leaves an alert open, and the other two resolve it. A repeat changes nothing."""
     ledger, verdict = source.alerts.ledger, entry.verdict
@@ -69,7 +65,7 @@ def answer(
     return events
 
 
-def undo(source: "Source", entry: Entry) -> list[Event]:
+def undo(source: Chain, entry: Entry) -> list[Event]:
     """An alert that the answer resolved stays so; if its trouble goes on, that pages again."""
     if not entry.answers:
         raise SkelError(f"The alert {entry.id!r} has no answer, so there is none to take back.")
@@ -81,12 +77,12 @@ def undo(source: "Source", entry: Entry) -> list[Event]:
     return [sentences.undone(source.alerts.ledger.alert(entry), last)]
 
 
-def _worst_first(source: "Source", entry: Entry) -> list[str]:
+def _worst_first(source: Chain, entry: Entry) -> list[str]:
     shares = source.alerts.ledger.alert(entry).features
     return sorted(entry.sensors, key=lambda name: -shares.get(name, 0))
 
 
-def _keep(source: "Source", entry: Entry) -> None:
+def _keep(source: Chain, entry: Entry) -> None:
     ledger = source.alerts.ledger
     ledger.keep(entry)
     if (episode := ledger.episode(entry.id)) is not None:

@@ -1,7 +1,5 @@
 """What a command on one source's class means for its alerts and for the fleet's library."""
 
-from typing import TYPE_CHECKING
-
 import msgspec
 
 from stream_skel.model.records import Label
@@ -9,13 +7,11 @@ from stream_skel.pipeline import commands as c
 from stream_skel.pipeline.alerts import answering
 from stream_skel.pipeline.alerts.history import Entry
 from stream_skel.pipeline.alerts.operating import teach
+from stream_skel.pipeline.chain import Chain
 from stream_skel.pipeline.fleet import Fleet
 
-if TYPE_CHECKING:
-    from stream_skel.pipeline.source import Source
 
-
-def follow(fleet: Fleet, source: "Source", command: c.Command, result: c.Result) -> None:
+def follow(fleet: Fleet, source: Chain, command: c.Command, result: c.Result) -> None:
     """Call after a command on a class has succeeded. Adds to the result's events and `forward`."""
     if not isinstance(command, c.Accept | c.Rename | c.Merge | c.Forget | c.Flag):
         return

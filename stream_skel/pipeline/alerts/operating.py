@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from stream_skel.errors import SkelError
 from stream_skel.model.records import Label
@@ -12,12 +11,10 @@ from stream_skel.pipeline.alerts import answering, late_labels
 from stream_skel.pipeline.alerts.history import Entry
 from stream_skel.pipeline.alerts.ledger import STEM
 from stream_skel.pipeline.alerts.records import Alert, AnswerKind, newest_first
+from stream_skel.pipeline.chain import Chain
 from stream_skel.pipeline.fleet import ElsewhereError, Fleet
 from stream_skel.pipeline.library.faults import Lessons
 from stream_skel.readings.times import parse_time
-
-if TYPE_CHECKING:
-    from stream_skel.pipeline.source import Source
 
 
 def apply(fleet: Fleet, command: c.Command) -> c.Result:
@@ -43,7 +40,7 @@ def apply(fleet: Fleet, command: c.Command) -> c.Result:
 def _list(fleet: Fleet, query: c.ListAlerts) -> list[Alert]:
     label = None if query.label is None else fleet.library.current(fleet.spell(query.label))
 
-    def chosen(source: "Source") -> Iterator[Alert]:
+    def chosen(source: Chain) -> Iterator[Alert]:
         ledger = source.alerts.ledger
         for entry in ledger.entries(resolved=not query.open):
             if not (query.unanswered and entry.answers):
@@ -56,7 +53,7 @@ def _list(fleet: Fleet, query: c.ListAlerts) -> list[Alert]:
     return newest_first(itertools.chain.from_iterable(each))[: query.limit]
 
 
-def _find(fleet: Fleet, id: str) -> tuple["Source", Entry]:
+def _find(fleet: Fleet, id: str) -> tuple[Chain, Entry]:
     """An id is a prefix that may be another monitor's, its source's name, and a number."""
     path = id.rpartition(f"/{STEM}")[0]
     names = [path, path.partition("/")[2]] if fleet.settings.schema.by else [None]
@@ -103,7 +100,7 @@ def _answer(
 def _answer_all(
     fleet: Fleet,
     command: c.Command,
-    source: "Source",
+    source: Chain,
     entries: list[Entry],
     kind: AnswerKind,
     name: Label | None,

@@ -50,15 +50,6 @@ class Alerts(Stage):
             episode.cells = widened(episode.cells, sensors)
             episode.before = np.dstack([episode.before, np.full((2, 2, more), np.nan)])
 
-    @property
-    def count(self) -> int:
-        """The alerts so far. Ids go on from it."""
-        return self.ledger.count
-
-    @count.setter
-    def count(self, count: int) -> None:
-        self.ledger.count = count
-
     def open_ids(self) -> list[str]:
         return [episode.entry.id for episode in self.ledger.open]
 
@@ -75,7 +66,7 @@ class Alerts(Stage):
     def inherit(self, old: "Alerts") -> None:
         """Take on the history of this source in an earlier model, and never reuse its ids."""
         self.ledger.history.restore(old.ledger.history.packed | self.ledger.history.packed)
-        self.count = max(self.count, old.count)
+        self.ledger.count = max(self.ledger.count, old.ledger.count)
 
     def describe(self) -> Iterator[tuple[str, Any]]:
         ledger = self.ledger
