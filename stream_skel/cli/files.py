@@ -3,13 +3,15 @@
 import argparse
 import contextlib
 import csv
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+import dataclasses
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
 
 from stream_skel.cli.display import note
 
 if TYPE_CHECKING:
     from stream_skel.files import Table
+    from stream_skel.readings import Schema
 
 _SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " "}
 
@@ -48,30 +50,63 @@ def add_file_arguments(parser: argparse.ArgumentParser, *, required: bool = True
     )
     add("--separator", type=_separator, metavar="CHAR", help="a character, 'tab' or 'space'")
     add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark, '.' or ','")
-    add("--encoding", default="utf-8", metavar="NAME", help="such as cp1252 (default: utf-8)")
+    add("--encoding", metavar="NAME", help="such as cp1252 (default: utf-8)")
     add("--header-line", type=_line, metavar="N", help="the line of column names; 0 for none")
     add("--names", type=_names, default=(), metavar="A,B,...", help="a name for every column")
 
 
 def add_column_arguments(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group("choosing features").add_argument
-    for option, job in [("--columns", "use just these"), ("--exclude", "leave these out")]:
+    add = parser.add_argument_group("saying what the columns are").add_argument
+    for option, job in [
+        ("--columns", "use just these as features"),
+        ("--exclude", "leave these out"),
+        ("--categories", "take these as text features, even if they are numbers"),
+        ("--tag", "in long form, the columns that name each row's sensor"),
+    ]:
         add(option, action="append", default=[], metavar="A,B,...", help=f"{job}; may be repeated")
+    add("--value", metavar="COLUMN", help="in long form, the column of values")
+    add("--time", metavar="COLUMN", help="the column of times (default: found)")
+    add("--date-order", choices=["dmy", "mdy", "ymd"], help="how to read a date like 01/02/26")
+    add("--timezone", metavar="ZONE", help="of times that name none (default: UTC)")
 
 
+def reading_options(args: argparse.Namespace) -> dict[str, Any]:
+    """The options of `infer_schema` that this command has."""
+    from stream_skel.readings import ReadingOptions
+
+    names = (field.name for field in dataclasses.fields(ReadingOptions))
+    return {name: getattr(args, name) for name in names if hasattr(args, name)}
+
+
+def _expected(args: argparse.Namespace, schema: "Schema | None") -> list[str | None]:
+    """Names that the header is likely to have."""
+    by = getattr(args, "by", None) or []
+    given = [getattr(args, "label", None), *([by] if isinstance(by, str) else by)]
+    return given if schema is None else [*given, *schema.numeric_fields, *schema.other_fields]
+
+
+@contextlib.contextmanager
 def open_file(
-    args: argparse.Namespace, *, live: bool = False, expect: Sequence[str | None] = ()
-) -> contextlib.AbstractContextManager["Table"]:
-    """Open the command's file, and say what was assumed about it."""
+    args: argparse.Namespace,
+    schema: "Schema | None" = None,
+    *,
+    live: bool = False,
+    expect: Sequence[str | None] = (),
+) -> Iterator["Table"]:
+    """Open the command's file, and say what was assumed about it.
+
+    The options that `schema` remembers from its seed serve where the command gives none.
+    """
     from stream_skel.files import FileOptions, open_table
 
-    options = FileOptions(
-        missing=tuple(args.missing),
-        separator=args.separator,
-        decimal=args.decimal,
-        encoding=args.encoding,
-        header_line=args.header_line,
-        names=args.names,
+    options = FileOptions(args.separator, args.decimal, args.encoding, args.header_line, args.names)
+    with open_table(
+        args.file,
+        options,
+        remembered=None if schema is None else schema.file,
+        live=live,
+        expect=[*expect, *_expected(args, schema)],
+        missing=args.missing,
         on_note=note,
-    )
-    return open_table(args.file, options, live=live, expect=expect)
+    ) as table:
+        yield table

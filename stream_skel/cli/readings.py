@@ -11,10 +11,8 @@ from stream_skel.cli.display import note
 from stream_skel.errors import SkelError
 
 if TYPE_CHECKING:
-    from stream_skel.files import Batch, Table
-    from stream_skel.pipeline.records import Refusal
-    from stream_skel.pipeline.settings import Settings
-    from stream_skel.pipeline.sheet import Sheet
+    from stream_skel.files import Table
+    from stream_skel.readings import Batch, Refusal, Schema
 
 _SHOWN = 20
 
@@ -52,7 +50,7 @@ def check_outputs(
 
 def source_name(word: str) -> str:
     """An argument as a pipeline spells the source."""
-    from stream_skel.pipeline import spelling
+    from stream_skel.readings import spelling
 
     try:
         return spelling.source(word)
@@ -60,42 +58,19 @@ def source_name(word: str) -> str:
         raise ArgumentTypeError(str(error)) from None
 
 
-def note_absent(table: "Table", features: Sequence[str]) -> None:
-    """Name the features that a table lacks. One that lacks all is refused when it is read."""
-    absent = table.absent(features)
-    if 0 < len(absent) < len(features):
-        note(f"{table.name} lacks {', '.join(absent)}; readings are judged on the other features.")
-
-
 def read_whole(
-    table: "Table",
-    features: Sequence[str],
-    label: str | None,
-    source: str | None,
-    advance: Callable[[float], None],
+    table: "Table", schema: "Schema", advance: Callable[[float], None] = lambda _: None
 ) -> "Batch":
     """All of a table's rows as one batch."""
-    import numpy as np
+    from stream_skel.readings import Batch
 
-    from stream_skel.files import Batch
-
-    refusals: dict[int, str] = {}
-    batches, start = [], 0
-    for batch in table.batches(features, label, source):
+    batches = []
+    for batch in table.batches(schema):
         batches.append(batch)
-        refusals |= {start + row: message for row, message in batch.refusals.items()}
-        start += len(batch.values)
         advance(table.done)
     if not batches:
         raise SkelError(f"{table.name} has no rows. Give a file with readings.")
-    return Batch(
-        values=np.concatenate([batch.values for batch in batches]),
-        lines=np.concatenate([batch.lines for batch in batches]),
-        labels=None if label is None else [y for batch in batches for y in batch.labels or ()],
-        sources=None if source is None else [s for batch in batches for s in batch.sources or ()],
-        carried={},
-        refusals=refusals,
-    )
+    return Batch.concatenate(batches)
 
 
 class Refusals:
@@ -106,28 +81,14 @@ class Refusals:
         self.count = 0
 
     def add(self, batch: "Batch", row: int, refusal: "Refusal") -> dict[str, Any]:
-        """The table's own complaint comes first: the pipeline saw only an empty row."""
+        assert batch.lines is not None
         line = int(batch.lines[row])
-        message = batch.refusals.get(row) or f"{self._table.where(line)}: {refusal.message}"
+        message = f"{self._table.where(line)}: {refusal.message}"
         self.count += 1
         if self.count <= _SHOWN:
             note(f"Refused {message}")
-        reason = "value" if row in batch.refusals else refusal.reason
-        return {"line": line, "reason": reason, "message": message}
+        return {"line": line, "reason": refusal.reason, "message": message}
 
     def sum_up(self) -> None:
         if self.count > _SHOWN:
             note(f"Refused {self.count:,} rows in all; only the first {_SHOWN} are named above.")
-
-
-def screened(table: "Table", whole: "Batch", settings: "Settings") -> "Sheet":
-    """The rows that a pipeline would take, by source. The others are named."""
-    from stream_skel.pipeline.records import Batch
-    from stream_skel.pipeline.sheet import Sheet
-
-    sheet = Sheet(Batch(whole.values, whole.sources, whole.labels), settings)
-    refusals = Refusals(table)
-    for row, refusal in sheet.outcome().refusals.items():
-        refusals.add(whole, row, refusal)
-    refusals.sum_up()
-    return sheet

@@ -4,6 +4,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
+from stream_skel.readings import Coded
+
 _TEXT = pa.dictionary(pa.int32(), pa.string())
 
 
@@ -43,13 +45,13 @@ def _whole(column: pa.ChunkedArray) -> pa.Array:
     return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
 
 
-def texts(column: pa.ChunkedArray) -> list[str | None]:
-    """A textual column of `read_separated`. Equal cells are one object, which is hashed once."""
+def texts(column: pa.ChunkedArray) -> Coded:
+    """A textual column of `read_separated`."""
     array = _whole(column)
     if array.null_count:  # the file lacks the column
-        return [None] * len(array)
+        return Coded.nothing(len(array))
     codes = np.frombuffer(array.indices.buffers()[1], np.int32, len(array), 4 * array.offset)
-    return np.array(array.dictionary.to_pylist(), object)[codes].tolist()
+    return Coded(codes.astype(np.intp), array.dictionary.to_pylist())
 
 
 def numbers(column: pa.ChunkedArray) -> np.ndarray:

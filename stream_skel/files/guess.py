@@ -5,13 +5,18 @@ import csv
 import re
 import statistics
 
-from stream_skel.files.cells import DATE_OR_TIME, is_blank, is_number
-from stream_skel.files.names import folded
-from stream_skel.files.records import Block, FileOptions
+from stream_skel.files.records import Block
 from stream_skel.files.splitting import split, whole_rows
+from stream_skel.readings import hints
+from stream_skel.readings.names import folded
+from stream_skel.readings.numbers import is_blank, is_number
+from stream_skel.readings.schema import FileOptions
+from stream_skel.readings.times import DATE_OR_TIME
+from stream_skel.readings.units import split_unit
 
 RUN = 3  # this many rows of numbers in a row are the table, not details above it
 _CELLS = 4000  # looked at for each separator
+_COMMENTED_HEADER = re.compile(r"^(# |#fields:?\s)", re.IGNORECASE)  # numpy's, Zeek's and W3C's
 _UNIT = re.compile(
     r"\[.*\]|\(.*\)|[°%].*|\w{1,4}/\w{1,4}|deg.*|units?|rpm|bar|psi|pp[mb]|sec|min|db|lux|[cf]"
     r"|[kmµhc]?(g|m|s|v|a|w|wh|pa|hz|n|l|k)",
@@ -24,14 +29,27 @@ def filled(fields: list[str]) -> int:
     return max((place for place, field in enumerate(fields, 1) if field), default=0)
 
 
+def is_value(field: str) -> bool:
+    """Whether a field is a number, with or without a unit."""
+    return is_number(field) or (" " in field and split_unit(field) is not None)
+
+
 def is_word(field: str) -> bool:
-    return not (is_number(field) or is_blank(field) or DATE_OR_TIME.match(field))
+    return not (is_value(field) or is_blank(field) or DATE_OR_TIME.match(field))
 
 
 def is_units(fields: list[str]) -> bool:
     units = sum(bool(_UNIT.fullmatch(field)) for field in fields)
     given = [field for field in fields if field.strip("-")]
+    if not given:  # dashes, for columns that have no unit or as a rule under the names
+        return any(fields)
     return 2 * units > len(given) and all(map(is_word, given))
+
+
+def required(header: list[str]) -> int:
+    """The fields that a row needs. It may leave off a last column of comments."""
+    count = filled(header)
+    return count - (count > 1 and hints.suggests(header[count - 1], hints.COMMENT))
 
 
 def _shape(field: str) -> str:
@@ -47,19 +65,21 @@ class Guess:
         for block in whole_rows([head], separator):
             for text, line in zip(block.items, block.lines.tolist(), strict=True):
                 with contextlib.suppress(csv.Error):
-                    fields = [field.strip() for field in split(re.sub("^# ", "", text), separator)]
+                    fields = [
+                        field.strip() for field in split(_COMMENTED_HEADER.sub("", text), separator)
+                    ]
                     if any(fields) and line >= (options.header_line or 0):
                         self.rows.append(fields)
                         self.lines.append(line)
 
-        with_numbers = [row for row in self.rows if any(map(is_number, row))]
+        with_numbers = [row for row in self.rows if any(map(is_value, row))]
         self.width = statistics.mode(map(len, reversed(with_numbers or self.rows or [[]])))
         body = [row for row in with_numbers if len(row) == self.width]
         self.body = body[:: 1 + len(body) * self.width // _CELLS]
         self.numeric = [
             place
             for place, cells in enumerate(zip(*self.body, strict=True))
-            if sum(map(is_number, cells)) > sum(map(is_word, cells))
+            if sum(map(is_value, cells)) > sum(map(is_word, cells))
         ]
         self.header = self._find_header() if options.header_line is None else None
         if options.header_line and self.lines[:1] == [options.header_line]:
@@ -74,10 +94,10 @@ class Guess:
         return len(self.expect.intersection(map(folded, row)))
 
     def fits(self, row: list[str]) -> bool:
-        return filled(row) <= self.width <= len(row) + 1 and (len(row) > 1 or self.width == 1)
+        return required(row) <= self.width <= len(row) + 1 and (len(row) > 1 or self.width == 1)
 
     def is_data(self, row: list[str]) -> bool:
-        numbers = sum(is_number(row[place]) for place in self.numeric if place < len(row))
+        numbers = sum(is_value(row[place]) for place in self.numeric if place < len(row))
         return len(row) == self.width and 2 * numbers > len(self.numeric)
 
     def _could_be_header(self, row: list[str]) -> bool:

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from stream_skel.errors import SkelError
-from stream_skel.files.cells import is_number
-from stream_skel.files.guess import RUN, Guess, filled, is_units, is_word
-from stream_skel.files.names import folded, unique
-from stream_skel.files.records import Block, FileOptions
+from stream_skel.files.guess import RUN, Guess, filled, is_units, is_word, required
+from stream_skel.files.records import Block
+from stream_skel.readings.names import folded, unique
+from stream_skel.readings.numbers import is_number
+from stream_skel.readings.schema import FileOptions
 
 SEPARATORS = "\t;|, "  # the first wins a tie
 
@@ -19,6 +20,8 @@ class Layout:
     header: list[str]  # its fields as written; empty if there is none
     first_line: int  # the rows start here
     width: int  # fields in a usual row, with any empty ones at its end
+    least: int  # fields that a row must have
+    annotations: frozenset[str]  # how the comments above the header start; they may come again
     settled: bool  # whether more lines of a pipe are unlikely to change this layout
     notes: list[str]
 
@@ -34,8 +37,8 @@ def _has_row_names(header: list[str], rows: list[list[str]], quoted: bool) -> bo
 def _mismatch(name: str, line: int, names: int, width: int) -> SkelError:
     return SkelError(
         f"Line {line} of {name} has {names} column names, and most rows have {width} fields. "
-        "Quote any field that holds the separator, as a decimal comma may; or give --separator, "
-        "--header-line or the right --names."
+        "Quote any field that holds the separator, as a decimal comma may; or give `separator`, "
+        "`header_line` or the right `names`."
     )
 
 
@@ -60,13 +63,13 @@ def find_layout(head: Block, name: str, options: FileOptions, expect: Sequence[s
         names = [""] * (max(map(filled, guess.body), default=0) or width)
         if not options.names:
             notes.append(
-                "has no header, so its columns are column1, column2... Name them with --names, "
-                "and --exclude any that hold dates or ids"
+                "has no header, so its columns are column1, column2... Name them with `names`, "
+                "and `exclude` any that hold dates or ids"
             )
     else:
         top, first, header = guess.header, guess.header + 1, rows[guess.header]
         if any(map(is_number, header)) and not options.header_line:
-            notes.append(f"has numbers on line {lines[top]}, taken as names (see --header-line)")
+            notes.append(f"has numbers on line {lines[top]}, taken as names (see `header_line`)")
         if rows[first:] and is_units(rows[first]):
             notes.append(f"has units on line {lines[first]}, which is skipped")
             first += 1
@@ -80,14 +83,15 @@ def find_layout(head: Block, name: str, options: FileOptions, expect: Sequence[s
         notes.append(f"has its table from line {lines[top]}; what is above is skipped")
 
     names, data = list(options.names or names), rows[first:]
-    matching = sum(filled(row) <= len(names) <= len(row) for row in data)
+    least = required(names) if all(names) else len(names)
+    matching = sum(filled(row) <= len(names) and least <= len(row) for row in data)
     if len(data) >= RUN and 4 * matching < len(data):
         if options.names:
-            raise SkelError(f"--names has {len(names)} names, and {name} has {width} columns.")
+            raise SkelError(f"`names` has {len(names)} names, and {name} has {width} columns.")
         raise _mismatch(name, lines[top], len(names), width)
     if any("\ufffd" in field for field in names):
         raise SkelError(
-            f"The header of {name} is not {options.encoding} text. Give its --encoding, "
+            f"The header of {name} is not {options.encoding or 'utf-8'} text. Give its `encoding`, "
             "such as cp1252 for a file from Windows, or save it as UTF-8."
         )
 
@@ -100,6 +104,8 @@ def find_layout(head: Block, name: str, options: FileOptions, expect: Sequence[s
         header=header,
         first_line=lines[first - 1] + 1 if header else lines[first],
         width=max(width, len(names)) if matching else len(names),
+        least=least,
+        annotations=frozenset(row[0] for row in rows[:top] if row[0].startswith("#")),
         settled=bool(data) and (2 * hits > len(wanted) or (plain and known)),
         notes=notes,
     )

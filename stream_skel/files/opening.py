@@ -7,23 +7,25 @@ import re
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import cast
 
+import msgspec
+
 from stream_skel.errors import SkelError
 from stream_skel.files.json_lines import COMMENTS, JsonLinesTable
-from stream_skel.files.records import FileOptions
 from stream_skel.files.separated import SeparatedTable
-from stream_skel.files.table import Table
+from stream_skel.files.table import Opening, Table
 from stream_skel.files.text import Text
+from stream_skel.readings.schema import FileOptions
 
 _JSON_OBJECT = re.compile(r'\s*\[?\s*\{\s*["}]')
 _OTHER_FORMATS = {
     r"PK\x03\x04|\ufffd+\x11": "is a workbook or a zip file. Save the sheet as CSV, or unzip it.",
     r"STRMSKEL": "is a model, not readings. Give it as the model, and a table as the file.",
     r"PAR1\x15": "is Parquet inside gzip. Unpack it with gunzip.",
-    r"\ufffd\ufffd.?\0|.\0.\0": "seems to be UTF-16 text. Give --encoding utf-16.",
+    r"\ufffd\ufffd.?\0|.\0.\0": "seems to be UTF-16 text. Give `encoding=utf-16`.",
     r".*[\0-\x08]|BZh\d": "is not text. Give CSV, JSON Lines or Parquet, plain or gzipped.",
     r"\s*[\[{]\s*$": (
         "is one JSON document over many lines. Write one object a line, as `jq -c '.[]'` does."
@@ -40,15 +42,15 @@ def _content(lines: list[str]) -> list[str]:
     return [line for line in lines if line.strip() and not line.startswith(COMMENTS)]
 
 
-def _text_table(text: Text, options: FileOptions, live: bool, expect: Sequence[str]) -> Table:
+def _text_table(text: Text, opening: Opening, live: bool, expect: Sequence[str]) -> Table:
     head = text.head(lambda lines: bool(_content(lines)))
     first = _content(head.items)[:3]
     for pattern, cause in _OTHER_FORMATS.items():
         if first and re.match(pattern, first[0]):
             raise SkelError(f"{text.name} {cause}")
     if any(map(_JSON_OBJECT.match, first)):
-        return JsonLinesTable(text, options, head, live=live)
-    return SeparatedTable(text, options, expect)
+        return JsonLinesTable(text, opening, head, live=live)
+    return SeparatedTable(text, opening, expect)
 
 
 def _widen(pipe: io.BufferedReader) -> None:
@@ -65,16 +67,23 @@ def open_table(
     path: str | os.PathLike[str],
     options: FileOptions | None = None,
     *,
+    remembered: FileOptions | None = None,
     live: bool = False,
     expect: Sequence[str | None] = (),
+    missing: Sequence[str] = (),
+    on_note: Callable[[str], None] = lambda _: None,
 ) -> Iterator[Table]:
     """Open a file, or standard input for "-".
 
     A `live` table is read once, and gives each line of a pipe as it arrives. Any other can be read
     many times, so a pipe is first copied to a temporary file. `expect` names columns that will be
-    asked for, which helps to find the header.
+    asked for, which helps to find the header. `missing` adds markers to a schema's own, and
+    `on_note` is told each assumption that is worth a check.
     """
     options = options or FileOptions()
+    if remembered is not None:
+        options = msgspec.structs.replace(remembered, **msgspec.to_builtins(options))
+    opening = Opening(options, tuple(missing), on_note)
     name = "standard input" if path == "-" else str(path)
     if path == "-" and sys.stdin is None:
         raise SkelError("Standard input is closed. Pipe readings into it, or name a file.")
@@ -91,7 +100,8 @@ def open_table(
         if is_parquet:
             from stream_skel.files.parquet import ParquetTable
 
-            yield ParquetTable(file, name, options)
+            yield ParquetTable(file, name, opening)
         else:
             wanted = [column for column in expect if column is not None]
-            yield _text_table(Text(file, name, options.encoding), options, live, wanted)
+            text = Text(file, name, opening.options.encoding or "utf-8")
+            yield _text_table(text, opening, live, wanted)

@@ -10,10 +10,11 @@ import pyarrow.parquet
 
 from stream_skel.errors import SkelError
 from stream_skel.files import arrow
-from stream_skel.files.names import unique
-from stream_skel.files.records import Block, Cells, FileOptions, Row
-from stream_skel.files.table import Table
+from stream_skel.files.records import Block
+from stream_skel.files.table import Opening, Table, Wanted
 from stream_skel.files.text import BLOCK_ROWS
+from stream_skel.readings.columns import Cells, Column
+from stream_skel.readings.names import Row, unique
 
 _BLOCK_CELLS = 1 << 21
 _NUMERIC = (pa.types.is_floating, pa.types.is_integer, pa.types.is_boolean)
@@ -28,8 +29,8 @@ def _flat(table: pa.Table) -> pa.Table:
 class ParquetTable(Table):
     unit = "row"
 
-    def __init__(self, file: BinaryIO, name: str, options: FileOptions) -> None:
-        super().__init__(name, options)
+    def __init__(self, file: BinaryIO, name: str, opening: Opening) -> None:
+        super().__init__(name, opening)
         self._read = 0
         with self._explaining():
             self._file = pyarrow.parquet.ParquetFile(file, buffer_size=1 << 16, pre_buffer=False)
@@ -65,15 +66,13 @@ class ParquetTable(Table):
         with self._explaining():
             return zip(block.lines.tolist(), block.items.to_pylist(), strict=True)
 
-    def _cells(self, block: Block, features: list[str], others: list[str]) -> Iterator[Cells]:
-        def values(name: str) -> list:
-            return block.items[name].to_pylist() if name in self.columns else [None] * len(block)
-
-        def numbers(name: str) -> list | np.ndarray:
-            if name in self.columns and any(test(block.items[name].type) for test in _NUMERIC):
-                return arrow.numbers(block.items[name].cast(pa.float64(), safe=False))
-            return values(name)
+    def _cells(self, block: Block, wanted: Wanted) -> Iterator[Cells]:
+        def column(name: str) -> Column:
+            values = block.items[name]
+            if name not in wanted.others and any(test(values.type) for test in _NUMERIC):
+                return arrow.numbers(values.cast(pa.float64(), safe=False))
+            return values.to_pylist()
 
         with self._explaining():
-            cells = Cells(block.lines, [*map(numbers, features)], [*map(values, others)], {})
-        yield cells
+            columns = {name: column(name) for name in (*wanted.numeric, *wanted.others)}
+        yield Cells(len(block), columns, lines=block.lines)

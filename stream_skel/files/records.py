@@ -1,37 +1,11 @@
-"""What goes into and comes out of a table."""
+"""A file's rows before they are readings."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-Row = dict[str, Any]
-
-
-@dataclass(frozen=True)
-class FileOptions:
-    """How to read a file. What is left unset is worked out from its first rows."""
-
-    missing: tuple[str, ...] = ()
-    separator: str | None = None  # " " stands for any run of spaces and tabs
-    decimal: str | None = None
-    encoding: str = "utf-8"
-    header_line: int | None = None  # 0: the file has no header
-    names: tuple[str, ...] = ()
-    on_note: Callable[[str], None] = lambda _: None  # is told each assumption worth a check
-
-
-@dataclass(frozen=True)
-class Batch:
-    """Consecutive rows. A refused row keeps its place, with NaN for every feature."""
-
-    values: np.ndarray  # (rows, features) float64, NaN where missing
-    lines: np.ndarray  # (rows,) int64, counted from 1
-    labels: list[str | None] | None
-    sources: list[str | None] | None
-    carried: dict[str, list[Any]]
-    refusals: dict[int, str]  # by index into this batch
+from stream_skel.readings.names import Row
 
 
 @dataclass(frozen=True)
@@ -55,12 +29,3 @@ class Block:
 
     def __getitem__(self, part: slice) -> "Block":
         return Block(self.items[part], self.lines[part])
-
-
-class Cells(NamedTuple):
-    """Some columns of a block. A feature that is already numbers is an array, not a list."""
-
-    lines: np.ndarray
-    features: list[list[Any] | np.ndarray]
-    others: list[list[Any]]
-    refusals: dict[int, str]

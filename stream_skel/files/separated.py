@@ -6,17 +6,25 @@ and a stretch that it will not take is divided until the odd rows stand almost a
 
 import csv
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from stream_skel.errors import SkelError
-from stream_skel.files.cells import BLANKS, is_number
 from stream_skel.files.layout import find_layout
-from stream_skel.files.records import Block, Cells, FileOptions, Row
+from stream_skel.files.records import Block
 from stream_skel.files.splitting import split, whole_rows
-from stream_skel.files.table import Table
+from stream_skel.files.table import Opening, Table, Wanted
 from stream_skel.files.text import Text
+from stream_skel.readings import Schema, names
+from stream_skel.readings.columns import Cells, as_list
+from stream_skel.readings.converting import Formats
+from stream_skel.readings.names import Row
+from stream_skel.readings.number_formats import number_formats
+from stream_skel.readings.numbers import is_number
+from stream_skel.readings.spelling import BLANKS
 
 _FEW_ROWS = 48  # too few to repay a call to Arrow
 _PARTS = 16
@@ -28,8 +36,9 @@ _TOTAL_ROW = re.compile(rf'\n[ "]*{_TOTAL}')
 
 
 class SeparatedTable(Table):
-    def __init__(self, text: Text, options: FileOptions, expect: Sequence[str]) -> None:
-        super().__init__(text.name, options)
+    def __init__(self, text: Text, opening: Opening, expect: Sequence[str]) -> None:
+        super().__init__(text.name, opening)
+        options = opening.options
         self._text, self.is_pipe = text, text.is_pipe
 
         def enough(lines: list[str]) -> bool:
@@ -42,7 +51,7 @@ class SeparatedTable(Table):
 
         head = text.head(enough)
         self._layout = layout = find_layout(head, text.name, options, expect)
-        self.columns = layout.columns
+        self.columns, self.separator = layout.columns, layout.separator
         for assumption in layout.notes:
             self.note(assumption)
         self._skips_totals = False
@@ -51,7 +60,25 @@ class SeparatedTable(Table):
         # Under a first column of dates or ids, "Total" is a spreadsheet's sum and not a name.
         firsts = [row[self.columns[0]] for row in rows]
         self._skips_totals = 2 * sum(bool(re.search(r"\d", cell)) for cell in firsts) > len(firsts)
-        self._learn(rows, layout.separator)
+        self._learn(rows)
+        self._head = rows
+        if not options.decimal and any(form.decimal == "," for form in self.formats.values()):
+            self.note("is read with decimal commas (see `decimal`)")
+
+    def _formats_for(self, schema: Schema) -> Formats:
+        """This file's own decimal marks, and the seed's where it shows none."""
+        spelt = names.match(schema.numeric_fields, self.columns)
+        seen = {spelt[name]: schema.number_formats[name] for name in spelt}
+        head = {name: names.column(self._head, name) for name in self.columns}
+        self.formats, _ = number_formats(
+            head, schema.missing, self.options.decimal, self.separator, seen
+        )
+        formats = defaultdict(self.formats.default_factory)
+        for name in schema.sensors:
+            field = schema.long_form.value if schema.long_form else name
+            own = self.formats[spelt.get(field, field)]
+            formats[name] = replace(own, unit=schema.units.get(name))
+        return formats
 
     @property
     def done(self) -> float:
@@ -85,63 +112,63 @@ class SeparatedTable(Table):
                 continue
             if not "".join(fields).strip(" \t\x1a") or self._is_header(fields):
                 continue
-            if len(fields) < count or "".join(fields[count:]).strip():
+            if fields[0] in self._layout.annotations:
+                continue
+            if len(fields) < self._layout.least or "".join(fields[count:]).strip():
                 if not text.startswith(("#", "```")):
                     fact = f"{text[:60]!r} has {len(fields)} fields where {count} are expected"
                     yield line, f"{fact}. Mend its separators and quotes."
             elif self._skips_totals and _TOTAL_FIELD.fullmatch(fields[0].strip()):
                 yield line, f"{fields[0]!r} starts a row of totals, not a reading. Remove it."
             else:
-                yield line, dict(zip(self.columns, fields, strict=False))
+                yield line, dict(zip(self.columns, [*fields, ""], strict=False))
 
-    def _cells(self, block: Block, features: list[str], others: list[str]) -> Iterator[Cells]:
-        marks = {self.formats[name].decimal for name in features}
+    def _cells(self, block: Block, wanted: Wanted) -> Iterator[Cells]:
+        marks = {self.formats[name].decimal for name in wanted.numeric}
         suits_arrow = (
             len(marks) == 1
             and self._layout.separator not in (" ", *marks)
             and self._layout.separator.isascii()
-            and set(features).isdisjoint(others)
+            and set(wanted.numeric).isdisjoint(wanted.others)
         )
         if suits_arrow and len(block) > _FEW_ROWS:
-            return self._divided(block, features, others, worded=set())
-        return super()._cells(block, features, others)
+            return self._divided(block, wanted, worded=set())
+        return super()._cells(block, wanted)
 
-    def _divided(
-        self, block: Block, features: list[str], others: list[str], worded: set[str]
-    ) -> Iterator[Cells]:
-        """`worded` gathers the features seen to hold words, which Arrow then passes on as text."""
+    def _divided(self, block: Block, wanted: Wanted, worded: set[str]) -> Iterator[Cells]:
+        """`worded` gathers the sensors seen to hold words, which Arrow then passes on as text."""
         if len(block) <= _FEW_ROWS:
-            for part in super()._cells(block, features, others):
-                for name, cells in zip(features, part.features, strict=True):
-                    if not all(_PLAIN.fullmatch(cell) for cell in cells if cell):
+            for part in super()._cells(block, wanted):
+                for name in wanted.numeric:
+                    if not all(_PLAIN.fullmatch(c) for c in as_list(part.columns[name]) if c):
                         worded.add(name)
                 yield part
-        elif regular := self._regular_cells(block, features, others, worded):
+        elif regular := self._regular_cells(block, wanted, worded):
             yield regular
         else:
             step = max(_FEW_ROWS, len(block) // _PARTS + 1)
             for start in range(0, len(block), step):
-                yield from self._divided(block[start : start + step], features, others, worded)
+                yield from self._divided(block[start : start + step], wanted, worded)
 
-    def _regular_cells(
-        self, block: Block, features: list[str], others: list[str], worded: set[str]
-    ) -> Cells | None:
+    def _regular_cells(self, block: Block, wanted: Wanted, worded: set[str]) -> Cells | None:
         """The cells as Arrow reads them, or None if `_rows` might read any row differently."""
         from stream_skel.files import arrow
 
+        features, others = wanted.numeric, wanted.others
         # One column of numbers is enough to show up a repeated header or an empty row.
-        numeric = [name for name in features if name not in worded] or features
+        numeric = [name for name in features if name not in worded] or [*features]
         text = "\n".join(["", *block.items, ""])
         may_hide_totals = self._skips_totals and self.columns[0] not in numeric
         if ('"' in text and ' "' in text) or (may_hide_totals and _TOTAL_ROW.search(text)):
             return None
         spare = [f"\0{place}" for place in range(len(self.columns), self._layout.width)]
+        is_short = block.items[0].count(self._layout.separator) + 1 == self._layout.least
         table = arrow.read_separated(
             text.encode(),
-            [*self.columns, *spare],
+            [*self.columns[: self._layout.least]] if is_short else [*self.columns, *spare],
             self._layout.separator,
             self.formats[features[0]].decimal,
-            blanks=[*BLANKS, *self.options.missing],
+            blanks=[*BLANKS, *wanted.schema.missing],
             numeric=numeric,
             textual=[name for name in [*features, *others, *spare] if name not in numeric],
         )
@@ -154,7 +181,7 @@ class SeparatedTable(Table):
         )
         if len(self._sound_rows(doubtful)) < len(doubtful):
             return None
-        if any("".join(filter(None, arrow.texts(table[name]))).strip() for name in spare):
+        if any("".join(arrow.texts(table[name]).values).strip() for name in spare):
             return None
-        columns = [numbers[n] if n in numbers else arrow.texts(table[n]) for n in features]
-        return Cells(block.lines, columns, [arrow.texts(table[name]) for name in others], {})
+        texts = {n: arrow.texts(table[n]) for n in (*features, *others) if n not in numbers}
+        return Cells(len(block), {**numbers, **texts}, lines=block.lines)

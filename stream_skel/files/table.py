@@ -1,29 +1,47 @@
-"""What every format shares: finding columns by name, sampling, and the two ways to read."""
+"""What every format shares: finding columns by name, and the three ways to read."""
 
 import abc
-import difflib
 import functools
-import heapq
-import random
+import itertools
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
 
+import msgspec
 import numpy as np
 
 from stream_skel.errors import SkelError
-from stream_skel.files import names
-from stream_skel.files.cells import NumberFormat
-from stream_skel.files.converting import Converter
-from stream_skel.files.formats import number_formats
-from stream_skel.files.plain import plain_cell
-from stream_skel.files.records import Batch, Block, Cells, FileOptions, Records, Row
+from stream_skel.files.records import Block, Records
+from stream_skel.files.sorting import in_time_order, joined
+from stream_skel.files.twins import Twins
+from stream_skel.readings import Batch, Refusal, Schema, names
+from stream_skel.readings.columns import Cells, Column
+from stream_skel.readings.converting import Formats, convert
+from stream_skel.readings.names import Row, listing
+from stream_skel.readings.number_formats import number_formats
+from stream_skel.readings.numbers import NumberFormat
+from stream_skel.readings.plain import plain_cell
+from stream_skel.readings.schema import FileOptions
+from stream_skel.readings.seeds import RUN, Seed, sample_runs
 
-MAX_COLUMNS = 4096
-_RUN = 25  # rows are sampled in runs, which keeps counters recognisable
-_RUNS = 80
-_FIRST_RUNS = 8
+MAX_COLUMNS = 8192
 PARSED_ROWS = 2048  # rows held as Python objects at one time
+
+
+class Opening(NamedTuple):
+    """The arguments of `open_table` that a table keeps."""
+
+    options: FileOptions
+    missing: tuple[str, ...]
+    on_note: Callable[[str], None]
+
+
+class Wanted(NamedTuple):
+    """The columns to read, as the file spells them."""
+
+    schema: Schema
+    numeric: tuple[str, ...]
+    others: tuple[str, ...]
 
 
 class Table(abc.ABC):
@@ -32,12 +50,14 @@ class Table(abc.ABC):
     unit = "line"
     is_pipe = False
     open_ended = False  # whether a column may first appear late
+    separator: str | None = None
+    batch: str | None = None  # as in `Schema`
 
-    def __init__(self, name: str, options: FileOptions) -> None:
+    def __init__(self, name: str, opening: Opening) -> None:
         self.name = name
-        self.options = options
+        self.options, self._missing, self._on_note = opening
         self.columns: tuple[str, ...] = ()
-        self.formats: dict[str, NumberFormat] = defaultdict(NumberFormat)
+        self.formats: defaultdict[str, NumberFormat] = defaultdict(NumberFormat)
         self._textual: set[str] = set()
         self._noted: set[str] = set()
 
@@ -54,7 +74,7 @@ class Table(abc.ABC):
     def _rows(self, block: Block) -> Iterator[tuple[int, Row | str]]:
         """Each row's line, and the row or the reason why it cannot be read."""
 
-    def _learn(self, rows: list[Row], separator: str | None = None) -> None:
+    def _learn(self, rows: list[Row]) -> None:
         """Work out from some rows how each column is written."""
         if len(self.columns) > MAX_COLUMNS:
             raise SkelError(
@@ -62,131 +82,158 @@ class Table(abc.ABC):
                 ". Write one reading a row, with the columns that matter."
             )
         cells = {name: names.column(rows, name) for name in self.columns}
-        self.formats, self._textual = number_formats(cells, self.options, separator)
-        if not self.options.decimal and any(f.decimal == "," for f in self.formats.values()):
-            self.note("is read with decimal commas (see --decimal)")
+        self.formats, self._textual = number_formats(
+            cells, self._missing, self.options.decimal, self.separator
+        )
+
+    def _formats_for(self, schema: Schema) -> Formats:
+        return schema.number_formats
 
     def note(self, assumption: str) -> None:
         """Tell the user what was assumed about the file, for them to check."""
         if assumption not in self._noted:
             self._noted.add(assumption)
-            self.options.on_note(f"{self.name} {assumption}.")
+            self._on_note(f"{self.name} {assumption}.")
 
     def where(self, line: int) -> str:
         return f"{self.unit} {line}"
 
-    def _match(self, name: str) -> str | None:
-        if name in self.columns:
-            return name
-        alike = [column for column in self.columns if names.folded(column) == names.folded(name)]
-        return alike[0] if len(alike) == 1 else None
-
     def find(self, name: str) -> str:
         """The file's own spelling of a column's name, which may differ in case and spaces."""
-        found = self._match(name)
-        if found or any(column.startswith(f"{name}.") for column in self.columns):
-            return found or name
-        if self.open_ended:
-            self.note(f"has no {name!r} in its first lines, so check that name")
-            return name
-        near = difflib.get_close_matches(name, self.columns, 1)
-        hint = f"Did you mean {near[0]!r}?" if near else f"It has {listing(self.columns)}."
-        raise SkelError(f"{self.name} has no column {name!r}. {hint}")
+        try:
+            return names.find(name, self.columns, self.name)
+        except SkelError:
+            if not self.open_ended:
+                raise
+        self.note(f"has no {name!r} in its first lines, so check that name")
+        return name
 
-    def _matches(self, features: Sequence[str]) -> list[str]:
-        """The column of each feature. A column with one feature's exact name serves no other."""
-        found = [self._match(name) for name in features]
-        return [c if c and c not in features else n for n, c in zip(features, found, strict=True)]
+    def _spelling(self, fields: Sequence[str]) -> dict[str, str]:
+        """The column of each field that the file has."""
+        return names.match(fields, self.columns)
 
-    def absent(self, features: Sequence[str]) -> list[str]:
-        """The features that the file lacks, and that therefore read as missing."""
-        if self.open_ended:
-            return []
-        return [name for name in self._matches(features) if name not in self.columns]
+    def absent(self, fields: Sequence[str]) -> list[str]:
+        """The fields that the file lacks, and that therefore read as missing."""
+        spelt = self._spelling(fields)
+        return [name for name in fields if name not in spelt]
 
     def _sound_rows(self, block: Block) -> list[Row]:
         return [row for _, row in self._rows(block) if isinstance(row, dict)]
 
-    @functools.cached_property
-    def sample(self) -> list[Row]:
+    def _sample(self) -> list[Row]:
         """The first rows, and a fair sample of the rest in order. This reads the whole file."""
-        chance = random.Random(0)
-        kept: list[tuple[float, int, list[Row]]] = []
-        runs = ((block, start) for block in self._blocks() for start in range(0, len(block), _RUN))
-        for place, (block, start) in enumerate(runs):
-            rank = 1.0 if place < _FIRST_RUNS else chance.random()
-            if len(kept) < _RUNS or rank > kept[0][0]:
-                push = heapq.heappush if len(kept) < _RUNS else heapq.heapreplace
-                push(kept, (rank, place, self._sound_rows(block[start : start + _RUN])))
-        return [row for _, _, rows in sorted(kept, key=lambda run: run[1]) for row in rows]
+        parts = (block[i : i + RUN] for block in self._blocks() for i in range(0, len(block), RUN))
+        runs = sample_runs(functools.partial(self._sound_rows, part) for part in parts)
+        return list(itertools.chain.from_iterable(runs))
 
-    def _parse(self, block: Block) -> Records:
-        lines, rows, refusals = [], [], {}
-        for index, (line, row) in enumerate(self._rows(block)):
+    def _sample_columns(self) -> dict[str, list[Any]]:
+        rows = self._sample()
+        return {name: names.column(rows, name) for name in self.columns}
+
+    @functools.cached_property
+    def seed(self) -> Seed:
+        """The file as `infer_schema` takes it."""
+
+        def whole(fields: Sequence[str]) -> Cells:
+            schema = Schema(sensors=tuple(fields), batch=self.batch)
+            return joined(list(itertools.chain(*self._parts(schema, (), fields))), ())
+
+        sample = self._sample_columns()
+        return Seed(self.name, sample, whole, self.batch, self.options, self.separator)
+
+    def _parse(self, rows: Iterator[tuple[int, Row | str]]) -> Records:
+        lines, readings, refusals = [], [], {}
+        for index, (line, row) in enumerate(rows):
             if isinstance(row, str):
-                refusals[index] = f"{self.where(line)}: {row}"
+                refusals[index] = row
             lines.append(line)
-            rows.append({} if isinstance(row, str) else row)
-        return Records(rows, np.array(lines, np.int64), refusals)
+            readings.append({} if isinstance(row, str) else row)
+        return Records(readings, np.array(lines, np.int64), refusals)
 
-    def _cells(self, block: Block, features: list[str], others: list[str]) -> Iterator[Cells]:
-        """The named columns of a block, in one or more parts. A format may have a quicker way."""
+    def _cells(self, block: Block, wanted: Wanted) -> Iterator[Cells]:
+        """The wanted columns of a block, in one or more parts. A format may have a quicker way."""
         for start in range(0, len(block), PARSED_ROWS):
-            parsed = self._parse(block[start : start + PARSED_ROWS])
-            yield Cells(
-                parsed.lines,
-                [names.column(parsed.readings, name) for name in features],
-                [names.column(parsed.readings, name) for name in others],
-                parsed.refusals,
-            )
+            parsed = self._parse(self._rows(block[start : start + PARSED_ROWS]))
+            columns: dict[str, Column] = {
+                name: names.column(parsed.readings, name) for name in wanted.numeric + wanted.others
+            }
+            refusals = {row: Refusal("value", text) for row, text in parsed.refusals.items()}
+            yield Cells(len(parsed.lines), columns, refusals, lines=parsed.lines)
+
+    def _parts(
+        self, schema: Schema, numeric: Sequence[str], others: Sequence[str]
+    ) -> Iterator[list[Cells]]:
+        """The cells of each block, by the schema's names."""
+        spelt = self._spelling([*dict.fromkeys([*numeric, *others])])
+        columns = (
+            (*dict.fromkeys(spelt[n] for n in some if n in spelt),) for some in (numeric, others)
+        )
+        wanted = Wanted(schema, *columns)
+        for block in self._blocks():
+            parts = [part for part in self._cells(block, wanted) if part.size]
+            for part in parts:
+                part.columns = {n: part.columns[c] for n, c in spelt.items() if c in part.columns}
+            yield parts
 
     def plain(self, name: str, cell: object) -> Any:
         """A cell of this column as JSON can carry it."""
         return plain_cell(cell, self.formats[name], textual=name in self._textual)
 
-    def batches(
-        self,
-        features: Sequence[str],
-        label: str | None = None,
-        source: str | None = None,
-        carry: Sequence[str] = (),
-        size: int = 1,
-    ) -> Iterator[Batch]:
-        """Every row, with `features` as numbers in that order.
+    def _check(self, schema: Schema, carry: Sequence[str]) -> None:
+        features = schema.feature_fields
+        absent = self.absent(features)
+        if len(absent) == len(features):
+            raise SkelError(
+                f"{self.name} has none of the features {listing(features)}: it has "
+                f"{listing(self.columns)}. Give the right file, or name its columns with `names`."
+            )
+        if absent:
+            self.note(f"lacks {', '.join(absent)}; readings are judged on the other features")
+        tags = schema.long_form.tags if schema.long_form else ()
+        for name in (*schema.by, *tags, *carry):
+            self.find(name)
+        if schema.time is not None and self.absent([schema.time]):
+            self.note(f"has no column {schema.time!r}, so its readings have no time")
+
+    def batches(self, schema: Schema, carry: Sequence[str] = (), size: int = 1) -> Iterator[Batch]:
+        """Every row. A file in long form comes in order of time.
 
         A file's batches are filled to `size` rows or a little more. A pipe's never wait for that.
         """
-        if len(self.absent(features)) == len(features):
-            raise SkelError(
-                f"{self.name} has none of the features {listing(features)}: it has "
-                f"{listing(self.columns)}. Give the right file, or name its columns with --names."
-            )
-        numeric = self._matches(features)
-        label, source = (None if name is None else self.find(name) for name in (label, source))
-        converter = Converter(self, numeric, label, source, {n: self.find(n) for n in carry})
-        blocks = self._blocks()
+        self._check(schema, carry)
+        if more := set(self._missing).difference(schema.missing):
+            schema = msgspec.structs.replace(schema, missing=(*schema.missing, *sorted(more)))
+        formats, twins, spelt = self._formats_for(schema), Twins(), self._spelling(carry)
 
-        def parts(block: Block | None) -> Iterator[Cells]:
-            wanted = size
-            while block is not None:
-                yield from self._cells(block, numeric, converter.others)
-                wanted -= len(block)
-                block = next(blocks, None) if wanted > 0 and not self.is_pipe else None
+        def read() -> Iterator[list[Cells]]:
+            return self._parts(schema, schema.numeric_fields, (*schema.other_fields, *carry))
 
-        yield from filter(None, map(converter.batch, map(parts, blocks)))
+        waiting: list[Batch] = []
+        for parts in in_time_order(schema, read, can_repeat=not self.is_pipe):
+            for cells, rows in parts:
+                batch = convert(schema, cells, carry, formats)
+                batch.position["row"] = rows
+                for name, column in spelt.items():
+                    batch.carried[name] = [self.plain(column, c) for c in batch.carried[name]]
+                for note in twins.notes(() if batch.labels is None else batch.labels.values):
+                    self.note(note)
+                waiting.append(batch)
+            if waiting and (self.is_pipe or sum(map(len, waiting)) >= size):
+                waiting = [Batch.concatenate(waiting)]
+                yield waiting.pop()
+        if waiting:
+            yield Batch.concatenate(waiting)
 
     def records(self, text: Sequence[str] = ()) -> Iterator[Records]:
         """Every row as a JSON object. The columns in `text` are never read as measurements."""
         self._textual.update(map(self.find, text))
         for block in self._blocks():
             for start in range(0, len(block), PARSED_ROWS):
-                parsed = self._parse(block[start : start + PARSED_ROWS])
+                parsed = self._parse(self._rows(block[start : start + PARSED_ROWS]))
                 rows = [{k: self.plain(k, v) for k, v in row.items()} for row in parsed.readings]
+                refusals = {
+                    row: f"{self.where(parsed.lines[row])}: {message}"
+                    for row, message in parsed.refusals.items()
+                }
                 if rows:
-                    yield Records(rows, parsed.lines, parsed.refusals)
-
-
-def listing(columns: Sequence[str]) -> str:
-    """A few names for a message."""
-    more = f" and {len(columns) - 12} more" if len(columns) > 12 else ""
-    return ", ".join(repr(name[:60]) for name in columns[:12]) + more
+                    yield Records(rows, parsed.lines, refusals)

@@ -84,7 +84,7 @@ class Text:
         except (LookupError, UnicodeError) as error:
             raise SkelError(
                 f"{self.name} cannot be read as {self._encoding} ({error}). "
-                "Give an --encoding such as utf-8, cp1252 or utf-16."
+                "Give an `encoding` such as utf-8, cp1252 or utf-16."
             ) from None
 
     def _read(self) -> Iterator[Block]:

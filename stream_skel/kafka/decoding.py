@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from stream_skel.files.names import depth, reach
+from stream_skel.readings.names import depth, reach
 from stream_skel.pipeline.encoding import encode
 
 MAX_ARRAY = 5_000

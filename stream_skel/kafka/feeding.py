@@ -8,8 +8,7 @@ from typing import Any
 from kafka import KafkaProducer
 
 from stream_skel.errors import SkelError
-from stream_skel.files.names import column
-from stream_skel.files.records import Row
+from stream_skel.readings.names import Row, column
 from stream_skel.kafka.cluster import MAX_MESSAGE_BYTES, Cluster, abandon
 from stream_skel.kafka.topics import ensure_topics
 from stream_skel.pipeline.encoding import encode

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import msgspec
 import numpy as np
 
-from stream_skel.files.formats import markers
+from stream_skel.readings.numbers import markers
 from stream_skel.kafka.decoding import Refusals, RefusedError, decoder
 from stream_skel.kafka.reader import Record
 from stream_skel.pipeline.encoding import encode

@@ -6,7 +6,7 @@ import re
 from decimal import Decimal
 from typing import Any
 
-from stream_skel.files.cells import NotANumber, NumberFormat
+from stream_skel.readings.numbers import NotANumber, NumberFormat
 
 _INTEGER = re.compile(r"0|-?[1-9]\d{0,18}", re.ASCII)
 _FRACTION = re.compile(r"-?[0-9]{1,99}\.[0-9]+")  # most cells, so it is tried first
@@ -15,7 +15,7 @@ _FRACTION = re.compile(r"-?[0-9]{1,99}\.[0-9]+")  # most cells, so it is tried f
 def plain_cell(cell: Any, form: NumberFormat, *, textual: bool) -> Any:
     """A number as a number and a missing one as None.
 
-    Text and infinity stay as text, so that whoever gets the reading refuses it as a file's reader
+    Text and infinity stay as text, so that whoever gets the reading reports it as a file's reader
     would. In a `textual` column, only a plain integer becomes a number.
     """
     if isinstance(cell, str):

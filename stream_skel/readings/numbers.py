@@ -1,52 +1,41 @@
-"""What one cell means: a number in any usual spelling, a missing value, or a name."""
+"""What one cell of a sensor means: a number in any usual spelling, or a missing value."""
 
+import contextlib
 import math
 import re
-import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 from decimal import Decimal
 
-BLANKS = frozenset({"", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL", "?"})
-_NO_NUMBER = {blank.lower() for blank in BLANKS} | {"none", "<na>"}  # "None" can name a class
-_TRUTHS = {"true": 1.0, "false": 0.0}
+import numpy as np
 
+from stream_skel.readings.spelling import BLANKS, TRUTHS
+from stream_skel.readings.units import in_unit, split_unit
+
+MAX_VALUE = 1e100
+"""A larger number is garbled. The classifier has the same limit."""
+
+_NO_NUMBER = {blank.lower() for blank in BLANKS} | {"none", "<na>", "-"}
 _TYPOGRAPHY = str.maketrans("\u2212\uff0d\uff0e\u00a0\u202f\u2009\u2019'", "--.     ")
 _NEGATIVE = re.compile(r"\((\d[\d., ]*)\)|(\d[\d., ]*)-")
 _DECIMAL = re.compile(r"[+-]?\d*([.,]?)\d+(?:[eE][+-]?\d+)?")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([ .,])\d{3}(?:\1\d{3})*(?:(?!\1)([.,])\d+)?")
 _AMBIGUOUS = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
-_WHOLE = re.compile(r"(-?\d+)\.0+")
-DATE_OR_TIME = re.compile(
-    r"\d{1,4}([-/.])\w{1,3}\1\d{2,4}(?![.\d])|\d\d?:\d\d\b|\d\d? \w{3,9} \d{4}"
-)
 
 
 class NotANumber(ValueError):
-    """Its text ends a sentence that began with the column and the value."""
+    """A cell that is neither a number nor a way to write that one is missing."""
 
 
 class AmbiguousNumber(NotANumber):
     """1,234 or 1.234 where the file does not show which mark is the decimal one."""
 
 
-def spell(value: object) -> str | None:
-    """The one spelling of a label or source, whatever format it came in.
-
-    >>> [spell(value) for value in (1, 1.0, " 1.0", "1.10", "007", True, "TRUE", "")]
-    ['1', '1', '1', '1.10', '007', 'true', 'true', None]
-    """
-    if value is None or value != value:
-        return None
-    text = unicodedata.normalize("NFC", str(value).strip().strip("\0"))
-    if whole := _WHOLE.fullmatch(text):
-        return whole[1]
-    return text.lower() if text.lower() in _TRUTHS else text or None
-
-
 def is_blank(cell: object) -> bool:
     """Whether `cell` is one of the usual ways to write that a number is missing."""
-    return cell.strip().lower() in _NO_NUMBER if isinstance(cell, str) else spell(cell) is None
+    if isinstance(cell, str):
+        return cell.strip().lower() in _NO_NUMBER
+    return cell is None or (isinstance(cell, float) and math.isnan(cell))
 
 
 def _tidy(text: str) -> str:
@@ -61,7 +50,7 @@ def _tidy(text: str) -> str:
 def is_number(text: str) -> bool:
     """Whether `text` is a number under either decimal mark."""
     text = _tidy(text)
-    return bool(_DECIMAL.fullmatch(text) or _GROUPED.fullmatch(text) or text.lower() in _TRUTHS)
+    return bool(_DECIMAL.fullmatch(text) or _GROUPED.fullmatch(text) or text.lower() in TRUTHS)
 
 
 def decimal_mark(cells: Iterable[object]) -> str | None:
@@ -88,17 +77,18 @@ class NumberFormat:
     missing: frozenset[str | float] = frozenset()  # the user's markers, as text and as numbers
     decimal: str = "."
     grouped: bool = False  # whether the other mark is known to group thousands
+    unit: str | None = None  # what may stand beside the number
 
     def read(self, cell: object) -> float:
         """The number in `cell`, or NaN if it is missing. Raises NotANumber."""
         if isinstance(cell, str):
             value = math.nan if cell.strip() in self.missing else self._parse(cell)
-        elif isinstance(cell, float | int | Decimal):
+        elif isinstance(cell, float | int | Decimal | np.floating | np.integer | np.bool_):
             value = float(str(cell) if type(cell) is int else cell)  # text overflows to infinity
         elif cell is None:
             value = math.nan
         else:
-            raise NotANumber("which is not a number. A feature takes one number a row.")
+            raise NotANumber
         return math.nan if value in self.missing else value
 
     def _parse(self, text: str) -> float:
@@ -110,19 +100,26 @@ class NumberFormat:
         if is_blank(text):
             return math.nan
         text = _tidy(text)
-        if text.lower() in _TRUTHS:
-            return _TRUTHS[text.lower()]
+        if text.lower() in TRUTHS:
+            return float(TRUTHS[text.lower()])
         grouped = _GROUPED.fullmatch(text)
         if grouped and (grouped[2] or grouped[1] != self.decimal):
             if _AMBIGUOUS.fullmatch(text) and not self.grouped:
-                raise AmbiguousNumber(
-                    f"where {grouped[1]!r} may be the decimal mark or may group thousands. "
-                    "Give the decimal mark with --decimal."
-                )
+                raise AmbiguousNumber
             if grouped[2] or grouped[1] != "." or self.decimal == ",":
                 return float(text.replace(grouped[1], "").replace(",", "."))
         if _DECIMAL.fullmatch(text):
             return float(text.replace(",", "."))
-        if "\ufffd" in text:
-            raise NotANumber("which has bytes that are not text. Give the file's --encoding.")
-        raise NotANumber("which is not a number. Mend it, or name it with --missing.")
+        if self.unit and (parts := split_unit(text)) and (factor := in_unit(parts[1], self.unit)):
+            return factor * self._parse(parts[0])
+        raise NotANumber
+
+
+def markers(missing: Iterable[str], decimal: str | None = None) -> frozenset[str | float]:
+    """Each marker as text and as a number, so that -999 also means -999.0."""
+    texts = {marker.strip() for marker in missing}
+    found: set[str | float] = {*texts}
+    for marker in filter(is_number, texts):
+        with contextlib.suppress(NotANumber):
+            found.add(NumberFormat(decimal=decimal or ".").read(marker))
+    return frozenset(found)

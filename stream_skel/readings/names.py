@@ -1,24 +1,15 @@
-"""Column names: matching them, making them unique, reaching nested ones, and what they suggest."""
+"""Names of fields: matching them, making them unique, and reaching nested ones."""
 
+import difflib
+import functools
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any
 
-from stream_skel.files.records import Row
+from stream_skel.errors import SkelError
 
-# Each is matched against the whole of `words(name)`.
-ID = re.compile(r"(.* )?(id|uuid|guid)|id .*|serial( no| number)?")
-ROW_NUMBER = re.compile(
-    r"#|index|idx|row( ?(no|num|number|names?))?|seq(uence)?( no| number)?"
-    r"|unnamed \d+|index level \d+"
-)
-TIMESTAMP = re.compile(r"(.* )?(time ?stamp|date ?time|date|unix ?time)( .*)?|.*ed at")
-COUNTER = re.compile(r"(step|cycle|tick|sample|frame|record|reading|n|no|nr)( no| number)?")
-TIME_OR_TEMPERATURE = re.compile(r"t( m?s| sec)?|ts .+")
-TIME = re.compile(r"t( m?s| sec)?|(.* )?(time|ts|epoch|elapsed|uptime|millis|seconds|secs)( .*)?")
-DATE_PART = re.compile(r"year|month|day|hour|minute|min|second|weekday|doy|jday")
-LABEL = re.compile(r"(is )?(labels?|class|target|anomaly|outlier|change ?point|ground truth)")
+Row = dict[str, Any]
 
 
 def words(name: str) -> str:
@@ -31,9 +22,48 @@ def words(name: str) -> str:
     return " ".join(re.findall(r"[^\W_]+|#", spaced.casefold()))
 
 
+@functools.lru_cache(maxsize=8192)
 def folded(name: str) -> str:
     """What two spellings of one name share: they may differ in case and in spaces."""
-    return "_".join(unicodedata.normalize("NFC", name).casefold().split())
+    return "_".join(unicodedata.normalize("NFC", str(name)).casefold().split())
+
+
+def match(wanted: Collection[str], present: Collection[str]) -> dict[str, str]:
+    """For each wanted name that is present, how it is spelt there.
+
+    Case and spaces may differ, unless that leaves a doubt. A field with one wanted name's exact
+    spelling serves no other.
+
+    >>> match(["flow", "a", "A", "b"], ["Flow", "a"])
+    {'a': 'a', 'flow': 'Flow'}
+    """
+    found = {name: name for name in wanted if name in present}
+    if len(found) < min(len(wanted), len(present)):
+        spare: dict[str, list[str]] = {}
+        for name in present:
+            if name not in found:
+                spare.setdefault(folded(name), []).append(name)
+        for name in wanted:
+            if name not in found and len(alike := spare.get(folded(name), ())) == 1:
+                found[name] = alike[0]
+    return found
+
+
+def find(name: str, columns: Sequence[str], owner: str) -> str:
+    """The spelling among `columns` of a name that the user gave, or of a nested object's."""
+    if found := match([name], columns):
+        return found[name]
+    if any(column.startswith(f"{name}.") for column in columns):
+        return name
+    near = difflib.get_close_matches(name, columns, 1)
+    hint = f"Did you mean {near[0]!r}?" if near else f"It has {listing(columns)}."
+    raise SkelError(f"{owner} has no column {name!r}. {hint}")
+
+
+def listing(columns: Sequence[str]) -> str:
+    """A few names for a message."""
+    more = f" and {len(columns) - 12} more" if len(columns) > 12 else ""
+    return ", ".join(repr(name[:60]) for name in columns[:12]) + more
 
 
 def unique(names: Iterable[str]) -> tuple[str, ...]:
@@ -60,7 +90,7 @@ def leaves(row: Row, prefix: str = "") -> Iterator[str]:
         if isinstance(value, dict):
             yield from leaves(value, f"{prefix}{key}.")
         else:
-            yield prefix + key
+            yield f"{prefix}{key}"
 
 
 def depth(value: Any) -> int:

@@ -1,0 +1,72 @@
+"""A file's rows in the order in which they are judged. Long form may be sorted by tag."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+
+from stream_skel.readings import NO_TIME, Schema
+from stream_skel.readings.columns import Cells, Column, as_list
+from stream_skel.readings.converting import read_times, time_order
+
+_LONG_CELLS = 1 << 22  # in one batch of long form, where each row has a place for every sensor
+
+Numbered = list[tuple[Cells, np.ndarray]]
+"""Consecutive parts, each with the numbers of its rows."""
+
+
+def joined(parts: Sequence[Cells], numeric: Sequence[str]) -> Cells:
+    """A file's parts as one. `numeric` names the columns of their `numbers`."""
+    columns: dict[str, list] = {name: [] for part in parts for name in (*numeric, *part.columns)}
+    refusals, start = {}, 0
+    for part in parts:
+        own: dict[str, Column] = {}
+        if part.numbers is not None:
+            own.update(zip(numeric, part.numbers.T, strict=True))
+        own |= part.columns
+        for name, cells in columns.items():
+            cells += as_list(own[name]) if name in own else [None] * part.size
+        refusals.update({start + row: refusal for row, refusal in part.refusals.items()})
+        start += part.size
+    lines = np.concatenate(
+        [np.empty(0, np.int64), *(p.lines for p in parts if p.lines is not None)]
+    )
+    return Cells(start, dict(columns), refusals, lines=lines)
+
+
+def _goes_back(schema: Schema, blocks: Iterator[list[Cells]]) -> bool:
+    latest = NO_TIME
+    for part in (part for parts in blocks for part in parts):
+        times = read_times(schema, part)
+        times = np.append(latest, times[times != NO_TIME])
+        if np.any(times[1:] < times[:-1]):
+            return True
+        latest = times[-1]
+    return False
+
+
+def in_time_order(
+    schema: Schema, read: Callable[[], Iterator[list[Cells]]], *, can_repeat: bool
+) -> Iterator[Numbered]:
+    """Only long form is sorted, and it is held in memory only if it needs that."""
+    step = 1 + _LONG_CELLS // len(schema.features)
+    if schema.long_form and schema.time and can_repeat and _goes_back(schema, read()):
+        whole = joined([part for parts in read() for part in parts], schema.numeric_fields)
+        order = time_order(schema, whole)
+        assert order is not None
+        for start in range(0, len(order), step):
+            rows = order[start : start + step]
+            yield [(whole.take(rows), rows)]
+        return
+    count = 0
+    for parts in read():
+        numbered = []
+        for part in parts:
+            numbered.append((part, np.arange(count, count + part.size)))
+            count += part.size
+        if schema.long_form is None or sum(part.size for part in parts) <= step:
+            yield numbered
+            continue
+        for part, rows in numbered:
+            for start in range(0, part.size, step):
+                some = rows[start : start + step]
+                yield [(part.take(some - rows[0]), some)]

@@ -1,0 +1,81 @@
+"""Recognising long form, in which each row holds a time, a sensor's name and its value."""
+
+from typing import Any
+
+import numpy as np
+
+from stream_skel.readings import hints, roles, spelling
+from stream_skel.readings.columns import as_list, take
+from stream_skel.readings.converting import read_key
+from stream_skel.readings.hints import suggests
+from stream_skel.readings.schema import LongForm, Schema
+from stream_skel.readings.seeds import Seed
+from stream_skel.readings.survey import Survey
+
+_CELLS_A_TAG = 500
+
+
+def _keys(*columns: list[Any]) -> int:
+    """How many rows the columns tell apart."""
+    return len(set(zip(*(map(spelling.word, cells) for cells in columns), strict=True)))
+
+
+def find_long_form(
+    fields: dict[str, Survey], role: dict[str, str], when: list[list[Any]]
+) -> LongForm | None:
+    """`when` has the columns of the time and the source, which a row of wide form has to itself."""
+    sensors = [name for name in fields if role[name] == roles.SENSOR and len(fields[name].numbers)]
+    namers = [
+        name
+        for name, field in fields.items()
+        if (field.words or role[name] == roles.AN_ID)
+        and role[name] != roles.TIMESTAMP
+        and name not in sensors
+        and not suggests(name, hints.VALUE, hints.LABEL, hints.NOTE, hints.CODE)
+        and 2 * _keys(field.cells) <= len(field.cells)
+    ]
+    tags = [name for name in namers if suggests(name, hints.TAG)]
+    values = [name for name in fields if suggests(name, hints.VALUE) and len(fields[name].numbers)]
+    # Beside a tag and its value, other numbers describe that value: its quality, or its limits.
+    if not (tags and values and len(sensors) <= 4):
+        if len(sensors) != 1:
+            return None
+        values = sensors
+        tags = tags if _varies(fields, tags) else []
+
+    def shares_times(name: str) -> bool:
+        known = [*when, *(fields[tag].cells for tag in tags)]
+        return bool(when) and _keys(*known, fields[name].cells) > 1.5 * _keys(*known)
+
+    # Text comes before numbers, which an export may deal out afresh each time.
+    for name in sorted(namers, key=lambda name: not fields[name].words):
+        names_things = fields[name].words and role[name] in (roles.A_SOURCE, roles.AN_ID)
+        columns = [fields[tag].cells for tag in tags]
+        adds = _keys(*columns, fields[name].cells) > max(1, _keys(*columns))
+        is_state = suggests(name, hints.KIND, hints.QUALITY)
+        if adds and not is_state and (names_things or shares_times(name) or _plain(values, tags)):
+            tags.insert(0, name)
+    return LongForm(tuple(tags), values[0]) if tags else None
+
+
+def _varies(fields: dict[str, Survey], names: list[str]) -> bool:
+    return any(_keys(fields[name].cells) > 1 for name in names)
+
+
+def _plain(values: list[str], tags: list[str]) -> bool:
+    """A field that is called just "value" needs another to say of what."""
+    return not tags and suggests(values[0], hints.VALUE)
+
+
+def cells_by_tag(seed: Seed, schema: Schema) -> dict[str, list[Any]]:
+    """Some values of each tag. All rows are read, since a sample could pass over a tag."""
+    assert schema.long_form is not None
+    cells = seed.whole([*schema.long_form.tags, schema.long_form.value])
+    tags = read_key(schema, cells, schema.long_form.tags)[0]
+    by_tag = np.argsort(tags.codes, kind="stable")
+    bounds = tags.codes[by_tag].searchsorted(np.arange(len(tags.values) + 1))
+    found = {}
+    for tag, start, stop in zip(tags.values, bounds, bounds[1:], strict=False):
+        rows = by_tag[start : stop : 1 + (stop - start) // _CELLS_A_TAG]
+        found[tag] = as_list(take(cells.columns[schema.long_form.value], rows))
+    return dict(sorted(found.items()))

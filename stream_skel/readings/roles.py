@@ -1,0 +1,143 @@
+"""What one field of a seed is: a sensor, a category, or neither, and why."""
+
+import re
+import reprlib
+
+import numpy as np
+
+from stream_skel.readings import hints
+from stream_skel.readings.hints import suggests
+from stream_skel.readings.names import words
+from stream_skel.readings.survey import MOSTLY, Survey
+from stream_skel.readings.times import DATE_OR_TIME
+
+SENSOR, CATEGORY = "sensor", "category"
+TIMESTAMP = "a timestamp"
+AN_ID = "an id"
+A_SOURCE = "names a source; use it with `by`"
+
+FEW_WORDS = 50
+"""Text with more values is an id or a note, unless its name says otherwise."""
+_REPEATS = 4  # each value of a category or a label comes at least this often, on average
+_FEW = 5  # fewer numbers than this show no pattern
+_EPOCHS = [(8e8 * scale, 4e9 * scale) for scale in (1, 1e3, 1e6, 1e9)]  # 1995 to 2096
+_SPREADSHEET_DAYS = (35_000, 70_000)  # the same years
+_ERROR_CODE = re.compile(r"-9{3,}\.(0|9+)")
+
+
+def role_of(field: Survey, dated: bool = False) -> str:
+    """SENSOR, CATEGORY, or the reason to leave it out. `dated`: fields hold a date's parts."""
+    if suggests(field.name, hints.CODE) and field.whole and not is_empty(field):
+        return CATEGORY
+    if is_empty(field):
+        return _role_by_name(field.name)
+    return _role_of_numbers(field, dated) if is_numeric(field) else _role_of_text(field)
+
+
+def is_empty(field: Survey) -> bool:
+    return not (field.words or len(field.numbers))
+
+
+def is_numeric(field: Survey) -> bool:
+    """However often a few words stand in for a reading, the numbers beside them are readings."""
+    if not field.words:
+        return True
+    if field.whole and field.mostly(lambda w: hints.HEX.fullmatch(w) and re.search(r"\d", w)):
+        return False  # 10, 12, 1b and 1f are all codes
+    if len(field.numbers) >= field.words.total():
+        return True
+    if all(map(hints.ERROR_TEXT.fullmatch, field.words)):
+        return not suggests(field.name, hints.KIND, hints.NOTE)
+    return len(field.words) <= _FEW and len(set(field.numbers)) > 2 * _FEW
+
+
+def _role_by_name(name: str) -> str:
+    """A sensor that was silent throughout the seed may yet speak."""
+    if suggests(name, hints.CODE, hints.KIND):
+        return CATEGORY
+    unmeasured = (
+        hints.NOTE,
+        hints.ID,
+        hints.ROW_NUMBER,
+        hints.LABEL,
+        hints.TIMESTAMP,
+        hints.SOURCE,
+    )
+    return "empty" if suggests(name, *unmeasured) else SENSOR
+
+
+def _role_of_text(field: Survey) -> str:
+    name = field.name
+    if field.mostly(hints.ADDRESS.fullmatch):
+        return "an address; use it with `by`"
+    if field.mostly(DATE_OR_TIME.match):
+        return TIMESTAMP
+    if suggests(name, hints.KIND):
+        return CATEGORY
+    if any(isinstance(cell, list | dict) for cell in field.cells):
+        return "a list"
+    if suggests(name, hints.LABEL):
+        return "a label by its name; use it with `label`"
+    if suggests(name, hints.ID, hints.ROW_NUMBER):
+        return AN_ID
+    if suggests(name, hints.NOTE):
+        return "a note by its name"
+    numbered = re.compile(rf"{re.escape(words(name))} ?\d+")  # kiln: kiln-1, kiln-2
+    if suggests(name, hints.SOURCE) or field.mostly(lambda word: numbered.fullmatch(words(word))):
+        return A_SOURCE
+    distinct = len(field.words) + len(set(field.numbers))
+    if distinct <= min(FEW_WORDS, max(1, (field.words.total() + len(field.numbers)) / _REPEATS)):
+        return CATEGORY
+    return f"text with many values, such as {reprlib.repr(next(iter(field.words)))}"
+
+
+def is_epoch(numbers: np.ndarray) -> bool:
+    low, high = np.quantile(numbers, [0.05, 0.95])
+    return any(start < low and high < end for start, end in _EPOCHS)
+
+
+def is_spreadsheet_date(numbers: np.ndarray) -> bool:
+    low, high = np.quantile(numbers, [0.05, 0.95])
+    return bool(_SPREADSHEET_DAYS[0] < low and high < _SPREADSHEET_DAYS[1])
+
+
+def _role_of_numbers(field: Survey, dated: bool) -> str:
+    """Whether the numbers say what was read, or only which reading this is."""
+    name, values, whole = field.name, field.numbers, field.whole
+    if not len(values):
+        return SENSOR
+    steps = np.diff(values)
+    moves = steps[steps != 0]
+    trend = len(moves) >= _FEW - 1 and max(np.mean(moves > 0), np.mean(moves < 0)) >= MOSTLY
+    even = trend and np.mean(np.isclose(moves, np.median(moves), rtol=0.02, atol=0)) > 0.5
+    meter = suggests(name, hints.METER)
+
+    if suggests(name, hints.TIMESTAMP):
+        return TIMESTAMP
+    if suggests(name, hints.TIME):
+        if is_epoch(values) or (words(name) == "time" and is_spreadsheet_date(values)):
+            return TIMESTAMP
+        # A temperature named T may rise throughout, but not by one fixed step.
+        if trend and not meter and (even or not suggests(name, hints.TIME_OR_TEMPERATURE)):
+            return TIMESTAMP
+    if even and not meter and is_epoch(values):
+        return TIMESTAMP
+    if suggests(name, hints.DATE_PART) and whole and (dated or trend):
+        return "part of a timestamp"
+    if whole and suggests(name, hints.ID):
+        return AN_ID
+    by_one = trend and not meter and max(np.mean(steps == 1), np.mean(steps == -1)) >= MOSTLY
+    counts = by_one or (trend and suggests(name, hints.COUNTER))
+    if whole and (counts or suggests(name, hints.ROW_NUMBER)):
+        return "a row number"
+    few = len(set(values)) <= max(_FEW, len(values) / _REPEATS)
+    if whole and few and suggests(name, hints.LABEL):
+        return "a label by its name; use it with `label`"
+    return SENSOR
+
+
+def error_code(values: np.ndarray) -> float | None:
+    """A logger's -999 or -9999.9, if it comes more than once and lies far below all else."""
+    least = float(values.min(initial=0))
+    alone = np.sum(values < least / 2) == np.sum(values == least) > 1
+    return least if alone and _ERROR_CODE.fullmatch(str(least)) else None

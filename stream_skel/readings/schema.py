@@ -1,0 +1,121 @@
+"""How each field of a reading is read. It is made at the bootstrap and saved with the model."""
+
+import functools
+from collections import defaultdict
+from collections.abc import Iterable
+
+import msgspec
+
+from stream_skel.readings.numbers import NumberFormat, markers
+from stream_skel.readings.spelling import Label
+from stream_skel.readings.times import TimeFormat
+
+
+class LongForm(msgspec.Struct, frozen=True):
+    """Each row holds one sensor's value, and names that sensor."""
+
+    tags: tuple[str, ...]
+    """The fields that name the sensor. Their values are joined as those of a compound key are."""
+    value: str
+
+
+class FileOptions(msgspec.Struct, frozen=True, omit_defaults=True):
+    """What the user said of a file's layout. What is unset is worked out from its first rows."""
+
+    separator: str | None = None
+    """A space stands for any run of spaces and tabs."""
+    decimal: str | None = None
+    encoding: str | None = None
+    header_line: int | None = None
+    """0 means that the file has no header."""
+    names: tuple[str, ...] = ()
+
+
+class Schema(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, dict=True):
+    sensors: tuple[str, ...]
+    """The numeric features."""
+    categories: tuple[str, ...] = ()
+    """The text features."""
+    time: str | None = None
+    time_of_day: str | None = None
+    """A second field, where `time` holds only the date."""
+    time_format: TimeFormat = TimeFormat()
+    by: tuple[str, ...] = ()
+    """The fields that together name a reading's source."""
+    label: str | None = None
+    own_labels: tuple[Label, ...] = ()
+    """Classes that Python named otherwise than `spelling.label` would, such as the text "1"."""
+    missing: tuple[str, ...] = ()
+    """The user's markers of a missing value."""
+    error_codes: dict[str, float] = {}
+    """By sensor, the number that its logger writes when it cannot be read."""
+    units: dict[str, str] = {}
+    """By sensor, the unit that the seed wrote beside each number."""
+    decimals: dict[str, str] = {}
+    """Each sensor's decimal mark, if the seed wrote any with a comma."""
+    grouped: tuple[str, ...] = ()
+    """The sensors in which the other mark groups thousands."""
+    long_form: LongForm | None = None
+    batch: str | None = None
+    """The field in which a message holds an array of readings."""
+    file: FileOptions = FileOptions()
+    left_out: dict[str, str] = {}
+    """The seed's other fields, each with the reason why it is no feature."""
+
+    @classmethod
+    def from_format_1(
+        cls,
+        columns: Iterable[str],
+        by: str | None = None,
+        missing: Iterable[str] = (),
+        own_labels: Iterable[Label] = (),
+    ) -> "Schema":
+        """The schema that these settings of a format-1 model stood for."""
+        return cls(
+            sensors=tuple(columns),
+            by=() if by is None else (by,),
+            missing=tuple(missing),
+            own_labels=tuple(own_labels),
+        )
+
+    def with_label(self, label: str | None) -> "Schema":
+        return self if label == self.label else msgspec.structs.replace(self, label=label)
+
+    @property
+    def features(self) -> tuple[str, ...]:
+        return self.sensors + self.categories
+
+    @functools.cached_property
+    def numeric_fields(self) -> tuple[str, ...]:
+        """The fields that hold the sensors' values."""
+        return (self.long_form.value,) if self.long_form else self.sensors
+
+    @functools.cached_property
+    def feature_fields(self) -> tuple[str, ...]:
+        """The fields that hold the features' values."""
+        return self.numeric_fields if self.long_form else self.features
+
+    @functools.cached_property
+    def other_fields(self) -> tuple[str, ...]:
+        """Every other field that is read."""
+        words = self.long_form.tags if self.long_form else self.categories
+        named = (*words, self.time, self.time_of_day, *self.by, self.label)
+        return tuple(dict.fromkeys(name for name in named if name is not None))
+
+    @functools.cached_property
+    def markers(self) -> frozenset[str | float]:
+        """`missing`, as text and as numbers."""
+        return markers(self.missing, self.file.decimal)
+
+    @functools.cached_property
+    def number_formats(self) -> dict[str, NumberFormat]:
+        """How each sensor's numbers are written when they come as text."""
+        given = self.file.decimal
+        formats = defaultdict(
+            functools.partial(NumberFormat, self.markers, given or ".", given is not None)
+        )
+        for name in {*self.units, *self.decimals, *self.grouped}:
+            mark = self.decimals.get(name, given or ".")
+            grouped = name in self.grouped or given is not None
+            formats[name] = NumberFormat(self.markers, mark, grouped, self.units.get(name))
+        return formats

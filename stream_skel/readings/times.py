@@ -1,0 +1,194 @@
+"""Times as whole microseconds since 1970 in UTC, from the ways in which people write them."""
+
+import contextlib
+import datetime as dt
+import functools
+import itertools
+import operator
+import re
+import zoneinfo
+from typing import Any, Literal
+
+import msgspec
+import numpy as np
+
+from stream_skel.errors import SkelError
+
+NO_TIME = -(2**63)
+"""numpy's NaT has the same bits."""
+SECOND = 1_000_000
+
+DateOrder = Literal["dmy", "mdy", "ymd"]
+
+DATE_OR_TIME = re.compile(
+    r"\d{1,4}([-/.])\w{1,3}\1\d{1,4}(?![-.\d])|\d\d?:\d\d\b|\d\d? \w{3,9} \d{4}"
+    r"|(\w{3,9},? ){1,2} ?\d\d?,? (\w{3} )?(\d{4}|\d\d:\d\d)|\d{8}T\d{4}"
+)
+"""How a date or a time of day starts."""
+NUMERIC_DATE = re.compile(
+    r"(\d{1,4})([-/.])(\d\d?)\2(\d{1,4})(?:[ T,_-]+(\d\d?)([:.]\d\d(?:[:.]\d\d(?:[.,]\d+)?)?)"
+    r" ?([AP]M)? ?(Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)?)?",
+    re.IGNORECASE,
+)
+
+_EPOCH = dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
+_MICROSECOND = dt.timedelta(microseconds=1)
+_LAST = 253_402_214_400 * SECOND  # the last day of the year 9999
+_FIRST = -2_208_988_800 * SECOND  # 1900; earlier dates, such as the year 1, stand for no time
+_SPREADSHEET_1970 = 25_569
+# A count of seconds passes 1e11 in the year 5138, and one of milliseconds passed it in 1973.
+_EPOCH_LIMITS = np.array([1e11, 1e14, 1e17])
+_EPOCH_MICROSECONDS = np.array([1e6, 1e3, 1.0, 1e-3])
+_DURATION = re.compile(r"(\d+(?:\.\d+)?) ?(ms|s|sec|min|m|h|d|w)(?![a-z]) ?")
+_SECONDS = {"ms": 1e-3, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600, "d": 86400, "w": 604800}
+
+
+@functools.lru_cache(maxsize=16)
+def zone_named(name: str | None) -> dt.tzinfo:
+    """A zone by its name or its offset. No name means UTC."""
+    if name is None:
+        return dt.UTC
+    try:
+        if name.startswith(("+", "-")):
+            return dt.datetime.strptime(name, "%z").tzinfo or dt.UTC
+        return zoneinfo.ZoneInfo(name)
+    except (ValueError, OSError, zoneinfo.ZoneInfoNotFoundError):
+        raise SkelError(
+            f"There is no time zone {name!r}. Give a `timezone` such as Europe/Berlin or +01:00."
+        ) from None
+
+
+class TimeFormat(msgspec.Struct, frozen=True, omit_defaults=True):
+    """What a time's own text does not say. ISO 8601 and Unix times are read under any format."""
+
+    date_order: DateOrder | None = None
+    zone: str | None = None
+    """Of the times that name none."""
+    spreadsheet: bool = False
+    """Whether a number counts days, as in a spreadsheet."""
+
+    def read(self, cell: Any) -> int:
+        """The time in a cell, or NO_TIME.
+
+        >>> iso(TimeFormat("dmy", "Europe/Berlin").read("01/02/2026 08:30"))
+        '2026-02-01T07:30:00Z'
+        """
+        with contextlib.suppress(ValueError, TypeError, OverflowError):
+            if isinstance(cell, np.datetime64):
+                cell = cell.astype("datetime64[us]").item()
+            if isinstance(cell, dt.date):
+                return self._instant(cell)
+            if isinstance(cell, str) and DATE_OR_TIME.match(text := cell.strip()):
+                return self._instant(self._parse(text))
+            if cell is not None and not isinstance(cell, bool):
+                return int(self.read_numbers(np.array([float(cell)]))[0])
+        return NO_TIME
+
+    def read_all(self, cells: list[Any]) -> np.ndarray:
+        """As `read` for each cell, and quickly where all are alike."""
+        kinds = set(map(type, cells))
+        with contextlib.suppress(ValueError, TypeError, OverflowError):
+            if kinds == {str} and self.zone is None and all(c[4:5] == "-" for c in cells):
+                moments = list(map(dt.datetime.fromisoformat, cells))
+                epoch = itertools.repeat(
+                    _EPOCH if moments[0].tzinfo else _EPOCH.replace(tzinfo=None)
+                )
+                spans = map(operator.sub, moments, epoch)
+                counts = map(operator.floordiv, spans, itertools.repeat(_MICROSECOND))
+                return _plausible(np.fromiter(counts, np.int64, len(cells)))
+            if kinds <= {str, int, float, type(None)}:
+                return self.read_numbers(np.array(cells, np.float64))
+        return np.fromiter(map(self.read, cells), np.int64, len(cells))
+
+    def read_numbers(self, numbers: np.ndarray) -> np.ndarray:
+        """Unix times in seconds, milliseconds, microseconds or nanoseconds, told apart by size."""
+        numbers = np.where(np.abs(numbers) < 1e19, numbers, np.nan)
+        if self.spreadsheet:
+            milliseconds = np.round((numbers - _SPREADSHEET_1970) * 86_400_000)
+            return self.read_local(_plausible(milliseconds * 1000))
+        scale = _EPOCH_MICROSECONDS[_EPOCH_LIMITS.searchsorted(numbers, "right")]
+        return _plausible(np.round(numbers * scale))
+
+    def read_local(self, times: np.ndarray) -> np.ndarray:
+        """Microseconds on the zone's wall clock."""
+        if self.zone is None:
+            return _plausible(times)
+        return np.fromiter(map(self.read, times.view("datetime64[us]")), np.int64, len(times))
+
+    def _instant(self, moment: dt.date) -> int:
+        if not isinstance(moment, dt.datetime):
+            moment = dt.datetime.combine(moment, dt.time())
+        if moment.tzinfo is None:
+            moment = moment.replace(tzinfo=zone_named(self.zone))
+        count = (moment - _EPOCH) // _MICROSECOND
+        return count if _FIRST <= count < _LAST else NO_TIME
+
+    def _parse(self, text: str) -> dt.datetime:
+        with contextlib.suppress(ValueError):
+            return dt.datetime.fromisoformat(text)
+        if match := NUMERIC_DATE.fullmatch(text):
+            return self._numeric_date(match)
+        if not re.search(r"[A-Za-z]{3}", text):
+            raise ValueError(text)
+        return _date_with_month_name(text)
+
+    def _numeric_date(self, match: re.Match[str]) -> dt.datetime:
+        first, _, second, third, hour, rest, half, zone = match.groups()
+        order = "ymd" if len(first) == 4 else self.date_order
+        if order is None:
+            raise ValueError(match[0])
+        part = dict(zip(order, map(int, (first, second, third)), strict=True))
+        year = part["y"] + (0 if part["y"] > 99 else 2000 if part["y"] < 69 else 1900)  # as POSIX
+        hours = int(hour or 0) if half is None else int(hour) % 12 + 12 * (half.upper() == "PM")
+        clock = (rest or ":00")[:6].replace(".", ":") + (rest or "")[6:]
+        offset = "Z" if zone and zone.isalpha() else zone or ""
+        day = f"{year:04}-{part['m']:02}-{part['d']:02}"
+        return dt.datetime.fromisoformat(f"{day}T{hours:02}{clock}{offset}")
+
+
+def _date_with_month_name(text: str) -> dt.datetime:
+    from dateutil import parser
+
+    # Left alone, dateutil would take a missing year, and the meaning of "CET", from this machine.
+    def offset(name: str | None, seconds: int | None) -> dt.tzinfo | None:
+        return None if seconds is None else dt.timezone(dt.timedelta(seconds=seconds))
+
+    return parser.parse(text, default=dt.datetime(4, 1, 1), tzinfos=offset)
+
+
+def _plausible(counts: np.ndarray) -> np.ndarray:
+    return np.where((counts >= _FIRST) & (counts < _LAST), counts, NO_TIME).astype(np.int64)
+
+
+def iso(time: int) -> str | None:
+    """A time in ISO 8601, with no more digits than it needs.
+
+    >>> iso(1_772_323_200_250_000), iso(NO_TIME)
+    ('2026-03-01T00:00:00.250Z', None)
+    """
+    if time == NO_TIME:
+        return None
+    digits = "microseconds" if time % 1000 else "milliseconds" if time % SECOND else "seconds"
+    return (_EPOCH + int(time) * _MICROSECOND).isoformat(timespec=digits).replace("+00:00", "Z")
+
+
+def parse_time(value: Any, zone: str | None = None) -> int:
+    """A time that the user gave: ISO 8601, a Unix time or a `datetime`."""
+    time = TimeFormat(zone=zone).read(value)
+    if time == NO_TIME:
+        raise SkelError(f"{value!r} is not a time. Write it as 2026-03-01T08:00:00Z.")
+    return time
+
+
+def parse_duration(value: str | dt.timedelta) -> int:
+    """A duration that the user gave, in microseconds.
+
+    >>> parse_duration("1h30m") // SECOND
+    5400
+    """
+    if isinstance(value, dt.timedelta):
+        return value // _MICROSECOND
+    text = str(value).strip().lower()
+    if not text or _DURATION.sub("", text):
+        raise SkelError(f"{value!r} is not a duration. Write it as 30s, 5m, 1h30m or 7d.")
+    return round(SECOND * sum(float(n) * _SECONDS[unit] for n, unit in _DURATION.findall(text)))

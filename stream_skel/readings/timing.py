@@ -1,0 +1,93 @@
+"""Which field of a seed holds the time, and how it is written."""
+
+import re
+from typing import NamedTuple
+
+import numpy as np
+
+from stream_skel.errors import SkelError
+from stream_skel.readings import hints, roles
+from stream_skel.readings.survey import Survey
+from stream_skel.readings.times import NO_TIME, NUMERIC_DATE, DateOrder, TimeFormat
+
+_TIME_OF_DAY = re.compile(r"\d\d?:\d\d(:\d\d([.,]\d+)?)?( ?[AP]M)?", re.IGNORECASE)
+_DAY = 86_400_000_000
+
+
+class Timing(NamedTuple):
+    time: str | None
+    time_of_day: str | None
+    form: TimeFormat
+
+
+class AmbiguousDatesError(SkelError):
+    """Dates such as 01/02/2026, where nothing shows whether the day or the month comes first."""
+
+
+def _date_order(field: Survey) -> DateOrder | None:
+    """The order under which most dates exist, and then the one that puts them closest together."""
+    dates = [m for word in field.words if (m := NUMERIC_DATE.fullmatch(word)) and len(m[1]) < 4]
+    if not dates:
+        return None
+
+    def merit(order: DateOrder) -> tuple[int, int]:
+        times = TimeFormat(order).read_all([date[0] for date in dates])
+        days = times[times != NO_TIME] // _DAY
+        return len(days), -int(np.ptp(days)) if len(days) else 0
+
+    if dates[0][2] == ".":  # no country writes month.day.year
+        return "dmy"
+    day_first, month_first = merit("dmy"), merit("mdy")
+    # Dates a month apart may be the firsts of months, unless they come with a time of day.
+    if day_first[0] != month_first[0] or (dates[0][5] and day_first != month_first):
+        return "dmy" if day_first > month_first else "mdy"
+    raise AmbiguousDatesError(
+        f"{field.name!r} holds dates such as {dates[0][0]!r}, where the day or the month may come "
+        "first. Give `date_order=dmy` or `date_order=mdy`."
+    )
+
+
+def _format(field: Survey, given: TimeFormat) -> TimeFormat:
+    spreadsheet = (
+        not field.words and len(field.numbers) and roles.is_spreadsheet_date(field.numbers)
+    )
+    return TimeFormat(given.date_order or _date_order(field), given.zone, bool(spreadsheet))
+
+
+def _distinct_times(field: Survey, form: TimeFormat) -> int:
+    """How many times the field tells apart; 0 unless most of its cells are times."""
+    times = form.read_all([cell for cell in field.cells if cell not in (None, "")])
+    return len(set(times.tolist())) if 2 * np.sum(times != NO_TIME) > len(times) else 0
+
+
+def _is_absolute(field: Survey) -> bool:
+    """Seconds since the start of a recording say nothing of when it was."""
+    if field.words:
+        return not field.mostly(_TIME_OF_DAY.fullmatch)
+    return roles.is_epoch(field.numbers) or roles.is_spreadsheet_date(field.numbers)
+
+
+def find_timing(stamps: list[Survey], named: Survey | None, given: TimeFormat) -> Timing:
+    """The field that the user `named`, or else the best of the fields that hold `stamps`."""
+    clock = next((f for f in stamps if f.words and f.mostly(_TIME_OF_DAY.fullmatch)), None)
+    if named is not None and named is not clock:
+        candidates = [named]
+    else:
+        candidates = [field for field in stamps if _is_absolute(field)]
+    found = []
+    for field in candidates:
+        form = _format(field, given)
+        if distinct := _distinct_times(field, form):
+            plain_name = hints.suggests(field.name, hints.PLAIN_TIME)
+            found.append(((distinct > 1, plain_name, distinct), field, form))
+    if not found and named is not None:
+        example = next((cell for cell in named.cells if cell not in (None, "")), None)
+        raise SkelError(
+            f"{named.name!r} cannot be the `time`: it holds {example!r}. "
+            "Name a field with dates and times, or with Unix times."
+        )
+    if not found:
+        return Timing(None, None, given)
+    _, field, form = max(found, key=lambda entry: entry[0])
+    dates_only = field.words and field.mostly(lambda word: ":" not in word)
+    return Timing(field.name, clock.name if clock and dates_only else None, form)
