@@ -24,6 +24,7 @@ COMMANDS = {
     "serve": "Decide each reading of a Kafka topic.",
     "feed": "Publish a file to a Kafka topic as readings.",
     "classes": "List, accept, rename, merge, dismiss or forget classes.",
+    "alerts": "Look back at alerts, answer them, and keep the library of faults.",
     "sources": "List the sources, or retire one.",
     "rebaseline": "Relearn normal after a recalibration, keeping named faults.",
     "export": "Save a running service's state as a model file.",

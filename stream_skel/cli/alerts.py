@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from stream_skel.cli import operator
-from stream_skel.cli.display import note, print_columns
+from stream_skel.cli.display import note
 from stream_skel.errors import SkelError
 
 if TYPE_CHECKING:
@@ -125,7 +125,7 @@ def _export(library: bytes, path: Path) -> None:
 
 def _table(rows: list[dict[str, Any]], if_empty: str) -> None:
     if rows:
-        print_columns([list(rows[0]), *(list(row.values()) for row in rows)])
+        operator.print_table(rows)
     else:
         note(if_empty)
 
@@ -166,7 +166,7 @@ def _show(alert: "Alert") -> None:
     facts = [[name, v] for name, v in _facts(alert).items() if name not in ("blamed", "answer")]
     facts += [[f"blamed {sensor.share:.0%}", describe(sensor)] for sensor in alert.sensors]
     facts += [["answer", _reply(reply)] for reply in alert.answers]
-    print_columns([row for row in [*facts, ["like", ", ".join(alert.like)]] if row[1] != ""])
+    operator.print_columns([row for row in [*facts, ["like", ", ".join(alert.like)]] if row[1] != ""])
     if alert.trace is not None and alert.trace.sensors:
         print()
         _print_trace(alert.trace)
@@ -179,4 +179,4 @@ def _print_trace(trace: "Trace") -> None:
     for name, curve in trace.sensors.items():
         for title, values in [(name, curve.actual), ("expected", curve.expected)]:
             columns.append([title, *("" if value is None else value for value in values)])
-    print_columns([list(row) for row in zip(*columns, strict=True)])
+    operator.print_columns([list(row) for row in zip(*columns, strict=True)])
