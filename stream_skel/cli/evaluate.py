@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from stream_skel.cli.display import escaped, note, progress
-from stream_skel.cli.files import add_column_arguments, add_file_arguments, open_file
-from stream_skel.cli.readings import read_whole, screened
+from stream_skel.cli.files import add_column_arguments, add_file_arguments, open_file, reading_options
+from stream_skel.cli.readings import Refusals, read_whole
 from stream_skel.errors import SkelError
-from stream_skel.pipeline.settings import MIN_SEED, Settings
+from stream_skel.pipeline.settings import MIN_SEED
 
 if TYPE_CHECKING:
     from stream_skel.evaluation.assessment import Assessment, Sources
@@ -88,7 +88,7 @@ def run(args: Namespace) -> None:
 
 
 def _labels(words: Sequence[str]) -> tuple[Any, ...]:
-    from stream_skel.pipeline import spelling
+    from stream_skel.readings import spelling
 
     return tuple(map(spelling.label, words))
 
@@ -98,20 +98,25 @@ def _read(args: Namespace) -> "Sources":
     import numpy as np
 
     from stream_skel.evaluation.tasks import Labelled
-    from stream_skel.files import choose_features
+    from stream_skel.readings import infer_schema
 
-    with open_file(args, expect=(args.label, args.by)) as table, progress("Reading") as advance:
-        label, by = table.find(args.label), args.by and table.find(args.by)
-        choice = choose_features(table, label, by, args.columns, args.exclude)
-        whole = read_whole(table, choice.features, label, by, advance)
-    for name, reason in choice.left_out.items():
+    with open_file(args) as table, progress("Reading") as advance:
+        schema = infer_schema(table, **reading_options(args))
+        batch = read_whole(table, schema, advance)
+    for name, reason in schema.left_out.items():
         note(f"Left out {name}: {reason}")
-    sheet = screened(table, whole, Settings(columns=choice.features, by=by))
-    data = Labelled(choice.features, sheet.rows, np.array(sheet.given, object))
-    labelled = data.labels != np.array(None)
+    refusals = Refusals(table)
+    for row, refusal in batch.refusals.items():
+        refusals.add(batch, row, refusal)
+    refusals.sum_up()
+    batch = batch.take(~np.isnan(batch.numbers).all(axis=1))
+    assert batch.labels is not None
+    data = Labelled(schema.sensors, batch.numbers, batch.labels.objects())
+    labelled = batch.labels.codes >= 0
     if not labelled.all():
         note(f"Left out {np.sum(~labelled):,} of {len(data):,} readings: they have no label.")
-    return {name: data[places][labelled[places]] for name, places in sheet.groups.items()}
+    sources = np.full(len(batch), None) if batch.sources is None else batch.sources.objects()
+    return {name: data[labelled & (sources == name)] for name in dict.fromkeys(sources)}
 
 
 def _cell(measure: str, figures: Mapping[str, Any]) -> str:
