@@ -5,10 +5,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from stream_skel.cli.display import escaped, note, progress
-from stream_skel.cli.files import add_column_arguments, add_file_arguments, open_file, reading_options
+from stream_skel.cli.files import (
+    add_column_arguments,
+    add_file_arguments,
+    open_file,
+    reading_options,
+)
 from stream_skel.cli.readings import Refusals, read_whole
 from stream_skel.errors import SkelError
-from stream_skel.pipeline.settings import MIN_SEED
+from stream_skel.pipeline.settings import MIN_SEED, Settings
+from stream_skel.readings import Schema
 
 if TYPE_CHECKING:
     from stream_skel.evaluation.assessment import Assessment, Sources
@@ -52,7 +58,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add(
         "--false-alarm-rate",
         type=float,
-        default=Settings(columns=()).false_alarm_rate,
+        default=Settings(schema=Schema(sensors=())).false_alarm_rate,
         metavar="N",
         help="as for bootstrap (default: %(default)s)",
     )
