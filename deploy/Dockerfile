@@ -15,6 +15,6 @@ RUN XDG_CACHE_HOME=$BUILT_KERNELS stream-skel demo > /dev/null \
 COPY deploy/entrypoint.sh /entrypoint.sh
 ENV HOME=/tmp XDG_CACHE_HOME=/tmp/cache
 USER 10001:10001
-EXPOSE 9464
+EXPOSE 8765 9464
 ENTRYPOINT ["sh", "/entrypoint.sh"]
 CMD ["--help"]

@@ -1,5 +1,5 @@
 # A trial stack on three simulated pumps: docker compose -f deploy/compose.yaml up --build
-# Nothing here asks for a password, so every port is published on loopback only.
+# Only the console asks for a password, so every port is published on loopback only.
 name: stream-skel
 
 x-stream-skel: &stream-skel
@@ -56,6 +56,18 @@ services:
       kafka: {condition: service_healthy}
       bootstrap: {condition: service_completed_successfully}
 
+  # It listens beyond its container's loopback, so it wants a login. Set the password in the
+  # environment, or read the one that it makes up: docker compose logs console
+  console:
+    <<: *stream-skel
+    command: console --brokers kafka:19092 --topic pumps --host 0.0.0.0 --port 8765
+    ports: ["127.0.0.1:8765:8765"]
+    environment: [STREAM_SKEL_CONSOLE_PASSWORD]
+    init: true
+    restart: unless-stopped
+    depends_on:
+      serve: {condition: service_started}
+
   feeder:
     <<: *stream-skel
     init: true
@@ -79,7 +91,7 @@ services:
       - --config.file=/etc/alertmanager/alertmanager.yml
       - --storage.path=/alertmanager
       - --cluster.listen-address=
-    volumes: ["./prometheus/alertmanager.yml:/etc/alertmanager/alertmanager.yml:ro"]
+    volumes: ["./prometheus:/etc/alertmanager:ro"]
 
   grafana:
     image: grafana/grafana:12.1.1

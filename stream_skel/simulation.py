@@ -22,14 +22,14 @@ LEAK_STARTS = 6_000
 SEED_READINGS = 1_500
 
 #                 m³/h   bar     A  mm/s    °C
-_MEANS = {
+MEANS = {
     "idle":      (  4.0, 1.2,  6.0, 0.8, 38.0),
     "duty":      ( 42.0, 4.1, 18.0, 2.2, 52.0),
     "boost":     ( 63.0, 5.6, 27.0, 3.1, 61.0),
     INTRUDER:    ( 50.0, 2.3, 19.0, 2.5, 50.0),
 }  # fmt: skip
-_NOISE = np.array([1.6, 0.14, 0.7, 0.16, 1.3])
-_LOAD = np.array([1.8, 0.12, 0.8, 0.05, 0.6])  # demand moves all the sensors together
+NOISE = np.array([1.6, 0.14, 0.7, 0.16, 1.3])
+LOAD = np.array([1.8, 0.12, 0.8, 0.05, 0.6])  # demand moves all the sensors together
 _FULL_WEAR = np.array([0.0, 0.0, 0.0, 0.8, 2.0])
 _MEAN_SPELL = 12  # readings for which the pump stays in one class
 
@@ -49,8 +49,8 @@ def pump(
         leaking = leaks and position >= LEAK_STARTS and rng.random() < 0.25
         label = INTRUDER if leaking else ("idle", "duty", "duty", "boost")[rng.integers(4)]
         spell = rng.geometric(1 / _MEAN_SPELL)
-        rows = rng.normal(_MEANS[label], _NOISE, (spell, len(FEATURES)))
-        rows += rng.normal(size=(spell, 1)) * _LOAD
+        rows = rng.normal(MEANS[label], NOISE, (spell, len(FEATURES)))
+        rows += rng.normal(size=(spell, 1)) * LOAD
         if wears and label == DRIFTING:
             rows += np.interp(position, WEAR, (0, 1)) * _FULL_WEAR
         for row in np.abs(rows).round(3).tolist():

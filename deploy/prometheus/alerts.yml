@@ -1,136 +1,202 @@
-# Each rule has a runbook entry in docs/metrics.md, and cases in tests/deploy/alerts_test.yml.
-# Workers are aggregated away, so that an alert survives its partition's move to another worker.
+# Each rule has an entry in the runbook, and cases in tests/deploy/alerts_test.yml.
+#
+# Alertmanager pages again whenever an alert's labels change. So workers are aggregated away, and
+# what can change during an incident (its class, its sensors' values) is only in the annotations.
+# The label `console` comes from prometheus.yml. shadow="" leaves out every shadow service.
 groups:
   - name: stream-skel-model
     rules:
       - alert: StreamSkelAlertOpen
-        expr: max by (topic, source, class) (stream_skel_alert_open) > 0
+        expr: max by (topic, console, source, slot) (stream_skel_alert_open{shadow=""}) > 0
         keep_firing_for: 1m
         labels:
           severity: critical
         annotations:
-          summary: "{{ $labels.source }} has an open alert: {{ $labels.class }}."
-          runbook: docs/metrics.md#streamskelalertopen
+          summary: >-
+            {{ $labels.source }} has an open alert:
+            {{- range printf `topk(1, stream_skel_alert_open{topic=%q,source=%q,slot=%q,shadow=""})` $labels.topic $labels.source $labels.slot | query }}
+            {{ .Labels.class }}{{ end }}.
+          description: &what-happened |-
+            {{ $alert := printf `topic=%q,source=%q,slot=%q,shadow=""` $labels.topic $labels.source $labels.slot -}}
+            {{ range printf `max(stream_skel_alert_opened_timestamp_seconds{%s})` $alert | query -}}
+            Since {{ (toTime .Value).Format "2006-01-02T15:04:05Z" }}.
+            {{- end }}
+            {{- range printf `sort_desc(max by (feature, trouble) (stream_skel_alert_blame_ratio{%s}))` $alert | query }}
+            {{ .Labels.feature }} ({{ .Labels.trouble }})
+            {{- range printf `max(stream_skel_alert_actual{%s,feature=%q})` $alert .Labels.feature | query }}: {{ .Value }}{{ end }}
+            {{- range printf `max(stream_skel_alert_expected{%s,feature=%q})` $alert .Labels.feature | query }}, expected {{ .Value }}{{ end }}
+            {{- end }}
+          console: &alert-page >-
+            {{ or $labels.console "http://127.0.0.1:8765" }}/page?source={{ urlquery $labels.source }}
+            {{- range printf `max(stream_skel_alert_number{topic=%q,source=%q,slot=%q,shadow=""})` $labels.topic $labels.source $labels.slot | query -}}
+            &alert={{ printf "%.0f" .Value }}{{ end }}
+          runbook: '{{ or $labels.console "http://127.0.0.1:8765" }}/runbook#streamskelalertopen'
 
       - alert: StreamSkelShortAlerts
-        # An alert can open and resolve between two scrapes.
+        # An alert can open and resolve between two scrapes. Its other series stay for 5 minutes.
         expr: |
-          time() - max by (topic, source) (stream_skel_alert_opened_timestamp_seconds) < 300
-          unless on (topic, source) max_over_time(stream_skel_alert_open[6m])
+          max by (topic, console, source, slot) (stream_skel_alert_number{shadow=""})
+          unless on (topic, source, slot) max_over_time(stream_skel_alert_open{shadow=""}[6m])
         labels:
           severity: warning
         annotations:
           summary: "{{ $labels.source }} had an alert that opened and resolved between two scrapes."
-          runbook: docs/metrics.md#streamskelshortalerts
+          description: *what-happened
+          console: *alert-page
+          runbook: '{{ or $labels.console "http://127.0.0.1:8765" }}/runbook#streamskelshortalerts'
+
+      - alert: StreamSkelManyAlerts
+        expr: |
+          sum by (topic, console) (stream_skel_open_alerts{shadow=""})
+          - on (topic) group_left sum by (topic) (stream_skel_alert_open{shadow=""}) > 0
+        keep_firing_for: 1m
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $labels.topic }} has too many open alerts to page for each."
+          description: "{{ $value }} more are open. The console lists them."
+          console: &fleet-page '{{ or $labels.console "http://127.0.0.1:8765" }}/'
+          runbook: '{{ or $labels.console "http://127.0.0.1:8765" }}/runbook#streamskelmanyalerts'
 
       - alert: StreamSkelNewClass
-        expr: max by (topic, source, class) (stream_skel_proposal_readings) > 0
+        expr: max by (topic, console, source, class) (stream_skel_proposal_readings{shadow=""}) > 0
         keep_firing_for: 1m
         labels:
           severity: warning
         annotations:
           summary: "{{ $labels.source }} has a new class, {{ $labels.class }}."
-          runbook: docs/metrics.md#streamskelnewclass
+          description: >-
+            {{ range printf `topk(1, stream_skel_proposal_readings{topic=%q,source=%q,class=%q,shadow=""})` $labels.topic $labels.source $labels.class | query -}}
+            It has {{ .Value }} readings, and differs from {{ .Labels.nearest }} most in {{ .Labels.feature }}.{{ end }}
+          console: &source-page '{{ or $labels.console "http://127.0.0.1:8765" }}/page?source={{ urlquery $labels.source }}'
+          runbook: '{{ or $labels.console "http://127.0.0.1:8765" }}/runbook#streamskelnewclass'
 
       - alert: StreamSkelClassDrifting
         # Drift is a slow average already, so it needs no "for".
         expr: |
-          max by (topic, source, class) (stream_skel_class_drift_shift) > 2
-          or max by (topic, source, class) (stream_skel_class_drift_spread_ratio) > 2
+          max by (topic, console, source, class) (stream_skel_class_drift_shift{shadow=""}) > 2
+          or max by (topic, console, source, class) (stream_skel_class_drift_spread_ratio{shadow=""}) > 2
         keep_firing_for: 10m
         labels:
           severity: warning
         annotations:
-          summary: "{{ $labels.class }} is drifting on {{ $labels.source }}."
-          runbook: docs/metrics.md#streamskelclassdrifting
+          summary: >-
+            {{ $labels.class }} is drifting on {{ $labels.source }}
+            {{- $moves := printf `stream_skel_feature_drift_shift{topic=%q,source=%q,class=%q,shadow=""}` $labels.topic $labels.source $labels.class }}
+            {{- range printf `%s and topk(1, abs(%s))` $moves $moves | query }}:
+            {{ .Labels.feature }} has moved by {{ printf "%+.1f" .Value }} standard deviations{{ end }}.
+          description: >-
+            {{ $class := printf `{topic=%q,source=%q,class=%q,shadow=""}` $labels.topic $labels.source $labels.class -}}
+            {{ range printf `max(stream_skel_class_drift_shift%s)` $class | query -}}
+            All features together have moved by {{ printf "%.1f" .Value }} standard deviations.{{ end }}
+            {{- range printf `max(stream_skel_class_drift_spread_ratio%s)` $class | query }}
+            The spread is {{ printf "%.1f" .Value }} times what it was.{{ end }}
+          console: *source-page
+          runbook: '{{ or $labels.console "http://127.0.0.1:8765" }}/runbook#streamskelclassdrifting'
 
       - alert: StreamSkelClassSilent
         expr: |
-          time() - max by (topic, class) (stream_skel_class_last_seen_timestamp_seconds{kind="healthy"}) > 6 * 3600
-          and max by (topic, class) (stream_skel_class_share_ratio{kind="healthy"}) > 0.05
-          and on (topic) sum by (topic) (rate(stream_skel_readings_total[10m])) > 0
+          time() - max by (topic, console, class) (stream_skel_class_last_seen_timestamp_seconds{kind="healthy",shadow=""}) > 6 * 3600
+          and on (topic, class) stream_skel_class_share_ratio{kind="healthy",shadow=""} > 0.05
+          and on (topic) sum by (topic) (rate(stream_skel_readings_total{shadow=""}[10m])) > 0
         labels:
           severity: info
         annotations:
           summary: "{{ $labels.class }}, a common class, has had no reading for six hours."
-          runbook: docs/metrics.md#streamskelclasssilent
+          console: *fleet-page
+          runbook: '{{ or $labels.console "http://127.0.0.1:8765" }}/runbook#streamskelclasssilent'
 
       - alert: StreamSkelSourceSilent
-        expr: time() - max by (topic, source) (stream_skel_source_last_seen_timestamp_seconds) > 600
+        expr: time() - max by (topic, console, source) (stream_skel_source_last_seen_timestamp_seconds{shadow=""}) > 600
         labels:
           severity: warning
         annotations:
           summary: "{{ $labels.source }} has sent nothing for ten minutes."
-          runbook: docs/metrics.md#streamskelsourcesilent
+          console: *source-page
+          runbook: '{{ or $labels.console "http://127.0.0.1:8765" }}/runbook#streamskelsourcesilent'
 
       - alert: StreamSkelSensorFrozen
-        expr: max by (topic, source, feature) (stream_skel_feature_fault{fault="frozen"}) > 0
+        expr: max by (topic, console, source, feature) (stream_skel_feature_fault{fault="frozen",shadow=""}) > 0
         for: 2m
         labels:
           severity: warning
         annotations:
           summary: "{{ $labels.feature }} repeats one value on {{ $labels.source }}."
-          runbook: docs/metrics.md#streamskelsensorfrozen
+          console: *source-page
+          runbook: '{{ or $labels.console "http://127.0.0.1:8765" }}/runbook#streamskelsensorfrozen'
 
       - alert: StreamSkelSensorMissing
-        expr: max by (topic, source, feature) (stream_skel_feature_fault{fault="missing"}) > 0
+        expr: max by (topic, console, source, feature) (stream_skel_feature_fault{fault="missing",shadow=""}) > 0
         for: 2m
         labels:
           severity: warning
         annotations:
-          summary: "{{ $labels.feature }} is missing from the readings of {{ $labels.source }}."
-          runbook: docs/metrics.md#streamskelsensormissing
+          summary: "{{ $labels.feature }} has gone silent on {{ $labels.source }}."
+          console: *source-page
+          runbook: '{{ or $labels.console "http://127.0.0.1:8765" }}/runbook#streamskelsensormissing'
+
+      - alert: StreamSkelSensorGarbled
+        expr: max by (topic, console, source, feature) (stream_skel_feature_fault{fault="garbled",shadow=""}) > 0
+        for: 2m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.feature }} sends text or an error code on {{ $labels.source }}."
+          console: *source-page
+          runbook: '{{ or $labels.console "http://127.0.0.1:8765" }}/runbook#streamskelsensorgarbled'
 
       - alert: StreamSkelCRSaturated
         # A healthy stream's tail also fills CR in time, so readings must be going unknown too.
         expr: |
-          max by (topic, source) (stream_skel_cr_fill_ratio) > 0.9
-          and on (topic, source) stream_skel_alert_open{class="unknown"}
+          max by (topic, console, source) (stream_skel_cr_fill_ratio{shadow=""}) > 0.9
+          and on (topic, source) stream_skel_alert_open{class="unknown",shadow=""}
           or
-          max by (topic, source) (stream_skel_cr_fill_ratio) > 0.9
+          max by (topic, console, source) (stream_skel_cr_fill_ratio{shadow=""}) > 0.9
           and on (topic) (
-            sum by (topic) (rate(stream_skel_readings_total{status="unknown"}[5m]))
-            > 0.1 * sum by (topic) (rate(stream_skel_readings_total[5m]))
+            sum by (topic) (rate(stream_skel_readings_total{status="unknown",shadow=""}[5m]))
+            > 0.1 * sum by (topic) (rate(stream_skel_readings_total{shadow=""}[5m]))
           )
         for: 15m
         labels:
           severity: warning
         annotations:
           summary: "CR stays full on {{ $labels.source }}: strange readings form no class."
-          runbook: docs/metrics.md#streamskelcrsaturated
+          console: *source-page
+          runbook: '{{ or $labels.console "http://127.0.0.1:8765" }}/runbook#streamskelcrsaturated'
 
   - name: stream-skel-service
     rules:
       - alert: StreamSkelDeadLetters
         # A product, not a ratio, so that it also fires when nothing valid arrives.
         expr: |
-          sum by (topic, reason) (rate(stream_skel_refused_total[5m]))
+          sum by (topic, console, reason) (rate(stream_skel_refused_total{shadow=""}[5m]))
           > on (topic) group_left
-          0.01 * sum by (topic) (rate(stream_skel_readings_total[5m]))
+          0.01 * sum by (topic) (rate(stream_skel_readings_total{shadow=""}[5m]))
         for: 6m
         labels:
           severity: warning
         annotations:
           summary: "Over 1% of {{ $labels.topic }} is refused: {{ $labels.reason }}."
-          runbook: docs/metrics.md#streamskeldeadletters
+          runbook: '{{ or $labels.console "http://127.0.0.1:8765" }}/runbook#streamskeldeadletters'
 
       - alert: StreamSkelLagging
-        expr: max by (topic, partition) (stream_skel_consumer_lag_messages) > 10000
+        expr: max by (topic, console, partition) (stream_skel_consumer_lag_messages{shadow=""}) > 10000
         for: 5m
         labels:
           severity: warning
         annotations:
           summary: "Partition {{ $labels.partition }} of {{ $labels.topic }} is falling behind."
-          runbook: docs/metrics.md#streamskellagging
+          runbook: '{{ or $labels.console "http://127.0.0.1:8765" }}/runbook#streamskellagging'
 
       - alert: StreamSkelWorkerDown
+        # A worker that is down cannot say that it is a shadow, so a shadow has a job of its own.
         expr: |
-          max by (job, instance) (up{job="stream-skel"}) == 0
-          or max by (job, instance) (stream_skel_ready) == 0
+          max by (job, instance, console) (up{job="stream-skel"}) == 0
+          or max by (job, instance, console) (stream_skel_ready{shadow=""}) == 0
           or absent(up{job="stream-skel"})
         for: 3m
         labels:
           severity: critical
         annotations:
           summary: "A worker is down or not ready."
-          runbook: docs/metrics.md#streamskelworkerdown
+          runbook: '{{ or $labels.console "http://127.0.0.1:8765" }}/runbook#streamskelworkerdown'

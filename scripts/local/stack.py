@@ -1,8 +1,8 @@
-"""Run Kafka, the service, a feeder, Prometheus and Alertmanager on loopback, without Docker.
+"""Run Kafka, the service, its console, a feeder, Prometheus and Alertmanager, without Docker.
 
     python -m scripts.local.stack [--quiet] [--rate 100]
 
-The readings are those of three simulated pumps. Tests import `Stack`.
+The readings are those of three simulated pumps, and everything is on loopback. Tests import `Stack`.
 """
 
 import argparse
@@ -58,6 +58,7 @@ class Stack(ExitStack):
         self.workers: dict[str, str] = {}
         self.prometheus = f"127.0.0.1:{broker.free_port()}"
         self.alertmanager = f"127.0.0.1:{broker.free_port()}"
+        self.console = f"127.0.0.1:{broker.free_port()}"
         self._processes: dict[str, subprocess.Popen[bytes]] = {}
 
     def _start(self, name: str, command: list[Any], **streams: Any) -> subprocess.Popen[bytes]:
@@ -98,6 +99,17 @@ class Stack(ExitStack):
         options = ["--model", self.model, "--label", "mode", "--metrics-port", str(port)]
         self._start(f"serve-{topic}", [*self.command("serve", topic), *options])
 
+    def serve_console(self, topic: str) -> None:
+        port = self.console.rpartition(":")[2]
+        self._start("console", [*self.command("console", topic), "--port", port])
+        self.wait("the console", lambda: get(f"http://{self.console}/runbook"))
+
+    def stop(self, name: str) -> None:
+        """End one process cleanly, by the name of its log."""
+        process = self._processes.pop(name)
+        process.terminate()
+        process.wait()
+
     def command(self, name: str, topic: str, *words: str) -> list[str]:
         return [*STREAM_SKEL, name, *words, "--brokers", self.brokers, "--topic", topic]
 
@@ -107,14 +119,27 @@ class Stack(ExitStack):
         options = ["--key", "pump", "--rate", str(rate)]
         self._start(f"feed-{topic}", [*self.command("feed", topic, "-"), *options], stdin=readings)
 
-    def monitor(self, interval: str) -> None:
-        """Start Prometheus and Alertmanager on deploy/'s files, with this stack's addresses."""
+    def monitor(self, interval: str, slack: str | None = None) -> None:
+        """Start Prometheus and Alertmanager on deploy/'s files, with this stack's addresses.
+
+        With `slack`, a webhook's address, each change of a group is sent there after `interval`.
+        """
         shutil.copytree(SETTINGS, self.folder, dirs_exist_ok=True)
+        if slack:
+            (self.folder / "slack-webhook").write_text(slack)
+            routing = self.folder / "alertmanager.yml"
+            routing.write_text(
+                routing.read_text()
+                .replace("receiver: operators", "receiver: slack")
+                .replace("/etc/alertmanager", str(self.folder))
+                .replace("group_wait: 10s", f"group_wait: {interval}\n  group_interval: {interval}")
+            )
         settings = self.folder / "prometheus.yml"
         settings.write_text(
             settings.read_text()
             .replace('["serve:9464"]', json.dumps(list(self.workers.values())))
             .replace("alertmanager:9093", self.alertmanager)
+            .replace("127.0.0.1:8765", self.console)
             .replace("interval: 15s", f"interval: {interval}")
         )
         alertmanager = [
@@ -155,10 +180,12 @@ def _run(folder: Path, stream: str, rate: float) -> None:
     with broker.Broker(folder / "kafka") as kafka, Stack(folder, kafka.address) as stack:
         stack.bootstrap(simulation.seed_batch())
         stack.serve("pumps")
+        stack.serve_console("pumps")
         stack.monitor("5s")
         stack.feed("pumps", stream, rate)
         print(
             f"\nKafka         --brokers {kafka.address} --topic pumps\n"
+            f"Console       http://{stack.console}\n"
             f"Metrics       http://{stack.workers['pumps']}/metrics\n"
             f"Prometheus    http://{stack.prometheus}\n"
             f"Alertmanager  http://{stack.alertmanager}\n"

@@ -7,7 +7,15 @@ import re
 from pathlib import Path
 from typing import Any
 
-from grafana_foundation_sdk.builders import common, dashboard, prometheus, stat, table, timeseries
+from grafana_foundation_sdk.builders import (
+    common,
+    dashboard,
+    prometheus,
+    stat,
+    statetimeline,
+    table,
+    timeseries,
+)
 from grafana_foundation_sdk.cog.encoder import JSONEncoder
 from grafana_foundation_sdk.models import common as kinds
 from grafana_foundation_sdk.models import dashboard as models
@@ -22,20 +30,28 @@ DATASOURCE = kinds.DataSourceRef(type_val="prometheus", uid="${datasource}")
 EVERYTHING = "(?s).*"  # before Prometheus 3, a plain .* misses a name with a newline
 
 
+def _chosen(label: str) -> str:
+    """Grafana leaves " in a value unescaped, so the value goes in a raw string."""
+    return f"{label}=~`${{{label}:regex}}`"
+
+
 def select(metric: m.Metric, *matchers: str, suffix: str = "") -> str:
     """The metric's series, narrowed by those of the dashboard's variables that apply to it."""
-    chosen = ["topic", *(label for label in ("source", "class") if label in metric.labels)]
-    filters = [*(f'{label}=~"${label}"' for label in chosen), *matchers]
-    return f"{metric.name}{suffix}{{{', '.join(filters)}}}"
+    labels = ["topic", "shadow", *(each for each in ("source", "class") if each in metric.labels)]
+    return f"{metric.name}{suffix}{{{', '.join([*map(_chosen, labels), *matchers])}}}"
+
+
+def _by(labels: str) -> str:
+    """Two topics may have sources, classes and partitions of the same names."""
+    return f"by ({', '.join(filter(None, ['topic', labels]))})"
 
 
 def rate(metric: m.Metric, *matchers: str, by: str = "", suffix: str = "") -> str:
-    grouping = f" by ({by}) " if by else ""
-    return f"sum{grouping}(rate({select(metric, *matchers, suffix=suffix)}[$__rate_interval]))"
+    return f"sum {_by(by)} (rate({select(metric, *matchers, suffix=suffix)}[$__rate_interval]))"
 
 
 def highest(metric: m.Metric, by: str) -> str:
-    return f"max by ({by}) ({select(metric)})"
+    return f"max {_by(by)} ({select(metric)})"
 
 
 def quantiles(metric: m.Metric) -> dict[str, str]:
@@ -90,11 +106,25 @@ def graph(
     panel = _framed(timeseries.Panel(), title, description, width).unit(unit).axis_soft_min(0)
     panel.legend(legend.placement(kinds.LegendPlacement.BOTTOM))
     for ref, (name, expr) in zip("ABCD", queries.items(), strict=False):
-        panel.with_target(_query(expr, ref).range().legend_format(name))
+        panel.with_target(_query(expr, ref).range().legend_format(f"{{{{topic}}}} {name}"))
     if limit is not None:
         dashed = common.GraphThresholdsStyleConfig().mode(kinds.GraphThresholdsStyleMode.DASHED)
         panel.thresholds(_limit(limit, "transparent", "red")).thresholds_style(dashed)
     return panel
+
+
+def timeline(title: str, description: str, name: str, expr: str, colour: str) -> Any:
+    """A lane for each series, filled while the series exists."""
+    return (
+        _framed(statetimeline.Panel(), title, description, width=12)
+        .with_target(_query(expr).range().legend_format(f"{{{{topic}}}} {name}"))
+        .color_scheme(
+            dashboard.FieldColor().mode(models.FieldColorModeId.FIXED).fixed_color(colour)
+        )
+        .show_value(kinds.VisibilityMode.NEVER)
+        .legend(common.VizLegendOptions().show_legend(False))
+        .no_value("None")
+    )
 
 
 def listing(title: str, description: str, expr: str, value: str | None = None) -> table.Panel:
@@ -120,9 +150,7 @@ def _answers() -> list[Any]:
             limit=1,
             over="orange",
         ),
-        answer(
-            "Open alerts", "Sources with an open alert.", f"sum({select(m.OPEN_ALERTS)})", limit=1
-        ),
+        answer("Open alerts", m.OPEN_ALERTS.help, f"sum({select(m.OPEN_ALERTS)})", limit=1),
         answer(
             "Largest drift",
             "The furthest that a known class has moved, in standard deviations.",
@@ -133,7 +161,7 @@ def _answers() -> list[Any]:
         ).decimals(1),
         answer(
             "Faulty sensors",
-            "Features that are frozen or missing.",
+            m.FAULTY_FEATURES.help,
             f"sum({select(m.FAULTY_FEATURES)})",
             limit=1,
             over="orange",
@@ -151,8 +179,49 @@ def _answers() -> list[Any]:
     ]
 
 
+def _alerts() -> list[Any]:
+    actual, expected = (
+        highest(each, "source, feature") for each in (m.SENSOR_ACTUAL, m.SENSOR_EXPECTED)
+    )
+    blamed = f"topk(4, {highest(m.ALERT_BLAME, 'source, feature')})"
+    # With nothing to blame, the panel shows the sensors that are furthest out for their size.
+    gap = f"topk(4, abs({actual} - {expected}) / (abs({actual}) + abs({expected})) > 0)"
+    worst = f"({blamed} or ({gap} unless on (topic) {blamed}))"
+    return [
+        timeline(
+            "Alerts over time",
+            "Each source's open alerts, by class.",
+            "{{source}}: {{class}}",
+            highest(m.ALERT_OPEN, "source, class"),
+            "red",
+        ),
+        graph(
+            "Actual against expected",
+            "The four sensors most to blame, or else the furthest out, in their own units.",
+            {
+                "{{source}} {{feature}}": f"{actual} and {worst}",
+                "{{source}} {{feature}}, expected": f"{expected} and {worst}",
+            },
+            width=12,
+        ).axis_soft_min(None),
+        timeline(
+            "Sensor health",
+            m.FEATURE_FAULT.help,
+            "{{source}} {{feature}}: {{fault}}",
+            highest(m.FEATURE_FAULT, "source, feature, fault"),
+            "orange",
+        ),
+        listing(
+            "What is to blame",
+            "The sensors of open and recent alerts, with their shares of the blame.",
+            highest(m.ALERT_BLAME, "source, feature, trouble"),
+            "share",
+        ).span(12),
+    ]
+
+
 def _drift() -> list[Any]:
-    features = f"max by (source, class, feature) ({select(m.FEATURE_SHIFT)})"
+    features = highest(m.FEATURE_SHIFT, "source, class, feature")
     return [
         graph(
             "Drift by class",
@@ -188,21 +257,13 @@ def _novelties() -> list[Any]:
             m.PROPOSAL_READINGS.help,
             highest(m.PROPOSAL_READINGS, "source, class, nearest, feature"),
             "readings",
-        ),
-        listing(
-            "Alerts now open",
-            "The sources, and their classes.",
-            highest(m.ALERT_OPEN, "source, class"),
-        ),
-        listing(
-            "Frozen and missing features",
-            "Those that have been so for far longer than ever in the seed.",
-            highest(m.FEATURE_FAULT, "source, feature, fault"),
-        ),
+        ).span(24),
         graph(
             "Share of traffic",
             "Each class's part of the readings, over all sources.",
-            {"{{class}}": f"{rate(m.CLASS_READINGS, by='class')} / scalar({rate(m.READINGS)})"},
+            {
+                "{{class}}": f"{rate(m.CLASS_READINGS, by='class')} / on (topic) group_left {rate(m.READINGS)}"
+            },
             "percentunit",
         ),
         graph("Novelty", m.NOVELTY.help, quantiles(m.NOVELTY), limit=1),
@@ -265,6 +326,7 @@ def _variable(name: str, series: str) -> dashboard.QueryVariable:
         .query(f"label_values({series}, {name})")
         .refresh(models.VariableRefresh.ON_TIME_RANGE_CHANGED)
         .sort(models.VariableSort.ALPHABETICAL_ASC)
+        .regex("/^[^`]*$/")  # the one character that would end a raw string; All still has them
         .multi(True)
         .include_all(True)
         .all_value(EVERYTHING)
@@ -273,6 +335,7 @@ def _variable(name: str, series: str) -> dashboard.QueryVariable:
 
 
 def dashboard_json() -> str:
+    shadow = dashboard.TextBoxVariable("shadow").description("A shadow service to show instead.")
     board = (
         dashboard.Dashboard("stream-skel")
         .uid("stream-skel")
@@ -282,14 +345,16 @@ def dashboard_json() -> str:
         .tooltip(models.DashboardCursorSync.CROSSHAIR)
         .with_variable(dashboard.DatasourceVariable("datasource").type("prometheus"))
         .with_variable(_variable("topic", m.READY.name))
-        .with_variable(_variable("source", f'{{__name__=~"{m.PREFIX}.+", topic=~"$topic"}}'))
-        .with_variable(_variable("class", f'{m.CLASS_SHARE.name}{{topic=~"$topic"}}'))
+        .with_variable(_variable("source", f'{{__name__=~"{m.PREFIX}.+", {_chosen("topic")}}}'))
+        .with_variable(_variable("class", f"{m.CLASS_SHARE.name}{{{_chosen('topic')}}}"))
+        .with_variable(shadow)
     )
     ids = iter(range(1, 1000))
     for title, panels in {
         "Is anything new, is anything drifting, is the service healthy?": _answers(),
+        "Alerts and sensors": _alerts(),
         "Drift": _drift(),
-        "Proposals and alerts": _novelties(),
+        "Proposals": _novelties(),
         "Service": _service(),
     }.items():
         board.with_row(dashboard.Row(title).id(next(ids)))

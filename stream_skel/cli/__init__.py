@@ -29,7 +29,8 @@ COMMANDS = {
     "rebaseline": "Relearn normal after a recalibration, keeping named faults.",
     "export": "Save a running service's state as a model file.",
     "evaluate": "Hide some classes and score the model on your own data.",
-    "report": "Draw a model's skeletons, CR, proposals and drift as a web page.",
+    "console": "Serve the web pages that show alerts and take answers.",
+    "report": "Save a copy of the console's pages as one file.",
 }
 
 # The matrices are small, so a pool of threads would spend its time waiting.

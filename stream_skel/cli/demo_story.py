@@ -1,102 +1,147 @@
-"""What happens in the demo. The true classes serve only to explain and mark the decisions."""
+"""What happens in the demo. The mishaps' true names serve only the operator and the summary."""
 
-from collections import Counter, defaultdict, deque
-from collections.abc import Iterable
-from itertools import islice
+from collections import Counter
+from datetime import UTC, datetime
 
-import numpy as np
+import msgspec
 
-from stream_skel import simulation
-from stream_skel.model.records import STATUSES, Label
-from stream_skel.pipeline.records import Batch, Outcome
-from stream_skel.pipeline.seeding import seed_pipeline
-from stream_skel.simulation import FEATURES, INTRUDER
+from stream_skel.cli.demo_fleet import INTERVAL, Mishap, Station
+from stream_skel.monitoring import Metrics
+from stream_skel.monitoring.paging import DRIFTED
+from stream_skel.pipeline import commands
+from stream_skel.pipeline.alerts.records import Alert
+from stream_skel.pipeline.monitor import Monitor
+from stream_skel.pipeline.records import Event
+from stream_skel.readings import read_frame
 
-STEPS = 120
-_STEP_READINGS = 80
-READINGS = STEPS * _STEP_READINGS
-DRIFTED = 2.0
-"""Standard deviations, as in the alert rule StreamSkelClassDrifting."""
+STEPS = 60
+STEP_READINGS = 50
+READINGS = STEPS * STEP_READINGS
+SEED_READINGS = 1_200
+START = datetime(2025, 3, 3, 6, tzinfo=UTC)
+_OPERATOR = "demo operator"
+_RESPONSE_READINGS = 80
+"""How long the operator takes to answer."""
 
-
-def _take(readings: Iterable[tuple[dict[str, float], str]], n: int) -> tuple[np.ndarray, list[str]]:
-    taken = list(islice(readings, n))
-    return np.array([list(reading.values()) for reading, _ in taken]), [mode for _, mode in taken]
+_STORY = [
+    Mishap("pump-1", "leak", 320, 560),
+    Mishap("pump-2", "cooling flush", 780, 960),
+    Mishap("pump-1", "wear", 700, 2_900),
+    Mishap("pump-2", "cooling flush", 1_380, 1_560),
+    Mishap("pump-2", "frozen", 1_900),
+    Mishap("pump-3", "leak", 2_930),
+]
+_ANSWERS = {_STORY[0]: "seal leak", _STORY[1]: None}
+"""What the operator calls these. None is a false alarm."""
+_MORE_FOR_THE_CONSOLE = [
+    Mishap("pump-5", "cavitation", 1_150, 1_260),
+    Mishap("pump-8", "leak", 1_520, 1_700),
+    Mishap("pump-5", "cavitation", 2_350, 2_480),
+    Mishap("pump-7", "garbled", 2_500),
+    Mishap("pump-5", "cavitation", 2_880),
+]
 
 
 class Story:
-    """A pipeline grown from an unlabelled seed, and a pump that wears and then leaks."""
+    """A monitor grown from an unlabelled seed, a station of pumps, and an operator."""
 
-    def __init__(self) -> None:
-        seed, _ = _take(simulation.pump(0), simulation.SEED_READINGS)
-        self.pipeline = seed_pipeline(seed, FEATURES)
-        self.model = self.pipeline.models()[None]
-        self.found = len(self.model.classes)
-        self.position = 0
-        self.recent: deque[tuple[np.ndarray, Label | None]] = deque(maxlen=500)
-        self.alerting = False
-        self.news = [(0, f"found {self.found} classes in {len(seed):,} unlabelled seed readings")]
-        self._pump = simulation.pump(1, wears=True, leaks=True)
-        self._modes: dict[Label | None, Counter[str]] = defaultdict(Counter)
-        self._marks: Counter[tuple[bool, bool]] = Counter()  # (an intruder, taken as known)
-        self._events: Counter[str] = Counter()
-        self._drifting: set[Label] = set()
+    def __init__(self, for_console: bool = False) -> None:
+        """For the console there are more pumps, and the story ends at the present time."""
+        pumps, self.mishaps, self._start = 3, _STORY, START
+        if for_console:
+            pumps, self.mishaps = 8, _STORY + _MORE_FOR_THE_CONSOLE
+            self._start = datetime.now(UTC).replace(microsecond=0) - READINGS * INTERVAL
+        self.station = Station(pumps, self.mishaps, SEED_READINGS, self._start)
+        self.monitor = Monitor.bootstrap(self.station.seed, by="pump")
+        self.news: list[tuple[datetime, str]] = []
+        self._metrics: Metrics | None = None
+        self._unanswered = dict(_ANSWERS)
+        self._drifting: set[tuple[str | None, str]] = set()
+        found = Counter(entry["source"] for entry in self.monitor.apply(commands.List()).classes)
+        for pump, classes in found.items():
+            self._tell(f"{pump}: found {classes} classes in {SEED_READINGS:,} unlabelled readings")
 
-    def step(self) -> Outcome:
-        rows, modes = _take(self._pump, _STEP_READINGS)
-        places = np.arange(len(rows)) + self.position + 1
-        outcome = self.pipeline.process(Batch(rows, position={"row": places}))
-        self.position += len(rows)
-        self.alerting = bool(outcome.alerting[-1])
-        self.recent.extend(zip(rows, outcome.labels, strict=True))
-        for label, status, mode in zip(outcome.labels, outcome.status, modes, strict=True):
-            self._modes[label][mode] += 1
-            self._marks[mode == INTRUDER, STATUSES[status] == "known"] += 1
-        for event in outcome.events:
-            self._events[event.kind] += 1
-            if event.at and (
-                event.kind not in ("opened", "resolved") or self._events[event.kind] < 2
-            ):
-                self.news.append((event.at["row"], event.message))
-        with self.pipeline.lock:
-            self._notice_drift()
-        return outcome
+    @property
+    def now(self) -> datetime:
+        return self._start + self.station.position * INTERVAL
+
+    def _tell(self, text: str, time: str | None = None) -> None:
+        self.news.append((datetime.fromisoformat(time) if time else self.now, text))
+
+    def report_to(self, metrics: Metrics) -> None:
+        self._metrics = metrics
+        metrics.watch(self.monitor)
+
+    def observe(self, n: int) -> list[Event]:
+        """Decide every pump's next n readings."""
+        batch = read_frame(self.monitor.settings.schema, self.station.take(n))
+        outcome = self.monitor.process(batch)
+        if self._metrics:
+            self._metrics.count(outcome)
+        return outcome.events
+
+    def step(self) -> None:
+        for event in self.observe(STEP_READINGS):
+            self._tell(event.message, event.time)
+        self._answer()
+        self._notice_drift()
+
+    def cause(self, alert: Alert) -> Mishap | None:
+        """The latest mishap that was under way when an alert opened."""
+        during = [
+            mishap
+            for mishap in self.mishaps
+            if mishap.pump == alert.source and mishap.start <= alert.opened.reading < mishap.stop
+        ]
+        return max(during, key=lambda mishap: mishap.start, default=None)
+
+    def _answer(self) -> None:
+        for alert in self.monitor.alerts:
+            cause = self.cause(alert)
+            due = self.station.position >= alert.opened.reading + _RESPONSE_READINGS
+            if due and cause in self._unanswered:
+                name = self._unanswered.pop(cause)
+                answer = (
+                    commands.MarkFault(alert.id, name) if name else commands.MarkNormal(alert.id)
+                )
+                self.monitor.apply(
+                    msgspec.structs.replace(answer, when=self.now.isoformat(), who=_OPERATOR)
+                )
+                verdict = f"it is a {name}" if name else f"a {cause.kind} is normal"
+                self._tell(f"{alert.source}: the operator answers that {verdict}")
 
     def _notice_drift(self) -> None:
-        for info in self.model.classes:
-            fresh = info.status == "known" and info.name not in self._drifting
-            if fresh and self.model.drift(info.name).shift > DRIFTED:
-                self._drifting.add(info.name)
-                text = f"{info.name} is drifting: {self._moves(info.name)}"
-                self.news.append((self.position, text))
-
-    def _moves(self, name: Label) -> str:
-        moves = islice(self.model.drift(name).features.items(), 2)
-        return ", ".join(f"{feature} {move:+.1f} sd" for feature, move in moves)
-
-    def really(self, name: Label) -> str:
-        """The true class of most of the readings given to `name`."""
-        modes = self._modes[name]
-        return max(modes, key=modes.__getitem__, default="")
+        for status in self.monitor.status():
+            for sensor, move in status.drift.items():
+                if abs(move) > DRIFTED and (status.name, sensor) not in self._drifting:
+                    self._drifting.add((status.name, sensor))
+                    self._tell(f"{status.name}: {sensor} is drifting, by {move:+.1f} sd so far")
 
     def summary(self) -> list[str]:
-        marks = self._marks
-        leaks = marks[True, False] + marks[True, True]
-        lines = [
-            f"Found {self.found} classes with no labels, then decided {self.position:,} readings."
-        ]
-        lines += [
-            f"Followed {name} (really {self.really(name)}): {self._moves(name)}."
-            for name in sorted(self._drifting, key=str)
-        ]
-        lines += [
-            f"Proposed {info.name} (really {self.really(info.name)}), with {info.size:,} readings. "
-            f"It differs most in {next(iter(info.apart))}."
-            for info in self.model.proposals
-        ]
-        return [
-            *lines,
-            f"Flagged {marks[True, False] / leaks:.1%} of the {INTRUDER}'s readings and "
-            f"{marks[False, False] / (self.position - leaks):.1%} of the healthy ones.",
-            f"Opened {self._events['opened']} alerts as the {INTRUDER} came and went.",
-        ]
+        """What really happened, beside what the monitor made of it."""
+        alerts = self.monitor.alerts
+        statuses = {status.name: status for status in self.monitor.status()}
+        lines = []
+        for mishap in self.mishaps:
+            status = statuses[mishap.pump]
+            pages = [alert for alert in alerts if self.cause(alert) == mishap]
+            first = min(pages, key=lambda alert: alert.opened.reading, default=None)
+            if first:
+                result = f"paged after {first.opened.reading - mishap.start + 1} readings"
+                if first.answer:
+                    result += ", and was answered"
+                elif first.label is not None:
+                    result += f", as {first.label!r}"
+            elif mishap.kind in status.sensors.values():
+                result = "reported, with no page"
+            elif mishap.kind == "wear" and any(pump == mishap.pump for pump, _ in self._drifting):
+                result = "reported as drift, with no page"
+            else:
+                result = "no page"
+            what = f"{mishap.kind} thermometer" if mishap.kind == "frozen" else mishap.kind
+            lines.append(
+                f"{self._start + mishap.start * INTERVAL:%H:%M} {mishap.pump}, {what}: {result}."
+            )
+        false = sum(self.cause(alert) is None for alert in alerts)
+        readings = self.station.position * len(statuses)
+        return [*lines, f"Pages with no cause, in {readings:,} readings: {false}."]

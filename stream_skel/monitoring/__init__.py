@@ -1,4 +1,4 @@
-"""What operators look at: metrics for Prometheus, and the report."""
+"""Metrics for Prometheus, and the runbook for the pages that they cause."""
 
 from stream_skel.monitoring.metrics import Metrics
 from stream_skel.monitoring.server import serving

@@ -50,11 +50,23 @@ LABELLED = _metric(
     "Labelled readings by whether the decision, made before learning, was right or wrong.",
 )
 EVENTS = _metric("events_total", "event", "Events of alerts, sources and classes.")
-OPEN_ALERTS = _metric("open_alerts", "", "Sources with an open alert.")
-ALERT_OPEN = _metric("alert_open", "source class", "1 for an open alert.")
-LAST_ALERT = _metric(
-    "alert_opened_timestamp_seconds", "source", "When this worker last opened a source's alert."
+OPEN_ALERTS = _metric("open_alerts", "", "Open alerts, in all sources.")
+ALERT_OPEN = _metric("alert_open", "source slot class", "1 for an open alert.")
+ALERT_NUMBER = _metric(
+    "alert_number", "source slot", "The number that ends an open or recent alert's id."
 )
+ALERT_OPENED = _metric(
+    "alert_opened_timestamp_seconds",
+    "source slot",
+    "When it opened, by its readings' time, or else when this worker first saw it.",
+)
+ALERT_BLAME = _metric(
+    "alert_blame_ratio", "source slot feature trouble", "A sensor's share of the alert's blame."
+)
+ALERT_ACTUAL = _metric(
+    "alert_actual", "source slot feature", "The sensor's value when it was first blamed."
+)
+ALERT_EXPECTED = _metric("alert_expected", "source slot feature", "What was expected of it then.")
 
 # Classes and drift
 CLASS_SHARE = _metric(
@@ -87,7 +99,7 @@ FEATURE_SHIFT = _metric(
 WANDERING = _metric(
     "wandering_level_shift",
     "source feature",
-    "The signed move of a column that is judged by its rate, in the seed's standard deviations.",
+    "The signed move of a sensor that wanders by nature, in the seed's standard deviations.",
 )
 
 # CR, proposals and updates
@@ -101,7 +113,11 @@ PROPOSAL_READINGS = _metric(
     "source class nearest feature",
     "A pending proposal's size, with its nearest class and the feature that most sets it apart.",
 )
-STEPS = _metric("update_steps_total", "kind", "Eigen updates of skeletons: first_order or exact.")
+STEPS = _metric(
+    "update_steps_total",
+    "kind",
+    "Updates of skeletons: first_order steps, exact decompositions, and factorisations of fits.",
+)
 
 # Sources and sensors
 SOURCES = _metric("sources", "state", "Sources that have sent a reading: ready or warming.")
@@ -111,13 +127,17 @@ SOURCE_SEEN = _metric(
     "When a source last sent a reading, or else when this worker took it on.",
 )
 FAULTY_FEATURES = _metric(
-    "faulty_features", "fault", "Features that are missing or frozen, in all sources."
+    "faulty_features", "fault", "Sensors that are frozen, missing or garbled, in all sources."
 )
 FEATURE_FAULT = _metric(
     "feature_fault",
     "source feature fault",
-    "1 for a feature that has been missing or frozen for far longer than in the seed.",
+    "1 for a sensor that is frozen, missing (silent) or garbled (sends text or an error code).",
 )
+SENSOR_ACTUAL = _metric(
+    "sensor_actual", "source feature", "The latest value of one of the worst sensors."
+)
+SENSOR_EXPECTED = _metric("sensor_expected", "source feature", "What was expected of it.")
 SURVEY_AGE = _metric(
     "survey_age_seconds", "", "How far the oldest figure about a model may be out of date."
 )
@@ -132,6 +152,7 @@ LATENCY = _metric(
     (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60, 600),
 )
 COMMITS = _metric("commits_total", "outcome", "Transactions: committed or aborted.")
+MOVED = _metric("moved_messages_total", "", "Messages sent on to their source's partition.")
 RESTORES = _metric("restores_total", "", "Partitions restored or started.")
 RESTORE_SECONDS = _metric("restore_seconds_total", "", "Time spent restoring partitions.")
 SNAPSHOT = _metric(

@@ -9,11 +9,15 @@ from typing import Any, TypeVar
 
 from stream_skel.model.records import ClassInfo, Drift, Label
 from stream_skel.monitoring import catalogue as m
+from stream_skel.monitoring.paging import DRIFTED
 from stream_skel.monitoring.samples import Samples
 from stream_skel.monitoring.survey import Source
+from stream_skel.pipeline.shared.model import SHARED
 
 T = TypeVar("T")
 _FEATURES_A_CLASS = 5
+_FAULTS = {"frozen": "frozen", "silent": "missing", "garbled": "garbled"}
+"""The label `fault` for each state of a sensor."""
 _Drifted = tuple[str, Label, Drift]
 
 
@@ -21,27 +25,14 @@ def _worst(items: Iterable[T], badness: Callable[[T], Any]) -> list[T]:
     return heapq.nlargest(m.MAX_WORST, items, badness)
 
 
-def gauges(sources: list[Source], alerted: dict[str, float]) -> Samples:
-    """Everything that is read from the pipelines, as it stands."""
+def gauges(sources: list[Source]) -> Samples:
+    """Everything that is read from the sources, but their alerts."""
     return {
-        **_alerts(sources, alerted),
         **_classes(sources),
         **_drift(sources),
         **_proposals(sources),
         **_sensors(sources),
-    }
-
-
-def _alerts(sources: list[Source], alerted: dict[str, float]) -> Samples:
-    alerting = [s for s in sources if s.status.alert is not None]
-    latest = _worst((s.name for s in sources if s.name in alerted), alerted.get)
-    return {
-        m.LAST_ALERT: {(name,): alerted[name] for name in latest},
-        m.OPEN_ALERTS: {(): len(alerting)},
-        m.ALERT_OPEN: {
-            (s.name, "unknown" if s.status.alert_class is None else s.status.alert_class): 1
-            for s in alerting[: m.MAX_WORST]
-        },
+        **_presence(sources),
     }
 
 
@@ -81,20 +72,28 @@ def _drift(sources: list[Source]) -> Samples:
         for source, name, drift in drifts
         for feature, shift in islice(drift.features.items(), _FEATURES_A_CLASS)
     )
-    levels = (((s.name, name), move) for s in sources for name, move in s.wandering.items())
+    levels = (((s.name, name), move) for s in sources for name, move in s.status.wander.items())
+    shifted, stretched = shown(lambda d: d[2].shift), shown(stretch)
+    # A drift page names its class's furthest feature, however many others have moved further.
+    furthest = {
+        (source, name, feature): shift
+        for source, name, drift in shifted + stretched
+        if max(drift.shift, drift.spread) > DRIFTED
+        for feature, shift in islice(drift.features.items(), 1)
+    }
     return {
         m.WANDERING: dict(_worst(levels, lambda item: abs(item[1]))),
-        m.SHIFT: {(s, name): d.shift for s, name, d in shown(lambda d: d[2].shift)},
-        m.SPREAD: {(s, name): d.spread for s, name, d in shown(stretch)},
+        m.SHIFT: {(s, name): d.shift for s, name, d in shifted},
+        m.SPREAD: {(s, name): d.spread for s, name, d in stretched},
         m.ROTATION: {(s, name): d.rotation for s, name, d in shown(lambda d: d[2].rotation)},
-        m.FEATURE_SHIFT: dict(_worst(features, lambda item: abs(item[1]))),
+        m.FEATURE_SHIFT: dict(_worst(features, lambda item: abs(item[1]))) | furthest,
     }
 
 
 def _proposals(sources: list[Source]) -> Samples:
     pending = [(s, info) for s in sources for info in s.classes if info.status == "proposed"]
     newest = _worst(pending, lambda pair: pair[1].first_seen - pair[0].counts.readings)
-    fills = (((s.name,), s.counts.cr_size / s.counts.cr_capacity) for s in sources)
+    fills = (((s.name,), s.counts.cr_size / s.counts.cr_capacity) for s in sources if s.classes)
     return {
         m.PENDING: {(): len(pending)},
         m.PROPOSAL_READINGS: {
@@ -106,12 +105,30 @@ def _proposals(sources: list[Source]) -> Samples:
 
 
 def _sensors(sources: list[Source]) -> Samples:
-    warming = sum(s.status.warming for s in sources)
-    missing = [(s.name, column, "missing") for s in sources for column in s.status.missing]
-    frozen = [(s.name, column, "frozen") for s in sources for column in s.status.frozen]
+    faulty: dict[str, list[tuple[str, str, str]]] = {fault: [] for fault in _FAULTS.values()}
+    for source in sources:
+        for sensor, state in source.status.sensors.items():
+            faulty[_FAULTS[state]].append((source.name, sensor, _FAULTS[state]))
+    # Alerting sources come first, and then each source's worst sensor before any second worst.
+    values = (
+        ((bool(s.status.alerts), -place), (s.name, sensor), pair)
+        for s in sources
+        for place, (sensor, pair) in enumerate(s.status.worst.items())
+    )
+    worst = _worst(values, lambda item: item[0])
     return {
-        m.SOURCES: {("ready",): len(sources) - warming, ("warming",): warming},
-        m.SOURCE_SEEN: {(s.name,): s.last_seen for s in _worst(sources, lambda s: -s.last_seen)},
-        m.FAULTY_FEATURES: {("missing",): len(missing), ("frozen",): len(frozen)},
-        m.FEATURE_FAULT: dict.fromkeys(missing[: m.MAX_WORST] + frozen[: m.MAX_WORST], 1),
+        m.FAULTY_FEATURES: {(fault,): len(sensors) for fault, sensors in faulty.items()},
+        m.FEATURE_FAULT: {key: 1 for sensors in faulty.values() for key in sensors[: m.MAX_WORST]},
+        m.SENSOR_ACTUAL: {key: actual for _, key, (actual, _) in worst},
+        m.SENSOR_EXPECTED: {key: expected for _, key, (_, expected) in worst},
+    }
+
+
+def _presence(sources: list[Source]) -> Samples:
+    senders = [s for s in sources if s.status.readings and s.status.name != SHARED]
+    warming = sum(source.status.warming for source in senders)
+    lasting = (source for source in senders if not source.status.light)  # the others come and go
+    return {
+        m.SOURCES: {("ready",): len(senders) - warming, ("warming",): warming},
+        m.SOURCE_SEEN: {(s.name,): s.last_seen for s in _worst(lasting, lambda s: -s.last_seen)},
     }

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from prometheus_client.core import Metric as Family
 
 from stream_skel.monitoring import catalogue as m
+from stream_skel.monitoring.alert_series import AlertSeries
 from stream_skel.monitoring.gauges import gauges
 from stream_skel.monitoring.samples import Histogram, Samples, families, no_samples
 from stream_skel.monitoring.survey import Survey, Watched
@@ -16,7 +17,7 @@ from stream_skel.monitoring.traffic import Traffic
 from stream_skel.pipeline.records import Event, Outcome
 
 if TYPE_CHECKING:
-    from stream_skel.pipeline.pipeline import Pipeline
+    from stream_skel.pipeline.monitor import Monitor
 
 LIVE_SECONDS = 120
 """How long the loop may go without a beat. A first compile on a busy machine fits within it."""
@@ -25,11 +26,16 @@ LIVE_SECONDS = 120
 class Metrics:
     """The metrics and health of one process. The loop reports; any thread may `collect`."""
 
-    def __init__(self, topic: str, clock: Callable[[], float] = time.time) -> None:
-        self._topic, self._clock = topic, clock
-        self._reporting = threading.Lock()  # held only briefly, and never with a pipeline's lock
+    def __init__(
+        self, topic: str, clock: Callable[[], float] = time.time, shadow: str | None = None
+    ) -> None:
+        """No alert rule fires for the series of a `shadow` service, which carry its name."""
+        self._labels = {"topic": topic} | ({"shadow": shadow} if shadow else {})
+        self._clock = clock
+        self._reporting = threading.Lock()  # held only briefly, and never with a monitor's lock
         self._scraping = threading.Lock()
         self._traffic = Traffic()
+        self._alerts = AlertSeries()
         self._service = no_samples()
         self._latency = Histogram(m.LATENCY)
         self._watched: dict[int | None, Watched] = {}
@@ -40,9 +46,9 @@ class Metrics:
         self._gauges: Samples = {}
         self._as_of = clock()
 
-    def watch(self, pipeline: "Pipeline", partition: int | None = None) -> None:
-        """Show a pipeline's models, in place of any that the partition had."""
-        watched = Watched(pipeline, partition, self._clock())
+    def watch(self, monitor: "Monitor", partition: int | None = None) -> None:
+        """Show a monitor's models, in place of any that the partition had."""
+        watched = Watched(monitor, partition, self._clock())
         with self._reporting:
             self._watched[partition] = watched
 
@@ -62,11 +68,12 @@ class Metrics:
     def events(self, events: Sequence[Event]) -> None:
         """Count a command's events. The next scrape reads their sources first."""
         with self._reporting:
-            self._traffic.count_events(events, self._clock())
+            self._traffic.count_events(events)
+            self._alerts.note(events, self._clock())
             self._urgent.update(event.source for event in events)
 
     def refused(self, reason: str, n: int = 1) -> None:
-        """Count messages refused before they reached a pipeline. With n=0, announce a reason."""
+        """Count messages refused before they reached a monitor. With n=0, announce a reason."""
         with self._reporting:
             self._traffic.totals[m.REFUSED][reason,] += n
 
@@ -84,6 +91,10 @@ class Metrics:
         self._service[m.COMMITS]["committed",] += committed
         self._service[m.COMMITS]["aborted",] += aborted
 
+    def moved(self, messages: int) -> None:
+        with self._reporting:
+            self._service[m.MOVED][()] += messages
+
     def restored(self, seconds: float) -> None:
         with self._reporting:
             self._service[m.RESTORES][()] += 1
@@ -97,8 +108,13 @@ class Metrics:
         with self._reporting:
             self._service[m.SNAPSHOT][partition,] = unix_time
 
-    def beat(self, ready: bool) -> None:
-        """The service's loop has turned. From the first call on, health depends on these."""
+    def beat(self, ready: bool | None = None) -> None:
+        """The service's loop has turned; None leaves its readiness as it was.
+
+        From the first call on, health depends on these.
+        """
+        if ready is None:
+            ready = self._beat is not None and self._beat[1]
         self._beat = self._clock(), ready
 
     @property
@@ -125,9 +141,11 @@ class Metrics:
                     m.READY: {(): self.ready},
                 }
                 samples = {metric: dict(series) for metric, series in samples.items()}
-                histograms = [h.family(self._topic) for h in (self._traffic.novelty, self._latency)]
+                histograms = [
+                    h.family(self._labels) for h in (self._traffic.novelty, self._latency)
+                ]
         yield from histograms
-        yield from families(samples, self._topic)
+        yield from families(samples, self._labels)
 
     def _renew_gauges(self) -> None:
         with self._reporting:
@@ -135,11 +153,12 @@ class Metrics:
             if not self._survey.due() and watched == self._surveyed:
                 return
             urgent, self._urgent = self._urgent, set()
-            alerted = dict(self._traffic.alerted)
+            recent = self._alerts.recent(self._clock())
         started = time.thread_time()
-        self._survey.read(watched, urgent)
+        self._survey.read(watched, urgent, recent)
         sources = [source for each in watched for source in each.sources.values()]
-        self._gauges, self._surveyed = gauges(sources, alerted), watched
+        self._gauges = gauges(sources) | self._alerts.series(watched, recent, self._clock())
+        self._surveyed = watched
         times = [each.read_at for each in watched] + [source.read_at for source in sources]
         self._as_of = min(times, default=self._clock())
         classes = {(info.status, info.name) for source in sources for info in source.classes}

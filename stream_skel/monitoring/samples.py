@@ -22,22 +22,23 @@ def no_samples() -> Samples:
     return defaultdict(lambda: defaultdict(float))
 
 
-def _text(value: object) -> str:
+def label_text(value: object) -> str:
+    """A name as a label's value."""
     text = "" if value is None else str(value)[:MAX_LABEL_LENGTH]
     return text.encode(errors="replace").decode()  # a lone surrogate would fail the whole scrape
 
 
-def families(samples: Samples, topic: str) -> Iterator[Family]:
-    """The samples as metric families. Names that read alike as text share one series."""
+def families(samples: Samples, common: dict[str, str]) -> Iterator[Family]:
+    """The samples as families, with the labels `common`. Names that read alike share a series."""
     for metric, series in samples.items():
         counter = metric.kind == "counter"
         combine = operator.add if counter else max
         merged: dict[tuple[str, ...], float] = {}
         for labels, value in series.items():
-            texts = tuple(map(_text, (topic, *labels)))
+            texts = tuple(map(label_text, (*common.values(), *labels)))
             merged[texts] = combine(merged[texts], value) if texts in merged else value
         family = (CounterMetricFamily if counter else GaugeMetricFamily)(
-            metric.name, metric.help, labels=("topic", *metric.labels)
+            metric.name, metric.help, labels=(*common, *metric.labels)
         )
         for texts, value in merged.items():
             family.add_metric(texts, value)
@@ -59,8 +60,8 @@ class Histogram:
         self._counts += [np.count_nonzero(clipped <= bound) for bound in self._bounds]
         self._sum += float(np.nansum(clipped))
 
-    def family(self, topic: str) -> Family:
-        family = HistogramMetricFamily(self._metric.name, self._metric.help, labels=["topic"])
+    def family(self, common: dict[str, str]) -> Family:
+        family = HistogramMetricFamily(self._metric.name, self._metric.help, labels=list(common))
         buckets = zip(map(floatToGoString, self._bounds), self._counts.tolist(), strict=True)
-        family.add_metric([_text(topic)], list(buckets), self._sum)
+        family.add_metric(list(map(label_text, common.values())), list(buckets), self._sum)
         return family

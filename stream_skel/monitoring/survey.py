@@ -1,34 +1,31 @@
-"""Reads the watched pipelines for a scrape, within a budget of processor time.
+"""Reads the watched monitors for a scrape, within a budget of processor time.
 
 Reading every model of a large fleet would take longer than the loop can spare. So each source's
 figures are kept, and a scrape renews the most overdue of them with the time that has accrued.
 """
 
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from stream_skel.model.records import ClassInfo, Counts, Drift, Label
 from stream_skel.monitoring import catalogue as m
-from stream_skel.monitoring.drift import class_drifts, wandering_levels
+from stream_skel.monitoring.paging import source_label
 from stream_skel.monitoring.samples import no_samples
+from stream_skel.pipeline import commands
+from stream_skel.pipeline.alerts.records import Alert
+from stream_skel.pipeline.drift import class_drifts
 from stream_skel.pipeline.status import SourceStatus
 
 if TYPE_CHECKING:
-    from stream_skel.pipeline.pipeline import Pipeline
+    from stream_skel.model import SkeletonClassifier
+    from stream_skel.pipeline.monitor import Monitor
 
 SHARE_OF_TIME = 0.005
 MAX_CREDIT_SECONDS = 0.1
 LOCK_WAIT_SECONDS = 2.0
 _NO_COUNTS = Counts(0, 0, 1, 0, 0.0, 0, 0, 0)
-
-
-def source_label(name: str | None, partition: int | None) -> str:
-    """Where a model has no `by`, each partition is one source."""
-    if name is not None:
-        return name
-    return "all" if partition is None else f"partition-{partition}"
 
 
 @dataclass
@@ -41,7 +38,6 @@ class Source:
     counts: Counts = _NO_COUNTS
     classes: list[ClassInfo] = field(default_factory=list)
     drift: dict[Label, Drift] = field(default_factory=dict)
-    wandering: dict[str, float] = field(default_factory=dict)
     read_at: float = 0.0
     """When the classes were last known to be current."""
     changed: bool = True
@@ -49,31 +45,44 @@ class Source:
 
 
 class Watched:
-    """A pipeline and its sources."""
+    """A monitor, with what was last read of its sources and alerts."""
 
-    def __init__(self, pipeline: "Pipeline", partition: int | None, now: float) -> None:
-        self.pipeline = pipeline
+    def __init__(self, monitor: "Monitor", partition: int | None, now: float) -> None:
+        self.monitor, self.partition = monitor, partition
         self.sources: dict[str | None, Source] = {}
+        self.alerts: list[Alert] = []
+        """The open ones, and those that opened lately."""
         self.read_at = now
-        self._partition = partition
-        with pipeline.lock:
+        with monitor.lock:
             self.read_statuses(now)
-            for source in self.sources.values():  # work done before now is another process's
-                if source.status.model is not None:
-                    source.counts = source.status.model.counts
+            for name, model in monitor.models().items():  # earlier work is another process's
+                if name in self.sources:
+                    self.sources[name].counts = model.counts
 
     def read_statuses(self, now: float) -> None:
-        for status in self.pipeline.status():
-            source = self.sources.get(status.name)
+        """A source that has expired or was retired is dropped, and its series with it."""
+        before, self.sources = self.sources, {}
+        for status in self.monitor.status():
+            source = before.get(status.name)
             if source is None:
-                name = source_label(status.name, self._partition)
-                source = self.sources[status.name] = Source(name, status, now, read_at=self.read_at)
+                name = source_label(status.name, self.partition)
+                source = Source(name, status, now, read_at=self.read_at)
             elif status.readings != source.status.readings:
                 source.last_seen, source.changed = now, True
             source.status = status
             if not (source.changed or source.urgent):
                 source.read_at = now
+            self.sources[status.name] = source
         self.read_at = now
+
+    def read_alerts(self, recent: Collection[str]) -> None:
+        """`recent` are the ids of alerts that opened lately, here or elsewhere."""
+        over = {alert.id: alert for alert in self.alerts if not alert.is_open}
+        self.alerts = list(self.monitor.apply(commands.ListAlerts(open=True)).alerts)
+        for id in set(recent) - {alert.id for alert in self.alerts}:
+            self.alerts += (
+                [over[id]] if id in over else self.monitor.apply(commands.ShowAlert(id)).alerts
+            )
 
 
 class Survey:
@@ -96,7 +105,9 @@ class Survey:
     def spend(self, seconds: float) -> None:
         self._credit -= seconds
 
-    def read(self, watched: list[Watched], urgent: Iterable[str | None]) -> None:
+    def read(
+        self, watched: list[Watched], urgent: Iterable[str | None], recent: Collection[str]
+    ) -> None:
         """Renew what the credit allows, beginning with the sources named in `urgent`."""
         for name in urgent:
             for each in watched:
@@ -104,33 +115,32 @@ class Survey:
                     each.sources[name].urgent = True
         started, give_up = time.thread_time(), time.monotonic() + LOCK_WAIT_SECONDS
         for done, each in enumerate(watched):
-            if each.pipeline.lock.acquire(timeout=max(give_up - time.monotonic(), 0)):
+            if each.monitor.lock.acquire(timeout=max(give_up - time.monotonic(), 0)):
                 try:
                     now = time.thread_time()
                     left = self._credit - (now - started)
-                    self._read_pipeline(each, until=now + left / (len(watched) - done))
+                    each.read_alerts(recent)
+                    self._read_monitor(each, until=now + left / (len(watched) - done))
                 finally:
-                    each.pipeline.lock.release()
+                    each.monitor.lock.release()
 
-    def _read_pipeline(self, watched: Watched, until: float) -> None:
+    def _read_monitor(self, watched: Watched, until: float) -> None:
         now = self._clock()
         watched.read_statuses(now)
+        models = watched.monitor.models()
         overdue = [s for s in watched.sources.values() if s.changed or s.urgent]
         for source in sorted(overdue, key=lambda s: (not s.urgent, s.read_at)):
-            self._read_model(source, watched.pipeline.settings.rates)
+            if source.status.name in models:
+                self._read_model(source, models[source.status.name])
             source.read_at, source.changed, source.urgent = now, False, False
             if time.thread_time() > until:
                 break
 
-    def _read_model(self, source: Source, rates: tuple[str, ...]) -> None:
-        model = source.status.model
-        if model is None:
-            return
+    def _read_model(self, source: Source, model: "SkeletonClassifier") -> None:
         before, source.counts = source.counts, model.counts
         self._add_work(before, source.counts)
         source.classes = model.classes
-        source.drift = class_drifts(source.status, source.classes, rates)
-        source.wandering = wandering_levels(source.status, rates)
+        source.drift = class_drifts(model, source.classes, source.status.drift)
 
     def _add_work(self, before: Counts, after: Counts) -> None:
         for metric, labels, work in [

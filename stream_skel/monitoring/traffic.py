@@ -9,8 +9,8 @@ import numpy as np
 from stream_skel.model.records import STATUSES, Label, Status
 from stream_skel.monitoring import catalogue as m
 from stream_skel.monitoring.samples import Histogram, Samples, no_samples
-from stream_skel.monitoring.survey import source_label
-from stream_skel.pipeline.records import Event, EventKind, Outcome, Refusal
+from stream_skel.pipeline.records import Event, EventKind, Outcome
+from stream_skel.readings import Refusal
 
 OTHER = "(other)"
 """Stands for every class past `MAX_CLASSES`."""
@@ -22,8 +22,6 @@ class Traffic:
     def __init__(self) -> None:
         self.totals = no_samples()
         self.novelty = Histogram(m.NOVELTY)
-        self.alerted: dict[str, float] = {}
-        """When each source's latest alert opened."""
         self._seen: dict[object, float] = {}
         # A series must be seen at zero, or increase() misses its first step.
         for metric, values in [
@@ -56,12 +54,10 @@ class Traffic:
         if len(self._seen) > 50 * m.MAX_CLASSES:  # with no scrape, nothing else trims it
             self._seen = {name: seen for name, seen in self._seen.items() if seen == now}
 
-    def count_events(self, events: Iterable[Event], now: float) -> None:
+    def count_events(self, events: Iterable[Event]) -> None:
         for event in events:
             self.totals[m.EVENTS][event.kind,] += 1
             self.totals[m.PROPOSALS][()] += event.kind == "proposed"
-            if event.kind == "opened":
-                self.alerted[source_label(event.source, (event.at or {}).get("partition"))] = now
 
     def keep_only(self, classes: set[tuple[Status, Label]], as_of: float) -> None:
         """Drop the series of classes that were gone at `as_of`; `classes` are (status, name)."""

@@ -7,6 +7,7 @@ from stream_skel.pipeline import class_commands, events, lifecycle, rebaselining
 from stream_skel.pipeline import commands as c
 from stream_skel.pipeline.alerts import operating
 from stream_skel.pipeline.fleet import SHARED_PART, ElsewhereError, Fleet
+from stream_skel.pipeline.portrait import portray
 from stream_skel.pipeline.records import Event
 from stream_skel.pipeline.shared.model import SHARED
 from stream_skel.pipeline.status import SourceStatus
@@ -41,6 +42,9 @@ def _apply(fleet: Fleet, command: c.Command) -> c.Result:
             return class_commands.show(fleet, command)
         case c.ListSources():
             return c.Result(sources=statuses(fleet, command.source))
+        case c.Portray():
+            chain = fleet.find(command.source)
+            return c.Result(portraits=[portray(chain.model, chain.status().drift)])
         case c.ShowSettings():
             return c.Result(settings=fleet.settings)
         case c.Retire():

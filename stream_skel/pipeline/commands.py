@@ -9,6 +9,7 @@ import msgspec
 
 from stream_skel.model.records import Label
 from stream_skel.pipeline.alerts.records import Alert, Fault, newest_first
+from stream_skel.pipeline.portrait import Portrait
 from stream_skel.pipeline.records import Event
 from stream_skel.pipeline.settings import Settings
 from stream_skel.pipeline.status import SourceStatus
@@ -39,6 +40,10 @@ class Show(Query, frozen=True):
 
 class ListSources(Query, frozen=True):
     """Each source's state."""
+
+
+class Portray(Query, frozen=True):
+    """What a picture of `source`'s skeletons and drift needs."""
 
 
 class Retire(Command, frozen=True):
@@ -175,6 +180,7 @@ AnyCommand = (
     List
     | Show
     | ListSources
+    | Portray
     | Retire
     | Accept
     | Rename
@@ -212,6 +218,7 @@ class Result(msgspec.Struct, omit_defaults=True):
     events: list[Event] = []
     classes: list[dict[str, Any]] = []
     sources: list[SourceStatus] = []
+    portraits: list[Portrait] = []
     settings: Settings | None = None
     alerts: list[Alert] = []
     faults: list[Fault] = []
@@ -229,6 +236,7 @@ def combine(results: list[Result]) -> Result:
         events=[event for result in concerned for event in result.events],
         classes=[entry for result in concerned for entry in result.classes],
         sources=[entry for result in concerned for entry in result.sources],
+        portraits=[entry for result in concerned for entry in result.portraits],
         settings=next((result.settings for result in concerned if result.settings), None),
         alerts=newest_first(alert for result in concerned for alert in result.alerts),
         faults=next((result.faults for result in concerned if result.faults), []),

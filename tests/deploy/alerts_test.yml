@@ -4,35 +4,79 @@ rule_files: [../../deploy/prometheus/alerts.yml]
 evaluation_interval: 1m
 tests:
   - interval: 1m
-    input_series: # the partition moves from worker a to worker b, with a gap
-      - {series: 'stream_skel_alert_open{topic="t",source="p1",class="leak",instance="a"}', values: _ _ 1 1 stale}
-      - {series: 'stream_skel_alert_open{topic="t",source="p1",class="leak",instance="b"}', values: _ _ _ _ _ 1 stale}
+    input_series: # the partition moves from worker a to worker b, with a gap, and the alert is named
+      - {series: 'stream_skel_alert_open{topic="t",source="p 1",slot="3",class="new-1",instance="a",console="https://c"}', values: _ _ 1 1 stale}
+      - {series: 'stream_skel_alert_open{topic="t",source="p 1",slot="3",class="leak",instance="b",console="https://c"}', values: _ _ _ _ _ 1 stale}
+      - {series: 'stream_skel_alert_open{topic="t",source="p 1",slot="3",class="other",shadow="next"}', values: 1x10}
+      - {series: 'stream_skel_alert_number{topic="t",source="p 1",slot="3"}', values: 1000003x10}
+      - {series: 'stream_skel_alert_opened_timestamp_seconds{topic="t",source="p 1",slot="3"}', values: 1800000000x10}
+      - {series: 'stream_skel_alert_blame_ratio{topic="t",source="p 1",slot="3",feature="flow",trouble="relation"}', values: 0.3x10}
+      - {series: 'stream_skel_alert_blame_ratio{topic="t",source="p 1",slot="3",feature="pressure",trouble="level"}', values: 0.6x10}
+      - {series: 'stream_skel_alert_blame_ratio{topic="t",source="p 1",slot="3",feature="service",trouble="rate"}', values: 0.1x10}
+      - {series: 'stream_skel_alert_actual{topic="t",source="p 1",slot="3",feature="pressure"}', values: 2.31x10}
+      - {series: 'stream_skel_alert_expected{topic="t",source="p 1",slot="3",feature="pressure"}', values: 4.1x10}
+      - {series: 'stream_skel_alert_actual{topic="t",source="p 1",slot="3",feature="flow"}', values: 50000x10}
+      - {series: 'stream_skel_alert_expected{topic="t",source="p 1",slot="3",feature="flow"}', values: 42000x10}
     alert_rule_test:
       - {alertname: StreamSkelAlertOpen, eval_time: 1m}
       - alertname: StreamSkelAlertOpen
         eval_time: 4m
         exp_alerts:
-          - exp_labels: {severity: critical, topic: t, source: p1, class: leak}
+          - exp_labels: &same {severity: critical, topic: t, source: p 1, slot: "3", console: "https://c"}
             exp_annotations:
-              summary: "p1 has an open alert: leak."
-              runbook: docs/metrics.md#streamskelalertopen
+              summary: "p 1 has an open alert: new-1."
+              description: &happened |-
+                Since 2027-01-15T08:00:00Z.
+                pressure (level): 2.31, expected 4.1
+                flow (relation): 50000, expected 42000
+                service (rate)
+              console: https://c/page?source=p+1&alert=1000003
+              runbook: https://c/runbook#streamskelalertopen
+      - alertname: StreamSkelAlertOpen
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: *same
+            exp_annotations:
+              summary: "p 1 has an open alert: leak."
+              description: *happened
+              console: https://c/page?source=p+1&alert=1000003
+              runbook: https://c/runbook#streamskelalertopen
       - {alertname: StreamSkelAlertOpen, eval_time: 9m}
 
   - interval: 1m
     input_series: # p2's alert was seen open, and must not hide p1's
-      - {series: 'stream_skel_alert_opened_timestamp_seconds{topic="t",source="p1"}', values: _ _ _ 170x12}
-      - {series: 'stream_skel_alert_opened_timestamp_seconds{topic="t",source="p2"}', values: _ _ _ 170x12}
-      - {series: 'stream_skel_alert_open{topic="t",source="p2",class="leak"}', values: _ _ _ 1 stale}
+      - {series: 'stream_skel_alert_number{topic="t",source="p1",slot="1"}', values: _ _ _ 17x5 stale}
+      - {series: 'stream_skel_alert_opened_timestamp_seconds{topic="t",source="p1",slot="1"}', values: _ _ _ 170x5 stale}
+      - {series: 'stream_skel_alert_open{topic="t",source="p2",slot="1",class="unknown"}', values: _ _ _ 1 stale}
+      - {series: 'stream_skel_alert_number{topic="t",source="p2",slot="1"}', values: _ _ _ 1x5 stale}
     alert_rule_test:
       - {alertname: StreamSkelShortAlerts, eval_time: 2m}
       - alertname: StreamSkelShortAlerts
         eval_time: 6m
         exp_alerts:
-          - exp_labels: {severity: warning, topic: t, source: p1}
+          - exp_labels: {severity: warning, topic: t, source: p1, slot: "1"}
             exp_annotations:
               summary: p1 had an alert that opened and resolved between two scrapes.
-              runbook: docs/metrics.md#streamskelshortalerts
+              description: Since 1970-01-01T00:02:50Z.
+              console: http://127.0.0.1:8765/page?source=p1&alert=17
+              runbook: http://127.0.0.1:8765/runbook#streamskelshortalerts
       - {alertname: StreamSkelShortAlerts, eval_time: 12m}
+
+  - interval: 1m
+    input_series:
+      - {series: 'stream_skel_open_alerts{topic="t"}', values: 1 1 8 8}
+      - {series: 'stream_skel_alert_open{topic="t",source="p1",slot="1",class="leak"}', values: 1x3}
+    alert_rule_test:
+      - {alertname: StreamSkelManyAlerts, eval_time: 1m}
+      - alertname: StreamSkelManyAlerts
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: {severity: critical, topic: t}
+            exp_annotations:
+              summary: t has too many open alerts to page for each.
+              description: 7 more are open. The console lists them.
+              console: http://127.0.0.1:8765/
+              runbook: http://127.0.0.1:8765/runbook#streamskelmanyalerts
 
   - interval: 1m
     input_series: # proposed at 2m, accepted at 5m
@@ -45,12 +89,17 @@ tests:
           - exp_labels: {severity: warning, topic: t, source: p1, class: new-1}
             exp_annotations:
               summary: p1 has a new class, new-1.
-              runbook: docs/metrics.md#streamskelnewclass
+              description: It has 30 readings, and differs from duty most in flow.
+              console: http://127.0.0.1:8765/page?source=p1
+              runbook: http://127.0.0.1:8765/runbook#streamskelnewclass
       - {alertname: StreamSkelNewClass, eval_time: 8m}
 
   - interval: 1m
     input_series:
       - {series: 'stream_skel_class_drift_shift{topic="t",source="p1",class="moving"}', values: 0+0.3x10}
+      - {series: 'stream_skel_feature_drift_shift{topic="t",source="p1",class="moving",feature="flow"}', values: -2.2x10}
+      - {series: 'stream_skel_feature_drift_shift{topic="t",source="p1",class="moving",feature="current"}', values: 0.7x10}
+      - {series: 'stream_skel_class_drift_shift{topic="t",source="p2",class="widening"}', values: 0.1x10}
       - {series: 'stream_skel_class_drift_shift{topic="t",source="p1",class="steady"}', values: 0.4x10}
       - {series: 'stream_skel_class_drift_spread_ratio{topic="t",source="p1",class="steady"}', values: 1.2x10}
       - {series: 'stream_skel_class_drift_spread_ratio{topic="t",source="p2",class="widening"}', values: 1+0.15x10}
@@ -61,12 +110,16 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, topic: t, source: p1, class: moving}
             exp_annotations:
-              summary: moving is drifting on p1.
-              runbook: docs/metrics.md#streamskelclassdrifting
+              summary: "moving is drifting on p1: flow has moved by -2.2 standard deviations."
+              description: All features together have moved by 2.4 standard deviations.
+              console: http://127.0.0.1:8765/page?source=p1
+              runbook: http://127.0.0.1:8765/runbook#streamskelclassdrifting
           - exp_labels: {severity: warning, topic: t, source: p2, class: widening}
             exp_annotations:
               summary: widening is drifting on p2.
-              runbook: docs/metrics.md#streamskelclassdrifting
+              description: All features together have moved by 0.1 standard deviations. The spread is 2.2 times what it was.
+              console: http://127.0.0.1:8765/page?source=p2
+              runbook: http://127.0.0.1:8765/runbook#streamskelclassdrifting
 
   - interval: 2m
     input_series: # only "idle" is common, healthy, silent on every worker, and in a topic that flows
@@ -91,7 +144,8 @@ tests:
           - exp_labels: {severity: info, topic: t, class: idle}
             exp_annotations:
               summary: idle, a common class, has had no reading for six hours.
-              runbook: docs/metrics.md#streamskelclasssilent
+              console: http://127.0.0.1:8765/
+              runbook: http://127.0.0.1:8765/runbook#streamskelclasssilent
 
   - interval: 1m
     input_series:
@@ -105,13 +159,15 @@ tests:
           - exp_labels: {severity: warning, topic: t, source: p1}
             exp_annotations:
               summary: p1 has sent nothing for ten minutes.
-              runbook: docs/metrics.md#streamskelsourcesilent
+              console: http://127.0.0.1:8765/page?source=p1
+              runbook: http://127.0.0.1:8765/runbook#streamskelsourcesilent
 
   - interval: 1m
     input_series:
       - {series: 'stream_skel_feature_fault{topic="t",source="p1",feature="flow",fault="frozen"}', values: 1x5}
       - {series: 'stream_skel_feature_fault{topic="t",source="p2",feature="flow",fault="frozen"}', values: _ _ 1 stale}
       - {series: 'stream_skel_feature_fault{topic="t",source="p3",feature="current",fault="missing"}', values: 1x5}
+      - {series: 'stream_skel_feature_fault{topic="t",source="p4",feature="flow",fault="garbled"}', values: 1x5}
     alert_rule_test:
       - {alertname: StreamSkelSensorFrozen, eval_time: 1m}
       - alertname: StreamSkelSensorFrozen
@@ -120,15 +176,26 @@ tests:
           - exp_labels: {severity: warning, topic: t, source: p1, feature: flow}
             exp_annotations:
               summary: flow repeats one value on p1.
-              runbook: docs/metrics.md#streamskelsensorfrozen
+              console: http://127.0.0.1:8765/page?source=p1
+              runbook: http://127.0.0.1:8765/runbook#streamskelsensorfrozen
       - {alertname: StreamSkelSensorMissing, eval_time: 1m}
       - alertname: StreamSkelSensorMissing
         eval_time: 4m
         exp_alerts:
           - exp_labels: {severity: warning, topic: t, source: p3, feature: current}
             exp_annotations:
-              summary: current is missing from the readings of p3.
-              runbook: docs/metrics.md#streamskelsensormissing
+              summary: current has gone silent on p3.
+              console: http://127.0.0.1:8765/page?source=p3
+              runbook: http://127.0.0.1:8765/runbook#streamskelsensormissing
+      - {alertname: StreamSkelSensorGarbled, eval_time: 1m}
+      - alertname: StreamSkelSensorGarbled
+        eval_time: 4m
+        exp_alerts:
+          - exp_labels: {severity: warning, topic: t, source: p4, feature: flow}
+            exp_annotations:
+              summary: flow sends text or an error code on p4.
+              console: http://127.0.0.1:8765/page?source=p4
+              runbook: http://127.0.0.1:8765/runbook#streamskelsensorgarbled
 
   - interval: 1m
     input_series: # in topic t, p2's CR holds only a healthy tail, and p3's drains into a proposal
@@ -150,7 +217,8 @@ tests:
           - exp_labels: {severity: warning, topic: t, source: p1}
             exp_annotations: &full
               summary: "CR stays full on p1: strange readings form no class."
-              runbook: docs/metrics.md#streamskelcrsaturated
+              console: http://127.0.0.1:8765/page?source=p1
+              runbook: http://127.0.0.1:8765/runbook#streamskelcrsaturated
           - exp_labels: {severity: warning, topic: noisy, source: p1}
             exp_annotations: *full
 
@@ -169,7 +237,7 @@ tests:
           - exp_labels: {severity: warning, topic: t, reason: not_json}
             exp_annotations:
               summary: "Over 1% of t is refused: not_json."
-              runbook: docs/metrics.md#streamskeldeadletters
+              runbook: http://127.0.0.1:8765/runbook#streamskeldeadletters
 
   - interval: 1m
     input_series:
@@ -183,7 +251,7 @@ tests:
           - exp_labels: {severity: warning, topic: t, partition: "0"}
             exp_annotations:
               summary: Partition 0 of t is falling behind.
-              runbook: docs/metrics.md#streamskellagging
+              runbook: http://127.0.0.1:8765/runbook#streamskellagging
 
   - interval: 1m
     input_series: # a is gone, b answers but is not ready, c restarts
@@ -200,7 +268,7 @@ tests:
           - exp_labels: {severity: critical, job: stream-skel, instance: a}
             exp_annotations: &down
               summary: A worker is down or not ready.
-              runbook: docs/metrics.md#streamskelworkerdown
+              runbook: http://127.0.0.1:8765/runbook#streamskelworkerdown
           - exp_labels: {severity: critical, job: stream-skel, instance: b}
             exp_annotations: *down
 

@@ -15,6 +15,8 @@ import yaml
 
 from scripts.release import dashboard
 from stream_skel import cli
+from stream_skel.cli.console import PASSWORD_VARIABLE
+from stream_skel.console.views.runbook import runbook
 from stream_skel.monitoring.catalogue import CATALOGUE
 
 DEPLOY = dashboard.ROOT / "deploy"
@@ -55,10 +57,24 @@ def test_each_rule_has_both_cases_a_runbook_entry_and_real_metrics(rule):
     name = rule["alert"]
     cases = [case for test in load(CASES)["tests"] for case in test["alert_rule_test"]]
     assert {"exp_alerts" in case for case in cases if case["alertname"] == name} == {True, False}
-    assert rule["annotations"]["runbook"] == f"docs/metrics.md#{name.lower()}"
-    assert f"\n### {name}\n" in dashboard.MANUAL.read_text()
-    used = set(re.findall(r"stream_skel_\w+", rule["expr"]))
+    assert rule["annotations"]["runbook"].endswith(f"/runbook#{name.lower()}")
+    assert f'<h2 id="{name.lower()}">' in runbook(None, {})["runbook"]
+    assert f"`{name}`" in dashboard.MANUAL.read_text()
+    used = set(re.findall(r"stream_skel_\w+", str(rule)))
     assert used <= {metric.name for metric in CATALOGUE}
+
+
+@pytest.mark.parametrize("rule", rules(), ids=lambda rule: rule["alert"])
+def test_no_rule_reads_a_shadow_services_series(rule):
+    selectors = re.findall(r"stream_skel_\w+(\{[^}]*\})?", rule["expr"])
+    assert selectors and all('shadow=""' in selector for selector in selectors)
+
+
+def test_every_panel_over_time_keeps_topics_apart():
+    panels = json.loads(dashboard.DASHBOARD.read_text())["panels"]
+    targets = [t for panel in panels if panel["type"] != "stat" for t in panel.get("targets", [])]
+    groupings = [by for t in targets for by in re.findall(r"(?:sum|max)(.{10})", t["expr"])]
+    assert set(groupings) == {" by (topic"}
 
 
 @pytest.fixture(scope="module")
@@ -84,7 +100,12 @@ def test_compose_publishes_on_loopback_and_mounts_what_exists(services):
 def test_compose_and_the_settings_name_each_other(services):
     serve = cli._parser(["serve"]).parse_args(services["serve"]["command"])
     scraped = load("prometheus/prometheus.yml")["scrape_configs"][0]["static_configs"]
-    assert scraped == [{"targets": [f"serve:{serve.metrics_port}"]}]
+    console = cli._parser(["console"]).parse_args(services["console"]["command"])
+    assert (console.brokers, console.topic) == (serve.brokers, serve.topic)
+    [published] = services["console"]["ports"]
+    assert published["target"] == console.port
+    labels = {"console": f"http://127.0.0.1:{published['published']}"}
+    assert scraped == [{"targets": [f"serve:{serve.metrics_port}"], "labels": labels}]
     assert f"INSIDE://{serve.brokers}," in str(services["kafka"]["environment"])
     [source] = load("grafana/provisioning/datasources/prometheus.yml")["datasources"]
     assert source["url"] == f"http://prometheus:{services['prometheus']['ports'][0]['target']}"
@@ -97,12 +118,16 @@ def test_compose_and_the_settings_name_each_other(services):
 
 
 def test_the_kubernetes_manifest_fits_the_schema_and_the_command_line():
-    deployment, service = yaml.safe_load_all((DEPLOY / "kubernetes.yaml").read_text())
-    for resource in (deployment, service):
+    resources = list(yaml.safe_load_all((DEPLOY / "kubernetes.yaml").read_text()))
+    for resource in resources:
         kubernetes_validate.validate(resource, kubernetes_validate.latest_version(), strict=True)
-    [container] = deployment["spec"]["template"]["spec"]["containers"]
-    serve = cli._parser(["serve"]).parse_args(container["args"])
-    assert container["ports"] == [{"name": "metrics", "containerPort": serve.metrics_port}]
+    claim, workers, _, console, _ = resources
+    assert workers["spec"]["replicas"] > 1 and claim["spec"]["accessModes"] == ["ReadWriteMany"]
+    for deployment, port in [(workers, "metrics_port"), (console, "port")]:
+        [container] = deployment["spec"]["template"]["spec"]["containers"]
+        args = cli._parser(container["args"][:1]).parse_args(container["args"])
+        assert [each["containerPort"] for each in container["ports"]] == [getattr(args, port)]
+    assert [variable["name"] for variable in container["env"]] == [PASSWORD_VARIABLE]
 
 
 @pytest.mark.parametrize("writable", [True, False])

@@ -5,11 +5,11 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from stream_skel.monitoring.report.projection import best_axes, outline
 
 from stream_skel import SkeletonClassifier
 from stream_skel.cli import main
 from stream_skel.model.records import Geometry
-from stream_skel.monitoring.report.projection import best_axes, outline
 from stream_skel.pipeline import commands
 from tests.monitoring.plant import AWKWARD, batch, pipeline, readings, timed_pipeline
 

@@ -1,0 +1,45 @@
+"""From a form to a command."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from stream_skel.console.rendering import address
+from stream_skel.pipeline import commands
+
+
+class Action(NamedTuple):
+    command: commands.Command
+    words: str
+    """What is asked, to follow "Done:" or "Still waiting:"."""
+    then: str
+    """The page to show next."""
+
+
+def on_alert(id: str, form: Mapping[str, str]) -> Action | None:
+    name = form.get("name", "").strip()
+    choices: dict[str, tuple[commands.Command, str]] = {
+        "normal": (commands.MarkNormal(id), f"mark {id} as a false alarm"),
+        "fault": (commands.MarkFault(id, name), f"name {id} “{name}”"),
+        "close": (commands.Close(id), f"close {id}"),
+        "undo": (commands.Undo(id), f"take back the last answer to {id}"),
+    }
+    choice = choices.get(form.get("do", ""))
+    return Action(*choice, address("alert", id=id)) if choice else None
+
+
+def on_class(source: str | None, name: str, form: Mapping[str, str]) -> Action | None:
+    other, it = form.get("name", "").strip(), f"“{name}”"
+    choices: dict[str, tuple[commands.Command, str]] = {
+        "accept": (commands.Accept(name, other, source=source), f"accept {it} as “{other}”"),
+        "rename": (commands.Rename(name, other, source=source), f"rename {it} to “{other}”"),
+        "merge": (commands.Merge(name, other, source=source), f"merge {it} into “{other}”"),
+        "dismiss": (commands.Dismiss(name, source=source), f"dismiss {it}"),
+        "forget": (commands.Forget(name, source=source), f"forget {it}"),
+        "flag": (commands.Flag(name, True, source=source), f"treat {it} as a fault"),
+        "unflag": (commands.Flag(name, False, source=source), f"treat {it} as healthy"),
+    }
+    choice = choices.get(verb := form.get("do", ""))
+    # A class that was renamed or merged is still found by its old name.
+    gone = verb in ("dismiss", "forget")
+    then = address("source", name=source) if gone else address("class", source=source, name=name)
+    return Action(*choice, then) if choice else None

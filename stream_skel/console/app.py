@@ -1,0 +1,85 @@
+"""The console's routes."""
+
+from typing import Any
+
+from flask import Flask, abort, redirect, request, session
+from flask.typing import ResponseReturnValue
+from werkzeug.exceptions import HTTPException
+
+from stream_skel.console import actions
+from stream_skel.console.desk import Desk, UnavailableError, Visit
+from stream_skel.console.guard import LOOPBACK_NAMES, guard
+from stream_skel.console.login import require_login
+from stream_skel.console.rendering import render
+from stream_skel.console.targets import Target
+from stream_skel.console.views import VIEWS
+from stream_skel.console.views.common import MissingError
+from stream_skel.console.views.paged import address_of_page
+
+MAX_FORM_BYTES = 16_384
+
+
+def console_app(
+    target: Target,
+    password: str | None = None,
+    hosts: tuple[str, ...] = LOOPBACK_NAMES,
+) -> Flask:
+    """With no password, it answers only under the names in `hosts`."""
+    app = Flask(__name__)
+    app.config["MAX_CONTENT_LENGTH"] = MAX_FORM_BYTES
+    token = guard(app, None if password else hosts)
+    if password:
+        require_login(app, password)
+    desk = Desk(target)
+
+    def shown(visit: Visit, template: str, /, **content: Any) -> str:
+        own = request.args.get("sent", type=int)
+        return render(
+            template,
+            **content,
+            target=target.title,
+            caution=target.caution(),
+            visit=visit,
+            tickets=[ticket for ticket in desk.tickets if ticket.news or ticket.number == own],
+            token=token,
+            user=session.get("who"),
+        )
+
+    @app.get("/", defaults={"name": "fleet"})
+    @app.get(f"/<any({', '.join(map(repr, [*VIEWS, 'page']))}):name>")
+    def page(name: str) -> ResponseReturnValue:
+        visit = Visit(desk)
+        try:
+            if name == "page":
+                return redirect(address_of_page(visit.ask, request.args))
+            return shown(visit, name, **VIEWS[name](visit.ask, request.args))
+        except MissingError as error:
+            return shown(visit, "message", heading="Not found", text=str(error)), 404
+        except UnavailableError:
+            return shown(visit, "unavailable"), 503
+
+    def act(action: actions.Action | None) -> ResponseReturnValue:
+        if action is None:
+            abort(400, "The form asks for nothing that the console can do.")
+        try:
+            ticket = desk.send(action.command, action.words, session.get("who"))
+        except UnavailableError as error:
+            abort(503, str(error))
+        return redirect(
+            f"{action.then}{'&' if '?' in action.then else '?'}sent={ticket.number}", 303
+        )
+
+    @app.post("/alert")
+    def answer() -> ResponseReturnValue:
+        return act(actions.on_alert(request.args["id"], request.form))
+
+    @app.post("/class")
+    def change_class() -> ResponseReturnValue:
+        return act(actions.on_class(request.args.get("source"), request.args["name"], request.form))
+
+    @app.errorhandler(HTTPException)
+    def refuse(error: HTTPException) -> ResponseReturnValue:
+        """Another site may be reading this, so it holds nothing of the target, and no token."""
+        return render("message", heading=error.name, text=error.description), error.code or 500
+
+    return app

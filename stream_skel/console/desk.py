@@ -1,0 +1,135 @@
+"""Stands between the pages and a target that may be slow or out of reach, so that no page hangs."""
+
+import itertools
+import threading
+import time
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+from msgspec.structs import replace
+
+from stream_skel.console.jobs import Job
+from stream_skel.console.targets import Target
+from stream_skel.pipeline.commands import Command, Query, Result, signed
+
+PATIENCE_SECONDS = 3.0
+"""How long a request waits for the target, before it says that it is still waiting."""
+FRESH_SECONDS = 2.0
+"""How long an answer serves every browser, so that more of them cost the target no more."""
+NEWS_SECONDS = 120.0
+"""How long every page tells the outcome of a command that was kept waiting."""
+MAX_ANSWERS = 100
+MAX_TICKETS = 100
+
+
+class UnavailableError(Exception):
+    """The target has not answered, now or before."""
+
+
+@dataclass
+class Ticket:
+    """A command that was sent."""
+
+    number: int
+    command: Command
+    words: str
+    job: Job
+
+    @property
+    def waiting(self) -> bool:
+        return not self.job.future.done()
+
+    @property
+    def error(self) -> str | None:
+        outcome = self.job.outcome()
+        return outcome.error if isinstance(outcome, Result) else outcome
+
+    @property
+    def news(self) -> bool:
+        was_slow = self.job.ended - self.job.started > PATIENCE_SECONDS
+        return self.waiting or (was_slow and time.monotonic() - self.job.ended < NEWS_SECONDS)
+
+
+class Question:
+    """A query's latest asking, and what is known from the earlier ones."""
+
+    def __init__(self, job: Job) -> None:
+        self.job = job
+        self.answer: Result | None = None
+        self.answered = datetime.now(UTC)
+        self.failure: str | None = None
+
+    def keep(self, job: Job, seconds: float = 0.0) -> bool:
+        """Wait for one asking, keep what came of it, and say whether it was answered."""
+        outcome = job.outcome(seconds)
+        if isinstance(outcome, Result):
+            self.answer, self.failure = outcome, None
+            self.answered = datetime.now(UTC) - timedelta(seconds=time.monotonic() - job.ended)
+        elif outcome is not None:
+            self.failure = outcome
+        return isinstance(outcome, Result)
+
+
+class Desk:
+    """One console's line to its target."""
+
+    def __init__(self, target: Target) -> None:
+        self.tickets: list[Ticket] = []
+        self._target = target
+        self._numbers = itertools.count(1)
+        self._questions: dict[Query, Question] = {}
+        self._lock = threading.Lock()
+
+    def question(self, query: Query) -> Question:
+        """A query, asked again unless its answer is fresh or on its way, with no change since."""
+        with self._lock:
+            question = self._questions.pop(query, None)
+            if question is None:
+                question = Question(Job(lambda: self._target.ask(query)))
+            elif self._is_outdated(question.job):
+                earlier, question.job = question.job, Job(lambda: self._target.ask(query))
+                question.keep(earlier)
+            self._questions[query] = question
+            if len(self._questions) > MAX_ANSWERS:
+                del self._questions[next(iter(self._questions))]
+            return question
+
+    def _is_outdated(self, job: Job) -> bool:
+        changed = any(not t.waiting and t.job.ended > job.started for t in self.tickets)
+        return changed or (job.future.done() and time.monotonic() - job.ended > FRESH_SECONDS)
+
+    def send(self, command: Command, words: str, who: str | None) -> Ticket:
+        """Send a command, unless it was just sent and waits, and give it a moment to finish."""
+        with self._lock:
+            waiting = [ticket for ticket in self.tickets if ticket.waiting]
+            if waiting and waiting[-1].command == command:
+                return waiting[-1]
+            if len(waiting) >= MAX_TICKETS:
+                raise UnavailableError(f"{len(waiting)} commands are waiting. This was not sent.")
+            job = Job(lambda: self._target.change(signed(replace(command, who=who))))
+            ticket = Ticket(next(self._numbers), command, words, job)
+            older = [each for each in self.tickets[:-MAX_TICKETS] if each.waiting]
+            self.tickets = [*older, *self.tickets[-MAX_TICKETS:], ticket]
+        job.outcome(PATIENCE_SECONDS)
+        return ticket
+
+
+class Visit:
+    """The questions of one page. Where the target is late, its last answers stand in."""
+
+    def __init__(self, desk: Desk) -> None:
+        self._desk = desk
+        self._deadline = time.monotonic() + PATIENCE_SECONDS
+        self.as_of: datetime | None = None
+        """The time of the oldest answer that stood in."""
+        self.failure: str | None = None
+        """Why the target is out of reach, where it is more than slow."""
+
+    def ask(self, query: Query) -> Result:
+        question = self._desk.question(query)
+        if not question.keep(question.job, max(self._deadline - time.monotonic(), 0)):
+            self.failure = self.failure or question.failure
+            self.as_of = min(self.as_of or question.answered, question.answered)
+        if question.answer is None:
+            raise UnavailableError
+        return question.answer

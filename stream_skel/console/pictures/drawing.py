@@ -1,0 +1,99 @@
+"""What the pictures share: their look, their cache, and their axis of time."""
+
+import base64
+import functools
+import io
+import threading
+import warnings
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, NamedTuple
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib import dates, ticker
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from stream_skel.console.words import instant
+
+# Each of these can be read on both the light and the dark page.
+INK = "#77818f"
+BLUE, GREEN, RED, AMBER = "#2f7de1", "#2f9e77", "#e5484d", "#e08a00"
+WIDTH = 7.2
+"""Inches. With text at 10 points, a picture is drawn about life size in a wide column."""
+
+_STYLE: dict[Any, Any] = {
+    "text.parse_math": False,  # a class may be called "$5 to $10"
+    "text.usetex": False,
+    "svg.fonttype": "none",  # the browser has fonts for more scripts than matplotlib
+    "svg.hashsalt": "stream-skel",
+    "timezone": "UTC",
+    "font.size": 10,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.formatter.useoffset": False,
+    "axes.formatter.limits": (-5, 7),
+    "savefig.transparent": True,
+    **dict.fromkeys(["text.color", "axes.labelcolor", "axes.edgecolor"], INK),
+    **dict.fromkeys(["xtick.color", "ytick.color", "grid.color"], INK),
+    "grid.alpha": 0.2,
+}
+# An SVG image has its own viewport, so it can enlarge its text where it is shown small.
+_FONTS = (
+    b"<style>text{font-family:system-ui,sans-serif!important}"
+    b"@media(max-width:480px){text{font-size:15px!important}}</style></svg>"
+)
+_drawing = threading.Lock()  # matplotlib's settings belong to the whole process
+
+
+class Picture(NamedTuple):
+    address: str
+    description: str
+    width: int
+    height: int
+
+
+@functools.lru_cache(maxsize=128)
+def picture(description: str, draw: Callable[..., Figure], *subject: Hashable) -> Picture:
+    """What `draw` makes of `subject`. A page that has not changed costs no drawing."""
+    with _drawing, mpl.rc_context(_STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure, svg = draw(*subject), io.BytesIO()
+        metadata = dict.fromkeys(["Creator", "Date", "Format", "Type"])
+        figure.savefig(svg, format="svg", metadata=metadata)
+    encoded = base64.b64encode(svg.getvalue().replace(b"</svg>", _FONTS)).decode()
+    width, height = (round(96 * inches) for inches in figure.get_size_inches())
+    return Picture(f"data:image/svg+xml;base64,{encoded}", description, width, height)
+
+
+def frame(height: float, left: float, bottom: float, right: float = 0.3) -> tuple[Figure, Axes]:
+    """One plot with these margins, in inches. Fixed margins take half the time of fitted ones."""
+    figure = Figure(figsize=(WIDTH, height))
+    box = left / WIDTH, bottom / height, 1 - (left + right) / WIDTH, 1 - (bottom + 0.25) / height
+    return figure, figure.add_axes(box)
+
+
+def short(name: object, length: int = 18) -> str:
+    text = "".join(c if c.isprintable() else " " for c in str(name))
+    return text if len(text) <= length else text[: length - 1] + "…"
+
+
+def places(times: Sequence[str | None], readings: Sequence[int]) -> tuple[bool, tuple[float, ...]]:
+    """Where moments go on an axis of time: by their times if all have one, else by reading."""
+    if all(times) and len(set(times)) > 1:
+        return True, tuple(dates.date2num([instant(time) for time in times if time]).tolist())
+    return False, tuple((np.array(readings) + 1.0).tolist())
+
+
+def label_time(plot: Axes, timed: bool) -> None:
+    if timed:
+        locator = dates.AutoDateLocator(minticks=3, maxticks=7)
+        plot.xaxis.set_major_locator(locator)
+        labels = ["%Y", "%b", "%d %b", "%H:%M", "%H:%M", "%H:%M:%S"]
+        zeros = ["%Y", "%Y", "%d %b", "%d %b", "%H:%M", "%H:%M:%S"]
+        plot.xaxis.set_major_formatter(
+            dates.ConciseDateFormatter(locator, None, labels, None, zeros, show_offset=False)
+        )
+    else:
+        plot.xaxis.set_major_locator(ticker.MaxNLocator(4, integer=True))
+        plot.xaxis.set_major_formatter("#{x:,.0f}")

@@ -1,0 +1,47 @@
+"""An alert's sensors over time, against their expected bands."""
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from stream_skel.console.pictures import drawing
+from stream_skel.console.pictures.drawing import BLUE, GREEN, RED, Picture
+from stream_skel.pipeline.alerts.records import Alert
+
+Values = tuple[float | None, ...]
+
+
+def against_expected(alert: Alert) -> dict[str, Picture]:
+    """A picture for each sensor that the alert's trace follows."""
+    trace = alert.trace
+    if trace is None or not trace.readings:
+        return {}
+    timed, places = drawing.places(trace.times, trace.readings)
+    last = trace.readings[-1] if alert.resolved is None else alert.resolved.reading
+    start, stop = np.interp([alert.opened.reading, last], trace.readings, places).tolist()
+    return {
+        name: drawing.picture(
+            f"{name} over time, against its expected band",
+            _draw,
+            *(timed, places, start, stop),
+            *map(tuple, (curve.actual, curve.expected, curve.band)),
+        )
+        for name, curve in trace.sensors.items()
+    }
+
+
+def _draw(timed: bool, places: Values, start: float, stop: float, *curves: Values) -> Figure:
+    order = np.argsort(np.array(places), kind="stable")  # readings may come late
+    x, actual, expected, band = (np.array(values, float)[order] for values in (places, *curves))
+    figure, plot = drawing.frame(2.1, left=0.95, bottom=0.35)
+    plot.axvspan(start, stop, color=RED, alpha=0.08, lw=0)
+    plot.axvline(start, color=RED, lw=1)
+    plot.fill_between(x, expected - band, expected + band, color=GREEN, alpha=0.22, lw=0)
+    plot.plot(x, expected, color=GREEN, lw=1, ls="--")
+    sent = ~np.isnan(actual)  # a slow sensor's few values need dots to be seen
+    plot.plot(x, actual, color=BLUE, lw=1.4, marker="" if sent.all() else ".", ms=4)
+    plot.margins(x=0.01)
+    plot.grid(axis="y")
+    plot.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+    drawing.label_time(plot, timed)
+    return figure

@@ -1,0 +1,66 @@
+"""A saved copy of the pages, as one file that needs no other and has no script or form."""
+
+from collections.abc import Sequence
+from functools import cache
+from importlib.resources import files
+
+from markupsafe import Markup
+
+from stream_skel.console.rendering import address, render
+from stream_skel.console.views import VIEWS
+from stream_skel.console.views.common import Ask, found
+from stream_skel.console.views.fleet import by_need, fleet
+from stream_skel.pipeline import commands
+
+SOURCES_SAVED = 8
+ALERTS_SAVED = 20
+CLASSES_SAVED = 20
+SOURCES_LISTED = 5_000
+"""Each picture takes about a tenth of a second and 20 kB, so a large fleet is saved in part."""
+
+Page = tuple[str, dict[str, str]]
+
+
+def _page(name: str, /, **arguments: object) -> Page:
+    return name, {key: str(value) for key, value in arguments.items() if value is not None}
+
+
+def _pages(ask: Ask, chosen: Sequence[str]) -> list[Page]:
+    """The chosen sources, or else those that most need attention, with their classes and alerts."""
+    needy = [status.name for status in by_need(ask(commands.ListSources()).sources)]
+    names: list[str | None] = list(dict.fromkeys(chosen or needy[:SOURCES_SAVED]))
+    alerts = [
+        alert
+        for name in (names if chosen else [None])
+        for alert in found(ask(commands.ListAlerts(source=name))).alerts
+    ]
+    alerts.sort(key=lambda alert: not alert.is_open)
+    classes = [entry for name in names for entry in ask(commands.List(source=name)).classes]
+    # The page of a healthy class adds little to its source's.
+    alerting = sorted((c for c in classes if c["alert"]), key=lambda c: c["status"] != "proposed")
+    return [
+        _page("alerts"),
+        *(_page("alert", id=alert.id) for alert in alerts[:ALERTS_SAVED]),
+        *(_page("source", name=name) for name in names),
+        *(_page("class", source=c["source"], name=c["name"]) for c in alerting[:CLASSES_SAVED]),
+    ]
+
+
+def saved_copy(ask: Ask, title: str, sources: Sequence[str] = ()) -> str:
+    """Raises MissingError for a source that is not there."""
+    ask = cache(ask)
+    contents = {address("fleet"): ("fleet", fleet(ask, {}, SOURCES_LISTED))}
+    for name, arguments in _pages(ask, sources):
+        contents[address(name, **arguments)] = name, VIEWS[name](ask, arguments)
+    anchors = {place: f"page-{number}" for number, place in enumerate(contents)}
+
+    def href(page: str, /, **arguments: object) -> str | None:
+        anchor = anchors.get(address(page, **arguments))
+        return anchor and f"#{anchor}"
+
+    pages = [
+        Markup(render(name, **content, frame="saved_page.html", href=href, anchor=anchors[place]))
+        for place, (name, content) in contents.items()
+    ]
+    style = (files("stream_skel.console") / "static/console.css").read_text(encoding="utf-8")
+    return render("saved", target=title, pages=pages, href=href, style=Markup(style))

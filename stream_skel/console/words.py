@@ -1,0 +1,97 @@
+"""Figures, times and states in an engineer's words: the templates' filters."""
+
+from collections.abc import Callable
+from datetime import UTC, datetime
+
+from stream_skel.monitoring.paging import rounded
+from stream_skel.pipeline.alerts.records import Alert, Blame, Moment, Reply
+from stream_skel.pipeline.shared.model import SHARED
+
+_TROUBLES = {
+    "relation": "out of step with the other sensors",
+    "noise": "noisier or quieter than usual",
+    "sensor": "the sensor itself looks faulty",
+    "rate": "strange readings come more often than usual",
+}
+_SENSOR_STATES = {
+    "frozen": "stuck on one value",
+    "silent": "has gone silent",
+    "garbled": "sends text or an error code",
+}
+_UNITS = (("d", 86_400), ("h", 3_600), ("min", 60), ("s", 1))
+
+
+def count(number: int, noun: str, plural: str = "s") -> str:
+    return f"{number:,} {noun}{plural * (number != 1)}"
+
+
+def value(number: float | str | None, beside: float | None = None) -> str:
+    """A sensor's value, with the digits that tell it from the one `beside` it."""
+    if number is None or isinstance(number, str):
+        return "no value" if number is None else number
+    return f"{rounded(number, beside):,.15g}"
+
+
+def sigmas(move: float) -> str:
+    return f"{move:+z,.1f} σ" if abs(move) < 1e6 else f"{move:+.0e} σ"
+
+
+def instant(time: str) -> datetime:
+    return datetime.fromisoformat(time).astimezone(UTC)
+
+
+def when(moment: Moment | datetime | str | None) -> str:
+    """A time in UTC; or, where readings have none, a place in the stream."""
+    if isinstance(moment, Moment):
+        return when(moment.time) if moment.time else f"reading {moment.reading + 1:,}"
+    if moment is None:
+        return "–"
+    time = instant(moment) if isinstance(moment, str) else moment
+    return f"{time:%Y-%m-%d %H:%M:%S} UTC"
+
+
+def lasted(alert: Alert, latest: str | None = None) -> str:
+    """How long an alert went on. `latest` is the time of its source's last reading."""
+    end = latest if alert.resolved is None else alert.resolved.time
+    if not (alert.opened.time and end):
+        return count(alert.readings, "reading")
+    left = max(round((instant(end) - instant(alert.opened.time)).total_seconds()), 0)
+    parts = []
+    for unit, seconds in _UNITS:
+        whole, left = divmod(left, seconds)
+        if whole or parts:
+            parts.append(f"{whole} {unit}")
+    return " ".join(part for part in parts[:2] if not part.startswith("0 ")) or "0 s"
+
+
+def trouble(blame: Blame) -> str:
+    if blame.trouble in _TROUBLES:
+        return _TROUBLES[blame.trouble]
+    if blame.actual is None or blame.expected is None:
+        return "drifting" if blame.trouble == "drift" else "at an unusual level"
+    high = blame.actual > blame.expected
+    if blame.trouble == "drift":
+        return "drifting up" if high else "drifting down"
+    return "too high" if high else "too low"
+
+
+def answer(reply: Reply) -> str:
+    return {"normal": "False alarm", "fault": f"Named “{reply.name}”", "close": "Closed"}[
+        reply.kind
+    ]
+
+
+def source(name: str | None) -> str:
+    return {None: "All readings", SHARED: "The shared model"}.get(name) or str(name)
+
+
+def fault(label: object) -> str:
+    return "Unknown trouble" if label is None else str(label)
+
+
+FILTERS: dict[str, Callable[..., str]] = {
+    "sensor_state": lambda state: _SENSOR_STATES.get(state, state),
+    "thousands": "{:,}".format,
+    "counted": count,
+    **{f.__name__: f for f in (value, sigmas, when, lasted, trouble, answer, source, fault)},
+}

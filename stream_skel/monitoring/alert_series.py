@@ -1,0 +1,71 @@
+"""The series from which the alert rules write a page: who, since when, and what is to blame."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from itertools import count
+
+from stream_skel.monitoring import catalogue as m
+from stream_skel.monitoring.paging import SLOTS, alert_number, rounded, source_label
+from stream_skel.monitoring.samples import Samples, no_samples
+from stream_skel.monitoring.survey import Watched
+from stream_skel.pipeline.alerts.records import Alert
+from stream_skel.pipeline.records import Event
+
+RECENT_SECONDS = 300
+"""How long a new alert has series whatever else is open, even if it resolves before a scrape."""
+SENSORS_A_PAGE = 3
+
+
+class AlertSeries:
+    """Shows the oldest open alerts, whose pages must not end early, and the newest of all."""
+
+    def __init__(self) -> None:
+        self._opened: dict[str, float] = {}
+        self._first_seen: dict[str, float] = {}
+
+    def note(self, events: Iterable[Event], now: float) -> None:
+        for event in events:
+            if event.kind == "opened" and event.id is not None:
+                self._opened[event.id] = now
+                if len(self._opened) > m.MAX_WORST:
+                    del self._opened[next(iter(self._opened))]
+
+    def recent(self, now: float) -> dict[str, float]:
+        """When the newest alerts opened, by their ids."""
+        return {id: at for id, at in self._opened.items() if now - at < RECENT_SECONDS}
+
+    def series(self, watched: list[Watched], recent: dict[str, float], now: float) -> Samples:
+        alerts = [
+            (source_label(alert.source, each.partition), alert)
+            for each in watched
+            for alert in reversed(each.alerts)
+            if alert.is_open or alert.source in each.sources
+        ]
+        known = recent | self._first_seen
+        self._first_seen = {alert.id: known.get(alert.id, now) for _, alert in alerts}
+        alerts.sort(key=lambda pair: (not pair[1].is_open, self._first_seen[pair[1].id]))
+        samples = no_samples()
+        samples[m.OPEN_ALERTS][()] = sum(alert.is_open for _, alert in alerts)
+        for place, (source, alert) in enumerate(alerts):
+            if place < m.MAX_WORST or alert.id in recent:
+                self._add(samples, source, alert)
+        return dict(samples)
+
+    def _add(self, samples: Samples, source: str, alert: Alert) -> None:
+        number, numbers = alert_number(alert), samples[m.ALERT_NUMBER]
+        # The slot follows from the id, so every worker gives an alert the same one.
+        key = source, next(n for n in count(number % SLOTS) if (source, n) not in numbers)
+        numbers[key] = number
+        if alert.is_open:
+            samples[m.ALERT_OPEN][*key, "unknown" if alert.label is None else alert.label] = 1
+        time = alert.opened.time
+        opened = datetime.fromisoformat(time).timestamp() if time else self._first_seen[alert.id]
+        samples[m.ALERT_OPENED][key] = opened
+        for sensor in alert.sensors[:SENSORS_A_PAGE]:
+            samples[m.ALERT_BLAME][*key, sensor.name, sensor.trouble] = sensor.share
+            for metric, value, other in [
+                (m.ALERT_ACTUAL, sensor.actual, sensor.expected),
+                (m.ALERT_EXPECTED, sensor.expected, sensor.actual),
+            ]:
+                if value is not None:
+                    samples[metric][*key, sensor.name] = rounded(value, other)

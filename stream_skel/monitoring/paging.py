@@ -1,0 +1,34 @@
+"""How a page names an alert, within bounded labels, so that the console can find it again."""
+
+import math
+
+from stream_skel.pipeline.alerts.records import Alert
+
+SLOTS = 16
+"""The values of the label `slot`, which tells one source's alerts apart."""
+DRIFTED = 2.0
+"""The standard deviations past which the rule StreamSkelClassDrifting warns."""
+
+
+def source_label(name: str | None, partition: int | None) -> str:
+    """Where a model has no `by`, each partition is one source."""
+    if name is not None:
+        return name
+    return "all" if partition is None else f"partition-{partition}"
+
+
+def alert_number(alert: Alert) -> int:
+    """The number that ends its id. A metric carries it as a value, since ids have no bound."""
+    return int(alert.id.rpartition("-")[2])
+
+
+def rounded(value: float, beside: float | None = None) -> float:
+    """A value to four digits, or to as many more as tell it from the value `beside` it.
+
+    A whole number keeps all its digits.
+    """
+    gap = math.inf if beside is None or beside == value else abs(value - beside)
+    scale = min(abs(value) / 100, gap)
+    return (
+        round(value, max(1 - math.floor(math.log10(scale)), 0)) if 0 < scale < math.inf else value
+    )

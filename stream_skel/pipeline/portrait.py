@@ -1,0 +1,80 @@
+"""A source's skeletons and drift, reduced to the few numbers that a picture of them needs."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+import msgspec
+import numpy as np
+
+from stream_skel.model.records import Label
+from stream_skel.pipeline.drift import class_drifts
+from stream_skel.pipeline.projection import best_axes
+
+if TYPE_CHECKING:
+    from stream_skel.model import SkeletonClassifier
+
+Point = tuple[float, float]
+Axis = tuple[tuple[str, float], ...]
+"""The features that make up most of an axis, each with its signed part."""
+_LANE_VARIANCE = 0.02
+_MOST_FEATURES = 20
+
+
+class Ellipse(msgspec.Struct, frozen=True):
+    label: Label
+    proposed: bool
+    alert: bool
+    mean: Point
+    anchor: Point
+    covariance: tuple[Point, Point]
+
+
+class Portrait(msgspec.Struct, frozen=True):
+    """Lengths are in standard deviations. With only one axis, each class has a lane."""
+
+    axes: tuple[Axis, ...]
+    skeletons: tuple[Ellipse, ...]
+    cr: tuple[Point, ...]
+    drift: dict[str, float]
+    """The features that have moved most, each with its furthest move in any healthy class."""
+
+
+def _points(array: np.ndarray) -> tuple:
+    return tuple(map(tuple, array.round(3).tolist()))
+
+
+def _axis(parts: np.ndarray, features: list[str]) -> Axis:
+    main = [j for j in np.argsort(-abs(parts))[:3] if abs(parts[j]) > 0.4 * abs(parts).max()]
+    return tuple({features[j]: round(float(parts[j]), 2) for j in main}.items())
+
+
+def portray(model: "SkeletonClassifier", taken_off: Mapping[str, float]) -> Portrait:
+    """`taken_off` is the drift that never reached the model."""
+    geometry, classes = model.geometry(), {info.name: info for info in model.classes}
+    weights, parts = best_axes(geometry)
+    means, anchors, cr = (x @ weights for x in (geometry.means, geometry.anchors, geometry.cr))
+    covariances = weights.T @ geometry.covariances @ weights
+    if weights.shape[1] == 1:
+        lanes = np.array([[list(classes).index(label)] for label in geometry.labels])
+        means, anchors = np.hstack([means, lanes]), np.hstack([anchors, lanes])
+        cr = np.hstack([cr, np.full_like(cr, -1)])
+        covariances = np.array([np.diag([c.item(), _LANE_VARIANCE]) for c in covariances])
+    skeletons = tuple(
+        Ellipse(label, info.status == "proposed", info.alert, mean, anchor, _points(covariance))
+        for label, mean, anchor, covariance in zip(
+            geometry.labels, _points(means), _points(anchors), covariances, strict=True
+        )
+        for info in [classes[label]]
+    )
+
+    healthy = [info for info in classes.values() if not info.alert]
+    drifts = class_drifts(model, healthy, taken_off).values()
+    furthest: dict[str, float] = {}
+    for name, move in sorted(
+        (m for d in drifts for m in d.features.items()), key=lambda m: -abs(m[1])
+    ):
+        if len(furthest) < _MOST_FEATURES:
+            furthest.setdefault(str(name), move)
+    features = list(map(str, model.column_features))
+    axes = tuple(_axis(part, features) for part in parts.T)
+    return Portrait(axes, skeletons, _points(cr), furthest)

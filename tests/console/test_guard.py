@@ -1,0 +1,128 @@
+import pytest
+
+from stream_skel import Monitor
+from stream_skel.console import login
+from stream_skel.console.app import console_app
+from stream_skel.console.rendering import address
+from stream_skel.console.server import password_for, serving
+from stream_skel.console.targets import ModelFile
+from stream_skel.errors import SkelError
+from tests.console.visiting import Client, open_alert
+
+PASSWORD = "correct horse é"
+
+
+@pytest.fixture
+def page(model):
+    return "/" + address("alert", id=open_alert(Monitor.load(model)).id)
+
+
+@pytest.fixture
+def locked(model):
+    return Client(console_app(ModelFile(model), PASSWORD))
+
+
+def log_in(client, password=PASSWORD, goal=None, **how):
+    form = {"name": "ben", "password": password}
+    return client.http.post("/" + address("login", goal=goal), data=form, **how)
+
+
+@pytest.mark.parametrize(
+    "host", ["localhost", "LOCALHOST:9", "127.0.0.1:8765", "[::1]", "[::1]:80"]
+)
+def test_it_answers_under_loopback_names(client, host):
+    assert client.http.get("/", headers={"Host": host}).status_code == 200
+
+
+@pytest.mark.parametrize("host", ["other.test", "other.test:8765", "localhost.other.test", ""])
+def test_another_name_for_our_address_learns_nothing(client, host):
+    response = client.http.get("/", headers={"Host": host})
+    assert response.status_code == 403
+    assert "pump" not in response.text and "token" not in response.text
+
+
+@pytest.mark.parametrize(
+    ("headers", "token"),
+    [
+        ({}, None),
+        ({}, "é"),
+        ({"Origin": "http://other.test"}, True),
+        ({"Origin": "http://localhost:9"}, True),
+        ({"Origin": "null"}, True),
+        ({"Sec-Fetch-Site": "same-site", "Sec-Fetch-Dest": "document"}, True),
+    ],
+)
+def test_a_form_from_elsewhere_changes_nothing(client, model, page, headers, token):
+    before = model.read_bytes()
+    form = {"do": "normal", "token": client.get(page).token if token is True else token}
+    assert client.http.post(page, data=form, headers=headers).status_code == 403
+    assert client.http.get(page + "&do=normal").status_code == 200
+    assert model.read_bytes() == before
+
+
+def test_another_site_may_link_to_a_page_but_not_load_it(client, page):
+    for use, status in [("document", 200), ("iframe", 403), ("script", 403), ("empty", 403)]:
+        headers = {"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Dest": use}
+        response = client.http.get(page, headers=headers)
+        assert response.status_code == status
+        assert "frame-ancestors 'none'" in response.headers["Content-Security-Policy"]
+
+
+def test_without_logging_in_nothing_is_shown_or_changed(locked, model, page):
+    before = model.read_bytes()
+    for path in ["/", "/alerts", "/page?source=pump-1", "/runbook", "/no-such-page"]:
+        response = locked.http.get(path)
+        assert response.status_code == 401
+        assert "pumps.skel" not in response.text and "token" not in response.text
+    assert locked.http.post(page, data={"do": "normal"}).status_code == 403
+    assert log_in(locked, "wrong").status_code == 401
+    assert log_in(locked, headers={"Origin": "http://other.test"}).status_code == 403
+    assert locked.get("/").status == 401
+    assert model.read_bytes() == before
+
+
+def test_a_login_leads_to_the_page_and_signs_answers_until_it_ends(locked, model, page):
+    [action] = locked.get(page).all("form", "action")
+    response = locked.http.post("/" + action, data={"name": "ben", "password": PASSWORD})
+    assert response.location == "." + page
+    assert {"HttpOnly", "SameSite=Lax"} <= set(response.headers["Set-Cookie"].split("; "))
+    assert "False alarm by ben" in locked.press(page, "normal").text
+    token = locked.get(page).token
+    locked.http.post("/logout", data={"token": token})
+    assert locked.http.post(page, data={"do": "undo", "token": token}).status_code == 401
+
+
+def test_behind_https_the_cookie_is_secure_and_any_name_will_do(locked):
+    headers = {"Host": "console.test", "Origin": "https://console.test"}
+    assert "; Secure" in log_in(locked, headers=headers).headers["Set-Cookie"]
+
+
+@pytest.mark.parametrize("goal", ["//other.test", "https://other.test", "\\\\other.test", "a\r\nb"])
+def test_a_login_never_leads_to_another_site(locked, goal):
+    location = log_in(locked, goal=goal).location
+    assert location.startswith("./") and location.isprintable()
+
+
+def test_guessing_is_slowed(locked, monkeypatch):
+    monkeypatch.setattr(login, "TRIES_A_MINUTE", 2)
+    assert [log_in(locked, "wrong").status_code for _ in range(3)] == [401, 401, 429]
+    assert log_in(locked).status_code == 429
+    assert log_in(locked, environ_base={"REMOTE_ADDR": "127.0.0.2"}).status_code == 303
+
+
+def test_only_loopback_goes_without_a_password():
+    assert [password_for(each, None) for each in ("127.0.0.1", "127.0.0.2", "::1")] == [None] * 3
+    made = {password_for(each, None) for each in ("0.0.0.0", "::", "192.0.2.1")}
+    assert len(made) == 3 and min(map(len, made)) >= 16
+    assert password_for("127.0.0.1", PASSWORD) == PASSWORD
+    for weak in ("", "short"):
+        with pytest.raises(SkelError, match="Give at least"):
+            password_for("0.0.0.0", weak)
+
+
+def test_a_busy_or_impossible_port_gets_a_message(model):
+    with serving(ModelFile(model), 0) as access:
+        assert access.url.startswith("http://127.0.0.1:") and access.made_password is None
+        for port in (int(access.url.split(":")[2][:-1]), 70_000):
+            with pytest.raises(SkelError, match="--port"), serving(ModelFile(model), port):
+                pass

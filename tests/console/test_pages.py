@@ -1,0 +1,185 @@
+import getpass
+from urllib.parse import urldefrag
+
+import pytest
+
+from stream_skel import Monitor
+from stream_skel.cli import main
+from stream_skel.cli.demo_fleet import Mishap, Station
+from stream_skel.cli.demo_story import START
+from stream_skel.console import words
+from stream_skel.console.app import console_app
+from stream_skel.console.rendering import address
+from stream_skel.console.targets import InProcess
+from stream_skel.monitoring.paging import alert_number
+from stream_skel.pipeline import commands
+from tests.console.visiting import AWKWARD, Client, Crowd, lived, open_alert
+
+
+def client_of(monitor):
+    return Client(console_app(InProcess(monitor, "plant")))
+
+
+def crawl(client):
+    """Every page that links lead to from the fleet's."""
+    pages, waiting = {}, ["./"]
+    while waiting:
+        if (place := urldefrag(waiting.pop()).url or "./") not in pages:
+            pages[place] = page = client.get(place)
+            assert page.status == 200, place
+            waiting += page.all("a", "href")
+    return pages
+
+
+def test_the_fleet_puts_what_needs_attention_first(client):
+    text = client.get("/").text
+    headings = ["Open alerts", "Unanswered pages", "Proposed classes", "Bad sensors", "Drifting"]
+    places = [text.rindex(heading, 0, text.index("Sources")) for heading in headings]
+    assert places == sorted(places)
+    assert "pump-2 temperature stuck on one value" in text
+    assert "pump-7 temperature sends text or an error code" in text
+    assert "pump-1 current +" in text
+
+
+def test_an_alert_shows_values_pictures_and_its_namesakes(client, model):
+    alert = open_alert(Monitor.load(model), "pump-3")
+    page = client.get(address("alert", id=alert.id))
+    for sensor in alert.sensors:
+        actual, expected = sensor.actual, sensor.expected
+        values = f"{words.value(actual, expected)}, expected {words.value(expected, actual)}"
+        assert f"{sensor.name} {values}" in page.text
+    assert "pressure over time, against its expected band" in page.all("img", "alt")
+    assert "seal leak pump-1" in page.text.partition("Alerts like it")[2]
+
+
+@pytest.mark.parametrize("kind", ["normal", "fault", "close"])
+def test_each_answer_reaches_the_file_and_can_be_undone(client, model, kind):
+    id = open_alert(Monitor.load(model)).id
+    assert "Done:" in client.press(address("alert", id=id), kind, name=" cavitation ").text
+    answer = Monitor.load(model).alert(id).answer
+    assert (answer.kind, answer.who) == (kind, getpass.getuser()) and answer.when
+    assert answer.name == ("cavitation" if kind == "fault" else None)
+    assert "Undo" not in client.press(address("alert", id=id), "undo").text
+    assert Monitor.load(model).alert(id).answer is None
+
+
+def test_a_refused_command_says_why(client, model):
+    page = address("alert", id=open_alert(Monitor.load(model)).id)
+    before = model.read_bytes()
+    assert "Not done:" in client.press(page, "undo").text
+    assert "Not done:" in client.press(page, "fault", name=" ").text
+    assert model.read_bytes() == before
+
+
+def test_a_change_made_elsewhere_meanwhile_survives(client, model):
+    monitor = Monitor.load(model)
+    ours, theirs = open_alert(monitor).id, open_alert(monitor, "pump-3").id
+    client.get(address("alert", id=ours))
+    assert main(["alerts", "close", theirs, "--model", str(model)]) == 0
+    client.press(address("alert", id=ours), "normal")
+    assert [Monitor.load(model).alert(id).answer.kind for id in (ours, theirs)] == [
+        "normal",
+        "close",
+    ]
+
+
+def test_a_proposal_is_accepted_renamed_forgotten_merged_and_dismissed():
+    monitor = lived()
+    client = client_of(monitor)
+
+    def classes():
+        entries = monitor.apply(commands.List(source="pump-5")).classes
+        return {entry["name"]: (entry["status"], entry["alert"]) for entry in entries}
+
+    def press(name, do, other=""):
+        page = client.press(address("class", source="pump-5", name=name), do, name=other)
+        assert page.status == 200 and "Done:" in page.text, page.text
+        return classes()
+
+    first = classes()
+    proposal = next(name for name, (status, _) in first.items() if status == "proposed")
+    healthy = next(name for name, (_, alerts) in first.items() if not alerts)
+    assert press(proposal, "accept", "knock")["knock"] == ("known", True)
+    assert press("knock", "unflag")["knock"] == ("known", False)
+    assert "knock" not in press("knock", "rename", "rattle")
+    assert press("rattle", "forget") == first
+    assert proposal not in press(proposal, "merge", healthy)
+    assert press(healthy, "forget") == first
+    assert proposal not in press(proposal, "dismiss")
+
+
+@pytest.mark.parametrize("by", ["pump", None])
+def test_every_link_leads_to_a_page_and_users_text_stays_text(by):
+    station = Station(1, [Mishap("pump-1", "cavitation", 20)], 600, START)
+    seed, later = (
+        frame.assign(pump=AWKWARD).rename(columns={"vibration": AWKWARD})
+        for frame in (station.seed, station.take(120))
+    )
+    if by is None:  # with no times either
+        seed, later = (frame.drop(columns=["pump", "time"]) for frame in (seed, later))
+    monitor = Monitor.bootstrap(seed, by=by)
+    monitor.observe(later)
+    client, alert = client_of(monitor), monitor.alerts[0]
+    assert (
+        f"Named “{AWKWARD}”"
+        in client.press(address("alert", id=alert.id), "fault", name=AWKWARD).text
+    )
+    pages = crawl(client)
+    assert {place.partition("?")[0] for place in pages} >= {"./", "alert", "source", "class"}
+    for page in pages.values():
+        assert [each for tag, each in page.elements if tag == "script"] == [
+            {"src": "static/console.js", "defer": None}
+        ]
+    paged = address("page", source=AWKWARD if by else "all", alert=alert_number(alert))
+    assert f"Its id is {alert.id}." in client.get(paged).text
+
+
+def test_a_link_from_a_page_finds_the_alert_or_else_its_source(client, model):
+    alert = open_alert(Monitor.load(model))
+    assert alert.id in client.get(f"page?source=pump-5&alert={alert_number(alert)}").text
+    assert "Drift by feature" in client.get("page?source=pump-5&alert=999").text
+
+
+@pytest.mark.parametrize(
+    "place",
+    [
+        "alert",
+        "alert?id=x",
+        "source",
+        "source?name=x",
+        "class?source=pump-1&name=x",
+        "page?source=x",
+    ],
+)
+def test_what_is_not_there_is_said_not_to_be(client, place):
+    page = client.get(place)
+    assert page.status == 404 and "Not found" in page.text
+
+
+def test_a_crowd_is_searched_filtered_and_paged():
+    client = Client(console_app(Crowd(lived(), 250)))
+
+    def listed(**arguments):
+        page = client.get(address("fleet", **arguments))
+        return [key for key in page.all("tr", "data-key") if "alert" not in key]
+
+    assert "2,000 sources" in client.get("/").text
+    assert len(listed()) == 50 and not set(listed()) & set(listed(page=2))
+    assert listed(page=999) == listed(page=40) and listed(page="x") == listed()
+    assert listed(search="HALL-17/ pump-4") == ["north-works/hall-17/pump-4"]
+    assert listed(search="hall-17/", show="drifting") == ["north-works/hall-17/pump-1"]
+    assert "No source matches" in client.get("./?search=zzz").text
+
+
+@pytest.mark.parametrize(
+    ("actual", "expected", "shown"),
+    [
+        (3.31234, 4.1, "3.312"),
+        (1e9 + 0.51234, 1e9, "1,000,000,000.51"),
+        (2.51234e-9, 1e-9, "2.512e-09"),
+        (0.0, 0.0, "0"),
+        (123456.7, None, "123,457"),
+    ],
+)
+def test_a_value_has_the_digits_that_tell_it_from_what_was_expected(actual, expected, shown):
+    assert words.value(actual, expected) == shown

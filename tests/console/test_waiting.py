@@ -1,0 +1,65 @@
+"""What the pages say when their target is slow or out of reach."""
+
+import pytest
+
+from stream_skel.console import desk
+from stream_skel.console.app import console_app
+from stream_skel.console.rendering import address
+from tests.console.visiting import Client, Unreliable, lived, open_alert
+
+
+@pytest.fixture
+def plant(monkeypatch):
+    monkeypatch.setattr(desk, "FRESH_SECONDS", 0)
+    monitor = lived()
+    target = Unreliable(monitor)
+    target.monitor, target.client = monitor, Client(console_app(target))
+    yield target
+    target.answering.set(), target.changing.set()
+
+
+def test_a_page_keeps_what_it_knew_and_says_that_it_is_old(plant, monkeypatch):
+    assert "pump-5" in plant.client.get("/").text
+    plant.failure = "No broker answers."
+    page = plant.client.get("/")
+    assert "Cannot reach the plant. No broker answers. This page shows what was known" in page.text
+    assert "pump-5" in page.text
+    never_seen = plant.client.get("alerts")
+    assert never_seen.status == 503 and "No broker answers." in never_seen.text
+    assert "There are none" not in never_seen.text
+
+    plant.failure = None
+    assert "what was known" not in plant.client.get("/").text
+    plant.answering.clear()
+    monkeypatch.setattr(desk, "PATIENCE_SECONDS", 0.01)
+    assert "the plant is not answering yet" in plant.client.get("/").text
+
+
+def test_a_waiting_command_is_shown_everywhere_and_sent_once(plant, monkeypatch):
+    alert = open_alert(plant.monitor)
+    page = address("alert", id=alert.id)
+    plant.client.get(page), plant.client.get("alerts")
+    plant.changing.clear()
+    monkeypatch.setattr(desk, "PATIENCE_SECONDS", 0.01)
+    for _ in range(2):
+        assert plant.client.press(page, "fault", name="leak").text.count("Still waiting") == 1
+    assert "Still waiting" in plant.client.get("alerts").text
+    plant.changing.set()
+    while "Still waiting" in (text := plant.client.get("alerts").text):
+        pass
+    assert f"Done: name {alert.id}" in text
+    assert len(plant.monitor.alert(alert.id).answers) == 1
+
+
+def test_a_file_that_is_gone_or_damaged_is_said_to_be_so_until_it_is_back(
+    client, model, monkeypatch
+):
+    monkeypatch.setattr(desk, "FRESH_SECONDS", 0)
+    whole = model.read_bytes()
+    client.get("/")
+    model.write_bytes(whole[:1000])
+    assert "Cannot reach pumps.skel" in client.get("/").text
+    model.unlink()
+    assert "No such file" in client.get("/").text
+    model.write_bytes(whole)
+    assert "Cannot reach" not in client.get("/").text

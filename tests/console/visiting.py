@@ -1,0 +1,136 @@
+"""A fleet to look at, and ways to use its console with and without a browser."""
+
+import functools
+import threading
+from html.parser import HTMLParser
+from urllib.parse import urljoin
+
+import msgspec
+from selenium.common import StaleElementReferenceException
+from selenium.webdriver.support.wait import WebDriverWait
+
+from stream_skel import Monitor
+from stream_skel.cli.demo_story import STEPS, Story
+from stream_skel.console.targets import InProcess
+from stream_skel.errors import SkelError
+from stream_skel.pipeline import commands
+
+AWKWARD = '"><script>alert(1)</script> {{7*7}} $x_{$ &amp; é/../漏?a=#%41'
+
+
+@functools.cache
+def _lived():
+    story = Story(for_console=True)
+    for _ in range(STEPS):
+        story.step()
+    return story.monitor.parts()
+
+
+def lived():
+    return Monitor(_lived())
+
+
+def open_alert(monitor, source="pump-5"):
+    return next(alert for alert in monitor.alerts if alert.is_open and alert.source == source)
+
+
+class Page(HTMLParser):
+    def __init__(self, html, status=200):
+        super().__init__()
+        self.status, self.elements, self._texts = status, [], []
+        self.feed(html)
+        self.text = " ".join("".join(self._texts).split())
+
+    def handle_starttag(self, tag, attributes):
+        self.elements.append((tag, dict(attributes)))
+
+    def handle_data(self, data):
+        self._texts.append(data)
+
+    def all(self, tag, attribute):
+        return [
+            each[attribute] for name, each in self.elements if name == tag and attribute in each
+        ]
+
+    @property
+    def token(self):
+        return next(each["value"] for _, each in self.elements if each.get("name") == "token")
+
+
+class Client:
+    """Follows links and sends forms as a browser with no JavaScript would."""
+
+    def __init__(self, app):
+        app.testing = True
+        self.http = app.test_client()
+
+    def get(self, address):
+        response = self.http.get(urljoin("/", address), follow_redirects=False)
+        if response.location:
+            return self.get(response.location)
+        return Page(response.text, response.status_code)
+
+    def press(self, address, do, **fields):
+        form = {"token": self.get(address).token, "do": do, **fields}
+        response = self.http.post(urljoin("/", address), data=form)
+        assert response.status_code == 303, response.text
+        return self.get(response.location)
+
+
+class Unreliable(InProcess):
+    """A target that a test can hold up or cut off."""
+
+    def __init__(self, monitor):
+        super().__init__(monitor, "the plant")
+        self.answering, self.changing = threading.Event(), threading.Event()
+        self.answering.set(), self.changing.set()
+        self.failure = None
+
+    def ask(self, query):
+        self.answering.wait()
+        if self.failure:
+            raise SkelError(self.failure)
+        return super().ask(query)
+
+    def change(self, command):
+        self.changing.wait()
+        return super().change(command)
+
+
+class Crowd(InProcess):
+    """A monitor's sources and alerts, listed many times over under long names."""
+
+    def __init__(self, monitor, copies):
+        super().__init__(monitor, "a crowded plant")
+        self._prefixes = [
+            f"north-works/hall-{n}/{'unbroken' * 8 * (n == 0)}" for n in range(copies)
+        ]
+
+    def ask(self, query):
+        result, replace = super().ask(query), msgspec.structs.replace
+        if query.source is None and isinstance(query, commands.ListSources):
+            result.sources = [
+                replace(s, name=prefix + s.name)
+                for prefix in self._prefixes
+                for s in result.sources
+            ]
+        if query.source is None and isinstance(query, commands.ListAlerts):
+            result.alerts = [
+                replace(alert, id=prefix + alert.id, source=prefix + alert.source)
+                for alert in result.alerts
+                for prefix in self._prefixes
+            ][: query.limit]
+        return result
+
+
+def text_of(browser):
+    return browser.execute_script("return document.body?.innerText ?? ''")
+
+
+def wait_for(browser, words, seconds=60):
+    """Wait until the page shows `words`, with no help from the test."""
+    waiting = WebDriverWait(browser, seconds, 0.1, [StaleElementReferenceException])
+    try:
+        waiting.until(lambda _: words in text_of(browser))
+    except Exception as error:
+        raise AssertionError(f"{words!r} never came. The page says:\n{text_of(browser)}") from error

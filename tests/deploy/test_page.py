@@ -1,0 +1,84 @@
+"""A page's way through real Prometheus and Alertmanager, and the Slack template, to a receiver."""
+
+import html
+import json
+import re
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+from scripts.local.stack import Stack, get
+from stream_skel import Monitor
+from stream_skel.cli.demo_fleet import Mishap, Station
+from stream_skel.cli.demo_story import START
+from stream_skel.console import server as console
+from stream_skel.console.targets import InProcess
+from stream_skel.monitoring import Metrics, serving
+from stream_skel.monitoring.paging import rounded
+
+SOURCE = '<!channel> "north" & pump/1'
+
+
+@pytest.fixture
+def slack():
+    """Stands where Slack's webhook would, and keeps each message's one attachment."""
+
+    class Receiver(BaseHTTPRequestHandler):
+        def do_POST(self):
+            message = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            self.server.messages += message["attachments"]
+            self.send_response(200)
+            self.end_headers()
+            self.wfile.write(b"ok")
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Receiver) as server:
+        server.messages = []
+        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+def test_one_page_for_each_trouble_says_what_happened(prometheus_tools, slack, tmp_path):
+    mishaps = [Mishap("pump-1", "cavitation", 20), Mishap("pump-1", "cooling flush", 420)]
+    station = Station(1, mishaps, 1200, START)
+    monitor = Monitor.bootstrap(station.seed.assign(pump=SOURCE), by="pump")
+    monitor.observe(station.take(100).assign(pump=SOURCE))
+    [alert] = monitor.alerts
+
+    def pages():
+        assert not [message for message in slack.messages if "shadow" in str(message)]
+        return [message for message in slack.messages if "open alert" in message["title"]]
+
+    with Stack(tmp_path, brokers="") as stack:
+        url = stack.enter_context(console.serving(InProcess(monitor, "plant"), 0)).url
+        stack.console = url.removeprefix("http://").rstrip("/")
+        for topic, shadow in [("plant", None), ("shadowed", "next")]:
+            (metrics := Metrics(topic, shadow=shadow)).watch(monitor)
+            stack.workers[topic] = f"127.0.0.1:{stack.enter_context(serving(metrics, 0))}"
+        stack.monitor("1s", slack=f"http://127.0.0.1:{slack.server_port}/")
+
+        [page] = stack.wait("the page", pages)
+        label = alert.label or "unknown"
+        assert page["title"] == html.escape(f"{SOURCE} has an open alert: {label}.", quote=False)
+        since, blamed, *_ = page["text"].splitlines()
+        assert since == f"Since {alert.opened.time}."
+        worst = alert.sensors[0]
+        actual, expected = (
+            rounded(worst.actual, worst.expected),
+            rounded(worst.expected, worst.actual),
+        )
+        assert blamed == f"vibration ({worst.trouble}): {actual:g}, expected {expected:g}"
+        link, runbook = map(html.unescape, re.findall(r"<(.+?)\|", page["text"]))
+        assert page["title_link"] == link
+        assert f"<code>{alert.id}</code>" in html.unescape(get(link).decode())
+        assert f'id="{runbook.partition("#")[2]}"' in get(runbook).decode()
+
+        monitor.mark_fault(alert.id, "cavitation")
+        monitor.observe(station.take(100).assign(pump=SOURCE))
+        stack.wait("the name", lambda: "alert: cavitation." in str(stack.alerts()))
+        # A second page for the first trouble would come before the page for the second.
+        monitor.observe(station.take(300).assign(pump=SOURCE))
+        stack.wait("the second trouble's page", lambda: "temperature" in pages()[-1]["text"])
+        assert len(pages()) == 2
+        assert not stack.query('ALERTS{topic="shadowed"}')
