@@ -36,23 +36,28 @@ def counted(stretch: Stretch, earlier: np.ndarray, left_out: set[Label | None]) 
     return rows[counts]
 
 
-def clumping(seed: Seed) -> float:
-    """How many of the seed's strangest readings come together, where chance would give 1.
+def clumping(kinds: list[np.ndarray], total: int) -> float:
+    """How many readings of a kind come together, where chance would give 1.
 
-    That is the factor by which a count of them varies more than one of independent readings, and
-    so the factor by which a surge needs more evidence.
+    `kinds` has the rising rows of each kind, among a `total`. The result is the factor by which a
+    count of them varies more than one of independent readings, and so the factor by which a surge
+    needs more evidence.
     """
-    novelty = seed.novelty[~seed.distrusted]
-    count, reach = int(TUNING.clump_tail * len(novelty)), TUNING.clump_reach
-    if count < 2:
-        return 1.0
-    rows = np.flatnonzero(novelty > np.partition(novelty, -count - 1)[-count - 1])
-    if len(rows) < 2:
-        return 1.0
-    near = rows.searchsorted(rows + reach, "right") - rows.searchsorted(rows - reach) - 1
-    chance = 2 * reach * (len(rows) - 1) / len(novelty)
-    doubt = 2 * math.sqrt(2 * chance / len(rows))  # two standard errors: pairs count twice
-    return min(max(1 + float(near.mean()) - chance - doubt, 1.0), TUNING.most_clumping)
+    reach, count = TUNING.clump_reach, sum(map(len, kinds))
+    near = sum(
+        int((r.searchsorted(r + reach, "right") - r.searchsorted(r - reach) - 1).sum())
+        for r in kinds
+    )
+    chance = sum(2 * reach * len(rows) * (len(rows) - 1) / total for rows in kinds)
+    doubt = 2 * math.sqrt(2 * chance)  # two standard errors, where each pair counts twice
+    return min(max(1 + (near - chance - doubt) / max(count, 1), 1.0), TUNING.most_clumping)
+
+
+def strangest(seed: Seed) -> np.ndarray:
+    """The seed's rows whose clumping stands for that of strange readings."""
+    novelty = np.where(seed.distrusted, 0.0, seed.novelty)
+    place = len(novelty) - 1 - int(TUNING.clump_tail * len(novelty))
+    return np.flatnonzero(novelty > np.partition(novelty, place)[place])
 
 
 def mistaken(seed: Seed, classifier: Classifying) -> dict[Label, float]:

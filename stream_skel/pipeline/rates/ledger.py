@@ -6,7 +6,9 @@ import msgspec
 
 from stream_skel.model.inputs import plain
 from stream_skel.model.records import Label
+from stream_skel.model.words import Word
 from stream_skel.pipeline.rates.likeness import Likeness
+from stream_skel.pipeline.rates.rare_words import RareWords
 from stream_skel.pipeline.rates.track import Surging, Track
 from stream_skel.pipeline.rates.tuning import TUNING
 
@@ -18,6 +20,8 @@ class Ledger(msgspec.Struct):
     tracks: dict[Label | None, Track] = {}
     """One for each alerting class. That of None pools the unknown readings with those of
     proposals that have no surge of their own, since an attack is spread over both at first."""
+    rare: dict[int, RareWords] = {}
+    """By a text feature's place."""
     surges: int = 0
     """So far."""
     past: dict[int, Likeness] = {}
@@ -36,11 +40,21 @@ class Ledger(msgspec.Struct):
             self.tracks[name] = Track(usual, usual, at, at)
         return self.tracks[name]
 
-    def rename(self, name: Label, new_name: Label | None) -> None:
-        """Follow a class to its new name, or to None if it is gone or healthy."""
+    def word_track(self, place: int, kind: Word, at: int) -> Track:
+        rare = self.rare[place]
+        if kind not in rare.tracks:
+            usual = max(rare.shares[kind], self.usual * TUNING.class_share)
+            rare.tracks[kind] = Track(usual, usual, at, at)
+        return rare.tracks[kind]
+
+    def rename(self, name: Label, new_name: Label | None, *, healthy: bool) -> None:
+        """Follow a class to its new name, which is None if the class is gone or `healthy`."""
         track = self.tracks.get(name)
         if track is None or new_name == name:
             return
+        for place, word in enumerate(track.words if healthy else ()):
+            if place in self.rare:
+                self.rare[place].call_common(word)
         heir = self.tracks.get(new_name)
         if new_name is not None and (heir is None or (track.surge and not heir.surge)):
             self.tracks[new_name] = self.tracks.pop(name)
@@ -50,7 +64,8 @@ class Ledger(msgspec.Struct):
             del self.tracks[name]
 
     def surging(self) -> list[tuple[Track, Surging]]:
-        return [(track, track.surge) for track in self.tracks.values() if track.surge]
+        tables = [self.tracks, *(rare.tracks for rare in self.rare.values())]
+        return [(track, track.surge) for table in tables for track in table.values() if track.surge]
 
     def end_surge(self, track: Track, at: int) -> None:
         assert track.surge is not None

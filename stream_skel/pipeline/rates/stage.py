@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 
@@ -9,7 +10,9 @@ from stream_skel.model.inputs import plain
 from stream_skel.pipeline import saved
 from stream_skel.pipeline.classifying import Classifying
 from stream_skel.pipeline.rates import counting
+from stream_skel.pipeline.rates.counting import KNOWN
 from stream_skel.pipeline.rates.ledger import Ledger, keep_latest
+from stream_skel.pipeline.rates.rare_words import RareWords
 from stream_skel.pipeline.rates.sweep import Sweep
 from stream_skel.pipeline.rates.tuning import TUNING
 from stream_skel.pipeline.stage import Answer, Context, Seed, Stage, Stretch
@@ -36,17 +39,26 @@ class Rates(Stage):
         """What was marked normal stays so."""
         ledger, classifier = self._ledger, self._classifier
         ledger.usual = classifier.model.expected_false_alarms
-        ledger.clumping = counting.clumping(seed)
+        ledger.clumping = counting.clumping([counting.strangest(seed)], len(seed))
         for track, surge in ledger.surging():
             ledger.cut(track, surge)
         ledger.tracks = {}
+        healthy = list(compress(seed.words, ~(seed.flagged & (seed.status == KNOWN))))
+        learnt = (RareWords.learn(words, ledger.usual) for words in zip(*healthy, strict=True))
+        ledger.rare = {place: rare for place, rare in enumerate(learnt) if rare}
         for name, share in counting.mistaken(seed, classifier).items():
             ledger.track(plain(name), seed.first, share)
 
     def process(self, stretch: Stretch) -> None:
         ledger, settings, classifier = self._ledger, self.context.settings, self._classifier
         clock = self._clock(stretch)
-        if stretch.flagged.any() or stretch.changes or ledger.cut_short or ledger.surging():
+        if (
+            ledger.rare
+            or stretch.flagged.any()
+            or stretch.changes
+            or ledger.cut_short
+            or ledger.surging()
+        ):
             lone = set(map(classifier.alerting_class, settings.page_on)) - {None}
             left_out = classifier.answers.known_by_sensors(classifier.model) - lone
             rows = counting.counted(stretch, self._earlier, left_out)
@@ -97,6 +109,8 @@ class Rates(Stage):
 
     def restore(self, state: Document, version: int) -> None:
         self._ledger = Ledger.unpacked(state["ledger"])
+        if self._classifier.context is not self.context:
+            self._ledger.rare = {}  # what is rare in a fleet may be all that one address does
         saved.fill(self._earlier, state["earlier"])
 
     def migrate(self, source: Document, settings: Document) -> None:

@@ -3,11 +3,14 @@
 import heapq
 import math
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import repeat
+from operator import itemgetter
 
 import numpy as np
 
 from stream_skel.model.records import Label
+from stream_skel.model.words import Word
 from stream_skel.pipeline.classifying import Classifying
 from stream_skel.pipeline.rates.counting import KNOWN
 from stream_skel.pipeline.rates.ledger import Ledger
@@ -17,6 +20,7 @@ from stream_skel.pipeline.rates.tuning import TUNING
 from stream_skel.pipeline.settings import Settings
 from stream_skel.pipeline.stage import Stretch, Surge
 
+_CLASS = -1  # in place of a text feature's place
 _WORST = 4  # features kept of a reading
 _CLOSELY = 4 * TUNING.kept  # readings of a surge that are all looked at
 
@@ -34,6 +38,7 @@ class Sweep:
         self.ledger, self.stretch, self.settings = ledger, stretch, settings
         self.classifier, self.lone = classifier, lone
         self.features = [*settings.sensors, *settings.categories]
+        self._needed = TUNING.opens_at / math.sqrt(settings.eagerness)
         self.surges: list[Surge] = []
         self._open = ledger.surging()
         self._counted_to = {surge.key: 0 for _, surge in self._open}
@@ -48,22 +53,35 @@ class Sweep:
         ]
         ledger.cut_short = []
         going = [change for change in stretch.changes if change.kind in ("labelled", "expired")]
-        if len(rows) or going:  # commands may have changed classes since the last stretch
+        if len(rows) or going or ledger.rare:  # commands may have changed classes meanwhile
             self._follow([name for name in ledger.tracks if name not in {c.name for c in going}])
-        known = (stretch.status[rows] == KNOWN).tolist()
-        for row, label, named in zip(rows.tolist(), stretch.labels[rows], known, strict=True):
+        named = (stretch.status[rows] == KNOWN).tolist()
+        hits = [*zip(rows.tolist(), repeat(_CLASS), stretch.labels[rows], named, strict=False)]
+        for row, place, kind, known in sorted([*hits, *self._rare_words()], key=itemgetter(0, 1)):
             while going and going[0].row < row:
                 self._follow([going.pop(0).name])
             self._wait(row)
-            self._take(row, label, named, clock[row])
+            if place == _CLASS:
+                self._take(row, kind, known, clock[row])
+            else:
+                self._take_word(row, place, kind, clock[row])
         self._follow([change.name for change in going])
         self._wait(len(stretch))
         return sorted(self.surges, key=lambda surge: (surge.row, not surge.on, surge.key))
 
+    def _rare_words(self) -> Iterator[tuple[int, int, Word, bool]]:
+        """The rare values of readings that the classifier does not flag."""
+        stretch = self.stretch
+        flagged = stretch.flagged.tolist()
+        for place, rare in () if stretch.warming else self.ledger.rare.items():
+            found = rare.find([words[place] for words in stretch.words])
+            yield from ((row, place, kind, False) for row, kind in found if not flagged[row])
+
     def _follow(self, names: list[Label | None]) -> None:
         for name in names:
-            if name is not None:
-                self.ledger.rename(name, self.classifier.alerting_class(name))
+            if name is not None and (now := self.classifier.alerting_class(name)) != name:
+                healthy = now is None and self.classifier.model.class_name(name) is not None
+                self.ledger.rename(name, now, healthy=healthy)
 
     def _wait(self, stop: int) -> None:
         """Count the rows before `stop` as ordinary, and end the surges that have had enough."""
@@ -101,13 +119,24 @@ class Sweep:
             self._prolong(track, surge, row)
             return
         reading = self._strange(row, label)
-        if excusable and any(excuse.covers(reading) for excuse in ledger.excuses.values()):
+        if excusable and self._is_excused(reading):
             return
-        needed = TUNING.opens_at / math.sqrt(self.settings.eagerness)
-        needed *= 1 if named else ledger.clumping
+        track.words = self.stretch.words[row] if self.stretch.words else ()
+        needed = self._needed * (1 if named else ledger.clumping)
         self._add(track, reading, clock, 0.0 if label in self.lone else needed)
         if label is not None and not (named or track.surge):
             self._add(ledger.track(None, at), reading, clock, needed)
+
+    def _take_word(self, row: int, place: int, kind: Word, clock: int) -> None:
+        at, word = self.stretch.first + row, self.stretch.words[row][place]
+        rare = self.ledger.rare[place]
+        reading = Strange(at, None, 0.0, [(self.settings.categories[place], 1.0, word or "")])
+        if word not in rare.common and not self._is_excused(reading):
+            track = self.ledger.word_track(place, kind, at)
+            self._add(track, reading, clock, self._needed * rare.clumping)
+
+    def _is_excused(self, reading: Strange) -> bool:
+        return any(excuse.covers(reading) for excuse in self.ledger.excuses.values())
 
     def _prolong(self, track: Track, surge: Surging, row: int) -> None:
         surge.calm.add(track.usual)

@@ -3,6 +3,7 @@
 import msgspec
 
 from stream_skel.model.records import Label
+from stream_skel.model.words import Words
 from stream_skel.pipeline.rates.evidence import Calm, Rise, steps
 from stream_skel.pipeline.rates.likeness import Likeness, Strange, blame_and_words
 from stream_skel.pipeline.rates.tuning import TUNING
@@ -38,6 +39,8 @@ class Track(msgspec.Struct, array_like=True):
     dense: Rise = msgspec.field(default_factory=Rise)
     latest: list[Strange] = []
     surge: Surging | None = None
+    words: Words = ()
+    """Those of a class's latest reading."""
 
     @property
     def usual(self) -> float:

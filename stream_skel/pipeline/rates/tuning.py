@@ -9,9 +9,9 @@ class Tuning(NamedTuple):
     rate that is tested against, and far more rarely at the usual one."""
     ends_at: float = 6.0
     """Evidence of calm that ends one. Less splits a thin attack into several alerts."""
-    margin: float = 1.5
+    margin: float = 1.3
     """The rate that is tested against, in usual rates: a seed gives the usual rate only roughly."""
-    thin: float = 4.0
+    thin: float = 3.0
     """The rate that the test for a thin surge looks for, in rates tested against."""
     dense: float = 0.5
     """The share of readings that the test for a dense surge looks for."""
@@ -22,7 +22,7 @@ class Tuning(NamedTuple):
     gap_memory: int = 32
     """Strange readings over which a surge's own rate is averaged."""
 
-    class_share: float = 0.4
+    class_share: float = 0.6
     """The part of the usual strange readings that one class may usually have."""
     usual_memory: int = 10_000
     """Calm readings over which the usual rate is learnt."""
@@ -41,6 +41,13 @@ class Tuning(NamedTuple):
     """And it counts if it is so many times as novel: twice as far out."""
     new_word: float = 0.9
     """Or if text has this share of the blame, which only a value never seen takes."""
+
+    rare: float = 0.03
+    """The share of the seed up to which a text feature's value is rare."""
+    all_rare: float = 0.25
+    """Where rare values together have more, as with names of hosts, none of them stands out."""
+    words: int = 128
+    """The commonest values of a feature whose shares are kept."""
 
     kept: int = 24
     """A surge is described by its latest so many readings."""
