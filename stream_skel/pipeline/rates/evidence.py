@@ -54,7 +54,8 @@ class Calm(msgspec.Struct, array_like=True):
     """Readings since the last strange one, which `evidence` does not yet hold."""
 
     def _steps(self, usual: float) -> tuple[float, float]:
-        return steps(usual, max(min(1 / self.gap, TUNING.fastest), TUNING.thin * usual))
+        rate = 1 / (self.gap * (1 + TUNING.luck / self.count))
+        return steps(usual, max(min(rate, TUNING.fastest), TUNING.thin * usual))
 
     def patience(self, usual: float) -> int:
         """How many more ordinary readings end the surge."""
