@@ -94,7 +94,7 @@ def run(args: Namespace) -> None:
 
     check_outputs([args.file], model=args.output)
     with open_file(args) as table, progress("Reading") as advance:
-        schema = infer_schema(table, by=args.by, label=args.label, **reading_options(args))
+        schema = infer_schema(table, **reading_options(args))
         seed = read_whole(table, schema, advance)
     refusals = Refusals(table)
     for row, refusal in sorted(seed.refusals.items()):
