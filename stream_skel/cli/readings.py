@@ -3,7 +3,7 @@
 import errno
 import os
 from argparse import ArgumentTypeError
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -61,16 +61,18 @@ def source_name(word: str) -> str:
 def read_whole(
     table: "Table", schema: "Schema", advance: Callable[[float], None] = lambda _: None
 ) -> "Batch":
-    """All of a table's rows as one batch."""
-    from stream_skel.readings import Batch
+    """All of a table's rows as one batch of whole readings."""
+    from stream_skel.readings.gathering import as_readings
 
-    batches = []
-    for batch in table.batches(schema):
-        batches.append(batch)
-        advance(table.done)
-    if not batches:
-        raise SkelError(f"{table.name} has no rows. Give a file with readings.")
-    return Batch.concatenate(batches)
+    def batches() -> Iterator["Batch"]:
+        batch = None
+        for batch in table.batches(schema):
+            yield batch
+            advance(table.done)
+        if batch is None:
+            raise SkelError(f"{table.name} has no rows. Give a file with readings.")
+
+    return as_readings(schema, batches())
 
 
 class Refusals:

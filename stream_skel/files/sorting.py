@@ -6,9 +6,7 @@ import numpy as np
 
 from stream_skel.readings import NO_TIME, Schema
 from stream_skel.readings.columns import Cells, Column, as_list
-from stream_skel.readings.converting import read_times, time_order
-
-_LONG_CELLS = 1 << 22  # in one batch of long form, where each row has a place for every sensor
+from stream_skel.readings.converting import long_rows, read_times, time_order
 
 Numbered = list[tuple[Cells, np.ndarray]]
 """Consecutive parts, each with the numbers of its rows."""
@@ -48,7 +46,7 @@ def in_time_order(
     schema: Schema, read: Callable[[], Iterator[list[Cells]]], *, can_repeat: bool
 ) -> Iterator[Numbered]:
     """Only long form is sorted, and it is held in memory only if it needs that."""
-    step = 1 + _LONG_CELLS // len(schema.features)
+    step = long_rows(schema)
     if schema.long_form and schema.time and can_repeat and _goes_back(schema, read()):
         whole = joined([part for parts in read() for part in parts], schema.numeric_fields)
         order = time_order(schema, whole)

@@ -21,6 +21,7 @@ from stream_skel.readings import (
     ReadingOptions,
     infer_schema,
     read_frame,
+    read_seed,
     spelling,
     widen_schema,
 )
@@ -77,7 +78,7 @@ class Monitor(MonitorCore):
         schema = infer_schema(seed, by=by, label=label, **reading)
         more["seed"] = more.pop("random_seed", 0)
         settings = options.settings_for(schema, normal, **more)
-        return cls.from_batch(read_frame(schema, seed), settings, leave_out, inherit, progress)
+        return cls.from_batch(read_seed(schema, seed), settings, leave_out, inherit, progress)
 
     @classmethod
     def from_batch(
@@ -187,9 +188,9 @@ class Monitor(MonitorCore):
             return self.do(c.Rebaseline(source=name))
         with self.lock:
             schema = widen_schema(self.settings.schema, readings)
-            batch = read_frame(schema, readings)
+            batch = read_seed(schema, readings)
             if name is not None and rebaselining.names_no_source(batch):
-                batch = read_frame(replace(schema, by=()), readings)
+                batch = read_seed(replace(schema, by=()), readings)
             usable, _ = options.usable(batch, leave_out, schema)
             steps = rebaselining.commands(self.settings, schema, usable, name)
             before = self.parts()

@@ -1,6 +1,7 @@
 """A batch's decisions and events, gathered from the stretches into which it was cut."""
 
 from operator import itemgetter
+from typing import Any
 
 import numpy as np
 
@@ -44,6 +45,27 @@ class Results:
         novelty = done.excess if done.timed else done.novelty
         self._rows.append(done.rows)
         self._decisions.append((done.labels, done.status, novelty, done.alerting))
+
+    def spread(
+        self, inner: "Results", ends: np.ndarray, rows: np.ndarray, before: tuple[Any, ...]
+    ) -> tuple[Any, ...]:
+        """Give each of `rows` the decision on the latest of `inner`'s readings that had ended.
+
+        `ends` has the row that ended each, and `before` is the decision until the first.
+        Returns the last decision.
+        """
+        decided, columns = inner._columns()
+        latest = ends[decided].searchsorted(rows, "right")
+        columns = tuple(
+            np.append(np.array([first], column.dtype), column[decided])[latest]
+            for first, column in zip(before, columns, strict=True)
+        )
+        self._rows.append(rows)
+        self._decisions.append(columns)
+        self.warming[rows] = np.append(False, inner.warming[decided])[latest]
+        self.told += [(int(ends[reading]), event) for reading, event in inner.told]
+        self._refusals |= {int(ends[reading]): why for reading, why in inner._refusals.items()}
+        return tuple(column.item(-1) for column in columns)
 
     def _columns(self) -> tuple[np.ndarray, tuple[np.ndarray, ...]]:
         """Which rows were decided, and the decisions' four columns in the batch's order."""

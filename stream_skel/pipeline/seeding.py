@@ -17,6 +17,7 @@ from stream_skel.pipeline.shared.model import SHARED, SharedModel
 from stream_skel.pipeline.source import Source
 from stream_skel.pipeline.summary import Summary
 from stream_skel.readings import NO_TIME, Batch, Coded
+from stream_skel.readings.gathering import as_readings
 
 Progress = Callable[[float], None]
 
@@ -49,6 +50,7 @@ def grow(
     batch: Batch, settings: Settings, leave_out: options.Periods, progress: Progress
 ) -> tuple[Fleet, Summary]:
     """Learn from the readings that are neither refused nor in a period of `leave_out`."""
+    batch = as_readings(settings.schema, [batch])
     seed, left_out = options.usable(batch, leave_out, settings.schema)
     _check(seed, settings, batch)
     summary = Summary(settings, len(seed), len(batch.refusals), left_out)

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from stream_skel.errors import SkelError
@@ -11,6 +12,7 @@ from stream_skel.pipeline.alerts.stage import Alerts
 from stream_skel.pipeline.chain import Chain, as_seed
 from stream_skel.pipeline.classifying import Classifying
 from stream_skel.pipeline.expectation import Expectation
+from stream_skel.pipeline.gathering import Gathering
 from stream_skel.pipeline.health import Health
 from stream_skel.pipeline.rates import Rates
 from stream_skel.pipeline.records import Event
@@ -46,9 +48,13 @@ class Source(Chain):
         super().__init__(context, STAGES)
         self.warmup: Warmup | None = None
         """Present while it relearns normal from its next readings."""
+        self.gathering = Gathering() if context.settings.schema.long_form else None
 
     def process(self, results: Results, rows: np.ndarray) -> None:
         """Decide these rows, and learn from them."""
+        if self.gathering is not None and results.batch.slots is not None:
+            self.gathering.process(self, results, rows, self.process)
+            return
         while self.warmup is not None and len(rows):
             count = self.warmup.remaining
             self._warm(results, rows[:count], self.warmup)
@@ -103,9 +109,13 @@ class Source(Chain):
         return super().status(warming=self.warmup is not None, **fields)
 
     def to_state(self) -> Document:
-        return super().to_state() | {"warmup": self.warmup and self.warmup.to_state()}
+        gathering = self.gathering and msgspec.msgpack.encode(self.gathering)
+        own = {"warmup": self.warmup and self.warmup.to_state(), "gathering": gathering}
+        return super().to_state() | own
 
     def restore(self, state: Document) -> None:
         super().restore(state)
+        if gathering := state.get("gathering"):
+            self.gathering = msgspec.msgpack.decode(gathering, type=Gathering)
         self.warmup = state["warmup"] and Warmup.from_state(state["warmup"], self.context.settings)
         self.met_labels = {None, *self.model.known_names}

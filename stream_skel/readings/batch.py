@@ -2,7 +2,7 @@
 
 import itertools
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -66,6 +66,14 @@ class Coded:
         merged = Coded.of([*names, None])
         return Coded(merged.codes[self.codes], merged.values)
 
+    def groups(self) -> Iterator[tuple[Any, np.ndarray]]:
+        """Each value that some row holds, None included, and those rows."""
+        order = np.argsort(self.codes, kind="stable")
+        starts = np.flatnonzero(np.diff(self.codes[order])) + 1
+        for rows in np.split(order, starts) if len(order) else ():
+            code = self.codes[rows[0]]
+            yield None if code < 0 else self.values[code], rows
+
     def objects(self) -> np.ndarray:
         """(n,) each row's value, or None."""
         return np.fromiter([*self.values, None], object)[self.codes]
@@ -96,6 +104,9 @@ class Batch:
     refusals: dict[int, Refusal] = field(default_factory=dict)
     lines: np.ndarray | None = None
     """(n,) each reading's line, if it came from a file."""
+    slots: np.ndarray | None = None
+    """(n,) in long form, each row's one feature, as its place in `Schema.features`. Such rows are
+    not yet whole readings: see `gathering`."""
 
     def __len__(self) -> int:
         return len(self.times)
@@ -120,6 +131,7 @@ class Batch:
                 row: self.refusals[old] for row, old in enumerate(places) if old in self.refusals
             },
             lines=None if self.lines is None else self.lines[rows],
+            slots=None if self.slots is None else self.slots[rows],
         )
 
     @staticmethod
@@ -156,4 +168,5 @@ class Batch:
             carried=each_joined("carried", lambda lists: [*itertools.chain(*lists)]),
             refusals=refusals,
             lines=joined("lines"),
+            slots=joined("slots"),
         )

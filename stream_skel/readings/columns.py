@@ -49,8 +49,9 @@ def as_list(column: Column) -> list[Any]:
 
 
 def take(column: Column, rows: Rows) -> Column:
-    if isinstance(column, Coded):
-        return column.take(rows)
+    if isinstance(column, Coded):  # without the values that are left in no row
+        used, codes = np.unique(np.append(column.codes[rows], -1), return_inverse=True)
+        return Coded(codes[:-1] - 1, [column.values[code] for code in used[1:].tolist()])
     if isinstance(column, list) and not isinstance(rows, slice):
         return [column[row] for row in rows.tolist()]
     return column[rows]  # type: ignore[index]

@@ -15,6 +15,7 @@ from stream_skel.readings.times import NO_TIME
 
 Formats = Mapping[str, NumberFormat]
 
+_LONG_CELLS = 1 << 22
 _source = functools.partial(spelling.name, role="source")
 _tag = functools.partial(spelling.name, role="tag")
 
@@ -25,9 +26,9 @@ def convert(
     """The batch, with no positions yet. A file may show `formats` that differ from the seed's."""
     refusals = dict(cells.refusals)
     formats = schema.number_formats if formats is None else formats
-    numbers, categories = (_long if schema.long_form else _wide)(schema, cells, formats)
     times = read_times(schema, cells)
-    batch = Batch(numbers, times, categories=categories, refusals=refusals, lines=cells.lines)
+    batch = (_long if schema.long_form else _wide)(schema, cells, formats, times)
+    batch.refusals, batch.lines = refusals, cells.lines
     _screen(schema, batch)
     if schema.by:
         batch.sources, complaints = read_key(schema, cells, schema.by, _source)
@@ -46,7 +47,7 @@ def convert(
         batch.carried[name] = as_list(cells.columns.get(name, Coded.nothing(cells.size)))
     if refusals:
         batch.refusals = dict(sorted(refusals.items()))
-        numbers[list(refusals)] = np.nan
+        batch.numbers[list(refusals)] = np.nan
     return batch
 
 
@@ -92,7 +93,7 @@ def _words(
     )
 
 
-def _wide(schema: Schema, cells: Cells, formats: Formats) -> tuple[np.ndarray, dict[str, Coded]]:
+def _wide(schema: Schema, cells: Cells, formats: Formats, times: np.ndarray) -> Batch:
     numbers = cells.numbers
     if numbers is None:
         numbers = np.full((cells.size, len(schema.sensors)), np.nan)
@@ -100,33 +101,29 @@ def _wide(schema: Schema, cells: Cells, formats: Formats) -> tuple[np.ndarray, d
             if name in cells.columns:
                 numbers[:, place] = read_numbers(cells.columns[name], formats[name])
     words = {name: _words(schema, cells, name, spelling.category)[0] for name in schema.categories}
-    return numbers, words
+    return Batch(numbers, times, categories=words)
 
 
-def _long(schema: Schema, cells: Cells, formats: Formats) -> tuple[np.ndarray, dict[str, Coded]]:
+def _long(schema: Schema, cells: Cells, formats: Formats, times: np.ndarray) -> Batch:
     """Each row has the one feature that its tag names."""
     assert schema.long_form is not None
     numbers = np.full((cells.size, len(schema.sensors)), np.nan)
     words = {name: Coded.nothing(cells.size) for name in schema.categories}
-    values = cells.columns.get(schema.long_form.value)
+    slots = np.full(cells.size, -1)
+    values = cells.columns.get(schema.long_form.value, Coded.nothing(cells.size))
     if cells.numbers is not None:
         values = cells.numbers[:, 0]
-    if values is None:
-        return numbers, words
-    tags = read_key(schema, cells, schema.long_form.tags)[0]
-    place_of = {name: place for place, name in enumerate(schema.sensors)}
-    by_tag = np.argsort(tags.codes, kind="stable")
-    bounds = tags.codes[by_tag].searchsorted(np.arange(len(tags.values) + 1))
-    for tag, start, stop in zip(tags.values, bounds, bounds[1:], strict=False):
-        rows = by_tag[start:stop]
-        if tag in place_of:
-            numbers[rows, place_of[tag]] = read_numbers(take(values, rows), formats[tag])
-        elif tag in words:
+    slot_of = {name: slot for slot, name in enumerate(schema.features)}
+    for tag, rows in read_key(schema, cells, schema.long_form.tags)[0].groups():
+        if tag in words:
             own = Cells(len(rows), {tag: take(values, rows)})
             found = _words(schema, own, tag, spelling.category)[0]
             words[tag].codes[rows] = found.codes
             words[tag].values.extend(found.values)
-    return numbers, words
+        elif tag in slot_of:
+            numbers[rows, slot_of[tag]] = read_numbers(take(values, rows), formats[tag])
+        slots[rows] = slot_of.get(tag, -1)
+    return Batch(numbers, times, categories=words, slots=slots)
 
 
 def _screen(schema: Schema, batch: Batch) -> None:
@@ -151,6 +148,11 @@ def _screen(schema: Schema, batch: Batch) -> None:
     if garbled.any():
         batch.garbled = garbled
         numbers[garbled] = np.nan
+
+
+def long_rows(schema: Schema) -> int:
+    """The rows of long form to convert at a time, since each has a place for every sensor."""
+    return 1 + _LONG_CELLS // len(schema.features)
 
 
 def time_order(schema: Schema, cells: Cells) -> np.ndarray | None:

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,8 +11,9 @@ from stream_skel.errors import SkelError
 from stream_skel.readings import names
 from stream_skel.readings.batch import Batch
 from stream_skel.readings.columns import Cells, Column, as_list
-from stream_skel.readings.converting import convert, time_order
+from stream_skel.readings.converting import convert, long_rows, time_order
 from stream_skel.readings.envelopes import open_envelope
+from stream_skel.readings.gathering import as_readings
 from stream_skel.readings.names import Row
 from stream_skel.readings.objects import object_cells
 from stream_skel.readings.schema import Schema
@@ -129,17 +131,32 @@ def _opened(schema: Schema, rows: list[Row]) -> list[Row]:
     return [reading if isinstance(reading, dict) else {} for reading in readings]
 
 
-def read_frame(schema: Schema, data: Any, carry: Sequence[str] = ()) -> Batch:
-    """A frame or a list of dicts. Long form comes back in time order; "row" says what was where."""
+def _cells(schema: Schema, data: Any, carry: Sequence[str] = ()) -> Cells:
     fields = schema.numeric_fields, (*schema.other_fields, *carry)
     if isinstance(data, list | tuple):
-        cells = object_cells(_opened(schema, as_rows(data)), *fields)
-    else:
-        cells = Frame.of(data).cells(*fields)
-    batch = convert(schema, cells, carry)
-    batch.position["row"] = np.arange(cells.size)
+        return object_cells(_opened(schema, as_rows(data)), *fields)
+    return Frame.of(data).cells(*fields)
+
+
+def read_frame(schema: Schema, data: Any, carry: Sequence[str] = ()) -> Batch:
+    """A frame or a list of dicts. Long form comes back in time order; "row" says what was where."""
+    cells = _cells(schema, data, carry)
     order = time_order(schema, cells)
-    return batch if order is None else batch.take(order)
+    batch = convert(schema, cells if order is None else cells.take(order), carry)
+    batch.position["row"] = np.arange(cells.size) if order is None else order
+    return batch
+
+
+def read_seed(schema: Schema, data: Any) -> Batch:
+    """As `read_frame`, but long form is gathered into whole readings, a part at a time."""
+    if schema.long_form is None:
+        return read_frame(schema, data)
+    cells = _cells(schema, data)
+    order = time_order(schema, cells)
+    rows = np.arange(cells.size) if order is None else order
+    parts = np.array_split(rows, 1 + cells.size // long_rows(schema))
+    batches = (replace(convert(schema, cells.take(p)), position={"row": p}) for p in parts)
+    return as_readings(schema, batches)
 
 
 def read_one(schema: Schema, reading: Any, carry: Sequence[str] = ()) -> Batch:

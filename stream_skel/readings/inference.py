@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from stream_skel.errors import SkelError
 from stream_skel.readings import hints, names, roles
-from stream_skel.readings.long_form import cells_by_tag, find_long_form
+from stream_skel.readings.long_form import find_long_form, read_tags
 from stream_skel.readings.number_formats import number_formats
 from stream_skel.readings.roles import CATEGORY, SENSOR
 from stream_skel.readings.schema import LongForm, Schema
@@ -101,8 +101,9 @@ def infer_schema(data: Any, **options: Any) -> Schema:
             raise SkelError(doubt.partition("; ")[2])
         used = (*schema.long_form.tags, schema.long_form.value)
         left_out = {name: "describes the row's value" for name in role if name not in used}
-        schema = replace(schema, left_out=left_out)
-        fields = _surveys(seed, cells_by_tag(seed, schema), schema)
+        tags, span = read_tags(seed, schema)
+        schema = replace(schema, left_out=left_out, long_form=replace(schema.long_form, span=span))
+        fields = _surveys(seed, tags, schema)
         role = {name: _role_of_tag(field) for name, field in fields.items()}
     return _with_features(schema, seed, fields, _overruled(role, seed, fields, given))
 
@@ -229,7 +230,7 @@ def widen_schema(schema: Schema, data: Any) -> Schema:
         fields = _surveys(seed, {n: c for n, c in seed.sample.items() if n not in taken}, schema)
         role = {name: roles.role_of(field, dated=True) for name, field in fields.items()}
     else:
-        tags = cells_by_tag(seed, schema)
+        tags, _ = read_tags(seed, schema)
         known = {*schema.features, *schema.left_out}
         fields = _surveys(seed, {n: c for n, c in tags.items() if n not in known}, schema)
         role = {name: _role_of_tag(field) for name, field in fields.items()}

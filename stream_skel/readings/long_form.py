@@ -4,15 +4,22 @@ from typing import Any
 
 import numpy as np
 
+from stream_skel.errors import SkelError
 from stream_skel.readings import hints, roles, spelling
+from stream_skel.readings.batch import Coded
 from stream_skel.readings.columns import as_list, take
-from stream_skel.readings.converting import read_key
+from stream_skel.readings.converting import read_key, read_times
 from stream_skel.readings.hints import suggests
+from stream_skel.readings.names import listing
 from stream_skel.readings.schema import LongForm, Schema
 from stream_skel.readings.seeds import Seed
 from stream_skel.readings.survey import Survey
+from stream_skel.readings.times import NO_TIME
 
+MAX_TAGS = 4096
 _CELLS_A_TAG = 500
+_FEWEST_STEPS = 5  # from which a tag's usual step is known
+_SPAN = 0.9  # of the quickest tag's usual step, which leaves room for jitter in its times
 
 
 def _keys(*columns: list[Any]) -> int:
@@ -67,15 +74,23 @@ def _plain(values: list[str], tags: list[str]) -> bool:
     return not tags and suggests(values[0], hints.VALUE)
 
 
-def cells_by_tag(seed: Seed, schema: Schema) -> dict[str, list[Any]]:
-    """Some values of each tag. All rows are read, since a sample could pass over a tag."""
+def read_tags(seed: Seed, schema: Schema) -> tuple[dict[str, list[Any]], int | None]:
+    """Some values of each tag, and `LongForm.span`. All is read: a sample could miss a tag."""
     assert schema.long_form is not None
-    cells = seed.whole([*schema.long_form.tags, schema.long_form.value])
-    tags = read_key(schema, cells, schema.long_form.tags)[0]
-    by_tag = np.argsort(tags.codes, kind="stable")
-    bounds = tags.codes[by_tag].searchsorted(np.arange(len(tags.values) + 1))
-    found = {}
-    for tag, start, stop in zip(tags.values, bounds, bounds[1:], strict=False):
-        rows = by_tag[start : stop : 1 + (stop - start) // _CELLS_A_TAG]
-        found[tag] = as_list(take(cells.columns[schema.long_form.value], rows))
-    return dict(sorted(found.items()))
+    cells = seed.whole([*schema.other_fields, schema.long_form.value])
+    values = cells.columns.get(schema.long_form.value, Coded.nothing(cells.size))
+    times, found, steps = read_times(schema, cells), {}, []
+    sources = read_key(schema, cells, schema.by)[0] if schema.by else Coded.nothing(cells.size)
+    for tag, rows in read_key(schema, cells, schema.long_form.tags)[0].groups():
+        if tag is not None:
+            found[tag] = as_list(take(values, rows[:: 1 + len(rows) // _CELLS_A_TAG]))
+            timed = rows[times[rows] != NO_TIME]
+            gaps = np.diff(times[timed][np.lexsort([times[timed], sources.codes[timed]])])
+            steps += [np.median(gaps[gaps > 0])] if np.sum(gaps > 0) >= _FEWEST_STEPS else []
+    if len(found) > MAX_TAGS:
+        raise SkelError(
+            f"{seed.name} is in long form, and {listing(schema.long_form.tags)} names "
+            f"{len(found):,} sensors, over the limit of {MAX_TAGS:,}. If these are sources, "
+            "give that column as `by`."
+        )
+    return dict(sorted(found.items())), int(_SPAN * min(steps)) if steps else None

@@ -17,6 +17,8 @@ class LongForm(msgspec.Struct, frozen=True):
     tags: tuple[str, ...]
     """The fields that name the sensor. Their values are joined as those of a compound key are."""
     value: str
+    span: int | None = None
+    """Rows that are this many microseconds apart belong to different readings."""
 
 
 class FileOptions(msgspec.Struct, frozen=True, omit_defaults=True):
