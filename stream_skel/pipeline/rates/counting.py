@@ -14,26 +14,44 @@ KNOWN = STATUSES.index("known")
 
 
 def counted(stretch: Stretch, earlier: np.ndarray, left_out: set[Label | None]) -> np.ndarray:
-    """The rows that count. `earlier` has the novelty of the readings just before the stretch.
+    """The rows that count, of those that the classifier flags.
 
-    Where neighbours in time are alike, healthy levels wander out of the classes for long runs, and
-    the limits of each sensor judge those better. What they cannot see is a reading that leaps out
-    from its neighbours, a word never seen, or a known class whose name is not in `left_out`.
+    A known class's count, unless it is in `left_out`, and nothing else does during a warm-up.
+    `earlier` has the novelty of the readings just before the stretch.
     """
     rows = stretch.flagged.nonzero()[0]
-    if not len(rows) or not (stretch.timed or stretch.warming):
+    if not len(rows):
         return rows
     known = stretch.status[rows] == KNOWN
     counts = known.copy()
-    if stretch.timed and left_out:
+    if left_out:
         counts[known] = [label not in left_out for label in stretch.labels[rows[known]]]
     if not stretch.warming:
-        novelty = np.concatenate([earlier, stretch.novelty])
-        before = np.sort(novelty[rows[:, None] + np.arange(len(earlier))])[:, len(earlier) // 2]
-        leaps = stretch.novelty[rows] > TUNING.jump * before
-        new_word = stretch.blame[rows, stretch.features.shape[1] :].sum(1) > TUNING.new_word
-        counts |= ~known & (leaps | new_word)
+        strange = ~known if stretch.words else ~known & ~_within_its_band(stretch, rows)
+        counts |= strange & _stands_out(stretch, rows, earlier) if stretch.timed else strange
     return rows[counts]
+
+
+def _within_its_band(stretch: Stretch, rows: np.ndarray) -> np.ndarray:
+    """Whether one sensor has most of the blame, and yet is where it is expected to be.
+
+    Its band comes from its own tails, so it knows better, unless text gives the reading a context.
+    """
+    worst = rows, stretch.blame[rows].argmax(1)
+    inside = np.abs(stretch.actual[worst] - stretch.expected[worst]) <= stretch.band[worst]
+    return np.asarray(inside & (stretch.blame[worst] > TUNING.one_sensor))
+
+
+def _stands_out(stretch: Stretch, rows: np.ndarray, earlier: np.ndarray) -> np.ndarray:
+    """Whether a reading leaps out from its neighbours, or has a word never seen.
+
+    Where neighbours in time are alike, healthy levels wander out of the classes for long runs. The
+    limits of each sensor judge runs better, but they cannot see these.
+    """
+    novelty = np.concatenate([earlier, stretch.novelty])
+    before = np.sort(novelty[rows[:, None] + np.arange(len(earlier))])[:, len(earlier) // 2]
+    new_word = stretch.blame[rows, stretch.features.shape[1] :].sum(1) > TUNING.new_word
+    return np.asarray((stretch.novelty[rows] > TUNING.jump * before) | new_word)
 
 
 def clumping(kinds: list[np.ndarray], total: int) -> float:

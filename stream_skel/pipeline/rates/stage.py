@@ -61,7 +61,7 @@ class Rates(Stage):
         ):
             lone = set(map(classifier.alerting_class, settings.page_on)) - {None}
             left_out = classifier.answers.known_by_sensors(classifier.model) - lone
-            rows = counting.counted(stretch, self._earlier, left_out)
+            rows = counting.counted(stretch, self._earlier, left_out if stretch.timed else set())
             stretch.surges = Sweep(ledger, stretch, settings, classifier, lone).run(rows, clock)
         if stretch.timed:
             count = len(self._earlier)

@@ -37,6 +37,8 @@ class Tuning(NamedTuple):
     """Readings to either side that belong to a clump."""
     most_clumping: float = 6.0
     """So that one glitch in the seed cannot ask for endless evidence."""
+    one_sensor: float = 0.7
+    """The share of a reading's blame past which it is one sensor's, whose band then decides."""
     neighbours: int = 5
     """Where neighbours in time are alike, a reading is compared with the median of so many."""
     jump: float = 4.0
