@@ -2,7 +2,7 @@
 
     python -m scripts.local.stack [--quiet] [--rate 100]
 
-The readings are those of three simulated pumps, and everything is on loopback. Tests import `Stack`.
+The readings are those of three simulated pumps, and all is on loopback. Tests import `Stack`.
 """
 
 import argparse

@@ -251,6 +251,7 @@ def _drift() -> list[Any]:
 
 
 def _novelties() -> list[Any]:
+    by_class = rate(m.CLASS_READINGS, by="class")
     return [
         listing(
             "Pending proposals",
@@ -261,9 +262,7 @@ def _novelties() -> list[Any]:
         graph(
             "Share of traffic",
             "Each class's part of the readings, over all sources.",
-            {
-                "{{class}}": f"{rate(m.CLASS_READINGS, by='class')} / on (topic) group_left {rate(m.READINGS)}"
-            },
+            {"{{class}}": f"{by_class} / on (topic) group_left {rate(m.READINGS)}"},
             "percentunit",
         ),
         graph("Novelty", m.NOVELTY.help, quantiles(m.NOVELTY), limit=1),

@@ -10,14 +10,15 @@ import pandas as pd
 from stream_skel.simulation import FEATURES, LOAD, MEANS, NOISE
 
 INTERVAL = timedelta(seconds=5)
-_SHIFTS = np.array([MEANS[mode] for mode in ("duty", "boost", "duty", "idle")])
+_NIGHT = (24.0, 2.8, 12.0, 1.5, 45.0)
+_SHIFTS = np.array([MEANS["duty"], MEANS["boost"], _NIGHT, MEANS["duty"]])
 _SHIFT_READINGS = 150
 _DEMAND_MEMORY = 0.9  # from one reading to the next
 _CHANGES = {
     "leak": {"flow": 5.0, "pressure": -0.8},
     "cavitation": {"vibration": 1.3},
     "cooling flush": {"temperature": -9.0},
-    "wear": {"current": 1.6},
+    "wear": {"current": 2.0},
 }
 
 

@@ -111,11 +111,11 @@ class Story:
                 self._tell(f"{alert.source}: the operator answers that {verdict}")
 
     def _notice_drift(self) -> None:
-        for status in self.monitor.status():
-            for sensor, move in status.drift.items():
-                if abs(move) > DRIFTED and (status.name, sensor) not in self._drifting:
-                    self._drifting.add((status.name, sensor))
-                    self._tell(f"{status.name}: {sensor} is drifting, by {move:+.1f} sd so far")
+        for pump, moves in self.monitor.apply(commands.ListDrift(DRIFTED)).drifts:
+            for sensor, move in moves.items():
+                if (pump, sensor) not in self._drifting:
+                    self._drifting.add((pump, sensor))
+                    self._tell(f"{pump}: {sensor} is drifting, by {move:+.1f} sd so far")
 
     def summary(self) -> list[str]:
         """What really happened, beside what the monitor made of it."""
@@ -134,7 +134,7 @@ class Story:
                     result += f", as {first.label!r}"
             elif mishap.kind in status.sensors.values():
                 result = "reported, with no page"
-            elif mishap.kind == "wear" and any(pump == mishap.pump for pump, _ in self._drifting):
+            elif mishap.kind == "wear" and (mishap.pump, "current") in self._drifting:
                 result = "reported as drift, with no page"
             else:
                 result = "no page"

@@ -11,7 +11,6 @@ TEMPLATES = Environment(
     loader=PackageLoader("stream_skel.console"),
     autoescape=True,
     undefined=StrictUndefined,
-    trim_blocks=True,
     lstrip_blocks=True,
 )
 TEMPLATES.filters.update(words.FILTERS)

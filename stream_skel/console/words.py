@@ -33,7 +33,7 @@ def value(number: float | str | None, beside: float | None = None) -> str:
 
 
 def sigmas(move: float) -> str:
-    return f"{move:+z,.1f} σ" if abs(move) < 1e6 else f"{move:+.0e} σ"
+    return (f"{move:+z,.1f}" if abs(move) < 1e6 else f"{move:+.0e}") + "\N{NO-BREAK SPACE}σ"
 
 
 def instant(time: str) -> datetime:

@@ -1,11 +1,14 @@
 """Each command to the code that carries it out."""
 
+from collections.abc import Iterator
+
 import msgspec
 
 from stream_skel.errors import SkelError
 from stream_skel.pipeline import class_commands, events, lifecycle, rebaselining
 from stream_skel.pipeline import commands as c
 from stream_skel.pipeline.alerts import operating
+from stream_skel.pipeline.drift import furthest_moves
 from stream_skel.pipeline.fleet import SHARED_PART, ElsewhereError, Fleet
 from stream_skel.pipeline.portrait import portray
 from stream_skel.pipeline.records import Event
@@ -42,6 +45,8 @@ def _apply(fleet: Fleet, command: c.Command) -> c.Result:
             return class_commands.show(fleet, command)
         case c.ListSources():
             return c.Result(sources=statuses(fleet, command.source))
+        case c.ListDrift():
+            return c.Result(drifts=list(_drifts(fleet, command.beyond)))
         case c.Portray():
             chain = fleet.find(command.source)
             return c.Result(portraits=[portray(chain.model, chain.status().drift)])
@@ -73,6 +78,14 @@ def statuses(fleet: Fleet, name: str | None = None) -> list[SourceStatus]:
         return shared.light_status(name)
 
     return list(map(status, names))
+
+
+def _drifts(fleet: Fleet, beyond: float) -> Iterator[tuple[str | None, dict[str, float]]]:
+    for chain in [*map(fleet.__getitem__, fleet.names()), *fleet.shared_in_use()]:
+        [status] = statuses(fleet, chain.name)
+        moves = furthest_moves(chain.model, status.drift) if status.readings else {}
+        if far := {feature: move for feature, move in moves.items() if abs(move) > beyond}:
+            yield chain.name, far
 
 
 def _retire(fleet: Fleet, name: str | None) -> list[Event]:

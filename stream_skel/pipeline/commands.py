@@ -42,6 +42,12 @@ class ListSources(Query, frozen=True):
     """Each source's state."""
 
 
+class ListDrift(Query, frozen=True):
+    """The features that have moved by over `beyond` standard deviations. It reads every model."""
+
+    beyond: float
+
+
 class Portray(Query, frozen=True):
     """What a picture of `source`'s skeletons and drift needs."""
 
@@ -180,6 +186,7 @@ AnyCommand = (
     List
     | Show
     | ListSources
+    | ListDrift
     | Portray
     | Retire
     | Accept
@@ -218,6 +225,8 @@ class Result(msgspec.Struct, omit_defaults=True):
     events: list[Event] = []
     classes: list[dict[str, Any]] = []
     sources: list[SourceStatus] = []
+    drifts: list[tuple[str | None, dict[str, float]]] = []
+    """Sources, each with its features' moves, largest first."""
     portraits: list[Portrait] = []
     settings: Settings | None = None
     alerts: list[Alert] = []
@@ -236,6 +245,7 @@ def combine(results: list[Result]) -> Result:
         events=[event for result in concerned for event in result.events],
         classes=[entry for result in concerned for entry in result.classes],
         sources=[entry for result in concerned for entry in result.sources],
+        drifts=[entry for result in concerned for entry in result.drifts],
         portraits=[entry for result in concerned for entry in result.portraits],
         settings=next((result.settings for result in concerned if result.settings), None),
         alerts=newest_first(alert for result in concerned for alert in result.alerts),

@@ -22,6 +22,16 @@ def class_drifts(
     return drifts
 
 
+def furthest_moves(model: "SkeletonClassifier", taken_off: Mapping[str, float]) -> dict[str, float]:
+    """Each feature's furthest move in any healthy class, largest first."""
+    drifts = class_drifts(model, (info for info in model.classes if not info.alert), taken_off)
+    moves = [move for drift in drifts.values() for move in drift.features.items()]
+    furthest: dict[str, float] = {}
+    for feature, move in sorted(moves, key=lambda item: -abs(item[1])):
+        furthest.setdefault(str(feature), move)
+    return furthest
+
+
 def _moved(drift: Drift, levels: Mapping[str, float]) -> Drift:
     moves = drift.features | {name: drift.features.get(name, 0) + by for name, by in levels.items()}
     features = dict(sorted(moves.items(), key=lambda item: -abs(item[1])))

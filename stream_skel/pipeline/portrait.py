@@ -1,13 +1,14 @@
 """A source's skeletons and drift, reduced to the few numbers that a picture of them needs."""
 
 from collections.abc import Mapping
+from itertools import islice
 from typing import TYPE_CHECKING
 
 import msgspec
 import numpy as np
 
 from stream_skel.model.records import Label
-from stream_skel.pipeline.drift import class_drifts
+from stream_skel.pipeline.drift import furthest_moves
 from stream_skel.pipeline.projection import best_axes
 
 if TYPE_CHECKING:
@@ -67,14 +68,7 @@ def portray(model: "SkeletonClassifier", taken_off: Mapping[str, float]) -> Port
         for info in [classes[label]]
     )
 
-    healthy = [info for info in classes.values() if not info.alert]
-    drifts = class_drifts(model, healthy, taken_off).values()
-    furthest: dict[str, float] = {}
-    for name, move in sorted(
-        (m for d in drifts for m in d.features.items()), key=lambda m: -abs(m[1])
-    ):
-        if len(furthest) < _MOST_FEATURES:
-            furthest.setdefault(str(name), move)
+    furthest = dict(islice(furthest_moves(model, taken_off).items(), _MOST_FEATURES))
     features = list(map(str, model.column_features))
     axes = tuple(_axis(part, features) for part in parts.T)
     return Portrait(axes, skeletons, _points(cr), furthest)

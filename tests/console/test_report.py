@@ -1,82 +1,61 @@
 import base64
-import re
-from html.parser import HTMLParser
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from stream_skel.monitoring.report.projection import best_axes, outline
 
 from stream_skel import SkeletonClassifier
 from stream_skel.cli import main
+from stream_skel.console import saved
+from stream_skel.console.pictures.skeletons import outline
 from stream_skel.model.records import Geometry
-from stream_skel.pipeline import commands
-from tests.monitoring.plant import AWKWARD, batch, pipeline, readings, timed_pipeline
-
-
-class Page(HTMLParser):
-    def __init__(self, path):
-        super().__init__()
-        self.tags, self.texts, self.pictures = [], [], {}
-        self.feed(path.read_text(encoding="utf-8"))
-
-    def handle_starttag(self, tag, attributes):
-        self.tags.append(tag)
-        attributes = dict(attributes)
-        assert attributes.get("href", "#").startswith("#")
-        if "src" in attributes:
-            svg = base64.b64decode(attributes["src"].removeprefix("data:image/svg+xml;base64,"))
-            texts = ElementTree.fromstring(svg).iter("{http://www.w3.org/2000/svg}text")
-            self.pictures[attributes["alt"]] = [text.text for text in texts]
-
-    def handle_data(self, data):
-        self.texts.append(data)
+from stream_skel.pipeline.projection import best_axes
+from tests.console.visiting import AWKWARD, Page, lived, open_alert
+from tests.monitoring.plant import monitor, wandering_monitor
 
 
 @pytest.fixture
 def report(tmp_path):
     def report(model, *options):
-        model.save(tmp_path / "m.skel")
-        status = main(
-            ["report", str(tmp_path / "m.skel"), "-o", str(tmp_path / "r.html"), *options]
-        )
-        return Page(tmp_path / "r.html") if status == 0 else None
+        path, copy = tmp_path / "m.skel", tmp_path / "r.html"
+        model.save(path)
+        failed = main(["report", str(path), "-o", str(copy), *options])
+        return None if failed else Page(copy.read_text(encoding="utf-8"))
 
     return report
 
 
-def test_it_shows_drift_and_proposals_and_names_stay_text(report):
-    pump = pipeline()
-    pump.process(batch(readings(9000, eventful=True)[0]))
-    pump.apply(commands.Rename("boost", AWKWARD))
-    model = pump.models()[None]
-    page = report(pump)
-    assert "script" not in page.tags
-    assert AWKWARD in page.texts
-    assert f"Largest drift: {model.drift(AWKWARD).shift:.1f} σ ({AWKWARD})" in "".join(page.texts)
-    skeletons, drift, apart = page.pictures.values()
-    assert {AWKWARD.replace("\n", " "), f"{model.proposals[0].name} (proposed)"} <= set(skeletons)
-    assert f"{model.drift(AWKWARD).features['vibration']:+.1f}" in drift
-    assert "pressure" in apart
+def texts_in(picture):
+    svg = base64.b64decode(picture.removeprefix("data:image/svg+xml;base64,"))
+    return [text.text for text in ElementTree.fromstring(svg).iterfind(".//{*}text")]
 
 
-def test_it_shows_drift_that_time_features_keep_from_the_model(report):
-    text = "".join(report(timed_pipeline()).texts)
-    assert float(re.search(r"Largest drift: ([\d.]+)", text)[1]) > 2
-    assert "judged by rate: temperature" in text
-
-
-def test_a_fleet_lists_every_source_and_draws_the_neediest(report, capsys):
-    names = [*(f"s{i}" for i in range(9)), "<b>z</b>"]
-    fleet = pipeline(*names)
-    fleet.process(batch(readings(7000, eventful=True)[0], names[-1]))
+def test_it_is_the_consoles_pages_in_one_file_that_does_nothing(report, monkeypatch):
+    monkeypatch.setattr(saved, "SOURCES_SAVED", 3)
+    fleet = lived()
+    fleet.mark_fault(open_alert(fleet).id, AWKWARD, who="ana")
     page = report(fleet)
-    assert next(text for text in page.texts if text in names) == names[-1]
-    assert set(names) <= set(page.texts)
-    assert page.tags.count("h2") == 8
-    assert report(fleet, "--source", "s8").tags.count("h2") == 1
-    assert report(fleet, "--source", "s99") is None
-    assert "No source 's99'" in capsys.readouterr().err
+    assert not {"script", "form", "link"} & {tag for tag, _ in page.elements}
+    assert {link[1:] for link in page.all("a", "href")} == set(page.all("article", "id"))
+    assert f"Named “{AWKWARD}” by ana" in page.text
+    assert all(f"pump-{number}" in page.text for number in range(1, 9))
+    assert page.text.count("since the bootstrap") == 3
+    drawn = [text for picture in page.all("img", "src") for text in texts_in(picture)]
+    assert any(text.startswith(AWKWARD[:12]) for text in drawn)
+
+
+def test_sources_can_be_chosen(report, capsys):
+    page = report(monitor("a", "b"), "--source", "b")
+    assert page.all("article", "aria-label") == ["Fleet", "Alerts", "b"]
+    assert "Nothing needs attention." in page.text and "Nothing has moved." in page.text
+    assert report(monitor("a", "b"), "--source", "c") is None
+    assert "no source 'c'" in capsys.readouterr().err
+
+
+def test_it_tells_drift_from_wander(report):
+    text = report(wandering_monitor()).text
+    assert "Drifting All readings vibration +" in text
+    assert "These wander by nature: temperature" in text
 
 
 @pytest.mark.parametrize(
@@ -93,18 +72,13 @@ def test_odd_models_with_a_far_proposal(report, seed):
     model = SkeletonClassifier()
     model.bootstrap(seed)
     model.observe_rows(np.tile(seed + 1e6, (10, 1)))
-    assert len(report(model).pictures) == 3
-
-
-def test_a_model_that_has_seen_nothing(report):
-    page = report(pipeline())
-    assert len(page.pictures) == 2
-    assert "0 proposals, 0 readings after the bootstrap. Largest drift: none" in "".join(page.texts)
+    [picture, *_] = report(model).all("img", "src")
+    assert str(model.proposals[0].name) in texts_in(picture)
 
 
 def test_the_page_never_replaces_the_model(tmp_path):
     path = tmp_path / "m.skel"
-    pipeline().save(path)
+    monitor().save(path)
     before = path.read_bytes()
     assert main(["report", str(path), "-o", str(path)]) == 1
     assert path.read_bytes() == before

@@ -73,7 +73,7 @@ def test_no_rule_reads_a_shadow_services_series(rule):
 def test_every_panel_over_time_keeps_topics_apart():
     panels = json.loads(dashboard.DASHBOARD.read_text())["panels"]
     targets = [t for panel in panels if panel["type"] != "stat" for t in panel.get("targets", [])]
-    groupings = [by for t in targets for by in re.findall(r"(?:sum|max)(.{10})", t["expr"])]
+    groupings = [by for t in targets for by in re.findall(r"\b(?:sum|max)(.{10})", t["expr"])]
     assert set(groupings) == {" by (topic"}
 
 

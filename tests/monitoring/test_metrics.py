@@ -1,45 +1,22 @@
-import threading
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
 from stream_skel import simulation
 from stream_skel.model.records import STATUSES
-from stream_skel.monitoring import Metrics, catalogue, survey
+from stream_skel.monitoring import catalogue, survey
 from stream_skel.pipeline import commands
-from stream_skel.pipeline.records import Batch
-from tests.monitoring.plant import AWKWARD, Scrape, batch, pipeline, readings, timed_pipeline
-
-
-class Rig:
-    """A watched pipeline, on a clock that moves a minute with each scrape."""
-
-    def __init__(self, pipeline, partition=None):
-        self.now, self.pipeline = 1000.0, pipeline
-        self.metrics = Metrics("t", lambda: self.now)
-        self.metrics.watch(pipeline, partition)
-
-    def feed(self, *args, **kwargs):
-        outcome = self.pipeline.process(batch(*args, **kwargs))
-        self.metrics.count(outcome)
-        return outcome
-
-    def apply(self, command):
-        result = self.pipeline.apply(command)
-        assert result.error is None
-        self.metrics.events(result.events)
-
-    def scrape(self, after=60):
-        self.now += after
-        return Scrape.of(self.metrics)
+from stream_skel.pipeline.drift import class_drifts
+from tests.monitoring.plant import AWKWARD, Rig, monitor, on_duty, readings, wandering_monitor
 
 
 @pytest.fixture
 def eventful():
-    rig = Rig(pipeline())
-    rig.outcome = rig.feed(readings(9000, eventful=True)[0])
-    rig.model = rig.pipeline.models()[None]
+    rig = Rig(monitor())
+    rig.outcome = rig.feed(readings(9000, eventful=True))
+    rig.model = rig.monitor.models()[None]
     return rig
 
 
@@ -57,7 +34,8 @@ def test_counts_equal_the_decisions(eventful):
 
 def test_gauges_equal_the_model(eventful):
     scrape, model = eventful.scrape(), eventful.model
-    drifts = {name: model.drift(name) for name in ("idle", "duty", "boost")}
+    drifts = class_drifts(model, model.classes, eventful.monitor.status()[0].drift)
+    assert drifts.keys() == {"idle", "duty", "boost"}
     for metric, field in [
         ("shift", "shift"),
         ("spread_ratio", "spread"),
@@ -74,8 +52,8 @@ def test_gauges_equal_the_model(eventful):
     assert scrape.total("cr_fill_ratio") == model.counts.cr_size / model.counts.cr_capacity
 
 
-def test_drift_that_time_features_keep_from_the_model_is_shown():
-    scrape = Rig(timed_pipeline()).scrape()
+def test_drift_that_never_reaches_the_classifier_is_shown():
+    scrape = Rig(wandering_monitor()).scrape()
     assert max(scrape.by("class_drift_shift", "class").values()) > 2
     moves = scrape.by("feature_drift_shift", "class", "feature")
     assert max(moves, key=moves.get)[1] == "vibration"
@@ -84,8 +62,8 @@ def test_drift_that_time_features_keep_from_the_model_is_shown():
 
 def test_work_done_before_the_watch_is_not_counted_and_a_drop_takes_none_away(eventful):
     before = eventful.model.counts
-    rig = Rig(eventful.pipeline, 3)
-    rig.feed(readings(2000)[0])
+    rig = Rig(eventful.monitor, 3)
+    rig.feed(readings(2000))
     steps = eventful.model.counts.first_order_steps - before.first_order_steps
     assert rig.scrape().by("update_steps_total", "kind")["first_order"] == steps > 0
     rig.metrics.drop(3)
@@ -104,8 +82,8 @@ def test_a_name_that_is_gone_leaves_no_series(eventful):
 
 
 def test_a_dropped_partition_leaves_no_series_even_with_no_time_to_spare(monkeypatch):
-    rig = Rig(pipeline().fork(0), 0)
-    rig.metrics.watch(pipeline().fork(1), 1)
+    rig = Rig(monitor(), 0)
+    rig.metrics.watch(monitor(prefix="p1/"), 1)
     for partition in (0, 1):
         rig.metrics.lag(partition, 5)
         rig.metrics.snapshot(partition, 990)
@@ -118,65 +96,57 @@ def test_a_dropped_partition_leaves_no_series_even_with_no_time_to_spare(monkeyp
 
 
 def test_refusals_accuracy_and_warming():
-    rig = Rig(pipeline("a"))
-    rows, labels = readings(100)
-    rows[0, 0], rows[1] = np.inf, np.nan
-    labels[2:5] = ["idle" if label != "idle" else "boost" for label in labels[2:5]]
-    outcome = rig.feed(rows, "a", labels)
-    rig.feed(rows[10:20], "newcomer")
+    rig = Rig(monitor("a"))
+    frame = readings(100)
+    frame.loc[0, list(simulation.FEATURES)] = np.nan
+    frame.loc[2:4, "mode"] = np.where(frame["mode"][2:5] == "idle", "boost", "idle")
+    outcome = rig.feed(frame, "a", "mode")
+    rig.feed(frame[10:20], "newcomer")
     rig.metrics.refused("not_json", 4)
     scrape = rig.scrape()
-    assert +Counter(scrape.by("refused_total", "reason")) == {"value": 1, "empty": 1, "not_json": 4}
-    right = sum(outcome.labels[2:] == labels[2:])
-    assert scrape.by("labelled_readings_total", "outcome") == {"right": right, "wrong": 98 - right}
+    assert +Counter(scrape.by("refused_total", "reason")) == {"empty": 1, "not_json": 4}
+    right = sum(outcome.labels == frame["mode"])
+    assert scrape.by("labelled_readings_total", "outcome") == {"right": right, "wrong": 99 - right}
     assert scrape.by("readings_total", "status")["warming"] == 10
-    assert scrape.total("novelty_count") == 98
+    assert scrape.total("novelty_count") == 99
     assert scrape.by("sources", "state") == {"ready": 1, "warming": 1}
 
 
 def test_silent_sources_and_classes_keep_their_last_time():
-    rig = Rig(pipeline("a", "b"))
-    rows, labels = readings(400)
+    rig = Rig(monitor("a", "b"))
+    rows = readings(400)
     rig.feed(rows, "a"), rig.feed(rows, "b")
     rig.scrape()
-    rig.feed(rows[np.array(labels) == "duty"], "b")
+    rig.feed(on_duty(100), "b")
     scrape = rig.scrape()
     assert scrape.by("source_last_seen_timestamp_seconds", "source") == {"a": 1060, "b": 1120}
     seen = scrape.by("class_last_seen_timestamp_seconds", "class")
     assert seen == {"idle": 1000, "boost": 1000, "duty": 1060}
 
 
-def test_faulty_sensors_and_alerts_come_and_go():
-    rig = Rig(pipeline("a", "b"))
-    rows, labels = readings(1000)
-    duty = rows[np.array(labels) == "duty"]
-    faulty = duty.copy()
-    faulty[:, 3], faulty[:, 4] = 2.2, np.nan
-    rig.feed(faulty, "a"), rig.feed(duty[:12] * 5, "b")
-    scrape = rig.scrape()
-    assert set(scrape.by("feature_fault", "source", "feature", "fault")) == {
+def test_a_retired_source_leaves_no_series_and_a_passing_one_is_never_silent():
+    rig = Rig(monitor("a", "b"))
+    rig.feed(on_duty(100, vibration=3), "a"), rig.feed(on_duty(5), "b"), rig.feed(on_duty(5), "c")
+    assert rig.scrape().by("source_last_seen_timestamp_seconds", "source").keys() == {"a", "b"}
+    rig.apply(commands.Retire(source="a"))
+    assert "a" not in rig.scrape().values_of("source")
+
+
+def test_bad_sensors_come_and_go():
+    rig = Rig(monitor("a"))
+    rig.feed(on_duty(300).assign(vibration=2.2, temperature=np.nan, flow="ERR"), "a")
+    assert set(rig.scrape().by("feature_fault", "source", "feature", "fault")) == {
         ("a", "vibration", "frozen"),
         ("a", "temperature", "missing"),
+        ("a", "flow", "garbled"),
     }
-    assert scrape.by("alert_open", "source") == {"b": 1}
-    rig.feed(duty, "a"), rig.feed(duty, "b")
+    rig.feed(on_duty(300), "a")
     scrape = rig.scrape()
-    assert scrape.by("feature_fault") == scrape.by("alert_open") == {}
-    assert scrape.total("faulty_features") == scrape.total("open_alerts") == 0
-    assert scrape.by("alert_opened_timestamp_seconds", "source") == {"b": 1000}
-
-
-def test_without_sources_an_alert_goes_by_its_partition():
-    rig = Rig(pipeline().fork(2), 2)
-    strange = Batch(readings(12)[0] * 5, position={"partition": np.full(12, 2)})
-    rig.metrics.count(rig.pipeline.process(strange))
-    scrape = rig.scrape()
-    assert scrape.by("alert_open", "source", "class") == {("partition-2", "unknown"): 1}
-    assert scrape.by("alert_opened_timestamp_seconds", "source") == {"partition-2": 1000}
+    assert scrape.by("feature_fault") == {} and scrape.total("faulty_features") == 0
 
 
 def test_names_that_read_alike_share_a_series():
-    rig = Rig(pipeline())
+    rig = Rig(monitor())
     for reason in (1, "1", "x" * 300, "x" * 301, "\ud800"):
         rig.metrics.refused(reason)
     scrape = rig.scrape()
@@ -188,9 +158,9 @@ def test_names_that_read_alike_share_a_series():
 def test_series_are_capped_to_the_worst(monkeypatch):
     monkeypatch.setattr(catalogue, "MAX_WORST", 3)
     names = [f"s{i}" for i in range(12)]
-    rig = Rig(pipeline(*names))
+    rig = Rig(monitor(*names))
     for name in names:
-        rig.feed(readings(5000 if name == "s7" else 300, eventful=True)[0], name)
+        rig.feed(readings(5000 if name == "s7" else 300, eventful=True), name)
     scrape = rig.scrape()
     shifts = scrape.by("class_drift_shift", "source", "class")
     assert max(shifts, key=shifts.get) == ("s7", "boost")
@@ -203,8 +173,8 @@ def test_series_are_capped_to_the_worst(monkeypatch):
 
 def test_classes_past_the_cap_are_counted_together(monkeypatch):
     monkeypatch.setattr(catalogue, "MAX_CLASSES", 2)
-    rig = Rig(pipeline())
-    rig.feed(readings(500)[0])
+    rig = Rig(monitor())
+    rig.feed(readings(500))
     scrape = rig.scrape()
     assert len(scrape.by("class_skeletons", "class")) == 2
     assert len(counted := scrape.by("class_readings_total", "class")) == 3
@@ -214,10 +184,10 @@ def test_classes_past_the_cap_are_counted_together(monkeypatch):
 
 def test_a_short_budget_reads_sources_in_turn_and_those_with_events_first(monkeypatch):
     monkeypatch.setattr(survey, "MAX_CREDIT_SECONDS", 1e-9)  # one source a scrape
-    rig = Rig(pipeline("a", "b", "c"))
+    rig = Rig(monitor("a", "b", "c"))
     assert rig.scrape().by("class_drift_shift", "source").keys() == {"a"}
     rig.apply(commands.Rename("idle", "resting", source="c"))
-    rig.feed(readings(10)[0], "a")
+    rig.feed(readings(10), "a")
     scrape = rig.scrape()
     assert scrape.by("class_drift_shift", "source").keys() == {"a", "c"}
     assert scrape.total("survey_age_seconds") == 120
@@ -227,9 +197,9 @@ def test_a_short_budget_reads_sources_in_turn_and_those_with_events_first(monkey
 
 def test_scrapes_in_a_burst_do_not_read_the_models_again(monkeypatch):
     monkeypatch.setattr(survey, "MAX_CREDIT_SECONDS", 1e-9)
-    rig = Rig(pipeline())
+    rig = Rig(monitor())
     first = rig.scrape().by("class_share_ratio", "class")
-    rig.feed(readings(500)[0])
+    rig.feed(readings(500))
     scrape = rig.scrape(after=0)
     assert scrape.by("class_share_ratio", "class") == first
     assert scrape.total("readings_total") == 500
@@ -238,18 +208,11 @@ def test_scrapes_in_a_burst_do_not_read_the_models_again(monkeypatch):
 
 def test_a_scrape_in_mid_batch_shows_the_models_as_they_were(monkeypatch):
     monkeypatch.setattr(survey, "LOCK_WAIT_SECONDS", 0.01)
-    rig = Rig(pipeline("a", "b"))
+    rig = Rig(monitor("a", "b"))
     before = rig.scrape().by("class_drift_shift", "source", "class")
-    model, seen = rig.pipeline.models()["b"], []
-
-    def scrape_then_observe(*args, observe=model.observe_rows):
-        scraper = threading.Thread(target=lambda: seen.append(rig.scrape()))
-        scraper.start()
-        scraper.join()
-        return observe(*args)
-
-    monkeypatch.setattr(model, "observe_rows", scrape_then_observe)
-    rows = readings(2000)[0]
-    rig.pipeline.process(Batch(rows, ["a"] * 1000 + ["b"] * 1000))  # a has learnt, b has not
-    assert seen[0].by("class_drift_shift", "source", "class") == before
+    with rig.monitor.lock:
+        rig.feed(readings(1000), "a")
+        with ThreadPoolExecutor() as scraper:
+            seen = scraper.submit(rig.scrape).result()
+    assert seen.by("class_drift_shift", "source", "class") == before
     assert rig.scrape().by("class_drift_shift", "source", "class") != before

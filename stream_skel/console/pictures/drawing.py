@@ -19,8 +19,8 @@ from stream_skel.console.words import instant
 # Each of these can be read on both the light and the dark page.
 INK = "#77818f"
 BLUE, GREEN, RED, AMBER = "#2f7de1", "#2f9e77", "#e5484d", "#e08a00"
-WIDTH = 7.2
-"""Inches. With text at 10 points, a picture is drawn about life size in a wide column."""
+WIDTH = 6.0
+"""Inches. A picture is shown a little larger in a wide column, and at half that on a phone."""
 
 _STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # a class may be called "$5 to $10"
@@ -28,7 +28,7 @@ _STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",  # the browser has fonts for more scripts than matplotlib
     "svg.hashsalt": "stream-skel",
     "timezone": "UTC",
-    "font.size": 10,
+    "font.size": 8.5,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.formatter.useoffset": False,
@@ -41,7 +41,7 @@ _STYLE: dict[Any, Any] = {
 # An SVG image has its own viewport, so it can enlarge its text where it is shown small.
 _FONTS = (
     b"<style>text{font-family:system-ui,sans-serif!important}"
-    b"@media(max-width:480px){text{font-size:15px!important}}</style></svg>"
+    b"@media(max-width:480px){text{font-size:14px!important}}</style></svg>"
 )
 _drawing = threading.Lock()  # matplotlib's settings belong to the whole process
 
@@ -87,7 +87,9 @@ def places(times: Sequence[str | None], readings: Sequence[int]) -> tuple[bool, 
 
 def label_time(plot: Axes, timed: bool) -> None:
     if timed:
-        locator = dates.AutoDateLocator(minticks=3, maxticks=7)
+        locator = dates.AutoDateLocator(minticks=2, maxticks=7)
+        for unit in (dates.MINUTELY, dates.SECONDLY):  # its own steps jump from 1 to 5
+            locator.intervald[unit] = [1, 2, 5, 10, 15, 30]
         plot.xaxis.set_major_locator(locator)
         labels = ["%Y", "%b", "%d %b", "%H:%M", "%H:%M", "%H:%M:%S"]
         zeros = ["%Y", "%Y", "%d %b", "%d %b", "%H:%M", "%H:%M:%S"]

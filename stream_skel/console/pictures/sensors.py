@@ -33,7 +33,7 @@ def against_expected(alert: Alert) -> dict[str, Picture]:
 def _draw(timed: bool, places: Values, start: float, stop: float, *curves: Values) -> Figure:
     order = np.argsort(np.array(places), kind="stable")  # readings may come late
     x, actual, expected, band = (np.array(values, float)[order] for values in (places, *curves))
-    figure, plot = drawing.frame(2.1, left=0.95, bottom=0.35)
+    figure, plot = drawing.frame(2.0, left=0.8, bottom=0.35)
     plot.axvspan(start, stop, color=RED, alpha=0.08, lw=0)
     plot.axvline(start, color=RED, lw=1)
     plot.fill_between(x, expected - band, expected + band, color=GREEN, alpha=0.22, lw=0)
@@ -41,7 +41,7 @@ def _draw(timed: bool, places: Values, start: float, stop: float, *curves: Value
     sent = ~np.isnan(actual)  # a slow sensor's few values need dots to be seen
     plot.plot(x, actual, color=BLUE, lw=1.4, marker="" if sent.all() else ".", ms=4)
     plot.margins(x=0.01)
-    plot.grid(axis="y")
+    plot.grid()
     plot.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
     drawing.label_time(plot, timed)
     return figure

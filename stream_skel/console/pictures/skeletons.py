@@ -32,7 +32,7 @@ def ellipses(portrait: Portrait) -> Picture:
 
 
 def _draw(axes: tuple[Axis, ...], skeletons: tuple[Ellipse, ...], cr: tuple[Point, ...]) -> Figure:
-    figure, plot = drawing.frame(4.0, left=0.95, bottom=0.7)
+    figure, plot = drawing.frame(3.8, left=0.9, bottom=0.7)
     strays = np.reshape(cr, (-1, 2))
     plot.scatter(*strays.T, s=9, c=INK, marker="x", linewidths=0.6)
     healthy, alerting = itertools.cycle(_HEALTHY), itertools.cycle(_ALERTING)

@@ -41,7 +41,7 @@ def timeline(alerts: list[Alert], latest: str | None = None, readings: int = 0) 
 
 def _draw(timed: bool, spans: tuple[tuple[str, str, float, float], ...], now: float) -> Figure:
     lanes = list(dict.fromkeys(name for name, *_ in spans))
-    figure, plot = drawing.frame(0.65 + 0.34 * len(lanes), left=1.9, bottom=0.35)
+    figure, plot = drawing.frame(0.65 + 0.3 * len(lanes), left=1.7, bottom=0.35)
     for lane, name in enumerate(lanes):
         own = [span for span in spans if span[0] == name]
         colours = [colour for _, colour, *_ in own]

@@ -1,7 +1,6 @@
 """What needs attention, and then every source."""
 
 import re
-from collections.abc import Callable
 
 from stream_skel.console.views.common import ROWS_A_PAGE, Arguments, Ask, Content, Rows, page_asked
 from stream_skel.monitoring.paging import DRIFTED
@@ -14,27 +13,31 @@ NEEDY_ROWS = 6
 UNANSWERED_COUNTED = 100
 
 
-def drifting(status: SourceStatus) -> list[tuple[str, float]]:
-    """The sensors that have drifted far, furthest first."""
-    far = [(name, move) for name, move in status.drift.items() if abs(move) > DRIFTED]
-    return sorted(far, key=lambda item: -abs(item[1]))
+Drifts = dict[str | None, dict[str, float]]
 
 
-FILTERS: dict[str, Callable[[SourceStatus], object]] = {
-    "alerting": lambda status: status.alerts,
-    "proposals": lambda status: status.proposals,
-    "sensors": lambda status: status.sensors,
-    "drifting": drifting,
-}
-"""The kinds of trouble, gravest first."""
+def drifting(ask: Ask) -> Drifts:
+    """The sources that have drifted far, furthest first, with the features that did."""
+    drifts = ask(commands.ListDrift(DRIFTED)).drifts
+    return dict(sorted(drifts, key=lambda pair: -max(map(abs, pair[1].values()))))
 
 
-def by_need(statuses: list[SourceStatus]) -> list[SourceStatus]:
+def _troubles(status: SourceStatus, drifts: Drifts) -> dict[str, bool]:
+    """Whether a source has each kind of trouble, gravest first."""
+    return {
+        "alerting": bool(status.alerts),
+        "proposals": bool(status.proposals),
+        "sensors": bool(status.sensors),
+        "drifting": status.name in drifts,
+    }
+
+
+def by_need(statuses: list[SourceStatus], drifts: Drifts) -> list[SourceStatus]:
     """Those in trouble first, and then by name, with pump-2 before pump-10."""
 
     def rank(status: SourceStatus) -> tuple[list[bool], str]:
         name = re.sub(r"\d+", lambda digits: digits[0].zfill(12), (status.name or "").casefold())
-        return [not has(status) for has in FILTERS.values()], name
+        return [not has for has in _troubles(status, drifts).values()], name
 
     return sorted(statuses, key=rank)
 
@@ -46,18 +49,18 @@ def _matches(status: SourceStatus, words: list[str]) -> bool:
 
 
 def fleet(ask: Ask, arguments: Arguments, rows: int = ROWS_A_PAGE) -> Content:
-    statuses = by_need(ask(commands.ListSources()).sources)
+    statuses = ask(commands.ListSources()).sources
     open_ = ask(commands.ListAlerts(open=True, limit=NEEDY_ROWS)).alerts
     unanswered = ask(commands.ListAlerts(unanswered=True, limit=UNANSWERED_COUNTED)).alerts
+    drifts = drifting(ask)
+    statuses = by_need(statuses, drifts)
     past = [alert for alert in unanswered if not alert.is_open]
 
     search, show = arguments.get("search", "").strip(), arguments.get("show", "")
-    chosen = list(filter(FILTERS[show], statuses)) if show in FILTERS else statuses
+    chosen = [s for s in statuses if _troubles(s, drifts).get(show)] if show else statuses
     if words := search.casefold().split():
         chosen = [status for status in chosen if _matches(status, words)]
 
-    drifts = [(status, moves) for status in statuses if (moves := drifting(status))]
-    drifts.sort(key=lambda pair: -abs(pair[1][0][1]))
     return {
         "open": open_[:NEEDY_ROWS],
         "open_count": sum(len(status.alerts) for status in statuses),
@@ -67,10 +70,10 @@ def fleet(ask: Ask, arguments: Arguments, rows: int = ROWS_A_PAGE) -> Content:
         "sensors": Rows(
             [(s, *item) for s in statuses for item in s.sensors.items()], 1, NEEDY_ROWS
         ),
-        "drifts": Rows(drifts, 1, NEEDY_ROWS),
+        "drifts": Rows(list(drifts.items()), 1, NEEDY_ROWS),
         "sources": Rows(chosen, page_asked(arguments), rows),
         "source_count": sum(status.name != SHARED for status in statuses),
         "search": search,
-        "show": show if show in FILTERS else "",
-        "drifting": drifting,
+        "show": show,
+        "drifting": drifts,
     }

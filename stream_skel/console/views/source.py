@@ -1,17 +1,36 @@
 """One source, and one of its classes."""
 
+from collections.abc import Mapping
 from itertools import islice
+from typing import NamedTuple
 
-from stream_skel.console.pictures.moves import bars
 from stream_skel.console.pictures.skeletons import ellipses
 from stream_skel.console.pictures.timeline import timeline
 from stream_skel.console.views.common import Arguments, Ask, Content, MissingError, Rows, found
+from stream_skel.monitoring.paging import DRIFTED
 from stream_skel.pipeline import commands
 
 ALERT_ROWS = 10
 MAX_PORTRAITS = 4
 """With no `by`, each partition of a service has a model of its own."""
-EXAMPLE_COLUMNS = 8
+FEATURES_SHOWN = 8
+
+
+class Bar(NamedTuple):
+    feature: str
+    move: float
+    length: float
+    """From -1 to 1."""
+    is_far: bool
+
+
+def _bars(moves: Mapping[str, float]) -> list[Bar]:
+    """The largest moves, in standard deviations; none if none would show."""
+    largest = sorted(moves.items(), key=lambda item: -abs(item[1]))[:FEATURES_SHOWN]
+    if not largest or not round(largest[0][1], 1):
+        return []
+    reach = max(2 * DRIFTED, abs(largest[0][1]))
+    return [Bar(name, move, move / reach, abs(move) > DRIFTED) for name, move in largest]
 
 
 def _classes(ask: Ask, source: str | None) -> list[dict]:
@@ -44,7 +63,7 @@ def source(ask: Ask, arguments: Arguments) -> Content:
         "alerts": Rows(alerts, 1, ALERT_ROWS),
         "timeline": timeline(alerts, last_seen, readings),
         "classes": _classes(ask, name),
-        "drift": bars(drift, "Drift by feature"),
+        "drift": _bars(drift),
         "wander": sorted(statuses[0].wander.items(), key=lambda item: -abs(item[1])),
         "skeletons": [ellipses(portrait) for portrait in portraits],
     }
@@ -64,8 +83,8 @@ def class_(ask: Ask, arguments: Arguments) -> Content:
         "others": [other for other in known if other != name],
         "alerts": Rows(alerts, 1, ALERT_ROWS),
         "timeline": timeline(alerts),
-        "apart": bars(entry["apart"], "What sets it apart"),
-        "drift": bars(entry["drift"]["features"], "Drift by feature"),
-        "columns": list(islice(features, EXAMPLE_COLUMNS)),
+        "apart": _bars(entry["apart"]),
+        "drift": _bars(entry["drift"]["features"]),
+        "columns": list(islice(features, FEATURES_SHOWN)),
         "skeletons": drawn and ellipses(drawn),
     }

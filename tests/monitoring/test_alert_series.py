@@ -1,0 +1,60 @@
+import pytest
+
+from stream_skel.monitoring import Metrics, catalogue
+from stream_skel.monitoring.alert_series import RECENT_SECONDS
+from stream_skel.monitoring.paging import SLOTS
+from stream_skel.pipeline import commands
+from tests.monitoring.plant import Rig, Scrape, monitor, on_duty
+
+
+def test_an_alert_has_its_values_and_keeps_its_slot_when_named_or_moved():
+    rig = Rig(monitor("a"))
+    rig.feed(on_duty(20, vibration=3), "a")
+    [alert] = rig.monitor.alerts
+    scrape, worst = rig.scrape(), alert.sensors[0]
+    for metric, value in [("alert_actual", worst.actual), ("alert_expected", worst.expected)]:
+        assert scrape.by(metric, "feature")["vibration"] == pytest.approx(value, rel=1e-3)
+    assert scrape.by("alert_opened_timestamp_seconds", "source") == {"a": 1000}
+    latest = on_duty(20, vibration=3)["vibration"].iloc[-1]
+    assert scrape.by("sensor_actual", "feature")["vibration"] == pytest.approx(latest)
+    assert scrape.by("sensor_expected", "feature")["vibration"] == pytest.approx(2.2, abs=0.5)
+
+    [slot] = scrape.by("alert_open", "slot")
+    rig.apply(commands.MarkFault(alert.id, "knock"))
+    for worker in (rig, Rig(rig.monitor)):
+        assert worker.scrape().by("alert_open", "slot", "class") == {(slot, "knock"): 1}
+
+
+def test_an_alert_that_no_scrape_saw_open_is_told_of_for_a_while():
+    rig = Rig(monitor(), 2)
+    rig.feed(on_duty(20, vibration=3)), rig.feed(on_duty(200))
+    scrape = rig.scrape()
+    assert scrape.by("alert_open") == {} and scrape.total("open_alerts") == 0
+    assert scrape.by("alert_number", "source") == {"partition-2": 1}
+    assert "vibration" in scrape.by("alert_actual", "feature")
+    assert rig.scrape(after=RECENT_SECONDS).values_of("slot") == set()
+
+
+def test_labels_stay_bounded_however_many_alerts_come():
+    rig, slots = Rig(monitor("a")), set()
+    for _ in range(SLOTS + 3):
+        rig.feed(on_duty(20, vibration=3), "a")
+        slots |= rig.scrape(after=RECENT_SECONDS).values_of("slot")
+        rig.feed(on_duty(200), "a")
+    assert len(rig.monitor.alerts) > len(slots) == SLOTS
+
+
+def test_past_the_cap_old_pages_go_on_and_a_new_alert_still_pages(monkeypatch):
+    monkeypatch.setattr(catalogue, "MAX_WORST", 1)
+    rig = Rig(monitor("a", "b", "c"))
+    for source in "bca":
+        rig.feed(on_duty(20, vibration=3), source)
+        scrape = rig.scrape()
+        assert scrape.by("alert_open", "source").keys() == {"b", source}
+    assert scrape.total("open_alerts") == 3
+
+
+def test_every_series_of_a_shadow_says_so():
+    metrics = Metrics("t", shadow="next")
+    metrics.watch(monitor())
+    assert {sample.labels.get("shadow") for sample in Scrape.of(metrics).samples} == {"next"}
