@@ -1,54 +1,85 @@
-"""Small generated streams, and ways to put them through a pipeline."""
+"""Small generated streams, and monitors to put them through."""
 
-import json
+import functools
 
 import numpy as np
+import pandas as pd
 
-from stream_skel.pipeline.encoding import decision_records, encode
-from stream_skel.pipeline.records import Batch
-from stream_skel.pipeline.seeding import seed_pipeline
+from stream_skel import Monitor
 
-COLUMNS = ("flow", "pressure", "heat")
+SENSORS = ["flow", "pressure", "heat"]
 LEAK = (-15, 0, 0)
+START = pd.Timestamp("2026-03-01", tz="UTC")
 
 
-def noise(n, seed=0, shift=0):
-    return np.random.default_rng(seed).normal(size=(n, len(COLUMNS))) + shift
+def noise(n, seed=0, shift=0, **columns):
+    rows = np.random.default_rng(seed).normal(size=(n, len(SENSORS))) + shift
+    return pd.DataFrame(rows, columns=SENSORS).assign(**columns)
 
 
-def wandering(n, seed=0):
-    """`heat` takes a random walk."""
-    rows = noise(n, seed)
-    rows[:, 2] = 0.1 * rows[:, 2] + 0.1 * np.random.default_rng(seed + 1000).normal(size=n).cumsum()
-    return rows
+def clock(n, days=0.0, step="s"):
+    return pd.date_range(START + pd.Timedelta(days=days), periods=n, freq=step)
 
 
-def single(**options):
-    return seed_pipeline(noise(600), COLUMNS, normal="ok", **options)
+def joined(*tables):
+    return pd.concat(tables, ignore_index=True)
 
 
-def fleet(**options):
-    """Source b's normal is far from source a's."""
-    rows = np.vstack([noise(400), noise(400, 1, shift=50)])
-    sources = ["a"] * 400 + ["b"] * 400
-    return seed_pipeline(rows, COLUMNS, None, sources, by="pump", normal="ok", **options)
+@functools.cache
+def _parts(levels, timed, options):
+    if levels is None:
+        seed, by = noise(600), None
+    else:
+        pumps = zip("abcdefgh", levels, strict=False)
+        seed = joined(*(noise(400, i, level, pump=name) for i, (name, level) in enumerate(pumps)))
+        by = "pump"
+    if timed:
+        seed["time"] = clock(len(seed), days=-1)
+    return Monitor.bootstrap(seed, by, normal="ok", **dict(options)).parts()
 
 
-def feed(pipeline, rows, source=None, labels=None):
-    sources = [source] * len(rows) if isinstance(source, str) else source
-    return pipeline.process(Batch(rows, sources, labels, {"row": np.arange(len(rows))}))
+def single(timed=False, **options):
+    return Monitor(_parts(None, timed, tuple(options.items())))
 
 
-def kinds(outcome, *wanted):
-    return [event for event in outcome.events if event.kind in wanted]
+def fleet(levels=(0, 50), timed=False, **options):
+    """Sources a, b... at these levels."""
+    return Monitor(_parts(levels, timed, tuple(options.items())))
 
 
-def decisions(outcome, choice="all"):
-    return json.loads(encode(decision_records(outcome, choice)[1]))
+def alike(**options):
+    """Four sources that agree."""
+    return fleet((0, 0, 0, 0), **options)
 
 
-def propose(pipeline, source=None, shift=LEAK, seed=5):
+def told(outcome, *kinds):
+    return [event for event in outcome.events if event["event"] in kinds]
+
+
+def pages(outcome):
+    return [(event["source"], event["class"]) for event in told(outcome, "opened")]
+
+
+def names(monitor):
+    return [source.name for source in monitor.sources]
+
+
+def propose(monitor, **columns):
     """Feed a fault until it is a proposal, then normal readings. Gives the proposal's name."""
-    outcome = feed(pipeline, noise(600, seed, shift), source)
-    feed(pipeline, noise(200, seed + 1, 50 * (source == "b")), source)
-    return kinds(outcome, "proposed")[0].label
+    outcome = monitor.observe(noise(600, 5, LEAK, **columns))
+    monitor.observe(noise(200, 6, **columns))
+    return told(outcome, "proposed")[0]["class"]
+
+
+def name_leak(monitor, **columns):
+    (page,) = told(monitor.observe(noise(200, 5, LEAK, **columns)), "opened")
+    monitor.mark_fault(page["id"], "leak")
+    monitor.observe(noise(200, 6, **columns))
+    return page["id"]
+
+
+def leak_pages(monitor, shift=0, **columns):
+    """The classes of the alerts for a leak that comes and goes."""
+    rows = joined(noise(100, 8, np.add(LEAK, shift)), noise(200, 9, shift)).assign(**columns)
+    ids = [event["id"] for event in told(monitor.observe(rows), "opened")]
+    return [monitor.alert(id).label for id in ids]

@@ -1,13 +1,15 @@
 """No sequence of readings and commands raises, or leaves a state that cannot be saved."""
 
+import contextlib
+
 import numpy as np
+import pandas as pd
 import pytest
 
+from stream_skel import Monitor, SkelError
 from stream_skel.pipeline import commands as c
 from stream_skel.pipeline.encoding import encode
-from stream_skel.pipeline.pipeline import Pipeline
-from stream_skel.pipeline.seeding import seed_pipeline
-from tests.pipeline.streams import COLUMNS, feed, wandering
+from tests.pipeline.streams import SENSORS, clock, joined, noise
 
 NAMES = ["ok", "new-1", "new-2", "leak", 1, True, "1.5", "", None, 2**70]
 
@@ -16,15 +18,18 @@ def pick(rng, choices):
     return choices[rng.integers(len(choices))]
 
 
-def any_rows(rng):
-    rows = rng.normal(size=(pick(rng, [1, 40, 150]), 3))
-    rows *= [pick(rng, [0, 1e-300, 1, 1, 1, 1e99]) for _ in COLUMNS]
-    rows += [pick(rng, [0, 0, 0, 0, 20, 9e99, np.nan]) for _ in COLUMNS]
-    return rows
+def any_readings(rng):
+    columns = pick(rng, [SENSORS, SENSORS, [*SENSORS, "oil"]])
+    rows = rng.normal(size=(pick(rng, [1, 40, 150]), len(columns)))
+    rows *= [pick(rng, [0, 1e-300, 1, 1, 1, 1, 1, 1e99]) for _ in columns]
+    rows += [pick(rng, [0, 0, 0, 0, 0, 20, 9e99, np.nan]) for _ in columns]
+    times = clock(len(rows), pick(rng, [0, 0, 1, 30, 4_000]))
+    return pd.DataFrame(rows, columns=columns).assign(time=times, y=pick(rng, NAMES))
 
 
-def any_command(rng, source):
+def any_command(rng, monitor, source):
     name, other = (pick(rng, NAMES[:-2]) for _ in range(2))
+    alert = pick(rng, [alert.id for alert in monitor.alerts] or ["none"])
     kind, *fields = pick(
         rng,
         [
@@ -37,8 +42,12 @@ def any_command(rng, source):
             (c.Forget, name),
             (c.Flag, name, bool(rng.integers(2))),
             (c.Rebaseline,),
-            (c.Rebaseline, any_rows(rng).tolist()),
-            (c.Adopt, name, 9, b"not skeletons"),
+            (c.Retire,),
+            (c.ShowAlert, alert),
+            (c.MarkNormal, alert),
+            (c.MarkFault, alert, name),
+            (c.Close, alert),
+            (c.Undo, alert),
         ],
     )
     return kind(*fields, source=source)
@@ -48,28 +57,24 @@ def any_command(rng, source):
 @pytest.mark.parametrize("seed", range(12))
 def test_any_sequence(seed):
     rng = np.random.default_rng(seed)
-    by, normal = pick(rng, ["pump", None]), pick(rng, ["ok", None])
-    rates = pick(rng, [[], ["heat"]])
-    pipeline = seed_pipeline(
-        wandering(200),
-        COLUMNS,
-        ["ok"] * 200,
-        ["a"] * 200,
-        by=by,
-        normal=normal,
-        rates=rates,
-        warmup=40,
-    )
+    by, normal = pick(rng, ["pump", "pump", None]), pick(rng, ["ok", None])
+    options = pick(rng, [{}, {"shared": True}, {"idle": "1h"}]) if by else {"exclude": "pump"}
+    table = joined(noise(200, pump="a"), noise(200, 1, pump="b")).assign(time=clock(400), y="ok")
+    table["heat"] = pick(rng, [table.heat, table.heat.cumsum()])
+    monitor = Monitor.bootstrap(table, by, "y", normal, warmup=40, **options)
     for _ in range(40):
-        rows, source = any_rows(rng), by and pick(rng, "abc")
-        outcome = feed(pipeline, rows, source, pick(rng, [None, [pick(rng, NAMES)] * len(rows)]))
-        result = pipeline.apply(any_command(rng, source))
+        source = by and pick(rng, "abcd*")
+        label = pick(rng, [None, None, "y"])
+        outcome = monitor.observe(any_readings(rng).assign(pump=source), label)
+        result = monitor.apply(any_command(rng, monitor, source))
+        if rng.random() < 0.1:
+            with contextlib.suppress(SkelError):
+                monitor.rebaseline(any_readings(rng).assign(pump=source))
 
-        assert np.isfinite(outcome.novelty).all()
+        assert np.isfinite(outcome.decisions.novelty).all()
         assert not (result.error and result.events)
-        assert encode([outcome.events, result])
-        assert all(np.isfinite(list(s.levels.values())).all() for s in pipeline.status())
-    reloaded = Pipeline(pipeline.parts())
+        assert encode([outcome.events, result, monitor.sources])
+    reloaded = Monitor(monitor.parts())
     for name in reloaded.fleet.names():
         reloaded.fleet.changing(name)
-    assert reloaded.parts() == pipeline.parts()
+    assert reloaded.parts() == monitor.parts()

@@ -3,14 +3,16 @@
 import itertools
 
 import numpy as np
+import pandas as pd
 import pytest
 
-from stream_skel.pipeline import commands
+from stream_skel import Monitor
+from stream_skel.pipeline import commands, routing
 from stream_skel.pipeline.encoding import decision_records, encode
-from stream_skel.pipeline.pipeline import Pipeline
-from stream_skel.pipeline.records import Batch
-from stream_skel.pipeline.seeding import seed_pipeline
-from tests.pipeline.streams import COLUMNS, LEAK, wandering
+from stream_skel.pipeline.shared import light, model
+from stream_skel.pipeline.shared.tuning import TUNING
+from stream_skel.readings import read_frame
+from tests.pipeline.streams import LEAK, SENSORS, clock, joined, noise
 
 N = 4_000
 COMMANDS = {
@@ -20,56 +22,90 @@ COMMANDS = {
 }
 
 
-def hard_stream(seed):
-    """Faults, new sources, one source too many, late labels, gaps and bad values."""
+@pytest.fixture(autouse=True)
+def cramped(monkeypatch):
+    small = {"most_light": 30, "most_watched": 4, "sweep_every": 50}
+    for module in (light, model, routing):
+        monkeypatch.setattr(module, "TUNING", TUNING._replace(**small))
+
+
+def seeded(**options):
+    seed = joined(*(noise(300, i, pump=name) for i, name in enumerate("azy")))
+    seed = seed.assign(time=clock(900, -1), mode=np.resize(["on", "on", "off"], 900))
+    return Monitor.bootstrap(seed, by="pump", normal="ok", warmup=100, max_sources=4, **options)
+
+
+def hard_stream(monitor, seed):
+    """Faults, new sources, a flood, idle sources, late labels, wrong times and bad values."""
     rng = np.random.default_rng(seed)
-    rows = wandering(N, seed)
-    rows[400:1_800] += LEAK
+    rows = noise(N, seed).to_numpy(copy=True)
+    rows[800:1_800] += LEAK
     rows[2_500:2_600] += LEAK
     rows[rng.random(rows.shape) < 0.03] = np.nan
     for value in (np.inf, 1e300, 9e99, -9e99):
         rows[rng.random(rows.shape) < 0.001] = value
-    sources = np.array(["a", "a", "a", "a", "b", 7, "7", "c", None, {}], object)
-    labels = np.array([None] * 200 + ["ok", "wear", 1, "1", True, [], "new-1"], object)
-    picked = labels[rng.integers(len(labels), size=N)]
-    picked[:2_000] = None
-    return rows, sources[rng.integers(len(sources), size=N)].tolist(), picked.tolist()
+    sources = rng.choice(np.array(["a", "a", "a", "a", "b", 7, "7", "c", None, ""], object), N)
+    sources[sources == ""] = [f"once-{i}" for i in range(np.sum(sources == ""))]
+    labels = rng.choice(np.array([None] * 200 + ["ok", "wear", 1, "1", True, "new-1"], object), N)
+    labels[:2_000], labels[-1] = None, []
+    times = clock(N, step="5min").to_series(index=range(N))
+    times[rng.random(N) < 0.01] = pd.Timestamp("2200-01-01", tz="UTC")
+    table = pd.DataFrame(rows, columns=SENSORS)
+    table = table.assign(pump=sources, y=labels, time=times, mode=rng.choice(["on", "off"], N))
+    return read_frame(monitor.settings.schema.with_label("y"), table)
 
 
-def replay(parts, stream, cuts, reload):
-    pipeline, (rows, sources, labels) = Pipeline(parts), stream
+def play(parts, stream, cuts, reload):
+    monitor = Monitor(parts)
     decided, told, refused = [], [], []
-    edges = sorted({0, N, *COMMANDS, *cuts})
-    for start, stop in itertools.pairwise(edges):
+    for start, stop in itertools.pairwise(sorted({0, N, *COMMANDS, *cuts})):
         if start in COMMANDS:
-            told += pipeline.apply(COMMANDS[start]).events
-        span = slice(start, stop)
-        batch = Batch(rows[span], sources[span], labels[span], {"row": np.arange(start, stop)})
-        outcome = pipeline.process(batch)
+            told += monitor.apply(COMMANDS[start]).events
+        outcome = monitor.process(stream.take(slice(start, stop)))
         decided += map(encode, decision_records(outcome)[1])
         told += outcome.events
         refused += [(start + row, refusal) for row, refusal in outcome.refusals.items()]
         if reload:
-            parts = parts | {key: pipeline.part(key) for key in pipeline.take_changed()}
-            pipeline = Pipeline(parts)
-    return decided, told, refused, pipeline.parts()
+            parts = parts | {key: monitor.part(key) for key in monitor.take_changed()}
+            monitor = Monitor({key: part for key, part in parts.items() if part})
+    return decided, list(map(encode, told)), refused, monitor.parts()
 
 
 @pytest.mark.parametrize(
-    ("seed", "cuts", "reload"), [(1, range(N), False), (2, range(0, N, 97), True)]
+    ("options", "cuts", "reload"),
+    [
+        ({}, range(N), False),
+        ({"idle": "2d", "lasting": "30m"}, range(0, N, 97), True),
+        ({"shared": True}, range(0, N, 61), True),
+    ],
 )
-def test_batch_boundaries_and_snapshots_change_nothing(seed, cuts, reload):
-    options = {"by": "pump", "normal": "ok", "warmup": 100, "max_sources": 3}
-    options |= {"rates": ["heat"], "smoothed": ["flow"]}
-    parts = seed_pipeline(wandering(500), COLUMNS, None, ["a"] * 500, **options).parts()
-    stream = hard_stream(seed)
+def test_batch_boundaries_and_snapshots_change_nothing(options, cuts, reload):
+    monitor = seeded(**options)
+    parts, stream = monitor.parts(), hard_stream(monitor, len(options))
 
-    whole = replay(parts, stream, [], False)
+    whole = play(parts, stream, [], False)
 
-    for expected, found in zip(whole, replay(parts, stream, cuts, reload), strict=True):
+    for expected, found in zip(whole, play(parts, stream, cuts, reload), strict=True):
         assert found == expected
     decided, told, refused, _ = whole
     assert len(decided) + len(refused) == N
-    assert {"opened", "resolved", "warming", "ready", "proposed", "added"} <= {e.kind for e in told}
-    assert {"value", "label", "source", "source_limit"} <= {r.reason for _, r in refused}
+    kinds = ["opened", "resolved", "proposed", "added", "idle"]
+    kinds += [] if options.get("shared") else ["warming", "ready"]
+    assert all(f'"event":"{kind}"'.encode() in b"".join(told) for kind in kinds)
+    assert {"label", "source"} <= {refusal.reason for _, refusal in refused}
     assert not any(b'"novelty":null' in line for line in decided)
+
+
+def test_parts_that_were_saved_at_different_times_catch_up_exactly():
+    monitor, rng = seeded(idle="2d"), np.random.default_rng(0)
+    stream, saved = hard_stream(monitor, 3), {k: (0, part) for k, part in monitor.parts().items()}
+
+    for stop in range(100, N + 1, 100):
+        monitor.process(stream.take(slice(stop - 100, stop)))
+        due = {key for key in monitor.part_keys() if rng.random() < 0.15}
+        saved |= {key: (stop, monitor.part(key)) for key in due | monitor.take_urgent()}
+        if stop % 500 == 0:
+            restored = Monitor({key: part for key, (_, part) in saved.items() if part})
+            through = {key: position for key, (position, part) in saved.items() if part}
+            restored.replay(stream.take(slice(stop)), np.arange(stop), through)
+            assert restored.parts() == monitor.parts()

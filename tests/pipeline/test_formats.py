@@ -1,0 +1,92 @@
+"""Model files of every format open whole, and go on as the release that wrote them would have."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from stream_skel import Monitor, SkeletonClassifier, storage
+from stream_skel.errors import ModelFileError
+from tests.pipeline import kept_files
+from tests.pipeline.streams import fleet, leak_pages, name_leak, noise, single, told
+
+KEPT = sorted(kept_files.FOLDER.glob("*.skel"))
+FACTS = ("source", "name", "status", "alert", "size", "aliases")
+
+
+@pytest.fixture(params=["today", *KEPT], ids=lambda path: getattr(path, "name", path))
+def kept(request, tmp_path, monkeypatch):
+    path = request.param
+    if path == "today":
+        monkeypatch.chdir(tmp_path)
+        path = kept_files.write(tmp_path, "fleet", by=True, wanders=True)
+    return path, json.loads(path.with_suffix(".json").read_text())
+
+
+def test_a_kept_file_opens_whole_and_goes_on(kept, tmp_path):
+    path, facts = kept
+    Monitor.load(path).save(tmp_path / "saved again")
+    monitor = Monitor.load(tmp_path / "saved again")
+
+    def essence(classes):
+        return [[entry[fact] for fact in FACTS] for entry in classes if entry["source"] != "*"]
+
+    assert essence(monitor.classes()) == essence(facts["classes"])
+    assert {"leak", "wash"} < {entry["name"] for entry in facts["classes"]}
+    assert [alert.id for alert in monitor.alerts if alert.is_open] == [facts["alert"]]
+
+    readings = pd.DataFrame(facts["readings"])
+    outcome = monitor.observe(readings)
+
+    decisions = outcome.decisions
+    assert decisions.alerting[:100].all()
+    assert not decisions.alerting[250:400].any()
+    assert told(outcome, "resolved")[0]["id"] == facts["alert"]
+    (page,) = told(outcome, "opened")
+    assert (page["class"], page["at"]["row"] // 100) == ("leak", 4)
+    assert page["id"] != facts["alert"]
+    # A later release may tune the model, so a few borderline readings may fall otherwise.
+    assert np.mean(decisions.label.to_numpy() == np.array(facts["labels"], object)) > 0.95
+    if "fleet" in path.name:  # b had 80 readings of its warm-up left, and c 150
+        ready = [(event["source"], event["at"]["row"]) for event in told(outcome, "ready")]
+        assert ready == [("b", 800 + 79), ("c", 960 + 149)]
+
+
+def test_a_fault_named_under_format_1_is_known_to_the_whole_fleet():
+    monitor = Monitor.load(kept_files.FOLDER / "format-1-fleet.skel")
+    assert [fault.name for fault in monitor.faults] == ["leak"]
+
+
+def test_a_file_with_no_by_opens_as_a_classifier_too(tmp_path):
+    monitor = single()
+    name_leak(monitor)
+    monitor.save(tmp_path / "m")
+
+    assert SkeletonClassifier.load(tmp_path / "m").readings == 400
+    assert Monitor.load(tmp_path / "m").parts() == monitor.parts()
+    assert leak_pages(Monitor.load(tmp_path / "m")) == ["leak"]
+
+
+def with_source_state(change):
+    parts = fleet().parts()
+    state = storage.decode(parts["source:a"], "")
+    change(state)
+    return Monitor(parts | {"source:a": storage.encode(state)})
+
+
+@pytest.mark.parametrize("stage", ["health", "expectation", "classifier", "rates", "alerts"])
+def test_a_stage_with_a_sound_checksum_and_unsound_contents_is_refused(stage):
+    def spoil(state):
+        stored = state["stages"][stage]
+        stored["state"] = dict.fromkeys(stored["state"], np.zeros((2, 2)))
+
+    with pytest.raises(ModelFileError, match="malformed"):
+        with_source_state(spoil).observe(noise(1, pump="a"))
+
+
+def test_a_stage_of_a_later_release_is_refused_by_name():
+    monitor = with_source_state(lambda state: state["stages"]["rates"].update(version=99))
+
+    with pytest.raises(ModelFileError, match="rates stage is of a later release"):
+        monitor.observe(noise(1, pump="a"))
