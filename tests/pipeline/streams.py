@@ -1,11 +1,12 @@
 """Small generated streams, and monitors to put them through."""
 
 import functools
+import zlib
 
 import numpy as np
 import pandas as pd
 
-from stream_skel import Monitor
+from stream_skel import Monitor, storage
 
 SENSORS = ["flow", "pressure", "heat"]
 LEAK = (-15, 0, 0)
@@ -50,6 +51,25 @@ def fleet(levels=(0, 50), timed=False, **options):
 def alike(**options):
     """Four sources that agree."""
     return fleet((0, 0, 0, 0), **options)
+
+
+def state(parts):
+    """Each value in a monitor's parts by its path, so that a failure names what differs."""
+
+    def walk(path, value):
+        if isinstance(value, dict):
+            for key, inner in value.items():
+                yield from walk(f"{path}.{key}", inner)
+        else:
+            yield path, zlib.crc32(storage.encode({"": value}))
+
+    return dict(
+        pair for key, part in parts.items() for pair in walk(key, storage.decode(part, key))
+    )
+
+
+def differences(first, second):
+    return sorted({path for path, _ in state(first).items() ^ state(second).items()})
 
 
 def told(outcome, *kinds):

@@ -9,7 +9,7 @@ import pytest
 from stream_skel import Monitor, SkelError
 from stream_skel.pipeline import commands as c
 from stream_skel.pipeline.encoding import encode
-from tests.pipeline.streams import SENSORS, clock, joined, noise
+from tests.pipeline.streams import SENSORS, clock, differences, joined, noise
 
 NAMES = ["ok", "new-1", "new-2", "leak", 1, True, "1.5", "", None, 2**70]
 
@@ -77,4 +77,4 @@ def test_any_sequence(seed):
     reloaded = Monitor(monitor.parts())
     for name in reloaded.fleet.names():
         reloaded.fleet.changing(name)
-    assert reloaded.parts() == monitor.parts()
+    assert not differences(reloaded.parts(), monitor.parts())

@@ -9,7 +9,7 @@ import pytest
 from stream_skel import Monitor, SkeletonClassifier, storage
 from stream_skel.errors import ModelFileError
 from tests.pipeline import kept_files
-from tests.pipeline.streams import fleet, leak_pages, name_leak, noise, single, told
+from tests.pipeline.streams import differences, fleet, leak_pages, name_leak, noise, single, told
 
 KEPT = sorted(kept_files.FOLDER.glob("*.skel"))
 FACTS = ("source", "name", "status", "alert", "size", "aliases")
@@ -64,7 +64,7 @@ def test_a_file_with_no_by_opens_as_a_classifier_too(tmp_path):
     monitor.save(tmp_path / "m")
 
     assert SkeletonClassifier.load(tmp_path / "m").readings == 400
-    assert Monitor.load(tmp_path / "m").parts() == monitor.parts()
+    assert not differences(Monitor.load(tmp_path / "m").parts(), monitor.parts())
     assert leak_pages(Monitor.load(tmp_path / "m")) == ["leak"]
 
 

@@ -80,7 +80,9 @@ def test_a_flood_of_names_is_bounded_and_locks_out_no_real_source(cramped):
 
     events = []
     for turn in range(30):
-        events += monitor.observe(joined(noise(2, turn, pump="real"), flood(300, 300 * turn))).events
+        events += monitor.observe(
+            joined(noise(2, turn, pump="real"), flood(300, 300 * turn))
+        ).events
         sizes.append(len(monitor.part("shared")))
 
     assert [event["source"] for event in events if event["event"] == "ready"] == ["real"]
@@ -91,11 +93,14 @@ def test_a_flood_of_names_is_bounded_and_locks_out_no_real_source(cramped):
 
 
 def test_more_attackers_than_there_is_room_for_page_as_the_whole_fleet(cramped):
-    attackers = np.repeat([f"bad-{i}" for i in range(30)], 12)
+    monitor = alike()
 
-    outcome = alike().observe(noise(len(attackers), 1, LEAK, pump=attackers))
+    paged = [pages(monitor.observe(noise(30, i, LEAK, pump=f"bad-{i}"))) for i in range(20)]
 
-    assert [source for source, _ in pages(outcome)] == [*dict.fromkeys(attackers[:120]), "*"]
+    assert [[source for source, _ in each] for each in paged[:3]] == [
+        [f"bad-{i}"] for i in range(3)
+    ]
+    assert {alert.source for alert in monitor.alerts} == {"*", *(f"bad-{i}" for i in range(10))}
 
 
 def days_later(monitor, days, n=40):

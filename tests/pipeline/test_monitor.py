@@ -14,6 +14,7 @@ from tests.pipeline.streams import (
     LEAK,
     SENSORS,
     clock,
+    differences,
     fleet,
     joined,
     leak_pages,
@@ -53,7 +54,7 @@ def test_a_refused_row_keeps_its_place_and_changes_nothing():
 
     assert outcome.decisions.status.tolist() == ["refused"] * 3
     assert "flow" in outcome.refusals[0]
-    assert monitor.parts() == before
+    assert not differences(monitor.parts(), before)
 
 
 @pytest.mark.parametrize("make", [single, fleet])
@@ -207,7 +208,7 @@ def test_a_pickled_monitor_goes_on_alike():
     copy, live = pickle.loads(pickle.dumps(monitor)), noise(200, 1, LEAK, pump=["a", "z"] * 100)
 
     assert copy.observe(live).events == monitor.observe(live).events
-    assert copy.parts() == monitor.parts()
+    assert not differences(copy.parts(), monitor.parts())
 
 
 def test_threads_leave_what_one_thread_would(tmp_path):
@@ -225,7 +226,7 @@ def test_threads_leave_what_one_thread_would(tmp_path):
     for pump in "abcd":
         work(plain, pump)
 
-    assert threaded.parts() == plain.parts()
+    assert not differences(threaded.parts(), plain.parts())
 
 
 def test_saving_never_undoes_what_another_saved_meanwhile(tmp_path):

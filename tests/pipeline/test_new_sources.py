@@ -71,7 +71,10 @@ def test_a_named_fault_is_not_learnt_as_a_new_sources_normal(levels):
 
     assert [monitor.alert(page["id"]).label for page in told(faulty, "opened")] == ["leak"]
     assert faulty.decisions.alerting[50:].all()
-    assert [event["event"] for event in told(repaired, "resolved", "ready")] == ["resolved", "ready"]
+    assert [event["event"] for event in told(repaired, "resolved", "ready")] == [
+        "resolved",
+        "ready",
+    ]
     assert leak_pages(monitor, pump="new") == ["leak"]
     assert [alert.id for alert in monitor.alerts if alert.source == "new"] == [
         "new/alert-2",

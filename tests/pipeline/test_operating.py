@@ -10,6 +10,7 @@ from stream_skel.pipeline.joining import join, share
 from tests.pipeline.streams import (
     LEAK,
     alike,
+    differences,
     fleet,
     joined,
     leak_pages,
@@ -97,7 +98,7 @@ def test_a_command_that_fails_says_why_and_changes_nothing(command, complaint):
 
     assert complaint in result.error
     assert not result.events
-    assert monitor.parts() == before
+    assert not differences(monitor.parts(), before)
 
 
 @pytest.mark.parametrize("source", ["a", "light"])
@@ -164,7 +165,7 @@ def test_a_rebaseline_that_fails_for_one_source_changes_none():
     with pytest.raises(SkelError, match="`max_sources`"):
         monitor.rebaseline(noise(200, pump=["a"] * 100 + ["c"] * 100, oil=noise(200, 1).flow))
 
-    assert monitor.parts() == before
+    assert not differences(monitor.parts(), before)
 
 
 def test_a_services_monitors_each_answer_for_their_own_sources_and_can_be_joined():

@@ -12,7 +12,7 @@ from stream_skel.pipeline.encoding import decision_records, encode
 from stream_skel.pipeline.shared import light, model
 from stream_skel.pipeline.shared.tuning import TUNING
 from stream_skel.readings import read_frame
-from tests.pipeline.streams import LEAK, SENSORS, clock, joined, noise
+from tests.pipeline.streams import LEAK, SENSORS, clock, differences, joined, noise
 
 N = 4_000
 COMMANDS = {
@@ -83,11 +83,13 @@ def test_batch_boundaries_and_snapshots_change_nothing(options, cuts, reload):
     monitor = seeded(**options)
     parts, stream = monitor.parts(), hard_stream(monitor, len(options))
 
-    whole = play(parts, stream, [], False)
+    *whole, final = play(parts, stream, [], False)
+    *pieces, final_of_pieces = play(parts, stream, cuts, reload)
 
-    for expected, found in zip(whole, play(parts, stream, cuts, reload), strict=True):
-        assert found == expected
-    decided, told, refused, _ = whole
+    for expected, found in zip(whole, pieces, strict=True):
+        assert not [pair for pair in zip(expected, found, strict=True) if pair[0] != pair[1]][:1]
+    assert not differences(final, final_of_pieces)
+    decided, told, refused = whole
     assert len(decided) + len(refused) == N
     kinds = ["opened", "resolved", "proposed", "added", "idle"]
     kinds += [] if options.get("shared") else ["warming", "ready"]
@@ -108,4 +110,4 @@ def test_parts_that_were_saved_at_different_times_catch_up_exactly():
             restored = Monitor({key: part for key, (_, part) in saved.items() if part})
             through = {key: position for key, (position, part) in saved.items() if part}
             restored.replay(stream.take(slice(stop)), np.arange(stop), through)
-            assert restored.parts() == monitor.parts()
+            assert not differences(restored.parts(), monitor.parts())

@@ -165,11 +165,17 @@ class SharedModel(Chain):
                 if light.warmup is not None and len(lights) <= TUNING.most_announced:
                     whole.tell(place, warmup.started(name, "a new source", light.warmup.remaining))
                     light.announced = True
+            # Its second strange reading is on the way to a page of its own, not to one for all.
+            is_pending = False
             if weight > 0 or light.suspicion:
+                is_pending = weight > 0 and 0.5 < light.suspicion <= TUNING.suspicious
                 light.suspicion = min(max(light.suspicion + weight, 0.0), 2 * TUNING.suspicious)
                 if light.suspicion > TUNING.suspicious and len(watched) < TUNING.most_watched:
                     self.watch(name)
-            places[name if name in watched else None].append(place)
+            if name in watched:
+                places[name].append(place)
+            elif not is_pending:
+                places[None].append(place)
             light.readings += 1
             light.time, light.heard, light.turn = time, stamp, self.judged + place
         self.judged += len(names)
