@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator, Sequence
-from itertools import compress
+from itertools import compress, pairwise
 from typing import Any
 
 import numpy as np
@@ -36,6 +36,8 @@ class Classifying(Stage):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self.answers, self._times = ClassAnswers(), ClassTimes()
+        self._ending: set[Label] = set()
+        """Proposals that are gone from the model, at a row that later stages have yet to reach."""
 
     def prepare(self, seed: Seed) -> None:
         """With one normal class, a reading with no label belongs to it."""
@@ -112,6 +114,23 @@ class Classifying(Stage):
                 self._flag_unless_normal(change.name)
             stretch.tell(change.row, class_events.changed(self.context.name, change))
 
+    def pieces(self, stretch: Stretch) -> Iterator[Stretch]:
+        """A judged stretch for the later stages, cut before each reading that ended a proposal.
+
+        Until that reading, the look-ups below answer as they did then, whatever the batch's size.
+        """
+        ends = [change for change in stretch.changes if change.kind in ("labelled", "expired")]
+        if not ends:
+            yield stretch
+            return
+        for start, stop in pairwise(sorted({0, len(stretch), *(change.row for change in ends)})):
+            self._ending = {change.name for change in ends if change.row >= stop}
+            piece = stretch.part(np.arange(start, stop))
+            piece.first = stretch.first + start
+            here = [change for change in stretch.changes if start <= change.row < stop]
+            piece.changes = [change._replace(row=change.row - start) for change in here]
+            yield piece
+
     def _write(self, stretch: Stretch, decisions: Decisions) -> None:
         stretch.labels = objects(decisions.labels)[decisions.codes]
         stretch.status, stretch.novelty = decisions.status, decisions.novelty
@@ -139,10 +158,10 @@ class Classifying(Stage):
 
     def alerting_class(self, name: Label | None) -> Label | None:
         """Today's name of the class that a name or alias is of; None if it is gone or healthy."""
-        return self.model.class_name(name, alerting=True)
+        return name if name in self._ending else self.model.class_name(name, alerting=True)
 
     def is_proposal(self, name: Label | None) -> bool:
-        return self.model.class_name(name, proposed=True) is not None
+        return name in self._ending or self.model.class_name(name, proposed=True) is not None
 
     def seen(self, name: Label) -> tuple[int, int] | None:
         """The times of a class's first and last readings, if they had times."""

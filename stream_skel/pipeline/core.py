@@ -127,7 +127,7 @@ class MonitorCore:
 
     @classmethod
     def load(cls, path: FilePath) -> Self:
-        """Open a model file of this or an earlier release, or one from `SkeletonClassifier.save`."""
+        """Open a model file of any release so far, or one from `SkeletonClassifier.save`."""
         checksum = storage.checksum_of(path)
         monitor = cls(files.read(path))
         monitor.take_changed()

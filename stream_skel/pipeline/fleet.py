@@ -1,4 +1,4 @@
-"""A monitor's state as named parts. A source is decoded when first needed, and encoded on demand."""
+"""A monitor's state as named parts. A source is decoded when it is first needed."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any

@@ -46,7 +46,7 @@ class Monitor(MonitorCore):
     >>> import numpy as np, pandas as pd
     >>> rng = np.random.default_rng(0)
     >>> def pump(n, pressure=4.0):
-    ...     return pd.DataFrame(rng.normal([40, pressure], [1, 0.1], (n, 2)), columns=["flow", "bar"])
+    ...     return pd.DataFrame({"flow": rng.normal(40, 1, n), "bar": rng.normal(pressure, 0.1, n)})
     >>> monitor = Monitor.bootstrap(pump(1000))
     >>> page = next(e for e in monitor.observe(pump(100, 3.0)).events if e["event"] == "opened")
     >>> list(page["features"])

@@ -103,7 +103,7 @@ def _start_light_sources(fleet: Fleet, shared: SharedModel, seed: Batch) -> list
 
 
 def know_nothing(shared: SharedModel) -> None:
-    """For a fleet whose seed is lost: the shared model finds nothing strange until it is relearnt."""
+    """For a fleet whose seed is lost: nothing is strange to the shared model until a rebaseline."""
     settings, size = shared.context.settings, shared.context.settings.warmup
     blank = Batch(np.full((size, len(settings.sensors)), np.nan), np.full(size, NO_TIME))
     blank.sources = Coded.of([SHARED] * size)

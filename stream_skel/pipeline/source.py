@@ -1,5 +1,6 @@
 """A source with a normal of its own."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import msgspec
@@ -24,6 +25,7 @@ from stream_skel.pipeline.warmup import Warmup
 from stream_skel.storage import Document
 
 STAGES = (Health, Expectation, Classifying, Rates, Alerts)
+_AFTER_CLASSIFIER = STAGES.index(Classifying) + 1
 
 # The most in one stretch. Larger arrays come fresh from the system, which costs more than the work.
 _CELLS = 32_768
@@ -61,28 +63,36 @@ class Source(Chain):
             rows = rows[count:]
         size = max(_FEWEST_ROWS, _CELLS // max(1, len(self.context.settings.sensors)))
         for start in range(0, len(rows), size):
-            for run, given in self.runs(results, rows[start : start + size]):
-                stretch = results.stretch(run, self.readings, given)
-                self.send(stretch, self.stages)
+            for stretch in self._judged(results, rows[start : start + size]):
                 results.add(stretch)
+
+    def _judged(self, results: Results, rows: np.ndarray) -> Iterator[Stretch]:
+        """The rows, in stretches that have been all the way down the chain."""
+        for run, given in self.runs(results, rows):
+            stretch = results.stretch(run, self.readings, given)
+            stretch.warming = self.warmup is not None
+            self.send(stretch, self.stages[:_AFTER_CLASSIFIER])
+            for piece in self.classifier.pieces(stretch):
+                for stage in self.stages[_AFTER_CLASSIFIER:]:
+                    stage.process(piece)
+                yield piece
 
     def _warm(self, results: Results, rows: np.ndarray, collected: Warmup) -> None:
         settings = self.context.settings
-        for run, given in self.runs(results, rows):
-            stretch = results.stretch(run, self.readings, given)
-            stretch.warming = results.warming[run] = True
-            self.send(stretch, self.stages)
+        for stretch in self._judged(results, rows):
+            results.warming[stretch.rows] = True
             normal = ~(stretch.alerting | named_faults(stretch))
             call_normal(stretch, normal, settings)
             results.add(stretch)
-            collected.remaining -= len(run)
-            for reading in warmup.packed(results.batch, run[normal]):
+            collected.remaining -= len(stretch)
+            for reading in warmup.packed(results.batch, stretch.rows[normal]):
                 collected.keep(reading)
         if collected.remaining > 0:
             return
         if self.alerts.open_ids() or not collected.has_enough(settings):
             collected.prolong(settings)
             return
+        self.warmup = None
         try:
             event = self.relearn(as_seed(collected.batch(settings)))
         except SkelError as error:

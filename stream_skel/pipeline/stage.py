@@ -5,6 +5,7 @@ have written on a `Stretch`, and writes its own fields. It gives the same result
 stream is cut into stretches.
 """
 
+import copy
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self
@@ -160,6 +161,17 @@ class Stretch:
         """For each text feature, (n,) codes and the batch's words that they index."""
         columns = self.batch.categories.values()
         return [(column.codes[self.rows], column.values) for column in columns]
+
+    def part(self, places: Any) -> Self:
+        """Some of the readings, with all that the stages have written about each."""
+        part = copy.copy(self)
+        part.changes = ()
+        for name, value in vars(self).items():
+            if isinstance(value, np.ndarray) and name != "spread":
+                setattr(part, name, value[places])
+        part.given = self.given and [self.given[place] for place in places]
+        part.words = self.words and [self.words[place] for place in places]
+        return part
 
     def at(self, row: int) -> Position:
         """Where a reading stands in its stream."""

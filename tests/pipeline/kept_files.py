@@ -60,10 +60,8 @@ def write(folder, name, by, wanders):
     """
     plant, source = Plant(wanders), "--source a" * by
     seed = pd.concat(plant.readings(800, pump) for pump in "ab"[: 1 + by])
-    skel(
-        f"bootstrap in.csv -o m --normal ok --warmup 200 {'--by pump' if by else '--exclude pump'}",
-        seed,
-    )
+    sources = "--by pump" if by else "--exclude pump"
+    skel(f"bootstrap in.csv -o m --normal ok --warmup 200 {sources}", seed)
     for moves, accepted in [(LEAK, "drip"), (WASH, "wash")]:
         events = play(pd.concat([plant.readings(300, "a", moves), plant.readings(300)]))
         first, *others = [e["class"] for e in events if e["event"] == "proposed"]

@@ -120,13 +120,12 @@ def test_a_gap_or_a_wrong_time_does_not_make_trouble_last():
     assert not pages(single(timed=True, lasting="5m").observe(noise(30, 1, LEAK, time=times)))
 
 
-def test_eagerness_moves_the_smallest_step_that_pages():
-    def smallest(eagerness):
-        steps = (0.5, 1, 1.5, 2, 3, 4, 6, 9, 14)
-        made = ((step, single(eagerness=eagerness)) for step in steps)
-        return next(step for step, m in made if pages(m.observe(noise(300, 1, (step, 0, 0)))))
+def test_eagerness_moves_the_size_at_which_a_ramp_pages():
+    def paged_at(eagerness):
+        ramp = noise(3_000, 1, np.linspace(0, 15, 3_000)[:, None] * [1, 0, 0])
+        return told(single(eagerness=eagerness).observe(ramp), "opened")[0]["at"]["row"]
 
-    assert smallest(3.0) < smallest(1.0) < smallest(0.3)
+    assert paged_at(3.0) < paged_at(1.0) < paged_at(0.3)
 
 
 @pytest.mark.parametrize(

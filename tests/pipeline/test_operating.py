@@ -136,7 +136,7 @@ def test_a_named_fault_during_a_rebaseline_alerts_and_is_not_learnt_as_normal():
     monitor.rebaseline()
 
     assert monitor.observe(noise(700, 1, LEAK)).decisions.alerting[20:].all()
-    assert told(monitor.observe(noise(700, 2)), "ready")
+    assert told(monitor.observe(noise(1_500, 2)), "ready")
     assert leak_pages(monitor) == ["leak"]
 
 

@@ -5,7 +5,6 @@ a few counters. One that has sent several strange readings is watched: it gets a
 own, so that a page says who. Strange readings of all the others count towards alerts of "*".
 """
 
-import copy
 from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
@@ -16,7 +15,7 @@ import numpy as np
 from stream_skel import storage
 from stream_skel.pipeline import saved, warmup
 from stream_skel.pipeline.alerts.stage import Alerts
-from stream_skel.pipeline.chain import Chain, Given, as_seed
+from stream_skel.pipeline.chain import Chain, as_seed
 from stream_skel.pipeline.classifying import Classifying
 from stream_skel.pipeline.rates import Rates
 from stream_skel.pipeline.records import Event
@@ -35,19 +34,6 @@ from stream_skel.storage import Document
 
 SHARED = "*"
 """The shared model's name among the sources."""
-
-
-def _part(whole: Stretch, places: Any) -> Stretch:
-    """Some of a stretch's readings, with all that the stages have written about them."""
-    part = copy.copy(whole)
-    part.changes = ()
-    for name, value in vars(whole).items():
-        if isinstance(value, np.ndarray) and name != "spread":
-            setattr(part, name, value[places])
-    for name in ("given", "words"):
-        if values := getattr(whole, name):
-            setattr(part, name, [values[place] for place in places])
-    return part
 
 
 class SharedModel(Chain):
@@ -124,22 +110,27 @@ class SharedModel(Chain):
     def process(self, results: Results, rows: np.ndarray, heard: np.ndarray) -> None:
         """Decide light sources' rows. No warm-up may end before the last of them."""
         for run, given in self.runs(results, rows):
-            self._judge(results, run, given, heard[np.searchsorted(rows, run)])
+            stretch = results.stretch(run, self.judged, given)
+            for stage in self.stages[:2]:
+                stage.process(stretch)
+            stretch.batch = results.batch
+            for piece in self.classifier.pieces(stretch):
+                self._alert(results, piece, heard[np.searchsorted(rows, piece.rows)])
 
-    def _judge(self, results: Results, rows: np.ndarray, given: Given, heard: np.ndarray) -> None:
+    def _alert(self, results: Results, whole: Stretch, heard: np.ndarray) -> None:
+        """Hand judged readings to their sources' own chains, or else to the fleet's."""
         assert results.batch.sources is not None
-        names = results.batch.sources.take(rows).tolist()
-        whole = results.stretch(rows, self.judged, given)
-        for stage in self.stages[:2]:
-            stage.process(whole)
-        whole.batch, whole.alerting = results.batch, np.zeros(len(rows), bool)
+        sources = results.batch.sources
+        names = list(map(sources.values.__getitem__, sources.codes[whole.rows].tolist()))
+        whole.alerting = np.zeros(len(whole), bool)
         strange = whole.flagged | (whole.excess > 1)
         for name, places in self._count(whole, names, strange, heard).items():
             chain = self if name is None else self.watched[name]
-            part = _part(whole, places)
+            part = whole.part(places)
             part.warming = self.normal.is_guess or self._is_excused(chain)
             chain.send(part, self.stages[2:] if name is None else chain.stages)
             whole.alerting[places] = part.alerting & (strange[places] | (name is not None))
+            whole.labels[places], whole.status[places] = part.labels, part.status
         if not self.context.settings.shared:
             self._collect(results, whole, names)
         results.add(whole)
