@@ -1,8 +1,9 @@
-"""Run a real, one-node Apache Kafka on loopback, from Maven Central's jars.
+"""Run a real Apache Kafka on loopback, from Maven Central's jars.
 
     python scripts/local/broker.py [--port 9092] [--data FOLDER]
 
-It needs Java 17 or later, and Maven the first time. Tests and other scripts import `Broker`.
+It needs Java 17 or later, and Maven the first time. Tests and other scripts import `Broker`,
+and `three_brokers` for a cluster.
 """
 
 import argparse
@@ -18,6 +19,8 @@ import sys
 import tempfile
 import time
 import uuid
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Self
 
@@ -49,6 +52,14 @@ _SETTINGS = {
     "log.cleaner.dedupe.buffer.size": str(8 << 20),
     "log.index.size.max.bytes": str(1 << 20),
 }
+_REPLICATED = {
+    "offsets.topic.replication.factor": "3",
+    "offsets.topic.num.partitions": "3",
+    "transaction.state.log.replication.factor": "3",
+    "transaction.state.log.min.isr": "2",
+    "transaction.state.log.num.partitions": "3",
+}
+"""Kafka's own defaults, but with few partitions: enough that every broker leads some."""
 _JAVA = ["java", "-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-Dlog4j2.level=WARN"]
 _PORTS = iter(random.SystemRandom().sample(range(20_000, 32_768), 1_000))
 """Below those that the system hands out, which any socket may take before a server binds them."""
@@ -102,6 +113,10 @@ def free_port() -> int:
     raise RuntimeError("No free port is left on loopback.")
 
 
+def _cluster_id() -> str:
+    return base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
+
+
 class Broker:
     """A Kafka process whose data and log are in `folder`. As a context, it starts and stops.
 
@@ -114,13 +129,16 @@ class Broker:
         port: int | None = None,
         secure_port: int | None = None,
         settings: dict[str, str] | None = None,
+        controller_port: int | None = None,
+        cluster_id: str | None = None,
     ) -> None:
+        self._cluster_id = cluster_id or _cluster_id()
         self.folder = Path(folder).resolve()
         self.port = port or free_port()
         self.address = f"127.0.0.1:{self.port}"
         self.log = self.folder / "broker.log"
         self._process: subprocess.Popen[bytes] | None = None
-        controller = f"127.0.0.1:{free_port()}"
+        controller = f"127.0.0.1:{controller_port or free_port()}"
         listeners = f"PLAINTEXT://{self.address}"
         if secure_port:
             listeners += f",SECURE://127.0.0.1:{secure_port}"
@@ -144,8 +162,7 @@ class Broker:
         properties.write_text("".join(f"{k}={v}\n" for k, v in self._settings.items()))
         with self.log.open("ab") as log:
             if not (self.folder / "data" / "meta.properties").exists():
-                cluster = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
-                tool = ["kafka.tools.StorageTool", "format", f"--cluster-id={cluster}"]
+                tool = ["kafka.tools.StorageTool", "format", f"--cluster-id={self._cluster_id}"]
                 subprocess.run([*java, *tool, "-c", properties], check=True, stdout=log, stderr=log)
             self._process = subprocess.Popen(
                 [*java, "kafka.Kafka", properties], stdout=log, stderr=log
@@ -176,12 +193,46 @@ class Broker:
             self._process.wait()
             self._process = None
 
+    @contextlib.contextmanager
+    def frozen(self) -> Iterator[None]:
+        """Until the block ends, it takes connections and answers nothing."""
+        assert self._process is not None
+        self._process.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self._process.send_signal(signal.SIGCONT)
+
     def __enter__(self) -> Self:
         self.start()
         return self
 
     def __exit__(self, *_: object) -> None:
         self.stop()
+
+
+@contextlib.contextmanager
+def three_brokers(folder: Path) -> Iterator[list[Broker]]:
+    """A cluster whose nodes 1, 2 and 3 are each a broker and a controller."""
+    ports, cluster = {node: free_port() for node in (1, 2, 3)}, _cluster_id()
+    voters = ",".join(f"{node}@127.0.0.1:{port}" for node, port in ports.items())
+    brokers = [
+        Broker(
+            folder / f"node-{node}",
+            settings=_REPLICATED | {"node.id": str(node), "controller.quorum.voters": voters},
+            controller_port=port,
+            cluster_id=cluster,
+        )
+        for node, port in ports.items()
+    ]
+    fetch_jars()
+    try:
+        with ThreadPoolExecutor(len(brokers)) as pool:  # none answers until two have met
+            list(pool.map(Broker.start, brokers))
+        yield brokers
+    finally:
+        for broker in brokers:
+            broker.stop(kill=True)
 
 
 def main() -> None:

@@ -1,5 +1,6 @@
 """Real workers on a real broker, for the service's tests, its fault trials and its benchmark."""
 
+import contextlib
 import itertools
 import json
 import os
@@ -15,18 +16,20 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-import numpy as np
 from kafka import KafkaProducer, TopicPartition
 from prometheus_client.parser import text_string_to_metric_families
 
 from stream_skel import simulation
 from stream_skel.kafka.cluster import Cluster
+from stream_skel.kafka.connection import Connection
+from stream_skel.kafka.locating import Locator
+from stream_skel.kafka.options import Options
+from stream_skel.kafka.provisioning import ensure_readings, partitions_of
 from stream_skel.kafka.reader import Reader, Record
-from stream_skel.kafka.remote import connect
-from stream_skel.kafka.topics import Topics, ensure_topics, partitions_of
+from stream_skel.kafka.remote import Remote
+from stream_skel.kafka.topics import Topics
 from stream_skel.kafka.transactions import send_all
-from stream_skel.pipeline.pipeline import Pipeline
-from stream_skel.pipeline.seeding import seed_pipeline
+from stream_skel.pipeline.monitor import Monitor
 
 T = TypeVar("T")
 Input = tuple[int, bytes | None, bytes | None]
@@ -35,6 +38,7 @@ Input = tuple[int, bytes | None, bytes | None]
 PATIENCE = 180.0
 """For any one wait: enough for a first compile on a busy machine."""
 STREAM_SKEL = (sys.executable, "-m", "stream_skel")
+START = 1_800_000_000
 ROOT = Path(__file__).parents[2]
 
 
@@ -48,17 +52,18 @@ def wait_for(condition: Callable[[], T], what: str, seconds: float = PATIENCE) -
     return value
 
 
-def pump_model(path: Path, sources: int | None = None) -> Path:
-    """Bootstrap one simulated pump or, under `by`, the pumps `pump-0`, `pump-1`..."""
-    pumps = range(sources or 1)
-    seed = [(n, *pair) for n in pumps for pair in itertools.islice(simulation.pump(n), 600)]
-    seed_pipeline(
-        np.array([list(reading.values()) for _, reading, _ in seed]),
-        simulation.FEATURES,
-        [label for *_, label in seed],
-        [f"pump-{n}" for n, *_ in seed] if sources else None,
-        by="pump" if sources else None,
-    ).save(path)
+def pump_model(path: Path, sources: int | None = None, timed: bool = False) -> Path:
+    """Bootstrap one simulated pump or, under `by`, the pumps `pump-0`, `pump-1`...
+
+    If `timed`, readings have a field `time`, with a count of seconds from `START`.
+    """
+    seed = [
+        {"pump": f"pump-{n}", **reading, "mode": label} | ({"time": START + at} if timed else {})
+        for n in range(sources or 1)
+        for at, (reading, label) in enumerate(itertools.islice(simulation.pump(n), 600), -600)
+    ]
+    options = {"by": "pump" if sources else None, "time": "time" if timed else None}
+    Monitor.bootstrap(seed, label="mode", columns=simulation.FEATURES, **options).save(path)
     return path
 
 
@@ -141,8 +146,9 @@ class Rig:
         self.environment: dict[str, str] = {}
         self.workers: list[Process] = []
         self.reader = Reader(self.cluster, self.topics)
-        ensure_topics(self.reader.admin, {self.topics.readings: {"num_partitions": partitions}})
+        ensure_readings(self.reader.admin, self.topics.readings, partitions)
         self.producer = self.cluster.producer(linger_ms=5)
+        self.service = Remote(self.cluster, self.topics)
 
     def __enter__(self) -> Self:
         return self
@@ -150,6 +156,7 @@ class Rig:
     def __exit__(self, *_: object) -> None:
         for worker in self.workers:
             worker.end(signal.SIGKILL)
+        self.service.close()
         self.producer.close()
         self.reader.close()
 
@@ -186,6 +193,21 @@ class Rig:
                 return committed is not None and committed.offset == end
 
             worker.wait_for(answered, "the last answer")
+        for place in self.places(self.topics.moved):
+            worker.wait_for(lambda place=place: self._took_all(place), "the last moved reading")
+
+    def _took_all(self, moved: TopicPartition) -> bool:
+        end = self.reader.high_water(moved)
+        if not end:
+            return True
+        checkpoint = Locator(self.reader, self.topics, moved.partition).checkpoint
+        return bool(checkpoint and checkpoint.moves and checkpoint.moves.now.moved >= end - 1)
+
+    def give_homes(self, homes: dict[str, int]) -> None:
+        """Before any worker starts, decide where some sources live."""
+        connection = Connection(self.cluster, Options(self.topics), lambda: None)
+        with contextlib.closing(connection):
+            connection.claim(homes)
 
     def read(self, topic: str) -> list[Record]:
         """All that a read_committed reader gets, partition after partition."""
@@ -198,13 +220,11 @@ class Rig:
     def values(self, topic: str) -> list[Any]:
         return [json.loads(record.value) for record in self.read(topic)]
 
-    def pipelines(self) -> list[Pipeline]:
-        with connect(self.cluster, self.topics) as service:
-            return list(service.pipelines())
+    def monitors(self) -> list[Monitor]:
+        return [partition.monitor for partition in self.service.copy().partitions]
 
     def discard(self) -> None:
         """Delete the topics, to free the disk."""
-        names = [name for field, name in vars(self.topics).items() if field != "group"]
         for worker in self.workers:
             worker.end(signal.SIGKILL)
-        self.reader.admin.delete_topics(names)
+        self.reader.admin.delete_topics([self.topics.readings, *self.topics.own])

@@ -21,7 +21,7 @@ from stream_skel import cli
 from stream_skel.kafka import snapshots
 from stream_skel.kafka.partition import Partition
 from stream_skel.kafka.progress import Progress
-from stream_skel.kafka.restoring import Restorer
+from stream_skel.kafka.replaying import Replay
 
 COMMIT_STEPS = (
     "begin_transaction",
@@ -68,18 +68,18 @@ class _Plan:
 
         def step(*args: Any, **kwargs: Any) -> Any:
             steps = {name}
-            if name == "_load":
+            if name == "run":
                 steps.add("replay")  # in case there is nothing to replay
             if name == "send" and args[1].endswith(".state"):
                 steps.add("chunk")
-            if name == "send" and args[2].startswith(b'{"event":"result"'):
+            if name == "send" and (args[2] or b"").startswith(b'{"event":"result"'):
                 steps.add("receipt")
             if name == "committed" and args[0]._events:
                 steps.add("obeyed")
             if name == "committed" and args[0]._outcomes:
                 self._armed = True
-            if name == "flush" and threading.current_thread() is threading.main_thread():
-                steps = set()  # a producer is closing
+            if name in ("send", "flush") and threading.current_thread() is threading.main_thread():
+                steps = set()  # this is outside any commit
             self._reach("before", steps)
             result = usual(*args, **kwargs)
             self._reach("after", steps)
@@ -94,7 +94,7 @@ def main() -> int:
         plan.plant(KafkaProducer, name)
     plan.plant(snapshots, "decode_parts")
     plan.plant(Partition, "replay")
-    plan.plant(Restorer, "_load")
+    plan.plant(Replay, "run")
     plan.plant(Progress, "committed")
     return cli.main(sys.argv[2:])
 

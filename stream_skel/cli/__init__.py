@@ -28,6 +28,7 @@ COMMANDS = {
     "sources": "List the sources, or retire one.",
     "rebaseline": "Relearn normal after a recalibration, keeping named faults.",
     "export": "Save a running service's state as a model file.",
+    "deploy": "Give a running service a new model, or roll it back to a backup.",
     "evaluate": "Hide some classes and score the model on your own data.",
     "console": "Serve the web pages that show alerts and take answers.",
     "report": "Save a copy of the console's pages as one file.",

@@ -1,8 +1,9 @@
-"""`stream-skel bootstrap`: a model from a file of seed readings."""
+"""`stream-skel bootstrap`: a model from seed readings, in a file or on a topic."""
 
 from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING, Any
 
+from stream_skel.cli import history
 from stream_skel.cli.display import note, progress
 from stream_skel.cli.files import (
     add_column_arguments,
@@ -12,6 +13,7 @@ from stream_skel.cli.files import (
 )
 from stream_skel.cli.flags import as_flags
 from stream_skel.cli.readings import Refusals, check_outputs, read_whole
+from stream_skel.errors import SkelError
 
 if TYPE_CHECKING:
     from stream_skel.readings import Batch, Schema
@@ -71,7 +73,7 @@ def add_leave_out_argument(parser: ArgumentParser) -> None:
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    add_file_arguments(parser)
+    add_file_arguments(parser, required=False)
     parser.add_argument("-o", "--output", required=True, metavar="MODEL", help="the file to write")
     parser.add_argument("--label", metavar="COLUMN", help="the classes; without it they are found")
     parser.add_argument(
@@ -83,6 +85,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--inherit", metavar="MODEL", help="keep this model's faults and answers")
     add_leave_out_argument(parser)
     add_column_arguments(parser)
+    history.add_arguments(parser)
     for title, options in _OPTIONS.items():
         group = parser.add_argument_group(title)
         for name, parsing, job in options:
@@ -92,7 +95,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     from stream_skel.readings import infer_schema
 
-    check_outputs([args.file], model=args.output)
+    check_outputs([args.file] if args.file else [], model=args.output)
+    if args.file is None:
+        learn(args, *history.read_seed(args))
+        return
+    if args.since or args.until:
+        raise SkelError("--since and --until choose from a topic. For FILE, use --leave-out.")
     with open_file(args) as table, progress("Reading") as advance:
         schema = infer_schema(table, **reading_options(args))
         seed = read_whole(table, schema, advance)

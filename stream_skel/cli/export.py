@@ -13,12 +13,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    from stream_skel.pipeline.joining import join
-
     check_outputs([], model=args.output)
     with open_service(args) as service:
-        pipelines = list(service.pipelines())
-    join(pipelines).save(args.output)
+        copy = service.copy()
+    copy.joined().save(args.output)
     note(f"Saved the state of {args.topic} as {args.output}.")
-    if len(pipelines) > 1 and pipelines[0].settings.by is None:
+    if len(copy.partitions) > 1 and not copy.partitions[0].by:
         note("It has every partition's known classes, and the busiest partition's proposals.")

@@ -22,13 +22,13 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--rate", type=positive(float), metavar="N", help="readings a second (default: no limit)")
     add("--array", type=positive(int), metavar="N", help="send arrays of up to N readings")
     add_partitions_argument(parser)
-    add_cluster_arguments(parser, group=False)
+    add_cluster_arguments(parser, service=False, reads=False)
 
 
 def run(args: Namespace) -> None:
-    from stream_skel.kafka.decoding import MAX_ARRAY
     from stream_skel.kafka.feeding import feeding
     from stream_skel.kafka.topics import Topics
+    from stream_skel.readings.messages import MAX_ARRAY
 
     if (args.array or 0) > MAX_ARRAY:
         raise SkelError(

@@ -4,7 +4,6 @@ import argparse
 import os
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
-from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -13,7 +12,8 @@ from stream_skel.errors import SkelError
 if TYPE_CHECKING:
     from stream_skel.kafka.cluster import Cluster
     from stream_skel.kafka.remote import Remote
-    from stream_skel.pipeline.commands import Command, Result
+    from stream_skel.kafka.topics import Topics
+    from stream_skel.readings.registry import Registry
 
 N = TypeVar("N", int, float)
 
@@ -50,8 +50,9 @@ def from_environment(options: list[argparse.Action]) -> None:
 
 
 def add_cluster_arguments(
-    parser: ArgumentParser, *, required: bool = True, group: bool = True
+    parser: ArgumentParser, *, required: bool = True, service: bool = True, reads: bool = True
 ) -> None:
+    """`service` adds the options that name one, and `reads` those that decode readings."""
     options = parser.add_argument_group(
         "Kafka", "Each may be a variable instead, such as STREAM_SKEL_BROKERS for --brokers."
     )
@@ -59,8 +60,14 @@ def add_cluster_arguments(
     add("--brokers", required=required, metavar="HOSTS", help="HOST:PORT, with commas between")
     add("--topic", required=required, help="the topic of readings")
     add("--kafka-config", type=Path, metavar="FILE", help="TLS and SASL, as name=value lines")
-    if group:
+    if service:
         add("--group", help="the service's consumer group (default: stream-skel.TOPIC)")
+        add("--shadow", metavar="NAME", help="a second service on the topic, which pages nobody")
+    if reads:
+        add(
+            "--schema-registry", metavar="URL", help="for Avro; USER:PASSWORD@ may come first in it"
+        )
+        add("--schema-registry-cafile", metavar="FILE", help="the registry's own authority, in PEM")
     from_environment(options._group_actions)
 
 
@@ -74,9 +81,9 @@ def add_partitions_argument(parser: ArgumentParser) -> None:
     )
 
 
-def add_service_arguments(parser: ArgumentParser) -> None:
-    """The options of a command that can work on a service instead of a file."""
-    add_cluster_arguments(parser, required=False)
+def add_service_arguments(parser: ArgumentParser, *, required: bool = False) -> None:
+    """The options of a command that is sent to a service, perhaps instead of to a file."""
+    add_cluster_arguments(parser, required=required)
     parser.add_argument(
         "--timeout",
         type=positive(float),
@@ -93,16 +100,26 @@ def open_cluster(args: Namespace) -> "Cluster":
     return Cluster(args.brokers, client_settings(args.kafka_config))
 
 
-def open_service(args: Namespace) -> "AbstractContextManager[Remote]":
-    from stream_skel.kafka.remote import connect
+def open_registry(args: Namespace) -> "Registry | None":
+    from stream_skel.readings.registry import Registry
+
+    if args.schema_registry is None:
+        return None
+    token = os.environ.get("STREAM_SKEL_SCHEMA_REGISTRY_TOKEN")
+    return Registry(args.schema_registry, token=token, cafile=args.schema_registry_cafile)
+
+
+def topics_of(args: Namespace) -> "Topics":
     from stream_skel.kafka.topics import Topics
 
     if args.topic is None:
         raise SkelError("--brokers names a cluster, but no service on it. Give --topic too.")
-    return connect(open_cluster(args), Topics.of(args.topic, args.group))
+    return Topics.of(args.topic, args.group, args.shadow)
 
 
-def send_command(args: Namespace, command: "Command") -> "Result":
-    """The service's result for a command, from all its partitions."""
-    with open_service(args) as service:
-        return service.send(command, args.timeout)
+def open_service(args: Namespace) -> "Remote":
+    """Use it as a context, which closes its connections."""
+    from stream_skel.kafka.remote import Remote
+
+    topics = topics_of(args)
+    return Remote(open_cluster(args), topics, open_registry(args))

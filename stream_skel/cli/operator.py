@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from stream_skel.cli.display import escaped, note
-from stream_skel.cli.kafka_options import add_service_arguments, send_command
+from stream_skel.cli.kafka_options import add_service_arguments, open_service
 from stream_skel.cli.readings import check_outputs, source_name
 from stream_skel.errors import SkelError
 
@@ -30,14 +30,14 @@ def add_target_arguments(parser: ArgumentParser, changes: bool) -> None:
 
 
 @contextlib.contextmanager
-def target(args: Namespace) -> Iterator[Callable[["Command"], "Result"]]:
-    """A way to send commands. A file is written only if they all succeed.
+def target(args: Namespace) -> Iterator[Callable[..., "Result"]]:
+    """A way to send one command or several. A file is written only if they all succeed.
 
     A model file comes first, because the brokers may be set in the environment.
     """
     from msgspec.structs import replace
 
-    from stream_skel.pipeline.commands import signed
+    from stream_skel.pipeline.commands import combine, signed
 
     output = getattr(args, "output", None)
 
@@ -50,13 +50,19 @@ def target(args: Namespace) -> Iterator[Callable[["Command"], "Result"]]:
         check_outputs([], model=output)
         changes = hasattr(args, "output")
         with Monitor.editing(args.model, output) if changes else _reading(args.model) as monitor:
-            yield lambda command: _checked(monitor.apply(sign(command)))
+            yield lambda *commands: combine([_checked(monitor.apply(sign(c))) for c in commands])
     elif not args.brokers:
         raise SkelError("There is nothing to work on. Give --model, or --brokers and --topic.")
     elif output:
         raise SkelError("-o needs --model. To save a service's state, use `stream-skel export`.")
     else:
-        yield lambda command: _checked(send_command(args, sign(command)))
+        with open_service(args) as service:
+
+            def to_service(*commands: "Command") -> "Result":
+                results = service.send_all(list(map(sign, commands)), args.timeout)
+                return combine(list(map(_checked, results)))
+
+            yield to_service
 
 
 def _reading(path: str) -> contextlib.AbstractContextManager["Monitor"]:

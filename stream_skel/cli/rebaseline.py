@@ -36,7 +36,7 @@ def run(args: Namespace) -> None:
             settings = send(ShowSettings()).settings
             assert settings is not None
             steps = _from_file(args, settings)
-        events = [event for step in steps for event in send(step).events]
+        events = send(*steps).events
     operator.report(args, events)
 
 

@@ -9,13 +9,16 @@ import threading
 from argparse import ArgumentParser, Namespace
 
 from stream_skel.cli import metrics_options
+from stream_skel.cli.display import announcing_compilation
 from stream_skel.cli.kafka_options import (
     Repeated,
     add_cluster_arguments,
     add_partitions_argument,
     from_environment,
     open_cluster,
+    open_registry,
     positive,
+    topics_of,
 )
 from stream_skel.cli.logs import start_logging
 from stream_skel.kafka.overrides import OVERRIDES
@@ -23,13 +26,14 @@ from stream_skel.kafka.overrides import OVERRIDES
 log = logging.getLogger(__name__)
 
 STOP_SECONDS = 8
+"""Within the 10 s that Docker gives a container before it kills it."""
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.epilog = "Every option may be a variable instead, such as STREAM_SKEL_MODEL."
     add_cluster_arguments(parser)
     add = parser.add_argument
-    add("--model", required=True, help="the model from which each new partition starts")
+    add("--model", required=True, help="the model from which the service starts")
     add("--label", metavar="FIELD", help="learn from the labels in this field, after deciding")
     add(
         "--carry",
@@ -48,7 +52,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--start",
         choices=["earliest", "latest"],
         default="earliest",
-        help="where a partition with no committed offset starts (default: %(default)s)",
+        help="where a new service starts (default: %(default)s)",
     )
     add_partitions_argument(parser)
     add(
@@ -77,7 +81,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def _give_up() -> None:
-    log.error(f"Kafka did not let the worker finish in {STOP_SECONDS} s. Nothing is lost.")
+    log.error(f"The worker could not finish in {STOP_SECONDS} s. Nothing is lost.")
     os._exit(1)
 
 
@@ -96,31 +100,41 @@ def run(args: Namespace) -> None:
     stop = threading.Event()
     _stop_on_signals(stop)
     start_logging(args.log_level)
-    cluster = open_cluster(args)
+    cluster, topics, registry = open_cluster(args), topics_of(args), open_registry(args)
 
     from stream_skel.kafka.messages import POSITION, Fields
-    from stream_skel.kafka.topics import Topics
-    from stream_skel.kafka.worker import Options, Worker
+    from stream_skel.kafka.options import Options
+    from stream_skel.kafka.rehearsal import rehearse
+    from stream_skel.kafka.seeds import Seed
+    from stream_skel.kafka.worker import Worker
     from stream_skel.monitoring import Metrics, serving
     from stream_skel.pipeline.encoding import check_carried
-    from stream_skel.pipeline.pipeline import Pipeline
 
     check_carried(args.carry, POSITION)
     options = Options(
-        Topics.of(args.topic, args.group),
-        Fields(args.label, tuple(dict.fromkeys(args.carry))),
+        topics,
+        Fields(args.label, tuple(dict.fromkeys(args.carry)), registry is not None),
         decisions=args.decisions,
         partitions=args.partitions,
         from_end=args.start == "latest",
         snapshot_seconds=args.snapshot_seconds,
         overrides=args.override,
+        registry=registry,
     )
-    seed = Pipeline.load(args.model)
-    monitor = Metrics(args.topic)
-    monitor.beat(ready=False)
-    gc.freeze()  # or each of the worker's collections would walk all that is loaded
+    metrics = Metrics(args.topic, shadow=args.shadow)
+
+    def compiling(text: str) -> None:
+        metrics.beat()
+        log.info(text)
+
+    metrics.beat(ready=False)
     with contextlib.ExitStack() as stack:
+        stack.enter_context(announcing_compilation(compiling))
         if args.metrics_port is not None:
-            port = stack.enter_context(serving(monitor, args.metrics_port, args.metrics_host))
+            port = stack.enter_context(serving(metrics, args.metrics_port, args.metrics_host))
             log.info("Serving metrics", extra={"host": args.metrics_host, "port": port})
-        Worker(cluster, seed, options, monitor, stop).run()
+        seed = Seed.load(args.model)
+        rehearse()
+        gc.collect()
+        gc.freeze()  # or each of the worker's collections would walk all that is loaded
+        Worker(cluster, seed, options, metrics, stop).run()

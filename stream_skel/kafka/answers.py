@@ -1,20 +1,33 @@
 """An outcome as messages: decisions, events and dead letters, each small enough for Kafka."""
 
-import functools
-from collections.abc import Iterator
-from typing import Any
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from stream_skel.kafka import decoding
 from stream_skel.kafka.cluster import MAX_MESSAGE_BYTES
-from stream_skel.kafka.messages import MAX_KEY_BYTES, DeadLetter, Unpacked
+from stream_skel.kafka.fetching import ReadingRecord
 from stream_skel.kafka.transactions import Headers, Message
 from stream_skel.pipeline.encoding import Choice, decision_records, encode
 from stream_skel.pipeline.records import Event, Outcome
+from stream_skel.readings import Decoded
+from stream_skel.readings.messages import MAX_KEY_BYTES
 
 _QUOTED_BYTES = 16_384
 ERROR_CHARACTERS = 2_000
+
+ByPartition = dict[int, list[Message]]
+"""An answer goes under the number of the partition on which its reading came."""
+
+
+class DeadLetter(NamedTuple):
+    """A refused message or, with an index, one refused reading of an array."""
+
+    record: ReadingRecord
+    reason: str
+    error: str
+    index_in_array: int | None = None
 
 
 def _arrays(decisions: list[Any]) -> Iterator[bytes]:
@@ -28,19 +41,20 @@ def _arrays(decisions: list[Any]) -> Iterator[bytes]:
         yield from _arrays(decisions[half:])
 
 
-def decisions(group: Unpacked, outcome: Outcome, choice: Choice) -> list[Message]:
+def decisions(group: Decoded, outcome: Outcome, choice: Choice) -> ByPartition:
     """An answer for each message that has a chosen decision, under that message's key."""
     rows, records = decision_records(outcome, choice)
     owners = group.owners[rows]
     starts = np.flatnonzero(np.diff(owners, prepend=-1))
     edges = [*starts.tolist(), len(rows)]
-    answers: list[Message] = []
+    answers: ByPartition = defaultdict(list)
     for owner, start, end in zip(owners[starts].tolist(), edges, edges[1:], strict=False):
-        key = group.records[owner].key
+        message = group.messages[owner]
         if owner in group.arrays:
-            answers += [(key, array, None) for array in _arrays(records[start:end])]
+            arrays = _arrays(records[start:end])
+            answers[message.partition] += [(message.key, array, None) for array in arrays]
         else:
-            answers.append((key, encode(records[start]), None))
+            answers[message.partition].append((message.key, encode(records[start]), None))
     return answers
 
 
@@ -49,22 +63,26 @@ def events(happened: list[Event], headers: Headers | None = None) -> list[Messag
     return [(e.source.encode() if e.source else None, encode(e), headers) for e in happened]
 
 
-def refused(group: Unpacked, outcome: Outcome) -> list[DeadLetter]:
+def refused(group: Decoded, outcome: Outcome) -> list[DeadLetter]:
     """The group's refused messages and readings, in the order of the topic."""
-    letters = list(group.dead)
-    for row, (reason, error) in {**outcome.refusals, **group.refusals}.items():
+    letters = [DeadLetter(record, *refusal) for record, refusal in group.dead]
+    for row, (reason, error) in outcome.refusals.items():
         owner = int(group.owners[row])
         index = int(group.batch.position["index"][row]) if owner in group.arrays else None
-        letters.append(DeadLetter(group.records[owner], reason, error, index))
+        letters.append(DeadLetter(group.messages[owner], reason, error, index))
     return sorted(letters, key=lambda letter: (letter.record.offset, letter.index_in_array or 0))
 
 
-def dead_letters(letters: list[DeadLetter]) -> list[Message]:
+def dead_letters(
+    letters: list[DeadLetter], readings_in: Callable[[ReadingRecord], list[Any]]
+) -> ByPartition:
     """For each, why it was refused, where the whole is to be found, and how it starts."""
-    elements = functools.lru_cache(maxsize=1)(decoding.elements)
-    messages: list[Message] = []
+    messages: ByPartition = defaultdict(list)
+    opened, readings = None, []
     for record, reason, error, index in letters:
-        text = (record.value or b"") if index is None else bytes(elements(record.value)[index])
+        if index is not None and record is not opened:
+            opened, readings = record, readings_in(record)
+        text = (record.value or b"") if index is None else encode(readings[index])
         value = {
             "reason": reason,
             "error": error[:ERROR_CHARACTERS],
@@ -74,5 +92,6 @@ def dead_letters(letters: list[DeadLetter]) -> list[Message]:
             "message": text[:_QUOTED_BYTES].decode(errors="backslashreplace"),
             "cut": len(text) > _QUOTED_BYTES,
         }
-        messages.append((record.key and record.key[:MAX_KEY_BYTES], encode(value), None))
+        key = record.key and record.key[:MAX_KEY_BYTES]
+        messages[record.partition].append((key, encode(value), None))
     return messages

@@ -1,7 +1,6 @@
-"""Kafka clients with safe defaults, and their failures in an operator's words."""
+"""Kafka clients with safe defaults, and the patience to outlast a lost broker."""
 
 import contextlib
-import logging
 import re
 import time
 from collections.abc import Callable, Iterator
@@ -11,23 +10,31 @@ from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, errors
 from kafka.net.compat import KafkaNetClient
 
 from stream_skel.errors import SkelError
+from stream_skel.kafka import failures
 
 T = TypeVar("T")
 
-REQUEST_SECONDS = 15
 OUTAGE_SECONDS = 5
 """How long a question waits for a broker. A stop may have to wait as long."""
 MAX_MESSAGE_BYTES = 900_000
 """Nothing larger is written: Kafka's default limit is a little over a million."""
+REQUEST_BYTES = 1_000_000
+"""What a topic and a request must hold: the largest message, with its key and its framing."""
+_FIRST_GREETING_MS = 1_500
+"""How long each of several addresses gets at first, so that a frozen one costs little."""
 
 _ADDRESS = re.compile(r"([\w.-]+|\[[\w:.%]+\])(:(?P<port>[0-9]{1,5}))?")
-_LOGIN_ERRORS = errors.SaslAuthenticationFailedError | errors.UnsupportedSaslMechanismError
-_SILENCE = errors.KafkaTimeoutError | errors.KafkaConnectionError | errors.NodeNotReadyError
-_COMMON = {
+_DEFAULTS = {
     "client_id": "stream-skel",
     "bootstrap_timeout_ms": 5_000,
-    "request_timeout_ms": REQUEST_SECONDS * 1000,
+    # A frozen broker takes connections and answers nothing. By default its cluster gives its
+    # partitions to others after 9 s, so waiting for it much longer gains nothing.
+    "request_timeout_ms": 10_000,
+    "socket_connection_setup_timeout_ms": 2_000,  # doubled after each failure, up to the next
+    "socket_connection_setup_timeout_max_ms": 4_000,
     "reconnect_backoff_max_ms": 1_000,
+    "metadata_max_age_ms": 3_000,  # how soon a new leader or an added partition is noticed
+    "connections_max_idle_ms": 180_000,  # cloud load balancers drop them silently from 240 s
     "retry_backoff_ms": 10,  # the wait between back-to-back transactions
     "metrics_enabled": False,
     "allow_auto_create_topics": False,
@@ -44,27 +51,10 @@ _COMMON = {
     # Producers
     "enable_idempotence": True,
     "batch_size": 512 << 10,
+    "max_request_size": REQUEST_BYTES,
     "transaction_timeout_ms": 30_000,
-    "max_block_ms": REQUEST_SECONDS * 1000,
+    "max_block_ms": 15_000,
 }
-
-
-class _LastConnectionFailure(logging.Handler):
-    """kafka-python raises a bare timeout, and tells the cause only to its log."""
-
-    cause: Exception | None = None
-
-    def emit(self, record: logging.LogRecord) -> None:
-        for argument in record.args or ():
-            # The last attempt is cut short by the deadline, which says nothing of the others.
-            if isinstance(argument, Exception) and not re.search(
-                "timed out|Timeout", str(argument)
-            ):
-                self.cause = argument
-
-
-_last_failure = _LastConnectionFailure()
-logging.getLogger("kafka.net.manager").addHandler(_last_failure)
 
 
 class Cluster:
@@ -73,7 +63,7 @@ class Cluster:
     def __init__(self, brokers: str, settings: dict[str, Any] | None = None) -> None:
         self.brokers = brokers
         self._addresses = [address.strip() for address in brokers.split(",")]
-        self._settings = {**_COMMON, **(settings or {})}
+        self._settings: dict[str, Any] = {**_DEFAULTS, **(settings or {})}
         for address in self._addresses:
             match = _ADDRESS.fullmatch(address)
             # Not repeated, as it may hold a password. A port past the last would wrap round.
@@ -88,22 +78,49 @@ class Cluster:
         """How long the broker lets a transaction stay open."""
         return float(self._settings["transaction_timeout_ms"] / 1000)
 
-    def _client(self, kind: Any, **settings: Any) -> Any:
+    @property
+    def request_seconds(self) -> float:
+        return float(self._settings["request_timeout_ms"] / 1000)
+
+    def _open(self, kind: Any, address: str, settings: dict[str, Any]) -> Any:
         networks = []
 
         def network(**config: Any) -> KafkaNetClient:
-            networks.append(KafkaNetClient(**config))
+            # The clients do not pass on the timeouts of a connection's setup.
+            networks.append(KafkaNetClient(**(settings | config)))
             return networks[0]
 
-        known = {k: v for k, v in (self._settings | settings).items() if k in kind.DEFAULT_CONFIG}
-        _last_failure.cause = None
+        known = {name: value for name, value in settings.items() if name in kind.DEFAULT_CONFIG}
         try:
-            return kind(bootstrap_servers=self._addresses, kafka_client=network, **known)
+            return kind(bootstrap_servers=address, kafka_client=network, **known)
         except BaseException:
             # A client that fails to connect leaves its thread and sockets behind.
             for opened in networks:
                 opened.close()
             raise
+
+    def _client(self, kind: Any, **settings: Any) -> Any:
+        """Given several addresses, kafka-python lets a random one use up its whole deadline. So
+        they are tried in turn, with more patience each round, the last that answered first."""
+        settings, addresses = self._settings | settings, self._addresses
+        if provider := settings.get("sasl_oauth_token_provider"):
+            provider.token()  # here, its failure can be told from the broker's
+        longest = settings["bootstrap_timeout_ms"]
+        rounds = [longest] if len(addresses) == 1 else [min(_FIRST_GREETING_MS, longest), longest]
+        failures.forget_cause()
+        for milliseconds in rounds:
+            for place, address in enumerate(addresses):
+                try:
+                    client = self._open(
+                        kind, address, settings | {"bootstrap_timeout_ms": milliseconds}
+                    )
+                except errors.KafkaTimeoutError as error:
+                    silence = error
+                    continue
+                self._addresses = addresses[place:] + addresses[:place]
+                failures.forget_cause()
+                return client
+        raise silence
 
     def admin(self) -> KafkaAdminClient:
         return self._client(KafkaAdminClient)
@@ -113,31 +130,14 @@ class Cluster:
         return self._client(KafkaConsumer, **settings)
 
     def producer(self, **settings: Any) -> KafkaProducer:
-        return self._client(KafkaProducer, **settings)
+        # The client insists that a delivery may take as long as lingering and one request.
+        least = settings.get("linger_ms", 0) + self._settings["request_timeout_ms"]
+        wanted = self._settings.get("delivery_timeout_ms", self._settings["transaction_timeout_ms"])
+        return self._client(KafkaProducer, **{"delivery_timeout_ms": max(wanted, least)} | settings)
 
     def explain(self, error: errors.KafkaError) -> str:
         """The failure as a fact, a cause and a remedy."""
-        cause = (_last_failure.cause or error) if isinstance(error, _SILENCE) else error
-        # The client often loses the broker's refusal, and sees only that it then hangs up.
-        hung_up = "sasl_mechanism" in self._settings and "socket disconnected" in str(cause)
-        if isinstance(cause, _LOGIN_ERRORS) or hung_up:
-            return (
-                f"Kafka at {self.brokers} hung up, as it does when it refuses a SASL login. "
-                "Check the mechanism, the user name and the password."
-            )
-        if isinstance(error, errors.AuthorizationError):
-            return f"Kafka denied access ({error}). Grant the ACLs listed in docs/service.md."
-        if isinstance(error, errors.InvalidSessionTimeoutError):
-            return (
-                "Kafka refused the session timeout. Set session_timeout_ms between the broker's "
-                "group.min.session.timeout.ms and group.max.session.timeout.ms."
-            )
-        if isinstance(error, _SILENCE):
-            return (
-                f"Kafka at {self.brokers} does not answer ({cause}). "
-                "Check the address, that the broker is running, and the TLS and SASL settings."
-            )
-        return f"Kafka at {self.brokers} gave an error ({error})."
+        return failures.explain(error, self.brokers, self._settings.get("sasl_mechanism"))
 
     @contextlib.contextmanager
     def explaining(self) -> Iterator[None]:
@@ -170,15 +170,3 @@ def abandon(producer: KafkaProducer) -> None:
         producer.close(timeout=0)
     except errors.KafkaTimeoutError:  # with messages unsent, it gives up before closing anything
         producer._sender.force_close()
-
-
-def is_lasting(error: errors.KafkaError) -> bool:
-    """Whether only a person can mend the failure, so that trying again is no use."""
-    return isinstance(
-        error,
-        errors.AuthorizationError
-        | errors.KafkaConfigurationError
-        | errors.InvalidSessionTimeoutError
-        | errors.FencedInstanceIdError
-        | errors.IncompatibleBrokerVersion,
-    )

@@ -8,12 +8,14 @@ from typing import Any
 from kafka import KafkaProducer
 
 from stream_skel.errors import SkelError
-from stream_skel.readings.names import Row, column
 from stream_skel.kafka.cluster import MAX_MESSAGE_BYTES, Cluster, abandon
-from stream_skel.kafka.topics import ensure_topics
+from stream_skel.kafka.provisioning import ensure_readings
 from stream_skel.pipeline.encoding import encode
+from stream_skel.readings.names import Row, column
 
 _UNSENT_BYTES = 4 << 20  # the client itself sets no bound
+_BYTES_A_FUTURE = 500  # what the client keeps for each message besides its value
+_LINGER_MS = 5  # enough to fill batches at full speed, and too little for a person to notice
 
 
 class Feeder:
@@ -62,7 +64,7 @@ class Feeder:
                 self._due = max(self._due, now - 1.0) + count / self._rate  # no long catching up
             self._unsent.append(self._producer.send(self._topic, value, key))
             self.sent += count
-            self._unsent_bytes += len(value) + 500
+            self._unsent_bytes += len(value) + _BYTES_A_FUTURE
             if self._unsent_bytes > _UNSENT_BYTES:
                 self.flush()
 
@@ -86,8 +88,8 @@ def feeding(
     """A feeder of `topic`, which is created if absent. All is sent when the block ends."""
     with cluster.explaining():
         with cluster.admin() as admin:
-            ensure_topics(admin, {topic: {"num_partitions": partitions}})
-        producer = cluster.producer(linger_ms=5, delivery_timeout_ms=30_000)
+            ensure_readings(admin, topic, partitions)
+        producer = cluster.producer(linger_ms=_LINGER_MS)
         try:
             feeder = Feeder(producer, topic, key, rate, array)
             try:

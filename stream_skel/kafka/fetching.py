@@ -17,13 +17,30 @@ from kafka.record import MemoryRecords
 from kafka.record.default_records import DefaultRecord, DefaultRecordBatch
 from kafka.record.util import decode_varint
 
+_NO_HEADERS = b""
 
-class _Record(msgspec.Struct, gc=False):
+
+class ReadingRecord(msgspec.Struct, array_like=True, gc=False):
+    """A message of the topic of readings."""
+
     partition: int
     offset: int
     timestamp: int
     key: bytes | None
     value: bytes | None
+    packed_headers: bytes = _NO_HEADERS
+    """As Kafka holds them, since few schemas need them."""
+
+    @property
+    def headers(self) -> list[tuple[str, bytes | None]]:
+        data, found = self.packed_headers, []
+        count, at = decode_varint(data, 0) if data else (0, 0)
+        for _ in range(count):
+            size, at = decode_varint(data, at)
+            name = data[at : (at := at + size)].decode(errors="replace")
+            size, at = decode_varint(data, at)
+            found.append((name, None if size < 0 else data[at : (at := at + size)]))
+        return found
 
 
 class _WholeBatch(DefaultRecordBatch):
@@ -35,7 +52,7 @@ class _WholeBatch(DefaultRecordBatch):
     def __len__(self) -> int:
         return int(self.size_in_bytes)
 
-    def records(self, partition: int, start: int) -> list[_Record]:
+    def records(self, partition: int, start: int) -> list[ReadingRecord]:
         """Those from the offset `start` on. The layout is that of Kafka's message format 2."""
         self._maybe_uncompress()
         data, end, found = bytes(self._buffer), self._pos, []
@@ -49,10 +66,13 @@ class _WholeBatch(DefaultRecordBatch):
             size, at = decode_varint(data, at)
             key = None if size < 0 else data[at : (at := at + size)]
             size, at = decode_varint(data, at)
-            value = None if size < 0 else data[at : at + size]
+            value = None if size < 0 else data[at : (at := at + size)]
             if base + further >= start:
                 timestamp = first if by_broker else first + later
-                found.append(_Record(partition, base + further, timestamp, key, value))
+                headers = data[at:end] if data[at] else _NO_HEADERS  # they start with their count
+                found.append(
+                    ReadingRecord(partition, base + further, timestamp, key, value, headers)
+                )
         return found
 
 
@@ -73,13 +93,14 @@ class _Fetched(Fetcher.PartitionRecords):
             for record in super().take(1):
                 if isinstance(record.value, _WholeBatch):
                     found += record.value.records(record.partition, self.fetch_offset)
-                else:  # an older message format
-                    found.append(record)
+                else:  # an older message format, which has no headers and perhaps no timestamp
+                    place = record.partition, record.offset, record.timestamp or -1
+                    found.append(ReadingRecord(*place, record.key, record.value))
         return found
 
 
 def shorten(consumer: KafkaConsumer, topic: str) -> KafkaConsumer:
-    """The consumer, whose records of `topic` now have only the fields of `_Record`."""
+    """The consumer, whose records of `topic` are now each a `ReadingRecord`."""
 
     def fetched(offset: int, place: TopicPartition, batches: MemoryRecords, **options: Any) -> Any:
         if place.topic != topic:

@@ -1,10 +1,12 @@
-"""Which parts of a partition's pipeline are unsaved, and when each must be written."""
+"""Which parts of a partition's monitor are unsaved, and when each must be written."""
 
+import itertools
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from stream_skel.kafka.snapshots import Copy, Part, encode_part
+from stream_skel.kafka.moved import Mark
+from stream_skel.kafka.snapshots import Copy, Part, encode_part, tombstones
 from stream_skel.kafka.transactions import Message
 
 REPLAY_SECONDS = 0.5
@@ -14,10 +16,13 @@ _BYTES_A_SECOND = 20e6
 _BYTES_A_COMMIT = 2 << 20
 """What is due but not urgent is spread over commits, to keep each one short."""
 _PARTS_A_COMMIT = 100
+"""A commit holds each of its parts in memory, and must end within the transaction's timeout."""
+_STALE_FACTOR, _STALE_BYTES = 4, 16 << 20
+"""A restore reads no more than this many times the state, and these bytes besides."""
 
 
 class _Unsaved(NamedTuple):
-    offset: int
+    mark: Mark
     work: float
     time: float
 
@@ -35,11 +40,15 @@ class Ledger:
         self._urgent: set[str] = set()
 
     def __contains__(self, name: str) -> bool:
-        return name in self._copies
+        """Whether the part is saved, or will be by the next commit."""
+        return name in self._copies or name in self._urgent
 
-    def changed(self, names: Iterable[str], offset: int) -> None:
-        """These parts have learnt messages from `offset` on. One with no copy yet is urgent."""
-        since = _Unsaved(offset, self.work, time.monotonic())
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._copies)
+
+    def changed(self, names: Iterable[str], mark: Mark) -> None:
+        """These parts have learnt messages from `mark` on. One with no copy yet is urgent."""
+        since = _Unsaved(mark, self.work, time.monotonic())
         for name in names:
             self._unsaved.setdefault(name, since)
             if name not in self._copies:
@@ -49,14 +58,25 @@ class Ledger:
         """These parts, or all that are unsaved, must be in the next commit."""
         self._urgent.update(self._unsaved if names is None else names)
 
+    def hurry_some(self) -> bool:
+        """Hurry as many unsaved parts as suit one commit. Gives whether there were any."""
+        self.hurry(itertools.islice(self._unsaved, _PARTS_A_COMMIT))
+        return bool(self._urgent)
+
+    def clear(self) -> list[Message]:
+        """Forget every part. Gives what deletes them."""
+        gone = [each for name, copy in self._copies.items() for each in tombstones(name, copy)]
+        self._copies, self._size, self._unsaved, self._urgent = {}, 0, {}, set()
+        return gone
+
     @property
     def crowded(self) -> bool:
         """Whether the next commit should come now, since it holds each urgent part in memory."""
         return len(self._urgent) >= _PARTS_A_COMMIT
 
-    def replay_start(self, position: int) -> int:
-        """The first offset that some saved part has not learnt."""
-        return next((since.offset for since in self._unsaved.values()), position)
+    def replay_start(self, mark: Mark) -> Mark:
+        """The first messages that some saved part has not learnt."""
+        return next((since.mark for since in self._unsaved.values()), mark)
 
     @property
     def first(self) -> int:
@@ -74,22 +94,32 @@ class Ledger:
             break
         # A part that never changes is rewritten too, or a restore would read ever more after it.
         for name, copy in self._copies.items():
-            return name if self._written - copy.mark > 4 * self._size + (16 << 20) else None
+            behind = self._written - copy.written_before
+            return name if behind > _STALE_FACTOR * self._size + _STALE_BYTES else None
         return None
 
-    def write(self, part: Callable[[str], Part], offset: int, seconds: float) -> list[Message]:
-        """The chunks of the parts that are due or unsaved for `seconds`; see `encode_part`."""
+    def write(
+        self, part: Callable[[str], Part | None], offset: int, seconds: float
+    ) -> list[Message]:
+        """The chunks of the parts that are due or unsaved for `seconds`; see `encode_part`.
+
+        A part that is gone has its chunks deleted.
+        """
         messages: list[Message] = []
         budget = self._written + _BYTES_A_COMMIT
         while self._urgent or self._written < budget:
             name = self._urgent.pop() if self._urgent else self._overdue(seconds)
             if name is None:
                 break
-            chunks, copy = encode_part(part(name), offset, self._written)
-            messages += chunks
-            old = self._copies.pop(name, None)
-            self._copies[name] = copy
-            self._size += copy.size - (old.size if old else 0)
-            self._written += copy.size
             self._unsaved.pop(name, None)
+            if old := self._copies.pop(name, None):
+                self._size -= old.size
+            if content := part(name):
+                chunks, copy = encode_part(content, offset, self._written)
+                messages += chunks
+                self._copies[name] = copy
+                self._size += copy.size
+                self._written += copy.size
+            elif old:
+                messages += tombstones(name, old)
         return messages

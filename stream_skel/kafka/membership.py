@@ -9,6 +9,7 @@ from stream_skel.kafka.reader import Record
 from stream_skel.kafka.topics import Topics
 
 _CATCH_UP_MS = 3
+"""Just long enough for a fetch that the broker can answer at once."""
 _JOINING_MS = 1_000  # shorter polls make kafka-python join again and again
 
 
@@ -75,6 +76,12 @@ class Membership(ConsumerRebalanceListener):
         place = TopicPartition(self._topic, partition)
         self._consumer.seek(place, offset)
         self._consumer.resume(place)
+
+    def pause(self, partitions: set[int]) -> None:
+        self._consumer.pause(*(TopicPartition(self._topic, number) for number in partitions))
+
+    def unpause(self, partitions: set[int]) -> None:
+        self._consumer.resume(*(TopicPartition(self._topic, number) for number in partitions))
 
     def position(self, partition: int) -> int | None:
         """The offset after the last poll's messages and any markers that follow them."""

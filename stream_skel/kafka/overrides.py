@@ -10,7 +10,7 @@ log = logging.getLogger(__name__)
 OVERRIDES = {
     "topic-settings": "alter the topic",
     "other-group": "take the state over from a group that has stopped for good",
-    "other-model": "discard the state and start again from --model",
+    "other-model": "discard the state, named faults included, and start again from --model",
     "unreadable-state": "discard the partition's state and start again from --model",
     "lost-offsets": "go on from the snapshot and perhaps decide some readings twice",
     "moved-offsets": "keep the snapshot's models and go on from the group's offset",

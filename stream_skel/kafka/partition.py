@@ -1,35 +1,31 @@
-"""One partition of the readings topic: its pipeline, and how far that has come."""
+"""One partition of the readings topic: its monitor, and how far that has come."""
 
 import dataclasses
 import time
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import msgspec
 import numpy as np
 from kafka import OffsetAndMetadata, TopicPartition
 
-from stream_skel.kafka import answers, commands, snapshots
-from stream_skel.kafka.commands import Received
+from stream_skel.kafka import answers, moved, snapshots
+from stream_skel.kafka.answers import DeadLetter
+from stream_skel.kafka.fetching import ReadingRecord
 from stream_skel.kafka.ledger import Ledger
-from stream_skel.kafka.messages import DeadLetter, Fields, Unpacked, unpack
-from stream_skel.kafka.reader import Record
+from stream_skel.kafka.messages import Fields, only, unpack
+from stream_skel.kafka.moved import Mark, Parcel
+from stream_skel.kafka.seeds import SEED_PART, Seed
+from stream_skel.kafka.snapshots import Moves, Origin, Part
 from stream_skel.kafka.topics import Topics
 from stream_skel.kafka.transactions import Outbox
-from stream_skel.pipeline.commands import Result
-from stream_skel.pipeline.encoding import Choice, encode
-from stream_skel.pipeline.pipeline import Pipeline
-from stream_skel.pipeline.records import Batch, Event, Outcome
-
-
-def _rows_of(batch: Batch, rows: np.ndarray) -> Batch:
-    chosen = rows.tolist()
-    return Batch(
-        batch.rows[rows],
-        sources=batch.sources and [batch.sources[row] for row in chosen],
-        labels=batch.labels and [batch.labels[row] for row in chosen],
-        position={name: values[rows] for name, values in batch.position.items()},
-    )
+from stream_skel.pipeline.encoding import Choice
+from stream_skel.pipeline.fleet import is_source_part
+from stream_skel.pipeline.monitor import Monitor
+from stream_skel.pipeline.records import Event, Outcome
+from stream_skel.readings import Batch, Decoded
+from stream_skel.readings.messages import readings_in
+from stream_skel.readings.registry import Registry
 
 
 @dataclass
@@ -38,103 +34,130 @@ class Partition:
 
     topics: Topics
     number: int
-    pipeline: Pipeline
+    monitor: Monitor
     ledger: Ledger
+    origin: Origin
+    seed: Seed | None
+    """None in an operator's copy of a partition that does not keep it."""
     fields: Fields
-    position: int
-    """The next message to decide."""
+    registry: Registry | None
+    mark: Mark
     commands: int
     """The next command to apply."""
     head: int
     """The offset in the state topic after which the next snapshot will be."""
+    noted: int = 0
+    """The offset after what this partition's worker last wrote to its moved topic."""
     committed: OffsetAndMetadata | None = None
     saved_at: float | None = None
-    _untold: list[Event] = dataclasses.field(default_factory=list)
-    _needs_head: bool = False
+    needs_head: bool = False
+    _untold: list[Event] = field(default_factory=list)
 
-    def unpack(self, records: list[Record]) -> Iterator[Unpacked]:
-        return unpack(records, self.pipeline.settings, self.fields)
+    @property
+    def by(self) -> bool:
+        return bool(self.monitor.settings.schema.by)
 
-    def _learn(self, batch: Batch, end: int) -> Outcome:
-        outcome = self.pipeline.process(batch)
-        self.ledger.changed(self.pipeline.take_changed(), self.position)
+    def unpack(self, records: list[ReadingRecord]) -> Iterator[Decoded]:
+        registry = self.registry if self.fields.registry else None
+        return unpack(records, self.monitor.settings.schema, self.fields, registry)
+
+    def open(self, parcels: list[Parcel]) -> list[tuple[Decoded, np.ndarray]]:
+        """The readings that are meant for this partition, and for each its parcel's place."""
+        place_of = {id(parcel.record): place for place, parcel in enumerate(parcels)}
+        opened = []
+        for group in self.unpack([parcel.record for parcel in parcels]):
+            places = np.array([place_of[id(record)] for record in group.messages], int)
+            meant, indexes = np.ones(len(group.batch), bool), group.batch.position["index"]
+            for owner in group.arrays:
+                if (wanted := parcels[places[owner]].indexes) is not None:
+                    rows = slice(*np.searchsorted(group.owners, [owner, owner + 1]))
+                    meant[rows] = np.isin(indexes[rows], wanted)
+            group = only(group, meant)
+            opened.append((group, places[group.owners]))
+        return opened
+
+    def pass_to(self, offset: int) -> None:
+        """Its own messages before `offset` have been dealt with."""
+        self.mark = msgspec.structs.replace(self.mark, offset=max(offset, self.mark.offset))
+
+    def note_changes(self, events: list[Event]) -> None:
+        """Tell the ledger what has changed since `mark`."""
+        self.ledger.changed(self.monitor.take_changed(), self.mark)
         # An event is committed with its source's state, so no replay has to bring it about again.
-        self.ledger.hurry(self.pipeline.part_of(event.source) for event in outcome.events)
-        self.position = end
-        return outcome
+        self.ledger.hurry(self.monitor.take_urgent() | self.monitor.parts_of_events(events))
 
     def decide(
-        self, group: Unpacked, choice: Choice, outbox: Outbox
+        self, group: Decoded, choice: Choice, outbox: Outbox
     ) -> tuple[Outcome, list[DeadLetter]]:
-        """Answer the messages. Gives the outcome, less its refusals, and all that was refused."""
-        outcome = self._learn(group.batch, group.end)
+        """Answer the messages. Gives the outcome, less its refusals, and all that was refused.
+
+        The caller then moves `mark` past them.
+        """
+        outcome, schema = self.monitor.process(group.batch), self.monitor.settings.schema
+        self.note_changes(outcome.events)
         dead = answers.refused(group, outcome)
-        topics, number = self.topics, self.number
-        outbox.add(topics.decisions, number, answers.decisions(group, outcome, choice))
-        outbox.add(topics.events, number, answers.events(outcome.events))
-        outbox.add(topics.dead, number, answers.dead_letters(dead))
+        letters = answers.dead_letters(dead, lambda m: readings_in(schema, m, self.registry))
+        for topic, by_partition in [
+            (self.topics.decisions, answers.decisions(group, outcome, choice)),
+            (self.topics.events, {self.number: answers.events(outcome.events)}),
+            (self.topics.dead, letters),
+        ]:
+            for number, messages in by_partition.items():
+                outbox.add(topic, number, messages)
         return dataclasses.replace(outcome, refusals={}), dead
 
-    def replay(self, group: Unpacked, through: Mapping[str, int]) -> None:
-        """Learn messages that were answered before, each where its part has not learnt it yet."""
-        batch = group.batch
-        sources = batch.sources or [None]
-        # A source is saved with its first reading, so one that has no part was refused.
-        learnt = [through.get(self.pipeline.part_of(source), group.end) for source in sources]
-        fresh = np.flatnonzero(batch.position["offset"] >= learnt)
-        # Only other rounding, as on another CPU, gives an event here. It has never been published.
-        self._untold += self._learn(_rows_of(batch, fresh), group.end).events
+    def took(self, until: int, parcels: int, outbox: Outbox) -> None:
+        """The moved topic has been read up to `until`, and so many parcels in it decided."""
+        self.mark = Mark(self.mark.offset, until, self.mark.taken + parcels)
+        if parcels:
+            note = moved.encode(moved.Took(self.mark.offset, until))
+            outbox.add(self.topics.moved, self.number, [note])
 
-    def obey(self, received: Received, outbox: Outbox) -> list[Event]:
-        """Apply a command, and answer it."""
-        envelope, model = received.envelope, self.pipeline.settings.fingerprint
-        self.commands, self._needs_head = received.offset + 1, True
-        if envelope is None:
-            result = Result(error=received.error)
-        elif envelope.model not in (None, model):
-            return []
-        else:
-            result = self.pipeline.apply(envelope.command)
-        self.ledger.hurry(self.pipeline.take_changed())
-        if result.forward is not None:
-            forward = commands.Envelope(received.id + commands.FORWARDED, result.forward, model)
-            outbox.add(self.topics.commands, 0, commands.pieces(forward, received.offset))
-        error = result.error and result.error[: answers.ERROR_CHARACTERS]
-        receipt = commands.Receipt(
-            received.id, self.number, result.concerned, error, result.forward is not None
-        )
-        headers = [(commands.ID_HEADER, received.id.encode())]
-        told = [*answers.events(result.events, headers), (None, encode(receipt), headers)]
-        outbox.add(self.topics.events, self.number, told)
-        return result.events
+    def replay(self, batch: Batch, turns: np.ndarray, through: Mapping[str, int]) -> None:
+        """Learn readings that were answered before, each where its part has not learnt it yet."""
+        events = self.monitor.replay(batch, turns, through).events
+        self.note_changes(events)
+        # Only other rounding, as on another CPU, gives an event here. It has never been published.
+        self._untold += events
+
+    def _part(self, name: str) -> Part | None:
+        seeded = self.seed.parts if self.seed else {}
+        if name.startswith(SEED_PART):
+            data = seeded.get(name.removeprefix(SEED_PART))
+        elif (data := self.monitor.part(name)) is None and is_source_part(name) and name in seeded:
+            data = b""
+        return None if data is None else Part(name, self.mark.turn, data)
+
+    def _moves(self) -> Moves | None:
+        moves = Moves(self.mark, self.ledger.replay_start(self.mark), self.noted)
+        return moves if self.noted or self.mark.moved else None
 
     def snapshot(self, outbox: Outbox, seconds: float) -> None:
         """Write the parts that are due, or have been unsaved for `seconds`, and then a head."""
-
-        def part(name: str) -> snapshots.Part:
-            with self.pipeline.lock:
-                return snapshots.Part(name, self.position, self.pipeline.part(name))
-
         outbox.add(self.topics.events, self.number, answers.events(self._untold))
         self._untold = []
-        chunks = self.ledger.write(part, self.head + 1, seconds)
-        if chunks or self._needs_head:
+        chunks = self.ledger.write(self._part, self.head + 1, seconds)
+        if chunks or self.needs_head:
+            replay = self.ledger.replay_start(self.mark)
             head = snapshots.Head(
                 group=self.topics.group,
-                model=self.pipeline.settings.fingerprint,
+                model=self.monitor.settings.fingerprint,
                 fields=self.fields,
                 first=self.ledger.first,
                 checksum=self.ledger.checksum,
-                position=self.position,
-                replay=self.ledger.replay_start(self.position),
+                position=self.mark.offset,
+                replay=replay.offset,
                 commands=self.commands,
+                moves=self._moves(),
+                origin=self.origin,
             )
             outbox.add(self.topics.state, self.number, [*chunks, snapshots.encode_head(head)])
-            self.saved_at, self._needs_head = time.time(), False
+            self.saved_at, self.needs_head = time.time(), False
 
     def offset(self, written: Mapping[TopicPartition, int]) -> OffsetAndMetadata:
         """The offset to commit, given the last offset that this commit wrote in each place."""
         self.head = written.get(TopicPartition(self.topics.state, self.number), self.head)
-        replay = self.ledger.replay_start(self.position)
-        checkpoint = snapshots.Checkpoint(self.head, replay, self.commands)
-        return OffsetAndMetadata(self.position, msgspec.json.encode(checkpoint).decode(), -1)
+        self.noted = written.get(TopicPartition(self.topics.moved, self.number), self.noted - 1) + 1
+        replay = self.ledger.replay_start(self.mark).offset
+        checkpoint = snapshots.Checkpoint(self.head, replay, self.commands, self._moves())
+        return OffsetAndMetadata(self.mark.offset, msgspec.json.encode(checkpoint).decode(), -1)

@@ -3,66 +3,88 @@
 import logging
 import time
 from collections import Counter
+from operator import attrgetter
 
 import numpy as np
 
-from stream_skel.kafka.messages import REASONS, DeadLetter
-from stream_skel.kafka.reader import Record
+from stream_skel.kafka.answers import DeadLetter
 from stream_skel.monitoring import Metrics
 from stream_skel.pipeline.records import Event, Outcome
+from stream_skel.readings import Decoded
+from stream_skel.readings.messages import REASONS
 
 log = logging.getLogger(__name__)
 
 _SUMMARY_SECONDS = 10
+"""The least between two lines of the log about the same trouble."""
+_QUOTED_CHARACTERS = 300
 
 
 class Progress:
     """Holds back the counts of an open transaction. The log never has a line for each reading."""
 
-    def __init__(self, monitor: Metrics) -> None:
-        self._monitor = monitor
+    def __init__(self, metrics: Metrics) -> None:
+        self._metrics = metrics
         self._refused: Counter[str] = Counter()
         self._last_error = ""
-        self._next_summary = 0.0
+        self._warned: dict[str, float] = {}
         self.discard()
         for reason in REASONS:
-            monitor.refused(reason, 0)
+            metrics.refused(reason, 0)
 
     def discard(self) -> None:
         self._outcomes: list[Outcome] = []
         self._events: list[Event] = []
         self._dead: list[DeadLetter] = []
-        self._stamps: list[int] = []
+        self._stamps: list[np.ndarray] = [np.empty(0)]
+        self._moved = 0
 
-    def decided(self, records: list[Record], outcome: Outcome, dead: list[DeadLetter]) -> None:
+    def decided(self, group: Decoded, outcome: Outcome, dead: list[DeadLetter]) -> None:
         self._outcomes.append(outcome)
         self._dead += dead
-        self._stamps += [record.timestamp for record in records]
+        stamps = np.fromiter(map(attrgetter("timestamp"), group.messages), float)
+        self._stamps.append(stamps[group.owners[np.diff(group.owners, prepend=-1) > 0]])
+
+    def moved(self, messages: int) -> None:
+        self._moved += messages
 
     def obeyed(self, events: list[Event]) -> None:
         self._events += events
 
     def committed(self) -> None:
-        monitor = self._monitor
-        stamps = np.array(self._stamps, float)
-        monitor.committed(np.maximum(time.time() - stamps[stamps >= 0] / 1000, 0))
-        monitor.events(self._events)
+        metrics = self._metrics
+        stamps = np.concatenate(self._stamps)
+        metrics.committed(np.maximum(time.time() - stamps[stamps >= 0] / 1000, 0))
+        metrics.moved(self._moved)
+        metrics.events(self._events)
         for outcome in self._outcomes:
-            monitor.count(outcome)
+            metrics.count(outcome)
             self._events += outcome.events
         for event in self._events:
             level = logging.INFO if event.id is None else logging.DEBUG  # alerts can be many
             log.log(level, event.message, extra={"event": event.kind, "source": event.source})
         for reason, count in Counter(letter.reason for letter in self._dead).items():
-            monitor.refused(reason, count)
+            metrics.refused(reason, count)
             self._refused[reason] += count
             self._last_error = self._dead[-1].error
         self.discard()
 
+    def warn(self, message: str, **facts: object) -> bool:
+        """Log a lasting trouble, unless that was done just now. Gives whether it was logged."""
+        now = time.monotonic()
+        self._warned = {
+            text: at for text, at in self._warned.items() if now - at < _SUMMARY_SECONDS
+        }
+        if message in self._warned:
+            return False
+        self._warned[message] = now
+        log.warning(message, extra=facts)
+        return True
+
     def summarise(self) -> None:
         """Now and then, log what has been refused."""
-        if self._refused and time.monotonic() >= self._next_summary:
-            facts = {"refused": dict(self._refused), "latest": self._last_error[:300]}
-            log.warning("Sent dead letters", extra=facts)
+        latest = self._last_error[:_QUOTED_CHARACTERS]
+        if self._refused and self.warn(
+            "Sent dead letters", refused=dict(self._refused), latest=latest
+        ):
             self._refused.clear()
-            self._next_summary = time.monotonic() + _SUMMARY_SECONDS

@@ -7,12 +7,14 @@ from typing import Any
 
 from kafka import OffsetAndMetadata, OffsetSpec, TopicPartition, errors
 
-from stream_skel.kafka.cluster import OUTAGE_SECONDS, REQUEST_SECONDS, Cluster, patiently
+from stream_skel.kafka.cluster import OUTAGE_SECONDS, Cluster, patiently
 from stream_skel.kafka.fetching import shorten
 from stream_skel.kafka.topics import Topics
 
 Record = Any
-"""kafka-python's ConsumerRecord; a reading's has only a part of it (see `fetching`)."""
+"""kafka-python's ConsumerRecord or, from the topic of readings, a `ReadingRecord`."""
+
+_POLL_MS = 20
 
 
 class Reader:
@@ -25,11 +27,12 @@ class Reader:
                 group_id=topics.group,
                 group_instance_id=None,
                 fetch_max_wait_ms=10,  # a waiting fetch holds up the next request
+                fetch_min_bytes=1,
             )
             opened.pop_all()
         shorten(self._consumer, topics.readings)
         # What another producer left open ends within its timeout and the broker's next sweep.
-        self._patience = cluster.transaction_seconds + REQUEST_SECONDS
+        self._patience = cluster.transaction_seconds + cluster.request_seconds
         self._tick = tick
 
     def start(self, place: TopicPartition) -> int:
@@ -68,20 +71,52 @@ class Reader:
                     raise
                 self._tick()
 
-    def read(self, place: TopicPartition, start: int, end: int) -> Iterator[list[Record]]:
-        """The messages from `start` up to `end`. Offsets have gaps, so position tells the end."""
-        self._consumer.assign([place])
-        self._consumer.seek(place, start)
-        position, deadline = start, time.monotonic() + self._patience
-        while position < end:
+    def offset_at(self, place: TopicPartition, milliseconds: int) -> int:
+        """The offset of the first message whose timestamp is no earlier, or else the end."""
+        found = self._consumer.offsets_for_times({place: max(milliseconds, 0)})[place]
+        return self.end(place) if found is None else int(found.offset)
+
+    def read_many(
+        self, ranges: dict[TopicPartition, range]
+    ) -> Iterator[tuple[TopicPartition, list[Record], int]]:
+        """Each place's messages in its range of offsets, a few at a time, with the offset reached.
+
+        Offsets have gaps, so the position tells the end. One read must end before the next begins.
+        """
+        positions = {place: span.start for place, span in ranges.items() if span}
+        if positions:
+            self._consumer.assign(list(positions))
+        for place, start in positions.items():
+            self._consumer.seek(place, start)
+        deadline = time.monotonic() + self._patience
+        while positions:
             self._tick()
-            records = self._consumer.poll(20).get(place, [])
-            reached = self._consumer.position(place, REQUEST_SECONDS * 1000) or position
-            if reached > position:
-                position, deadline = reached, time.monotonic() + self._patience
-            elif time.monotonic() > deadline:
-                raise errors.KafkaTimeoutError(f"{place.topic} stays short of offset {end}")
-            yield records if position <= end else [r for r in records if r.offset < end]
+            polled = self._consumer.poll(_POLL_MS)
+            for place, before in list(positions.items()):
+                reached, end = (
+                    self._consumer.position(place, _POLL_MS) or before,
+                    ranges[place].stop,
+                )
+                if reached == before:
+                    continue
+                positions[place], deadline = reached, time.monotonic() + self._patience
+                records = polled.get(place, [])
+                if reached >= end:
+                    del positions[place]
+                    records = [record for record in records if record.offset < end]
+                yield place, records, min(reached, end)
+            if time.monotonic() > deadline:
+                raise errors.KafkaTimeoutError(f"{next(iter(positions)).topic} stays short")
+
+    def read(self, place: TopicPartition, start: int, end: int) -> Iterator[list[Record]]:
+        """The messages from `start` up to `end`."""
+        return (records for _, records, _ in self.read_many({place: range(start, end)}))
+
+    def read_kept(self, place: TopicPartition, start: int, end: int) -> Iterator[Record]:
+        """Those of the messages from `start` up to `end` that Kafka still has, one by one."""
+        if start < end:
+            for records in self.read(place, max(start, self.start(place)), end):
+                yield from records
 
     def close(self) -> None:
         self._consumer.close(autocommit=False, timeout_ms=1000)

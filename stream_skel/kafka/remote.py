@@ -1,102 +1,207 @@
-"""An operator's side of the service: read its state, and send it commands."""
+"""An operator's side of the service: ask it, send it commands, and copy its state."""
 
 import contextlib
+import threading
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import Self
 
-import msgspec
-from kafka import TopicPartition
+from kafka import TopicPartition, errors
 
 from stream_skel.errors import SkelError
-from stream_skel.kafka import commands
-from stream_skel.kafka.cluster import Cluster
-from stream_skel.kafka.reader import Reader, Record
-from stream_skel.kafka.restoring import Restorer
-from stream_skel.kafka.topics import Topics, partitions_of
-from stream_skel.pipeline.commands import Command, List, Result, Show, combine
-from stream_skel.pipeline.pipeline import Pipeline
-from stream_skel.pipeline.records import Event
+from stream_skel.kafka import commands, copies, failures, responding
+from stream_skel.kafka.cluster import Cluster, patiently
+from stream_skel.kafka.commands import Deploy, Envelope
+from stream_skel.kafka.provisioning import describe, partitions_of
+from stream_skel.kafka.publisher import Publisher
+from stream_skel.kafka.reader import Reader
+from stream_skel.kafka.receipts import Receipts
+from stream_skel.kafka.topics import Topics
+from stream_skel.pipeline.commands import Command, Query, Result, combine, signed
+from stream_skel.readings.registry import Registry
+
+REPLY_SECONDS = 5.0
+"""How long workers get to answer a query, before a copy of the saved state does."""
+_LOOK_SECONDS = 0.05
+
+
+class UnreachableError(SkelError):
+    """Kafka does not answer just now. The same `Remote` connects again when it is next used."""
+
+
+class WaitingError(SkelError):
+    """A command is in Kafka and will be applied, but has no result yet."""
+
+    def __init__(self, message: str, id: str) -> None:
+        super().__init__(message)
+        self.id = id
 
 
 class Remote:
-    """The service on one topic. Make it with `connect`."""
+    """The service on one topic. It connects when first used, and any thread may call it."""
 
-    def __init__(self, cluster: Cluster, topics: Topics, reader: Reader) -> None:
-        self._cluster, self._topics, self._reader = cluster, topics, reader
-        self._count = len(partitions_of(reader.admin, topics.readings))
-        if not self._count or not partitions_of(reader.admin, topics.state):
+    def __init__(self, cluster: Cluster, topics: Topics, registry: Registry | None = None) -> None:
+        self._cluster, self._topics, self._registry = cluster, topics, registry
+        self._lock = threading.RLock()
+        self._reader: Reader | None = None
+        self._publisher = Publisher(cluster)
+        self._receipts = Receipts()
+        self._copy: copies.Copy | None = None
+        self.live = False
+        """Whether workers answered the last query. If not, a copy of the saved state did."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        with self._lock:
+            reader, self._reader = self._reader, None
+            self._publisher.close()
+            if reader is not None:
+                reader.close()
+
+    @contextlib.contextmanager
+    def _connected(self) -> Iterator[Reader]:
+        with self._lock:
+            try:
+                self._reader = self._reader or Reader(self._cluster, self._topics)
+                yield self._reader
+            except errors.KafkaError as error:
+                kind = SkelError if failures.is_lasting(error) else UnreachableError
+                explained = kind(self._cluster.explain(error))
+                self.close()
+                raise explained from None
+
+    def _count(self, reader: Reader) -> int:
+        """The partitions that the service has taken on."""
+        found = describe(reader.admin, [self._topics.readings, self._topics.state])
+        if not (count := min(map(len, found.values()))):
             raise SkelError(
-                f"No service has run on the topic {topics.readings!r} at {cluster.brokers}. "
-                "Check --topic, or start `stream-skel serve`."
+                f"No service has run on the topic {self._topics.stem!r} at "
+                f"{self._cluster.brokers}. Check --topic, or start `stream-skel serve`."
             )
+        return count
 
-    def pipelines(self) -> Iterator[Pipeline]:
-        """A copy of each partition's pipeline, as of its last commit. No worker is involved."""
-        for number in range(self._count):
-            yield Restorer(self._reader, self._topics, number).pipeline()
+    def workers(self) -> int:
+        """The members of the service's group. One that has died counts until its session ends."""
+        with self._connected() as reader:
+            group = self._topics.group
+            return len(patiently(lambda: reader.admin.describe_groups([group]))[group]["members"])
 
-    def send(self, command: Command, seconds: float) -> Result:
-        """The result of a command, once every partition has applied it."""
-        if isinstance(command, List | Show):
-            return combine([pipeline.apply(command) for pipeline in self.pipelines()])
-        model = Restorer(self._reader, self._topics, 0).model()
-        envelope = commands.Envelope(uuid.uuid4().hex, command, model)
-        outputs = partitions_of(self._reader.admin, self._topics.events)
-        places = [TopicPartition(self._topics.events, n) for n in range(len(outputs))]
-        positions = self._reader.ends(places)
-        self._publish(envelope)
-        return self._await(envelope.id, positions, seconds)
+    def copy(self) -> copies.Copy:
+        """The state as of each partition's last commit. No worker is involved."""
+        with self._connected() as reader:
+            count = self._count(reader)
+            return copies.Copy(reader, self._topics, count, self._registry)
 
-    def _publish(self, envelope: commands.Envelope) -> None:
-        place = TopicPartition(self._topics.commands, 0)
+    def ask(self, query: Query) -> Result:
+        """The answer of the workers or, if they give none, of a copy of the saved state."""
+        with self._connected() as reader:
+            count = self._count(reader)
+            result = self._ask_workers(reader, query, count) if self.workers() else None
+            self.live = result is not None
+            if result is not None:
+                self._copy = None
+                return result
+            if self._copy is None or not self._copy.is_current(reader, count):
+                self._copy = None  # first, so that two are never in memory
+                self._copy = self.copy()
+            return responding.answer(self._copy.partitions, self._copy.unmet, query)
+
+    def commands_waiting(self, copy: copies.Copy) -> bool:
+        """Whether a command has been sent that some partition of the copy has not applied."""
+        with self._connected() as reader:
+            place = TopicPartition(self._topics.commands, 0)
+            start = min(partition.commands for partition in copy.partitions)
+            return any(reader.read_kept(place, start, reader.end(place)))
+
+    def _ask_workers(self, reader: Reader, query: Query, count: int) -> Result | None:
+        asked, answered = self._topics.queries, TopicPartition(self._topics.replies, 0)
         try:
-            pieces = commands.pieces(envelope, self._reader.end(place))
+            if not all(describe(reader.admin, [asked, answered.topic]).values()):
+                return None
+        except errors.TopicAuthorizationFailedError:
+            return None
+        envelope, position = Envelope(uuid.uuid4().hex, query), reader.end(answered)
+        self._publish(reader, asked, envelope)
+        replies, deadline = responding.Replies(envelope.id), time.monotonic() + REPLY_SECONDS
+        results, silent = {}, set(range(count))
+        while silent and time.monotonic() < deadline:
+            time.sleep(_LOOK_SECONDS)
+            start, position = position, reader.end(answered)
+            for reply in replies.among(reader.read_kept(answered, start, position)):
+                if silent >= set(reply.partitions):  # not so if a partition has changed hands
+                    silent -= set(reply.partitions)
+                    results[min(reply.partitions)] = reply.result
+        return None if silent else combine([results[number] for number in sorted(results)])
+
+    def _publish(self, reader: Reader, topic: str, envelope: Envelope) -> None:
+        place = TopicPartition(topic, 0)
+        try:
+            pieces = commands.pieces(envelope, 0)
         except UnicodeEncodeError as error:
             raise SkelError(f"{error.object!r} is not text. Write it in UTF-8.") from None
-        with contextlib.closing(self._cluster.producer()) as producer:
-            for key, value, headers in pieces:
-                producer.send(place.topic, value, key, headers, place.partition).get()
+        if len(pieces) > 1:
+            pieces = commands.pieces(envelope, reader.end(place))
+        self._publisher.publish(place, pieces)
 
-    def _new_events(self, positions: dict[TopicPartition, int]) -> Iterator[Record]:
-        for place, end in self._reader.ends(list(positions)).items():
-            for records in self._reader.read(place, positions[place], end):
-                yield from records
-            positions[place] = end
+    def submit_all(self, changes: Sequence[Command]) -> list[str]:
+        """Put commands in Kafka, to be applied in order. Gives their ids, for `result`."""
+        with self._connected() as reader:
+            count, events = self._count(reader), self._topics.events
+            model = copies.first_head(reader, self._topics).model
+            names = [uuid.uuid4().hex for _ in changes]
+            numbers = range(len(partitions_of(reader.admin, events)))
+            self._receipts.expect(
+                names, count, [TopicPartition(events, n) for n in numbers], reader
+            )
+            for sent, (name, change) in enumerate(zip(names, changes, strict=True)):
+                meant_for = None if isinstance(change, Deploy) else model
+                try:
+                    envelope = Envelope(name, signed(change), meant_for)  # type: ignore[arg-type]
+                    self._publish(reader, self._topics.commands, envelope)
+                except BaseException:
+                    for unsent in names[sent:]:
+                        del self._receipts.tickets[unsent]
+                    raise
+            return names
 
-    def _await(self, name: str, positions: dict[TopicPartition, int], seconds: float) -> Result:
+    def submit(self, change: Command) -> str:
+        return self.submit_all([change])[0]
+
+    def result(self, id: str) -> Result | None:
+        """The result of a command submitted here, or None until every partition has applied it."""
+        with self._connected() as reader:
+            if self._receipts.tickets[id].silent:
+                self._receipts.catch_up(reader)
+            return self._receipts.tickets[id].result()
+
+    def wait(self, id: str, seconds: float) -> Result:
         deadline = time.monotonic() + seconds
-        receipts: dict[str, dict[int, commands.Receipt]] = {name: {}, name + commands.FORWARDED: {}}
-        first, second = receipts.values()
-        events = []
-        while True:
-            for record in self._new_events(positions):
-                cause = dict(record.headers).get(commands.ID_HEADER, b"").decode(errors="replace")
-                if cause not in receipts:
-                    continue
-                if msgspec.json.decode(record.value)["event"] == "result":
-                    receipt = msgspec.json.decode(record.value, type=commands.Receipt)
-                    receipts[cause][receipt.partition] = receipt
-                else:
-                    events.append(msgspec.json.decode(record.value, type=Event))
-            awaited = second if any(receipt.forwarded for receipt in first.values()) else first
-            silent = [n for n in range(self._count) if n not in first or n not in awaited]
-            if not silent:
-                results = [
-                    Result(r.concerned, r.error) for r in (*first.values(), *second.values())
-                ]
-                return msgspec.structs.replace(combine(results), events=events)
+        while (result := self.result(id)) is None:
             if time.monotonic() > deadline:
-                raise SkelError(
-                    f"After {seconds:g} s, partitions {silent} have not answered command {name}. "
-                    "Check that `stream-skel serve` is running. The command stays in "
-                    f"{self._topics.commands} and will be applied, so do not send it again."
+                silent, topic = self._receipts.tickets[id].silent, self._topics.commands
+                raise WaitingError(
+                    f"After {seconds:g} s, partitions {silent} have not answered command {id}. "
+                    f"Check that `stream-skel serve` is running. The command stays in {topic} "
+                    "and will be applied, so do not send it again.",
+                    id,
                 )
-            time.sleep(0.1)
+            time.sleep(_LOOK_SECONDS)
+        return result
 
+    def send(self, command: Command, seconds: float) -> Result:
+        """The answer to a query, or the result of a change once every partition has applied it."""
+        return self.send_all([command], seconds)[0]
 
-@contextlib.contextmanager
-def connect(cluster: Cluster, topics: Topics) -> Iterator[Remote]:
-    """The service, until the block ends. A Kafka failure in the block becomes a SkelError."""
-    with cluster.explaining(), contextlib.closing(Reader(cluster, topics)) as reader:
-        yield Remote(cluster, topics, reader)
+    def send_all(self, sent: Sequence[Command], seconds: float) -> list[Result]:
+        """`send` for each. The changes go first and all at once, and each has `seconds`."""
+        changes = [command for command in sent if not isinstance(command, Query)]
+        ids = iter(self.submit_all(changes) if changes else [])
+        return [
+            self.ask(c) if isinstance(c, Query) else self.wait(next(ids), seconds) for c in sent
+        ]

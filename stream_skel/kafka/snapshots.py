@@ -1,6 +1,6 @@
 """The format of the state topic.
 
-A snapshot is the latest copy of each of a pipeline's parts, and then a head. Each part is saved
+A snapshot is the latest copy of each of a monitor's parts, and then a head. Each part is saved
 at an offset of its own, so one source's alert does not rewrite a thousand. Parts and heads are in
 the container of `storage`, and a part is cut into chunks with the keys `<index>/<part's name>`.
 """
@@ -14,17 +14,28 @@ import msgspec
 from stream_skel import storage
 from stream_skel.errors import ModelFileError
 from stream_skel.kafka.messages import Fields
+from stream_skel.kafka.moved import Mark
 from stream_skel.kafka.reader import Record
 from stream_skel.kafka.transactions import Message
 
 CHUNK_BYTES = 512 << 10
+"""Well under a message's limit, with room for the key."""
 HEAD_KEY = b"head"
 
 T = TypeVar("T")
 Offset = Annotated[int, msgspec.Meta(ge=0, le=2**63 - 1)]
 
 
-class Checkpoint(msgspec.Struct, frozen=True):
+class Moves(msgspec.Struct, frozen=True):
+    """What goes with a partition's offsets once its moved topic has been used."""
+
+    now: Mark
+    replay: Mark
+    noted: Offset
+    """The partition's own notes in the moved topic are before this offset."""
+
+
+class Checkpoint(msgspec.Struct, frozen=True, omit_defaults=True):
     """The metadata of a committed offset."""
 
     head: Offset
@@ -33,6 +44,21 @@ class Checkpoint(msgspec.Struct, frozen=True):
     """The first message that some part has not learnt."""
     commands: Offset
     """The next command to apply."""
+    moves: Moves | None = None
+
+
+class Origin(msgspec.Struct, frozen=True):
+    """The model file from which a partition's state grew."""
+
+    digest: str
+    partitions: int
+    """How many the service began with. A later one reads all its readings, whatever `--start`."""
+    since: Offset = 0
+    """The first command that was meant for this model."""
+    deployed: bool = False
+    """Whether the command just before `since` brought the model. If not, `--model` did."""
+    replaced: tuple[str, ...] = ()
+    """The fingerprints of the latest models that deployments have replaced."""
 
 
 class Head(msgspec.Struct, frozen=True):
@@ -49,14 +75,18 @@ class Head(msgspec.Struct, frozen=True):
     position: Offset
     replay: Offset
     commands: Offset
+    moves: Moves | None = None
+    origin: Origin | None = None
+    """None in format 1."""
 
 
 class Part(msgspec.Struct, frozen=True):
-    """One part of a pipeline, which has learnt every message before the offset `through`."""
+    """One part of a monitor, which has learnt every message whose turn is before `through`."""
 
     name: str
     through: Offset
     data: bytes
+    """Empty for a source of the seed that has been retired, so that the seed does not renew it."""
 
 
 class Copy(NamedTuple):
@@ -64,7 +94,7 @@ class Copy(NamedTuple):
 
     offset: int
     """It is at this offset or later."""
-    mark: int
+    written_before: int
     """The bytes written to the topic before it, counted from any fixed start."""
     size: int
     crc: int
@@ -78,42 +108,49 @@ def _decode(data: bytes, kind: type[T], name: str) -> T:
 
 
 def encode_head(head: Head) -> Message:
-    return HEAD_KEY, storage.encode(msgspec.structs.asdict(head)), None
+    return HEAD_KEY, storage.encode(msgspec.to_builtins(head)), None
 
 
 def decode_head(record: Record) -> Head:
     return _decode(record.value or b"", Head, f"its head at offset {record.offset}")
 
 
-def encode_part(part: Part, offset: int, mark: int) -> tuple[list[Message], Copy]:
-    """The part's chunks, to be written at `offset` or later and after `mark` bytes."""
+def encode_part(part: Part, offset: int, written: int) -> tuple[list[Message], Copy]:
+    """The part's chunks, to be written at `offset` or later and after `written` bytes."""
     whole = storage.encode(msgspec.structs.asdict(part))
     chunks: list[Message] = [
         (f"{index}/{part.name}".encode(), whole[start : start + CHUNK_BYTES], None)
         for index, start in enumerate(range(0, len(whole), CHUNK_BYTES))
     ]
-    return chunks, Copy(offset, mark, len(whole), crc32c.crc32c(whole))
+    return chunks, Copy(offset, written, len(whole), crc32c.crc32c(whole))
+
+
+def tombstones(name: str, copy: Copy) -> list[Message]:
+    """What deletes a part from the compacted topic."""
+    count = len(range(0, copy.size, CHUNK_BYTES))
+    return [(f"{index}/{name}".encode(), None, None) for index in range(count)]
 
 
 def decode_parts(records: Iterable[Record], head: Head) -> list[tuple[Part, Copy]]:
     """The latest copy of each part, oldest first, from the messages between `first` and a head."""
     latest: dict[bytes, tuple[int, int, list[bytes]]] = {}
-    mark = 0
+    written = 0
     for record in records:
         index, slash, name = (record.key or b"").partition(b"/")
         chunk = record.value or b""
         if slash and index == b"0":
             latest.pop(name, None)
-            latest[name] = (record.offset, mark, [chunk])
+            if record.value is not None:
+                latest[name] = (record.offset, written, [chunk])
         elif name in latest and index == b"%d" % len(latest[name][2]):
             latest[name][2].append(chunk)
-        mark += len(chunk)
+        written += len(chunk)
     parts = []
     for name in list(latest):
         offset, before, chunks = latest.pop(name)
         whole = b"".join(chunks)
         called = f"its part {name.decode(errors='replace')!r} at offset {offset}"
-        copy = Copy(offset, before - mark, len(whole), crc32c.crc32c(whole))
+        copy = Copy(offset, before - written, len(whole), crc32c.crc32c(whole))
         parts.append((_decode(whole, Part, called), copy))
     if sum(copy.crc for _, copy in parts) != head.checksum:
         raise ModelFileError("its parts fail the head's checksum: some are missing or foreign.")

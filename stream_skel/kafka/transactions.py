@@ -5,14 +5,22 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Collection
 from concurrent.futures import Future, wait
-from typing import Any
+from typing import Any, TypeVar
 
 from kafka import ConsumerGroupMetadata, KafkaProducer, OffsetAndMetadata, TopicPartition, errors
 
 from stream_skel.kafka.cluster import Cluster, abandon
 
+T = TypeVar("T")
+
+_CLAIMS_AT_ONCE = 16
+"""Each may have to wait for a lost broker. Each also takes two threads and a few sockets."""
+_LINGER_MS = 10_000
+"""Long, so that nothing is sent before the commit flushes it or its batch is full."""
+_TICK_SECONDS = 0.5
+
 Headers = list[tuple[str, bytes]]
-Message = tuple[bytes | None, bytes, Headers | None]
+Message = tuple[bytes | None, bytes | None, Headers | None]
 """A key, a value and headers."""
 Offsets = Callable[[dict[TopicPartition, int]], dict[TopicPartition, OffsetAndMetadata]]
 """Gives the offsets to commit, from the last offset written in each place."""
@@ -54,6 +62,20 @@ def send_all(producer: KafkaProducer, place: TopicPartition, messages: list[Mess
     return futures
 
 
+def _in_background(work: Callable[[], T]) -> "Future[T]":
+    """The client's calls have no timeout, so they run in a thread that can be abandoned."""
+    result: Future[T] = Future()
+
+    def attempt() -> None:
+        try:
+            result.set_result(work())
+        except Exception as error:
+            result.set_exception(error)
+
+    threading.Thread(target=attempt, name="transaction", daemon=True).start()
+    return result
+
+
 class Committer:
     """One producer's transactions. After any error it must be closed, and a new one made.
 
@@ -63,22 +85,39 @@ class Committer:
     """
 
     def __init__(
-        self, cluster: Cluster, topic: str, partitions: Collection[int], tick: Callable[[], None]
+        self, cluster: Cluster, stem: str, partitions: Collection[int], tick: Callable[[], None]
     ) -> None:
         self._seconds = cluster.transaction_seconds
         self._tick = tick
-        for partition in sorted(partitions, reverse=True):
-            tick()
-            self._producer = cluster.producer(
-                transactional_id=f"stream-skel.{topic}.{partition}", linger_ms=10_000
-            )
-            try:
-                self._producer.init_transactions()
-            except errors.KafkaError:
+        ids = [f"stream-skel.{stem}.{number}" for number in sorted(partitions)]
+        for start in reversed(range(0, len(ids), _CLAIMS_AT_ONCE)):
+            self._producer = self._claim(cluster, ids[start : start + _CLAIMS_AT_ONCE])
+            if start:
                 self.close()
-                raise
-            if partition != min(partitions):
-                self.close()
+
+    def _claim(self, cluster: Cluster, ids: list[str]) -> KafkaProducer:
+        """Claim the ids side by side, and give the producer of the first."""
+        producers, claims, kept = [], [], 0
+        try:
+            for name in ids:
+                self._tick()
+                producers.append(cluster.producer(transactional_id=name, linger_ms=_LINGER_MS))
+                claims.append(_in_background(producers[-1].init_transactions))
+            self._finish(claims, "claiming the partitions")
+            kept = 1
+            return producers[0]
+        finally:
+            for producer in producers[kept:]:
+                abandon(producer)
+
+    def _finish(self, steps: list["Future[None]"], what: str) -> None:
+        deadline = time.monotonic() + self._seconds
+        while wait(steps, timeout=_TICK_SECONDS).not_done:
+            self._tick()
+            if time.monotonic() > deadline:
+                raise errors.KafkaTimeoutError(f"{what} took over {self._seconds:g} s")
+        for step in steps:
+            step.result()
 
     def _commit(self, outbox: Outbox, offsets: Offsets, member: ConsumerGroupMetadata) -> None:
         producer = self._producer
@@ -96,23 +135,7 @@ class Committer:
 
     def commit(self, outbox: Outbox, offsets: Offsets, member: ConsumerGroupMetadata) -> None:
         """Commit, or raise KafkaError. A timeout leaves the result open until the next claim."""
-        result: Future[None] = Future()
-
-        def attempt() -> None:
-            try:
-                self._commit(outbox, offsets, member)
-                result.set_result(None)
-            except Exception as error:
-                result.set_exception(error)
-
-        # The client's calls have no timeout, so they run in a thread that can be abandoned.
-        threading.Thread(target=attempt, name="commit", daemon=True).start()
-        deadline = time.monotonic() + self._seconds
-        while not wait([result], timeout=0.5).done:
-            self._tick()
-            if time.monotonic() > deadline:
-                raise errors.KafkaTimeoutError(f"a commit took over {self._seconds:g} s")
-        result.result()
+        self._finish([_in_background(lambda: self._commit(outbox, offsets, member))], "a commit")
 
     def close(self) -> None:
         abandon(self._producer)

@@ -4,50 +4,29 @@ import gc
 import logging
 import threading
 import time
-from collections.abc import Collection
-from dataclasses import dataclass, field
 
-from kafka import OffsetAndMetadata, TopicPartition, errors
+from kafka import TopicPartition, errors
 
 from stream_skel.errors import SkelError
-from stream_skel.kafka import commands
-from stream_skel.kafka.cluster import Cluster, is_lasting
+from stream_skel.kafka import deciding, obeying
+from stream_skel.kafka.assignment import Assignment
+from stream_skel.kafka.cluster import Cluster
+from stream_skel.kafka.connection import Connection
+from stream_skel.kafka.failures import is_lasting
+from stream_skel.kafka.intake import Intake
+from stream_skel.kafka.locating import Locator
 from stream_skel.kafka.membership import Membership
-from stream_skel.kafka.messages import Fields
+from stream_skel.kafka.options import Options
+from stream_skel.kafka.origins import Origins
 from stream_skel.kafka.partition import Partition
 from stream_skel.kafka.progress import Progress
-from stream_skel.kafka.reader import Reader, Record
 from stream_skel.kafka.restoring import Restorer
-from stream_skel.kafka.topics import Topics, prepare
-from stream_skel.kafka.transactions import Committer, Outbox
+from stream_skel.kafka.seeds import Seed
+from stream_skel.kafka.tuning import PACE
 from stream_skel.monitoring import Metrics
-from stream_skel.pipeline.encoding import Choice
-from stream_skel.pipeline.pipeline import Pipeline
+from stream_skel.readings.registry import RegistryUnavailableError
 
 log = logging.getLogger(__name__)
-
-_POLL_MS = 100
-_TURN_SECONDS = 0.015
-"""The least between commits: a trickle would otherwise keep a core busy with transactions."""
-_SURVEY_SECONDS = 0.25
-_RESTORE_SECONDS = 1.0
-"""After this long, a turn leaves further restores to the next, and the rest go on deciding."""
-_MESSAGES_A_COMMIT = 20_000
-_SWEEP_SECONDS = 10
-_LONGEST_PAUSE = 5.0
-
-
-@dataclass(frozen=True)
-class Options:
-    """How to serve; `stream-skel serve --help` describes each."""
-
-    topics: Topics
-    fields: Fields = field(default_factory=Fields)
-    decisions: Choice = "all"
-    partitions: int = 1
-    from_end: bool = False
-    snapshot_seconds: float = 60.0
-    overrides: Collection[str] = ()
 
 
 class _StoppedError(Exception):
@@ -60,24 +39,23 @@ class Worker:
     def __init__(
         self,
         cluster: Cluster,
-        seed: Pipeline,
+        seed: Seed,
         options: Options,
-        monitor: Metrics,
+        metrics: Metrics,
         stop: threading.Event,
     ) -> None:
-        self._stop = stop
-        self._cluster, self._seed, self._options, self._monitor = cluster, seed, options, monitor
+        self._cluster, self._options, self._metrics, self._stop = cluster, options, metrics, stop
         self._topics = options.topics
-        self._progress = Progress(monitor)
-        self._clients: tuple[Membership, Reader] | None = None
-        self._committer: Committer | None = None
-        self._counts: dict[str, int] = {}
-        self._outbox = Outbox(self._counts)
-        self._active: dict[int, Partition] = {}
+        self._origins, self._progress = Origins(seed, options), Progress(metrics)
+        self._group: Membership | None = None
+        self._connection: Connection | None = None
+        self._held: Assignment | None = None
+        self._intake = Intake()
         self._waiting: dict[int, Partition | None] = {}
         """Assigned, but not restored yet; with what the worker had of it before the rebalance."""
-        self._next_turn = self._next_survey = 0.0
-        self._next_sweep = time.monotonic() + _SWEEP_SECONDS
+        self._ends: dict[TopicPartition, int] = {}
+        self._next_turn = self._next_survey = self._next_restore = 0.0
+        self._next_sweep = time.monotonic() + PACE.sweep_seconds
         self._failures = 0
 
     def run(self) -> None:
@@ -92,9 +70,9 @@ class Worker:
         except _StoppedError:
             pass
         finally:
-            self._monitor.beat(ready=False)
+            self._metrics.beat(ready=False)
             self._forget()
-            self._disconnect()
+            self._disconnect(leave=True)
         log.info("Stopped")
 
     def _collect(self) -> None:
@@ -104,179 +82,194 @@ class Worker:
             gc.collect(1)
         else:
             gc.collect()
-            self._next_sweep = time.monotonic() + _SWEEP_SECONDS
+            self._next_sweep = time.monotonic() + PACE.sweep_seconds
 
-    def _busy(self) -> None:
-        self._monitor.beat(ready=False)
+    def _alive(self) -> None:
+        self._metrics.beat(ready=None)
 
-    def _busy_unless_stopped(self) -> None:
-        self._busy()
-        if self._stop.is_set():
+    def _alive_unless_stopped(self) -> None:
+        self._alive()
+        if self._stop.is_set() and (self._waiting or self._held is None):
             raise _StoppedError
 
-    def _connect(self) -> tuple[Membership, Reader]:
-        if self._clients is None:
-            self._busy()
-            reader = Reader(self._cluster, self._topics, self._busy_unless_stopped)
-            try:
-                self._prepare(reader)
-                self._clients = Membership(self._cluster, self._topics), reader
-            except BaseException:
-                reader.close()
-                raise
+    def _connect(self) -> tuple[Membership, Connection]:
+        if self._connection is None:
+            self._connection = Connection(self._cluster, self._options, self._alive_unless_stopped)
+            self._origins.connected(self._connection.reader)
+        if self._group is None:
+            self._group = Membership(self._cluster, self._topics)
             log.info("Joining", extra={"topic": self._topics.readings, "group": self._topics.group})
-        return self._clients
+        return self._group, self._connection
 
-    def _prepare(self, reader: Reader) -> None:
-        options = self._options
-        self._counts.update(
-            prepare(reader.admin, self._topics, options.partitions, options.overrides)
-        )
-
-    def _disconnect(self) -> None:
-        clients, self._clients = self._clients, None
-        for client in clients or ():
-            client.close()
+    def _disconnect(self, leave: bool) -> None:
+        connection, self._connection = self._connection, None
+        if leave and self._group is not None:
+            group, self._group = self._group, None
+            group.close()
+        if connection is not None:
+            connection.close()
 
     def _turn(self) -> None:
-        group, reader = self._connect()
+        group, connection = self._connect()
         time.sleep(max(self._next_turn - time.monotonic(), 0))
-        self._next_turn = time.monotonic() + _TURN_SECONDS
-        polled = group.poll(1 if self._waiting else _POLL_MS)
+        self._next_turn = time.monotonic() + PACE.turn_seconds
+        restoring = bool(self._waiting) and time.monotonic() >= self._next_restore
+        hurried = restoring or self._intake.pressing or not self._next_survey
+        polled = group.poll(1 if hurried else PACE.poll_ms)
         if group.member is None:
-            self._busy()
+            self._metrics.beat(ready=False)
             return
         if (assigned := group.take_assignment()) is not None:
-            self._take_over(assigned, reader)
-        for number, records in polled.items():
-            self._decide(self._active[number], records)
-        deadline = time.monotonic() + _RESTORE_SECONDS
-        while self._waiting and time.monotonic() < deadline:
-            self._restore(min(self._waiting), group, reader)
-        if time.monotonic() >= self._next_survey:
-            self._survey(group, reader)
-        self._commit()
+            self._take_over(assigned, group, connection)
+        if (held := self._held) is None:
+            return
+        held.member = group.member
+        self._intake.add(polled)
+        surveying = time.monotonic() >= self._next_survey
+        if surveying:
+            self._survey(held)
+        self._decide(held, group)
+        self._restore_some(held, group)
+        held.commit()
+        if surveying:  # only now, so that no reply tells of what is not committed
+            queries = self._ends[connection.responder.place]
+            connection.responder.respond(held.active.values(), held.homeless, queries)
+        if held.commits:
+            self._failures = 0
         self._progress.summarise()
-        self._monitor.beat(ready=not self._waiting)
+        self._metrics.beat(ready=not self._waiting)
 
-    def _take_over(self, assigned: set[int], reader: Reader) -> None:
+    def _take_over(self, assigned: set[int], group: Membership, connection: Connection) -> None:
         log.info("Assigned", extra={"partitions": sorted(assigned)})
-        had = self._waiting | self._active
+        self._metrics.beat(ready=False)
+        had = self._waiting | (self._held.active if self._held else {})
         self._forget(keeping=assigned)
         self._waiting = {number: had.get(number) for number in assigned}
-        if assigned:
-            if max(assigned) >= self._counts[self._topics.readings]:
-                self._prepare(reader)
-            self._committer = Committer(self._cluster, self._topics.readings, assigned, self._busy)
+        self._next_restore = 0.0
+        connection.recount()
+        servable = {number for number in assigned if number < connection.partitions}
+        self._held = Assignment(
+            self._cluster, connection, self._options, servable, group.member,
+            self._metrics, self._progress, self._alive,
+        )  # fmt: skip
+        connection.found_homes()
 
-    def _restore(self, number: int, group: Membership, reader: Reader) -> None:
-        started, options = time.monotonic(), self._options
-        partition = self._waiting[number]
-        restorer = Restorer(reader, self._topics, number, options.overrides)
-        if partition is None or partition.committed != restorer.committed:
-            partition = restorer.for_worker(self._seed, options.fields, options.from_end)
+    def _restore_some(self, held: Assignment, group: Membership) -> None:
+        if not self._waiting or time.monotonic() < self._next_restore:
+            return None
+        deadline = time.monotonic() + PACE.restore_seconds
+        for number in sorted(self._waiting):
+            if number >= held.connection.partitions:
+                return self._await_partitions(held.connection, group)
+            try:
+                self._restore(number, held, group)
+            except RegistryUnavailableError as error:
+                self._progress.warn(str(error))
+                self._next_restore = time.monotonic() + deciding.REGISTRY_RETRY_SECONDS
+            if time.monotonic() > deadline:
+                break
+        return None
+
+    def _await_partitions(self, connection: Connection, group: Membership) -> None:
+        """The service's topics are short of partitions. The worker's others go on meanwhile."""
+        before, topics = connection.partitions, self._topics
+        connection.recount()
+        self._next_restore = time.monotonic() + PACE.widening_seconds
+        if connection.partitions > before:
+            group.start_over()  # to claim their transactional ids
+        else:
+            self._progress.warn(
+                f"Partitions of {topics.readings} from number {before} on wait, because "
+                f"{topics.state} and {topics.moved} could not be given as many partitions. "
+                f"Add them, or grant the worker Alter on {topics.stem}.*."
+            )
+
+    def _restore(self, number: int, held: Assignment, group: Membership) -> None:
+        started, partition = time.monotonic(), self._waiting[number]
+        where = Locator(held.connection.reader, self._topics, number)
+        if partition is None or partition.committed != where.committed:
+            partition = Restorer(where, held.connection, self._options, self._origins).restore()
             seconds = time.monotonic() - started
-            self._monitor.watch(partition.pipeline, number)
-            self._monitor.restored(seconds)
+            self._metrics.restored(seconds)
             facts = {
                 "partition": number,
-                "offset": partition.position,
+                "offset": partition.mark.offset,
+                "model": partition.origin.digest,
                 "seconds": round(seconds, 3),
             }
             log.info("Restored" if partition.saved_at else "Started from the model", extra=facts)
-        self._active[number] = partition
         del self._waiting[number]
-        group.resume(number, partition.position)
+        held.take_on(partition)
+        held.settle()
+        held.commit_if_full()
+        group.resume(number, partition.mark.offset)
         self._next_survey = 0.0  # commands that have waited come before any further reading
 
-    def _place(self, number: int) -> TopicPartition:
-        return TopicPartition(self._topics.readings, number)
+    def _survey(self, held: Assignment) -> None:
+        """Look for commands and moved readings, measure the lag, and so see that Kafka answers."""
+        topics, connection = self._topics, held.connection
+        commands, homes = TopicPartition(topics.commands, 0), TopicPartition(topics.homes, 0)
+        readings = {n: TopicPartition(topics.readings, n) for n in (*held.active, *self._waiting)}
+        moved = {n: TopicPartition(topics.moved, n) for n in held.active}
+        places = [commands, homes, connection.responder.place, *readings.values(), *moved.values()]
+        self._ends = ends = connection.reader.ends(places)
+        for number, place in readings.items():
+            if partition := held.active.get(number):
+                self._metrics.lag(number, max(ends[place] - partition.mark.offset, 0))
+            elif number >= connection.partitions:
+                self._metrics.lag(number, ends[place] - connection.reader.start(place))
+        connection.homes.catch_up(connection.reader, ends[homes])
+        held.settle()
+        obeying.obey_waiting(held, self._origins.seeds, ends[commands])
+        arriving = deciding.decide_moved(held, ends)
+        self._next_survey = time.monotonic() + (0 if arriving else PACE.survey_seconds)
 
-    def _decide(self, partition: Partition, records: list[Record]) -> None:
-        started = time.thread_time()
-        for group in partition.unpack(records):
-            outcome, dead = partition.decide(group, self._options.decisions, self._outbox)
-            self._progress.decided(group.records, outcome, dead)
-            if len(self._outbox) >= _MESSAGES_A_COMMIT or partition.ledger.crowded:
-                self._commit()
-        partition.ledger.work += time.thread_time() - started
-
-    def _survey(self, group: Membership, reader: Reader) -> None:
-        """Look for commands, measure the lag, and so learn that the broker still answers."""
-        place = TopicPartition(self._topics.commands, 0)
-        ends = reader.ends([place, *map(self._place, self._active)])
-        partitions = self._active.values()
-        for partition in partitions:
-            partition.position = max(partition.position, group.position(partition.number) or 0)
-            end = ends[self._place(partition.number)]
-            self._monitor.lag(partition.number, max(end - partition.position, 0))
-            if partition.commands > ends[place] and partition.commands > reader.high_water(place):
-                partition.commands = 0  # the topic was deleted and made again
-        start = min((partition.commands for partition in partitions), default=ends[place])
-        if start < ends[place]:
-            for received in commands.receive(reader, place, start, ends[place]):
-                for partition in partitions:
-                    if partition.commands <= received.offset:
-                        self._progress.obeyed(partition.obey(received, self._outbox))
-            for partition in partitions:
-                partition.commands = max(partition.commands, ends[place])
-        self._next_survey = time.monotonic() + _SURVEY_SECONDS
-
-    def _commit(self) -> None:
-        """Commit what has changed, if anything has."""
-        partitions = self._active.values()
-        for partition in partitions:
-            partition.snapshot(self._outbox, self._options.snapshot_seconds)
-        if self._outbox or any(p.offset({}) != p.committed for p in partitions):
-
-            def offsets(
-                written: dict[TopicPartition, int],
-            ) -> dict[TopicPartition, OffsetAndMetadata]:
-                return {self._place(p.number): p.offset(written) for p in partitions}
-
-            assert self._committer and self._clients and self._clients[0].member
-            outbox, self._outbox = self._outbox, Outbox(self._counts)
-            try:
-                self._committer.commit(outbox, offsets, self._clients[0].member)
-            except errors.KafkaError:
-                self._monitor.aborted()
-                raise
-            self._progress.committed()
-            self._failures = 0
-        for partition in partitions:
-            partition.committed = partition.offset({})
-            self._monitor.snapshot(partition.number, partition.saved_at or time.time())
+    def _decide(self, held: Assignment, group: Membership) -> None:
+        intake, behind = self._intake, set()
+        by = any(partition.by for partition in held.active.values())
+        if by and (held.router.busy or intake.keyless):
+            ends = {
+                n: self._ends.get(TopicPartition(self._topics.readings, n), 0) for n in held.active
+            }
+            behind = {number for number, end in ends.items() if (group.position(number) or 0) < end}
+            if time.monotonic() >= self._next_restore:
+                behind |= self._waiting.keys()
+        deciding.decide_fetched(held, intake.take(behind), intake)
+        intake.pace(group)
+        for number, partition in held.active.items():
+            end = self._ends.get(TopicPartition(self._topics.readings, number), 0)
+            if (
+                partition.mark.offset < end and number not in intake
+            ):  # markers may be all that is left
+                partition.pass_to(group.position(number) or 0)
 
     def _save_all(self) -> None:
-        if self._clients is None or self._clients[0].member is None:
+        if self._held is None or self._group is None or self._group.member is None:
             return
-        for partition in self._active.values():
-            partition.ledger.hurry()
         try:
-            self._commit()
+            self._held.save(self._held.active.values())
         except errors.KafkaError as error:
             log.warning(f"{self._cluster.explain(error)} The next owner will replay instead.")
 
-    def _forget(self, keeping: Collection[int] = ()) -> None:
+    def _forget(self, keeping: set[int] | None = None) -> None:
         """Drop the producer and the models, with all that they have not committed."""
-        for number in (self._active | self._waiting).keys() - set(keeping):
-            self._monitor.drop(number)
-        self._active, self._waiting, self._outbox = {}, {}, Outbox(self._counts)
-        self._progress.discard()
-        if self._committer is not None:
-            self._committer.close()
-            self._committer = None
+        held, self._held = self._held, None
+        for number in {*self._waiting, *(held.active if held else ())} - (keeping or set()):
+            self._metrics.drop(number)
+        self._waiting, self._intake = {}, Intake()
+        if held is not None:
+            held.close()
 
     def _recover(self, error: errors.KafkaError) -> None:
         if is_lasting(error):
             raise SkelError(self._cluster.explain(error)) from None
-        self._busy()
+        self._metrics.beat(ready=False)
         self._forget()
         self._failures += 1
-        pause = min(0.1 * 2 ** min(self._failures, 10), _LONGEST_PAUSE)
+        pause = PACE.pause_after(self._failures)
         log.warning(self._cluster.explain(error), extra={"retry_seconds": pause})
-        if self._clients is not None and self._failures % 3:
-            self._clients[0].start_over()
-        else:  # leaving makes the whole group rebalance, so it is not the first resort
-            self._disconnect()
+        # Leaving makes the whole group rebalance, so it is not the first resort.
+        self._disconnect(leave=self._failures % PACE.failures_before_leaving == 0)
+        if self._group is not None:
+            self._group.start_over()
         self._stop.wait(pause)

@@ -65,11 +65,11 @@ class MonitorCore:
         with self.lock:
             return applying.apply(self.fleet, command)
 
-    def inherit(self, old: "MonitorCore") -> None:
-        """Take on an earlier model's named faults, past alerts and answers."""
+    def inherit(self, old: "MonitorCore", normal: bool = True) -> None:
+        """Take on an earlier model's named faults, past alerts and, with `normal`, all answers."""
         copy = Fleet(old.parts())
         with self.lock:
-            inheriting.inherit(self.fleet, copy)
+            inheriting.inherit(self.fleet, copy, normal)
 
     def resolve_all(self, when: str | None, why: str) -> list[Event]:
         """End every open alert, as before this monitor is replaced."""

@@ -4,8 +4,11 @@ from stream_skel.pipeline.fleet import Fleet
 from stream_skel.pipeline.source import Source
 
 
-def inherit(fleet: Fleet, old: Fleet) -> None:
-    """Take on the named faults; and each source's past alerts and answers, if it is still here."""
+def inherit(fleet: Fleet, old: Fleet, normal: bool = True) -> None:
+    """Take on the named faults; and each source's past alerts and answers, if it is still here.
+
+    Without `normal`, what answers have made normal is left behind.
+    """
     lessons = old.library.lessons()
     fleet.library.check_room(old.library.names())
     fleet.library.learn(lessons)
@@ -14,7 +17,8 @@ def inherit(fleet: Fleet, old: Fleet) -> None:
         if before.name in fleet or (fleet.shared is not None and before is old.shared):
             chain = fleet.changing(before.name)
             alike = isinstance(chain, Source) == isinstance(before, Source)
-            for stage in chain.stages if alike else [chain.alerts]:
+            stages = chain.stages if normal else [chain.classifier, chain.alerts]
+            for stage in stages if alike else [chain.alerts]:
                 stage.inherit(before.context.stages[stage.name])
         elif fleet.shared is not None:
             made = max(fleet.shared.alerts_made, before.alerts.ledger.count)

@@ -46,6 +46,9 @@ EventKind = Literal[
     "forgotten",
     "flagged",
     "unflagged",
+    # Commands that only a service has
+    "adopted",
+    "deployed",
 ]
 
 

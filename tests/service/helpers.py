@@ -2,26 +2,20 @@ import contextlib
 import itertools
 import json
 import threading
-from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pandas as pd
 from kafka.admin import ConfigResource, ConfigResourceType
-from kafka.consumer.fetcher import ConsumerRecord
 
 from scripts.trials.rig import wait_for
 from stream_skel import cli, simulation
-from stream_skel.kafka.ledger import Ledger
-from stream_skel.kafka.messages import Fields
-from stream_skel.kafka.partition import Partition
-from stream_skel.kafka.topics import Topics
-from stream_skel.kafka.transactions import Outbox
-from stream_skel.kafka.worker import Options, Worker
+from stream_skel.kafka.options import Options
+from stream_skel.kafka.seeds import Seed
+from stream_skel.kafka.worker import Worker
 from stream_skel.monitoring import Metrics
-from stream_skel.pipeline.pipeline import Pipeline
-from stream_skel.pipeline.seeding import seed_pipeline
+from stream_skel.pipeline.monitor import Monitor
 
-TOPICS = Topics.of("t")
 QUICK = {"STREAM_SKEL_KAFKA_SESSION_TIMEOUT_MS": "2000"}
 
 
@@ -38,35 +32,32 @@ def as_messages(documents, partition=0, key=None):
     ]
 
 
-def bootstrap(path, rows, columns, labels=None, **options):
-    seed_pipeline(np.asarray(rows, float), columns, labels, **options).save(path)
+def bootstrap(path, rows, columns, labels=None, sources=None, **options):
+    frame = pd.DataFrame(np.asarray(rows, float), columns=list(columns))
+    for option, name, cells in [("label", "mode", labels), ("by", "pump", sources)]:
+        if cells is not None:
+            frame[name], options[option] = pd.Series(cells, dtype=object), name
+    Monitor.bootstrap(frame, columns=list(columns), **options).save(path)
     return path
 
 
-def records(pairs):
-    return [
-        ConsumerRecord("t", 0, 0, n, 1, 0, key, value, [], None, len(key or b""), 0, 0)
-        for n, (key, value) in enumerate(pairs)
-    ]
+def learnt(rig):
+    """How many readings each source's model has had, and that it has only one."""
+    pairs = [(s.name, s.readings) for monitor in rig.monitors() for s in monitor.status()]
+    pairs = [(name, count) for name, count in pairs if name != "*"]
+    assert len(dict(pairs)) == len(pairs) or pairs[0][0] is None
+    return sum(count for _, count in pairs) if pairs and pairs[0][0] is None else dict(pairs)
 
 
-def fresh(model):
-    """A partition with no broker behind it."""
-    pipeline = Pipeline.load(model).fork(0)
-    partition = Partition(TOPICS, 0, pipeline, Ledger({}), Fields("mode", ("note",)), 0, 0, -1)
-    partition.ledger.hurry(pipeline.take_changed())
-    return partition
-
-
-def outbox():
-    return Outbox(defaultdict(lambda: 1))
+def told(rig, kind):
+    return [event for event in rig.values(rig.topics.events) if event["event"] == kind]
 
 
 class InProcess:
     """A worker in a thread of the tests, which starts much sooner than a process."""
 
-    def __init__(self, future, monitor):
-        self.future, self.monitor = future, monitor
+    def __init__(self, future, metrics):
+        self.future, self.metrics = future, metrics
 
     def wait_for(self, condition, what):
         def unless_failed():
@@ -79,7 +70,7 @@ class InProcess:
     def metric(self, name, **labels):
         return sum(
             sample.value
-            for family in self.monitor.collect()
+            for family in self.metrics.collect()
             for sample in family.samples
             if sample.name == f"stream_skel_{name}" and labels.items() <= sample.labels.items()
         )
@@ -88,14 +79,14 @@ class InProcess:
 @contextlib.contextmanager
 def working(rig, topics=None, **options):
     """A ready worker, stopped in good order at the end. Its refusal is raised here."""
-    stop, monitor = threading.Event(), Metrics(rig.topics.readings)
-    monitor.beat(ready=False)
+    stop, metrics = threading.Event(), Metrics(rig.topics.readings)
+    metrics.beat(ready=False)
     options = Options(topics or rig.topics, **options)
-    worker = Worker(rig.cluster, Pipeline.load(rig.model), options, monitor, stop)
+    worker = Worker(rig.cluster, Seed.load(rig.model), options, metrics, stop)
     with ThreadPoolExecutor(1) as pool:
-        running = InProcess(pool.submit(worker.run), monitor)
+        running = InProcess(pool.submit(worker.run), metrics)
         try:
-            running.wait_for(lambda: monitor.ready, "readiness")
+            running.wait_for(lambda: metrics.ready, "readiness")
             yield running
         finally:
             stop.set()

@@ -5,7 +5,7 @@ from kafka import OffsetAndMetadata, TopicPartition, errors
 
 from scripts.trials.rig import wait_for
 from stream_skel.kafka.membership import Membership
-from stream_skel.kafka.topics import ensure_topics
+from stream_skel.kafka.provisioning import ensure_topics
 from stream_skel.kafka.transactions import Committer, Outbox
 
 

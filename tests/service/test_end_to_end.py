@@ -56,8 +56,8 @@ def test_a_hidden_class_is_proposed_through_a_topic_as_it_is_in_a_file(rigs, tmp
     assert [d["offset"] for d in decisions] == list(range(6_000))
 
     assert worker.end() == 0
-    (pipeline,) = rig.pipelines()
-    assert pipeline.status()[0].readings == 6_000
+    (monitor,) = rig.monitors()
+    assert monitor.status()[0].readings == 6_000
     checkpoint = json.loads(rig.reader.committed(rig.places(rig.topics.readings)[0]).metadata)
     assert checkpoint["replay"] == 6_000, "SIGTERM leaves nothing to replay"
     group = rig.reader.admin.describe_groups([rig.topics.group])[rig.topics.group]

@@ -7,7 +7,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from stream_skel.kafka.decoding import MAX_ARRAY
+from stream_skel.readings.messages import MAX_ARRAY
 from stream_skel.kafka.messages import Fields
 from stream_skel.simulation import FEATURES
 from tests.service.helpers import as_messages, bootstrap, command, readings, serve_all, working
@@ -134,7 +134,7 @@ def test_a_reading_is_neither_a_command_nor_a_label_unless_asked(rigs, pump):
     order = {"id": "1", "command": {"command": "rename", "name": "idle", "new_name": "owned"}}
     rig = rigs(pump)
     serve_all(rig, as_messages([order, *readings(50, label="owned", mode="owned", **order)]))
-    names = [info.name for info in rig.pipelines()[0].models()[None].classes]
+    names = [info.name for info in rig.monitors()[0].models()[None].classes]
     assert sorted(names) == ["boost", "duty", "idle"]
 
 

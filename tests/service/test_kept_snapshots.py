@@ -4,7 +4,7 @@ import json
 import pytest
 from kafka import OffsetAndMetadata, TopicPartition
 
-from stream_skel.kafka.topics import prepare
+from stream_skel.kafka.provisioning import prepare
 from tests.service import kept_snapshot
 from tests.service.helpers import as_messages, working
 

@@ -11,7 +11,7 @@ from stream_skel.kafka.cluster import MAX_MESSAGE_BYTES
 from stream_skel.kafka.remote import connect
 from stream_skel.kafka.worker import Worker
 from stream_skel.pipeline.commands import Rebaseline, Rename
-from stream_skel.pipeline.pipeline import Pipeline
+from stream_skel.pipeline.monitor import Monitor
 from tests.service.helpers import as_messages, command, readings, serve_all, working
 
 
@@ -48,7 +48,7 @@ def test_a_proposal_is_accepted_on_every_partition_exported_and_forgotten(
         assert last == dict.fromkeys(range(3), ("leak", "known"))
 
         assert command("export", *rig.address, "-o", tmp_path / "now.skel") == 0
-        exported = Pipeline.load(tmp_path / "now.skel").models()[None]
+        exported = Monitor.load(tmp_path / "now.skel").models()[None]
         assert exported.predict_one(leak) == "leak" and exported.readings == 2_001
 
         assert len(operator(rig, "classes", "forget", "leak")) == 3
@@ -71,7 +71,7 @@ def test_under_by_a_command_changes_one_source_once_and_export_joins_them(
         assert (event["event"], event["source"]) == ("warming", "pump-2")
         assert "--source" in operator(rig, "classes", "rename", "duty", "work")
     assert command("export", *rig.address, "-o", tmp_path / "now.skel") == 0  # with no worker
-    sources = Pipeline.load(tmp_path / "now.skel").status()
+    sources = Monitor.load(tmp_path / "now.skel").status()
     assert [source.readings for source in sources] == [100, 200, 300, 0]
     assert [source.warming for source in sources] == [False, False, True, False]
     resting = [s.name for s in sources if "rest" in [info.name for info in s.model.classes]]
@@ -132,7 +132,7 @@ def test_a_restored_partition_obeys_waiting_commands_before_it_decides(rigs, pum
 
     monkeypatch.setattr(Worker, "__init__", just_surveyed)
     serve_all(rig, as_messages(readings(5)))
-    assert "rest" in [info.name for info in rig.pipelines()[0].models()[None].classes]
+    assert "rest" in [info.name for info in rig.monitors()[0].models()[None].classes]
 
 
 def test_a_name_that_is_not_text_is_refused_before_it_is_sent(rigs, pump, operator):

@@ -5,7 +5,7 @@ from kafka import TopicPartition, errors
 
 from scripts.trials.rig import wait_for
 from stream_skel.kafka.cluster import patiently
-from stream_skel.kafka.topics import partitions_of, prepare
+from stream_skel.kafka.provisioning import partitions_of, prepare
 
 QUESTIONS = {
     "partitions": lambda rig: len(partitions_of(rig.reader.admin, rig.topics.readings)),

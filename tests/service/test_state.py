@@ -12,7 +12,7 @@ from stream_skel import storage
 from stream_skel.errors import SkelError
 from stream_skel.kafka.messages import Fields
 from stream_skel.kafka.snapshots import CHUNK_BYTES, HEAD_KEY
-from stream_skel.kafka.topics import ensure_topics, partitions_of
+from stream_skel.kafka.provisioning import ensure_topics, partitions_of
 from stream_skel.kafka.transactions import Committer
 from stream_skel.kafka.worker import Worker
 from stream_skel.simulation import FEATURES
@@ -29,7 +29,7 @@ from tests.service.helpers import (
 
 
 def learnt(rig):
-    return sum(source.readings for pipeline in rig.pipelines() for source in pipeline.status())
+    return sum(source.readings for monitor in rig.monitors() for source in monitor.status())
 
 
 def offsets(rig):
@@ -67,7 +67,7 @@ def test_a_snapshot_over_a_megabyte_is_restored(rigs, tmp_path):
     rig = rigs(bootstrap(tmp_path / "model", rows[:400], columns), 2)
     live = [dict(zip(columns, row, strict=True)) for row in rows[400:]]
     serve_all(rig, as_messages(live, 0) + as_messages(live[:50], 1))
-    assert len(rig.pipelines()[1].part("source:")) > 1 << 20
+    assert len(rig.monitors()[1].part("source:")) > 1 << 20
     assert max(len(record.value) for record in rig.read(rig.topics.state)) == CHUNK_BYTES
     serve_all(rig, as_messages(live[50:], 1))
     novelty = [d["novelty"] for d in rig.values(rig.topics.decisions)]
@@ -82,11 +82,11 @@ def test_a_compacted_state_topic_is_restored(rigs, fleet):
         for n in range(8):
             rig.publish(as_messages(readings(10, seed=n, pump=f"pump-{n % 2}")))
             rig.drain(worker)
-    before = rig.pipelines()[0].parts()
+    before = rig.monitors()[0].parts()
     wait_for(
         lambda: sum(r.key == HEAD_KEY for r in rig.read(rig.topics.state)) <= 3, "the log cleaner"
     )
-    assert rig.pipelines()[0].parts() == before
+    assert rig.monitors()[0].parts() == before
     serve_all(rig, as_messages(readings(10, pump="pump-3")))
     assert learnt(rig) == 90
 
@@ -107,7 +107,7 @@ def test_a_partition_saves_the_sources_that_it_meets_and_replays_no_refused_one(
     rig = rigs(bootstrap(tmp_path / "model", rows, FEATURES, **options), 2)
     for _ in range(3):
         serve_all(rig, as_messages(readings(5, pump="b") + readings(1, pump="extra"), 1))
-    assert [sorted(pipeline.parts()) for pipeline in rig.pipelines()] == [
+    assert [sorted(monitor.parts()) for monitor in rig.monitors()] == [
         ["settings", "source:a", "source:b", "source:c"],
         ["settings", "source:b"],
     ]
@@ -124,7 +124,7 @@ def test_a_replay_reads_labels_as_they_were_first_read(rigs, pump, unsaved):
             rig.drain(worker)
         if stops:
             serve_all(rig)  # with no --label
-        found.append(rig.pipelines()[0].parts())
+        found.append(rig.monitors()[0].parts())
     assert found[0] == found[1]
 
 
@@ -285,7 +285,7 @@ def test_discarding_the_state_does_not_apply_old_commands_again(served, tmp_path
     for served.model in (other, first):
         serve_all(served, overrides=["other-model"])
     assert [e["event"] for e in served.values(served.topics.events)] == ["warming", "result"]
-    assert not served.pipelines()[0].status()[0].warming
+    assert not served.monitors()[0].status()[0].warming
 
 
 def test_crowds_of_new_sources_are_saved_one_partition_at_a_time(rigs, fleet, monkeypatch):

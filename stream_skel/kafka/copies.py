@@ -1,0 +1,113 @@
+"""An operator's copy of a service's state, made with no worker."""
+
+import contextlib
+import functools
+from collections.abc import Iterator
+
+from kafka import TopicPartition
+
+from stream_skel.errors import ModelFileError, SkelError
+from stream_skel.kafka import adopting
+from stream_skel.kafka.founding import best_holders
+from stream_skel.kafka.loading import load
+from stream_skel.kafka.locating import Found, Locator
+from stream_skel.kafka.partition import Partition
+from stream_skel.kafka.reader import Reader
+from stream_skel.kafka.replaying import Replay
+from stream_skel.kafka.snapshots import Head, Origin
+from stream_skel.kafka.topics import Topics
+from stream_skel.pipeline import joining
+from stream_skel.pipeline.fleet import part_key
+from stream_skel.pipeline.monitor import Monitor
+from stream_skel.readings.registry import Registry
+
+_UNKNOWN_ORIGIN = Origin("", 0)
+
+
+@contextlib.contextmanager
+def _naming_damage(where: Locator) -> Iterator[None]:
+    try:
+        yield
+    except ModelFileError as error:
+        raise SkelError(where.damage(error)) from None
+
+
+def _found(where: Locator) -> Found | None:
+    """None for a partition that was added and that no worker has begun yet."""
+    with _naming_damage(where):
+        found = where.head()
+    if found is None and where.number == 0:
+        raise SkelError(
+            f"Partition 0 of {where.topics.readings} has no state yet. "
+            "Check --topic, and start `stream-skel serve` on it."
+        )
+    return found
+
+
+def first_head(reader: Reader, topics: Topics) -> Head:
+    found = _found(Locator(reader, topics, 0))
+    assert found is not None
+    return found.head
+
+
+def _restored(where: Locator, found: Found, registry: Registry | None) -> Partition:
+    if found.head.group != where.topics.group:
+        raise SkelError(f"{where.title} is the group {found.head.group!r}'s. Give it as --group.")
+    with _naming_damage(where):
+        origin = found.head.origin or _UNKNOWN_ORIGIN
+        partition, moves, through = load(where, found, origin, None, registry)
+        Replay(where, partition, moves, through).run()
+    return partition
+
+
+class Copy:
+    """Each partition as of its last commit."""
+
+    def __init__(self, reader: Reader, topics: Topics, count: int, registry: Registry | None):
+        self._topics = topics
+        self.partitions: list[Partition] = []
+        self._committed = []
+        for number in range(count):
+            where = Locator(reader, topics, number)
+            self._committed.append(where.committed)
+            if found := _found(where):
+                self.partitions.append(_restored(where, found, registry))
+        monitors = {partition.number: partition.monitor for partition in self.partitions}
+        if len({monitor.settings.fingerprint for monitor in monitors.values()}) > 1:
+            raise SkelError(
+                "The service's partitions hold different models, as they do while one is being "
+                "deployed. Try again once every partition has a worker."
+            )
+        keys = {number: set(monitor.part_keys()) for number, monitor in monitors.items()}
+        for source, home in best_holders(keys, lambda n: monitors[n].parts()).items():
+            for number in monitors.keys() - {home}:
+                if part_key(source) in keys[number]:
+                    monitors[number].put_part(part_key(source), None)
+
+    def is_current(self, reader: Reader, count: int) -> bool:
+        places = (TopicPartition(self._topics.readings, number) for number in range(count))
+        return list(map(reader.committed, places)) == self._committed
+
+    @functools.cached_property
+    def unmet(self) -> Monitor | None:
+        """The seed's sources that no partition has met."""
+        first = self.partitions[0]
+        met = {key for p in self.partitions for key in (*p.ledger, *p.monitor.part_keys())}
+        sources = [s for s in (first.seed.sources if first.seed else ()) if part_key(s) not in met]
+        if first.seed is None or not sources:
+            return None
+        return first.seed.only(sources, first.monitor.settings.schema)
+
+    def joined(self) -> Monitor:
+        """The whole service as one model.
+
+        Without `by`, that is the busiest partition's, with the known classes of all the others.
+        """
+        monitors = [partition.monitor for partition in self.partitions]
+        joined = joining.join(monitors)
+        if not joined.settings.schema.by:
+            adopting.learn_known_classes(joined, monitors)
+        if self.unmet is not None:
+            for key in map(part_key, self.unmet.fleet.names()):
+                joined.put_part(key, self.unmet.part(key))
+        return joined

@@ -1,0 +1,91 @@
+"""Which partition holds each source's model.
+
+A source's home is the partition that first claimed it on the homes topic, which is where its
+producer happens to send it. So no partitioner has to be known, and a home never changes.
+"""
+
+from collections.abc import Iterable, Mapping
+
+import msgspec
+from kafka import TopicPartition
+from kafka.partitioner import murmur2
+
+from stream_skel.kafka.publisher import Publisher
+from stream_skel.kafka.reader import Reader
+from stream_skel.kafka.topics import Topics
+
+MAX_CLAIMS = 100_000
+"""Later sources are placed by their names' hash, so that a flood of names takes no more memory."""
+_CLAIMS_A_MESSAGE = 500
+"""Few enough to fit in a message, whatever their names."""
+
+
+class _Claims(msgspec.Struct, omit_defaults=True):
+    homes: dict[str, int]
+    partitions: int
+    """The count at the time. The message that fills the directory fixes the hash by it."""
+    founded: bool = False
+    """Whether every source that had state before the topic existed has been claimed by now."""
+
+
+def hashed_home(source: str, partitions: int) -> int:
+    """Where Java's producer and `feed` send a message whose key is the source."""
+    return int(murmur2(source.encode()) & 0x7FFFFFFF) % partitions
+
+
+class Homes:
+    """A worker's copy of the directory. Claims are outside transactions: they are never undone."""
+
+    def __init__(self, topics: Topics) -> None:
+        self._place = TopicPartition(topics.homes, 0)
+        self._claimed: dict[str, int] = {}
+        self._hashed_over: int | None = None
+        self.position = 0
+        self.founded = False
+
+    def get(self, source: str) -> int | None:
+        home = self._claimed.get(source)
+        if home is None and self._hashed_over:
+            return hashed_home(source, self._hashed_over)
+        return home
+
+    def __getitem__(self, source: str) -> int:
+        home = self.get(source)
+        assert home is not None, "it has been claimed"
+        return home
+
+    def catch_up(self, reader: Reader, end: int) -> None:
+        for record in reader.read_kept(self._place, self.position, end):
+            try:
+                claims = msgspec.json.decode(record.value or b"", type=_Claims)
+            except msgspec.DecodeError:
+                continue
+            if self._hashed_over is None:
+                for source, home in claims.homes.items():
+                    self._claimed.setdefault(source, home)
+                self.founded |= claims.founded
+                if self.founded and len(self._claimed) >= MAX_CLAIMS:
+                    self._hashed_over = claims.partitions
+        self.position = max(self.position, end)
+
+    def homeless(self, sources: Iterable[str]) -> list[str]:
+        return [] if self._hashed_over else [s for s in sources if s not in self._claimed]
+
+    def claim(
+        self,
+        wishes: Mapping[str, int],
+        partitions: int,
+        publisher: Publisher,
+        reader: Reader,
+        founding: bool = False,
+    ) -> None:
+        """Give each of these sources a home: the one wished for, unless another was first."""
+        pairs = list(wishes.items())
+        claims = [
+            _Claims(dict(pairs[start : start + _CLAIMS_A_MESSAGE]), partitions)
+            for start in range(0, len(pairs), _CLAIMS_A_MESSAGE)
+        ]
+        claims += [_Claims({}, partitions, founded=True)] * founding
+        if claims:
+            messages = [(None, msgspec.json.encode(each), None) for each in claims]
+            self.catch_up(reader, publisher.publish(self._place, messages) + 1)

@@ -1,0 +1,159 @@
+"""Creates the service's topics, checks them, and widens them with the topic of readings."""
+
+import contextlib
+import logging
+from collections.abc import Collection, Iterable
+from typing import Any
+
+from kafka import KafkaAdminClient, errors
+from kafka.admin import ConfigResource, ConfigResourceType
+
+from stream_skel.errors import SkelError
+from stream_skel.kafka.cluster import REQUEST_BYTES, patiently
+from stream_skel.kafka.overrides import refuse_unless
+from stream_skel.kafka.topics import Layout, Topics
+
+log = logging.getLogger(__name__)
+
+REPLICAS = 3
+"""Kafka's usual count: with one broker down, two still hold what is acknowledged."""
+_THE_CLUSTERS_CHOICE = -1
+_CREATION_MS = 15_000
+_REFUSALS = (
+    errors.InvalidReplicationFactorError,
+    errors.PolicyViolationError,
+    errors.InvalidConfigurationError,
+)
+
+Partitions = list[dict[str, Any]]
+
+
+def describe(admin: KafkaAdminClient, topics: Iterable[str]) -> dict[str, Partitions]:
+    """The metadata of each topic's partitions; none if the topic does not exist."""
+    names = list(topics)
+    found = patiently(lambda: admin.describe_topics(names))
+    for topic in found:
+        if errors.for_code(topic["error_code"]) is errors.TopicAuthorizationFailedError:
+            raise errors.TopicAuthorizationFailedError(topic["name"])
+    return {topic["name"]: list(topic["partitions"]) for topic in found}
+
+
+def partitions_of(admin: KafkaAdminClient, topic: str) -> Partitions:
+    return describe(admin, [topic])[topic]
+
+
+def _existing(admin: KafkaAdminClient, topics: Iterable[str]) -> dict[str, Partitions]:
+    """A topic just seen can be absent: a broker learns late of each creation and deletion."""
+    found = describe(admin, topics)
+    for topic, partitions in found.items():
+        if not partitions:
+            raise errors.UnknownTopicOrPartitionError(topic)
+    return found
+
+
+def ensure_topics(
+    admin: KafkaAdminClient, layouts: dict[str, Layout], partitions: int, replicas: int = REPLICAS
+) -> None:
+    """Create each topic that is absent, with as many of `replicas` as the cluster allows.
+
+    The count of brokers would not tell, since it leaves out one that is down for a moment.
+    """
+    absent = [topic for topic, found in describe(admin, layouts).items() if not found]
+    remaining: dict[str, errors.KafkaError | None] = dict.fromkeys(absent)
+    for factor in [*range(replicas, 0, -1), _THE_CLUSTERS_CHOICE]:
+        for tuned in (True, False):
+            wanted = {
+                topic: {
+                    "num_partitions": 1 if layout.single else partitions,
+                    "replication_factor": factor,
+                    "configs": layout.settings | (layout.tuning or {} if tuned else {}),
+                }
+                for topic, layout in layouts.items()
+                if topic in remaining
+            }
+            answers = admin.create_topics(wanted, raise_errors=False)["topics"] if wanted else []
+            for answer in answers:
+                topic, kind = answer["name"], errors.for_code(answer["error_code"])
+                remaining[topic] = error = kind(f"{topic}: {answer['error_message']}")
+                if kind is errors.NoError:
+                    log.info("Created a topic", extra={"topic": topic, "replicas": factor})
+                if kind in (errors.NoError, errors.TopicAlreadyExistsError):
+                    del remaining[topic]
+                elif kind not in _REFUSALS:
+                    raise error
+    for refusal in filter(None, remaining.values()):
+        raise refusal
+    admin.wait_for_topics(absent, _CREATION_MS)
+
+
+def ensure_readings(admin: KafkaAdminClient, topic: str, partitions: int) -> None:
+    ensure_topics(admin, {topic: Layout(False, {})}, partitions)
+
+
+def _check_settings(
+    admin: KafkaAdminClient, layouts: dict[str, Layout], overrides: Collection[str]
+) -> None:
+    resources = [ConfigResource(ConfigResourceType.TOPIC, topic) for topic in layouts]
+    described = patiently(lambda: admin.describe_configs(resources, config_filter="all"))["topic"]
+    for topic, layout in layouts.items():
+        found = {name: setting["value"] for name, setting in described[topic].items()}
+        if not found:  # the client drops the reason, which is an absent topic or a denial
+            _existing(admin, [topic])
+            raise errors.TopicAuthorizationFailedError(f"DescribeConfigs on {topic}")
+        wrong = {}
+        if int(found.get("max.message.bytes", REQUEST_BYTES)) < REQUEST_BYTES:
+            wrong["max.message.bytes"] = str(REQUEST_BYTES)
+        if found["cleanup.policy"] != layout.settings["cleanup.policy"]:
+            wrong["cleanup.policy"] = layout.settings["cleanup.policy"]
+        if topic.endswith(".homes"):  # a source whose home expired would get a second one
+            wrong |= {k: v for k, v in layout.settings.items() if found.get(k, v) != v}
+        if wrong:
+            _alter(admin, topic, wrong, overrides)
+
+
+def _alter(
+    admin: KafkaAdminClient, topic: str, wrong: dict[str, str], overrides: Collection[str]
+) -> None:
+    needs = " and ".join(f"{name}={value}" for name, value in wrong.items())
+    fact = f"The topic {topic} needs {needs}, or it would lose or refuse messages."
+    refuse_unless(overrides, "topic-settings", fact)
+    resource = ConfigResource(ConfigResourceType.TOPIC, topic, wrong)
+    if (answer := admin.alter_configs([resource])["topic"][topic]) != "OK":  # it raises nothing
+        raise SkelError(
+            f"{fact} Kafka refused the change ({answer}). "
+            "Make it yourself, or grant the worker AlterConfigs."
+        )
+
+
+def count_partitions(admin: KafkaAdminClient, topics: Topics) -> dict[str, int]:
+    """Each topic's count of partitions, once those short of the readings' have been widened.
+
+    Where the cluster does not allow that, the counts show it.
+    """
+    found = _existing(admin, [topics.readings, *topics.own])
+    counts = {topic: len(partitions) for topic, partitions in found.items()}
+    wanted = counts[topics.readings]
+    short = [t for t, layout in topics.own.items() if not layout.single and counts[t] < wanted]
+    if short:
+        admin.create_partitions(dict.fromkeys(short, wanted), raise_errors=False)
+        with contextlib.suppress(errors.KafkaTimeoutError):
+            admin.wait_for_topics(short, _CREATION_MS)
+        counts |= {topic: len(partitions) for topic, partitions in _existing(admin, short).items()}
+    return counts
+
+
+def prepare(
+    admin: KafkaAdminClient, topics: Topics, partitions: int, overrides: Collection[str]
+) -> dict[str, int]:
+    """Create what is absent, refuse what is unsafe, and give each topic's count of partitions."""
+    ensure_readings(admin, topics.readings, partitions)
+    found = _existing(admin, [topics.readings])[topics.readings]
+    ensure_topics(admin, topics.own, len(found), max(REPLICAS, len(found[0]["replica_nodes"])))
+    _check_settings(admin, topics.own, overrides)
+    replicas = len(_existing(admin, [topics.state])[topics.state][0]["replica_nodes"])
+    if replicas == 1 and len(patiently(admin.describe_cluster)["brokers"]) > 1:
+        log.warning(
+            f"The topic {topics.state} has one replica, so one broker's disk holds the models. "
+            "Add replicas with kafka-reassign-partitions."
+        )
+    return count_partitions(admin, topics)

@@ -1,0 +1,86 @@
+"""Queries and their replies. Workers answer from memory, on topics that keep nothing for long."""
+
+import uuid
+import zlib
+from collections.abc import Callable, Collection, Iterable, Iterator
+
+import msgspec
+from kafka import TopicPartition
+from msgspec.structs import replace
+
+from stream_skel.kafka import commands
+from stream_skel.kafka.partition import Partition
+from stream_skel.kafka.publisher import Publisher
+from stream_skel.kafka.reader import Reader, Record
+from stream_skel.kafka.topics import Topics
+from stream_skel.pipeline.commands import ListSources, Query, Result, combine
+from stream_skel.pipeline.monitor import Monitor
+
+_QUICKEST_COMPRESSION = 1
+_QUERIES_A_TURN = 20
+"""Of a longer backlog only the newest are answered, so that queries cannot hold up readings."""
+
+
+class Reply(msgspec.Struct):
+    """One worker's answer."""
+
+    partitions: list[int]
+    result: Result
+
+
+def _ask(monitor: Monitor, number: int | None, query: Query) -> Result:
+    result = monitor.apply(query)
+    if query.source is not None and not result.concerned:
+        # Where the source is, its error says more than the others' "there is no such source".
+        result.concerned = monitor.apply(ListSources(source=query.source)).concerned
+    for entry in result.classes:
+        entry["partition"] = number
+    return result
+
+
+def answer(partitions: Iterable[Partition], unmet: Monitor | None, query: Query) -> Result:
+    """`unmet` holds the seed's sources that no partition has met."""
+    results = [_ask(partition.monitor, partition.number, query) for partition in partitions]
+    if unmet is not None:
+        result = _ask(unmet, None, query)
+        results.append(replace(result, settings=None, faults=[], library=None))  # may be outdated
+    return combine(results)
+
+
+class Responder:
+    """Answers the queries that come after it was made."""
+
+    def __init__(self, topics: Topics, reader: Reader, publisher: Publisher) -> None:
+        self._reader, self._publisher = reader, publisher
+        self.place = TopicPartition(topics.queries, 0)
+        self._replies = TopicPartition(topics.replies, 0)
+        self._position = reader.end(self.place)
+
+    def respond(
+        self, partitions: Collection[Partition], unmet: Callable[[], Monitor | None], end: int
+    ) -> None:
+        start, self._position = max(self._position, end - _QUERIES_A_TURN), end
+        for received in commands.receive(self._reader, self.place, start, end):
+            # Whoever may ask need not be one who may change anything.
+            if partitions and received.envelope and isinstance(received.envelope.command, Query):
+                result = answer(partitions, unmet(), received.envelope.command)
+                reply = msgspec.msgpack.encode(Reply([p.number for p in partitions], result))
+                packed = zlib.compress(reply, _QUICKEST_COMPRESSION)
+                key = f"{received.id}/{uuid.uuid4().hex}"
+                self._publisher.publish(self._replies, commands.cut(key, packed))
+
+
+class Replies:
+    """Gathers the replies to one query from the messages of the replies topic."""
+
+    def __init__(self, query: str) -> None:
+        self._prefix = f"{query}/".encode()
+        self._pieces: dict[bytes, list[bytes]] = {}
+
+    def among(self, records: Iterable[Record]) -> Iterator[Reply]:
+        for record in records:
+            if (record.key or b"").startswith(self._prefix):
+                self._pieces.setdefault(record.key, []).append(record.value)
+                if commands.PIECE_HEADER not in dict(record.headers):
+                    whole = zlib.decompress(b"".join(self._pieces.pop(record.key)))
+                    yield msgspec.msgpack.decode(whole, type=Reply)

@@ -1,0 +1,78 @@
+"""Keeps a partition's sources those whose home it is."""
+
+import logging
+
+from stream_skel.kafka import answers
+from stream_skel.kafka.homes import Homes
+from stream_skel.kafka.partition import Partition
+from stream_skel.kafka.seeds import SEED_PART
+from stream_skel.kafka.transactions import Outbox
+from stream_skel.pipeline.commands import Retire, signed
+from stream_skel.pipeline.fleet import part_key
+from stream_skel.pipeline.monitor import Monitor
+from stream_skel.pipeline.records import Event
+
+log = logging.getLogger(__name__)
+
+
+class Settler:
+    """For one partition and one seed."""
+
+    def __init__(self, partition: Partition, homes: Homes) -> None:
+        assert partition.seed is not None
+        self._partition, self._seed, self._homes = partition, partition.seed, homes
+        met = {*partition.ledger, *partition.monitor.part_keys()}
+        self._unmet = sorted(name for name in self._seed.sources if part_key(name) not in met)
+        """The seed's sources that may yet turn out to live here."""
+        self._homes_seen = -1
+        keeps_seed = partition.number == 0 and partition.by
+        self._unkept = [SEED_PART + key for key in self._seed.parts if keeps_seed]
+        self._unkept.reverse()
+        self._homeless: Monitor | None = None
+
+    def step(self) -> bool:
+        """Take what is due from the seed, up to a commit's worth. Gives whether more is due."""
+        partition, ledger = self._partition, self._partition.ledger
+        while self._unkept and not ledger.crowded:
+            if (name := self._unkept.pop()) not in ledger:
+                ledger.hurry([name])
+        if self._homes_seen != self._homes.position:
+            unmet = []
+            for source in self._unmet:
+                home = self._homes.get(source)
+                if home == partition.number and not ledger.crowded:
+                    self._adopt(source)
+                elif home in (None, partition.number):
+                    unmet.append(source)
+            if len(unmet) < len(self._unmet):
+                self._unmet, self._homeless = unmet, None
+            if not ledger.crowded:
+                self._homes_seen = self._homes.position
+        return bool(self._unkept) or self._homes_seen != self._homes.position
+
+    def _adopt(self, source: str) -> None:
+        monitor, key = self._partition.monitor, part_key(source)
+        part: bytes | None = self._seed.parts[key]
+        if monitor.settings.sensors != self._seed.settings.sensors:
+            part = self._seed.only([source], monitor.settings.schema).part(key)
+        monitor.put_part(key, part)
+        self._partition.note_changes([])
+
+    def homeless(self) -> Monitor | None:
+        """The seed's sources that have sent nothing. The first partition answers for them."""
+        if self._partition.number == 0 and self._unmet and self._homeless is None:
+            self._homeless = self._seed.only(self._unmet, self._seed.settings.schema)
+        return self._homeless
+
+    def retire_twins(self, outbox: Outbox) -> list[Event]:
+        """End the second models that format 1 made of a source that changed partition."""
+        partition, told = self._partition, []
+        for source in filter(None, partition.monitor.fleet.names()):
+            if (home := self._homes.get(source)) not in (None, partition.number):
+                result = partition.monitor.apply(signed(Retire(source=source)))
+                told += [event for event in result.events if event.kind != "retired"]
+                facts = {"source": source, "partition": partition.number, "kept_in": home}
+                log.warning("Dropped a source's second model", extra=facts)
+        partition.note_changes([])
+        outbox.add(partition.topics.events, partition.number, answers.events(told))
+        return told

@@ -1,0 +1,31 @@
+"""The pace of a worker's loop. None of it changes what is decided, only when."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Pace:
+    poll_ms: int = 100
+    """An idle worker's wait for readings. They end it at once; a command has to outwait it."""
+    turn_seconds: float = 0.015
+    """The least between commits: a trickle would otherwise keep a core busy with transactions."""
+    survey_seconds: float = 0.25
+    """Between looks for commands, queries and moved readings: quick to a person, and cheap."""
+    restore_seconds: float = 1.0
+    """After this long, a turn leaves further restores to the next, and the rest go on deciding."""
+    widening_seconds: float = 5.0
+    """Between tries to add partitions to the service's topics, where that was denied."""
+    sweep_seconds: float = 10.0
+    """Between full collections of garbage, each of which takes tens of milliseconds."""
+    first_pause: float = 0.2
+    """After one failure, which is most often a rebalance. Each further one doubles it."""
+    longest_pause: float = 5.0
+    """So that a worker is back this soon after Kafka is."""
+    failures_before_leaving: int = 3
+    """So many in a row suggest that the group's own client is stuck."""
+
+    def pause_after(self, failures: int) -> float:
+        return float(min(self.first_pause * 2 ** min(failures - 1, 30), self.longest_pause))
+
+
+PACE = Pace()
