@@ -40,7 +40,11 @@ class Surge(NamedTuple):
     start: int
     """The source's reading count where the evidence began."""
     words: dict[str, str]
-    """Each text feature's commonest value among them."""
+    """The value that most of them have, of each blamed text feature that has such a value."""
+    values: dict[str, tuple[float, float]] = {}  # noqa: RUF012
+    """Each blamed sensor's actual and expected values, in the reading that blames it most."""
+    sender: str | None = None
+    """In the chain that many sources share, the one that sent most of them."""
 
 
 class Answer(msgspec.Struct, frozen=True, kw_only=True):

@@ -9,6 +9,7 @@ from stream_skel.model.records import Label
 from stream_skel.model.words import Word
 from stream_skel.pipeline.rates.likeness import Likeness
 from stream_skel.pipeline.rates.rare_words import RareWords
+from stream_skel.pipeline.rates.strange import Strange
 from stream_skel.pipeline.rates.track import Surging, Track
 from stream_skel.pipeline.rates.tuning import TUNING
 
@@ -62,6 +63,9 @@ class Ledger(msgspec.Struct):
             track.surge.orphan = True
         else:
             del self.tracks[name]
+
+    def is_excused(self, reading: Strange) -> bool:
+        return any(excuse.covers(reading) for excuse in self.excuses.values())
 
     def surging(self) -> list[tuple[Track, Surging]]:
         tables = [self.tracks, *(rare.tracks for rare in self.rare.values())]

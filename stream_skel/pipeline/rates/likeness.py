@@ -1,46 +1,11 @@
-"""What strange readings are like: to describe a surge, and to know again what was marked normal."""
-
-from collections import Counter
-from collections.abc import Sequence
+"""What a surge's readings were like, to know them again once they are marked normal."""
 
 import msgspec
 
-from stream_skel.model.records import Label
+from stream_skel.pipeline.rates.strange import Strange
 from stream_skel.pipeline.rates.tuning import TUNING
 
 _WORDS = 16  # of one feature, that a likeness keeps
-
-
-class Strange(msgspec.Struct, array_like=True):
-    """One strange reading. Features are given by their names."""
-
-    at: int
-    label: Label | None
-    novelty: float
-    blamed: list[tuple[str, float, float | str]]
-    """Its worst few features, each with its share of the blame and its value."""
-
-    def most_blamed(self) -> list[tuple[str, float | str]]:
-        chosen = self.blamed[:1] + [b for b in self.blamed[1:] if b[1] >= TUNING.blamed]
-        return [(feature, value) for feature, _, value in chosen]
-
-
-def commonest_label(readings: Sequence[Strange]) -> Label | None:
-    return Counter(reading.label for reading in readings).most_common(1)[0][0]
-
-
-def blame_and_words(readings: Sequence[Strange]) -> tuple[dict[str, float], dict[str, str]]:
-    """Each feature's share of the blame, largest first, and each text feature's commonest value."""
-    shares: dict[str, float] = {}
-    values: Counter[tuple[str, str]] = Counter()
-    for reading in readings:
-        for feature, share, value in reading.blamed:
-            shares[feature] = shares.get(feature, 0.0) + share
-            if isinstance(value, str):
-                values[feature, value] += 1
-    total, worst = sum(shares.values()), sorted(shares, key=lambda feature: -shares[feature])
-    words = dict(pair for pair, _ in reversed(values.most_common()))
-    return {feature: shares[feature] / total for feature in worst}, words
 
 
 class _Values(msgspec.Struct, array_like=True):

@@ -62,7 +62,7 @@ class Rates(Stage):
             lone = set(map(classifier.alerting_class, settings.page_on)) - {None}
             left_out = classifier.answers.known_by_sensors(classifier.model) - lone
             rows = counting.counted(stretch, self._earlier, left_out if stretch.timed else set())
-            stretch.surges = Sweep(ledger, stretch, settings, classifier, lone).run(rows, clock)
+            stretch.surges = Sweep(ledger, self.context, stretch, clock, lone).run(rows)
         if stretch.timed:
             count = len(self._earlier)
             self._earlier = np.concatenate([self._earlier, stretch.novelty[-count:]])[-count:]

@@ -1,11 +1,9 @@
 """One stretch's strange readings, taken through their tracks in order."""
 
-import heapq
 import math
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import repeat
-from operator import itemgetter
 
 import numpy as np
 
@@ -14,73 +12,73 @@ from stream_skel.model.words import Word
 from stream_skel.pipeline.classifying import Classifying
 from stream_skel.pipeline.rates.counting import KNOWN
 from stream_skel.pipeline.rates.ledger import Ledger
-from stream_skel.pipeline.rates.likeness import Strange, blame_and_words, commonest_label
+from stream_skel.pipeline.rates.strange import Strange, commonest_label, describe
 from stream_skel.pipeline.rates.track import Surging, Track
 from stream_skel.pipeline.rates.tuning import TUNING
-from stream_skel.pipeline.settings import Settings
-from stream_skel.pipeline.stage import Stretch, Surge
+from stream_skel.pipeline.stage import Context, Stretch, Surge
 
-_CLASS = -1  # in place of a text feature's place
-_WORST = 4  # features kept of a reading
-_CLOSELY = 4 * TUNING.kept  # readings of a surge that are all looked at
+_FLAGGED = -1  # in place of a text feature's place
 
 
 class Sweep:
     def __init__(
         self,
         ledger: Ledger,
+        context: Context,
         stretch: Stretch,
-        settings: Settings,
-        classifier: Classifying,
+        clock: Sequence[int],
         lone: set[Label | None],
     ) -> None:
-        """`lone` has the classes of which one reading is a surge."""
-        self.ledger, self.stretch, self.settings = ledger, stretch, settings
-        self.classifier, self.lone = classifier, lone
-        self.features = [*settings.sensors, *settings.categories]
+        """`clock` has each row's moment, by which trouble must last. `lone` has the classes of
+        which one reading is a surge."""
+        self.ledger, self.context, self.stretch = ledger, context, stretch
+        self.clock, self.lone, settings = clock, lone, context.settings
         self._needed = TUNING.opens_at / math.sqrt(settings.eagerness)
-        self.surges: list[Surge] = []
+        seconds = settings.lasting_seconds
+        self._lasting = (
+            (settings.lasting or 1) - 1 if stretch.seconds is None or not seconds else seconds * 1e6
+        )
+        self._surges = [
+            Surge(0, key, False, None, {}, stretch.first, {}) for key in ledger.cut_short
+        ]
         self._open = ledger.surging()
         self._counted_to = {surge.key: 0 for _, surge in self._open}
         """For each surge, the row up to which its ordinary readings are counted."""
         self._present: dict[str | None, Sequence[int]] = {}
 
-    def run(self, rows: np.ndarray, clock: Sequence[int]) -> list[Surge]:
-        """`rows` are those that count, and `clock` has each row's moment, for `lasting`."""
+    def run(self, rows: np.ndarray) -> list[Surge]:
+        """`rows` are the flagged ones that count."""
         stretch, ledger = self.stretch, self.ledger
-        self.surges = [
-            Surge(0, key, False, None, {}, stretch.first, {}) for key in ledger.cut_short
-        ]
-        ledger.cut_short = []
         going = [change for change in stretch.changes if change.kind in ("labelled", "expired")]
         if len(rows) or going or ledger.rare:  # commands may have changed classes meanwhile
             self._follow([name for name in ledger.tracks if name not in {c.name for c in going}])
-        named = (stretch.status[rows] == KNOWN).tolist()
-        hits = [*zip(rows.tolist(), repeat(_CLASS), stretch.labels[rows], named, strict=False)]
-        for row, place, kind, known in sorted([*hits, *self._rare_words()], key=itemgetter(0, 1)):
+        flagged = zip(rows.tolist(), repeat(_FLAGGED), repeat(None))
+        for row, place, kind in sorted([*flagged, *self._rare_words()]):
             while going and going[0].row < row:
                 self._follow([going.pop(0).name])
             self._wait(row)
-            if place == _CLASS:
-                self._take(row, kind, known, clock[row])
+            if place == _FLAGGED:
+                self._take_flagged(row)
             else:
-                self._take_word(row, place, kind, clock[row])
+                self._take_rare(row, place, kind)
         self._follow([change.name for change in going])
         self._wait(len(stretch))
-        return sorted(self.surges, key=lambda surge: (surge.row, not surge.on, surge.key))
+        ledger.cut_short = []
+        return sorted(self._surges, key=lambda surge: (surge.row, not surge.on, surge.key))
 
-    def _rare_words(self) -> Iterator[tuple[int, int, Word, bool]]:
+    def _rare_words(self) -> Iterable[tuple[int, int, Word]]:
         """The rare values of readings that the classifier does not flag."""
         stretch = self.stretch
-        flagged = stretch.flagged.tolist()
         for place, rare in () if stretch.warming else self.ledger.rare.items():
             found = rare.find([words[place] for words in stretch.words])
-            yield from ((row, place, kind, False) for row, kind in found if not flagged[row])
+            yield from ((row, place, kind) for row, kind in found if not stretch.flagged[row])
 
     def _follow(self, names: list[Label | None]) -> None:
+        """Bring these tracks' names up to date."""
+        classifier: Classifying = self.context.stages[Classifying.name]
         for name in names:
-            if name is not None and (now := self.classifier.alerting_class(name)) != name:
-                healthy = now is None and self.classifier.model.class_name(name) is not None
+            if name is not None and (now := classifier.alerting_class(name)) != name:
+                healthy = now is None and classifier.model.class_name(name) is not None
                 self.ledger.rename(name, now, healthy=healthy)
 
     def _wait(self, stop: int) -> None:
@@ -104,51 +102,47 @@ class Sweep:
     def _rows_with(self, feature: str | None) -> Sequence[int]:
         """The rows in which a sensor is present. Text may be absent from ordinary readings."""
         if feature not in self._present:
-            sensors, rows = self.settings.sensors, range(len(self.stretch))
+            sensors, rows = self.context.settings.sensors, range(len(self.stretch))
             self._present[feature] = rows
             if feature in sensors:
                 absent = np.isnan(self.stretch.features[:, sensors.index(feature)])
                 self._present[feature] = np.flatnonzero(~absent).tolist() if absent.any() else rows
         return self._present[feature]
 
-    def _take(self, row: int, label: Label | None, named: bool, clock: int) -> None:
-        ledger, at = self.ledger, self.stretch.first + row
-        track = ledger.track(label, at)
-        surge, excusable = track.surge, ledger.excuses and not (named or label in self.lone)
-        if surge and not excusable and _needs_no_look(surge):
-            self._prolong(track, surge, row)
+    def _take_flagged(self, row: int) -> None:
+        ledger, stretch = self.ledger, self.stretch
+        label, named = stretch.labels[row], stretch.status[row] == KNOWN
+        track = ledger.track(label, stretch.first + row)
+        excusable = ledger.excuses and not (named or label in self.lone)
+        if track.surge and track.surge.needs_no_look() and not excusable:
+            self._prolong(track, track.surge, row)
             return
-        reading = self._strange(row, label)
-        if excusable and self._is_excused(reading):
+        reading = Strange.flagged(self.context, stretch, row)
+        if excusable and ledger.is_excused(reading):
             return
-        track.words = self.stretch.words[row] if self.stretch.words else ()
+        track.words = stretch.words[row] if stretch.words else ()
         needed = self._needed * (1 if named else ledger.clumping)
-        self._add(track, reading, clock, 0.0 if label in self.lone else needed)
+        self._add(track, reading, 0.0 if label in self.lone else needed)
         if label is not None and not (named or track.surge):
-            self._add(ledger.track(None, at), reading, clock, needed)
+            self._add(ledger.track(None, reading.at), reading, needed)
 
-    def _take_word(self, row: int, place: int, kind: Word, clock: int) -> None:
-        at, word = self.stretch.first + row, self.stretch.words[row][place]
-        rare = self.ledger.rare[place]
-        reading = Strange(at, None, 0.0, [(self.settings.categories[place], 1.0, word or "")])
-        if word not in rare.common and not self._is_excused(reading):
-            track = self.ledger.word_track(place, kind, at)
-            self._add(track, reading, clock, self._needed * rare.clumping)
-
-    def _is_excused(self, reading: Strange) -> bool:
-        return any(excuse.covers(reading) for excuse in self.ledger.excuses.values())
+    def _take_rare(self, row: int, place: int, kind: Word) -> None:
+        ledger, reading = self.ledger, Strange.rare(self.context, self.stretch, row, place)
+        if not ledger.is_excused(reading):
+            needed = self._needed * ledger.rare[place].clumping
+            self._add(ledger.word_track(place, kind, reading.at), reading, needed)
 
     def _prolong(self, track: Track, surge: Surging, row: int) -> None:
         surge.calm.add(track.usual)
         self._counted_to[surge.key] = row + 1
 
-    def _add(self, track: Track, reading: Strange, clock: int, needed: float) -> None:
+    def _add(self, track: Track, reading: Strange, needed: float) -> None:
         row, surge = reading.at - self.stretch.first, track.surge
         if surge:
             self._prolong(track, surge, row)
             surge.likeness.add(reading)
             track.keep(reading)
-        elif test := track.add(reading, clock, needed):
+        elif test := track.add(reading, self.clock[row], needed):
             self.ledger.surges += 1
             surge = track.start_surge(self.ledger.surges, test)
             # What goes on after an answer is the same trouble, also once it has a proposal.
@@ -160,36 +154,11 @@ class Sweep:
         if surge.told:
             if surge.label is None and commonest_label(track.latest) is not None:
                 self._tell(track, surge, row, on=True)
-        elif not needed or clock - surge.began >= _lasting(self.settings):
+        elif not needed or self.clock[row] - surge.began >= self._lasting:
             self._tell(track, surge, row, on=True)
 
     def _tell(self, track: Track, surge: Surging, row: int, *, on: bool) -> None:
         if on:
             surge.told, surge.label = True, commonest_label(track.latest)
-        blame, words = blame_and_words(track.latest)
-        self.surges.append(Surge(row, surge.key, on, surge.label, blame, surge.start, words))
-
-    def _strange(self, row: int, label: Label | None) -> Strange:
-        stretch = self.stretch
-        shares = stretch.blame[row].tolist()
-        values = [*stretch.features[row].tolist(), *(stretch.words[row] if stretch.words else ())]
-        worst = heapq.nlargest(_WORST, range(len(shares)), shares.__getitem__)
-        blamed = [
-            (self.features[j], shares[j], values[j])
-            for j in worst
-            if shares[j] > 0 and values[j] is not None
-        ]
-        return Strange(stretch.first + row, label, float(stretch.novelty[row]), blamed)
-
-
-def _needs_no_look(surge: Surging) -> bool:
-    """Whether a long surge's next reading is only counted."""
-    count = surge.calm.count
-    return (surge.told or surge.answered) and count > _CLOSELY and count % TUNING.sampled != 0
-
-
-def _lasting(settings: Settings) -> float:
-    """How far the clock must go from a surge's first reading before it is told."""
-    if settings.lasting_seconds is not None:
-        return settings.lasting_seconds * 1e6
-    return (settings.lasting or 1) - 1
+        about = describe(track.latest)._asdict()
+        self._surges.append(Surge(row, surge.key, on, surge.label, start=surge.start, **about))

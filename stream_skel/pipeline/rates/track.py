@@ -5,7 +5,8 @@ import msgspec
 from stream_skel.model.records import Label
 from stream_skel.model.words import Words
 from stream_skel.pipeline.rates.evidence import Calm, Rise, steps
-from stream_skel.pipeline.rates.likeness import Likeness, Strange, blame_and_words
+from stream_skel.pipeline.rates.likeness import Likeness
+from stream_skel.pipeline.rates.strange import Strange, describe
 from stream_skel.pipeline.rates.tuning import TUNING
 
 
@@ -24,6 +25,11 @@ class Surging(msgspec.Struct, array_like=True):
     answered: bool = False
     orphan: bool = False
     """Whether its class is gone."""
+
+    def needs_no_look(self) -> bool:
+        """Whether its next reading is only counted, as most of a long surge's are."""
+        count, settled = self.calm.count, self.told or self.answered
+        return settled and count > TUNING.looked_at and count % TUNING.sampled != 0
 
 
 class Track(msgspec.Struct, array_like=True):
@@ -77,7 +83,7 @@ class Track(msgspec.Struct, array_like=True):
         for reading in self.latest:
             likeness.add(reading)
         calm = Calm((self.last - test.start + 1) / test.count, test.count)
-        worst = next(iter(blame_and_words(self.latest)[0]), None)
+        worst = next(iter(describe(self.latest).blame), None)
         self.surge = Surging(key, test.start, test.began, calm, likeness, worst)
         return self.surge
 

@@ -55,8 +55,9 @@ class Tuning(NamedTuple):
 
     kept: int = 24
     """A surge is described by its latest so many readings."""
+    looked_at: int = 96
     sampled: int = 16
-    """Once it has had `kept` a few times over, only one in so many is looked at."""
+    """After the first `looked_at`, only one in `sampled` is described, since that takes time."""
     answerable: int = 16
     """Past surges that can still be marked normal."""
     excuses: int = 64

@@ -1,0 +1,105 @@
+"""One strange reading, and what a number of them have in common."""
+
+import heapq
+import math
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple, Self
+
+import msgspec
+
+from stream_skel.model.records import Label
+from stream_skel.pipeline.rates.tuning import TUNING
+from stream_skel.pipeline.stage import Context, Stretch
+
+_WORST = 4  # features kept of a reading
+
+
+class Blamed(NamedTuple):
+    feature: str
+    share: float
+    value: float | str
+    """As the classifier got it."""
+    actual: float = math.nan
+    expected: float = math.nan
+
+
+class Strange(msgspec.Struct, array_like=True):
+    at: int
+    """The source's reading count."""
+    label: Label | None
+    novelty: float
+    blamed: list[Blamed]
+    """Worst first."""
+    sender: str | None
+    """Its own source, where one chain judges many."""
+
+    @classmethod
+    def flagged(cls, context: Context, stretch: Stretch, row: int) -> Self:
+        """A reading that the classifier flags."""
+        sensors, shares, blamed = context.settings.sensors, stretch.blame[row].tolist(), []
+        for j in heapq.nlargest(_WORST, range(len(shares)), shares.__getitem__):
+            if not shares[j] > 0:
+                break
+            if j < len(sensors):
+                columns = stretch.features, stretch.actual, stretch.expected
+                blamed.append(Blamed(sensors[j], shares[j], *(c.item(row, j) for c in columns)))
+            elif (word := stretch.words[row][j - len(sensors)]) is not None:
+                blamed.append(
+                    Blamed(context.settings.categories[j - len(sensors)], shares[j], word)
+                )
+        label, novelty = stretch.labels[row], stretch.novelty.item(row)
+        return cls(stretch.first + row, label, novelty, blamed, _sender(context, stretch, row))
+
+    @classmethod
+    def rare(cls, context: Context, stretch: Stretch, row: int, place: int) -> Self:
+        """A reading with a rare value of the text feature at `place`."""
+        blamed = Blamed(context.settings.categories[place], 1.0, stretch.words[row][place] or "")
+        return cls(stretch.first + row, None, 0.0, [blamed], _sender(context, stretch, row))
+
+    def most_blamed(self) -> list[tuple[str, float | str]]:
+        others = [each for each in self.blamed[1:] if each.share >= TUNING.blamed]
+        return [(each.feature, each.value) for each in self.blamed[:1] + others]
+
+
+def _sender(context: Context, stretch: Stretch, row: int) -> str | None:
+    sources = stretch.batch.sources
+    name = None if sources is None else sources.values[sources.codes[stretch.rows[row]]]
+    return None if name == context.name else name
+
+
+def _majority(names: Iterable[str | None]) -> str | None:
+    counts = Counter(names)
+    name, count = counts.most_common(1)[0]
+    return name if 2 * count > counts.total() else None
+
+
+def commonest_label(readings: Sequence[Strange]) -> Label | None:
+    return Counter(reading.label for reading in readings).most_common(1)[0][0]
+
+
+class Description(NamedTuple):
+    """The fields of a `Surge` that say what its readings are like."""
+
+    blame: dict[str, float]
+    words: dict[str, str]
+    values: dict[str, tuple[float, float]]
+    sender: str | None
+
+
+def describe(readings: Sequence[Strange]) -> Description:
+    by_feature: dict[str, list[Blamed]] = {}
+    for reading in readings:
+        for each in reading.blamed:
+            by_feature.setdefault(each.feature, []).append(each)
+    sums = {name: sum(each.share for each in own) for name, own in by_feature.items()}
+    described = Description({}, {}, {}, _majority(reading.sender for reading in readings))
+    for name in sorted(sums, key=lambda name: -sums[name]):
+        own = by_feature[name]
+        described.blame[name] = sums[name] / sum(sums.values())
+        worst = max(own, key=lambda each: each.share)
+        if not isinstance(worst.value, str):
+            described.values[name] = worst.actual, worst.expected
+        elif (word := _majority(str(each.value) for each in own)) is not None:
+            described.words[name] = word
+    return described
