@@ -19,8 +19,6 @@ class _Library(codegen.JITCodeLibrary):
     Loops are not unrolled: those that matter are written in `lanes`, and unrolled by hand.
     """
 
-    _linking_libraries: list[Any]
-
     def _pass_builder(self) -> Any:
         tuning = llvm.create_pipeline_tuning_options(speed_level=2)
         tuning.loop_vectorization, tuning.loop_unrolling = True, False
@@ -44,24 +42,21 @@ class _Library(codegen.JITCodeLibrary):
         passes.add_refprune_pass()
         passes.run(self._final_module, builder)
 
-    def add_linking_library(self, library: Any) -> None:
-        """LLVM links only what is already called, so each callee must follow all its callers."""
-        callees = library._linking_libraries if isinstance(library, _InnerLibrary) else []
-        added = [library, *callees]
-        self._linking_libraries = [old for old in self._linking_libraries if old not in added]
-        self._linking_libraries += added
-
 
 class _InnerLibrary(_Library):
-    """Code that is only linked into the kernels that call it, along with what it calls itself.
+    """Code that is only linked into the kernels that call it.
 
-    numba would link, optimise and assemble each function again at every level of calls above it.
+    numba would optimise and assemble each function again at every level of calls above it.
     """
 
-    def finalize(self) -> None:
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
         self._finalized = True
 
     def get_pointer_to_function(self, name: str) -> int:
+        self._ensure_finalized()
         return 0
 
     @property

@@ -16,8 +16,9 @@ from stream_skel.model.rounds import PATIENCE, Round
 from stream_skel.model.settings import Settings
 from stream_skel.policy import learner
 from stream_skel.policy.labelled import AGREED
-from stream_skel.skeleton.bank import NONE, REFERENCES, Bank
-from stream_skel.skeleton.slots import make_room, widen
+from stream_skel.skeleton.bank import NONE, REFERENCES, Bank, skeleton_bytes
+from stream_skel.skeleton.shapes import widen
+from stream_skel.skeleton.slots import make_room
 
 WARM_UP = 256  # the first readings of a cold start, which serve as its seed batch
 _FIRST_SEEDING = 16  # until then, the model is a rough one made from this many
@@ -64,7 +65,7 @@ class Engine:
         self.features = tuple(features)
         self.reading_keys: tuple[Feature, ...] = ()
         """The features as `gather` wants them; `plain` takes them from the first reading."""
-        affordable = _BYTES_OF_SKELETONS // (24 * max(len(features), 16) ** 2)
+        affordable = _BYTES_OF_SKELETONS // skeleton_bytes(len(features))
         head = self.bank.head  # a cold start that widens keeps the skeletons that it has
         head["max_skeletons"] = max(min(self.settings.max_skeletons, affordable), head["live"])
 

@@ -15,7 +15,7 @@ from stream_skel.model.records import Feature
 from stream_skel.model.text_columns import WIDTH, features_of
 from stream_skel.skeleton.coordinates import MAX_VALUE
 
-MAX_FEATURES = 512
+MAX_FEATURES = 4096
 SCALAR_KINDS = "biufU"  # of the numpy scalars that may be labels
 _SURROGATE = re.compile("[\ud800-\udfff]")
 

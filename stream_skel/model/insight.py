@@ -9,10 +9,13 @@ from stream_skel.model.records import ClassInfo, Drift, Feature, Geometry
 from stream_skel.model.register import Register
 from stream_skel.policy.kept import recall_rows
 from stream_skel.policy.sampling import filled
+from stream_skel.skeleton import shapes
 from stream_skel.skeleton.bank import NONE, Bank
 from stream_skel.skeleton.coordinates import raw_units, slope
+from stream_skel.skeleton.drift import compare_with_anchors
 from stream_skel.skeleton.fitting import measured
-from stream_skel.skeleton.perturbation import MEMORY
+
+_COLUMNS_TO_DRAW = 64  # of a wide model, whose whole covariances would take gigabytes
 
 
 def by_feature(bank: Bank, features: Sequence[Feature], values: np.ndarray) -> dict[Feature, float]:
@@ -75,26 +78,14 @@ def drift(register: Register, features: Sequence[Feature], slot: int) -> Drift:
     members = members[bank.skeletons["anchored"][members] > 0]
     if not len(members):
         return Drift(0.0, 1.0, 0.0, dict.fromkeys(features, 0.0))
-    weights, floor = bank.traffic_shares(members), np.diag(bank.floor[:d])
+    weights = bank.traffic_shares(members)
     anchors, means = bank.anchors[members, :d], bank.means[members, :d]
     move = weights @ _move(bank, anchors, means)
     stretch = np.divide(
         slope(bank, anchors), slope(bank, means), out=np.ones_like(means), where=bank.gain[:d] > 0
     )
-    now = bank.covariances[members, :d, :d] * stretch[:, None] * stretch[:, :, None]
-    now = np.tensordot(weights, now, 1) + floor
-    then = np.tensordot(weights, bank.anchor_covariances[members, :d, :d], 1) + floor
-    scale = np.sqrt(np.maximum(then.diagonal(), floor.diagonal()))
-    move, now, then = move / scale, now / scale / scale[:, None], then / scale / scale[:, None]
-    length = float(move @ move)
-    shift = length / math.sqrt(max(move @ then @ move, 1e-12 * length)) if length else 0.0
-    # The angle between the two shapes, as seen from the anchor, less what sampling alone gives.
-    relative = np.linalg.solve(then + 1e-9 * np.eye(d), now)
-    tangent = d * np.vdot(relative, relative.T) / relative.trace() ** 2 - 1
-    chance = 1.5 * d * (1 / bank.skeletons["anchored"][members].sum() + 1 / MEMORY)
-    rotation = math.atan(math.sqrt(max(tangent - chance, 0.0)))
-    spread = math.sqrt(max(now.trace(), 0.0) / then.trace())
-    return Drift(shift, spread, rotation, by_feature(bank, features, move))
+    shift, spread, rotation, moves = compare_with_anchors(bank, members, weights, move, stretch)
+    return Drift(shift, spread, rotation, by_feature(bank, features, moves))
 
 
 def kept_rows(bank: Bank, places: np.ndarray) -> np.ndarray:
@@ -108,16 +99,21 @@ def cr_places(bank: Bank) -> np.ndarray:
 
 
 def geometry(register: Register) -> Geometry:
-    bank = register.bank
-    members = bank.skeletons_of()
+    bank, members = register.bank, register.bank.skeletons_of()
     skeletons, back = bank.skeletons[members], bank.order.argsort()
-    roots = np.linalg.inv(bank.whiteners[members][:, back, : len(back)].astype(float))
-    means = bank.means[members][:, back]
+    columns = np.arange(len(back))
+    if bank.wide and len(members):
+        means = bank.means[members][:, back]
+        apart = means.var(0) / (1 / bank.precisions[members][:, back]).mean(0)
+        columns = np.sort(np.argsort(-apart, kind="stable")[:_COLUMNS_TO_DRAW])
+    shown = back[columns]
+    means = bank.means[members][:, shown]
     return Geometry(
+        columns=columns,
         labels=[register.name(owner) for owner in skeletons["owner"]],
         weights=skeletons["count"],
         means=means,
-        anchors=np.where(skeletons["anchored"][:, None], bank.anchors[members][:, back], means),
-        covariances=roots.transpose(0, 2, 1) @ roots,
-        cr=filled(kept_rows(bank, cr_places(bank)))[:, back],
+        anchors=np.where(skeletons["anchored"][:, None], bank.anchors[members][:, shown], means),
+        covariances=shapes.scored(bank, members, shown),
+        cr=filled(kept_rows(bank, cr_places(bank)))[:, shown],
     )

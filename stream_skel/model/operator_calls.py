@@ -77,6 +77,7 @@ class OperatorCalls(Core):
             proposals_made=engine.register.proposals_made,
             first_order_steps=int(head["first_order_steps"]),
             exact_steps=int(head["exact_steps"]),
+            factorisations=int(head["factorisations"]),
         )
 
     @locked

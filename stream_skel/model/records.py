@@ -116,12 +116,19 @@ class Counts:
     """Time spent in CR's rounds by this process; it is no part of the saved state."""
     proposals_made: int
     first_order_steps: int
+    """Updates of a skeleton's axes by the perturbation."""
     exact_steps: int
+    """Decompositions: of each skeleton when it first needs axes, and where a step fell short."""
+    factorisations: int
+    """Fits to a batch of rows: the bootstrap's, its folds', and those of CR's candidates."""
 
 
 @dataclass(frozen=True)
 class Geometry:
-    """The k skeletons and CR's m readings, in the model's centred and scaled coordinates."""
+    """The k skeletons and CR's m readings, in the model's centred and scaled coordinates.
+
+    Of a wide model it has only the d columns that best tell the skeletons apart.
+    """
 
     labels: list[Label]
     weights: np.ndarray
@@ -134,3 +141,5 @@ class Geometry:
     """(k, d, d)"""
     cr: np.ndarray
     """(m, d)"""
+    columns: np.ndarray
+    """(d,) the place of each column among the model's, in rising order."""

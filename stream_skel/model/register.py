@@ -9,7 +9,7 @@ from stream_skel.errors import ReadingError, SkelError
 from stream_skel.model.names import Names
 from stream_skel.model.records import Change, Label
 from stream_skel.skeleton.bank import NONE
-from stream_skel.skeleton.pricing import reprice
+from stream_skel.skeleton.costs import renew_costs
 from stream_skel.skeleton.slots import drop
 
 MAX_OPEN_MERGES = 128  # those that `forget` can still take back
@@ -159,7 +159,7 @@ class Register(Names):
         self.end_run()
         self.bank.classes[slot]["proposed"] = False
         self.rename(slot, name)
-        reprice(self.bank)
+        renew_costs(self.bank)
 
     def merge(self, slot: int, into: int, *, for_good: bool = False) -> None:
         """Give a class's skeletons and names to another. Unless `for_good`, it can be undone."""
@@ -180,7 +180,7 @@ class Register(Names):
         self.slots |= dict.fromkeys(self.all_names(slot), into)
         self._free(slot)
         self._trim()
-        reprice(bank)
+        renew_costs(bank)
 
     def remove(self, slot: int) -> None:
         """Drop a class with its skeletons, its names and the readings kept with it."""

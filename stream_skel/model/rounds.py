@@ -20,11 +20,11 @@ from stream_skel.policy.trial import (
     traffic_at,
     try_cluster,
 )
+from stream_skel.skeleton.anchors import restore_anchor
 from stream_skel.skeleton.bank import CORRELATED, KEPT, NONE
 from stream_skel.skeleton.coordinates import raw_units
+from stream_skel.skeleton.costs import renew_costs
 from stream_skel.skeleton.fitting import fit_one, measured
-from stream_skel.skeleton.perturbation import decompose
-from stream_skel.skeleton.pricing import reprice
 from stream_skel.skeleton.slots import add_skeleton
 
 PATIENCE = 12.0  # CR's surplus that calls a round; up to tenfold while such calls are vain
@@ -83,12 +83,9 @@ class Round:
             fit_one(bank, k, rows[~gone])
         else:
             bank.means[k, : self.features] = filled(rows)[~gone].mean(0)
-            bank.covariances[k], skeleton["count"] = (
-                bank.anchor_covariances[k],
-                skeleton["anchored"],
-            )
+            restore_anchor(bank, k)
         skeleton["traffic"] = traffic * (1 - gone.mean())
-        decompose(bank, k)
+        renew_costs(bank)
         # What was kept with the skeleton while it straddled both groups no longer describes it.
         bank.kept["time"][(bank.kept["skeleton"] == k) & (bank.kept["time"] > 0)] = 0
         self._extend(self._propose(rows[gone], self.now), rows[gone], traffic * gone.mean())
@@ -198,5 +195,5 @@ class Round:
         if k != NONE:
             fit_one(self.bank, k, rows)
             self.bank.skeletons[k]["traffic"] = traffic
-            reprice(self.bank)
+            renew_costs(self.bank)
         return k

@@ -12,11 +12,11 @@ from stream_skel.policy import calibration
 from stream_skel.policy.learner import CORE_MEMORY, TRAFFIC_MEMORY
 from stream_skel.policy.sampling import filled, placed, thinned
 from stream_skel.skeleton import coordinates
+from stream_skel.skeleton.anchors import anchor
 from stream_skel.skeleton.bank import NONE, Bank
-from stream_skel.skeleton.fitting import fit_all
-from stream_skel.skeleton.moments import log_volume
-from stream_skel.skeleton.pricing import reprice
-from stream_skel.skeleton.slots import FAMILY_CAP, add_skeleton, anchor, make_room
+from stream_skel.skeleton.costs import renew_costs
+from stream_skel.skeleton.fitting import fit_all, log_volume
+from stream_skel.skeleton.slots import FAMILY_CAP, add_skeleton, make_room
 
 Progress = Callable[[float], None]
 
@@ -89,7 +89,7 @@ def plant(
     fit_all(bank, rows, slots, chosen)
     bank.skeletons["traffic"][chosen] *= min(TRAFFIC_MEMORY / len(rows), 1.0)
     bank.classes["core"][present] = 0.8 * CORE_MEMORY * sizes[present] / len(rows)
-    reprice(bank)
+    renew_costs(bank)
     for k in chosen.tolist():
         anchor(bank, k)
     if calibrate and len(records):

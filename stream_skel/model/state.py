@@ -1,4 +1,4 @@
-"""An engine as plain values and arrays, and back."""
+"""An engine as plain values and arrays, and back. A state with no "format" has format 1."""
 
 import copyreg
 from typing import Any
@@ -6,15 +6,19 @@ from typing import Any
 import numpy as np
 
 from stream_skel.errors import ModelFileError
+from stream_skel.model import migration
 from stream_skel.model.engine import WARM_UP, Engine
 from stream_skel.model.inputs import MAX_FEATURES, SCALAR_KINDS
 from stream_skel.model.register import Origin
 from stream_skel.model.settings import Settings
-from stream_skel.model.soundness import check, require, within
-from stream_skel.skeleton.bank import MAX_SLOTS, STATE, Bank
-from stream_skel.skeleton.pricing import republish
+from stream_skel.model.state_checks import check_numbers, check_structure, require, within
+from stream_skel.skeleton.bank import MAX_SLOTS, STATE, Bank, skeleton_bytes
+from stream_skel.skeleton.costs import rebuild
+
+FORMAT = 2
 
 _COUNTERS = ("serials", "proposals_made", "last_number", "prefix")
+_MOST_BYTES = 3 << 30  # of skeletons, past all that an engine allows itself
 _MALFORMED = (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError)
 
 
@@ -40,7 +44,7 @@ def _untyped(stored: Any) -> Any:
 def _regions(bank: Bank, slots: np.ndarray, classes: int, places: np.ndarray) -> dict[str, Any]:
     """The index of the part of each array that is in use: no padding, no free slot or place."""
     features = slice(bank.sizes["d"])
-    parts = {"K": slots, "C": slice(classes), "R": places, "r": features, "w": features}
+    parts = {"K": slots, "C": slice(classes), "R": places, **dict.fromkeys("rnw", features)}
     return {
         name: (*(parts.get(symbol, slice(None)) for symbol in symbols), ...)
         for name, (_, symbols) in STATE.items()
@@ -56,6 +60,7 @@ def to_state(engine: Engine) -> dict[str, Any]:
         fields = array.dtype.names
         arrays[name] = {field: array[field].copy() for field in fields} if fields else array.copy()
     return {
+        "format": FORMAT,
         "settings": dict(vars(engine.settings)),
         "features": _typed(engine.features),
         "cold": engine.cold,
@@ -85,14 +90,17 @@ def _restore_arrays(bank: Bank, arrays: dict[str, Any], classes: int) -> dict[st
 
 
 def _restore(state: dict[str, Any]) -> Engine:
-    arrays, features, names = state["bank"], _untyped(state["features"]), _untyped(state["names"])
+    version = state.get("format", 1)
+    require(version in (1, FORMAT), "the format")
+    features, names = _untyped(state["features"]), _untyped(state["names"])
+    arrays = state["bank"] if version == FORMAT else migration.arrays_of(state["bank"])
     d, used, slots = len(features), int(arrays["head"]["used"]), arrays["slots"]
     first = len(arrays["first_labels"])
     require(d <= MAX_FEATURES and first in (0, WARM_UP) and len(names) <= MAX_SLOTS, "the size")
     require(0 < used < MAX_SLOTS and within(slots - 1, used - 1), "the slots")
-    require(arrays["covariances"].shape == (len(slots), d, d), "the skeletons")
+    require(arrays["means"].shape == (len(slots), d), "the skeletons")
+    require(used * skeleton_bytes(d) < _MOST_BYTES, "the slots")
     engine = Engine(Settings(**state["settings"]), features, used + 1, len(names), first)
-    require(used <= engine.bank.head["max_skeletons"] + 1 or used * d * d < 1 << 26, "the slots")
     parts = _restore_arrays(engine.bank, arrays, len(names))
     register = engine.register
     register.names, register.slots = list(names), dict(_untyped(state["slots"]))
@@ -106,8 +114,11 @@ def _restore(state: dict[str, Any]) -> Engine:
         setattr(register, name, state[name])
     engine.cold, engine.rounds = bool(state["cold"]), int(state["rounds"])
     engine.expected_false_alarms = float(state["expected_false_alarms"])
-    check(engine, parts)
-    republish(engine.bank)
+    check_structure(engine)
+    if version == 1 and engine.bank.wide:
+        migration.condense(engine, state["bank"])
+    check_numbers(engine.bank, parts)
+    rebuild(engine.bank)
     return engine
 
 

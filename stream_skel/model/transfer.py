@@ -12,11 +12,12 @@ from stream_skel.model.labels import label_of
 from stream_skel.model.records import Label
 from stream_skel.model.register import Register
 from stream_skel.policy.sampling import placed
+from stream_skel.skeleton import shapes
+from stream_skel.skeleton.anchors import anchor
 from stream_skel.skeleton.bank import NONE
 from stream_skel.skeleton.coordinates import MAX_VALUE, raw_units, slope, wake_rows
 from stream_skel.skeleton.fitting import measured
-from stream_skel.skeleton.perturbation import decompose
-from stream_skel.skeleton.slots import add_skeleton, anchor, drop
+from stream_skel.skeleton.slots import add_skeleton, drop
 
 FEWEST_TO_REBASELINE = 30
 
@@ -38,7 +39,7 @@ def export_class(engine: Engine, slot: int) -> dict[str, Any]:
         "gain": bank.gain[:d].copy(),
         "means": raw_units(bank, means),
         "slopes": slope(bank, means),
-        "covariances": bank.covariances[members, :d, :d],
+        **shapes.export(bank, members),
         "counts": bank.skeletons["count"][members],
         "traffic": bank.skeletons["traffic"][members],
         "examples": examples[:, bank.order],
@@ -60,13 +61,14 @@ def _covered(register: Register, by: np.ndarray) -> list[int]:
 def _fits(engine: Engine, exported: dict[str, Any]) -> bool:
     """Whether `exported` is a sound class of this model's features."""
     k, d = len(exported["counts"]), len(engine.features)
-    shapes = {"gain": (d,), "means": (k, d), "slopes": (k, d), "covariances": (k, d, d)}
-    shapes |= {"traffic": (k,), "counts": (k,), "examples": (len(exported["examples"]), d)}
+    sizes = {"gain": (d,), "means": (k, d), "slopes": (k, d)}
+    sizes |= shapes.exported_shapes(engine.bank, exported, k)
+    sizes |= {"traffic": (k,), "counts": (k,), "examples": (len(exported["examples"]), d)}
     return (
         exported["features"] == _spelt_features(engine)
-        and all(exported[key].shape == shape for key, shape in shapes.items())
-        and all(exported[key].dtype == np.float64 for key in shapes)
-        and all(np.isfinite(exported[key]).all() for key in shapes.keys() - {"examples"})
+        and all(exported[key].shape == shape for key, shape in sizes.items())
+        and all(exported[key].dtype == np.float64 for key in sizes)
+        and all(np.isfinite(exported[key]).all() for key in sizes.keys() - {"examples"})
         and all(exported[key].min() >= 0 for key in ("gain", "slopes", "traffic"))
         and exported["counts"].min() >= 1
         and np.abs(exported["means"]).max() <= MAX_VALUE
@@ -108,14 +110,11 @@ def adopt_class(engine: Engine, exported: dict[str, Any], name: Label) -> None:
         new = add_skeleton(bank, slot)
         if new != NONE:
             bank.means[new, :d] = means[j]
-            bank.covariances[new, :d, :d] = exported["covariances"][j] * np.outer(
-                scales[j], scales[j]
-            )
             bank.skeletons[["count", "traffic"]][new] = (
                 exported["counts"][j],
                 exported["traffic"][j],
             )
-            decompose(bank, new)
+            shapes.adopt(bank, new, exported, j, scales[j])
             anchor(bank, new)
     for twin in _covered(register, bank.skeletons_of(slot)):
         if twin != slot:

@@ -6,7 +6,7 @@ import numpy as np
 
 from stream_skel.errors import SkelError
 from stream_skel.model.register import Origin, Register
-from stream_skel.skeleton.pricing import reprice
+from stream_skel.skeleton.costs import renew_costs
 
 
 def forget(register: Register, name: Any) -> None:
@@ -63,4 +63,4 @@ def _restore(register: Register, origin: Origin, slot: int) -> None:
     class_["proposed"], class_["alert"], class_["lead"] = origin.proposed, origin.alert, 0
     register.rename(slot, origin.name)
     register.end_run()
-    reprice(register.bank)
+    renew_costs(register.bank)

@@ -8,11 +8,9 @@ import numpy as np
 
 from stream_skel.jit.compiling import inner, kernel
 from stream_skel.policy.kept import recall
-from stream_skel.skeleton.algebra import blend
+from stream_skel.skeleton.anchors import lend_shape
 from stream_skel.skeleton.bank import NONE, RECENT, Bank
 from stream_skel.skeleton.disturbance import measure
-from stream_skel.skeleton.perturbation import add_floor
-from stream_skel.skeleton.pricing import factorise
 from stream_skel.skeleton.search import set_reading
 
 MOST = 80  # recent readings that a skeleton is judged on
@@ -74,9 +72,6 @@ def two_groups(bank: Bank, k: int, rows: np.ndarray, sides: np.ndarray) -> float
     (n, d), skeleton = rows.shape, bank.skeletons[k]
     own = k != NONE and not bank.classes[skeleton.owner].proposed
     pooled = d / (d + skeleton.anchored) if own else 1.0
-    blend(bank.work[0], 0.0, bank.anchor_covariances[k], 1.0)
-    blend(bank.work[0], 1.0 - pooled, bank.pooled, pooled)
-    add_floor(bank, bank.work[0])
     z, direction, t = np.empty((n, d)), np.empty(d), np.empty(n)
     for i in range(d):
         bank.means[NONE, i] = present = 0.0
@@ -84,7 +79,7 @@ def two_groups(bank: Bank, k: int, rows: np.ndarray, sides: np.ndarray) -> float
             if not np.isnan(rows[j, i]):
                 present += 1.0
                 bank.means[NONE, i] += (rows[j, i] - bank.means[NONE, i]) / present
-    factorise(bank, NONE)
+    lend_shape(bank, k, pooled)
     farthest = -1.0
     for j in range(n):
         set_reading(bank, rows[j])

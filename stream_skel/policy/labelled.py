@@ -1,51 +1,18 @@
 """Learning from a reading with a label: absorb it, or start a skeleton where the class has none."""
 
-import numpy as np
-
 from stream_skel.jit.compiling import inner
 from stream_skel.policy.correction import correct, weigh
 from stream_skel.policy.deciding import UNKNOWN
 from stream_skel.policy.kept import sample
 from stream_skel.policy.unlabelled import MEAN_MEMORY, calibrate, settle
-from stream_skel.skeleton.algebra import blend
 from stream_skel.skeleton.bank import NONE, Bank
-from stream_skel.skeleton.disturbance import measure, subtract_mean
-from stream_skel.skeleton.perturbation import absorb, pool, solve
-from stream_skel.skeleton.pricing import price, publish
+from stream_skel.skeleton.disturbance import load_residual
+from stream_skel.skeleton.perturbation import absorb
 from stream_skel.skeleton.search import best_of
-from stream_skel.skeleton.slots import open_slot
+from stream_skel.skeleton.shrinkage import pool
+from stream_skel.skeleton.slots import start_at_reading
 
 AGREED = 2.5  # the lead with which labels name a proposal: three, or six of a much-taught class
-
-
-@inner
-def _start_skeleton(bank: Bank, owner: int, parent: int) -> None:
-    """A skeleton at the reading, with its parent's axes until it has readings of its own."""
-    d, family = bank.head.features, bank.classes[owner].serial
-    mean, values, axes = bank.work[4, 2], bank.work[4, 3], bank.work[3]
-    if parent != NONE:
-        if not bank.skeletons[parent].has_axes:
-            solve(bank, parent)
-        measure(bank, parent)
-        family = bank.skeletons[parent].family
-        blend(axes, 0.0, bank.axes[parent], 1.0)  # at a cap, its slot may be the one that is freed
-    for i in range(d):
-        mean[i], values[i] = bank.x[i], bank.eigenvalues[parent, i]
-        if np.isnan(mean[i]):
-            mean[i] = 0.0 if parent == NONE else bank.means[parent, i] + bank.residual[i]
-    inherits = parent != NONE and bank.skeletons[parent].has_axes
-    k = open_slot(bank, owner, family)
-    if k == NONE:
-        return
-    bank.skeletons[k].count = bank.skeletons[k].traffic = 1.0
-    for i in range(d):
-        bank.means[k, i], bank.eigenvalues[k, i] = mean[i], values[i]
-    if not inherits:
-        solve(bank, k)
-    else:
-        blend(bank.axes[k], 0.0, axes, 1.0)
-        publish(bank, k)
-        price(bank, k)
 
 
 @inner
@@ -98,12 +65,9 @@ def learn_labelled(bank: Bank, label: int, status: int, place: int) -> bool:
             or (missed and readings_each > 4.0)
         )
     if starts:
-        _start_skeleton(bank, label, k)
+        start_at_reading(bank, label, k)
     else:
-        if found.missing:
-            measure(bank, k)
-        else:
-            subtract_mean(bank, k)
+        load_residual(bank, k)
         bank.skeletons[k].traffic += 1.0
         absorb(bank, k, 1.0, 1.0 / min(bank.skeletons[k].count + 1.0, MEAN_MEMORY))
         settle(bank, k)

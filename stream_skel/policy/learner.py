@@ -3,6 +3,7 @@
 import numpy as np
 
 from stream_skel.jit.compiling import hot, inner, lean
+from stream_skel.jit.objects import Borrowed
 from stream_skel.policy.assessing import assess
 from stream_skel.policy.deciding import UNKNOWN, decide
 from stream_skel.policy.labelled import learn_labelled
@@ -10,8 +11,8 @@ from stream_skel.policy.queries import explain
 from stream_skel.policy.unlabelled import learn_unlabelled
 from stream_skel.skeleton.bank import NONE, Address, Bank
 from stream_skel.skeleton.coordinates import wake
-from stream_skel.skeleton.gathering import Borrowed, gather
-from stream_skel.skeleton.pricing import reprice
+from stream_skel.skeleton.costs import renew_costs
+from stream_skel.skeleton.dicts import gather
 
 REFUSED = -1
 NEW_LABEL = -1
@@ -31,7 +32,7 @@ def _tick(bank: Bank) -> None:
             bank.skeletons[k].traffic *= 1.0 - _EPOCH / TRAFFIC_MEMORY
         for class_ in bank.classes:
             class_.core *= 1.0 - _EPOCH / CORE_MEMORY
-        reprice(bank)
+        renew_costs(bank)
     head.pressure = max(head.pressure - _USUAL_PRESSURE - head.false_alarm_rate, 0.0)
     if len(bank.first_rows):
         head.wanted |= WANTS_SEEDING * (head.clock >= head.next_seeding)

@@ -9,10 +9,9 @@ from stream_skel.policy.deciding import REACH
 from stream_skel.policy.kept import cost_of, doubt_of, recall
 from stream_skel.policy.learner import CORE_MEMORY, TRAFFIC_MEMORY
 from stream_skel.skeleton.bank import CORRELATED, NONE, TAILS, Bank, Record, padded, record
+from stream_skel.skeleton.costs import renew_cost
 from stream_skel.skeleton.disturbance import measure, measure_columns, measure_within
-from stream_skel.skeleton.fitting import fit
-from stream_skel.skeleton.perturbation import prior_weight
-from stream_skel.skeleton.pricing import price
+from stream_skel.skeleton.fitting import fit, left_out
 from stream_skel.skeleton.search import set_reading
 
 FEWEST = 10  # members of a candidate
@@ -75,15 +74,16 @@ def _sit(bank: Bank, row: np.ndarray, m: float, limit: float) -> tuple[float, fl
 
 
 @inner
-def _takes(bank: Bank, kept: Record, row: np.ndarray, m: float, member: bool) -> float:
-    """How many times cheaper the candidate has a reading than its skeleton; 0 if out of reach."""
+def _takes(bank: Bank, kept: Record, row: np.ndarray, m: float, member: int) -> float:
+    """How many times cheaper the candidate has a reading than its skeleton; 0 if out of reach.
+
+    `member` is its row in the candidate's fit, or -1.
+    """
     m, reach = _sit(bank, row, m, REACH * bank.head.threshold)
-    # A member counts as if left out (Sherman-Morrison), or any few readings would make a class.
-    if member and m < np.inf:
-        n = bank.skeletons[NONE].count
-        grown = m * n / (n - 1.0)
-        left_out = grown * n / (n - 1.0) / max(1.0 - grown / (n - 1.0 + prior_weight(bank)), 0.02)
-        m, reach = left_out, reach * (TAILS + left_out) / (TAILS + m)
+    # A member counts as if left out, or any few readings would make a class.
+    if member >= 0 and m < np.inf:
+        alone = left_out(bank, member, m)
+        m, reach = alone, reach * (TAILS + alone) / (TAILS + m)
     if m > REACH * bank.head.threshold:
         return 0.0
     return cost_of(bank, kept) / (reach * bank.skeletons[NONE].factor)
@@ -109,14 +109,15 @@ def _refit(bank: Bank, case: Case, spare: np.ndarray, out: Record) -> None:
     skeleton.owner, skeleton.family = parent.owner, parent.family
     fit(bank, rows, slots, spare, False)
     skeleton.traffic = 0.4 * traffic_at(bank, out.rate)  # it must win by about a nat
-    price(bank, NONE)
+    renew_cost(bank, NONE)
     d = bank.head.features
     out.width = (skeleton.volume / parent.volume) ** ((TAILS + d) / d / 2.0)
     out.size, out.gain = 0, 0.0
     measure_columns(bank, NONE, case.columns, case.distances)
     for n in range(len(cr)):
         if slots[n] != GONE:
-            ratio = _takes(bank, cr[n], rows[n], np.float64(case.distances[n]), slots[n] == NONE)
+            member = n if slots[n] == NONE else -1
+            ratio = _takes(bank, cr[n], rows[n], np.float64(case.distances[n]), member)
             slots[n] = NONE if ratio > 1.0 else _OTHER
             if ratio > 1.0:
                 out.size += 1
@@ -148,7 +149,7 @@ def _usual_rate(bank: Bank, before: int, row: np.ndarray, out: Record) -> tuple[
         kept = bank.kept[n]
         if kept.time and kept.time < before and kept.distance > doubt_of(bank, kept.skeleton):
             recall(bank, n, row)
-            if _takes(bank, kept, row, np.nan, False) > 1.0:
+            if _takes(bank, kept, row, np.nan, -1) > 1.0:
                 taken += 1.0
                 rate += cores[bank.skeletons[kept.skeleton].owner]
                 out.seeded += kept.time < 0
@@ -212,7 +213,7 @@ def try_cluster(bank: Bank, case: Case, part: int, results: np.ndarray) -> bool:
         if cr[n].skeleton == out.parent and cr[n].time >= out.onset:
             for i in range(len(row)):
                 row[i] = 2.0 * bank.means[out.parent, i] - rows[n, i]
-            out.mirrored += _takes(bank, cr[n], row, np.nan, False) > 1.0
+            out.mirrored += _takes(bank, cr[n], row, np.nan, -1) > 1.0
     out.crowded, out.surrounds = around / inside, False
     for k in range(1, bank.head.used):
         owner = bank.skeletons[k].owner

@@ -6,11 +6,11 @@ from stream_skel.jit.compiling import inner
 from stream_skel.jit.lanes import LANES, load, store, total, zeros
 from stream_skel.policy.deciding import KNOWN, PROPOSED, REACH, UNKNOWN
 from stream_skel.policy.kept import doubt_of, sample, to_cr
+from stream_skel.skeleton.anchors import anchor
 from stream_skel.skeleton.bank import CORRELATED, Bank
 from stream_skel.skeleton.disturbance import measure
 from stream_skel.skeleton.perturbation import MEMORY, absorb, follow
 from stream_skel.skeleton.search import search, set_reading
-from stream_skel.skeleton.slots import anchor
 
 DOUBTFUL_SHARE = 0.15
 MEAN_MEMORY = 256.0  # readings that a mean averages over, when nothing pushes it

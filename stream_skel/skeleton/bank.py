@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
 
+from stream_skel.jit.handle import TABLE_WIDTH, HandleType
 from stream_skel.jit.lanes import LANES
-from stream_skel.skeleton.handle import TABLE_WIDTH, HandleType
+from stream_skel.skeleton.tuning import MOST_NARROW, RANK, STEP_READINGS
 
 NONE = 0  # no skeleton, or no class. Skeleton slot 0 is the spare, where candidates are tried.
 MAX_SLOTS = 4096  # a slot shares 32 bits with its cost in the sieve
@@ -37,7 +38,7 @@ HEAD = record(
     "next_seeding last_round idle_rounds "
     "wanted "  # the learner's requests to its caller
     "run run_start run_owner run_claimant run_claims "  # see `deciding.decide`
-    "first_order_steps exact_steps",
+    "first_order_steps exact_steps factorisations",
     "false_alarm_rate "
     "threshold doubt "  # the distances past which a reading is rejected, and doubtful
     "stretch "  # how far the stream has moved the classes' thresholds from the seed batch's
@@ -51,9 +52,12 @@ SKELETON = record(
     "owner "  # the class; NONE marks a free slot
     "family "  # the serial of the class that it was first learnt for, which a merge leaves alone
     "has_axes "  # from its first step on; until then its whitener is triangular
+    "waiting "  # the readings that it has absorbed since its last step
     "anchored",  # the count behind its anchor, or 0 while it has none
     "count "  # the weight of the readings behind the covariance
     "pending "  # the part of it that the axes have not followed yet
+    "misfit "  # if wide: Σ weight log(distance / features) over the waiting readings
+    "least_share "  # of its anchor's variance along each axis, under which it does not narrow
     "traffic rarity "  # its recent readings, decaying; and that prior as a factor of its cost
     "volume box "  # the determinant, and the diagonal's product, as factors of its cost
     "factor "  # cost = reach * factor
@@ -90,8 +94,10 @@ FOUND = record(
 LISTED = record("skeleton owner", "distance reach cost odds logit")
 
 # Shapes: K skeleton slots, C class slots, d features, R kept readings, S first readings of a cold
-# start, B bins, W matrices of scratch, I words of a dict's cursor. r and w are d padded with zeros
-# to 4 and to LANES, and P is K padded to LANES.
+# start, B bins, I words of a dict's cursor. w is d padded with zeros to LANES, and P likewise K.
+# A covariance has r rows. For narrow data it is the whole matrix: r and n are d padded to 4, and
+# q and b are 0. For wide data it is the q loadings and the row of noise that `factors.Factors`
+# describes, b readings can wait for a step, and n is 0.
 STATE: dict[str, tuple[Any, str]] = {
     "head": (HEAD, ""),
     "order": (np.int64, "d"),  # the caller's column for each feature here
@@ -112,9 +118,11 @@ STATE: dict[str, tuple[Any, str]] = {
     "skeletons": (SKELETON, "K"),
     "means": (np.float64, "Kw"),
     "covariances": (np.float64, "Krw"),
-    "axes": (np.float64, "Krw"),  # one in each column
+    "axes": (np.float64, "Knw"),  # one in each column
     "eigenvalues": (np.float64, "Kw"),
-    "whiteners": (np.float32, "Krw"),  # W, where W Wᵀ inverts the covariance
+    "whiteners": (np.float32, "Krw"),  # W, where W Wᵀ inverts the covariance; or see `wide.publish`
+    "waiting_rows": (np.float32, "Kbw"),  # residuals that the covariance has yet to take in
+    "waiting_shares": (np.float64, "Kb"),  # the share of the covariance that each was given
     "precisions": (np.float32, "Kw"),  # of each feature alone
     "anchors": (np.float64, "Kw"),
     "anchor_covariances": (np.float32, "Krw"),
@@ -124,7 +132,7 @@ STATE: dict[str, tuple[Any, str]] = {
     "kept": (KEPT, "R"),
     "kept_rows": (np.float32, "Rd"),
 }
-# Made from the state by `pricing.republish`, or scratch.
+# Made from the state by `costs.rebuild`, or scratch.
 DERIVED: dict[str, tuple[Any, str]] = {
     "sieve_means": (np.float32, "dP"),
     "sieve_precisions": (np.float32, "dP"),
@@ -134,9 +142,10 @@ DERIVED: dict[str, tuple[Any, str]] = {
     "class_sums": (np.float32, "C"),
     "class_costs": (np.float64, "C"),
     "rivals": (np.int64, "K"),
+    "new_skeleton": (SKELETON, ""),  # the fields that a skeleton starts with
     "found": (FOUND, ""),
     "shortlist": (LISTED, "K"),
-    "columns": (np.int64, "d"),  # see `gathering.gather`
+    "columns": (np.int64, "d"),  # see `dicts.gather`
     "cursor": (np.int64, "I"),
     "gathered": (np.float64, "d"),
     "raw": (np.float64, "d"),
@@ -146,7 +155,16 @@ DERIVED: dict[str, tuple[Any, str]] = {
     "residual": (np.float64, "w"),
     "single": (np.float32, "w"),
     "whitened": (np.float32, "w"),
-    "work": (np.float64, "Wrw"),
+    "target": (np.float64, "nw"),  # the covariance that a skeleton is about to be scored by
+    "family_scatter": (np.float64, "nw"),
+    "moment": (np.float64, "nw"),  # the target along a skeleton's axes, then their turn
+    "turned": (np.float64, "nw"),  # the axes after that turn, not yet orthonormal
+    "product": (np.float64, "nw"),  # of two matrices, within one function
+    "conditional": (np.float64, "nw"),  # U, where U Uᵀ is the absent features' covariance
+    "scales": (np.float64, "w"),  # one for each axis or feature, within one function
+    "variances": (np.float64, "w"),  # of the features of the skeleton being published
+    "along": (np.float32, "q"),  # the whitened residual along each of a wide skeleton's axes
+    "held_out": (np.float64, "H"),  # see `fitting.left_out`
 }
 LAYOUT = {name: (np.dtype(kind), shape) for name, (kind, shape) in (STATE | DERIVED).items()}
 
@@ -179,6 +197,23 @@ def padded(length: int, multiple: int = LANES) -> int:
     return -(-length // multiple) * multiple
 
 
+def covariance_sizes(features: int) -> dict[str, int]:
+    if features > MOST_NARROW:
+        return {"w": padded(features), "r": RANK + 1, "n": 0, "q": RANK, "b": STEP_READINGS}
+    rows = padded(features, 4)
+    return {"w": padded(features), "r": rows, "n": rows, "q": 0, "b": 0}
+
+
+def skeleton_bytes(features: int) -> int:
+    """What each skeleton adds to a bank's memory."""
+    size = covariance_sizes(features) | {"K": 1}
+    return sum(
+        dtype.itemsize * math.prod(size[symbol] for symbol in symbols)
+        for dtype, symbols in LAYOUT.values()
+        if "K" in symbols
+    )
+
+
 class Bank:
     """Each name in `LAYOUT` is an attribute, here and in kernels; those of no shape are records."""
 
@@ -191,17 +226,25 @@ class Bank:
     def __init__(self, **sizes: int) -> None:
         self.sizes: dict[str, int] = {}
         self.arrays: dict[str, np.ndarray] = {}
-        self._table = np.zeros((len(LAYOUT), TABLE_WIDTH), np.int64)
+        self._table = np.zeros((len(LAYOUT) + 1, TABLE_WIDTH), np.int64)
+        self._table[-1, 0] = id(self)
         self.address = addressof(c_char.from_buffer(self._table.data))
-        self.resize(**sizes, B=BINS, W=5, I=3)
+        self.resize(**sizes, B=BINS, I=3)
+        self.new_skeleton["breadth"] = 1.0
 
     def __index__(self) -> int:
         return self.address
 
+    @property
+    def wide(self) -> bool:
+        """Whether skeletons keep only their principal axes. Kernels ask `wide_scoring.is_wide`."""
+        return self.sizes["q"] > 0
+
     def resize(self, **sizes: int) -> None:
         """Change the named dimensions. What the arrays hold stays, and the rest is zero."""
         new = self.sizes | sizes
-        new |= {"r": padded(new["d"], 4), "w": padded(new["d"])}
+        new |= covariance_sizes(new["d"])
+        new["H"] = new["R"] if new["q"] else 0
         new |= {"K": padded(new["K"], 4), "P": padded(new["K"]), "C": padded(new["C"])}
         changed = frozenset(
             symbol for symbol, size in new.items() if self.sizes.get(symbol) != size

@@ -2,10 +2,13 @@
 
 import numpy as np
 
-from stream_skel.jit.compiling import inner
+from stream_skel.jit.compiling import inner, late
 from stream_skel.jit.lanes import LANES, load, store, total, zeros
+from stream_skel.skeleton import wide_scoring
 from stream_skel.skeleton.algebra import whitener
 from stream_skel.skeleton.bank import TAILS, Bank
+from stream_skel.skeleton.tuning import RANK
+from stream_skel.skeleton.wide_scoring import is_wide
 
 
 @inner
@@ -15,6 +18,8 @@ def _project(bank: Bank, k: int, limit: float) -> float:
     It gives up, with infinity, once m is sure to pass `limit`; the narrowest axes come first.
     For a skeleton that has no axes yet, its triangular whitener gives the same m.
     """
+    if is_wide(bank):
+        return wide_scoring.project(bank, k, limit)
     e, axes = bank.single, bank.whiteners
     depth = len(e) if bank.skeletons[k].has_axes else LANES  # a triangle is zero further down
     for block in range(0, len(e), LANES):
@@ -45,13 +50,15 @@ def subtract_mean(bank: Bank, k: int) -> None:
 def _complete(bank: Bank, k: int) -> float:
     """Fill the residual's missing features with their conditional mean.
 
-    Leaves U in `bank.work[1]`, where U Uᵀ is their conditional covariance, and returns the
+    Leaves U in `bank.conditional`, where U Uᵀ is their conditional covariance, and returns the
     log-determinant of its inverse.
     """
     missing, absent, axes = bank.found.missing, bank.absent, bank.whiteners
-    precision, factor, pull = bank.work[0], bank.work[1], bank.work[2, 0]
+    precision, factor, pull = bank.product, bank.conditional, bank.variances
     for a in range(missing):
         bank.residual[absent[a]] = 0.0
+    if is_wide(bank):
+        return wide_scoring.complete(bank, k)
     _project(bank, k, np.inf)
     for a in range(missing):
         for b in range(a, missing + 1):
@@ -111,14 +118,24 @@ def measure_within(bank: Bank, k: int, limit: float) -> tuple[float, float]:
 
 
 @inner
-def measure_columns(bank: Bank, k: int, columns: np.ndarray, out: np.ndarray) -> None:
-    """The distance of each of the padded float32 (d, n) `columns`; NaN if a feature is missing.
+def load_residual(bank: Bank, k: int) -> None:
+    """Leave in the bank what `absorb` needs of the reading, like `measure` but sooner."""
+    if bank.found.missing or is_wide(bank):
+        measure(bank, k)
+    else:
+        subtract_mean(bank, k)
 
+
+@inner
+def measure_columns(bank: Bank, k: int, columns: np.ndarray, out: np.ndarray) -> None:
+    """The distance of each of the padded float32 (d, n) `columns`, which is quicker than by rows.
+
+    NaN marks those that `measure` must take: where a feature is missing, or the data is wide.
     Skeleton k must have no axes yet: the zeros of its triangular whitener are left out.
     """
-    d, axes = len(columns), bank.whiteners[k]
+    d, axes = 0 if is_wide(bank) else len(columns), bank.whiteners[k]
     for block in range(0, len(out), LANES):
-        squares = zeros(out)
+        squares = zeros(out) + (0.0 if d else np.nan)
         for axis in range(0, d, 4):
             a = b = c = e = zeros(out)
             for i in range(min(axis + 4, d)):
@@ -131,13 +148,15 @@ def measure_columns(bank: Bank, k: int, columns: np.ndarray, out: np.ndarray) ->
         store(out, (block,), squares)
 
 
-@inner
+@late
 def _rotation(bank: Bank, k: int) -> float:
     """Equation 35 of State et al. times N + 1, for the reading that `measure` last saw."""
-    d, values, z = bank.head.features, bank.eigenvalues[k], bank.whitened
+    d, values, z, outside = bank.head.features, bank.eigenvalues[k], bank.whitened, 0.0
+    if is_wide(bank):  # only the principal axes count; all the others have the eigenvalue 1
+        d, z, outside = len(bank.along), bank.along, wide_scoring.split_whitened(bank, k)
     turn = 0.0
     for i in range(d):
-        squares = 0.0
+        squares = outside / max(values[i] - 1.0, 1e-9) ** 2
         for j in range(d):
             if j != i:  # (17); tied eigenvalues are held a hair apart
                 gap = max(abs(values[i] - values[j]), 1e-9 * values[i])
@@ -166,11 +185,17 @@ def shares(bank: Bank, k: int, out: np.ndarray) -> None:
     """
     measure(bank, k)
     whole = 1e-30
+    if is_wide(bank):
+        wide_scoring.squeeze(bank, k, 0.0)
     for i in range(bank.head.features):
-        pull = zeros(bank.whitened)
-        for block in range(0, len(bank.x), LANES):
-            pull += load(bank.whiteners, (k, i, block)) * load(bank.whitened, (block,))
-        term = 0.0 if np.isnan(bank.x[i]) else max(bank.residual[i] * total(pull), 0.0)
+        if is_wide(bank):
+            pull = bank.whitened[i] * bank.whiteners[k, RANK, i]
+        else:
+            products = zeros(bank.whitened)
+            for block in range(0, len(bank.x), LANES):
+                products += load(bank.whiteners, (k, i, block)) * load(bank.whitened, (block,))
+            pull = total(products)
+        term = 0.0 if np.isnan(bank.x[i]) else max(bank.residual[i] * pull, 0.0)
         out[bank.order[i]] = term
         whole += term
     for i in range(bank.head.features):

@@ -2,82 +2,26 @@
 
 import numpy as np
 
-from stream_skel.jit.compiling import inner, kernel, lean
-from stream_skel.skeleton.bank import Bank
-from stream_skel.skeleton.disturbance import measure, subtract_mean
-from stream_skel.skeleton.moments import chains, fit_complete
-from stream_skel.skeleton.perturbation import (
-    absorb,
-    decompose,
-    pool,
-    pool_family,
-    shrink,
-)
-from stream_skel.skeleton.pricing import factorise
+from stream_skel.jit.compiling import inner, lean
+from stream_skel.jit.interpreting import interpreted
+from stream_skel.skeleton import narrow, narrow_fitting, wide_fitting
+from stream_skel.skeleton.bank import NONE, Bank
+from stream_skel.skeleton.disturbance import measure
 from stream_skel.skeleton.search import set_reading
-from stream_skel.skeleton.slots import clear
+from stream_skel.skeleton.shrinkage import prior_weight
+from stream_skel.skeleton.wide_scoring import is_wide
 
-_PASSES = 6  # of expectation-maximisation, where features are missing
-
-
-@inner
-def _absorb_incomplete(bank: Bank, rows: np.ndarray, slots: np.ndarray, again: bool) -> None:
-    """Absorb each row that lacks a feature into its slot."""
-    for n in range(len(rows)):
-        k = slots[n]
-        if k < 0:
-            continue
-        set_reading(bank, rows[n])
-        if not bank.found.missing:
-            continue
-        if again:
-            measure(bank, k)
-        else:  # with no shape to go by yet, a missing feature is taken to be at the mean
-            subtract_mean(bank, k)
-            for a in range(bank.found.missing):
-                bank.residual[bank.absent[a]] = 0.0
-            bank.found.missing = 0
-        skeleton = bank.skeletons[k]
-        skeleton.count = skeleton.traffic  # past the cap on N, every row still counts alike
-        skeleton.traffic += 1.0
-        absorb(bank, k, 1.0, 1.0 / skeleton.traffic)
+_LEAST_LEFT = 0.02  # of 1 - leverage, which is under 0 where a row's holes were filled
 
 
-@kernel
+@interpreted
 def fit(bank: Bank, rows: np.ndarray, slots: np.ndarray, chosen: np.ndarray, seeding: bool) -> None:
     """Fit the `chosen` skeletons anew, each to the rows that name it in `slots` (negative: none).
 
-    When `seeding`, the pooled covariance is renewed too. The skeletons get no axes yet, and one
-    with no row stays out of the sieve.
+    When `seeding`, the pooled covariance is renewed too. A skeleton with no row stays out of the
+    sieve.
     """
-    first, later, batch = chains(bank, slots, bank.head.used)
-    for k in chosen:
-        clear(bank, k, bank.skeletons[k].owner, bank.skeletons[k].family)
-    for turn in range(_PASSES):
-        holes = False
-        for k in chosen:
-            holes |= fit_complete(bank, k, rows, first[k], later, batch)
-        if holes:
-            _absorb_incomplete(bank, rows, slots, turn > 0)
-        if seeding:
-            pool(bank)
-        family, freedom = -1, 0.0
-        for k in chosen:
-            if bank.skeletons[k].family != family:
-                family = bank.skeletons[k].family
-                freedom = pool_family(bank, family)
-            if bank.skeletons[k].count > 0.0:
-                shrink(bank, k, freedom)
-                factorise(bank, k)
-        if not holes:
-            break
-
-
-@lean
-def _measure_rows(bank: Bank, k: int, rows: np.ndarray, out: np.ndarray) -> None:
-    for n in range(len(rows)):
-        set_reading(bank, rows[n])
-        out[0, n], out[1, n] = measure(bank, k)
+    (wide_fitting.fit if bank.wide else narrow_fitting.fit)(bank, rows, slots, chosen, seeding)
 
 
 def fit_all(
@@ -85,14 +29,45 @@ def fit_all(
 ) -> None:
     """`fit`, and find the axes now if the disturbance is their turn. Else they await a step."""
     fit(bank, rows, slots, chosen, seeding)
-    if bank.head["rotation"]:
+    if bank.head["rotation"] and not bank.wide:
         for k in chosen:
-            decompose(bank, k)
+            narrow.decompose(bank, k)
 
 
 def fit_one(bank: Bank, k: int, rows: np.ndarray) -> None:
     """Fit skeleton k anew to all of `rows`."""
     fit_all(bank, np.ascontiguousarray(rows), np.full(len(rows), k), np.array([k]), seeding=False)
+
+
+def fit_to_look(bank: Bank, rows: np.ndarray) -> None:
+    """Fit the spare skeleton to answer a question, which must change nothing, not even a count."""
+    head = bank.arrays["head"].copy()
+    fit_one(bank, NONE, rows)
+    bank.arrays["head"][()] = head
+
+
+@inner
+def left_out(bank: Bank, n: int, m: float) -> float:
+    """The distance that row n of the spare's last `fit`, a member at m, would have if left out."""
+    if is_wide(bank):
+        return bank.held_out[n]
+    count = bank.skeletons[NONE].count  # Sherman and Morrison's formula
+    grown = m * count / (count - 1.0)
+    leverage = grown / (count - 1.0 + prior_weight(bank))
+    return grown * count / (count - 1.0) / max(1.0 - leverage, _LEAST_LEFT)
+
+
+def log_volume(bank: Bank, rows: np.ndarray, parts: np.ndarray, count: int) -> float:
+    """Half the log-determinant of complete `rows`' covariance within their `count` parts."""
+    volume = wide_fitting.log_volume if bank.wide else narrow_fitting.log_volume
+    return volume(bank, rows, parts, count)
+
+
+@lean
+def _measure_rows(bank: Bank, k: int, rows: np.ndarray, out: np.ndarray) -> None:
+    for n in range(len(rows)):
+        set_reading(bank, rows[n])
+        out[0, n], out[1, n] = measure(bank, k)
 
 
 def measured(bank: Bank, k: int, rows: np.ndarray) -> np.ndarray:

@@ -11,12 +11,12 @@ import numpy as np
 from stream_skel.jit.compiling import inner
 from stream_skel.jit.lanes import LANES, bits, least, lesser, load, store, zeros
 from stream_skel.skeleton.bank import MAX_SLOTS, NONE, TAILS, Bank
+from stream_skel.skeleton.costs import FREE, PROPOSED
 from stream_skel.skeleton.disturbance import disturbance, measure_within
-from stream_skel.skeleton.pricing import FREE, PROPOSED
+from stream_skel.skeleton.tuning import TUNING
 
 _COST_BITS = PROPOSED - MAX_SLOTS
-_SLACK = 2 << 23  # in a key, a cost four times the best one: such a skeleton is not measured
-_MOST_KNOWN, _MOST_PROPOSED = 10, 4
+_SLACK = TUNING.sieve_doublings << 23  # a float32's exponent starts at that bit
 
 
 @inner
@@ -71,7 +71,7 @@ def _best_between(bank: Bank, lowest: int, end: int, most: int) -> int:
         lowest, k, limit = key + 1, key % MAX_SLOTS, np.inf
         if not rotation:  # past this limit it is neither a rival nor the nearest
             end = min(end, key + _SLACK)
-            limit = max(2.0 * cheapest / bank.skeletons[k].factor, found.distance)
+            limit = max(TUNING.rival_cost * cheapest / bank.skeletons[k].factor, found.distance)
         entry = bank.shortlist[np.uintp(_enlist(bank, k, limit))]
         if key < PROPOSED:
             found.distance = min(found.distance, entry.distance)
@@ -104,7 +104,7 @@ def _novelty(bank: Bank) -> float:
 @inner
 def search(bank: Bank) -> None:
     """Fill `bank.found` for the reading in `bank.x`."""
-    search_among(bank, _MOST_KNOWN, _MOST_PROPOSED)
+    search_among(bank, TUNING.known_measured, TUNING.proposed_measured)
 
 
 @inner

@@ -2,32 +2,36 @@
 
 import numpy as np
 
-from stream_skel.jit.compiling import inner, kernel
+from stream_skel.jit.compiling import inner, late, lean
+from stream_skel.skeleton import wide
 from stream_skel.skeleton.algebra import add_outer, blend
 from stream_skel.skeleton.bank import NONE, Bank
-from stream_skel.skeleton.coordinates import LEAST_VARIANCE, NEVER_FROZEN
-from stream_skel.skeleton.perturbation import MEMORY, decompose
-from stream_skel.skeleton.pricing import price
+from stream_skel.skeleton.costs import publish, renew_cost
+from stream_skel.skeleton.disturbance import measure
+from stream_skel.skeleton.perturbation import first_axes
+from stream_skel.skeleton.tuning import TUNING
+from stream_skel.skeleton.wide_scoring import is_wide
 
-FAMILY_CAP = 12
+FAMILY_CAP = TUNING.family_cap
 
 
-@inner
-def clear(bank: Bank, k: int, owner: int, family: int) -> None:
-    """Make slot k an empty skeleton."""
+@lean
+def blank(bank: Bank, k: int) -> None:
+    """Empty skeleton k, which keeps its owner and family. What it held leaves no trace."""
     skeleton = bank.skeletons[k]
-    skeleton.owner, skeleton.family, skeleton.anchored, skeleton.breadth = owner, family, 0, 1.0
-    skeleton.count = skeleton.pending = skeleton.traffic = skeleton.doubted = 0.0
+    owner, family = skeleton.owner, skeleton.family
+    bank.skeletons[k] = bank.new_skeleton
+    skeleton.owner, skeleton.family = owner, family
     blend(bank.covariances[k], 0.0, bank.pooled, 0.0)
     blend(bank.anchor_covariances[k], 0.0, bank.pooled, 0.0)
-    if k != NONE:  # they are saved, and what the slot held before must leave no trace
+    if k != NONE:  # the spare is not saved
         blend(bank.axes[k], 0.0, bank.pooled, 0.0)
     for i in range(bank.head.features):
         bank.means[k, i] = bank.anchors[k, i] = bank.pushes[k, i] = bank.eigenvalues[k, i] = 0.0
-    price(bank, k)
+    renew_cost(bank, k)
 
 
-@kernel
+@lean
 def drop(bank: Bank, k: int, heir: int) -> None:
     """Free slot k. The readings kept with it pass to skeleton `heir`, or go if that is NONE."""
     for n in range(len(bank.kept)):
@@ -40,7 +44,7 @@ def drop(bank: Bank, k: int, heir: int) -> None:
     bank.classes[bank.skeletons[k].owner].skeletons -= 1
     bank.skeletons[k].owner = NONE
     bank.head.live -= 1
-    price(bank, k)
+    renew_cost(bank, k)
 
 
 @inner
@@ -48,12 +52,12 @@ def _in_family(bank: Bank, k: int, family: int) -> bool:
     return bank.skeletons[k].owner != NONE and bank.skeletons[k].family == family
 
 
-@inner
+@late
 def _fold_weakest(bank: Bank, family: int) -> None:
     """Fold a family's least used skeleton into its nearest sibling."""
     weakest, nearest, least, means = NONE, NONE, np.inf, bank.means
     for k in range(1, bank.head.used):
-        worth = bank.skeletons[k].traffic + 0.01 * bank.skeletons[k].count
+        worth = bank.skeletons[k].traffic + TUNING.age_worth * bank.skeletons[k].count
         if _in_family(bank, k, family) and worth < least:
             weakest, least = k, worth
     for k in range(1, bank.head.used):
@@ -70,11 +74,14 @@ def _fold_weakest(bank: Bank, family: int) -> None:
         means[nearest, i] += share * bank.residual[i]
         bank.anchors[nearest, i] += share * bank.residual[i]  # a fold is not drift
         bank.sieve_means[i, nearest] = means[nearest, i]
-    blend(bank.covariances[nearest], 1.0 - share, bank.covariances[weakest], share)
-    add_outer(bank.covariances[nearest], 1.0, bank.residual, share * (1.0 - share))
-    heir.count = min(heir.count + gone.count, MEMORY)
-    heir.pending += gone.count
+    heir.count = min(heir.count + gone.count, TUNING.memory)
     heir.traffic += gone.traffic
+    if is_wide(bank):
+        wide.fold(bank, nearest, weakest, share)
+    else:
+        blend(bank.covariances[nearest], 1.0 - share, bank.covariances[weakest], share)
+        add_outer(bank.covariances[nearest], 1.0, bank.residual, share * (1.0 - share))
+        heir.pending += gone.count
     drop(bank, weakest, nearest)
 
 
@@ -86,13 +93,13 @@ def _family_size(bank: Bank, family: int) -> int:
     return size
 
 
-@kernel
+@lean
 def open_slot(bank: Bank, owner: int, family: int) -> int:
     """An empty skeleton for a class, or NONE if every family is down to its last.
 
     At a cap the largest family gives one up. The caller has seen to it that the arrays have room.
     """
-    crowded = family if _family_size(bank, family) >= FAMILY_CAP else NONE
+    crowded = family if _family_size(bank, family) >= TUNING.family_cap else NONE
     if crowded == NONE and bank.head.live >= bank.head.max_skeletons:
         most = 1
         for k in range(1, bank.head.used):
@@ -113,17 +120,43 @@ def open_slot(bank: Bank, owner: int, family: int) -> int:
     bank.head.used = max(bank.head.used, k + 1)
     bank.head.live += 1
     bank.classes[owner].skeletons += 1
-    clear(bank, k, owner, family)
+    bank.skeletons[k].owner, bank.skeletons[k].family = owner, family
+    blank(bank, k)
     return k
 
 
-@kernel
-def anchor(bank: Bank, k: int) -> None:
-    """Take skeleton k as it is now for the shape that its drift is measured from."""
-    bank.skeletons[k].anchored = max(np.int64(bank.skeletons[k].count), 1)
-    blend(bank.anchor_covariances[k], 0.0, bank.covariances[k], 1.0)
+@late
+def start_at_reading(bank: Bank, owner: int, parent: int) -> None:
+    """Start a skeleton at the reading, with the axes of `parent` unless that is NONE."""
+    family = bank.classes[owner].serial
+    if parent != NONE:
+        if not bank.skeletons[parent].has_axes:
+            first_axes(bank, parent)
+        measure(bank, parent)
+        family = bank.skeletons[parent].family
+        # At a cap the parent's slot may be the one that is freed, so the spare holds its shape.
+        blend(bank.axes[NONE], 0.0, bank.axes[parent], 1.0)
+        blend(bank.covariances[NONE], 0.0, bank.covariances[parent], 1.0)
     for i in range(bank.head.features):
-        bank.anchors[k, i] = bank.means[k, i]
+        filled = 0.0 if parent == NONE else bank.means[parent, i] + bank.residual[i]
+        bank.means[NONE, i] = filled if np.isnan(bank.x[i]) else bank.x[i]
+        bank.eigenvalues[NONE, i] = bank.eigenvalues[parent, i]
+    inherits = parent != NONE and bank.skeletons[parent].has_axes
+    k = open_slot(bank, owner, family)
+    if k == NONE:
+        return
+    bank.skeletons[k].count = bank.skeletons[k].traffic = 1.0
+    for i in range(bank.head.features):
+        bank.means[k, i] = bank.means[NONE, i]
+    if is_wide(bank):
+        wide.start(bank, k, inherits)
+    elif inherits:
+        blend(bank.axes[k], 0.0, bank.axes[NONE], 1.0)
+        for i in range(bank.head.features):
+            bank.eigenvalues[k, i] = bank.eigenvalues[NONE, i]
+        publish(bank, k)
+    else:
+        first_axes(bank, k)
 
 
 def make_room(bank: Bank, more: int) -> None:
@@ -138,17 +171,3 @@ def add_skeleton(bank: Bank, owner: int) -> int:
     """`open_slot` in the class's own family, with room made for it."""
     make_room(bank, 1)
     return open_slot(bank, owner, int(bank.classes[owner]["serial"]))
-
-
-def widen(bank: Bank, first_values: np.ndarray) -> None:
-    """Add features. Each is constant at its first value, and every skeleton is unsure of it."""
-    old = len(bank.order)
-    new = np.arange(old, old + len(first_values))
-    bank.resize(d=old + len(new))
-    bank.order[new], bank.centre[new] = new, first_values
-    bank.amplitude[new], bank.floor[new] = 1.0, LEAST_VARIANCE
-    bank.first_rows[:, old:] = bank.kept_rows[:, old:] = np.nan
-    bank.pooled[new, new], bank.stillest[new] = 1.0, NEVER_FROZEN
-    for k in bank.skeletons_of():
-        bank.covariances[k, new, new] = bank.anchor_covariances[k, new, new] = 1.0
-        decompose(bank, k)

@@ -3,9 +3,9 @@ import numpy as np
 import pytest
 
 from stream_skel.policy import fission, trial
-from stream_skel.skeleton import disturbance, moments, perturbation, slots
+from stream_skel.skeleton import disturbance, perturbation, slots
 from stream_skel.skeleton.bank import KEPT, NONE, TAILS
-from stream_skel.skeleton.fitting import fit, fit_one, measured
+from stream_skel.skeleton.fitting import fit, fit_one, log_volume, measured
 from tests.skeleton import naive
 from tests.skeleton.banks import FLOOR, empty_bank, plant, some_covariance
 
@@ -52,7 +52,7 @@ def test_the_volume_within_parts_is_that_of_their_residuals(d):
     rows = rng.normal(size=(150, d)) + 9 * parts[:, None]
     residuals = np.vstack([rows[parts == p] - rows[parts == p].mean(0) for p in range(3)])
     expected = np.linalg.slogdet(residuals.T @ residuals / 150 + FLOOR * np.eye(d))[1] / 2
-    assert moments.log_volume(bank, rows, parts, 3) == pytest.approx(expected, abs=1e-6)
+    assert log_volume(bank, rows, parts, 3) == pytest.approx(expected, abs=1e-6)
 
 
 @numba.njit
@@ -137,7 +137,8 @@ def test_a_trial_takes_the_readings_that_it_would_win_without_having_seen_them()
 @pytest.mark.parametrize(("n", "d"), [(32, 32), (32, 128), (80, 512)])
 def test_noise_in_more_features_than_rows_is_not_two_groups(n, d):
     bank, sides = empty_bank(d), np.empty(n, np.bool_)
-    bank.pooled[:d, :d] = np.eye(d)
+    if not bank.wide:  # a wide one that has pooled nothing assumes the same
+        bank.pooled[:d, :d] = np.eye(d)
     for seed in range(20):
         rows = np.random.default_rng(seed).normal(size=(n, d))
         assert fission.two_groups(bank, NONE, rows, sides) == 0

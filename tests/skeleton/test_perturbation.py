@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from stream_skel import SkeletonClassifier
-from stream_skel.skeleton import perturbation
+from stream_skel.skeleton import narrow, perturbation
 from stream_skel.skeleton.fitting import measured
 from tests.skeleton import naive
 from tests.skeleton.banks import FLOOR, covariance_with, empty_bank, learn, plant, some_covariance
@@ -60,7 +60,9 @@ def test_the_classifier_itself_learns_by_first_order_steps(d, labelled):
 
 @numba.njit
 def step(bank, k):
-    return perturbation.step(bank, k)
+    """Whether a first-order step was enough."""
+    narrow.step(bank, k)
+    return bank.head.first_order_steps == 1
 
 
 def test_a_small_step_is_equations_16_and_17():

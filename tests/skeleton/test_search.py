@@ -5,7 +5,7 @@ import pytest
 from stream_skel.policy import correction, queries
 from stream_skel.skeleton import search
 from stream_skel.skeleton.bank import TAILS
-from stream_skel.skeleton.pricing import reprice
+from stream_skel.skeleton.costs import renew_costs
 from tests.skeleton import naive
 from tests.skeleton.banks import empty_bank, plant, some_covariance
 
@@ -25,7 +25,7 @@ def test_the_sieve_finds_what_scoring_every_skeleton_finds(d):
     shapes = [(rng.normal(size=d) * 3, some_covariance(d, rng)) for _ in range(40)]
     slots = np.array([plant(bank, *shape, owner=1 + n % 8) for n, shape in enumerate(shapes)])
     bank.classes["proposed"][8] = True
-    reprice(bank)
+    renew_costs(bank)
     proposed, agreed = np.arange(40) % 8 == 7, []
     for n in range(120):
         x = rng.multivariate_normal(*shapes[n % 40])

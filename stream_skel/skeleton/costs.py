@@ -6,7 +6,7 @@ highest posterior, and comparing costs takes no logarithm.
 
 import numpy as np
 
-from stream_skel.jit.compiling import inner, kernel
+from stream_skel.jit.compiling import inner, lean
 from stream_skel.jit.lanes import LANES, load, store, total, zeros
 from stream_skel.skeleton.algebra import whitener
 from stream_skel.skeleton.bank import NONE, TAILS, Bank
@@ -27,7 +27,7 @@ def _list(bank: Bank, k: int) -> None:
 
 
 @inner
-def price(bank: Bank, k: int) -> None:
+def renew_cost(bank: Bank, k: int) -> None:
     """Renew skeleton k's prior from its recent traffic. A silent one keeps that of one reading."""
     skeleton = bank.skeletons[k]
     skeleton.rarity = (skeleton.traffic + 1.0) ** (-2.0 / (TAILS + bank.head.features))
@@ -65,7 +65,7 @@ def _box(bank: Bank, k: int, variances: np.ndarray) -> None:
 def publish(bank: Bank, k: int) -> None:
     """Score skeleton k by its axes and eigenvalues."""
     d, axes, values = bank.head.features, bank.axes, bank.eigenvalues
-    scales, variances = bank.work[4, 0], bank.work[4, 1]
+    scales, variances = bank.scales, bank.variances
     for a in range(d):
         scales[a] = 1.0 / np.sqrt(values[k, a])
     for i in range(d):
@@ -77,33 +77,44 @@ def publish(bank: Bank, k: int) -> None:
         variances[i] = total(variance)
     _box(bank, k, variances[:d])
     bank.skeletons[k].volume = _root_of_product(values[k, :d])
-    bank.skeletons[k].has_axes = True
+    skeleton = bank.skeletons[k]
+    skeleton.has_axes, skeleton.pending, skeleton.waiting = True, 0.0, 0
+    renew_cost(bank, k)
 
 
 @inner
 def factorise(bank: Bank, k: int) -> None:
-    """Score skeleton k by Cholesky's factor of the covariance in `work[0]`."""
-    d, factor, variances = bank.head.features, bank.work[1], bank.work[4, 1]
+    """Score skeleton k by Cholesky's factor of the covariance in `bank.target`."""
+    d, factor, variances = bank.head.features, bank.product, bank.variances
     for i in range(d):
-        variances[i] = bank.work[0, i, i]
+        variances[i] = bank.target[i, i]
     _box(bank, k, variances[:d])
-    bank.skeletons[k].has_axes, bank.skeletons[k].pending = False, 0.0
-    bank.skeletons[k].volume = np.exp(whitener(bank.work[0], d, factor) / (TAILS + d))
+    skeleton = bank.skeletons[k]
+    skeleton.has_axes, skeleton.pending, skeleton.waiting = False, 0.0, 0
+    bank.head.factorisations += 1
+    skeleton.volume = np.exp(whitener(bank.target, d, factor) / (TAILS + d))
     for i in range(d):
         for block in range(0, factor.shape[1], LANES):
             store(bank.whiteners, (k, i, block), load(factor, (i, block)))
-    price(bank, k)
+    renew_cost(bank, k)
 
 
-@kernel
-def reprice(bank: Bank) -> None:
+@lean
+def renew_costs(bank: Bank) -> None:
     """Renew every skeleton's cost, after a change of traffic or owners."""
     for k in range(1, bank.head.used):
-        price(bank, k)
+        renew_cost(bank, k)
 
 
-@kernel
-def republish(bank: Bank) -> None:
+@lean
+def enter(bank: Bank, k: int) -> None:
+    """Enter a skeleton whose scoring was set from Python."""
+    _enter_sieve(bank, k)
+    renew_cost(bank, k)
+
+
+@lean
+def rebuild(bank: Bank) -> None:
     """Derive all that scoring reads from a state that was just loaded, and change none of it."""
     for k in range(1, bank.head.used):
         _enter_sieve(bank, k)

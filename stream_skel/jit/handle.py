@@ -2,7 +2,8 @@
 
 Passed one by one, each array costs a call 45 ns and its reference counts slow the inner loops. A
 bank instead keeps a table with each array's address and shape, and a kernel gets the table's
-address. The bank owns the arrays, and replaces them only between kernel calls.
+address. The bank owns the arrays, and replaces them only between kernel calls. The table's last
+row starts with the bank's own `id`, by which a kernel hands it back to Python.
 """
 
 from collections.abc import Mapping
@@ -16,6 +17,7 @@ from numba.core import cgutils
 from numba.core.typing.templates import AttributeTemplate
 from numba.extending import (
     NativeValue,
+    box,
     infer_getattr,
     lower_getattr_generic,
     models,
@@ -49,6 +51,15 @@ class _HandleModel(models.PrimitiveModel):
 def _unbox(_: HandleType, owner: Any, unboxer: Any) -> NativeValue:
     word = unboxer.pyapi.long_as_longlong(owner)
     return NativeValue(unboxer.builder.inttoptr(word, _WORD.as_pointer()))
+
+
+@box(HandleType)
+def _box(handle: HandleType, start: Any, boxer: Any) -> Any:
+    builder = boxer.builder
+    address = builder.load(builder.gep(start, [_WORD(TABLE_WIDTH * len(handle.fields))]))
+    owner = builder.inttoptr(address, boxer.pyapi.pyobj)
+    boxer.pyapi.incref(owner)
+    return owner
 
 
 @infer_getattr

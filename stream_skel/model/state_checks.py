@@ -10,13 +10,14 @@ from stream_skel.model.engine import WARM_UP, Engine
 from stream_skel.model.inputs import check_features, check_names, is_storable
 from stream_skel.model.register import Register
 from stream_skel.skeleton.bank import NONE, RECENT, REFERENCES, STATE, Bank
+from stream_skel.skeleton.tuning import RANK, STEP_READINGS
 
 _MOST = 2**62  # of a counter
 _LARGEST = 1e24  # of a number in the bank's coordinates, so that squares and sums stay finite
 _RAW = {"centre", "gain", "first_rows"}  # these are in the sensors' units, or their inverse
 _WITH_HOLES = {"previous", "first_rows", "kept_rows"}
 _UNBOUNDED = {"threshold", "doubt", "run_distance", "reach", "distance", "novelty"}
-_SIGNED = {"lead", "time", "first_seen", "onset"}
+_SIGNED = {"lead", "time", "first_seen", "onset", "misfit"}
 
 
 def require(condition: Any, what: str) -> None:
@@ -38,7 +39,11 @@ def _limits(dtype: np.dtype) -> tuple[np.dtype, np.ndarray, np.ndarray]:
     return np.dtype([(field, float) for field in fields]), np.array(least), np.array(most)
 
 
-def _check_numbers(bank: Bank, parts: Mapping[str, np.ndarray]) -> None:
+def check_numbers(bank: Bank, parts: Mapping[str, np.ndarray]) -> None:
+    """Like `check_structure`, and after it, for the sizes of the numbers.
+
+    `parts` holds what was written into each array of a fresh bank; the rest needs no look.
+    """
     for name in STATE:
         array = parts[name]
         if array.dtype.names:
@@ -52,7 +57,7 @@ def _check_numbers(bank: Bank, parts: Mapping[str, np.ndarray]) -> None:
     d, live = len(bank.order), bank.skeletons_of()
     head, skeletons, classes = bank.head, bank.skeletons[live], bank.classes
     positive = [bank.precisions[live, :d], bank.amplitude[:d], bank.floor[:d]]
-    positive.append(bank.eigenvalues[live[skeletons["has_axes"] > 0], :d])
+    positive.append(bank.eigenvalues[live[skeletons["has_axes"] > 0], : RANK if bank.wide else d])
     positive += [skeletons[field] for field in ("count", "volume", "box", "rarity")]
     positive.append([head[field] for field in ("threshold", "doubt", "stretch", "patience")])
     positive.append(classes["threshold"][classes["serial"] > 0])
@@ -62,7 +67,24 @@ def _check_numbers(bank: Bank, parts: Mapping[str, np.ndarray]) -> None:
     flags = skeletons["has_axes"]
     require(within(flags, 2) and (flags >= head["rotation"]).all(), "the axes")
     scales = np.abs(bank.whiteners[live, :d, :d]).max(1, initial=0)
+    if bank.wide:
+        scales = bank.whiteners[live, RANK, :d]
+        _check_wide(bank, live)
     require(((scales > 1e-15) & (scales < 1e4)).all(), "a whitener")
+
+
+def _check_wide(bank: Bank, live: np.ndarray) -> None:
+    skeletons, d = bank.skeletons[live], len(bank.order)
+    require(skeletons["has_axes"].all() and (bank.eigenvalues[live, :RANK] > 1).all(), "the axes")
+    require(np.abs(bank.whiteners[live, :RANK]).max(initial=0) < 1.01, "the axes")
+    require(bank.covariances[live, RANK, :d].min(initial=1) > 1e-100, "the noise")
+    require(min(bank.pooled[RANK].min(), bank.anchor_covariances[:, RANK].min()) >= 0, "the noise")
+    require(within(skeletons["waiting"], STEP_READINGS + 1), "the waiting readings")
+    require(
+        ((skeletons["waiting"] > 0) <= (skeletons["pending"] > 0)).all(), "the waiting readings"
+    )
+    require((np.abs(skeletons["misfit"]) <= 100 * skeletons["pending"]).all(), "the misfit")
+    require(within(bank.waiting_shares, 1), "the waiting readings")
 
 
 def _check_places(engine: Engine) -> None:
@@ -138,14 +160,10 @@ def _check_origins(register: Register) -> None:
         require(rows.dtype == np.float64 and rows.ndim == 2 and rows.shape[1] <= d, "an example")
 
 
-def check(engine: Engine, parts: Mapping[str, np.ndarray] | None = None) -> None:
-    """Raise ValueError, or what a wrong type or a missing key raises, unless all is sound.
-
-    `parts` holds what was written into each array of a fresh bank; the rest needs no look.
-    """
+def check_structure(engine: Engine) -> None:
+    """Raise ValueError, or what a wrong type or a missing key raises, unless every index holds."""
     check_features(engine.features)
     check_names(engine.features)
-    _check_numbers(engine.bank, parts or engine.bank.arrays)
     _check_places(engine)
     _check_classes(engine.register)
     _check_origins(engine.register)

@@ -1,0 +1,52 @@
+"""A skeleton's anchor: its mean and covariance as first learnt. Drift is measured from it."""
+
+import numpy as np
+
+from stream_skel.jit.compiling import inner, lean
+from stream_skel.jit.interpreting import interpreted
+from stream_skel.skeleton import factors, wide
+from stream_skel.skeleton.algebra import blend
+from stream_skel.skeleton.bank import NONE, Bank
+from stream_skel.skeleton.costs import factorise
+from stream_skel.skeleton.perturbation import decompose
+from stream_skel.skeleton.shrinkage import add_floor
+from stream_skel.skeleton.wide_scoring import is_wide
+
+
+@lean
+def anchor(bank: Bank, k: int) -> None:
+    """Take skeleton k as it is now for the shape that its drift is measured from."""
+    bank.skeletons[k].anchored = max(np.int64(bank.skeletons[k].count), 1)
+    blend(bank.anchor_covariances[k], 0.0, bank.covariances[k], 1.0)
+    for i in range(bank.head.features):
+        bank.anchors[k, i] = bank.means[k, i]
+
+
+def restore_anchor(bank: Bank, k: int) -> None:
+    """Give skeleton k its anchor's covariance and count again. Its mean stays."""
+    skeleton = bank.skeletons[k]
+    bank.covariances[k] = bank.anchor_covariances[k]
+    skeleton["count"], skeleton["waiting"] = skeleton["anchored"], 0
+    decompose(bank, k)
+
+
+@interpreted
+def _lend_wide(bank: Bank, k: int, pooled_share: float) -> None:
+    parts = [(pooled_share, wide.pooled(bank))]
+    if pooled_share < 1:
+        parts.append((1 - pooled_share, wide.read(bank, bank.anchor_covariances[k])))
+    covariance = factors.condensed(factors.mixture(parts), wide.floor_of(bank))
+    wide.publish(bank, NONE, factors.exact_axes(covariance))
+    bank.head["factorisations"] += 1
+
+
+@inner
+def lend_shape(bank: Bank, k: int, pooled_share: float) -> None:
+    """Score the spare by the covariance of skeleton k's anchor, mixed with the pooled one."""
+    if is_wide(bank):
+        _lend_wide(bank, k, pooled_share)
+    else:
+        blend(bank.target, 0.0, bank.anchor_covariances[k], 1.0)
+        blend(bank.target, 1.0 - pooled_share, bank.pooled, pooled_share)
+        add_floor(bank, bank.target)
+        factorise(bank, NONE)

@@ -1,0 +1,140 @@
+"""Narrow skeletons fitted to a batch of placed rows."""
+
+import numpy as np
+
+from stream_skel.jit.compiling import inner, kernel, late
+from stream_skel.jit.lanes import LANES, load, store
+from stream_skel.skeleton.algebra import add_outer, add_product, blend, whitener
+from stream_skel.skeleton.bank import NONE, Bank
+from stream_skel.skeleton.costs import factorise
+from stream_skel.skeleton.disturbance import measure, subtract_mean
+from stream_skel.skeleton.perturbation import absorb
+from stream_skel.skeleton.search import set_reading
+from stream_skel.skeleton.shrinkage import add_floor, pool, pool_family, shrink
+from stream_skel.skeleton.slots import blank
+from stream_skel.skeleton.tuning import TUNING
+
+_BATCH = 32  # rows whose squares are summed at a time
+
+
+@kernel
+def _chains(bank: Bank, slots: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The first row of each of `count` slots, each row's next in its slot, and a batch's room."""
+    first, later = np.empty(count, np.int64), np.empty(len(slots), np.int64)
+    for k in range(count):
+        first[k] = -1
+    for n in range(len(slots) - 1, -1, -1):
+        if slots[n] >= 0:
+            later[n], first[slots[n]] = first[slots[n]], n
+    batch = np.empty((_BATCH, len(bank.x)))
+    for j in range(_BATCH):
+        store(batch, (j, len(bank.x) - LANES), 0.0)
+    return first, later, batch
+
+
+@inner
+def _add_batch(bank: Bank, k: int, batch: np.ndarray) -> None:
+    """Add the rows of `batch` to `bank.residual`, and their squares to skeleton k's covariance."""
+    add_product(bank.covariances[k], min(bank.skeletons[k].traffic, 1.0), batch, batch)
+    bank.skeletons[k].traffic += len(batch)
+    for block in range(0, batch.shape[1], LANES):
+        sums = load(bank.residual, (block,))
+        for j in range(len(batch)):
+            sums += load(batch, (j, block))
+        store(bank.residual, (block,), sums)
+
+
+@inner
+def _fit_complete(
+    bank: Bank, k: int, rows: np.ndarray, n: int, later: np.ndarray, batch: np.ndarray
+) -> bool:
+    """Give skeleton k the moments of the complete ones among rows n, `later[n]` and so on to -1.
+
+    Returns whether there were others.
+    """
+    skeleton, mean, size, holes = bank.skeletons[k], bank.means[k], 0, False
+    skeleton.traffic = 0.0
+    for block in range(0, len(mean), LANES):
+        store(bank.residual, (block,), 0.0)
+    while n >= 0:
+        hole = False
+        for i in range(rows.shape[1]):
+            batch[size, i] = rows[n, i] - mean[i]
+            hole |= np.isnan(rows[n, i])
+        if not (hole or size or skeleton.traffic):  # sums about a member keep their digits
+            for i in range(rows.shape[1]):
+                mean[i], batch[0, i] = rows[n, i], 0.0
+        size, holes, n = size + (not hole), holes | hole, later[n]
+        if size == len(batch) or (size and n < 0):
+            _add_batch(bank, k, batch[:size])
+            size = 0
+    if skeleton.traffic:
+        share = 1.0 / skeleton.traffic
+        add_outer(bank.covariances[k], share, bank.residual, -share * share)
+        for i in range(rows.shape[1]):
+            mean[i] += share * bank.residual[i]
+        skeleton.count = min(skeleton.traffic, TUNING.memory)
+    return holes
+
+
+@late
+def _absorb_incomplete(bank: Bank, rows: np.ndarray, slots: np.ndarray, again: bool) -> None:
+    """Absorb each row that lacks a feature into its slot."""
+    for n in range(len(rows)):
+        k = slots[n]
+        if k < 0:
+            continue
+        set_reading(bank, rows[n])
+        if not bank.found.missing:
+            continue
+        if again:
+            measure(bank, k)
+        else:  # with no shape to go by yet, a missing feature is taken to be at the mean
+            subtract_mean(bank, k)
+            for a in range(bank.found.missing):
+                bank.residual[bank.absent[a]] = 0.0
+            bank.found.missing = 0
+        skeleton = bank.skeletons[k]
+        skeleton.count = skeleton.traffic  # past the cap on N, every row still counts alike
+        skeleton.traffic += 1.0
+        absorb(bank, k, 1.0, 1.0 / skeleton.traffic)
+
+
+@kernel
+def fit(bank: Bank, rows: np.ndarray, slots: np.ndarray, chosen: np.ndarray, seeding: bool) -> None:
+    """`fitting.fit` for narrow data. The skeletons get Cholesky's factor, and no axes yet."""
+    first, later, batch = _chains(bank, slots, bank.head.used)
+    for k in chosen:
+        blank(bank, k)
+    for turn in range(TUNING.filling_passes):
+        holes = False
+        for k in chosen:
+            holes |= _fit_complete(bank, k, rows, first[k], later, batch)
+        if holes:
+            _absorb_incomplete(bank, rows, slots, turn > 0)
+        if seeding:
+            pool(bank)
+        family, freedom = -1, 0.0
+        for k in chosen:
+            if bank.skeletons[k].family != family:
+                family = bank.skeletons[k].family
+                freedom = pool_family(bank, family)
+            if bank.skeletons[k].count > 0.0:
+                shrink(bank, k, freedom)
+                factorise(bank, k)
+        if not holes:
+            break
+
+
+@kernel
+def log_volume(bank: Bank, rows: np.ndarray, parts: np.ndarray, count: int) -> float:
+    """`fitting.log_volume` for narrow data."""
+    bank.head.factorisations += 1
+    first, later, batch = _chains(bank, parts, count)
+    within = bank.target
+    blend(within, 0.0, bank.pooled, 0.0)
+    for part in range(count):
+        _fit_complete(bank, NONE, rows, first[part], later, batch)
+        blend(within, 1.0, bank.covariances[NONE], bank.skeletons[NONE].traffic / len(rows))
+    add_floor(bank, within)
+    return whitener(within, bank.head.features, bank.product) / 2.0
