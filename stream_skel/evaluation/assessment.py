@@ -1,20 +1,23 @@
 """Every trial that a user's labelled readings allow."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from itertools import product
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from stream_skel.errors import SkelError
 from stream_skel.evaluation import trials
-from stream_skel.evaluation.measures import Figures, mean_figures
+from stream_skel.evaluation.measures import Figures, Naming, mean_figures
+from stream_skel.evaluation.paging import Pages, pages
+from stream_skel.evaluation.peers import PEERS
 from stream_skel.evaluation.tasks import LEAST_CLASS, Labelled, Task, hide_classes, listed
 from stream_skel.model import SkeletonClassifier
 from stream_skel.model.records import Label
-from stream_skel.pipeline.seeding import seed_pipeline
+from stream_skel.pipeline.monitor import Monitor
 from stream_skel.pipeline.settings import MIN_SEED
 
 Sources = Mapping[str | None, Labelled]
@@ -24,6 +27,7 @@ _LEAST_READINGS = 2 * LEAST_CLASS
 _SAMPLED_SOURCES = 5
 _MOST_SEED = 2_000
 _LEAST_HEALTHY_SEED = 200
+_SOURCE, _LABEL = "(source)", "(label)"  # columns that no file of readings has
 
 
 @dataclass(frozen=True)
@@ -42,6 +46,7 @@ class Plan:
     delay: int
     seed: int
     false_alarm_rate: float
+    eagerness: float
 
     @property
     def model_options(self) -> dict[str, Any]:
@@ -161,19 +166,46 @@ def _in_order(sources: Sources, plan: Plan, found: Assessment, progress: Progres
             f"The seed, which is the first readings, has none of {listed(plan.normal)}. "
             "Raise --seed-rows, or start the file at a healthy stretch."
         )
-    unasked = () if plan.raw else None
-    pipeline = seed_pipeline(
-        np.concatenate([seed.rows for seed in seeds]), seeds[0].features, labels,
-        [name for name, task in tasks.items() for _ in range(len(task.seed))],
-        by=plan.by, normal=normal, rates=unasked, smoothed=unasked, max_sources=len(tasks),
-        progress=lambda done: progress(done / 2), **plan.model_options,
-    )  # fmt: skip
-    naming, pages = trials.through_pipeline(
-        pipeline, tasks, plan.normal, plan.settling, lambda done: progress((1 + done) / 2)
-    )
-    found.trials |= {"live": naming.figures(), "alerts": pages.figures()}
+    monitor = _bootstrapped(tasks, normal, plan, lambda done: progress(done / 2))
+    namings, paged = [], defaultdict[str, list[Pages]](list)
+    for done, (source, task) in enumerate(tasks.items()):
+        progress((1 + done / len(tasks)) / 2)
+        if not len(task.stream):
+            continue
+        answers, watch = trials.watched(monitor, task.stream.frame().assign(**{_SOURCE: source}))
+        namings.append(trials.named(task, answers))
+        watches = {"alerts": watch}
+        if task.seed.features:
+            watches |= {name: p.watch(task.seed.rows, task.stream.rows) for name, p in PEERS.items()}
+        for name, watch in watches.items():
+            healthy = plan.normal or task.known
+            paged[name].append(pages(task.stream.labels, watch, healthy, plan.settling))
+    found.trials["live"] = Naming.total(namings).figures()
+    found.trials |= {name: Pages.total(parts).figures() for name, parts in paged.items()}
     sizes = " to ".join(f"{n:,}" for n in sorted({pick(map(len, seeds)) for pick in (min, max)}))
     whose = "each source's" if plan.by else "the"
     found.notes.append(f"The seed for live and alerts was {whose} first {sizes} readings.")
-    if pipeline.settings.rates:
-        found.notes.append(f"Judged there by rate of change: {listed(pipeline.settings.rates)}.")
+
+
+def _bootstrapped(
+    tasks: Mapping[str | None, Task], normal: list[Label], plan: Plan, progress: Progress
+) -> Monitor:
+    seeds = {source: task.seed for source, task in tasks.items()}
+    first = next(iter(seeds.values()))
+    frame = pd.concat(
+        seed.frame().assign(**{_SOURCE: source, _LABEL: seed.labels})
+        for source, seed in seeds.items()
+    )
+    return Monitor.bootstrap(
+        frame,
+        by=plan.by and _SOURCE,
+        label=_LABEL,
+        normal=normal,
+        columns=[*first.features, *first.words],
+        categories=list(first.words),
+        raw=plan.raw,
+        eagerness=plan.eagerness,
+        max_sources=len(tasks),
+        progress=progress,
+        **plan.model_options,
+    )

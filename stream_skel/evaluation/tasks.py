@@ -2,11 +2,12 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from stream_skel.errors import SkelError
 from stream_skel.model.records import Label
@@ -30,12 +31,19 @@ class Labelled:
     """(n, d) float64; NaN is a missing value."""
     labels: np.ndarray
     """(n,) objects."""
+    words: dict[str, np.ndarray] = field(default_factory=dict)
+    """(n,) objects for each text feature. Only the trials in time order use them."""
 
     def __len__(self) -> int:
         return len(self.labels)
 
     def __getitem__(self, index: slice | np.ndarray) -> "Labelled":
-        return Labelled(self.features, self.rows[index], self.labels[index])
+        words = {name: column[index] for name, column in self.words.items()}
+        return Labelled(self.features, self.rows[index], self.labels[index], words)
+
+    def frame(self) -> pd.DataFrame:
+        """The features, without the labels."""
+        return pd.DataFrame(self.rows, columns=list(self.features)).assign(**self.words)
 
     def among(self, classes: Collection[Label]) -> np.ndarray:
         return np.array([label in classes for label in self.labels], bool)

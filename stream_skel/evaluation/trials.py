@@ -4,16 +4,14 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from stream_skel.evaluation.measures import Figures, Naming, auroc, naming
-from stream_skel.evaluation.paging import Pages, pages
+from stream_skel.evaluation.paging import Watch
 from stream_skel.evaluation.tasks import Labelled, Task
 from stream_skel.model import SkeletonClassifier
 from stream_skel.model.records import Label
-from stream_skel.pipeline.pipeline import Pipeline
-from stream_skel.pipeline.records import Batch
-
-_BATCH = 50_000
+from stream_skel.pipeline.monitor import Monitor
 
 
 def bootstrapped(task: Task, **options: Any) -> SkeletonClassifier:
@@ -73,25 +71,10 @@ def with_labels(data: Labelled, delay: int = 0, **options: Any) -> Figures:
     }
 
 
-def through_pipeline(
-    pipeline: Pipeline,
-    tasks: Mapping[str | None, Task],
-    normal: Collection[Label],
-    settling: int,
-    progress: Callable[[float], None],
-) -> tuple[Naming, Pages]:
-    """Play each source's stream. With no `normal` classes, those of its seed are normal."""
-    namings, paged = [], []
-    done, total = 0, sum(len(task.stream) for task in tasks.values())
-    for source, task in tasks.items():
-        answers, alerting = [], []
-        for rows in np.split(task.stream.rows, range(_BATCH, len(task.stream), _BATCH)):
-            outcome = pipeline.process(Batch(rows, [source] * len(rows)))
-            answers.append(outcome.labels)
-            alerting.append(outcome.alerting)
-            done += len(rows)
-            progress(done / total)
-        namings.append(named(task, np.concatenate(answers)))
-        healthy = normal or task.known
-        paged.append(pages(task.stream.labels, np.concatenate(alerting), healthy, settling))
-    return Naming.total(namings), Pages.total(paged)
+def watched(monitor: Monitor, stream: pd.DataFrame) -> tuple[np.ndarray, Watch]:
+    """One source's decided labels, and its pages."""
+    outcome = monitor.observe(stream)
+    opened = [event["at"]["row"] for event in outcome.events if event["event"] == "opened"]
+    decisions = outcome.decisions
+    labels = decisions["label"].astype(object).where(decisions["label"].notna(), None).to_numpy()
+    return labels, Watch(opened, decisions["alerting"].to_numpy(), decisions["novelty"].to_numpy())
