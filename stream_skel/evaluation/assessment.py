@@ -176,7 +176,9 @@ def _in_order(sources: Sources, plan: Plan, found: Assessment, progress: Progres
         namings.append(trials.named(task, answers))
         watches = {"alerts": watch}
         if task.seed.features:
-            watches |= {name: p.watch(task.seed.rows, task.stream.rows) for name, p in PEERS.items()}
+            watches |= {
+                name: p.watch(task.seed.rows, task.stream.rows) for name, p in PEERS.items()
+            }
         for name, watch in watches.items():
             healthy = plan.normal or task.known
             paged[name].append(pages(task.stream.labels, watch, healthy, plan.settling))

@@ -49,7 +49,8 @@ def _unrounded(value: float, sensor: Record) -> float:
     error, middle = abs(value - nearest), (sensor.low + sensor.high) / 2
     if not error <= TUNING.rounding_share * abs(value):
         return value
-    if sensor.low == sensor.high and (np.float32(value) == nearest or np.float32(nearest) == value):
+    is_float32 = np.float32(value) == nearest or np.float32(nearest) == value
+    if is_float32 and sensor.low == sensor.high and error < 0.5:  # whole numbers are exact
         return nearest
     step = 1.0
     for _ in range(_DECIMALS):

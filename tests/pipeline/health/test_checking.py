@@ -1,0 +1,157 @@
+from itertools import groupby
+
+import numpy as np
+import pytest
+
+from stream_skel.pipeline.health import habits
+from stream_skel.pipeline.health.checking import CONDITIONS, SENSOR, check
+
+
+def sensor(**fields):
+    sensors = np.zeros(1, SENSOR)
+    usual = {"low": -10, "high": 10, "low_code": np.nan, "high_code": np.nan, "last": np.nan}
+    for name, value in (usual | {"seed_size": 1000, "longest_repeat": 1} | fields).items():
+        sensors[name] = value
+    return sensors
+
+
+def checked(column, sensors):
+    """The values, and the condition after each reading."""
+    numbers = np.array(column, float)[:, None]
+    values, failing, conditions = np.empty_like(numbers), np.empty(numbers.shape, bool), []
+    for row in range(len(numbers)):
+        check(numbers[: row + 1], np.zeros((0, 0), bool), sensors, row, values, failing)
+        conditions.append(CONDITIONS[int(sensors["condition"][0])])
+    return values[:, 0], conditions
+
+
+def naive_conditions(column, frozen_after, silent_after):
+    conditions = []
+    for now in range(1, len(column) + 1):
+        absence = len(list(next(groupby(np.isnan(column[:now][::-1])))[1])) * np.isnan(
+            column[now - 1]
+        )
+        sent = column[:now][~np.isnan(column[:now])][::-1]
+        repeats = len(list(next(groupby(sent))[1])) if len(sent) else 0
+        frozen = "frozen" if repeats >= frozen_after else None
+        conditions.append("silent" if absence >= silent_after else frozen)
+    return conditions
+
+
+def test_runs_agree_with_their_twin():
+    rng = np.random.default_rng(0)
+    runs = np.where(rng.random(30) < 0.4, np.nan, rng.uniform(1, 2, 30))
+    column = np.repeat(runs, rng.choice([1, 20, 120, 170], 30))
+    values, conditions = checked(column, sensor(longest_repeat=30))
+    assert conditions == naive_conditions(column, frozen_after=150, silent_after=100)
+    assert {"frozen", "silent", None} == set(conditions)
+    assert np.isnan(values).tolist() == [
+        bool(np.isnan(x)) or c == "frozen" for x, c in zip(column, conditions, strict=True)
+    ]
+
+
+def test_a_sensor_stuck_on_a_strange_value_is_reported_and_still_judged():
+    values, conditions = checked([50.0] * 200, sensor())
+    assert conditions[-1] == "frozen" and (values == 50).all()
+
+
+@pytest.mark.parametrize(
+    ("value", "fields"),
+    [(0.0, {"longest_repeat": 9}), (3.0, {"longest_repeat": 300}), (3.0, {"is_meter": 1})],
+    ids=["a rare count", "a flag", "a meter"],
+)
+def test_what_rests_by_nature_never_freezes(value, fields):
+    assert set(checked([value] * 2000, sensor(**fields))[1]) == {None}
+
+
+def test_a_meter_gives_its_increments_and_nothing_for_a_reset():
+    values, _ = checked([5, 6, 8, np.nan, 9, 0, 2], sensor(is_meter=1))
+    np.testing.assert_equal(values, [np.nan, 1, 2, np.nan, 1, np.nan, 2])
+
+
+def test_an_angle_is_brought_to_the_turn_round_its_heading():
+    assert checked([350, 359, 2, 10], sensor(turn=360, heading=355))[0].tolist() == [
+        350,
+        359,
+        362,
+        370,
+    ]
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "sent", "judged"),
+    [
+        (2.9712, 2.9714, 2.97, 2.9713),
+        (2.9712, 2.9714, 2.98, 2.98),
+        (2.9712, 2.9714, 2.9705, 2.9705),
+        (float(np.float32(4.1)),) * 2 + (4.1, float(np.float32(4.1))),
+        (4.1, 4.1, float(np.float32(4.1)), 4.1),
+        (4.1, 4.1, 4.11, 4.11),
+        (1e9, 1e9, 1e9 + 1, 1e9 + 1),
+    ],
+)
+def test_only_rounding_is_forgiven(low, high, sent, judged):
+    assert checked([sent], sensor(low=low, high=high))[0][0] == pytest.approx(judged, rel=1e-12)
+
+
+def test_a_code_that_keeps_returning_is_not_reported_again_and_again():
+    sound = np.random.default_rng(0).normal(size=150).tolist()
+    _, conditions = checked(([-127] * 3 + sound) * 10, sensor(low_code=-127))
+    assert [key for key, _ in groupby(conditions)] == [None, "garbled", None, "garbled"]
+
+
+RNG = np.random.default_rng(0)
+
+
+@pytest.mark.parametrize(
+    ("values", "expected"),
+    [
+        (RNG.uniform(0.5, 1.5, 500).cumsum(), True),
+        (RNG.poisson(0.2, 500).cumsum(), True),
+        (RNG.uniform(0.5, 1.5, 500).cumsum() % 300, True),
+        (np.interp(np.arange(500), [0, 200, 499], [1, 2, 2.5]), False),
+        (np.repeat([1.0, 2, 3, 4, 5], 100), False),
+        (RNG.normal(0.3, 1, 500).cumsum(), False),
+    ],
+    ids=["energy", "a counter", "rolling over", "interpolated", "a set point", "a warming room"],
+)
+def test_meters_are_told_from_ramps(values, expected):
+    assert habits.is_meter(values.astype(float)) is expected
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "turn"),
+    [
+        ("x", RNG.normal(0, 20, 500) % 360, 360),
+        ("x", (RNG.normal(0, 0.3, 500) % (2 * np.pi)) - np.pi, 2 * np.pi),
+        ("wind_direction", RNG.normal(340, 3, 500), 360),
+        ("direct_current", RNG.normal(340, 3, 500), 0),
+        ("x", RNG.uniform(0, 360, 500), 0),
+    ],
+)
+def test_angles_are_known_by_wrapping_or_by_name(name, values, turn):
+    assert habits.full_turn(name, values) == turn
+
+
+@pytest.mark.parametrize(
+    ("rows", "value", "wrong", "code"),
+    [
+        ([7], 65535, True, np.nan),
+        (list(range(100, 120)), 900, True, 900),
+        ([5, 300, 700, 1100], 70, True, 70),
+        ([5], 70, False, np.nan),
+    ],
+    ids=["a spike", "a burst", "a scattered code", "a mere tail"],
+)
+def test_far_values_are_distrusted(rows, value, wrong, code):
+    values = np.random.default_rng(1).normal(45, 1, 2000)
+    values[rows] = value
+    found, codes = habits.far_values(values)
+    assert np.flatnonzero(found).tolist() == (rows if wrong else [])
+    np.testing.assert_equal(codes, [np.nan, code])
+
+
+def test_a_rare_way_of_running_is_believed():
+    values = np.random.default_rng(1).normal(45, 1, 2000)
+    values[np.arange(2000) % 500 < 8] += 200
+    assert not habits.far_values(values)[0].any()
