@@ -85,8 +85,9 @@ class Tuning(NamedTuple):
     # Time order, wander and modes
     fewest_readings: int = 100
     """A shorter seed cannot show that neighbouring readings are alike."""
-    alike: float = 0.7
-    """They are if a step is under this share of the distance between readings far apart."""
+    alike: float = 0.25
+    """They are if their correlation is over this, and over `beyond_chance` standard errors."""
+    beyond_chance: float = 6.0
     wanders: float = 0.1
     """A level with more wander than this is not expected to stay in its seed's range."""
     leap: float = 6.0

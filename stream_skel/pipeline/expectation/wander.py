@@ -59,11 +59,16 @@ def _size(differences: np.ndarray) -> float:
 
 
 def has_memory(values: np.ndarray) -> bool:
-    """Whether neighbouring values are more alike than distant ones. In a shuffled seed none are."""
-    if len(values) < TUNING.fewest_readings or len(np.unique(values[:1000])) < 3:
+    """Whether neighbouring values are alike, beyond chance. In a shuffled seed they are not."""
+    if len(values) < TUNING.fewest_readings:
         return False
-    far = np.mean([_size(values[lag:] - values[:-lag]) for lag in len(values) // np.r_[3, 7, 17]])
-    return _size(np.diff(values)) < TUNING.alike * far
+    ordered = np.sort(values)
+    offsets = np.clip(values, *statistics.ends(ordered, TUNING.knee)) - ordered[len(values) // 2]
+    if np.count_nonzero(offsets) < TUNING.fewest_in_mode:
+        return False
+    offsets -= offsets.mean()
+    correlation = offsets[1:] @ offsets[:-1] / (offsets @ offsets)
+    return bool(correlation > max(TUNING.alike, TUNING.beyond_chance / np.sqrt(len(values))))
 
 
 def wanders(values: np.ndarray) -> bool:
@@ -72,8 +77,10 @@ def wanders(values: np.ndarray) -> bool:
         return False
     steps = np.diff(values)
     moves = steps[steps != 0]
+    if len(moves) < TUNING.fewest_in_mode:
+        return False
     small = np.where(np.abs(steps) > TUNING.leap * _size(moves), 0, steps)
-    return len(moves) >= TUNING.fewest_in_mode and np.cumsum(small).std() > values.std() / 2
+    return bool(np.cumsum(small).std() > values.std() / 2)
 
 
 def too_short_for(values: np.ndarray) -> str | None:
