@@ -74,7 +74,8 @@ class Allowances(msgspec.Struct):
                 passing &= not seen[-1].any()
                 self.end_spell(normal, j, name, answer.stop)
                 sensor["trouble"] = sensor["evidence"] = sensor["held"] = 0
-                sensor["baseline"] = normal.channels[j, JUMP]["value"] + sensor["baseline"]
+                sensor["home"] = sensor["baseline"]
+                sensor["baseline"] += normal.channels[j, JUMP]["value"]
             if answer.kind == "normal":
                 seen += [
                     np.array(spell.sizes)

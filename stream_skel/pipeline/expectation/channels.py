@@ -48,41 +48,62 @@ def take_reading(
 ) -> None:
     """Put the reading in `placed`, in which an absent sensor keeps its last value.
 
-    A value that is overdue, or whose own level is out, must not get other sensors blamed. So it
-    gives each of them slack, as far as it may have moved their residuals.
+    A value that is overdue is in doubt, as far as it may have moved since. Then find the residuals.
     """
     for j in range(len(sensors)):
         sensor = sensors[j]
-        sensor.slack = 0.0
         if np.isnan(values[j]) or sensor.scale == 0:
             sensor.age += 1
             overdue = max(sensor.age - sensor.gap, 0.0)
             sensor.doubt = min(overdue * sensor.step, sensor.softness + abs(sensor.placed))
         else:
             sensor.age, sensor.placed = 0, soften(place(values[j], sensor), sensor)
-            sensor.doubt = abs(sensor.placed) if abs(channels[j, LEVEL].departure) > 1 else 0.0
+            sensor.doubt = 0.0
         placed[j] = sensor.placed
     for j in range(len(sensors)):
-        if sensors[j].doubt > 0:
-            first = j - j % TUNING.block
-            for other in range(first, min(first + TUNING.block, len(sensors))):
-                if other != j:
-                    sensors[other].slack += abs(weights[other, j - first]) * sensors[j].doubt
+        first, residual = j - j % TUNING.block, 0.0
+        for k in range(min(TUNING.block, len(placed) - first)):
+            residual += weights[j, k] * placed[np.uintp(first + k)]
+        sensors[j].residual = residual
 
 
 @inner
-def residual_of(j: int, weights: np.ndarray, placed: np.ndarray, sensor: Record) -> float:
-    first, residual = j - j % TUNING.block, 0.0
-    for k in range(min(TUNING.block, len(placed) - first)):
-        residual += weights[j, k] * placed[np.uintp(first + k)]
-    if sensor.slack > 0:
-        residual -= min(max(residual - sensor.baseline, -sensor.slack), sensor.slack)
-    return residual
+def usual_residual(sensor: Record, channels: np.ndarray) -> float:
+    return sensor.baseline if sensor.wanders else channels[RELATION].middle
+
+
+@inner
+def excuse(weights: np.ndarray, sensors: np.ndarray, channels: np.ndarray) -> None:
+    """Take out of each residual what another sensor's doubt or fault may have put into it.
+
+    Of the sensors whose residuals are out, the furthest is the culprit. One that is nearly as far
+    is not excused by it, since no reading can tell which of two sensors in step is wrong.
+    """
+    culprit, furthest = -1, 1.0
+    for j in range(len(sensors)):
+        sensor = sensors[j]
+        sensor.error = sensor.residual - usual_residual(sensor, channels[j])
+        sensor.suspicion = abs(sensor.error) / channels[j, JUMP].above if sensor.age == 0 else 0.0
+        if sensor.suspicion > furthest:
+            culprit, furthest = j, sensor.suspicion
+    for j in range(len(sensors)):
+        if sensors[j].doubt == 0 and j != culprit:
+            continue
+        first = j - j % TUNING.block
+        for k in range(first, min(first + TUNING.block, len(sensors))):
+            other, doubt = sensors[k], sensors[j].doubt
+            if j == culprit and other.suspicion < TUNING.nearly_as_far * furthest:
+                doubt = max(doubt, abs(sensors[j].error))
+            slack = abs(weights[k, j - first]) * doubt * (k != j)
+            explained = (
+                min(max(other.error, -slack), slack) if k != culprit or sensors[j].age else 0.0
+            )
+            other.residual, other.error = other.residual - explained, other.error - explained
 
 
 @inner
 def despiked(residual: float, level: float, sensor: Record) -> tuple[float, float, float]:
-    """The medians of the last three residuals, levels and steps: one spike leaves no trace."""
+    """The residual, the level and the size of its steps, with no trace of a lone spike."""
     if not sensor.started:
         sensor.residual_1 = sensor.residual_2 = residual
         sensor.level_1 = sensor.level_2 = level
@@ -90,15 +111,15 @@ def despiked(residual: float, level: float, sensor: Record) -> tuple[float, floa
         sensor.started = 1
     sensor.readings += 1
     step = abs(level - sensor.level_1)
-    medians = (
+    cleaned = (
         median(residual, sensor.residual_1, sensor.residual_2),
         median(level, sensor.level_1, sensor.level_2),
-        median(step, sensor.step_1, sensor.step_2),
+        min(step, sensor.step_2),  # a spike makes two large steps in a row, and a jump one
     )
     sensor.residual_1, sensor.residual_2 = residual, sensor.residual_1
     sensor.level_1, sensor.level_2 = level, sensor.level_1
     sensor.step_1, sensor.step_2 = step, sensor.step_1
-    return medians
+    return cleaned
 
 
 @inner
@@ -129,6 +150,7 @@ def move_baseline(residual: float, sensor: Record, channels: np.ndarray, is_out:
         sensor.held += 1
         return
     if past > 0:  # its own wander would by now explain the move
+        sensor.home = sensor.baseline if np.isnan(sensor.home) else sensor.home
         sensor.baseline = residual
     sensor.held, sensor.behind = 0, min(sensor.behind + 1, TUNING.baseline_memory)
     sensor.baseline += (residual - sensor.baseline) / sensor.behind
@@ -136,12 +158,12 @@ def move_baseline(residual: float, sensor: Record, channels: np.ndarray, is_out:
 
 @inner
 def note_repair(residual: float, sensor: Record, channels: np.ndarray) -> None:
-    """A return to the seed's normal from far outside it is no jump."""
-    relation = channels[RELATION]
+    """It is no jump to undo an earlier one, or to come back to the seed's normal from afar."""
+    jump, relation = channels[JUMP], channels[RELATION]
     away = max(relation.low - sensor.baseline, sensor.baseline - relation.high)
-    jump = channels[JUMP]
-    if away > max(jump.above, jump.below) and relation.low <= residual <= relation.high:
-        sensor.baseline = residual
+    is_back = away > max(jump.above, jump.below) and relation.low <= residual <= relation.high
+    if is_back or jump.low <= residual - sensor.home <= jump.high:
+        sensor.baseline, sensor.home = residual, np.nan
 
 
 @inner

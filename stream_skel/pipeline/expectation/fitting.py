@@ -8,11 +8,13 @@ from stream_skel.pipeline.expectation import statistics
 from stream_skel.pipeline.expectation.judging import Readings, Verdicts, judge
 from stream_skel.pipeline.expectation.normal import Normal
 from stream_skel.pipeline.expectation.tuning import CHANNELS, JUMP, RELATION, TUNING
+from stream_skel.pipeline.saved import Record
 from stream_skel.pipeline.settings import MIN_SEED
 
 _TINIEST = 1e-150  # the scale of a sensor that was always zero: any other value is far from it
 _FLOAT_ERROR = 1e-14  # relative; a constant that was computed may differ by as much
-_CHUNK_CELLS = 1 << 18
+_CHUNK_CELLS = 1 << 15
+_MEMORIES, _MARGINS, _DISTRUSTS = np.array(CHANNELS).T
 
 
 def fit_normal(values: np.ndarray, eagerness: float, orders: Sequence[np.ndarray] = ()) -> Normal:
@@ -26,12 +28,18 @@ def fit_normal(values: np.ndarray, eagerness: float, orders: Sequence[np.ndarray
     traces = [np.concatenate(list(_held_out_traces(normal, values, folds, held_out)), axis=2)]
     normal.weights, means = _weights(normal, whole)
     traces += [_trace(normal, values[order], normal.weights, means, 0) for order in orders]
-    _fit_limits(normal, traces, eagerness)
+    for j in np.flatnonzero(normal.sensors["scale"]).tolist():
+        own = [trace[:, j][:, ~np.isnan(trace[0, j])] for trace in traces]
+        if all(trace.size for trace in own):
+            _fit_limits(normal.sensors[j], normal.channels[j], own, eagerness)
+        else:
+            normal.sensors[j]["scale"] = 0
+    normal.sensors["related"] = _explained(normal.weights, whole) > TUNING.related
     normal.channels[:, RELATION]["middle"] += means
     normal.channels[:, RELATION]["low"] += means
     normal.channels[:, RELATION]["high"] += means
     normal.channels["value"] = normal.channels["middle"]
-    normal.sensors["baseline"] = normal.channels[:, RELATION]["middle"]
+    normal.sensors["drift"] = normal.sensors["baseline"] = normal.channels[:, RELATION]["middle"]
     normal.sensors["behind"] = TUNING.baseline_memory * (1 - normal.sensors["wanders"])
     return normal
 
@@ -93,6 +101,13 @@ def _weights(normal: Normal, moments: np.ndarray) -> tuple[np.ndarray, np.ndarra
     return weights, means
 
 
+def _explained(weights: np.ndarray, moments: np.ndarray) -> np.ndarray:
+    """Roughly, the share of each sensor's variance that the others explain."""
+    places = np.arange(len(weights))
+    squares = np.maximum(moments[places, places % TUNING.block], 1e-9)
+    return np.where(squares > 1e-9, 1 - (weights * moments[:, :-2]).sum(1) / squares, 0)
+
+
 def _held_out_traces(
     normal: Normal,
     values: np.ndarray,
@@ -127,30 +142,38 @@ def _trace(
     return trace
 
 
-def _fit_limits(normal: Normal, traces: list[np.ndarray], eagerness: float) -> None:
-    margins, distrusts = np.array([channel[1:] for channel in CHANNELS]).T
-    for j in np.flatnonzero(normal.sensors["scale"]).tolist():
-        seen = [trace[:, j][:, ~np.isnan(trace[0, j])] for trace in traces]
-        if not all(trace.size for trace in seen):
-            normal.sensors[j] = 0
-            continue
-        ordered = [np.sort(trace) for trace in seen]
-        ends = np.array([statistics.ends(trace, TUNING.tail) for trace in ordered])
-        wander = np.min([statistics.wander(trace) for trace in seen], axis=0)
-        channels, sensor = normal.channels[j], normal.sensors[j]
-        channels["middle"] = ordered[0][:, ordered[0].shape[1] // 2]
-        channels["low"], channels["high"] = ends[:, 0].min(0), ends[:, 1].max(0)
-        jump = channels[JUMP]  # standing still is no jump, even after a seed that only rose
-        jump["low"], jump["high"] = min(jump["low"], 0.0), max(jump["high"], 0.0)
-        margin = margins + distrusts * wander / np.maximum(1 - wander, 1e-9)
-        channels["margin"] = np.minimum(margin, TUNING.widest_margin) / eagerness
-        widths = channels["high"] - channels["low"] + channels["resolution"]
-        room = channels["resolution"] / 2 + channels["margin"] * widths
-        channels["above"] = channels["high"] - channels["middle"] + room
-        channels["below"] = channels["middle"] - channels["low"] + room
-        channels["widest"] = TUNING.most_growth * widths
-        stretch = seen[0].shape[1] / TUNING.stretches
-        sensor["pace"] = TUNING.wander_pace * widths[RELATION] * np.sqrt(wander[RELATION]) / stretch
-        sensor["wanders"] = wander[RELATION] > TUNING.wanders
-        noise = max(float(seen[0][JUMP].std()), channels[JUMP]["resolution"] / 2)
-        sensor["spread"] = sensor["scale"] * noise
+def _wander(trace: np.ndarray) -> np.ndarray:
+    """Each channel's, less what smoothing alone would give white noise."""
+    odds = 2 * _MEMORIES * TUNING.stretches / trace.shape[1]
+    chance = odds / (1 + odds)
+    return np.maximum(statistics.wander(trace) - chance, 0) / (1 - chance)
+
+
+def _fit_limits(
+    sensor: Record, channels: np.ndarray, traces: list[np.ndarray], eagerness: float
+) -> None:
+    """From one sensor's (channels, n) traces, of which the first is in the seed's own order."""
+    ordered = [np.sort(trace) for trace in traces]
+    ends = np.array([statistics.ends(trace, TUNING.tail) for trace in ordered])
+    middle, low, high = (
+        ordered[0][:, ordered[0].shape[1] // 2],
+        ends[:, 0].min(0),
+        ends[:, 1].max(0),
+    )
+    # Standing still is no jump, even after a seed that only rose.
+    low[JUMP], high[JUMP] = min(low[JUMP], 0.0), max(high[JUMP], 0.0)
+    wander, resolution = np.min(list(map(_wander, traces)), axis=0), channels["resolution"]
+    margin = _MARGINS + _DISTRUSTS * wander / np.maximum(1 - wander, 1e-9)
+    margin, width = np.minimum(margin, TUNING.widest_margin) / eagerness, high - low + resolution
+    room = resolution / 2 + margin * width
+    above, below = high - middle + room, middle - low + room
+    calm = 1 - TUNING.relief * np.minimum(margin, 1) * width / np.maximum(above, below)
+    calm[JUMP] = 1.0
+    channels["middle"], channels["low"], channels["high"] = middle, low, high
+    channels["above"], channels["below"], channels["calm"] = above, below, calm
+    channels["margin"], channels["widest"] = margin, TUNING.most_growth * width
+
+    stretch = sensor["readings"] / TUNING.stretches
+    sensor["pace"] = TUNING.wander_pace * width[RELATION] * np.sqrt(wander[RELATION]) / stretch
+    sensor["wanders"] = wander[RELATION] > TUNING.wanders
+    sensor["spread"] = sensor["scale"] * max(traces[0][JUMP].std(), resolution[JUMP] / 2)

@@ -60,7 +60,7 @@ def _kind_of_trouble(sensor: Record, channels: np.ndarray) -> int:
         return _OF_SENSOR
     if channels[NOISE].departure > 1 and abs(channels[RELATION].departure) < 1:
         return _OF_NOISE
-    if abs(channels[LEVEL].departure) < 1 and sensor.low <= level <= sensor.high:
+    if sensor.related and abs(channels[LEVEL].departure) < 1 and sensor.low <= level <= sensor.high:
         return _OF_RELATION
     return _OF_LEVEL if sensor.suddenness > TUNING.sudden else _OF_DRIFT
 
@@ -88,7 +88,10 @@ def _weigh(size: float, lasting: float, sensor: Record, channels: np.ndarray) ->
     """A smoothed channel outlasts its cause, so evidence grows only while that goes on."""
     step = min(max(TUNING.steepness * (size - 1), -1.0), sensor.goes_on)
     sensor.evidence = min(max(sensor.evidence + step, 0.0), TUNING.opens_at)
-    sensor.calm = 0 if size > 1 else sensor.calm + 1
+    sensor.calm += 1
+    for channel in channels:
+        if size > 1 or (size > 0 and abs(channel.departure) > channel.calm):
+            sensor.calm = 0
     if sensor.trouble and sensor.calm >= TUNING.calm:
         sensor.trouble, sensor.ended = 0, 1
     is_proven = sensor.evidence >= min(TUNING.opens_at, lasting or np.inf)
@@ -97,10 +100,9 @@ def _weigh(size: float, lasting: float, sensor: Record, channels: np.ndarray) ->
 
 
 @inner
-def _expected(residual: float, sensor: Record, channels: np.ndarray) -> float:
+def _expected(sensor: Record, channels: np.ndarray) -> float:
     """In the sensor's own units. That of a steady sensor follows no drift."""
-    usual = sensor.baseline if sensor.wanders else channels[RELATION].middle
-    placed = ch.unsoften(sensor.placed - residual + usual, sensor)
+    placed = ch.unsoften(sensor.placed - sensor.error, sensor)
     if abs(channels[LEVEL].departure) > 1:  # the other sensors may have gone with it
         placed = min(max(placed, sensor.low), sensor.high)
     return sensor.centre + sensor.scale * placed
@@ -112,9 +114,9 @@ def _further(a: float, b: float) -> float:
 
 
 @inner
-def _measure(value: float, residual: float, sensor: Record, channels: np.ndarray) -> None:
+def _measure(value: float, sensor: Record, channels: np.ndarray) -> None:
     """Bring a sensor's channels and its departure up to date."""
-    residual, level, step = ch.despiked(residual, ch.place(value, sensor), sensor)
+    residual, level, step = ch.despiked(sensor.residual, ch.place(value, sensor), sensor)
     ch.note_repair(residual, sensor, channels)
     wander = sensor.pace * sensor.held
     jump = ch.smooth(residual - sensor.baseline, _MEMORY[JUMP], wander, channels[JUMP], sensor)
@@ -140,6 +142,7 @@ def _judge(
     expected, band, departure, trouble, excess = verdicts
     for i in range(start, len(values)):
         ch.take_reading(values[i], weights, sensors, channels, placed)
+        ch.excuse(weights, sensors, channels)
         is_vouched = len(vouched) > 0 and vouched[i]
         worst, is_quiet, any_ended = 0.0, True, False
         for j in range(len(sensors)):
@@ -147,13 +150,13 @@ def _judge(
             expected[i, j] = band[i, j] = departure[i, j] = np.nan
             size, sensor.goes_on = 0.0, failing[i, j]
             if sensor.age == 0:
-                residual = ch.residual_of(j, weights, placed, sensor)
-                _measure(values[i, j], residual, sensor, own)
+                _measure(values[i, j], sensor, own)
                 size, departure[i, j] = abs(sensor.departure), sensor.departure
-                expected[i, j] = _expected(residual, sensor, own)
+                expected[i, j] = _expected(sensor, own)
                 band[i, j] = sensor.scale * own[JUMP].above
-                for kind in range(len(trace)):
-                    trace[kind, j, i] = own[kind].value
+                if len(trace):
+                    for kind in range(len(_MEMORY)):
+                        trace[kind, j, i] = own[kind].value
             elif sensor.goes_on:
                 size = departure[i, j] = TUNING.absurd
                 expected[i, j] = sensor.centre
@@ -165,6 +168,8 @@ def _judge(
                     _note_extremes(own, is_vouched)
                     _weigh(0.0 if is_vouched else size, lasting, sensor, own)
                 is_quiet, any_ended = False, any_ended or sensor.ended > 0
+            elif sensor.age == 0:
+                sensor.drift += (own[RELATION].value - sensor.drift) / TUNING.drift_memory
             trouble[i, j], worst = sensor.trouble, max(worst, size)
         excess[i] = worst
         if is_quiet and (first + i) % _GROWS_EVERY == 0:

@@ -22,6 +22,7 @@ SENSOR = saved.record(
     step="a large step between two of its readings, placed",
     gap="the rows that may usually pass without it",
     pace="how far its residual may wander in a reading",
+    related="1 if the other sensors explain much of it",
     wanders="1 if its expected value follows its own past",
     # What it has done lately.
     readings="those behind its limits: the seed's, and all since",
@@ -29,7 +30,9 @@ SENSOR = saved.record(
     age="the rows since its latest value",
     placed="that value, softened",
     doubt="how far `placed` may mislead the other sensors",
-    slack="how far the other sensors' doubt may have moved its residual",
+    residual="its latest",
+    error="that less the usual one",
+    suspicion="the size of that error, in limits",
     residual_1="its last two residuals, levels and steps, for medians of three",
     residual_2="",
     level_1="",
@@ -38,6 +41,8 @@ SENSOR = saved.record(
     step_2="",
     baseline="the recent mean of its residual",
     behind="the readings behind `baseline`",
+    home="the baseline before a jump that was put down to wander, or NaN",
+    drift="the slow mean of its residual while all is well",
     held="the readings for which `baseline` has been held still",
     suddenness="its largest recent jump, in limits, fading",
     departure="its worst channel, signed, in limits",
@@ -55,6 +60,7 @@ CHANNEL = saved.record(
     high="",
     resolution="the least width that rounding gives it",
     margin="in widths past the envelope",
+    calm="the departure under which it is normal again",
     widest="the width at which the envelope stops growing",
     above="the distances from `middle` to the limits that the envelope and the margin give",
     below="",
@@ -74,6 +80,7 @@ class Normal:
     def __init__(self, count: int) -> None:
         self.sensors = np.zeros(count, SENSOR)
         self.channels = np.zeros((count, len(CHANNELS)), CHANNEL)
+        self.sensors["home"], self.channels["calm"] = np.nan, 1.0
         self.channels["above"] = self.channels["below"] = np.inf
         self.weights = np.zeros((count, min(count, TUNING.block)))
         self.weights[np.arange(count), np.arange(count) % TUNING.block] = 1.0

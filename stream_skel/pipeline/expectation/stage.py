@@ -19,7 +19,7 @@ from stream_skel.pipeline.expectation.judging import (
 )
 from stream_skel.pipeline.expectation.modes import Mode
 from stream_skel.pipeline.expectation.normal import Normal
-from stream_skel.pipeline.expectation.tuning import LEVEL
+from stream_skel.pipeline.expectation.tuning import RELATION
 from stream_skel.pipeline.stage import Answer, Context, Seed, Stage, Stretch
 from stream_skel.storage import Document
 
@@ -38,6 +38,8 @@ class Expectation(Stage):
         self.followers = np.zeros(count, wander.FOLLOWER)
         self.modes: list[Mode] = []
         self.timed = False
+        self.seeded = False
+        """False for a classifier that was made elsewhere, which alone judges until a rebaseline."""
         self.first_values: dict[int, list[float]] = {j: [] for j in range(count)}
         """Of each sensor that has no normal yet, and learns one from them."""
         self.latest = np.full((2, count), np.nan)
@@ -58,6 +60,7 @@ class Expectation(Stage):
         self.first_values = {j: [] for j in lacking}
         for j in lacking:
             seed.treatments[names[j]].append("too few values, so it learns from its first readings")
+        self.seeded = True
         self.inherit(self)
         seed.spread = self.normal.sensors["spread"].copy()
 
@@ -134,6 +137,8 @@ class Expectation(Stage):
             if len(collected) >= settings.warmup:
                 column = np.array(self.first_values.pop(j))[:, None]
                 self.normal.take(j, fit_normal(column, settings.eagerness), 0)
+                if not self.seeded:  # nothing says that those readings were healthy, or all modes
+                    self.normal.channels["above"][j] = self.normal.channels["below"][j] = np.inf
 
     def widen(self) -> None:
         old, count = len(self.followers), len(self.context.settings.sensors)
@@ -154,11 +159,12 @@ class Expectation(Stage):
 
     def describe(self) -> Iterator[tuple[str, Any]]:
         names, sensors = self.context.settings.sensors, self.normal.sensors
-        level = self.normal.channels[:, LEVEL]
-        moves = (level["value"] - level["middle"]).tolist()
+        drifts = (sensors["drift"] - self.normal.channels["middle"][:, RELATION]) * sensors["scale"]
         varied = np.flatnonzero(sensors["high"] > sensors["low"]).tolist()
-        yield "wander", {names[j]: moves[j] for j in varied if self.followers["gain"][j]}
-        yield "drift", {names[j]: moves[j] for j in varied if not self.followers["gain"][j]}
+        moves = {j: float(drifts[j] / sensors["spread"][j]) for j in varied}
+        wanders = (self.followers["gain"] + sensors["wanders"]).tolist()
+        yield "wander", {names[j]: move for j, move in moves.items() if wanders[j]}
+        yield "drift", {names[j]: move for j, move in moves.items() if not wanders[j]}
         judged = np.flatnonzero(np.isfinite(self.latest).all(0))
         worst = judged[np.argsort(-np.abs(sensors["departure"][judged]), kind="stable")[:_WORST]]
         yield "worst", {names[j]: tuple(self.latest[:, j].tolist()) for j in worst.tolist()}
@@ -170,6 +176,7 @@ class Expectation(Stage):
             "followers": saved.flat(self.followers),
             "modes": [mode.to_state() for mode in self.modes],
             "timed": self.timed,
+            "seeded": self.seeded,
             "first_values": [[j, list(values)] for j, values in self.first_values.items()],
             "latest": self.latest.copy(),
         }
@@ -181,7 +188,7 @@ class Expectation(Stage):
         saved.fill_records(self.followers, state["followers"])
         saved.fill(self.latest, state["latest"])
         self.modes = [Mode.from_state(m, count, len(settings.categories)) for m in state["modes"]]
-        self.timed = bool(state["timed"])
+        self.timed, self.seeded = bool(state["timed"]), bool(state["seeded"])
         first_values = msgspec.convert(state["first_values"], list[tuple[int, list[float]]])
         if not all(0 <= j < count and len(values) < settings.warmup for j, values in first_values):
             raise ValueError("the first values of another sensor")

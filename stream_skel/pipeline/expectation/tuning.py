@@ -18,10 +18,10 @@ class Channel(NamedTuple):
 
 JUMP, RELATION, LEVEL, NOISE = range(4)
 CHANNELS = (
-    Channel(memory=1.0, margin=0.6, distrust=0.0),  # its slow part is taken off, so it is steady
-    Channel(memory=16.0, margin=0.75, distrust=3.0),
-    Channel(memory=16.0, margin=1.2, distrust=2.5),  # levels leave a seed's range most readily
-    Channel(memory=32.0, margin=1.6, distrust=1.2),  # a size, so its upper tail is long
+    Channel(memory=1.0, margin=0.7, distrust=0.0),  # its slow part is taken off, so it is steady
+    Channel(memory=16.0, margin=0.9, distrust=3.5),
+    Channel(memory=16.0, margin=1.4, distrust=3.0),  # levels leave a seed's range most readily
+    Channel(memory=32.0, margin=2.0, distrust=3.0),  # a size, so its upper tail is long
 )
 
 
@@ -73,6 +73,15 @@ class Tuning(NamedTuple):
     sudden_memory: float = 64.0
     absurd: float = 20.0
     """A value this many ranges away is blamed on the sensor itself."""
+
+    relief: float = 0.5
+    """A slow channel must come this many widths inside its limit, so a creep does not flap."""
+    nearly_as_far: float = 0.8
+    """A sensor with this share of the worst one's error shares the blame."""
+    related: float = 0.5
+    """A sensor can break a relation if the others explain this share of its variance."""
+    drift_memory: float = 512.0
+    """The readings over which the drift in a source's status is averaged."""
 
     # Answers
     room: float = 0.25

@@ -34,12 +34,19 @@ _DECIMALS = 9  # a float32 has no more than this
 
 
 @inner
-def _is_overlong(run: float, longest: float, sensor: Record) -> bool:
+def _is_overlong(run: float, longest: float, least: int, sensor: Record) -> bool:
     return (
-        run >= max(TUNING.shortest_fault, TUNING.run_margin * longest)
+        run >= max(least, TUNING.run_margin * longest)
         and longest < TUNING.resting_share * sensor.seed_size
         and sensor.to_learn == 0
     )
+
+
+@inner
+def _has_stood_still(least: int, sensor: Record) -> bool:
+    """A meter rests whenever nothing is used, and a count of rare events is mostly zero."""
+    may_rest = sensor.is_meter or (sensor.last == 0 and sensor.longest_repeat > 1)
+    return not may_rest and _is_overlong(sensor.repeats, sensor.longest_repeat, least, sensor)
 
 
 @inner
@@ -70,7 +77,7 @@ def _as_judged(value: float, before: float, sensor: Record) -> float:
     if value < sensor.low or value > sensor.high:
         return _unrounded(value, sensor)
     # A sensor stuck on a strange value must still page, so only a plausible value is withheld.
-    return np.nan if sensor.condition == FROZEN else value
+    return np.nan if _has_stood_still(TUNING.shortest_doubt, sensor) else value
 
 
 @inner
@@ -96,15 +103,11 @@ def _condition(value: float, is_garbled: bool, sensor: Record) -> int:
         sensor.probation = sensor.penalty
     elif sensor.probation > 0 and not np.isnan(value):
         sensor.probation -= 1
-    if _is_overlong(sensor.absence, sensor.longest_absence, sensor):
+    if _is_overlong(sensor.absence, sensor.longest_absence, TUNING.shortest_fault, sensor):
         return SILENT
     if sensor.probation > 0:
         return GARBLED
-    # A meter stands still whenever nothing is used, and a count of rare events is mostly zero.
-    may_rest = sensor.is_meter or (sensor.last == 0 and sensor.longest_repeat > 1)
-    if not may_rest and _is_overlong(sensor.repeats, sensor.longest_repeat, sensor):
-        return FROZEN
-    return SOUND
+    return FROZEN if _has_stood_still(TUNING.shortest_fault, sensor) else SOUND
 
 
 @lean

@@ -6,6 +6,8 @@ from typing import NamedTuple
 class Tuning(NamedTuple):
     shortest_fault: int = 100
     """No sensor is frozen or silent sooner: coarse sensors repeat themselves for a while."""
+    shortest_doubt: int = 8
+    """Its value is withheld from this run on, before it can get a related sensor blamed."""
     run_margin: float = 5.0
     """A run must also be this many times the seed's longest."""
     resting_share: float = 0.25

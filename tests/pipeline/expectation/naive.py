@@ -44,10 +44,15 @@ def channels(rows, sensors, weights):
     soft = np.array([list(map(softened, row, sensors)) for row in placed])
     traces = []
     for level, residual in zip(placed.T, (soft @ weights.T).T, strict=True):
-        steps = np.abs(np.diff(level, prepend=level[0]))
+        steps = np.abs(np.diff(level, prepend=[level[0]] * 3))
         residual = despiked(residual, residual[0])
         baseline = np.r_[residual[0], running_mean(residual, TUNING.baseline_memory)[:-1]]
-        inputs = residual - baseline, residual, despiked(level, level[0]), despiked(steps, 0.0)
+        inputs = (
+            residual - baseline,
+            residual,
+            despiked(level, level[0]),
+            np.minimum(steps[2:], steps[:-2]),
+        )
         traces.append([running_mean(x, c.memory) for x, c in zip(inputs, CHANNELS, strict=True)])
     return np.swapaxes(traces, 0, 1)
 

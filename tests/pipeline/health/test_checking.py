@@ -50,6 +50,11 @@ def test_runs_agree_with_their_twin():
     ]
 
 
+def test_a_value_is_withheld_before_its_sensor_is_reported():
+    values, conditions = checked([2.5] * 50, sensor())
+    assert np.isnan(values).tolist() == [False] * 7 + [True] * 43 and set(conditions) == {None}
+
+
 def test_a_sensor_stuck_on_a_strange_value_is_reported_and_still_judged():
     values, conditions = checked([50.0] * 200, sensor())
     assert conditions[-1] == "frozen" and (values == 50).all()
