@@ -13,6 +13,7 @@ from stream_skel.pipeline.settings import MIN_SEED
 
 _TINIEST = 1e-150  # the scale of a sensor that was always zero: any other value is far from it
 _FLOAT_ERROR = 1e-14  # relative; a constant that was computed may differ by as much
+_RARE_CHANCE = 3.0  # white noise shows this multiple of its usual wander in one seed of 250
 _CHUNK_CELLS = 1 << 15
 _MEMORIES, _MARGINS, _DISTRUSTS = np.array(CHANNELS).T
 
@@ -142,9 +143,9 @@ def _trace(
     return trace
 
 
-def _wander(trace: np.ndarray) -> np.ndarray:
-    """Each channel's, less what smoothing alone would give white noise."""
-    odds = 2 * _MEMORIES * TUNING.stretches / trace.shape[1]
+def _wander(trace: np.ndarray, chances: float = 1.0) -> np.ndarray:
+    """Each channel's, less so many times what smoothing alone would give white noise."""
+    odds = chances * 2 * _MEMORIES * TUNING.stretches / trace.shape[1]
     chance = odds / (1 + odds)
     return np.maximum(statistics.wander(trace) - chance, 0) / (1 - chance)
 
@@ -175,5 +176,5 @@ def _fit_limits(
 
     stretch = sensor["readings"] / TUNING.stretches
     sensor["pace"] = TUNING.wander_pace * width[RELATION] * np.sqrt(wander[RELATION]) / stretch
-    sensor["wanders"] = wander[RELATION] > TUNING.wanders
+    sensor["wanders"] = _wander(traces[0], _RARE_CHANCE)[RELATION] > TUNING.wanders
     sensor["spread"] = sensor["scale"] * max(traces[0][JUMP].std(), resolution[JUMP] / 2)

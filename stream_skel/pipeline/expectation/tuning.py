@@ -21,7 +21,7 @@ CHANNELS = (
     Channel(memory=1.0, margin=0.7, distrust=0.0),  # its slow part is taken off, so it is steady
     Channel(memory=16.0, margin=0.9, distrust=3.5),
     Channel(memory=16.0, margin=1.4, distrust=3.0),  # levels leave a seed's range most readily
-    Channel(memory=32.0, margin=2.0, distrust=3.0),  # a size, so its upper tail is long
+    Channel(memory=32.0, margin=1.5, distrust=4.0),  # a size, so its upper tail is long
 )
 
 
