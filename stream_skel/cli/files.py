@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from stream_skel.cli.display import note
+from stream_skel.cli.flags import as_flags
 
 if TYPE_CHECKING:
     from stream_skel.files import Table
@@ -107,6 +108,6 @@ def open_file(
         live=live,
         expect=[*expect, *_expected(args, schema)],
         missing=args.missing,
-        on_note=note,
+        on_note=lambda text: note(as_flags(text)),
     ) as table:
         yield table

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from stream_skel.cli.display import note
+from stream_skel.cli.flags import as_flags
 from stream_skel.errors import SkelError
 
 if TYPE_CHECKING:
@@ -85,7 +86,7 @@ class Refusals:
     def add(self, batch: "Batch", row: int, refusal: "Refusal") -> dict[str, Any]:
         assert batch.lines is not None
         line = int(batch.lines[row])
-        message = f"{self._table.where(line)}: {refusal.message}"
+        message = f"{self._table.where(line)}: {as_flags(refusal.message)}"
         self.count += 1
         if self.count <= _SHOWN:
             note(f"Refused {message}")

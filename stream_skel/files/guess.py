@@ -149,6 +149,6 @@ class Guess:
         alike = [row for row in candidates if merit(row) == merit(best)]
         if len(alike) == 2 and place and self.lines[place - 1] == self.lines[place] - 1:
             above = self.rows[place - 1]
-            is_title = above[0].endswith(":") or (len(above) == 1 and " " in above[0])
+            is_title = re.search("^#[a-z]|:$", above[0]) or (len(above) == 1 and " " in above[0])
             return place - (above is alike[0] and not is_title)
         return place

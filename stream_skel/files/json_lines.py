@@ -54,6 +54,9 @@ class JsonLinesTable(Table):
         spelt = names.match(fields, self.columns)
         return [] if self.open_ended else [name for name in fields if name not in spelt]
 
+    def _carried(self, name: str, cells: list[Any]) -> list[Any]:
+        return cells
+
     def _cells(self, block: Block, wanted: Wanted) -> Iterator[Cells]:
         for start in range(0, len(block), PARSED_ROWS):
             part = block[start : start + PARSED_ROWS]

@@ -1,12 +1,15 @@
 """Where the table is in separated text: its separator, its header and its first row."""
 
+import contextlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+
+import msgspec
 
 from stream_skel.errors import SkelError
 from stream_skel.files.guess import RUN, Guess, filled, is_units, is_word, required
 from stream_skel.files.records import Block
-from stream_skel.readings.names import folded, unique
+from stream_skel.readings.names import folded, match, unique
 from stream_skel.readings.numbers import is_number
 from stream_skel.readings.schema import FileOptions
 
@@ -42,7 +45,7 @@ def _mismatch(name: str, line: int, names: int, width: int) -> SkelError:
     )
 
 
-def find_layout(head: Block, name: str, options: FileOptions, expect: Sequence[str]) -> Layout:
+def _find_layout(head: Block, name: str, options: FileOptions, expect: Sequence[str]) -> Layout:
     """The layout of a file that starts with `head`. A row with names in `expect` is its header."""
     wanted = set(map(folded, expect))
     present = [s for s in SEPARATORS if any(s in line for line in head.items)]
@@ -109,3 +112,16 @@ def find_layout(head: Block, name: str, options: FileOptions, expect: Sequence[s
         settled=bool(data) and (2 * hits > len(wanted) or (plain and known)),
         notes=notes,
     )
+
+
+def choose_layout(
+    head: Block, name: str, options: FileOptions, remembered: FileOptions, expect: Sequence[str]
+) -> Layout:
+    """The file's own layout if that has the expected names, and otherwise the seed's."""
+    merged = msgspec.structs.replace(remembered, **msgspec.to_builtins(options))
+    if merged != options:
+        with contextlib.suppress(SkelError):
+            own = _find_layout(head, name, options, expect)
+            if own.header and 2 * len(match(set(expect), own.columns)) > len(set(expect)):
+                return own
+    return _find_layout(head, name, merged, expect)

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import cast
 
-import msgspec
+from msgspec.structs import replace
 
 from stream_skel.errors import SkelError
 from stream_skel.files.json_lines import COMMENTS, JsonLinesTable
@@ -75,15 +75,15 @@ def open_table(
 ) -> Iterator[Table]:
     """Open a file, or standard input for "-".
 
+    The options `remembered` from a seed serve where this file does not show its own layout.
     A `live` table is read once, and gives each line of a pipe as it arrives. Any other can be read
     many times, so a pipe is first copied to a temporary file. `expect` names columns that will be
     asked for, which helps to find the header. `missing` adds markers to a schema's own, and
     `on_note` is told each assumption that is worth a check.
     """
-    options = options or FileOptions()
-    if remembered is not None:
-        options = msgspec.structs.replace(remembered, **msgspec.to_builtins(options))
-    opening = Opening(options, tuple(missing), on_note)
+    options, remembered = options or FileOptions(), remembered or FileOptions()
+    options = replace(options, encoding=options.encoding or remembered.encoding)
+    opening = Opening(options, remembered, tuple(missing), on_note)
     name = "standard input" if path == "-" else str(path)
     if path == "-" and sys.stdin is None:
         raise SkelError("Standard input is closed. Pipe readings into it, or name a file.")

@@ -13,7 +13,7 @@ from dataclasses import replace
 import numpy as np
 
 from stream_skel.errors import SkelError
-from stream_skel.files.layout import find_layout
+from stream_skel.files.layout import Layout, choose_layout
 from stream_skel.files.records import Block
 from stream_skel.files.splitting import split, whole_rows
 from stream_skel.files.table import Opening, Table, Wanted
@@ -41,16 +41,19 @@ class SeparatedTable(Table):
         options = opening.options
         self._text, self.is_pipe = text, text.is_pipe
 
+        def layout_of(head: Block) -> Layout:
+            return choose_layout(head, text.name, options, opening.remembered, expect)
+
         def enough(lines: list[str]) -> bool:
             head = Block(lines, np.arange(1, len(lines) + 1))
             try:
-                settled = find_layout(head, text.name, options, expect).settled
+                settled = layout_of(head).settled
             except SkelError:
                 settled = False
             return settled or len(lines) >= _PATIENCE
 
         head = text.head(enough)
-        self._layout = layout = find_layout(head, text.name, options, expect)
+        self._layout = layout = layout_of(head)
         self.columns, self.separator = layout.columns, layout.separator
         for assumption in layout.notes:
             self.note(assumption)

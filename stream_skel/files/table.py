@@ -32,6 +32,7 @@ class Opening(NamedTuple):
     """The arguments of `open_table` that a table keeps."""
 
     options: FileOptions
+    remembered: FileOptions
     missing: tuple[str, ...]
     on_note: Callable[[str], None]
 
@@ -55,7 +56,7 @@ class Table(abc.ABC):
 
     def __init__(self, name: str, opening: Opening) -> None:
         self.name = name
-        self.options, self._missing, self._on_note = opening
+        self.options, _, self._missing, self._on_note = opening
         self.columns: tuple[str, ...] = ()
         self.formats: defaultdict[str, NumberFormat] = defaultdict(NumberFormat)
         self._textual: set[str] = set()
@@ -179,6 +180,9 @@ class Table(abc.ABC):
         """A cell of this column as JSON can carry it."""
         return plain_cell(cell, self.formats[name], textual=name in self._textual)
 
+    def _carried(self, name: str, cells: list[Any]) -> list[Any]:
+        return [self.plain(name, cell) for cell in cells]
+
     def _check(self, schema: Schema, carry: Sequence[str]) -> None:
         features = schema.feature_fields
         absent = self.absent(features)
@@ -214,7 +218,7 @@ class Table(abc.ABC):
                 batch = convert(schema, cells, carry, formats)
                 batch.position["row"] = rows
                 for name, column in spelt.items():
-                    batch.carried[name] = [self.plain(column, c) for c in batch.carried[name]]
+                    batch.carried[name] = self._carried(column, batch.carried[name])
                 for note in twins.notes(() if batch.labels is None else batch.labels.values):
                     self.note(note)
                 waiting.append(batch)

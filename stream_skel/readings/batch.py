@@ -45,7 +45,7 @@ class Coded:
 
     @classmethod
     def concatenate(cls, parts: Sequence["Coded"]) -> "Coded":
-        shared = cls.of(value for part in parts for value in part.values)
+        shared = _merged([value for part in parts for value in part.values])
         starts = itertools.accumulate((len(part.values) for part in parts), initial=0)
         codes = [
             np.append(shared.codes[start : start + len(part.values)], -1)[part.codes]
@@ -63,7 +63,7 @@ class Coded:
         """With `names` in place of `values`. Equal names are merged, and None is nothing."""
         if None not in names and len(set(names)) == len(names):
             return Coded(self.codes, names)
-        merged = Coded.of([*names, None])
+        merged = _merged([*names, None])
         return Coded(merged.codes[self.codes], merged.values)
 
     def groups(self) -> Iterator[tuple[Any, np.ndarray]]:
@@ -80,6 +80,12 @@ class Coded:
 
     def tolist(self) -> list[Any]:
         return self.objects().tolist()
+
+
+def _merged(values: list[Any]) -> Coded:
+    """As `Coded.of`, but True and 1 stay apart."""
+    typed = Coded.of(None if value is None else (type(value), value) for value in values)
+    return Coded(typed.codes, [value for _, value in typed.values])
 
 
 @dataclass(slots=True)

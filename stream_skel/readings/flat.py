@@ -17,6 +17,7 @@ from stream_skel.readings import names
 from stream_skel.readings.columns import Cells
 from stream_skel.readings.envelopes import WRAPPER_KEYS
 
+_NUMBER = float | bool | None
 _SCALAR = str | int | float | bool | None
 _NOT_A_PLAIN_KEY = re.compile(r'["\\\0-\x1f]')  # msgspec takes no key that needs escaping
 
@@ -37,7 +38,7 @@ class FlatDecoder:
         self.fits = len(measured) == len(self._numeric) > 0
         reading: Any = msgspec.defstruct(
             "Reading",
-            [(attribute[key], float | None if key in measured else _SCALAR, None) for key in keys],
+            [(attribute[key], _NUMBER if key in measured else _SCALAR, None) for key in keys],
             rename={name: key for key, name in attribute.items()},
             forbid_unknown_fields=True,
             gc=False,

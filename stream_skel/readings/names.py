@@ -12,6 +12,7 @@ from stream_skel.errors import SkelError
 Row = dict[str, Any]
 
 
+@functools.lru_cache(maxsize=8192)
 def words(name: str) -> str:
     """A name with its case and punctuation taken out.
 

@@ -16,11 +16,13 @@ from stream_skel.readings.numbers import (
 )
 from stream_skel.readings.units import split_unit
 
-_CELLS = 20_000
+_CELLS = 20_000  # looked at in all
+_ENOUGH = 100  # cells to tell text from numbers
 
 
 def _is_textual(name: str, cells: list[Any], missing: frozenset[str | float]) -> bool:
-    given = [cell for cell in cells if not is_blank(cell) and str(cell) not in missing]
+    some = cells[:: 1 + len(cells) // _ENOUGH]
+    given = [cell for cell in some if not is_blank(cell) and str(cell) not in missing]
     words = sum(isinstance(cell, str) and not is_number(cell) for cell in given)
     named = hints.suggests(name, hints.ID, hints.LABEL, hints.CODE)
     return words > max(len(given) / 2, 2) or (named and not decimal_mark(cells))
@@ -60,8 +62,11 @@ def number_formats(
         given = NumberFormat(missing, decimal, grouped=True)
         return defaultdict(lambda: given), textual
 
-    bare = {name: list(map(_without_unit, cells)) for name, cells in columns.items()}
-    numeric = {name: cells for name, cells in bare.items() if not _is_textual(name, cells, missing)}
+    numeric = {name: cells for name, cells in columns.items() if name not in textual}
+    for name in textual:
+        bare = list(map(_without_unit, columns[name][:_ENOUGH]))
+        if not _is_textual(name, bare, missing):
+            numeric[name] = bare
     own = {name: decimal_mark(cells) for name, cells in numeric.items()}
     shown = [mark for mark in own.values() if mark]
     if not shown and separator == ";" and any("," in ambiguous_marks(c) for c in numeric.values()):

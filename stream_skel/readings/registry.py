@@ -2,12 +2,8 @@
 
 import base64
 import io
-import ssl
-import urllib.error
 import urllib.parse
-import urllib.request
 from http import HTTPStatus
-from http.client import HTTPException
 from typing import Any
 
 import msgspec
@@ -46,6 +42,8 @@ class Registry:
     """
 
     def __init__(self, url: str, *, token: str | None = None, cafile: str | None = None) -> None:
+        import ssl
+
         parts = urllib.parse.urlsplit(url)
         if parts.scheme not in ("http", "https") or not parts.hostname:
             raise SkelError("A schema registry's address starts with http:// or https://.")
@@ -71,9 +69,15 @@ class Registry:
         for reference in entry.references:
             subject = urllib.parse.quote(reference.subject, safe="")
             self._avro(self._fetch(f"subjects/{subject}/versions/{reference.version}"), named)
-        return fastavro.parse_schema(msgspec.json.decode(entry.schema), named)
+        try:
+            return fastavro.parse_schema(msgspec.json.decode(entry.schema), named)
+        except (ValueError, fastavro.schema.SchemaParseException) as error:
+            raise RefusedError("not_avro", f"Its schema is not valid Avro: {error}.") from None
 
     def _fetch(self, path: str) -> _Entry:
+        import urllib.request  # which would slow every command's start
+        from http.client import HTTPException
+
         request = urllib.request.Request(f"{self.url}/{path}")
         if self._authorization:
             request.add_unredirected_header("Authorization", self._authorization)
@@ -101,11 +105,13 @@ def _error_code(body: bytes) -> int:
         return 0
 
 
-def parse_framed(data: bytes, registry: Registry | None) -> Any:
-    """The value behind the header. Avro is read with its writer's schema, whatever its version."""
+def parse(data: bytes, registry: Registry | None) -> Any:
+    """A key or a value, with or without the header. Avro is read with its writer's schema."""
+    if not data.startswith(b"\0"):
+        return parse_json(data)
     number, body = int.from_bytes(data[1:_HEADER_BYTES]), data[_HEADER_BYTES:]
-    if not body:
-        raise RefusedError("not_json", "It starts with a zero byte, and is too short for Avro.")
+    if not body or not number:  # ids start at 1
+        raise RefusedError("not_json", "It starts with a zero byte, but has no schema's id.")
     if registry is None:
         try:
             return parse_json(body)

@@ -130,8 +130,8 @@ def _role_of_numbers(field: Survey, dated: bool) -> str:
     counts = by_one or (trend and suggests(name, hints.COUNTER))
     if whole and (counts or suggests(name, hints.ROW_NUMBER)):
         return "a row number"
-    few = len(set(values)) <= max(_FEW, len(values) / _REPEATS)
-    if whole and few and suggests(name, hints.LABEL):
+    is_labelled = whole and suggests(name, hints.LABEL)
+    if is_labelled and len(set(values)) <= max(_FEW, len(values) / _REPEATS):
         return "a label by its name; use it with `label`"
     return SENSOR
 

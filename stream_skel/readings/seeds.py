@@ -10,7 +10,8 @@ import numpy as np
 
 from stream_skel.readings import envelopes, names
 from stream_skel.readings.columns import Cells, as_list, take
-from stream_skel.readings.frames import Frame, as_rows
+from stream_skel.readings.frame_kinds import Frame
+from stream_skel.readings.frames import as_rows
 from stream_skel.readings.names import Row
 from stream_skel.readings.objects import object_cells
 from stream_skel.readings.schema import FileOptions

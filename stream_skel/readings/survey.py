@@ -1,5 +1,6 @@
 """What a sample of one field holds: its numbers, its words and its unit."""
 
+import itertools
 import math
 from collections import Counter
 from dataclasses import dataclass, replace
@@ -8,11 +9,12 @@ from typing import Any
 import numpy as np
 
 from stream_skel.readings import spelling
-from stream_skel.readings.columns import NUMBER_TYPES, read_numbers
+from stream_skel.readings.columns import NUMBER_TYPES, coded, read_numbers
 from stream_skel.readings.numbers import MAX_VALUE, AmbiguousNumber, NotANumber, NumberFormat
 from stream_skel.readings.units import in_unit, split_unit
 
 MOSTLY = 0.9
+_ENOUGH = 100
 
 
 @dataclass(frozen=True)
@@ -33,9 +35,13 @@ class Survey:
 
     def mostly(self, test: Any) -> bool:
         """Whether most of the words pass `test`."""
-        return (
-            2 * sum(count for word, count in self.words.items() if test(word)) > self.words.total()
-        )
+        words = _some(self.words)
+        return 2 * sum(count for word, count in words.items() if test(word)) > words.total()
+
+
+def _some(words: Counter[str]) -> Counter[str]:
+    """Enough of the words to judge them by."""
+    return Counter(dict(itertools.islice(words.items(), 0, None, 1 + len(words) // _ENOUGH)))
 
 
 def survey(name: str, cells: list[Any], form: NumberFormat) -> Survey:
@@ -46,24 +52,32 @@ def survey(name: str, cells: list[Any], form: NumberFormat) -> Survey:
 
 def _count(name: str, cells: list[Any], form: NumberFormat) -> Survey:
     words, ambiguous = Counter[str](), []
-    if NUMBER_TYPES.issuperset(map(type, cells)) and not form.missing:
+    if NUMBER_TYPES.issuperset(map(type, cells)):
         values = read_numbers(cells, form)
+        values[np.isin(values, [m for m in form.missing if isinstance(m, float)])] = math.nan
     else:
-        values = np.full(len(cells), math.nan)
-        for place, cell in enumerate(cells):
+        distinct = coded(cells)
+        counts = np.bincount(distinct.codes + 1, minlength=len(distinct.values) + 1)[1:].tolist()
+        numbers = [math.nan] * (len(counts) + 1)
+        for code, cell in enumerate(distinct.values):
+            if isinstance(cell, str) and ":" in cell and cell not in form.missing:  # as times have
+                words[cell.strip()] += counts[code]
+                continue
             try:
-                values[place] = form.read(cell)
+                numbers[code] = form.read(cell)
             except AmbiguousNumber:
-                ambiguous.append(cell)
+                ambiguous += [cell] * counts[code]
             except NotANumber:
                 if word := spelling.word(cell):
-                    words[word] += 1
+                    words[word] += counts[code]
+        values = np.array(numbers)[distinct.codes]
     return Survey(name, cells, form, values[np.abs(values) <= MAX_VALUE], words, ambiguous)
 
 
 def _usual_unit(words: Counter[str]) -> str | None:
     """The unit that nearly all the words with a number have, but for its prefix."""
     units = Counter[str]()
+    words = _some(words)
     for word, count in words.items():
         if parts := split_unit(word):
             units[parts[1]] += count

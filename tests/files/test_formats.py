@@ -11,7 +11,8 @@ import pyarrow.parquet
 import pytest
 
 from stream_skel.errors import SkelError
-from stream_skel.files import FileOptions, open_table, text
+from stream_skel.files import open_table, text
+from stream_skel.readings import Schema
 from tests.files.reading import read
 
 FORMATS = ["csv", "jsonl", "parquet"]
@@ -28,7 +29,7 @@ def save(folder, form, rows):
 
 
 def records(path, text=(), **options):
-    with open_table(path, FileOptions(**options), live=True) as table:
+    with open_table(path, live=True, **options) as table:
         readings = [row for part in table.records(text) for row in part.readings]
     return msgspec.json.decode(msgspec.json.encode(readings))
 
@@ -37,9 +38,9 @@ def records(path, text=(), **options):
 @pytest.mark.parametrize(
     ("labels", "spelled"),
     [
-        ([1, 2, None], ["1", "2", None]),
-        ([1.0, 2.5, None], ["1", "2.5", None]),
-        ([True, False, None], ["true", "false", None]),
+        ([1, 2, None], [1, 2, None]),
+        ([1.0, 2.5, None], [1, 2.5, None]),
+        ([True, False, None], [True, False, None]),
         (["007", "None", "NA"], ["007", "None", None]),
     ],
 )
@@ -60,11 +61,11 @@ def test_records_and_carried_columns_keep_their_values(tmp_path, form):
     path = save(tmp_path, form, rows)
     assert records(path) == rows
     with open_table(path) as table:
-        [batch] = table.batches(["x"], carry=["ID", "n", "x"])
+        [batch] = table.batches(Schema(sensors=("x",)), carry=["ID", "n", "x"])
     assert batch.carried == {key: [row[key.lower()] for row in rows] for key in ["ID", "n", "x"]}
 
 
-def test_records_keep_what_the_service_must_refuse(write):
+def test_records_keep_what_the_service_must_report(write):
     path = write(["a;b;key", "1,5;inf;1.10", "ERR;-999;1.1", "2,5;3,5;1.2"])
     assert records(path, text=["key"], missing=("-999",))[:2] == [
         {"a": 1.5, "b": "inf", "key": "1.10"},
@@ -76,7 +77,7 @@ def test_a_label_keeps_its_spelling_when_its_type_changes_between_batches(write,
     monkeypatch.setattr(text, "BLOCK_BYTES", 64)
     labels = [1, 1, 1, True, 1.0, "1", "x"]
     path = write([json.dumps({"a": 0.5, "y": label}) for label in labels])
-    assert read(path, ["a"], label="y").labels == ["1", "1", "1", "true", "1", "1", "x"]
+    assert repr(read(path, ["a"], label="y").labels) == "[1, 1, 1, True, 1, 1, 'x']"
 
 
 def test_a_json_label_may_start_late_but_its_absence_is_pointed_out(write):
@@ -101,18 +102,18 @@ def test_dotted_names_reach_into_nested_objects(tmp_path, form):
 
 
 def test_each_bad_json_line_is_refused_in_its_place(write):
-    bad = ['{"a": 1', "7", '{"a": "hot"}', '{"a": [1]}', '{"a": 1, "y": {}}', "[" * 5000]
-    bad += ['{"y": "\\ud800"}', '{"a":' * 200 + "1" + "}" * 200]
-    fine = ['{"a": NaN}', '{"a": "2.5"},', "", "// note", '[{"a": 3}, {"a": 4}]']
+    bad = ['{"a": 1', "7", '{"a": 1, "y": {}}', "[" * 5000]
+    bad += ['{"y": "\\ud800"}', '{"a":' * 600 + "1" + "}" * 600]
+    fine = ['{"a": "hot"}', '{"a": [1]}', '{"a": "2.5"},', "", "// note", '[{"a": 3}, {"a": 4}]']
     got = read(write(['{"a": 1}', *bad, *fine, '{"a": 1' + "0" * 400 + "}"]), ["a"], label="y")
-    assert list(got.refusals) == list(range(2, 10))
-    assert [a for [a] in got.values] == [1, *[None] * 9, 2.5, 3, 4, float("inf")]
+    assert list(got.refusals) == list(range(2, 8))
+    assert [a for [a] in got.values] == [1, *[None] * 6, "garbled", "garbled", 2.5, 3, 4, "garbled"]
 
 
-def test_parquet_dates_are_left_out_and_carried_as_text(tmp_path):
+def test_parquet_dates_are_the_time_and_are_carried_as_text(tmp_path):
     rows = [{"at": datetime.datetime(2024, 3, 1, 12), "x": 1.5, "wave": [1.0, 2.0]}]
     path = save(tmp_path, "parquet", rows)
-    assert read(path).left_out == {"at": "a timestamp", "wave": "text"}
+    assert (read(path).times, read(path).left_out) == ([1_709_294_400_000_000], {"wave": "a list"})
     assert records(path) == [{"at": "2024-03-01T12:00:00", "x": 1.5, "wave": [1.0, 2.0]}]
 
 
@@ -136,11 +137,12 @@ def test_a_damaged_file_is_read_or_explained_and_never_crashes(tmp_path, write, 
 
 def test_a_files_batches_are_filled_to_the_size_asked_for(tmp_path, monkeypatch):
     monkeypatch.setattr("stream_skel.files.text.BLOCK_BYTES", 1000)
-    rows = [f"{'x' if i == 1500 else i},p{i % 7}" for i in range(2500)]
+    rows = [f"{'1,2' if i == 1500 else i},p{i % 7}" for i in range(2500)]
     path = tmp_path / "fleet.csv"
     path.write_text("\n".join(["a,pump", *rows]))
     with open_table(path) as table:
-        batches = list(table.batches(["a"], source="pump", size=1000))
-    assert [len(batch.values) // 1000 for batch in batches] == [1, 1, 0]
-    assert [s for batch in batches for s in batch.sources] == [f"p{i % 7}" for i in range(2500)]
+        batches = list(table.batches(Schema(sensors=("a",), by=("pump",)), size=1000))
+    assert [len(batch) // 1000 for batch in batches] == [1, 1, 0]
+    sources = [source for batch in batches for source in batch.sources.tolist()]
+    assert sources == [None if i == 1500 else f"p{i % 7}" for i in range(2500)]
     assert [batch.lines[row] for batch in batches for row in batch.refusals] == [1502]

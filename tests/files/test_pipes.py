@@ -7,12 +7,16 @@ import os
 import sys
 import tracemalloc
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet
 import pytest
 
 from stream_skel.files import open_table, text
+from stream_skel.readings import Schema
 from tests.files.reading import read
+
+SCHEMA = Schema(sensors=("a", "b"))
 
 
 @pytest.fixture
@@ -28,7 +32,7 @@ def pipe(monkeypatch):
     [
         (["a,b\n"], ["1,2\n", "3,4\r\n", "5,6\n"], [[1, 2], [3, 4], [5, 6]]),
         (["Logger 7, v2\n", "\n", "b;", "a\n"], ["1,5;2\n", "3;4,5\n"], [[2, 1.5], [4.5, 3]]),
-        (["a,b\n"], ["ERR,ERR\n", "1,2,3\n", "1,2\n"], [None, None, [1, 2]]),
+        (["a,b\n"], ["ERR,ERR\n", "1,2,3\n", "1,2\n"], [[], None, [1, 2]]),
         (["a,b\n"], ["1,2,3\n", "1,2\n"], [None, [1, 2]]),
         (['"a","b"\n'], ['"1",5,6\n', '"2",7,8\n'], [[5, 6], [7, 8]]),
         (
@@ -41,7 +45,7 @@ def pipe(monkeypatch):
 def test_each_line_is_answered_before_the_next_is_written(pipe, opening, lines, expected):
     def batches():
         with open_table("-", live=True, expect=["a", "b"]) as table:
-            yield from table.batches(["a", "b"])
+            yield from table.batches(SCHEMA)
 
     stream, answers = batches(), []
     with concurrent.futures.ThreadPoolExecutor(1) as reader, pipe:
@@ -50,7 +54,7 @@ def test_each_line_is_answered_before_the_next_is_written(pipe, opening, lines, 
             for piece in pieces:
                 pipe.write(piece.encode())
             batch = answer.result(timeout=60)
-            answers.append(None if batch.refusals else batch.values[0].tolist())
+            answers.append(None if batch.refusals else [*filter(np.isfinite, batch.numbers[0])])
     assert answers == expected
 
 
@@ -76,7 +80,7 @@ def test_memory_does_not_grow_with_the_file(write, monkeypatch):
         path = write("a,b\n" + "1.2345678,8.7654321\n" * rows)
         tracemalloc.start()
         with open_table(path) as table:
-            assert sum(len(batch.lines) for batch in table.batches(["a", "b"])) == rows
+            assert sum(len(batch.lines) for batch in table.batches(SCHEMA)) == rows
         most = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         return most

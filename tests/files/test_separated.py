@@ -6,7 +6,7 @@ import random
 import pytest
 
 from stream_skel.errors import SkelError
-from stream_skel.files import separated, text
+from stream_skel.files import open_table, separated, text
 from tests.files.reading import read
 
 FEATURES = ["temp °C", "flow"]
@@ -61,6 +61,10 @@ SAME_TABLE = {
     "separator hint": lambda t: "sep=;\n" + european(t),
     "group names": lambda t: "when,process,process,\n" + t,
     "units": lambda t: t.replace("\n", "\n,°C,l/min,\n", 1),
+    "dashes for units": lambda t: t.replace("\n", "\n,-,-,\n", 1),
+    "header in a fields comment": lambda t: "#separator ,\n#fields " + t + "#close 2024\n",
+    "annotations again": lambda t: "#type,a,b,c\n" + t.replace("idle\n", "idle\n#type,a,b,c\n"),
+    "comments left off": lambda t: t.replace("state", "state,Comment"),
     "commented header": lambda t: "# logged by hand\n# " + t,
     "empty rows": lambda t: t.replace("idle\n", "idle\n,,,\n \n") + ",,,\n" * 99,
     "header again": lambda t: t.replace("idle\n", "idle\n" + t.splitlines()[0] + "\n"),
@@ -108,12 +112,9 @@ def test_names_match_across_case_and_spaces_but_an_exact_name_wins(write):
 @pytest.mark.parametrize(
     ("row", "said"),
     [
-        ("x,ERR,2500.5,idle", "column 'temp °C' holds 'ERR'"),
-        ("x,1.5,1_000,idle", "column 'flow' holds '1_000'"),
         ("x,1.5,idle", "has 3 fields where 4 are expected"),
         ("x,1,5,2500,idle", "has 5 fields where 4 are expected"),
         ('x,"1.5,2500,idle', "has 2 fields where 4 are expected"),
-        ('x,1.5,"2,500",idle', "--decimal"),
         ("Total,99.5,9999,", "totals"),
     ],
 )
@@ -124,8 +125,17 @@ def test_a_bad_row_is_refused_in_its_place_and_costs_nothing_else(write, line, r
     got = read(write(lines), label="state")
     assert (got.features, got.values, got.lines) == (FEATURES, values, list(range(2, 3002)))
     assert list(got.refusals) == [line]
-    assert got.refusals[line].startswith(f"line {line}: ")
     assert said in got.refusals[line]
+
+
+@pytest.mark.parametrize("line", [2, 1500])
+@pytest.mark.parametrize("cell", ["ERR", "1_000", '"2,500"', "inf", "1e300"])
+def test_a_bad_cell_garbles_its_sensor_and_costs_nothing_else(write, line, cell):
+    content, values, _ = sample(3000)
+    lines = content.splitlines()
+    lines[line - 1], values[line - 2] = f"x,1.5,{cell},idle", [1.5, "garbled"]
+    got = read(write(lines), label="state")
+    assert (got.features, got.values, got.refusals) == (FEATURES, values, {})
 
 
 def test_missing_markers_match_as_text_and_as_numbers(write):
@@ -133,7 +143,8 @@ def test_missing_markers_match_as_text_and_as_numbers(write):
     for copies in (1, 30):
         got = read(write(["a,b", *rows * copies]), ["a", "b"], missing=("-999", "off"))
         assert got.values == [[None, 1.5], *[[None] * 2] * 2, [2.5, None], [None] * 2] * copies
-        assert not got.refusals
+        assert all("none of the features" in why for why in got.refusals.values())
+        assert len(got.refusals) == 3 * copies
 
 
 def test_decimal_commas_that_start_late_are_read(write):
@@ -143,7 +154,7 @@ def test_decimal_commas_that_start_late_are_read(write):
 
 def test_an_ambiguous_comma_is_asked_about_not_guessed(write):
     path = write(["a\tb", "1,234\t7", "2,345\t9", "3,999\t8"])
-    with pytest.raises(SkelError, match=r"'a' .* '1,234'.* --decimal"):
+    with pytest.raises(SkelError, match=r"'a' .* '1,234'.* `decimal`"):
         read(path)
     assert read(path, decimal=",").values[0] == [1.234, 7]
     assert read(path, decimal=".").values[0] == [1234, 7]
@@ -160,7 +171,7 @@ def test_no_header_loses_no_row_and_is_said(write):
     assert "no header" in got.notes[0]
     assert "line 3" in got.notes[1]
     assert read(path, ["z"], names=("x", "y", "z")).values == [[7], [7], [9]]
-    with pytest.raises(SkelError, match=r"none of the features 'z'.*--names"):
+    with pytest.raises(SkelError, match=r"none of the features 'z'.*`names`"):
         read(path, ["z"])
 
 
@@ -172,7 +183,7 @@ def test_headers_made_of_numbers(write):
 
 
 @pytest.mark.parametrize(
-    ("top", "row", "features", "refused"),
+    ("top", "row", "features", "garbled"),
     [
         (["temp", "ERR"], "{}.5", ["temp"], [2]),
         (["My log", "temp"], "{}.5", ["temp"], []),
@@ -184,16 +195,33 @@ def test_headers_made_of_numbers(write):
         (["sample,400,410,420"], "s{},1.5,2.5,3.5", ["400", "410", "420"], []),
     ],
 )
-def test_a_header_is_told_from_what_resembles_it(write, top, row, features, refused):
+def test_a_header_is_told_from_what_resembles_it(write, top, row, features, garbled):
     got = read(write([*top, *map(row.format, range(9))]))
-    assert (got.features, list(got.refusals)) == (features, refused)
+    lines = [line for line, row in zip(got.lines, got.values, strict=True) if "garbled" in row]
+    assert (got.features, lines, got.refusals) == (features, garbled, {})
 
 
-def test_points_beside_decimal_commas_are_thousands_only_on_evidence(write):
-    rows = ["a;b", "1,5;19.721", "2,5;18.003", "3,5;17.500"]
-    with pytest.raises(SkelError, match="--decimal"):
-        read(write(rows))
-    assert read(write([*rows, "4,5;950"])).values[0] == [1.5, 19721]
+def test_points_beside_decimal_commas_are_thousands_unless_it_may_be_a_slip(write):
+    assert read(write(["a;b", "1,5;19.721", "2,5;18.003"])).values[0] == [1.5, 19721]
+    assert read(write(["a;b", "1,5;19.721", "2,5;18"])).values[0] == [1.5, "garbled"]
+
+
+def test_a_later_file_keeps_the_seeds_marks_where_it_shows_none_of_its_own(write):
+    schema = read(write(["a;b;c;d", "1,5;1.423;0.987;0,5", "2,5;2.889;1.003;0,5"])).schema
+
+    def later(*lines):
+        with open_table(write(list(lines)), live=True) as table:
+            return next(table.batches(schema)).numbers[0, :3].tolist()
+
+    assert later("a;b;c", "1;1.500;1.234", "2;3;1.235") == [1, 1500, 1.234]
+    assert later("a,b,c", "1,1.500,1.234") == [1, 1.5, 1.234]
+
+
+def test_the_seeds_options_serve_a_later_file_that_needs_them_and_no_other(write):
+    schema = read(write(["1.5,2.5", "3.5,4.5"]), names=("a", "b")).schema
+    for lines in (["7.5,8.5"], ["b;a", "8.5;7.5"]):
+        with open_table(write(lines), remembered=schema.file, expect=schema.sensors) as table:
+            assert next(table.batches(schema)).numbers.tolist() == [[7.5, 8.5]]
 
 
 def test_repeated_names_stay_two_columns(write):
@@ -205,7 +233,7 @@ def test_repeated_names_stay_two_columns(write):
 def test_another_encoding_is_named_and_then_read(write, encoding):
     content, values, labels = sample(9)
     path = write(content.encode(encoding))
-    with pytest.raises(SkelError, match=f"--encoding.* {encoding}"):
+    with pytest.raises(SkelError, match=f"`encoding.*{encoding}"):
         read(path)
     got = read(path, label="state", encoding=encoding)
     assert (got.values, got.labels) == (values, labels)
@@ -214,7 +242,7 @@ def test_another_encoding_is_named_and_then_read(write, encoding):
 def test_a_label_with_bad_bytes_refuses_its_row_only(write):
     got = read(write(b"a,b\n1.5,ok\n2.5,caf\xe9\n"), ["a"], label="b")
     assert got.values == [[1.5], [None]]
-    assert "--encoding" in got.refusals[3]
+    assert "`encoding`" in got.refusals[3]
 
 
 @pytest.mark.parametrize(
@@ -226,7 +254,7 @@ def test_a_label_with_bad_bytes_refuses_its_row_only(write):
         ("a,b,c\n1.5,2\n1.6,2\n3.1,4\n", "3 column names, and most rows have 2"),
         ("a,b\nx,y\nz,w\n", "no column to use as a feature .*'a': text"),
         ("[1.5, 2]\n[2.5, 3]\n", "JSON arrays"),
-        ("1.5," * 5000 + "\n", "5,000 columns, over the limit"),
+        ("1.5," * 9000 + "\n", "9,000 columns, over the limit"),
         ("1 1:0.5 2:0.25 3:7\n", "LIBSVM"),
         ('[\n {"a": 1}\n]\n', "jq"),
         (b"PK\x03\x04\x14\x00", "Save the sheet as CSV"),

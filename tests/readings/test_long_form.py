@@ -1,0 +1,108 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from stream_skel import Monitor, SkelError
+from stream_skel.files import open_table
+from stream_skel.readings import converting, infer_schema, long_form, read_seed
+from tests.files.reading import plainly
+
+START = pd.Timestamp("2026-03-01")
+
+
+def plant(count, start=0, slip=0.0):
+    """Three sensors that follow one load."""
+    rng = np.random.default_rng(start)
+    values = 50 + rng.normal(0, 10, (count, 1)) + rng.normal(size=(count, 3)) - [0, slip, 0]
+    times = START + pd.to_timedelta(start + np.arange(count), "s")
+    return pd.DataFrame(values.round(3), columns=["amps", "bar", "flow"]).assign(time=times)
+
+
+def by_tag(wide, tag="tag", value="value"):
+    return wide.melt("time", var_name=tag, value_name=value)
+
+
+def gathered(rows, **options):
+    """`rows` are (second, tag, value), and follow a regular seed."""
+    seed = by_tag(plant(20).assign(door="shut"))
+    later = [{"time": START + pd.Timedelta(s, "s"), "tag": t, "value": v} for s, t, v in rows]
+    return plainly(read_seed(infer_schema(seed, **options), later))
+
+
+@pytest.mark.parametrize(
+    ("tag", "value"), [("TagName", "Value"), ("entity_id", "state"), ("was", "wert")]
+)
+@pytest.mark.parametrize("order", ["time", "tag"])
+def test_long_form_gives_the_readings_of_wide_form(monkeypatch, tag, value, order):
+    monkeypatch.setattr(converting, "_LONG_CELLS", 50)
+    wide = plant(100)
+    rows = by_tag(wide, tag, value).assign(note="x")
+    rows = rows.sort_values("time") if order == "time" else rows
+    schema = infer_schema(rows)
+    assert schema.sensors == ("amps", "bar", "flow")
+    assert plainly(read_seed(schema, rows)) == plainly(read_seed(infer_schema(wide), wide))
+
+
+def test_the_same_tag_in_two_places_is_two_sensors_or_two_sources():
+    rows = pd.concat([by_tag(plant(50)).assign(room=room, quality=192) for room in "AB"])
+    assert infer_schema(rows).sensors[:2] == ("A/amps", "A/bar")
+    assert infer_schema(rows, by="room").sensors == ("amps", "bar", "flow")
+
+
+def test_a_tag_that_a_sample_would_miss_is_found():
+    rows = by_tag(plant(10_000))
+    rows.loc[15_003:15_005, "tag"] = "rare"
+    assert "rare" in infer_schema(rows).sensors
+
+
+def test_one_sensor_beside_its_mode_is_not_long_form_unless_the_user_says_so():
+    rows = plant(100)[["time", "amps"]].assign(mode=["RUN", "STOP"] * 50)
+    assert infer_schema(rows).features == ("amps", "mode")
+    assert infer_schema(rows, tag="mode", value="amps").features == ("RUN", "STOP")
+
+
+def test_too_many_tags_are_refused_with_a_way_out(monkeypatch):
+    monkeypatch.setattr(long_form, "MAX_TAGS", 2)
+    with pytest.raises(SkelError, match=r"3 sensors, over the limit of 2.*`by`"):
+        infer_schema(by_tag(plant(50)))
+
+
+def test_a_lost_row_does_not_put_later_readings_out_of_step():
+    rows = [(0, "bar", 1), (0, "flow", 2), (1, "amps", 3), (1, "bar", "Bad"), (1, "flow", 5)]
+    assert gathered(rows).values == [[None, 1, 2], [3, "garbled", 5]]
+
+
+def test_no_value_and_no_brief_state_is_lost():
+    rows = [(0, "amps", 1), (0, "door", "open"), (0, "door", "shut"), (0, "bar", 2), (0, "bar", 3)]
+    got = gathered([*rows, (5, "amps", 4)])
+    assert got.values == [[1, None, None], [None, 2, None], [None, 3, None]]
+    assert got.words == {"door": ["open", "shut", "shut"]}
+
+
+def test_a_broken_relation_pages_and_each_row_gets_its_decision_across_a_restart(tmp_path):
+    whole = Monitor.bootstrap(by_tag(plant(1000)))
+    whole.save(tmp_path / "model")
+    rows = by_tag(pd.concat([plant(100, 1000), plant(100, 1100, slip=12)]))
+    outcome = whole.observe(rows)
+    [page] = [event for event in outcome.events if event["event"] == "opened"]
+    assert next(iter(page["features"])) == "bar"
+    alerting = outcome.decisions["alerting"].to_numpy().reshape(3, 200)
+    assert not alerting[:, :100].any()
+    assert alerting[:, 150:].all()
+
+    in_order = rows.sort_values("time", kind="stable")
+    with Monitor.editing(tmp_path / "model") as first:
+        first.observe(in_order[:301])
+    second = Monitor.load(tmp_path / "model")
+    second.observe(in_order[301:])
+    assert second.parts().keys() == whole.parts().keys()
+    more = by_tag(plant(5, 1200))
+    assert second.observe(more).decisions.equals(whole.observe(more).decisions)
+
+
+def test_a_file_that_is_sorted_by_tag_is_read_in_order_of_time(tmp_path):
+    by_tag(plant(100)).to_csv(tmp_path / "rows", index=False)
+    with open_table(tmp_path / "rows") as table:
+        [batch] = table.batches(infer_schema(table))
+    assert batch.position["row"][:4].tolist() == [0, 100, 200, 1]
+    assert (batch.lines == batch.position["row"] + 2).all()

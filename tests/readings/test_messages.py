@@ -1,0 +1,137 @@
+import json
+import random
+import re
+
+import pytest
+
+from stream_skel.readings import Schema, documents_of, infer_schema, messages, read_messages
+from stream_skel.readings.times import iso
+from tests.files.reading import plainly
+from tests.readings.carriers import from_file, from_messages, message, save_json_lines
+
+SCHEMA = Schema(sensors=("flow", "bar"), by=("pump",))
+ROWS = [{"pump": "a", "flow": i + 0.5, "bar": 4.25} for i in range(6)]
+VALUES = [[row["flow"], row["bar"]] for row in ROWS]
+
+
+def change(row):
+    return {"before": ROWS[0], "after": row, "source": {"lsn": 77}, "op": "u"}
+
+
+SHAPES = {
+    "array": lambda rows: [rows],
+    "connect": lambda rows: [{"schema": {"version": 1}, "payload": row} for row in rows],
+    "change events": lambda rows: [*map(change, rows)],
+    "both": lambda rows: [{"schema": {}, "payload": change(row)} for row in rows],
+    "batch": lambda rows: [{"metrics": rows[:3]}, {"metrics": rows[3:]}],
+    "source around a batch": lambda rows: [
+        {"pump": "a", "body": {"samples": [{"flow": r["flow"], "bar": r["bar"]} for r in rows]}}
+    ],
+    "a list of no readings": lambda rows: [row | {"alarms": [{"code": 3}]} for row in rows],
+}
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_readings_are_found_in_each_shape_for_files_and_topics_alike(tmp_path, shape):
+    documents = SHAPES[shape](ROWS)
+    sent = [*map(message, documents)]
+    own = infer_schema(documents_of(sent), by="pump")
+    assert own.features == SCHEMA.features
+    for schema in (own, SCHEMA):
+        [in_file] = from_file(schema, save_json_lines(tmp_path / "rows", documents))
+        for got in map(plainly, (in_file, from_messages(schema, sent))):
+            assert (got.values, got.sources) == (VALUES, ["a"] * 6)
+
+
+def test_several_lines_in_a_message_are_an_array():
+    lines = "\r\n".join(map(json.dumps, ROWS)).encode() + b"\n"
+    [part] = read_messages(SCHEMA, [message(ROWS[0]), message(lines)])
+    assert plainly(part.batch).values == VALUES[:1] + VALUES
+    assert (part.arrays, part.owners.tolist()) == ({1: 6}, [0] + [1] * 6)
+    assert part.batch.position["index"].tolist() == [0, *range(6)]
+
+
+@pytest.mark.parametrize(
+    ("beside", "source"),
+    [
+        ({"key": b"k"}, "k"),
+        ({"key": b'"k"'}, "k"),
+        ({"key": b'{"Pump": 7}'}, "7"),
+        ({"key": b'{"schema": {}, "payload": {"pump": "k"}}'}, "k"),
+        ({"key": b"k", "headers": [("trace", b"t"), ("pump", b"h")]}, "h"),
+        ({"key": b'{"id": 7}'}, None),
+        ({"key": (7).to_bytes(8)}, None),
+        ({"key": b"\xff"}, None),
+        ({}, None),
+    ],
+)
+def test_a_source_that_the_reading_lacks_comes_from_a_header_or_the_key(beside, source):
+    batch = from_messages(SCHEMA, [message({"flow": 1.5}, **beside), message(ROWS[0], **beside)])
+    assert batch.sources.tolist() == [source, "a"]
+    assert [why.reason for why in batch.refusals.values()] == ["source"] * (source is None)
+
+
+def test_a_seed_from_a_topic_may_have_its_source_in_the_key():
+    seed = documents_of([message({"flow": 1.5}, key=b"k"), message(None), message(b"?")], ["pump"])
+    assert seed == [{"pump": "k", "flow": 1.5}]
+
+
+def test_the_messages_timestamp_stands_in_for_a_missing_time():
+    sent = [message({"x": 1, "at": 5}, timestamp=9000), message({"x": 1}, timestamp=9000)]
+    batch = from_messages(Schema(sensors=("x",), time="at"), [*sent, message({"x": 1})])
+    assert [*map(iso, batch.times)] == ["1970-01-01T00:00:05Z", "1970-01-01T00:00:09Z", None]
+
+
+@pytest.mark.parametrize(
+    ("bad", "reason"),
+    [
+        (message(None), "tombstone"),
+        (message(change(None)), "tombstone"),
+        (message(b""), "not_json"),
+        (message(b'{"flow": 1, "note": "\xff"}'), "not_json"),
+        (message(7), "not_reading"),
+        (message(b"[" * 600 + b"]" * 600), "too_large"),
+        (message(ROWS[:1] * 5001), "too_large"),
+        (message(ROWS[0], key=b"k" * 4097), "too_large"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_bad_message_is_refused_by_itself(bad, reason):
+    [part] = read_messages(SCHEMA, [message(ROWS[0]), bad, message(ROWS[1])])
+    assert [(dead, why.reason) for dead, why in part.dead] == [(bad, reason)]
+    assert plainly(part.batch).values == VALUES[:2]
+
+
+def test_batches_are_bounded_and_lose_no_message(monkeypatch):
+    monkeypatch.setattr(messages, "_BATCH_BYTES", 1000)
+    sent = [message(ROWS if i % 9 else None) for i in range(50)]
+    parts = list(read_messages(SCHEMA, sent))
+    assert max(len(part.batch) for part in parts) <= 30
+    assert sum(len(part.messages) + len(part.dead) for part in parts) == 50
+    assert parts[-1].last is sent[-1]
+
+
+TOKENS = [
+    *b'NaN -Infinity null true " \\ \\ud800 [ ] { } , : [[]] {} "" 1e999 -0 1e100 "2.5"'.split(),
+    *(b"9" * 400, b"\xff", "é".encode(), b'"flow"', b'"Flow"', b"%d" % 2**64, b"\n"),
+]
+
+
+def test_the_short_cut_reads_each_message_as_the_general_reader_does(monkeypatch):
+    def read(sent):
+        [part] = read_messages(SCHEMA.with_label("y"), sent, carry=["note"])
+        return repr((plainly(part.batch), part.batch.refusals, part.batch.carried, part.arrays))
+
+    dice, polls = random.Random(0), []
+    sound = {**ROWS[0], "y": "fine", "note": "n", "spare": 1}
+    for _ in range(1500):
+        text = json.dumps(dice.choice([sound, [sound, sound]])).encode()
+        parts = [match.span() for match in re.finditer(rb'"[^"]*"|[\d.]+', text)]
+        at = dice.randrange(len(text))
+        start, end = dice.choice([dice.choice(parts), (at, at + dice.randrange(4))])
+        odd = message(text[:start] + dice.choice(TOKENS) + text[end:])
+        polls.append(dice.choice([[odd, message(sound)], [message(sound), odd]]))
+    quick = [*map(read, polls)]
+    assert sum(bool(messages._read_flat(p, SCHEMA.sensors, ("pump",))) for p in polls) > 150
+    monkeypatch.setattr(messages, "flat_decoder", lambda *_: None)
+    assert [*map(read, polls)] == quick

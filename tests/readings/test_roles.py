@@ -1,0 +1,148 @@
+"""Which fields of a seed become features."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from stream_skel.errors import SkelError
+from stream_skel.files import open_table
+from stream_skel.readings import infer_schema, read_frame
+from tests.files.reading import plainly
+from tests.readings.carriers import save_csv
+
+N = 200
+RNG = np.random.default_rng(0)
+STEPS, NOISE = np.arange(N), RNG.normal(size=N).round(3)
+PORTS = RNG.integers(1024, 65536, N)
+
+
+def beside_sensors(name, values):
+    return pd.DataFrame({name: values}).assign(x=lambda f: f.index % 7 + 0.5, y=0.25)
+
+
+@pytest.fixture(params=["frame", "csv"])
+def role(request, tmp_path):
+    def role(name, values):
+        frame = beside_sensors(name, values)
+        if request.param == "frame":
+            schema = infer_schema(frame)
+        else:
+            with open_table(save_csv(tmp_path / "seed", frame.to_dict("records"))) as table:
+                schema = infer_schema(table)
+        roles = dict.fromkeys(schema.sensors, "sensor") | {schema.time: "the time"}
+        return (roles | dict.fromkeys(schema.categories, "category") | schema.left_out)[name]
+
+    return role
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "reason"),
+    [
+        ("Time (s)", STEPS // 4 / 10, "a timestamp"),
+        ("t", STEPS / 50, "a timestamp"),
+        ("hour", STEPS // 20, "part of a timestamp"),
+        ("sensorId", STEPS % 3, "an id"),
+        ("uid", [f"C{port}x" for port in PORTS], "an id"),
+        ("Unnamed: 0", RNG.permutation(N), "a row number"),
+        ("anything", 100 + STEPS, "a row number"),
+        ("cycle", STEPS // 3, "a row number"),
+        ("Class", STEPS % 2, "`label`"),
+        ("label", ["good", "bad"] * (N // 2), "`label`"),
+        ("peer", ["192.168.100.200"] * N, "an address"),
+        ("peer", [f"fe80::{i % 3}" for i in STEPS], "an address"),
+        ("peer", [f"00:11:22:33:44:5{i % 3}" for i in STEPS], "an address"),
+        ("peer", [f"10-11-22-33-44-5{i % 3}" for i in STEPS], "an address"),
+        ("host", ["gateway"] * N, "`by`"),
+        ("kiln", [f"kiln-{i % 2}" for i in STEPS], "`by`"),
+        ("batch", [f"B{i // 50}" for i in STEPS], "a note"),
+        ("query", [f"www{port}.example" for port in PORTS], "many values"),
+        ("Comment", [""] * N, "empty"),
+    ],
+)
+def test_fields_that_measure_nothing_are_left_out_with_a_reason(role, name, values, reason):
+    assert reason in role(name, values)
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("when", [f"3/{1 + i % 28}/2024 10:00" for i in STEPS]),
+        ("anything", 1_700_000_000_000 + 250 * STEPS),
+        ("ts", RNG.permutation(1_700_000_000 + STEPS)),
+        ("Date", 45_352 + STEPS / 24),
+    ],
+)
+def test_the_time_is_found(role, name, values):
+    assert role(name, values) == "the time"
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("response_time", 5 + NOISE),
+        ("time", STEPS * 7 % 50),
+        ("T", np.sort(NOISE)),
+        ("offset", 1e9 + NOISE),
+        ("sorted", np.sort(RNG.integers(0, 50, N))),
+        ("Id", NOISE),
+        ("humid", STEPS % 9),
+        ("constant", [3] * N),
+        ("target", NOISE),
+        ("humidity", [f"{40 + i % 9}%" for i in STEPS]),
+        ("warming", ["warming up"] * 150 + list(NOISE[:50])),
+        ("stray", ["oops", *NOISE[1:]]),
+        ("broken", ["I/O Timeout"] * N),
+        ("late", [""] * 20_000 + list(NOISE) * 5),
+        ("spare", [""] * N),
+        ("pulse_count", 100 + STEPS),
+        ("energy_wh", 1_700_000_000 + 250 * STEPS),
+        ("anything", 1_700_000_000 + PORTS.cumsum()),
+        ("rpm_port", PORTS),
+        ("SYN Flag Count", STEPS % 3),
+    ],
+)
+def test_measurements_are_kept_whatever_they_resemble(role, name, values):
+    assert role(name, values) == "sensor"
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("valve", ["OPEN", "SHUT"] * (N // 2)),
+        ("mode", ["RUN"] * N),
+        ("service", [f"s{port}" for port in PORTS]),
+        ("id.orig_p", PORTS),
+        ("Dst Port", PORTS),
+        ("Protocol", [6, 17] * (N // 2)),
+        ("tcp.tcp_flags", ["02", "12", "10", "18"] * (N // 4)),
+        ("bits", ["02", "12", "10", "1b"] * (N // 4)),
+        ("bits", ["0x02", "0x12"] * (N // 2)),
+    ],
+)
+def test_categories(role, name, values):
+    assert role(name, values) == "category"
+
+
+def test_users_have_the_last_word():
+    frame = pd.DataFrame({"id": STEPS, "Temp, C": NOISE, "b": STEPS % 3, "note": "x"})
+    assert infer_schema(frame, columns=["ID,b", "Temp, C"]).sensors == ("id", "Temp, C", "b")
+    assert infer_schema(frame, columns="note").categories == ("note",)
+    assert infer_schema(frame, categories="b").categories == ("b",)
+    assert infer_schema(frame, exclude="b").left_out["b"] == "excluded"
+    with pytest.raises(SkelError, match=r"no column 'nota'\. Did you mean 'note'"):
+        infer_schema(frame, exclude=["nota"])
+
+
+def test_a_loggers_error_code_is_garbled_unless_the_user_says_what_it_is():
+    frame = beside_sensors("a", [-9999.9, -9999.9, 1.5])
+
+    def first(**options):
+        return plainly(read_frame(infer_schema(frame, **options), frame)).values[0][0]
+
+    assert [first(), first(missing=-9999.9), first(missing="")] == ["garbled", None, -9999.9]
+
+
+def test_a_unit_may_change_its_prefix_and_nothing_else():
+    schema = infer_schema(beside_sensors("power", ["900 W", "950 W", "1.5 kW"]))
+    later = beside_sensors("power", ["2.5 kW", "7", "80 °C"])
+    assert [row[0] for row in plainly(read_frame(schema, later)).values] == [2500, 7, "garbled"]
