@@ -166,7 +166,9 @@ def _show(alert: "Alert") -> None:
     facts = [[name, v] for name, v in _facts(alert).items() if name not in ("blamed", "answer")]
     facts += [[f"blamed {sensor.share:.0%}", describe(sensor)] for sensor in alert.sensors]
     facts += [["answer", _reply(reply)] for reply in alert.answers]
-    operator.print_columns([row for row in [*facts, ["like", ", ".join(alert.like)]] if row[1] != ""])
+    operator.print_columns(
+        [row for row in [*facts, ["like", ", ".join(alert.like)]] if row[1] != ""]
+    )
     if alert.trace is not None and alert.trace.sensors:
         print()
         _print_trace(alert.trace)

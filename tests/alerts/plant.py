@@ -25,9 +25,9 @@ class Plant:
     def play(self, n, pump=None, **moves):
         return self.observe(self.readings(n, pump, **moves))
 
-    def observe(self, table):
+    def observe(self, table, **options):
         """Gives the pages."""
-        self.outcome = self.monitor.observe(table)
+        self.outcome = self.monitor.observe(table, **options)
         return [event for event in self.outcome.events if event["event"] == "opened"]
 
     def incident(self, pump=None, **moves):

@@ -162,7 +162,7 @@ def test_labels_that_come_with_the_readings_name_their_alert():
     plant.monitor = Monitor.bootstrap(plant.readings(600).assign(y="ok"), label="y", normal="ok")
     table = pd.concat([plant.readings(60, flow=8), plant.readings(3, flow=8).assign(y="burst")])
 
-    (page,) = plant.observe(table)
+    (page,) = plant.observe(table, label="y")
 
     assert plant.monitor.alert(page["id"]).label == "burst"
     with pytest.raises(SkelError, match="healthy class"):

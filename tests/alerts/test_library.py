@@ -37,6 +37,13 @@ def test_a_new_kind_of_trouble_gets_no_old_name(plant, pump, moves):
     assert plant.incident(pump, **moves).label != "leak"
 
 
+@pytest.mark.parametrize(("shift", "noise"), [(4, 3), (10, 3), (4, 8), (10, 8)])
+def test_a_shift_and_a_rise_of_noise_in_one_sensor_are_two_faults(plant, shift, noise):
+    plant.monitor.mark_fault(plant.incident(vibration=shift).id, "offset")
+
+    assert plant.incident("b", vibration=plant.rng.normal(0, noise, 150)).label != "offset"
+
+
 def test_a_second_fault_does_not_take_the_name_of_the_first(plant):
     (first,) = plant.play(1000, pressure=-10, flow=5)
 
@@ -111,7 +118,7 @@ def test_a_fault_is_renamed_and_forgotten(plant):
 
 
 def test_the_library_is_bounded():
-    library, signature = Library(), {"flow": (1.0, 1.0, 0.0)}
+    library, signature = Library(), {"flow": (1.0, 1.0, 1.0, 0.0)}
     for n in np.arange(100).tolist():
         library.learn(Lessons(examples=[Example("m", f"alert-{n}", "leak", [signature])]))
 

@@ -77,6 +77,15 @@ def undo(source: Chain, entry: Entry) -> list[Event]:
     return [sentences.undone(source.alerts.ledger.alert(entry), last)]
 
 
+def unname(source: Chain, entry: Entry) -> None:
+    """For a fault that is forgotten. If the alert was closed, that stands."""
+    if entry.fault is not None and entry.verdict is not None:
+        source.take_back(entry.verdict)
+        entry.answers = [answer for answer in entry.answers if answer.kind == "close"]
+    entry.recognised = None
+    _keep(source, entry)
+
+
 def _worst_first(source: Chain, entry: Entry) -> list[str]:
     shares = source.alerts.ledger.alert(entry).features
     return sorted(entry.sensors, key=lambda name: -shares.get(name, 0))

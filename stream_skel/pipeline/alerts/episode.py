@@ -10,8 +10,10 @@ import numpy as np
 
 from stream_skel.model.records import Label
 from stream_skel.pipeline.alerts.history import Entry
+from stream_skel.pipeline.alerts.recorder import CELL
 from stream_skel.pipeline.alerts.records import Blame
 from stream_skel.pipeline.alerts.tuning import TUNING
+from stream_skel.pipeline.library.signature import SUMMARY
 from stream_skel.pipeline.stage import TROUBLES, Stretch, Surge
 from stream_skel.storage import Document
 
@@ -93,7 +95,9 @@ class Episode(msgspec.Struct):
             )
         self.members[sensor] = None
 
-    def add_surge(self, surge: Surge, sensors: Sequence[str], latest: np.ndarray, now: int) -> None:
+    def add_surge(
+        self, surge: Surge, trouble: str, sensors: Sequence[str], values: np.ndarray, now: int
+    ) -> None:
         """Sensors in trouble say more than a surge does, so it is blamed only without them."""
         entry = self.entry
         if surge.key not in self.surging:
@@ -108,8 +112,8 @@ class Episode(msgspec.Struct):
                 break
             blame = Blame(name, "rate", share, word=surge.words.get(name))
             if name in sensors:
-                seen = latest[sensors.index(name)]
-                blame = Blame(name, "rate", share, _number(seen[0]), _number(seen[1]))
+                actual, expected = map(_number, values[sensors.index(name)])
+                blame = Blame(name, trouble, share, actual, expected)
                 entry.sensors += [] if name in entry.sensors else [name]
             self.blames[name] = blame
 
@@ -164,7 +168,7 @@ class Episode(msgspec.Struct):
         points, d = len(episode.stamps), len(sensors)
         shapes = episode.before.shape, episode.stamps.shape, episode.cells.shape
         blamed = all(sensors[sensor] in episode.blames for sensor in episode.members)
-        if shapes != ((2, 2, d), (points, 3), (points, d, 3)) or not blamed:
+        if shapes != ((*SUMMARY, d), (points, 3), (points, d, CELL)) or not blamed:
             raise ValueError("an open alert of other sensors")
         return episode
 

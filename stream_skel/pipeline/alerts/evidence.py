@@ -2,25 +2,28 @@
 
 import numpy as np
 
-from stream_skel.pipeline.alerts.recorder import Points, Recorder
-from stream_skel.pipeline.library.signature import Sample
-
-_ONSET = 8  # readings before an alert that may already be faulty
+from stream_skel.pipeline.alerts.recorder import ACTUAL, DEPARTURE, EXPECTED, Points, Recorder
+from stream_skel.pipeline.alerts.tuning import TUNING
+from stream_skel.pipeline.library.signature import Sample, summarise
 
 
 def sample(points: Points) -> Sample:
-    return Sample(points.cells[..., 0].astype(float), points.cells[..., 1].astype(float))
+    return Sample(*(points.cells[..., k].astype(float) for k in (ACTUAL, EXPECTED, DEPARTURE)))
 
 
-def before(recorder: Recorder, start: int, since: int, beside_another: bool) -> Points:
-    """Normal readings from `since` on. Beside another alert, its trouble is the background."""
+def before(recorder: Recorder, start: int, since: int, beside_another: bool) -> np.ndarray:
+    """A summary of the normal readings between `since` and `start`.
+
+    Beside another alert, that one's trouble is the background against which this one is new.
+    """
     points = recorder.latest() if beside_another else recorder.points()
-    earlier = (points.readings >= since) & (points.readings < start - _ONSET)
-    points = points.take(earlier if beside_another else earlier & ~points.troubled)
-    return points.take(slice(-96, None))
+    earlier = (points.readings >= since) & (points.readings < start - TUNING.onset)
+    rows = np.flatnonzero(earlier if beside_another else earlier & ~points.troubled)
+    rows = rows[-TUNING.background :] if len(rows) >= TUNING.onset else rows[:0]
+    return summarise(sample(points.take(rows)))
 
 
-def during(recorder: Recorder, start: int, by_sensors: bool) -> Points:
+def during(recorder: Recorder, start: int, by_sensors: bool) -> Sample:
     """An alert's latest readings. A surge's are only the strange ones among the rest."""
     points = recorder.latest() if by_sensors else recorder.strange()
-    return points.take((points.readings >= start) & (points.troubled | np.bool_(not by_sensors)))
+    return sample(points.take(points.readings >= start))

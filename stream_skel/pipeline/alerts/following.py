@@ -6,7 +6,7 @@ from stream_skel.model.records import Label
 from stream_skel.pipeline import commands as c
 from stream_skel.pipeline.alerts import answering
 from stream_skel.pipeline.alerts.history import Entry
-from stream_skel.pipeline.alerts.operating import teach
+from stream_skel.pipeline.alerts.library_commands import teach
 from stream_skel.pipeline.chain import Chain
 from stream_skel.pipeline.fleet import Fleet
 
@@ -27,8 +27,13 @@ def follow(fleet: Fleet, source: Chain, command: c.Command, result: c.Result) ->
     for entry in reversed(list(ledger.entries())):
         behind = next(iter(ledger.classes(entry)), None)
         if now is None or classifier.model.class_name(behind) != now:
-            continue
-        if healthy and (entry.verdict is None or entry.resolved is None):
+            # Forgetting a class frees its name, so its alerts are found by what they taught.
+            taught = entry.verdict is None and library.knows(entry.model, entry.id)
+            if taught and isinstance(command, c.Forget) and classifier.is_proposal(behind):
+                entry.recognised = None
+                named.append((entry, None))
+                ledger.keep(entry)
+        elif healthy and (entry.verdict is None or entry.resolved is None):
             # The other stages must learn it too, or the same sensors would page again.
             named += [] if entry.fault is None else [(entry, None)]
             result.events += answering.answer(source, entry, "normal", None, command)

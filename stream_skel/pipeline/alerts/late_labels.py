@@ -40,7 +40,7 @@ def missed(ledger: Ledger, start: int, stop: int) -> Entry:
             "more sparsely, and needs their times. Give a longer or a later period."
         )
     first, last = during.readings[[0, -1]].tolist()
-    before = summarise(evidence.sample(evidence.before(ledger.recorder, first, 0, False)))
+    before = evidence.before(ledger.recorder, first, 0, beside_another=False)
     sensors = ledger.context.settings.sensors
     departure = signature(evidence.sample(during), before, ledger.spread, sensors)
     entry = Entry(
@@ -61,7 +61,7 @@ def missed(ledger: Ledger, start: int, stop: int) -> Entry:
 
 def _blamed(ledger: Ledger, departure: Signature, during: Points) -> list[Blame]:
     """The sensors that departed most, with their mean values over the period."""
-    levels, residuals = summarise(evidence.sample(during))[0]
+    levels, residuals = summarise(evidence.sample(during))[0, :2]
     levels += ledger.recorder.sensors["origin"]
     total = sum(float(np.linalg.norm(changes)) for changes in departure.values())
     blamed = []

@@ -62,14 +62,13 @@ class Ledger:
         return Moment(self.readings, iso(self.recorder.latest().times.max(initial=NO_TIME)))
 
     def review(self, episode: Episode) -> None:
-        """Take an open alert's signature anew. Once it has grown up, that one is kept as well."""
-        entry = episode.entry
-        grown = self.readings - entry.opened.reading > TUNING.reviews[-1] + 1
+        """Take an open alert's signature anew, unless its trouble has been seen and is over."""
+        entry, sensors = episode.entry, self.context.settings.sensors
+        earlier, age = entry.unpacked_signatures(), self.readings - 1 - entry.opened.reading
         during = evidence.during(self.recorder, entry.start, bool(episode.members))
-        if len(during.readings) and not (grown and episode.quiet_since is not None):
-            sensors = self.context.settings.sensors
-            latest = signature(evidence.sample(during), episode.before, self.spread, sensors)
-            kept = entry.unpacked_signatures()[:1] if grown else []
+        if len(during.actual) and (episode.quiet_since is None or not earlier):
+            kept = earlier[: sum(age > each for each in TUNING.signed_at)]
+            latest = signature(during, episode.before, self.spread, sensors)
             entry.signatures = msgspec.msgpack.encode([*kept, latest])
 
     def resolve(self, episode: Episode, moment: Moment, why: str | None = None) -> Event:
@@ -122,7 +121,9 @@ class Ledger:
 
     def label(self, entry: Entry) -> Label | None:
         name = self.fault_name(entry)
-        return next(iter(self.classes(entry)), None) if name is None else name
+        if name is None and (classes := self.classes(entry)):
+            name = self.context.library.current(classes[0])
+        return name
 
     def stop(self, entry: Entry) -> int:
         return self.readings if entry.resolved is None else entry.resolved.reading

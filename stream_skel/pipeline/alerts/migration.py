@@ -8,7 +8,7 @@ from stream_skel.pipeline.alerts.records import Blame, Moment
 from stream_skel.pipeline.alerts.tracking import new_episode
 from stream_skel.pipeline.alerts.tuning import TUNING
 from stream_skel.pipeline.library.faults import Example, Lessons
-from stream_skel.pipeline.library.signature import Signature, from_changes
+from stream_skel.pipeline.library.signature import Signature, of_shifts
 from stream_skel.storage import Document
 
 _AGE = 2  # the place of the alert's length in format 1's array
@@ -53,4 +53,4 @@ def _teach_named_faults(ledger: Ledger) -> None:
 def _signature(ledger: Ledger, info: ClassInfo) -> Signature:
     sensors = ledger.context.settings.sensors
     moves = np.array([info.apart.get(name, 0.0) for name in sensors])
-    return from_changes(np.array([moves, moves, np.zeros(len(sensors))]), sensors)
+    return of_shifts(moves, sensors)

@@ -17,6 +17,9 @@ SLOTS = 64
 STRIDES = (1, 16, 256)
 """Each has a ring of `SLOTS` readings, so the last reaches 16,384 readings back."""
 _STRANGE = len(STRIDES)  # one more ring holds the latest strange readings, however rare they are
+ACTUAL, EXPECTED, BAND, DEPARTURE = range(4)
+CELL = 4
+"""What is recorded of one sensor at one reading."""
 
 _LEAN_RATE, _LEANING = 1 / TUNING.lean_memory, TUNING.leaning
 _SENSOR = saved.record(
@@ -24,13 +27,14 @@ _SENSOR = saved.record(
     actual="at the latest reading that had the sensor",
     expected="",
     band="",
+    departure="",
     seen_at="that reading",
     lean="a slow average of the departure",
     upright_at="the latest reading at which that was small",
     troubled="1 while it is in trouble",
     ceiling="the departure at which an open alert's sensor has become far worse",
 )
-_FRESH = np.array((np.nan, np.nan, np.nan, np.nan, -np.inf, 0, 0, 0, np.inf), _SENSOR)
+_FRESH = np.array((np.nan, np.nan, np.nan, np.nan, np.nan, -np.inf, 0, 0, 0, np.inf), _SENSOR)
 
 
 @kernel
@@ -58,7 +62,7 @@ def _record(
                 if np.isnan(sensor.origin):
                     sensor.origin = actual[i, j] if np.isnan(expected[i, j]) else expected[i, j]
                 sensor.actual, sensor.expected = actual[i, j], expected[i, j]
-                sensor.band, sensor.seen_at = band[i, j], reading
+                sensor.band, sensor.departure, sensor.seen_at = band[i, j], departure[i, j], reading
             if np.isfinite(size):
                 sensor.lean += _LEAN_RATE * (min(max(departure[i, j], -2.0), 2.0) - sensor.lean)
             if abs(sensor.lean) < _LEANING:
@@ -76,10 +80,11 @@ def _record(
                 stamps[slot, ring, 2] = troubled
                 for j in range(len(sensors)):
                     sensor = sensors[j]
-                    origin = sensor.origin if reading - sensor.seen_at < stride else np.nan
-                    cells[slot, ring, j, 0] = sensor.actual - origin
-                    cells[slot, ring, j, 1] = sensor.expected - origin
-                    cells[slot, ring, j, 2] = sensor.band
+                    stale = 0.0 if reading - sensor.seen_at < stride else np.nan
+                    cells[slot, ring, j, ACTUAL] = sensor.actual - sensor.origin + stale
+                    cells[slot, ring, j, EXPECTED] = sensor.expected - sensor.origin + stale
+                    cells[slot, ring, j, BAND] = sensor.band + stale
+                    cells[slot, ring, j, DEPARTURE] = sensor.departure + stale
         if changed:
             return i, True
     return stop - 1, False
@@ -91,7 +96,7 @@ class Points(NamedTuple):
     stamps: np.ndarray
     """(k, 3) int64: the reading's count, its time, and whether any sensor was in trouble."""
     cells: np.ndarray
-    """(k, d, 3) float32: the actual and the expected value less the origin, and the band."""
+    """(k, d, CELL) float32. The actual and the expected value are less the sensor's origin."""
 
     @property
     def readings(self) -> np.ndarray:
@@ -116,7 +121,7 @@ def joined(*parts: Points) -> Points:
 
 
 def widened(cells: np.ndarray, sensors: int) -> np.ndarray:
-    """(..., d, 3) cells with blank ones for new sensors."""
+    """(..., d, CELL) cells with blank ones for new sensors."""
     widths = [(0, 0)] * (cells.ndim - 2) + [(0, sensors - cells.shape[-2]), (0, 0)]
     return np.pad(cells, widths, constant_values=np.nan)
 
@@ -126,7 +131,7 @@ class Recorder:
         self.sensors = np.full(sensors, _FRESH)
         self._counts = np.zeros(_STRANGE + 1, np.int64)
         self._stamps = np.zeros((0, _STRANGE + 1, 3), np.int64)
-        self._cells = np.zeros((0, _STRANGE + 1, sensors, 3), np.float32)
+        self._cells = np.zeros((0, _STRANGE + 1, sensors, CELL), np.float32)
 
     def record(
         self, stretch: Stretch, times: np.ndarray, start: int, stop: int

@@ -13,6 +13,7 @@ from stream_skel.pipeline.alerts.episode import Episode
 from stream_skel.pipeline.alerts.ledger import Ledger
 from stream_skel.pipeline.alerts.recorder import widened
 from stream_skel.pipeline.alerts.tracking import Tracking
+from stream_skel.pipeline.library.signature import SUMMARY
 from stream_skel.pipeline.records import Event
 from stream_skel.pipeline.stage import Context, Seed, Stage, Stretch
 from stream_skel.storage import Document
@@ -48,7 +49,7 @@ class Alerts(Stage):
         ledger.spread = np.pad(ledger.spread, (0, more), constant_values=np.nan)
         for episode in ledger.open:
             episode.cells = widened(episode.cells, sensors)
-            episode.before = np.dstack([episode.before, np.full((2, 2, more), np.nan)])
+            episode.before = np.dstack([episode.before, np.full((*SUMMARY, more), np.nan)])
 
     def open_ids(self) -> list[str]:
         return [episode.entry.id for episode in self.ledger.open]

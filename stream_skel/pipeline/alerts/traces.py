@@ -5,7 +5,7 @@ import sys
 import numpy as np
 
 from stream_skel import storage
-from stream_skel.pipeline.alerts.recorder import Points, joined
+from stream_skel.pipeline.alerts.recorder import BAND, Points, joined
 from stream_skel.pipeline.alerts.records import Curve, Trace
 from stream_skel.pipeline.alerts.tuning import TUNING
 from stream_skel.readings.times import iso
@@ -32,7 +32,7 @@ def packed(points: Points, sensors: dict[str, int], origins: np.ndarray) -> byte
             "sensors": list(sensors),
             "origins": origins[places],
             "stamps": points.stamps[:, :2],
-            "cells": points.cells[:, places],
+            "cells": points.cells[:, places, : BAND + 1],
         }
     )
 

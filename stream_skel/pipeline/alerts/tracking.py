@@ -14,28 +14,29 @@ from stream_skel.pipeline.alerts import evidence, sentences
 from stream_skel.pipeline.alerts.episode import Episode, hold_for
 from stream_skel.pipeline.alerts.history import Entry
 from stream_skel.pipeline.alerts.ledger import Ledger
+from stream_skel.pipeline.alerts.recorder import ACTUAL, EXPECTED
 from stream_skel.pipeline.alerts.records import Moment
 from stream_skel.pipeline.alerts.tuning import TUNING
-from stream_skel.pipeline.library.signature import summarise
 from stream_skel.pipeline.stage import Stretch, Surge
 from stream_skel.readings.times import iso
 
 _KNOWN = STATUSES.index("known")
+_UNBROKEN = 3  # strange readings in a row
 _EVIDENCE = 2  # readings before a sensor's alert opens that are surely a part of it
 
 
 def new_episode(ledger: Ledger, opened: Moment, start: int) -> Episode:
     """One that blames nothing yet, and has no id."""
     others = [name for other in ledger.open for name in ledger.classes(other.entry)]
-    before = evidence.before(ledger.recorder, start, ledger.normal_since, bool(ledger.open))
+    trace = ledger.recorder.latest().take(slice(0))
     return Episode(
         Entry("", ledger.context.settings.fingerprint, start, opened),
         hold=TUNING.first_hold,
         joined_at=opened.reading,
         review_at=opened.reading,
-        before=summarise(evidence.sample(before)),
-        stamps=before.stamps[:0],
-        cells=before.cells[:0],
+        before=evidence.before(ledger.recorder, start, ledger.normal_since, bool(ledger.open)),
+        stamps=trace.stamps,
+        cells=trace.cells,
         others=others,
     )
 
@@ -141,9 +142,14 @@ class Tracking:
         homes += [episode for episode in episodes if episode.has_surge(surge)]
         homes += [episode for episode in episodes if episode.is_spreading(surge.start)]
         episode = homes[0] if homes else self._start(row, surge.start)
-        strange = ledger.recorder.strange().cells[-1:, :, :2] + self._state["origin"][:, None]
-        latest = strange[0] if len(strange) else np.full((len(self._sensors), 2), np.nan)
-        episode.add_surge(surge, self._sensors, latest, self._stretch.first + row)
+        strange = ledger.recorder.strange().take(slice(-_UNBROKEN, None))
+        values = np.full((len(self._sensors), 2), np.nan)
+        if len(strange.readings):
+            values = strange.cells[-1][:, [ACTUAL, EXPECTED]] + self._state["origin"][:, None]
+        # If every reading is strange, the sensors have moved: their own evidence is only slower.
+        reading = self._stretch.first + row
+        unbroken = np.count_nonzero(strange.readings > reading - _UNBROKEN) == _UNBROKEN
+        episode.add_surge(surge, "level" if unbroken else "rate", self._sensors, values, reading)
 
     def _review(self, episode: Episode, row: int) -> None:
         """Bring its signature and its trace up to date, while the recorder has their readings."""

@@ -22,6 +22,12 @@ class Tuning(NamedTuple):
     """The ages at which an alert's name is reconsidered. After the last, the age doubles."""
     longest_review: int = 4096
     """The most between two reviews, so that the recorder still has what the trace lacks."""
+    signed_at: tuple[int, ...] = (16, 96)
+    """The reviews whose signatures are kept beside the latest: its onset, and what it grew into."""
+    onset: int = 8
+    """The readings before an alert that may be faulty already, and so are no part of normal."""
+    background: int = 72
+    """The recorded readings before those, which span about 300, stand for normal."""
     class_share: float = 0.2
     """A class is behind an alert if it has this share of the strange readings, not a stray few."""
     blamed: int = 5

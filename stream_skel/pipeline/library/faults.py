@@ -81,6 +81,10 @@ class Library:
         """Whether an alert is one of the examples."""
         return (model, alert) in self._examples
 
+    def examples_of(self, name: Label) -> list[Example]:
+        """Oldest first."""
+        return [example for example in self._examples.values() if example.name == name]
+
     def current(self, name: Label) -> Label:
         """What a name has been renamed to, or else itself."""
         return self._aliases.get(name, name)
@@ -114,9 +118,8 @@ class Library:
             name = self.current(example.name)
             renamed = msgspec.structs.replace(example, name=name)
             self._examples[example.model, example.alert] = renamed
-            same = [key for key, other in self._examples.items() if other.name == name]
-            for key in same[: -TUNING.examples]:
-                del self._examples[key]
+            for old in self.examples_of(name)[: -TUNING.examples]:
+                del self._examples[old.model, old.alert]
         self._index, self.changes = None, self.changes + 1
 
     def _rename(self, name: Label, new_name: Label) -> None:
@@ -140,7 +143,7 @@ class Library:
         return [self._describe(name) for name in self.names()]
 
     def _describe(self, name: Label) -> Fault:
-        examples = [example for example in self._examples.values() if example.name == name]
+        examples = self.examples_of(name)
         latest = next((e.signatures[-1] for e in reversed(examples) if e.signatures), {})
         return Fault(
             name,

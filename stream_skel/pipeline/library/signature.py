@@ -1,4 +1,7 @@
-"""A fault's signature: how each sensor departs from its source's normal, free of units."""
+"""A fault's signature: how each sensor departs from its source's normal, free of units.
+
+Signatures are compared by their cosine, so a fault keeps its name at another size.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -7,59 +10,85 @@ import numpy as np
 
 from stream_skel.pipeline.library.tuning import TUNING
 
-Signature = dict[str, tuple[float, float, float]]
-"""For each sensor that departs, the change of its level, of its residual and of its noise."""
+Changes = tuple[float, float, float, float]
+"""One sensor's change of level, of departure, of that departure's size, and of noise."""
+Signature = dict[str, Changes]
+"""The sensors that changed, most first."""
+
+_CHANGES = 4
+SUMMARY = (2, 4)
+"""The shape of one sensor's `summarise`."""
+_LEVEL, _RESIDUAL, _DEPARTURE, _SIZE = range(4)
 
 
 class Sample(NamedTuple):
-    """k readings of d sensors, NaN where absent."""
+    """(k, d) each: k readings of d sensors as the expectation judged them, NaN where absent."""
 
     actual: np.ndarray
     expected: np.ndarray
+    departure: np.ndarray
 
 
 def _mean(values: np.ndarray) -> np.ndarray:
     seen = np.isfinite(values)
-    with np.errstate(invalid="ignore"):
-        return np.where(seen, values, 0).sum(0) / seen.sum(0)
+    return np.where(seen, values, 0).sum(0) / seen.sum(0)
 
 
 def summarise(sample: Sample) -> np.ndarray:
-    """(2, 2, d) the means, and then the standard deviations, of the levels and the residuals."""
-    values = np.stack([sample.actual, sample.actual - sample.expected], axis=1)
-    means = _mean(values)
-    return np.array([means, np.sqrt(_mean((values - means) ** 2))])
+    """(2, 4, d) the means and the standard deviations of level, residual, departure and size."""
+    actual, expected, departure = sample
+    with np.errstate(invalid="ignore"):
+        values = np.stack([actual, actual - expected, departure, np.abs(departure)], axis=1)
+        means = _mean(values)
+        return np.array([means, np.sqrt(_mean((values - means) ** 2))])
 
 
 def signature(
     during: Sample, before: np.ndarray, spread: np.ndarray, sensors: Sequence[str]
 ) -> Signature:
-    """`before` summarises normal readings. Where it has none, the expected values stand in."""
-    (means, swings), (usual_means, usual_swings) = summarise(during), before
+    """`before` summarises the readings before the fault, and `spread` is each sensor's noise.
+
+    A change counts against how much the sensor swung before, so that one that wanders says little.
+    """
+    (means, swings), (usual, usual_swings) = summarise(during), np.nan_to_num(before)
     with np.errstate(invalid="ignore", divide="ignore"):
-        scales = np.hypot(spread, np.nan_to_num(usual_swings))
-        shifts = np.where(np.isnan(usual_means), means[1], means - usual_means) / scales
-        noise = 2 * np.maximum(swings[1] - np.fmax(usual_swings[1], spread), 0) / scales[1]
-    return from_changes(np.array([*shifts, noise]), sensors)
+        scales = np.hypot(spread, usual_swings)
+        # With no earlier readings, as of a new source, the expected value stands in for them.
+        level = np.where(np.isnan(before[0, _LEVEL]), means[_RESIDUAL], (means - usual)[_LEVEL])
+        noise = np.maximum(swings - np.fmax(usual_swings, spread), 0)[_RESIDUAL]
+        # What was out before belongs to another alert.
+        departure = means[_DEPARTURE] - np.where(usual[_SIZE] > 1, usual[_DEPARTURE], 0)
+        changes = [
+            level / scales[_LEVEL],
+            TUNING.limit * departure,
+            TUNING.limit * np.maximum(means - usual, 0)[_SIZE],
+            TUNING.noise * noise / scales[_RESIDUAL],
+        ]
+    return _squashed(np.array(changes), sensors)
 
 
-def from_changes(changes: np.ndarray, sensors: Sequence[str]) -> Signature:
-    """From (3, d) changes in usual noises. They are squashed, so that no sensor drowns the rest."""
+def of_shifts(shifts: np.ndarray, sensors: Sequence[str]) -> Signature:
+    """That of a fault which only moves each sensor by so many of its usual noises."""
+    return _squashed(np.array([shifts, shifts, np.abs(shifts), np.zeros(len(sensors))]), sensors)
+
+
+def _squashed(changes: np.ndarray, sensors: Sequence[str]) -> Signature:
+    """A logarithm keeps the worst sensor from drowning those that tell two faults apart."""
     changes = np.nan_to_num(changes, posinf=0, neginf=0)
-    changes = np.sign(changes) * np.log1p(np.maximum(np.abs(changes) - TUNING.chance, 0))
+    changes = (np.sign(changes) * np.log1p(np.maximum(np.abs(changes) - TUNING.chance, 0))).round(3)
     sizes = (changes**2).sum(0)
     worst = np.argsort(-sizes, kind="stable")[: TUNING.sensors]
-    return {sensors[j]: tuple(changes[:, j].round(3).tolist()) for j in worst if sizes[j] > 1e-4}
+    return {sensors[j]: tuple(changes[:, j].tolist()) for j in worst if sizes[j] > 0}
 
 
 def directions(signatures: Sequence[Signature], sensors: Sequence[str]) -> np.ndarray:
-    """(k, 3 d) unit vectors, whose products are cosines. Other sensors are left out."""
+    """(k, 4 d) unit vectors, whose products are cosines. Other sensors are left out."""
     places = {name: j for j, name in enumerate(sensors)}
-    vectors = np.zeros((len(signatures), len(sensors), 3))
+    vectors = np.zeros((len(signatures), len(sensors), _CHANGES))
     for vector, each in zip(vectors, signatures, strict=True):
         for name in each.keys() & places.keys():
             vector[places[name]] = each[name]
-    flat = vectors.reshape(len(signatures), 3 * len(sensors))
+    flat = vectors.reshape(len(signatures), _CHANGES * len(sensors))
     lengths = np.linalg.norm(flat, axis=1, keepdims=True)
     return flat / np.where(lengths > 0, lengths, 1)
 
@@ -71,7 +100,6 @@ def alike(some: Sequence[Signature], others: Sequence[Signature]) -> bool:
     return bool((cosines >= TUNING.alike).any())
 
 
-def in_words(changes: tuple[float, float, float]) -> str:
-    level, residual, noise = changes
-    shift = max(level, residual, key=abs)
-    return "noisier" if noise > abs(shift) else "higher" if shift > 0 else "lower"
+def in_words(changes: Changes) -> str:
+    level, departure, _, noise = changes
+    return "noisier" if noise > abs(level) else "higher" if (level or departure) > 0 else "lower"
