@@ -38,7 +38,7 @@ def departures(n, **spans):
 
 
 def surge(row, key, on=True, label=None, feature="flow"):
-    return Surge(row, key, on, label, {feature: 1.0}, max(row - 5, 0), {})
+    return Surge(row, key, on, label, {feature: 1.0}, max(row - 5, 0), {}, {})
 
 
 def stretch(departure, first=0, surges=(), labels=None, warming=False, told=None):

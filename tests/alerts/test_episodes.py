@@ -33,6 +33,13 @@ def test_a_sensor_that_was_creeping_since_the_incident_began_is_part_of_it():
     assert pages(table) == [(100, ["pressure"])]
 
 
+def test_a_worsening_incident_takes_in_what_creeps_up_but_not_what_leaps():
+    table = departures(4000, pressure=[(100, 4000, np.linspace(1.1, 9, 3900))])
+    table[1000:, 0], table[3000:, 2] = np.linspace(0, 3, 3000), 4
+
+    assert pages(table) == [(100, ["pressure"]), (3000, ["current"])]
+
+
 @pytest.mark.parametrize("size", [5.0, np.linspace(0, 2, 1000)])
 def test_a_later_trouble_in_another_sensor_pages_and_blames_what_is_new(size):
     table = departures(2000, pressure=[(100, 2000, 4)], flow=[(1000, 2000, size)])
@@ -63,12 +70,12 @@ def test_each_of_two_alerts_resolves_with_its_own_sensors():
     assert alerting[100:1500].all()
 
 
-@pytest.mark.parametrize("period", [20, 70, 180])
-def test_a_fault_that_comes_and_goes_is_one_episode_from_its_first_return(period):
+@pytest.mark.parametrize(("period", "count"), [(20, 1), (70, 2), (180, 3)])
+def test_a_fault_that_comes_and_goes_settles_into_one_episode(period, count):
     table = departures(10_000)
     table[np.arange(10_000) % period < 10, 1] = 4
 
-    assert len(pages(table)) <= 2
+    assert len(pages(table)) == count
 
 
 def test_a_surge_of_the_same_trouble_is_no_second_page_but_holds_the_alert_open():

@@ -95,4 +95,4 @@ def _keep(source: Chain, entry: Entry) -> None:
     ledger = source.alerts.ledger
     ledger.keep(entry)
     if (episode := ledger.episode(entry.id)) is not None:
-        episode.announced = entry.fault if entry.fault is not None else entry.recognised
+        episode.announced = ledger.library_name(entry)

@@ -53,6 +53,8 @@ class Episode(msgspec.Struct):
     """The keys of its surges that go on."""
     blames: dict[str, Blame] = {}
     """Here a share is the feature's worst departure, not yet divided by their sum."""
+    settled: float = 0.0
+    """Its worst departure at the last of its early reviews."""
     quiet_since: int | None = None
     announced: Label | None = None
     """The fault's name that its events last gave, and that its readings' decisions carry."""
@@ -72,7 +74,7 @@ class Episode(msgspec.Struct):
         if sensor not in self.members:
             return bool(self.surging) and name in self.blames
         since = self.members[sensor]
-        return since is None or reading - since <= TUNING.longest_hold
+        return since is None or reading - since <= max(self.hold, TUNING.longest_gap)
 
     def has_surge(self, surge: Surge) -> bool:
         same_class = surge.label is not None and self.entry.classes.get(surge.label, 0) > 0
@@ -81,6 +83,13 @@ class Episode(msgspec.Struct):
     def is_spreading(self, since: float) -> bool:
         """Whether what began at the reading `since` is a further effect of this incident."""
         return since <= self.joined_at + TUNING.spreading
+
+    def is_developing(self) -> bool:
+        """Whether it is far worse than it was once it had settled."""
+        return 0 < TUNING.developing * self.settled < self.size()
+
+    def size(self) -> float:
+        return max((blame.share for blame in self.blames.values()), default=0.0)
 
     def add_sensor(
         self, sensor: int, name: str, latest: np.void, stretch: Stretch, row: int
@@ -95,15 +104,14 @@ class Episode(msgspec.Struct):
             )
         self.members[sensor] = None
 
-    def add_surge(
-        self, surge: Surge, trouble: str, sensors: Sequence[str], values: np.ndarray, now: int
-    ) -> None:
+    def add_surge(self, surge: Surge, trouble: str, now: int) -> None:
         """Sensors in trouble say more than a surge does, so it is blamed only without them."""
         entry = self.entry
         if surge.key not in self.surging:
             self.surging.append(surge.key)
             entry.surges = [*entry.surges[-_KINDS:], surge.key]
             self.joined_at = now if not self.blames else self.joined_at
+        entry.sender = surge.sender or entry.sender
         if self.members:
             return
         entry.classes = {surge.label: 1}
@@ -111,8 +119,8 @@ class Episode(msgspec.Struct):
             if place and share < _MENTIONED:
                 break
             blame = Blame(name, "rate", share, word=surge.words.get(name))
-            if name in sensors:
-                actual, expected = map(_number, values[sensors.index(name)])
+            if name in surge.values:
+                actual, expected = map(_number, surge.values[name])
                 blame = Blame(name, trouble, share, actual, expected)
                 entry.sensors += [] if name in entry.sensors else [name]
             self.blames[name] = blame
@@ -175,4 +183,4 @@ class Episode(msgspec.Struct):
 
 def hold_for(gap: int) -> int:
     """The hold of an alert whose trouble came back after `gap` normal readings."""
-    return min(max(2 * gap, TUNING.first_hold), TUNING.longest_hold)
+    return max(round(TUNING.hold_gaps * min(gap, TUNING.longest_gap)), TUNING.first_hold)

@@ -27,6 +27,7 @@ class Entry(msgspec.Struct, array_like=True):
     sensors: list[str] = []
     """Every sensor that was a part of it."""
     surges: list[int] = []
+    sender: str | None = None
     classes: dict[Label | None, int] = {}
     """How many of its strange readings each class had."""
     labels: dict[Label, int] = {}

@@ -91,13 +91,9 @@ class Ledger:
         name: Label | None = library.recognise(signatures, self.context.settings.sensors)
         return name
 
-    def fault_name(self, entry: Entry) -> Label | None:
-        """By an operator's word, or else by its readings' labels, or else by the library."""
-        name = entry.fault
-        if name is None and entry.labels:
-            name = max(entry.labels, key=entry.labels.__getitem__)
-            name = self._alerting_class(name) or name
-        name = self.recognised(entry) if name is None else name
+    def library_name(self, entry: Entry) -> Label | None:
+        """The name that an operator gave it, or else the one that the library finds for it."""
+        name = self.recognised(entry) if entry.fault is None else entry.fault
         return None if name is None else self.context.library.current(name)
 
     def _alerting_class(self, name: Label) -> Label | None:
@@ -120,10 +116,13 @@ class Ledger:
         return [name for name, count in counts.most_common() if count >= least or is_proposal(name)]
 
     def label(self, entry: Entry) -> Label | None:
-        name = self.fault_name(entry)
-        if name is None and (classes := self.classes(entry)):
-            name = self.context.library.current(classes[0])
-        return name
+        """By an operator's word, its readings' labels, the library or its class, in that order."""
+        if entry.fault is None and entry.labels:
+            name = max(entry.labels, key=entry.labels.__getitem__)
+            return self._alerting_class(name) or name
+        if (named := self.library_name(entry)) is not None:
+            return named
+        return next(map(self.context.library.current, self.classes(entry)), None)
 
     def stop(self, entry: Entry) -> int:
         return self.readings if entry.resolved is None else entry.resolved.reading
@@ -141,6 +140,7 @@ class Ledger:
             sensors=entry.blamed if episode is None else episode.most_blamed(),
             answer=replies[-1] if replies else None,
             answers=replies,
+            sender=entry.sender,
         )
 
     def alert_in_full(self, entry: Entry) -> Alert:

@@ -78,6 +78,8 @@ class Alert(msgspec.Struct, frozen=True):
     """The latest answer that stands."""
     answers: list[Reply] = []
     """All that stand, oldest first: a fault may be named, and closed later."""
+    sender: str | None = None
+    """For the model that many sources share, the one that sent most of the strange readings."""
     trace: Trace | None = None
     """A list of alerts leaves it out."""
     like: list[str] = []

@@ -44,6 +44,10 @@ def _event(kind: EventKind, alert: Alert, text: str, **fields: Any) -> Event:
 
 def opened(alert: Alert) -> Event:
     text = f"alert opened for {_class(alert.label)}"
+    if alert.sender is not None:
+        text += f", mostly from {alert.sender}"
+    if alert.sensors and all(sensor.trouble == "rate" for sensor in alert.sensors):
+        text += ", far more often than usual"
     if alert.sensors:
         text += ": " + "; ".join(map(describe, alert.sensors[:_SPOKEN]))
     return _event("opened", alert, text)

@@ -4,6 +4,7 @@ The recorder's kernel runs through the rows, and Python acts only at those where
 surge starts or ends, or where an open alert is due to be reviewed or resolved.
 """
 
+import itertools
 from collections import deque
 from collections.abc import Collection
 
@@ -14,7 +15,6 @@ from stream_skel.pipeline.alerts import evidence, sentences
 from stream_skel.pipeline.alerts.episode import Episode, hold_for
 from stream_skel.pipeline.alerts.history import Entry
 from stream_skel.pipeline.alerts.ledger import Ledger
-from stream_skel.pipeline.alerts.recorder import ACTUAL, EXPECTED
 from stream_skel.pipeline.alerts.records import Moment
 from stream_skel.pipeline.alerts.tuning import TUNING
 from stream_skel.pipeline.stage import Stretch, Surge
@@ -54,7 +54,10 @@ class Tracking:
         stretch.alerting = np.zeros(len(stretch), bool)
         ledger.spread = stretch.spread
         for episode in ledger.open if library_changed else ():
-            self._announce(episode, 0)
+            if episode.announced is not None:
+                episode.announced = ledger.context.library.current(episode.announced)
+            if ledger.recognised(episode.entry) != episode.entry.recognised:
+                self._announce(episode, 0)
         surges, row, covered = deque(stretch.surges), 0, 0
         while row < len(stretch):
             dues = [episode.due - stretch.first for episode in ledger.open]
@@ -128,6 +131,8 @@ class Tracking:
             since = reading if worse else state["upright_at"][sensor]
             homes = [e for e in episodes if not worse and e.has_sensor(sensor, name, reading)]
             homes += [e for e in episodes if e.is_spreading(since)]
+            if reading - since >= TUNING.gradual:
+                homes += [e for e in episodes if e.is_developing()]
             episode = homes[0] if homes else self._start(row, reading - _EVIDENCE)
             episode.add_sensor(sensor, name, state[sensor], stretch, row)
             state["ceiling"][sensor] = np.inf
@@ -142,14 +147,10 @@ class Tracking:
         homes += [episode for episode in episodes if episode.has_surge(surge)]
         homes += [episode for episode in episodes if episode.is_spreading(surge.start)]
         episode = homes[0] if homes else self._start(row, surge.start)
-        strange = ledger.recorder.strange().take(slice(-_UNBROKEN, None))
-        values = np.full((len(self._sensors), 2), np.nan)
-        if len(strange.readings):
-            values = strange.cells[-1][:, [ACTUAL, EXPECTED]] + self._state["origin"][:, None]
         # If every reading is strange, the sensors have moved: their own evidence is only slower.
-        reading = self._stretch.first + row
-        unbroken = np.count_nonzero(strange.readings > reading - _UNBROKEN) == _UNBROKEN
-        episode.add_surge(surge, "level" if unbroken else "rate", self._sensors, values, reading)
+        reading, strange = self._stretch.first + row, ledger.recorder.strange().readings
+        unbroken = np.count_nonzero(strange > reading - _UNBROKEN) == _UNBROKEN
+        episode.add_surge(surge, "level" if unbroken else "rate", reading)
 
     def _review(self, episode: Episode, row: int) -> None:
         """Bring its signature and its trace up to date, while the recorder has their readings."""
@@ -161,6 +162,7 @@ class Tracking:
         if age >= TUNING.reviews[1]:
             episode.stamps, episode.cells = ledger.trace_so_far(episode)
         if age >= TUNING.reviews[-1]:
+            episode.settled = episode.settled or episode.size()
             for sensor in episode.troubled():
                 worst = max(e.worst(self._sensors[sensor]) for e in ledger.open)
                 self._state["ceiling"][sensor] = TUNING.worse * worst
@@ -173,13 +175,24 @@ class Tracking:
             ledger.open.pop()
             self._state["troubled"] = 0  # so that the next reading is looked at afresh
             return
-        entry.id, episode.announced = ledger.new_id(), ledger.fault_name(entry)
-        alert, last = ledger.alert(entry), next(iter(ledger.history), None)
-        if last is not None and last.resolved and not set(entry.sensors).isdisjoint(last.sensors):
-            gap = entry.opened.reading - last.resolved.reading
-            if 0 <= gap <= TUNING.returning:
-                episode.hold = hold_for(gap + TUNING.first_hold)
-        stretch.tell(row, sentences.opened(alert))
+        entry.id, episode.announced = ledger.new_id(), ledger.library_name(entry)
+        entry.recognised, episode.hold = ledger.recognised(entry), self._first_hold(episode)
+        stretch.tell(row, sentences.opened(ledger.alert(entry)))
+
+    def _first_hold(self, episode: Episode) -> int:
+        """Longer where the last alerts show that this trouble comes and goes."""
+        gaps, opened = [], episode.entry.opened.reading
+        for last in itertools.islice(self._ledger.history, 2):
+            same = any(blame.name in episode.blames for blame in last.blamed[:1])
+            if not (
+                same and last.resolved and 0 <= opened - last.resolved.reading <= TUNING.longest_gap
+            ):
+                break
+            gaps.append(opened - last.resolved.reading)
+            opened = last.opened.reading
+        if len(gaps) == 2 or (gaps and gaps[0] <= TUNING.returning):
+            return hold_for(max(gaps) + TUNING.first_hold)
+        return TUNING.first_hold
 
     def _is_named(self, entry: Entry) -> bool:
         label = self._ledger.label(entry)
@@ -188,7 +201,8 @@ class Tracking:
         )
 
     def _announce(self, episode: Episode, row: int) -> None:
-        name = self._ledger.fault_name(episode.entry)
+        episode.entry.recognised = self._ledger.recognised(episode.entry)
+        name = self._ledger.library_name(episode.entry)
         if name != episode.announced:
             episode.announced = name
             self._stretch.tell(row, sentences.named(self._ledger.alert(episode.entry), name))

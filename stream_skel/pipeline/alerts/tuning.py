@@ -6,11 +6,17 @@ from typing import NamedTuple
 class Tuning(NamedTuple):
     first_hold: int = 12
     """An alert stays open for so long after its sensors are normal, in case they relapse."""
-    longest_hold: int = 400
-    """Trouble that keeps returning is held for twice its gaps, up to this, and is one episode."""
-    returning: int = 200
-    """The same sensor's trouble within this of its last alert is taken to come and go."""
-    spreading: int = 100
+    hold_gaps: float = 1.5
+    """Trouble that comes and goes is held open for this many of its gaps, and so is one episode."""
+    returning: int = 60
+    """A sensor that pages again within this of its last alert is taken to come and go."""
+    longest_gap: int = 200
+    """So is one that pages a third time with gaps up to this. Two may well be two faults."""
+    gradual: int = 16
+    """A sensor that leant for so long before its trouble came gradually."""
+    developing: float = 1.25
+    """Such a sensor joins an incident that has itself grown this many times since it opened."""
+    spreading: int = 64
     """A sensor that starts to depart within this of the last to join is part of that incident."""
     lean_memory: int = 32
     """The readings over which a departure is averaged, to tell when a sensor started to depart."""

@@ -58,6 +58,8 @@ def signature(
         noise = np.maximum(swings - np.fmax(usual_swings, spread), 0)[_RESIDUAL]
         # What was out before belongs to another alert.
         departure = means[_DEPARTURE] - np.where(usual[_SIZE] > 1, usual[_DEPARTURE], 0)
+        # The departure of a sensor that is only noisier is positive, though it has not risen.
+        departure[noise > np.abs(means - usual)[_RESIDUAL] * TUNING.mostly_noise] = 0
         changes = [
             level / scales[_LEVEL],
             TUNING.limit * departure,
