@@ -11,13 +11,13 @@ import time
 from itertools import islice
 
 import numpy as np
+import pandas as pd
 from prometheus_client import generate_latest
 
-from stream_skel import simulation
+from stream_skel import Monitor, simulation
 from stream_skel.monitoring import Metrics
 from stream_skel.monitoring.catalogue import SURVEY_AGE
-from stream_skel.pipeline.records import Batch
-from stream_skel.pipeline.seeding import seed_pipeline
+from stream_skel.readings import read_frame
 
 INTERVAL = 15
 SCRAPES = 40
@@ -29,22 +29,24 @@ def main() -> None:
     parser.add_argument("--sources", type=int, default=1000)
     names = [f"pump-{number}" for number in range(parser.parse_args().sources)]
     pump = simulation.pump()
-    readings, labels = zip(*islice(pump, SEED_READINGS * len(names)), strict=True)
-    rows = np.array([list(reading.values()) for reading in readings])
-    sources = np.repeat(names, SEED_READINGS).tolist()
-    pipeline = seed_pipeline(rows, simulation.FEATURES, labels, sources, by="pump")
+    taken = islice(pump, SEED_READINGS * len(names))
+    seed = pd.DataFrame([reading | {"mode": mode} for reading, mode in taken])
+    monitor = Monitor.bootstrap(
+        seed.assign(pump=np.repeat(names, SEED_READINGS)), by="pump", label="mode"
+    )
+    schema = monitor.settings.schema.with_label(None)
 
     now = 0.0
     metrics = Metrics("pumps", lambda: now)
-    metrics.watch(pipeline)
-    rng = np.random.default_rng(0)
+    metrics.watch(monitor)
     batch_sources = names * max(20, 20_000 // len(names))
     deciding = counting = scraping = 0.0
     for _ in range(SCRAPES):
-        batch = Batch(rng.choice(rows, len(batch_sources)), batch_sources)
+        frame = pd.DataFrame([reading for reading, _ in islice(pump, len(batch_sources))])
+        batch = read_frame(schema, frame.assign(pump=np.sort(batch_sources)))
         now += INTERVAL
         started = time.process_time()
-        outcome = pipeline.process(batch)
+        outcome = monitor.process(batch)
         decided = time.process_time()
         metrics.count(outcome)
         counted = time.process_time()

@@ -49,8 +49,8 @@ def _axis(parts: np.ndarray, features: list[str]) -> Axis:
     return tuple({features[j]: round(float(parts[j]), 2) for j in main}.items())
 
 
-def portray(model: "SkeletonClassifier", taken_off: Mapping[str, float]) -> Portrait:
-    """`taken_off` is the drift that never reached the model."""
+def portray(model: "SkeletonClassifier", of_source: Mapping[str, float]) -> Portrait:
+    """`of_source` is the drift that its source's sensors show."""
     geometry, classes = model.geometry(), {info.name: info for info in model.classes}
     weights, parts = best_axes(geometry)
     means, anchors, cr = (x @ weights for x in (geometry.means, geometry.anchors, geometry.cr))
@@ -68,7 +68,7 @@ def portray(model: "SkeletonClassifier", taken_off: Mapping[str, float]) -> Port
         for info in [classes[label]]
     )
 
-    furthest = dict(islice(furthest_moves(model, taken_off).items(), _MOST_FEATURES))
+    furthest = dict(islice(furthest_moves(model, of_source).items(), _MOST_FEATURES))
     features = list(map(str, model.column_features))
     axes = tuple(_axis(part, features) for part in parts.T)
     return Portrait(axes, skeletons, _points(cr), furthest)

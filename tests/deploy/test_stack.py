@@ -4,10 +4,10 @@ On one topic pump-2 wears and pump-3 leaks; the other topic is quiet.
 """
 
 import json
+import re
 import subprocess
 import time
 from itertools import islice
-from string import Template
 
 import pytest
 from kafka import KafkaProducer
@@ -15,7 +15,7 @@ from kafka import KafkaProducer
 from scripts.local.stack import Stack, get
 from scripts.release import dashboard
 from stream_skel import simulation
-from stream_skel.monitoring.catalogue import CATALOGUE, WANDERING
+from stream_skel.monitoring.catalogue import CATALOGUE, MOVED, WANDERING
 from tests.monitoring.plant import AWKWARD
 
 EVENTFUL, QUIET = "stack-eventful", "stack-quiet"
@@ -41,12 +41,16 @@ def mishaps():
     ]
 
 
-def filled(expr, **variables):
-    """A query as Grafana sends it."""
-    everything = dict.fromkeys(["source", "class"], dashboard.EVERYTHING)
-    return Template(expr).substitute(
-        everything | {"topic": EVENTFUL} | variables, __rate_interval="5m"
-    )
+def filled(expr, **chosen):
+    """A query as Grafana sends it, where each variable is All or has a list of values."""
+
+    def value(variable):
+        values = ({"topic": [EVENTFUL], "shadow": [""]} | chosen).get(variable[1])
+        if values is None:
+            return dashboard.EVERYTHING
+        return "|".join(re.sub(r"[\\^$*+?.()|[\]{}/]", r"\\\g<0>", each) for each in values)
+
+    return re.sub(r"\$\{(\w+):regex\}", value, expr).replace("$__rate_interval", "5m")
 
 
 def by(label, series):
@@ -117,16 +121,18 @@ def test_every_query_of_the_dashboard_returns_data(replay, title):
 
 def test_the_variables_have_values_and_narrow_the_panels(replay):
     found = {}
-    for variable in BOARD["templating"]["list"][1:]:
+    for variable in BOARD["templating"]["list"][1:-1]:
         series, label = variable["query"].removeprefix("label_values(")[:-1].rsplit(", ", 1)
         found[label] = {each["metric"].get(label) for each in replay.query(filled(series))}
     assert found["topic"] == {EVENTFUL, QUIET}
     assert found["source"] - {None} == {"pump-1", "pump-2", "pump-3"}
     assert found["class"] > {"idle", "duty", AWKWARD}
     largest = PANELS["Largest drift"]["targets"][0]["expr"]
-    for narrowed in ({"source": "pump-1"}, {"class": "idle|duty"}, {"topic": QUIET}):
+    for narrowed in ({"source": ["pump-1"]}, {"class": ["idle", "duty"]}, {"topic": [QUIET]}):
         [series] = replay.query(filled(largest, **narrowed))
         assert float(series["value"][1]) < 1, narrowed
+    drifts = PANELS["Drift by class"]["targets"][0]["expr"]
+    assert by("class", replay.query(filled(drifts, **{"class": [AWKWARD]}))).keys() == {AWKWARD}
 
 
 def test_drift_rises_for_the_drifting_class_alone(replay):
@@ -160,13 +166,13 @@ def test_promtool_accepts_the_metrics_and_the_whole_catalogue_is_there(replay):
     text = get(f"http://{replay.stack.workers[EVENTFUL]}/metrics")
     done = subprocess.run(["promtool", "check", "metrics"], input=text, capture_output=True)
     assert done.returncode == 0, done.stderr
-    for metric in set(CATALOGUE) - {WANDERING}:  # nothing wanders in these pumps
+    for metric in set(CATALOGUE) - {WANDERING, MOVED}:  # nothing wanders, on one partition
         assert replay.query(metric.name + "_count" * (metric.kind == "histogram")), metric
 
 
 def test_the_first_row_answers(replay):
     def answer(title, topic):
-        [series] = replay.query(filled(PANELS[title]["targets"][0]["expr"], topic=topic))
+        [series] = replay.query(filled(PANELS[title]["targets"][0]["expr"], topic=[topic]))
         return float(series["value"][1])
 
     for title, eventful, quiet in [

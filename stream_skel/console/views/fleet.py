@@ -49,11 +49,10 @@ def _matches(status: SourceStatus, words: list[str]) -> bool:
 
 
 def fleet(ask: Ask, arguments: Arguments, rows: int = ROWS_A_PAGE) -> Content:
-    statuses = ask(commands.ListSources()).sources
     open_ = ask(commands.ListAlerts(open=True, limit=NEEDY_ROWS)).alerts
     unanswered = ask(commands.ListAlerts(unanswered=True, limit=UNANSWERED_COUNTED)).alerts
     drifts = drifting(ask)
-    statuses = by_need(statuses, drifts)
+    statuses = by_need(ask(commands.ListSources()).sources, drifts)
     past = [alert for alert in unanswered if not alert.is_open]
 
     search, show = arguments.get("search", "").strip(), arguments.get("show", "")

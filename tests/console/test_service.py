@@ -1,0 +1,62 @@
+"""The console in Chromium, before a real worker on a real broker."""
+
+import json
+
+from kafka import KafkaProducer
+from selenium.webdriver import Keys
+from selenium.webdriver.common.by import By
+
+from scripts.local.broker import free_port
+from scripts.local.stack import Stack
+from stream_skel.cli import main
+from stream_skel.cli.demo_fleet import Mishap, Station
+from stream_skel.cli.demo_story import START
+from tests.console.visiting import text_of, wait_for
+
+TOPIC = "console"
+
+
+def records(frame):
+    return json.loads(frame.to_json(orient="records", date_format="iso"))
+
+
+def test_an_answer_reaches_a_service_and_waits_while_no_worker_runs(
+    browser, broker, tmp_path, capsys
+):
+    station = Station(2, [Mishap("pump-2", "cavitation", 20)], 600, START)
+    with Stack(tmp_path, broker.address) as stack:
+        stack.bootstrap(records(station.seed.assign(mode="running")))
+        stack.serve(TOPIC)
+        stack.serve_console(TOPIC)
+        browser.get(f"http://{stack.console}/")
+        wait_for(browser, "Nothing needs attention.")
+        producer = KafkaProducer(bootstrap_servers=broker.address)
+        producer.send(TOPIC, json.dumps(records(station.take(60))).encode()).get()
+        producer.close()
+        wait_for(browser, "Most to blame")
+
+        browser.find_element(By.CSS_SELECTOR, "a[href^='alert?']").click()
+        wait_for(browser, "What was it?")
+        assert browser.find_element(By.TAG_NAME, "img").get_attribute("alt").startswith("vibration")
+        browser.find_element(By.ID, "fault-name").send_keys("knock", Keys.ENTER)
+        wait_for(browser, "Named “knock”")
+        assert main(["alerts", "list", "--brokers", broker.address, "--topic", TOPIC]) == 0
+        assert "knock" in capsys.readouterr().out
+
+        stack.stop(f"serve-{TOPIC}")
+        wait_for(browser, "No worker is answering")
+        browser.find_element(By.CSS_SELECTOR, "#normal button").click()
+        wait_for(browser, "Still waiting: mark")
+        stack.serve(TOPIC)
+        wait_for(browser, "Done: mark")
+        wait_for(browser, "False alarm by")
+        browser.get(f"http://{stack.console}/source?name=pump-2")
+        wait_for(browser, "The model's picture")
+
+
+def test_it_starts_with_no_broker_and_says_so(browser, tmp_path):
+    with Stack(tmp_path, f"127.0.0.1:{free_port()}") as stack:
+        stack.serve_console(TOPIC)
+        browser.get(f"http://{stack.console}/")
+        wait_for(browser, "Cannot reach the service on console.")
+        assert "Nothing needs attention" not in text_of(browser)
