@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 SHARE_OF_TIME = 0.005
 MAX_CREDIT_SECONDS = 0.1
 LOCK_WAIT_SECONDS = 2.0
-_NO_COUNTS = Counts(0, 0, 1, 0, 0.0, 0, 0, 0)
+_NO_COUNTS = Counts(0, 0, 1, 0, 0.0, 0, 0, 0, 0)
 
 
 @dataclass
@@ -148,5 +148,6 @@ class Survey:
             (m.CR_SECONDS, (), after.round_seconds - before.round_seconds),
             (m.STEPS, ("first_order",), after.first_order_steps - before.first_order_steps),
             (m.STEPS, ("exact",), after.exact_steps - before.exact_steps),
+            (m.STEPS, ("factorisation",), after.factorisations - before.factorisations),
         ]:
             self.totals[metric][labels] += max(work, 0)

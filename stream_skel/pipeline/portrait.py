@@ -69,6 +69,7 @@ def portray(model: "SkeletonClassifier", of_source: Mapping[str, float]) -> Port
     )
 
     furthest = dict(islice(furthest_moves(model, of_source).items(), _MOST_FEATURES))
-    features = list(map(str, model.column_features))
+    every = model.column_features
+    features = [str(every[column]) for column in geometry.columns]
     axes = tuple(_axis(part, features) for part in parts.T)
     return Portrait(axes, skeletons, _points(cr), furthest)
