@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 
 from stream_skel import SkeletonClassifier
+from stream_skel.pipeline import locking
 from tests.cli.running import blobs, json_lines, skel  # noqa: F401
 
 # ruff: noqa: F811
@@ -62,7 +63,7 @@ def test_a_saved_model_goes_on_where_it_stopped(fleet):
 
 
 def test_events_carried_fields_and_alerting_decisions(fleet):
-    live = pd.concat([pumps(100, 1), pumps(16, 2, LEAK)]).assign(site="north")
+    live = pd.concat([pumps(100, 1), pumps(24, 2, LEAK)]).assign(site="north")
 
     ran = fleet(
         "run live.csv --model m.skel --carry site --decisions alerting --events e.jsonl", live=live
@@ -71,6 +72,7 @@ def test_events_carried_fields_and_alerting_decisions(fleet):
     events = json_lines("e.jsonl")
     assert [(e["event"], e["source"]) for e in events[:2]] == [("opened", "p1"), ("opened", "p2")]
     assert all(f"row {e['at']['row']}: {e['message']}" in ran.err for e in events)
+    assert events[0]["carried"] == {"site": "north"}
     assert ran.lines[0]["row"] == events[0]["at"]["row"]
     assert {(line["site"], line["alerting"]) for line in ran.lines} == {("north", True)}
 
@@ -134,8 +136,12 @@ def test_rebaseline_quietens_the_sources_that_it_names(fleet, line, quiet):
         ("bootstrap seed.csv -o seed.csv", "would overwrite"),
         ("bootstrap seed.csv -o nowhere/m.skel", "nowhere"),
         ("bootstrap seed.csv -o m.skel --label mode --normal fine", "Choose among 'ok'"),
-        ("bootstrap seed.csv -o m.skel --rate mode", "not a feature"),
-        ("bootstrap seed.csv -o m.skel --rate heat --smooth heat", "both"),
+        ("bootstrap seed.csv -o m.skel --eagerness 0", "--eagerness"),
+        ("bootstrap seed.csv -o m.skel --lasting soon", "not a duration"),
+        ("bootstrap seed.csv -o m.skel --shared", "with --by"),
+        ("bootstrap seed.csv -o m.skel --leave-out 2026-03-01/2026-03-02", "with --time"),
+        ("bootstrap seed.csv -o m.skel --inherit seed.csv", "not a stream-skel model"),
+        ("sources retire p9 --model m.skel", "no source 'p9'"),
         ("bootstrap seed.csv -o m.skel --warmup 3", "--warmup"),
         ("bootstrap seed.csv -o m.skel --false-alarm-rate 2", "alarm"),
         ("run seed.csv --model seed.csv", "not a stream-skel model"),
@@ -152,7 +158,7 @@ def test_a_mistake_gets_one_message_and_harms_no_file(fleet, line, complaint):
     files = {
         "live": blobs(5),
         "clash": pumps(4).assign(status="x"),
-        "bad": pumps(2).assign(heat="inf"),
+        "bad": pumps(2).assign(pump=""),
     }
 
     ran = fleet(line, status=1, **files)
@@ -175,3 +181,48 @@ def test_standard_input_is_answered_line_by_line_and_shows_in_the_metrics(fleet)
             )
         process.communicate()
     assert process.returncode == 0
+
+
+def test_a_change_during_a_run_that_will_save_is_refused_and_a_look_is_not(fleet, monkeypatch):
+    monkeypatch.setattr(locking, "PATIENCE_SECONDS", 0.1)
+    fleet("run live.csv --model m.skel -o m.skel", live=pumps(200, 2, LEAK))
+    accept = "classes accept new-1 --name leak --model m.skel --source p1"
+    command = [sys.executable, "-m", "stream_skel", "run", "-", "--model", "m.skel", "-o", "m.skel"]
+    with subprocess.Popen(command, text=True, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as run:
+        print(json.dumps(pumps(2).to_dict("records")[0]), file=run.stdin, flush=True)
+        run.stdout.readline()
+
+        assert "in use" in fleet(accept, status=1).err
+        assert "new-1" in fleet("classes list --model m.skel").out
+        run.communicate()
+
+    fleet(accept)
+    assert [s["readings"] for s in fleet("sources list --model m.skel --json").lines[0]] == [101, 100]
+    assert sorted(path.name for path in Path().iterdir()) == ["live.csv", "m.skel", "seed.csv"]
+
+
+def test_sources_are_listed_and_retired(fleet):
+    live = pd.concat([pumps(60, 2, LEAK), pumps(2).assign(pump="p3")])
+    fleet("run live.csv --model m.skel -o m.skel", live=live)
+
+    listed = fleet("sources list --model m.skel").out
+    retired = fleet("sources retire p1 --model m.skel").err
+
+    assert re.search(r"p1 +own normal +30 +p1/alert-1 +new-1", listed)
+    assert re.search(r"p3 +warming up +2", listed)
+    assert re.fullmatch(r"p1: alert .* resolved .*\np1: retired\n", retired)
+    assert "p1" not in fleet("sources list --model m.skel").out
+
+
+def test_by_twice_a_period_left_out_and_inherited_faults(fleet):
+    fleet("run live.csv --model m.skel -o m.skel", live=pumps(200, 2, LEAK))
+    fleet("alerts fault p1/alert-1 leak --model m.skel")
+    times = pd.date_range("2026-03-01", periods=1_200, freq="min")
+    seed = pd.concat([pumps(800), pumps(400, 1, LEAK)]).assign(site="north", time=times)
+    options = "--by site --by pump --leave-out 2026-03-01T13:20/2026-03-02 --inherit m.skel"
+
+    summary = fleet(f"bootstrap seed.csv -o m.skel --label mode {options}", seed=seed).err
+    ran = fleet("run live.csv --model m.skel", live=seed[-100:])
+
+    assert "from 800 readings" in summary
+    assert re.search(r"2026-03-01T18:\d\d:00Z: north/p2: alert opened for class 'leak'", ran.err)

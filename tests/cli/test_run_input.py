@@ -1,14 +1,14 @@
 """Input that users really send, through `bootstrap` and `run`."""
 
 import json
+import re
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from stream_skel import SkeletonClassifier
-from stream_skel.pipeline.pipeline import Pipeline
+from stream_skel import Monitor, SkeletonClassifier
 from tests.cli.running import blobs, json_lines, skel  # noqa: F401
 
 # ruff: noqa: F811
@@ -61,19 +61,18 @@ def test_a_reading_or_file_with_no_feature_is_refused_naming_those_expected(seed
 
 
 @pytest.mark.parametrize("value", ["inf", "1e300", "broken"])
-def test_a_bad_value_is_refused_by_name_and_the_file_goes_on(seeded, value):
-    live = blobs(100, 1).astype({"pressure": object})
-    seeded(f"{RUN} -o clean.skel", live=live.drop(index=50))
-    live.loc[50, "pressure"] = value
+def test_a_bad_value_counts_as_absent_and_a_row_with_nothing_else_is_refused(seeded, value):
+    live = blobs(100, 1).astype(object)
+    live.loc[50, "pressure"] = None
+    expected = seeded(RUN, live=live.drop(index=60)).column("novelty")
+    live.loc[50, "pressure"] = live.loc[60, FEATURES] = value
 
-    ran = seeded(f"{RUN} -o dirty.skel --dead dead.jsonl", live=live)
+    ran = seeded(f"{RUN} --dead dead.jsonl", live=live)
 
     (dead,) = json_lines("dead.jsonl")
-    assert (dead["row"], dead["line"], dead["reason"]) == (50, 52, "value")
-    assert "pressure" in dead["message"]
+    assert (dead["row"], dead["line"]) == (60, 62)
     assert dead["message"] in ran.err
-    assert len(ran.lines) == 99
-    assert Path("dirty.skel").read_bytes() == Path("clean.skel").read_bytes()
+    assert ran.column("novelty") == expected
 
 
 @pytest.mark.parametrize(
@@ -108,13 +107,12 @@ def test_a_constant_feature_that_moves_is_novel(skel):
     assert min(skel(RUN, live=blobs(5, 1).assign(fixed=4.0)).column("novelty")) > 1
 
 
-@pytest.mark.parametrize("timed", ["", "--rate heat --smooth flow"])
-def test_units_and_offsets_change_no_decision(skel, timed):
+def test_units_and_offsets_change_no_decision(skel):
     def decided(scale, offset):
         seed, live = blobs(400), pd.concat([blobs(200, 1), blobs(50, 2, shift=(30, 0, 0))])
         for table in (seed, live):
             table[FEATURES] = table[FEATURES] * scale + offset
-        skel(f"{BOOTSTRAP} {timed}", seed=seed)
+        skel(BOOTSTRAP, seed=seed)
         return [(d["label"], d["status"], d["alerting"]) for d in skel(RUN, live=live).lines]
 
     assert decided([1e-9, 1e9, 1], [0, 0, 1e9]) == decided(1, 0)
@@ -149,9 +147,8 @@ def test_a_class_with_one_row_is_kept(skel):
     assert skel(RUN, live=rare).column("label") == ["rare"]
 
 
-@pytest.mark.parametrize("timed", ["", "--rate heat --smooth flow"])
-def test_a_stuck_sensor_is_one_proposal_and_one_alert(skel, timed):
-    skel(f"{BOOTSTRAP} {timed}", seed=blobs(600, names=["idle"]))
+def test_a_stuck_sensor_is_one_proposal_and_one_alert(skel):
+    skel(BOOTSTRAP, seed=blobs(600, names=["idle"]))
     stuck = pd.DataFrame([[40.0, -9.0, 3.0]] * 20_000, columns=FEATURES)
 
     skel(f"{RUN} --events events.jsonl", live=stuck)
@@ -162,7 +159,7 @@ def test_a_stuck_sensor_is_one_proposal_and_one_alert(skel, timed):
 def test_a_sensor_frozen_on_a_plausible_value_shows_in_the_status(seeded):
     seeded(f"{RUN} -o m.skel", live=blobs(300, 1, ["idle"]).assign(heat=0.1))
 
-    assert Pipeline.load("m.skel").status()[0].frozen == ("heat",)
+    assert Monitor.load("m.skel").sources[0].sensors == {"heat": "frozen"}
 
 
 def test_a_class_returns_under_its_old_name(seeded):
@@ -180,6 +177,7 @@ def test_timestamps_ids_and_row_numbers_are_left_out_and_the_summary_says_so(ske
 
     summary = skel(BOOTSTRAP, seed=seed).err
 
-    assert Pipeline.load("m.skel").settings.columns == tuple(FEATURES)
+    assert Monitor.load("m.skel").settings.sensors == tuple(FEATURES)
     left_out = [line.split()[2] for line in summary.splitlines() if "Left out" in line]
-    assert left_out == ["time:", "device_id:", "n:"]
+    assert left_out == ["device_id:", "n:"]
+    assert re.search(r"Time +time", summary)
