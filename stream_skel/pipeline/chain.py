@@ -117,12 +117,14 @@ class Chain:
 
     def _read_times(self, stretch: Stretch) -> None:
         sent, lasting = stretch.times, self.context.settings.lasting_seconds
-        known = sent != NO_TIME
-        before, timed = self._times, sent[known]
-        self._times = [*before, *timed[-2:].tolist()][-2:]
+        before, latest = self._times, sent[-2:].tolist()
+        if NO_TIME in latest:
+            latest = sent[sent != NO_TIME][-2:].tolist() if len(sent) > 1 else []
+        self._times = [*before, *latest][-2:]
         if lasting is not None:
+            known = sent != NO_TIME
             # The step from the reading before last is the true one after a late reading.
-            series = np.concatenate([before, timed]).astype(float)
+            series = np.concatenate([before, sent[known]]).astype(float)
             steps = (series[2:] - np.maximum(series[1:-1], series[:-2])) / 1e6
             longest = lasting / _FEWEST_TO_LAST
             stretch.seconds = np.full(len(stretch), longest)

@@ -49,12 +49,12 @@ def end_warmup(fleet: Fleet, name: str, now: int | None) -> Iterator[Event]:
             yield _expire(fleet, idle)
             break
     if not ready or len(fleet) >= settings.max_sources:
-        collected.prolong(settings)
+        collected.prolong(settings, shared.rows_a_reading)
         return
     try:
         yield give_own_normal(fleet, name, as_seed(collected.batch(settings)))
     except SkelError as error:
-        shared.lights[name].warmup = warmup.Warmup(settings.warmup)
+        shared.lights[name].warmup = shared.warmup()
         yield warmup.started(name, f"could not learn from its readings ({error})", settings.warmup)
 
 

@@ -11,6 +11,11 @@ from stream_skel.pipeline.stage import Stretch
 from stream_skel.readings import Batch, Refusal, times
 
 _NO_DECISION = (None, STATUSES.index("unknown"), 0.0, False)
+_GARBLED = Refusal(
+    "value",
+    "Every sensor in the reading sent text, infinity or an error code. Send numbers, or give the "
+    "bootstrap the marker of a missing value.",
+)
 _KINDS = (object, np.int8, np.float64, bool)
 
 
@@ -88,9 +93,19 @@ class Results:
             event.carried = {name: values[row] for name, values in batch.carried.items()} or None
         return [event for _, event in told]
 
+    def _refuse_garbled(self, decided: np.ndarray, garbled: np.ndarray) -> None:
+        """A row with nothing but garbled values counts for its sensors' health, and is unjudged."""
+        unusable = decided & garbled.any(axis=1) & np.isnan(self.batch.numbers).all(axis=1)
+        for words in self.batch.categories.values():
+            unusable &= words.codes < 0
+        decided &= ~unusable
+        self._refusals |= dict.fromkeys(np.flatnonzero(unusable).tolist(), _GARBLED)
+
     def outcome(self) -> Outcome:
         batch = self.batch
         decided, (labels, status, novelty, alerting) = self._columns()
+        if batch.garbled is not None and batch.slots is None:
+            self._refuse_garbled(decided, batch.garbled)
         labelled = correct = 0
         if batch.labels is not None:
             judged = decided & ~self.warming & (batch.labels.codes >= 0)
@@ -107,6 +122,6 @@ class Results:
             sources=None if batch.sources is None else batch.sources.objects(),
             labelled=labelled,
             correct=correct,
-            refusals=dict(sorted(self._refusals.items())),
-            events=self._events(),
+            refusals=self._refusals and dict(sorted(self._refusals.items())),
+            events=self._events() if self.told else [],
         )

@@ -94,9 +94,9 @@ def _start_light_sources(fleet: Fleet, shared: SharedModel, seed: Batch) -> list
         for name, label, reading in zip(names, labels, warmup.packed(seed, rows), strict=True):
             collected = (shared.lights.get(name) or shared.add(name)).warmup
             healthy = label is None or not settings.normal or label in settings.normal
-            if collected is not None and collected.remaining > 1 and healthy:
+            if collected is not None and collected.remaining > shared.rows_a_reading and healthy:
                 collected.keep(reading)
-                collected.remaining -= 1
+                collected.remaining -= shared.rows_a_reading
         for name in list(light.surplus(shared.lights, set(), settings)):
             shared.remove(name)
     return list(dict.fromkeys(names))

@@ -3,13 +3,15 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from stream_skel.model.records import Label
 from stream_skel.pipeline import events
 from stream_skel.pipeline.records import Event
 from stream_skel.pipeline.settings import MIN_SEED, Settings
-from stream_skel.readings import Batch, Coded
+from stream_skel.readings import Batch, Coded, Schema
+from stream_skel.readings.gathering import Gatherer
 
 Packed = tuple[bytes, Sequence[Any] | None]
 """One reading: the bytes of its time and numbers; and its label and words, if it has any."""
@@ -29,12 +31,13 @@ def packed(batch: Batch, rows: np.ndarray) -> Iterator[Packed]:
 class Warmup:
     """Counts every reading down from `remaining`, and keeps those that are taken as normal."""
 
-    __slots__ = ("_cells", "_texts", "remaining")
+    __slots__ = ("_cells", "_gatherer", "_texts", "remaining")
 
     def __init__(self, remaining: int) -> None:
         self.remaining = remaining
         self._cells = bytearray()
         self._texts: list[Sequence[Any] | None] = []
+        self._gatherer: Gatherer | None = None
 
     @property
     def size(self) -> int:
@@ -44,15 +47,22 @@ class Warmup:
         self._cells += reading[0]
         self._texts.append(reading[1])
 
+    def keep_long_form(self, schema: Schema, batch: Batch, rows: np.ndarray) -> None:
+        """Keep the readings that these rows, of one sensor each, complete."""
+        self._gatherer = self._gatherer or Gatherer()
+        readings, _ = self._gatherer.take(schema, batch, rows)
+        for reading in packed(readings, np.arange(len(readings))):
+            self.keep(reading)
+
     def has_enough(self, settings: Settings) -> bool:
         """False where faults filled most of it."""
         return self.size >= max(MIN_SEED, settings.warmup // 2)
 
-    def prolong(self, settings: Settings) -> None:
+    def prolong(self, settings: Settings, rows_a_reading: int = 1) -> None:
         """Go on for longer, with no more than a warm-up's worth of the latest readings."""
         if (extra := self.size - settings.warmup) > 0:
             del self._cells[: extra * len(self._cells) // self.size], self._texts[:extra]
-        self.remaining = settings.warmup // 2
+        self.remaining = settings.warmup // 2 * rows_a_reading
 
     def _table(self) -> np.ndarray:
         return np.frombuffer(bytes(self._cells), np.int64).reshape(self.size, -1)
@@ -76,11 +86,11 @@ class Warmup:
             self._cells = bytearray(cells.tobytes())
 
     def to_state(self) -> list[Any]:
-        return [self.remaining, self._cells, self._texts]
+        return [self.remaining, self._cells, self._texts, self._gatherer]
 
     @classmethod
     def from_state(cls, state: list[Any], settings: Settings) -> "Warmup":
-        remaining, cells, texts = state
+        remaining, cells, texts, gatherer = state
         widths = {len(text) for text in texts if text is not None}
         if (
             remaining < 1
@@ -91,6 +101,8 @@ class Warmup:
         warmup = cls(remaining)
         warmup._cells += cells
         warmup._texts = texts
+        if gatherer is not None:
+            warmup._gatherer = msgspec.convert(gatherer, Gatherer)
         return warmup
 
 

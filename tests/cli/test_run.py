@@ -43,7 +43,7 @@ def test_run_decides_as_the_python_classifier_does(skel, labelled):
     expected = model.observe_many(live[FEATURES], live["mode"] if labelled else None)
     label = "--label mode" if labelled else ""
 
-    skel(f"bootstrap seed.csv -o m.skel {label}", seed=seed)
+    skel(f"bootstrap seed.csv -o m.skel {label or '--exclude mode'}", seed=seed)
     ran = skel(f"run live.csv --model m.skel {label}", live=live)
 
     assert ran.column("label") == [None if pd.isna(name) else name for name in expected.label]
@@ -197,7 +197,10 @@ def test_a_change_during_a_run_that_will_save_is_refused_and_a_look_is_not(fleet
         run.communicate()
 
     fleet(accept)
-    assert [s["readings"] for s in fleet("sources list --model m.skel --json").lines[0]] == [101, 100]
+    assert [s["readings"] for s in fleet("sources list --model m.skel --json").lines[0]] == [
+        101,
+        100,
+    ]
     assert sorted(path.name for path in Path().iterdir()) == ["live.csv", "m.skel", "seed.csv"]
 
 

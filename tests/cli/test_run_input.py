@@ -153,7 +153,8 @@ def test_a_stuck_sensor_is_one_proposal_and_one_alert(skel):
 
     skel(f"{RUN} --events events.jsonl", live=stuck)
 
-    assert sorted(event["event"] for event in json_lines("events.jsonl")) == ["opened", "proposed"]
+    kinds = sorted(event["event"] for event in json_lines("events.jsonl"))
+    assert kinds == ["frozen"] * 3 + ["opened", "proposed"]
 
 
 def test_a_sensor_frozen_on_a_plausible_value_shows_in_the_status(seeded):

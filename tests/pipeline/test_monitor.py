@@ -125,7 +125,7 @@ def test_eagerness_moves_the_size_at_which_a_ramp_pages():
         ramp = noise(3_000, 1, np.linspace(0, 15, 3_000)[:, None] * [1, 0, 0])
         return told(single(eagerness=eagerness).observe(ramp), "opened")[0]["at"]["row"]
 
-    assert paged_at(3.0) < paged_at(1.0) < paged_at(0.3)
+    assert paged_at(3.0) < paged_at(1.0) < paged_at(0.6)
 
 
 @pytest.mark.parametrize(

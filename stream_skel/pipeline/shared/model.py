@@ -7,6 +7,7 @@ own, so that a page says who. Strange readings of all the others count towards a
 
 from collections import defaultdict
 from collections.abc import Callable
+from itertools import compress
 from typing import Any
 
 import msgspec
@@ -29,7 +30,7 @@ from stream_skel.pipeline.source import call_normal, named_faults
 from stream_skel.pipeline.stage import Context, Seed, Stretch
 from stream_skel.pipeline.status import SourceStatus
 from stream_skel.pipeline.warmup import Warmup
-from stream_skel.readings import times
+from stream_skel.readings import Coded, times
 from stream_skel.storage import Document
 
 SHARED = "*"
@@ -69,10 +70,9 @@ class SharedModel(Chain):
 
     def trust(self, name: str) -> Event:
         """Start a light source's warm-up again. Only a named fault now keeps it from ending."""
-        count = self.context.settings.warmup
-        self.lights[name].warmup = Warmup(count)
+        self.lights[name].warmup = self.warmup()
         self.watch(name).context.stages[LastingTrouble.name].excused["rebaseline"] = {}
-        return warmup.started(name, "rebaseline", count)
+        return warmup.started(name, "rebaseline", self.context.settings.warmup)
 
     def _new_chain(self, name: str) -> Chain:
         chain = Chain(self._context_of(name), (LastingTrouble, Rates, Alerts))
@@ -98,14 +98,22 @@ class SharedModel(Chain):
         return self.lights.pop(name)
 
     def add(self, name: str) -> Light:
-        settings = self.context.settings
-        self.lights[name] = light = Light(None if settings.shared else Warmup(settings.warmup))
+        self.lights[name] = light = Light(None if self.context.settings.shared else self.warmup())
         return light
+
+    @property
+    def rows_a_reading(self) -> int:
+        """A light source's long form is judged row by row, and gathered only for its warm-up."""
+        schema = self.context.settings.schema
+        return 1 if schema.long_form is None else max(1, len(schema.sensors))
+
+    def warmup(self) -> Warmup:
+        return Warmup(self.context.settings.warmup * self.rows_a_reading)
 
     def until_warm(self, name: str) -> int:
         """The readings that are left of a light source's warm-up."""
         light = self.lights.get(name)
-        return light.warmup.remaining if light and light.warmup else self.context.settings.warmup
+        return ((light and light.warmup) or self.warmup()).remaining
 
     def process(self, results: Results, rows: np.ndarray, heard: np.ndarray) -> None:
         """Decide light sources' rows. No warm-up may end before the last of them."""
@@ -145,7 +153,7 @@ class SharedModel(Chain):
         self, whole: Stretch, names: list[str], strange: np.ndarray, heard: np.ndarray
     ) -> dict[str | None, list[int]]:
         """Bring the counters up to date. Gives each watched source's places, and None the rest."""
-        lights, watched = self.lights, self.watched
+        lights, watched, count = self.lights, self.watched, self.context.settings.warmup
         places: dict[str | None, list[int]] = defaultdict(list)
         weights = np.where(strange, 1.0, -TUNING.forgiven)
         weights[named_faults(whole)] += TUNING.suspicious
@@ -154,7 +162,7 @@ class SharedModel(Chain):
             if (light := lights.get(name)) is None:
                 light = self.add(name)
                 if light.warmup is not None and len(lights) <= TUNING.most_announced:
-                    whole.tell(place, warmup.started(name, "a new source", light.warmup.remaining))
+                    whole.tell(place, warmup.started(name, "a new source", count))
                     light.announced = True
             # Its second strange reading is on the way to a page of its own, not to one for all.
             is_pending = False
@@ -177,13 +185,17 @@ class SharedModel(Chain):
         results.warming[whole.rows] = True
         if self.normal.is_guess:
             call_normal(whole, normal, self.context.settings)
-        readings = warmup.packed(results.batch, whole.rows)
-        for name, reading, keep in zip(names, readings, normal.tolist(), strict=True):
-            collected = self.lights[name].warmup
-            assert collected is not None
+        batch, schema = results.batch, self.context.settings.schema
+        warmups: list[Any] = [self.lights[name].warmup for name in names]
+        for collected in warmups:
             collected.remaining -= 1
-            if keep:
+        kept, rows = list(compress(warmups, normal.tolist())), whole.rows[normal]
+        if batch.slots is None:
+            for collected, reading in zip(kept, warmup.packed(batch, rows), strict=True):
                 collected.keep(reading)
+        else:
+            for collected, places in Coded.of(kept).groups():
+                collected.keep_long_form(schema, batch, rows[places])
 
     def take_sources(self, other: "SharedModel") -> None:
         """Copy the light sources of another monitor of the same service."""
