@@ -123,5 +123,5 @@ def make_room(fleet: Fleet) -> Iterator[Event]:
     shared = _shared(fleet)
     for name in light.unwatched(shared.lights, shared.watched):
         shared.unwatch(name)
-    surplus = list(light.surplus(shared.lights, _alerting(shared), fleet.settings))
+    surplus = light.surplus(shared.lights, _alerting(shared), fleet.settings)
     yield from _drop_lights(fleet, surplus)

@@ -6,7 +6,6 @@ limits, and where the fleet's clock moves. These fall at the same readings howev
 """
 
 import functools
-from collections import Counter
 from collections.abc import Iterator, Mapping
 
 import numpy as np
@@ -116,16 +115,13 @@ class _Router:
         """How many of these rows can be decided before the light sources need attention."""
         if self._is_full.all():
             return len(rows)
-        shared, settings = self._shared, self._fleet.settings
-        rows = rows[: 16 * TUNING.sweep_every]  # so that many cuts do not each look at all rows
+        shared = self._shared
+        rows = rows[: 8 * TUNING.sweep_every]  # so that many cuts do not each look at all rows
         until_sweep = TUNING.sweep_every - shared.judged % TUNING.sweep_every
         places = np.flatnonzero(~self._is_full[self._codes[rows]])[:until_sweep]
-        if not settings.shared:
-            counts: Counter[int] = Counter()
-            for place, code in zip(places, self._codes[rows[places]].tolist(), strict=True):
-                counts[code] += 1
-                if counts[code] == shared.until_warm(self._names[code]):
-                    return int(place) + 1
+        names = map(self._names.__getitem__, self._codes[rows[places]].tolist())
+        if (place := shared.first_to_end(names)) is not None:
+            return int(places[place]) + 1
         return int(places[-1]) + 1 if len(places) == until_sweep else len(rows)
 
     def _decide(self, rows: np.ndarray, stamps: np.ndarray) -> None:

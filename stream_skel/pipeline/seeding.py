@@ -97,7 +97,7 @@ def _start_light_sources(fleet: Fleet, shared: SharedModel, seed: Batch) -> list
             if collected is not None and collected.remaining > shared.rows_a_reading and healthy:
                 collected.keep(reading)
                 collected.remaining -= shared.rows_a_reading
-        for name in list(light.surplus(shared.lights, set(), settings)):
+        for name in light.surplus(shared.lights, set(), settings):
             shared.remove(name)
     return list(dict.fromkeys(names))
 

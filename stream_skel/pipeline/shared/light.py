@@ -1,8 +1,7 @@
 """The little that is kept of a source with no normal of its own, and which of them give way."""
 
-from collections.abc import Iterator
-
 import msgspec
+import numpy as np
 
 from stream_skel.pipeline.chain import Chain
 from stream_skel.pipeline.settings import Settings
@@ -28,26 +27,20 @@ class Light(msgspec.Struct, gc=False):
     turn: int = 0
     """How many readings the shared model had judged when its latest came."""
 
-    @property
-    def priority(self) -> float:
-        standing = min(self.readings + self.suspicion, TUNING.seniority)
-        return self.turn + standing * TUNING.most_light
 
-
-def surplus(lights: dict[str, Light], kept: set[str], settings: Settings) -> Iterator[str]:
+def surplus(lights: dict[str, Light], kept: set[str], settings: Settings) -> list[str]:
     """The sources that must give way for the others to fit their room. None is in `kept`."""
     row_bytes = 8 * (2 + len(settings.sensors)) + _TEXT_BYTES * len(settings.categories)
-    rows = sum(light.warmup.size for light in lights.values() if light.warmup is not None)
-    extra, extra_rows = len(lights) - TUNING.most_light, rows - TUNING.warmup_bytes // row_bytes
-    if extra <= 0 and extra_rows <= 0:
-        return
-    for name, light in sorted(lights.items(), key=lambda item: item[1].priority):
-        if extra <= 0 and extra_rows <= 0:
-            return
-        if name not in kept:
-            extra -= 1
-            extra_rows -= 0 if light.warmup is None else light.warmup.size
-            yield name
+    most_rows, names = TUNING.warmup_bytes // row_bytes, list(lights)
+    rows = np.array([light.warmup.size if light.warmup else 0 for light in lights.values()])
+    if len(names) <= TUNING.most_light and rows.sum() <= most_rows:
+        return []
+    turns = np.array([light.turn for light in lights.values()])
+    standing = np.array([light.readings + light.suspicion for light in lights.values()])
+    priority = turns + np.minimum(standing, TUNING.seniority) * TUNING.most_light
+    order = np.argsort(-priority, kind="stable")
+    staying = min(TUNING.most_light, np.searchsorted(rows[order].cumsum(), most_rows, "right"))
+    return [name for name in map(names.__getitem__, order[staying:].tolist()) if name not in kept]
 
 
 def unwatched(lights: dict[str, Light], watched: dict[str, Chain]) -> list[str]:

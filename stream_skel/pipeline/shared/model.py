@@ -6,7 +6,7 @@ own, so that a page says who. Strange readings of all the others count towards a
 """
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from itertools import compress
 from typing import Any
 
@@ -110,10 +110,20 @@ class SharedModel(Chain):
     def warmup(self) -> Warmup:
         return Warmup(self.context.settings.warmup * self.rows_a_reading)
 
-    def until_warm(self, name: str) -> int:
-        """The readings that are left of a light source's warm-up."""
-        light = self.lights.get(name)
-        return ((light and light.warmup) or self.warmup()).remaining
+    def first_to_end(self, names: Iterable[str]) -> int | None:
+        """The place, among the sources of the next light readings, at which a warm-up ends."""
+        if self.context.settings.shared:
+            return None
+        left: dict[str, int] = {}
+        whole = self.warmup().remaining
+        for place, name in enumerate(names):
+            if name not in left:
+                light = self.lights.get(name)
+                left[name] = light.warmup.remaining if light and light.warmup else whole
+            left[name] -= 1
+            if not left[name]:
+                return place
+        return None
 
     def process(self, results: Results, rows: np.ndarray, heard: np.ndarray) -> None:
         """Decide light sources' rows. No warm-up may end before the last of them."""

@@ -36,7 +36,7 @@ class Tuning(NamedTuple):
     """Past so many light sources, a new one gets no event: it is a flood."""
     warmup_bytes: int = 100 << 20
     """The room for all of their warm-ups together."""
-    sweep_every: int = 4_096
+    sweep_every: int = 8_192
     """Light readings between two checks of those limits."""
     seniority: int = 64
     """Up to so many readings, each keeps a source remembered for a further `most_light` readings
