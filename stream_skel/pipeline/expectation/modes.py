@@ -1,66 +1,113 @@
-"""Text features with few values, as context: each mode shifts what is expected of each sensor."""
+"""A source's ways of running. Each mode shifts what is expected of each sensor.
+
+A text feature with few values names its modes. Those that no text names are the classifier's
+healthy classes, and a reading is in the one whose skeleton it lies nearest to.
+"""
 
 from typing import Any
 
 import msgspec
 import numpy as np
 
+from stream_skel.jit.compiling import lean
 from stream_skel.pipeline import saved
 from stream_skel.pipeline.expectation import statistics
 from stream_skel.pipeline.expectation.tuning import TUNING
 from stream_skel.pipeline.stage import Stretch
 
 
-class Mode:
-    """One text feature. A reading with no word, or a new one, keeps the mode of the last."""
+@lean
+def find_nearest(
+    values: np.ndarray,
+    means: np.ndarray,
+    precisions: np.ndarray,
+    latest: np.ndarray,
+    current: int,
+    modes: np.ndarray,
+) -> None:
+    """Give each of n readings the nearest of k `means` (k, d), by each sensor's `latest` value.
 
-    def __init__(self, feature: int, words: list[str], sensors: int) -> None:
+    One sensor counts only so much, so its fault changes no mode. In a tie the mode stays.
+    """
+    for i in range(len(values)):
+        for j in range(len(latest)):
+            latest[j] = latest[j] if np.isnan(values[i, j]) else values[i, j]
+        least, before = np.inf, current
+        for mode in range(len(means)):
+            distance = 0.0
+            for j in range(len(latest)):
+                square = ((latest[j] - means[mode, j]) * precisions[j]) ** 2
+                distance += square if square < TUNING.furthest_vote else TUNING.furthest_vote
+            if distance < least - 1e-9 or (mode == before and distance < least + 1e-9):
+                least, current = distance, mode
+        modes[i] = current
+
+
+class Modes:
+    """The modes of one text feature, or with `feature` None those of the classes.
+
+    A reading with no word, or a new one, keeps the mode of the last.
+    """
+
+    def __init__(self, feature: int | None, words: list[str], sensors: int) -> None:
         self.feature, self.words, self.current = feature, words, 0
         self.shifts = np.zeros((len(words), sensors))
+        self.centre, self.precisions, self.latest = np.zeros((3, sensors))
+        """Of the classes only: `centre + shifts` are their means, and a precision is one over a
+        sensor's standard deviation within them, or 0 if it does not tell them apart."""
 
-    def of_rows(self, stretch: Stretch) -> np.ndarray:
-        codes, words = stretch.categories[self.feature]
-        place_of = {word: place for place, word in enumerate(self.words)}
-        used, codes = np.unique(codes, return_inverse=True)
-        places = [np.nan if c < 0 else place_of.get(str(words[c]), np.nan) for c in used.tolist()]
-        rows = np.r_[self.current, np.array(places)[codes]]
-        modes = statistics.carried_forward(rows[:, None])[1:, 0].astype(np.intp)
+    def of_rows(self, stretch: Stretch, values: np.ndarray) -> np.ndarray:
+        if self.feature is None:
+            modes, means = np.empty(len(values), np.intp), self.centre + self.shifts
+            find_nearest(values, means, self.precisions, self.latest, self.current, modes)
+        else:
+            codes, words = stretch.categories[self.feature]
+            place_of = {word: place for place, word in enumerate(self.words)}
+            used, codes = np.unique(codes, return_inverse=True)
+            places = [place_of.get(str(words[c]), np.nan) if c >= 0 else np.nan for c in used]
+            rows = np.append(self.current, np.array(places)[codes])
+            modes = statistics.carried_forward(rows[:, None])[1:, 0].astype(np.intp)
         self.current = int(modes[-1])
         return modes
 
+    def fit(self, values: np.ndarray, modes: np.ndarray, sensors: np.ndarray) -> None:
+        """Find the shifts of those `sensors` to which the modes matter. -1 marks no mode."""
+        for j in sensors.tolist():
+            present = ~np.isnan(values[:, j]) & (modes >= 0)
+            groups, column = modes[present], values[present, j]
+            if len(column) and statistics.explained(column, groups) > TUNING.explains:
+                self.centre[j] = self.latest[j] = column.mean()
+                column = column - self.centre[j]
+                counts = np.maximum(np.bincount(groups, minlength=len(self.words)), 1)
+                self.shifts[:, j] = np.bincount(groups, column, len(counts)) / counts
+                within = (column - self.shifts[groups, j]).std()
+                self.precisions[j] = 1 / max(within, TUNING.ridge * column.std())
+
+    def widen(self, sensors: int) -> None:
+        more = sensors - len(self.centre)
+        self.shifts = np.pad(self.shifts, [(0, 0), (0, more)])
+        self.centre, self.precisions, self.latest = np.pad(self._vectors(), [(0, 0), (0, more)])
+
+    def _vectors(self) -> np.ndarray:
+        return np.array([self.centre, self.precisions, self.latest])
+
     def to_state(self) -> list[Any]:
-        return [self.feature, self.words, self.current, self.shifts.copy()]
+        return [self.feature, self.words, self.current, self.shifts.copy(), self._vectors()]
 
     @classmethod
-    def from_state(cls, state: list[Any], sensors: int, features: int) -> "Mode":
-        feature, words, current = msgspec.convert(state[:3], tuple[int, list[str], int])
-        if not (0 <= feature < features and 0 <= current < len(words)):
-            raise ValueError("a mode of another feature")
-        mode = cls(feature, words, sensors)
-        mode.current = current
-        saved.fill(mode.shifts, state[3])
-        return mode
+    def from_state(cls, state: list[Any], sensors: int, features: int) -> "Modes":
+        feature, words, current = msgspec.convert(state[:3], tuple[int | None, list[str], int])
+        if feature not in (None, *range(features)) or not 0 <= current < len(words):
+            raise ValueError("the modes of another feature")
+        modes, vectors = cls(feature, words, sensors), np.zeros((3, sensors))
+        saved.fill(modes.shifts, state[3])
+        saved.fill(vectors, state[4])
+        modes.current, (modes.centre, modes.precisions, modes.latest) = current, vectors
+        return modes
 
 
-def fit_modes(seed: Stretch, values: np.ndarray) -> list[Mode]:
-    """The modes that matter, each fitted to what those before it leave. They leave `values`."""
-    modes = []
-    for feature, (codes, words) in enumerate(seed.categories):
-        sizes = np.bincount(codes[codes >= 0])
-        common = sorted(str(words[c]) for c in np.flatnonzero(sizes >= TUNING.fewest_in_mode))
-        if len(common) < 2 or np.count_nonzero(sizes) > TUNING.most_modes:
-            continue
-        mode = Mode(feature, common, values.shape[1])
-        rows = mode.of_rows(seed)
-        for j, column in enumerate(values.T):
-            present = ~np.isnan(column)
-            groups, column = rows[present], column[present]
-            if len(column) and statistics.explained(column, groups) > TUNING.explains:
-                counts = np.maximum(np.bincount(groups, minlength=len(common)), 1)
-                mode.shifts[:, j] = (
-                    np.bincount(groups, column - column.mean(), len(common)) / counts
-                )
-        if mode.shifts.any():
-            values -= mode.shifts[rows]
-            modes.append(mode)
-    return modes
+def without_modes(all_modes: list[Modes], stretch: Stretch, values: np.ndarray) -> np.ndarray:
+    """The values, less the shifts of the modes that their readings are in."""
+    for modes in all_modes:
+        values = values - modes.shifts[modes.of_rows(stretch, values)]
+    return values

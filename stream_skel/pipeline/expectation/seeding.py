@@ -1,11 +1,13 @@
 """What the stage makes of a seed: first which sensors wander, and then what is normal."""
 
+from collections import Counter
+
 import numpy as np
 
 from stream_skel.model.records import STATUSES
 from stream_skel.pipeline.expectation import statistics, wander
 from stream_skel.pipeline.expectation.fitting import fit_normal
-from stream_skel.pipeline.expectation.modes import Mode, fit_modes
+from stream_skel.pipeline.expectation.modes import Modes, without_modes
 from stream_skel.pipeline.expectation.normal import Normal
 from stream_skel.pipeline.expectation.tuning import TUNING
 from stream_skel.pipeline.settings import Settings
@@ -58,7 +60,49 @@ def _healthy_rows(seed: Seed, settings: Settings) -> np.ndarray:
     return np.flatnonzero(healthy) if healthy.any() else np.arange(len(seed))
 
 
-def learn_normal(seed: Seed, settings: Settings) -> tuple[Normal, list[Mode]]:
+def _text_modes(seed: Seed, feature: int, values: np.ndarray) -> Modes | None:
+    codes, words = seed.categories[feature]
+    sizes = np.bincount(codes[codes >= 0])
+    common = sorted(str(words[c]) for c in np.flatnonzero(sizes >= TUNING.fewest_in_mode))
+    if len(common) < 2 or np.count_nonzero(sizes) > TUNING.most_modes:
+        return None
+    modes = Modes(feature, common, values.shape[1])
+    modes.fit(values, modes.of_rows(seed, values), np.arange(values.shape[1]))
+    return modes if modes.shifts.any() else None
+
+
+def _class_modes(
+    seed: Seed, rows: np.ndarray, values: np.ndarray, steady: np.ndarray
+) -> Modes | None:
+    """A class that clustering found is a mode only if it is clearly one.
+
+    Otherwise it is a piece of a wander, and crossing its border would look like a jump.
+    """
+    sizes = Counter(seed.labels[rows].tolist())
+    common = [y for y, size in sizes.items() if y is not None and size >= TUNING.fewest_in_mode]
+    if not 2 <= len(common) <= TUNING.most_modes:
+        return None
+    place_of, classes = {y: place for place, y in enumerate(common)}, np.full(len(seed), -1)
+    classes[rows] = [place_of.get(label, -1) for label in seed.labels[rows].tolist()]
+    modes = Modes(None, list(map(str, common)), values.shape[1])
+    modes.fit(values, classes, steady)
+    is_labelled = seed.given is not None and len(set(seed.given)) > 1
+    return modes if modes.shifts.any() and (is_labelled or _are_clear(modes, classes)) else None
+
+
+def _are_clear(modes: Modes, classes: np.ndarray) -> bool:
+    """Whether they lie far apart, in more than one sensor, and the seed returns to each."""
+    means = modes.shifts * modes.precisions
+    distances = np.linalg.norm(means[:, None] - means, axis=2)[np.triu_indices(len(means), 1)]
+    classes = classes[classes >= 0]
+    visits = np.bincount(classes[np.diff(classes, prepend=-1) != 0])
+    is_vouched_for = np.count_nonzero(modes.precisions) > 1
+    return bool(is_vouched_for and distances.min() > TUNING.modes_apart and visits.min() > 1)
+
+
+def learn_normal(
+    seed: Seed, settings: Settings, followers: np.ndarray
+) -> tuple[Normal, list[Modes]]:
     """From the readings of the classifier's healthy classes.
 
     A seed that is not in time order cannot say how those take turns, so the limits allow both for
@@ -66,13 +110,19 @@ def learn_normal(seed: Seed, settings: Settings) -> tuple[Normal, list[Mode]]:
     """
     rows, values = _healthy_rows(seed, settings), np.full(seed.values.shape, np.nan)
     values[rows] = seed.values[rows]
-    modes = fit_modes(seed, values)
-    for mode in modes:
-        seed.treatments[settings.categories[mode.feature]].append("a context for the sensors")
+    all_modes = []
+    for feature, name in enumerate(settings.categories):
+        if modes := _text_modes(seed, feature, values):
+            seed.treatments[name].append("a context for the sensors")
+            all_modes.append(modes)
+            values = without_modes([modes], seed, values)
+    if modes := _class_modes(seed, rows, values, np.flatnonzero(followers["gain"] == 0)):
+        all_modes.append(modes)
+        values = without_modes([modes], seed, values)
     orders = []
     if not seed.timed:
         labels = seed.labels[rows].tolist()
         if len(set(labels) - {None}) > 1:
             shuffled = np.random.default_rng(settings.seed).permutation(len(rows))
             orders = [shuffled, np.argsort(_numbered(labels), kind="stable")]
-    return fit_normal(values[rows], settings.eagerness, orders), modes
+    return fit_normal(values[rows], settings.eagerness, orders), all_modes

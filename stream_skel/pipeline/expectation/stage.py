@@ -17,7 +17,7 @@ from stream_skel.pipeline.expectation.judging import (
     Verdicts,
     judge,
 )
-from stream_skel.pipeline.expectation.modes import Mode
+from stream_skel.pipeline.expectation.modes import Modes, without_modes
 from stream_skel.pipeline.expectation.normal import Normal
 from stream_skel.pipeline.expectation.tuning import RELATION
 from stream_skel.pipeline.stage import Answer, Context, Seed, Stage, Stretch
@@ -36,7 +36,7 @@ class Expectation(Stage):
         count = len(context.settings.sensors)
         self.normal, self.allowances = Normal(count), Allowances()
         self.followers = np.zeros(count, wander.FOLLOWER)
-        self.modes: list[Mode] = []
+        self.modes: list[Modes] = []
         self.timed = False
         self.seeded = False
         """False for a classifier that was made elsewhere, which alone judges until a rebaseline."""
@@ -53,7 +53,7 @@ class Expectation(Stage):
 
     def fit(self, seed: Seed) -> None:
         old, names = self.normal, self.context.settings.sensors
-        self.normal, self.modes = seeding.learn_normal(seed, self.context.settings)
+        self.normal, self.modes = seeding.learn_normal(seed, self.context.settings, self.followers)
         for j in np.flatnonzero(self.normal.sensors["scale"] == 0).tolist():
             self.normal.take(j, old, j)
         lacking = np.flatnonzero(self.normal.sensors["scale"] == 0).tolist()
@@ -71,8 +71,7 @@ class Expectation(Stage):
 
     def process(self, stretch: Stretch) -> None:
         values = stretch.actual = stretch.values
-        shifts = sum(mode.shifts[mode.of_rows(stretch)] for mode in self.modes)
-        readings = self._readings(stretch, values - shifts if self.modes else values)
+        readings = self._readings(stretch, without_modes(self.modes, stretch, values))
         verdicts = Verdicts.empty(*values.shape)
         start = 0
         while start < len(values):
@@ -83,7 +82,7 @@ class Expectation(Stage):
             start = stop
         stretch.expected, stretch.band, stretch.departure, stretch.trouble = verdicts[:4]
         if self.modes:
-            stretch.expected += shifts
+            stretch.expected += np.nan_to_num(values - readings.values)
         if stretch.failing.any():
             stretch.actual = np.where(stretch.failing, stretch.numbers, values)
         stretch.excess, stretch.timed = verdicts.excess, self.timed
@@ -147,7 +146,7 @@ class Expectation(Stage):
         self.latest = np.pad(self.latest, [(0, 0), (0, count - old)], constant_values=np.nan)
         self.first_values |= {j: [] for j in range(old, count)}
         for mode in self.modes:
-            mode.shifts = np.pad(mode.shifts, [(0, 0), (0, count - old)])
+            mode.widen(count)
 
     def answer(self, answer: Answer) -> None:
         if answer.kind != "fault":
@@ -187,7 +186,7 @@ class Expectation(Stage):
         self.allowances = msgspec.msgpack.decode(state["allowances"], type=Allowances)
         saved.fill_records(self.followers, state["followers"])
         saved.fill(self.latest, state["latest"])
-        self.modes = [Mode.from_state(m, count, len(settings.categories)) for m in state["modes"]]
+        self.modes = [Modes.from_state(m, count, len(settings.categories)) for m in state["modes"]]
         self.timed, self.seeded = bool(state["timed"]), bool(state["seeded"])
         first_values = msgspec.convert(state["first_values"], list[tuple[int, list[float]]])
         if not all(0 <= j < count and len(values) < settings.warmup for j, values in first_values):

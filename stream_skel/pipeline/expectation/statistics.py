@@ -19,7 +19,8 @@ def ends(ordered: np.ndarray, share: float) -> tuple[np.ndarray, np.ndarray]:
 
 def explained(values: np.ndarray, groups: np.ndarray) -> float:
     """The share of the variance that lies between the means of the groups, numbered from 0."""
-    values = values - values.mean()
+    values = values - values[0]  # so that a constant becomes exactly 0
+    values -= values.mean()
     between = np.sum(np.bincount(groups, values) ** 2 / np.maximum(np.bincount(groups), 1))
     return float(between / total) if (total := values @ values) > 0 else 0.0
 

@@ -108,6 +108,10 @@ class Tuning(NamedTuple):
     most_modes: int = 12
     """A text feature with more values than this is no context."""
     fewest_in_mode: int = 20
+    furthest_vote: float = 25.0
+    """The most that one sensor adds to a reading's squared distance from a mode."""
+    modes_apart: float = 8.0
+    """The standard deviations between found classes at which no reading falls between them."""
 
 
 TUNING = Tuning()

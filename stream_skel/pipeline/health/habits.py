@@ -60,7 +60,7 @@ def far_values(values: np.ndarray) -> tuple[np.ndarray, list[float]]:
     for end, sign in enumerate((-1, 1)):
         tail = sign * ordered[::sign][-most - 1 :]
         ranges = tail[:-1] - sign * core[::sign][0]
-        gaps = np.diff(tail) / ranges
+        gaps = np.diff(tail) / np.maximum(ranges, 1e-200)
         for place in np.flatnonzero(gaps > TUNING.code_gap).tolist():
             far = sign * values > tail[place]
             count, visits = int(far.sum()), np.count_nonzero(np.diff(far, prepend=False) & far)
