@@ -53,14 +53,19 @@ class Calm(msgspec.Struct, array_like=True):
     ordinary: int = 0
     """Readings since the last strange one, which `evidence` does not yet hold."""
 
+    @property
+    def needed(self) -> float:
+        gaps = self.count * (1 - 1 / self.gap)
+        return TUNING.ends_at + math.log(max(gaps / TUNING.short, 1.0))
+
     def _steps(self, usual: float) -> tuple[float, float]:
         rate = 1 / (self.gap * (1 + TUNING.luck / self.count))
         return steps(usual, max(min(rate, TUNING.fastest), TUNING.thin * usual))
 
     def patience(self, usual: float) -> int:
         """How many more ordinary readings end the surge."""
-        needed = math.ceil((TUNING.ends_at - self.evidence) / self._steps(usual)[1])
-        return max(needed - self.ordinary, 1)
+        lacking = self.needed - self.evidence
+        return max(math.ceil(lacking / self._steps(usual)[1]) - self.ordinary, 1)
 
     def add(self, usual: float) -> None:
         """Take in a strange reading."""

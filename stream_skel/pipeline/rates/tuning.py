@@ -7,16 +7,19 @@ class Tuning(NamedTuple):
     opens_at: float = 12.0
     """Evidence that starts a surge. Chance reaches it about once in a million readings at the
     rate that is tested against, and far more rarely at the usual one."""
-    ends_at: float = 6.0
-    """Evidence of calm that ends one. Less splits a thin attack into several alerts."""
+    ends_at: float = 5.0
+    """Evidence of calm that ends a short one."""
+    short: int = 12
+    """The gaps in a short surge. Each gap is a chance to end too soon, so the evidence needed
+    grows with the logarithm of their number, and a long attack stays one alert."""
     margin: float = 1.3
     """The rate that is tested against, in usual rates: a seed gives the usual rate only roughly."""
     thin: float = 3.0
     """The rate that the test for a thin surge looks for, in rates tested against."""
     dense: float = 0.5
     """The share of readings that the test for a dense surge looks for."""
-    dense_against: float = 0.025
-    """The least share that it tests against, so that it needs five readings."""
+    dense_against: float = 0.05
+    """The least share that it tests against, so that it needs six readings."""
     fastest: float = 0.35
     """The highest share by which a surge's end is judged, so that a short lull does not end it."""
     luck: float = 8.0
