@@ -5,18 +5,19 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.signal import lfilter
 
 from stream_skel import Monitor
 from stream_skel.pipeline import commands
 from stream_skel.pipeline.rates.counting import clumping
 from tests.pipeline.flows import SWEEP, TELNET, TUNNEL, events, flows, pages, watching
+from tests.pipeline.streams import differences
 
 
 def sensors(count, seed=0, keep=0.0):
     """Three sensors, in which `keep` of a reading's noise stays in the next."""
-    noise = pd.DataFrame(np.random.default_rng([seed, count]).normal(size=(count, 3)))
-    table = noise.ewm(alpha=1 - keep, adjust=False).mean() * np.sqrt((1 + keep) / (1 - keep))
-    return table.set_axis(["flow", "pressure", "heat"], axis=1)
+    noise = np.random.default_rng([seed, count]).normal(size=(count, 3)) * np.sqrt(1 - keep**2)
+    return pd.DataFrame(lfilter([1], [1, -keep], noise, 0), columns=["flow", "pressure", "heat"])
 
 
 def spiked(table, every=20, size=10):
@@ -112,10 +113,10 @@ def test_a_proposal_merged_into_a_healthy_class_does_not_come_back_as_a_rare_wor
 
 def test_a_closed_surge_is_silent_while_it_lasts_and_pages_when_it_returns():
     monitor = labelled()
-    (page,) = pages(monitor, flows(500, 2, TELNET, 0.2))
+    (page,) = pages(monitor, flows(1000, 2, TELNET, 0.05))
     monitor.close(page["id"])
-    assert not monitor.observe(flows(500, 3, TELNET, 0.2)).decisions.alerting.any()
-    assert pages(monitor, flows(1000, 4), flows(500, 5, TELNET, 0.2))
+    assert not monitor.observe(flows(1000, 3, TELNET, 0.05)).decisions.alerting.any()
+    assert pages(monitor, flows(1000, 4), flows(1000, 5, TELNET, 0.05))
 
 
 @pytest.mark.parametrize("lasting", [60, "60s"])
@@ -165,7 +166,7 @@ def test_no_cut_of_the_stream_and_no_restart_changes_anything(tmp_path):
             cut = Monitor.load(tmp_path / "m.skel")
     assert told == expected
     assert sum("opened" in message for _, message in told) == 2
-    assert cut.parts() == whole.parts()
+    assert not differences(cut.parts(), whole.parts())
 
 
 @pytest.mark.parametrize("attack", [TELNET, SWEEP])

@@ -52,13 +52,11 @@ class Rates(Stage):
     def process(self, stretch: Stretch) -> None:
         ledger, settings, classifier = self._ledger, self.context.settings, self._classifier
         clock = self._clock(stretch)
-        if (
-            ledger.rare
-            or stretch.flagged.any()
-            or stretch.changes
-            or ledger.cut_short
-            or ledger.surging()
-        ):
+        for name in [name for name in ledger.tracks if name is not None]:
+            if (now := classifier.alerting_class(name)) != name:
+                healthy = now is None and classifier.model.class_name(name) is not None
+                ledger.rename(name, now, healthy=healthy)
+        if ledger.rare or stretch.flagged.any() or ledger.cut_short or ledger.surging():
             lone = set(map(classifier.alerting_class, settings.page_on)) - {None}
             left_out = classifier.answers.known_by_sensors(classifier.model) - lone
             rows = counting.counted(stretch, self._earlier, left_out if stretch.timed else set())

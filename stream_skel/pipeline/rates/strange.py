@@ -68,10 +68,9 @@ def _sender(context: Context, stretch: Stretch, row: int) -> str | None:
     return None if name == context.name else name
 
 
-def _majority(names: Iterable[str | None]) -> str | None:
-    counts = Counter(names)
-    name, count = counts.most_common(1)[0]
-    return name if 2 * count > counts.total() else None
+def _majority(names: Iterable[str | None], total: int) -> str | None:
+    name, count = Counter(names).most_common(1)[0]
+    return name if 2 * count > total else None
 
 
 def commonest_label(readings: Sequence[Strange]) -> Label | None:
@@ -93,13 +92,13 @@ def describe(readings: Sequence[Strange]) -> Description:
         for each in reading.blamed:
             by_feature.setdefault(each.feature, []).append(each)
     sums = {name: sum(each.share for each in own) for name, own in by_feature.items()}
-    described = Description({}, {}, {}, _majority(reading.sender for reading in readings))
+    described = Description({}, {}, {}, _majority((r.sender for r in readings), len(readings)))
     for name in sorted(sums, key=lambda name: -sums[name]):
         own = by_feature[name]
         described.blame[name] = sums[name] / sum(sums.values())
         worst = max(own, key=lambda each: each.share)
         if not isinstance(worst.value, str):
             described.values[name] = worst.actual, worst.expected
-        elif (word := _majority(str(each.value) for each in own)) is not None:
+        elif (word := _majority((str(each.value) for each in own), len(readings))) is not None:
             described.words[name] = word
     return described

@@ -48,38 +48,22 @@ class Sweep:
 
     def run(self, rows: np.ndarray) -> list[Surge]:
         """`rows` are the flagged ones that count."""
-        stretch, ledger = self.stretch, self.ledger
-        going = [change for change in stretch.changes if change.kind in ("labelled", "expired")]
-        if len(rows) or going or ledger.rare:  # commands may have changed classes meanwhile
-            self._follow([name for name in ledger.tracks if name not in {c.name for c in going}])
         flagged = zip(rows.tolist(), repeat(_FLAGGED), repeat(None))
         for row, place, kind in sorted([*flagged, *self._rare_words()]):
-            while going and going[0].row < row:
-                self._follow([going.pop(0).name])
             self._wait(row)
             if place == _FLAGGED:
                 self._take_flagged(row)
             else:
                 self._take_rare(row, place, kind)
-        self._follow([change.name for change in going])
-        self._wait(len(stretch))
-        ledger.cut_short = []
+        self._wait(len(self.stretch))
+        self.ledger.cut_short = []
         return sorted(self._surges, key=lambda surge: (surge.row, not surge.on, surge.key))
 
     def _rare_words(self) -> Iterable[tuple[int, int, Word]]:
-        """The rare values of readings that the classifier does not flag."""
         stretch = self.stretch
         for place, rare in () if stretch.warming else self.ledger.rare.items():
             found = rare.find([words[place] for words in stretch.words])
-            yield from ((row, place, kind) for row, kind in found if not stretch.flagged[row])
-
-    def _follow(self, names: list[Label | None]) -> None:
-        """Bring these tracks' names up to date."""
-        classifier: Classifying = self.context.stages[Classifying.name]
-        for name in names:
-            if name is not None and (now := classifier.alerting_class(name)) != name:
-                healthy = now is None and classifier.model.class_name(name) is not None
-                self.ledger.rename(name, now, healthy=healthy)
+            yield from ((row, place, kind) for row, kind in found)
 
     def _wait(self, stop: int) -> None:
         """Count the rows before `stop` as ordinary, and end the surges that have had enough."""
@@ -112,6 +96,8 @@ class Sweep:
     def _take_flagged(self, row: int) -> None:
         ledger, stretch = self.ledger, self.stretch
         label, named = stretch.labels[row], stretch.status[row] == KNOWN
+        if label is not None and label not in ledger.tracks:  # this reading may have ended it
+            label = self.context.stages[Classifying.name].alerting_class(label)
         track = ledger.track(label, stretch.first + row)
         excusable = ledger.excuses and not (named or label in self.lone)
         if track.surge and track.surge.needs_no_look() and not excusable:
@@ -127,10 +113,11 @@ class Sweep:
             self._add(ledger.track(None, reading.at), reading, needed)
 
     def _take_rare(self, row: int, place: int, kind: Word) -> None:
+        """A flagged reading has a track of its own, and only keeps its word's surge going."""
         ledger, reading = self.ledger, Strange.rare(self.context, self.stretch, row, place)
-        if not ledger.is_excused(reading):
-            needed = self._needed * ledger.rare[place].clumping
-            self._add(ledger.word_track(place, kind, reading.at), reading, needed)
+        track = ledger.word_track(place, kind, reading.at)
+        if (track.surge or not self.stretch.flagged[row]) and not ledger.is_excused(reading):
+            self._add(track, reading, self._needed * ledger.rare[place].clumping)
 
     def _prolong(self, track: Track, surge: Surging, row: int) -> None:
         surge.calm.add(track.usual)
