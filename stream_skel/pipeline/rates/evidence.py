@@ -67,6 +67,11 @@ class Calm(msgspec.Struct, array_like=True):
         lacking = self.needed - self.evidence
         return max(math.ceil(lacking / self._steps(usual)[1]) - self.ordinary, 1)
 
+    def hear_of_end(self, other: "Calm") -> None:
+        """The end of a much denser surge is evidence too: this one is often only its fringe."""
+        if self.gap > TUNING.fringe * other.gap:
+            self.evidence += TUNING.fringe_evidence
+
     def add(self, usual: float) -> None:
         """Take in a strange reading."""
         if self.ordinary or self.evidence:

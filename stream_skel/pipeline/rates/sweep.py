@@ -67,21 +67,29 @@ class Sweep:
 
     def _wait(self, stop: int) -> None:
         """Count the rows before `stop` as ordinary, and end the surges that have had enough."""
-        for track, surge in self._open:
-            start = self._counted_to[surge.key]
-            if start >= stop:
-                continue
-            self._counted_to[surge.key] = stop
-            rows = self._rows_with(surge.worst)
-            first, after = bisect_left(rows, start), bisect_left(rows, stop)
-            last = first + surge.calm.patience(track.usual) - 1
-            if after <= last:
-                surge.calm.ordinary += after - first
-                continue
+        while waiting := [pair for pair in self._open if self._counted_to[pair[1].key] < stop]:
+            row, _, track, surge = min((self._last_row(t, s), s.key, t, s) for t, s in waiting)
+            for _, other in waiting:
+                self._count_ordinary(other, min(row + 1, stop))
+            if row >= stop:
+                return
             if surge.told:
-                self._tell(track, surge, rows[last], on=False)
-            self.ledger.end_surge(track, self.stretch.first + rows[last])
+                self._tell(track, surge, row, on=False)
+            self.ledger.end_surge(track, self.stretch.first + row)
             self._open = [pair for pair in self._open if pair[1] is not surge]
+            for _, other in self._open:
+                other.calm.hear_of_end(surge.calm)
+
+    def _last_row(self, track: Track, surge: Surging) -> int:
+        """The row at which a surge ends if no strange reading comes; or one past the stretch."""
+        rows = self._rows_with(surge.worst)
+        last = bisect_left(rows, self._counted_to[surge.key]) + surge.calm.patience(track.usual) - 1
+        return rows[last] if last < len(rows) else len(self.stretch)
+
+    def _count_ordinary(self, surge: Surging, stop: int) -> None:
+        rows, start = self._rows_with(surge.worst), self._counted_to[surge.key]
+        surge.calm.ordinary += max(bisect_left(rows, stop) - bisect_left(rows, start), 0)
+        self._counted_to[surge.key] = max(start, stop)
 
     def _rows_with(self, feature: str | None) -> Sequence[int]:
         """The rows in which a sensor is present. Text may be absent from ordinary readings."""

@@ -12,6 +12,9 @@ class Tuning(NamedTuple):
     short: int = 100
     """The gaps in a short surge. Each gap is a chance to end too soon, so the evidence needed
     grows with the logarithm of their number, and a long attack stays one alert."""
+    fringe: float = 2.0
+    fringe_evidence: float = 4.0
+    """What the end of a surge adds to that of one whose gaps are `fringe` times as long."""
     margin: float = 1.3
     """The rate that is tested against, in usual rates: a seed gives the usual rate only roughly."""
     thin: float = 3.0
