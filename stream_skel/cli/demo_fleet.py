@@ -15,7 +15,7 @@ _SHIFTS = np.array([MEANS["duty"], MEANS["boost"], _NIGHT, MEANS["duty"]])
 _SHIFT_READINGS = 150
 _DEMAND_MEMORY = 0.9  # from one reading to the next
 _CHANGES = {
-    "leak": {"flow": 5.0, "pressure": -0.8},
+    "leak": {"flow": 9.0, "pressure": -0.8},
     "cavitation": {"vibration": 1.3},
     "cooling flush": {"temperature": -9.0},
     "wear": {"current": 2.0},

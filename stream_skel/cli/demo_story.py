@@ -24,21 +24,21 @@ _RESPONSE_READINGS = 80
 """How long the operator takes to answer."""
 
 _STORY = [
-    Mishap("pump-1", "leak", 320, 560),
-    Mishap("pump-2", "cooling flush", 780, 960),
+    Mishap("pump-1", "leak", 480, 680),
     Mishap("pump-1", "wear", 700, 2_900),
-    Mishap("pump-2", "cooling flush", 1_380, 1_560),
-    Mishap("pump-2", "frozen", 1_900),
-    Mishap("pump-3", "leak", 2_930),
+    Mishap("pump-2", "cooling flush", 1_080, 1_240),
+    Mishap("pump-2", "cooling flush", 1_690, 1_850),
+    Mishap("pump-2", "frozen", 2_280),
+    Mishap("pump-3", "leak", 2_910),
 ]
-_ANSWERS = {_STORY[0]: "seal leak", _STORY[1]: None}
+_ANSWERS = {_STORY[0]: "seal leak", _STORY[2]: None}
 """What the operator calls these. None is a false alarm."""
 _MORE_FOR_THE_CONSOLE = [
-    Mishap("pump-5", "cavitation", 1_150, 1_260),
-    Mishap("pump-8", "leak", 1_520, 1_700),
-    Mishap("pump-5", "cavitation", 2_350, 2_480),
+    Mishap("pump-5", "cavitation", 1_120, 1_230),
+    Mishap("pump-8", "leak", 1_700, 1_880),
+    Mishap("pump-5", "cavitation", 2_330, 2_460),
     Mishap("pump-7", "garbled", 2_500),
-    Mishap("pump-5", "cavitation", 2_880),
+    Mishap("pump-5", "cavitation", 2_870),
 ]
 
 

@@ -8,7 +8,7 @@ from markupsafe import Markup
 
 from stream_skel.console.rendering import address, render
 from stream_skel.console.views import VIEWS
-from stream_skel.console.views.common import Ask, found
+from stream_skel.console.views.common import Ask, found, sources
 from stream_skel.console.views.fleet import by_need, drifting, fleet
 from stream_skel.pipeline import commands
 
@@ -27,7 +27,7 @@ def _page(name: str, /, **arguments: object) -> Page:
 
 def _pages(ask: Ask, chosen: Sequence[str]) -> list[Page]:
     """The chosen sources, or else those that most need attention, with their classes and alerts."""
-    needy = [status.name for status in by_need(ask(commands.ListSources()).sources, drifting(ask))]
+    needy = [status.name for status in by_need(sources(ask), drifting(ask))]
     names: list[str | None] = list(dict.fromkeys(chosen or needy[:SOURCES_SAVED]))
     alerts = [
         alert
@@ -46,11 +46,11 @@ def _pages(ask: Ask, chosen: Sequence[str]) -> list[Page]:
     ]
 
 
-def saved_copy(ask: Ask, title: str, sources: Sequence[str] = ()) -> str:
+def saved_copy(ask: Ask, title: str, chosen: Sequence[str] = ()) -> str:
     """Raises MissingError for a source that is not there."""
     ask = cache(ask)
     contents = {address("fleet"): ("fleet", fleet(ask, {}, SOURCES_LISTED))}
-    for name, arguments in _pages(ask, sources):
+    for name, arguments in _pages(ask, chosen):
         contents[address(name, **arguments)] = name, VIEWS[name](ask, arguments)
     anchors = {place: f"page-{number}" for number, place in enumerate(contents)}
 

@@ -12,7 +12,7 @@ from stream_skel.monitoring import catalogue as m
 from stream_skel.monitoring.alert_series import AlertSeries
 from stream_skel.monitoring.gauges import gauges
 from stream_skel.monitoring.samples import Histogram, Samples, families, no_samples
-from stream_skel.monitoring.survey import Survey, Watched
+from stream_skel.monitoring.survey import Survey, Watched, between_batches
 from stream_skel.monitoring.traffic import Traffic
 from stream_skel.pipeline.records import Event, Outcome
 
@@ -129,10 +129,12 @@ class Metrics:
         """Every series, as prometheus-client asks of a collector."""
         with self._scraping:
             self._renew_gauges()
+            alerts = self._read_alerts()
             with self._reporting:
                 now = self._clock()
                 samples: Samples = {
                     **self._gauges,
+                    **alerts,
                     **self._survey.totals,
                     **self._traffic.last_seen(self._gauges[m.CLASS_SHARE], now),
                     **self._traffic.totals,
@@ -147,18 +149,24 @@ class Metrics:
         yield from histograms
         yield from families(samples, self._labels)
 
+    def _read_alerts(self) -> Samples:
+        """A page never waits for the survey's budget."""
+        with self._reporting:
+            watched, recent = list(self._watched.values()), self._alerts.recent(self._clock())
+        for each in between_batches(watched):
+            each.read_alerts(recent)
+        return self._alerts.series(watched, recent, self._clock())
+
     def _renew_gauges(self) -> None:
         with self._reporting:
             watched = list(self._watched.values())
             if not self._survey.due() and watched == self._surveyed:
                 return
             urgent, self._urgent = self._urgent, set()
-            recent = self._alerts.recent(self._clock())
         started = time.thread_time()
-        self._survey.read(watched, urgent, recent)
+        self._survey.read(watched, urgent)
         sources = [source for each in watched for source in each.sources.values()]
-        self._gauges = gauges(sources) | self._alerts.series(watched, recent, self._clock())
-        self._surveyed = watched
+        self._gauges, self._surveyed = gauges(sources), watched
         times = [each.read_at for each in watched] + [source.read_at for source in sources]
         self._as_of = min(times, default=self._clock())
         classes = {(info.status, info.name) for source in sources for info in source.classes}

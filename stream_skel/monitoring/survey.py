@@ -5,7 +5,7 @@ figures are kept, and a scrape renews the most overdue of them with the time tha
 """
 
 import time
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -85,6 +85,17 @@ class Watched:
             )
 
 
+def between_batches(watched: list[Watched]) -> Iterator[Watched]:
+    """Each in turn, with its monitor's lock held. One that stays busy is left out."""
+    give_up = time.monotonic() + LOCK_WAIT_SECONDS
+    for each in watched:
+        if each.monitor.lock.acquire(timeout=max(give_up - time.monotonic(), 0)):
+            try:
+                yield each
+            finally:
+                each.monitor.lock.release()
+
+
 class Survey:
     """Keeps the sources' figures current, and totals the work that their models have done."""
 
@@ -103,26 +114,20 @@ class Survey:
         return self._credit > 0
 
     def spend(self, seconds: float) -> None:
-        self._credit -= seconds
+        """One slow scrape, such as the first, must not leave many later ones without time."""
+        self._credit = max(self._credit - seconds, -MAX_CREDIT_SECONDS)
 
-    def read(
-        self, watched: list[Watched], urgent: Iterable[str | None], recent: Collection[str]
-    ) -> None:
+    def read(self, watched: list[Watched], urgent: Iterable[str | None]) -> None:
         """Renew what the credit allows, beginning with the sources named in `urgent`."""
         for name in urgent:
             for each in watched:
                 if name in each.sources:
                     each.sources[name].urgent = True
-        started, give_up = time.thread_time(), time.monotonic() + LOCK_WAIT_SECONDS
-        for done, each in enumerate(watched):
-            if each.monitor.lock.acquire(timeout=max(give_up - time.monotonic(), 0)):
-                try:
-                    now = time.thread_time()
-                    left = self._credit - (now - started)
-                    each.read_alerts(recent)
-                    self._read_monitor(each, until=now + left / (len(watched) - done))
-                finally:
-                    each.monitor.lock.release()
+        started = time.thread_time()
+        for done, each in enumerate(between_batches(watched)):
+            now = time.thread_time()
+            left = self._credit - (now - started)
+            self._read_monitor(each, until=now + left / (len(watched) - done))
 
     def _read_monitor(self, watched: Watched, until: float) -> None:
         now = self._clock()

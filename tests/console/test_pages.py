@@ -134,6 +134,15 @@ def test_every_link_leads_to_a_page_and_users_text_stays_text(by):
     assert f"Its id is {alert.id}." in client.get(paged).text
 
 
+def test_a_source_with_no_normal_of_its_own_has_pages_too():
+    station = Station(2, [Mishap("pump-2", "cavitation", 60)], 600, START)
+    monitor = Monitor.bootstrap(station.seed, by="pump", shared=True)
+    monitor.observe(station.take(140))
+    pages = crawl(client_of(monitor))
+    assert "is judged by the fleet's" in pages["source?name=pump-2"].text
+    assert address("alert", id=open_alert(monitor, "pump-2").id) in pages
+
+
 def test_a_link_from_a_page_finds_the_alert_or_else_its_source(client, model):
     alert = open_alert(Monitor.load(model))
     assert alert.id in client.get(f"page?source=pump-5&alert={alert_number(alert)}").text
@@ -167,7 +176,9 @@ def test_a_crowd_is_searched_filtered_and_paged():
     assert len(listed()) == 50 and not set(listed()) & set(listed(page=2))
     assert listed(page=999) == listed(page=40) and listed(page="x") == listed()
     assert listed(search="HALL-17/ pump-4") == ["north-works/hall-17/pump-4"]
-    assert listed(search="hall-17/", show="drifting") == ["north-works/hall-17/pump-1"]
+    assert listed(search="hall-17/", show="sensors") == [
+        f"north-works/hall-17/pump-{n}" for n in (2, 7)
+    ]
     assert "No source matches" in client.get("./?search=zzz").text
 
 

@@ -88,7 +88,9 @@ def test_the_plane_separates_classes_that_differ_in_quiet_features():
     means = np.zeros((3, 6))
     means[1, 4], means[2, 5] = 1, 1e6
     covariances = np.tile(np.diag([100, 100, 100, 100, 0.01, 0.01]), (3, 1, 1))
-    geometry = Geometry(list("abc"), np.array([1e6, 1e6, 20]), means, means, covariances, means[:0])
+    geometry = Geometry(
+        list("abc"), np.array([1e6, 1e6, 20]), means, means, covariances, means[:0], np.arange(6)
+    )
     axes, _ = best_axes(geometry)
     assert np.linalg.norm((means[1] - means[0]) @ axes) == pytest.approx(10)
     assert axes.T @ covariances[0] @ axes == pytest.approx(np.eye(2), abs=1e-9)

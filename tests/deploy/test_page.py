@@ -32,6 +32,9 @@ def slack():
             self.end_headers()
             self.wfile.write(b"ok")
 
+        def log_message(self, *_):
+            pass
+
     with ThreadingHTTPServer(("127.0.0.1", 0), Receiver) as server:
         server.messages = []
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()

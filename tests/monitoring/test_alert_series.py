@@ -1,8 +1,7 @@
 import pytest
 
-from stream_skel.monitoring import Metrics, catalogue
+from stream_skel.monitoring import Metrics, alert_series, catalogue, survey
 from stream_skel.monitoring.alert_series import RECENT_SECONDS
-from stream_skel.monitoring.paging import SLOTS
 from stream_skel.pipeline import commands
 from tests.monitoring.plant import Rig, Scrape, monitor, on_duty
 
@@ -35,13 +34,14 @@ def test_an_alert_that_no_scrape_saw_open_is_told_of_for_a_while():
     assert rig.scrape(after=RECENT_SECONDS).values_of("slot") == set()
 
 
-def test_labels_stay_bounded_however_many_alerts_come():
+def test_labels_stay_bounded_however_many_alerts_come(monkeypatch):
+    monkeypatch.setattr(alert_series, "SLOTS", 2)
     rig, slots = Rig(monitor("a")), set()
-    for _ in range(SLOTS + 3):
+    for _ in range(3):
         rig.feed(on_duty(20, vibration=3), "a")
         slots |= rig.scrape(after=RECENT_SECONDS).values_of("slot")
-        rig.feed(on_duty(200), "a")
-    assert len(rig.monitor.alerts) > len(slots) == SLOTS
+        rig.feed(on_duty(2000), "a")
+    assert len(rig.monitor.alerts) == 3 and slots == {"0", "1"}
 
 
 def test_past_the_cap_old_pages_go_on_and_a_new_alert_still_pages(monkeypatch):
@@ -52,6 +52,14 @@ def test_past_the_cap_old_pages_go_on_and_a_new_alert_still_pages(monkeypatch):
         scrape = rig.scrape()
         assert scrape.by("alert_open", "source").keys() == {"b", source}
     assert scrape.total("open_alerts") == 3
+
+
+def test_a_page_does_not_wait_for_the_surveys_budget(monkeypatch):
+    rig = Rig(monitor("a"))
+    rig.scrape()
+    monkeypatch.setattr(survey, "MAX_CREDIT_SECONDS", 0)
+    rig.feed(on_duty(20, vibration=3), "a")
+    assert rig.scrape().by("alert_open", "source") == {"a": 1}
 
 
 def test_every_series_of_a_shadow_says_so():

@@ -66,6 +66,11 @@ def test_work_done_before_the_watch_is_not_counted_and_a_drop_takes_none_away(ev
     rig.feed(readings(2000))
     steps = eventful.model.counts.first_order_steps - before.first_order_steps
     assert rig.scrape().by("update_steps_total", "kind")["first_order"] == steps > 0
+    assert rig.scrape().by("update_steps_total", "kind").keys() == {
+        "first_order",
+        "exact",
+        "factorisation",
+    }
     rig.metrics.drop(3)
     assert rig.scrape().by("update_steps_total", "kind")["first_order"] == steps
 

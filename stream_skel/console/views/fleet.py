@@ -2,7 +2,15 @@
 
 import re
 
-from stream_skel.console.views.common import ROWS_A_PAGE, Arguments, Ask, Content, Rows, page_asked
+from stream_skel.console.views.common import (
+    ROWS_A_PAGE,
+    Arguments,
+    Ask,
+    Content,
+    Rows,
+    page_asked,
+    sources,
+)
 from stream_skel.monitoring.paging import DRIFTED
 from stream_skel.pipeline import commands
 from stream_skel.pipeline.shared.model import SHARED
@@ -52,7 +60,7 @@ def fleet(ask: Ask, arguments: Arguments, rows: int = ROWS_A_PAGE) -> Content:
     open_ = ask(commands.ListAlerts(open=True, limit=NEEDY_ROWS)).alerts
     unanswered = ask(commands.ListAlerts(unanswered=True, limit=UNANSWERED_COUNTED)).alerts
     drifts = drifting(ask)
-    statuses = by_need(ask(commands.ListSources()).sources, drifts)
+    statuses = by_need(sources(ask), drifts)
     past = [alert for alert in unanswered if not alert.is_open]
 
     search, show = arguments.get("search", "").strip(), arguments.get("show", "")

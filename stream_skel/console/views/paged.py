@@ -1,7 +1,7 @@
 """Where a link from Alertmanager leads. It holds only what the metrics' labels and values do."""
 
 from stream_skel.console.rendering import address
-from stream_skel.console.views.common import Arguments, Ask, MissingError
+from stream_skel.console.views.common import Arguments, Ask, MissingError, sources
 from stream_skel.monitoring.paging import alert_number, source_label
 from stream_skel.monitoring.samples import label_text
 from stream_skel.pipeline import commands
@@ -10,7 +10,7 @@ from stream_skel.pipeline import commands
 def address_of_page(ask: Ask, arguments: Arguments) -> str:
     """The alert's page; or its source's, if the link names no alert that is still remembered."""
     label = arguments.get("source")
-    for status in ask(commands.ListSources()).sources:
+    for status in sources(ask):
         if status.name is None or label_text(status.name) == label:
             break
     else:

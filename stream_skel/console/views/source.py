@@ -6,7 +6,15 @@ from typing import NamedTuple
 
 from stream_skel.console.pictures.skeletons import ellipses
 from stream_skel.console.pictures.timeline import timeline
-from stream_skel.console.views.common import Arguments, Ask, Content, MissingError, Rows, found
+from stream_skel.console.views.common import (
+    Arguments,
+    Ask,
+    Content,
+    MissingError,
+    Rows,
+    found,
+    sources,
+)
 from stream_skel.monitoring.paging import DRIFTED
 from stream_skel.pipeline import commands
 
@@ -42,30 +50,22 @@ def _classes(ask: Ask, source: str | None) -> list[dict]:
 
 def source(ask: Ask, arguments: Arguments) -> Content:
     name = arguments.get("name")
-    statuses = found(ask(commands.ListSources(source=name))).sources
-    statuses = [status for status in statuses if status.name == name]
-    if not statuses:
+    status = next((status for status in sources(ask, name) if status.name == name), None)
+    if status is None:
         raise MissingError("The address names no source. Choose one from the fleet.")
-    alerts = ask(commands.ListAlerts(source=name)).alerts
-    portraits = ask(commands.Portray(source=name)).portraits[:MAX_PORTRAITS]
-    last_seen = max((status.last_seen for status in statuses if status.last_seen), default=None)
-    readings = sum(status.readings for status in statuses)
-    drift: dict[str, float] = {}
-    for moves in [portrait.drift for portrait in portraits] or [statuses[0].drift]:
-        drift |= {f: move for f, move in moves.items() if abs(move) > abs(drift.get(f, 0))}
+    # A source with no model of its own gets the shared model's classes, and may get its alerts.
+    alerts = [a for a in ask(commands.ListAlerts(source=name)).alerts if a.source == name]
+    portraits = [] if status.light else ask(commands.Portray(source=name)).portraits
+    drifts = [portrait.drift for portrait in portraits] or [status.drift]
     return {
         "name": name,
-        "status": statuses[0],
-        "readings": readings,
-        "last_seen": last_seen,
-        "sensors": {sensor: state for s in statuses for sensor, state in s.sensors.items()},
-        "open_count": sum(alert.is_open for alert in alerts),
+        "status": status,
         "alerts": Rows(alerts, 1, ALERT_ROWS),
-        "timeline": timeline(alerts, last_seen, readings),
+        "timeline": timeline(alerts, status.last_seen, status.readings),
         "classes": _classes(ask, name),
-        "drift": _bars(drift),
-        "wander": sorted(statuses[0].wander.items(), key=lambda item: -abs(item[1])),
-        "skeletons": [ellipses(portrait) for portrait in portraits],
+        "drift": _bars(max(drifts, key=lambda moves: max(map(abs, moves.values()), default=0))),
+        "wander": sorted(status.wander.items(), key=lambda item: -abs(item[1])),
+        "skeletons": [ellipses(portrait) for portrait in portraits[:MAX_PORTRAITS]],
     }
 
 
