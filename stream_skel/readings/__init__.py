@@ -2,8 +2,9 @@
 
 from stream_skel.readings.batch import Batch, Coded, Refusal
 from stream_skel.readings.frames import read_frame, read_one, read_seed
-from stream_skel.readings.inference import ReadingOptions, infer_schema, widen_schema
+from stream_skel.readings.inference import infer_schema, widen_schema
 from stream_skel.readings.messages import Decoded, documents_of, read_messages
+from stream_skel.readings.options import ReadingOptions
 from stream_skel.readings.schema import Schema
 from stream_skel.readings.times import NO_TIME
 

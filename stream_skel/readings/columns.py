@@ -54,7 +54,7 @@ def take(column: Column, rows: Rows) -> Column:
         return Coded(codes[:-1] - 1, [column.values[code] for code in used[1:].tolist()])
     if isinstance(column, list) and not isinstance(rows, slice):
         return [column[row] for row in rows.tolist()]
-    return column[rows]  # type: ignore[index]
+    return column[rows]
 
 
 def coded(column: Column) -> Coded:

@@ -114,7 +114,10 @@ def _long(schema: Schema, cells: Cells, formats: Formats, times: np.ndarray) -> 
     if cells.numbers is not None:
         values = cells.numbers[:, 0]
     slot_of = {name: slot for slot, name in enumerate(schema.features)}
-    for tag, rows in read_key(schema, cells, schema.long_form.tags)[0].groups():
+    tags = read_key(schema, cells, schema.long_form.tags)[0]
+    alike = schema.by_folded_name  # a tag matches its feature as a column's name would
+    spelt = [tag if tag in slot_of else alike.get(names.folded(tag)) for tag in tags.values]
+    for tag, rows in tags.renamed(spelt).groups():
         if tag in words:
             own = Cells(len(rows), {tag: take(values, rows)})
             found = _words(schema, own, tag, spelling.category)[0]

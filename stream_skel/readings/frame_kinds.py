@@ -38,7 +38,7 @@ class Frame:
             return Frame(narwhals.from_native(data, eager_only=True))
         except TypeError:
             raise SkelError(
-                f"The readings are a {type(data).__name__}, whose columns have no names. "
+                f"The readings are a {type(data).__name__}, not a table with named columns. "
                 "Give a pandas or polars frame, or a list of dicts."
             ) from None
 
@@ -118,7 +118,7 @@ class SmallPandasFrame(PandasFrame):
 
     def column(self, name: str) -> Column:
         cells = self._objects[:, self._place_of[name]]
-        return np.where(sys.modules["pandas"].isna(cells), None, cells).tolist()
+        return np.where(sys.modules["pandas"].isna(cells), np.array(None), cells).tolist()
 
     def numbers(self, columns: list[str]) -> np.ndarray | None:
         cells = self._objects.take([self._place_of[name] for name in columns], axis=1)

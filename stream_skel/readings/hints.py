@@ -17,9 +17,7 @@ def suggests(name: str, *kinds: re.Pattern[str]) -> bool:
 
 # Names. Each is matched against the whole of `words(name)`.
 
-ID = re.compile(
-    r"(.* )?(id|uid|uuid|guid)|id .*|serial( no| number)?|table|lsn|pcap cnt|community id"
-)
+ID = re.compile(r"(.* )?(id|uid|uuid|guid)|id .*|serial( no| number)?|table|lsn|pcap cnt")
 ROW_NUMBER = re.compile(
     r"#|index|idx|row( ?(no|num|number|names?))?|seq(uence)?( no| number)?"
     r"|unnamed \d+|index level \d+"

@@ -1,7 +1,6 @@
 """Making a schema from a seed and the user's options."""
 
 import dataclasses
-from collections.abc import Iterable, Sequence
 from typing import Any
 
 from msgspec.structs import replace
@@ -10,58 +9,13 @@ from stream_skel.errors import SkelError
 from stream_skel.readings import hints, names, roles
 from stream_skel.readings.long_form import find_long_form, read_tags
 from stream_skel.readings.number_formats import number_formats
+from stream_skel.readings.options import ReadingOptions, expand, listed, mentioned
 from stream_skel.readings.roles import CATEGORY, SENSOR
 from stream_skel.readings.schema import LongForm, Schema
 from stream_skel.readings.seeds import Seed, seed_of
 from stream_skel.readings.survey import Survey, survey
-from stream_skel.readings.times import DateOrder, TimeFormat, zone_named
-from stream_skel.readings.timing import AmbiguousDatesError, find_timing
-
-Names = str | Sequence[str] | None
-
-
-@dataclasses.dataclass(frozen=True, kw_only=True)
-class ReadingOptions:
-    """What the user says of the seed's fields. What is unset is worked out."""
-
-    by: Names = None
-    label: str | None = None
-    time: str | None = None
-    columns: Names = None
-    """Just these are features."""
-    exclude: Names = None
-    categories: Names = None
-    """These are categories, whatever they look like."""
-    missing: Any = None
-    """One or more markers of a missing value."""
-    date_order: DateOrder | None = None
-    timezone: str | None = None
-    tag: Names = None
-    """In long form, the fields that name the sensor."""
-    value: str | None = None
-    """In long form, the field that holds its value."""
-
-    def __post_init__(self) -> None:
-        zone_named(self.timezone)
-        if self.date_order not in (None, "dmy", "mdy", "ymd"):
-            raise SkelError(f"`date_order` is {self.date_order!r}. Give dmy, mdy or ymd.")
-        if bool(self.tag) != bool(self.value):
-            raise SkelError("Long form needs both `tag` and `value`. Give both, or neither.")
-
-
-def _listed(given: Any) -> tuple[str, ...]:
-    several = isinstance(given, Iterable) and not isinstance(given, str)
-    return tuple(map(str, given if several else () if given is None else [given]))
-
-
-def _expand(given: Names, fields: Sequence[str], owner: str) -> list[str]:
-    """The fields meant by a user's list. An item may be several names, or a nested object's."""
-    found = []
-    for item in _listed(given):
-        for name in [item] if names.match([item], fields) else filter(None, item.split(",")):
-            name = names.find(name, fields, owner)
-            found += [name] if name in fields else [f for f in fields if f.startswith(f"{name}.")]
-    return list(dict.fromkeys(found))
+from stream_skel.readings.times import TimeFormat
+from stream_skel.readings.timing import find_timing
 
 
 def _surveys(seed: Seed, columns: dict[str, list[Any]], schema: Schema) -> dict[str, Survey]:
@@ -84,9 +38,9 @@ def infer_schema(data: Any, **options: Any) -> Schema:
         raise SkelError(f"{seed.name} has no rows that can be read. Check how it was written.")
     schema = Schema(
         sensors=(),
-        by=tuple(_expand(given.by, columns, seed.name)),
+        by=tuple(expand(given.by, columns, seed.name)),
         label=None if given.label is None else names.find(str(given.label), columns, seed.name),
-        missing=_listed(given.missing),
+        missing=listed(given.missing),
         batch=seed.batch,
         file=seed.file,
     )
@@ -94,11 +48,19 @@ def infer_schema(data: Any, **options: Any) -> Schema:
     fields = _surveys(seed, free, schema)
     dated = sum(hints.suggests(name, hints.DATE_PART) for name in fields) > 1
     role = {name: roles.role_of(field, dated) for name, field in fields.items()}
-    schema = _with_time(schema, seed, fields, role, given)
+    named = None if given.time is None else fields[names.find(given.time, [*fields], seed.name)]
+    stamps = [fields[name] for name in role if role[name] == roles.TIMESTAMP]
+    time, clock, form, doubt = find_timing(
+        stamps, named, TimeFormat(given.date_order, given.timezone)
+    )
+    schema = replace(schema, time=time, time_of_day=clock, time_format=form)
+    role = {name: role[name] for name in role if name not in (time, clock)}
     schema = replace(schema, long_form=_long_form(schema, seed, fields, role, given))
+    if doubt and (named is not None or schema.long_form is not None):
+        raise SkelError(doubt)
+    if doubt:  # the readings can be judged without their time
+        role |= {field.name: f"a timestamp, not used. {doubt}" for field in stamps if field.words}
     if schema.long_form is not None:
-        if doubt := next((why for why in role.values() if "`date_order" in why), None):
-            raise SkelError(doubt.partition("; ")[2])
         used = (*schema.long_form.tags, schema.long_form.value)
         left_out = {name: "describes the row's value" for name in role if name not in used}
         tags, span = read_tags(seed, schema)
@@ -106,31 +68,6 @@ def infer_schema(data: Any, **options: Any) -> Schema:
         fields = _surveys(seed, tags, schema)
         role = {name: _role_of_tag(field) for name, field in fields.items()}
     return _with_features(schema, seed, fields, _overruled(role, seed, fields, given))
-
-
-def _with_time(
-    schema: Schema,
-    seed: Seed,
-    fields: dict[str, Survey],
-    role: dict[str, str],
-    given: ReadingOptions,
-) -> Schema:
-    """The fields that hold the time lose their place in `role`."""
-    named = None if given.time is None else fields[names.find(given.time, [*fields], seed.name)]
-    stamps = [fields[name] for name in role if role[name] == roles.TIMESTAMP]
-    form = TimeFormat(given.date_order, given.timezone)
-    try:
-        timing = find_timing(stamps, named, form)
-    except AmbiguousDatesError as doubt:
-        if named is not None:
-            raise
-        role.update({f.name: f"a timestamp that is not used; {doubt}" for f in stamps if f.words})
-        return replace(schema, time_format=form)
-    for name in filter(None, (timing.time, timing.time_of_day)):
-        del role[name]
-    return replace(
-        schema, time=timing.time, time_of_day=timing.time_of_day, time_format=timing.form
-    )
 
 
 def _long_form(
@@ -141,17 +78,15 @@ def _long_form(
     given: ReadingOptions,
 ) -> LongForm | None:
     if given.value is not None:
-        tags = _expand(given.tag, [*fields], seed.name)
+        tags = expand(given.tag, [*fields], seed.name)
         return LongForm(tuple(tags), names.find(given.value, [*fields], seed.name))
-    said = _listed(given.exclude) + _listed(given.categories)
-    set_aside = names.match([part for item in said for part in (item, *item.split(","))], role)
-    free = {name: fields[name] for name in role if name not in set_aside.values()}
+    set_aside = mentioned([*listed(given.exclude), *listed(given.categories)], [*role])
+    free = {name: fields[name] for name in role if name not in set_aside}
     stamps = [name for name in (schema.time, schema.time_of_day) if name is not None]
-    stamps = stamps or [name for name in role if role[name].startswith(roles.TIMESTAMP)]
+    stamps = stamps or [name for name in role if role[name] == roles.TIMESTAMP]
     when = [seed.sample[name] for name in (*stamps, *schema.by)] if stamps else []
     found = find_long_form(free, role, when)
-    chosen = [part for item in _listed(given.columns) for part in (item, *item.split(","))]
-    return None if found is None or names.match(chosen, [found.value]) else found
+    return None if found is None or mentioned(given.columns, [found.value]) else found
 
 
 def _role_of_tag(field: Survey) -> str:
@@ -167,7 +102,7 @@ def _overruled(
     """The roles once the user has had the last word."""
     known = list({**seed.sample, **fields})
     chosen, excluded, categories = (
-        _expand(some, known, seed.name) for some in (given.columns, given.exclude, given.categories)
+        expand(some, known, seed.name) for some in (given.columns, given.exclude, given.categories)
     )
     final = {}
     for name in (name for name in fields if name in role or name in chosen):

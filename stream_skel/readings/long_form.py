@@ -44,7 +44,8 @@ def find_long_form(
     tags = [name for name in namers if suggests(name, hints.TAG)]
     values = [name for name in fields if suggests(name, hints.VALUE) and len(fields[name].numbers)]
     # Beside a tag and its value, other numbers describe that value: its quality, or its limits.
-    if not (tags and values and len(sensors) <= 4):
+    # But beside other numbers, V is more likely a voltage.
+    if not (tags and values and ({*sensors} <= {*values} or "value" in values[0].lower())):
         if len(sensors) != 1:
             return None
         values = sensors

@@ -45,7 +45,7 @@ def match(wanted: Collection[str], present: Collection[str]) -> dict[str, str]:
             if name not in found:
                 spare.setdefault(folded(name), []).append(name)
         for name in wanted:
-            if name not in found and len(alike := spare.get(folded(name), ())) == 1:
+            if name not in found and len(alike := spare.get(folded(name), [])) == 1:
                 found[name] = alike[0]
     return found
 

@@ -47,7 +47,7 @@ def number_formats(
     decimal: str | None = None,
     separator: str | None = None,
     seen: Mapping[str, NumberFormat] | None = None,
-) -> tuple[dict[str, NumberFormat], set[str]]:
+) -> tuple[defaultdict[str, NumberFormat], set[str]]:
     """A format for every name, known or not, and the columns that hold names, not measurements.
 
     A column that does not show its decimal mark keeps the format `seen` in the seed, if this file

@@ -85,10 +85,11 @@ def _role_of_text(field: Survey) -> str:
     numbered = re.compile(rf"{re.escape(words(name))} ?\d+")  # kiln: kiln-1, kiln-2
     if suggests(name, hints.SOURCE) or field.mostly(lambda word: numbered.fullmatch(words(word))):
         return A_SOURCE
-    distinct = len(field.words) + len(set(field.numbers))
-    if distinct <= min(FEW_WORDS, max(1, (field.words.total() + len(field.numbers)) / _REPEATS)):
+    distinct, count = len(field.words) + len(set(field.numbers)), field.words.total()
+    if distinct <= min(FEW_WORDS, (count + len(field.numbers)) / _REPEATS):
         return CATEGORY
-    return f"text with many values, such as {reprlib.repr(next(iter(field.words)))}"
+    example = reprlib.repr(next(iter(field.words)))
+    return f"text with {'many' if distinct > FEW_WORDS else 'rare'} values, such as {example}"
 
 
 def is_epoch(numbers: np.ndarray) -> bool:

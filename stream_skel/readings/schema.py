@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 import msgspec
 
+from stream_skel.readings.names import folded
 from stream_skel.readings.numbers import NumberFormat, markers
 from stream_skel.readings.spelling import Label
 from stream_skel.readings.times import TimeFormat
@@ -103,6 +104,10 @@ class Schema(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, dict
         words = self.long_form.tags if self.long_form else self.categories
         named = (*words, self.time, self.time_of_day, *self.by, self.label)
         return tuple(dict.fromkeys(name for name in named if name is not None))
+
+    @functools.cached_property
+    def by_folded_name(self) -> dict[str, str]:
+        return {folded(name): name for name in self.features}
 
     @functools.cached_property
     def markers(self) -> frozenset[str | float]:

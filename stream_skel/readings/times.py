@@ -21,7 +21,8 @@ SECOND = 1_000_000
 DateOrder = Literal["dmy", "mdy", "ymd"]
 
 DATE_OR_TIME = re.compile(
-    r"\d{1,4}([-/.])\w{1,3}\1\d{1,4}(?![-.\d])|\d\d?:\d\d\b|\d\d? \w{3,9} \d{4}"
+    r"\d{1,4}([-/.])\w{1,3}\1\d{2,4}(?![.\d])|\d{4}([-/.])\w{1,3}\2\d"
+    r"|\d\d?:\d\d\b|\d\d? \w{3,9} \d{4}"
     r"|(\w{3,9},? ){1,2} ?\d\d?,? (\w{3} )?(\d{4}|\d\d:\d\d)|\d{8}T\d{4}"
 )
 """How a date or a time of day starts."""

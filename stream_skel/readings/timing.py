@@ -11,6 +11,7 @@ from stream_skel.readings.survey import Survey
 from stream_skel.readings.times import NO_TIME, NUMERIC_DATE, DateOrder, TimeFormat
 
 _TIME_OF_DAY = re.compile(r"\d\d?:\d\d(:\d\d([.,]\d+)?)?( ?[AP]M)?", re.IGNORECASE)
+_OFFSET_IN_NAME = re.compile(r"(?:GMT|UTC) ?([-+]\d\d:?\d\d)")
 _DAY = 86_400_000_000
 
 
@@ -18,9 +19,11 @@ class Timing(NamedTuple):
     time: str | None
     time_of_day: str | None
     form: TimeFormat
+    doubt: str | None = None
+    """What the user must say before the seed's dates can be read."""
 
 
-class AmbiguousDatesError(SkelError):
+class _AmbiguousDatesError(Exception):
     """Dates such as 01/02/2026, where nothing shows whether the day or the month comes first."""
 
 
@@ -41,7 +44,7 @@ def _date_order(field: Survey) -> DateOrder | None:
     # Dates a month apart may be the firsts of months, unless they come with a time of day.
     if day_first[0] != month_first[0] or (dates[0][5] and day_first != month_first):
         return "dmy" if day_first > month_first else "mdy"
-    raise AmbiguousDatesError(
+    raise _AmbiguousDatesError(
         f"{field.name!r} holds dates such as {dates[0][0]!r}, where the day or the month may come "
         "first. Give `date_order=dmy` or `date_order=mdy`."
     )
@@ -51,7 +54,9 @@ def _format(field: Survey, given: TimeFormat) -> TimeFormat:
     spreadsheet = (
         not field.words and len(field.numbers) and roles.is_spreadsheet_date(field.numbers)
     )
-    return TimeFormat(given.date_order or _date_order(field), given.zone, bool(spreadsheet))
+    offset = _OFFSET_IN_NAME.search(field.name)
+    zone = given.zone or (offset[1] if offset else None)
+    return TimeFormat(given.date_order or _date_order(field), zone, bool(spreadsheet))
 
 
 def _distinct_times(field: Survey, form: TimeFormat) -> int:
@@ -74,20 +79,24 @@ def find_timing(stamps: list[Survey], named: Survey | None, given: TimeFormat) -
         candidates = [named]
     else:
         candidates = [field for field in stamps if _is_absolute(field)]
-    found = []
+    found, doubt = [], None
     for field in candidates:
-        form = _format(field, given)
+        try:
+            form = _format(field, given)
+        except _AmbiguousDatesError as error:
+            doubt = doubt or str(error)
+            continue
         if distinct := _distinct_times(field, form):
             plain_name = hints.suggests(field.name, hints.PLAIN_TIME)
             found.append(((distinct > 1, plain_name, distinct), field, form))
-    if not found and named is not None:
+    if not found and not doubt and named is not None:
         example = next((cell for cell in named.cells if cell not in (None, "")), None)
         raise SkelError(
             f"{named.name!r} cannot be the `time`: it holds {example!r}. "
             "Name a field with dates and times, or with Unix times."
         )
     if not found:
-        return Timing(None, None, given)
+        return Timing(None, None, given, doubt)
     _, field, form = max(found, key=lambda entry: entry[0])
     dates_only = field.words and field.mostly(lambda word: ":" not in word)
     return Timing(field.name, clock.name if clock and dates_only else None, form)

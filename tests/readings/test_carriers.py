@@ -146,7 +146,7 @@ def test_readings_with_no_names_are_explained():
 
 def test_only_new_sensors_widen_a_schema():
     rows = station(100, random.Random(0))
-    schema = infer_schema(rows, by="pump", exclude="flow")
+    schema = infer_schema(rows, by="pump", exclude="flow,kind")
     wider = [{"Oil": "70.5 °C", "row": i, "batch": "x", **row} for i, row in enumerate(rows)]
     widened = widen_schema(schema, wider)
     assert (widened.sensors, widened.units) == (("head loss", "Oil"), {"Oil": "°C"})

@@ -61,6 +61,11 @@ def test_one_sensor_beside_its_mode_is_not_long_form_unless_the_user_says_so():
     assert infer_schema(rows, tag="mode", value="amps").features == ("RUN", "STOP")
 
 
+def test_a_voltage_beside_a_tag_is_not_a_value():
+    rows = plant(100).rename(columns={"bar": "V"}).assign(tag=["P-1", "P-2"] * 50)
+    assert infer_schema(rows).sensors == ("amps", "V", "flow")
+
+
 def test_too_many_tags_are_refused_with_a_way_out(monkeypatch):
     monkeypatch.setattr(long_form, "MAX_TAGS", 2)
     with pytest.raises(SkelError, match=r"3 sensors, over the limit of 2.*`by`"):
@@ -68,7 +73,7 @@ def test_too_many_tags_are_refused_with_a_way_out(monkeypatch):
 
 
 def test_a_lost_row_does_not_put_later_readings_out_of_step():
-    rows = [(0, "bar", 1), (0, "flow", 2), (1, "amps", 3), (1, "bar", "Bad"), (1, "flow", 5)]
+    rows = [(0, "bar", 1), (0, "flow", 2), (1, "Amps", 3), (1, "bar", "Bad"), (1, "flow", 5)]
     assert gathered(rows).values == [[None, 1, 2], [3, "garbled", 5]]
 
 

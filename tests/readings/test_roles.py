@@ -56,6 +56,7 @@ def role(request, tmp_path):
         ("kiln", [f"kiln-{i % 2}" for i in STEPS], "`by`"),
         ("batch", [f"B{i // 50}" for i in STEPS], "a note"),
         ("query", [f"www{port}.example" for port in PORTS], "many values"),
+        ("plugged in", ["Logged"] + [""] * (N - 1), "rare values"),
         ("Comment", [""] * N, "empty"),
     ],
 )

@@ -54,6 +54,7 @@ def test_a_zone_serves_the_times_that_name_none(kind):
     local = kind(["2026-03-14 13:00", "2026-07-14 14:00"])
     assert times(local, timezone="Europe/Berlin") == [NOON, NOON.replace("03", "07")]
     assert times([NOON], timezone="-05:00") == [NOON]
+    assert times({"Date Time, GMT-04:00": ["2026-03-14 08:00"]}) == [NOON]
     with pytest.raises(SkelError, match="no time zone 'Berlin'"):
         times(local, timezone="Berlin")
 
@@ -70,7 +71,12 @@ def test_the_order_of_a_date_is_taken_from_evidence_and_never_guessed():
 
 
 def test_the_time_of_the_reading_is_preferred_and_another_can_be_named():
-    cells = {"installed_at": ["2020-01-01"] * 2, "seen": [NOON, "2026-03-15"], "t": [0, 1.5]}
+    cells = {
+        "installed_at": ["2020-01-01"] * 2,
+        "due": ["01/02/2027"] * 2,
+        "seen": [NOON, "2026-03-15"],
+        "t": [0, 1.5],
+    }
     assert times(cells)[0] == NOON
     assert times(cells, time="T") == ["1970-01-01T00:00:00Z", "1970-01-01T00:00:01.500Z"]
     with pytest.raises(SkelError, match="cannot be the `time`: it holds 'soon'"):
