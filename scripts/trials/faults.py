@@ -7,106 +7,50 @@ The tests run the same trials on fewer readings.
 """
 
 import argparse
+import contextlib
 import itertools
 import random
 import signal
 import sys
 import tempfile
-import threading
 import time
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import msgspec
 
-from scripts.local.broker import Broker, missing_tools
-from scripts.trials.rig import PATIENCE, Input, Process, Rig, pump_model
-from scripts.trials.saboteur import COMMIT_STEPS, STRUCK
+from scripts.local.broker import Broker, missing_tools, three_brokers
+from scripts.trials.load import (
+    HOMES,
+    PARTITIONS,
+    SOURCES,
+    Load,
+    assert_same,
+    deciding,
+    messages,
+    results,
+    sabotaged,
+    strike,
+)
+from scripts.trials.rig import PATIENCE, Process, Rig, pump_model
+from scripts.trials.saboteur import COMMIT_STEPS
 from stream_skel import simulation
-from stream_skel.kafka.remote import connect
-from stream_skel.pipeline.commands import Accept, List
+from stream_skel.kafka.provisioning import describe
+from stream_skel.pipeline.commands import (
+    Accept,
+    Close,
+    List,
+    ListAlerts,
+    MarkFault,
+    MarkNormal,
+    Undo,
+)
 
-PARTITIONS = 4
-SOURCES = 8
-_TRICKLE_RESERVE = 30_000
 MEMORY_LIMIT = 500e6
-
-
-def messages(readings: int) -> list[Input]:
-    """Eight pumps, half of which soon leak. Most send single readings, and some bad messages."""
-    pumps = [
-        itertools.islice(simulation.pump(100 + n, leaks=n < 4, wears=n >= 6), 5_500, None)
-        for n in range(SOURCES)
-    ]
-    made: list[Input] = []
-    for turn in itertools.count():
-        n, size = turn % SOURCES, min(10 if turn % 101 == 0 else 1, readings)
-        if not size:
-            return made
-        name, readings = f"pump-{n}", readings - size
-        array = [{"pump": name, **reading} for reading, _ in itertools.islice(pumps[n], size)]
-        made.append(
-            (n % PARTITIONS, name.encode(), msgspec.json.encode(array[0] if size == 1 else array))
-        )
-        if turn % 997 == 0:
-            made.append((n % PARTITIONS, name.encode(), b"not JSON"))
-    raise AssertionError
-
-
-def results(rig: Rig) -> dict[str, list[Any]]:
-    """Everything that a run has published, and the state in which it left each model."""
-    topics = rig.topics
-    published = {"decisions": topics.decisions, "events": topics.events, "dead": topics.dead}
-    found = {
-        name: [(r.partition, r.key, r.value) for r in rig.read(topic)]
-        for name, topic in published.items()
-    }
-    return found | {"models": [pipeline.parts() for pipeline in rig.pipelines()]}
-
-
-class Load:
-    """Publishes in the background: always a trickle, and a burst for each `more`."""
-
-    def __init__(self, rig: Rig, stream: list[Input], bursts: int) -> None:
-        self._burst = max(len(stream) - _TRICKLE_RESERVE, len(stream) // 2) // bursts
-        self._allowed = 0
-        self._thread = threading.Thread(target=self._publish, args=(rig, stream), daemon=True)
-        self._thread.start()
-
-    def _publish(self, rig: Rig, stream: list[Input]) -> None:
-        sent = burst = 0
-        while sent < len(stream):
-            extra = min(self._allowed - burst, max(self._burst // 8, 1))
-            rig.publish(stream[sent : sent + SOURCES + extra])
-            sent, burst = sent + SOURCES + extra, burst + extra
-            time.sleep(0.02 if extra else 0.15)
-
-    def more(self) -> None:
-        self._allowed += self._burst
-
-    def finish(self) -> None:
-        self._allowed, self._burst = sys.maxsize, 200_000
-        self._thread.join()
-
-
-def sabotaged(rig: Rig, plan: str, *options: Any) -> Process:
-    return rig.serve(*options, program=(sys.executable, "-m", "scripts.trials.saboteur", plan))
-
-
-def strike(worker: Process, load: Load, count: int = 1) -> None:
-    """Wait, under load, for a sabotaged worker's `count`th fault."""
-    load.more()
-    worker.wait_for(lambda: len(worker.lines(STRUCK)) >= count, f"fault {count}")
-
-
-def deciding(worker: Process, load: Load) -> None:
-    """Wait, under load, until the worker commits a decision."""
-    load.more()
-    before = worker.metric("readings_total")
-    worker.wait_for(lambda: worker.metric("readings_total") > before, "a decision")
+FROZEN_PARTITIONS = 12
+FROZEN_SECONDS = 30
 
 
 @dataclass
@@ -120,31 +64,33 @@ class Trials:
     environment: dict[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self.model = pump_model(self.folder / "fleet.skel", SOURCES)
+        self.model = pump_model(self.folder / "fleet.skel", SOURCES, timed=True)
         self.stream = messages(self.readings)
         with self._rig() as rig:
             rig.publish(self.stream)
             rig.drain(rig.serve())
             self.undisturbed = results(rig)
+            assert rig.read(rig.topics.moved)
             rig.discard()
         answers = [msgspec.json.decode(value) for *_, value in self.undisturbed["decisions"]]
         assert sum(len(a) if isinstance(a, list) else 1 for a in answers) == self.readings
         assert self.undisturbed["events"] and self.undisturbed["dead"]
 
-    def _rig(self, model: Path | None = None) -> Rig:
-        rig = Rig(self.broker.address, self.folder, model or self.model, PARTITIONS)
-        rig.environment = dict(self.environment)
-        return rig
+    @contextlib.contextmanager
+    def _rig(
+        self, model: Path | None = None, brokers: str | None = None, partitions: int = PARTITIONS
+    ) -> Iterator[Rig]:
+        with Rig(
+            brokers or self.broker.address, self.folder, model or self.model, partitions
+        ) as rig:
+            rig.environment = dict(self.environment)
+            rig.give_homes(HOMES)
+            yield rig
 
     def _compare(self, rig: Rig, load: Load, worker: Process) -> None:
         load.finish()
         rig.drain(worker)
-        for name, found in results(rig).items():
-            expected = self.undisturbed[name]
-            changed = sum(a != b for a, b in zip(found, expected, strict=False))
-            assert (len(found), changed) == (len(expected), 0), (
-                f"{name}: {len(found):,} for {len(expected):,}, of which {changed:,} differ"
-            )
+        assert_same(results(rig), self.undisturbed)
         rig.discard()
 
     def kills_at_random(self) -> str:
@@ -252,31 +198,105 @@ class Trials:
             rig.publish(stream)
             rig.drain(first := rig.serve())
             assert first.end() == 0
-            with connect(rig.cluster, rig.topics) as service:
-                listed = service.send(List(), PATIENCE).classes
-                proposals = [c for c in listed if c["status"] == "proposed" and c["partition"] == 1]
-                name = max(proposals, key=lambda c: c["size"])["name"]
-                with ThreadPoolExecutor(1) as pool:
-                    result = pool.submit(service.send, Accept(name, "leak"), 4 * PATIENCE)
-                    for plan in ("after:receipt:kill", "before:obeyed:kill", "after:receipt:kill"):
-                        assert sabotaged(rig, plan).end(None) == -signal.SIGKILL
-                    rig.serve()
-                    assert result.result().error is None
+            listed = rig.service.ask(List()).classes
+            proposals = [c for c in listed if c["status"] == "proposed" and c["partition"] == 1]
+            name = max(proposals, key=lambda c: c["size"])["name"]
+            sent = rig.service.submit(Accept(name, "leak"))
+            for plan in ("after:receipt:kill", "before:obeyed:kill", "after:receipt:kill"):
+                assert sabotaged(rig, plan).end(None) == -signal.SIGKILL
+            rig.serve()
+            assert rig.service.wait(sent, PATIENCE).error is None
             told = Counter(event["event"] for event in rig.values(rig.topics.events))
             assert (told["accepted"], told["adopted"]) == (1, PARTITIONS - 1), told
             assert told["result"] == 2 * PARTITIONS, told
-            for pipeline in rig.pipelines():
-                assert pipeline.models()[None].describe("leak").status == "known"
-                assert pipeline.status()[0].readings == size
+            for monitor in rig.monitors():
+                assert monitor.models()[None].describe("leak").status == "known"
+                assert monitor.status()[0].readings == size
             rig.discard()
         return f"accepted once and adopted {PARTITIONS - 1} times, through 3 kills"
+
+    def _answered(self, plans: list[str]) -> dict[str, list[object]]:
+        """Half the readings; four answers, through a worker for each plan; and then the rest."""
+        half = len(self.stream) // 2
+        with self._rig() as rig:
+            rig.publish(self.stream[:half])
+            rig.drain(first := rig.serve())
+            first.end(signal.SIGKILL if plans else signal.SIGTERM)
+            alerts = sorted(rig.service.ask(ListAlerts()).alerts, key=lambda a: -a.readings)
+            one, two, three = (
+                next(a.id for a in alerts if a.source == f"pump-{n}") for n in (1, 2, 3)
+            )
+            signed = {"when": "2030-01-01T00:00:00Z", "who": "trial"}
+            answers = [MarkFault(one, "leak"), MarkNormal(two), Undo(two), Close(three)]
+            sent = rig.service.submit_all([msgspec.structs.replace(a, **signed) for a in answers])
+            for plan in plans:
+                assert sabotaged(rig, plan).end(None) == -signal.SIGKILL
+            worker = rig.serve()
+            assert [rig.service.wait(each, PATIENCE).error for each in sent] == [None] * len(sent)
+            rig.publish(self.stream[half:])
+            rig.drain(worker)
+            assert all([fault.name for fault in m.faults] == ["leak"] for m in rig.monitors())
+            found = results(rig)
+            rig.discard()
+        return found
+
+    def answers_then_kill(self) -> str:
+        """Workers die before the answers are committed, after it, and as the name spreads."""
+        undisturbed = self._answered([])
+        named = [value for _, key, value in undisturbed["events"] if key == b"pump-0"]
+        assert any(b'"class":"leak"' in value for value in named), "another partition knows it"
+        plans = ["after:receipt:kill", "before:obeyed:kill", "after:receipt:kill"]
+        assert_same(self._answered(plans), undisturbed)
+        return "four answers and a fleet-wide name, through 4 kills"
+
+    def three_brokers(self, short: bool = False) -> str:
+        """A broker is frozen as a worker starts. Unless `short`, another is frozen under a running
+        worker, and the third is killed."""
+        waits = []
+        with three_brokers(self.folder / "cluster") as brokers:
+            addresses = ",".join(broker.address for broker in brokers)
+            with self._rig(brokers=addresses, partitions=FROZEN_PARTITIONS) as rig:
+                own = describe(rig.reader.admin, rig.topics.own).values()
+                assert {len(p["replica_nodes"]) for topic in own for p in topic} == {len(brokers)}
+                rig.reader.committed(rig.places(rig.topics.readings)[0])  # makes Kafka's own topic
+                with rig.cluster.producer(transactional_id="trial") as producer:
+                    producer.init_transactions()  # and its other, while all three can hold them
+                load = Load(rig, self.stream, 8)
+                with brokers[0].frozen():
+                    started, worker = time.monotonic(), rig.serve()
+                    worker.wait_until_ready()
+                    deciding(worker, load)
+                    waits.append(time.monotonic() - started)
+                if not short:
+                    rig.wait_until_in_sync()
+                    with brokers[1].frozen():
+                        started = time.monotonic()
+                        worker.wait_for(lambda: worker.get("/readyz")[0] != 200, "unreadiness")
+                        worker.wait_until_ready()
+                        deciding(worker, load)
+                        waits.append(time.monotonic() - started)
+                    rig.wait_until_in_sync()
+                    brokers[2].stop(kill=True)
+                    deciding(worker, load)
+                    brokers[2].start()
+                    assert max(waits) < FROZEN_SECONDS, (waits, worker.log.read_text())
+                rig.wait_until_in_sync()
+                load.finish()
+                rig.drain(worker)
+                found = results(rig)
+        # The further partitions are idle, but each has its own settings and library.
+        found["models"] = found["models"][: len(self.undisturbed["models"])]
+        assert_same(found, self.undisturbed)
+        return f"deciding {' and '.join(f'{wait:.0f}' for wait in waits)} s after a freeze"
 
 
 def memory(broker: Broker, folder: Path, readings: int) -> str:
     """One worker's resident memory while it answers `readings` single messages."""
     stream, sizes = messages(min(readings, 1_000_000)), []
     laps = max(readings // 1_000_000, 1)
-    with Rig(broker.address, folder, pump_model(folder / "fleet.skel", SOURCES), PARTITIONS) as rig:
+    with Rig(
+        broker.address, folder, pump_model(folder / "fleet.skel", SOURCES, True), PARTITIONS
+    ) as rig:
         worker = rig.serve()
         for _ in range(laps):
             rig.publish(stream)
@@ -295,6 +315,8 @@ TRIALS = (
     "broker_restart",
     "commit_steps",
     "accept_then_kill",
+    "answers_then_kill",
+    "three_brokers",
 )
 
 

@@ -16,7 +16,7 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-from kafka import KafkaProducer, TopicPartition
+from kafka import KafkaProducer, TopicPartition, errors
 from prometheus_client.parser import text_string_to_metric_families
 
 from stream_skel import simulation
@@ -147,7 +147,7 @@ class Rig:
         self.workers: list[Process] = []
         self.reader = Reader(self.cluster, self.topics)
         ensure_readings(self.reader.admin, self.topics.readings, partitions)
-        self.producer = self.cluster.producer(linger_ms=5)
+        self.producer = self.cluster.producer(linger_ms=5, delivery_timeout_ms=int(PATIENCE * 1000))
         self.service = Remote(self.cluster, self.topics)
 
     def __enter__(self) -> Self:
@@ -202,6 +202,17 @@ class Rig:
             return True
         checkpoint = Locator(self.reader, self.topics, moved.partition).checkpoint
         return bool(checkpoint and checkpoint.moves and checkpoint.moves.now.moved >= end - 1)
+
+    def wait_until_in_sync(self) -> None:
+        """Until every replica of every topic has caught up, so that another broker may fail."""
+
+        def in_sync() -> bool:
+            with contextlib.suppress(errors.KafkaError), self.cluster.admin() as admin:
+                found = [each for topic in admin.describe_topics() for each in topic["partitions"]]
+                return all(len(each["isr_nodes"]) == len(each["replica_nodes"]) for each in found)
+            return False
+
+        wait_for(in_sync, "the replicas")
 
     def give_homes(self, homes: dict[str, int]) -> None:
         """Before any worker starts, decide where some sources live."""

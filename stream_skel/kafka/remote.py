@@ -18,7 +18,7 @@ from stream_skel.kafka.publisher import Publisher
 from stream_skel.kafka.reader import Reader
 from stream_skel.kafka.receipts import Receipts
 from stream_skel.kafka.topics import Topics
-from stream_skel.pipeline.commands import Command, Query, Result, combine, signed
+from stream_skel.pipeline.commands import Command, Query, Result, signed
 from stream_skel.readings.registry import Registry
 
 REPLY_SECONDS = 5.0
@@ -137,7 +137,7 @@ class Remote:
                 if silent >= set(reply.partitions):  # not so if a partition has changed hands
                     silent -= set(reply.partitions)
                     results[min(reply.partitions)] = reply.result
-        return None if silent else combine([results[number] for number in sorted(results)])
+        return None if silent else responding.merge([results[number] for number in sorted(results)])
 
     def _publish(self, reader: Reader, topic: str, envelope: Envelope) -> None:
         place = TopicPartition(topic, 0)

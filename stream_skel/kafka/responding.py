@@ -15,6 +15,7 @@ from stream_skel.kafka.reader import Reader, Record
 from stream_skel.kafka.topics import Topics
 from stream_skel.pipeline.commands import ListSources, Query, Result, combine
 from stream_skel.pipeline.monitor import Monitor
+from stream_skel.pipeline.status import SourceStatus
 
 _QUICKEST_COMPRESSION = 1
 _QUERIES_A_TURN = 20
@@ -44,7 +45,22 @@ def answer(partitions: Iterable[Partition], unmet: Monitor | None, query: Query)
     if unmet is not None:
         result = _ask(unmet, None, query)
         results.append(replace(result, settings=None, faults=[], library=None))  # may be outdated
-    return combine(results)
+    return merge(results)
+
+
+def merge(results: list[Result]) -> Result:
+    """`combine`, with one line for what every partition has: the shared model, or the only one."""
+    result, merged = combine(results), dict[str | None, SourceStatus]()
+    for status in result.sources:
+        if other := merged.get(status.name):
+            status = replace(
+                max(other, status, key=lambda each: each.last_seen or ""),
+                readings=other.readings + status.readings,
+                alerts=other.alerts | status.alerts,
+                proposals=[*other.proposals, *status.proposals],
+            )
+        merged[status.name] = status
+    return replace(result, sources=list(merged.values()))
 
 
 class Responder:

@@ -16,7 +16,13 @@ from stream_skel.kafka.snapshots import Origin
 from stream_skel.kafka.topics import Topics
 from stream_skel.pipeline import joining
 from stream_skel.pipeline.commands import AddSensors
-from stream_skel.pipeline.fleet import is_source_part, part_key, source_of
+from stream_skel.pipeline.fleet import (
+    LIBRARY_PART,
+    SETTINGS_PART,
+    is_source_part,
+    part_key,
+    source_of,
+)
 from stream_skel.pipeline.monitor import Monitor
 from stream_skel.pipeline.shared.model import SHARED
 from stream_skel.readings import Schema
@@ -76,7 +82,8 @@ class Seed:
 
     def only(self, sources: Iterable[str], schema: Schema) -> Monitor:
         """Some of the sources, with any sensors that `schema` has gained since."""
-        monitor = Monitor(self._common | {key: self.parts[key] for key in map(part_key, sources)})
+        keys = [SETTINGS_PART, LIBRARY_PART, *map(part_key, sources)]
+        monitor = Monitor({key: self.parts[key] for key in keys})
         monitor.apply(AddSensors(schema))
         return monitor
 
