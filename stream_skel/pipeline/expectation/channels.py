@@ -161,7 +161,7 @@ def note_repair(residual: float, sensor: Record, channels: np.ndarray) -> None:
     """It is no jump to undo an earlier one, or to come back to the seed's normal from afar."""
     jump, relation = channels[JUMP], channels[RELATION]
     away = max(relation.low - sensor.baseline, sensor.baseline - relation.high)
-    is_back = away > max(jump.above, jump.below) and relation.low <= residual <= relation.high
+    is_back = away > TUNING.far_back * jump.above and relation.low <= residual <= relation.high
     if is_back or jump.low <= residual - sensor.home <= jump.high:
         sensor.baseline, sensor.home = residual, np.nan
 

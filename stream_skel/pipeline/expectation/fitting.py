@@ -13,6 +13,7 @@ from stream_skel.pipeline.settings import MIN_SEED
 
 _TINIEST = 1e-150  # the scale of a sensor that was always zero: any other value is far from it
 _FLOAT_ERROR = 1e-14  # relative; a constant that was computed may differ by as much
+_UNFILTERED = 1.5  # white noise is this much larger than its median of three
 _RARE_CHANCE = 3.0  # white noise shows this multiple of its usual wander in one seed of 250
 _CHUNK_CELLS = 1 << 15
 _MEMORIES, _MARGINS, _DISTRUSTS = np.array(CHANNELS).T
@@ -91,8 +92,11 @@ def _weights(normal: Normal, moments: np.ndarray) -> tuple[np.ndarray, np.ndarra
         size, count = len(moments[rows]), max(moments[first, -1], 1.0)
         mean = moments[rows, -2] / count
         covariance = moments[rows, :size] / count - np.outer(mean, mean)
+        # A sensor that hardly ever moved predicts nothing: a few rows would set its slopes.
+        moves = (normal.sensors["high"] > normal.sensors["low"])[rows]
+        covariance *= np.outer(moves, moves)
         variances = covariance.diagonal()
-        # Few rows for so many sensors would fit noise, and one that never moved predicts nothing.
+        # With few rows for so many sensors, the slopes would fit noise.
         ridge = TUNING.ridge + (size / count) ** 2
         precision = np.linalg.inv(
             covariance + np.diag(np.where(variances > 1e-9, ridge * variances, 1.0))
@@ -177,4 +181,6 @@ def _fit_limits(
     stretch = sensor["readings"] / TUNING.stretches
     sensor["pace"] = TUNING.wander_pace * width[RELATION] * np.sqrt(wander[RELATION]) / stretch
     sensor["wanders"] = _wander(traces[0], _RARE_CHANCE)[RELATION] > TUNING.wanders
-    sensor["spread"] = sensor["scale"] * max(traces[0][JUMP].std(), resolution[JUMP] / 2)
+    sensor["spread"] = sensor["scale"] * max(
+        _UNFILTERED * traces[0][JUMP].std(), resolution[JUMP] / 2
+    )

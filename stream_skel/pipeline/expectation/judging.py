@@ -15,6 +15,7 @@ _OF_LEVEL, _OF_RELATION, _OF_NOISE, _OF_DRIFT, _OF_SENSOR = map(
     TROUBLES.index, ("level", "relation", "noise", "drift", "sensor")
 )
 _MEMORY = tuple(channel.memory for channel in CHANNELS)
+_PLAIN_BAND = 3.0  # standard deviations, for a sensor that has no limits
 _GROWS_EVERY = 4  # readings; a smoothed channel hardly moves between them
 NO_FLAGS, NO_SECONDS = np.zeros(0, bool), np.zeros(0)
 NO_TRACE = np.zeros((0, 0, 0), np.float32)
@@ -62,7 +63,8 @@ def _kind_of_trouble(sensor: Record, channels: np.ndarray) -> int:
         return _OF_NOISE
     if sensor.related and abs(channels[LEVEL].departure) < 1 and sensor.low <= level <= sensor.high:
         return _OF_RELATION
-    return _OF_LEVEL if sensor.suddenness > TUNING.sudden else _OF_DRIFT
+    is_slow = sensor.astray > TUNING.slow and abs(channels[JUMP].departure) < 1
+    return _OF_DRIFT if is_slow else _OF_LEVEL
 
 
 @inner
@@ -103,14 +105,21 @@ def _weigh(size: float, lasting: float, sensor: Record, channels: np.ndarray) ->
 def _expected(sensor: Record, channels: np.ndarray) -> float:
     """In the sensor's own units. That of a steady sensor follows no drift."""
     placed = ch.unsoften(sensor.placed - sensor.error, sensor)
-    if abs(channels[LEVEL].departure) > 1:  # the other sensors may have gone with it
-        placed = min(max(placed, sensor.low), sensor.high)
+    # Nothing outside the seed's range is expected, unless the sensor is there and rightly so.
+    level = 0.0 if abs(channels[LEVEL].departure) > 1 else sensor.level_1
+    if not sensor.wanders or level == 0:
+        placed = min(max(placed, min(sensor.low, level)), max(sensor.high, level))
     return sensor.centre + sensor.scale * placed
 
 
 @inner
 def _further(a: float, b: float) -> float:
     return a if abs(a) > abs(b) else b
+
+
+@inner
+def _is_inside(channel: Record) -> bool:
+    return (channel.low <= channel.value) & (channel.value <= channel.high)
 
 
 @inner
@@ -124,7 +133,8 @@ def _measure(value: float, sensor: Record, channels: np.ndarray) -> None:
     level = ch.smooth(level, _MEMORY[LEVEL], 0.0, channels[LEVEL], sensor)
     noise = ch.smooth(step, _MEMORY[NOISE], 0.0, channels[NOISE], sensor)
     sensor.departure = _further(_further(jump, relation), _further(level, noise))
-    sensor.suddenness = max(sensor.suddenness * (1 - 1 / TUNING.sudden_memory), abs(jump))
+    is_usual = _is_inside(channels[RELATION]) & _is_inside(channels[LEVEL])
+    sensor.astray = 0.0 if is_usual else sensor.astray + 1
     ch.move_baseline(residual, sensor, channels, abs(sensor.departure) > 1)
 
 
@@ -153,7 +163,9 @@ def _judge(
                 _measure(values[i, j], sensor, own)
                 size, departure[i, j] = abs(sensor.departure), sensor.departure
                 expected[i, j] = _expected(sensor, own)
-                band[i, j] = sensor.scale * own[JUMP].above
+                band[i, j] = sensor.scale * (
+                    own[JUMP].above if own[JUMP].above < np.inf else _PLAIN_BAND
+                )
                 if len(trace):
                     for kind in range(len(_MEMORY)):
                         trace[kind, j, i] = own[kind].value

@@ -1,7 +1,7 @@
 """A normal for a source of format 1, which stored no readings in time order.
 
-Its classifier goes on getting the features that it learnt. Only each sensor's level is watched,
-within the limits that format 1 gave it, until a rebaseline brings the rest.
+Its classifier goes on getting the features that it learnt. It alone judges them, as it did, until
+a rebaseline brings limits; only a wandering level has those that format 1 gave it.
 """
 
 import numpy as np

@@ -38,6 +38,8 @@ class Expectation(Stage):
         self.followers = np.zeros(count, wander.FOLLOWER)
         self.modes: list[Modes] = []
         self.timed = False
+        self.migrated = False
+        """Whether its classifier learnt the time features of format 1."""
         self.seeded = False
         """False for a classifier that was made elsewhere, which alone judges until a rebaseline."""
         self.first_values: dict[int, list[float]] = {j: [] for j in range(count)}
@@ -115,7 +117,7 @@ class Expectation(Stage):
             normal.sensors["ended"], start = 0, row + 1
 
     def _features(self, stretch: Stretch, departure: np.ndarray) -> np.ndarray:
-        if not self.timed:
+        if not (self.timed or self.migrated):
             return stretch.values
         features = np.empty_like(stretch.values)
         wander.follow(stretch.values, departure, self.followers, features)
@@ -174,8 +176,7 @@ class Expectation(Stage):
             "allowances": msgspec.msgpack.encode(self.allowances),
             "followers": saved.flat(self.followers),
             "modes": [mode.to_state() for mode in self.modes],
-            "timed": self.timed,
-            "seeded": self.seeded,
+            "flags": [self.timed, self.migrated, self.seeded],
             "first_values": [[j, list(values)] for j, values in self.first_values.items()],
             "latest": self.latest.copy(),
         }
@@ -187,7 +188,7 @@ class Expectation(Stage):
         saved.fill_records(self.followers, state["followers"])
         saved.fill(self.latest, state["latest"])
         self.modes = [Modes.from_state(m, count, len(settings.categories)) for m in state["modes"]]
-        self.timed, self.seeded = bool(state["timed"]), bool(state["seeded"])
+        self.timed, self.migrated, self.seeded = map(bool, state["flags"])
         first_values = msgspec.convert(state["first_values"], list[tuple[int, list[float]]])
         if not all(0 <= j < count and len(values) < settings.warmup for j, values in first_values):
             raise ValueError("the first values of another sensor")
@@ -196,4 +197,4 @@ class Expectation(Stage):
     def migrate(self, source: Document, settings: Document) -> None:
         if source["classifier"] is not None:
             migration.take_over(self.normal, self.followers, source)
-            self.timed, self.first_values = bool(settings["rates"] or settings["smoothed"]), {}
+            self.migrated, self.first_values = bool(settings["rates"] or settings["smoothed"]), {}

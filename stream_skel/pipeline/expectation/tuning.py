@@ -68,9 +68,10 @@ class Tuning(NamedTuple):
     """The readings inside every limit after which trouble ends."""
     lingering: float = 2.0
     """A channel falls at once to this many limits when its cause ends, so alerts end promptly."""
-    sudden: float = 0.5
-    """Trouble that came with a jump of this share of the limit is no drift."""
-    sudden_memory: float = 64.0
+    slow: int = 48
+    """Trouble is drift if it took longer than this from the envelope to the limit."""
+    far_back: float = 0.5
+    """A return to the seed's normal from this share of a jump's limit away is a repair."""
     absurd: float = 20.0
     """A value this many ranges away is blamed on the sensor itself."""
 
