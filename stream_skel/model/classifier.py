@@ -128,8 +128,8 @@ class SkeletonClassifier(BatchCalls, OperatorCalls, base.Classifier):
     def observe_one(self, x: Reading, y: Any = None) -> Decision:
         """Decide on a reading, then learn from it and from its label if it has one."""
         lock = self._lock
-        lock.acquire()  # the calls for one reading do without `with`, which takes twice as long
-        try:
+        try:  # as `with lock`, which would take three times as long
+            lock.acquire()
             engine, text = self._engine, self._text
             reading = x = x if type(x) is dict else inputs.as_dict(x)
             if text.features:
@@ -155,7 +155,10 @@ class SkeletonClassifier(BatchCalls, OperatorCalls, base.Classifier):
                 engine.serve_requests()
             return decision
         finally:
-            lock.release()
+            try:  # noqa: SIM105
+                lock.release()
+            except RuntimeError:  # an interrupt came while it waited for the lock
+                pass
 
     def _prepare(self, reading: Reading, y: Any) -> tuple[Reading, int]:
         """`Engine.prepare`, where a cold start takes a new key with text as a text feature."""
@@ -195,8 +198,8 @@ class SkeletonClassifier(BatchCalls, OperatorCalls, base.Classifier):
     def _predict(self, x: Reading) -> tuple[Any, float]:
         """The likeliest known class, and the novelty."""
         lock = self._lock
-        lock.acquire()
         try:
+            lock.acquire()
             engine = self._engine
             if type(x) is not dict or self._text.features:
                 x = self._encoded(x)
@@ -204,11 +207,13 @@ class SkeletonClassifier(BatchCalls, OperatorCalls, base.Classifier):
             if owner < 0:
                 x = self._plain(x)
                 owner, novelty = queries.predict_one(engine.bank.address, x, engine.reading_keys)
-            return engine.register.names[
-                owner if owner > 0 else engine.register.commonest()
-            ], novelty
+            register = engine.register
+            return register.names[owner if owner > 0 else register.commonest()], novelty
         finally:
-            lock.release()
+            try:  # noqa: SIM105
+                lock.release()
+            except RuntimeError:  # an interrupt came while it waited for the lock
+                pass
 
     def predict_one(self, x: Reading, **kwargs: Any) -> Any:
         """The likeliest known class; None only while there is no class."""

@@ -38,7 +38,8 @@ def _within_its_band(stretch: Stretch, rows: np.ndarray) -> np.ndarray:
     Its band comes from its own tails, so it knows better, unless text gives the reading a context.
     """
     worst = rows, stretch.blame[rows].argmax(1)
-    inside = np.abs(stretch.actual[worst] - stretch.expected[worst]) <= stretch.band[worst]
+    band = stretch.band[worst]
+    inside = (np.abs(stretch.actual[worst] - stretch.expected[worst]) <= band) & np.isfinite(band)
     return np.asarray(inside & (stretch.blame[worst] > TUNING.one_sensor))
 
 
