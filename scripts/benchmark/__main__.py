@@ -33,6 +33,7 @@ ON_DATA: list[Section] = [
 ]
 GENERATED: list[Section] = [
     commands.run,
+    commands.sources,
     commands.serve,
     commands.start,
     scale.scale,

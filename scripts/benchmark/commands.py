@@ -57,14 +57,14 @@ def _write(path: Path, data: Labelled, sources: int = 0) -> None:
 
 
 def run(args: Namespace) -> None:
-    count, sources = sized(args, 1_000_000), sized(args, 1_000, least=2)
-    seeded = max(sources * _SOURCE_SEED_ROWS, _SEED_ROWS)
+    count, fleet_size = sized(args, 1_000_000), sized(args, 1_000, least=2)
+    seeded = max(fleet_size * _SOURCE_SEED_ROWS, _SEED_ROWS)
     data = gaussians(seeded + count, _FEATURES, _CLASSES)
     with TemporaryDirectory() as folder:
         _write(Path(folder, "seed.csv"), data[:_SEED_ROWS])
-        _write(Path(folder, "seeds.csv"), data[:seeded], sources)
+        _write(Path(folder, "seeds.csv"), data[:seeded], fleet_size)
         _write(Path(folder, "one.csv"), data[seeded:])
-        _write(Path(folder, "fleet.csv"), data[seeded:], sources)
+        _write(Path(folder, "fleet.csv"), data[seeded:], fleet_size)
         _skel(folder, "bootstrap seed.csv -o one.skel --label label")
         bootstrap = _skel(folder, "bootstrap seeds.csv -o fleet.skel --label label --by pump")
         peer = [str(_HERE / "river_run.py"), "one.csv", *data.features]
@@ -80,7 +80,7 @@ def run(args: Namespace) -> None:
             ("River's `iter_csv` into HT", river, ""),
             ("`run --label`", one, f"{ratio(river.cpu, one.cpu)} River"),
             ("`run`", unlabelled, f"{ratio(river.cpu, unlabelled.cpu)} River"),
-            (f"`run --label`, {sources:,} sources", fleet, f"{ratio(one.cpu, fleet.cpu)} one"),
+            (f"`run --label`, {fleet_size:,} sources", fleet, f"{ratio(one.cpu, fleet.cpu)} one"),
             ("The same with `-o`", saving, f"{ratio(one.cpu, saving.cpu)} one"),
         ]
     ]
@@ -89,6 +89,29 @@ def run(args: Namespace) -> None:
     lines.append([name, f"{bootstrap.cpu:.1f}", rate, f"{bootstrap.megabytes:.0f}", ""])
     header = ["Process", "CPU seconds", "Readings a CPU second", "Peak MB", "Ratio"]
     print_table(f"A CSV file of {count:,} rows", header, lines)
+
+
+def sources(args: Namespace) -> None:
+    count, fleet = sized(args, 1_000_000), sized(args, 1_000, least=2)
+    seeded = fleet * _SOURCE_SEED_ROWS
+    data = gaussians(seeded + count, _FEATURES, _CLASSES)
+    cases = [
+        (f"{fleet:,} sources with their own normal", "", fleet),
+        ("The same on one model, with `--shared`", "--shared", fleet),
+        (f"{count:,} names, beside {fleet // 250 or 2} real sources", "", count),
+    ]
+    lines = []
+    with TemporaryDirectory() as folder:
+        for name, option, names in cases:
+            seeds = fleet if names == fleet else fleet // 250 or 2
+            _write(Path(folder, "seed.csv"), data[: seeds * _SOURCE_SEED_ROWS], seeds)
+            _write(Path(folder, "live.csv"), data[seeded:], names)
+            _skel(folder, f"bootstrap seed.csv -o m.skel --label label --by pump {option}")
+            cost = _skel(folder, "run live.csv --model m.skel -o m.skel")
+            lines.append([name, f"{count / cost.cpu:,.0f}", f"{cost.megabytes:.0f}"])
+    print_table(
+        f"`run -o` on {count:,} rows", ["Sources", "Readings a CPU second", "Peak MB"], lines
+    )
 
 
 def serve(args: Namespace) -> None:

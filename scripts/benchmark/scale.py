@@ -13,13 +13,11 @@ import numpy as np
 from scripts.benchmark.data import frame_of, gaussians, sized
 from scripts.benchmark.speed import cpu_seconds
 from scripts.papers.tables import print_table
-from stream_skel import SkeletonClassifier, storage
+from stream_skel import Monitor, SkeletonClassifier, storage
+from stream_skel.console.saved import saved_copy
 from stream_skel.evaluation.tasks import Labelled, Task
 from stream_skel.evaluation.trials import bootstrapped
 from stream_skel.jit import lanes
-from stream_skel.monitoring.report import page
-from stream_skel.pipeline.pipeline import Pipeline
-from stream_skel.pipeline.seeding import seed_pipeline
 from stream_skel.skeleton.bank import Bank
 from stream_skel.skeleton.disturbance import measure
 
@@ -84,8 +82,8 @@ def calls(args: Namespace) -> None:
     task = _task(_FEATURES, _CLASSES, sized(args, _READINGS))
     seed, stream, model = task.seed, task.stream, bootstrapped(task)
     frame = frame_of(stream)
-    pipeline = seed_pipeline(seed.rows, seed.features, seed.labels.tolist())
-    parts = pipeline.parts()
+    monitor = Monitor.bootstrap(frame_of(seed).assign(label=seed.labels), label="label")
+    parts = monitor.parts()
 
     def timed(work: Callable[[], object], readings: int = 0) -> tuple[Callable[[], float], int]:
         return lambda: cpu_seconds(work), readings
@@ -114,8 +112,8 @@ def calls(args: Namespace) -> None:
             "`memberships_one`": _each(model.memberships_one, stream),
             "`save`": timed(lambda: model.save(path)),
             "`load`": timed(lambda: SkeletonClassifier.load(path)),
-            "Restoring a source from a snapshot's bytes": timed(lambda: Pipeline(parts).models()),
-            "Drawing the report": timed(lambda: page("", pipeline.status(), (), 1)),
+            "Restoring a source from a snapshot's bytes": timed(lambda: Monitor(parts).models()),
+            "Drawing the report": timed(lambda: saved_copy(monitor.apply, "")),
         }
 
         def lines() -> Iterator[list[str]]:

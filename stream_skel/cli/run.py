@@ -26,6 +26,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_file_arguments(parser)
     parser.add_argument("--model", required=True, help="a model file; it is only read")
     parser.add_argument("--label", metavar="COLUMN", help="learn from these labels, after deciding")
+    parser.add_argument("--time", metavar="COLUMN", help="the times, if the seed had none")
     parser.add_argument("-o", "--output", metavar="MODEL", help="save the model at the end")
     parser.add_argument(
         "--carry",
@@ -62,12 +63,16 @@ def run(args: Namespace) -> None:
 
 
 def _decide(args: Namespace, monitor: "Monitor") -> Counter[str]:
+    from msgspec.structs import replace
+
     from stream_skel.pipeline.encoding import check_carried, decision_records
 
     schema, totals = monitor.settings.schema, Counter[str]()
     with ExitStack() as stack:
         table = stack.enter_context(open_file(args, schema, live=True))
         schema = schema.with_label(args.label and table.find(args.label))
+        if args.time:
+            schema = replace(schema, time=table.find(args.time), time_of_day=None)
         carry = [
             name for name in map(table.find, args.carry) if (name,) != schema.by or name != "source"
         ]

@@ -63,15 +63,18 @@ def test_a_saved_model_goes_on_where_it_stopped(fleet):
 
 
 def test_events_carried_fields_and_alerting_decisions(fleet):
-    live = pd.concat([pumps(100, 1), pumps(24, 2, LEAK)]).assign(site="north")
+    live = pd.concat([pumps(100, 1), pumps(24, 2, LEAK)]).assign(site="north", at=1_772_323_200)
 
     ran = fleet(
-        "run live.csv --model m.skel --carry site --decisions alerting --events e.jsonl", live=live
+        "run live.csv --model m.skel --time at --carry site --decisions alerting --events e.jsonl",
+        live=live,
     )
 
     events = json_lines("e.jsonl")
     assert [(e["event"], e["source"]) for e in events[:2]] == [("opened", "p1"), ("opened", "p2")]
-    assert all(f"row {e['at']['row']}: {e['message']}" in ran.err for e in events)
+    assert all(
+        f"row {e['at']['row']}, 2026-03-01T00:00:00Z: {e['message']}" in ran.err for e in events
+    )
     assert events[0]["carried"] == {"site": "north"}
     assert ran.lines[0]["row"] == events[0]["at"]["row"]
     assert {(line["site"], line["alerting"]) for line in ran.lines} == {("north", True)}
