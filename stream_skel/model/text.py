@@ -3,6 +3,7 @@
 import dataclasses
 import math
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from typing import Any, Self, TypeVar
 
 import msgspec
@@ -11,13 +12,13 @@ import numpy as np
 from stream_skel.model import text_columns
 from stream_skel.model.frames import Table
 from stream_skel.model.records import Change, ClassInfo, Feature
-from stream_skel.model.text_columns import AXES, WIDTH, columns_of, point
+from stream_skel.model.text_columns import AXES, WIDTH, cells, columns_of
 from stream_skel.model.vocabulary import Group, Vocabulary
-from stream_skel.model.words import Words, spell
+from stream_skel.model.words import Word, Words, spell
 
 _RECENT = 256  # values of each feature by which a class's examples are read back
 _FIRST = 1024  # readings of a cold start's warm-up that are kept for its vocabulary
-_CACHED = 512  # readings whose columns are kept at hand
+_CACHED = 512  # combinations of which it is kept at hand what is unseen
 _ROUNDING = 1e-4  # of a point, which the engine keeps in single precision
 
 Described = TypeVar("Described", ClassInfo, Change)
@@ -27,6 +28,11 @@ class _State(msgspec.Struct):
     vocabulary: list[tuple[Group, list[Words]]]
     recent: list[list[str]]
     first: list[Words]
+
+
+def _factorised(column: Sequence[Word]) -> tuple[np.ndarray, list[Word]]:
+    codes = {word: code for code, word in enumerate(dict.fromkeys(column))}
+    return np.fromiter(map(codes.__getitem__, column), np.intp, len(column)), list(codes)
 
 
 class Text:
@@ -46,31 +52,38 @@ class Text:
         self.places = np.array(list(map(columns.index, self.columns)), np.intp)
         """Those of `columns` among the engine's."""
         self._recent += [{} for _ in self.features[len(self._recent) :]]
-        self._cache: dict[Words, list[float]] = {}
+        self._renew()
 
     def words(self, x: Mapping[Any, Any]) -> Words:
         return tuple([spell(feature, x.get(feature)) for feature in self.features])
 
-    def cells(self, words: Words) -> list[float]:
-        """One reading's value in each of `columns`."""
-        cells = self._cache.get(words)
-        if cells is None:
-            unseen, cells = self.vocabulary.unseen(words), []
-            for place, word in enumerate(words):
-                cells += (*point(word), math.nan if word is None else float(place in unseen))
-            if len(self._cache) >= _CACHED:
-                self._cache.clear()
-            self._cache[words] = cells
-        return cells
+    def _renew(self) -> None:
+        self._judged = self.vocabulary.places
+        self._unseen: dict[Words, set[int]] = {}
+        """Only a cache, by the words of the `_judged` features."""
+
+    def _unseen_in(self, words: Words) -> set[int]:
+        judged = tuple([words[place] for place in self._judged])
+        if (unseen := self._unseen.get(judged)) is None:
+            if len(self._unseen) >= _CACHED:
+                self._unseen.clear()
+            unseen = self._unseen[judged] = self.vocabulary.unseen(words)
+        return unseen
 
     def fill(self, rows: np.ndarray, readings: Sequence[Words]) -> None:
-        """Write each reading's `cells` into its row of the engine's columns."""
-        if not self.features:
+        """Write each reading's columns into its row of the engine's columns."""
+        if not (self.features and len(readings)):
             return
-        places = {words: place for place, words in enumerate(dict.fromkeys(readings))}
-        distinct = np.array(list(map(self.cells, places))).reshape(len(places), len(self.columns))
-        order = np.fromiter(map(places.__getitem__, readings), np.intp, len(readings))
-        rows[:, self.places] = distinct[order]
+        columns, places = list(zip(*readings, strict=True)), self.places.reshape(-1, WIDTH)
+        for own, column in zip(places, columns, strict=True):
+            codes, words = _factorised(column)
+            rows[:, own] = np.array(list(map(cells, words)))[codes]
+        judged = list(zip(*map(columns.__getitem__, self._judged), strict=True))
+        whole = dict(zip(judged, readings, strict=False))
+        new = {part: unseen for part, words in whole.items() if (unseen := self._unseen_in(words))}
+        for row, part in enumerate(judged) if new else ():
+            for place in new.get(part, ()):
+                rows[row, places[place, -1]] = 1.0
 
     def rows(self, table: Table, columns: Sequence[Feature]) -> tuple[np.ndarray, list[Words]]:
         """A table as (n, `columns`) numbers, and its readings' words."""
@@ -80,19 +93,21 @@ class Text:
 
     def encoded(self, x: dict[Any, Any]) -> dict[Any, Any]:
         """A reading with columns in place of its text features."""
-        reading = x.copy()
-        reading.update(zip(self.columns, self.cells(self.words(x)), strict=True))
+        reading, words = x.copy(), self.words(x)
+        reading.update(zip(self.columns, chain.from_iterable(map(cells, words)), strict=True))
+        for place in self._unseen_in(words):
+            reading[self.columns[WIDTH * place + AXES]] = 1.0
         for feature in self.features:
             reading.pop(feature, None)
         return reading
 
     def learn(self, seed: Sequence[Words], false_alarm_rate: float) -> None:
         self.vocabulary = Vocabulary.learn(seed, false_alarm_rate)
-        self._cache.clear()
+        self._renew()
 
     def take_as_seen(self, readings: Sequence[Words]) -> None:
         self.vocabulary.add(readings)
-        self._cache.clear()
+        self._renew()
 
     def warm_up(self, words: Words, last: bool, false_alarm_rate: float) -> None:
         """A cold start's first readings are its seed, in which nothing counts as unseen."""
@@ -106,7 +121,8 @@ class Text:
     def remember(self, readings: Sequence[Words]) -> None:
         """Keep each feature's latest values."""
         for recent, column in zip(self._recent, zip(*readings, strict=True), strict=False):
-            for word in column if len(column) == 1 else reversed(dict.fromkeys(column[::-1])):
+            latest = column if len(column) == 1 else list(dict.fromkeys(column[::-1]))[_RECENT::-1]
+            for word in latest:
                 if word is not None:
                     recent[word] = recent.pop(word, None)
                     if len(recent) > _RECENT:
@@ -123,7 +139,7 @@ class Text:
                 place = self.features.index(feature)
                 wanted = [example.get(axis, math.nan) for axis in axes]
                 for word in (*self._recent[place], *self.vocabulary.values(place)):
-                    if math.dist(point(word), wanted) < _ROUNDING:
+                    if math.dist(cells(word)[:AXES], wanted) < _ROUNDING:
                         reading[feature] = word
                         break
         return reading
@@ -160,5 +176,6 @@ class Text:
             if not whole or len(state.recent) != count or any(len(w) > count for w in state.first):
                 raise ValueError("the words of other features")
             text.vocabulary = Vocabulary.from_state(state.vocabulary, count)
+            text._renew()
             text._recent, text._first = list(map(dict.fromkeys, state.recent)), state.first
         return text

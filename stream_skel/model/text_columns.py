@@ -16,6 +16,7 @@ from stream_skel.model.records import Feature
 
 AXES = 3  # of a value's point: fewer make values collide, and more drown the numeric features
 WIDTH = AXES + 1
+_AXES_OF = struct.Struct(f"<{AXES}H")
 _MARK = "\0text"  # in a column's name, so that it clashes with no feature's
 
 
@@ -37,12 +38,12 @@ def features_of(columns: Iterable[Feature]) -> tuple[Feature, ...]:
 
 
 @functools.lru_cache(maxsize=4096)
-def point(word: str | None) -> tuple[float, ...]:
-    """A value's place in the unit cube; NaN for a missing one."""
+def cells(word: str | None) -> tuple[float, ...]:
+    """The columns of a value that was seen: its point in the unit cube, and 0. NaN if missing."""
     if word is None:
-        return (math.nan,) * AXES
+        return (math.nan,) * WIDTH
     digest = hashlib.blake2b(word.encode(), digest_size=2 * AXES).digest()
-    return tuple([axis / 65536 for axis in struct.unpack(f"<{AXES}H", digest)])
+    return (*[axis / 65536 for axis in _AXES_OF.unpack(digest)], 0.0)
 
 
 def _folded(

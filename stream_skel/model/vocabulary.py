@@ -80,6 +80,11 @@ class Vocabulary:
                 new.update(group)
         return new
 
+    @property
+    def places(self) -> list[int]:
+        """The features that `unseen` looks at."""
+        return [group[0] for group in self._seen if len(group) == 1]
+
     def values(self, place: int) -> list[str]:
         """The values of one feature, or none if a new one is no evidence."""
         return [word for (word,) in self._seen.get((place,), ()) if word is not None]
