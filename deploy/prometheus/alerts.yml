@@ -15,7 +15,7 @@ groups:
           summary: >-
             {{ $labels.source }} has an open alert:
             {{- range printf `topk(1, stream_skel_alert_open{topic=%q,source=%q,slot=%q,shadow=""})` $labels.topic $labels.source $labels.slot | query }}
-            {{ .Labels.class }}{{ end }}.
+            {{ .Labels.class }}{{ with .Labels.sender }}, mostly from {{ . }}{{ end }}{{ end }}.
           description: &what-happened |-
             {{ $alert := printf `topic=%q,source=%q,slot=%q,shadow=""` $labels.topic $labels.source $labels.slot -}}
             {{ range printf `max(stream_skel_alert_opened_timestamp_seconds{%s})` $alert | query -}}

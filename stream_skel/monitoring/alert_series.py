@@ -57,7 +57,8 @@ class AlertSeries:
         key = source, next(n for n in count(number % SLOTS) if (source, n) not in numbers)
         numbers[key] = number
         if alert.is_open:
-            samples[m.ALERT_OPEN][*key, "unknown" if alert.label is None else alert.label] = 1
+            label = "unknown" if alert.label is None else alert.label
+            samples[m.ALERT_OPEN][*key, label, alert.sender] = 1
         time = alert.opened.time
         opened = datetime.fromisoformat(time).timestamp() if time else self._first_seen[alert.id]
         samples[m.ALERT_OPENED][key] = opened

@@ -51,7 +51,11 @@ LABELLED = _metric(
 )
 EVENTS = _metric("events_total", "event", "Events of alerts, sources and classes.")
 OPEN_ALERTS = _metric("open_alerts", "", "Open alerts, in all sources.")
-ALERT_OPEN = _metric("alert_open", "source slot class", "1 for an open alert.")
+ALERT_OPEN = _metric(
+    "alert_open",
+    "source slot class sender",
+    "1 for an open alert. In the shared model's, `sender` sent most of the strange readings.",
+)
 ALERT_NUMBER = _metric(
     "alert_number", "source slot", "The number that ends an open or recent alert's id."
 )

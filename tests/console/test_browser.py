@@ -58,7 +58,7 @@ def test_a_refresh_brings_news_and_leaves_focus_and_typing_alone(browser, url, m
     browser.get(url + address("alert", id=id))
     browser.find_element(By.ID, "fault-name").send_keys("cavtion", *[Keys.LEFT] * 4)
     assert main(["alerts", "fault", id, "knock", "--model", str(model)]) == 0
-    wait_for(browser, "Named “knock”")
+    wait_for(browser, "Named “knock”", hurry=False)
     keys(browser, "ita")
     assert browser.switch_to.active_element.get_property("value") == "cavitation"
 
@@ -84,7 +84,7 @@ def test_search_narrows_two_thousand_sources_as_one_types(browser):
     with serving(Crowd(lived(), 250), 0) as access:
         browser.get(access.url)
         keys(browser, "/", "hall-17/ pump-4")
-        wait_for(browser, "1 of 2,000")
+        wait_for(browser, "1 of 2,000", hurry=False)
         assert browser.switch_to.active_element.get_property("value") == "hall-17/ pump-4"
     wait_for(browser, "The console is not answering.")
 

@@ -1,19 +1,31 @@
 """The console in Chromium, before a real worker on a real broker."""
 
 import json
+from urllib.error import HTTPError
 
+import pytest
 from kafka import KafkaProducer
 from selenium.webdriver import Keys
 from selenium.webdriver.common.by import By
 
 from scripts.local.broker import free_port
-from scripts.local.stack import Stack
+from scripts.local.stack import Stack, get
 from stream_skel.cli import main
 from stream_skel.cli.demo_fleet import Mishap, Station
 from stream_skel.cli.demo_story import START
 from tests.console.visiting import text_of, wait_for
 
 TOPIC = "console"
+
+
+@pytest.fixture(scope="module", autouse=True)
+def brokerless(tmp_path_factory):
+    """A console whose broker is not there. Its first try times out while the other test runs."""
+    with Stack(tmp_path_factory.mktemp("brokerless"), f"127.0.0.1:{free_port()}") as stack:
+        stack.serve_console(TOPIC)
+        with pytest.raises(HTTPError, match="503"):
+            get(f"http://{stack.console}/")
+        yield f"http://{stack.console}/"
 
 
 def records(frame):
@@ -54,9 +66,7 @@ def test_an_answer_reaches_a_service_and_waits_while_no_worker_runs(
         wait_for(browser, "The model's picture")
 
 
-def test_it_starts_with_no_broker_and_says_so(browser, tmp_path):
-    with Stack(tmp_path, f"127.0.0.1:{free_port()}") as stack:
-        stack.serve_console(TOPIC)
-        browser.get(f"http://{stack.console}/")
-        wait_for(browser, "Cannot reach the service on console.")
-        assert "Nothing needs attention" not in text_of(browser)
+def test_it_starts_with_no_broker_and_says_so(browser, brokerless):
+    browser.get(brokerless)
+    wait_for(browser, "Cannot reach the service on console.")
+    assert "Nothing needs attention" not in text_of(browser)

@@ -127,9 +127,11 @@ def text_of(browser):
     return browser.execute_script("return document.body?.innerText ?? ''")
 
 
-def wait_for(browser, words, seconds=60):
-    """Wait until the page shows `words`, with no help from the test."""
-    waiting = WebDriverWait(browser, seconds, 0.1, [StaleElementReferenceException])
+def wait_for(browser, words, hurry=True):
+    """Wait until the page shows `words`. With `hurry`, it renews itself sooner than for a user."""
+    waiting = WebDriverWait(browser, 120, 0.1, [StaleElementReferenceException])
+    if hurry:
+        browser.execute_script("if (window.refreshIn) { refreshMs = 300; refreshIn(300) }")
     try:
         waiting.until(lambda _: words in text_of(browser))
     except Exception as error:

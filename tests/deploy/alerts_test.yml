@@ -6,7 +6,7 @@ tests:
   - interval: 1m
     input_series: # the partition moves from worker a to worker b, with a gap, and the alert is named
       - {series: 'stream_skel_alert_open{topic="t",source="p 1",slot="3",class="new-1",instance="a",console="https://c"}', values: _ _ 1 1 stale}
-      - {series: 'stream_skel_alert_open{topic="t",source="p 1",slot="3",class="leak",instance="b",console="https://c"}', values: _ _ _ _ _ 1 stale}
+      - {series: 'stream_skel_alert_open{topic="t",source="p 1",slot="3",class="leak",sender="10.0.0.7",instance="b",console="https://c"}', values: _ _ _ _ _ 1 stale}
       - {series: 'stream_skel_alert_open{topic="t",source="p 1",slot="3",class="other",shadow="next"}', values: 1x10}
       - {series: 'stream_skel_alert_number{topic="t",source="p 1",slot="3"}', values: 1000003x10}
       - {series: 'stream_skel_alert_opened_timestamp_seconds{topic="t",source="p 1",slot="3"}', values: 1800000000x10}
@@ -37,7 +37,7 @@ tests:
         exp_alerts:
           - exp_labels: *same
             exp_annotations:
-              summary: "p 1 has an open alert: leak."
+              summary: "p 1 has an open alert: leak, mostly from 10.0.0.7."
               description: *happened
               console: https://c/page?source=p+1&alert=1000003
               runbook: https://c/runbook#streamskelalertopen

@@ -1,7 +1,7 @@
 // Keeps a page current without disturbing whoever uses it. Every page also works without this.
 "use strict";
 
-const REFRESH_MS = 5000;
+let refreshMs = 5000;
 const GIVE_UP_MS = 15000;
 const TYPING_MS = 200;
 
@@ -65,7 +65,7 @@ async function refresh(turn) {
     document.title = page.title;
     patch(document.getElementById("page"), page.getElementById("page"));
   }
-  if (!document.hidden) refreshIn(REFRESH_MS);
+  if (!document.hidden) refreshIn(refreshMs);
 }
 
 document.addEventListener("visibilitychange", () => document.hidden || refreshIn(0));
@@ -96,5 +96,5 @@ document.addEventListener("submit", (event) => {
 });
 window.addEventListener("pageshow", ({ persisted }) => {
   sending = false;
-  refreshIn(persisted ? 0 : REFRESH_MS);
+  refreshIn(persisted ? 0 : refreshMs);
 });
