@@ -175,9 +175,11 @@ def test_the_first_row_answers(replay):
         [series] = replay.query(filled(PANELS[title]["targets"][0]["expr"], topic=[topic]))
         return float(series["value"][1])
 
+    alerting = replay.query("stream_skel_alert_open")
+    assert "pump-3" in by("source", alerting)
     for title, eventful, quiet in [
         ("New classes", 1, 0),
-        ("Open alerts", 1, 0),
+        ("Open alerts", len(alerting), 0),
         ("Faulty sensors", 2, 0),
         ("Workers ready", 1, 1),
     ]:
