@@ -13,7 +13,7 @@ from stream_skel.pipeline.alerts.history import Entry, History
 from stream_skel.pipeline.alerts.recorder import Points, Recorder
 from stream_skel.pipeline.alerts.records import Alert, Moment, Reply
 from stream_skel.pipeline.alerts.tuning import TUNING
-from stream_skel.pipeline.library.signature import alike, signature
+from stream_skel.pipeline.library.signature import alike, signature, size
 from stream_skel.pipeline.records import Event
 from stream_skel.pipeline.stage import Context
 from stream_skel.readings.times import NO_TIME, iso
@@ -62,14 +62,15 @@ class Ledger:
         return Moment(self.readings, iso(self.recorder.latest().times.max(initial=NO_TIME)))
 
     def review(self, episode: Episode) -> None:
-        """Take an open alert's signature anew, unless its trouble has been seen and is over."""
+        """Take an open alert's signature anew, unless its trouble is over or fading."""
         entry, sensors = episode.entry, self.context.settings.sensors
         earlier, age = entry.unpacked_signatures(), self.readings - 1 - entry.opened.reading
         during = evidence.during(self.recorder, entry.start, bool(episode.members))
         if len(during.actual) and (episode.quiet_since is None or not earlier):
             kept = earlier[: sum(age > each for each in TUNING.signed_at)]
             latest = signature(during, episode.before, self.spread, sensors)
-            entry.signatures = msgspec.msgpack.encode([*kept, latest])
+            fading = age > TUNING.signed_at[-1] and earlier and size(latest) < size(earlier[-1])
+            entry.signatures = msgspec.msgpack.encode(earlier if fading else [*kept, latest])
 
     def resolve(self, episode: Episode, moment: Moment, why: str | None = None) -> Event:
         entry = episode.entry

@@ -3,6 +3,7 @@
 Signatures are compared by their cosine, so a fault keeps its name at another size.
 """
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -81,6 +82,10 @@ def _squashed(changes: np.ndarray, sensors: Sequence[str]) -> Signature:
     sizes = (changes**2).sum(0)
     worst = np.argsort(-sizes, kind="stable")[: TUNING.sensors]
     return {sensors[j]: tuple(changes[:, j].tolist()) for j in worst if sizes[j] > 0}
+
+
+def size(signature: Signature) -> float:
+    return math.hypot(*(change for changes in signature.values() for change in changes))
 
 
 def directions(signatures: Sequence[Signature], sensors: Sequence[str]) -> np.ndarray:
