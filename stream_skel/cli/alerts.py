@@ -71,7 +71,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def _command(args: Namespace) -> "Command":
     from stream_skel.pipeline import commands as c
-    from stream_skel.pipeline.library.faults import Lessons
+    from stream_skel.pipeline.library.lessons import Lessons
 
     makers: dict[str, Callable[[], c.Command]] = {
         "list": lambda: c.ListAlerts(
@@ -111,7 +111,7 @@ def run(args: Namespace) -> None:
 
 
 def _export(library: bytes, path: Path) -> None:
-    from stream_skel.pipeline.library.faults import Lessons
+    from stream_skel.pipeline.library.lessons import Lessons
 
     if path.exists():
         try:

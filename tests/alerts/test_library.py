@@ -3,7 +3,8 @@ import pytest
 
 from stream_skel import Monitor
 from stream_skel.pipeline import commands as c
-from stream_skel.pipeline.library.faults import Example, Lessons, Library
+from stream_skel.pipeline.library.faults import Library
+from stream_skel.pipeline.library.lessons import Example, Lessons
 from stream_skel.pipeline.library.tuning import TUNING
 from tests.alerts.plant import Plant, seed
 

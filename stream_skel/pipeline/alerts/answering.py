@@ -8,7 +8,7 @@ from stream_skel.pipeline.alerts.records import AnswerKind
 from stream_skel.pipeline.alerts.tuning import TUNING
 from stream_skel.pipeline.chain import Chain
 from stream_skel.pipeline.commands import Command
-from stream_skel.pipeline.library.faults import Example, Lessons
+from stream_skel.pipeline.library.lessons import Example, Lessons
 from stream_skel.pipeline.records import Event
 from stream_skel.pipeline.stage import Answer
 

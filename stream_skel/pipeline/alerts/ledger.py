@@ -33,8 +33,8 @@ class Ledger:
         self.readings = 0
         self.normal_since = 0
         """The reading at which the source last learnt what is normal."""
-        self.spread = np.full(len(context.settings.sensors), np.nan)
-        """Each sensor's usual noise."""
+        self.usual = np.full((2, len(context.settings.sensors)), np.nan)
+        """Each sensor's usual noise, and how far it swung in its seed."""
 
     def new_id(self) -> str:
         self.count += 1
@@ -68,7 +68,7 @@ class Ledger:
         during = evidence.during(self.recorder, entry.start, bool(episode.members))
         if len(during.actual) and (episode.quiet_since is None or not earlier):
             kept = earlier[: sum(age > each for each in TUNING.signed_at)]
-            latest = signature(during, episode.before, self.spread, sensors)
+            latest = signature(during, episode.before, self.usual, sensors)
             fading = age > TUNING.signed_at[-1] and earlier and size(latest) < size(earlier[-1])
             entry.signatures = msgspec.msgpack.encode(earlier if fading else [*kept, latest])
 

@@ -12,7 +12,7 @@ from stream_skel.pipeline.alerts.finding import fault_name, find_alert
 from stream_skel.pipeline.alerts.history import Entry
 from stream_skel.pipeline.chain import Chain
 from stream_skel.pipeline.fleet import ElsewhereError, Fleet
-from stream_skel.pipeline.library.faults import Lessons
+from stream_skel.pipeline.library.lessons import Lessons
 
 
 def teach(fleet: Fleet, lessons: Lessons) -> list[c.AnyCommand]:

@@ -13,7 +13,7 @@ from stream_skel.pipeline.alerts.episode import Episode
 from stream_skel.pipeline.alerts.ledger import Ledger
 from stream_skel.pipeline.alerts.recorder import widened
 from stream_skel.pipeline.alerts.tracking import Tracking
-from stream_skel.pipeline.library.signature import SUMMARY
+from stream_skel.pipeline.library.signature import SUMMARY, swings_of
 from stream_skel.pipeline.records import Event
 from stream_skel.pipeline.stage import Context, Seed, Stage, Stretch
 from stream_skel.storage import Document
@@ -33,6 +33,8 @@ class Alerts(Stage):
 
     def fit(self, seed: Seed) -> None:
         self.ledger.normal_since = self.ledger.readings
+        swings = swings_of(seed.values[~seed.distrusted])
+        np.copyto(self.ledger.usual[1], swings, where=np.isfinite(swings))
         if seed.given is not None and not self._seed_labels:
             self._seed_labels = [label for label in dict.fromkeys(seed.given) if label is not None]
 
@@ -44,9 +46,9 @@ class Alerts(Stage):
 
     def widen(self) -> None:
         ledger, sensors = self.ledger, len(self.context.settings.sensors)
-        more = sensors - len(ledger.spread)
+        more = sensors - ledger.usual.shape[1]
         ledger.recorder.widen(sensors)
-        ledger.spread = np.pad(ledger.spread, (0, more), constant_values=np.nan)
+        ledger.usual = np.pad(ledger.usual, [(0, 0), (0, more)], constant_values=np.nan)
         for episode in ledger.open:
             episode.cells = widened(episode.cells, sensors)
             episode.before = np.dstack([episode.before, np.full((*SUMMARY, more), np.nan)])
@@ -80,7 +82,7 @@ class Alerts(Stage):
             "open": [episode.to_state() for episode in ledger.open],
             "history": dict(ledger.history.packed),
             "counts": [ledger.count, ledger.readings, ledger.normal_since],
-            "spread": np.asarray(ledger.spread, np.float64),
+            "usual": ledger.usual.copy(),
             "seed_labels": self._seed_labels,
         }
 
@@ -89,7 +91,7 @@ class Alerts(Stage):
         ledger.recorder.restore(state["recorder"])
         ledger.history.restore(state["history"])
         ledger.count, ledger.readings, ledger.normal_since = map(int, state["counts"])
-        saved.fill(ledger.spread, state["spread"])
+        saved.fill(ledger.usual, state["usual"])
         self._seed_labels = msgspec.convert(state["seed_labels"], list[Label])
         ledger.open = [
             Episode.from_state(each, self.context.settings.sensors) for each in state["open"]

@@ -25,8 +25,8 @@ _UNBROKEN = 3  # strange readings in a row
 _EVIDENCE = 2  # readings before a sensor's alert opens that are surely a part of it
 
 
-def new_episode(ledger: Ledger, opened: Moment, start: int) -> Episode:
-    """One that blames nothing yet, and has no id."""
+def new_episode(ledger: Ledger, opened: Moment, start: int, crept_from: int) -> Episode:
+    """One that blames nothing yet, and has no id. Its normal ends at the reading `crept_from`."""
     others = [name for other in ledger.open for name in ledger.classes(other.entry)]
     trace = ledger.recorder.latest().take(slice(0))
     return Episode(
@@ -34,7 +34,7 @@ def new_episode(ledger: Ledger, opened: Moment, start: int) -> Episode:
         hold=TUNING.first_hold,
         joined_at=opened.reading,
         review_at=opened.reading,
-        before=evidence.before(ledger.recorder, start, ledger.normal_since, bool(ledger.open)),
+        before=evidence.before(ledger.recorder, crept_from, ledger.normal_since, bool(ledger.open)),
         stamps=trace.stamps,
         cells=trace.cells,
         others=others,
@@ -52,7 +52,7 @@ class Tracking:
     def run(self, library_changed: bool) -> None:
         ledger, stretch = self._ledger, self._stretch
         stretch.alerting = np.zeros(len(stretch), bool)
-        ledger.spread = stretch.spread
+        ledger.usual[0] = stretch.spread
         for episode in ledger.open if library_changed else ():
             if episode.announced is not None:
                 episode.announced = ledger.context.library.current(episode.announced)
@@ -113,8 +113,9 @@ class Tracking:
     def _moment(self, row: int) -> Moment:
         return Moment(self._stretch.first + row, iso(self._times[row]), self._stretch.at(row))
 
-    def _start(self, row: int, start: int) -> Episode:
-        episode = new_episode(self._ledger, self._moment(row), max(start, 0))
+    def _start(self, row: int, start: int, since: float) -> Episode:
+        crept_from = int(max(min(since, start), start - TUNING.creeping))
+        episode = new_episode(self._ledger, self._moment(row), max(start, 0), crept_from)
         self._ledger.open.append(episode)
         return episode
 
@@ -133,7 +134,7 @@ class Tracking:
             homes += [e for e in episodes if e.is_spreading(since)]
             if reading - since >= TUNING.gradual:
                 homes += [e for e in episodes if e.is_developing()]
-            episode = homes[0] if homes else self._start(row, reading - _EVIDENCE)
+            episode = homes[0] if homes else self._start(row, reading - _EVIDENCE, since)
             episode.add_sensor(sensor, name, state[sensor], stretch, row)
             state["ceiling"][sensor] = np.inf
 
@@ -146,7 +147,7 @@ class Tracking:
             return
         homes += [episode for episode in episodes if episode.has_surge(surge)]
         homes += [episode for episode in episodes if episode.is_spreading(surge.start)]
-        episode = homes[0] if homes else self._start(row, surge.start)
+        episode = homes[0] if homes else self._start(row, surge.start, surge.start)
         # If every reading is strange, the sensors have moved: their own evidence is only slower.
         reading, strange = self._stretch.first + row, ledger.recorder.strange().readings
         unbroken = np.count_nonzero(strange > reading - _UNBROKEN) == _UNBROKEN

@@ -1,63 +1,19 @@
 """The library: named examples of faults, and the name that fits a new signature."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import msgspec
-import numpy as np
 
 from stream_skel import storage
-from stream_skel.errors import ModelFileError, SkelError
+from stream_skel.errors import SkelError
 from stream_skel.model.records import Label
 from stream_skel.pipeline.alerts.records import Fault
-from stream_skel.pipeline.library.signature import Signature, directions, in_words
+from stream_skel.pipeline.library.index import Index
+from stream_skel.pipeline.library.lessons import Example, Lessons
+from stream_skel.pipeline.library.signature import Signature, in_words
 from stream_skel.pipeline.library.tuning import TUNING
 
 _DESCRIBED = 3  # sensors in a fault's description
-
-
-class Example(msgspec.Struct, frozen=True):
-    """One named alert."""
-
-    model: str
-    """The fingerprint of the bootstrap, since another model's alerts have the same ids."""
-    alert: str
-    name: Label
-    signatures: list[Signature]
-    """At several ages of the alert, because a fault looks different as it develops."""
-
-
-class Lessons(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """A change of a library, in the order of these fields. A whole library is one too."""
-
-    dropped: list[tuple[str, str]] = []
-    """The `model` and `alert` of examples whose answer was taken back."""
-    renamed: list[tuple[Label, Label]] = []
-    examples: list[Example] = []
-
-    def to_bytes(self) -> bytes:
-        return storage.encode({"faults": self})
-
-    def write(self, path: Path) -> None:
-        storage.write(path, {"faults": self})
-
-    @classmethod
-    def from_bytes(cls, data: bytes) -> "Lessons":
-        return cls._from_document(storage.decode(data, "The library"), "What was sent")
-
-    @classmethod
-    def read(cls, path: Path) -> "Lessons":
-        return cls._from_document(storage.read(path), str(path))
-
-    @classmethod
-    def _from_document(cls, document: storage.Document, title: str) -> "Lessons":
-        try:
-            return msgspec.convert(document.get("faults"), cls)
-        except msgspec.ValidationError:
-            raise ModelFileError(
-                f"{title} is not a library of faults. "
-                "Give a file written by `stream-skel alerts library export`."
-            ) from None
 
 
 class Library:
@@ -66,8 +22,7 @@ class Library:
     def __init__(self) -> None:
         self._examples: dict[tuple[str, str], Example] = {}
         self._aliases: dict[Label, Label] = {}
-        self._index: tuple[Sequence[str], list[Label], np.ndarray] | None = None
-        """A cache: some sensors, and every signature's name and direction over them."""
+        self._index: Index | None = None
         self.changes = 0
         """Counts up, so that a source can tell when to look its open alerts up again."""
 
@@ -90,16 +45,12 @@ class Library:
         return self._aliases.get(name, name)
 
     def recognise(self, signatures: Sequence[Signature], sensors: Sequence[str]) -> Label | None:
-        """The name of the example nearest to any of an alert's signatures, if it is near enough."""
+        """The name that the examples nearest to an alert's signatures vote for, if it is near."""
         if not (self._examples and signatures):
             return None
-        if self._index is None or self._index[0] != sensors:
-            named = [(e.name, each) for e in self._examples.values() for each in e.signatures]
-            vectors = directions([each for _, each in named], sensors)
-            self._index = sensors, [name for name, _ in named], vectors
-        _, names, vectors = self._index
-        cosines = (vectors @ directions(signatures, sensors).T).max(1)
-        return names[cosines.argmax()] if names and cosines.max() >= TUNING.alike else None
+        if self._index is None or self._index.sensors != sensors:
+            self._index = Index(list(self._examples.values()), sensors)
+        return self._index.name_for(signatures)
 
     def check_room(self, names: Sequence[Label]) -> None:
         count = len({*self.names(), *map(self.current, names)})

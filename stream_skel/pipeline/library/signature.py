@@ -35,36 +35,44 @@ def _mean(values: np.ndarray) -> np.ndarray:
     return np.where(seen, values, 0).sum(0) / seen.sum(0)
 
 
+def swings_of(values: np.ndarray) -> np.ndarray:
+    """Standard deviations down the first axis; NaN where there is no value."""
+    with np.errstate(invalid="ignore", over="ignore"):
+        return np.sqrt(_mean((values - _mean(values)) ** 2))
+
+
 def summarise(sample: Sample) -> np.ndarray:
     """(2, 4, d) the means and the standard deviations of level, residual, departure and size."""
     actual, expected, departure = sample
     with np.errstate(invalid="ignore"):
         values = np.stack([actual, actual - expected, departure, np.abs(departure)], axis=1)
-        means = _mean(values)
-        return np.array([means, np.sqrt(_mean((values - means) ** 2))])
+        return np.array([_mean(values), swings_of(values)])
 
 
 def signature(
-    during: Sample, before: np.ndarray, spread: np.ndarray, sensors: Sequence[str]
+    during: Sample, before: np.ndarray, usual: np.ndarray, sensors: Sequence[str]
 ) -> Signature:
-    """`before` summarises the readings before the fault, and `spread` is each sensor's noise.
+    """`before` summarises the readings before the fault. `usual` (2, d) has each sensor's noise,
+    and how far it swung in its seed.
 
-    A change counts against how much the sensor swung before, so that one that wanders says little.
+    A change counts against the sensor's swings, so that one that wanders or cycles says little.
     """
-    (means, swings), (usual, usual_swings) = summarise(during), np.nan_to_num(before)
+    (means, swings), (earlier, earlier_swings) = summarise(during), np.nan_to_num(before)
+    spread, seed_swing = usual
     with np.errstate(invalid="ignore", divide="ignore"):
-        scales = np.hypot(spread, usual_swings)
+        scales = np.hypot(spread, earlier_swings)
+        swing = np.hypot(earlier_swings[_LEVEL], np.nan_to_num(seed_swing)) / math.sqrt(2)
         # With no earlier readings, as of a new source, the expected value stands in for them.
-        level = np.where(np.isnan(before[0, _LEVEL]), means[_RESIDUAL], (means - usual)[_LEVEL])
-        noise = np.maximum(swings - np.fmax(usual_swings, spread), 0)[_RESIDUAL]
+        level = np.where(np.isnan(before[0, _LEVEL]), means[_RESIDUAL], (means - earlier)[_LEVEL])
+        noise = np.maximum(swings - np.fmax(earlier_swings, spread), 0)[_RESIDUAL]
         # What was out before belongs to another alert.
-        departure = means[_DEPARTURE] - np.where(usual[_SIZE] > 1, usual[_DEPARTURE], 0)
+        departure = means[_DEPARTURE] - np.where(earlier[_SIZE] > 1, earlier[_DEPARTURE], 0)
         # The departure of a sensor that is only noisier is positive, though it has not risen.
-        departure[noise > np.abs(means - usual)[_RESIDUAL] * TUNING.mostly_noise] = 0
+        departure[noise > np.abs(means - earlier)[_RESIDUAL]] = 0
         changes = [
-            level / scales[_LEVEL],
+            level / np.hypot(spread, swing),
             TUNING.limit * departure,
-            TUNING.limit * np.maximum(means - usual, 0)[_SIZE],
+            TUNING.limit * np.maximum(means - earlier, 0)[_SIZE],
             TUNING.noise * noise / scales[_RESIDUAL],
         ]
     return _squashed(np.array(changes), sensors)

@@ -12,8 +12,8 @@ class Tuning(NamedTuple):
     """The usual noises for which a departure of one limit counts."""
     noise: float = 2.0
     """A rise of noise counts this many times a shift of the same size, as it shows only once."""
-    mostly_noise: float = 1.0
-    """A sensor whose noise rose by this many times its shift has only become noisier."""
+    vote: float = 0.06
+    """Examples within about this cosine of the nearest vote, so a common fault beats its twin."""
     sensors: int = 24
     """The most sensors in a signature, which bounds its size on wide readings."""
     examples: int = 32
