@@ -68,7 +68,7 @@ def signature(
         # What was out before belongs to another alert.
         departure = means[_DEPARTURE] - np.where(earlier[_SIZE] > 1, earlier[_DEPARTURE], 0)
         # The departure of a sensor that is only noisier is positive, though it has not risen.
-        departure[noise > np.abs(means - earlier)[_RESIDUAL]] = 0
+        departure[(departure > 0) & (swings[_RESIDUAL] > 2 * np.abs(means[_RESIDUAL]))] = 0
         changes = [
             level / np.hypot(spread, swing),
             TUNING.limit * departure,
