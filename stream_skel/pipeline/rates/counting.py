@@ -13,11 +13,14 @@ from stream_skel.pipeline.stage import Seed, Stretch
 KNOWN = STATUSES.index("known")
 
 
-def counted(stretch: Stretch, earlier: np.ndarray, left_out: set[Label | None]) -> np.ndarray:
+def counted(
+    stretch: Stretch, earlier: np.ndarray, left_out: set[Label | None], own_bands: bool
+) -> np.ndarray:
     """The rows that count, of those that the classifier flags.
 
     A known class's count, unless it is in `left_out`, and nothing else does during a warm-up.
-    `earlier` has the novelty of the readings just before the stretch.
+    `earlier` has the novelty of the readings just before the stretch. `own_bands` says that the
+    sensors' bands are this source's, and not a whole fleet's ranges.
     """
     rows = stretch.flagged.nonzero()[0]
     if not len(rows):
@@ -27,7 +30,9 @@ def counted(stretch: Stretch, earlier: np.ndarray, left_out: set[Label | None]) 
     if left_out:
         counts[known] = [label not in left_out for label in stretch.labels[rows[known]]]
     if not stretch.warming:
-        strange = ~known if stretch.words else ~known & ~_within_its_band(stretch, rows)
+        strange = ~known
+        if own_bands and not stretch.words:
+            strange &= ~_within_its_band(stretch, rows)
         counts |= strange & _stands_out(stretch, rows, earlier) if stretch.timed else strange
     return rows[counts]
 

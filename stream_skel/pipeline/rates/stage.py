@@ -9,6 +9,7 @@ import numpy as np
 from stream_skel.model.inputs import plain
 from stream_skel.pipeline import saved
 from stream_skel.pipeline.classifying import Classifying
+from stream_skel.pipeline.health import Health
 from stream_skel.pipeline.rates import counting
 from stream_skel.pipeline.rates.counting import KNOWN
 from stream_skel.pipeline.rates.ledger import Ledger, keep_latest
@@ -58,8 +59,9 @@ class Rates(Stage):
                 ledger.rename(name, now, healthy=healthy)
         if ledger.rare or stretch.flagged.any() or ledger.cut_short or ledger.surging():
             lone = set(map(classifier.alerting_class, settings.page_on)) - {None}
-            left_out = classifier.answers.known_by_sensors(classifier.model) - lone
-            rows = counting.counted(stretch, self._earlier, left_out if stretch.timed else set())
+            answers, own_bands = classifier.answers, Health.name in self.context.stages
+            left_out = answers.known_by_sensors(classifier.model) - lone if stretch.timed else set()
+            rows = counting.counted(stretch, self._earlier, left_out, own_bands)
             stretch.surges = Sweep(ledger, self.context, stretch, clock, lone).run(rows)
         if stretch.timed:
             count = len(self._earlier)
