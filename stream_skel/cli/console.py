@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from stream_skel.cli.display import note
-from stream_skel.cli.kafka_options import add_service_arguments, open_service
+from stream_skel.cli.kafka_options import add_cluster_arguments, open_service
 from stream_skel.errors import SkelError
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ def add_listening_arguments(parser: ArgumentParser) -> None:
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--model", help="a model file; or give --brokers and --topic")
     add_listening_arguments(parser)
-    add_service_arguments(parser)
+    add_cluster_arguments(parser, required=False)
 
 
 def _password(args: Namespace) -> str | None:

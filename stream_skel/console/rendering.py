@@ -25,6 +25,7 @@ def address(page: str, /, **arguments: object) -> str:
 _LIVE = {
     "frame": "live.html",
     "href": address,
+    "last_seen": {},
     **dict.fromkeys(["target", "token", "user", "empty_handed"]),
 }
 

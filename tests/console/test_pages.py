@@ -172,7 +172,8 @@ def test_a_crowd_is_searched_filtered_and_paged():
         page = client.get(address("fleet", **arguments))
         return [key for key in page.all("tr", "data-key") if "alert" not in key]
 
-    assert "2,000 sources" in client.get("/").text
+    text = client.get("/").text
+    assert "2,000 sources" in text and "Unanswered pages" in text
     assert len(listed()) == 50 and not set(listed()) & set(listed(page=2))
     assert listed(page=999) == listed(page=40) and listed(page="x") == listed()
     assert listed(search="HALL-17/ pump-4") == ["north-works/hall-17/pump-4"]

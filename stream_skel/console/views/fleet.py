@@ -58,9 +58,12 @@ def _matches(status: SourceStatus, words: list[str]) -> bool:
 
 def fleet(ask: Ask, arguments: Arguments, rows: int = ROWS_A_PAGE) -> Content:
     open_ = ask(commands.ListAlerts(open=True, limit=NEEDY_ROWS)).alerts
-    unanswered = ask(commands.ListAlerts(unanswered=True, limit=UNANSWERED_COUNTED)).alerts
     drifts = drifting(ask)
     statuses = by_need(sources(ask), drifts)
+    open_count = sum(len(status.alerts) for status in statuses)
+    # Open alerts may be unanswered too. A round limit keeps the query, and its last answer, alike.
+    limit = (open_count // UNANSWERED_COUNTED + 2) * UNANSWERED_COUNTED
+    unanswered = ask(commands.ListAlerts(unanswered=True, limit=limit)).alerts
     past = [alert for alert in unanswered if not alert.is_open]
 
     search, show = arguments.get("search", "").strip(), arguments.get("show", "")
@@ -70,9 +73,10 @@ def fleet(ask: Ask, arguments: Arguments, rows: int = ROWS_A_PAGE) -> Content:
 
     return {
         "open": open_[:NEEDY_ROWS],
-        "open_count": sum(len(status.alerts) for status in statuses),
+        "open_count": open_count,
+        "last_seen": {status.name: status.last_seen for status in statuses if status.alerts},
         "unanswered": Rows(past, 1, NEEDY_ROWS),
-        "unanswered_is_capped": len(unanswered) >= UNANSWERED_COUNTED,
+        "unanswered_is_capped": len(unanswered) >= limit,
         "proposals": Rows([(s, each) for s in statuses for each in s.proposals], 1, NEEDY_ROWS),
         "sensors": Rows(
             [(s, *item) for s in statuses for item in s.sensors.items()], 1, NEEDY_ROWS

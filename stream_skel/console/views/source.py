@@ -60,6 +60,7 @@ def source(ask: Ask, arguments: Arguments) -> Content:
     return {
         "name": name,
         "status": status,
+        "last_seen": {name: status.last_seen},
         "alerts": Rows(alerts, 1, ALERT_ROWS),
         "timeline": timeline(alerts, status.last_seen, status.readings),
         "classes": _classes(ask, name),
