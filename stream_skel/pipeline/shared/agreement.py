@@ -37,7 +37,8 @@ def pooled_range(values: np.ndarray) -> Range:
     # A glitch in the seed may be its 0.1% point, and must not widen the range without limit.
     reach = 2 * (upper - lower) or np.inf
     low, high = max(low, lower - reach), min(high, upper + reach)
-    margin = max(TUNING.margin * (high - low), least)
+    step = min(np.diff(np.unique(values.clip(low, high))), default=0.0)  # of a rounded sensor
+    margin = max(TUNING.margin * (high - low) + step, least)
     spread = max((upper - lower) / _RANGE_IN_SD, least)
     return Range(low - margin, centre, high + margin, spread, agreed=True)
 
