@@ -95,20 +95,31 @@ def exact_axes(covariance: Factors) -> Axes:
     return Axes(*_widest(rows), covariance.noise)
 
 
+def in_metric(loadings: np.ndarray, metric: np.ndarray) -> np.ndarray:
+    """Loadings over the metric's root, as float32, which halves the cost of their products."""
+    return np.multiply(loadings, metric**-0.5, dtype=np.float32)
+
+
 def split_along(directions: np.ndarray, rows: np.ndarray) -> Split:
-    along = rows @ directions.T
-    return Split(directions, along, rows - along @ directions)
+    single = directions.astype(rows.dtype)
+    along = rows @ single.T
+    return Split(directions, along.astype(np.float64), rows - along @ single)
 
 
-def principal_split(rows: np.ndarray) -> Split:
-    """`split_along` the rows' own principal directions, which two power iterations find."""
-    span = _probes(rows.shape[1])
+def principal_split(rows: np.ndarray, guess: np.ndarray | None = None, passes: int = 2) -> Split:
+    """`split_along` the rows' own principal directions, found by `passes` of power iteration.
+
+    `guess` has up to RANK directions to start from.
+    """
+    span = _probes(rows.shape[1]).astype(rows.dtype)
     if len(rows) <= len(span):
         span = np.concatenate([rows, _FAINT * span[: max(RANK - len(rows), 0)]])
     else:
-        for _ in range(2):
+        if guess is not None:
+            span[: len(guess)] = guess
+        for _ in range(passes):
             span = np.linalg.qr(rows @ span.T)[0].T @ rows
-    return split_along(_widest(span)[0], rows)
+    return split_along(_widest(span.astype(np.float64))[0], rows)
 
 
 def truncated(split: Split, metric: np.ndarray) -> Factors:
@@ -116,7 +127,7 @@ def truncated(split: Split, metric: np.ndarray) -> Factors:
 
     Noise lies along the axes as well, so each hands that much back to the features.
     """
-    outside = squares(split.outside.T)
+    outside = squares(split.outside.T).astype(np.float64)
     spill = outside.sum() / (len(metric) - RANK)
     excess = np.maximum(squares(split.along.T) - spill, _FAINT**2)
     noise = metric * (outside + spill * squares(split.directions.T))
@@ -127,9 +138,10 @@ def condensed(covariance: Factors, floor: np.ndarray) -> Factors:
     """The nearest covariance with at most RANK loadings, and noise of at least `floor`."""
     if len(covariance.loadings) <= RANK:
         return covariance._replace(noise=np.maximum(covariance.noise, floor))
-    metric = np.maximum(covariance.variances, floor)
+    metric, guess = np.maximum(covariance.variances, floor), None
     for _ in range(2):  # the first pass finds the noise, which is the right metric
-        loadings, noise = truncated(principal_split(covariance.loadings / np.sqrt(metric)), metric)
+        split = principal_split(in_metric(covariance.loadings, metric), guess, passes=1)
+        (loadings, noise), guess = truncated(split, metric), split.directions
         metric = np.maximum(noise + covariance.noise, floor)
     return Factors(loadings, metric)
 
@@ -147,12 +159,12 @@ def turned(directions: np.ndarray, rows: np.ndarray) -> np.ndarray:
     up to the part of Σψ that lies off the kept ones. Both kinds of turn are damped where a gap is
     narrow.
     """
-    along = directions @ rows.T
+    along = (directions.astype(rows.dtype) @ rows.T).astype(np.float64)
     moment = along @ along.T
     values = moment.diagonal()
     gaps = values[:, None] - values
     turn = moment * gaps / (gaps**2 + TUNING.damping * moment**2 + 1e-300) + np.eye(RANK)
-    outside = along @ rows - moment @ directions
+    outside = along.astype(rows.dtype) @ rows - moment @ directions
     outside /= np.sqrt(values**2 + squares(outside))[:, None]
     return gram_schmidt(turn @ directions + outside)[0]
 

@@ -94,7 +94,7 @@ def step(bank: Bank, k: int) -> None:
     """Take skeleton k's waiting readings in by a first-order step, or else by a decomposition."""
     d, skeleton = len(bank.order), bank.skeletons[k]
     metric, target = bank.covariances[k, RANK, :d].copy(), running(bank, k)
-    rows = target.loadings / np.sqrt(metric)
+    rows = factors.in_metric(target.loadings, metric)
     widest_first = np.argsort(-bank.eigenvalues[k, :RANK], kind="stable")
     directions = bank.whiteners[k, widest_first, :d].astype(np.float64)
     try:
@@ -106,7 +106,7 @@ def step(bank: Bank, k: int) -> None:
         split if first_order else factors.principal_split(rows), metric
     )
     noise = _next_noise(bank, k, metric, left + target.noise, target.noise[0] / metric[0])
-    axes = _in_metric(Factors(loadings, noise), first_order)
+    axes = _axes_of(Factors(loadings, noise), first_order)
     if skeleton["least_share"]:
         anchor = read(bank, bank.anchor_covariances[k]).loadings / np.sqrt(noise)
         least = skeleton["least_share"] * factors.squares(axes.directions @ anchor.T)
@@ -115,7 +115,7 @@ def step(bank: Bank, k: int) -> None:
     bank.head["first_order_steps" if first_order else "exact_steps"] += 1
 
 
-def _in_metric(covariance: Factors, nearly: bool) -> Axes:
+def _axes_of(covariance: Factors, nearly: bool) -> Axes:
     """Axes in the metric of the new noise, for loadings that may be `nearly` orthogonal in it."""
     if not nearly:
         return factors.exact_axes(covariance)

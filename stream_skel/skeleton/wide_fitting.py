@@ -10,12 +10,11 @@ from stream_skel.jit.compiling import lean
 from stream_skel.skeleton import factors, wide
 from stream_skel.skeleton.bank import NONE, Bank
 from stream_skel.skeleton.disturbance import measure
-from stream_skel.skeleton.factors import Factors, Split
+from stream_skel.skeleton.factors import Factors
+from stream_skel.skeleton.held_out import HeldOut
 from stream_skel.skeleton.search import set_reading
 from stream_skel.skeleton.slots import blank
 from stream_skel.skeleton.tuning import RANK, TUNING
-
-_TRACE = 1e-3  # the weight of a prior that only keeps an empty feature defined
 
 
 @lean
@@ -28,60 +27,60 @@ def _complete_rows(bank: Bank, k: int, rows: np.ndarray, out: np.ndarray) -> Non
             out[n, i] = bank.means[k, i] + bank.residual[i]
 
 
-def _held_out(
-    split: Split, n: int, weight: float, prior: np.ndarray, left: np.ndarray
-) -> np.ndarray:
-    """The distance that each of the first n split rows would have, had it been left out.
+def _centred(bank: Bank, k: int, rows: np.ndarray, scored: bool) -> np.ndarray:
+    """Give skeleton k its rows' count and mean, and return their residuals.
 
-    Each row is a residual times the root of `weight`. In the metric, `prior` is the prior's noise
-    and `left` the whole noise. Along the axes this is Sherman and Morrison's formula. Off them it
-    is that of a regression on the axes that stand clear of chance, and the noise too loses the row.
+    A hole gets its conditional mean if the skeleton is already `scored`, and else the mean.
     """
-    grown, values = n / (n - 1), factors.squares(split.along.T) + prior.mean()
-    parts, outside = grown * split.along[:n] ** 2 / values, split.outside[:n] ** 2
-    leverage, firm = parts.sum(1), parts @ (1 - values.min() / values) ** 2
-    off = (outside / np.maximum(left - outside, prior)).sum(1) * (1 - weight)
-    off *= grown / np.maximum(1 - firm, 1e-9)
-    return grown / weight * (leverage + off) / np.maximum(1 - leverage, 1e-9)
-
-
-def _fit_once(
-    bank: Bank, k: int, rows: np.ndarray, prior: Factors, worth: float, own: np.ndarray | None
-) -> np.ndarray:
-    """Fit skeleton k with a prior that is `worth` so many rows. Returns their held-out distances.
-
-    `own` is the noise that an earlier pass found, whose skeleton then fills the holes.
-    """
-    (n, d), holes, floor = rows.shape, np.isnan(rows), wide.floor_of(bank)
-    present, weight = n - holes.sum(0), 1 / (n - 1 + worth)
-    if present.min() < n:
-        given, rows = rows, np.where(holes, np.nansum(rows, 0) / np.maximum(present, 1), rows)
-        if own is not None:
+    holes, given = np.isnan(rows), rows
+    if holes.any():
+        rows = np.where(holes, np.nansum(rows, 0) / np.maximum((~holes).sum(0), 1), rows)
+        if scored:
             _complete_rows(bank, k, given, rows)
-    mean = rows.mean(0)
-    residuals = np.concatenate([rows - mean, np.sqrt(worth) * prior.loadings])
-    if own is None:
-        own = prior.noise if worth > _TRACE else factors.squares(residuals.T) / n
-    metric = np.maximum((present * own + worth * prior.noise) / (present + worth), floor)
-    residuals *= np.sqrt(weight / metric)
-    split = factors.principal_split(residuals)
+    skeleton, mean = bank.skeletons[k], rows.mean(0)
+    skeleton["count"], skeleton["traffic"] = min(len(rows), TUNING.memory), len(rows)
+    bank.means[k, : len(mean)] = mean
+    bank.head["factorisations"] += 1
+    return rows - mean
+
+
+def _sketch(bank: Bank, k: int, rows: np.ndarray) -> Factors:
+    """A rough covariance of the rows alone, from which to pool a prior. It is stored, not scored."""
+    residuals = _centred(bank, k, rows, scored=False)
+    # A feature that the rows lack has the coordinates' own variance.
+    least = np.maximum(wide.floor_of(bank), np.isnan(rows).all(0))
+    metric = np.maximum(factors.squares(residuals.T) / len(rows), least)
+    split = factors.principal_split(factors.in_metric(residuals, metric * len(rows)), passes=1)
+    loadings, noise = factors.truncated(split, metric)
+    wide.write(bank.covariances[k], sketch := Factors(loadings, np.maximum(noise, least)))
+    return sketch
+
+
+def _fit_once(bank: Bank, k: int, rows: np.ndarray, prior: Factors, guess: Factors) -> np.ndarray:
+    """Fit skeleton k, starting from a `guess` at its covariance. Returns the held-out distances."""
+    (n, d), holes, floor = rows.shape, np.isnan(rows), wide.floor_of(bank)
+    worth, present = TUNING.prior_readings, n - holes.sum(0)
+    weight, residuals = 1 / (n - 1 + worth), _centred(bank, k, rows, bank.skeletons[k]["has_axes"])
+    metric = np.maximum((present * guess.noise + worth * prior.noise) / (present + worth), floor)
+    parts = (residuals, metric / weight), (prior.loadings, metric / weight / worth)
+    weighted = np.concatenate([factors.in_metric(*part) for part in parts])
+    if guess is prior:
+        split = factors.principal_split(weighted)
+    else:
+        split = factors.principal_split(weighted, factors.in_metric(guess.loadings, metric), 1)
     loadings, left = factors.truncated(split, metric)
     assumed = weight * (worth * np.maximum(prior.noise, floor) + (n - present) * metric)
+    # The few rows that the axes leave over say little of how the noise differs between features.
+    assumed += metric * np.median(left / metric) * TUNING.noise_prior / max(n - RANK, RANK / 4)
     left += assumed
-    distances, level = np.full(n, float(d)), 2.0  # one row's noise is in the mean too
-    if n > 1 and worth > _TRACE:
-        distances = _held_out(split, n, weight, assumed / metric, left / metric)
-        distances = np.maximum(
-            distances * d / (d - holes.sum(1)).clip(1), TUNING.least_distance * d
-        )
-        level = np.exp(np.log(distances / d).mean())
-    noise = np.maximum(left * (level if worth > _TRACE else 1), floor)
-    bank.means[k, :d] = mean
-    bank.skeletons[k]["count"], bank.skeletons[k]["traffic"] = min(n, TUNING.memory), n
+    level = 2.0  # a single row's own noise is in the mean
+    if n > 1:
+        held_out = HeldOut(split, d - holes.sum(1), weight, assumed / metric, left / metric)
+        level = held_out.level()
+    noise = np.maximum(left * level, floor)
     wide.publish(bank, k, factors.exact_axes(Factors(loadings, noise)))
-    bank.head["factorisations"] += 1
-    varies = residuals[:n].any(0)
-    return distances * ((left / noise)[varies].mean() if varies.any() else 1)
+    varies = residuals.any(0)  # the floor may have kept the level from those that count
+    return held_out.distances(1 / (left / noise)[varies].mean()) if varies.any() else np.zeros(n)
 
 
 def _prior(bank: Bank, k: int, chosen: np.ndarray) -> Factors:
@@ -95,19 +94,18 @@ def _prior(bank: Bank, k: int, chosen: np.ndarray) -> Factors:
 
 def fit(bank: Bank, rows: np.ndarray, slots: np.ndarray, chosen: np.ndarray, seeding: bool) -> None:
     """`fitting.fit` for wide data. The spare's members get their `bank.held_out` distances."""
-    d, members = rows.shape[1], {k: np.flatnonzero(slots == k) for k in chosen.tolist()}
+    members = {k: np.flatnonzero(slots == k) for k in chosen.tolist()}
     groups = {k: rows[places] for k, places in members.items() if len(places)}
     for k in members:
         blank(bank, k)
-    if seeding:  # a first pass with no prior, from which to pool one
-        for k, group in groups.items():
-            _fit_once(bank, k, group, wide.vague(d), _TRACE, None)
+    sketches = {k: _sketch(bank, k, group) for k, group in groups.items() if seeding}
+    if seeding:
         wide.pool(bank)
     for k, group in groups.items():
         prior = _prior(bank, k, chosen)
-        for turn in range(1 + TUNING.wide_filling_passes * np.isnan(group).any()):
-            own = bank.covariances[k, RANK, :d] if seeding or turn else None
-            distances = _fit_once(bank, k, group, prior, TUNING.prior_readings, own)
+        distances = _fit_once(bank, k, group, prior, sketches.get(k, prior))
+        for _ in range(TUNING.wide_filling_passes if np.isnan(group).any() else 0):
+            distances = _fit_once(bank, k, group, prior, wide.read(bank, bank.covariances[k]))
         if k == NONE and len(rows) <= len(bank.held_out):
             bank.held_out[members[k]] = distances
 
