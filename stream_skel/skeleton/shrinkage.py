@@ -34,7 +34,8 @@ def _pool_narrow(bank: Bank) -> None:
             blend(pooled, 1.0, bank.covariances[k], skeleton.count)
             freedom += skeleton.count - 1.0
     # With few readings to a feature, correlations are mostly chance and variances may be zero.
-    chance = d * d / (d * d + freedom * freedom)
+    # With many, this must vanish quickly, or it would outweigh the noise of closely tied features.
+    chance = 1.0 / (1.0 + (freedom / d) ** 4)
     for i in range(d):
         variance = pooled[i, i] / freedom
         for j in range(d):

@@ -45,7 +45,7 @@ def _centred(bank: Bank, k: int, rows: np.ndarray, scored: bool) -> np.ndarray:
 
 
 def _sketch(bank: Bank, k: int, rows: np.ndarray) -> Factors:
-    """A rough covariance of the rows alone, from which to pool a prior. It is stored, not scored."""
+    """A rough covariance of the rows alone, from which to pool a prior. It is not scored."""
     residuals = _centred(bank, k, rows, scored=False)
     # A feature that the rows lack has the coordinates' own variance.
     least = np.maximum(wide.floor_of(bank), np.isnan(rows).all(0))
