@@ -85,7 +85,8 @@ def _main() -> None:
     parser = argparse.ArgumentParser(description="Write three pumps' readings as JSON Lines.")
     parser.add_argument("stream", choices=["seed", "live", "quiet"])
     stream = parser.parse_args().stream
-    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    if hasattr(signal, "SIGPIPE"):  # which Windows lacks
+        signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     for reading in seed_batch() if stream == "seed" else live(quiet=stream == "quiet"):
         print(json.dumps(reading))
 

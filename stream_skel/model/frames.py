@@ -153,13 +153,20 @@ def frame_like(given: Any, columns: dict[Any, Any]) -> Any:
     is_pandas = hasattr(given, "iloc")
     if is_pandas or not hasattr(given, "columns"):
         import pandas
+
+        size = len(next(iter(columns.values()))) if columns else len(given)
+        index = given.index.view() if is_pandas else pandas.RangeIndex(size)
+        names = _pandas_names(*columns).view()
+        if pandas.__version__.startswith("2."):
+            typed = (pandas.Series(values, dtype=values.dtype) for values in columns.values())
+            frame = pandas.DataFrame(dict(enumerate(typed)), pandas.RangeIndex(size))
+            frame.index, frame.columns = index, names
+            return frame
         from pandas.api.internals import create_dataframe_from_blocks
 
         # The plain constructor takes as long as observing 300 readings, and retypes labels.
         blocks = [(values[None], np.array([i])) for i, values in enumerate(columns.values())]
-        size = len(blocks[0][0][0]) if blocks else len(given)
-        index = given.index.view() if is_pandas else pandas.RangeIndex(size)
-        return create_dataframe_from_blocks(blocks, index, _pandas_names(*columns).view())
+        return create_dataframe_from_blocks(blocks, index, names)
     import narwhals
 
     lists = {str(name): _one_type(values) for name, values in columns.items()}

@@ -34,6 +34,7 @@ NUMERIC_DATE = re.compile(
 
 _EPOCH = dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
 _MICROSECOND = dt.timedelta(microseconds=1)
+_subtract: Any = dt.datetime.__sub__  # pandas' own is ten times as slow
 _LAST = 253_402_214_400 * SECOND  # the last day of the year 9999
 _FIRST = -2_208_988_800 * SECOND  # 1900; earlier dates, such as the year 1, stand for no time
 _SPREADSHEET_1970 = 25_569
@@ -89,14 +90,10 @@ class TimeFormat(msgspec.Struct, frozen=True, omit_defaults=True):
         """As `read` for each cell, and quickly where all are alike."""
         kinds = set(map(type, cells))
         with contextlib.suppress(ValueError, TypeError, OverflowError):
-            if kinds == {str} and self.zone is None and all(c[4:5] == "-" for c in cells):
-                moments = list(map(dt.datetime.fromisoformat, cells))
-                epoch = itertools.repeat(
-                    _EPOCH if moments[0].tzinfo else _EPOCH.replace(tzinfo=None)
-                )
-                spans = map(operator.sub, moments, epoch)
-                counts = map(operator.floordiv, spans, itertools.repeat(_MICROSECOND))
-                return _plausible(np.fromiter(counts, np.int64, len(cells)))
+            if kinds == {str} and all(cell[4:5] == "-" for cell in cells):
+                return self._instants(list(map(dt.datetime.fromisoformat, cells)))
+            if cells and all(issubclass(kind, dt.datetime) for kind in kinds):
+                return self._instants(cells)
             if kinds <= {str, int, float, type(None)}:
                 return self.read_numbers(np.array(cells, np.float64))
         return np.fromiter(map(self.read, cells), np.int64, len(cells))
@@ -116,12 +113,21 @@ class TimeFormat(msgspec.Struct, frozen=True, omit_defaults=True):
             return _plausible(times)
         return np.fromiter(map(self.read, times.view("datetime64[us]")), np.int64, len(times))
 
+    def _instants(self, moments: list[dt.datetime]) -> np.ndarray:
+        """Raises TypeError if only some have a zone."""
+        if moments[0].tzinfo is None and self.zone is not None:
+            return np.fromiter(map(self._instant, moments), np.int64, len(moments))
+        epoch = _EPOCH if moments[0].tzinfo else _EPOCH.replace(tzinfo=None)
+        spans = map(_subtract, moments, itertools.repeat(epoch))
+        counts = map(operator.floordiv, spans, itertools.repeat(_MICROSECOND))
+        return _plausible(np.fromiter(counts, np.int64, len(moments)))
+
     def _instant(self, moment: dt.date) -> int:
         if not isinstance(moment, dt.datetime):
             moment = dt.datetime.combine(moment, dt.time())
         if moment.tzinfo is None:
             moment = moment.replace(tzinfo=zone_named(self.zone))
-        count = (moment - _EPOCH) // _MICROSECOND
+        count = _subtract(moment, _EPOCH) // _MICROSECOND
         return count if _FIRST <= count < _LAST else NO_TIME
 
     def _parse(self, text: str) -> dt.datetime:
