@@ -74,9 +74,8 @@ def run(args: Namespace) -> None:
         if args.model:  # it comes first, because the brokers may be set in the environment
             target = ModelFile(args.model)
         elif args.brokers:
-            target = Service(
-                stack.enter_context(open_service(args)), f"the service on {args.topic}"
-            )
+            service = f"the shadow {args.shadow}" if args.shadow else "the service"
+            target = Service(stack.enter_context(open_service(args)), f"{service} on {args.topic}")
         else:
             raise SkelError("There is nothing to show. Give --model, or --brokers and --topic.")
         with served(target, args):

@@ -50,7 +50,7 @@ class Station:
         """The next n readings of every pump, in time order."""
         places = np.arange(self.position, self.position + n)
         self.position += n
-        values = np.array([self._healthy(place) for place in places])
+        values = np.array([self._healthy(place) for place in places.tolist()])
         garbled = np.zeros(values.shape[:2], bool)
         for mishap in self._mishaps:
             pump = self.names.index(mishap.pump)

@@ -39,7 +39,7 @@ class Ticket:
 
     @property
     def waiting(self) -> bool:
-        return not self.job.future.done()
+        return not self.job.done.is_set()
 
     @property
     def error(self) -> str | None:
@@ -97,7 +97,7 @@ class Desk:
             return question
 
     def _is_outdated(self, query: Query, job: Job) -> bool:
-        age = time.monotonic() - job.ended if job.future.done() else 0.0
+        age = time.monotonic() - job.ended if job.done.is_set() else 0.0
         if isinstance(query, ListDrift) and isinstance(job.outcome(), Result):
             return age > DRIFT_FRESH_SECONDS
         changed = any(not t.waiting and t.job.ended > job.started for t in self.tickets)

@@ -22,7 +22,7 @@ def address(page: str, /, **arguments: object) -> str:
     return ("./" if page == "fleet" else page) + (f"?{query}" if query else "")
 
 
-_LIVE = {
+_LIVE: dict[str, Any] = {
     "frame": "live.html",
     "href": address,
     "last_seen": {},

@@ -56,7 +56,7 @@ def lasted(alert: Alert, latest: str | None = None) -> str:
     if not (alert.opened.time and end):
         return count(alert.readings, "reading")
     left = max(round((instant(end) - instant(alert.opened.time)).total_seconds()), 0)
-    parts = []
+    parts: list[str] = []
     for unit, seconds in _UNITS:
         whole, left = divmod(left, seconds)
         if whole or parts:
@@ -76,9 +76,9 @@ def trouble(blame: Blame) -> str:
 
 
 def answer(reply: Reply) -> str:
-    return {"normal": "False alarm", "fault": f"Named “{reply.name}”", "close": "Closed"}[
-        reply.kind
-    ]
+    if reply.kind == "fault":
+        return f"Named “{reply.name}”"
+    return "False alarm" if reply.kind == "normal" else "Closed"
 
 
 def source(name: str | None) -> str:
@@ -90,7 +90,7 @@ def fault(label: object) -> str:
 
 
 FILTERS: dict[str, Callable[..., str]] = {
-    "sensor_state": lambda state: _SENSOR_STATES.get(state, state),
+    "sensor_state": _SENSOR_STATES.__getitem__,
     "thousands": "{:,}".format,
     "counted": count,
     **{f.__name__: f for f in (value, sigmas, when, lasted, trouble, answer, source, fault)},

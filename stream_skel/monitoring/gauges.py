@@ -75,18 +75,18 @@ def _drift(sources: list[Source]) -> Samples:
     levels = (((s.name, name), move) for s in sources for name, move in s.status.wander.items())
     shifted, stretched = shown(lambda d: d[2].shift), shown(stretch)
     # A drift page names its class's furthest feature, however many others have moved further.
-    furthest = {
-        (source, name, feature): shift
+    furthest = [
+        ((source, name, feature), shift)
         for source, name, drift in shifted + stretched
         if max(drift.shift, drift.spread) > DRIFTED
         for feature, shift in islice(drift.features.items(), 1)
-    }
+    ]
     return {
         m.WANDERING: dict(_worst(levels, lambda item: abs(item[1]))),
         m.SHIFT: {(s, name): d.shift for s, name, d in shifted},
         m.SPREAD: {(s, name): d.spread for s, name, d in stretched},
         m.ROTATION: {(s, name): d.rotation for s, name, d in shown(lambda d: d[2].rotation)},
-        m.FEATURE_SHIFT: dict(_worst(features, lambda item: abs(item[1]))) | furthest,
+        m.FEATURE_SHIFT: dict([*_worst(features, lambda item: abs(item[1])), *furthest]),
     }
 
 

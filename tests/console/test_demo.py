@@ -17,11 +17,11 @@ def test_piped_it_tells_the_whole_job_in_plain_lines(capsys, tmp_path, monkeypat
     out = capsys.readouterr().out
     assert out.isascii() and "\x1b" not in out
     assert "pump-1: found 3 classes" in out and "proposed" in out
+    assert "pump-1: current is drifting" in out
     summary = re.sub(r"\d\d:\d\d |after \d+ readings", "", out.partition("Summary")[2])
     for line in [
         "pump-1, leak: paged , and was answered.",
         "pump-2, cooling flush: no page.",
-        "pump-1, wear: reported as drift",
         "pump-2, frozen thermometer: reported",
         "pump-3, leak: paged , as 'seal leak'.",
         "readings: 0.",

@@ -1,7 +1,10 @@
+from urllib.error import HTTPError
+
 import pytest
 
+from scripts.local.stack import get
 from stream_skel import Monitor
-from stream_skel.console import login
+from stream_skel.console import login, server
 from stream_skel.console.app import console_app
 from stream_skel.console.rendering import address
 from stream_skel.console.server import password_for, serving
@@ -118,6 +121,13 @@ def test_only_loopback_goes_without_a_password():
     for weak in ("", "short"):
         with pytest.raises(SkelError, match="Give at least"):
             password_for("0.0.0.0", weak)
+
+
+def test_a_password_that_the_console_makes_is_told_and_asked_for(model, monkeypatch):
+    monkeypatch.setattr(server, "password_for", lambda _, given: password_for("0.0.0.0", given))
+    with serving(ModelFile(model), 0) as access, pytest.raises(HTTPError, match="401"):
+        get(access.url)
+    assert access.made_password
 
 
 def test_a_busy_or_impossible_port_gets_a_message(model):

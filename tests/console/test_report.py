@@ -4,8 +4,10 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
-from stream_skel import SkeletonClassifier
+from stream_skel import Monitor, SkeletonClassifier
 from stream_skel.cli import main
+from stream_skel.cli.demo_fleet import Mishap, Station
+from stream_skel.cli.demo_story import START
 from stream_skel.console import saved
 from stream_skel.console.pictures.skeletons import outline
 from stream_skel.model.records import Geometry
@@ -50,6 +52,14 @@ def test_sources_can_be_chosen(report, capsys):
     assert "Nothing needs attention." in page.text and "Nothing has moved." in page.text
     assert report(monitor("a", "b"), "--source", "c") is None
     assert "no source 'c'" in capsys.readouterr().err
+
+
+def test_an_absurd_time_does_not_flatten_an_alerts_picture(report):
+    station = Station(1, [Mishap("pump-1", "cavitation", 40)], 600, START)
+    fleet, later = Monitor.bootstrap(station.seed, by="pump"), station.take(80)
+    later.loc[[50, 79], "time"] = [START.replace(year=1971), START.replace(year=2200)]
+    fleet.observe(later)
+    assert "06:04" in texts_in(report(fleet).all("img", "src")[0])
 
 
 def test_it_tells_drift_from_wander(report):

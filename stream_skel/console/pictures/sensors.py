@@ -3,6 +3,7 @@
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
+from scipy.ndimage import median_filter
 
 from stream_skel.console.pictures import drawing
 from stream_skel.console.pictures.drawing import BLUE, GREEN, RED, Picture
@@ -17,6 +18,9 @@ def against_expected(alert: Alert) -> dict[str, Picture]:
     if trace is None or not trace.readings:
         return {}
     timed, places = drawing.places(trace.times, trace.readings)
+    # One absurd or late time must neither flatten the picture nor fold it back.
+    if timed:
+        places = tuple(np.maximum.accumulate(median_filter(places, 3, mode="mirror")).tolist())
     last = trace.readings[-1] if alert.resolved is None else alert.resolved.reading
     start, stop = np.interp([alert.opened.reading, last], trace.readings, places).tolist()
     return {
@@ -31,8 +35,7 @@ def against_expected(alert: Alert) -> dict[str, Picture]:
 
 
 def _draw(timed: bool, places: Values, start: float, stop: float, *curves: Values) -> Figure:
-    order = np.argsort(np.array(places), kind="stable")  # readings may come late
-    x, actual, expected, band = (np.array(values, float)[order] for values in (places, *curves))
+    x, actual, expected, band = (np.array(values, float) for values in (places, *curves))
     figure, plot = drawing.frame(2.0, left=0.8, bottom=0.35)
     plot.axvspan(start, stop, color=RED, alpha=0.08, lw=0)
     plot.axvline(start, color=RED, lw=1)

@@ -1,6 +1,7 @@
 """A source's skeletons as ellipses, among the readings in CR."""
 
 import itertools
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -34,7 +35,7 @@ def ellipses(portrait: Portrait) -> Picture:
 def _draw(axes: tuple[Axis, ...], skeletons: tuple[Ellipse, ...], cr: tuple[Point, ...]) -> Figure:
     figure, plot = drawing.frame(3.8, left=0.9, bottom=0.7)
     strays = np.reshape(cr, (-1, 2))
-    plot.scatter(*strays.T, s=9, c=INK, marker="x", linewidths=0.6)
+    plot.scatter(strays[:, 0], strays[:, 1], s=9, c=INK, marker="x", linewidths=0.6)
     healthy, alerting = itertools.cycle(_HEALTHY), itertools.cycle(_ALERTING)
     colours: dict[object, str] = {}
     for skeleton in skeletons:
@@ -48,7 +49,11 @@ def _draw(axes: tuple[Axis, ...], skeletons: tuple[Ellipse, ...], cr: tuple[Poin
         plot.plot(*np.transpose([skeleton.anchor, skeleton.mean]), "o-", c=colour, mfc="none", ms=4)
         if is_first and len(colours) <= MAX_NAMED:
             top = skeleton.mean[0], points[:, 1].max()
-            above = {"xytext": (0, 3), "textcoords": "offset points", "ha": "center"}
+            above: dict[str, Any] = {
+                "xytext": (0, 3),
+                "textcoords": "offset points",
+                "ha": "center",
+            }
             plot.annotate(drawing.short(skeleton.label), top, color=colour, weight="bold", **above)
 
     means = np.array([skeleton.mean for skeleton in skeletons])
