@@ -87,8 +87,6 @@ class Stretch:
     expected: np.ndarray
     band: np.ndarray
     """(n, d) each, in the sensors' own units. Normal is `expected` give or take `band`."""
-    band_is_close: bool = True
-    """False where the band spans all modes, so that a reading within it may yet be far out."""
     departure: np.ndarray
     """(n, d) signed and smoothed, in units of the source's limit: past 1 either way is out."""
     trouble: np.ndarray

@@ -52,6 +52,13 @@ def test_a_seed_of_many_addresses_judges_them_all_and_a_page_says_who(shared):
     assert pages(monitor.observe(noise(20, 2, LEAK, host="10.8.8.8"))) == [("10.8.8.8", "scan")]
 
 
+def test_on_the_shared_model_a_sensor_pages_within_the_range_of_its_other_mode():
+    seed = joined(noise(300, 1), noise(300, 2, 20)).assign(pump=["a", "b"] * 300)
+    monitor = Monitor.bootstrap(seed, by="pump", shared=True)
+
+    assert pages(monitor.observe(noise(60, 3, (12, 0, 0), pump="a")))[0][0] == "a"
+
+
 def test_with_shared_no_source_ever_gets_a_model_of_its_own():
     monitor = alike(shared=True, warmup=50)
 

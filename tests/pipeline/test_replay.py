@@ -1,6 +1,7 @@
 """Outputs and state depend only on the sequence of readings and commands."""
 
 import itertools
+import json
 
 import numpy as np
 import pandas as pd
@@ -93,7 +94,7 @@ def test_batch_boundaries_and_snapshots_change_nothing(options, cuts, reload):
     assert len(decided) + len(refused) == N
     kinds = ["opened", "resolved", "proposed", "added", "idle"]
     kinds += [] if options.get("shared") else ["warming", "ready"]
-    assert all(f'"event":"{kind}"'.encode() in b"".join(told) for kind in kinds)
+    assert not set(kinds) - {json.loads(event)["event"] for event in told}
     assert {"label", "source"} <= {refusal.reason for _, refusal in refused}
     assert not any(b'"novelty":null' in line for line in decided)
 

@@ -85,7 +85,6 @@ class FleetNormal(Stage):
         stretch.expected = np.where(np.isnan(values), np.nan, centre)
         stretch.band = np.where(values > centre, high - stretch.expected, stretch.expected - low)
         stretch.band /= self.context.settings.eagerness
-        stretch.band_is_close = False
         with np.errstate(over="ignore"):
             departure = (values - centre) / stretch.band
         stretch.departure = np.nan_to_num(departure).clip(-_FARTHEST, _FARTHEST)
