@@ -11,11 +11,11 @@ from stream_skel.model.engine import Engine
 from stream_skel.model.frames import Table
 from stream_skel.model.labels import UNLABELLED, factorise
 from stream_skel.model.records import Feature
-from stream_skel.model.seeding import Progress
 from stream_skel.model.settings import Settings
 from stream_skel.model.text import Text
 from stream_skel.model.text_columns import columns_of
 from stream_skel.model.words import is_text
+from stream_skel.policy.sampling import Progress
 
 
 def _columns(

@@ -14,11 +14,11 @@ from stream_skel.model.engine import Engine
 from stream_skel.model.frames import table_of
 from stream_skel.model.operator_calls import OperatorCalls
 from stream_skel.model.records import STATUSES, Decision, Feature
-from stream_skel.model.seeding import silently
 from stream_skel.model.settings import Settings
 from stream_skel.model.text import Text
 from stream_skel.model.words import is_text
 from stream_skel.policy import learner, queries
+from stream_skel.policy.sampling import silently
 from stream_skel.skeleton.bank import NONE
 
 Reading = dict[Any, Any]

@@ -12,16 +12,17 @@ from stream_skel.model.insight import describe
 from stream_skel.model.labels import label_of
 from stream_skel.model.records import Change, Decisions, Feature, Label
 from stream_skel.model.register import Register
-from stream_skel.model.rounds import PATIENCE, Round
 from stream_skel.model.settings import Settings
-from stream_skel.policy import learner
-from stream_skel.policy.labelled import AGREED
+from stream_skel.policy import late_features, learner
+from stream_skel.policy.rounds import Round
+from stream_skel.policy.sampling import Progress
+from stream_skel.policy.tuning import TUNING
 from stream_skel.skeleton.bank import NONE, REFERENCES, Bank, skeleton_bytes
+from stream_skel.skeleton.coordinates import raw_units
 from stream_skel.skeleton.shapes import widen
 from stream_skel.skeleton.slots import make_room
 
-WARM_UP = 256  # the first readings of a cold start, which serve as its seed batch
-_FIRST_SEEDING = 16  # until then, the model is a rough one made from this many
+WARM_UP = TUNING.warm_up
 _BYTES_OF_SKELETONS = 1 << 30
 
 
@@ -48,6 +49,9 @@ class Engine:
         self.cold = warm_up > 0
         """Whether a key never seen before becomes a feature."""
         self.expected_false_alarms = settings.false_alarm_rate
+        self.held_out = np.empty(0, np.float32)
+        """The held-out novelty of each row of the last seed batch, or 0. It is not saved."""
+        self.late: late_features.LateValues = {}
         self.rounds = 0
         self.round_seconds = 0.0
         head = bank.head
@@ -56,7 +60,7 @@ class Engine:
             settings.false_alarm_rate,
             settings.cr_capacity,
         )
-        head["used"], head["next_seeding"], head["patience"] = 1, _FIRST_SEEDING, PATIENCE
+        head["used"], head["next_seeding"], head["patience"] = 1, TUNING.first_look, TUNING.patience
         head["stretch"], head["trust"], head["persistence"] = 1.0, 0.5, 0.5
         head["threshold"] = head["doubt"] = bank.classes["threshold"] = np.inf
         self.set_features(features)
@@ -73,12 +77,21 @@ class Engine:
     def warming(self) -> bool:
         return len(self.bank.first_rows) > 0
 
+    @property
+    def follows_drift(self) -> bool:
+        """Whether known classes' means follow unlabelled readings. Off, drift is the caller's."""
+        return not self.bank.head["still_means"]
+
+    @follows_drift.setter
+    def follows_drift(self, follows: bool) -> None:
+        self.bank.head["still_means"] = not follows
+
     def bootstrap(
         self,
         rows: np.ndarray,
         given: np.ndarray,
         labels: list[Label | None],
-        advance: seeding.Progress,
+        advance: Progress,
     ) -> None:
         """Row n has the label `labels[given[n]]`, or none if `given` is empty."""
         features, register = self.features, self.register
@@ -86,7 +99,7 @@ class Engine:
         register.check_room(sum(label is not None for label in labels))
         slots = np.array([NONE if y is None else register.add(y) for y in labels], np.int64)
         owners = slots[given] if len(given) else np.zeros(len(rows), np.int64)
-        self.expected_false_alarms = seeding.seed(
+        self.held_out, self.expected_false_alarms = seeding.seed(
             register, rows, owners, self.settings, advance=advance
         )
 
@@ -111,6 +124,7 @@ class Engine:
     def add_features(self, first_values: Mapping[Feature, float]) -> None:
         self.set_features([*self.features, *first_values])
         widen(self.bank, np.array(list(first_values.values()), np.float64))
+        self.bank.late[len(self.features) - len(first_values) :] = not self.warming
 
     def plain(self, x: dict[Any, Any], values: Sequence[float]) -> dict[Feature, float]:
         """The reading `x`, whose `values` are checked, in a form that `gather` takes."""
@@ -203,26 +217,50 @@ class Engine:
         """Do what the learner asked for after its last reading."""
         bank, register, head = self.bank, self.register, self.bank.head
         wanted, head["wanted"] = int(head["wanted"]), 0
+        if wanted & learner.WANTS_LATE_VALUES:
+            late_features.keep_values(bank, self.late)
         if wanted & learner.WANTS_MERGE:
-            for slot in np.flatnonzero(bank.classes["lead"] >= AGREED).tolist():
-                if bank.classes[slot]["lead"] >= AGREED:  # still, after those before it
+            for slot in np.flatnonzero(bank.classes["lead"] >= TUNING.agreed).tolist():
+                if bank.classes[slot]["lead"] >= TUNING.agreed:  # still, after those before it
                     register.take_label(slot)
         if wanted & learner.WANTS_SEEDING and self.warming:
-            count = min(int(head["clock"]), WARM_UP)
-            rows, owners = bank.first_rows[:count], bank.first_labels[:count]
-            head["next_seeding"] = WARM_UP
-            if count == WARM_UP:
-                bank.resize(S=0)
-            self.expected_false_alarms = seeding.seed(
-                register, rows, owners, self.settings, final=not self.warming
-            )
+            self._seed_from_warm_up()
         if wanted & learner.WANTS_ROUND:
             started = time.perf_counter()
-            Round(register, self.settings).hold()
+            Round(bank, self.settings.cut, self._propose).hold()
             self.rounds += 1
             self.round_seconds += time.perf_counter() - started
         make_room(bank, 0)
         self._report(row, changes)
+
+    def _seed_from_warm_up(self) -> None:
+        """Make the model anew from a cold start's readings so far.
+
+        Repeats are not among them, so the warm-up may last past its length. A model that can
+        reject readings is then made at that length, and again at its end.
+        """
+        bank, head = self.bank, self.bank.head
+        count = min(int(head["clock"] - head["repeats"]), WARM_UP)
+        rows, owners = bank.first_rows[:count], bank.first_labels[:count]
+        head["next_seeding"] = WARM_UP
+        if count == WARM_UP:
+            bank.resize(S=0)
+        self.held_out, self.expected_false_alarms = seeding.seed(
+            self.register, rows, owners, self.settings, final=bool(head["clock"] >= WARM_UP)
+        )
+
+    def _propose(self, rows: np.ndarray, onset: int) -> int:
+        """A new proposal for placed `rows`, or NONE if known classes have taken every skeleton."""
+        bank, register = self.bank, self.register
+        if len(register.taken(proposed=True)) >= self.settings.max_proposals:
+            register.expire()
+        if not register.make_way(1):
+            return NONE
+        owner = register.propose()
+        register.keep_examples(owner, raw_units(bank, rows[-3:])[:, bank.order.argsort()])
+        class_ = bank.classes[owner]
+        class_["onset"], class_["first_seen"], class_["size"] = onset, onset - 1, len(rows)
+        return owner
 
     def _report(self, row: int, changes: list[Change] | None) -> None:
         """Move the register's changes to `changes`, as those of `row`; with None, drop them."""

@@ -6,6 +6,7 @@ import numpy as np
 
 from stream_skel.model.engine import Engine
 from stream_skel.model.state_checks import require
+from stream_skel.policy.scaling import NEVER_SEEN
 from stream_skel.skeleton import shapes
 from stream_skel.skeleton.bank import STATE, covariance_sizes
 
@@ -29,6 +30,7 @@ def arrays_of(old: dict[str, Any]) -> dict[str, Any]:
         elif dtype.names:
             blank = np.zeros(next(iter(old[name].values())).shape, dtype)
             arrays[name] = {field: old[name].get(field, blank[field]) for field in dtype.names}
+    arrays["late"] = (old["floor"] >= NEVER_SEEN).astype(np.int64)
     return arrays
 
 

@@ -100,7 +100,6 @@ class Names:
         class_, head = self.bank.classes[slot], self.bank.head
         class_["serial"], class_["threshold"] = self.serials, self.bank.classes[NONE]["threshold"]
         class_["proposed"] = class_["alert"] = proposed
-        class_["doubt"] = 1.0
         class_["unnamed"] = proposed or unnamed
         class_["first_seen"] = class_["last_seen"] = head["clock"]
         self.names[slot], self.slots[name] = name, slot

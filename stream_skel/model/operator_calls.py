@@ -10,7 +10,15 @@ from typing import Any
 import numpy as np
 
 from stream_skel.errors import SkelError
-from stream_skel.model import inputs, insight, predicting, text_columns, transfer, undoing
+from stream_skel.model import (
+    inputs,
+    insight,
+    predicting,
+    rebaselining,
+    text_columns,
+    transfer,
+    undoing,
+)
 from stream_skel.model.core import Core, locked
 from stream_skel.model.frames import table_of
 from stream_skel.model.records import ClassInfo, Counts, Drift, Feature, Geometry, Label
@@ -190,7 +198,7 @@ class OperatorCalls(Core):
         if text.features:
             text.take_as_seen(list(compress(words, ~self._of_named_faults(rows))))
             text.fill(rows, words)
-        transfer.rebaseline(engine, rows[~np.isnan(rows).all(1)])
+        rebaselining.rebaseline(engine, rows[~np.isnan(rows).all(1)])
         self._text = text
 
     def _of_named_faults(self, rows: np.ndarray) -> np.ndarray:

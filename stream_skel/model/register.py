@@ -137,8 +137,7 @@ class Register(Names):
             self._settle(family, own)
 
     def end_run(self) -> None:
-        head = self.bank.head
-        head["run_owner"] = head["run_claimant"] = NONE
+        self.bank.head["run_owner"] = NONE
 
     def rename(self, slot: int, name: Label) -> None:
         self.names[slot], self.slots[name] = name, slot

@@ -3,7 +3,9 @@
 import numbers
 from dataclasses import dataclass
 
-from stream_skel.clustering.partition import METHODS
+import numpy as np
+
+from stream_skel.clustering.partition import METHODS, partition
 from stream_skel.errors import SkelError
 from stream_skel.skeleton.bank import MAX_SLOTS
 
@@ -48,6 +50,10 @@ class Settings:
         for name, choices in _CHOICES.items():
             if getattr(self, name) not in choices:
                 raise SkelError(f"{name} is {getattr(self, name)!r}. Give one of {choices}.")
+
+    def cut(self, rows: np.ndarray, count: int) -> np.ndarray:
+        """A quick clustering of finite `rows` into at most `count` parts."""
+        return partition(rows, count, self.clusterer, self.seed, thorough=False)
 
     @property
     def by_class(self) -> bool:

@@ -71,6 +71,7 @@ def to_state(engine: Engine) -> dict[str, Any]:
         "origins": [{key: _typed(v) for key, v in vars(o).items()} for o in register.origins],
         "examples": [[family, rows.copy()] for family, rows in register.examples.items()],
         **{name: getattr(register, name) for name in _COUNTERS},
+        "late": [[i, list(map(list, kept))] for i, kept in sorted(engine.late.items())],
         "bank": arrays,
     }
 
@@ -114,6 +115,8 @@ def _restore(state: dict[str, Any]) -> Engine:
         setattr(register, name, state[name])
     engine.cold, engine.rounds = bool(state["cold"]), int(state["rounds"])
     engine.expected_false_alarms = float(state["expected_false_alarms"])
+    for i, kept in state["late"] if version == FORMAT else ():
+        engine.late[int(i)] = [(float(value), int(owner)) for value, owner in kept]
     check_structure(engine)
     if version == 1 and engine.bank.wide:
         migration.condense(engine, state["bank"])

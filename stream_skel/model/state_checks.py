@@ -100,7 +100,13 @@ def _check_places(engine: Engine) -> None:
     require(max(head["next_rejected"], head["next_doubtful"]) < settings.cr_capacity // 2, "CR")
     require(head["next_slow"] < REFERENCES - RECENT and head["next_recent"] < RECENT, "the rings")
     require(max(head["labelled"], bank.kept["time"].max()) <= head["clock"], "the clock")
-    require(not engine.warming or head["clock"] <= head["next_seeding"] <= WARM_UP, "the warm-up")
+    gathered = head["clock"] - head["repeats"]
+    require(not engine.warming or 0 <= gathered <= head["next_seeding"] <= WARM_UP, "the warm-up")
+    for i, kept in engine.late.items():
+        require(0 <= i < d and len(kept) < WARM_UP, "a late feature")
+        require(
+            all(abs(v) <= 1e100 and 0 <= c < len(bank.classes) for v, c in kept), "a late value"
+        )
     require(head["live"] == len(bank.skeletons_of()), "the counts")
     require(max(head["live"], 2) <= head["max_skeletons"] <= settings.max_skeletons, "the cap")
     homes = bank.kept["skeleton"]
@@ -111,7 +117,7 @@ def _check_places(engine: Engine) -> None:
 def _check_classes(register: Register) -> None:
     bank, names = register.bank, register.names
     head, classes, owners = bank.head, bank.classes, bank.skeletons["owner"]
-    pointers = [head["run_owner"], head["run_claimant"]]
+    pointers = [head["run_owner"]]
     for slots in (owners, bank.first_labels, classes["vote"], pointers):
         require(within(slots, len(names)), "a class")
     named = np.array([name is not None for name in names])

@@ -1,11 +1,10 @@
-"""Classes that do not come from the stream: adopted from a sibling model, or relearnt."""
+"""Classes that do not come from the stream: adopted from a sibling model."""
 
 from typing import Any
 
 import numpy as np
 
 from stream_skel.errors import SkelError
-from stream_skel.model import seeding
 from stream_skel.model.engine import Engine
 from stream_skel.model.inputs import is_storable
 from stream_skel.model.labels import label_of
@@ -15,11 +14,9 @@ from stream_skel.policy.sampling import placed
 from stream_skel.skeleton import shapes
 from stream_skel.skeleton.anchors import anchor
 from stream_skel.skeleton.bank import NONE
-from stream_skel.skeleton.coordinates import MAX_VALUE, raw_units, slope, wake_rows
+from stream_skel.skeleton.coordinates import MAX_VALUE, raw_units, slope
 from stream_skel.skeleton.fitting import measured
-from stream_skel.skeleton.slots import add_skeleton, drop
-
-FEWEST_TO_REBASELINE = 30
+from stream_skel.skeleton.slots import add_skeleton
 
 
 def _spelt_features(engine: Engine) -> list[str]:
@@ -46,7 +43,7 @@ def export_class(engine: Engine, slot: int) -> dict[str, Any]:
     }
 
 
-def _covered(register: Register, by: np.ndarray) -> list[int]:
+def covered_proposals(register: Register, by: np.ndarray) -> list[int]:
     """The proposals most of whose traffic is on skeletons that lie within those of `by`."""
     bank, covered = register.bank, []
     for slot in register.taken(proposed=True):
@@ -116,7 +113,7 @@ def adopt_class(engine: Engine, exported: dict[str, Any], name: Label) -> None:
             )
             shapes.adopt(bank, new, exported, j, scales[j])
             anchor(bank, new)
-    for twin in _covered(register, bank.skeletons_of(slot)):
+    for twin in covered_proposals(register, bank.skeletons_of(slot)):
         if twin != slot:
             register.merge(twin, slot, for_good=True)
     if register.slots.get(name, slot) == slot:
@@ -127,36 +124,3 @@ def adopt_class(engine: Engine, exported: dict[str, Any], name: Label) -> None:
             register.accept(into, name)
         register.merge(slot, into)
     register.changes.clear()
-
-
-def rebaseline(engine: Engine, rows: np.ndarray) -> None:
-    bank, register = engine.bank, engine.register
-    healthy = [slot for slot in register.taken(proposed=False) if not bank.classes[slot]["alert"]]
-    if engine.warming or not healthy:
-        raise SkelError(
-            "There is no healthy class to relearn: all alert, or the model is still warming up."
-        )
-    if len(rows) < FEWEST_TO_REBASELINE:
-        raise SkelError(f"A rebaseline needs {FEWEST_TO_REBASELINE} readings, and got {len(rows)}.")
-    wake_rows(bank, rows)
-    rows = placed(bank, rows)
-    members = bank.proposed_skeletons(False)
-    skeletons = bank.skeletons[members]
-    distances, reaches = np.array([measured(bank, k, rows) for k in members]).transpose(1, 0, 2)
-    costs, well = reaches * skeletons["factor"][:, None], np.isin(skeletons["owner"], healthy)
-    # A named fault's readings are not normal, unless they are most of what the operator gave.
-    best = costs.argmin(0)
-    faulty = ~well[best] & (distances[best, np.arange(len(rows))] <= bank.head["threshold"])
-    keep = ~faulty if faulty.mean() < 0.5 else np.ones(len(rows), bool)
-    rows, owners = rows[keep], skeletons["owner"][well][costs[well].argmin(0)][keep]
-    sizes = np.bincount(owners)
-    owners[sizes[owners] < 5] = sizes.argmax()
-    relearnt = np.unique(owners)
-    for slot in relearnt:
-        register.settle_merges(slot)
-        for k in bank.skeletons_of(slot):
-            drop(bank, k, NONE)
-    bank.kept["time"][: bank.head["cr_capacity"]] = 0
-    engine.expected_false_alarms = seeding.plant(bank, rows, owners, engine.settings)
-    for slot in _covered(register, np.concatenate([bank.skeletons_of(c) for c in relearnt])):
-        register.remove(slot)

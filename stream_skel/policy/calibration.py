@@ -9,25 +9,23 @@ from stream_skel.jit.compiling import lean
 from stream_skel.policy.correction import correct, weigh
 from stream_skel.policy.kept import note
 from stream_skel.policy.sampling import chi_square, thinned
-from stream_skel.policy.unlabelled import DOUBTFUL_SHARE
-from stream_skel.skeleton.bank import CORRELATED, KEPT, NONE, RECENT, REFERENCES, Bank
+from stream_skel.policy.tuning import TUNING
+from stream_skel.skeleton.bank import KEPT, NONE, RECENT, REFERENCES, Bank
 from stream_skel.skeleton.fitting import fit_all
 from stream_skel.skeleton.search import best_of, best_place, search, set_reading
 
-FOLDS = 5
 _MOST_ROWS = 20_000
-_WILD = 20  # times the distance at which a row is doubtful
 # Less is enough for the only burst: a glitch bends its feature, and so looks milder than it is.
 # Where neighbours in time are alike, an ordinary excursion is a burst too.
 _STRAY, _STRAY_CORRELATED = 2, 5
 _GOLDEN = (math.sqrt(5) - 1) / 2
 
 
-def assume(bank: Bank, rows: np.ndarray, rate: float) -> None:
+def assume_gaussian(bank: Bank, rows: np.ndarray) -> None:
     """Start afresh with a Gaussian's limits, no thresholds and no correction."""
     head, features = bank.head, rows.shape[1]
-    head["threshold"] = chi_square(features, rate)
-    head["doubt"] = min(chi_square(features, DOUBTFUL_SHARE), head["threshold"])
+    head["threshold"] = chi_square(features, head["false_alarm_rate"])
+    head["doubt"] = min(chi_square(features, TUNING.doubtful_share), head["threshold"])
     head["stretch"], head["rejections"], head["persistence"] = 1.0, 0.0, _persistence(rows)
     bank.classes["threshold"] = np.inf
     bank.terms[:], bank.energies[:], bank.emphasis[:], head["trust"] = 0.0, 0.0, 0.0, 0.5
@@ -61,10 +59,10 @@ def _held_out(
     """A record for each row; that of a class too small to spare a row has no skeleton."""
     owners, chosen = bank.skeletons["owner"][slots], np.flatnonzero(np.bincount(slots))
     records, folds = np.zeros(len(rows), KEPT), np.full(len(rows), -1)
-    for owner in np.flatnonzero(np.bincount(owners) >= FOLDS):
+    for owner in np.flatnonzero(np.bincount(owners) >= TUNING.folds):
         # Contiguous folds: neighbours in time are alike, and would vouch for each other.
         members = np.flatnonzero(owners == owner)
-        folds[members] = np.arange(len(members)) * FOLDS // len(members)
+        folds[members] = np.arange(len(members)) * TUNING.folds // len(members)
     if bank.head["rotation"]:  # as printed, by the rows that the skeletons were fitted to
         fit_all(bank, rows, slots, chosen)
     mixed = np.modf(np.arange(len(rows)) * _GOLDEN)[0].argsort()  # it may be sorted by class
@@ -73,7 +71,7 @@ def _held_out(
         if not bank.head["rotation"]:
             fit_all(bank, rows, np.where(held, -1, slots), chosen)
         hold_out(bank, rows, owners, mixed[held[mixed]], records)
-        advance((fold + 1) / FOLDS)
+        advance((fold + 1) / TUNING.folds)
     return records
 
 
@@ -93,11 +91,11 @@ def _without_glitch(bank: Bank, records: np.ndarray) -> np.ndarray:
     distances, everything = records["distance"], np.ones(len(records), bool)
     if len(records) < 50:
         return everything
-    typical = int(len(records) * (1 - DOUBTFUL_SHARE))
+    typical = int(len(records) * (1 - TUNING.doubtful_share))
     doubt, margin = np.partition(distances, typical)[typical], bank.head["threshold"]
-    stray = _STRAY_CORRELATED if bank.head["persistence"] > CORRELATED else _STRAY
+    stray = _STRAY_CORRELATED if bank.head["persistence"] > TUNING.correlated else _STRAY
     bursts, count = _bursts(distances > stray * doubt + margin)
-    limit = _WILD * doubt + margin
+    limit = TUNING.wild * doubt + margin
     if count > 1:
         bursts, count = _bursts(distances > limit)
     if count <= 1:
@@ -134,7 +132,9 @@ def _set_thresholds(bank: Bank, records: np.ndarray, owners: np.ndarray, by_clas
         return max(_upper(disturbances, rate), math.sqrt((1 + head["features"]) / 2))
 
     head["threshold"] = max(_upper(records["distance"], rate), 1.0)
-    head["doubt"] = min(max(_upper(records["distance"], DOUBTFUL_SHARE), 0.5), head["threshold"])
+    head["doubt"] = min(
+        max(_upper(records["distance"], TUNING.doubtful_share), 0.5), head["threshold"]
+    )
     thresholds[:] = threshold(records["novelty"])
     if by_class:
         for owner in np.flatnonzero(np.bincount(owners) >= 20):
@@ -151,7 +151,7 @@ def calibrate(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Set the thresholds for placed `rows`, which belong to the skeletons `slots`.
 
-    Returns the rows that were held out and their records. The skeletons must be fitted again.
+    Returns the places and records of the held-out rows. The skeletons must be fitted again.
     """
     sample = thinned(len(rows), _MOST_ROWS)
     bank.classes["threshold"] = 1.0  # so that a novelty is a disturbance
@@ -164,7 +164,7 @@ def calibrate(
         _set_thresholds(bank, records, bank.skeletons["owner"][slots[sample]], by_class)
     else:
         bank.classes["threshold"] = math.sqrt((bank.head["threshold"] ** 2 + rows.shape[1]) / 2)
-    return rows.take(sample, 0), records
+    return sample, records
 
 
 def keep_for_reference(bank: Bank, rows: np.ndarray, records: np.ndarray) -> None:

@@ -10,10 +10,8 @@ import numpy as np
 
 from stream_skel.jit.compiling import inner
 from stream_skel.jit.lanes import LANES, load, root, store, total, zeros
+from stream_skel.policy.tuning import TUNING
 from stream_skel.skeleton.bank import BINS, TAILS, Bank
-
-_RATE = 0.1
-_SURE = 0.9  # a label that had this probability teaches nothing
 
 
 @inner
@@ -82,7 +80,7 @@ def correct(bank: Bank, best: int, label: int) -> None:
     for block in range(0, len(errors), LANES):
         store(errors, (block,), 0.0)
     posterior(bank, best, errors)
-    if errors[label] > _SURE:
+    if errors[label] > TUNING.sure:
         return
     errors[label] -= 1.0
     slope = 0.0
@@ -98,7 +96,9 @@ def correct(bank: Bank, best: int, label: int) -> None:
             if not np.isnan(bank.x[i]):
                 middle = _bin(bank, i)
                 slope = total(load(bank.terms, (i, middle, block)) * error)
-                bank.emphasis[i] = min(max(bank.emphasis[i] - 2.0 * _RATE * slope, -1.0), 20.0)
+                bank.emphasis[i] = min(
+                    max(bank.emphasis[i] - 2.0 * TUNING.correction_rate * slope, -1.0), 20.0
+                )
                 for b in range(max(middle - 1, 0), min(middle + 2, BINS)):
                     at, gradient = (i, b, block), error * (1.0 if b == middle else 0.5)
                     energy = load(bank.energies, at) * 0.999 + gradient * gradient
@@ -106,5 +106,6 @@ def correct(bank: Bank, best: int, label: int) -> None:
                     store(
                         bank.terms,
                         at,
-                        load(bank.terms, at) - gradient * _RATE / root(energy + 1.0),
+                        load(bank.terms, at)
+                        - gradient * TUNING.correction_rate / root(energy + 1.0),
                     )

@@ -8,26 +8,24 @@ import numpy as np
 
 from stream_skel.jit.compiling import inner, kernel
 from stream_skel.policy.kept import recall
+from stream_skel.policy.tuning import TUNING
 from stream_skel.skeleton.anchors import lend_shape
 from stream_skel.skeleton.bank import NONE, RECENT, Bank
 from stream_skel.skeleton.disturbance import measure
 from stream_skel.skeleton.search import set_reading
 
-MOST = 80  # recent readings that a skeleton is judged on
-_FEWEST, _FEWEST_A_GROUP = 32, 10
-_CHANCE = 4.0  # the squared gap of the best cut through noise, over that of a random one, at most
+_TURNS = 3  # of power iteration to find the longest axis, and as many again of two-means
 
 
 @inner
-def _bisect(z: np.ndarray, direction: np.ndarray, t: np.ndarray, sides: np.ndarray) -> float:
-    """Two-means on centred rows, from their longest axis. Returns the gap, or 0 if it is not clear.
+def _bisect(z: np.ndarray, direction: np.ndarray, t: np.ndarray, sides: np.ndarray) -> int:
+    """Two-means on centred (n, d) rows `z`, from a guess at the `direction` between the groups.
 
-    `direction` holds a first guess; `t` gets each row's position, and `sides` its group.
+    `t` gets each row's position along that, and `sides` is true for the upper group, whose size
+    is returned.
     """
-    n, d = z.shape
-    cut = gap = spread = 0.0
-    count = 0
-    for turn in range(7):
+    (n, d), cut, count = z.shape, 0.0, 0
+    for turn in range(2 * _TURNS + 1):
         length, upper, count = 1e-30, 0.0, 0
         for i in range(d):
             length += direction[i] ** 2
@@ -38,40 +36,47 @@ def _bisect(z: np.ndarray, direction: np.ndarray, t: np.ndarray, sides: np.ndarr
             sides[j] = t[j] > cut
             upper, count = upper + sides[j] * t[j], count + sides[j]
         if not 0 < count < n:
-            return 0.0
-        high, low = upper / count, -upper / (n - count)
-        gap, cut, spread = high - low, (high + low) / 2.0 * (turn >= 3), 0.0
+            break
+        if turn >= _TURNS:  # halfway between the two means
+            cut = (upper / count - upper / (n - count)) / 2.0
         for i in range(d):
             direction[i] = 0.0
         for j in range(n):
-            # Each group counts alike, or a few scattered readings would pass for one.
-            spread += (t[j] - high) ** 2 / count if sides[j] else (t[j] - low) ** 2 / (n - count)
-            for i in range(d):  # power iteration first, then the line between the groups' means
-                direction[i] += z[j, i] * (t[j] if turn < 3 else sides[j])
-    spread, across = np.sqrt(spread / 2.0), 0.0
+            for i in range(d):
+                direction[i] += z[j, i] * (t[j] if turn < _TURNS else sides[j])
+    return count
+
+
+@inner
+def _clear_gap(z: np.ndarray, t: np.ndarray, sides: np.ndarray, count: int) -> float:
+    """The gap between the groups that `_bisect` found, or 0 if chance could have made it."""
+    (n, d), upper, spread, across = z.shape, 0.0, 0.0, 0.0
     for j in range(n):
+        upper += sides[j] * t[j]
+    high, low = upper / count, -upper / (n - count)
+    for j in range(n):
+        # Each group counts alike, or a few scattered readings would pass for one.
+        spread += (t[j] - high) ** 2 / count if sides[j] else (t[j] - low) ** 2 / (n - count)
         across -= t[j] ** 2
         for i in range(d):
             across += z[j, i] ** 2
-    across = np.sqrt(max(across, 0.0) / n / max(d - 1, 1))
-    # One Gaussian cut in two has a gap of 2.65 spreads, and more by chance where rows are few.
-    clear = gap > (3.1 + 6.0 / np.sqrt(n)) * spread
+    gap, spread, across = high - low, np.sqrt(spread / 2.0), across / n / max(d - 1, 1)
+    # A spread taken from n rows is off by about 1 / √(2n) of itself; this allows three such errors.
+    clear = gap > TUNING.split_gap * (1.0 + 2.0 / np.sqrt(n)) * spread
     # With many features to a row any cut looks clean, and each adds to the gap between the means.
-    chance = _CHANCE * (d - 1) * (1.0 / count + 1.0 / (n - count))
-    clear &= gap > np.sqrt(3.5**2 + chance) * max(across, 1.0)
-    return gap if clear and spread < 2.0 else 0.0
+    chance = TUNING.split_chance * (d - 1) * (1.0 / count + 1.0 / (n - count))
+    clear &= gap**2 > (TUNING.least_gap**2 + chance) * max(across, 1.0)
+    return gap if clear else 0.0
 
 
 @kernel
 def two_groups(bank: Bank, k: int, rows: np.ndarray, sides: np.ndarray) -> float:
     """The gap between two clear groups of `rows`, which `sides` tells apart; else 0.
 
-    It is in standard deviations of skeleton k's anchor. A proposal, and NONE, may have been two
-    from the start, so the known classes' pooled covariance serves for those.
+    It is in standard deviations of skeleton k's anchor, or of the pooled covariance for NONE.
     """
-    (n, d), skeleton = rows.shape, bank.skeletons[k]
-    own = k != NONE and not bank.classes[skeleton.owner].proposed
-    pooled = d / (d + skeleton.anchored) if own else 1.0
+    n, d = rows.shape
+    pooled = d / (d + bank.skeletons[k].anchored) if k != NONE else 1.0
     z, direction, t = np.empty((n, d)), np.empty(d), np.empty(n)
     for i in range(d):
         bank.means[NONE, i] = present = 0.0
@@ -88,7 +93,8 @@ def two_groups(bank: Bank, k: int, rows: np.ndarray, sides: np.ndarray) -> float
             z[j, i] = bank.whitened[i]
             direction[i] = z[j, i] if m > farthest else direction[i]
         farthest = max(farthest, m)
-    return _bisect(z, direction, t, sides)
+    count = _bisect(z, direction, t, sides)
+    return _clear_gap(z, t, sides, count) if 0 < count < n else 0.0
 
 
 @inner
@@ -98,39 +104,41 @@ def _coexist(sides: np.ndarray) -> bool:
     for j in range(n):
         count += sides[j]
         turns += j > 0 and sides[j] != sides[j - 1]
-    return min(count, n - count) >= _FEWEST_A_GROUP and turns >= count * (n - count) / n
+    return min(count, n - count) >= TUNING.fewest and turns >= count * (n - count) / n
+
+
+@inner
+def _mark_leavers(bank: Bank, k: int, rows: np.ndarray, sides: np.ndarray) -> None:
+    """After `two_groups`, make `sides` true for the group further from skeleton k's anchor."""
+    for i in range(bank.head.features):
+        bank.means[NONE, i] = bank.anchors[k, i]
+    lean = share = 0.0
+    for j in range(len(rows)):
+        share += sides[j] / len(rows)
+    for j in range(len(rows)):
+        set_reading(bank, rows[j])
+        lean += measure(bank, NONE)[0] * (sides[j] - share)
+    for j in range(len(rows)):
+        sides[j] = sides[j] == (lean > 0.0)
 
 
 @kernel
-def find_fission(
-    bank: Bank, kinship: float, rows: np.ndarray, sides: np.ndarray
-) -> tuple[int, int]:
-    """A skeleton that has come apart, or NONE, and how many of its recent readings show it.
+def find_fission(bank: Bank, rows: np.ndarray, sides: np.ndarray) -> tuple[int, int]:
+    """A known skeleton that has come apart, or NONE, and how many recent readings show it.
 
-    Those are left in `rows`. `sides` is true for the group that is further from the anchor. Groups
-    of a proposal belong together within the squared distance `kinship`.
+    Those are left in `rows`, newest first, and `sides` is true for the group that has left.
     """
-    d, start = bank.head.features, len(bank.kept) - RECENT
+    start = len(bank.kept) - RECENT
     for k in range(1, bank.head.used):
         skeleton, n = bank.skeletons[k], 0
-        if skeleton.owner == NONE or not skeleton.anchored or skeleton.traffic < 4 * _FEWEST:
+        if skeleton.owner == NONE or bank.classes[skeleton.owner].proposed or not skeleton.anchored:
             continue
         for age in range(1, RECENT + 1):
             place = start + (bank.head.next_recent - age) % RECENT
-            if n < MOST and bank.kept[place].skeleton == k and bank.kept[place].time > 0:
+            if n < len(rows) and bank.kept[place].skeleton == k and bank.kept[place].time > 0:
                 recall(bank, place, rows[n])
                 n += 1
-        gap = two_groups(bank, k, rows[:n], sides) if n >= _FEWEST else 0.0
-        if gap * gap > kinship * bank.classes[skeleton.owner].proposed and _coexist(sides[:n]):
-            for i in range(d):
-                bank.means[NONE, i] = bank.anchors[k, i]
-            lean = share = 0.0
-            for j in range(n):
-                share += sides[j] / n
-            for j in range(n):
-                set_reading(bank, rows[j])
-                lean += measure(bank, NONE)[0] * (sides[j] - share)
-            for j in range(n):
-                sides[j] = sides[j] == (lean > 0.0)
+        if n > 3 * TUNING.fewest and two_groups(bank, k, rows[:n], sides) and _coexist(sides[:n]):
+            _mark_leavers(bank, k, rows[:n], sides)
             return k, n
     return NONE, 0

@@ -1,17 +1,24 @@
 """The readings that a bank keeps: CR, and a reference sample of what the stream is usually like.
 
 `bank.kept` is four rings in a row: CR's rejected readings, CR's doubtful ones, a slow reference
-that starts as the held-out seed batch, and a recent one.
+that starts as the held-out seed batch, and a recent one. All but the rejected readings *ride*:
+they are kept relative to their skeleton's mean, so that its drift does not leave them behind.
 """
 
 import numpy as np
 
 from stream_skel.jit.compiling import inner, kernel, lean
+from stream_skel.policy.tuning import TUNING
 from stream_skel.skeleton.bank import RECENT, REFERENCES, Bank, Record
 from stream_skel.skeleton.search import best_place, search_among, set_reading
 
-_RECENT_EVERY, _SLOW_EVERY = 8, 64
+_RECENT_EVERY = int(TUNING.sample) // RECENT
 _RIVALS = 2  # a skeleton that has come to fit a reading of CR is among the sieve's first
+
+
+@inner
+def is_correlated(bank: Bank) -> bool:
+    return bank.head.persistence > TUNING.correlated
 
 
 @inner
@@ -33,6 +40,7 @@ def _keep(bank: Bank, n: int, place: int, rides: bool) -> None:
 
 @inner
 def cost_of(bank: Bank, kept: Record) -> float:
+    """What a kept reading costs its skeleton, at that skeleton's present prior."""
     return kept.reach * bank.skeletons[kept.skeleton].factor
 
 
@@ -46,14 +54,8 @@ def recall(bank: Bank, n: int, out: np.ndarray) -> None:
 
 @kernel
 def recall_rows(bank: Bank, places: np.ndarray, out: np.ndarray) -> None:
-    for j, n in enumerate(places):
-        recall(bank, n, out[j])
-
-
-@inner
-def doubt_of(bank: Bank, k: int) -> float:
-    """The distance from skeleton k past which a reading is doubtful."""
-    return bank.head.doubt * bank.classes[bank.skeletons[k].owner].doubt
+    for j in range(len(places)):
+        recall(bank, places[j], out[j])
 
 
 @inner
@@ -65,35 +67,44 @@ def to_cr(bank: Bank, place: int, rejected: bool) -> None:
     else:
         n, head.next_doubtful = half + head.next_doubtful, (head.next_doubtful + 1) % half
     _keep(bank, n, place, not rejected)
-    head.pressure += 1.0 if rejected else 0.4
+    head.pressure += 1.0 if rejected else TUNING.doubtful_pressure
+
+
+@inner
+def _track_persistence(bank: Bank, older: int) -> None:
+    """Count whether the reading is nearer the one before it than kept reading `older`."""
+    recall(bank, older, bank.residual)
+    nearer = 0.0
+    for i in range(bank.head.features):
+        gain = abs(bank.x[i] - bank.residual[i]) - bank.steps[i]
+        if abs(gain) > 1e-5:  # neither NaN nor the rounding of a kept reading
+            nearer += gain
+    share = (np.sign(nearer) + 1.0) / 2.0
+    bank.head.persistence += (share - bank.head.persistence) / TUNING.trend_memory
 
 
 @inner
 def sample(bank: Bank, place: int) -> None:
-    """Keep every so many readings for reference, and see how much the stream repeats itself."""
+    """Keep every so many readings for reference."""
     head = bank.head
-    if head.clock % _SLOW_EVERY == 1:
+    if head.clock % TUNING.trend_memory == 1:
         _keep(bank, head.cr_capacity + head.next_slow, place, True)
         head.next_slow = (head.next_slow + 1) % (REFERENCES - RECENT)
-    if head.clock % _RECENT_EVERY:
-        return
-    start = len(bank.kept) - RECENT
-    _keep(bank, start + head.next_recent, place, True)
-    older = start + (head.next_recent - 8) % RECENT
-    head.next_recent = (head.next_recent + 1) % RECENT
-    if bank.kept[older].time > 0:
-        recall(bank, older, bank.residual)
-        nearer = 0.0
-        for i in range(head.features):
-            gain = abs(bank.x[i] - bank.residual[i]) - bank.steps[i]
-            if abs(gain) > 1e-5:
-                nearer += gain
-        head.persistence += ((np.sign(nearer) + 1.0) / 2.0 - head.persistence) / 64.0
+    if head.clock % _RECENT_EVERY == 0:
+        start = len(bank.kept) - RECENT
+        _keep(bank, start + head.next_recent, place, True)
+        older = start + (head.next_recent - TUNING.trend_memory // _RECENT_EVERY) % RECENT
+        head.next_recent = (head.next_recent + 1) % RECENT
+        if bank.kept[older].time > 0:
+            _track_persistence(bank, older)
 
 
 @lean
 def give_back(bank: Bank, places: np.ndarray, rows: np.ndarray, records: np.ndarray) -> int:
-    """Return those of CR's `places` that now fit a class. Copies out the rest, and counts them."""
+    """Drop from CR those of its `places` that now fit a class well, and count the rest.
+
+    The rest move to the front of `places`, and are copied to `rows` and `records`.
+    """
     count = 0
     for n in places:
         kept = bank.kept[n]
@@ -108,7 +119,7 @@ def give_back(bank: Bank, places: np.ndarray, rows: np.ndarray, records: np.ndar
         changed = best.skeleton != kept.skeleton or bank.classes[best.owner].proposed
         if (changed or not kept.rides) and best.cost < cost_of(bank, kept):
             note(bank, record, place)
-        if record.distance <= 0.5 * doubt_of(bank, record.skeleton):
+        if record.distance <= bank.head.doubt / 2.0:
             kept.time = 0
         else:
             places[count] = n

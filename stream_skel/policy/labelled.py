@@ -3,16 +3,16 @@
 from stream_skel.jit.compiling import inner
 from stream_skel.policy.correction import correct, weigh
 from stream_skel.policy.deciding import UNKNOWN
+from stream_skel.policy.drift import update_axes
 from stream_skel.policy.kept import sample
-from stream_skel.policy.unlabelled import MEAN_MEMORY, calibrate, settle
+from stream_skel.policy.threshold import adapt_threshold
+from stream_skel.policy.tuning import TUNING
 from stream_skel.skeleton.bank import NONE, Bank
 from stream_skel.skeleton.disturbance import load_residual
 from stream_skel.skeleton.perturbation import absorb
 from stream_skel.skeleton.search import best_of
 from stream_skel.skeleton.shrinkage import pool
 from stream_skel.skeleton.slots import start_at_reading
-
-AGREED = 2.5  # the lead with which labels name a proposal: three, or six of a much-taught class
 
 
 @inner
@@ -24,17 +24,20 @@ def _vote(bank: Bank, place: int, label: int, own: int) -> bool:
         return False
     if own >= 0:  # a reading that its label's class explains well says nothing about this one
         rival = bank.shortlist[own]
-        if bank.skeletons[rival.skeleton].count > 20.0 and rival.distance <= bank.head.threshold:
+        if (
+            bank.skeletons[rival.skeleton].count > 2 * TUNING.fewest
+            and rival.distance <= bank.head.threshold
+        ):
             return False
     # The tail of a class that is labelled all the time must not add up to naming its neighbour.
     since = bank.classes[class_.vote].taught - class_.voted_at
     class_.lead -= 2.0 * bank.head.false_alarm_rate * max(since - 1, 0)
     if class_.lead <= 0.0:
         class_.vote, class_.lead = label, 0.0
-    worth = 1.0 if bank.classes[label].taught < 50 else 0.5
+    worth = 1.0 if bank.classes[label].taught < TUNING.much_taught else 0.5
     class_.lead += worth if class_.vote == label else -2.0
     class_.voted_at = bank.classes[class_.vote].taught
-    return class_.lead >= AGREED
+    return class_.lead >= TUNING.agreed
 
 
 @inner
@@ -53,24 +56,28 @@ def learn_labelled(bank: Bank, label: int, status: int, place: int) -> bool:
             correct(bank, weigh(bank) if own >= listed else found.known, label)
         sample(bank, own)
         if own == found.known:
-            calibrate(bank)
+            adapt_threshold(bank)
         class_.core += distance <= head.doubt
         # A skeleton needs readings in proportion to the features, so a class earns them slowly.
         # The stranger the reading, the sooner it may start one.
         readings_each = class_.size / (head.features * (class_.skeletons - 1) + 1e-9)
         missed = own != found.known and distance > 0.8 * head.doubt
         starts = (
-            distance > 10.0 * head.threshold
-            or (distance > 1.5 * head.threshold and readings_each > 2.0)
-            or (missed and readings_each > 4.0)
+            distance > TUNING.far_label * head.threshold
+            or (
+                distance > TUNING.detached * head.threshold
+                and readings_each > TUNING.rows_a_feature / 2
+            )
+            or (missed and readings_each > TUNING.rows_a_feature)
         )
     if starts:
         start_at_reading(bank, label, k)
     else:
         load_residual(bank, k)
         bank.skeletons[k].traffic += 1.0
-        absorb(bank, k, 1.0, 1.0 / min(bank.skeletons[k].count + 1.0, MEAN_MEMORY))
-        settle(bank, k)
+        bank.skeletons[k].least_share = 0.0
+        absorb(bank, k, 1.0, 1.0 / min(bank.skeletons[k].count + 1.0, TUNING.recent_memory))
+        update_axes(bank, k)
     if head.labelled > head.pooled_at + min(head.pooled_at // 4 + 32, 4096):
         pool(bank)
     return agreed

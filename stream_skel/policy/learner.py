@@ -1,4 +1,7 @@
-"""One reading's way through the bank: decide, then learn. `_one` and `_many` both come here."""
+"""One reading's way through the bank: decide, then learn. `_one` and `_many` both come here.
+
+What needs names or allocation is left to the caller, which reads the requests in `head.wanted`.
+"""
 
 import numpy as np
 
@@ -8,34 +11,52 @@ from stream_skel.policy.assessing import assess
 from stream_skel.policy.deciding import UNKNOWN, decide
 from stream_skel.policy.labelled import learn_labelled
 from stream_skel.policy.queries import explain
+from stream_skel.policy.tuning import TUNING
 from stream_skel.policy.unlabelled import learn_unlabelled
 from stream_skel.skeleton.bank import NONE, Address, Bank
-from stream_skel.skeleton.coordinates import wake
+from stream_skel.skeleton.coordinates import scale_first_moves
 from stream_skel.skeleton.costs import renew_costs
 from stream_skel.skeleton.dicts import gather
 
 REFUSED = -1
 NEW_LABEL = -1
-WANTS_ROOM, WANTS_ROUND, WANTS_MERGE, WANTS_SEEDING = 1, 2, 4, 8
-TRAFFIC_MEMORY, CORE_MEMORY = 4096.0, 256.0
-_EPOCH = 64  # readings between two renewals of the priors
-_USUAL_PRESSURE = 0.09  # half as much again as doubtful readings add to it when all is well
+WANTS_ROOM, WANTS_ROUND, WANTS_MERGE, WANTS_SEEDING, WANTS_LATE_VALUES = 1, 2, 4, 8, 16
+
+
+@inner
+def _fade_priors(bank: Bank) -> None:
+    """Let the classes' recent traffic fade.
+
+    The healthy classes give way only to each other. Otherwise a long fault would leave them so
+    unlikely that it kept their readings after its repair.
+    """
+    skeletons, healthy = bank.skeletons, 0.0
+    for k in range(1, bank.head.used):
+        if skeletons[k].owner != NONE and not bank.classes[skeletons[k].owner].alert:
+            healthy += skeletons[k].traffic
+    for k in range(1, bank.head.used):
+        if bank.classes[skeletons[k].owner].alert:
+            skeletons[k].traffic *= 1.0 - TUNING.trend_memory / TUNING.prior_memory
+        elif healthy > TUNING.prior_memory:
+            skeletons[k].traffic *= TUNING.prior_memory / healthy
+    for c in range(len(bank.classes)):
+        bank.classes[c].core *= 1.0 - TUNING.trend_memory / TUNING.recent_memory
+    renew_costs(bank)
 
 
 @inner
 def _tick(bank: Bank) -> None:
-    """Count the reading, let the priors decay, and ask the caller for what is due."""
+    """Count the reading, and ask the caller for what is due."""
     head = bank.head
     head.clock += 1
-    if head.clock % _EPOCH == 0:
-        for k in range(1, head.used):
-            bank.skeletons[k].traffic *= 1.0 - _EPOCH / TRAFFIC_MEMORY
-        for class_ in bank.classes:
-            class_.core *= 1.0 - _EPOCH / CORE_MEMORY
-        renew_costs(bank)
-    head.pressure = max(head.pressure - _USUAL_PRESSURE - head.false_alarm_rate, 0.0)
+    if head.clock % TUNING.trend_memory == 0:
+        _fade_priors(bank)
+    # The pressure drains half as fast again as an ordinary stream adds to it.
+    usual = 1.5 * TUNING.doubtful_share * TUNING.doubtful_pressure + head.false_alarm_rate
+    head.pressure = max(head.pressure - usual, 0.0)
     if len(bank.first_rows):
-        head.wanted |= WANTS_SEEDING * (head.clock >= head.next_seeding)
+        if head.clock - head.repeats >= head.next_seeding or head.clock == len(bank.first_rows):
+            head.wanted |= WANTS_SEEDING
     elif (
         head.pressure >= head.patience
         or head.clock - head.labelled - head.last_round >= head.period
@@ -46,33 +67,48 @@ def _tick(bank: Bank) -> None:
 
 
 @inner
-def _compare_with_previous(bank: Bank) -> None:
-    repeated = True
+def _keep_for_seed(bank: Bank, label: int) -> None:
+    """Add the reading to a warm-up's seed batch, unless it only repeats the one before."""
+    head, n = bank.head, bank.head.clock - bank.head.repeats
+    repeated = n > 0 and bank.first_labels[n - 1] == label
+    for i in range(head.features):
+        value, before = bank.raw[i], bank.first_rows[n - 1, i]
+        repeated &= value == before or np.isnan(value)
+    if repeated:
+        head.repeats += 1
+    elif n < len(bank.first_rows):
+        bank.first_labels[n] = label
+        for i in range(head.features):
+            bank.first_rows[n, i] = bank.raw[i]
+
+
+@inner
+def _note_features(bank: Bank) -> None:
+    """Note each feature's step from the reading before, and ask the caller to keep late ones."""
+    late = False
     for i in range(bank.head.features):
-        same, absent = bank.x[i] == bank.previous[i], np.isnan(bank.x[i])
-        repeated &= same | absent
-        bank.unchanged[i] = (bank.unchanged[i] + same) * (same | absent)
+        absent = np.isnan(bank.x[i])
         bank.steps[i] = abs(bank.x[i] - bank.previous[i])
         bank.previous[i] = bank.previous[i] if absent else bank.x[i]
-    bank.found.repeated = repeated
+        late |= (bank.late[i] != 0) & ~absent
+    bank.head.wanted |= WANTS_LATE_VALUES * late
 
 
 @inner
 def _observe(bank: Bank, label: int, blame: np.ndarray) -> tuple[int, int, bool]:
-    """Decide on the reading just looked at, and learn it. Returns class, status and alert flag."""
+    """Decide on the reading just assessed, and learn it. Returns class, status and alert flag."""
     head, warming = bank.head, len(bank.first_rows) > 0
     status, place = decide(bank)
     owner = NONE if status == UNKNOWN else bank.shortlist[place].owner
     flagged = owner == NONE or bank.classes[owner].alert != 0
     if flagged and len(blame):
         explain(bank, blame)
-    wake(bank, bank.raw)
-    if head.clock < len(bank.first_rows):
-        bank.first_labels[head.clock] = label
-        for i in range(head.features):
-            bank.first_rows[head.clock, i] = bank.raw[i]
-    _compare_with_previous(bank)
-    class_ = bank.classes[label if label != NONE else owner]
+    scale_first_moves(bank, bank.raw)
+    if warming:
+        _keep_for_seed(bank, label)
+    _note_features(bank)
+    bank.found.owner = label if label != NONE else owner
+    class_ = bank.classes[bank.found.owner]
     class_.size += 1
     class_.last_seen = head.clock
     if label != NONE:

@@ -1,12 +1,22 @@
 """Small tools on sets of rows, for the bootstrap and for CR alike."""
 
 import math
+from collections.abc import Callable
 from statistics import NormalDist
 
 import numpy as np
 
 from stream_skel.skeleton.bank import Bank
 from stream_skel.skeleton.coordinates import place_rows
+
+Cut = Callable[[np.ndarray, int], np.ndarray]
+"""Clusters finite rows into at most so many parts, and gives each row's."""
+Progress = Callable[[float], None]
+"""Is told the share of the work that is done."""
+
+
+def silently(_: float) -> None:
+    """Progress that nobody watches."""
 
 
 def thinned(count: int, most: int) -> np.ndarray:

@@ -18,7 +18,6 @@ RECENT = 256  # the last of those places turn over quickly
 BINS = 32  # of each feature, for the correction
 TAILS = 6.0  # degrees of freedom of a skeleton's Student-t density
 _CACHE_LINE = 64  # arrays start on one, since a load across two costs double
-CORRELATED = 0.65  # the persistence above which neighbours in time are taken to be alike
 
 
 Record = Any  # an element of a structured array, whose fields a kernel reads as attributes
@@ -35,9 +34,11 @@ HEAD = record(
     "clock labelled pooled_at "  # readings so far; those with labels; those when `pooled` was made
     "used live "  # skeleton slots ever taken, and those in use
     "next_rejected next_doubtful next_slow next_recent "  # positions in the rings of kept readings
-    "next_seeding last_round idle_rounds "
+    "next_seeding repeats "  # the warm-up's next size to seed at, and the repeats that it left out
+    "last_round idle_rounds last_doubtful "
+    "still_means "  # whether known skeletons do not follow drift
     "wanted "  # the learner's requests to its caller
-    "run run_start run_owner run_claimant run_claims "  # see `deciding.decide`
+    "run run_owner "  # see `deciding.decide`
     "first_order_steps exact_steps factorisations",
     "false_alarm_rate "
     "threshold doubt "  # the distances past which a reading is rejected, and doubtful
@@ -61,7 +62,7 @@ SKELETON = record(
     "traffic rarity "  # its recent readings, decaying; and that prior as a factor of its cost
     "volume box "  # the determinant, and the diagonal's product, as factors of its cost
     "factor "  # cost = reach * factor
-    "doubted "  # the recent share of its readings that were doubtful
+    "clearance "  # an alerting one's first distance from the nearest healthy one
     "breadth",  # the recent variance of its readings along their push, where 1 is usual
 )
 CLASS = record(
@@ -72,7 +73,6 @@ CLASS = record(
     "vote voted_at",  # the label that leads among its readings, and that class's `taught` then
     "threshold "  # on the disturbance
     "lead "  # by how many labels `vote` leads
-    "doubt "  # a factor on the head's
     "core",  # its recent readings that were not doubtful, decaying
 )
 # A time of 0 marks an empty place, and -1 a seed row. A reading that `rides` is kept relative to
@@ -86,7 +86,7 @@ KEPT = np.dtype(
 )
 FOUND = record(
     "current "  # whether all this is still true of `raw`
-    "repeated "  # whether it is the previous reading over again
+    "owner "  # the class that it was counted for, once it is learnt
     "missing listed rivals "  # counts of absent features, shortlisted skeletons, their classes
     "known proposal",  # the best skeleton of each kind, as a place in the shortlist or -1
     "novelty distance",  # the least of each over the known skeletons
@@ -112,8 +112,7 @@ STATE: dict[str, tuple[Any, str]] = {
     "energies": (np.float32, "dBC"),
     "pooled": (np.float64, "rw"),
     "previous": (np.float64, "w"),
-    "unchanged": (np.int64, "d"),  # readings for which each feature has stood still
-    "stillest": (np.int64, "d"),  # and the most that it did in the seed batch
+    "late": (np.int64, "d"),  # whether each feature still awaits the values to be scaled by
     "classes": (CLASS, "C"),
     "skeletons": (SKELETON, "K"),
     "means": (np.float64, "Kw"),

@@ -7,7 +7,7 @@ import numpy as np
 
 from stream_skel.skeleton import factors, wide
 from stream_skel.skeleton.bank import Bank
-from stream_skel.skeleton.coordinates import LEAST_VARIANCE, NEVER_FROZEN
+from stream_skel.skeleton.coordinates import LEAST_VARIANCE
 from stream_skel.skeleton.factors import Factors
 from stream_skel.skeleton.perturbation import decompose
 from stream_skel.skeleton.tuning import RANK, TUNING
@@ -100,6 +100,11 @@ def reset_feature(bank: Bank, k: int, features: Any, mean: Any, variance: Any) -
     decompose(bank, k)
 
 
+def reset_pooled(bank: Bank, features: Any, variance: Any) -> None:
+    """`reset_feature` for the pooled covariance."""
+    _isolate(bank, bank.pooled, features, variance)
+
+
 def widen(bank: Bank, first_values: np.ndarray) -> None:
     """Add features. Each is constant at its first value, and every skeleton is unsure of it."""
     old, was_wide, slots = len(bank.order), bank.wide, bank.skeletons_of()
@@ -107,7 +112,7 @@ def widen(bank: Bank, first_values: np.ndarray) -> None:
     new = np.arange(old, old + len(first_values))
     bank.resize(d=old + len(new))
     bank.order[new], bank.centre[new] = new, first_values
-    bank.amplitude[new], bank.floor[new], bank.stillest[new] = 1.0, LEAST_VARIANCE, NEVER_FROZEN
+    bank.amplitude[new], bank.floor[new] = 1.0, LEAST_VARIANCE
     bank.first_rows[:, old:] = bank.kept_rows[:, old:] = np.nan
     if bank.wide and not was_wide:
         margin = (0, len(new))
@@ -116,6 +121,6 @@ def widen(bank: Bank, first_values: np.ndarray) -> None:
             set_wide_pooled(bank, np.pad(pooled[:old, :old], margin))
         for k in slots:
             set_wide(bank, k, *(np.pad(c[k, :old, :old], margin) for c in (covariances, anchors)))
-    _isolate(bank, bank.pooled, new, 1.0)
+    reset_pooled(bank, new, 1.0)
     for k in slots:
         reset_feature(bank, k, new, 0.0, 1.0)

@@ -16,7 +16,7 @@ def empty_bank(d):
     head["used"], head["max_skeletons"], head["cr_capacity"] = 1, 512, 64
     head["stretch"], head["threshold"], head["doubt"], head["trust"] = 1, 3 * d + 9, 1.5 * d, 0.5
     bank.order[:], bank.floor[:d] = range(d), FLOOR
-    bank.classes["serial"], bank.classes["threshold"], bank.classes["doubt"] = range(16), 1, 1
+    bank.classes["serial"], bank.classes["threshold"] = range(16), 1
     return bank
 
 

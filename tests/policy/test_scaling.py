@@ -1,14 +1,15 @@
 import numpy as np
 import pytest
 
+from stream_skel.policy.scaling import choose_scales
 from stream_skel.skeleton import coordinates
 from tests.skeleton import naive
 from tests.skeleton.banks import empty_bank
 
 
 def chosen(rows):
-    bank, columns = empty_bank(rows.shape[1]), np.ascontiguousarray(rows.T)
-    coordinates.choose(bank, columns, np.sort(columns), np.ones(len(rows), np.int64))
+    bank = empty_bank(rows.shape[1])
+    choose_scales(bank, np.arange(rows.shape[1]), rows, np.ones(len(rows), np.int64))
     placed = np.empty_like(rows)
     coordinates.place_rows(bank, rows, placed)
     return bank, placed

@@ -1,0 +1,57 @@
+"""How fast a skeleton follows its readings.
+
+Its *push* is the recent mean of its whitened residuals, and its *breadth* is their variance along
+that push. Drift pushes and leaves the breadth at 1. A second group at one side pushes too, but the
+first group stays, so the breadth grows.
+"""
+
+from stream_skel.jit.compiling import inner
+from stream_skel.jit.lanes import LANES, load, store, total, zeros
+from stream_skel.policy.tuning import TUNING
+from stream_skel.skeleton.anchors import anchor
+from stream_skel.skeleton.bank import Bank
+from stream_skel.skeleton.perturbation import follow
+
+_THREE_DEVIATIONS = 9.0  # squared; one outlier adds no more than this to the breadth
+
+
+@inner
+def _track_push(bank: Bank, k: int) -> float:
+    """Add the reading just measured to skeleton k's push and breadth. Returns the push squared."""
+    skeleton, z, share = bank.skeletons[k], bank.whitened, 1.0 / TUNING.trend_memory
+    along = length = zeros(bank.pushes)
+    for block in range(0, len(z), LANES):
+        push, reading = load(bank.pushes, (k, block)), load(z, (block,))
+        along += push * reading
+        length += push * push
+        store(bank.pushes, (k, block), push - (push - reading) * share)
+    squared = total(length) + 1e-12
+    deviation = (total(along) - squared) ** 2 / squared
+    skeleton.breadth += (min(deviation, _THREE_DEVIATIONS) - skeleton.breadth) * share
+    return squared
+
+
+@inner
+def mean_pace(bank: Bank, k: int) -> float:
+    """How much of the way to the reading just measured skeleton k's mean should move."""
+    head, skeleton = bank.head, bank.skeletons[k]
+    # Chance alone gives a squared push of d / (2 * memory); this is well past that.
+    surplus = _track_push(bank, k) - (head.features + 3) / TUNING.trend_memory
+    urgency = min(max(TUNING.push_gain * surplus, 0.0), 1.0)
+    if not bank.classes[skeleton.owner].proposed:
+        two_groups = skeleton.breadth > TUNING.two_groups_breadth
+        if two_groups and urgency > 0.0:
+            head.pressure += TUNING.pull_pressure
+        if head.still_means:
+            return 0.0
+        if two_groups:
+            return (1.0 - urgency) / TUNING.recent_memory
+    return 1.0 / TUNING.recent_memory + urgency * TUNING.drift_pace
+
+
+@inner
+def update_axes(bank: Bank, k: int) -> None:
+    """Let skeleton k's axes follow what it has absorbed, and anchor it once it has a shape."""
+    follow(bank, k)
+    if not bank.skeletons[k].anchored and bank.skeletons[k].count >= TUNING.trend_memory:
+        anchor(bank, k)

@@ -1,0 +1,143 @@
+"""What speaks for and against a candidate being a new class. `verdicts` weighs it."""
+
+import numpy as np
+
+from stream_skel.jit.compiling import inner, kernel
+from stream_skel.policy.kept import is_correlated, recall
+from stream_skel.policy.trial import GONE, MEMBER, OTHER, Case, advantage, measure_candidate, refit
+from stream_skel.policy.tuning import TUNING
+from stream_skel.skeleton.bank import NONE, Bank, Record
+from stream_skel.skeleton.disturbance import measure
+from stream_skel.skeleton.search import set_reading
+
+
+@inner
+def _usual_rate(bank: Bank, before: int, row: np.ndarray, out: Record) -> tuple[float, float]:
+    cores, old = bank.class_sums, 1.0
+    for c in range(len(cores)):
+        cores[c] = 1.0
+    for kept in bank.kept[bank.head.cr_capacity :]:
+        if kept.time and kept.time < before:
+            old += 1.0
+            cores[bank.skeletons[kept.skeleton].owner] += kept.distance <= bank.head.doubt
+    for c in range(len(cores)):
+        cores[c] = max((bank.classes[c].core + 1.0) / TUNING.recent_memory / cores[c], 0.4 / old)
+    owner = bank.skeletons[out.parent].owner
+    taken, out.seeded = 0.5, 0  # half a reading, for a region that the reference never saw
+    rate = taken * (min(cores[owner], 2.0 / old) if bank.classes[owner].proposed else cores[owner])
+    for n in range(bank.head.cr_capacity, len(bank.kept)):
+        kept = bank.kept[n]
+        if kept.time and kept.time < before and kept.distance > bank.head.doubt:
+            recall(bank, n, row)
+            if advantage(bank, kept, row, np.nan, -1) > 1.0:
+                taken += 1.0
+                rate += cores[bank.skeletons[kept.skeleton].owner]
+                out.seeded += kept.time < 0
+    return rate, taken
+
+
+@inner
+def _find_onset(bank: Bank, times: np.ndarray, row: np.ndarray, out: Record) -> None:
+    """Find the time from which the members' rate most surely exceeds the usual one.
+
+    The evidence is the log-likelihood ratio of two Poisson rates, now and in the reference,
+    against one.
+    """
+    size, now = len(times), bank.head.clock + 1.0
+    usual, earlier = _usual_rate(bank, times[size // 4], row, out)
+    visits, out.evidence, out.onset, since = 0.0, 0.0, times[0], size
+    for n in range(size - 1, -1, -1):
+        if is_correlated(bank) and n:
+            visits += min((times[n] - times[n - 1]) / TUNING.visit, 1.0)
+        else:
+            visits += 1.0
+        span = now - times[n]
+        if size - n >= TUNING.fewest and visits > span * usual * TUNING.least_excess:
+            expected = (visits + earlier) * span / (span + earlier / usual)
+            evidence = visits * np.log(visits / expected)
+            evidence += earlier * np.log(earlier / (visits + earlier - expected))
+            if evidence > out.evidence:
+                out.evidence, out.onset, since = evidence, times[n], size - n
+    out.rate = max(out.rate, since / (now - out.onset))
+    out.excess = out.rate / usual
+
+
+@inner
+def _describe_members(bank: Bank, case: Case, times: np.ndarray, out: Record) -> None:
+    """Fill `times` with when they came, and note how far out they are."""
+    size = 0
+    out.rejected = out.detached = out.overshoot = out.novel = out.unbroken = 0.0
+    for n in range(len(case.rows)):
+        if case.roles[n] == MEMBER:
+            times[size] = case.records[n].time
+            thresholds = case.records[n].distance / bank.head.threshold
+            out.rejected += (thresholds > 1.0) / out.size
+            out.novel += (case.records[n].novelty > 1.0) / out.size
+            out.detached += (thresholds > TUNING.detached) / out.size
+            out.overshoot += max(thresholds - 1.0, 0.0)
+            out.unbroken += (size == 0 or times[size] == times[size - 1] + 1) / out.size
+            size += 1
+
+
+@inner
+def _describe_surroundings(
+    bank: Bank, case: Case, since: int, row: np.ndarray, out: Record
+) -> None:
+    """Note what lies around the candidate, opposite it, and inside it."""
+    rows, cr, threshold = case.rows, case.records, bank.head.threshold
+    out.mirrored, inside, around = 0, 1.0, 0.0
+    for n in range(len(cr)):
+        member = case.roles[n] == MEMBER
+        outlier = case.roles[n] == OTHER and cr[n].distance > threshold and cr[n].time >= since
+        if member or outlier:
+            m = measure_candidate(bank, rows[n], np.float64(case.distances[n]), np.inf)[0]
+            inside += member and m <= threshold
+            around += threshold < m <= 4.0 * threshold  # out to twice its radius
+        if cr[n].skeleton == out.parent and cr[n].time >= out.onset:
+            for i in range(len(row)):
+                row[i] = 2.0 * bank.means[out.parent, i] - rows[n, i]
+            out.mirrored += advantage(bank, cr[n], row, np.nan, -1) > 1.0
+    out.crowded, out.surrounds = around / inside, False
+    for k in range(1, bank.head.used):
+        owner = bank.skeletons[k].owner
+        if owner != NONE and not bank.classes[owner].proposed:
+            set_reading(bank, bank.means[k, : len(row)])
+            out.surrounds |= measure(bank, NONE)[0] < threshold
+
+
+@kernel
+def try_cluster(bank: Bank, case: Case, part: int, results: np.ndarray) -> bool:
+    """Try one cluster. If it ends with enough members, `results[0]` describes it."""
+    out, spare, row = results[0], np.empty(1, np.int64), np.empty(case.rows.shape[1])
+    out.size, spare[0] = 0, NONE
+    for n in range(len(case.parts)):
+        own = case.parts[n]
+        case.roles[n] = MEMBER if own == part else GONE if own == GONE else OTHER
+        out.size += own == part
+    for turn in range(5):
+        if out.size < (TUNING.fewest if turn else TUNING.fewest // 2):
+            return False
+        if turn < 2 or (turn < 4 and out.width > TUNING.wide):
+            refit(bank, case, spare, out)
+    times = np.empty(out.size, np.int64)
+    _describe_members(bank, case, times, out)
+    _find_onset(bank, times, row, out)
+    _describe_surroundings(bank, case, times[0], row, out)
+    return True
+
+
+@kernel
+def nearness(bank: Bank, members: np.ndarray, others: np.ndarray, out: np.ndarray) -> None:
+    """How near the candidate is to each of the skeletons `others`.
+
+    `out[0]` gets the geometric mean of a few members' distances from each, and `out[1]` the
+    distance of each one's mean from the candidate.
+    """
+    some = range(0, len(members), max(len(members) // 8, 1))
+    for j in range(len(others)):
+        logs = 0.0
+        for n in some:
+            set_reading(bank, members[n])
+            logs += np.log(measure(bank, others[j])[0] + 1e-9) / len(some)
+        set_reading(bank, bank.means[others[j], : members.shape[1]])
+        out[0, j], out[1, j] = np.exp(logs), measure(bank, NONE)[0]

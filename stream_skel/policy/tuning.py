@@ -1,0 +1,151 @@
+"""Every tuned number of the classifier's policy, each with its reason.
+
+A *distance* is a squared Mahalanobis distance. The *threshold* is the distance past which a reading
+is rejected. A *memory* is the number of readings that a running average covers. Kernels take these
+numbers as constants, so a change here compiles them again.
+"""
+
+from typing import NamedTuple
+
+
+class Tuning(NamedTuple):
+    # How far back the running averages look.
+    prior_memory: float = 4096.0
+    """For a skeleton's share of the traffic. It is long, so that a rare class is not forgotten."""
+    recent_memory: float = 256.0
+    """For a skeleton's mean, and for how busy a class is. It averages noise to 1/16."""
+    trend_memory: int = 64
+    """For trends, such as a push one way. Priors are renewed this often too."""
+
+    # Where a reading stands.
+    doubtful_share: float = 0.15
+    """The worst of the accepted readings go to CR too, where a class close by shows first."""
+    reach: float = 2.0
+    """Thresholds out to which a skeleton has any claim to a reading. A young one is too narrow."""
+    detached: float = 1.5
+    """Thresholds past which a reading is more than a class's tail."""
+    correlated: float = 0.65
+    """The persistence above which neighbours in time are alike. Shuffled readings give 0.5."""
+
+    # The threshold on the stream.
+    stretch_pace: float = 0.05
+    """A rejection raises it by this over √(features + 4), since wide data has tight distances."""
+    least_stretch: float = 0.5
+    most_stretch: float = 1.5
+    """Its range, around the seed's. That covers a small seed's error, and not a fault."""
+    event_rate: float = 2.5
+    """Rejections at this many times the false alarm rate are an event, which must not raise it."""
+
+    # Following drift.
+    drift_pace: float = 0.02
+    """The most of the way to a reading that a pushed mean moves: five times its usual pace."""
+    push_gain: float = 5.0
+    """A push is followed at full pace once its square is a fifth over what chance gives."""
+    two_groups_breadth: float = 1.4
+    """The variance along the push past which a second group pulls. Drift leaves it at 1."""
+    least_width: float = 1.0
+    """The share of its first variance that a known skeleton keeps on each axis, however calm."""
+    grown: float = 200.0
+    """The readings after which a proposal learns as slowly as a known class."""
+    least_busy: float = 0.1
+    """A class that is this much less busy than its neighbour is only getting that one's tail."""
+    least_clearance: float = 0.8
+    """The share of its first distance from the healthy classes that an alerting skeleton keeps."""
+
+    # Runs of strange readings, in a correlated stream.
+    run_memory: float = 4.0
+    """Short, so that a run outlasts one ordinary reading and not four."""
+    run_share: float = 0.3
+    """A run ends when fewer than this share of the latest readings are strange."""
+    run_jump: float = 6.0
+    """Or when a reading is this many times further out than those just before it."""
+    visit: float = 50.0
+    """Readings this close in time count as one piece of evidence."""
+    run_excess: float = 30.0
+    """The thresholds, summed over its readings, by which a run must be out to be proposed at once.
+    The excursions of slow noise reach about 25."""
+
+    # When a round is held.
+    patience: float = 8.0
+    """The surplus of rejected readings that calls a round: just enough for a candidate."""
+    doubtful_pressure: float = 0.4
+    """What a doubtful reading adds to that surplus, where a rejected one adds 1."""
+    pull_pressure: float = 0.25
+    """What any reading adds while a second group pulls at its skeleton, before that is widened."""
+    most_patience: float = 120.0
+    """Calls in vain raise the patience up to this, or scattered outliers would take all time."""
+    resting: int = 4
+    """After twice this many idle rounds, only one timed round in this many clusters CR."""
+
+    # What a round proposes.
+    clusters: int = 8
+    """More than there are new classes at once: a trial regrows a cluster, but cannot cut it."""
+    fewest: int = 10
+    """The fewest readings that make a group: a candidate, a side of a split, a mode of the seed."""
+    fewest_unsure: int = 25
+    """The same for a candidate that is wide, or whose readings are alike only by being close."""
+    handicap: float = 0.4
+    """The share of its prior that a candidate competes with, so that it must win by a nat."""
+    least_excess: float = 3.0
+    """A new class fills its region this many times faster than it used to fill."""
+    evidence: float = 10.0
+    """Nats for that excess. A round tries many regions, and a stream has thousands of rounds."""
+    rare_gain: float = 10.0
+    """Nats a member that a rare candidate must gain if it is over twice as wide as its parent."""
+    wide: float = 1.5
+    """A candidate this many times as wide as its parent may be a slice of scattered outliers."""
+    crowded: float = 0.3
+    """So may one with this many rejected readings just outside it, for each one inside."""
+    scatter_rate: float = 0.1
+    """Unless it has over this share of the stream, which outliers do not."""
+    kinship: float = 1.3
+    """Thresholds within which two parts are one new class, for each mode of a known class."""
+    same_onset: float = 150.0
+    """Readings within which two parts began together."""
+
+    # When a skeleton has come apart.
+    split_rows: int = 80
+    """The recent readings that it is judged on. Older ones would blur a group that moves."""
+    split_gap: float = 3.1
+    """The gap between the groups, in their spreads. One Gaussian cut in two has 2.65."""
+    least_gap: float = 3.5
+    """The same in the skeleton's standard deviations. Closer groups could not be told apart."""
+    split_chance: float = 4.0
+    """The squared gap of the best cut through noise, over that of a random cut, at most."""
+
+    # Labels.
+    agreed: float = 2.5
+    """The lead with which labels name a proposal: three, or six of a much-taught class."""
+    much_taught: int = 50
+    """Labels after which a class's own strays could turn up in a proposal."""
+    far_label: float = 10.0
+    """Thresholds past which a labelled reading starts a skeleton at once."""
+    rows_a_feature: float = 4.0
+    """Readings for each feature and skeleton that a class needs before a miss starts another."""
+    correction_rate: float = 0.1
+    """AdaGrad's step, small enough that one wrong label moves no decision."""
+    sure: float = 0.9
+    """A label that had this probability teaches the correction nothing, which saves the time."""
+
+    # The seed batch.
+    warm_up: int = 256
+    """The first readings of a cold start, or values of a late sensor, that serve as its seed."""
+    first_look: int = 16
+    """Until there are that many, a rough model is made from this many."""
+    sample: int = 2048
+    """Rows enough to judge a shape by."""
+    rows_a_skeleton: int = 24
+    """A class is cut into at most one skeleton for this many rows."""
+    folds: int = 5
+    """For held-out scores. Fewer would fit on too little, and more would cost time."""
+    glitch_share: float = 0.02
+    """The most of a feature's values, at each end, that can be glitches."""
+    glitch_gap: float = 2.0
+    """A glitch is further from the other values than this many times their range."""
+    wild: float = 20.0
+    """Times the doubtful distance, past which held-out rows no longer raise the threshold."""
+    bend_gain: float = 0.02
+    """The nats a value that pulling in a feature's tails must gain, since it costs resolution."""
+
+
+TUNING = Tuning()
