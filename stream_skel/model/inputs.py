@@ -104,7 +104,7 @@ def screen(rows: np.ndarray, features: Sequence[Feature], *, empty_ok: bool = Fa
 def check_features(features: Sequence[Feature]) -> None:
     if len(features) > MAX_FEATURES:
         raise ReadingError(
-            f"{len(features):,} features are over the limit of {MAX_FEATURES}. "
+            f"{len(features):,} features are over the limit of {MAX_FEATURES:,}. "
             f"Choose among them, or project them to fewer. A text feature counts as {WIDTH}."
         )
     if len(set(features)) < len(features):
