@@ -84,9 +84,7 @@ class Source(Chain):
             normal = ~(stretch.alerting | named_faults(stretch))
             call_normal(stretch, normal, settings)
             results.add(stretch)
-            collected.remaining -= len(stretch)
-            for reading in warmup.packed(results.batch, stretch.rows[normal]):
-                collected.keep(reading)
+            warmup.collect([collected] * len(stretch), stretch, normal, settings)
         if collected.remaining > 0:
             return
         if self.alerts.open_ids() or not collected.has_enough(settings):

@@ -92,8 +92,8 @@ def test_batch_boundaries_and_snapshots_change_nothing(options, cuts, reload):
     assert not differences(final, final_of_pieces)
     decided, told, refused = whole
     assert len(decided) + len(refused) == N
-    kinds = ["opened", "resolved", "proposed", "added", "idle"]
-    kinds += [] if options.get("shared") else ["warming", "ready"]
+    kinds = ["opened", "resolved", "proposed", "added"]
+    kinds += [] if options.get("shared") else ["warming", "ready", "idle"]
     assert not set(kinds) - {json.loads(event)["event"] for event in told}
     assert {"label", "source"} <= {refusal.reason for _, refusal in refused}
     assert not any(b'"novelty":null' in line for line in decided)

@@ -7,7 +7,6 @@ own, so that a page says who. Strange readings of all the others count towards a
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from itertools import compress
 from typing import Any
 
 import msgspec
@@ -30,7 +29,7 @@ from stream_skel.pipeline.source import call_normal, named_faults
 from stream_skel.pipeline.stage import Context, Seed, Stretch
 from stream_skel.pipeline.status import SourceStatus
 from stream_skel.pipeline.warmup import Warmup
-from stream_skel.readings import Coded, times
+from stream_skel.readings import times
 from stream_skel.storage import Document
 
 SHARED = "*"
@@ -195,17 +194,8 @@ class SharedModel(Chain):
         results.warming[whole.rows] = True
         if self.normal.is_guess:
             call_normal(whole, normal, self.context.settings)
-        batch, schema = results.batch, self.context.settings.schema
         warmups: list[Any] = [self.lights[name].warmup for name in names]
-        for collected in warmups:
-            collected.remaining -= 1
-        kept, rows = list(compress(warmups, normal.tolist())), whole.rows[normal]
-        if batch.slots is None:
-            for collected, reading in zip(kept, warmup.packed(batch, rows), strict=True):
-                collected.keep(reading)
-        else:
-            for collected, places in Coded.of(kept).groups():
-                collected.keep_long_form(schema, batch, rows[places])
+        warmup.collect(warmups, whole, normal, self.context.settings)
 
     def take_sources(self, other: "SharedModel") -> None:
         """Copy the light sources of another monitor of the same service."""
