@@ -18,9 +18,7 @@ def against_expected(alert: Alert) -> dict[str, Picture]:
     if trace is None or not trace.readings:
         return {}
     timed, places = drawing.places(trace.times, trace.readings)
-    # One absurd or late time must neither flatten the picture nor fold it back.
-    if timed:
-        places = tuple(np.maximum.accumulate(median_filter(places, 3, mode="mirror")).tolist())
+    places = _in_order(places)
     last = trace.readings[-1] if alert.resolved is None else alert.resolved.reading
     start, stop = np.interp([alert.opened.reading, last], trace.readings, places).tolist()
     return {
@@ -32,6 +30,13 @@ def against_expected(alert: Alert) -> dict[str, Picture]:
         )
         for name, curve in trace.sensors.items()
     }
+
+
+def _in_order(places: tuple[float, ...]) -> tuple[float, ...]:
+    """One absurd or late time must neither flatten the picture nor fold it back."""
+    usual = median_filter(places, 3, mode="mirror")
+    sane = np.where(abs(places - usual) <= np.ptp(usual), places, usual)
+    return tuple(np.maximum.accumulate(sane).tolist())
 
 
 def _draw(timed: bool, places: Values, start: float, stop: float, *curves: Values) -> Figure:
