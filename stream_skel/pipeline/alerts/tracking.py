@@ -85,10 +85,16 @@ class Tracking:
             stretch.alerting[rows] = True
             episode.tally(stretch, rows, self._sensors, self._healthy)
             if episode.announced is not None and episode.quiet_since is None:
-                faulty = stretch.flagged[rows] & (stretch.status[rows] != _KNOWN)
-                if stretch.timed:
-                    faulty |= (np.abs(stretch.departure[rows, episode.troubled()]) > 1).any(1)
-                self._named.append((rows.start + np.flatnonzero(faulty), episode.announced))
+                self._named.append((self._faulty(episode, rows), episode.announced))
+
+    def _faulty(self, episode: Episode, rows: slice) -> np.ndarray:
+        """The rows that show its fault. Out of time order, each must show it by itself."""
+        stretch, cells = self._stretch, (rows, episode.troubled())
+        out = np.abs(stretch.departure[cells]) > 1
+        if not stretch.timed:
+            out &= np.abs(stretch.actual[cells] - stretch.expected[cells]) > stretch.band[cells]
+        strange = stretch.flagged[rows] & (stretch.status[rows] != _KNOWN)
+        return rows.start + np.flatnonzero(out.any(1) | strange)
 
     def _act(self, row: int, surges: list[Surge]) -> None:
         ledger, reading = self._ledger, self._stretch.first + row
