@@ -19,7 +19,14 @@ from stream_skel.storage import Document
 
 _MENTIONED = 0.05  # the least share of a surge's strangeness for which a feature is blamed
 _KINDS = 32  # classes, and labels, that one alert counts
-_PACKED = ("entry", "others", "members", "surging", "blames")  # so that a state is a copy
+_PACKED = (
+    "entry",
+    "others",
+    "members",
+    "surging",
+    "blames",
+    "involved",
+)  # so that a state is a copy
 
 
 def _number(value: float) -> float | None:
@@ -36,7 +43,6 @@ class Episode(msgspec.Struct):
     """Sensors are given by their places. Lengths and moments count the source's readings."""
 
     entry: Entry
-    hold: int
     joined_at: int
     """When the last sensor or surge joined."""
     review_at: int
@@ -53,6 +59,8 @@ class Episode(msgspec.Struct):
     """The keys of its surges that go on."""
     blames: dict[str, Blame] = {}
     """Here a share is the feature's worst departure, not yet divided by their sum."""
+    involved: list[str] = []
+    """The sensors that moved with it from the start, whether or not they passed their limits."""
     settled: float = 0.0
     """Its worst departure at the last of its early reviews."""
     quiet_since: int | None = None
@@ -64,17 +72,21 @@ class Episode(msgspec.Struct):
         """The next reading at which it is reviewed or resolved, unless something changes."""
         if self.quiet_since is None:
             return self.review_at
-        return min(self.review_at, self.quiet_since + self.hold)
+        return min(self.review_at, self.quiet_since + self.entry.hold)
 
     def is_over(self, reading: int) -> bool:
-        return self.quiet_since is not None and reading >= self.quiet_since + self.hold
+        return self.quiet_since is not None and reading >= self.quiet_since + self.entry.hold
 
     def has_sensor(self, sensor: int, name: str, reading: int) -> bool:
         """A sensor that has long been normal again is free for a new trouble."""
         if sensor not in self.members:
-            return bool(self.surging) and name in self.blames
+            return name in self.involved or (bool(self.surging) and name in self.blames)
         since = self.members[sensor]
-        return since is None or reading - since <= max(self.hold, TUNING.longest_gap)
+        return (
+            since is None
+            or (bool(self.surging) and name in self.involved)
+            or reading - since <= max(self.entry.hold, TUNING.longest_gap)
+        )
 
     def has_surge(self, surge: Surge) -> bool:
         same_class = surge.label is not None and self.entry.classes.get(surge.label, 0) > 0
@@ -133,7 +145,7 @@ class Episode(msgspec.Struct):
         if not (self.surging or None in self.members.values()):
             self.quiet_since = reading if self.quiet_since is None else self.quiet_since
         elif self.quiet_since is not None:
-            self.hold = max(self.hold, hold_for(reading - self.quiet_since))
+            self.entry.hold = max(self.entry.hold, hold_for(reading - self.quiet_since))
             self.quiet_since = None
 
     def tally(

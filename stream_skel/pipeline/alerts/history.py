@@ -27,6 +27,8 @@ class Entry(msgspec.Struct, array_like=True):
     sensors: list[str] = []
     """Every sensor that was a part of it."""
     surges: list[int] = []
+    hold: int = TUNING.first_hold
+    """It stays open for so long after its trouble ends."""
     sender: str | None = None
     classes: dict[Label | None, int] = {}
     """How many of its strange readings each class had."""

@@ -30,7 +30,7 @@ def take_over(ledger: Ledger, source: Document) -> None:
         episode.entry.sensors.append(name)
         episode.blames[name] = Blame(name, "level", float(blamed[sensor] / (blamed.max() or 1)))
     # The other stages start with no trouble, and get this long to find it again.
-    episode.quiet_since, episode.joined_at, episode.hold = now, now, TUNING.spreading
+    episode.quiet_since, episode.joined_at, episode.entry.hold = now, now, TUNING.spreading
     episode.review_at = now + TUNING.reviews[0]
     ledger.open.append(episode)
 

@@ -17,6 +17,7 @@ from stream_skel.pipeline.alerts.history import Entry
 from stream_skel.pipeline.alerts.ledger import Ledger
 from stream_skel.pipeline.alerts.records import Moment
 from stream_skel.pipeline.alerts.tuning import TUNING
+from stream_skel.pipeline.library.signature import leading
 from stream_skel.pipeline.stage import Stretch, Surge
 from stream_skel.readings.times import iso
 
@@ -31,7 +32,6 @@ def new_episode(ledger: Ledger, opened: Moment, start: int, crept_from: int) -> 
     trace = ledger.recorder.latest().take(slice(0))
     return Episode(
         Entry("", ledger.context.settings.fingerprint, start, opened),
-        hold=TUNING.first_hold,
         joined_at=opened.reading,
         review_at=opened.reading,
         before=evidence.before(ledger.recorder, crept_from, ledger.normal_since, bool(ledger.open)),
@@ -166,6 +166,8 @@ class Tracking:
         later = next((each for each in TUNING.reviews if each > age), 2 * age)
         episode.review_at = reading + min(later - age, TUNING.longest_review)
         ledger.review(episode)
+        if age <= TUNING.reviews[-1]:
+            episode.involved = leading(entry.unpacked_signatures(), TUNING.involved)
         if age >= TUNING.reviews[1]:
             episode.stamps, episode.cells = ledger.trace_so_far(episode)
         if age >= TUNING.reviews[-1]:
@@ -183,7 +185,7 @@ class Tracking:
             self._state["troubled"] = 0  # so that the next reading is looked at afresh
             return
         entry.id, episode.announced = ledger.new_id(), ledger.library_name(entry)
-        entry.recognised, episode.hold = ledger.recognised(entry), self._first_hold(episode)
+        entry.recognised, entry.hold = ledger.recognised(entry), self._first_hold(episode)
         stretch.tell(row, sentences.opened(ledger.alert(entry)))
 
     def _first_hold(self, episode: Episode) -> int:
@@ -195,10 +197,10 @@ class Tracking:
                 same and last.resolved and 0 <= opened - last.resolved.reading <= TUNING.longest_gap
             ):
                 break
-            gaps.append(opened - last.resolved.reading)
+            gaps.append(opened - last.resolved.reading + last.hold)
             opened = last.opened.reading
         if len(gaps) == 2 or (gaps and gaps[0] <= TUNING.returning):
-            return hold_for(max(gaps) + TUNING.first_hold)
+            return hold_for(max(gaps))
         return TUNING.first_hold
 
     def _is_named(self, entry: Entry) -> bool:

@@ -8,10 +8,12 @@ class Tuning(NamedTuple):
     """An alert stays open for so long after its sensors are normal, in case they relapse."""
     hold_gaps: float = 1.5
     """Trouble that comes and goes is held open for this many of its gaps, and so is one episode."""
-    returning: int = 60
-    """A sensor that pages again within this of its last alert is taken to come and go."""
+    returning: int = 72
+    """A sensor whose trouble is back within this is taken to come and go."""
     longest_gap: int = 200
     """So is one that pages a third time with gaps up to this. Two may well be two faults."""
+    involved: float = 0.4
+    """So is one whose part in the alert's early signatures is this share of the worst sensor's."""
     gradual: int = 16
     """A sensor that leant for so long before its trouble came gradually."""
     developing: float = 1.25

@@ -96,6 +96,12 @@ def size(signature: Signature) -> float:
     return math.hypot(*(change for changes in signature.values() for change in changes))
 
 
+def leading(signatures: Sequence[Signature], share: float) -> list[str]:
+    """The sensors that changed by at least this share of the most, in any of the signatures."""
+    sizes = [{name: math.hypot(*each[name]) for name in each} for each in signatures]
+    return sorted({name for s in sizes for name in s if s[name] >= share * max(s.values())})
+
+
 def directions(signatures: Sequence[Signature], sensors: Sequence[str]) -> np.ndarray:
     """(k, 4 d) unit vectors, whose products are cosines. Other sensors are left out."""
     places = {name: j for j, name in enumerate(sensors)}
