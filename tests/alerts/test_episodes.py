@@ -53,6 +53,26 @@ def test_a_sensor_that_recovered_long_ago_pages_again_under_the_same_alert():
     assert pages(table) == [(100, ["pressure"]), (2000, ["flow"])]
 
 
+def test_a_sensor_that_relapses_stays_in_its_alert_unless_it_is_far_worse():
+    table = departures(3000, pressure=[(100, 3000, 4)], flow=[(110, 200, 2), (800, 900, 3)])
+    table[1500:, 0] = 20
+
+    assert pages(table) == [(100, ["pressure"]), (1501, ["flow"])]
+
+
+def test_a_sensor_that_moved_at_the_start_belongs_to_the_alert_when_it_passes_its_limit():
+    table = departures(900, pressure=[(100, 900, 2)], flow=[(100, 300, 0.9), (600, 900, 1.5)])
+
+    assert pages(table) == [(100, ["pressure"])]
+
+
+def test_an_incident_in_more_sensors_takes_longer_to_spread():
+    spans = {"pressure": [(100, 900, 4)], "flow": [(200, 900, 2)]}
+
+    assert len(pages(departures(900, **spans))) == 2
+    assert len(pages(departures(900, **spans, current=[(100, 900, 4)]))) == 1
+
+
 def test_a_leap_in_a_blamed_sensor_pages_but_steady_worsening_does_not():
     leap = departures(2000, pressure=[(100, 2000, 1.2), (1000, 2000, 9)])
     ramp = departures(9000, pressure=[(100, 9000, np.linspace(1.01, 60, 8900))])

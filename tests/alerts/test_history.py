@@ -11,8 +11,8 @@ def slow_record(made):
     troubled = np.vstack([np.zeros(3, bool), made.trouble != 0])
     edges = np.flatnonzero((troubled[1:] != troubled[:-1]).any(1)).tolist()
     kept = {}
-    for stride in reversed(STRIDES):
-        for row in range(0, len(made), stride)[-SLOTS:]:
+    for stride, slots in [(STRIDES[3], SLOTS), (STRIDES[2], SLOTS), (1, 2 * SLOTS)]:
+        for row in range(0, len(made), stride)[-slots:]:
             columns = made.actual[max(row - stride + 1, 0) : row + 1].T
             kept[row] = [next((v for v in c[::-1] if not np.isnan(v)), np.nan) for c in columns]
     return edges, dict(sorted(kept.items()))
@@ -60,7 +60,7 @@ def test_history_keeps_the_latest_alerts_in_bounded_space():
 
     ids = [entry.id for entry in alerts.ledger.entries()]
     assert ids == [f"p1/alert-{n}" for n in range(count, 29, -1)]
-    assert len(storage.encode(alerts.to_state())) < 150_000
+    assert len(storage.encode(alerts.to_state())) < 100_000
 
 
 def test_an_alert_lists_the_earlier_ones_like_it():

@@ -82,11 +82,7 @@ class Episode(msgspec.Struct):
         if sensor not in self.members:
             return name in self.involved or (bool(self.surging) and name in self.blames)
         since = self.members[sensor]
-        return (
-            since is None
-            or (bool(self.surging) and name in self.involved)
-            or reading - since <= max(self.entry.hold, TUNING.longest_gap)
-        )
+        return since is None or reading - since <= TUNING.membership
 
     def has_surge(self, surge: Surge) -> bool:
         same_class = surge.label is not None and self.entry.classes.get(surge.label, 0) > 0
@@ -96,9 +92,14 @@ class Episode(msgspec.Struct):
         """Whether what began at the reading `since` is a further effect of this incident."""
         return since <= self.joined_at + TUNING.spreading
 
-    def is_developing(self) -> bool:
-        """Whether it is far worse than it was once it had settled."""
-        return 0 < TUNING.developing * self.settled < self.size()
+    def reaches(self, since: float, reading: int) -> bool:
+        """Whether trouble that began at `since`, after this had spread, may yet be its effect.
+
+        One in many sensors takes longer to spread, and one that keeps worsening drags others along.
+        """
+        wide = since <= self.joined_at + TUNING.spreading * len(self.members)
+        worsening = 0 < TUNING.developing * self.settled < self.size()
+        return wide or (worsening and reading - since >= TUNING.gradual)
 
     def size(self) -> float:
         return max((blame.share for blame in self.blames.values()), default=0.0)
@@ -107,7 +108,6 @@ class Episode(msgspec.Struct):
         self, sensor: int, name: str, latest: np.void, stretch: Stretch, row: int
     ) -> None:
         if sensor not in self.members:
-            self.joined_at = stretch.first + row
             self.entry.sensors += [] if name in self.entry.sensors else [name]
             size = max(_number(abs(stretch.departure[row, sensor])) or 1.0, 1.0)
             values = _number(latest["actual"]), _number(latest["expected"])
@@ -195,4 +195,4 @@ class Episode(msgspec.Struct):
 
 def hold_for(gap: int) -> int:
     """The hold of an alert whose trouble came back after `gap` normal readings."""
-    return max(round(TUNING.hold_gaps * min(gap, TUNING.longest_gap)), TUNING.first_hold)
+    return max(TUNING.hold_gaps * min(gap, TUNING.longest_gap), TUNING.first_hold)

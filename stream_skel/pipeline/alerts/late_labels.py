@@ -7,7 +7,7 @@ from stream_skel.errors import SkelError
 from stream_skel.pipeline.alerts import evidence, traces
 from stream_skel.pipeline.alerts.history import Entry
 from stream_skel.pipeline.alerts.ledger import Ledger
-from stream_skel.pipeline.alerts.recorder import SLOTS, STRIDES, Points
+from stream_skel.pipeline.alerts.recorder import REACH, Points
 from stream_skel.pipeline.alerts.records import Blame, Moment
 from stream_skel.pipeline.alerts.tuning import TUNING
 from stream_skel.pipeline.library.signature import Signature, in_words, signature, summarise
@@ -36,7 +36,7 @@ def missed(ledger: Ledger, start: int, stop: int) -> Entry:
     if len(during.readings) < _FEWEST:
         raise SkelError(
             f"No alert and only {len(during.readings)} recorded readings lie between {iso(start)} "
-            f"and {iso(stop)}. A source records its last {SLOTS * STRIDES[-1]:,} readings, ever "
+            f"and {iso(stop)}. A source records its last {REACH:,} readings, ever "
             "more sparsely, and needs their times. Give a longer or a later period."
         )
     first, last = during.readings[[0, -1]].tolist()

@@ -13,9 +13,11 @@ from stream_skel.pipeline.alerts.tuning import TUNING
 from stream_skel.pipeline.stage import Stretch
 from stream_skel.storage import Document
 
-SLOTS = 64
-STRIDES = (1, 16, 256)
-"""Each has a ring of `SLOTS` readings, so the last reaches 16,384 readings back."""
+SLOTS = 32
+STRIDES = (2, 2, 32, 512)
+"""Each has a ring of `SLOTS` readings. The first two take turns, and so hold every reading."""
+REACH = SLOTS * STRIDES[-1]
+_DENSE = 2
 _STRANGE = len(STRIDES)  # one more ring holds the latest strange readings, however rare they are
 ACTUAL, EXPECTED, BAND, DEPARTURE = range(4)
 CELL = 4
@@ -72,15 +74,20 @@ def _record(
             sensor.troubled = now
             troubled |= now
         for ring in range(_STRANGE + 1):
-            stride = 1 if ring == _STRANGE else STRIDES[ring]
-            if flagged[i] if ring == _STRANGE else reading & (stride - 1) == 0:
+            if ring == _STRANGE:
+                takes, span = flagged[i], 1
+            elif ring < _DENSE:
+                takes, span = reading & 1 == ring, 1
+            else:  # a sparse ring takes each sensor's latest value since its last point
+                takes, span = reading & (STRIDES[ring] - 1) == 0, STRIDES[ring]
+            if takes:
                 slot = counts[ring] % SLOTS
                 counts[ring] += 1
                 stamps[slot, ring, 0], stamps[slot, ring, 1] = reading, times[i]
                 stamps[slot, ring, 2] = troubled
                 for j in range(len(sensors)):
                     sensor = sensors[j]
-                    stale = 0.0 if reading - sensor.seen_at < stride else np.nan
+                    stale = 0.0 if reading - sensor.seen_at < span else np.nan
                     cells[slot, ring, j, ACTUAL] = sensor.actual - sensor.origin + stale
                     cells[slot, ring, j, EXPECTED] = sensor.expected - sensor.origin + stale
                     cells[slot, ring, j, BAND] = sensor.band + stale
@@ -141,7 +148,7 @@ class Recorder:
         Gives the last row recorded, and whether it is such a row.
         """
         if len(self._stamps) < SLOTS:  # a short-lived source never needs all its slots
-            more = max(min(int(self._counts[0]) + stop - start, SLOTS) - len(self._stamps), 0)
+            more = max(min(int(self._counts.max()) + stop - start, SLOTS) - len(self._stamps), 0)
             self._stamps = np.pad(self._stamps, [(0, more), (0, 0), (0, 0)])
             self._cells = np.pad(self._cells, [(0, more), (0, 0), (0, 0), (0, 0)])
         s = stretch
@@ -158,8 +165,8 @@ class Recorder:
         return joined(*map(self._ring, range(len(STRIDES))))
 
     def latest(self) -> Points:
-        """The last `SLOTS` readings."""
-        return joined(self._ring(0))
+        """The last readings, with none left out."""
+        return joined(*map(self._ring, range(_DENSE)))
 
     def strange(self) -> Points:
         """The last `SLOTS` readings that the classifier flagged."""
@@ -170,7 +177,7 @@ class Recorder:
         self._cells = widened(self._cells, sensors)
 
     def to_state(self) -> Document:
-        filled = min(self._counts[0], SLOTS)
+        filled = min(self._counts.max(), SLOTS)
         return {
             "sensors": saved.flat(self.sensors),
             "counts": self._counts.copy(),
@@ -181,9 +188,9 @@ class Recorder:
     def restore(self, state: Document) -> None:
         saved.fill_records(self.sensors, state["sensors"])
         saved.fill(self._counts, state["counts"])
-        if not ((self._counts >= 0) & (self._counts <= self._counts[0])).all():
-            raise ValueError("a ring with more readings than there were")
-        filled = min(self._counts[0], SLOTS)
+        if (self._counts < 0).any():
+            raise ValueError("a negative count of readings")
+        filled = min(self._counts.max(), SLOTS)
         self._stamps = np.zeros((filled, *self._stamps.shape[1:]), np.int64)
         self._cells = np.zeros((filled, *self._cells.shape[1:]), np.float32)
         saved.fill(self._stamps, state["stamps"])

@@ -138,11 +138,14 @@ class Tracking:
             since = reading if worse else state["upright_at"][sensor]
             homes = [e for e in episodes if not worse and e.has_sensor(sensor, name, reading)]
             homes += [e for e in episodes if e.is_spreading(since)]
-            if reading - since >= TUNING.gradual:
-                homes += [e for e in episodes if e.is_developing()]
+            homes += [e for e in episodes if not worse and e.reaches(since, reading)]
             episode = homes[0] if homes else self._start(row, reading - _EVIDENCE, since)
-            episode.add_sensor(sensor, name, state[sensor], stretch, row)
             state["ceiling"][sensor] = np.inf
+            if not episode.is_spreading(since):  # a latecomer that grows large pages after all
+                state["ceiling"][sensor] = TUNING.worse * max(episode.worst(name), 1.0)
+            elif sensor not in episode.members:
+                episode.joined_at = reading
+            episode.add_sensor(sensor, name, state[sensor], stretch, row)
 
     def _place_surge(self, surge: Surge, row: int) -> None:
         ledger, episodes = self._ledger, self._ledger.open[::-1]

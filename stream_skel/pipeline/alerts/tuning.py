@@ -6,7 +6,7 @@ from typing import NamedTuple
 class Tuning(NamedTuple):
     first_hold: int = 12
     """An alert stays open for so long after its sensors are normal, in case they relapse."""
-    hold_gaps: float = 1.5
+    hold_gaps: int = 2
     """Trouble that comes and goes is held open for this many of its gaps, and so is one episode."""
     returning: int = 72
     """A sensor whose trouble is back within this is taken to come and go."""
@@ -14,6 +14,8 @@ class Tuning(NamedTuple):
     """So is one that pages a third time with gaps up to this. Two may well be two faults."""
     involved: float = 0.4
     """So is one whose part in the alert's early signatures is this share of the worst sensor's."""
+    membership: int = 1000
+    """A sensor that has been normal for so long is no longer a part of an open alert."""
     gradual: int = 16
     """A sensor that leant for so long before its trouble came gradually."""
     developing: float = 1.25
@@ -36,7 +38,7 @@ class Tuning(NamedTuple):
     """The readings before an alert that may be faulty already, and so are no part of normal."""
     creeping: int = 48
     """So are up to this many more, if its sensor had begun to lean."""
-    background: int = 62
+    background: int = 60
     """The recorded readings before those, which span about 150, stand for normal."""
     class_share: float = 0.2
     """A class is behind an alert if it has this share of the strange readings, not a stray few."""
@@ -50,7 +52,7 @@ class Tuning(NamedTuple):
     """The resolved alerts that each source remembers."""
     lone_history: int = 1_000
     """The same for a model with no `by`, which has memory to spare."""
-    whole_traces: int = 10
+    whole_traces: int = 5
     """Only the latest alerts keep every point of their traces; older ones keep one in four."""
     answers: int = 8
     """The most answers of one alert that can be taken back."""
