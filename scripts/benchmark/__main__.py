@@ -17,7 +17,7 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-from scripts.benchmark import accuracy, commands, scale, speed, text
+from scripts.benchmark import accuracy, carriers, commands, scale, speed, text
 from scripts.benchmark.data import data_files
 
 Section = Callable[[argparse.Namespace], None]
@@ -39,6 +39,7 @@ GENERATED: list[Section] = [
     scale.scale,
     scale.calls,
     scale.kernel,
+    carriers.carriers,
     text.text,
 ]
 SECTIONS = {section.__name__: section for section in ON_DATA + GENERATED}
