@@ -136,9 +136,10 @@ class Guess:
         candidates = [row for row in self.rows[: end + 1] if self._could_be_header(row)]
         values = {_shape(f) for row in self.body if not self._could_be_header(row) for f in row}
 
-        def merit(row: list[str]) -> tuple[int, bool, int, bool]:
+        def merit(row: list[str]) -> tuple[int, bool, int, bool, bool]:
             names = {field for field in row if is_word(field) and _shape(field) not in values}
-            return self.hits(row), self.fits(row), len(names), not is_units(row)
+            is_comment = re.match("#[a-z]", row[0]) is not None
+            return self.hits(row), self.fits(row), len(names), not is_units(row), not is_comment
 
         if not candidates:
             return None
@@ -149,6 +150,6 @@ class Guess:
         alike = [row for row in candidates if merit(row) == merit(best)]
         if len(alike) == 2 and place and self.lines[place - 1] == self.lines[place] - 1:
             above = self.rows[place - 1]
-            is_title = re.search("^#[a-z]|:$", above[0]) or (len(above) == 1 and " " in above[0])
+            is_title = above[0].endswith(":") or (len(above) == 1 and " " in above[0])
             return place - (above is alike[0] and not is_title)
         return place

@@ -14,7 +14,7 @@ from stream_skel.errors import SkelError
 from stream_skel.files.records import Block, Records
 from stream_skel.files.sorting import in_time_order, joined
 from stream_skel.files.twins import Twins
-from stream_skel.readings import Batch, Refusal, Schema, names
+from stream_skel.readings import NO_TIME, Batch, Refusal, Schema, names
 from stream_skel.readings.columns import Cells, Column
 from stream_skel.readings.converting import Formats, convert
 from stream_skel.readings.names import Row, listing
@@ -196,8 +196,6 @@ class Table(abc.ABC):
         tags = schema.long_form.tags if schema.long_form else ()
         for name in (*schema.by, *tags, *carry):
             self.find(name)
-        if schema.time is not None and self.absent([schema.time]):
-            self.note(f"has no column {schema.time!r}, so its readings have no time")
 
     def batches(self, schema: Schema, carry: Sequence[str] = (), size: int = 1) -> Iterator[Batch]:
         """Every row. A file in long form comes in order of time.
@@ -221,6 +219,8 @@ class Table(abc.ABC):
                     batch.carried[name] = self._carried(column, batch.carried[name])
                 for note in twins.notes(() if batch.labels is None else batch.labels.values):
                     self.note(note)
+                if schema.time and rows[0] == 0 and (batch.times == NO_TIME).all():
+                    self.note(f"starts with no time in {schema.time!r} as the seed wrote it")
                 waiting.append(batch)
             if waiting and (self.is_pipe or sum(map(len, waiting)) >= size):
                 waiting = [Batch.concatenate(waiting)]

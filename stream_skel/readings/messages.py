@@ -30,6 +30,7 @@ MAX_CARRIED_BYTES = 65_536
 REASONS = ("tombstone", "not_json", "not_avro", "not_reading", "too_large")
 """Why a whole message may be refused."""
 
+_BATCH_MESSAGES = 20_000
 _BATCH_BYTES = 2_000_000
 _READING_BYTES = 40  # about the least that one takes as JSON
 _BATCH_CELLS = 1_000_000
@@ -159,11 +160,12 @@ def read_messages(
 ) -> Iterator[Decoded]:
     """The messages, in batches of a bounded size. Raises RegistryUnavailableError."""
     others = (*schema.other_fields, *carry)
-    while messages:
-        some = messages[: _next_count(schema, messages)]
+    start = 0
+    while some := messages[start : start + _BATCH_MESSAGES]:
+        some = some[: _next_count(schema, some)]
         flat = _read_flat(some, schema.numeric_fields, others)
         part, cells = flat or _read_any(schema, some, others, registry)
-        messages = messages[len(part.messages) + len(part.dead) :]
+        start += len(part.messages) + len(part.dead)
         lengths = np.ones(len(part.messages), int)
         lengths[list(part.arrays)] = list(part.arrays.values())
         part.owners = np.repeat(np.arange(len(lengths)), lengths)

@@ -61,6 +61,7 @@ def _role_by_name(name: str) -> str:
         hints.ROW_NUMBER,
         hints.LABEL,
         hints.TIMESTAMP,
+        hints.PLAIN_TIME,
         hints.SOURCE,
     )
     return "empty" if suggests(name, *unmeasured) else SENSOR

@@ -88,6 +88,8 @@ class TimeFormat(msgspec.Struct, frozen=True, omit_defaults=True):
 
     def read_all(self, cells: list[Any]) -> np.ndarray:
         """As `read` for each cell, and quickly where all are alike."""
+        if len(cells) == 1:
+            return np.array([self.read(cells[0])])
         kinds = set(map(type, cells))
         with contextlib.suppress(ValueError, TypeError, OverflowError):
             if kinds == {str} and all(cell[4:5] == "-" for cell in cells):

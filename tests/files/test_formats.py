@@ -86,6 +86,13 @@ def test_a_json_label_may_start_late_but_its_absence_is_pointed_out(write):
     assert ["no 'y' in its first lines" in note for note in got.notes] == [True]
 
 
+def test_times_that_the_seed_did_not_teach_are_pointed_out(write):
+    notes = []
+    with open_table(write(["at,x", "01/02/2026,1.5"]), on_note=notes.append) as table:
+        [batch] = table.batches(Schema(sensors=("x",), time="at"))
+    assert (batch.numbers.tolist(), ["no time in 'at'" in n for n in notes]) == ([[1.5]], [True])
+
+
 def test_labels_that_differ_by_a_slip_are_pointed_out(write):
     got = read(write(["a,y", "1.5,idle", "2.5,Idle", "3.5,idle"]), label="y")
     assert got.labels == ["idle", "Idle", "idle"]
