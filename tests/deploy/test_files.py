@@ -33,7 +33,7 @@ def rules():
 
 @pytest.mark.filterwarnings("ignore:Prefer using dashboardv2")  # older Grafanas read only v1
 def test_generated_files_are_up_to_date():
-    remedy = "run python scripts/release/dashboard.py"
+    remedy = "run python -m scripts.release.dashboard"
     assert dashboard.DASHBOARD.read_text() == dashboard.dashboard_json(), remedy
     assert dashboard.MANUAL.read_text() == dashboard.manual(), remedy
 
