@@ -13,6 +13,7 @@ from stream_skel.model.labels import label_of
 from stream_skel.model.records import Change, Decisions, Feature, Label
 from stream_skel.model.register import Register
 from stream_skel.model.settings import Settings
+from stream_skel.model.text_columns import axes_among
 from stream_skel.policy import late_features, learner
 from stream_skel.policy.rounds import Round
 from stream_skel.policy.sampling import Progress
@@ -100,7 +101,7 @@ class Engine:
         slots = np.array([NONE if y is None else register.add(y) for y in labels], np.int64)
         owners = slots[given] if len(given) else np.zeros(len(rows), np.int64)
         self.held_out, self.expected_false_alarms = seeding.seed(
-            register, rows, owners, self.settings, advance=advance
+            register, rows, owners, self.settings, axes_among(features), advance=advance
         )
 
     def class_of(self, label: Label) -> int:
@@ -245,8 +246,9 @@ class Engine:
         head["next_seeding"] = WARM_UP
         if count == WARM_UP:
             bank.resize(S=0)
+        final = bool(head["clock"] >= WARM_UP)
         self.held_out, self.expected_false_alarms = seeding.seed(
-            self.register, rows, owners, self.settings, final=bool(head["clock"] >= WARM_UP)
+            self.register, rows, owners, self.settings, axes_among(self.features), final=final
         )
 
     def _propose(self, rows: np.ndarray, onset: int) -> int:

@@ -41,6 +41,24 @@ class OperatorCalls(Core):
 
     @property
     @locked
+    def held_out_novelty(self) -> np.ndarray:
+        """Of each row of the last seed, by skeletons fitted without it. It is not saved."""
+        return self._engine.held_out
+
+    @property
+    @locked
+    def follows_drift(self) -> bool:
+        """Whether known classes move with unlabelled readings. Turn it off where drift has
+        already been taken off the readings."""
+        return self._engine.follows_drift
+
+    @follows_drift.setter
+    @locked
+    def follows_drift(self, follows: bool) -> None:
+        self._engine.follows_drift = bool(follows)
+
+    @property
+    @locked
     def proposal_prefix(self) -> str:
         """What a proposal's name starts with, before its number."""
         return self._engine.register.prefix

@@ -5,6 +5,7 @@ import numpy as np
 from stream_skel.errors import SkelError
 from stream_skel.model.engine import Engine
 from stream_skel.model.seeding import too_few
+from stream_skel.model.text_columns import axes_among
 from stream_skel.model.transfer import covered_proposals
 from stream_skel.policy import late_features
 from stream_skel.policy.glitches import without_glitches
@@ -65,7 +66,8 @@ def rebaseline(engine: Engine, rows: np.ndarray) -> None:
     if len(rows) < FEWEST_TO_REBASELINE:
         raise SkelError(f"A rebaseline needs {FEWEST_TO_REBASELINE} readings, and got {len(rows)}.")
     absent = too_few(rows)
-    rows = without_glitches(np.where(absent, np.nan, rows), np.zeros(len(rows), np.int64))[1]
+    rows, alike = np.where(absent, np.nan, rows), np.zeros(len(rows), np.int64)
+    rows = without_glitches(rows, alike, axes_among(engine.features))[1]
     _scale_new_features(engine, rows, ~absent[bank.order])
     rows, novelty = placed(bank, rows), np.zeros(len(rows), np.float32)
     slots, normal = _nearest_healthy(bank, rows)

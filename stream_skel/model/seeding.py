@@ -5,6 +5,7 @@ import numpy as np
 from stream_skel.clustering.partition import partition
 from stream_skel.model.register import Register
 from stream_skel.model.settings import Settings
+from stream_skel.model.text_columns import BLUR
 from stream_skel.policy.glitches import without_glitches
 from stream_skel.policy.planting import HeldOut, plant
 from stream_skel.policy.sampling import Progress, filled, placed, silently, thinned
@@ -54,6 +55,7 @@ def seed(
     rows: np.ndarray,
     owners: np.ndarray,
     settings: Settings,
+    text_axes: list[int],
     *,
     final: bool = True,
     advance: Progress = silently,
@@ -61,7 +63,7 @@ def seed(
     """Make coordinates and skeletons from raw rows, in place of any that there are.
 
     If `final`, the rows with no class in `owners` are given one there. Otherwise they are passed
-    over, and nothing is calibrated.
+    over, and nothing is calibrated. `text_axes` are the columns that place text values.
     """
     bank = register.bank
     bank.skeletons[:] = bank.tags[:] = bank.classes["skeletons"] = bank.kept["time"] = 0
@@ -70,12 +72,13 @@ def seed(
     if final and (absent := too_few(rows)).any():
         rows = np.where(absent, np.nan, rows)
         bank.late[:] = absent[bank.order] * (not len(bank.first_rows))
-    for_scales, rows = without_glitches(rows, owners)
+    for_scales, rows = without_glitches(rows, owners, text_axes)
     if final and not owners.all():
         _choose_scales(bank, for_scales, None)
         _find_classes(register, placed(bank, rows), owners, settings)
     advance(0.3)
     _choose_scales(bank, for_scales, owners)
+    bank.floor[bank.order.argsort()[text_axes]] += BLUR**2
     if final:
         sizes = np.bincount(owners, minlength=len(bank.classes))
         bank.classes["size"] = np.maximum(bank.classes["size"], sizes)

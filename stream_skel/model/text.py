@@ -19,7 +19,7 @@ from stream_skel.model.words import Word, Words, spell
 _RECENT = 256  # values of each feature by which a class's examples are read back
 _FIRST = 1024  # readings of a cold start's warm-up that are kept for its vocabulary
 _CACHED = 512  # combinations of which it is kept at hand what is unseen
-_ROUNDING = 1e-4  # of a point, which the engine keeps in single precision
+_NEAR = 0.01  # to a value's point: a kept reading moves a little with its skeleton
 
 Described = TypeVar("Described", ClassInfo, Change)
 
@@ -138,10 +138,10 @@ class Text:
             elif column == (axes := columns_of(feature)[:AXES])[0]:
                 place = self.features.index(feature)
                 wanted = [example.get(axis, math.nan) for axis in axes]
-                for word in (*self._recent[place], *self.vocabulary.values(place)):
-                    if math.dist(cells(word)[:AXES], wanted) < _ROUNDING:
-                        reading[feature] = word
-                        break
+                words = [*self._recent[place], *self.vocabulary.values(place)]
+                gaps = [(math.dist(cells(word)[:AXES], wanted), word) for word in words]
+                if near := [pair for pair in gaps if pair[0] < _NEAR]:
+                    reading[feature] = min(near)[1]
         return reading
 
     def described(self, about: Described) -> Described:

@@ -16,6 +16,9 @@ from stream_skel.model.records import Feature
 
 AXES = 3  # of a value's point: fewer make values collide, and more drown the numeric features
 WIDTH = AXES + 1
+BLUR = 0.2
+"""The least spread of a skeleton on those axes, in their standard deviations. A skeleton of one
+value would otherwise be a needle, which the kept readings miss, so that it looks new."""
 _AXES_OF = struct.Struct(f"<{AXES}H")
 _MARK = "\0text"  # in a column's name, so that it clashes with no feature's
 
@@ -27,6 +30,11 @@ def columns_of(feature: Feature) -> list[Feature]:
 
 def is_derived(column: Any) -> bool:
     return type(column) is tuple and column[:1] == (_MARK,)
+
+
+def axes_among(columns: Iterable[Any]) -> list[int]:
+    """The places of the columns that are axes of a value's point."""
+    return [i for i, column in enumerate(columns) if is_derived(column) and column[2] < AXES]
 
 
 def feature_of(column: Any) -> Feature:

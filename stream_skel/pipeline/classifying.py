@@ -95,6 +95,8 @@ class Classifying(Stage):
         self._write(seed, decisions)
 
     def process(self, stretch: Stretch) -> None:
+        if stretch.timed:  # its features have the wander taken off that is accepted as normal
+            self.model.follows_drift = False
         rows = stretch.features[:, : len(self.model.numeric_features)]
         words = stretch.words = self._words(stretch)
         places = _with_a_value(rows, words)

@@ -3,6 +3,8 @@
 One spike would widen a skeleton, or a feature's scale, until nothing in that feature was strange.
 """
 
+from collections.abc import Collection
+
 import numpy as np
 
 from stream_skel.policy.sampling import thinned
@@ -41,17 +43,19 @@ def _past_a_gap(values: np.ndarray) -> tuple[np.ndarray, bool]:
     return np.flatnonzero(values >= far[0]), bool(is_mode)
 
 
-def without_glitches(rows: np.ndarray, owners: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def without_glitches(
+    rows: np.ndarray, owners: np.ndarray, spared: Collection[int] = ()
+) -> tuple[np.ndarray, np.ndarray]:
     """Raw `rows` with NaN for far values: all of them, and then only those that are glitches.
 
     The first is for choosing scales, and the second for fitting. Far values are no glitch if they
-    form a mode, or are most of their class in `owners`.
+    form a mode, or are most of their class in `owners`. The `spared` columns have none.
     """
     for_scales = for_fitting = rows
     sizes = np.bincount(owners)
     for i, sign in _suspects(rows):
         far, is_mode = _past_a_gap(sign * rows[:, i])
-        if len(far):
+        if len(far) and i not in spared:
             if for_scales is rows:
                 for_scales, for_fitting = rows.copy(), rows.copy()
             for_scales[far, i] = np.nan

@@ -162,7 +162,7 @@ def test_a_rebaseline_takes_new_words_as_seen_but_not_a_named_faults():
     )
     assert model.observe_one(one(proto="udp", service="quic"))[:2] == ("normal", "known")
     assert model.observe_one(one(service="telnet")).label == "intruder"
-    assert model.score_one(one(service="irc")) > 100
+    assert model.score_one(one(service="irc")) > 5
 
 
 @pytest.mark.parametrize("damage", [None, {"vocabulary": [[[9], [["a"]]]]}, {"recent": [[1]]}])
@@ -171,3 +171,16 @@ def test_damaged_words_are_refused(damage):
     state["text"] = damage and state["text"] | damage
     with pytest.raises(ModelFileError, match="malformed"):
         SkeletonClassifier.from_state(state)
+
+
+def test_healthy_values_are_not_proposed_where_a_class_has_more_of_them_than_skeletons():
+    rng = np.random.default_rng(0)
+    service = rng.geometric(0.4, 24_000).clip(max=12)
+    table = pd.DataFrame(rng.normal(service[:, None], 1, (24_000, 8))).assign(
+        proto=np.where(service % 2, "tcp", "udp"),
+        service=[f"service {n}" for n in service],
+        state=rng.choice(["SF", "S0", "REJ"], 24_000, p=[0.9, 0.05, 0.05]),
+        port=rng.integers(32_768, 61_000, 24_000).astype(str),
+    )
+    model = SkeletonClassifier().bootstrap(table[:4000], ["normal"] * 4000)
+    assert (model.observe_many(table[4000:]).status == "known").mean() > 0.975

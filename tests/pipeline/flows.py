@@ -15,7 +15,7 @@ USUAL = pd.DataFrame(
     columns=["proto", "service", "sent", "received", "share"],
 )
 TELNET = {"proto": "tcp", "service": "telnet", "sent": 60, "received": 30}
-TUNNEL = {"proto": "udp", "service": "dns", "sent": 4000, "received": 120}
+UPLOAD = {"proto": "tcp", "service": "ssl", "sent": 9000, "received": 9000}
 SWEEP = {"proto": "icmp", "service": "ping", "sent": 56, "received": 56}
 
 

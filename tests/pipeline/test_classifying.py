@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from stream_skel import Monitor, SkeletonClassifier
-from tests.pipeline.flows import TELNET, TUNNEL, events, flows, pages, watching
+from tests.pipeline.flows import TELNET, UPLOAD, events, flows, pages, watching
 
 
 def classes(monitor):
@@ -36,11 +36,11 @@ def test_a_proposal_is_told_with_its_word():
 
 def test_a_false_pages_proposal_becomes_healthy_and_no_other_does():
     monitor = watching()
-    paged(monitor, TUNNEL)
+    paged(monitor, UPLOAD)
     alert, before = paged(monitor, TELNET, 4), classes(monitor)
     monitor.mark_normal(alert)
     assert classes(monitor)[labels(monitor, TELNET)] == ("known", False)
-    assert classes(monitor)[labels(monitor, TUNNEL)] == ("proposed", True)
+    assert classes(monitor)[labels(monitor, UPLOAD)] == ("proposed", True)
     monitor.undo(alert)
     assert classes(monitor) == before
 
@@ -58,11 +58,11 @@ def test_a_named_faults_proposal_gets_the_name_and_leaves_healthy_readings_alone
 
 def test_taking_back_the_first_of_two_answers_leaves_the_second_its_name():
     monitor = watching()
-    first, second = paged(monitor, TELNET), paged(monitor, TUNNEL, 4)
+    first, second = paged(monitor, TELNET), paged(monitor, UPLOAD, 4)
     for alert in (first, second):
         monitor.mark_fault(alert, "intruder")
     monitor.undo(first)
-    assert (labels(monitor, TELNET), labels(monitor, TUNNEL)) == ("new-1", "intruder")
+    assert (labels(monitor, TELNET), labels(monitor, UPLOAD)) == ("new-1", "intruder")
     monitor.undo(second)
     assert "intruder" not in classes(monitor)
 

@@ -10,7 +10,7 @@ from scipy.signal import lfilter
 from stream_skel import Monitor
 from stream_skel.pipeline import commands
 from stream_skel.pipeline.rates.counting import clumping
-from tests.pipeline.flows import SWEEP, TELNET, TUNNEL, events, flows, pages, watching
+from tests.pipeline.flows import SWEEP, TELNET, UPLOAD, events, flows, pages, watching
 from tests.pipeline.streams import differences
 
 
@@ -34,7 +34,7 @@ def test_ordinary_traffic_never_pages():
 
 
 @pytest.mark.parametrize("share", [1, 0.2, 0.05])
-@pytest.mark.parametrize(("attack", "blamed"), [(TELNET, "service"), (TUNNEL, "sent")])
+@pytest.mark.parametrize(("attack", "blamed"), [(TELNET, "service"), (UPLOAD, "sent")])
 def test_an_attack_pages_once_under_its_proposal_and_resolves(attack, blamed, share):
     monitor, length = watching(), int(100 / share)
     outcome = monitor.observe(pd.concat([flows(length, 2, attack, share), flows(1000, 3)]))
@@ -62,7 +62,7 @@ def test_a_rare_mode_that_comes_in_runs_does_not():
 def test_a_second_attack_gets_its_own_page():
     monitor = watching()
     assert len(pages(monitor, flows(2000, 2, TELNET, 0.1))) == 1
-    both = pd.concat([flows(1000, 3, TELNET, 0.2), flows(1000, 4, TUNNEL, 0.2)])
+    both = pd.concat([flows(1000, 3, TELNET, 0.2), flows(1000, 4, UPLOAD, 0.2)])
     (page,) = pages(monitor, both.sample(frac=1, random_state=0))
     assert next(iter(page["features"])) == "sent"
 

@@ -77,9 +77,8 @@ def clumping(kinds: list[np.ndarray], total: int) -> float:
     return min(max(1 + (near - chance - doubt) / max(count, 1), 1.0), TUNING.most_clumping)
 
 
-def strangest(seed: Seed) -> np.ndarray:
+def strangest(novelty: np.ndarray) -> np.ndarray:
     """The seed's rows whose clumping stands for that of strange readings."""
-    novelty = np.where(seed.distrusted, 0.0, seed.novelty)
     place = len(novelty) - 1 - int(TUNING.clump_tail * len(novelty))
     return np.flatnonzero(novelty > np.partition(novelty, place)[place])
 

@@ -40,7 +40,8 @@ class Rates(Stage):
         """What was marked normal stays so."""
         ledger, classifier = self._ledger, self._classifier
         ledger.usual = classifier.model.expected_false_alarms
-        ledger.clumping = counting.clumping([counting.strangest(seed)], len(seed))
+        novelty = classifier.model.held_out_novelty
+        ledger.clumping = counting.clumping([counting.strangest(novelty)], len(novelty))
         for track, surge in ledger.surging():
             ledger.cut(track, surge)
         ledger.tracks = {}
