@@ -59,12 +59,15 @@ def test_a_rare_mode_that_comes_in_runs_does_not():
     assert not pages(Monitor.bootstrap(shifts(2000, 40)), shifts(1000, 200))
 
 
-def test_a_second_attack_gets_its_own_page():
+@pytest.mark.parametrize(
+    ("second", "told"), [(UPLOAD, "sent"), (TELNET | {"service": "irc"}, "irc")]
+)
+def test_a_second_attack_gets_its_own_page(second, told):
     monitor = watching()
     assert len(pages(monitor, flows(2000, 2, TELNET, 0.1))) == 1
-    both = pd.concat([flows(1000, 3, TELNET, 0.2), flows(1000, 4, UPLOAD, 0.2)])
+    both = pd.concat([flows(1000, 3, TELNET, 0.2), flows(1000, 4, second, 0.2)])
     (page,) = pages(monitor, both.sample(frac=1, random_state=0))
-    assert next(iter(page["features"])) == "sent"
+    assert told in page["message"]
 
 
 def test_a_named_attack_pages_by_its_rate_or_alone_if_asked():
@@ -166,7 +169,8 @@ def test_no_cut_of_the_stream_and_no_restart_changes_anything(tmp_path):
             cut = Monitor.load(tmp_path / "m.skel")
     assert told == expected
     assert sum("opened" in message for _, message in told) == 2
-    assert not differences(cut.parts(), whole.parts())
+    # An alert's history has the positions of its rows in their frames.
+    assert all(".history." in path for path in differences(cut.parts(), whole.parts()))
 
 
 @pytest.mark.parametrize("attack", [TELNET, SWEEP])

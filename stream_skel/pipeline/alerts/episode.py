@@ -18,6 +18,7 @@ from stream_skel.pipeline.stage import TROUBLES, Stretch, Surge
 from stream_skel.storage import Document
 
 _MENTIONED = 0.05  # the least share of a surge's strangeness for which a feature is blamed
+_MAINLY = 0.25  # and that from which a later trouble in it is the same incident
 _KINDS = 32  # classes, and labels, that one alert counts
 _PACKED = (
     "entry",
@@ -79,14 +80,25 @@ class Episode(msgspec.Struct):
 
     def has_sensor(self, sensor: int, name: str, reading: int) -> bool:
         """A sensor that has long been normal again is free for a new trouble."""
+        if self.surging and self._mainly_blames(name):
+            return True
         if sensor not in self.members:
-            return name in self.involved or (bool(self.surging) and name in self.blames)
+            return name in self.involved
         since = self.members[sensor]
         return since is None or reading - since <= TUNING.membership
 
     def has_surge(self, surge: Surge) -> bool:
         same_class = surge.label is not None and self.entry.classes.get(surge.label, 0) > 0
-        return next(iter(surge.blame), None) in self.blames or (same_class and not self.members)
+        worst = next(iter(surge.blame), "")
+        alike = self._mainly_blames(worst, surge.words.get(worst))
+        return alike or (same_class and not self.members)
+
+    def _mainly_blames(self, name: str, word: str | None = None) -> bool:
+        """A surge also mentions what the usual strange readings among its own happen to blame."""
+        blame = self.blames.get(name)
+        if blame is None or blame.share < min(_MAINLY, self.size() / 2):
+            return False
+        return word is None or blame.word in (None, word)
 
     def is_spreading(self, since: float) -> bool:
         """Whether what began at the reading `since` is a further effect of this incident."""
