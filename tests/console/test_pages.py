@@ -1,6 +1,8 @@
 import getpass
 from urllib.parse import urldefrag
 
+import numpy as np
+import pandas as pd
 import pytest
 
 from stream_skel import Monitor
@@ -141,6 +143,19 @@ def test_a_source_with_no_normal_of_its_own_has_pages_too():
     pages = crawl(client_of(monitor))
     assert "is judged by the fleet's" in pages["source?name=pump-2"].text
     assert address("alert", id=open_alert(monitor, "pump-2").id) in pages
+
+
+@pytest.mark.parametrize("sensors", [2, 150])
+def test_text_features_and_wide_readings_have_pages(sensors):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(900, sensors))).add_prefix("s")
+    frame["service"] = rng.choice(["http", "dns"], 900)
+    frame.loc[800:, ["s0", "service"]] = [30.0, "<telnet>"]
+    monitor = Monitor.bootstrap(frame[:700])
+    monitor.observe(frame[700:])
+    pages = crawl(client_of(monitor))
+    assert address("alert", id=monitor.alerts[0].id) in pages
+    assert any("The model's picture" in page.text for page in pages.values())
 
 
 def test_a_link_from_a_page_finds_the_alert_or_else_its_source(client, model):
