@@ -68,7 +68,9 @@ def statuses(fleet: Fleet, name: str | None = None) -> list[SourceStatus]:
         names = [*fleet.names(), *(model.name for model in fleet.shared_in_use())]
         names += [] if shared is None else sorted(shared.lights.keys() - {SHARED})
     else:
-        names = [name if name in fleet else fleet.find(name) and name]
+        names = [name]
+        if name not in fleet:
+            fleet.find(name)  # which says why, if there is no light one either
 
     def status(name: str | None) -> SourceStatus:
         if name in fleet or shared is None or name is None:

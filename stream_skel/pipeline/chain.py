@@ -59,6 +59,10 @@ class Chain:
     def model(self) -> SkeletonClassifier:
         return self.classifier.model
 
+    @property
+    def after_classifier(self) -> list[Stage]:
+        return self.stages[self.stages.index(self.classifier) + 1 :]
+
     def learn(self, seed: Seed, again: bool = False) -> None:
         """Send a seed down the chain. If this raises, the chain is unfit for use."""
         seed.first = self.readings
@@ -149,7 +153,7 @@ class Chain:
             stage.widen()
 
     def status(self, **fields: Any) -> SourceStatus:
-        own = {"readings": self.readings, "last_seen": times.iso(self._times[-1])}
+        own: dict[str, Any] = {"readings": self.readings, "last_seen": times.iso(self._times[-1])}
         described = dict(field for stage in self.stages for field in stage.describe())
         return SourceStatus(name=self.name, **(own | described | fields))
 

@@ -152,11 +152,14 @@ class Classifying(Stage):
         """Keep an earlier model's named faults. With other features, only the library has them."""
         if not (hasattr(self, "model") and hasattr(old, "model")):
             return
-        for info in old.model.classes:
+        self.adopt_faults(old.model)
+        self.answers.inherit(old.answers)
+
+    def adopt_faults(self, other: SkeletonClassifier) -> None:
+        for info in other.classes:
             if info.status == "known" and info.alert and self.model.class_name(info.name) is None:
                 with contextlib.suppress(SkelError):
-                    self.model.adopt_class(old.model.export_class(info.name), info.name)
-        self.answers.inherit(old.answers)
+                    self.model.adopt_class(other.export_class(info.name), info.name)
 
     def alerting_class(self, name: Label | None) -> Label | None:
         """Today's name of the class that a name or alias is of; None if it is gone or healthy."""

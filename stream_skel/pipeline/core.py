@@ -24,6 +24,9 @@ from stream_skel.readings import Batch
 
 FilePath = str | os.PathLike[str]
 
+_written_here: dict[Path, bytes] = {}
+"""The checksum of each model file as this process last wrote it."""
+
 
 class MonitorCore:
     """The state and every output depend only on the sequence of readings and commands: not on the
@@ -43,8 +46,9 @@ class MonitorCore:
         """Held by every method. Hold it to read the classifiers that `models` gives."""
         self.summary: Summary | None = None
         """What the bootstrap made of its seed. A model file does not keep it."""
-        self._files: dict[Path, bytes] = {}
+        self._seen: dict[Path, bytes] = {}
         """The checksum that each file had when this monitor last read or wrote it."""
+        self._origin: Path | None = None
 
     @property
     def settings(self) -> Settings:
@@ -131,21 +135,32 @@ class MonitorCore:
         checksum = storage.checksum_of(path)
         monitor = cls(files.read(path))
         monitor.take_changed()
-        monitor._files[Path(path).resolve()] = checksum
+        monitor._origin = Path(path).resolve()
+        monitor._seen[monitor._origin] = checksum
         return monitor
 
     def save(self, path: FilePath) -> None:
         """Write the model file in one step, unless that would undo another program's change."""
         target = Path(path).resolve()
         with self.lock, locked(path):
-            known = self._files.get(target)
-            if known is not None and target.exists() and storage.checksum_of(target) != known:
+            if self._would_undo_a_change(target):
                 raise SkelError(
                     f"{path} has changed since this monitor last read or wrote it, and saving "
                     "would undo that change. Save under another name, or load the file again."
                 )
             files.write(path, self.fleet)
-            self._files[target] = storage.checksum_of(target)
+            self._seen[target] = _written_here[target] = storage.checksum_of(target)
+
+    def _would_undo_a_change(self, target: Path) -> bool:
+        """A program may save several monitors over one name, if they did not come from there."""
+        if target not in self._seen or not target.is_file():
+            return False
+        checksum = storage.checksum_of(target)
+        if checksum == self._seen[target]:
+            return False
+        if target != self._origin and checksum == _written_here.get(target):
+            return False
+        return files.read(target) != self.parts()
 
     @classmethod
     @contextlib.contextmanager

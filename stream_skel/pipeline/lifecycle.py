@@ -30,6 +30,8 @@ def give_own_normal(fleet: Fleet, name: str, seed: Seed) -> Event:
     if name in shared.lights:
         source.readings = shared.lights[name].readings
     source.learn(seed)
+    if shared.normal.is_whole:  # so that the faults of the fleet's seed keep their names
+        source.classifier.adopt_faults(shared.model)
     if name in shared.lights:
         shared.watched.pop(name, None)
         shared.heard[name] = shared.remove(name).heard
@@ -54,7 +56,7 @@ def end_warmup(fleet: Fleet, name: str, now: int | None) -> Iterator[Event]:
     try:
         yield give_own_normal(fleet, name, as_seed(collected.batch(settings)))
     except SkelError as error:
-        shared.lights[name].warmup = shared.warmup()
+        shared.lights[name].warmup = shared.new_warmup()
         yield warmup.started(name, f"could not learn from its readings ({error})", settings.warmup)
 
 
@@ -81,8 +83,8 @@ def _idle_sources(fleet: Fleet, now: int) -> Iterator[str]:
             return
         if name in fleet:
             source = fleet.peek(name)
-            faults = any(info.alert and info.status == "known" for info in source.model.classes)
-            if not faults and not source.alerts.open_ids():
+            faults = {c.name for c in source.model.classes if c.alert and c.status == "known"}
+            if faults <= shared.model.known_names and not source.alerts.open_ids():
                 yield name
 
 
@@ -95,15 +97,11 @@ def _drop_lights(fleet: Fleet, names: list[str]) -> Iterator[Event]:
             shared.remove(name)
 
 
-def _alerting(shared: SharedModel) -> set[str]:
-    return {name for name, chain in shared.watched.items() if chain.alerts.open_ids()}
-
-
 def expire_idle(fleet: Fleet, now: int, full_too: bool) -> Iterator[Event]:
     """When the fleet's clock has advanced."""
     shared = _shared(fleet)
-    kept, since = _alerting(shared), now - shared.clock.idle
-    idle = [name for name, each in shared.lights.items() if each.heard < since]
+    kept = {name for name, chain in shared.watched.items() if chain.alerts.open_ids()}
+    idle = [name for name, each in shared.lights.items() if each.heard < now - shared.clock.idle]
     yield from _drop_lights(fleet, [name for name in idle if name not in kept])
     if full_too and fleet.settings.idle_seconds is not None:
         for name in _idle_sources(fleet, now):
@@ -123,5 +121,5 @@ def make_room(fleet: Fleet) -> Iterator[Event]:
     shared = _shared(fleet)
     for name in light.unwatched(shared.lights, shared.watched):
         shared.unwatch(name)
-    surplus = light.surplus(shared.lights, _alerting(shared), fleet.settings)
+    surplus = light.surplus(shared.lights, shared.watched, fleet.settings)
     yield from _drop_lights(fleet, surplus)

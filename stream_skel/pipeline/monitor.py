@@ -189,7 +189,12 @@ class Monitor(MonitorCore):
         with self.lock:
             schema = widen_schema(self.settings.schema, readings)
             batch = read_seed(schema, readings)
-            if name is not None and rebaselining.names_no_source(batch):
+            if rebaselining.names_no_source(batch):
+                if name is None:
+                    raise SkelError(
+                        f"These readings lack {' and '.join(map(repr, schema.by))}, which names "
+                        "their source. Add it, or give `source`."
+                    )
                 batch = read_seed(replace(schema, by=()), readings)
             usable, _ = options.usable(batch, leave_out, schema)
             steps = rebaselining.commands(self.settings, schema, usable, name)

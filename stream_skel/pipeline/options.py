@@ -61,8 +61,8 @@ def settings_for(
             fields[name] = msgspec.convert(value, types[name])
         except msgspec.ValidationError as error:
             raise SkelError(f"`{name}` is {value!r}. {error}.") from None
-    labels = {"normal": _labels("normal", normal), "page_on": _labels("page_on", page_on)}
-    settings = Settings(schema=schema, **labels, **fields)
+    fields |= {"normal": _labels("normal", normal), "page_on": _labels("page_on", page_on)}
+    settings = Settings(schema=schema, **fields)
     new_model(settings)  # which checks the classifier's own
     return settings
 

@@ -14,7 +14,7 @@ from stream_skel.pipeline import lifecycle
 from stream_skel.pipeline.fleet import SHARED_PART, Fleet, part_key
 from stream_skel.pipeline.records import Event, Outcome
 from stream_skel.pipeline.results import Results
-from stream_skel.pipeline.shared import clock
+from stream_skel.pipeline.shared import clock, judging
 from stream_skel.pipeline.shared.tuning import TUNING
 from stream_skel.readings import Batch
 
@@ -120,7 +120,7 @@ class _Router:
         until_sweep = TUNING.sweep_every - shared.judged % TUNING.sweep_every
         places = np.flatnonzero(~self._is_full[self._codes[rows]])[:until_sweep]
         names = map(self._names.__getitem__, self._codes[rows[places]].tolist())
-        if (place := shared.first_to_end(names)) is not None:
+        if (place := judging.first_to_end(shared, names)) is not None:
             return int(places[place]) + 1
         return int(places[-1]) + 1 if len(places) == until_sweep else len(rows)
 
@@ -131,7 +131,7 @@ class _Router:
                 self._fleet.changing_source(name).process(self._results, rows[places])
         light = ~self._is_full[self._codes[rows]]
         if light.any():
-            self._shared.process(self._results, rows[light], stamps[light])
+            judging.judge(self._shared, self._results, rows[light], stamps[light])
 
     def _after(self, row: int, now: int, move: int) -> Iterator[Event]:
         """What the reading at a cut brings about."""

@@ -25,7 +25,6 @@ from stream_skel.pipeline.warmup import Warmup
 from stream_skel.storage import Document
 
 STAGES = (Health, Expectation, Classifying, Rates, Alerts)
-_AFTER_CLASSIFIER = STAGES.index(Classifying) + 1
 
 # The most in one stretch. Larger arrays come fresh from the system, which costs more than the work.
 _CELLS = 32_768
@@ -68,12 +67,13 @@ class Source(Chain):
 
     def _judged(self, results: Results, rows: np.ndarray) -> Iterator[Stretch]:
         """The rows, in stretches that have been all the way down the chain."""
+        later = self.after_classifier
         for run, given in self.runs(results, rows):
             stretch = results.stretch(run, self.readings, given)
             stretch.warming = self.warmup is not None
-            self.send(stretch, self.stages[:_AFTER_CLASSIFIER])
+            self.send(stretch, self.stages[: -len(later)])
             for piece in self.classifier.pieces(stretch):
-                for stage in self.stages[_AFTER_CLASSIFIER:]:
+                for stage in later:
                     stage.process(piece)
                 yield piece
 

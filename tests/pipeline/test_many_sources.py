@@ -5,7 +5,7 @@ import pytest
 
 from stream_skel import Monitor
 from stream_skel.pipeline import routing
-from stream_skel.pipeline.shared import light, model
+from stream_skel.pipeline.shared import judging, light
 from stream_skel.pipeline.shared.tuning import TUNING
 from tests.pipeline.streams import (
     LEAK,
@@ -34,7 +34,7 @@ def flood(n, first=0, shift=0):
 def cramped(monkeypatch):
     """The limits, at a size that a test can reach."""
     small = {"most_light": 200, "most_watched": 10, "most_announced": 20, "sweep_every": 64}
-    for module in (light, model, routing):
+    for module in (judging, light, routing):
         monkeypatch.setattr(module, "TUNING", TUNING._replace(**small))
 
 
@@ -84,6 +84,7 @@ def test_strange_readings_under_ever_new_names_page_once_for_the_whole_fleet():
 def test_a_flood_of_names_is_bounded_and_locks_out_no_real_source(cramped):
     monitor, sizes = alike(warmup=60), []
     monitor.observe(noise(20, 1, LEAK, pump="attacker"))
+    monitor.observe(joined(noise(10, 2, LEAK), noise(45, 3)).assign(pump="unanswered"))
 
     events = []
     for turn in range(30):
@@ -94,9 +95,10 @@ def test_a_flood_of_names_is_bounded_and_locks_out_no_real_source(cramped):
 
     assert [event["source"] for event in events if event["event"] == "ready"] == ["real"]
     assert len(events) < 60
-    assert len(monitor.sources) < 5 + 1 + 200 + 64
+    assert len(monitor.sources) < 5 + 1 + 2 + 200 + 64
     assert max(sizes[15:]) < 1.2 * max(sizes[:15])
-    assert [alert.source for alert in monitor.alerts if alert.is_open] == ["attacker"]
+    remembered = {alert.source: alert.is_open for alert in monitor.alerts}
+    assert remembered == {"attacker": True, "unanswered": False}
 
 
 def test_more_attackers_than_there_is_room_for_page_as_the_whole_fleet(cramped):

@@ -241,3 +241,16 @@ def test_saving_never_undoes_what_another_saved_meanwhile(tmp_path):
     first.save(path)
     assert [fault.name for fault in Monitor.load(path).faults] == ["leak"]
     assert list(tmp_path.iterdir()) == [path]
+
+
+def test_one_program_may_save_its_monitors_over_one_name(tmp_path):
+    first, second = single(), fleet()
+    for monitor in (first, second, first):
+        monitor.save(tmp_path / "m")
+
+    twin = Monitor.load(tmp_path / "m")
+    for monitor in (first, twin):
+        monitor.observe(noise(5))
+        monitor.save(tmp_path / "m")
+
+    assert Monitor.load(tmp_path / "m").sources[0].readings == 5

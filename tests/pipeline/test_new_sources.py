@@ -89,6 +89,8 @@ def test_a_fault_that_the_seed_named_pages_on_a_new_source():
     monitor = Monitor.bootstrap(seed, by="pump", label="mode", normal="ok")
 
     assert pages(monitor.observe(noise(50, 8, LEAK, pump="new"))) == [("new", "leak")]
+    assert told(monitor.observe(noise(600, 9, pump="warm")), "ready")
+    assert leak_pages(monitor, pump="warm") == ["leak"]
 
 
 @pytest.mark.parametrize("answer", ["mark_normal", "rebaseline"])

@@ -33,7 +33,7 @@ def pooled_range(values: np.ndarray) -> Range:
     if len(values := _present(values)) < MIN_SEED:
         return Range()
     low, lower, centre, upper, high = np.quantile(values, (0.001, 0.01, 0.5, 0.99, 0.999))
-    least = max(_RESOLUTION * abs(centre), np.finfo(np.float32).tiny)
+    least = max(_RESOLUTION * abs(centre), float(np.finfo(np.float32).tiny))
     # A glitch in the seed may be its 0.1% point, and must not widen the range without limit.
     reach = 2 * (upper - lower) or np.inf
     low, high = max(low, lower - reach), min(high, upper + reach)

@@ -1,5 +1,8 @@
 """The little that is kept of a source with no normal of its own, and which of them give way."""
 
+from collections.abc import Container
+from typing import Any
+
 import msgspec
 import numpy as np
 
@@ -27,8 +30,16 @@ class Light(msgspec.Struct, gc=False):
     turn: int = 0
     """How many readings the shared model had judged when its latest came."""
 
+    def to_state(self) -> list[Any]:
+        return [self.warmup and self.warmup.to_state(), *msgspec.structs.astuple(self)[1:]]
 
-def surplus(lights: dict[str, Light], kept: set[str], settings: Settings) -> list[str]:
+    @classmethod
+    def from_state(cls, state: list[Any], settings: Settings) -> "Light":
+        counters = msgspec.convert(state[1:], tuple[bool, int, float, int, int, int])
+        return cls(state[0] and Warmup.from_state(state[0], settings), *counters)
+
+
+def surplus(lights: dict[str, Light], kept: Container[str], settings: Settings) -> list[str]:
     """The sources that must give way for the others to fit their room. None is in `kept`."""
     row_bytes = 8 * (2 + len(settings.sensors)) + _TEXT_BYTES * len(settings.categories)
     most_rows, names = TUNING.warmup_bytes // row_bytes, list(lights)
@@ -47,5 +58,10 @@ def unwatched(lights: dict[str, Light], watched: dict[str, Chain]) -> list[str]:
     """The quiet sources that lose their chains when there is no room for another."""
     if len(watched) < TUNING.most_watched:
         return []
+
+    def worth(name: str) -> tuple[bool, int]:
+        has_history = next(watched[name].alerts.ledger.entries(), None) is not None
+        return has_history, lights[name].turn
+
     quiet = [name for name, chain in watched.items() if not chain.alerts.open_ids()]
-    return sorted(quiet, key=lambda name: lights[name].turn)[: TUNING.most_watched // 2]
+    return sorted(quiet, key=worth)[: TUNING.most_watched // 2]

@@ -39,6 +39,11 @@ class FleetNormal(Stage):
         """One source cannot show what sources have in common."""
         return self.sources < 2 and not self.context.settings.shared
 
+    @property
+    def is_whole(self) -> bool:
+        """Whether several sources agree in every feature."""
+        return self.sources > 1 and not self._disputed_words and bool(self.agreed.all())
+
     def compared(self) -> tuple[list[bool], list[str]]:
         """Which sensors the classifier sees, and which text features it does not."""
         return self.agreed.tolist(), self._disputed_words

@@ -15,8 +15,8 @@ def source_sizes(seed: Batch) -> np.ndarray:
 
 def is_population(sizes: np.ndarray) -> bool:
     """Whether the sources are mostly short-lived, as a network's addresses are."""
-    short, long = np.sum((sizes > 0) & (sizes < MIN_SEED)), np.sum(sizes >= MIN_SEED)
-    return bool(short >= max(TUNING.population, long))
+    short, long = int(np.sum((sizes > 0) & (sizes < MIN_SEED))), int(np.sum(sizes >= MIN_SEED))
+    return short >= max(TUNING.population, long)
 
 
 def _evenly(rows: np.ndarray, count: int) -> np.ndarray:
