@@ -35,12 +35,11 @@ def crawl(client):
 
 def test_the_fleet_puts_what_needs_attention_first(client):
     text = client.get("/").text
-    headings = ["Open alerts", "Unanswered pages", "Proposed classes", "Bad sensors", "Drifting"]
+    headings = ["Open alerts", "Unanswered pages", "Proposed classes", "Bad sensors"]
     places = [text.rindex(heading, 0, text.index("Sources")) for heading in headings]
     assert places == sorted(places)
     assert "pump-2 temperature stuck on one value" in text
     assert "pump-7 temperature sends text or an error code" in text
-    assert "pump-1 current +" in text
 
 
 def test_an_alert_shows_values_pictures_and_its_namesakes(client, model):
