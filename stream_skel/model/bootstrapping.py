@@ -59,7 +59,7 @@ def bootstrapped(
             given, labels = factorise([labels[i] for i in given[usable]], len(rows))
     text.learn(words, settings.false_alarm_rate)
     text.remember(words)
-    engine = Engine(settings, columns, slots=8, warm_up=0)
+    engine = Engine(settings, columns, warm_up=0)
     engine.register.prefix = prefix
     engine.bootstrap(rows, given, labels, progress)
     return engine, text

@@ -18,8 +18,9 @@ from stream_skel.policy import late_features, learner
 from stream_skel.policy.rounds import Round
 from stream_skel.policy.sampling import Progress
 from stream_skel.policy.tuning import TUNING
-from stream_skel.skeleton.bank import NONE, REFERENCES, Bank, skeleton_bytes
+from stream_skel.skeleton.bank import NONE, REFERENCES, Bank
 from stream_skel.skeleton.coordinates import raw_units
+from stream_skel.skeleton.layout import skeleton_bytes
 from stream_skel.skeleton.shapes import widen
 from stream_skel.skeleton.slots import make_room
 
@@ -39,7 +40,7 @@ class Engine:
         self,
         settings: Settings,
         features: Sequence[Feature] = (),
-        slots: int = 32,
+        slots: int = 4,
         classes: int = 16,
         warm_up: int = WARM_UP,
     ) -> None:

@@ -8,7 +8,7 @@ from stream_skel.model.engine import Engine
 from stream_skel.model.state_checks import require
 from stream_skel.policy.scaling import NEVER_SEEN
 from stream_skel.skeleton import shapes
-from stream_skel.skeleton.bank import STATE, covariance_sizes
+from stream_skel.skeleton.layout import STATE, covariance_sizes
 
 _WHOLE = ("pooled", "covariances", "axes", "whiteners", "anchor_covariances")
 _MOST_FEATURES = 512  # that format 1 could have

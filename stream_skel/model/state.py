@@ -12,8 +12,9 @@ from stream_skel.model.inputs import MAX_FEATURES, SCALAR_KINDS
 from stream_skel.model.register import Origin
 from stream_skel.model.settings import Settings
 from stream_skel.model.state_checks import check_numbers, check_structure, require, within
-from stream_skel.skeleton.bank import MAX_SLOTS, STATE, Bank, skeleton_bytes
+from stream_skel.skeleton.bank import BINS, MAX_SLOTS, Bank
 from stream_skel.skeleton.costs import rebuild
+from stream_skel.skeleton.layout import STATE, skeleton_bytes
 
 FORMAT = 2
 
@@ -102,6 +103,9 @@ def _restore(state: dict[str, Any]) -> Engine:
     require(arrays["means"].shape == (len(slots), d), "the skeletons")
     require(used * skeleton_bytes(d) < _MOST_BYTES, "the slots")
     engine = Engine(Settings(**state["settings"]), features, used + 1, len(names), first)
+    bins = arrays["terms"].shape[1]
+    require(bins == BINS or (bins == 0 and len(names) <= 2), "the correction")
+    engine.bank.resize(B=bins)
     parts = _restore_arrays(engine.bank, arrays, len(names))
     register = engine.register
     register.names, register.slots = list(names), dict(_untyped(state["slots"]))

@@ -9,7 +9,8 @@ import numpy as np
 from stream_skel.model.engine import WARM_UP, Engine
 from stream_skel.model.inputs import check_features, check_names, is_storable
 from stream_skel.model.register import Register
-from stream_skel.skeleton.bank import NONE, RECENT, REFERENCES, STATE, Bank
+from stream_skel.skeleton.bank import NONE, RECENT, REFERENCES, Bank
+from stream_skel.skeleton.layout import STATE
 from stream_skel.skeleton.tuning import RANK, STEP_READINGS
 
 _MOST = 2**62  # of a counter

@@ -4,9 +4,9 @@ import numpy as np
 
 from stream_skel.jit.compiling import inner
 from stream_skel.policy.correction import weigh
+from stream_skel.policy.search import search
 from stream_skel.skeleton.bank import Bank
 from stream_skel.skeleton.coordinates import place
-from stream_skel.skeleton.search import search
 
 
 @inner

@@ -9,10 +9,12 @@ from stream_skel.jit.compiling import lean
 from stream_skel.policy.correction import correct, weigh
 from stream_skel.policy.kept import note
 from stream_skel.policy.sampling import chi_square, thinned
+from stream_skel.policy.search import best_of, best_place, search
 from stream_skel.policy.tuning import TUNING
-from stream_skel.skeleton.bank import KEPT, NONE, RECENT, REFERENCES, Bank
+from stream_skel.skeleton.bank import NONE, RECENT, REFERENCES, Bank
+from stream_skel.skeleton.disturbance import set_reading
 from stream_skel.skeleton.fitting import fit_all
-from stream_skel.skeleton.search import best_of, best_place, search, set_reading
+from stream_skel.skeleton.layout import KEPT
 
 _MOST_ROWS = 20_000
 # Less is enough for the only burst: a glitch bends its feature, and so looks milder than it is.

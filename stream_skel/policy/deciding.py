@@ -2,9 +2,9 @@
 
 from stream_skel.jit.compiling import inner
 from stream_skel.policy.kept import is_correlated
+from stream_skel.policy.search import best_of, best_place
 from stream_skel.policy.tuning import TUNING
 from stream_skel.skeleton.bank import NONE, Bank
-from stream_skel.skeleton.search import best_of, best_place
 
 KNOWN, PROPOSED, UNKNOWN = 0, 1, 2
 

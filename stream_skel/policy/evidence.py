@@ -6,9 +6,9 @@ from stream_skel.jit.compiling import inner, kernel
 from stream_skel.policy.kept import is_correlated, recall
 from stream_skel.policy.trial import GONE, MEMBER, OTHER, Case, advantage, measure_candidate, refit
 from stream_skel.policy.tuning import TUNING
-from stream_skel.skeleton.bank import NONE, Bank, Record
-from stream_skel.skeleton.disturbance import measure
-from stream_skel.skeleton.search import set_reading
+from stream_skel.skeleton.bank import NONE, Bank
+from stream_skel.skeleton.disturbance import measure, set_reading
+from stream_skel.skeleton.layout import Record
 
 
 @inner

@@ -11,8 +11,7 @@ from stream_skel.policy.kept import recall
 from stream_skel.policy.tuning import TUNING
 from stream_skel.skeleton.anchors import lend_shape
 from stream_skel.skeleton.bank import NONE, RECENT, Bank
-from stream_skel.skeleton.disturbance import measure
-from stream_skel.skeleton.search import set_reading
+from stream_skel.skeleton.disturbance import measure, set_reading
 
 _TURNS = 3  # of power iteration to find the longest axis, and as many again of two-means
 

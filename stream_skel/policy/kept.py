@@ -8,9 +8,11 @@ they are kept relative to their skeleton's mean, so that its drift does not leav
 import numpy as np
 
 from stream_skel.jit.compiling import inner, kernel, lean
+from stream_skel.policy.search import best_place, search_among
 from stream_skel.policy.tuning import TUNING
-from stream_skel.skeleton.bank import RECENT, REFERENCES, Bank, Record
-from stream_skel.skeleton.search import best_place, search_among, set_reading
+from stream_skel.skeleton.bank import RECENT, REFERENCES, Bank
+from stream_skel.skeleton.disturbance import set_reading
+from stream_skel.skeleton.layout import Record
 
 _RECENT_EVERY = int(TUNING.sample) // RECENT
 _RIVALS = 2  # a skeleton that has come to fit a reading of CR is among the sieve's first

@@ -5,12 +5,12 @@ from stream_skel.policy.correction import correct, weigh
 from stream_skel.policy.deciding import UNKNOWN
 from stream_skel.policy.drift import update_axes
 from stream_skel.policy.kept import sample
+from stream_skel.policy.search import best_of
 from stream_skel.policy.threshold import adapt_threshold
 from stream_skel.policy.tuning import TUNING
 from stream_skel.skeleton.bank import NONE, Bank
 from stream_skel.skeleton.disturbance import load_residual
 from stream_skel.skeleton.perturbation import absorb
-from stream_skel.skeleton.search import best_of
 from stream_skel.skeleton.shrinkage import pool
 from stream_skel.skeleton.slots import start_at_reading
 

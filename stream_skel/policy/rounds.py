@@ -13,9 +13,10 @@ from stream_skel.policy.trial import CANDIDATE, GONE, MEMBER, case_of
 from stream_skel.policy.tuning import TUNING
 from stream_skel.policy.verdicts import MOST, Candidate
 from stream_skel.skeleton.anchors import restore_anchor
-from stream_skel.skeleton.bank import KEPT, NONE, Bank
+from stream_skel.skeleton.bank import NONE, Bank
 from stream_skel.skeleton.costs import renew_costs
 from stream_skel.skeleton.fitting import fit_one, measured
+from stream_skel.skeleton.layout import KEPT
 from stream_skel.skeleton.slots import add_skeleton
 
 

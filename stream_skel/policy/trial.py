@@ -10,11 +10,11 @@ import numpy as np
 from stream_skel.jit.compiling import inner
 from stream_skel.policy.kept import cost_of
 from stream_skel.policy.tuning import TUNING
-from stream_skel.skeleton.bank import NONE, TAILS, Bank, Record, padded, record
+from stream_skel.skeleton.bank import NONE, TAILS, Bank
 from stream_skel.skeleton.costs import renew_cost
-from stream_skel.skeleton.disturbance import measure_columns, measure_within
+from stream_skel.skeleton.disturbance import measure_columns, measure_within, set_reading
 from stream_skel.skeleton.fitting import fit, left_out
-from stream_skel.skeleton.search import set_reading
+from stream_skel.skeleton.layout import Record, padded, record
 
 MEMBER, OTHER, GONE = NONE, -1, -2
 

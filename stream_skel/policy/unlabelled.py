@@ -4,13 +4,13 @@ from stream_skel.jit.compiling import inner
 from stream_skel.policy.deciding import PROPOSED, UNKNOWN
 from stream_skel.policy.drift import mean_pace, update_axes
 from stream_skel.policy.kept import sample, to_cr
+from stream_skel.policy.search import best_of
 from stream_skel.policy.threshold import adapt_threshold
 from stream_skel.policy.tuning import TUNING
 from stream_skel.skeleton.bank import NONE, Bank
 from stream_skel.skeleton.coordinates import place as place_reading
-from stream_skel.skeleton.disturbance import measure
+from stream_skel.skeleton.disturbance import measure, set_reading
 from stream_skel.skeleton.perturbation import absorb
-from stream_skel.skeleton.search import best_of, set_reading
 from stream_skel.skeleton.tuning import TUNING as GEOMETRY
 
 

@@ -12,6 +12,17 @@ from stream_skel.skeleton.wide_scoring import is_wide
 
 
 @inner
+def set_reading(bank: Bank, placed: np.ndarray) -> None:
+    """Put a reading that is already placed in `bank.x`."""
+    bank.found.current, bank.found.missing = False, 0
+    for i in range(len(placed)):
+        bank.x[i] = placed[i]
+        if np.isnan(placed[i]):
+            bank.absent[bank.found.missing] = i
+            bank.found.missing += 1
+
+
+@inner
 def _project(bank: Bank, k: int, limit: float) -> float:
     """Whiten `bank.residual` along skeleton k's axes. Returns m = Σ z² / λ.
 

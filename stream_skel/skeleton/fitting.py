@@ -6,8 +6,7 @@ from stream_skel.jit.compiling import inner, lean
 from stream_skel.jit.interpreting import interpreted
 from stream_skel.skeleton import narrow, narrow_fitting, wide_fitting
 from stream_skel.skeleton.bank import NONE, Bank
-from stream_skel.skeleton.disturbance import measure
-from stream_skel.skeleton.search import set_reading
+from stream_skel.skeleton.disturbance import measure, set_reading
 from stream_skel.skeleton.shrinkage import prior_weight
 from stream_skel.skeleton.wide_scoring import is_wide
 

@@ -7,9 +7,8 @@ from stream_skel.jit.lanes import LANES, load, store
 from stream_skel.skeleton.algebra import add_outer, add_product, blend, whitener
 from stream_skel.skeleton.bank import NONE, Bank
 from stream_skel.skeleton.costs import factorise
-from stream_skel.skeleton.disturbance import measure, subtract_mean
+from stream_skel.skeleton.disturbance import measure, set_reading, subtract_mean
 from stream_skel.skeleton.perturbation import absorb
-from stream_skel.skeleton.search import set_reading
 from stream_skel.skeleton.shrinkage import add_floor, pool, pool_family, shrink
 from stream_skel.skeleton.slots import blank
 from stream_skel.skeleton.tuning import TUNING

@@ -9,10 +9,9 @@ import numpy as np
 from stream_skel.jit.compiling import lean
 from stream_skel.skeleton import factors, wide
 from stream_skel.skeleton.bank import NONE, Bank
-from stream_skel.skeleton.disturbance import measure
+from stream_skel.skeleton.disturbance import measure, set_reading
 from stream_skel.skeleton.factors import Factors
 from stream_skel.skeleton.held_out import HeldOut
-from stream_skel.skeleton.search import set_reading
 from stream_skel.skeleton.slots import blank
 from stream_skel.skeleton.tuning import RANK, TUNING
 

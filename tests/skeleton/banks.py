@@ -3,8 +3,8 @@
 import numba
 import numpy as np
 
-from stream_skel.skeleton import disturbance, perturbation, search
-from stream_skel.skeleton.bank import REFERENCES, Bank
+from stream_skel.skeleton import disturbance, perturbation
+from stream_skel.skeleton.bank import BINS, REFERENCES, Bank
 from stream_skel.skeleton.slots import add_skeleton
 
 FLOOR = 1e-5
@@ -12,6 +12,7 @@ FLOOR = 1e-5
 
 def empty_bank(d):
     bank = Bank(d=d, K=16, C=16, S=0, R=64 + REFERENCES)
+    bank.resize(B=BINS)
     head = bank.head
     head["used"], head["max_skeletons"], head["cr_capacity"] = 1, 512, 64
     head["stretch"], head["threshold"], head["doubt"], head["trust"] = 1, 3 * d + 9, 1.5 * d, 0.5
@@ -45,7 +46,7 @@ def some_covariance(d, rng):
 @numba.njit
 def measure(bank, k, x):
     """The distance, the cost and the disturbance."""
-    search.set_reading(bank, x)
+    disturbance.set_reading(bank, x)
     m, reach = disturbance.measure(bank, k)
     return m, reach * bank.skeletons[k].factor, disturbance.disturbance(bank, k, m)
 
@@ -53,7 +54,7 @@ def measure(bank, k, x):
 @numba.njit
 def learn(bank, k, rows):
     for row in rows:
-        search.set_reading(bank, row)
+        disturbance.set_reading(bank, row)
         disturbance.measure(bank, k)
         perturbation.absorb(bank, k, 1.0, 1.0 / (bank.skeletons[k].count + 1.0))
         perturbation.follow(bank, k)

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from stream_skel.skeleton import algebra
-from stream_skel.skeleton.bank import padded
+from stream_skel.skeleton.layout import padded
 from tests.skeleton.banks import some_covariance
 
 

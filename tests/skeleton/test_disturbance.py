@@ -2,7 +2,7 @@ import numba
 import numpy as np
 import pytest
 
-from stream_skel.skeleton import disturbance, search
+from stream_skel.skeleton import disturbance
 from stream_skel.skeleton.bank import TAILS
 from tests.skeleton import naive
 from tests.skeleton.banks import empty_bank, measure, plant, some_covariance
@@ -68,7 +68,7 @@ def test_costs_give_the_odds_of_prior_times_student_t(missing):
 
 @numba.njit
 def shares(bank, k, x, out):
-    search.set_reading(bank, x)
+    disturbance.set_reading(bank, x)
     disturbance.shares(bank, k, out)
 
 

@@ -4,8 +4,9 @@ import pytest
 
 from stream_skel.policy import fission, trial
 from stream_skel.skeleton import disturbance, perturbation, slots
-from stream_skel.skeleton.bank import KEPT, NONE, TAILS
+from stream_skel.skeleton.bank import NONE, TAILS
 from stream_skel.skeleton.fitting import fit, fit_one, log_volume, measured
+from stream_skel.skeleton.layout import KEPT
 from tests.skeleton import naive
 from tests.skeleton.banks import FLOOR, empty_bank, plant, some_covariance
 

@@ -2,8 +2,8 @@ import numba
 import numpy as np
 import pytest
 
-from stream_skel.policy import correction, queries
-from stream_skel.skeleton import search
+from stream_skel.policy import correction, queries, search
+from stream_skel.skeleton import disturbance
 from stream_skel.skeleton.bank import TAILS
 from stream_skel.skeleton.costs import renew_costs
 from tests.skeleton import naive
@@ -13,7 +13,7 @@ from tests.skeleton.banks import empty_bank, plant, some_covariance
 @numba.njit
 def best(bank, x):
     """The best known skeleton and the best proposed one."""
-    search.set_reading(bank, x)
+    disturbance.set_reading(bank, x)
     search.search(bank)
     found = bank.found
     return bank.shortlist[found.known].skeleton, bank.shortlist[found.proposal].skeleton

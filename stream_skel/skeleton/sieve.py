@@ -10,7 +10,7 @@ import numpy as np
 
 from stream_skel.jit.compiling import inner
 from stream_skel.jit.lanes import LANES, bits, least, lesser, load, store, zeros
-from stream_skel.skeleton.bank import MAX_SLOTS, NONE, TAILS, Bank
+from stream_skel.skeleton.bank import MAX_SLOTS, TAILS, Bank
 from stream_skel.skeleton.costs import FREE, PROPOSED
 from stream_skel.skeleton.disturbance import disturbance, measure_within
 from stream_skel.skeleton.tuning import TUNING
@@ -20,7 +20,7 @@ _SLACK = TUNING.sieve_doublings << 23  # a float32's exponent starts at that bit
 
 
 @inner
-def _sift(bank: Bank) -> None:
+def sift(bank: Bank) -> None:
     """Give each skeleton a key: whether it is proposed, then its rough cost, then its slot."""
     x = bank.single
     for block in range(0, len(x), LANES):
@@ -46,7 +46,7 @@ def _next_key(bank: Bank, lowest: int) -> Any:
 
 
 @inner
-def _enlist(bank: Bank, k: int, limit: float) -> int:
+def enlist(bank: Bank, k: int, limit: float) -> int:
     """Measure skeleton k, and return its place in the shortlist."""
     entry = bank.shortlist[bank.found.listed]
     entry.skeleton, entry.owner = k, bank.skeletons[k].owner
@@ -57,7 +57,7 @@ def _enlist(bank: Bank, k: int, limit: float) -> int:
 
 
 @inner
-def _best_between(bank: Bank, lowest: int, end: int, most: int) -> int:
+def best_between(bank: Bank, lowest: int, end: int, most: int) -> int:
     """List the skeletons of the `most` least keys in a range. Returns the best place, or -1.
 
     The best is picked afterwards, so that the processor can measure several skeletons at once.
@@ -72,7 +72,7 @@ def _best_between(bank: Bank, lowest: int, end: int, most: int) -> int:
         if not rotation:  # past this limit it is neither a rival nor the nearest
             end = min(end, key + _SLACK)
             limit = max(TUNING.rival_cost * cheapest / bank.skeletons[k].factor, found.distance)
-        entry = bank.shortlist[np.uintp(_enlist(bank, k, limit))]
+        entry = bank.shortlist[np.uintp(enlist(bank, k, limit))]
         if key < PROPOSED:
             found.distance = min(found.distance, entry.distance)
         if rotation:
@@ -87,83 +87,3 @@ def _best_between(bank: Bank, lowest: int, end: int, most: int) -> int:
             listed += 1
     found.listed = listed
     return best
-
-
-@inner
-def _novelty(bank: Bank) -> float:
-    """The least disturbance of a listed skeleton, in its class's thresholds; 0 if none is."""
-    novelty = np.inf if bank.found.listed else 0.0
-    for entry in bank.shortlist[: bank.found.listed]:
-        disturbed = (
-            entry.cost if bank.head.rotation else disturbance(bank, entry.skeleton, entry.distance)
-        )
-        novelty = min(novelty, disturbed / bank.classes[np.uintp(entry.owner)].threshold)
-    return novelty / bank.head.stretch
-
-
-@inner
-def search(bank: Bank) -> None:
-    """Fill `bank.found` for the reading in `bank.x`."""
-    search_among(bank, TUNING.known_measured, TUNING.proposed_measured)
-
-
-@inner
-def search_among(bank: Bank, known: int, proposed: int) -> None:
-    """`search`, measuring at most so many skeletons of each kind."""
-    found = bank.found
-    found.listed, found.distance = 0, np.inf
-    _sift(bank)
-    found.known = _best_between(bank, 0, PROPOSED, known)
-    found.novelty = _novelty(bank)
-    found.proposal = _best_between(bank, PROPOSED, FREE, proposed)
-
-
-@inner
-def set_reading(bank: Bank, placed: np.ndarray) -> None:
-    """Put a reading that is already placed in `bank.x`."""
-    bank.found.current, bank.found.missing = False, 0
-    for i in range(len(placed)):
-        bank.x[i] = placed[i]
-        if np.isnan(placed[i]):
-            bank.absent[bank.found.missing] = i
-            bank.found.missing += 1
-
-
-@inner
-def best_of(bank: Bank, owner: int) -> int:
-    """The place of the best skeleton of a class, or of any healthy class for NONE; else -1."""
-    best = -1
-    for place_ in range(bank.found.listed):
-        entry = bank.shortlist[place_]
-        if _belongs(bank, entry.skeleton, owner) and (
-            best < 0 or entry.cost < bank.shortlist[best].cost
-        ):
-            best = place_
-    if best < 0:
-        key = np.int64(FREE)
-        for k in range(1, bank.head.used):
-            if bank.keys[k] < key and _belongs(bank, k, owner):
-                key = np.int64(bank.keys[k])
-        if key < FREE:
-            best = _enlist(bank, int(key % MAX_SLOTS), np.inf)
-            bank.found.current = False
-    return best
-
-
-@inner
-def _belongs(bank: Bank, k: int, owner: int) -> bool:
-    own = bank.skeletons[k].owner
-    if owner == NONE:
-        return not (bank.classes[own].alert or bank.classes[own].proposed)
-    return own == owner
-
-
-@inner
-def best_place(bank: Bank) -> int:
-    """The place of the best skeleton, known or proposed; -1 if there is none."""
-    known, proposal = bank.found.known, bank.found.proposal
-    if known < 0 or proposal < 0:
-        return max(known, proposal)
-    rival = bank.shortlist[known]
-    wins = bank.shortlist[proposal].cost < rival.reach * bank.skeletons[rival.skeleton].factor
-    return proposal if wins else known
