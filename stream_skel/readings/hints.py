@@ -60,7 +60,9 @@ CODE = re.compile(
     r"|(.* )?(flags|flgs)( t[sc])?|icmp (type|code)|(status|response) code|rcode|qtype"
 )
 """A category even when it is written as a number."""
-KIND = re.compile(r"service|flag|history|transport|application|method|(.* )?(mode|state|status)")
+KIND = re.compile(
+    r"service|flag|history|transport|application|method|(.* )?(mode|state|status|reason)"
+)
 """A category whenever it is text."""
 
 TAG = re.compile(

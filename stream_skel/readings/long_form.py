@@ -43,6 +43,8 @@ def find_long_form(
     ]
     tags = [name for name in namers if suggests(name, hints.TAG)]
     values = [name for name in fields if suggests(name, hints.VALUE) and len(fields[name].numbers)]
+    if values:
+        sensors = [n for n in sensors if n in values or not _describes(fields[n], fields, namers)]
     # Beside a tag and its value, other numbers describe that value: its quality, or its limits.
     # But beside other numbers, V is more likely a voltage.
     if not (tags and values and ({*sensors} <= {*values} or "value" in values[0].lower())):
@@ -64,6 +66,13 @@ def find_long_form(
         if adds and not is_state and (names_things or shares_times(name) or _plain(values, tags)):
             tags.insert(0, name)
     return LongForm(tuple(tags), values[0]) if tags else None
+
+
+def _describes(field: Survey, fields: dict[str, Survey], namers: list[str]) -> bool:
+    """Whether numbers are a value's quality, or are fixed for each name, as its address is."""
+    names = (fields[name].cells for name in namers if _varies(fields, [name]))
+    fixed = any(_keys(cells, field.cells) == _keys(cells) for cells in names)
+    return fixed or suggests(field.name, hints.QUALITY)
 
 
 def _varies(fields: dict[str, Survey], names: list[str]) -> bool:

@@ -49,6 +49,12 @@ def test_the_same_tag_in_two_places_is_two_sensors_or_two_sources():
     assert infer_schema(rows, by="room").sensors == ("amps", "bar", "flow")
 
 
+def test_numbers_that_describe_a_value_do_not_hide_long_form():
+    rows = by_tag(plant(50), "name")
+    rows = rows.assign(alias=rows["name"].str.len(), quality=[192, 192, 64] * 50)
+    assert infer_schema(rows).sensors == ("amps", "bar", "flow")
+
+
 def test_a_tag_that_a_sample_would_miss_is_found():
     rows = by_tag(plant(10_000))
     rows.loc[15_003:15_005, "tag"] = "rare"

@@ -111,6 +111,7 @@ def test_measurements_are_kept_whatever_they_resemble(role, name, values):
     [
         ("valve", ["OPEN", "SHUT"] * (N // 2)),
         ("mode", ["RUN"] * N),
+        ("flow.reason", ["timeout"] * N),
         ("service", [f"s{port}" for port in PORTS]),
         ("id.orig_p", PORTS),
         ("Dst Port", PORTS),
