@@ -18,6 +18,8 @@ from stream_skel.skeleton.coordinates import MAX_VALUE, raw_units, slope
 from stream_skel.skeleton.fitting import measured
 from stream_skel.skeleton.slots import add_skeleton
 
+_MOST_RESCALING = 1e12  # of an adopted class; its covariance takes the square, also in float32
+
 
 def _spelt_features(engine: Engine) -> list[str]:
     return [str(engine.features[i]) for i in engine.bank.order]
@@ -92,12 +94,15 @@ def adopt_class(engine: Engine, exported: dict[str, Any], name: Label) -> None:
     register.check_room(int(not held or bank.classes[held]["proposed"]))
     if len(register.taken(proposed=False)) >= bank.head["max_skeletons"]:
         raise SkelError("Known classes have every skeleton. Merge two, or raise `max_skeletons`.")
-    gain = bank.gain[:d]
-    gain[gain == 0] = exported["gain"][gain == 0]
+    gain, unscaled = bank.gain[:d], bank.gain[:d] == 0
+    gain[unscaled] = exported["gain"][unscaled]
     means = placed(bank, exported["means"][:, bank.order.argsort()])
     scales = np.divide(
         slope(bank, means), exported["slopes"], out=np.ones((k, d)), where=exported["slopes"] > 0
     )
+    if not scales.max() <= _MOST_RESCALING:
+        gain[unscaled] = 0
+        raise SkelError("The class was exported by a model of quite other units. Name it anew.")
     taken = not register.is_new(exported["name"]) or exported["name"] == name
     slot = register.add(register.next_name() if taken else exported["name"], proposed=True)
     bank.classes[slot]["size"] = exported["size"]

@@ -92,10 +92,9 @@ def test_a_run_needs_neither_standard_stream_to_be_open(skel, closing, decisions
 def test_an_open_alert_is_never_named_after_a_healthy_class(skel):
     skel(BOOTSTRAP, seed=blobs(400))
     skel("run live.csv --model m.skel -o m.skel", live=blobs(200, 1, "x", 40))
-    for line in ("accept new-1 --name leak", "merge leak --into idle", "forget leak"):
-        skel(f"classes {line} --model m.skel")
-    skel("run seed.csv --model m.skel --events e")
-    assert [(e["event"], e["class"]) for e in json_lines("e")] == [("resolved", "leak")]
+    skel("classes accept new-1 --name leak --model m.skel")
+    (events,) = skel("classes merge leak --into idle --model m.skel --json").lines
+    assert [e["class"] for e in events if e["event"] == "resolved"] == ["leak"]
 
 
 def test_an_empty_normal_label_is_refused(skel):

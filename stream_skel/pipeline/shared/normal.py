@@ -39,10 +39,11 @@ class FleetNormal(Stage):
         """One source cannot show what sources have in common."""
         return self.sources < 2 and not self.context.settings.shared
 
-    @property
-    def is_whole(self) -> bool:
-        """Whether several sources agree in every feature."""
-        return self.sources > 1 and not self._disputed_words and bool(self.agreed.all())
+    def describes(self, seed: Seed) -> bool:
+        """Whether several sources agree in every feature, and these readings are like theirs."""
+        low, _, high = self._ranges.T[:3]
+        is_like = ((seed.numbers < low) | (seed.numbers > high)).any(axis=1).mean() < 0.5
+        return bool(self.sources > 1 and self.agreed.all() and not self._disputed_words and is_like)
 
     def compared(self) -> tuple[list[bool], list[str]]:
         """Which sensors the classifier sees, and which text features it does not."""
