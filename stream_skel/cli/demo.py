@@ -7,6 +7,7 @@ from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING
 
 from stream_skel.cli import console, metrics_options
+from stream_skel.cli.compiling_ahead import compiling_ahead
 from stream_skel.cli.display import progress
 from stream_skel.cli.readings import check_outputs
 from stream_skel.errors import SkelError
@@ -43,7 +44,7 @@ def run(args: Namespace) -> None:
     if args.seconds is not None and not 0 <= args.seconds < math.inf:
         raise SkelError(f"--seconds {args.seconds:g} is not a duration. Give 0 or more.")
     check_outputs([], model=args.output)
-    with metrics_options.monitored(args, "demo") as metrics:
+    with compiling_ahead(), metrics_options.monitored(args, "demo") as metrics:
         with progress("Finding classes in the seed batch"):
             story = Story(for_console=args.console)
         if metrics:

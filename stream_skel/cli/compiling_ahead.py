@@ -1,0 +1,52 @@
+"""A second process that compiles the stream's kernels while the first compiles the bootstrap's.
+
+It leaves them in the cache, where the first finds them. If it fails or is late, the first compiles
+them itself, so nothing depends on it but time.
+"""
+
+import contextlib
+import os
+import subprocess
+import sys
+from collections.abc import Iterator
+
+from stream_skel.cli.display import announcing_compilation, note
+
+
+@contextlib.contextmanager
+def compiling_ahead() -> Iterator[None]:
+    """Start that process once a kernel proves not to be cached, and end it on leaving."""
+    helpers: list[subprocess.Popen[bytes]] = []
+
+    def say(text: str) -> None:
+        note(text)
+        if not helpers and (os.cpu_count() or 1) > 1:
+            quiet = subprocess.DEVNULL
+            command = [sys.executable, "-P", "-m", __name__]
+            helpers.append(subprocess.Popen(command, stdin=quiet, stdout=quiet, stderr=quiet))
+
+    try:
+        with announcing_compilation(say):
+            yield
+    finally:
+        for helper in helpers:
+            helper.kill()
+            helper.wait()
+
+
+def rehearse() -> int:
+    """Meet the kernels of learning first, then those of a round. Returns the proposals made."""
+    import numpy as np
+
+    from stream_skel.model import SkeletonClassifier
+
+    rows = np.random.default_rng(0).normal(size=(1000, 2))
+    model = SkeletonClassifier()
+    model.learn_many(rows[:1])
+    model.bootstrap(rows[:600], ["usual"] * 600)
+    model.learn_many(rows[600:] + 10 * (np.arange(400) % 2)[:, None])
+    return model.counts.proposals_made
+
+
+if __name__ == "__main__":
+    rehearse()
