@@ -108,7 +108,11 @@ class Allowances(msgspec.Struct):
             channels = normal.channels[names.index(name)]
             placed = np.reshape(sizes, (2, len(CHANNELS))) / scale
             width = channels["high"] - channels["low"] + channels["resolution"]
-            room = np.maximum(TUNING.room * placed, channels["margin"] * width)
+            wanders = normal.sensors[names.index(name)]["wanders"]
+            if wanders:  # what wanders one way will wander back
+                placed[:, JUMP] = placed[:, JUMP].max()
+            share = TUNING.wandering_room if wanders else TUNING.room
+            room = np.maximum(share * placed, channels["margin"] * width)
             below, above = np.where(placed > 0, placed + room, 0)
             channels["allowed_below"] = np.maximum(channels["allowed_below"], below)
             channels["allowed_above"] = np.maximum(channels["allowed_above"], above)

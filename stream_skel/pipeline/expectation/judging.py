@@ -17,7 +17,7 @@ _OF_LEVEL, _OF_RELATION, _OF_NOISE, _OF_DRIFT, _OF_SENSOR = map(
 _MEMORY = tuple(channel.memory for channel in CHANNELS)
 _PLAIN_BAND = 3.0  # standard deviations, for a sensor that has no limits
 _GROWS_EVERY = 4  # readings; a smoothed channel hardly moves between them
-NO_FLAGS, NO_SECONDS = np.zeros(0, bool), np.zeros(0)
+NO_FLAGS, NO_NUMBERS = np.zeros(0, bool), np.zeros(0)
 NO_TRACE = np.zeros((0, 0, 0), np.float32)
 
 
@@ -28,9 +28,11 @@ class Readings(NamedTuple):
     """(n, d), with NaN where absent."""
     failing: np.ndarray
     """(n, d) where a sensor sends an error code."""
+    modes: np.ndarray = NO_NUMBERS
+    """(n,) a number for the way in which the source was running; empty if it has but one."""
     vouched: np.ndarray = NO_FLAGS
     """(n,) where a label calls the reading healthy; empty if none does."""
-    seconds: np.ndarray = NO_SECONDS
+    seconds: np.ndarray = NO_NUMBERS
     """(n,) how long each lasts, if trouble must last for a duration; else empty."""
     lasting: float = 0.0
     """How long trouble must last, in those seconds or else in readings."""
@@ -90,15 +92,21 @@ def _weigh(size: float, lasting: float, sensor: Record, channels: np.ndarray) ->
     """A smoothed channel outlasts its cause, so evidence grows only while that goes on."""
     step = min(max(TUNING.steepness * (size - 1), -1.0), sensor.goes_on)
     sensor.evidence = min(max(sensor.evidence + step, 0.0), TUNING.opens_at)
-    sensor.calm += 1
+    is_proven = sensor.evidence >= min(TUNING.opens_at, lasting or np.inf)
+    if is_proven and sensor.goes_on and sensor.lasted >= lasting and not sensor.trouble:
+        sensor.trouble = _kind_of_trouble(sensor, channels)
+
+
+@inner
+def _count_calm(size: float, mode: float, sensor: Record, channels: np.ndarray) -> None:
+    """A fault may show in one mode only, so readings in another say little of its end."""
+    sensor.mode = mode if sensor.goes_on else sensor.mode
+    sensor.calm += 1.0 if mode == sensor.mode else TUNING.other_mode
     for channel in channels:
         if size > 1 or (size > 0 and abs(channel.departure) > channel.calm):
             sensor.calm = 0
     if sensor.trouble and sensor.calm >= TUNING.calm:
         sensor.trouble, sensor.ended = 0, 1
-    is_proven = sensor.evidence >= min(TUNING.opens_at, lasting or np.inf)
-    if is_proven and sensor.goes_on and sensor.lasted >= lasting and not sensor.trouble:
-        sensor.trouble = _kind_of_trouble(sensor, channels)
 
 
 @inner
@@ -140,19 +148,20 @@ def _measure(value: float, sensor: Record, channels: np.ndarray) -> None:
 
 @lean
 def _judge(
-    given: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, float, int],
+    given: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray, float, int],
     normal: tuple[np.ndarray, np.ndarray, np.ndarray],
     verdicts: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray],
     placed: np.ndarray,
     trace: np.ndarray,
     start: int,
 ) -> int:
-    values, failing, vouched, seconds, lasting, first = given
+    values, failing, modes, vouched, seconds, lasting, first = given
     weights, sensors, channels = normal
     expected, band, departure, trouble, excess = verdicts
     for i in range(start, len(values)):
         ch.take_reading(values[i], weights, sensors, channels, placed)
         ch.excuse(weights, sensors, channels)
+        mode = modes[i] if len(modes) else 0.0
         is_vouched = len(vouched) > 0 and vouched[i]
         worst, is_quiet, any_ended = 0.0, True, False
         for j in range(len(sensors)):
@@ -179,6 +188,7 @@ def _judge(
                 if sensor.age == 0 or sensor.goes_on:
                     _note_extremes(own, is_vouched)
                     _weigh(0.0 if is_vouched else size, lasting, sensor, own)
+                    _count_calm(0.0 if is_vouched else size, mode, sensor, own)
                 is_quiet, any_ended = False, any_ended or sensor.ended > 0
             elif sensor.age == 0:
                 sensor.drift += (own[RELATION].value - sensor.drift) / TUNING.drift_memory

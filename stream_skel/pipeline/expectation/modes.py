@@ -106,8 +106,12 @@ class Modes:
         return modes
 
 
-def without_modes(all_modes: list[Modes], stretch: Stretch, values: np.ndarray) -> np.ndarray:
-    """The values, less the shifts of the modes that their readings are in."""
+def without_modes(
+    all_modes: list[Modes], stretch: Stretch, values: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The values less their modes' shifts, and a number for each reading's combination of modes."""
+    numbers = np.zeros(len(values))
     for modes in all_modes:
-        values = values - modes.shifts[modes.of_rows(stretch, values)]
-    return values
+        rows = modes.of_rows(stretch, values)
+        values, numbers = values - modes.shifts[rows], numbers * len(modes.words) + rows
+    return values, numbers

@@ -50,6 +50,7 @@ SENSOR = saved.record(
     evidence="toward trouble",
     lasted="how long that evidence has been gathering, in readings or seconds",
     calm="its latest readings in a row inside every limit",
+    mode="the source's mode when it was last out",
     trouble="an index into TROUBLES",
     since="the source's reading count when that evidence began",
     ended="1 if its trouble ended at the row where the kernel stopped",

@@ -115,10 +115,10 @@ def learn_normal(
         if modes := _text_modes(seed, feature, values):
             seed.treatments[name].append("a context for the sensors")
             all_modes.append(modes)
-            values = without_modes([modes], seed, values)
+            values, _ = without_modes([modes], seed, values)
     if modes := _class_modes(seed, rows, values, np.flatnonzero(followers["gain"] == 0)):
         all_modes.append(modes)
-        values = without_modes([modes], seed, values)
+        values, _ = without_modes([modes], seed, values)
     orders = []
     if not seed.timed:
         labels = seed.labels[rows].tolist()

@@ -12,7 +12,7 @@ from stream_skel.pipeline.expectation.allowances import Allowances
 from stream_skel.pipeline.expectation.fitting import fit_normal
 from stream_skel.pipeline.expectation.judging import (
     NO_FLAGS,
-    NO_SECONDS,
+    NO_NUMBERS,
     Readings,
     Verdicts,
     judge,
@@ -73,7 +73,7 @@ class Expectation(Stage):
 
     def process(self, stretch: Stretch) -> None:
         values = stretch.actual = stretch.values
-        readings = self._readings(stretch, without_modes(self.modes, stretch, values))
+        readings = self._readings(stretch, *without_modes(self.modes, stretch, values))
         verdicts = Verdicts.empty(*values.shape)
         start = 0
         while start < len(values):
@@ -92,16 +92,16 @@ class Expectation(Stage):
         stretch.features = self._features(stretch, stretch.departure)
         self.latest[0], self.latest[1] = stretch.actual[-1], stretch.expected[-1]
 
-    def _readings(self, stretch: Stretch, values: np.ndarray) -> Readings:
+    def _readings(self, stretch: Stretch, values: np.ndarray, modes: np.ndarray) -> Readings:
         settings, vouched = self.context.settings, NO_FLAGS
         if stretch.given is not None:
             healthy = set(filter(self._is_healthy, set(stretch.given) - {None}))
             vouched = np.fromiter(map(healthy.__contains__, stretch.given), bool, len(stretch))
         if stretch.seconds is None or settings.lasting_seconds is None:
-            seconds, lasting = NO_SECONDS, float(settings.lasting or 0)
+            seconds, lasting = NO_NUMBERS, float(settings.lasting or 0)
         else:
             seconds, lasting = stretch.seconds, float(settings.lasting_seconds)
-        return Readings(values, stretch.failing, vouched, seconds, lasting, stretch.first)
+        return Readings(values, stretch.failing, modes, vouched, seconds, lasting, stretch.first)
 
     def _is_healthy(self, label: Any) -> bool:
         classifier, normal = self.context.stages["classifier"], self.context.settings.normal

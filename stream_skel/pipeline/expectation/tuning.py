@@ -66,6 +66,8 @@ class Tuning(NamedTuple):
     """A reading adds this times its share past the limit, so a bare crossing must last longer."""
     calm: int = 18
     """The readings inside every limit after which trouble ends."""
+    other_mode: float = 0.02
+    """What such a reading counts for in another mode than the trouble's."""
     lingering: float = 2.0
     """A channel falls at once to this many limits when its cause ends, so alerts end promptly."""
     slow: int = 48
@@ -87,6 +89,8 @@ class Tuning(NamedTuple):
     # Answers
     room: float = 0.25
     """What was called normal may come back this much larger, but a worse departure pages."""
+    wandering_room: float = 1.0
+    """The same for a sensor that wanders, whose false page shows that its seed was too short."""
     spells: int = 256
     """The spells of trouble that are remembered for answers, and 32 more for each sensor."""
     answers: int = 256

@@ -80,3 +80,9 @@ def followed(column, gain, is_out):
         if not is_out[now]:
             level += gain * (usual - level)
     return features
+
+
+def nearest_modes(rows, means, precisions):
+    """For complete rows with no ties."""
+    squares = ((rows[:, None] - means) * precisions) ** 2
+    return np.minimum(squares, TUNING.furthest_vote).sum(2).argmin(1)

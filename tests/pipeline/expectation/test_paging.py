@@ -1,0 +1,210 @@
+"""What pages, what does not, and what a page says."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.pipeline.expectation.machine import LEVELS, Machine
+
+
+@pytest.fixture
+def machine():
+    return Machine()
+
+
+def loaded(machine, n):
+    """The outlet and the motor follow a load that wanders far beyond their noise."""
+    load = machine.wander(n, 25, 150)
+    return machine.readings(n, outlet=load, motor=load, inlet=load / 2)
+
+
+def shifts(machine, n, start=0):
+    """Unnamed modes take turns: off, low and high."""
+    mode = (start + np.arange(n)) // 120 % 3
+    return machine.readings(n, outlet=30 * mode, motor=20 * np.sqrt(mode), inlet=8 * (mode == 1))
+
+
+def test_a_step_pages_with_its_actual_and_expected_value(machine):
+    (page,) = machine.watch().play(machine.readings(50, outlet=-9))
+    (sensor,) = page["sensors"]
+    assert (sensor["name"], sensor["trouble"], page["at"]["row"] < 5) == ("outlet", "level", True)
+    assert sensor["actual"] == pytest.approx(71, abs=3)
+    assert sensor["expected"] == pytest.approx(80, abs=0.5)
+
+
+def test_each_kind_of_trouble_is_named(machine):
+    assert machine.watch().blames(machine.readings(2000, oil=np.linspace(0, 6, 2000))) == [
+        ("oil", "drift")
+    ]
+    noisy = machine.readings(200, motor=machine.rng.normal(0, 3, 200))
+    machine.watch().play(noisy)
+    assert machine.monitor.alert("alert-1").sensors[0].name == "motor"
+    assert machine.monitor.alert("alert-1").sensors[0].trouble == "noise"
+    assert machine.watch().blames(machine.readings(30).assign(oil=-999.0)) == [("oil", "sensor")]
+
+
+def test_a_relation_that_breaks_within_range_blames_the_culprit_alone(machine):
+    table = loaded(machine, 9000).assign(oil=lambda t: t.oil + t.outlet - 80)
+    table.loc[8500:, "motor"] += 12
+    assert machine.watch(table[:6000]).play(table[6000:8500]) == []
+    (page,) = machine.play(table[8500:])
+    assert [(s["name"], s["trouble"]) for s in page["sensors"]] == [("motor", "relation")]
+    assert machine.alerting[5:].all()
+
+
+def test_two_wild_readings_never_page_and_three_or_four_do(machine):
+    blip = lambda n: pd.concat([machine.readings(n, oil=50), machine.readings(300)])  # noqa: E731
+    machine.watch()
+    assert [len(machine.play(blip(n))) for n in (1, 2, 4)] == [0, 0, 1]
+    assert not machine.alerting[80:].any()
+
+
+@pytest.mark.parametrize("size", [3, 10, 1e6])
+def test_a_lasting_fault_is_one_alert_until_its_repair(machine, size):
+    assert len(machine.watch().play(machine.readings(10_000, inlet=size))) == 1
+    assert machine.alerting[100:].all()
+    assert machine.play(machine.readings(500)) == [] and not machine.alerting[100:].any()
+
+
+def test_a_creep_pages_once_however_slow_and_its_repair_does_not(machine):
+    assert len(machine.watch().play(machine.readings(60_000, oil=np.linspace(0, 6, 60_000)))) == 1
+    assert machine.play(machine.readings(500)) == [] and not machine.alerting[-1]
+
+
+def test_a_wander_past_the_seeds_range_is_quiet_but_a_jump_in_it_pages(machine):
+    table = machine.readings(12_000, oil=40 * np.sin(np.arange(12_000) / 3000))
+    machine.watch(table[:1500])
+    assert "wanders" in str(machine.monitor.summary) and "Short seed" in str(
+        machine.monitor.summary
+    )
+    assert machine.play(table[1500:10_000]) == []
+    assert (machine.decisions["status"] != "known").mean() < 0.03
+    assert machine.blames(table[10_000:].assign(oil=table.oil + 15)) == [("oil", "level")]
+
+
+def test_the_undoing_of_a_jump_that_wander_has_absorbed_does_not_page(machine):
+    table = machine.readings(4000, oil=np.linspace(0, 60, 4000).clip(0, 30))
+    table.loc[2400:3400, "oil"] += 12
+    assert len(machine.watch(table[:2200]).play(table[2200:])) == 1
+    assert not machine.alerting[1100:].any()
+
+
+def test_a_fault_between_two_modes_pages(machine):
+    machine.watch(shifts(machine, 2160))
+    assert machine.play(shifts(machine, 3600)) == []
+    assert len(machine.play(machine.readings(60, outlet=15, motor=10, inlet=4))) == 1
+
+
+def test_a_fault_that_shows_in_one_mode_is_one_alert(machine):
+    table = shifts(machine, 3600)
+    table.loc[table.index // 120 % 3 == 2, "oil"] += 9
+    assert len(machine.watch(shifts(machine, 2160)).play(table)) == 1
+    assert machine.alerting[300:].all()
+    machine.play(shifts(machine, 720))
+    assert not machine.alerting[-1]
+
+
+def test_a_text_mode_is_a_context(machine):
+    def told(n):
+        return shifts(machine, n).assign(
+            state=np.array(["off", "low", "high"])[np.arange(n) // 120 % 3]
+        )
+
+    assert machine.watch(told(2160)).play(told(1080)) == []
+    (page,) = machine.play(machine.readings(30).assign(state="high"))
+    assert page["sensors"][0]["name"] == "outlet"
+    assert page["sensors"][0]["expected"] == pytest.approx(140, abs=2)
+
+
+def test_a_shuffled_seed_allows_its_classes_to_come_in_spells(machine):
+    def overlapping(classes):
+        return machine.readings(len(classes), oil=classes).assign(kind=classes)
+
+    seed = overlapping(machine.rng.integers(0, 16, 4000))
+    assert machine.watch(seed, label="kind").play(overlapping(np.arange(3200) // 200)) == []
+
+
+def test_a_sensor_that_goes_silent_gets_no_partner_blamed(machine):
+    table = loaded(machine, 9000)
+    machine.watch(table[:6000])
+    assert machine.play(table[6000:8000].assign(motor=np.nan)) == []
+    assert [event["sensor"] for event in machine.told("silent")] == ["motor"]
+    assert machine.play(table[8000:]) == [] and len(machine.told("recovered")) == 1
+
+
+def test_a_sensor_that_freezes_gets_no_partner_blamed(machine):
+    table = loaded(machine, 8000)
+    assert machine.watch(table[:6000]).play(table[6000:].assign(motor=table.motor[5999])) == []
+    assert machine.monitor.sources[0].sensors == {"motor": "frozen"}
+
+
+def test_a_flag_that_blips_for_the_first_time_is_quiet_and_one_that_stays_pages(machine):
+    machine.watch(machine.readings(2000, alarm=0))
+    assert machine.play(machine.readings(3000, alarm=1.0 * (np.arange(3000) % 600 == 7))) == []
+    assert machine.blames(machine.readings(20, alarm=1)) == [("alarm", "level")]
+
+
+def test_glitches_in_a_seed_are_named_and_blind_nothing(machine):
+    seed = machine.readings(2000)
+    seed.loc[[40, 900, 1500], "oil"], seed.loc[1200:1219, "inlet"] = -127, 4000
+    summary = str(machine.watch(seed).monitor.summary)
+    assert "oil in rows 40, 900, 1500" in summary and "-127 is an error code" in summary
+    assert machine.blames(machine.readings(200, inlet=6)) == [("inlet", "level")]
+    assert machine.blames(machine.readings(20, inlet=6).assign(oil=-127.0)) == [("oil", "sensor")]
+    assert "error code -127" in machine.told("garbled")[0]["message"]
+
+
+def test_a_meter_pages_for_its_rate_and_not_for_a_reset(machine):
+    used = np.r_[machine.rng.uniform(1, 2, 5000), machine.rng.uniform(6, 7, 50)]
+    table = machine.readings(5050, energy=used.cumsum() % 4000)
+    assert machine.watch(table[:1000]).play(table[1000:5000]) == []
+    assert machine.blames(table[5000:]) == [("energy", "level")]
+
+
+def test_an_angle_passes_north_in_silence(machine):
+    def vane(n, heading):
+        return machine.readings(n, vane=machine.rng.normal(heading, 4, n) % 360)
+
+    assert machine.watch(vane(2000, 358)).play(vane(3000, 358)) == []
+    assert machine.blames(vane(50, 40)) == [("vane", "level")]
+
+
+@pytest.mark.parametrize(("gain", "offset"), [(1e-9, 0), (1e9, 0), (1, 1e9)])
+def test_units_change_no_page(gain, offset):
+    def pages(convert):
+        machine = Machine()
+        table = loaded(machine, 4000)
+        table.loc[3500:, "oil"] += 8
+        return [p["at"] for p in machine.watch(convert(table[:3000])).play(convert(table[3000:]))]
+
+    assert pages(lambda table: table * gain + offset) == pages(lambda table: table) != []
+
+
+def test_eagerness_moves_the_size_that_pages():
+    def pages(size, eagerness):
+        machine = Machine().watch(eagerness=eagerness)
+        return len(machine.play(machine.readings(600, oil=size)))
+
+    assert (pages(1.1, 1), pages(1.1, 5)) == (0, 1)
+    assert (pages(2.5, 1), pages(2.5, 0.3)) == (1, 0)
+
+
+@pytest.mark.parametrize("lasting", [40, "40s"])
+def test_trouble_must_last_as_long_as_is_asked(machine, lasting):
+    table = machine.readings(3000).assign(time=pd.date_range("2026-01-01", periods=3000, freq="s"))
+    table.loc[2100:2129, "oil"] += 20
+    table.loc[2600:2659, "oil"] += 20
+    (page,) = machine.watch(table[:2000], lasting=lasting).play(table[2000:])
+    assert 638 <= page["at"]["row"] <= 643
+
+
+def test_a_sensor_absent_from_the_seed_learns_from_its_first_readings(machine):
+    machine.watch(machine.readings(2000).assign(oil=np.nan), columns=list(LEVELS))
+    assert machine.play(machine.readings(3000)) == []
+    assert machine.blames(machine.readings(50, oil=9)) == [("oil", "level")]
+
+
+def test_slow_drift_shows_in_the_status_before_it_pages(machine):
+    assert machine.watch().play(machine.readings(4000, oil=np.linspace(0, 1, 4000))) == []
+    drift = machine.monitor.sources[0].drift
+    assert drift["oil"] == pytest.approx(0.87, abs=0.2) and abs(drift["inlet"]) < 0.2
