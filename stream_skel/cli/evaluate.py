@@ -31,9 +31,14 @@ _NUMBERS = {
 _TABLES = {
     "No labels after the seed": ("emerging", "quiet", "live"),
     "Every reading's label, at once or late": ("labelled", "delayed"),
-    "Faults and pages; delays are in readings": ("alerts",),
+    "Faults and pages, beside three textbook detectors; delays are in readings": (
+        "alerts",
+        "PCA",
+        "neighbours",
+        "autoregression",
+    ),
 }
-_SHARES = ("matched", "unknown", "false_alarms", "accuracy", "healthy_time_alerting")
+_SHARES = ("matched", "unknown", "false_alarms", "accuracy", "healthy_time_alerting", "covered")
 _KEY = """\
 emerging: shuffled, and the hidden classes arrive. quiet: they never do. live: the file's order.
 matched: named rightly. caught: new readings given no known class. false alarms: other readings
@@ -51,17 +56,14 @@ def add_arguments(parser: ArgumentParser) -> None:
         add(option, action="append", default=[], metavar="LABEL", help=f"{job} (may be repeated)")
     add("--in-order", action="store_true", help="the rows are in time order: score alerts too")
     add("--by", metavar="COLUMN", help="give each source its own model; implies --in-order")
-    add("--raw", action="store_true", help="add no time features")
+    add("--raw", action="store_true", help="as for bootstrap")
     for name, (default, _, job) in _NUMBERS.items():
         text = f"{job} (default: {'up to a quarter' if default is None else default})"
         add(f"--{name.replace('_', '-')}", type=int, default=default, metavar="N", help=text)
-    add(
-        "--false-alarm-rate",
-        type=float,
-        default=Settings(schema=Schema(sensors=())).false_alarm_rate,
-        metavar="N",
-        help="as for bootstrap (default: %(default)s)",
-    )
+    usual = Settings(schema=Schema(sensors=()))
+    for name in ("false_alarm_rate", "eagerness"):
+        option, text = f"--{name.replace('_', '-')}", "as for bootstrap (default: %(default)s)"
+        add(option, type=float, default=getattr(usual, name), metavar="N", help=text)
     add("--json", action="store_true", help="answer in JSON")
     add_column_arguments(parser)
 
@@ -81,6 +83,7 @@ def run(args: Namespace) -> None:
         by=args.by,
         in_order=bool(args.in_order or args.by or args.normal or args.seed_rows),
         raw=args.raw,
+        eagerness=args.eagerness,
         false_alarm_rate=args.false_alarm_rate,
         **numbers,
     )
@@ -116,8 +119,9 @@ def _read(args: Namespace) -> "Sources":
         refusals.add(batch, row, refusal)
     refusals.sum_up()
     batch = batch.take(~np.isnan(batch.numbers).all(axis=1))
+    words = {name: column.objects() for name, column in batch.categories.items()}
     assert batch.labels is not None
-    data = Labelled(schema.sensors, batch.numbers, batch.labels.objects())
+    data = Labelled(schema.sensors, batch.numbers, batch.labels.objects(), words)
     labelled = batch.labels.codes >= 0
     if not labelled.all():
         note(f"Left out {np.sum(~labelled):,} of {len(data):,} readings: they have no label.")
@@ -129,7 +133,7 @@ def _cell(measure: str, figures: Mapping[str, Any]) -> str:
     value = figures.get(measure)
     if value is None:
         return "-"
-    if measure == "auroc":
+    if measure in ("auroc", "score", "average_precision"):
         return f"{value:.3f}"
     if measure in _SHARES or (measure == "caught" and "faults" not in figures):
         return f"{value:.1%}"
@@ -140,9 +144,11 @@ def _table(rows: Mapping[str, Mapping[str, Any]]) -> Iterator[str]:
     measures = list(dict.fromkeys(measure for figures in rows.values() for measure in figures))
     cells = [["", *(name.replace("_", " ").replace("auroc", "AUROC") for name in measures)]]
     cells += [[name, *(_cell(m, figures) for m in measures)] for name, figures in rows.items()]
+    if "alerts" in rows:  # so many measures fit only down the page
+        cells = [list(line) for line in zip(*cells, strict=True)]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     for name, *values in cells:
-        yield "  ".join([f"  {name:<8}", *map(str.rjust, values, widths[1:])])
+        yield "  ".join([f"  {name:<{widths[0]}}", *map(str.rjust, values, widths[1:])])
 
 
 def _lines(found: "Assessment") -> Iterator[str]:

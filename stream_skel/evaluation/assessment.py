@@ -209,5 +209,6 @@ def _bootstrapped(
         eagerness=plan.eagerness,
         max_sources=len(tasks),
         progress=progress,
-        **plan.model_options,
+        random_seed=plan.seed,
+        false_alarm_rate=plan.false_alarm_rate,
     )

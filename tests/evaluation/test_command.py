@@ -58,6 +58,9 @@ def test_each_source_is_paged_through_its_own_model(skel):
     alerts = found["trials"]["alerts"]
     assert (alerts["faults"], alerts["caught"], alerts["false_pages"]) == (4, 2, 0)
     assert 10 <= alerts["median_delay"] <= alerts["longest_delay"] < 20
+    assert (
+        alerts["score"] == pytest.approx(2 / 3, abs=0.01) and found["trials"]["PCA"]["faults"] == 4
+    )
     assert found["trials"]["live"]["readings"] == 3000
     assert "'tiny'" in found["notes"][0]
     assert not any("healthy" in draw["hidden"] for draw in found["draws"])

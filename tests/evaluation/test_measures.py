@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from stream_skel.evaluation.measures import Naming, auroc, mean_figures, naming
-from stream_skel.evaluation.paging import Pages, pages, spells
+from stream_skel.evaluation.paging import Pages, Watch, pages, spells
+from stream_skel.evaluation.peers import PEERS
 
 
 def scored(truth, answers, known="ab"):
@@ -65,8 +66,11 @@ def test_auroc_counts_pairs_and_half_of_each_tie():
     assert auroc(new[:3], [1, 2, 3]) is None
 
 
-def paged(labels, alerting, settling=3):
-    return pages(labels, np.array([mark == "#" for mark in alerting]), "n", settling)
+def paged(labels, alerting, settling=2):
+    alerting = np.array([mark == "#" for mark in alerting], bool)
+    opened = np.flatnonzero(np.diff(alerting.astype(int), prepend=0) == 1).tolist()
+    labels = [None if label == "?" else label for label in labels]
+    return pages(labels, Watch(opened, alerting, alerting * 1.0), "n", settling)
 
 
 def test_a_change_of_fault_starts_another_spell():
@@ -74,15 +78,29 @@ def test_a_change_of_fault_starts_another_spell():
 
 
 def test_pages_worked_by_hand():
-    # x is caught two readings in, y begins under x's alert, and z is missed. The alert just after
-    # z is excused; the first and the last are false.
+    # x is caught two readings in, y begins under x's alert, and z is caught just after its end.
+    # The first and the last alert are false.
     found = paged(
         "nnnnxxxxyynnnnzznnnnn",
         "#.....#######....#.##",
     )
-    assert found == Pages(
-        faults=3, delays=[2], already_open=1, false_pages=2, healthy=9, healthy_alerting=4
-    )
+    assert found[:-1] == (3, [2, 3], 1, 1.5, 2, 2, 9, 4)
+    assert found.figures()["score"] == pytest.approx(4 / 7 * 5 / 9)
+    assert found.precisions == [pytest.approx(4 / 8 * 4 / 11 + 4 / 8 * 8 / 21)]
+
+
+def test_a_reading_with_no_label_is_neither_a_fault_nor_healthy():
+    found = paged("nn??nn", "..##..")
+    assert (found.faults, found.false_pages, found.healthy, found.healthy_alerting) == (0, 0, 4, 0)
+
+
+@pytest.mark.parametrize("name", PEERS)
+def test_a_peer_pages_for_a_plain_fault_and_resolves(name):
+    rows = np.random.default_rng(0).normal(size=(3000, 4))
+    rows[2500:2600, 1] += 15
+    rows[2100, 2] = np.nan
+    watch = PEERS[name].watch(rows[:2000], rows[2000:])
+    assert watch.opened == [502] and watch.alerting[502:600].all() and not watch.alerting[-1]
 
 
 def test_an_alert_that_is_stuck_on_catches_nothing():

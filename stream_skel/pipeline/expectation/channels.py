@@ -55,7 +55,8 @@ def take_reading(
         if np.isnan(values[j]) or sensor.scale == 0:
             sensor.age += 1
             overdue = max(sensor.age - sensor.gap, 0.0)
-            sensor.doubt = min(overdue * sensor.step, sensor.softness + abs(sensor.placed))
+            anywhere = sensor.softness + abs(sensor.placed)
+            sensor.doubt = min(overdue * sensor.step, anywhere) if sensor.started else anywhere
         else:
             sensor.age, sensor.placed = 0, soften(place(values[j], sensor), sensor)
             sensor.doubt = 0.0
@@ -162,7 +163,10 @@ def note_repair(residual: float, sensor: Record, channels: np.ndarray) -> None:
     jump, relation = channels[JUMP], channels[RELATION]
     away = max(relation.low - sensor.baseline, sensor.baseline - relation.high)
     is_back = away > TUNING.far_back * jump.above and relation.low <= residual <= relation.high
-    if is_back or jump.low <= residual - sensor.home <= jump.high:
+    # A sensor that wanders may rightly be far away, and a fault may then throw it back.
+    if (
+        is_back and (sensor.trouble or not sensor.wanders)
+    ) or jump.low <= residual - sensor.home <= jump.high:
         sensor.baseline, sensor.home = residual, np.nan
 
 

@@ -15,6 +15,7 @@ _OF_LEVEL, _OF_RELATION, _OF_NOISE, _OF_DRIFT, _OF_SENSOR = map(
     TROUBLES.index, ("level", "relation", "noise", "drift", "sensor")
 )
 _MEMORY = tuple(channel.memory for channel in CHANNELS)
+_MEDIAN_LAG = 2  # readings for which an input may still be that of the mode before
 _PLAIN_BAND = 3.0  # standard deviations, for a sensor that has no limits
 _GROWS_EVERY = 4  # readings; a smoothed channel hardly moves between them
 NO_FLAGS, NO_NUMBERS = np.zeros(0, bool), np.zeros(0)
@@ -63,10 +64,10 @@ def _kind_of_trouble(sensor: Record, channels: np.ndarray) -> int:
         return _OF_SENSOR
     if channels[NOISE].departure > 1 and abs(channels[RELATION].departure) < 1:
         return _OF_NOISE
-    if sensor.related and abs(channels[LEVEL].departure) < 1 and sensor.low <= level <= sensor.high:
-        return _OF_RELATION
-    is_slow = sensor.astray > TUNING.slow and abs(channels[JUMP].departure) < 1
-    return _OF_DRIFT if is_slow else _OF_LEVEL
+    if sensor.astray > TUNING.slow and abs(channels[JUMP].departure) < 1:
+        return _OF_DRIFT
+    is_in_range = abs(channels[LEVEL].departure) < 1 and sensor.low <= level <= sensor.high
+    return _OF_RELATION if sensor.related and is_in_range else _OF_LEVEL
 
 
 @inner
@@ -100,7 +101,9 @@ def _weigh(size: float, lasting: float, sensor: Record, channels: np.ndarray) ->
 @inner
 def _count_calm(size: float, mode: float, sensor: Record, channels: np.ndarray) -> None:
     """A fault may show in one mode only, so readings in another say little of its end."""
-    sensor.mode = mode if sensor.goes_on else sensor.mode
+    sensor.stay, sensor.last_mode = sensor.stay + 1 if mode == sensor.last_mode else 0, mode
+    if sensor.goes_on and (sensor.stay > _MEDIAN_LAG or not sensor.trouble):
+        sensor.mode = mode
     sensor.calm += 1.0 if mode == sensor.mode else TUNING.other_mode
     for channel in channels:
         if size > 1 or (size > 0 and abs(channel.departure) > channel.calm):
@@ -181,6 +184,8 @@ def _judge(
             elif sensor.goes_on:
                 size = departure[i, j] = TUNING.absurd
                 expected[i, j] = sensor.centre
+            relation = own[RELATION]
+            offset = relation.value - relation.middle
             if size > 1 or sensor.evidence > 0 or sensor.trouble:
                 if sensor.evidence == 0 and not sensor.trouble:
                     _begin_spell(sensor, own, first + i)
@@ -190,8 +195,8 @@ def _judge(
                     _weigh(0.0 if is_vouched else size, lasting, sensor, own)
                     _count_calm(0.0 if is_vouched else size, mode, sensor, own)
                 is_quiet, any_ended = False, any_ended or sensor.ended > 0
-            elif sensor.age == 0:
-                sensor.drift += (own[RELATION].value - sensor.drift) / TUNING.drift_memory
+            elif sensor.age == 0 and -relation.below < offset < relation.above:
+                sensor.drift += (relation.value - sensor.drift) / TUNING.drift_memory
             trouble[i, j], worst = sensor.trouble, max(worst, size)
         excess[i] = worst
         if is_quiet and (first + i) % _GROWS_EVERY == 0:

@@ -66,6 +66,7 @@ def has_memory(values: np.ndarray) -> bool:
     offsets = np.clip(values, *statistics.ends(ordered, TUNING.knee)) - ordered[len(values) // 2]
     if np.count_nonzero(offsets) < TUNING.fewest_in_mode:
         return False
+    offsets /= np.abs(offsets).max()
     offsets -= offsets.mean()
     correlation = offsets[1:] @ offsets[:-1] / (offsets @ offsets)
     return bool(correlation > max(TUNING.alike, TUNING.beyond_chance / np.sqrt(len(values))))

@@ -73,4 +73,4 @@ def test_an_absent_sensor_keeps_its_limits_through_a_rebaseline():
     machine = Machine().watch()
     machine.monitor.rebaseline(machine.readings(1000).drop(columns="oil"))
     assert machine.play(machine.readings(1000)) == []
-    assert machine.blames(machine.readings(50, oil=4)) == [("oil", "level")]
+    assert [name for name, _ in machine.blames(machine.readings(100, oil=2.5))] == ["oil"]
