@@ -26,7 +26,7 @@ _NUMBERS = {
     "delay": (200, 1, "readings by which a delayed label is late"),
     "seed": (0, 0, "for the samples and the model"),
     "seed_rows": (None, MIN_SEED, "each source's first readings that make the seed, in time order"),
-    "settling": (90, 1, "readings from a fault's last in which no page counts as false"),
+    "settling": (90, 1, "readings after a fault in which no page counts as false"),
 }
 _TABLES = {
     "No labels after the seed": ("emerging", "quiet", "live"),

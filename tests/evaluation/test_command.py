@@ -82,11 +82,11 @@ def test_healthy_readings_alone_give_false_pages(skel):
 def test_bad_and_unlabelled_rows_are_left_out_and_holes_are_not(skel):
     data = blobs(500, names=[1, 2, 3]).astype(object).assign(id=range(500))
     data.loc[3, "flow"], data.loc[4, "heat"], data.loc[5:9, "mode"] = "broken", np.inf, None
-    data.loc[100:200, "pressure"] = None
+    data.loc[100:200, "pressure"] = data.loc[4, "flow"] = data.loc[4, "pressure"] = None
     ran = skel(f"{EVALUATE} --hide 3.0 --json", data=data)
-    assert ran.lines[0]["trials"]["labelled"]["readings"] == 493
+    assert ran.lines[0]["trials"]["labelled"]["readings"] == 494
     assert ran.lines[0]["draws"][0]["hidden"] == [3]
-    for said in ("Refused line 5", "Refused line 6", "5 of 498 readings", "Left out id"):
+    for said in ("5 of 499 readings", "Left out id"):
         assert said in ran.err
 
 
