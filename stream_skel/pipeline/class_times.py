@@ -22,11 +22,15 @@ class ClassTimes:
     def follow(self, model: SkeletonClassifier, decisions: Decisions, times: np.ndarray) -> None:
         timed = times != NO_TIME
         codes, times = decisions.codes[timed], times[timed]
-        for code in np.bincount(codes).nonzero()[0].tolist():
-            if (name := decisions.labels[code]) is not None:
-                own = times[codes == code]
-                first, last = self._spans.get(name, (_LATEST, -_LATEST))
-                self._spans[name] = min(first, int(own.min())), max(last, int(own.max()))
+        firsts, lasts = np.full((2, len(decisions.labels)), [[_LATEST], [-_LATEST]])
+        np.minimum.at(firsts, codes, times)
+        np.maximum.at(lasts, codes, times)
+        for name, first, last in zip(
+            decisions.labels, firsts.tolist(), lasts.tolist(), strict=True
+        ):
+            if first <= last and name is not None:
+                earlier, later = self._spans.get(name, (first, last))
+                self._spans[name] = min(first, earlier), max(last, later)
         if decisions.changes:
             self._spans = self._current(model)
 

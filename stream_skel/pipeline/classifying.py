@@ -1,25 +1,25 @@
 """The classifier stage: each reading's class, and what an operator's answers do to classes."""
 
 import contextlib
+import functools
 from collections.abc import Iterator, Sequence
 from itertools import compress, pairwise
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from stream_skel.errors import SkelError
 from stream_skel.model import SkeletonClassifier
 from stream_skel.model.frames import Table, objects
-from stream_skel.model.records import STATUSES, Decisions, Label
-from stream_skel.model.words import Words, spell
-from stream_skel.pipeline import class_events
+from stream_skel.model.records import Decisions, Label
+from stream_skel.pipeline import class_events, class_rows
 from stream_skel.pipeline.class_answers import ClassAnswers
+from stream_skel.pipeline.class_drift import DriftBrake
 from stream_skel.pipeline.class_times import ClassTimes
 from stream_skel.pipeline.settings import Settings
 from stream_skel.pipeline.stage import Answer, Context, Seed, Stage, Stretch
 from stream_skel.storage import Document
-
-_UNKNOWN = STATUSES.index("unknown")
 
 
 def new_model(settings: Settings) -> SkeletonClassifier:
@@ -36,6 +36,7 @@ class Classifying(Stage):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self.answers, self._times = ClassAnswers(), ClassTimes()
+        self._brake = DriftBrake()
         self._ending: set[Label] = set()
         """Proposals that are gone from the model, at a row that later stages have yet to reach."""
 
@@ -67,21 +68,10 @@ class Classifying(Stage):
 
     def _table(self, seed: Seed, names: Sequence[Any]) -> Table:
         trusted = ~seed.distrusted
-        columns = zip(*compress(self._words(seed), trusted), strict=True)
+        seed.words = class_rows.words(seed, self.context.settings.categories)
+        columns = zip(*compress(seed.words, trusted), strict=True)
         text = dict(zip(self.context.settings.categories, columns, strict=False))
         return Table(seed.features[trusted], names, text)
-
-    def _words(self, stretch: Stretch) -> list[Words]:
-        columns = []
-        for name, (codes, values) in zip(
-            self.context.settings.categories, stretch.categories, strict=True
-        ):
-            places = codes.tolist()
-            words = {
-                place: None if place < 0 else spell(name, values[place]) for place in {*places}
-            }
-            columns.append(map(words.__getitem__, places))
-        return list(zip(*columns, strict=True))
 
     def _flag_unless_normal(self, label: Label) -> None:
         normal = self.context.settings.normal
@@ -90,24 +80,13 @@ class Classifying(Stage):
 
     def _judge(self, seed: Seed) -> None:
         """Say what the model makes of the rows that it has just learnt."""
-        seed.words = self._words(seed)
         decisions = self.model.judge_rows(seed.features, seed.words)
         self._write(seed, decisions)
 
     def process(self, stretch: Stretch) -> None:
-        if stretch.timed:  # its features have the wander taken off that is accepted as normal
-            self.model.follows_drift = False
-        rows = stretch.features[:, : len(self.model.numeric_features)]
-        words = stretch.words = self._words(stretch)
-        places = _with_a_value(rows, words)
-        if places is None:
-            decisions = self.model.observe_rows(rows, stretch.given, words)
-        else:
-            given = stretch.given and [stretch.given[place] for place in places]
-            words = words and [words[place] for place in places]
-            decisions = _spread(
-                self.model.observe_rows(rows[places], given, words), places, len(rows)
-            )
+        stretch.words = class_rows.words(stretch, self.context.settings.categories)
+        observe = functools.partial(class_rows.observe, self.model, stretch)
+        decisions = class_rows.joined(list(self._brake.observe(self.model, stretch, observe)))
         self._write(stretch, decisions)
         self.answers.follow(stretch.labels)
         stretch.changes = decisions.changes
@@ -182,6 +161,7 @@ class Classifying(Stage):
         return {
             "model": self.model.to_state(),
             "answers": self.answers.to_state(),
+            "brake": list(msgspec.structs.astuple(self._brake)),
             "times": self._times.to_state(self.model),
         }
 
@@ -189,6 +169,7 @@ class Classifying(Stage):
         if state:
             self.adopt(SkeletonClassifier.from_state(state["model"]))
             self.answers = ClassAnswers.from_state(state["answers"])
+            self._brake = msgspec.convert(state["brake"], DriftBrake)
             self._times = ClassTimes.from_state(state["times"])
 
     def migrate(self, source: Document, settings: Document) -> None:
@@ -207,32 +188,3 @@ class Classifying(Stage):
 def _median(values: np.ndarray) -> float:
     present = values[~np.isnan(values)]
     return float(np.median(present)) if len(present) else 0.0
-
-
-def _with_a_value(rows: np.ndarray, words: list[Words]) -> np.ndarray | None:
-    """The rows that the model can judge, or None for all. Health may have left a row no value."""
-    if rows.size and not np.isnan(rows[:, 0].sum()):
-        return None
-    empty = np.isnan(rows).all(1)
-    for row in np.flatnonzero(empty).tolist() if words else ():
-        empty[row] = all(word is None for word in words[row])
-    return np.flatnonzero(~empty) if empty.any() else None
-
-
-def _spread(decisions: Decisions, places: np.ndarray, count: int) -> Decisions:
-    """Decisions for `count` rows from those at `places`. The rest are unknown, but not strange."""
-
-    def spread(values: np.ndarray, elsewhere: int = 0) -> np.ndarray:
-        whole = np.full((count, *values.shape[1:]), elsewhere, values.dtype)
-        whole[places] = values
-        return whole
-
-    return Decisions(
-        spread(decisions.codes),
-        decisions.labels,
-        spread(decisions.status, _UNKNOWN),
-        spread(decisions.novelty),
-        spread(decisions.flagged),
-        spread(decisions.blame),
-        [change._replace(row=int(places[change.row])) for change in decisions.changes],
-    )

@@ -83,7 +83,7 @@ class Episode(msgspec.Struct):
         if self.surging and self._mainly_blames(name):
             return True
         if sensor not in self.members:
-            return name in self.involved
+            return bool(self.members) and name in self.involved
         since = self.members[sensor]
         return since is None or reading - since <= TUNING.membership
 

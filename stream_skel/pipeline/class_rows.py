@@ -1,0 +1,78 @@
+"""A stretch's rows as the classifier takes them, and its decisions put back in their places."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from stream_skel.model import SkeletonClassifier
+from stream_skel.model.records import STATUSES, Change, Decisions, Label
+from stream_skel.model.words import Words, spell
+from stream_skel.pipeline.stage import Stretch
+
+_UNKNOWN = STATUSES.index("unknown")
+
+
+def words(stretch: Stretch, categories: Sequence[str]) -> list[Words]:
+    columns = []
+    for name, (codes, values) in zip(categories, stretch.categories, strict=True):
+        places = codes.tolist()
+        spelt = {place: None if place < 0 else spell(name, values[place]) for place in {*places}}
+        columns.append(map(spelt.__getitem__, places))
+    return list(zip(*columns, strict=True))
+
+
+def observe(model: SkeletonClassifier, stretch: Stretch, part: slice) -> Decisions:
+    rows = stretch.features[part, : len(model.numeric_features)]
+    given, words = stretch.given and stretch.given[part], stretch.words[part]
+    places = _with_a_value(rows, words)
+    if places is None:
+        return model.observe_rows(rows, given, words)
+    given = given and [given[place] for place in places]
+    words = words and [words[place] for place in places]
+    return _spread(model.observe_rows(rows[places], given, words), places, len(rows))
+
+
+def joined(parts: list[Decisions]) -> Decisions:
+    """The decisions on consecutive parts of a stretch, as one."""
+    if len(parts) == 1:
+        return parts[0]
+    labels: list[Label | None] = []
+    changes: list[Change] = []
+    codes, start = [], 0
+    for part in parts:
+        codes.append(part.codes + len(labels))
+        labels += part.labels
+        changes += [change._replace(row=start + change.row) for change in part.changes]
+        start += len(part.codes)
+    arrays = zip(*((p.status, p.novelty, p.flagged, p.blame) for p in parts), strict=True)
+    status, novelty, flagged, blame = map(np.concatenate, arrays)
+    return Decisions(np.concatenate(codes), labels, status, novelty, flagged, blame, changes)
+
+
+def _with_a_value(rows: np.ndarray, words: Sequence[Words]) -> np.ndarray | None:
+    """The rows that the model can judge, or None for all. Health may have left a row no value."""
+    if rows.size and not np.isnan(rows[:, 0].sum()):
+        return None
+    empty = np.isnan(rows).all(1)
+    for row in np.flatnonzero(empty).tolist() if words else ():
+        empty[row] = all(word is None for word in words[row])
+    return np.flatnonzero(~empty) if empty.any() else None
+
+
+def _spread(decisions: Decisions, places: np.ndarray, count: int) -> Decisions:
+    """Decisions for `count` rows from those at `places`. The rest are unknown, but not strange."""
+
+    def spread(values: np.ndarray, elsewhere: int = 0) -> np.ndarray:
+        whole = np.full((count, *values.shape[1:]), elsewhere, values.dtype)
+        whole[places] = values
+        return whole
+
+    return Decisions(
+        spread(decisions.codes),
+        decisions.labels,
+        spread(decisions.status, _UNKNOWN),
+        spread(decisions.novelty),
+        spread(decisions.flagged),
+        spread(decisions.blame),
+        [change._replace(row=int(places[change.row])) for change in decisions.changes],
+    )
