@@ -3,7 +3,7 @@
 import copy
 import dataclasses
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import compress
 from typing import Any
 
@@ -138,6 +138,14 @@ class OperatorCalls(Core):
         register = self._engine.register
         drift = insight.drift(register, self._engine.features, register.find(name))
         return dataclasses.replace(drift, features=text_columns.moves_by_feature(drift.features))
+
+    @locked
+    def undo_drift(self, features: Sequence[Feature]) -> None:
+        """Put the healthy classes back where they were first learnt, in these numeric features."""
+        columns = self._engine.features
+        for feature in set(features).difference(columns):
+            raise SkelError(f"{feature!r} is no numeric feature. Choose among `numeric_features`.")
+        undoing.undo_drift(self._engine.bank, list(map(columns.index, features)))
 
     @locked
     def geometry(self) -> Geometry:

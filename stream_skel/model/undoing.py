@@ -1,4 +1,4 @@
-"""Taking back an operator's accept or merge."""
+"""Taking back an operator's accept or merge, or a drift that was a fault."""
 
 from typing import Any
 
@@ -6,6 +6,8 @@ import numpy as np
 
 from stream_skel.errors import SkelError
 from stream_skel.model.register import Origin, Register
+from stream_skel.skeleton.anchors import restore_anchor
+from stream_skel.skeleton.bank import Bank
 from stream_skel.skeleton.costs import renew_costs
 
 
@@ -64,3 +66,15 @@ def _restore(register: Register, origin: Origin, slot: int) -> None:
     register.rename(slot, origin.name)
     register.end_run()
     renew_costs(register.bank)
+
+
+def undo_drift(bank: Bank, columns: list[int]) -> None:
+    """Give the healthy skeletons their anchors' shapes again, and their means in `columns`."""
+    features = bank.order.argsort()[columns]
+    for k in bank.skeletons_of().tolist():
+        skeleton = bank.skeletons[k]
+        if skeleton["anchored"] and not bank.classes[skeleton["owner"]]["alert"]:
+            bank.means[k, features] = bank.anchors[k, features]
+            restore_anchor(bank, k)
+    renew_costs(bank)
+    bank.found["current"] = False

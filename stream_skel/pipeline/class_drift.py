@@ -1,6 +1,7 @@
 """When a source's classes must not follow its readings."""
 
 from collections.abc import Callable, Iterator
+from itertools import compress
 
 import msgspec
 import numpy as np
@@ -16,8 +17,8 @@ _UNFLAGGED = 48  # of them, that show a healthy class going along with the troub
 class DriftBrake(msgspec.Struct, array_like=True):
     """A class that followed a slow fault would call its repair strange.
 
-    So the classes hold still for the rest of a sensor's trouble, once the classifier is seen to
-    take that for healthy. Until then it decides exactly as it would alone.
+    So once the classifier is seen to take a sensor's trouble for healthy, the healthy classes go
+    back in that sensor, and hold still until it is over. Until then it decides as it would alone.
     """
 
     held: bool = False
@@ -43,12 +44,14 @@ class DriftBrake(msgspec.Struct, array_like=True):
                 stop = min(start + _LOOK - self.readings, end) if looking else end
                 yield (decisions := observe(slice(start, stop)))
                 if looking:
-                    self._look(model, decisions.flagged)
+                    self._look(model, decisions.flagged, stretch.trouble[stop - 1])
                 start = stop
 
-    def _look(self, model: SkeletonClassifier, flagged: np.ndarray) -> None:
+    def _look(self, model: SkeletonClassifier, flagged: np.ndarray, trouble: np.ndarray) -> None:
         self.readings += len(flagged)
         self.unflagged += len(flagged) - int(np.count_nonzero(flagged))
         if self.readings >= _LOOK:
             self.held, self.readings, self.unflagged = self.unflagged >= _UNFLAGGED, 0, 0
-            model.follows_drift = model.follows_drift and not self.held
+        if self.held:
+            model.undo_drift(list(compress(model.numeric_features, trouble)))
+            model.follows_drift = False
