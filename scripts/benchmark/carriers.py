@@ -15,7 +15,7 @@ from scripts.benchmark.data import sized
 from scripts.benchmark.speed import cpu_seconds
 from scripts.papers.tables import print_table
 from stream_skel.files import open_table
-from stream_skel.readings import infer_schema, read_frame, read_messages, read_one, read_seed
+from stream_skel.readings import infer_schema, read_frame, read_messages, read_seed
 
 _READINGS, _SENSORS, _SMALL, _ARRAY, _TAGS = 50_000, 8, 25, 100, 100
 
@@ -35,7 +35,7 @@ def _jobs(rows: int, folder: Path) -> Iterator[Job]:
     small = [table[start : start + _SMALL] for start in range(0, len(dicts), _SMALL)]
     yield "A frame", lambda: read_frame(schema, table), rows
     yield f"Frames of {_SMALL} rows", lambda: [read_frame(schema, f) for f in small], len(dicts)
-    yield "One dict at a time", lambda: [read_one(schema, row) for row in dicts], len(dicts)
+    yield "One dict at a time", lambda: [read_frame(schema, [row]) for row in dicts], len(dicts)
 
     def read_file(name: str) -> None:
         with open_table(folder / name, live=True) as file:

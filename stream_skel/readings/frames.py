@@ -1,4 +1,4 @@
-"""Readings that are Python objects: a frame, a list of dicts, or one dict."""
+"""Readings that are Python objects: a frame, or a list of dicts."""
 
 import sys
 from collections.abc import Mapping, Sequence
@@ -67,7 +67,3 @@ def read_seed(schema: Schema, data: Any) -> Batch:
     parts = np.array_split(rows, 1 + cells.size // long_rows(schema))
     batches = (replace(convert(schema, cells.take(p)), position={"row": p}) for p in parts)
     return as_readings(schema, batches)
-
-
-def read_one(schema: Schema, reading: Any, carry: Sequence[str] = ()) -> Batch:
-    return read_frame(schema, [reading], carry)

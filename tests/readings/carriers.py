@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pandas as pd
 
 from stream_skel.files import open_table
-from stream_skel.readings import Batch, read_frame, read_messages, read_one
+from stream_skel.readings import Batch, read_frame, read_messages
 
 
 def message(value, key=None, headers=(), timestamp=-1):
@@ -43,7 +43,7 @@ def every_way(schema, rows, folder, size):
     return {
         "frame": [read_frame(schema, pd.DataFrame(rows))],
         "small frames": [read_frame(schema, pd.DataFrame(part)) for part in parts],
-        "dicts": [read_one(schema, row) for row in rows],
+        "dicts": [read_frame(schema, [row]) for row in rows],
         "csv": from_file(schema, save_csv(folder / "rows.csv", rows)),
         "json lines": from_file(schema, save_json_lines(folder / "rows.jsonl", rows)),
         "messages": [from_messages(schema, [*map(message, part)]) for part in parts],

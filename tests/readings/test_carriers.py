@@ -11,7 +11,7 @@ import pytest
 
 from stream_skel import Monitor, SkelError
 from stream_skel.files import open_table
-from stream_skel.readings import Batch, Schema, infer_schema, read_frame, read_one, widen_schema
+from stream_skel.readings import Batch, Schema, infer_schema, read_frame, widen_schema
 from stream_skel.readings.numbers import MAX_VALUE
 from stream_skel.skeleton import coordinates
 from tests.files.reading import plainly
@@ -141,7 +141,7 @@ def test_readings_with_no_names_are_explained():
     with pytest.raises(SkelError, match=r"ndarray.*pandas or polars"):
         infer_schema(np.ones((50, 2)))
     with pytest.raises(SkelError, match="Give a dict"):
-        read_one(Schema(sensors=("a",)), [1.5])
+        read_frame(Schema(sensors=("a",)), [[1.5]])
 
 
 def test_only_new_sensors_widen_a_schema():
@@ -155,7 +155,7 @@ def test_only_new_sensors_widen_a_schema():
 def test_a_format_1_schema_reads_its_fields_as_they_were_named():
     schema = Schema.from_format_1(["payload.x"], by="pump", missing=["off"], own_labels=["1"])
     reading = {"schema": {}, "payload": {"x": 2.5}, "pump": 7, "y": 1}
-    got = plainly(read_one(schema.with_label("y"), reading))
+    got = plainly(read_frame(schema.with_label("y"), [reading]))
     assert (got.values, got.sources, got.labels) == ([[2.5]], ["7"], ["1"])
 
 
