@@ -60,6 +60,20 @@ def test_a_false_page_stays_away_but_hides_no_worse_or_other_fault(still_open):
     assert plant.incident(pressure=-6).sensors[0].name == "pressure"
 
 
+@pytest.mark.parametrize("worse", [{"flow": 40}, {"flow": 3, "pressure": -10}])
+def test_a_false_page_marked_normal_hides_no_fault_that_came_while_it_was_open(worse):
+    plant = Plant()
+    (false,), (real,) = plant.play(400, flow=3), plant.play(300, **worse)
+
+    plant.monitor.mark_normal(false["id"])
+
+    assert not plant.play(300, **worse)
+    assert plant.monitor.alert(real["id"]).is_open
+    assert plant.outcome.decisions["status"].ne("known").all()
+    plant.play(600)
+    assert plant.play(100, **worse)
+
+
 def test_close_takes_the_latest_readings_as_normal_and_keeps_the_name():
     plant = Plant()
     (page,) = plant.play(200, pressure=-15)

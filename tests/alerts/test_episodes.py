@@ -12,7 +12,9 @@ def test_a_fault_is_one_episode_with_its_values():
     (opened_at, opened), (resolved_at, resolved) = events
     assert (opened_at, resolved_at) == (100, 300 + TUNING.first_hold)
     assert (opened.id, resolved.id) == ("p1/alert-1", "p1/alert-1")
-    assert opened.message.endswith("unknown readings: pressure is 38, expected 50 (level)")
+    assert opened.message.endswith(
+        "unknown readings; to blame: pressure is 38, expected 50 (level)"
+    )
     assert (opened.sensors[0].actual, opened.sensors[0].expected) == (38, 50)
     assert np.flatnonzero(alerting).tolist() == list(range(opened_at, resolved_at))
     assert resolved.readings == alerting.sum()

@@ -108,6 +108,18 @@ def test_accepting_and_renaming_a_class_teach_the_fleet(plant):
     assert names(plant.monitor) == ["leak"]
 
 
+def test_a_new_bootstrap_inherits_names_and_alerts_that_can_still_be_answered(plant):
+    (page,) = plant.play(100, current=9)
+
+    plant.monitor = Monitor.bootstrap(seed(True)[100:], by="pump", inherit=plant.monitor)
+
+    plant.monitor.mark_fault(page["id"], "short")
+    assert not plant.monitor.alert(page["id"]).is_open
+    alert = plant.incident(pressure=-10, flow=5)
+    assert (alert.id, alert.label) == ("a/alert-3", "leak")
+    assert plant.incident("b", current=9).label == "short"
+
+
 def test_a_fault_is_renamed_and_forgotten(plant):
     plant.monitor.apply(c.RenameFault("leak", "seal"))
     assert plant.incident(pressure=-10, flow=5).label == "seal"

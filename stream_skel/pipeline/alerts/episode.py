@@ -62,6 +62,8 @@ class Episode(msgspec.Struct):
     """Here a share is the feature's worst departure, not yet divided by their sum."""
     involved: list[str] = []
     """The sensors that moved with it from the start, whether or not they passed their limits."""
+    overtaken: bool = False
+    """Whether a later alert has opened. From then on the readings show that one's trouble too."""
     settled: float = 0.0
     """Its worst departure at the last of its early reviews."""
     quiet_since: int | None = None
@@ -170,10 +172,10 @@ class Episode(msgspec.Struct):
             for sensor, size in zip(troubled, worst.tolist(), strict=True):
                 if (blame := self.blames[sensors[sensor]]).share < size < math.inf:
                     self.blames[blame.name] = msgspec.structs.replace(blame, share=size)
-            if entry.fault is None:
+            if entry.fault is None and not self.overtaken:
                 strange = stretch.labels[rows][stretch.flagged[rows]]
                 _count(entry.classes, strange.tolist(), self.others)
-        if stretch.given is not None and self.quiet_since is None:
+        if stretch.given is not None and self.quiet_since is None and not self.overtaken:
             _count(entry.labels, stretch.given[rows], {None, *healthy})
 
     def troubled(self) -> list[int]:

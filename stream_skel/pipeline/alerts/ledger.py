@@ -62,11 +62,12 @@ class Ledger:
         return Moment(self.readings, iso(self.recorder.latest().times.max(initial=NO_TIME)))
 
     def review(self, episode: Episode) -> None:
-        """Take an open alert's signature anew, unless its trouble is over or fading."""
+        """Take an open alert's signature anew, unless it is over, fading or overtaken."""
         entry, sensors = episode.entry, self.context.settings.sensors
         earlier, age = entry.unpacked_signatures(), self.readings - 1 - entry.opened.reading
         during = evidence.during(self.recorder, entry.start, bool(episode.members))
-        if len(during.actual) and (episode.quiet_since is None or not earlier):
+        is_plain = episode.quiet_since is None and not episode.overtaken
+        if len(during.actual) and (is_plain or not earlier):
             kept = earlier[: sum(age > each for each in TUNING.signed_at)]
             latest = signature(during, episode.before, self.usual, sensors)
             fading = age > TUNING.signed_at[-1] and earlier and size(latest) < size(earlier[-1])

@@ -4,8 +4,8 @@ import numpy as np
 
 from stream_skel.model.records import ClassInfo
 from stream_skel.pipeline.alerts.ledger import Ledger
+from stream_skel.pipeline.alerts.placing import new_episode
 from stream_skel.pipeline.alerts.records import Blame, Moment
-from stream_skel.pipeline.alerts.tracking import new_episode
 from stream_skel.pipeline.alerts.tuning import TUNING
 from stream_skel.pipeline.library.lessons import Example, Lessons
 from stream_skel.pipeline.library.signature import Signature, of_shifts

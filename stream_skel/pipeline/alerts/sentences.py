@@ -46,10 +46,10 @@ def opened(alert: Alert) -> Event:
     text = f"alert opened for {_class(alert.label)}"
     if alert.sender is not None:
         text += f", mostly from {alert.sender}"
-    if alert.sensors and all(sensor.trouble == "rate" for sensor in alert.sensors):
-        text += ", far more often than usual"
     if alert.sensors:
-        text += ": " + "; ".join(map(describe, alert.sensors[:_SPOKEN]))
+        text += "; to blame: " + "; ".join(map(describe, alert.sensors[:_SPOKEN]))
+        if all(sensor.trouble == "rate" for sensor in alert.sensors):
+            text += "; such readings come far more often than usual"
     return _event("opened", alert, text)
 
 

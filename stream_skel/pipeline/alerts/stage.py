@@ -67,7 +67,8 @@ class Alerts(Stage):
         self.ledger.recorder.sensors["troubled"] = 0
 
     def inherit(self, old: "Alerts") -> None:
-        """Take on the history of this source in an earlier model, and never reuse its ids."""
+        """Take on this source's alerts in a copy of an earlier model, and never reuse its ids."""
+        old.resolve_all("its model was replaced")
         self.ledger.history.restore(old.ledger.history.packed | self.ledger.history.packed)
         self.ledger.count = max(self.ledger.count, old.ledger.count)
 
