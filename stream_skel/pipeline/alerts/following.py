@@ -26,7 +26,8 @@ def follow(fleet: Fleet, source: Chain, command: c.Command, result: c.Result) ->
     named: list[tuple[Entry, Label | None]] = []
     for entry in reversed(list(ledger.entries())):
         behind = next(iter(ledger.classes(entry)), None)
-        if now is None or classifier.model.class_name(behind) != now:
+        names = [behind, ledger.library_name(entry) if healthy else None]
+        if now is None or now not in map(classifier.model.class_name, names):
             # Forgetting a class frees its name, so its alerts are found by what they taught.
             taught = entry.verdict is None and library.knows(entry.model, entry.id)
             if taught and isinstance(command, c.Forget) and classifier.is_proposal(behind):
