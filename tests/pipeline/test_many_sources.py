@@ -1,6 +1,7 @@
 """Many short-lived sources: one shared model, alerts for each, and bounded memory."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from stream_skel import Monitor
@@ -172,3 +173,16 @@ def test_a_wrong_clock_expires_nothing(days, readings):
 
     assert names(monitor) == list("abcd")
     assert len(told(days_later(monitor, 1), "idle")) == 3
+
+
+@pytest.mark.parametrize("shared", [False, True])
+def test_text_alone_is_enough_to_say_who(shared):
+    rng = np.random.default_rng(0)
+    words = pd.DataFrame({"service": rng.choice(["dns", "web"], 900), "host": list("abc") * 300})
+    monitor = Monitor.bootstrap(words, by="host", warmup=100, shared=shared)
+    monitor.rebaseline(words)
+    live = joined(words[:150].assign(host="new"), words[:50].assign(host="evil", service="telnet"))
+
+    outcome = Monitor(monitor.parts()).observe(live)
+
+    assert (len(told(outcome, "ready")), pages(outcome)) == (not shared, [("evil", None)])

@@ -4,7 +4,7 @@ import numpy as np
 
 from stream_skel.pipeline.settings import MIN_SEED, Settings
 from stream_skel.pipeline.shared.tuning import TUNING
-from stream_skel.readings import Batch
+from stream_skel.readings import Batch, Coded
 
 
 def source_sizes(seed: Batch) -> np.ndarray:
@@ -25,9 +25,7 @@ def _evenly(rows: np.ndarray, count: int) -> np.ndarray:
 
 def groups(codes: np.ndarray) -> list[np.ndarray]:
     """The places of each code, in the order of the codes' first places."""
-    order = np.argsort(codes, kind="stable")
-    found = np.split(order, np.flatnonzero(np.diff(codes[order])) + 1)
-    return sorted(found, key=lambda places: places[0])
+    return [places for _, places in Coded.of(codes.tolist()).groups()]
 
 
 def pool(seed: Batch, settings: Settings) -> Batch:
@@ -61,6 +59,6 @@ def full_sources(seed: Batch, settings: Settings) -> dict[str, np.ndarray]:
     sizes = source_sizes(seed)
     enough = sizes >= (settings.warmup if is_population(sizes) else MIN_SEED)
     rows = np.flatnonzero(enough[seed.sources.codes])
-    found = [rows[places] for places in groups(seed.sources.codes[rows])] if len(rows) else []
+    found = [rows[places] for places in groups(seed.sources.codes[rows])]
     longest = sorted(found, key=lambda rows: -len(rows))[: settings.max_sources]
     return {seed.sources.values[seed.sources.codes[rows[0]]]: rows for rows in longest}
