@@ -6,8 +6,12 @@ import numpy as np
 
 from stream_skel import storage
 from stream_skel.pipeline import saved, seeding, warmup
+from stream_skel.pipeline.chain import as_seed
+from stream_skel.pipeline.expectation import Expectation
 from stream_skel.pipeline.fleet import SETTINGS_PART, Fleet, is_source_part, source_of
 from stream_skel.pipeline.settings import Settings
+from stream_skel.pipeline.shared.model import SharedModel
+from stream_skel.pipeline.shared.tuning import TUNING
 from stream_skel.pipeline.source import Source
 from stream_skel.pipeline.warmup import Warmup
 from stream_skel.readings import NO_TIME, Batch, Coded, Schema
@@ -53,12 +57,32 @@ def _take_over(fleet: Fleet, name: str | None, old: Document, settings: Document
     fleet.put(name, storage.encode(source.to_state()))
 
 
+def _guess_fleet_normal(fleet: Fleet, shared: SharedModel) -> None:
+    """The seed is lost, so rows are drawn around each source's steady levels.
+
+    That is enough to recognise a named fault on a new source, and too rough for other pages.
+    """
+    settings, rng = fleet.settings, np.random.default_rng(0)
+    names = fleet.names()[: TUNING.compared_sources] or [None]
+    size = TUNING.pooled_rows // TUNING.compared_sources
+    numbers = np.full((len(names), size, len(settings.sensors)), np.nan)
+    for rows, name in zip(numbers, filter(None, names), strict=False):
+        sensors = fleet.peek(name).context.stages[Expectation.name].normal.sensors
+        drawn = sensors["centre"] + sensors["scale"] * rng.normal(size=rows.shape)
+        rows[:] = np.where(sensors["wanders"], np.nan, drawn)
+    pool = Batch(np.vstack(numbers), np.full(len(names) * size, NO_TIME))
+    pool.sources = Coded.of(str(name) for name in names for _ in range(size))
+    pool.labels = Coded.of([next(iter(settings.normal), None)] * len(pool))
+    shared.learn(as_seed(pool))
+    shared.normal.sources = 0
+
+
 def from_format_1(parts: Mapping[str, bytes]) -> dict[str, bytes]:
     with saved.unpacking("The model"):
         settings = storage.decode(parts[SETTINGS_PART], "The model's settings")["settings"]
         fleet = seeding.new_fleet(_settings(settings))
-        if fleet.shared is not None:
-            seeding.know_nothing(fleet.shared)
         for key in sorted(filter(is_source_part, parts)):
             _take_over(fleet, source_of(key), storage.decode(parts[key], "The model"), settings)
+        if fleet.shared is not None:
+            _guess_fleet_normal(fleet, fleet.shared)
     return fleet.parts()

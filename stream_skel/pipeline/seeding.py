@@ -16,7 +16,7 @@ from stream_skel.pipeline.shared import light, pooling
 from stream_skel.pipeline.shared.model import SHARED, SharedModel
 from stream_skel.pipeline.source import Source
 from stream_skel.pipeline.summary import Summary
-from stream_skel.readings import NO_TIME, Batch, Coded
+from stream_skel.readings import Batch
 from stream_skel.readings.gathering import as_readings
 
 Progress = Callable[[float], None]
@@ -100,16 +100,6 @@ def _start_light_sources(fleet: Fleet, shared: SharedModel, seed: Batch) -> list
         for name in light.surplus(shared.lights, set(), settings):
             shared.remove(name)
     return list(dict.fromkeys(names))
-
-
-def know_nothing(shared: SharedModel) -> None:
-    """For a fleet whose seed is lost: nothing is strange to the shared model until a rebaseline."""
-    settings, size = shared.context.settings, shared.context.settings.warmup
-    blank = Batch(np.full((size, len(settings.sensors)), np.nan), np.full(size, NO_TIME))
-    blank.sources = Coded.of([SHARED] * size)
-    blank.labels = Coded.of([next(iter(settings.normal), None)] * size)
-    shared.learn(as_seed(blank))
-    shared.normal.sources = 0
 
 
 def _check(seed: Batch, settings: Settings, whole: Batch) -> None:

@@ -9,7 +9,16 @@ import pytest
 from stream_skel import Monitor, SkeletonClassifier, storage
 from stream_skel.errors import ModelFileError
 from tests.pipeline import kept_files
-from tests.pipeline.streams import differences, fleet, leak_pages, name_leak, noise, single, told
+from tests.pipeline.streams import (
+    differences,
+    fleet,
+    leak_pages,
+    name_leak,
+    noise,
+    pages,
+    single,
+    told,
+)
 
 KEPT = sorted(kept_files.FOLDER.glob("*.skel"))
 FACTS = ("source", "name", "status", "alert", "size", "aliases")
@@ -55,7 +64,10 @@ def test_a_kept_file_opens_whole_and_goes_on(kept, tmp_path):
 
 def test_a_fault_named_under_format_1_is_known_to_the_whole_fleet():
     monitor = Monitor.load(kept_files.FOLDER / "format-1-fleet.skel")
-    assert [fault.name for fault in monitor.faults] == ["leak"]
+    leaking = kept_files.Plant(wanders=True).readings(100, "new", kept_files.LEAK)
+
+    assert pages(monitor.observe(leaking)) == [("new", "leak")]
+    assert not pages(monitor.observe(leaking.assign(pump="other", flow=90.0, pressure=20.0)))
 
 
 def test_a_file_with_no_by_opens_as_a_classifier_too(tmp_path):
