@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from stream_skel.clustering import validation
-from stream_skel.clustering.centroids import KINDS, Points, Ranges, Settings, fit_centroids
+from stream_skel.clustering.centroids import KINDS, CMeansOptions, Points, Ranges, fit_centroids
 from stream_skel.clustering.counting import in_order_of_appearance
 from stream_skel.errors import SkelError
 
@@ -57,16 +57,16 @@ class CMeans(validation.Clusterer):
 
     def __init__(
         self,
-        n_clusters: int | None = Settings.n_clusters,
-        kind: str = Settings.kind,
+        n_clusters: int | None = CMeansOptions.n_clusters,
+        kind: str = CMeansOptions.kind,
         seed: int | None = 0,
         *,
-        fuzziness: float = Settings.fuzziness,
+        fuzziness: float = CMeansOptions.fuzziness,
         scale: bool = True,
-        n_init: int = Settings.n_init,
-        max_iter: int = Settings.max_iter,
-        tol: float = Settings.tol,
-        max_clusters: int = Settings.max_clusters,
+        n_init: int = CMeansOptions.n_init,
+        max_iter: int = CMeansOptions.max_iter,
+        tol: float = CMeansOptions.tol,
+        max_clusters: int = CMeansOptions.max_clusters,
     ) -> None:
         self.n_clusters = n_clusters
         self.kind = kind
@@ -84,8 +84,8 @@ class CMeans(validation.Clusterer):
         rows = self._rows_to_fit(X)
         self._ranges = Ranges.of(rows, self.scale)
         points = self._ranges.scale(rows)
-        settings = Settings(**{f.name: getattr(self, f.name) for f in fields(Settings)})
-        model = fit_centroids(points, settings, np.random.default_rng(self.seed))
+        options = CMeansOptions(**{f.name: getattr(self, f.name) for f in fields(CMeansOptions)})
+        model = fit_centroids(points, options, np.random.default_rng(self.seed))
         self.labels_ = model.labels(points)
         self._model = model.led_by(in_order_of_appearance(self.labels_))
         self.n_clusters_, self.n_iter_ = len(model.centres), model.iterations

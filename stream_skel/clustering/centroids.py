@@ -7,9 +7,9 @@ import numpy as np
 from stream_skel.clustering.counting import MAX_CLUSTERS, find_count, renumber, surplus
 from stream_skel.clustering.merging import TIE
 from stream_skel.clustering.space import LEAST_SPREAD, fill_gaps
+from stream_skel.clustering.tuning import TUNING
 
 KINDS = ("crisp", "fuzzy", "possibilistic")
-_SAMPLE = 5000  # the starts compete on this many rows
 _TINY = 1e-20
 _ROUNDING = 1e-13  # squared distances this close are equal, or identical rows could be parted
 
@@ -129,7 +129,7 @@ def _spread_centres(points: Points, count: int, rng: np.random.Generator) -> np.
 
 
 @dataclass(frozen=True)
-class Settings:
+class CMeansOptions:
     """The options of `CMeans`, which explains them."""
 
     n_clusters: int | None = None
@@ -141,26 +141,26 @@ class Settings:
     max_clusters: int = MAX_CLUSTERS
 
 
-def fit_centroids(points: Points, settings: Settings, rng: np.random.Generator) -> Centroids:
+def fit_centroids(points: Points, options: CMeansOptions, rng: np.random.Generator) -> Centroids:
     """The best of several starts. The possibilistic model starts from the fuzzy one."""
-    fuzziness = 1.0 if settings.kind == "crisp" else settings.fuzziness
-    limits = settings.max_iter, settings.tol
-    size = max(_SAMPLE, 20 * (settings.n_clusters or 0))
+    fuzziness = 1.0 if options.kind == "crisp" else options.fuzziness
+    limits = options.max_iter, options.tol
+    size = max(TUNING.sample, 20 * (options.n_clusters or 0))
     sample = Points(points.rows[np.sort(rng.permutation(len(points.rows))[:size])])
-    if settings.n_clusters is None:
-        pieces = surplus(len(sample.rows), settings.max_clusters)
+    if options.n_clusters is None:
+        pieces = surplus(len(sample.rows), options.max_clusters)
         labels = Centroids(_spread_centres(sample, pieces, rng)).settle(sample, 5, 0).labels(sample)
         columns = fill_gaps(np.ascontiguousarray(sample.rows.T), labels, rng)
-        find_count(columns, labels, settings.max_clusters, rng)
+        find_count(columns, labels, options.max_clusters, rng)
         count = renumber(labels)
         starts = [sample.means(np.eye(count)[:, labels], 0.0)]
     else:
-        starts = [_spread_centres(sample, settings.n_clusters, rng) for _ in range(settings.n_init)]
+        starts = [_spread_centres(sample, options.n_clusters, rng) for _ in range(options.n_init)]
     fits = [Centroids(start, fuzziness).settle(sample, *limits) for start in starts]
     model = min(fits, key=lambda fit: fit.losses(sample)[0].sum())
     if len(points.rows) > size:
         model = model.settle(points, *limits)
-    return _possibilistic(model, points, *limits) if settings.kind == "possibilistic" else model
+    return _possibilistic(model, points, *limits) if options.kind == "possibilistic" else model
 
 
 def _possibilistic(fuzzy: Centroids, points: Points, max_iter: int, tol: float) -> Centroids:

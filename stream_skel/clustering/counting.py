@@ -4,36 +4,24 @@ import numpy as np
 
 from stream_skel.clustering.diagonal import estimate
 from stream_skel.clustering.merging import TIE
+from stream_skel.clustering.tuning import TUNING
 from stream_skel.clustering.valleys import join_unparted, split_at_gaps
-from stream_skel.jit.compiling import kernel
 
 MAX_CLUSTERS = 32
-_AXES = 32
-_ROTATED = 256  # the most features that go into them, as the cost is cubic
+_ROTATED = 256  # the most features that go into principal axes, as the cost is cubic
 
 
 def surplus(rows: int, most: int) -> int:
     """How many clusters to start from, when at most `most` may be left."""
-    return max(min(max(most, MAX_CLUSTERS) + 8, rows // 4), 1)
+    return max(min(max(most, MAX_CLUSTERS) + TUNING.surplus, rows // 4), 1)
 
 
-@kernel
 def renumber(labels: np.ndarray) -> int:
-    """Number the clusters from 0 in the order of their first rows. Returns their count."""
-    highest = 0
-    for j in range(len(labels)):
-        if labels[j] > highest:
-            highest = labels[j]
-    numbers = np.empty(highest + 1, np.int64)
-    for c in range(highest + 1):
-        numbers[c] = -1
-    found = 0
-    for j in range(len(labels)):
-        if numbers[labels[j]] < 0:
-            numbers[labels[j]] = found
-            found += 1
-        labels[j] = numbers[labels[j]]
-    return found
+    """Number the clusters from 0 in the order of their first rows, in place. Gives their count."""
+    firsts = np.full(labels.max() + 1, len(labels))
+    np.minimum.at(firsts, labels, np.arange(len(labels)))
+    labels[:] = firsts.argsort().argsort()[labels]
+    return int(np.count_nonzero(firsts < len(labels)))
 
 
 def in_order_of_appearance(labels: np.ndarray) -> np.ndarray:
@@ -64,7 +52,7 @@ def on_principal_axes(columns: np.ndarray) -> np.ndarray:
     """The rows' places on the principal axes of `columns`, or on the widest few of many."""
     columns = columns[:: 1 + len(columns) // _ROTATED]
     gaps = columns - columns.mean(axis=1, keepdims=True)
-    axes = np.linalg.eigh(gaps @ gaps.T)[1].T[-_AXES:]
+    axes = np.linalg.eigh(gaps @ gaps.T)[1].T[-TUNING.axes :]
     return axes * np.sign(axes.sum(axis=1, keepdims=True) + TIE) @ gaps
 
 

@@ -6,12 +6,9 @@ A NaN cell is left out of its row's product and of its cluster's moments.
 import numpy as np
 
 from stream_skel.clustering.merging import TIE
+from stream_skel.clustering.tuning import TUNING
 from stream_skel.jit.compiling import kernel
 
-# A small cluster's variance is drawn toward the pooled within-cluster variance, worth PRIOR_ROWS
-# rows. The pull fades past _FEW rows, or it would blur a cluster's narrow features.
-PRIOR_ROWS = 2.0
-_FEW = 20
 VARIANCE_FLOOR = 1e-6
 _BLOCK = 512
 
@@ -55,7 +52,7 @@ def estimate(
                 freedom += seen[c, i] - 1
         pooled = scatter / freedom if freedom > 0 else 0.0
         for c in range(k):
-            prior = PRIOR_ROWS / (1 + (seen[c, i] / _FEW) ** 2)
+            prior = TUNING.prior_rows / (1 + (seen[c, i] / TUNING.few_rows) ** 2)
             own = (variances[c, i] + prior * pooled) / (seen[c, i] + prior)
             variances[c, i] = own + floors[i] * pooled + VARIANCE_FLOOR
 

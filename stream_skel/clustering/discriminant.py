@@ -2,10 +2,8 @@
 
 import numpy as np
 
+from stream_skel.clustering.tuning import TUNING
 from stream_skel.jit.compiling import kernel
-
-_STEPS = 6
-_RIDGE = 0.02
 
 
 @kernel
@@ -26,8 +24,8 @@ def _solve(gaps: np.ndarray, residual: np.ndarray, line: np.ndarray) -> None:
         typical += square / d
     for i in range(d):
         spread[i] += typical * 2 / m
-    ridge, before, enough = _RIDGE + d / m, 1.0, 1e-200
-    for _ in range(_STEPS):
+    ridge, before, enough = TUNING.discriminant_ridge + d / m, 1.0, 1e-200
+    for _ in range(TUNING.discriminant_steps):
         size = 0.0
         for i in range(d):
             size += residual[i] ** 2 / spread[i]

@@ -12,6 +12,7 @@ import numpy as np
 
 from stream_skel.clustering import merging
 from stream_skel.clustering.power_mean import PowerMean
+from stream_skel.clustering.tuning import TUNING
 
 _UNSEEN = 1e30  # the f of a feature that a cluster's rows lack
 
@@ -85,7 +86,7 @@ class Linkage:
         gaps = np.abs(columns[:, members, None] - columns[:, None, :])
         np.minimum(gaps, self.periods[:, None, None] - gaps, out=gaps)
         gaps[self.categories] = np.sign(gaps[self.categories])
-        return np.sqrt(gaps * gaps + merging.GAP_FLOOR**2)
+        return np.sqrt(gaps * gaps + TUNING.gap_floor**2)
 
     def _tree_by_totals(self, columns: np.ndarray) -> Tree:
         # A cluster's totals of r^κ to every row, (d, m), add up in a merge. Only clusters of about

@@ -7,11 +7,10 @@ of distances, and the linkage need not be monotone.
 
 import numpy as np
 
+from stream_skel.clustering.tuning import TUNING
 from stream_skel.jit.compiling import inner, kernel, lean
 from stream_skel.jit.lanes import LANES, load, root, single, store, zeros
 
-# Two rows count as at least this far apart in each scaled feature; a tie would make d zero.
-GAP_FLOOR = 0.05
 # Closer calls than this go to the earlier row, so that rounding, and thus units, decide nothing.
 TIE = 1e-6
 STALE = -1
@@ -88,7 +87,7 @@ def merge_by_moments(columns: np.ndarray, pairs: np.ndarray, heights: np.ndarray
         sizes[j], nearest[j], bounds[j] = 1, STALE, -np.inf
     for i in range(d):
         for j in range(width):
-            means[i, j], variances[i, j] = columns[i, j] if j < m else 0.0, GAP_FLOOR**2 / 2
+            means[i, j], variances[i, j] = columns[i, j] if j < m else 0.0, TUNING.gap_floor**2 / 2
     for step in range(-m, m - 1):  # the first m steps only fill the table
         a = b = step + m
         if step >= 0:

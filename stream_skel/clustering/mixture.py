@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from stream_skel.clustering import diagonal
+from stream_skel.clustering.tuning import TUNING
 
 _BLOCK = 4096
-RIDGE = 0.005  # of the pooled variances, so that duplicate columns are harmless
 
 
 @dataclass(frozen=True)
@@ -93,7 +93,7 @@ def _whiteners(
             scatters[c] += block @ block.T
             sizes[c] += block.shape[1]
     pooled = (scatters.sum(axis=0) + np.diag(variances.min(axis=0))) / (sizes.sum() + 1)
-    prior_rows = d + diagonal.PRIOR_ROWS
+    prior_rows = d + TUNING.prior_rows
     covariances = (scatters + prior_rows * pooled) / (sizes + prior_rows)[:, None, None]
-    covariances += np.diag((RIDGE + floors) * np.diag(pooled) + diagonal.VARIANCE_FLOOR)
+    covariances += np.diag((TUNING.ridge + floors) * np.diag(pooled) + diagonal.VARIANCE_FLOOR)
     return np.linalg.inv(np.linalg.cholesky(covariances))

@@ -6,11 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from stream_skel.clustering.mixture import Mixture
-
-# Equilibrium is when no row moves. A larger table stops at the paper's negligible change instead:
-# a pass that adds less than _LEAST_GAIN a row to the log-likelihood.
-_EXACT_ROWS = 2000
-_LEAST_GAIN = 2e-4
+from stream_skel.clustering.tuning import TUNING
 
 
 @dataclass(frozen=True)
@@ -69,7 +65,9 @@ class Table:
             mixture = Mixture.of(self.columns, self.floors, labels, full)
             moved, likelihood = mixture.assign(self.columns, labels)
             history = (*history, Pass("full" if full else "diagonal", n, moved, likelihood))
-            if not moved or (n > _EXACT_ROWS and abs(likelihood - before) < _LEAST_GAIN * n):
+            if not moved or (
+                n > TUNING.exact_rows and abs(likelihood - before) < TUNING.least_gain * n
+            ):
                 break
             before = likelihood
         return Refined(labels, mixture, tuple(history))

@@ -16,21 +16,15 @@ from stream_skel.clustering.linkage import Linkage, Tree
 from stream_skel.clustering.pruning import prune
 from stream_skel.clustering.refinement import Refined, Table
 from stream_skel.clustering.space import Space, fill_gaps
+from stream_skel.clustering.tuning import TUNING
 from stream_skel.clustering.whitening import regroup_whitened
 
 MAX_SUBSET = 10_000  # its table of distances takes 800 MB
-_SAMPLE = 5000  # the subsets compete on this many rows, and only the winner meets them all
-_SUBSET = 200
 _WEIGHED_GAPS = 500_000  # pairs of rows × features, for one cluster's weights
-_COUNT_VOTES = 5
-_TRIAL_PASSES = 4
-# Rows × clusters × features² of a full-covariance pass, summed over the candidates that try one.
-# The best always does, unless it alone would take four times as much.
-_FULL_BUDGET = 2e9
 
 
 @dataclass(frozen=True)
-class Settings:
+class SoftOptions:
     """The options of `SoftAgglomerative`, which explains them."""
 
     n_clusters: int | None = None
@@ -61,26 +55,31 @@ class Search:
     """One clustering of `rows` (n, d); `periods` holds the metrics as `space` defines them."""
 
     def __init__(
-        self, rows: np.ndarray, periods: np.ndarray, settings: Settings, rng: np.random.Generator
+        self,
+        rows: np.ndarray,
+        periods: np.ndarray,
+        options: SoftOptions,
+        rng: np.random.Generator,
+        sample: int = TUNING.sample,
     ) -> None:
-        self.rows, self.settings, self.rng = rows, settings, rng
+        self.rows, self.options, self.rng = rows, options, rng
         self.space = space = Space(rows, periods)
         self.linkage = Linkage(
-            settings.softness, settings.linkage_power, space.periods, space.categories
+            options.softness, options.linkage_power, space.periods, space.categories
         )
-        size = max(_SAMPLE, settings.subset or 0, 20 * (settings.n_clusters or 0))
+        size = max(sample, options.subset or 0, 20 * (options.n_clusters or 0))
         self.sample = np.sort(rng.permutation(len(rows))[:size])
-        sample = rows[self.sample]
-        self.table = Table.of(space.embedded(sample))
-        self.compared = fill_gaps(space.compared(sample), np.zeros(len(sample)), rng)
+        drawn = rows[self.sample]
+        self.table = Table.of(space.embedded(drawn))
+        self.compared = fill_gaps(space.compared(drawn), np.zeros(len(drawn)), rng)
 
     def run(self) -> Candidate:
         """The best candidate, refined on all the rows."""
-        settings = self.settings
-        if settings.n_clusters is not None:
-            best = self._by_count(settings.n_clusters)
-        elif settings.distance_threshold is not None:
-            best = self._by_distance(settings.distance_threshold)
+        options = self.options
+        if options.n_clusters is not None:
+            best = self._by_count(options.n_clusters)
+        elif options.distance_threshold is not None:
+            best = self._by_distance(options.distance_threshold)
         else:
             best = self._by_valleys()
         refined = best.refined
@@ -89,7 +88,7 @@ class Search:
             labels = np.empty(len(self.rows), np.int64)
             refined.mixture.assign(table.columns, labels)
             full = refined.mixture.whiteners is not None
-            refined = table.refine(labels, settings.max_passes, full, refined.history)
+            refined = table.refine(labels, options.max_passes, full, refined.history)
         return replace(best, subset=self.sample[best.subset], refined=refined)
 
     def feature_weights(self, labels: np.ndarray) -> np.ndarray:
@@ -102,7 +101,7 @@ class Search:
         return weights
 
     def _by_count(self, count: int) -> Candidate:
-        candidates = [self._attempt(count, turn % 4) for turn in range(self.settings.n_subsets)]
+        candidates = [self._attempt(count, turn % 4) for turn in range(self.options.n_subsets)]
         slanted = len(candidates) > 1 and self._full_trials(count)
         return self._choose(candidates, self._slanted_starts(count) if slanted else [])
 
@@ -138,17 +137,17 @@ class Search:
         def cut(tree: Tree, _: int) -> np.ndarray:
             return tree.cut(tree.count_at(threshold))
 
-        return self._choose([self._seed(1, cut) for _ in range(self.settings.n_subsets)], [])
+        return self._choose([self._seed(1, cut) for _ in range(self.options.n_subsets)], [])
 
     def _by_valleys(self) -> Candidate:
         """Find the count from a few subsets. A valley is more often missed than imagined."""
-        turns = min(self.settings.n_subsets, _COUNT_VOTES)
-        votes = [self._vote(self.settings.max_clusters) for _ in range(turns)]
+        turns = min(self.options.n_subsets, TUNING.count_votes)
+        votes = [self._vote(self.options.max_clusters) for _ in range(turns)]
         chosen = sorted(votes, key=lambda vote: vote[1].max())[3 * turns // 5]
         return self._choose([self._resume(*chosen)], [chosen])
 
     def _vote(self, most: int) -> Start:
-        pieces = surplus(min(self.settings.subset or _SAMPLE, len(self.sample)), most)
+        pieces = surplus(min(self.options.subset or TUNING.sample, len(self.sample)), most)
         first = self._seed(pieces, lambda tree, _: tree.cut(pieces))
         filled, labels = self._filled(first)
         if self._full_trials(1):
@@ -159,12 +158,14 @@ class Search:
     def _seed(self, count: int, cut: Callable[[Tree, int], np.ndarray]) -> Candidate:
         """Agglomerate a subset fit for `count` clusters, `cut` its tree of m rows, and refine."""
         n = len(self.sample)
-        usual = min(max(_SUBSET, 10 * count), max(3 * n // 4, 20), MAX_SUBSET)  # they must differ
-        subset = self.rng.permutation(n)[: max(self.settings.subset or usual, count)]
+        usual = min(
+            max(TUNING.subset, 10 * count), max(3 * n // 4, 20), MAX_SUBSET
+        )  # they must differ
+        subset = self.rng.permutation(n)[: max(self.options.subset or usual, count)]
         tree = self.linkage.tree(self.compared.take(subset, axis=1))
         labels = np.full(n, -1)
         labels[subset] = seeds = cut(tree, len(subset))
-        return Candidate(subset, tree, seeds, self.table.refine(labels, self.settings.max_passes))
+        return Candidate(subset, tree, seeds, self.table.refine(labels, self.options.max_passes))
 
     def _overcut(self, count: int) -> Candidate:
         return self._seed(count, lambda tree, _: tree.cut(3 * count, 2))
@@ -178,24 +179,23 @@ class Search:
         self, candidate: Candidate, labels: np.ndarray, full_passes: int | None = None
     ) -> Candidate:
         """Refine on from `labels`: diagonally, or with so many full-covariance passes."""
-        passes = min(full_passes or self.settings.max_passes, self.settings.max_passes)
+        passes = min(full_passes or self.options.max_passes, self.options.max_passes)
         refined = self.table.refine(labels, passes, bool(full_passes), candidate.refined.history)
         return replace(candidate, refined=refined)
 
     def _full_trials(self, count: int) -> int:
         """How many candidates may try full covariances."""
-        if self.settings.covariance == "diagonal":
+        if self.options.covariance == "diagonal":
             return 0
         d, n = self.table.columns.shape
-        affordable = _FULL_BUDGET / ((n + 4 * d) * count * d * d)  # scoring, and factorising
-        return (
-            1 + int(affordable) if affordable > 1 / 4 or self.settings.covariance == "full" else 0
-        )
+        # The best always tries, unless it alone would take four times the budget.
+        affordable = TUNING.budget / ((n + 4 * d) * count * d * d)  # scoring, and factorising
+        return 1 + int(affordable) if affordable > 1 / 4 or self.options.covariance == "full" else 0
 
     def _rank(self, candidate: Candidate) -> tuple[int, float]:
         """A given count comes first, then the merit, rounded so that equal partitions tie."""
         refined = candidate.refined
-        return refined.count if self.settings.n_clusters else 0, round(refined.merit, 2)
+        return refined.count if self.options.n_clusters else 0, round(refined.merit, 2)
 
     def _choose(self, candidates: list[Candidate], starts: list[Start]) -> Candidate:
         """The best diagonal candidate, unless full covariances from it or `starts` fit better."""
@@ -205,7 +205,9 @@ class Search:
         if not tried:
             return ranked[0]
         starts = [(c, c.refined.labels) for c in tried] + starts
-        best = max((self._resume(*start, _TRIAL_PASSES) for start in starts), key=self._rank)
-        if best.refined.history[-1].moved and self.settings.max_passes > _TRIAL_PASSES:
-            best = self._resume(best, best.refined.labels, self.settings.max_passes - _TRIAL_PASSES)
-        return best if self.settings.covariance == "full" else max(ranked[0], best, key=self._rank)
+        best = max((self._resume(*start, TUNING.trial_passes) for start in starts), key=self._rank)
+        if best.refined.history[-1].moved and self.options.max_passes > TUNING.trial_passes:
+            best = self._resume(
+                best, best.refined.labels, self.options.max_passes - TUNING.trial_passes
+            )
+        return best if self.options.covariance == "full" else max(ranked[0], best, key=self._rank)

@@ -8,7 +8,7 @@ import numpy as np
 from stream_skel.clustering import validation
 from stream_skel.clustering.counting import in_order_of_appearance
 from stream_skel.clustering.metrics import Metrics, periods_of
-from stream_skel.clustering.search import MAX_SUBSET, Search, Settings
+from stream_skel.clustering.search import MAX_SUBSET, Search, SoftOptions
 from stream_skel.errors import SkelError
 
 
@@ -69,18 +69,18 @@ class SoftAgglomerative(validation.Clusterer):
 
     def __init__(
         self,
-        n_clusters: int | None = Settings.n_clusters,
-        softness: float = Settings.softness,
-        linkage_power: float = Settings.linkage_power,
-        subset: int | None = Settings.subset,
+        n_clusters: int | None = SoftOptions.n_clusters,
+        softness: float = SoftOptions.softness,
+        linkage_power: float = SoftOptions.linkage_power,
+        subset: int | None = SoftOptions.subset,
         seed: int | None = 0,
         *,
         metrics: Metrics = "absolute",
-        distance_threshold: float | None = Settings.distance_threshold,
-        n_subsets: int = Settings.n_subsets,
-        covariance: str = Settings.covariance,
-        max_passes: int = Settings.max_passes,
-        max_clusters: int = Settings.max_clusters,
+        distance_threshold: float | None = SoftOptions.distance_threshold,
+        n_subsets: int = SoftOptions.n_subsets,
+        covariance: str = SoftOptions.covariance,
+        max_passes: int = SoftOptions.max_passes,
+        max_clusters: int = SoftOptions.max_clusters,
     ) -> None:
         self.n_clusters = n_clusters
         self.softness = softness
@@ -104,8 +104,8 @@ class SoftAgglomerative(validation.Clusterer):
                 "square. Lower subset or n_clusters: refinement reaches every row all the same."
             )
         periods = periods_of(self.metrics, self._feature_names())
-        settings = Settings(**{f.name: getattr(self, f.name) for f in fields(Settings)})
-        search = Search(rows, periods, settings, np.random.default_rng(self.seed))
+        options = SoftOptions(**{f.name: getattr(self, f.name) for f in fields(SoftOptions)})
+        search = Search(rows, periods, options, np.random.default_rng(self.seed))
         best = search.run()
         self.labels_ = best.refined.labels
         clusters = in_order_of_appearance(self.labels_)

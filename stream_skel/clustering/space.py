@@ -4,20 +4,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from stream_skel.clustering.tuning import TUNING
+
 ABSOLUTE, EQUAL = np.inf, 0.0  # a metric is held as a period; any other value is a circle's
 LEAST_SPREAD = 1e-140  # a feature that varies less is constant: its squares would underflow
-_SAMPLE = 20_000
-_BLOCK = 8192
-_TRIM = 0.01
-_LINEAR = 6.0  # standard deviations; further out, distances grow as their logarithm
-_DONORS = 5
-_LONE = 2  # cells
-_CATEGORIES = 32  # the rarer values of a feature look alike to the refinement
+_SAMPLE = 20_000  # values enough to scale a feature by
+_BLOCK = 8192  # rows that stay in the processor's cache
+_DONORS = 5  # the nearest rows that may fill a gap
+_LONE = 2  # the most wild cells that are no group
 
 
 def _spread(values: np.ndarray) -> float:
     """The standard deviation of sorted, centred `values`, with their extremes pulled in."""
-    trim = int(np.ceil(_TRIM * len(values))) if len(values) > 20 else 0
+    trim = int(np.ceil(TUNING.trim * len(values))) if len(values) > 20 else 0
     for kept in (np.clip(values, values[trim], values[-1 - trim]), values):
         if (reach := np.abs(kept).max()) > LEAST_SPREAD:
             return reach * (kept / reach).std()
@@ -54,7 +53,7 @@ class Feature:
             return None
         if period == EQUAL:
             distinct, counts = np.unique(values, return_counts=True)
-            common = distinct[np.argsort(-counts, kind="stable")[:_CATEGORIES]]
+            common = distinct[np.argsort(-counts, kind="stable")[: TUNING.categories]]
             return cls(index, period, common=tuple(common))
         if period == ABSOLUTE:
             centre = values[len(values) // 2]
@@ -65,7 +64,7 @@ class Feature:
         if not (scale := _spread(values)):
             return None
         crowd = np.sort(np.abs(values))[-_LONE - 1 :][0]
-        return cls(index, period, centre, scale, reach=max(_LINEAR * scale, crowd))
+        return cls(index, period, centre, scale, reach=max(TUNING.linear * scale, crowd))
 
     def compared(self, rows: np.ndarray) -> np.ndarray:
         """The scaled values that the metric compares."""
@@ -75,8 +74,10 @@ class Feature:
         if self.period != ABSOLUTE:
             return _wrap(values, self.period) / self.scale
         values = values.clip(-self.reach, self.reach) / self.scale
-        far = np.flatnonzero(np.abs(values) > _LINEAR)
-        values[far] = np.copysign(_LINEAR + np.log1p(np.abs(values[far]) - _LINEAR), values[far])
+        far = np.flatnonzero(np.abs(values) > TUNING.linear)
+        values[far] = np.copysign(
+            TUNING.linear + np.log1p(np.abs(values[far]) - TUNING.linear), values[far]
+        )
         return values
 
     def embedded(self, rows: np.ndarray) -> list[np.ndarray]:

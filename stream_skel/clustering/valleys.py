@@ -7,15 +7,11 @@ clusters stay apart only if the rows thin out, beyond chance, along the line tha
 import numpy as np
 
 from stream_skel.clustering.discriminant import project
+from stream_skel.clustering.tuning import TUNING
 from stream_skel.jit.compiling import kernel
 
-# A valley is this many standard errors deep, even with its rows counted this many times. A gap in
-# one feature is looked for in every feature, so it must be far plainer.
-_VALLEY_DEPTH, _VALLEY_HANDICAP = 3.2, 1.2
-_GAP_DEPTH, _GAP_HANDICAP = 5.0, 20.0
 _BINS = 24  # over twice the distance between the two means
 _START = -0.4937  # off the round numbers, where tied rows would sit on a bin's edge
-_GAP_SIDE = 0.1  # the least share of the rows on each side of a gap
 
 
 @kernel
@@ -53,7 +49,15 @@ def deepest_valley(places: np.ndarray, narrowest: int, handicap: float) -> tuple
     return depth, place
 
 
-@kernel
+def _is_parted(columns: np.ndarray, first: np.ndarray, second: np.ndarray) -> bool:
+    """Whether a valley lies between the rows `first` and `second`."""
+    if min(len(first), len(second)) <= 2:
+        return False
+    places = np.empty(len(first) + len(second))
+    project(columns, np.concatenate([first, second]), len(first), places)
+    return deepest_valley(places, 2, TUNING.valley_handicap)[0] > TUNING.valley_depth
+
+
 def join_unparted(
     columns: np.ndarray, labels: np.ndarray, sizes: np.ndarray, means: np.ndarray, most: int
 ) -> None:
@@ -62,90 +66,64 @@ def join_unparted(
     Ward's distance joins the small ones first, so that both sides of a valley are large enough
     to show it. `columns` holds no NaN. `labels`, `sizes` and `means` are updated in place.
     """
-    (k, d), n = means.shape, len(labels)
-    gaps = np.empty((k, k))  # Ward's distances: 0 until measured, negated once a valley is found
-    left = 0
-    for a in range(k):
-        left += sizes[a] > 0
-        for b in range(k):
-            gaps[a, b] = 0.0
-    while left > 1:
-        a = b = 0
-        lowest = np.inf
-        for p in range(k):
-            for q in range(p):
-                if sizes[p] > 0 and sizes[q] > 0:
-                    if gaps[p, q] == 0:
-                        gaps[p, q] = 1e-300
-                        for i in range(d):
-                            gaps[p, q] += (means[p, i] - means[q, i]) ** 2
-                        gaps[p, q] *= sizes[p] * sizes[q] / (sizes[p] + sizes[q])
-                    rank = -1 / gaps[p, q] if gaps[p, q] > 0 else -gaps[p, q]  # untested first
-                    if rank < lowest:
-                        a, b, lowest = p, q, rank
-        if gaps[a, b] < 0:
-            if left <= most:
+    k = len(sizes)
+    members = {c: np.flatnonzero(labels == c) for c in range(k)}
+    # Ward's distances of the pairs yet to be tested, and of those that a valley parts.
+    untested, parted = np.full((2, k, k), np.inf)
+
+    def measure(b: int) -> None:
+        wards = ((means - means[b]) ** 2).sum(1) * sizes * sizes[b] / (sizes + sizes[b])
+        wards[sizes == 0] = wards[b] = np.inf
+        untested[b, :b], untested[b:, b] = wards[:b], wards[b:]
+
+    for b in range(k):
+        measure(b)
+    while len(members) > 1:
+        a, b = divmod(int(untested.argmin()), k)
+        if untested[a, b] == np.inf:
+            if len(members) <= most:
                 return
-        elif sizes[a] > 2 and sizes[b] > 2:
-            first, m = int(sizes[a]), int(sizes[a] + sizes[b])
-            members, places = np.empty(m, np.int64), np.empty(m)
-            next_a, next_b = 0, first
-            for j in range(n):
-                if labels[j] == a or labels[j] == b:
-                    members[next_a if labels[j] == a else next_b] = j
-                    next_a += labels[j] == a
-                    next_b += labels[j] == b
-            project(columns, members, first, places)
-            if deepest_valley(places, 2, _VALLEY_HANDICAP)[0] > _VALLEY_DEPTH:
-                gaps[a, b] = -gaps[a, b]
-                continue
-        for j in range(n):
-            if labels[j] == a:
-                labels[j] = b
-        for i in range(d):
-            means[b, i] += (means[a, i] - means[b, i]) * sizes[a] / (sizes[a] + sizes[b])
-        sizes[b] += sizes[a]
-        sizes[a] = 0.0
-        left -= 1
-        for c in range(k):
-            gaps[b, c] = gaps[c, b] = 0.0
+            a, b = divmod(int(parted.argmin()), k)
+        elif _is_parted(columns, members[a], members[b]):
+            parted[a, b], untested[a, b] = untested[a, b], np.inf
+            continue
+        labels[members[a]] = b
+        members[b] = np.sort(np.concatenate([members.pop(a), members[b]]))
+        means[b] += (means[a] - means[b]) * sizes[a] / (sizes[a] + sizes[b])
+        sizes[a], sizes[b] = 0, sizes[a] + sizes[b]
+        untested[a] = untested[:, a] = parted[a] = parted[:, a] = parted[b] = parted[:, b] = np.inf
+        measure(b)
 
 
-@kernel
+def _beyond_gap(columns: np.ndarray) -> np.ndarray | None:
+    """Which rows lie above the plainest gap in any one of `columns`; None if there is no gap."""
+    gaps = columns - columns.mean(axis=1, keepdims=True)
+    lows, m = np.count_nonzero(gaps < 0, axis=1), gaps.shape[1]
+    even = np.minimum(lows, m - lows) > TUNING.gap_side * m
+    gaps, lows = gaps[even], lows[even, None]
+    # Each feature is placed with the mean of its lower side at 0, and that of its upper at 1.
+    shortfall = np.abs(gaps).sum(axis=1, keepdims=True) / 2
+    places = (gaps / shortfall + 1 / lows) / (1 / lows + 1 / (m - lows))
+    beyond, deepest = None, TUNING.gap_depth
+    for feature in np.ascontiguousarray(places):
+        depth, place = deepest_valley(feature, 3, TUNING.gap_handicap)
+        if depth > deepest:
+            beyond, deepest = feature > place, depth
+    return beyond
+
+
 def split_at_gaps(columns: np.ndarray, labels: np.ndarray, count: int, most: int) -> None:
     """Split the `count` clusters, up to `most`, wherever one feature alone shows an empty gap.
 
     The soft distance favours the features in which rows agree, so it overlooks a single telling
     feature among many idle ones.
     """
-    d, n = columns.shape
-    members, places = np.empty(n, np.int64), np.empty(n)
     c = 0
     while c < count < most:
-        m = 0
-        for j in range(n):
-            members[m] = j
-            m += labels[j] == c
-        feature, border, deepest = -1, 0.0, _GAP_DEPTH
-        for i in range(d):
-            mean = lows = shortfall = 0.0
-            for j in range(m):
-                places[j] = columns[i, members[j]]
-                mean += places[j] / m
-            for j in range(m):
-                lows += places[j] < mean
-                shortfall += mean - places[j] if places[j] < mean else 0.0
-            if _GAP_SIDE * m < lows < (1 - _GAP_SIDE) * m:
-                low, high = mean - shortfall / lows, mean + shortfall / (m - lows)
-                for j in range(m):
-                    places[j] = (places[j] - low) / (high - low)
-                depth, place = deepest_valley(places[:m], 3, _GAP_HANDICAP)
-                if depth > deepest:
-                    feature, border, deepest = i, low + place * (high - low), depth
-        if feature < 0:
+        members = np.flatnonzero(labels == c)
+        beyond = _beyond_gap(columns.take(members, axis=1))
+        if beyond is None:
             c += 1
-            continue
-        for j in range(m):
-            if columns[feature, members[j]] > border:
-                labels[members[j]] = count
-        count += 1
+        else:
+            labels[members[beyond]] = count
+            count += 1

@@ -7,22 +7,21 @@ classes lie side by side. With the pooled within-cluster covariance divided out,
 import numpy as np
 
 from stream_skel.clustering.diagonal import VARIANCE_FLOOR
-from stream_skel.clustering.mixture import RIDGE, Mixture
+from stream_skel.clustering.mixture import Mixture
 from stream_skel.clustering.refinement import Table
-
-_ROUNDS = 8
-_PASSES = 3
-_BUDGET = 2e9  # rows × features², summed over the rounds
+from stream_skel.clustering.tuning import TUNING
 
 
 def regroup_whitened(table: Table, labels: np.ndarray) -> tuple[Table, np.ndarray]:
     """Whiten and reclassify by turns. `table` holds no NaN; returns it whitened, and labels."""
     columns = table.columns
     d, n = columns.shape
-    for _ in range(np.clip(int(_BUDGET / (n * d * d)), 1, _ROUNDS)):
+    for _ in range(np.clip(int(TUNING.budget / (n * d * d)), 1, TUNING.whitening_rounds)):
         gaps = columns - Mixture.of(columns, table.floors, labels).means[labels].T
         pooled = gaps @ gaps.T / n
-        pooled += np.diag((RIDGE + table.floors + d / n) * np.diag(pooled) + VARIANCE_FLOOR)
+        pooled += np.diag((TUNING.ridge + table.floors + d / n) * np.diag(pooled) + VARIANCE_FLOOR)
         white = np.linalg.inv(np.linalg.cholesky(pooled)) @ columns
-        labels = Table(white, np.ones(d)).refine(labels, _PASSES).labels  # near-equal variances
+        labels = (
+            Table(white, np.ones(d)).refine(labels, TUNING.quick_passes).labels
+        )  # near-equal variances
     return Table(white, np.zeros(d)), labels

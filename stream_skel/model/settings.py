@@ -53,7 +53,7 @@ class Settings:
 
     def cut(self, rows: np.ndarray, count: int) -> np.ndarray:
         """A quick clustering of finite `rows` into at most `count` parts."""
-        return partition(rows, count, self.clusterer, self.seed, thorough=False)
+        return partition(rows, count, self.clusterer, self.seed)
 
     @property
     def by_class(self) -> bool:

@@ -3,6 +3,7 @@ import pytest
 from sklearn.datasets import make_blobs
 from sklearn.metrics import adjusted_rand_score
 
+from stream_skel import SoftAgglomerative
 from stream_skel.clustering.counting import in_order_of_appearance
 from stream_skel.clustering.discriminant import project
 from stream_skel.clustering.partition import partition
@@ -18,6 +19,10 @@ ONE_BLOB = {
     "uniform": lambda rng, n, d: rng.random((n, d)),
     "rounded": lambda rng, n, d: rng.normal(size=(n, d)).round(),
 }
+
+
+def estimator(rows, count, seed=0):
+    return SoftAgglomerative(count, seed=seed).fit_predict(rows)
 
 
 def test_projection_matches_its_twin():
@@ -55,25 +60,31 @@ def test_separate_blobs_are_counted(sizes):
     assert same(partition(rows, None), classes)
 
 
-@pytest.mark.parametrize("count", [None, 2])
-def test_one_telling_feature_is_found_among_idle_ones(count):
+@pytest.mark.parametrize(
+    ("cluster", "count"), [(partition, None), (estimator, None), (estimator, 2)]
+)
+def test_one_telling_feature_is_found_among_idle_ones(cluster, count):
     rows, classes = blobs((100, 100), 60, gap=0)
     rows[:, 7] += 14 * classes
-    assert same(partition(rows, count), classes)
+    assert same(cluster(rows, count), classes)
 
 
-@pytest.mark.parametrize("count", [2, None])
-def test_classes_side_by_side_in_correlated_features_are_parted(count):
+@pytest.mark.parametrize(
+    ("cluster", "count"), [(partition, None), (estimator, None), (estimator, 2)]
+)
+def test_classes_side_by_side_in_correlated_features_are_parted(cluster, count):
     rows, classes = blobs((300, 300), 3, gap=0)
     rows[:, 0] += 10 * classes
-    assert same(partition(rows @ [[1, -1, 0], [30, 30, 30], [0, 1, 1]], count), classes)
+    assert same(cluster(rows @ [[1, -1, 0], [30, 30, 30], [0, 1, 1]], count), classes)
 
 
-@pytest.mark.parametrize("count", [3, None])
+@pytest.mark.parametrize(
+    ("cluster", "count"), [(partition, None), (estimator, None), (estimator, 3)]
+)
 @pytest.mark.parametrize("seed", range(3))
-def test_slanted_blobs_are_parted(count, seed):
+def test_slanted_blobs_are_parted(cluster, count, seed):
     rows, classes = make_blobs(1500, random_state=170)
-    labels = partition(rows @ [[0.6, -0.6], [-0.4, 0.8]], count, seed=seed)
+    labels = cluster(rows @ [[0.6, -0.6], [-0.4, 0.8]], count, seed=seed)
     assert adjusted_rand_score(labels, classes) > 0.99
 
 

@@ -7,27 +7,27 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
-from stream_skel import CMeans, SkelError, SoftAgglomerative
+from stream_skel import SkelError
 from stream_skel.clustering.partition import METHODS, partition
-from stream_skel.clustering.quick import _standardise
+from stream_skel.clustering.quick import _standardised
 from tests.clustering.samples import blobs, same
 
 pytestmark = pytest.mark.filterwarnings("error")
 
 
 @pytest.mark.parametrize("method", METHODS)
-@pytest.mark.parametrize(("count", "thorough"), [(3, False), (3, True), (None, True)])
+@pytest.mark.parametrize("count", [3, None])
 class TestEveryWay:
-    def test_finds_blobs(self, method, count, thorough):
+    def test_finds_blobs(self, method, count):
         rows, classes = blobs()
         rows.flags.writeable = False
-        assert same(partition(rows, count, method, thorough=thorough), classes)
+        assert same(partition(rows, count, method), classes)
 
-    def test_units_change_nothing_even_among_ties(self, method, count, thorough):
+    def test_units_change_nothing_even_among_ties(self, method, count):
         rows = blobs(gap=4)[0].round()
-        expected = partition(rows, count, method, thorough=thorough)
+        expected = partition(rows, count, method)
         changed = np.asfortranarray(rows * [1e-9, 1e9, 0.3, 1] + [0, 0, 0.1, 1e9])
-        assert (partition(changed, count, method, thorough=thorough) == expected).all()
+        assert (partition(changed, count, method) == expected).all()
 
 
 CELLS = st.sampled_from([0.0, 1.0, 1e-300, 1e-160, 1e100]) | st.floats(-1e6, 1e6)
@@ -38,40 +38,28 @@ CELLS = st.sampled_from([0.0, 1.0, 1e-300, 1e-160, 1e100]) | st.floats(-1e6, 1e6
     arrays(float, array_shapes(min_dims=2, max_dims=2, max_side=24), elements=CELLS),
     st.none() | st.integers(1, 30),
     st.sampled_from(METHODS),
-    st.booleans(),
 )
-def test_any_table_gets_consecutive_repeatable_labels(rows, count, method, thorough):
+def test_any_table_gets_consecutive_repeatable_labels(rows, count, method):
     before = rows.copy()
-    labels = partition(rows, count, method, thorough=thorough)
+    labels = partition(rows, count, method)
     assert list(dict.fromkeys(labels)) == list(range(labels.max() + 1))
     assert labels.max() < min(count or 32, len(np.unique(rows, axis=0)))
-    assert (labels == partition(rows, count, method, thorough=thorough)).all()
+    assert (labels == partition(rows, count, method)).all()
     assert (rows == before).all()
 
 
 @pytest.mark.parametrize("method", METHODS)
-@pytest.mark.parametrize("thorough", [False, True])
-def test_a_feature_whose_squares_underflow_is_constant(method, thorough):
+def test_a_feature_whose_squares_underflow_is_constant(method):
     rows, classes = blobs()
     rows = np.column_stack([rows, 1e-160 * rows[::-1, 0]])
-    assert same(partition(rows, 3, method, thorough=thorough), classes)
-
-
-@pytest.mark.parametrize("count", [4, None])
-def test_the_thorough_path_is_the_estimators(count):
-    rows, _ = blobs(gap=5)
-    assert (
-        partition(rows, count, seed=3) == SoftAgglomerative(count, seed=3).fit_predict(rows)
-    ).all()
-    assert (partition(rows, count, "fuzzy", 3) == CMeans(count, "fuzzy", 3).fit_predict(rows)).all()
+    assert same(partition(rows, 3, method), classes)
 
 
 def test_standardising_matches_its_twin():
     rows = np.insert(blobs()[0] + 1e6, 1, 0.1, axis=1)
-    columns, varying = np.empty(rows.shape[::-1]), np.delete(rows, 1, axis=1)
-    assert _standardise(rows, columns) == 4
+    varying = np.delete(rows, 1, axis=1)
     expected = (varying - varying.mean(axis=0)) / varying.std(axis=0)
-    np.testing.assert_allclose(columns[:4].T, expected, atol=1e-8)
+    np.testing.assert_allclose(_standardised(rows).T, expected, atol=1e-8)
 
 
 def test_an_unknown_method_is_refused():

@@ -4,12 +4,12 @@ from pathlib import Path
 
 from scripts.papers.tables import Result, print_results
 
-SCRIPT = Path(__file__).parents[2] / "scripts" / "reproduce.py"
+ROOT = Path(__file__).parents[2]
 
 
 def test_the_experiments_that_need_no_files_reach_their_bars():
-    command = [sys.executable, SCRIPT, "wallace-kollias"]
-    run = subprocess.run(command, capture_output=True, text=True)
+    command = [sys.executable, "-m", "scripts.papers", "wallace-kollias"]
+    run = subprocess.run(command, capture_output=True, text=True, cwd=ROOT)
     assert run.returncode == 0, run.stdout + run.stderr
     assert "| Synthetic: default | 95.7 |" in run.stdout
     assert "| Iris: Euclidean, refined | 74.0 |" in run.stdout

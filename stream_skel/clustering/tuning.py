@@ -1,0 +1,73 @@
+"""Every tuned number of clustering, each with its reason. Features are in standard deviations."""
+
+from typing import NamedTuple
+
+
+class Tuning(NamedTuple):
+    # Scaling.
+    trim: float = 0.01
+    """The share of values at each end that is pulled in before a feature's spread is taken."""
+    linear: float = 6.0
+    """Further out, distances grow as their logarithm, so that outliers do not take the clusters."""
+    categories: int = 32
+    """The rarer values of a category look alike to the refinement, which has a column for each."""
+    gap_floor: float = 0.05
+    """Two rows are at least this far apart in each feature. A tie would make the distance zero."""
+
+    # How much the estimators try.
+    sample: int = 5000
+    """The subsets or starts compete on this many rows, and only the winner meets them all."""
+    subset: int = 200
+    """Rows to agglomerate. The time grows with their square, and refinement mends the rest."""
+    count_votes: int = 5
+    """Subsets that each find a count. One alone often misses a shallow valley."""
+    trial_passes: int = 4
+    """Of full covariances, after which the best start is already ahead."""
+    whitening_rounds: int = 8
+    """Each finds a little more of the narrow directions, and refines for `quick_passes`."""
+    budget: float = 2e9
+    """Multiplications, about a second's worth, for whitening and for full covariances."""
+
+    # How much the classifier tries, which clusters at each bootstrap and in each of CR's rounds.
+    quick_sample: int = 2000
+    """Rows to find the count on. A class of 0.5% still has ten of them."""
+    quick_rows: int = 700
+    """A table gets as many votes as it fits into this. Small ones are cheap, and noisy."""
+    quick_subset: int = 32
+    """Rows to agglomerate when the count is given, or five a cluster if that is more."""
+    quick_passes: int = 3
+    """Of refinement. Later ones move only rows at a border, which the skeletons judge anew."""
+    quick_floor: float = 0.05
+    """The least variance, as a share of the pooled one. Counting ties would cost too much."""
+
+    # Refinement.
+    prior_rows: float = 2.0
+    """What the pooled variance is worth to a small cluster, whose own may be zero."""
+    few_rows: float = 20.0
+    """Past this many that pull fades, or it would blur a cluster's narrow features."""
+    ridge: float = 0.005
+    """The share of the pooled variances added to a covariance, so that duplicates are harmless."""
+    exact_rows: int = 2000
+    least_gain: float = 2e-4
+    """A larger table stops at a pass that gains fewer nats a row, and not when no row moves."""
+
+    # Finding the count.
+    surplus: int = 8
+    """Clusters to start from beyond the most that may be left, since outliers use some up."""
+    valley_depth: float = 3.2
+    valley_handicap: float = 1.2
+    """A valley is this many standard errors deep, even with its rows counted this many times.
+    The handicap keeps a shallow dip in very many rows from counting."""
+    gap_depth: float = 5.0
+    gap_handicap: float = 20.0
+    """The same for a gap in one feature. It is looked for in each, so it must be far plainer."""
+    gap_side: float = 0.1
+    """The least share of the rows on each side of such a gap; fewer are a tail."""
+    axes: int = 32
+    """The widest principal axes, in which gaps are looked for too."""
+    discriminant_steps: int = 6
+    discriminant_ridge: float = 0.02
+    """Few conjugate-gradient steps and a ridge keep the line between two clusters off the noise."""
+
+
+TUNING = Tuning()
