@@ -1,6 +1,7 @@
 """The speed of `serve` beside plain kafka-python loops, on one real broker.
 
     python -m scripts.benchmark.serve [--data FILE.csv] [--readings 300000]
+    python -m scripts.benchmark.serve --readings 50000 --latency-seconds 2      # a short run
 
 Rates are readings for each CPU second of the client's process, all threads counted, once it is
 warm. The broker's own CPU is in nobody's figure. It needs Linux, for /proc.
@@ -9,17 +10,20 @@ warm. The broker's own CPU is in nobody's figure. It needs Linux, for /proc.
 import argparse
 import contextlib
 import gc
+import io
 import itertools
 import json
 import multiprocessing
+import struct
 import sys
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import fastavro
 import msgspec
 import numpy as np
 import pandas as pd
@@ -27,10 +31,11 @@ from kafka import KafkaConsumer, KafkaProducer, TopicPartition
 from river import forest
 
 from scripts.local.broker import Broker, missing_tools
-from scripts.trials.rig import Input, Rig
+from scripts.trials.rig import STREAM_SKEL, Input, Rig
 from stream_skel import simulation
 from stream_skel.kafka.reader import Reader
-from stream_skel.pipeline.seeding import seed_pipeline
+from stream_skel.pipeline.monitor import Monitor
+from tests.readings.registry_server import registry_server
 
 SEED_READINGS = 2_000
 WARM_READINGS = 20_000
@@ -80,19 +85,43 @@ def _pump() -> Iterator[Reading]:
 
 
 def _bootstrap(seed: list[Reading], path: Path) -> Path:
-    frame = pd.DataFrame(seed)
-    labels = frame.pop("label").tolist()
-    seed_pipeline(frame.to_numpy(float), list(frame), labels).save(path)
+    """A model for the source "pump-1", which the messages name in a field and as their key."""
+    features = [name for name in seed[0] if name not in ("label", "pump")]
+    Monitor.bootstrap(seed, by="pump", label="label", columns=features).save(path)
     return path
 
 
-def _messages(documents: Iterator[Any] | list[Any]) -> list[Input]:
+def _messages(documents: Iterable[Any]) -> list[Input]:
     return [(0, b"pump-1", msgspec.json.encode(document)) for document in documents]
 
 
-def _serve(rig: Rig, warm: list[Input], timed: list[Input], choice: str) -> tuple[float, float]:
+def _avro(readings: list[Reading], registry: Any) -> list[Input]:
+    """The readings behind a registry's header, with their schema put in the registry."""
+    kinds = {
+        name: "string" if type(cell) is str else "double" for name, cell in readings[0].items()
+    }
+    fields = [{"name": name, "type": kind} for name, kind in kinds.items()]
+    schema = {"type": "record", "name": "Reading", "fields": fields}
+    registry.schemas.append({"schema": json.dumps(schema)})
+    header, parsed = struct.pack(">bI", 0, len(registry.schemas)), fastavro.parse_schema(schema)
+
+    def framed(reading: Reading) -> bytes:
+        body = io.BytesIO()
+        fastavro.schemaless_writer(body, parsed, reading)
+        return header + body.getvalue()
+
+    return [(0, b"pump-1", framed(reading)) for reading in readings]
+
+
+def _serve(
+    rig: Rig,
+    warm: list[Input],
+    timed: list[Input],
+    *options: str,
+    program: Sequence[str] = STREAM_SKEL,
+) -> tuple[float, float]:
     """The CPU seconds and the clock's seconds that a warm worker takes over a backlog."""
-    worker = rig.serve("--decisions", choice)
+    worker = rig.serve(*options, program=program)
     rig.publish(warm)
     rig.drain(worker)
     settings = {"transactional_id": rig.topics.readings, "transaction_timeout_ms": 600_000}
@@ -139,7 +168,7 @@ def amf_loop(brokers: str, topic: str, count: int) -> float:
         def work(records: list[Any]) -> None:
             for record in records:
                 reading = json.loads(record.value)
-                label = reading.pop("label")
+                label, _ = reading.pop("label"), reading.pop("pump")
                 decision = {"label": model.predict_one(reading), "offset": record.offset}
                 model.learn_one(reading, label)
                 producer.send(f"{topic}.decisions", json.dumps(decision).encode(), record.key)
@@ -154,13 +183,15 @@ def _peer(loop: Callable[[str, str, int], float], rig: Rig, count: int) -> float
         return pool.apply(loop, (rig.cluster.brokers, rig.topics.readings, count))
 
 
-def _latencies(rig: Rig, warm: list[Input], messages: list[Input], rate: float) -> np.ndarray:
+def _latencies(
+    rig: Rig, warm: list[Input], messages: list[Input], rate: float, seconds: float
+) -> np.ndarray:
     """For each reading, the seconds from when it was due until read_committed readers could see
     its decision. The feeder's own delays count, so that a stall cannot hide."""
     worker = rig.serve()
     rig.publish(warm)
     rig.drain(worker)
-    place, count = TopicPartition(rig.topics.decisions, 0), int(rate * LATENCY_SECONDS)
+    place, count = TopicPartition(rig.topics.decisions, 0), int(rate * seconds)
     seen: list[tuple[float, int]] = []
     done = threading.Event()
 
@@ -190,53 +221,97 @@ def _latencies(rig: Rig, warm: list[Input], messages: list[Input], rate: float) 
     return visible - (started + np.arange(count) / rate)
 
 
-def measure(broker: str, folder: Path, data: Path | None = None, count: int = 300_000) -> Figures:
-    """Every figure. `data` is a CSV file of numbers with a `label` column; it is repeated."""
-    source = _pump() if data is None else itertools.cycle(pd.read_csv(data).to_dict("records"))
+def _workload(
+    data: Path | None, folder: Path, count: int
+) -> tuple[Path, list[Input], list[Reading]]:
+    """A model, messages with which to warm a worker, and the readings to time."""
+    rows = _pump() if data is None else itertools.cycle(pd.read_csv(data).to_dict("records"))
+    source = ({"pump": "pump-1", **row} for row in rows)
     model = _bootstrap(list(itertools.islice(source, SEED_READINGS)), folder / "speed.skel")
     warm = _messages(itertools.islice(source, WARM_READINGS))
-    readings = list(itertools.islice(source, count))
+    return model, warm, list(itertools.islice(source, count))
+
+
+def measure(
+    broker: str,
+    folder: Path,
+    data: Path | None = None,
+    count: int = 300_000,
+    latency_seconds: float = LATENCY_SECONDS,
+) -> Figures:
+    """Every figure. `data` is a CSV file of numbers with a `label` column; it is repeated."""
+    model, warm, readings = _workload(data, folder, count)
+    with registry_server() as registry, Rig(broker, folder, model) as rig:
+        options = ("--schema-registry", registry.url)
+        avro = _avro(readings, registry)
+        avro_cpu, _ = _serve(rig, warm + avro[:1], avro, *options)
+        rig.discard()
     singles = _messages(readings)
     arrays = _messages(readings[at : at + ARRAY] for at in range(0, count, ARRAY))
-    del readings
+    del readings, avro
     gc.freeze()  # or a collection would stall the feeder
     with Rig(broker, folder, model) as rig:
-        cpu, clock = _serve(rig, warm, singles, "all")
+        cpu, clock = _serve(rig, warm, singles)
         started = time.perf_counter()
-        rig.pipelines()
+        rig.monitors()
         restore = time.perf_counter() - started
         amf = _peer(amf_loop, rig, min(count, AMF_READINGS))
         rig.discard()
     with Rig(broker, folder, model) as rig:
-        alerting_cpu, _ = _serve(rig, warm, singles, "alerting")
+        alerting_cpu, _ = _serve(rig, warm, singles, "--decisions", "alerting")
         share = len(rig.read(rig.topics.decisions)) / (len(warm) + count)
         idle = _peer(consume_only, rig, count)
         rig.discard()
     with Rig(broker, folder, model) as rig:
-        arrays_cpu, _ = _serve(rig, warm, arrays * ARRAY_LAPS, "all")
+        arrays_cpu = _serve(rig, warm, arrays * ARRAY_LAPS)[0] / ARRAY_LAPS
+        rig.discard()
+    with Rig(broker, folder, model, partitions=2) as rig:
+        rig.give_homes({"pump-1": 1})
+        moved_cpu, _ = _serve(rig, warm, singles)
         rig.discard()
     with Rig(broker, folder, model) as rig:
-        p50, p99 = np.percentile(_latencies(rig, warm, singles, count / clock / 2), [50, 99])
+        latencies = _latencies(rig, warm, singles, count / clock / 2, latency_seconds)
+        p50, p99 = np.percentile(latencies, [50, 99])
         rig.discard()
-    arrays_cpu /= ARRAY_LAPS
     gc.unfreeze()
+    around_amf = "a plain loop around AMF"
     rows = [
-        Row("serve, a decision for each message", "a plain loop around AMF", count / cpu, amf),
+        Row("serve, a decision for each message", around_amf, count / cpu, amf),
         Row("serve, alerting decisions only", "consuming only", count / alerting_cpu, idle),
-        Row(f"serve, arrays of {ARRAY}", "a plain loop around AMF", count / arrays_cpu, amf),
+        Row(f"serve, arrays of {ARRAY}", around_amf, count / arrays_cpu, amf),
+        Row("serve, Avro", around_amf, count / avro_cpu, amf),
+        Row("serve, every reading moved", around_amf, count / moved_cpu, amf),
     ]
     return Figures(rows, share, count / clock, p50, p99, restore)
+
+
+def weigh_private_parts(broker: str, folder: Path, data: Path | None, count: int) -> None:
+    """Print the rate for single messages, with and without each shortcut in kafka-python."""
+    model, warm, readings = _workload(data, folder, count)
+    singles = _messages(readings)
+    for without in ("nothing", "fetching", "appending"):
+        program = (sys.executable, "-m", "scripts.benchmark.serve_plainly", without)
+        with Rig(broker, folder, model) as rig:
+            cpu, _ = _serve(rig, warm, singles, program=program)
+            rig.discard()
+        print(f"Without {without}: {count / cpu:,.0f} readings a CPU second", flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--data", type=Path, help="a CSV file (default: a simulated pump)")
     parser.add_argument("--readings", type=int, default=300_000)
+    parser.add_argument("--latency-seconds", type=float, default=LATENCY_SECONDS)
+    parser.add_argument("--private-parts", action="store_true", help="weigh only the shortcuts")
     args = parser.parse_args()
     if problem := missing_tools():
         sys.exit(problem)
     with tempfile.TemporaryDirectory() as scratch, Broker(Path(scratch, "kafka")) as broker:
-        figures = measure(broker.address, Path(scratch), args.data, args.readings)
+        work = broker.address, Path(scratch), args.data, args.readings
+        if args.private_parts:
+            weigh_private_parts(*work)
+            return
+        figures = measure(*work, args.latency_seconds)
     for row in figures.rows:
         print(
             f"{row.interface}: {row.rate:,.0f}; {row.peer}: {row.peer_rate:,.0f}; {row.ratio:.2f}x"

@@ -139,9 +139,11 @@ class Process:
 class Rig:
     """A topic of its own, and workers that are killed when the block ends."""
 
-    def __init__(self, brokers: str, folder: Path, model: Path, partitions: int = 1) -> None:
+    def __init__(
+        self, brokers: str, folder: Path, model: Path, partitions: int = 1, group: str | None = None
+    ) -> None:
         self.cluster = Cluster(brokers)
-        self.topics = Topics.of(f"readings-{uuid.uuid4().hex[:8]}")
+        self.topics = Topics.of(f"readings-{uuid.uuid4().hex[:8]}", group)
         self.folder, self.model, self.partitions = folder, model, partitions
         self.environment: dict[str, str] = {}
         self.workers: list[Process] = []
@@ -202,6 +204,12 @@ class Rig:
             return True
         checkpoint = Locator(self.reader, self.topics, moved.partition).checkpoint
         return bool(checkpoint and checkpoint.moves and checkpoint.moves.now.moved >= end - 1)
+
+    def add_partitions(self, count: int) -> None:
+        """Widen the topic of readings to `count`, as an administrator would."""
+        topic = self.topics.readings
+        self.reader.admin.create_partitions({topic: count})
+        wait_for(lambda: len(self.producer.partitions_for(topic)) == count, "the partitions")
 
     def wait_until_in_sync(self) -> None:
         """Until every replica of every topic has caught up, so that another broker may fail."""

@@ -51,7 +51,7 @@ _DEFAULTS = {
     # Producers
     "enable_idempotence": True,
     "batch_size": 512 << 10,
-    "max_request_size": REQUEST_BYTES,
+    "max_request_size": 1_040_000,  # Event Hubs hangs up on a request of the usual mebibyte
     "transaction_timeout_ms": 30_000,
     "max_block_ms": 15_000,
 }

@@ -129,6 +129,9 @@ class Committer:
             for future in futures:
                 future.get()
         written = {place: futures[-1].value.offset for place, futures in sent.items()}
+        for place, futures in sent.items():  # in case `send_all` has ceased to fit the client
+            if written[place] - futures[0].value.offset + 1 < len(outbox.messages[place]):
+                raise errors.KafkaError(f"fewer messages reached {place.topic} than were sent")
         # The broker refuses these offsets, and so the whole, from a member that lost its place.
         producer.send_offsets_to_transaction(offsets(written), member)
         producer.commit_transaction()

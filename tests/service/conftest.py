@@ -21,8 +21,8 @@ def rigs(broker, tmp_path):
     """Makes a topic and the means to serve it."""
     with contextlib.ExitStack() as stack:
 
-        def make(model, partitions=1):
-            rig = stack.enter_context(Rig(broker.address, tmp_path, model, partitions))
+        def make(model, partitions=1, group=None):
+            rig = stack.enter_context(Rig(broker.address, tmp_path, model, partitions, group))
             rig.environment = dict(QUICK)
             return rig
 

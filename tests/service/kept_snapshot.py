@@ -1,54 +1,45 @@
-"""Write a snapshot in today's format, which every later release must restore.
+"""Snapshots that every later release must restore. To keep one of a new format:
 
-    python -m tests.service.kept_snapshot
-
-Run it once for each new format, and commit the file.
+python -m tests.service.kept_snapshot BROKERS
 """
 
 import gzip
+import sys
 import tempfile
 from pathlib import Path
 
 import msgspec
 
-from scripts.trials.rig import pump_model
-from stream_skel.kafka.snapshots import HEAD_KEY
+from scripts.trials.rig import Rig, pump_model
 from stream_skel.storage import FORMAT_VERSION
-from tests.service.helpers import as_messages, fresh, outbox, readings, records
+from tests.service.helpers import as_messages, readings, working
 
 FOLDER = Path(__file__).parent / "snapshots"
 SAVED, COMMITTED, ALL = 1_000, 1_010, 1_500
 
 
-def write(folder):
+def write(rig, folder):
     """A leaking pump's snapshot, its readings, its offset, and the decisions that come next."""
-    with tempfile.TemporaryDirectory() as scratch:
-        model = pump_model(Path(scratch, "model"), sources=1)
-        partition, seed = fresh(model), model.read_bytes()
-    values = [value for *_, value in as_messages(readings(ALL, leaks=True, pump="pump-0"))]
-    messages = records((None, value) for value in values)
-    before, after = outbox(), outbox()
-
-    def decide(start, end, out):
-        for group in partition.unpack(messages[start:end]):
-            partition.decide(group, "all", out)
-
-    decide(0, SAVED, before)
-    partition.snapshot(before, 0)
-    state = [(key, value) for key, value, _ in before.messages[partition.topics.state, 0]]
-    assert state[-1][0] == HEAD_KEY
-    decide(SAVED, COMMITTED, before)
-    offset = partition.offset({(partition.topics.state, 0): len(state) - 1})
-    decide(COMMITTED, ALL, after)
+    messages = as_messages(readings(ALL, leaks=True, pump="pump-0"))
+    rig.publish(messages[:SAVED])
+    with working(rig) as worker:
+        rig.drain(worker)
+    with working(rig) as worker:
+        rig.publish(messages[SAVED:COMMITTED])
+        rig.drain(worker)
+        offset = rig.reader.committed(rig.places(rig.topics.readings)[0])
+        state = rig.read(rig.topics.state)
+        rig.publish(messages[COMMITTED:])
+        rig.drain(worker)
     kept = {
-        "group": partition.topics.group,
-        "model": seed,
-        "state": state,
-        "readings": values,
+        "group": rig.topics.group,
+        "model": rig.model.read_bytes(),
+        "state": [(record.key, record.value) for record in state],
+        "state offsets": [record.offset for record in state],
+        "readings": [value for *_, value in messages],
         "offset": [offset.offset, offset.metadata],
-        "decisions": [value for _, value, _ in after.messages[partition.topics.decisions, 0]],
+        "decisions": [record.value for record in rig.read(rig.topics.decisions)[COMMITTED:]],
     }
-    folder.mkdir(exist_ok=True)
     path = folder / f"format-{FORMAT_VERSION}.msgpack.gz"
     path.write_bytes(gzip.compress(msgspec.msgpack.encode(kept), mtime=0))
     return path
@@ -59,4 +50,7 @@ def read(path):
 
 
 if __name__ == "__main__":
-    print(write(FOLDER))
+    with tempfile.TemporaryDirectory() as scratch:
+        model = pump_model(Path(scratch, "model"), sources=1)
+        with Rig(sys.argv[1], Path(scratch), model) as made:
+            print(write(made, FOLDER))

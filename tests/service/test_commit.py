@@ -4,16 +4,18 @@ import pytest
 from kafka import OffsetAndMetadata, TopicPartition, errors
 
 from scripts.trials.rig import wait_for
+from stream_skel.kafka import transactions
 from stream_skel.kafka.membership import Membership
 from stream_skel.kafka.provisioning import ensure_topics
+from stream_skel.kafka.topics import Layout
 from stream_skel.kafka.transactions import Committer, Outbox
 
 
 @pytest.fixture
 def joined(rigs, pump):
     rig = rigs(pump)
-    small = {"configs": {"max.message.bytes": "1000"}}
-    ensure_topics(rig.reader.admin, {rig.topics.decisions: {}, rig.topics.dead: small})
+    usual, small = Layout(True, {}), Layout(True, {"max.message.bytes": "1000"})
+    ensure_topics(rig.reader.admin, {rig.topics.decisions: usual, rig.topics.dead: small}, 1)
     group = Membership(rig.cluster, rig.topics)
     wait_for(lambda: group.poll(1) or group.member, "the group")
     committer = Committer(rig.cluster, rig.topics.readings, [0], lambda: None)
@@ -48,6 +50,15 @@ def test_one_refused_message_fails_the_whole_commit(joined):
     messages = {rig.topics.decisions: [b"a"], rig.topics.dead: [b"b", b"c" * 5_000, b"d"]}
     with pytest.raises(errors.KafkaError):
         commit(rig, committer, group.member, messages)
+    assert_nothing_committed(rig)
+
+
+def test_a_message_that_the_client_loses_fails_the_whole_commit(joined, monkeypatch):
+    rig, group, committer = joined
+    usual = transactions.send_all
+    monkeypatch.setattr(transactions, "send_all", lambda *sent: usual(*sent[:2], sent[2][::2]))
+    with pytest.raises(errors.KafkaError, match="fewer messages"):
+        commit(rig, committer, group.member, {rig.topics.decisions: [b"a", b"b", b"c"]})
     assert_nothing_committed(rig)
 
 

@@ -62,7 +62,8 @@ def test_a_hidden_class_is_proposed_through_a_topic_as_it_is_in_a_file(rigs, tmp
     assert checkpoint["replay"] == 6_000, "SIGTERM leaves nothing to replay"
     group = rig.reader.admin.describe_groups([rig.topics.group])[rig.topics.group]
     assert group["members"] == []
-    assert len(worker.lines()) < 30
+    assert len(worker.lines()) == len(worker.log.read_text().splitlines()), "all is JSON"
+    assert len(worker.lines()) - len(worker.lines("Still compiling")) < 30
 
 
 def test_settings_come_from_the_environment_and_a_flag_wins(rigs, pump, tmp_path):

@@ -21,7 +21,7 @@ def consume(consumer, place, start, end):
             return consumer.position(place) >= end
 
         wait_for(done, "the end")
-    return [(r.partition, r.offset, r.timestamp, r.key, r.value) for r in found]
+    return [(r.partition, r.offset, r.timestamp, r.key, r.value, r.headers) for r in found]
 
 
 @pytest.mark.parametrize(("codec", "clock"), [(None, "CreateTime"), ("lz4", "LogAppendTime")])

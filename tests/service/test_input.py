@@ -7,10 +7,19 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from stream_skel.readings.messages import MAX_ARRAY
 from stream_skel.kafka.messages import Fields
+from stream_skel.readings.messages import MAX_ARRAY
 from stream_skel.simulation import FEATURES
-from tests.service.helpers import as_messages, bootstrap, command, readings, serve_all, working
+from tests.service.helpers import (
+    as_messages,
+    bootstrap,
+    command,
+    learnt,
+    readings,
+    serve_all,
+    told,
+    working,
+)
 
 
 def answers(rig):
@@ -62,14 +71,6 @@ BAD = [
     (b"4", "not_reading", "object"),
     ({"other": 1}, "empty", "flow"),
     (dict.fromkeys(FEATURES, float("nan")), "empty", "flow"),
-    (GOOD | {"flow": float("inf")}, "value", "flow"),
-    (GOOD | {"flow": float("-inf")}, "value", "flow"),
-    (GOOD | {"current": 1e300}, "value", "current"),
-    (GOOD | {"current": 10**400}, "value", "current"),
-    (b'{"pressure": 1e999}', "value", "pressure"),
-    (GOOD | {"pressure": "high"}, "value", "pressure"),
-    (GOOD | {"pressure": [1.0]}, "value", "pressure"),
-    (GOOD | {"pressure": {"bar": 1.0}}, "value", "pressure"),
     (GOOD | {"mode": ["idle"]}, "label", "label"),
     (GOOD | {"mode": "x" * 5_000}, "label", "label"),
     (GOOD | {"note": "x" * 800_000}, "too_large", "carried"),
@@ -102,6 +103,26 @@ def test_each_bad_message_gets_one_dead_letter_and_changes_nothing(rigs, pump):
         assert worker.metric("refused_total", reason=reason) == count
 
 
+def test_a_garbled_sensor_is_reported_at_the_messages_time_and_the_rest_are_judged(rigs, pump):
+    rig = rigs(pump)
+    for reading in readings(50, pressure="ERR"):
+        stamp = 1_900_000_000_000
+        rig.producer.send(rig.topics.readings, json.dumps(reading).encode(), timestamp_ms=stamp)
+    serve_all(rig)
+    assert len(rig.read(rig.topics.decisions)) == 50 and not rig.read(rig.topics.dead)
+    (event,) = told(rig, "garbled")
+    assert event["time"] == "2030-03-17T17:46:40Z" and "pressure" in event["message"]
+
+
+def test_a_source_may_be_named_by_a_header_and_is_moved_with_it(rigs, fleet):
+    rig = rigs(fleet, 2)
+    for at, reading in enumerate(readings(4)):
+        headers = [("trace", b"x"), ("pump", b"pump-3")]
+        rig.producer.send(rig.topics.readings, json.dumps(reading).encode(), b"k", headers, at % 2)
+    serve_all(rig)
+    assert learnt(rig) == {"pump-3": 4}
+
+
 def test_a_flood_of_bad_messages_is_counted_and_barely_logged(rigs, pump, caplog):
     rig = rigs(pump)
     worker = serve_all(rig, as_messages([b"?"] * 25_000 + [[{}] * MAX_ARRAY, GOOD]))
@@ -119,7 +140,7 @@ def test_an_array_is_answered_by_one_array_and_its_bad_readings_by_dead_letters(
     assert [d["index"] for d in answer] == [0, 2, 4]
     assert [d["novelty"] for d in [*answer, last]] == [d["novelty"] for d in singles]
     letters = [(d["index"], d["reason"], d["message"]) for d in rig.values(rig.topics.dead)]
-    assert letters == [(1, "value", '{"flow": "?"}'), (3, "not_reading", "7")]
+    assert letters == [(1, "empty", '{"flow":"?"}'), (3, "not_reading", "7")]
 
 
 def test_an_answer_over_the_brokers_limit_comes_as_several_arrays(rigs, pump):
@@ -191,8 +212,8 @@ def test_a_stuck_sensor_is_one_proposal_and_one_alert_and_keeps_its_name(rigs, p
     stuck = [dict(zip(FEATURES, [200, 0.1, 90, 9, 5], strict=True))]
     rig = rigs(pump)
     serve_all(rig, as_messages(readings(200) + stuck * 3_000))
-    told = Counter(event["event"] for event in rig.values(rig.topics.events))
-    assert (told["proposed"], told["opened"]) == (1, 1)
+    kinds = Counter(event["event"] for event in rig.values(rig.topics.events))
+    assert (kinds["proposed"], kinds["opened"]) == (1, 1)
     serve_all(rig, as_messages([readings(MAX_ARRAY, seed=n) for n in range(6)] + stuck))
     decisions = rig.values(rig.topics.decisions)
     assert decisions[-1]["label"] == decisions[3_199]["label"] is not None
@@ -251,7 +272,10 @@ def test_alerting_decisions_only_or_none(rigs, pump):
     for choice in ("all", "alerting", "none"):
         rig = rigs(pump)
         serve_all(rig, as_messages(readings(1_000, leaks=True)), decisions=choice)
-        found[choice] = rig.values(rig.topics.decisions), rig.values(rig.topics.events)
+        found[choice] = (
+            rig.values(rig.topics.decisions),
+            [e["message"] for e in rig.values(rig.topics.events)],
+        )
     assert found["alerting"][0] == [d for d in found["all"][0] if d["alerting"]] != []
     assert found["none"][0] == []
     assert found["all"][1] == found["alerting"][1] == found["none"][1] != []

@@ -4,13 +4,12 @@ import json
 import math
 from collections import Counter
 
+import pandas as pd
 import pytest
 
-from stream_skel.errors import SkelError
-from stream_skel.kafka.cluster import MAX_MESSAGE_BYTES
-from stream_skel.kafka.remote import connect
+from stream_skel.kafka.remote import WaitingError
 from stream_skel.kafka.worker import Worker
-from stream_skel.pipeline.commands import Rebaseline, Rename
+from stream_skel.pipeline.commands import Rename
 from stream_skel.pipeline.monitor import Monitor
 from tests.service.helpers import as_messages, command, readings, serve_all, working
 
@@ -39,7 +38,8 @@ def test_a_proposal_is_accepted_on_every_partition_exported_and_forgotten(
         assert name.startswith("new-p1-")
         assert "There is no class" in operator(rig, "classes", "accept", "new-p9-1")
         events = operator(rig, "classes", "accept", name, "--name", "leak")
-        assert Counter(event["event"] for event in events) == {"accepted": 1, "adopted": 2}
+        kinds = Counter(event["event"] for event in events)
+        assert (kinds["accepted"], kinds["adopted"]) == (1, 2)
 
         leak = {"flow": 50, "pressure": 2.3, "current": 19, "vibration": 2.5, "temperature": 50}
         rig.publish(m for partition in range(3) for m in as_messages([leak], partition))
@@ -51,7 +51,8 @@ def test_a_proposal_is_accepted_on_every_partition_exported_and_forgotten(
         exported = Monitor.load(tmp_path / "now.skel").models()[None]
         assert exported.predict_one(leak) == "leak" and exported.readings == 2_001
 
-        assert len(operator(rig, "classes", "forget", "leak")) == 3
+        events = operator(rig, "classes", "forget", "leak")
+        assert [event["event"] for event in events].count("forgotten") == 3
         assert all(
             c["status"] != "known" or not c["alert"] for c in operator(rig, "classes", "list")
         )
@@ -62,19 +63,28 @@ def test_under_by_a_command_changes_one_source_once_and_export_joins_them(
 ):
     rig = rigs(fleet, 2)
     for n, count in enumerate([100, 200, 300]):
-        rig.publish(as_messages(readings(count, seed=n, pump=f"pump-{n}"), n % 2))
+        rig.publish(as_messages(readings(count, seed=n, pump=f"pump-{n}"), n % 2, b"k"))
     with working(rig) as worker:
         rig.drain(worker)
         (event,) = operator(rig, "classes", "rename", "idle", "rest", "--source", "pump-1")
         assert (event["event"], event["source"]) == ("renamed", "pump-1")
         (event,) = operator(rig, "rebaseline", "--source", "pump-2")
         assert (event["event"], event["source"]) == ("warming", "pump-2")
+        for source in ("pump-0", "pump-1", "pump-3"):  # the last has sent nothing
+            assert "no class 'new-9'" in operator(
+                rig, "classes", "accept", "new-9", "--source", source
+            )
+            assert "no class 'new-9'" in operator(
+                rig, "classes", "show", "new-9", "--source", source
+            )
+        assert "no source 'x'" in operator(rig, "classes", "accept", "new-9", "--source", "x")
         assert "--source" in operator(rig, "classes", "rename", "duty", "work")
     assert command("export", *rig.address, "-o", tmp_path / "now.skel") == 0  # with no worker
-    sources = Monitor.load(tmp_path / "now.skel").status()
+    exported = Monitor.load(tmp_path / "now.skel")
+    sources = exported.status()
     assert [source.readings for source in sources] == [100, 200, 300, 0]
     assert [source.warming for source in sources] == [False, False, True, False]
-    resting = [s.name for s in sources if "rest" in [info.name for info in s.model.classes]]
+    resting = [entry["source"] for entry in exported.classes() if entry["name"] == "rest"]
     assert resting == ["pump-1"]
 
 
@@ -83,24 +93,26 @@ def test_a_command_waits_for_a_stopped_service_and_a_malformed_one_is_passed_ove
     serve_all(rig)
     for junk in (b"not JSON", b'{"id": "x", "command": {"command": "explode"}}', b"[" * 10_000):
         rig.producer.send(rig.topics.commands, junk).get()
-    with connect(rig.cluster, rig.topics) as service:
-        with pytest.raises(SkelError, match=r"partitions \[0\] have not answered.*will be applied"):
-            service.send(Rename("idle", "rest"), 0.1)
-        with working(rig):
-            assert service.send(Rename("rest", "pause"), 120).error is None
+    with pytest.raises(
+        WaitingError, match=r"partitions \[0\] have not.*will be applied"
+    ) as waiting:
+        rig.service.send(Rename("idle", "rest"), 0.1)
+    assert rig.service.result(waiting.value.id) is None
+    with working(rig):
+        assert rig.service.send(Rename("rest", "pause"), 120).error is None
+    assert [event.kind for event in rig.service.result(waiting.value.id).events] == ["renamed"]
     results = [e["error"] for e in rig.values(rig.topics.events) if e["event"] == "result"]
     assert [error and error[:28] for error in results] == ["The message is not a command"] * 3 + [
         None
     ] * 2
 
 
-def test_a_command_larger_than_a_message(rigs, pump):
+def test_a_command_larger_than_a_message(rigs, pump, operator, tmp_path):
     rig = rigs(pump)
-    rows = [[value * 1.1 for value in r.values()] for r in readings(15_000)]
-    assert len(json.dumps(rows)) > MAX_MESSAGE_BYTES
-    with working(rig), connect(rig.cluster, rig.topics) as service:
-        (event,) = service.send(Rebaseline(rows), 120).events
-    assert (event.kind, event.readings) == ("ready", 15_000)
+    pd.DataFrame(readings(20_000)).mul(1.1).to_csv(tmp_path / "normal.csv", index=False)
+    with working(rig):
+        (event,) = operator(rig, "rebaseline", tmp_path / "normal.csv")
+    assert (event["event"], event["readings"]) == ("ready", 20_000)
     assert len(rig.read(rig.topics.commands)) > 1
 
 
@@ -116,14 +128,13 @@ def test_a_proposal_that_was_renamed_first_is_accepted_on_every_partition(rigs, 
         name = next(c for c in operator(rig, "classes", "list") if c["status"] == "proposed")
         operator(rig, "classes", "rename", name["name"], "leak")
         events = operator(rig, "classes", "accept", "leak")
-    assert [event["event"] for event in events] == ["accepted", "adopted"]
+    assert {"accepted", "adopted"} <= {event["event"] for event in events}
 
 
 def test_a_restored_partition_obeys_waiting_commands_before_it_decides(rigs, pump, monkeypatch):
     rig = rigs(pump)
     serve_all(rig)
-    with connect(rig.cluster, rig.topics) as service, pytest.raises(SkelError, match="applied"):
-        service.send(Rename("idle", "rest"), 0.01)
+    rig.service.submit(Rename("idle", "rest"))
     original = Worker.__init__
 
     def just_surveyed(worker, *arguments):  # as one that takes the partition over may have
@@ -131,8 +142,9 @@ def test_a_restored_partition_obeys_waiting_commands_before_it_decides(rigs, pum
         worker._next_survey = math.inf
 
     monkeypatch.setattr(Worker, "__init__", just_surveyed)
-    serve_all(rig, as_messages(readings(5)))
-    assert "rest" in [info.name for info in rig.monitors()[0].models()[None].classes]
+    serve_all(rig, as_messages(readings(200)))
+    labels = {decision["label"] for decision in rig.values(rig.topics.decisions)}
+    assert "rest" in labels and "idle" not in labels
 
 
 def test_a_name_that_is_not_text_is_refused_before_it_is_sent(rigs, pump, operator):

@@ -8,10 +8,12 @@ from pathlib import Path
 import pytest
 from kafka.admin import (
     ACL,
+    ACLFilter,
     ACLOperation,
     ACLPermissionType,
     ACLResourcePatternType,
     ResourcePattern,
+    ResourcePatternFilter,
     ResourceType,
     ScramMechanism,
     UserScramCredentialUpsertion,
@@ -22,7 +24,9 @@ from scripts.trials.rig import Rig, wait_for
 from stream_skel.errors import SkelError
 from stream_skel.kafka.cluster import Cluster
 from stream_skel.kafka.config import client_settings
-from tests.service.helpers import command, readings
+from stream_skel.kafka.provisioning import prepare
+from tests.service.helpers import as_messages, command, configure, readings, working
+from tests.service.identity import identity_provider, token
 
 PASSWORDS = {"worker": "w-s3cret", "operator": "o-s3cret", "sensor": "s-s3cret"}
 DOCS = Path(__file__).parents[2] / "docs" / "service.md"
@@ -40,7 +44,12 @@ def secure(kafka_tools, tmp_path_factory):
     settings = {
         "ssl.keystore.location": folder / "keys.p12",
         "ssl.keystore.password": "changeit",
-        "sasl.enabled.mechanisms": "PLAIN,SCRAM-SHA-512",
+        "sasl.enabled.mechanisms": "PLAIN,SCRAM-SHA-512,OAUTHBEARER",
+        f"{listener}.oauthbearer.sasl.jaas.config": (
+            f"{modules}.oauthbearer.OAuthBearerLoginModule required "
+            'unsecuredLoginStringClaim_sub="broker";'
+        ),
+        f"{listener}.oauthbearer.connections.max.reauth.ms": "4000",
         f"{listener}.plain.sasl.jaas.config": f"{modules}.plain.PlainLoginModule required {users};",
         f"{listener}.scram-sha-512.sasl.jaas.config": f"{modules}.scram.ScramLoginModule required;",
         "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
@@ -107,11 +116,95 @@ def test_each_role_works_with_its_documented_acls_and_no_secret_is_shown(
         operator = [*login(secure, tmp_path, "operator"), *topic]
         assert command("classes", "rename", "idle", "rest", *operator, "--timeout", 120) == 0
         assert command("export", "-o", tmp_path / "now.skel", *operator) == 0
+        assert command("sources", "list", *operator) == 0
+        assert len(rig.read(rig.topics.queries)) == 1
+        assert command("deploy", tmp_path / "now.skel", *operator, "--timeout", 120) == 0
+        rig.add_partitions(2)
+        rig.publish(as_messages(readings(1), 1))
+        rig.drain(worker)
         assert command("feed", live, *sensor, "--topic", rig.topics.commands) == 1
         said = capfd.readouterr().err
         assert "denied access" in said
         assert "s3cret" not in said + worker.get("/metrics")[1] + worker.log.read_text()
         assert len(worker.lines()) > 30, "the client's own log is there"
+
+
+def as_worker(rig, secure, *settings, without=None):
+    """Make the rig's next workers log in, with their documented ACLs but one."""
+    acls = [acl for acl in documented_acls(rig.topics.readings) if acl.operation != without]
+    assert not rig.reader.admin.create_acls(acls)["failed"]
+    file = login(secure, rig.folder, "worker")[-1]
+    if settings:
+        lines = [line for line in file.read_text().splitlines() if not line.startswith("sasl")]
+        file.write_text("\n".join([*lines, "sasl.mechanism=OAUTHBEARER", *settings]))
+    rig.cluster = Cluster(secure.secure_address, client_settings(file))
+    wait_for(lambda: len(rig.reader.admin.describe_acls(_about(rig.topics.readings))[0]), "ACLs")
+
+
+def _about(topic):
+    pattern = ResourcePatternFilter(ResourceType.TOPIC, topic, ACLResourcePatternType.LITERAL)
+    return ACLFilter(None, None, ACLOperation.ANY, ACLPermissionType.ANY, pattern)
+
+
+def test_a_worker_logs_in_by_oauth_and_renews_its_token(secure, pump, tmp_path):
+    with Rig(secure.address, tmp_path, pump) as rig, identity_provider(PASSWORDS, 1) as provider:
+        grant = [
+            f"sasl.oauthbearer.token.endpoint.url={provider.url}",
+            "sasl.oauthbearer.client.id=worker",
+        ]
+        as_worker(rig, secure, *grant, "sasl.oauthbearer.client.secret=wrong-s3cret")
+        with pytest.raises(SkelError, match="no OAuth token") as refusal, rig.cluster.explaining():
+            rig.cluster.admin()
+        assert "s3cret" not in str(refusal.value)
+        as_worker(rig, secure, *grant, f"sasl.oauthbearer.client.secret={PASSWORDS['worker']}")
+        with working(rig) as worker:
+            granted = provider.granted
+            worker.wait_for(lambda: provider.granted > granted + 1, "the broker to ask again")
+            rig.publish(as_messages(readings(3)))
+            rig.drain(worker)
+
+
+def test_a_token_file_is_read_at_each_login(secure, pump, tmp_path):
+    file = tmp_path / "token"
+    file.write_text(token("worker", -30))
+    with Rig(secure.address, tmp_path, pump) as rig:
+        as_worker(rig, secure, f"sasl.oauthbearer.token.file={file}", "bootstrap.timeout.ms=3000")
+        with (
+            pytest.raises(SkelError, match="Check the mechanism and the token"),
+            rig.cluster.explaining(),
+        ):
+            rig.cluster.admin()
+        file.write_text(token("worker", 600) + "\n")
+        with rig.cluster.admin() as admin:
+            assert admin.list_topics() == [rig.topics.readings]
+
+
+def test_an_override_that_is_denied_stops_the_worker(secure, pump, tmp_path):
+    with Rig(secure.address, tmp_path, pump) as rig:
+        prepare(rig.reader.admin, rig.topics, 1, ())
+        configure(rig, rig.topics.state, "cleanup.policy", "delete")
+        as_worker(rig, secure)
+        refused = pytest.raises(SkelError, match=r"cleanup.policy=compact.*refused the change")
+        with refused, working(rig, overrides=["topic-settings"]):
+            pass
+
+
+def test_a_partition_that_cannot_be_provided_for_waits_in_plain_sight(
+    secure, pump, tmp_path, caplog
+):
+    with Rig(secure.address, tmp_path, pump) as rig:
+        as_worker(rig, secure, without=ACLOperation.ALTER)
+        with working(rig) as worker:
+            rig.add_partitions(2)
+            rig.publish(as_messages(readings(7), 1))
+            worker.wait_for(lambda: "grant the worker Alter" in caplog.text, "the warning")
+            rig.publish(as_messages(readings(3), 0))
+            worker.wait_for(lambda: worker.metric("readings_total") == 3, "the first partition")
+            worker.wait_for(lambda: worker.metric("consumer_lag_messages") == 7, "the lag")
+            assert not worker.metrics.ready
+            rig.reader.admin.create_partitions({rig.topics.state: 2, rig.topics.moved: 2})
+            rig.drain(worker)
+        assert len(rig.read(rig.topics.decisions)) == 10
 
 
 def test_a_wrong_password_is_named_but_not_shown(secure, tmp_path):
@@ -141,6 +234,12 @@ def test_a_tls_failure_is_named(secure, settings, said):
         ("isolation_level=read_uncommitted", "is not a Kafka setting"),
         ("session.timeout.ms=s3cret", "session_timeout_ms must be a whole number"),
         ("ssl_cafile=s3cret", "ssl_cafile must be a readable file"),
+        ("max.request.size=1000", "from 1000000 up"),
+        ("sasl.oauthbearer.token.endpoint.url=file:///s3cret", "must be an http"),
+        (
+            "security.protocol=sasl_ssl\nsasl.mechanism=oauthbearer",
+            "needs sasl_oauthbearer_token_endpoint_url",
+        ),
         ("sasl.password=s3cret", "PLAINTEXT, which would ignore it"),
         (
             "security.protocol=sasl_ssl\nsasl.password=s3cret",

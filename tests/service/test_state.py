@@ -10,26 +10,24 @@ from kafka import OffsetAndMetadata, TopicPartition
 from scripts.trials.rig import pump_model, wait_for
 from stream_skel import storage
 from stream_skel.errors import SkelError
+from stream_skel.kafka import ledger
 from stream_skel.kafka.messages import Fields
-from stream_skel.kafka.snapshots import CHUNK_BYTES, HEAD_KEY
 from stream_skel.kafka.provisioning import ensure_topics, partitions_of
+from stream_skel.kafka.snapshots import CHUNK_BYTES, HEAD_KEY
+from stream_skel.kafka.topics import Layout
 from stream_skel.kafka.transactions import Committer
 from stream_skel.kafka.worker import Worker
-from stream_skel.simulation import FEATURES
 from tests.service.helpers import (
     as_messages,
     bootstrap,
     command,
     configure,
+    learnt,
     readings,
     serve_all,
     wait_until_left,
     working,
 )
-
-
-def learnt(rig):
-    return sum(source.readings for monitor in rig.monitors() for source in monitor.status())
 
 
 def offsets(rig):
@@ -60,14 +58,13 @@ def unsaved(monkeypatch):
     monkeypatch.setattr(Worker, "_save_all", lambda _: None)
 
 
-def test_a_snapshot_over_a_megabyte_is_restored(rigs, tmp_path):
-
-    columns = [f"v{j}" for j in range(300)]
-    rows = np.random.default_rng(0).normal(size=(500, 300))
+def test_a_part_larger_than_a_chunk_is_restored(rigs, tmp_path):
+    columns = [f"v{j}" for j in range(120)]
+    rows = np.random.default_rng(0).normal(size=(500, 120))
     rig = rigs(bootstrap(tmp_path / "model", rows[:400], columns), 2)
     live = [dict(zip(columns, row, strict=True)) for row in rows[400:]]
     serve_all(rig, as_messages(live, 0) + as_messages(live[:50], 1))
-    assert len(rig.monitors()[1].part("source:")) > 1 << 20
+    assert len(rig.monitors()[1].part("source:")) > CHUNK_BYTES
     assert max(len(record.value) for record in rig.read(rig.topics.state)) == CHUNK_BYTES
     serve_all(rig, as_messages(live[50:], 1))
     novelty = [d["novelty"] for d in rig.values(rig.topics.decisions)]
@@ -77,7 +74,7 @@ def test_a_snapshot_over_a_megabyte_is_restored(rigs, tmp_path):
 def test_a_compacted_state_topic_is_restored(rigs, fleet):
     rig = rigs(fleet)
     eager = {"cleanup.policy": "compact", "segment.ms": "20", "min.cleanable.dirty.ratio": "0"}
-    ensure_topics(rig.reader.admin, {rig.topics.state: {"num_partitions": 1, "configs": eager}})
+    ensure_topics(rig.reader.admin, {rig.topics.state: Layout(True, eager)}, 1)
     with working(rig, snapshot_seconds=0.001) as worker:
         for n in range(8):
             rig.publish(as_messages(readings(10, seed=n, pump=f"pump-{n % 2}")))
@@ -88,7 +85,7 @@ def test_a_compacted_state_topic_is_restored(rigs, fleet):
     )
     assert rig.monitors()[0].parts() == before
     serve_all(rig, as_messages(readings(10, pump="pump-3")))
-    assert learnt(rig) == 90
+    assert learnt(rig) == {"pump-0": 40, "pump-1": 40, "pump-3": 10}
 
 
 def test_only_the_sources_that_changed_are_written(rigs, fleet):
@@ -96,23 +93,17 @@ def test_only_the_sources_that_changed_are_written(rigs, fleet):
     serve_all(rig)
     before = len(rig.read(rig.topics.state))
     serve_all(rig, as_messages(readings(50, pump="pump-2")))
-    assert {r.key for r in rig.read(rig.topics.state)[before:]} == {b"0/source:pump-2", HEAD_KEY}
+    written = {r.key for r in rig.read(rig.topics.state)[before:]}
+    assert written == {b"0/source:pump-2", b"0/shared", HEAD_KEY}
 
 
-def test_a_partition_saves_the_sources_that_it_meets_and_replays_no_refused_one(
-    rigs, tmp_path, unsaved
-):
-    rows, names = [list(r.values()) for r in readings(300)], ["a", "b", "c"] * 100
-    options = {"sources": names, "by": "pump", "max_sources": 3}
-    rig = rigs(bootstrap(tmp_path / "model", rows, FEATURES, **options), 2)
+def test_a_partition_holds_only_the_sources_that_it_meets(rigs, fleet, unsaved):
+    rig = rigs(fleet, 2)
     for _ in range(3):
-        serve_all(rig, as_messages(readings(5, pump="b") + readings(1, pump="extra"), 1))
-    assert [sorted(monitor.parts()) for monitor in rig.monitors()] == [
-        ["settings", "source:a", "source:b", "source:c"],
-        ["settings", "source:b"],
-    ]
-    assert learnt(rig) == 15
-    assert [letter["reason"] for letter in rig.values(rig.topics.dead)] == ["source_limit"] * 3
+        serve_all(rig, as_messages(readings(5, pump="pump-1") + readings(1, pump="new"), 1, b"k"))
+    held = [[status.name for status in monitor.status()] for monitor in rig.monitors()]
+    assert held == [[], ["pump-1", "*", "new"]]
+    assert learnt(rig) == {"pump-1": 15, "new": 3}
 
 
 def test_a_replay_reads_labels_as_they_were_first_read(rigs, pump, unsaved):
@@ -124,7 +115,7 @@ def test_a_replay_reads_labels_as_they_were_first_read(rigs, pump, unsaved):
             rig.drain(worker)
         if stops:
             serve_all(rig)  # with no --label
-        found.append(rig.monitors()[0].parts())
+        found.append(rig.monitors()[0].models()[None].describe("idle"))
     assert found[0] == found[1]
 
 
@@ -165,7 +156,7 @@ def _newer(value):
         (b"0/source:", _altered, "its part 'source:' at offset .* fails its checksum"),
         (b"0/source:", lambda value: value[:-100], "its part 'source:' .* was cut"),
         (b"0/source:", None, "some are missing"),
-        (HEAD_KEY, _newer, "its head at offset .* has format 2"),
+        (HEAD_KEY, _newer, "its head at offset .* has format 3"),
     ],
 )
 def test_a_damaged_snapshot_is_refused_by_name(served, key, damage, said):
@@ -267,12 +258,10 @@ def test_unsafe_topic_settings_are_refused(served, topic, name, value):
     assert learnt(served) == 110
 
 
-def test_a_state_topic_short_of_partitions_is_refused(rigs, pump):
+def test_a_state_topic_short_of_partitions_is_widened(rigs, pump):
     rig = rigs(pump, 2)
-    options = {"num_partitions": 1, "configs": {"cleanup.policy": "compact"}}
-    ensure_topics(rig.reader.admin, {rig.topics.state: options})
-    refused(rig, "topic-settings", "has 1 partitions and needs 2")
-    serve_all(rig, as_messages(readings(3), 1), overrides=["topic-settings"])
+    ensure_topics(rig.reader.admin, {rig.topics.state: rig.topics.own[rig.topics.state]}, 1)
+    serve_all(rig, as_messages(readings(3), 1))
     assert learnt(rig) == 3
 
 
@@ -288,14 +277,16 @@ def test_discarding_the_state_does_not_apply_old_commands_again(served, tmp_path
     assert not served.monitors()[0].status()[0].warming
 
 
-def test_crowds_of_new_sources_are_saved_one_partition_at_a_time(rigs, fleet, monkeypatch):
-    rig, (reading,), usual, sizes = rigs(fleet, 2), readings(1), Committer.commit, []
+def test_a_large_fleet_is_saved_over_several_commits(rigs, tmp_path, monkeypatch):
+    rig, usual, sizes = rigs(pump_model(tmp_path / "model", 12)), Committer.commit, []
 
     def commit(committer, outbox, *rest):
-        sizes.append(sum(len(m) for p, m in outbox.messages.items() if p.topic == rig.topics.state))
+        sizes.append(len(outbox.messages[TopicPartition(rig.topics.state, 0)]))
+        outbox.messages = {place: part for place, part in outbox.messages.items() if part}
         usual(committer, outbox, *rest)
 
     monkeypatch.setattr(Committer, "commit", commit)
-    crowds = [[reading | {"pump": f"new-{p}-{n}"} for n in range(150)] for p in (0, 1)]
-    serve_all(rig, as_messages(crowds[:1], 0) + as_messages(crowds[1:], 1))
-    assert (max(sizes), learnt(rig)) == (151, 300)
+    monkeypatch.setattr(ledger, "_PARTS_A_COMMIT", 4)
+    (reading,) = readings(1)
+    serve_all(rig, as_messages([[reading | {"pump": f"pump-{n}"} for n in range(12)]]))
+    assert max(sizes) <= 6 and sum(learnt(rig).values()) == 12

@@ -1,0 +1,141 @@
+"""A source has one model, whatever partition its readings come on."""
+
+import json
+import zlib
+
+import pytest
+from kafka import TopicPartition
+
+from scripts.trials.rig import START, pump_model
+from stream_skel.kafka import homes, routing
+from stream_skel.kafka.messages import Fields
+from stream_skel.pipeline.commands import ListAlerts, MarkFault
+from stream_skel.pipeline.monitor import Monitor
+from tests.service.helpers import as_messages, command, learnt, readings, serve_all, told, working
+
+TIME = Fields(carry=("time",))
+
+
+@pytest.fixture(scope="module")
+def timed(tmp_path_factory):
+    return pump_model(tmp_path_factory.mktemp("models") / "timed.skel", sources=4, timed=True)
+
+
+def pump(number, count, leaks=False):
+    stream = readings(count, seed=60 + number, leaks=leaks, pump=f"pump-{number}")
+    return [reading | {"time": START + at} for at, reading in enumerate(stream)]
+
+
+def decided(rig):
+    """Each reading's answer, by its source and time."""
+    found = [d for v in rig.values(rig.topics.decisions) for d in (v if type(v) is list else [v])]
+    answers = {(d["source"], d["time"]): (d["label"], d["novelty"], d["alerting"]) for d in found}
+    assert len(answers) == len(found), "each is decided once"
+    return answers
+
+
+def in_order(model, stream):
+    """What one monitor decides, given the readings in their true order."""
+    frame = Monitor.load(model).observe(stream).decisions
+    rows = zip(stream, frame["label"], frame["novelty"], frame["alerting"], strict=True)
+    return {(r["pump"], r["time"]): (c if type(c) is str else None, n, a) for r, c, n, a in rows}
+
+
+def test_a_source_that_changes_partition_in_a_fault_keeps_its_model_and_its_alert(rigs, timed):
+    rig, stream = rigs(timed, 3), pump(0, 900, leaks=True)
+    with working(rig, fields=TIME) as worker:
+        for partition, start in enumerate(range(0, 900, 300)):
+            rig.publish(as_messages(stream[start : start + 300], 2 - partition, b"pump-0"))
+            rig.drain(worker)
+        worker.wait_for(lambda: worker.metric("moved_messages_total") == 600, "the metric")
+    assert decided(rig) == in_order(timed, stream)
+    assert [r.partition for r in rig.read(rig.topics.decisions)] == sorted([0, 1, 2] * 300)
+    assert {record.partition for record in rig.read(rig.topics.events)} == {2}
+    assert learnt(rig) == {"pump-0": 900}
+
+
+def test_a_backlog_with_no_keys_is_learnt_in_the_order_of_its_timestamps(rigs, timed):
+    rig = rigs(timed, 3)
+    rig.cluster._settings["fetch_max_bytes"] = 20_000  # so that it comes in many fetches
+    stream = [r for pair in zip(pump(0, 1_000, True), pump(1, 1_000), strict=True) for r in pair]
+    for at, reading in enumerate(stream):
+        value, stamp = json.dumps(reading).encode(), START * 1000 + at
+        rig.producer.send(rig.topics.readings, value, partition=at // 7 % 3, timestamp_ms=stamp)
+        if at % 100 == 99:
+            rig.producer.flush()
+    serve_all(rig, fields=TIME)
+    assert decided(rig) == in_order(timed, stream)
+
+
+def test_nothing_is_moved_for_a_producer_that_keeps_to_any_hash(rigs, timed):
+    rig = rigs(timed, 3)
+    place = {n: zlib.crc32(b"pump-%d" % n) % 3 for n in range(8)}
+    assert any(place[n] != homes.hashed_home(f"pump-{n}", 3) for n in place)
+    for _ in range(2):
+        serve_all(rig, [m for n in place for m in as_messages(pump(n, 5), place[n], b"%d" % n)])
+    assert not rig.read(rig.topics.moved) and len(rig.read(rig.topics.homes)) <= 4
+
+
+def test_an_array_of_several_sources_is_shared_out_however_large(rigs, timed):
+    rig = rigs(timed, 2)
+    rig.give_homes({"pump-0": 0, "pump-1": 1})
+    stream = [r for pair in zip(pump(0, 30), pump(1, 30), strict=True) for r in pair]
+    large = [*stream[20:], {"pump": "pump-1", "padding": "x" * 900_000}]
+    serve_all(rig, as_messages([stream[:20], large], 0, b"gateway"), fields=TIME)
+    assert decided(rig) == in_order(timed, stream)
+    assert [(d["offset"], d["index"]) for d in rig.values(rig.topics.dead)] == [(1, 40)]
+
+
+def test_a_replay_repeats_the_order_of_direct_and_moved_readings(rigs, timed, monkeypatch):
+    monkeypatch.setattr(routing, "SCATTERED_SECONDS", 0)  # so that the source keeps changing ways
+    rig, stream = rigs(timed, 2), pump(0, 60)
+    with working(rig) as worker:
+        for turn, partition in enumerate([0, 1, 0, 0, 1, 1, 0, 1, 0, 1]):
+            rig.publish(as_messages(stream[6 * turn : 6 * turn + 6], partition, b"k"))
+            rig.drain(worker)
+        checkpoint = json.loads(
+            rig.reader.committed(TopicPartition(rig.topics.readings, 0)).metadata
+        )
+        now, replay = (checkpoint["moves"][name] for name in ("now", "replay"))
+        assert now[0] > replay[0] and now[2] > replay[2], "both logs are to be replayed"
+        replayed = [monitor.parts() for monitor in rig.monitors()]
+    assert replayed == [monitor.parts() for monitor in rig.monitors()]
+    assert learnt(rig) == {"pump-0": 60}
+
+
+def test_an_added_partition_is_read_from_its_start_and_knows_the_fleets_faults(
+    rigs, timed, tmp_path
+):
+    rig, stream = rigs(timed), pump(0, 1_200, leaks=True)
+    with working(rig, from_end=True) as worker:
+        rig.publish(as_messages(stream[:900], 0, b"pump-0"))
+        rig.drain(worker)
+        alert = max(rig.service.ask(ListAlerts()).alerts, key=lambda alert: alert.readings)
+        assert rig.service.send(MarkFault(alert.id, "leak"), 120).error is None
+        rig.add_partitions(2)
+        rig.publish(as_messages(stream[900:], 1, b"pump-0"))
+        rig.publish(as_messages(pump(1, 900, leaks=True), 1, b"pump-1"))
+        rig.drain(worker)
+    assert learnt(rig) == {"pump-0": 1_200, "pump-1": 900}
+    assert [s.name for s in rig.monitors()[1].status()] == ["pump-1"]
+    assert "leak" in {e["class"] for e in told(rig, "resolved") if e["source"] == "pump-1"}
+    assert command("export", *rig.address, "-o", tmp_path / "now.skel") == 0
+    exported = Monitor.load(tmp_path / "now.skel")
+    assert [fault.name for fault in exported.faults] == ["leak"]
+    assert exported.alert(alert.id).answer.name == "leak"
+
+
+def test_a_flood_of_names_stops_growing_the_directory_and_each_keeps_one_home(
+    rigs, timed, monkeypatch
+):
+    monkeypatch.setattr(homes, "MAX_CLAIMS", 10)
+    rig, (reading,) = rigs(timed, 2), readings(1)
+    with working(rig) as worker:
+        sizes = []
+        for wave, partition in [(0, 0), (1, 0), (1, 1), (2, 1)]:
+            names = [reading | {"pump": f"{wave}-{n}"} for n in range(10)]
+            rig.publish(as_messages(names, partition, b"k"))
+            rig.drain(worker)
+            sizes.append(len(rig.read(rig.topics.homes)))
+    assert len(set(sizes)) == 1
+    assert sorted(learnt(rig).values()) == [1] * 20 + [2] * 10

@@ -1,0 +1,65 @@
+"""The remote client, as the console uses it."""
+
+import msgspec
+import pytest
+from kafka import TopicPartition
+
+from scripts.local.broker import free_port
+from stream_skel.kafka import commands, remote
+from stream_skel.kafka.cluster import Cluster
+from stream_skel.kafka.remote import Remote, UnreachableError
+from stream_skel.kafka.topics import Topics
+from stream_skel.pipeline.commands import List, ListAlerts, ListSources, Rename, ShowAlert
+from tests.service.helpers import as_messages, readings, wait_until_left, working
+
+
+@pytest.fixture(autouse=True)
+def patient(monkeypatch):
+    monkeypatch.setattr(remote, "REPLY_SECONDS", 120)
+
+
+def test_workers_answer_as_the_saved_state_does_and_write_nothing_that_lasts(
+    rigs, fleet, monkeypatch
+):
+    monkeypatch.setattr(commands, "MAX_MESSAGE_BYTES", 300)  # so that replies come in pieces
+    rig = rigs(fleet, 2)
+    for partition in (0, 1):
+        stream = readings(600, leaks=True, pump=f"pump-{partition}")
+        rig.publish(as_messages(stream + readings(5, pump=f"new-{partition}"), partition, b"k"))
+    with working(rig) as worker:
+        rig.drain(worker)
+        lasting = [*rig.places(rig.topics.state), *rig.places(rig.topics.commands)]
+        before = [len(rig.read(place.topic)) for place in lasting]
+        alert = rig.service.ask(ListAlerts()).alerts[0]
+        queries = [ListSources(), ListAlerts(), ShowAlert(alert.id), List(source="pump-3")]
+        live = [rig.service.ask(query) for query in queries]
+        assert rig.service.live and rig.service.workers() == 1
+        assert [len(rig.read(place.topic)) for place in lasting] == before
+    counts = {source.name: source.readings for source in live[0].sources}
+    assert len(counts) == len(live[0].sources)
+    assert counts == {"*": 10, "new-0": 5, "new-1": 5} | {
+        f"pump-{n}": 600 * (n < 2) for n in range(4)
+    }
+    wait_until_left(rig)
+    saved = [rig.service.ask(query) for query in queries]
+    assert not rig.service.live
+    assert list(map(msgspec.json.encode, saved)) == list(map(msgspec.json.encode, live))
+
+
+def test_a_change_on_the_topic_of_queries_is_not_obeyed(rigs, pump):
+    rig = rigs(pump)
+    with working(rig):
+        (message,) = commands.pieces(commands.Envelope("1", Rename("idle", "rest")), 0)
+        rig.producer.send(rig.topics.queries, message[1]).get()
+        names = [entry["name"] for entry in rig.service.ask(List()).classes]
+        assert rig.service.live and "idle" in names
+    assert rig.reader.end(TopicPartition(rig.topics.replies, 0)) == 1
+
+
+def test_an_unreachable_service_is_said_to_be():
+    cluster = Cluster(f"127.0.0.1:{free_port()}", {"bootstrap_timeout_ms": 300})
+    with (
+        Remote(cluster, Topics.of("t")) as service,
+        pytest.raises(UnreachableError, match="does not"),
+    ):
+        service.ask(ListSources())
