@@ -38,7 +38,7 @@ Input = tuple[int, bytes | None, bytes | None]
 PATIENCE = 180.0
 """For any one wait: enough for a first compile on a busy machine."""
 STREAM_SKEL = (sys.executable, "-m", "stream_skel")
-START = 1_800_000_000
+START = 1_700_000_000
 ROOT = Path(__file__).parents[2]
 
 

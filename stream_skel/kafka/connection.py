@@ -20,6 +20,7 @@ class Connection:
 
     def __init__(self, cluster: Cluster, options: Options, tick: Callable[[], None]) -> None:
         self.topics = topics = options.topics
+        self._options = options
         self.publisher, self.homes = Publisher(cluster), Homes(topics)
         self.reader = reader = Reader(cluster, topics, tick)
         with contextlib.ExitStack() as opened:
@@ -42,7 +43,7 @@ class Connection:
     def found_homes(self) -> None:
         """Before any reading is routed, every source with a model must have its home there."""
         if not self.homes.founded:
-            present = present_homes(self.reader, self.topics, self.partitions)
+            present = present_homes(self.reader, self._options, self.partitions)
             self.homes.claim(present, self.partitions, self.publisher, self.reader, founding=True)
 
     def claim(self, wishes: Mapping[str, int]) -> None:

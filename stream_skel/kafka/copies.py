@@ -13,15 +13,13 @@ from stream_skel.kafka.loading import load
 from stream_skel.kafka.locating import Found, Locator
 from stream_skel.kafka.partition import Partition
 from stream_skel.kafka.reader import Reader
-from stream_skel.kafka.replaying import Replay
-from stream_skel.kafka.snapshots import Head, Origin
+from stream_skel.kafka.snapshots import Head
 from stream_skel.kafka.topics import Topics
 from stream_skel.pipeline import joining
+from stream_skel.pipeline.commands import Retire
 from stream_skel.pipeline.fleet import part_key
 from stream_skel.pipeline.monitor import Monitor
 from stream_skel.readings.registry import Registry
-
-_UNKNOWN_ORIGIN = Origin("", 0)
 
 
 @contextlib.contextmanager
@@ -54,10 +52,7 @@ def _restored(where: Locator, found: Found, registry: Registry | None) -> Partit
     if found.head.group != where.topics.group:
         raise SkelError(f"{where.title} is the group {found.head.group!r}'s. Give it as --group.")
     with _naming_damage(where):
-        origin = found.head.origin or _UNKNOWN_ORIGIN
-        partition, moves, through = load(where, found, origin, None, registry)
-        Replay(where, partition, moves, through).run()
-    return partition
+        return load(where, found, registry)
 
 
 class Copy:
@@ -72,17 +67,16 @@ class Copy:
             self._committed.append(where.committed)
             if found := _found(where):
                 self.partitions.append(_restored(where, found, registry))
-        monitors = {partition.number: partition.monitor for partition in self.partitions}
-        if len({monitor.settings.fingerprint for monitor in monitors.values()}) > 1:
+        if len({partition.monitor.settings.fingerprint for partition in self.partitions}) > 1:
             raise SkelError(
                 "The service's partitions hold different models, as they do while one is being "
                 "deployed. Try again once every partition has a worker."
             )
-        keys = {number: set(monitor.part_keys()) for number, monitor in monitors.items()}
-        for source, home in best_holders(keys, lambda n: monitors[n].parts()).items():
-            for number in monitors.keys() - {home}:
-                if part_key(source) in keys[number]:
-                    monitors[number].put_part(part_key(source), None)
+        homes = best_holders(self.partitions)
+        for partition in self.partitions:
+            for source in partition.sources():
+                if homes[source] != partition.number:
+                    partition.monitor.apply(Retire(source=source))
 
     def is_current(self, reader: Reader, count: int) -> bool:
         places = (TopicPartition(self._topics.readings, number) for number in range(count))

@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from kafka import TopicPartition
 
@@ -27,30 +27,42 @@ def _decide(held: Assignment, partition: Partition, group: Decoded) -> None:
     partition.ledger.work += time.thread_time() - started
 
 
-def decide_fetched(
-    held: Assignment, fetched: Mapping[int, list[ReadingRecord]], intake: Intake
-) -> None:
-    """What needs a schema registry that is down goes back to `intake`."""
+def _decode(held: Assignment, partition: Partition, records: list[ReadingRecord]) -> list[Decoded]:
+    """As many of the messages as can be read. The rest need a schema registry that is down."""
+    groups: list[Decoded] = []
+    started = time.thread_time()
+    try:
+        groups.extend(partition.unpack(records))
+    except RegistryUnavailableError as error:
+        held.progress.warn(str(error))
+    partition.ledger.work += time.thread_time() - started
+    return groups
+
+
+def decide_fetched(held: Assignment, intake: Intake, behind: Callable[[], set[int]]) -> None:
+    """`behind` gives the partitions that have more to fetch."""
+    router, connection = held.router, held.connection
+    by = any(partition.by for partition in held.active.values())
+    aligned = by and (router.busy or intake.keyless)
+    fetched = intake.take(behind() if aligned else set())
     groups: list[tuple[Partition, Decoded]] = []
     for number, records in fetched.items():
-        partition, started, done = held.active[number], time.thread_time(), -1
-        try:
-            for group in partition.unpack(records):
-                groups.append((partition, group))
-                done = group.last.offset
-        except RegistryUnavailableError as error:
-            held.progress.warn(str(error))
-            intake.put_back(number, [r for r in records if r.offset > done], REGISTRY_RETRY_SECONDS)
-        partition.ledger.work += time.thread_time() - started
-    connection = held.connection
-    connection.claim(
-        routing.wishes(connection.homes, (g for _, g in groups), connection.partitions)
-    )
+        decoded = _decode(held, held.active[number], records)
+        groups += [(held.active[number], group) for group in decoded]
+        count = sum(len(group.messages) + len(group.dead) for group in decoded)
+        intake.put_back(number, records[count:], REGISTRY_RETRY_SECONDS)
+        del records[count:]
+    wishes = routing.wishes(connection.homes, (g for _, g in groups), connection.partitions)
+    connection.claim(wishes)
     held.settle()
     for partition, group in groups:
-        held.router.survey(partition.number, group)
+        router.survey(partition.number, group)
+    if router.busy and not aligned:  # the first stray: others may have earlier readings
+        for number, records in fetched.items():
+            intake.put_back(number, records)
+        return
     for partition, group in groups:
-        _decide(held, partition, held.router.split(partition.number, group, held.outbox))
+        _decide(held, partition, router.split(partition.number, group, held.outbox))
         partition.pass_to(group.last.offset + 1)
         held.commit_if_full()
 

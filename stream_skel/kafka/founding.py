@@ -2,53 +2,45 @@
 
 import contextlib
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable
 
 from stream_skel.errors import ModelFileError
-from stream_skel.kafka.loading import own_parts
+from stream_skel.kafka.loading import load
 from stream_skel.kafka.locating import Locator
+from stream_skel.kafka.options import Options
+from stream_skel.kafka.partition import Partition
 from stream_skel.kafka.reader import Reader
-from stream_skel.kafka.topics import Topics
-from stream_skel.pipeline.fleet import is_source_part, part_key, source_of
 from stream_skel.pipeline.monitor import Monitor
 
 
-def _worth(source: str, parts: Mapping[str, bytes]) -> tuple[bool, int]:
+def _worth(source: str, monitor: Monitor) -> tuple[bool, bool, int]:
     """A model with named faults comes before one that has had more readings."""
-    keys = [key for key in parts if key == part_key(source) or not is_source_part(key)]
-    monitor = Monitor({key: parts[key] for key in keys})
-    classes = [info for model in monitor.models().values() for info in model.classes]
-    named = any(info.alert and info.status == "known" for info in classes)
-    return named, sum(status.readings for status in monitor.status() if status.name == source)
+    fleet = monitor.fleet
+    if source not in fleet:
+        return False, False, fleet.shared.lights[source].readings if fleet.shared else 0
+    chain = fleet.peek(source)
+    named = any(info.alert and info.status == "known" for info in chain.model.classes)
+    return True, named, chain.readings
 
 
-def best_holders(
-    names: Mapping[int, Iterable[str]], parts_of: Callable[[int], Mapping[str, bytes]]
-) -> dict[str, int]:
-    """Each source's partition, given each partition's parts' names.
-
-    Format 1 gave a source a model in each partition that it reached. The worthiest is chosen.
-    """
-    holders: dict[str, list[int]] = defaultdict(list)
-    for number, keys in names.items():
-        for key in filter(is_source_part, keys):
-            if source := source_of(key):
-                holders[source].append(number)
-    return {
-        source: max(
-            numbers, key=lambda n: _worth(source, parts_of(n)) if numbers[1:] else (True, 0)
-        )
-        for source, numbers in holders.items()
-    }
+def best_holders(partitions: Iterable[Partition]) -> dict[str, int]:
+    """Format 1 gave a source a model in each partition that it reached. This picks the best."""
+    holders: dict[str, list[Partition]] = defaultdict(list)
+    for partition in partitions:
+        for source in partition.sources():
+            holders[source].append(partition)
+    for source, several in holders.items():
+        if len(several) > 1:
+            several.sort(key=lambda partition: _worth(source, partition.monitor), reverse=True)
+    return {source: several[0].number for source, several in holders.items()}
 
 
-def present_homes(reader: Reader, topics: Topics, partitions: int) -> dict[str, int]:
+def present_homes(reader: Reader, options: Options, count: int) -> dict[str, int]:
     """Where the snapshots have each source, whichever hash put it there."""
-    parts: dict[int, dict[str, bytes]] = {}
-    for number in range(partitions):
-        where = Locator(reader, topics, number)
+    partitions = []
+    for number in range(count):
+        where = Locator(reader, options.topics, number)
         with contextlib.suppress(ModelFileError):  # which that partition's restore reports
             if found := where.head():
-                stored = {part.name: part.data for part, _ in where.parts(found)}
-                parts[number] = own_parts(where, found, stored)
-    return best_holders(parts, parts.__getitem__)
+                partitions.append(load(where, found, options.registry))
+    return best_holders(partitions)

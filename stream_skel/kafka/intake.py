@@ -32,9 +32,11 @@ class Intake:
             if records:
                 self._waiting.setdefault(number, []).extend(records)
 
-    def put_back(self, number: int, records: list[ReadingRecord], seconds: float) -> None:
-        self._waiting[number] = records + self._waiting.get(number, [])
-        self._delayed_until[number] = time.monotonic() + seconds
+    def put_back(self, number: int, records: list[ReadingRecord], seconds: float = 0) -> None:
+        if records:
+            self._waiting[number] = records + self._waiting.get(number, [])
+        if records and seconds:
+            self._delayed_until[number] = time.monotonic() + seconds
 
     def take(self, behind: set[int]) -> dict[int, list[ReadingRecord]]:
         """The messages to decide now: none that is newer than what is fetched of one `behind`.

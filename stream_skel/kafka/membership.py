@@ -83,9 +83,10 @@ class Membership(ConsumerRebalanceListener):
     def unpause(self, partitions: set[int]) -> None:
         self._consumer.resume(*(TopicPartition(self._topic, number) for number in partitions))
 
-    def position(self, partition: int) -> int | None:
+    def position(self, partition: int) -> int:
         """The offset after the last poll's messages and any markers that follow them."""
-        return self._consumer.position(TopicPartition(self._topic, partition), timeout_ms=1)
+        place = TopicPartition(self._topic, partition)
+        return int(self._consumer.position(place, timeout_ms=1) or 0)
 
     def close(self) -> None:
         """Leave the group, so that the others take over at once."""

@@ -23,6 +23,7 @@ from stream_skel.pipeline.encoding import Choice
 from stream_skel.pipeline.fleet import is_source_part
 from stream_skel.pipeline.monitor import Monitor
 from stream_skel.pipeline.records import Event, Outcome
+from stream_skel.pipeline.shared.model import SHARED
 from stream_skel.readings import Batch, Decoded
 from stream_skel.readings.messages import readings_in
 from stream_skel.readings.registry import Registry
@@ -56,6 +57,12 @@ class Partition:
     @property
     def by(self) -> bool:
         return bool(self.monitor.settings.schema.by)
+
+    def sources(self) -> list[str]:
+        """Those that it holds, with a normal of their own or without."""
+        fleet = self.monitor.fleet
+        names = [*fleet.names(), *(fleet.shared.lights if fleet.shared else ())]
+        return [name for name in names if name and name != SHARED]
 
     def unpack(self, records: list[ReadingRecord]) -> Iterator[Decoded]:
         registry = self.registry if self.fields.registry else None

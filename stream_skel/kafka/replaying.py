@@ -65,13 +65,14 @@ class Replay:
     def run(self) -> None:
         """What Kafka no longer has is passed over."""
         start, now = self._moves.replay, self._moves.now
-        oldest = self._where.reader.start(self._where.readings)
-        if start.turn < now.turn:
-            self._read_notes()
+        reader, place = self._where.reader, self._where.readings
+        if start.turn == now.turn:
+            self._partition.mark = now
+            return
+        self._read_notes()
         steps = self._steps[::-1]
-        for records in self._where.reader.read(
-            self._where.readings, max(start.offset, oldest), now.offset
-        ):
+        kept = max(start.offset, reader.start(place)), min(now.offset, reader.high_water(place))
+        for records in reader.read(place, *kept):
             while steps and records and steps[-1][0].before <= records[-1].offset:
                 cut = bisect.bisect_left(records, steps[-1][0].before, key=attrgetter("offset"))
                 self._own(records[:cut])

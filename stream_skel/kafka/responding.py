@@ -1,5 +1,6 @@
 """Queries and their replies. Workers answer from memory, on topics that keep nothing for long."""
 
+import logging
 import uuid
 import zlib
 from collections.abc import Callable, Collection, Iterable, Iterator
@@ -16,6 +17,8 @@ from stream_skel.kafka.topics import Topics
 from stream_skel.pipeline.commands import ListSources, Query, Result, combine
 from stream_skel.pipeline.monitor import Monitor
 from stream_skel.pipeline.status import SourceStatus
+
+log = logging.getLogger(__name__)
 
 _QUICKEST_COMPRESSION = 1
 _QUERIES_A_TURN = 20
@@ -79,7 +82,11 @@ class Responder:
         for received in commands.receive(self._reader, self.place, start, end):
             # Whoever may ask need not be one who may change anything.
             if partitions and received.envelope and isinstance(received.envelope.command, Query):
-                result = answer(partitions, unmet(), received.envelope.command)
+                try:
+                    result = answer(partitions, unmet(), received.envelope.command)
+                except Exception as error:  # a query changes nothing, so the readings can go on
+                    log.error(f"A query failed: {error!r}")
+                    result = Result(error=f"A worker could not answer: {error!r}.")
                 reply = msgspec.msgpack.encode(Reply([p.number for p in partitions], result))
                 packed = zlib.compress(reply, _QUICKEST_COMPRESSION)
                 key = f"{received.id}/{uuid.uuid4().hex}"

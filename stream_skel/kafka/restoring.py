@@ -15,7 +15,6 @@ from stream_skel.kafka.options import Options
 from stream_skel.kafka.origins import Origins
 from stream_skel.kafka.overrides import refuse_unless
 from stream_skel.kafka.partition import Partition
-from stream_skel.kafka.replaying import Replay
 from stream_skel.kafka.snapshots import Origin
 
 
@@ -81,11 +80,10 @@ class Restorer:
 
     def _resume(self, found: Found, origin: Origin) -> Partition:
         where, moved_to = self.where, self._check_offsets(found)
-        seed = self.origins.seed(origin, where.reader)
-        partition, moves, through = load(where, found, origin, seed, self.options.registry)
+        moves, _ = where.progress(found)
         now = self._available(moves.replay, moves.now)
-        reachable = replace(moves.now, offset=min(moves.now.offset, now.offset))
-        Replay(where, partition, replace(moves, now=reachable), through).run()
+        seed = self.origins.seed(origin, where.reader)
+        partition = load(where, found, self.options.registry, origin, seed)
         if moved_to is not None:
             now = replace(now, offset=self._kept(where.readings, moved_to, moved_to))
         partition.mark = now

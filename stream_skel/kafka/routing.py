@@ -3,12 +3,13 @@
 import heapq
 import time
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from operator import itemgetter
 
 import numpy as np
 
 from stream_skel.kafka import moved
+from stream_skel.kafka.fetching import ReadingRecord
 from stream_skel.kafka.homes import Homes, hashed_home
 from stream_skel.kafka.messages import only, row_ids
 from stream_skel.kafka.moved import Parcel
@@ -29,21 +30,31 @@ def _sources(group: Decoded) -> list[str]:
     return [] if group.batch.sources is None else group.batch.sources.values
 
 
+def _first_and_last(group: Decoded) -> Iterator[tuple[str, ReadingRecord, ReadingRecord]]:
+    """Each source in the group, with its first and its last message."""
+    assert group.batch.sources is not None
+    codes, owners = group.batch.sources.codes, group.owners
+    found, firsts = np.unique(codes, return_index=True)
+    _, from_end = np.unique(codes[::-1], return_index=True)
+    for code, first, last in zip(found, owners[firsts], owners[::-1][from_end], strict=True):
+        if code >= 0:
+            yield _sources(group)[code], group.messages[first], group.messages[last]
+
+
 def wishes(homes: Homes, groups: Iterable[Decoded], partitions: int) -> dict[str, int]:
     """For each source with no home, the partition of its earliest reading.
 
-    With no key, a producer sends all its sources to one partition for a while, so a hash decides.
+    A source with no key, or with changing ones, comes on every partition. There a hash decides, or
+    the partition that is read first would get all such sources.
     """
     earliest: dict[str, tuple[int, int]] = {}
     for group in groups:
-        if group.batch.sources is None or not (new := set(homes.homeless(_sources(group)))):
-            continue
-        codes, rows = np.unique(group.batch.sources.codes, return_index=True)
-        for code, owner in zip(codes.tolist(), group.owners[rows].tolist(), strict=True):
-            if code >= 0 and (source := _sources(group)[code]) in new:
-                record = group.messages[owner]
-                home = record.partition if record.key else hashed_home(source, partitions)
-                wish = record.timestamp, home
+        new = set(homes.homeless(_sources(group)))
+        for source, first, last in _first_and_last(group) if new else ():
+            if source in new:
+                steady = first.key and first.key == last.key
+                home = first.partition if steady else hashed_home(source, partitions)
+                wish = first.timestamp, home
                 earliest[source] = min(earliest.get(source, wish), wish)
     return {source: home for source, (_, home) in earliest.items()}
 

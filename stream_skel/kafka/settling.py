@@ -67,7 +67,7 @@ class Settler:
     def retire_twins(self, outbox: Outbox) -> list[Event]:
         """End the second models that format 1 made of a source that changed partition."""
         partition, told = self._partition, []
-        for source in filter(None, partition.monitor.fleet.names()):
+        for source in partition.sources():
             if (home := self._homes.get(source)) not in (None, partition.number):
                 result = partition.monitor.apply(signed(Retire(source=source)))
                 told += [event for event in result.events if event.kind != "retired"]

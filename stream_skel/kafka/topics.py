@@ -31,14 +31,15 @@ class Topics:
 
     @classmethod
     def of(cls, topic: str, group: str | None = None, shadow: str | None = None) -> "Topics":
-        stem = topic if shadow is None else f"{topic}.shadow-{shadow}"
+        ending = "" if shadow is None else f".shadow-{shadow}"
+        stem = topic + ending
         if not re.fullmatch(rf"[A-Za-z0-9._-]{{1,{_LONGEST_NAME}}}", stem) or not topic.strip("."):
             raise SkelError(
                 f"{stem!r} cannot name a topic. "
                 f"Use up to {_LONGEST_NAME} letters, digits, '.', '_' and '-'."
             )
         own = {end: f"{stem}.{end}" for end in LAYOUTS}
-        return cls(topic, group or f"stream-skel.{stem}", stem, **own)
+        return cls(topic, (group or f"stream-skel.{topic}") + ending, stem, **own)
 
     @property
     def own(self) -> dict[str, "Layout"]:

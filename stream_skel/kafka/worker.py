@@ -109,12 +109,16 @@ class Worker:
         if connection is not None:
             connection.close()
 
+    @property
+    def _restoring(self) -> bool:
+        """Whether a partition is waiting that nothing keeps from being restored now."""
+        return bool(self._waiting) and time.monotonic() >= self._next_restore
+
     def _turn(self) -> None:
         group, connection = self._connect()
         time.sleep(max(self._next_turn - time.monotonic(), 0))
         self._next_turn = time.monotonic() + PACE.turn_seconds
-        restoring = bool(self._waiting) and time.monotonic() >= self._next_restore
-        hurried = restoring or self._intake.pressing or not self._next_survey
+        hurried = self._restoring or self._intake.pressing or not self._next_survey
         polled = group.poll(1 if hurried else PACE.poll_ms)
         if group.member is None:
             self._metrics.beat(ready=False)
@@ -155,12 +159,13 @@ class Worker:
         connection.found_homes()
 
     def _restore_some(self, held: Assignment, group: Membership) -> None:
-        if not self._waiting or time.monotonic() < self._next_restore:
-            return None
+        if not self._restoring:
+            return
         deadline = time.monotonic() + PACE.restore_seconds
         for number in sorted(self._waiting):
             if number >= held.connection.partitions:
-                return self._await_partitions(held.connection, group)
+                self._await_partitions(held.connection, group)
+                break
             try:
                 self._restore(number, held, group)
             except RegistryUnavailableError as error:
@@ -168,7 +173,6 @@ class Worker:
                 self._next_restore = time.monotonic() + deciding.REGISTRY_RETRY_SECONDS
             if time.monotonic() > deadline:
                 break
-        return None
 
     def _await_partitions(self, connection: Connection, group: Membership) -> None:
         """The service's topics are short of partitions. The worker's others go on meanwhile."""
@@ -225,23 +229,18 @@ class Worker:
         self._next_survey = time.monotonic() + (0 if arriving else PACE.survey_seconds)
 
     def _decide(self, held: Assignment, group: Membership) -> None:
-        intake, behind = self._intake, set()
-        by = any(partition.by for partition in held.active.values())
-        if by and (held.router.busy or intake.keyless):
-            ends = {
-                n: self._ends.get(TopicPartition(self._topics.readings, n), 0) for n in held.active
-            }
-            behind = {number for number, end in ends.items() if (group.position(number) or 0) < end}
-            if time.monotonic() >= self._next_restore:
-                behind |= self._waiting.keys()
-        deciding.decide_fetched(held, intake.take(behind), intake)
+        topic, intake = self._topics.readings, self._intake
+        ends = {number: self._ends.get(TopicPartition(topic, number), 0) for number in held.active}
+
+        def behind() -> set[int]:
+            unfetched = {number for number, end in ends.items() if group.position(number) < end}
+            return unfetched | (self._waiting.keys() if self._restoring else set())
+
+        deciding.decide_fetched(held, intake, behind)
         intake.pace(group)
         for number, partition in held.active.items():
-            end = self._ends.get(TopicPartition(self._topics.readings, number), 0)
-            if (
-                partition.mark.offset < end and number not in intake
-            ):  # markers may be all that is left
-                partition.pass_to(group.position(number) or 0)
+            if partition.mark.offset < ends[number] and number not in intake:
+                partition.pass_to(group.position(number))  # over any markers that end the topic
 
     def _save_all(self) -> None:
         if self._held is None or self._group is None or self._group.member is None:

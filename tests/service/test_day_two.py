@@ -52,6 +52,7 @@ def test_a_shadow_reads_the_same_topic_and_touches_nothing_of_the_service(rigs, 
     shadow = Topics.of(rig.topics.readings, shadow="next")
     with working(rig) as service:
         rig.model = fleet
+        rig.environment["STREAM_SKEL_GROUP"] = rig.topics.group  # as in a copy of its settings
         process = rig.serve("--shadow", "next")
         rig.publish(as_messages(readings(50, pump="pump-0")))
         process.wait_for(lambda: process.metric("readings_total", shadow="next") == 50, "decisions")

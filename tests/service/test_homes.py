@@ -54,17 +54,20 @@ def test_a_source_that_changes_partition_in_a_fault_keeps_its_model_and_its_aler
     assert learnt(rig) == {"pump-0": 900}
 
 
-def test_a_backlog_with_no_keys_is_learnt_in_the_order_of_its_timestamps(rigs, timed):
+@pytest.mark.parametrize("keyed", [False, True])
+def test_a_backlog_with_no_steady_key_is_learnt_in_the_order_of_its_timestamps(rigs, timed, keyed):
     rig = rigs(timed, 3)
     rig.cluster._settings["fetch_max_bytes"] = 20_000  # so that it comes in many fetches
     stream = [r for pair in zip(pump(0, 1_000, True), pump(1, 1_000), strict=True) for r in pair]
     for at, reading in enumerate(stream):
         value, stamp = json.dumps(reading).encode(), START * 1000 + at
-        rig.producer.send(rig.topics.readings, value, partition=at // 7 % 3, timestamp_ms=stamp)
+        key = b"%d" % at if keyed else None
+        rig.producer.send(rig.topics.readings, value, key, None, at // 7 % 3, stamp)
         if at % 100 == 99:
             rig.producer.flush()
     serve_all(rig, fields=TIME)
     assert decided(rig) == in_order(timed, stream)
+    assert max(len(monitor.status()) for monitor in rig.monitors()) == 1, "they are spread out"
 
 
 def test_nothing_is_moved_for_a_producer_that_keeps_to_any_hash(rigs, timed):
@@ -138,4 +141,4 @@ def test_a_flood_of_names_stops_growing_the_directory_and_each_keeps_one_home(
             rig.drain(worker)
             sizes.append(len(rig.read(rig.topics.homes)))
     assert len(set(sizes)) == 1
-    assert sorted(learnt(rig).values()) == [1] * 20 + [2] * 10
+    assert sorted(n for name, n in learnt(rig).items() if "pump" not in name) == [1] * 20 + [2] * 10

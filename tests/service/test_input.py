@@ -77,7 +77,7 @@ BAD = [
     (b"[" * 200_000, "too_large", "deep"),
     (b'{"flow": 4, "x": ' + b"[" * 600 + b"]" * 600 + b"}", "too_large", "deep"),
     ([GOOD] * (MAX_ARRAY + 1), "too_large", "5,000"),
-    (b"\x00" * 1_000_000, "not_json", "not JSON"),
+    (b"\x00" * 1_000_000, "not_json", "zero byte"),
 ]
 
 
@@ -106,12 +106,12 @@ def test_each_bad_message_gets_one_dead_letter_and_changes_nothing(rigs, pump):
 def test_a_garbled_sensor_is_reported_at_the_messages_time_and_the_rest_are_judged(rigs, pump):
     rig = rigs(pump)
     for reading in readings(50, pressure="ERR"):
-        stamp = 1_900_000_000_000
+        stamp = 1_700_000_000_000
         rig.producer.send(rig.topics.readings, json.dumps(reading).encode(), timestamp_ms=stamp)
     serve_all(rig)
     assert len(rig.read(rig.topics.decisions)) == 50 and not rig.read(rig.topics.dead)
     (event,) = told(rig, "garbled")
-    assert event["time"] == "2030-03-17T17:46:40Z" and "pressure" in event["message"]
+    assert event["time"] == "2023-11-14T22:13:20Z" and "pressure" in event["message"]
 
 
 def test_a_source_may_be_named_by_a_header_and_is_moved_with_it(rigs, fleet):

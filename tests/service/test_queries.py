@@ -9,6 +9,7 @@ from stream_skel.kafka import commands, remote
 from stream_skel.kafka.cluster import Cluster
 from stream_skel.kafka.remote import Remote, UnreachableError
 from stream_skel.kafka.topics import Topics
+from stream_skel.pipeline import applying
 from stream_skel.pipeline.commands import List, ListAlerts, ListSources, Rename, ShowAlert
 from tests.service.helpers import as_messages, readings, wait_until_left, working
 
@@ -54,6 +55,15 @@ def test_a_change_on_the_topic_of_queries_is_not_obeyed(rigs, pump):
         names = [entry["name"] for entry in rig.service.ask(List()).classes]
         assert rig.service.live and "idle" in names
     assert rig.reader.end(TopicPartition(rig.topics.replies, 0)) == 1
+
+
+def test_a_query_that_fails_does_not_stop_the_worker(rigs, pump, monkeypatch):
+    rig = rigs(pump)
+    with working(rig):
+        with monkeypatch.context() as broken:
+            broken.setattr(applying, "statuses", lambda *_: 1 / 0)
+            assert "ZeroDivisionError" in rig.service.ask(ListSources()).error
+        assert rig.service.ask(ListSources()).sources and rig.service.live
 
 
 def test_an_unreachable_service_is_said_to_be():

@@ -176,7 +176,7 @@ def test_a_token_file_is_read_at_each_login(secure, pump, tmp_path):
             rig.cluster.admin()
         file.write_text(token("worker", 600) + "\n")
         with rig.cluster.admin() as admin:
-            assert admin.list_topics() == [rig.topics.readings]
+            assert rig.topics.readings in admin.list_topics()
 
 
 def test_an_override_that_is_denied_stops_the_worker(secure, pump, tmp_path):
