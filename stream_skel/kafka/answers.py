@@ -73,9 +73,7 @@ def refused(group: Decoded, outcome: Outcome) -> list[DeadLetter]:
     return sorted(letters, key=lambda letter: (letter.record.offset, letter.index_in_array or 0))
 
 
-def dead_letters(
-    letters: list[DeadLetter], readings_in: Callable[[ReadingRecord], list[Any]]
-) -> ByPartition:
+def dead_letters(letters: list[DeadLetter], readings_in: Callable[[Any], list[Any]]) -> ByPartition:
     """For each, why it was refused, where the whole is to be found, and how it starts."""
     messages: ByPartition = defaultdict(list)
     opened, readings = None, []

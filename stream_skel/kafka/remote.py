@@ -5,14 +5,14 @@ import threading
 import time
 import uuid
 from collections.abc import Iterator, Sequence
-from typing import Self
+from typing import Self, cast
 
 from kafka import TopicPartition, errors
 
 from stream_skel.errors import SkelError
 from stream_skel.kafka import commands, copies, failures, responding
 from stream_skel.kafka.cluster import Cluster, patiently
-from stream_skel.kafka.commands import Deploy, Envelope
+from stream_skel.kafka.commands import Deploy, Envelope, ServiceCommand
 from stream_skel.kafka.provisioning import describe, partitions_of
 from stream_skel.kafka.publisher import Publisher
 from stream_skel.kafka.reader import Reader
@@ -126,7 +126,10 @@ class Remote:
                 return None
         except errors.TopicAuthorizationFailedError:
             return None
-        envelope, position = Envelope(uuid.uuid4().hex, query), reader.end(answered)
+        envelope, position = (
+            Envelope(uuid.uuid4().hex, cast(ServiceCommand, query)),
+            reader.end(answered),
+        )
         self._publish(reader, asked, envelope)
         replies, deadline = responding.Replies(envelope.id), time.monotonic() + REPLY_SECONDS
         results, silent = {}, set(range(count))
@@ -162,7 +165,7 @@ class Remote:
             for sent, (name, change) in enumerate(zip(names, changes, strict=True)):
                 meant_for = None if isinstance(change, Deploy) else model
                 try:
-                    envelope = Envelope(name, signed(change), meant_for)  # type: ignore[arg-type]
+                    envelope = Envelope(name, cast(ServiceCommand, signed(change)), meant_for)
                     self._publish(reader, self._topics.commands, envelope)
                 except BaseException:
                     for unsent in names[sent:]:
