@@ -9,7 +9,7 @@ from scipy.signal import lfilter
 
 from stream_skel import Monitor
 from stream_skel.pipeline import commands
-from stream_skel.pipeline.rates.counting import clumping
+from stream_skel.pipeline.rates.counting import clumping, usual_share
 from tests.pipeline.flows import SWEEP, TELNET, UPLOAD, events, flows, pages, watching
 from tests.pipeline.streams import differences
 
@@ -183,3 +183,15 @@ def test_on_a_shared_model_the_page_says_who(attack):
     stream = [addressed(flows(2000, 1), 1), flows(120, 2, attack).assign(host="10.0.9.66")]
     (page,) = pages(monitor, pd.concat(stream).sample(frac=1, random_state=0))
     assert "10.0.9.66" in page["message"]
+
+
+def test_spikes_that_a_sensors_own_tails_allow_do_not_page():
+    monitor = Monitor.bootstrap(spiked(sensors(2000), 150, np.linspace(3, 8, 2000)))
+    outcome = monitor.observe(spiked(sensors(3000, 1), 20, 5))
+    assert (outcome.decisions.status != "known").mean() > 0.03
+    assert not events(outcome, "opened")
+
+
+def test_a_short_seed_leaves_more_room_for_the_usual_share():
+    assert usual_share(0.01, 100_000) == 0.01
+    assert 0.015 < usual_share(0.01, 500) < usual_share(0.01, 100) < 0.05

@@ -43,7 +43,7 @@ def _within_its_band(stretch: Stretch, rows: np.ndarray) -> np.ndarray:
     Its band comes from its own tails, so it knows better, unless text gives the reading a context.
     """
     worst = rows, stretch.blame[rows].argmax(1)
-    band = stretch.band[worst]
+    band = stretch.band[worst] * (TUNING.timed_bands if stretch.timed else 1.0)
     inside = (np.abs(stretch.actual[worst] - stretch.expected[worst]) <= band) & np.isfinite(band)
     return np.asarray(inside & (stretch.blame[worst] > TUNING.one_sensor))
 
@@ -55,7 +55,8 @@ def _stands_out(stretch: Stretch, rows: np.ndarray, earlier: np.ndarray) -> np.n
     limits of each sensor judge runs better, but they cannot see these.
     """
     novelty = np.concatenate([earlier, stretch.novelty])
-    before = np.sort(novelty[rows[:, None] + np.arange(len(earlier))])[:, len(earlier) // 2]
+    neighbours = novelty[rows[:, None] + np.arange(len(earlier))]
+    before = np.maximum(np.sort(neighbours)[:, len(earlier) // 2], neighbours[:, -1])
     new_word = stretch.blame[rows, stretch.features.shape[1] :].sum(1) > TUNING.new_word
     return np.asarray((stretch.novelty[rows] > TUNING.jump * before) | new_word)
 
@@ -75,6 +76,12 @@ def clumping(kinds: list[np.ndarray], total: int) -> float:
     chance = sum(2 * reach * len(rows) * (len(rows) - 1) / total for rows in kinds)
     doubt = 2 * math.sqrt(2 * chance)  # two standard errors, where each pair counts twice
     return min(max(1 + (near - chance - doubt) / max(count, 1), 1.0), TUNING.most_clumping)
+
+
+def usual_share(share: float, readings: int) -> float:
+    """A share measured on a seed, raised where the margin does not cover two standard errors."""
+    count = share * readings
+    return min(max(share, (count + 2 * math.sqrt(count) + 2) / readings / TUNING.margin), 1.0)
 
 
 def strangest(novelty: np.ndarray) -> np.ndarray:

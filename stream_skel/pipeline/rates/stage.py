@@ -39,14 +39,15 @@ class Rates(Stage):
     def fit(self, seed: Seed) -> None:
         """What was marked normal stays so."""
         ledger, classifier = self._ledger, self._classifier
-        ledger.usual = classifier.model.expected_false_alarms
+        ledger.usual = counting.usual_share(classifier.model.expected_false_alarms, len(seed))
         novelty = classifier.model.held_out_novelty
         ledger.clumping = counting.clumping([counting.strangest(novelty)], len(novelty))
         for track, surge in ledger.surging():
             ledger.cut(track, surge)
         ledger.tracks = {}
+        false_alarm_rate = self.context.settings.false_alarm_rate
         healthy = list(compress(seed.words, ~(seed.flagged & (seed.status == KNOWN))))
-        learnt = (RareWords.learn(words, ledger.usual) for words in zip(*healthy, strict=True))
+        learnt = (RareWords.learn(words, false_alarm_rate) for words in zip(*healthy, strict=True))
         ledger.rare = {place: rare for place, rare in enumerate(learnt) if rare}
         for name, share in counting.mistaken(seed, classifier).items():
             ledger.track(plain(name), seed.first, share)

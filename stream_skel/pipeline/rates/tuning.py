@@ -45,8 +45,11 @@ class Tuning(NamedTuple):
     """So that one glitch in the seed cannot ask for endless evidence."""
     one_sensor: float = 0.7
     """The share of a reading's blame past which it is one sensor's, whose band then decides."""
+    timed_bands: float = 1.5
+    """The bands that such a reading must be out by where levels wander, and with them spikes."""
     neighbours: int = 5
-    """Where neighbours in time are alike, a reading is compared with the median of so many."""
+    """Where neighbours in time are alike, a reading is compared with the median of so many,
+    and with the last, so that a run counts once."""
     jump: float = 4.0
     """And it counts if it is so many times as novel: twice as far out."""
     new_word: float = 0.9
