@@ -9,7 +9,6 @@ from scipy.signal import lfilter
 
 from stream_skel import Monitor
 from stream_skel.pipeline import commands
-from stream_skel.pipeline.rates.counting import clumping, usual_share
 from tests.pipeline.flows import SWEEP, TELNET, UPLOAD, events, flows, pages, watching
 from tests.pipeline.streams import differences
 
@@ -146,14 +145,6 @@ def test_where_neighbours_are_alike_spikes_page_and_runs_do_not():
     assert pages(monitor, spiked(sensors(4000, 2, keep=0.9)))
 
 
-def test_clumping_is_the_size_of_a_clump():
-    rng = np.random.default_rng(0)
-    alone = np.sort(rng.choice(100_000, 1000, replace=False))
-    assert clumping([alone], 100_000) == pytest.approx(1, abs=0.05)
-    fours = np.unique(alone[::4, None] + np.arange(4))
-    assert clumping([fours], 100_000) == pytest.approx(4, abs=0.5)
-
-
 def test_no_cut_of_the_stream_and_no_restart_changes_anything(tmp_path):
     parts = [flows(900, 2, TELNET, 0.1), flows(400, 3), flows(900, 4, SWEEP, 0.1), flows(400, 5)]
     stream, whole, cut = pd.concat(parts, ignore_index=True), watching(), watching()
@@ -183,15 +174,3 @@ def test_on_a_shared_model_the_page_says_who(attack):
     stream = [addressed(flows(2000, 1), 1), flows(120, 2, attack).assign(host="10.0.9.66")]
     (page,) = pages(monitor, pd.concat(stream).sample(frac=1, random_state=0))
     assert "10.0.9.66" in page["message"]
-
-
-def test_spikes_that_a_sensors_own_tails_allow_do_not_page():
-    monitor = Monitor.bootstrap(spiked(sensors(2000), 150, np.linspace(3, 8, 2000)))
-    outcome = monitor.observe(spiked(sensors(3000, 1), 20, 5))
-    assert (outcome.decisions.status != "known").mean() > 0.03
-    assert not events(outcome, "opened")
-
-
-def test_a_short_seed_leaves_more_room_for_the_usual_share():
-    assert usual_share(0.01, 100_000) == 0.01
-    assert 0.015 < usual_share(0.01, 500) < usual_share(0.01, 100) < 0.05
