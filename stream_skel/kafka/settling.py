@@ -22,7 +22,7 @@ class Settler:
         assert partition.seed is not None
         self._partition, self._seed, self._homes = partition, partition.seed, homes
         met = {*partition.ledger, *partition.monitor.part_keys()}
-        self._unmet = sorted(name for name in self._seed.sources if part_key(name) not in met)
+        self._unmet = dict.fromkeys(s for s in sorted(self._seed.sources) if part_key(s) not in met)
         """The seed's sources that may yet turn out to live here."""
         self._homes_seen = -1
         keeps_seed = partition.number == 0 and partition.by
@@ -37,15 +37,15 @@ class Settler:
             if (name := self._unkept.pop()) not in ledger:
                 ledger.hurry([name])
         if self._homes_seen != self._homes.position:
-            unmet = []
-            for source in self._unmet:
+            for source in list(self._unmet):
                 home = self._homes.get(source)
-                if home == partition.number and not ledger.crowded:
+                if home is None or (home == partition.number and ledger.crowded):
+                    continue
+                if home == partition.number:
                     self._adopt(source)
-                elif home in (None, partition.number):
-                    unmet.append(source)
-            if len(unmet) < len(self._unmet):
-                self._unmet, self._homeless = unmet, None
+                del self._unmet[source]
+                if self._homeless is not None:
+                    self._homeless.put_part(part_key(source), None)
             if not ledger.crowded:
                 self._homes_seen = self._homes.position
         return bool(self._unkept) or self._homes_seen != self._homes.position
@@ -62,7 +62,7 @@ class Settler:
         """The seed's sources that have sent nothing. The first partition answers for them."""
         if self._partition.number == 0 and self._unmet and self._homeless is None:
             self._homeless = self._seed.only(self._unmet, self._seed.settings.schema)
-        return self._homeless
+        return self._homeless if self._unmet else None
 
     def retire_twins(self, outbox: Outbox) -> list[Event]:
         """End the second models that format 1 made of a source that changed partition."""

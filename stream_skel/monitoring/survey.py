@@ -54,8 +54,9 @@ class Watched:
         """The open ones, and those that opened lately."""
         self.read_at = now
         with monitor.lock:
+            models = monitor.models()  # first, or each source would be decoded twice
             self.read_statuses(now)
-            for name, model in monitor.models().items():  # earlier work is another process's
+            for name, model in models.items():  # earlier work is another process's
                 if name in self.sources:
                     self.sources[name].counts = model.counts
 
