@@ -74,6 +74,7 @@ class Allowances(msgspec.Struct):
                 passing &= not seen[-1].any()
                 self.end_spell(normal, j, name, answer.stop)
                 sensor["trouble"] = sensor["evidence"] = sensor["held"] = 0
+                sensor["leap"] = sensor["leeway"] = 0
                 sensor["home"] = sensor["baseline"]
                 sensor["baseline"] += normal.channels[j, JUMP]["value"]
             if answer.kind == "normal":
@@ -112,7 +113,7 @@ class Allowances(msgspec.Struct):
             if wanders:  # what wanders one way will wander back
                 placed[:, JUMP] = placed[:, JUMP].max()
             share = TUNING.wandering_room if wanders else TUNING.room
-            room = np.maximum(share * placed, channels["margin"] * width)
+            room = share * np.maximum(placed, width)
             below, above = np.where(placed > 0, placed + room, 0)
             channels["allowed_below"] = np.maximum(channels["allowed_below"], below)
             channels["allowed_above"] = np.maximum(channels["allowed_above"], above)

@@ -143,17 +143,26 @@ def smooth(given: float, memory: float, wander: float, channel: Record, sensor: 
 
 @inner
 def move_baseline(residual: float, sensor: Record, channels: np.ndarray, is_out: bool) -> None:
-    """The baseline is held still while anything is out, so a lasting fault does not fade."""
+    """The baseline is held still while anything is out, so a lasting fault does not fade.
+
+    Meanwhile the sensor may wander, so a jump gets leeway. That never explains a vast jump away.
+    """
     jump = channels[JUMP]
     offset = jump.value - jump.middle
     past = max(offset - jump.above, -offset - jump.below)
-    if is_out or past > sensor.pace * sensor.held:
+    if is_out or past > sensor.leeway:
         sensor.held += 1
+        if sensor.held <= TUNING.baseline_memory:
+            sensor.leap = max(sensor.leap, past)
+        relation = channels[RELATION]
+        is_vast = sensor.leap > TUNING.vast * (relation.high - relation.low)
+        sensor.leeway = min(sensor.pace * sensor.held, sensor.leap / 2 if is_vast else np.inf)
         return
     if past > 0:  # its own wander would by now explain the move
         sensor.home = sensor.baseline if np.isnan(sensor.home) else sensor.home
         sensor.baseline = residual
-    sensor.held, sensor.behind = 0, min(sensor.behind + 1, TUNING.baseline_memory)
+    sensor.held = sensor.leap = sensor.leeway = 0
+    sensor.behind = min(sensor.behind + 1, TUNING.baseline_memory)
     sensor.baseline += (residual - sensor.baseline) / sensor.behind
 
 

@@ -23,6 +23,8 @@ def fit_normal(values: np.ndarray, eagerness: float, orders: Sequence[np.ndarray
     """A sensor with too few values gets no normal. Limits also cover the rows in other `orders`."""
     normal = Normal(values.shape[1])
     _fit_scales(normal, values)
+    if not normal.sensors["scale"].any():
+        return normal
     folds = np.array_split(np.arange(len(values)), TUNING.folds)
     moments = [_moments(normal, values[fold[0] : fold[-1] + 1]) for fold in folds if len(fold)]
     whole = sum(moments[1:], moments[0])

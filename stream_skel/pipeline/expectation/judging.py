@@ -124,6 +124,14 @@ def _expected(sensor: Record, channels: np.ndarray) -> float:
 
 
 @inner
+def _follow_drift(sensor: Record, relation: Record) -> None:
+    """What only an operator's answer keeps inside its limits is no drift."""
+    is_past = not -relation.below < relation.value - relation.middle < relation.above
+    if sensor.trouble or not is_past:
+        sensor.drift += (relation.value - sensor.drift) / TUNING.drift_memory
+
+
+@inner
 def _further(a: float, b: float) -> float:
     return a if abs(a) > abs(b) else b
 
@@ -138,7 +146,7 @@ def _measure(value: float, sensor: Record, channels: np.ndarray) -> None:
     """Bring a sensor's channels and its departure up to date."""
     residual, level, step = ch.despiked(sensor.residual, ch.place(value, sensor), sensor)
     ch.note_repair(residual, sensor, channels)
-    wander = sensor.pace * sensor.held
+    wander = sensor.leeway
     jump = ch.smooth(residual - sensor.baseline, _MEMORY[JUMP], wander, channels[JUMP], sensor)
     relation = ch.smooth(residual, _MEMORY[RELATION], 0.0, channels[RELATION], sensor)
     level = ch.smooth(level, _MEMORY[LEVEL], 0.0, channels[LEVEL], sensor)
@@ -184,8 +192,6 @@ def _judge(
             elif sensor.goes_on:
                 size = departure[i, j] = TUNING.absurd
                 expected[i, j] = sensor.centre
-            relation = own[RELATION]
-            offset = relation.value - relation.middle
             if size > 1 or sensor.evidence > 0 or sensor.trouble:
                 if sensor.evidence == 0 and not sensor.trouble:
                     _begin_spell(sensor, own, first + i)
@@ -195,8 +201,8 @@ def _judge(
                     _weigh(0.0 if is_vouched else size, lasting, sensor, own)
                     _count_calm(0.0 if is_vouched else size, mode, sensor, own)
                 is_quiet, any_ended = False, any_ended or sensor.ended > 0
-            elif sensor.age == 0 and -relation.below < offset < relation.above:
-                sensor.drift += (relation.value - sensor.drift) / TUNING.drift_memory
+            if sensor.age == 0 and (sensor.held == 0 or sensor.trouble == _OF_DRIFT):
+                _follow_drift(sensor, own[RELATION])
             trouble[i, j], worst = sensor.trouble, max(worst, size)
         excess[i] = worst
         if is_quiet and (first + i) % _GROWS_EVERY == 0:

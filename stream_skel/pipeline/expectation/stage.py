@@ -101,7 +101,15 @@ class Expectation(Stage):
             seconds, lasting = NO_NUMBERS, float(settings.lasting or 0)
         else:
             seconds, lasting = stretch.seconds, float(settings.lasting_seconds)
-        return Readings(values, stretch.failing, modes, vouched, seconds, lasting, stretch.first)
+        return Readings(
+            values,
+            stretch.failing,
+            modes if self.timed else NO_NUMBERS,
+            vouched,
+            seconds,
+            lasting,
+            stretch.first,
+        )
 
     def _is_healthy(self, label: Any) -> bool:
         classifier, normal = self.context.stages["classifier"], self.context.settings.normal

@@ -18,10 +18,10 @@ class Channel(NamedTuple):
 
 JUMP, RELATION, LEVEL, NOISE = range(4)
 CHANNELS = (
-    Channel(memory=1.0, margin=0.7, distrust=0.0),  # its slow part is taken off, so it is steady
-    Channel(memory=16.0, margin=0.9, distrust=3.5),
-    Channel(memory=16.0, margin=1.4, distrust=3.0),  # levels leave a seed's range most readily
-    Channel(memory=32.0, margin=1.5, distrust=4.0),  # a size, so its upper tail is long
+    Channel(memory=1.0, margin=0.6, distrust=0.0),  # its slow part is taken off, so it is steady
+    Channel(memory=16.0, margin=0.75, distrust=3.0),
+    Channel(memory=16.0, margin=1.2, distrust=2.5),  # levels leave a seed's range most readily
+    Channel(memory=32.0, margin=1.3, distrust=3.5),  # a size, so its upper tail is long
 )
 
 
@@ -60,6 +60,8 @@ class Tuning(NamedTuple):
     """A jump is measured from the mean of this many readings before it."""
     wander_pace: float = 10.0
     """The widths that a wholly wandering relation may move in a stretch of its seed's length."""
+    vast: float = 1.0
+    """A jump this many widths of the relation's envelope past its limit is never put down to that."""
     opens_at: float = 2.5
     """The evidence at which trouble begins. A reading adds at most 1, so two never suffice."""
     steepness: float = 6.0
