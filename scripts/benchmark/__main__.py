@@ -17,7 +17,7 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-from scripts.benchmark import accuracy, carriers, commands, scale, speed, text
+from scripts.benchmark import accuracy, carriers, commands, scale, speed, text, wide
 from scripts.benchmark.data import data_files
 
 Section = Callable[[argparse.Namespace], None]
@@ -37,6 +37,7 @@ GENERATED: list[Section] = [
     commands.serve,
     commands.start,
     scale.scale,
+    wide.wide,
     scale.calls,
     scale.kernel,
     carriers.carriers,

@@ -20,6 +20,7 @@ from stream_skel.evaluation.trials import bootstrapped
 from stream_skel.jit import lanes
 from stream_skel.skeleton.bank import Bank
 from stream_skel.skeleton.disturbance import measure
+from stream_skel.skeleton.tuning import MOST_NARROW
 
 WIDTHS = (2, 8, 16, 32, 64, 128, 256, 512)
 _FEATURES, _CLASSES, _READINGS = 16, 10, 20_000
@@ -178,7 +179,7 @@ def kernel(args: Namespace) -> None:
             for rate in _arithmetic(features, sized(args, _READINGS))
         ]
         for features in WIDTHS
-        if 16 <= features <= 256
+        if 16 <= features <= MOST_NARROW
     )
     title = f"GFLOP a CPU second, and the share of the peak of {peak / 1e9:.0f}"
     print_table(title, ["Features", "Projection", "All of `score_many`"], lines)

@@ -80,3 +80,10 @@ def test_state_et_al_is_reproduced():
     run = subprocess.run([sys.executable, script, "state"], capture_output=True, text=True)
     assert run.returncode == 0, run.stdout + run.stderr
     assert "| Intruders caught of 1,000: as printed | 975.0 |" in run.stdout
+
+
+def test_the_wide_section_scores_a_quiet_stream_and_then_a_new_class(capsys, monkeypatch):
+    monkeypatch.setattr("scripts.benchmark.wide.WIDTHS", (160,))
+    (table,) = tables(capsys, "wide")
+    line = table["160"]
+    assert number(line["Right"]) > 0.95 and number(line["New class proposed"]) > 0.5

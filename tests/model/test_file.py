@@ -1,6 +1,7 @@
 """The model file: it opens in later releases, refuses damage, and survives a failed write."""
 
 import contextlib
+import copy
 import errno
 import json
 import os
@@ -9,6 +10,7 @@ import random
 import numpy as np
 import pytest
 
+from scripts.benchmark.wide_plant import WidePlant
 from stream_skel import SkelError, SkeletonClassifier, storage
 from stream_skel.errors import ModelFileError
 from tests.model import format_1
@@ -91,6 +93,23 @@ def test_an_altered_field_with_a_good_checksum_is_refused_or_harmless(seed):
             assert model.classes and model.memberships_one(at(LEAK)), key
             model.forget("jam")
     assert refused > 100
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_an_altered_field_of_a_wide_model_is_refused_or_harmless():
+    pick, plant, refused = random.Random(0).choice, WidePlant(130, 2), 0
+    model, rows = SkeletonClassifier().bootstrap(*plant.draw(100)), plant.draw(150)[0]
+    model.learn_many(rows[:40])
+    stored = model.to_state()
+    for _ in range(200):
+        key = alter((state := copy.deepcopy(stored))["bank"], pick)
+        try:
+            model = SkeletonClassifier.from_state(state)
+        except ModelFileError:
+            refused += 1
+            continue
+        assert not model.observe_many(rows).novelty.isna().any(), key
+    assert refused > 60
 
 
 @pytest.mark.parametrize(

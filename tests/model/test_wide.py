@@ -5,10 +5,10 @@ import lzma
 import numpy as np
 import pytest
 
+from scripts.benchmark.wide_plant import WidePlant
 from stream_skel import SkelError, SkeletonClassifier, storage
 from stream_skel.skeleton.tuning import MOST_NARROW
 from tests.model.format_1 import FOLDER
-from tests.model.wide_plant import WidePlant
 
 
 def started(features=200, classes=3, seed=600, **options):
@@ -159,3 +159,49 @@ def test_a_wide_model_and_class_of_format_1_go_on():
         noisy = (rows + plant.rng.normal(size=rows.shape) * 1.5)[truth == 0]
         assert (each.score_many(noisy) > 1).mean() > 0.9
         SkeletonClassifier.from_state(each.to_state())
+
+
+def _mostly_constant(rows):
+    rows[:, 20:] = 3.0
+    return rows
+
+
+AWKWARD = {
+    "mostly constant": _mostly_constant,
+    "duplicated": lambda rows: np.tile(rows[:, :20], 10),
+    "in odd units": lambda rows: (rows + 1e4) * np.geomspace(1e-9, 1e9, 200),
+    "whole numbers": lambda rows: (rows / 4).round(),
+    "with spikes": lambda rows: np.where(
+        np.random.default_rng(0).random(rows.shape) < 2e-5, 1e9, rows
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", AWKWARD)
+def test_awkward_features_do_no_harm(kind):
+    plant = WidePlant(200, 3)
+    (seed, labels), (rows, truth) = plant.draw(600), plant.draw(6000)
+    model = SkeletonClassifier().bootstrap(AWKWARD[kind](seed), labels)
+    assert right(model, AWKWARD[kind](rows), truth) > 0.95 and not model.proposals
+    assert (model.score_many(AWKWARD[kind](plant.draw(100, new=1.0)[0])) > 1).mean() > 0.9
+
+
+@pytest.mark.parametrize("count", [1, 2, 12, 45])
+def test_a_small_class_beside_large_ones_keeps_its_readings(count):
+    plant = WidePlant(300, 3, shared=True)
+    seed = map(np.concatenate, zip(plant.draw(600), plant.draw(count, new=1.0), strict=True))
+    model = SkeletonClassifier().bootstrap(*seed)
+    rows, truth = plant.draw(2000, new=0.2)
+    assert right(model, rows, truth) > 0.95 and not model.proposals
+
+
+def test_identical_rows_make_a_model_and_a_stuck_reading_one_proposal():
+    model = SkeletonClassifier().bootstrap(np.ones((50, 200)), ["still"] * 50)
+    assert right(model, np.ones((200, 200)), "still") == 1
+    assert model.score_many(np.ones((1, 200)) + np.eye(200)[:1])[0] > 1
+    plant, model = started()
+    rows, stuck = plant.draw(3000)[0], plant.draw(1, new=1.0)[0]
+    rows[::3] = stuck
+    model.observe_many(rows)
+    assert model.counts.proposals_made == 1
+    SkeletonClassifier.from_state(model.to_state())
