@@ -25,7 +25,7 @@ def _columns(
     names = [inputs.plain(name) for name in features or [*table.columns, *table.text]]
     inputs.check_features(names)
     inputs.check_names(names)
-    textual = {text} if isinstance(text, str) else set(text)
+    textual: set[Feature] = {text} if isinstance(text, str) else set(text)
     for name in textual.difference(names):
         raise SkelError(f"`text` names {name!r}, which is no column of the seed. Leave it out.")
     textual.update(table.text)

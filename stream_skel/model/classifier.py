@@ -12,6 +12,7 @@ from stream_skel.model.bootstrapping import bootstrapped
 from stream_skel.model.core import locked
 from stream_skel.model.engine import Engine
 from stream_skel.model.frames import table_of
+from stream_skel.model.inspection_calls import InspectionCalls
 from stream_skel.model.operator_calls import OperatorCalls
 from stream_skel.model.records import STATUSES, Decision, Feature
 from stream_skel.model.settings import Settings
@@ -24,7 +25,7 @@ from stream_skel.skeleton.bank import NONE
 Reading = dict[Any, Any]
 
 
-class SkeletonClassifier(BatchCalls, OperatorCalls, base.Classifier):
+class SkeletonClassifier(BatchCalls, InspectionCalls, OperatorCalls, base.Classifier):
     """A streaming classifier that notices what it has never seen.
 
     Each class is a few PCA skeletons. A reading goes to the class that it disturbs least, or to

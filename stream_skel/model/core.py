@@ -31,7 +31,8 @@ def locked(method: Callable[Concatenate[C, P], R]) -> Callable[Concatenate[C, P]
 
 
 class Core:
-    __slots__ = ("_lock",)  # so that it is not among the attributes that a copy takes along
+    # As a slot, the lock is not among the attributes that a copy takes along.
+    __slots__ = ("__dict__", "_lock")
 
     _lock: "threading.RLock"
     _engine: Engine

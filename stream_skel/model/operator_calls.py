@@ -1,7 +1,6 @@
-"""The classifier's calls for an operator: look at its classes, and change them."""
+"""The classifier's calls by which an operator changes its classes."""
 
 import copy
-import dataclasses
 import math
 from collections.abc import Mapping, Sequence
 from itertools import compress
@@ -12,38 +11,18 @@ import numpy as np
 from stream_skel.errors import SkelError
 from stream_skel.model import (
     inputs,
-    insight,
     predicting,
     rebaselining,
-    text_columns,
     transfer,
     undoing,
 )
 from stream_skel.model.core import Core, locked
 from stream_skel.model.frames import table_of
-from stream_skel.model.records import ClassInfo, Counts, Drift, Feature, Geometry, Label
+from stream_skel.model.records import Feature, Label
 
 
 class OperatorCalls(Core):
     """A change either happens whole, or raises `SkelError` and leaves the model as it was."""
-
-    @property
-    @locked
-    def readings(self) -> int:
-        """Readings observed since the bootstrap."""
-        return int(self._engine.bank.head["clock"])
-
-    @property
-    @locked
-    def expected_false_alarms(self) -> float:
-        """The share of ordinary readings that the seed batch suggests will be unknown."""
-        return self._engine.expected_false_alarms
-
-    @property
-    @locked
-    def held_out_novelty(self) -> np.ndarray:
-        """Of each row of the last seed, by skeletons fitted without it. It is not saved."""
-        return self._engine.held_out
 
     @property
     @locked
@@ -70,75 +49,6 @@ class OperatorCalls(Core):
             raise SkelError(f"The prefix is {prefix!r}. Give text.")
         self._engine.register.prefix = str(prefix)
 
-    @property
-    @locked
-    def classes(self) -> list[ClassInfo]:
-        """Known and proposed classes, oldest first."""
-        return list(map(self._describe, self._engine.register.taken()))
-
-    @property
-    @locked
-    def known_names(self) -> set[Label]:
-        """The names and aliases of the known classes: the labels that would add no class."""
-        register = self._engine.register
-        proposed = register.bank.classes["proposed"].tolist()
-        return {name for name, slot in register.slots.items() if not proposed[slot]}
-
-    @property
-    @locked
-    def proposals(self) -> list[ClassInfo]:
-        """The proposed classes, oldest first."""
-        return list(map(self._describe, self._engine.register.taken(proposed=True)))
-
-    @property
-    @locked
-    def counts(self) -> Counts:
-        engine, head = self._engine, self._engine.bank.head
-        return Counts(
-            readings=self.readings,
-            cr_size=len(insight.cr_places(engine.bank)),
-            cr_capacity=engine.settings.cr_capacity,
-            rounds=engine.rounds,
-            round_seconds=engine.round_seconds,
-            proposals_made=engine.register.proposals_made,
-            first_order_steps=int(head["first_order_steps"]),
-            exact_steps=int(head["exact_steps"]),
-            factorisations=int(head["factorisations"]),
-        )
-
-    @locked
-    def class_name(
-        self, name: Label | None, *, proposed: bool | None = None, alerting: bool | None = None
-    ) -> Label | None:
-        """Today's name of the class that has a name or alias; None if there is none.
-
-        Given `proposed` or `alerting`, it is also None unless the class is so, or is not so.
-        """
-        register = self._engine.register
-        slot = register.slots.get(name)  # type: ignore[arg-type]
-        if slot is None:
-            return None
-        class_ = register.bank.classes[slot]
-        if proposed is not None and proposed != bool(class_["proposed"]):
-            return None
-        return register.names[slot] if alerting in (None, bool(class_["alert"])) else None
-
-    @locked
-    def describe(self, name: Label) -> ClassInfo:
-        """One class, by its name or an alias."""
-        return self._describe(self._engine.register.find(name))
-
-    def _describe(self, slot: int) -> ClassInfo:
-        engine = self._engine
-        return self._text.described(insight.describe(engine.register, engine.features, slot))
-
-    @locked
-    def drift(self, name: Label) -> Drift:
-        """How far a class has moved, spread and turned since it was learnt."""
-        register = self._engine.register
-        drift = insight.drift(register, self._engine.features, register.find(name))
-        return dataclasses.replace(drift, features=text_columns.moves_by_feature(drift.features))
-
     @locked
     def undo_drift(self, features: Sequence[Feature]) -> None:
         """Put the healthy classes back where they were first learnt, in these numeric features."""
@@ -146,17 +56,6 @@ class OperatorCalls(Core):
         for feature in set(features).difference(columns):
             raise SkelError(f"{feature!r} is no numeric feature. Choose among `numeric_features`.")
         undoing.undo_drift(self._engine.bank, list(map(columns.index, features)))
-
-    @locked
-    def geometry(self) -> Geometry:
-        """The skeletons and CR as arrays, for drawing. `column_features` names their columns."""
-        return insight.geometry(self._engine.register)
-
-    @property
-    @locked
-    def column_features(self) -> tuple[Feature, ...]:
-        """The feature behind each column of the skeletons. A text feature has several."""
-        return tuple(map(text_columns.feature_of, self._engine.features))
 
     @locked
     def accept(self, proposal: Label, name: Label | None = None) -> None:

@@ -8,6 +8,8 @@ import reprlib
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from stream_skel.errors import ReadingError
 from stream_skel.model.inputs import is_missing
 from stream_skel.model.records import Feature
@@ -39,7 +41,11 @@ def spell(feature: Feature, value: Any) -> Word:
             return word
         ending = "…" + hashlib.blake2b(encoded, digest_size=8).hexdigest()
         return word[: _LONGEST - len(ending)] + ending
-    if isinstance(value, numbers.Real) and abs(value) < 2**64 and value % 1 == 0:
+    if (
+        isinstance(value, int | float | np.integer | np.floating)
+        and abs(value) < 2**64
+        and value % 1 == 0
+    ):
         return str(value if isinstance(value, bool) else math.floor(value))
     raise ReadingError(
         f"Feature {feature!r} is {reprlib.repr(value)}, but its values so far were text. "

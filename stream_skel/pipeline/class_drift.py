@@ -34,7 +34,7 @@ class DriftBrake(msgspec.Struct, array_like=True):
         if stretch.timed or not (self.held or self.readings or stretch.trouble.any()):
             yield observe(slice(0, len(stretch)))
             return
-        troubled, start = stretch.trouble.any(1), 0
+        troubled, start = np.count_nonzero(stretch.trouble, axis=1) > 0, 0
         for end in [*(np.flatnonzero(np.diff(troubled)) + 1).tolist(), len(stretch)]:
             if not troubled[start]:
                 model.follows_drift = self.held or model.follows_drift

@@ -10,8 +10,6 @@ from stream_skel.model.inputs import plain
 from stream_skel.model.records import Decisions, Label
 from stream_skel.readings import NO_TIME
 
-_LATEST = np.iinfo(np.int64).max
-
 
 class ClassTimes:
     """Times are kept under the name that a reading was given, so a merge can be taken back."""
@@ -20,17 +18,16 @@ class ClassTimes:
         self._spans: dict[Label, tuple[int, int]] = {}
 
     def follow(self, model: SkeletonClassifier, decisions: Decisions, times: np.ndarray) -> None:
-        timed = times != NO_TIME
-        codes, times = decisions.codes[timed], times[timed]
-        firsts, lasts = np.full((2, len(decisions.labels)), [[_LATEST], [-_LATEST]])
-        np.minimum.at(firsts, codes, times)
-        np.maximum.at(lasts, codes, times)
-        for name, first, last in zip(
-            decisions.labels, firsts.tolist(), lasts.tolist(), strict=True
-        ):
-            if first <= last and name is not None:
-                earlier, later = self._spans.get(name, (first, last))
-                self._spans[name] = min(first, earlier), max(last, later)
+        """First and last are by arrival, so that one absurd time does not stay for ever."""
+        codes, stamps = decisions.codes.tolist(), times.tolist()
+        if NO_TIME in stamps:
+            timed = times != NO_TIME
+            codes, stamps = decisions.codes[timed].tolist(), times[timed].tolist()
+        latest = dict(zip(codes, stamps, strict=True))
+        for code in sorted(latest):  # a name may have several codes, of which later ones are higher
+            if (name := decisions.labels[code]) is not None:
+                first = self._spans[name][0] if name in self._spans else stamps[codes.index(code)]
+                self._spans[name] = first, latest[code]
         if decisions.changes:
             self._spans = self._current(model)
 

@@ -14,7 +14,11 @@ def counts(before=(0.2,) * 5, own_bands=True, left_out=(), **fields):
     usual = {"flagged": True, "status": STATUSES.index("unknown"), "labels": "leak", "novelty": 2.0}
     usual |= {"features": [5, 0], "actual": [5, 0], "expected": [0, 0], "band": [4, 4]}
     flags = {"timed": False, "warming": False, "words": ()}
-    arrays = usual | {"blame": [0.9, 0.1]} | {k: v for k, v in fields.items() if k not in flags}
+    arrays = (
+        usual
+        | {"blame": [0.9, 0.1], "trouble": [0, 0]}
+        | {k: v for k, v in fields.items() if k not in flags}
+    )
     stretch = SimpleNamespace(
         **{name: np.array([value]) for name, value in arrays.items()},
         **{name: fields.get(name, value) for name, value in flags.items()},
@@ -37,6 +41,7 @@ def test_where_neighbours_are_alike_only_a_leap_or_a_new_word_counts():
     assert counts(**timed)
     assert not counts(before=[0.9, 0.9, 0.9, 0.9, 0.2], **timed)
     assert not counts(before=[0.2, 0.2, 0.2, 0.2, 2.0], **timed)
+    assert not counts(trouble=[1, 0], **timed)
     assert counts(before=[2.0] * 5, words=[("telnet",)], blame=[0, 0, 1], **timed)
 
 

@@ -52,13 +52,17 @@ def _stands_out(stretch: Stretch, rows: np.ndarray, earlier: np.ndarray) -> np.n
     """Whether a reading leaps out from its neighbours, or has a word never seen.
 
     Where neighbours in time are alike, healthy levels wander out of the classes for long runs. The
-    limits of each sensor judge runs better, but they cannot see these.
+    limits of each sensor judge runs better, but they cannot see these. A leap of a sensor that they
+    have found in trouble is theirs as well.
     """
     novelty = np.concatenate([earlier, stretch.novelty])
     neighbours = novelty[rows[:, None] + np.arange(len(earlier))]
     before = np.maximum(np.sort(neighbours)[:, len(earlier) // 2], neighbours[:, -1])
     new_word = stretch.blame[rows, stretch.features.shape[1] :].sum(1) > TUNING.new_word
-    return np.asarray((stretch.novelty[rows] > TUNING.jump * before) | new_word)
+    leaps = stretch.novelty[rows] > TUNING.jump * before
+    if sensors := stretch.features.shape[1]:
+        leaps &= stretch.trouble[rows, stretch.blame[rows, :sensors].argmax(1)] == 0
+    return np.asarray(leaps | new_word)
 
 
 def clumping(kinds: list[np.ndarray], total: int) -> float:

@@ -1,5 +1,6 @@
 """All that the rates stage remembers of one source."""
 
+from itertools import chain
 from typing import Self
 
 import msgspec
@@ -68,8 +69,8 @@ class Ledger(msgspec.Struct):
         return any(excuse.covers(reading) for excuse in self.excuses.values())
 
     def surging(self) -> list[tuple[Track, Surging]]:
-        tables = [self.tracks, *(rare.tracks for rare in self.rare.values())]
-        return [(track, track.surge) for table in tables for track in table.values() if track.surge]
+        tracks = chain(self.tracks.values(), *(r.tracks.values() for r in self.rare.values()))
+        return [(track, track.surge) for track in tracks if track.surge]
 
     def end_surge(self, track: Track, at: int) -> None:
         assert track.surge is not None
