@@ -11,7 +11,7 @@ from stream_skel.pipeline.expectation.tuning import LEVEL, TUNING
 from stream_skel.storage import Document
 
 # The rows of format 1's window, and its kinds of column.
-_KIND, _GAIN, _, _LOW, _HIGH, _CENTRE, _SPREAD, _, _OFFSET, _LEVEL, _LAST, _BEFORE = range(12)
+_KIND, _GAIN, _JUMP, _LOW, _HIGH, _CENTRE, _SPREAD, _, _OFFSET, _LEVEL, _LAST, _BEFORE = range(12)
 _SMOOTHED, _RATE = 1, 2
 _KNEE = 2.3  # a Gaussian's, in standard deviations
 
@@ -36,6 +36,7 @@ def take_over(normal: Normal, followers: np.ndarray, source: Document) -> None:
     is_rate, is_smoothed = window[_KIND] == _RATE, window[_KIND] == _SMOOTHED
     followers["gain"] = np.where(is_rate, window[_GAIN], 0)
     followers["damping"] = np.where(is_smoothed, 1 - window[_GAIN], 0)
+    followers["jump"] = window[_JUMP]
     followers["offset"] = -np.nan_to_num(window[_OFFSET])
     followers["level"] = np.where(is_rate | is_smoothed, window[_LEVEL], np.nan)
     followers["smoothed"], followers["last"] = window[_LEVEL], window[_LAST]

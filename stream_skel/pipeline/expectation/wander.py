@@ -15,6 +15,7 @@ from stream_skel.pipeline.expectation.tuning import TUNING
 FOLLOWER = saved.record(
     gain="how fast `level` follows the sensor; 0 if it does not wander",
     damping="the share of the last feature that stays in the next; 0 unless a model came smoothed",
+    jump="the least move that passes unsmoothed",
     offset="added to the feature, to keep it where the classifier learnt it",
     level="the sensor's recent level, NaN at first",
     last="its last two values",
@@ -40,15 +41,19 @@ def follow(
                 continue
             if np.isnan(follower.level):
                 follower.level = follower.last = follower.before = follower.smoothed = value
-            feature = follower.smoothed = value + follower.damping * (follower.smoothed - value)
+            feature, usual = value, median(value, follower.last, follower.before)
+            follower.last, follower.before = value, follower.last
+            if abs(value - follower.smoothed) <= follower.jump:
+                feature = follower.smoothed = value + follower.damping * (follower.smoothed - value)
+            elif abs(usual - follower.smoothed) > follower.jump:
+                follower.smoothed = usual
             if follower.gain > 0:
-                usual = median(value, follower.last, follower.before)
                 is_out = abs(departure[i, j]) > 1
                 if follower.held and not is_out:
                     follower.level = usual
                 feature -= follower.level
                 follower.level += 0.0 if is_out else follower.gain * (usual - follower.level)
-                follower.last, follower.before, follower.held = value, follower.last, is_out
+                follower.held = is_out
             features[i, j] = min(max(feature + follower.offset, -_LARGEST), _LARGEST)
 
 
