@@ -17,7 +17,7 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-from scripts.benchmark import accuracy, carriers, commands, scale, speed, text, wide
+from scripts.benchmark import accuracy, answers, carriers, commands, scale, speed, text, wide
 from scripts.benchmark.data import data_files
 
 Section = Callable[[argparse.Namespace], None]
@@ -42,6 +42,7 @@ GENERATED: list[Section] = [
     scale.kernel,
     carriers.carriers,
     text.text,
+    answers.answers,
 ]
 SECTIONS = {section.__name__: section for section in ON_DATA + GENERATED}
 

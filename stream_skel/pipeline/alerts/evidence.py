@@ -19,7 +19,11 @@ def before(recorder: Recorder, start: int, since: int, beside_another: bool) -> 
     points = recorder.latest() if beside_another else recorder.points()
     earlier = (points.readings >= since) & (points.readings < start - TUNING.onset)
     rows = np.flatnonzero(earlier if beside_another else earlier & ~points.troubled)
-    rows = rows[-TUNING.background :] if len(rows) >= TUNING.onset else rows[:0]
+    if len(rows) < TUNING.onset:
+        rows = rows[:0]
+    else:
+        first = points.readings[rows].searchsorted(points.readings[rows[-1]] - TUNING.background)
+        rows = rows[min(first, len(rows) - TUNING.onset) :]
     return summarise(sample(points.take(rows)))
 
 

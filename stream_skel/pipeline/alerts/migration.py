@@ -22,7 +22,7 @@ def take_over(ledger: Ledger, source: Document) -> None:
     if id is None:
         return
     opened = Moment(max(now - int(evidence[_AGE]), 0), at=opened_at)
-    episode = new_episode(ledger, opened, opened.reading, opened.reading)
+    episode = new_episode(ledger, opened, opened.reading)
     episode.entry.id, episode.entry.classes = id, {label: 1}
     for sensor in np.flatnonzero(blamed >= _LEAST_BLAME * blamed.max()).tolist():
         name = ledger.context.settings.sensors[sensor]

@@ -21,24 +21,23 @@ def moment(stretch: Stretch, row: int) -> Moment:
     return Moment(stretch.first + row, iso(stretch.batch.times[stretch.rows[row]]), stretch.at(row))
 
 
-def new_episode(ledger: Ledger, opened: Moment, start: int, crept_from: int) -> Episode:
-    """One that blames nothing yet, and has no id. Its normal ends at the reading `crept_from`."""
+def new_episode(ledger: Ledger, opened: Moment, start: int) -> Episode:
+    """One that blames nothing yet, and has no id."""
     others = [name for other in ledger.open for name in ledger.classes(other.entry)]
     trace = ledger.recorder.latest().take(slice(0))
     return Episode(
         Entry("", ledger.context.settings.fingerprint, start, opened),
         joined_at=opened.reading,
         review_at=opened.reading,
-        before=evidence.before(ledger.recorder, crept_from, ledger.normal_since, bool(ledger.open)),
+        before=evidence.before(ledger.recorder, start, ledger.normal_since, bool(ledger.open)),
         stamps=trace.stamps,
         cells=trace.cells,
         others=others,
     )
 
 
-def _start(ledger: Ledger, opened: Moment, start: int, since: float) -> Episode:
-    crept_from = int(max(min(since, start), start - TUNING.creeping))
-    ledger.open.append(new_episode(ledger, opened, max(start, 0), crept_from))
+def _start(ledger: Ledger, opened: Moment, start: int) -> Episode:
+    ledger.open.append(new_episode(ledger, opened, max(start, 0)))
     return ledger.open[-1]
 
 
@@ -59,7 +58,7 @@ def place_sensors(ledger: Ledger, stretch: Stretch, row: int) -> None:
         homes += [e for e in latest_first if not is_worse and e.reaches(since, reading)]
         episode = homes[0] if homes else None
         if episode is None:
-            episode = _start(ledger, moment(stretch, row), reading - _EVIDENCE, since)
+            episode = _start(ledger, moment(stretch, row), reading - _EVIDENCE)
         state["ceiling"][sensor] = np.inf
         if not episode.is_spreading(since):  # a latecomer that grows large pages after all
             state["ceiling"][sensor] = TUNING.worse * max(episode.worst(name), 1.0)
@@ -81,7 +80,7 @@ def place_surge(ledger: Ledger, stretch: Stretch, surge: Surge) -> None:
     homes += [episode for episode in latest_first if episode.has_surge(surge)]
     homes += [episode for episode in latest_first if episode.is_spreading(surge.start)]
     if not homes:
-        homes = [_start(ledger, moment(stretch, surge.row), surge.start, surge.start)]
+        homes = [_start(ledger, moment(stretch, surge.row), surge.start)]
     # If every reading is strange, the sensors have moved: their own evidence is only slower.
     unbroken = (ledger.recorder.strange().readings > reading - _UNBROKEN).sum() == _UNBROKEN
     homes[0].add_surge(surge, "level" if unbroken else "rate", reading)

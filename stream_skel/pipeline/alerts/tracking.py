@@ -117,7 +117,7 @@ class Tracking:
     def _page(self, episode: Episode, row: int) -> None:
         ledger, stretch, entry = self._ledger, self._stretch, episode.entry
         if stretch.timed and episode.members:
-            # A class holds the plant's state of the day as well as its fault, so the library decides.
+            # A class holds that day's running state as well as its fault, so the library decides.
             episode.others += ledger.context.library.names()
         if not entry.classes and stretch.flagged[row] and stretch.labels[row] not in episode.others:
             entry.classes = {stretch.labels[row]: 1}

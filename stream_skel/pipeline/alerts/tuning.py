@@ -36,10 +36,8 @@ class Tuning(NamedTuple):
     """The reviews whose signatures are kept beside the latest: its onset, and what it grew into."""
     onset: int = 8
     """The readings before an alert that may be faulty already, and so are no part of normal."""
-    creeping: int = 48
-    """So are up to this many more, if its sensor had begun to lean."""
-    background: int = 60
-    """The recorded readings before those, which span about 150, stand for normal."""
+    background: int = 320
+    """The recorded readings of so long a span before those stand for normal."""
     class_share: float = 0.2
     """A class is behind an alert if it has this share of the strange readings, not a stray few."""
     blamed: int = 5

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 
 class Tuning(NamedTuple):
-    alike: float = 0.77
+    alike: float = 0.75
     """The cosine from which two signatures are one fault."""
     chance: float = 0.5
     """A change of up to this many usual noises is taken for chance, and left out."""
-    limit: float = 3.0
+    limit: float = 2.0
     """The usual noises for which a departure of one limit counts."""
     noise: float = 2.0
     """A rise of noise counts this many times a shift of the same size, as it shows only once."""
