@@ -94,6 +94,7 @@ def _command(args: Namespace) -> "Command":
 
 def run(args: Namespace) -> None:
     result = operator.send(args, _command(args))
+    result.alerts = result.alerts[: getattr(args, "limit", None)]  # each partition gave so many
     if args.action not in _QUERIES:
         operator.report(args, result.events)
         if not result.events:

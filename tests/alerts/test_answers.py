@@ -179,8 +179,19 @@ def test_labels_that_come_with_the_readings_name_their_alert():
     (page,) = plant.observe(table, label="y")
 
     assert plant.monitor.alert(page["id"]).label == "burst"
-    with pytest.raises(SkelError, match="healthy class"):
-        plant.monitor.mark_fault(page["id"], "ok")
+
+
+@pytest.mark.parametrize(
+    ("name", "why"), [("class-1", "healthy class"), ("new-7", "own proposals"), ("", "empty")]
+)
+def test_a_name_that_would_mislead_is_refused(name, why):
+    plant = Plant()
+    (page,) = plant.play(50, flow=8)
+
+    with pytest.raises(SkelError, match=why):
+        plant.monitor.mark_fault(page["id"], name)
+
+    assert plant.monitor.faults == []
 
 
 def test_merging_a_proposal_into_a_healthy_class_answers_its_alert():

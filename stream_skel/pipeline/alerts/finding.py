@@ -1,11 +1,15 @@
 """The alert and the fault that a command means."""
 
+import re
+
 from stream_skel.errors import SkelError
 from stream_skel.model.records import Label
 from stream_skel.pipeline.alerts.history import Entry
 from stream_skel.pipeline.alerts.ledger import STEM
 from stream_skel.pipeline.chain import Chain
 from stream_skel.pipeline.fleet import ElsewhereError, Fleet
+
+_NUMBERED = re.compile(r"new-(p\d+-)?\d+")
 
 
 def find_alert(fleet: Fleet, id: str) -> tuple[Chain, Entry]:
@@ -25,12 +29,29 @@ def find_alert(fleet: Fleet, id: str) -> tuple[Chain, Entry]:
     )
 
 
-def fault_name(fleet: Fleet, name: Label) -> Label:
+def is_healthy(source: Chain, name: Label) -> bool:
+    is_class = source.model.class_name(name) is not None
+    return name in source.context.settings.normal or (
+        is_class and source.classifier.alerting_class(name) is None
+    )
+
+
+def is_numbered(name: Label) -> bool:
+    """Whether it is a name such as "new-3", which means something else on every source."""
+    return _NUMBERED.fullmatch(str(name)) is not None
+
+
+def fault_name(fleet: Fleet, name: Label, source: Chain | None = None) -> Label:
     """What the library calls a name that an operator gives to a fault."""
     fault: Label = fleet.library.current(fleet.spell(name))
-    if fault in fleet.settings.normal:
+    if fault in fleet.settings.normal or (source is not None and is_healthy(source, fault)):
         raise SkelError(
             f"{fault!r} is a healthy class, so it cannot name a fault. "
             "Mark the alert normal, or give another name."
+        )
+    if is_numbered(fault):
+        raise SkelError(
+            f"{fault!r} cannot name a fault, since each source numbers its own proposals so. "
+            "Give a name that says what it is."
         )
     return fault

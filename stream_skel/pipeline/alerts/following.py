@@ -5,6 +5,7 @@ import msgspec
 from stream_skel.model.records import Label
 from stream_skel.pipeline import commands as c
 from stream_skel.pipeline.alerts import answering
+from stream_skel.pipeline.alerts.finding import is_numbered
 from stream_skel.pipeline.alerts.history import Entry
 from stream_skel.pipeline.alerts.library_commands import teach
 from stream_skel.pipeline.chain import Chain
@@ -20,8 +21,7 @@ def follow(fleet: Fleet, source: Chain, command: c.Command, result: c.Result) ->
     old = fleet.spell(command.name)
     now = classifier.model.class_name(old)
     healthy, proposed = classifier.alerting_class(old) is None, classifier.is_proposal(old)
-    # A name such as "new-3" means something else on every source.
-    is_fault = not (healthy or proposed or str(now).startswith(classifier.model.proposal_prefix))
+    is_fault = not (now is None or healthy or proposed or is_numbered(now))
     takes_back = isinstance(command, c.Forget | c.Flag) and not healthy
     named: list[tuple[Entry, Label | None]] = []
     for entry in reversed(list(ledger.entries())):

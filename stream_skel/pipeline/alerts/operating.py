@@ -1,13 +1,14 @@
 """The commands on alerts, carried out on a fleet."""
 
 import itertools
+import sys
 from collections.abc import Iterator
 
 from stream_skel.errors import SkelError
 from stream_skel.model.records import Label
 from stream_skel.pipeline import commands as c
 from stream_skel.pipeline.alerts import answering, late_labels, library_commands
-from stream_skel.pipeline.alerts.finding import fault_name, find_alert
+from stream_skel.pipeline.alerts.finding import fault_name, find_alert, is_healthy
 from stream_skel.pipeline.alerts.history import Entry
 from stream_skel.pipeline.alerts.library_commands import teach
 from stream_skel.pipeline.alerts.records import Alert, AnswerKind, newest_first
@@ -26,7 +27,7 @@ def apply(fleet: Fleet, command: c.Command) -> c.Result:
         case c.MarkNormal():
             return _answer(fleet, command, command.id, "normal")
         case c.MarkFault():
-            return _answer(fleet, command, command.id, "fault", fault_name(fleet, command.name))
+            return _answer(fleet, command, command.id, "fault", command.name)
         case c.Close():
             return _answer(fleet, command, command.id, "close")
         case c.Undo():
@@ -37,6 +38,8 @@ def apply(fleet: Fleet, command: c.Command) -> c.Result:
 
 
 def _list(fleet: Fleet, query: c.ListAlerts) -> list[Alert]:
+    if query.limit is not None and not 0 <= query.limit <= sys.maxsize:
+        raise SkelError(f"`limit` is {query.limit}. Give a count of alerts, or leave it out.")
     label = None if query.label is None else fleet.library.current(fleet.spell(query.label))
 
     def chosen(source: Chain) -> Iterator[Alert]:
@@ -56,7 +59,8 @@ def _answer(
     fleet: Fleet, command: c.Command, id: str, kind: AnswerKind, name: Label | None = None
 ) -> c.Result:
     source, entry = find_alert(fleet, id)
-    fleet.library.check_room([] if name is None else [name])
+    if name is not None:
+        fleet.library.check_room([name := fault_name(fleet, name, source)])
     return _answer_all(fleet, command, source, [entry], kind, name)
 
 
@@ -93,9 +97,9 @@ def _label_period(fleet: Fleet, command: c.LabelPeriod) -> c.Result:
         raise SkelError("This model has several sources. Say which with `source`.")
     source, name = fleet.find(command.source), fleet.library.current(fleet.spell(command.name))
     entries = late_labels.overlapping(source.alerts.ledger, start, stop)
-    if name in fleet.settings.normal:
+    if is_healthy(source, name):
         return _answer_all(fleet, command, source, entries, "normal", None)
-    fleet.library.check_room([name])
+    fleet.library.check_room([fault_name(fleet, name, source)])
     entries = entries or [
         late_labels.missed(fleet.changing(source.name).alerts.ledger, start, stop)
     ]
