@@ -33,7 +33,7 @@ def test_list_and_show(alerts):
     assert time(100_100)[:-2] in older and "pressure" in older
     assert [a["id"] for a in json.loads(alerts("list", "--open", "--json"))] == ["b/alert-1"]
     assert len(alerts("list", "--limit", 1).splitlines()) == 2
-    assert "--limit is -1" in alerts("list", "--limit", -1, status=1)
+    assert "The limit is -1" in alerts("list", "--limit", -1, status=1)
     assert "pressure is " in shown and time(100_090) in shown
 
 

@@ -39,7 +39,7 @@ def apply(fleet: Fleet, command: c.Command) -> c.Result:
 
 def _list(fleet: Fleet, query: c.ListAlerts) -> list[Alert]:
     if query.limit is not None and not 0 <= query.limit <= sys.maxsize:
-        raise SkelError(f"`limit` is {query.limit}. Give a count of alerts, or leave it out.")
+        raise SkelError(f"The limit is {query.limit}. Give a count of alerts, or leave it out.")
     label = None if query.label is None else fleet.library.current(fleet.spell(query.label))
 
     def chosen(source: Chain) -> Iterator[Alert]:
