@@ -12,6 +12,8 @@ from stream_skel.policy.sampling import Progress, filled, placed, silently, thin
 from stream_skel.policy.scaling import choose_scales
 from stream_skel.policy.tuning import TUNING
 from stream_skel.skeleton.bank import NONE, Bank
+from stream_skel.skeleton.factors import principal_split
+from stream_skel.skeleton.tuning import RANK
 
 MOST_FOUND = 32  # classes that clustering may find
 
@@ -27,6 +29,21 @@ def too_few(rows: np.ndarray) -> np.ndarray:
     return few if not few.all() else counts == 0
 
 
+def _clusters(rows: np.ndarray, settings: Settings, most: int) -> np.ndarray:
+    """Cluster the rows, and those with many features along their principal axes as well.
+
+    Factors that all classes share hide the classes in every feature, but have axes of their own.
+    Clusters are kept apart only by a clear valley, so the view that finds more has seen more.
+    """
+    views = [rows]
+    if min(rows.shape) >= 2 * RANK:
+        views.insert(0, principal_split((rows - rows.mean(0)).astype(np.float32)).along)
+    found = (
+        partition(v, None, settings.clusterer, settings.seed, max_clusters=most) for v in views
+    )
+    return max(found, key=np.max)
+
+
 def _find_classes(
     register: Register, rows: np.ndarray, owners: np.ndarray, settings: Settings
 ) -> None:
@@ -36,7 +53,7 @@ def _find_classes(
     """
     labelled, rows = owners != NONE, filled(rows)
     most = max(min(register.room(), MOST_FOUND), 1)
-    clusters = partition(rows, None, settings.clusterer, settings.seed, max_clusters=most)
+    clusters = _clusters(rows, settings, most)
     for cluster in np.argsort(-np.bincount(clusters), kind="stable"):
         bare = np.flatnonzero((clusters == cluster) & ~labelled)
         guides = np.flatnonzero((clusters == cluster) & labelled)

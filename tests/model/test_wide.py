@@ -45,8 +45,10 @@ def test_the_widest_readings_take_little_memory_and_wider_ones_are_refused():
         SkeletonClassifier().bootstrap(np.ones((2, 4097)))
 
 
-def test_an_unlabelled_seed_finds_the_classes():
-    plant = WidePlant(200, 4)
+@pytest.mark.parametrize("shared", [False, True])
+def test_an_unlabelled_seed_finds_the_classes(shared):
+    plant = WidePlant(200, 4, shared=shared)
+    plant.means /= 4 if shared else 1  # shared factors then outweigh the classes in every feature
     model = SkeletonClassifier().bootstrap(plant.draw(800)[0])
     rows, truth = plant.draw(1000)
     said = model.observe_many(rows).label
