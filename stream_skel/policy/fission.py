@@ -75,7 +75,6 @@ def two_groups(bank: Bank, k: int, rows: np.ndarray, sides: np.ndarray) -> float
     It is in standard deviations of skeleton k's anchor, or of the pooled covariance for NONE.
     """
     n, d = rows.shape
-    pooled = d / (d + bank.skeletons[k].anchored) if k != NONE else 1.0
     z, direction, t = np.empty((n, d)), np.empty(d), np.empty(n)
     for i in range(d):
         bank.means[NONE, i] = present = 0.0
@@ -83,7 +82,7 @@ def two_groups(bank: Bank, k: int, rows: np.ndarray, sides: np.ndarray) -> float
             if not np.isnan(rows[j, i]):
                 present += 1.0
                 bank.means[NONE, i] += (rows[j, i] - bank.means[NONE, i]) / present
-    lend_shape(bank, k, pooled)
+    lend_shape(bank, k)
     farthest = -1.0
     for j in range(n):
         set_reading(bank, rows[j])

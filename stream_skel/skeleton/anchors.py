@@ -10,6 +10,7 @@ from stream_skel.skeleton.bank import NONE, Bank
 from stream_skel.skeleton.costs import factorise
 from stream_skel.skeleton.perturbation import decompose
 from stream_skel.skeleton.shrinkage import add_floor
+from stream_skel.skeleton.tuning import RANK
 from stream_skel.skeleton.wide_scoring import is_wide
 
 
@@ -41,8 +42,13 @@ def _lend_wide(bank: Bank, k: int, pooled_share: float) -> None:
 
 
 @inner
-def lend_shape(bank: Bank, k: int, pooled_share: float) -> None:
-    """Score the spare by the covariance of skeleton k's anchor, mixed with the pooled one."""
+def lend_shape(bank: Bank, k: int) -> None:
+    """Score the spare by the covariance of skeleton k's anchor, or by the pooled one for NONE.
+
+    An anchor is shrunk toward the pooled covariance by one reading for each axis.
+    """
+    axes = RANK if is_wide(bank) else bank.head.features
+    pooled_share = axes / (axes + bank.skeletons[k].anchored) if k != NONE else 1.0
     if is_wide(bank):
         _lend_wide(bank, k, pooled_share)
     else:

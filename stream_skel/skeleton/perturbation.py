@@ -104,6 +104,7 @@ def follow(bank: Bank, k: int) -> None:
         return
     due = max(due, d * TUNING.least_step_per_feature, d * d * TUNING.least_step_per_pair)
     most = max(STEP_READINGS, d * TUNING.step_readings_per_feature)
+    # Readings of little weight would take thousands to add up, so they count by number.
     if skeleton.pending >= min(due, most) or skeleton.waiting - skeleton.pending >= most / 2:
         if skeleton.has_axes:
             narrow.step(bank, k)

@@ -1,7 +1,7 @@
 """Which skeletons the reading in `bank.x` disturbs least.
 
 A sieve ranks all skeletons by their variances alone, at d operations each. Only the best few are
-then measured along their axes, at d² each.
+then measured along their axes.
 """
 
 from typing import Any

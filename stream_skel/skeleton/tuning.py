@@ -49,8 +49,6 @@ class Tuning(NamedTuple):
     noise_pace: float = 3.0
     """How many times faster than its shape a wide skeleton's level of noise follows the readings.
     Each reading gives that level to a few percent, and a young skeleton's falls quickly."""
-    noise_prior: float = 8.0
-    """Rows that the proportions of the expected noise are worth in a wide fit."""
     least_distance: float = 1e-3
     """In d, the least that a reading counts for in that level. A repeated one lies at 0."""
     spare_probes: int = 8

@@ -13,7 +13,7 @@ from stream_skel.skeleton.disturbance import measure, set_reading
 from stream_skel.skeleton.factors import Factors
 from stream_skel.skeleton.held_out import HeldOut
 from stream_skel.skeleton.slots import blank
-from stream_skel.skeleton.tuning import RANK, TUNING
+from stream_skel.skeleton.tuning import TUNING
 
 
 @lean
@@ -69,8 +69,6 @@ def _fit_once(bank: Bank, k: int, rows: np.ndarray, prior: Factors, guess: Facto
         split = factors.principal_split(weighted, factors.in_metric(guess.loadings, metric), 1)
     loadings, left = factors.truncated(split, metric)
     assumed = weight * (worth * np.maximum(prior.noise, floor) + (n - present) * metric)
-    # The few rows that the axes leave over say little of how the noise differs between features.
-    assumed += metric * np.median(left / metric) * TUNING.noise_prior / max(n - RANK, RANK / 4)
     left += assumed
     level = 2.0  # a single row's own noise is in the mean
     if n > 1:

@@ -13,6 +13,7 @@ from stream_skel.skeleton.bank import Bank
 from stream_skel.skeleton.tuning import RANK
 
 _ROUNDING = 1e-5  # the relative error of a long sum in float32, at most
+_ABOVE_ROUNDING = 1.0 + 1e-6  # keeps a system of float32 axes positive definite
 
 
 @inner
@@ -94,7 +95,7 @@ def complete(bank: Bank, k: int) -> float:
     for a in range(RANK):
         for block in range(0, RANK, LANES):
             store(system, (a, block), 0.0)
-        system[a, a] = (1.0 + _ROUNDING / 10) / (1.0 - 1.0 / bank.eigenvalues[k, a])
+        system[a, a] = _ABOVE_ROUNDING / (1.0 - 1.0 / bank.eigenvalues[k, a])
         log_determinant -= np.log(system[a, a])
     for i in absent:
         for a in range(RANK):

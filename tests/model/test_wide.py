@@ -7,6 +7,8 @@ import pytest
 
 from scripts.benchmark.wide_plant import WidePlant
 from stream_skel import SkelError, SkeletonClassifier, storage
+from stream_skel.policy.fission import two_groups
+from stream_skel.policy.sampling import placed
 from stream_skel.skeleton.tuning import MOST_NARROW
 from tests.model.format_1 import FOLDER
 
@@ -35,6 +37,16 @@ def test_nothing_new_gives_no_proposal_and_a_new_class_gives_one(features, noise
     assert right(model, *plant.draw(3000)) > 0.97
     assert not model.counts.proposals_made
     assert_finds_the_new_class(model, plant)
+
+
+def test_a_class_is_not_cut_in_two_along_factors_that_the_others_lack():
+    plant = WidePlant(1024)
+    model = SkeletonClassifier().bootstrap(*plant.draw(2000))
+    bank, sides = model._engine.bank, np.empty(32, np.bool_)
+    rows, truth = plant.draw(4000)
+    for k in bank.skeletons_of():
+        own = placed(bank, rows[truth == model._engine.register.names[bank.skeletons[k]["owner"]]])
+        assert not any(two_groups(bank, k, own[n : n + 32], sides) for n in range(0, 320, 32))
 
 
 def test_the_widest_readings_take_little_memory_and_wider_ones_are_refused():
