@@ -9,6 +9,8 @@ from scripts.benchmark.wide_plant import WidePlant
 from stream_skel import SkelError, SkeletonClassifier, storage
 from stream_skel.policy.fission import two_groups
 from stream_skel.policy.sampling import placed
+from stream_skel.skeleton.bank import NONE
+from stream_skel.skeleton.fitting import measured
 from stream_skel.skeleton.tuning import MOST_NARROW
 from tests.model.format_1 import FOLDER
 
@@ -39,14 +41,19 @@ def test_nothing_new_gives_no_proposal_and_a_new_class_gives_one(features, noise
     assert_finds_the_new_class(model, plant)
 
 
-def test_a_class_is_not_cut_in_two_along_factors_that_the_others_lack():
-    plant = WidePlant(1024)
-    model = SkeletonClassifier().bootstrap(*plant.draw(2000))
-    bank, sides = model._engine.bank, np.empty(32, np.bool_)
-    rows, truth = plant.draw(4000)
-    for k in bank.skeletons_of():
-        own = placed(bank, rows[truth == model._engine.register.names[bank.skeletons[k]["owner"]]])
-        assert not any(two_groups(bank, k, own[n : n + 32], sides) for n in range(0, 320, 32))
+def test_two_groups_are_sought_with_a_class_s_own_factors_whitened():
+    """Otherwise those few directions are all that varies, and chance cuts the class along one."""
+    plant = WidePlant(512)
+    engine = SkeletonClassifier().bootstrap(*plant.draw(2000))._engine
+    bank, (rows, truth) = engine.bank, plant.draw(1000)
+    for label in range(10):
+        (k,), own = (
+            bank.skeletons_of(engine.register.slots[label]),
+            placed(bank, rows[truth == label]),
+        )
+        assert not two_groups(bank, k, own, np.empty(len(own), np.bool_))
+        distances = measured(bank, NONE, own)[0]
+        assert distances.std() < 0.15 * distances.mean()
 
 
 def test_the_widest_readings_take_little_memory_and_wider_ones_are_refused():
