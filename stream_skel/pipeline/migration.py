@@ -70,7 +70,7 @@ def _guess_fleet_normal(fleet: Fleet, shared: SharedModel) -> None:
         sensors = fleet.peek(name).context.stages[Expectation.name].normal.sensors
         drawn = sensors["centre"] + sensors["scale"] * rng.normal(size=rows.shape)
         rows[:] = np.where(sensors["wanders"], np.nan, drawn)
-    pool = Batch(np.vstack(numbers), np.full(len(names) * size, NO_TIME))
+    pool = Batch(np.concatenate(numbers), np.full(len(names) * size, NO_TIME))
     pool.sources = Coded.of(str(name) for name in names for _ in range(size))
     pool.labels = Coded.of([next(iter(settings.normal), None)] * len(pool))
     shared.learn(as_seed(pool))

@@ -20,6 +20,7 @@ from stream_skel.readings import (
     Batch,
     ReadingOptions,
     infer_schema,
+    names,
     read_frame,
     read_seed,
     spelling,
@@ -108,6 +109,10 @@ class Monitor(MonitorCore):
         `label` names a column of labels to learn from, and `carry` fields to copy into events.
         """
         fields = [carry] if isinstance(carry, str) else carry
+        if hasattr(readings, "columns"):  # a dict may lack a field, but a frame's name is misspelt
+            for name in filter(None, [label, *fields]):
+                if "." not in name:  # which may reach into a column of objects
+                    names.find(name, list(map(str, readings.columns)), "The frame")
         with self.lock:
             batch = read_frame(self.settings.schema.with_label(label), readings, fields)
             return Observation(self.process(batch), readings)

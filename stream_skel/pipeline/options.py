@@ -1,7 +1,6 @@
 """A bootstrap's options as users give them, turned into settings and a choice of rows."""
 
 import datetime as dt
-import numbers
 from collections.abc import Iterable
 from typing import Any
 
@@ -45,7 +44,7 @@ def settings_for(
 ) -> Settings:
     """`fields` are those of `Settings` that users give as they are."""
     fields = {name: v.item() if isinstance(v, np.generic) else v for name, v in fields.items()}
-    if isinstance(lasting, numbers.Integral) or str(lasting).isdecimal():
+    if str(lasting).removeprefix("-").isdecimal():
         fields["lasting"] = int(str(lasting))
     elif lasting is not None:
         fields["lasting_seconds"] = _seconds("lasting", lasting)

@@ -27,6 +27,13 @@ def commands(
 
     They were read by `schema`, which is the settings' own or has further sensors.
     """
+    old = usable.numbers[:, : len(settings.sensors)]
+    if old.size and np.isnan(old).all() and schema.sensors != settings.sensors:
+        some = ", ".join(settings.sensors[:_LISTED])
+        raise SkelError(
+            f"These readings have none of the model's sensors ({some}). "
+            "Check that they are the right ones: a new sensor is taken on beside old ones."
+        )
     made: list[Command] = [] if schema.sensors == settings.sensors else [AddSensors(schema)]
     if usable.sources is None or not len(usable):
         return [*made, _command(source, usable, schema)]

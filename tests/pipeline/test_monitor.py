@@ -69,6 +69,8 @@ def test_labels_are_read_only_where_they_are_named():
 
     assert not told(monitor.observe(live), "added", "labelled")
     assert told(monitor.observe(live, label="mode"), "added", "labelled")
+    with pytest.raises(SkelError, match="mdoe"):
+        monitor.observe(live, label="mdoe")
 
 
 def test_labels_past_the_cap_on_classes_are_refused_one_by_one():
@@ -134,6 +136,7 @@ def test_eagerness_moves_the_size_at_which_a_ramp_pages():
         ({"eagerness": 0}, "`eagerness` is 0"),
         ({"eagerness": "high"}, "`eagerness` is 'high'"),
         ({"lasting": "soon"}, "not a duration"),
+        ({"lasting": True}, "not a duration"),
         ({"lasting": 0}, "`lasting` is 0"),
         ({"warmup": 3}, "`warmup` is 3"),
         ({"shared": True}, "with `by`"),

@@ -162,6 +162,8 @@ def test_a_rebaseline_that_fails_for_one_source_changes_none():
 
     with pytest.raises(SkelError, match="5 usable readings in source 'b'"):
         monitor.rebaseline(noise(105, pump=["a"] * 100 + ["b"] * 5))
+    with pytest.raises(SkelError, match="none of the model's sensors"):
+        monitor.rebaseline(noise(100).add_prefix("other ").assign(pump="a"))
     with pytest.raises(SkelError, match="`max_sources`"):
         monitor.rebaseline(noise(200, pump=["a"] * 100 + ["c"] * 100, oil=noise(200, 1).flow))
 
