@@ -74,12 +74,15 @@ class Figures(NamedTuple):
     """The seconds to load a busy partition's snapshot and replay what came after it."""
 
 
-def _pump() -> Iterator[Reading]:
-    """A pump that wears, and that leaks now and then for 1,000 readings in every 20,000."""
+def _pump(wears: bool) -> Iterator[Reading]:
+    """A pump that leaks now and then for 1,000 readings in every 20,000.
+
+    If it `wears`, it soon has an alert open for good, which is the dearest case.
+    """
     leaking = itertools.islice(simulation.pump(2, leaks=True), simulation.LEAK_STARTS, None)
-    wearing = simulation.pump(1, wears=True)
+    usual = simulation.pump(1, wears=wears)
     while True:
-        for pump, count in [(wearing, 9_000), (leaking, 1_000), (wearing, 10_000)]:
+        for pump, count in [(usual, 9_000), (leaking, 1_000), (usual, 10_000)]:
             for reading, label in itertools.islice(pump, count):
                 yield {**reading, "label": label}
 
@@ -222,10 +225,10 @@ def _latencies(
 
 
 def _workload(
-    data: Path | None, folder: Path, count: int
+    data: Path | None, folder: Path, count: int, wears: bool = False
 ) -> tuple[Path, list[Input], list[Reading]]:
     """A model, messages with which to warm a worker, and the readings to time."""
-    rows = _pump() if data is None else itertools.cycle(pd.read_csv(data).to_dict("records"))
+    rows = itertools.cycle(pd.read_csv(data).to_dict("records")) if data else _pump(wears)
     source = ({"pump": "pump-1", **row} for row in rows)
     model = _bootstrap(list(itertools.islice(source, SEED_READINGS)), folder / "speed.skel")
     warm = _messages(itertools.islice(source, WARM_READINGS))
@@ -238,9 +241,10 @@ def measure(
     data: Path | None = None,
     count: int = 300_000,
     latency_seconds: float = LATENCY_SECONDS,
+    wears: bool = False,
 ) -> Figures:
     """Every figure. `data` is a CSV file of numbers with a `label` column; it is repeated."""
-    model, warm, readings = _workload(data, folder, count)
+    model, warm, readings = _workload(data, folder, count, wears)
     with registry_server() as registry, Rig(broker, folder, model) as rig:
         options = ("--schema-registry", registry.url)
         avro = _avro(readings, registry)
@@ -302,6 +306,7 @@ def main() -> None:
     parser.add_argument("--data", type=Path, help="a CSV file (default: a simulated pump)")
     parser.add_argument("--readings", type=int, default=300_000)
     parser.add_argument("--latency-seconds", type=float, default=LATENCY_SECONDS)
+    parser.add_argument("--wears", action="store_true", help="the pump alerts nearly always")
     parser.add_argument("--private-parts", action="store_true", help="weigh only the shortcuts")
     args = parser.parse_args()
     if problem := missing_tools():
@@ -311,7 +316,7 @@ def main() -> None:
         if args.private_parts:
             weigh_private_parts(*work)
             return
-        figures = measure(*work, args.latency_seconds)
+        figures = measure(*work, args.latency_seconds, args.wears)
     for row in figures.rows:
         print(
             f"{row.interface}: {row.rate:,.0f}; {row.peer}: {row.peer_rate:,.0f}; {row.ratio:.2f}x"
