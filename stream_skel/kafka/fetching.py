@@ -17,6 +17,8 @@ from kafka.record import MemoryRecords
 from kafka.record.default_records import DefaultRecord, DefaultRecordBatch
 from kafka.record.util import decode_varint
 
+from stream_skel.kafka.batches.scanning import ABSENT, scan
+
 _NO_HEADERS = b""
 
 
@@ -53,27 +55,28 @@ class _WholeBatch(DefaultRecordBatch):
         return int(self.size_in_bytes)
 
     def records(self, partition: int, start: int) -> list[ReadingRecord]:
-        """Those from the offset `start` on. The layout is that of Kafka's message format 2."""
+        """Those from the offset `start` on."""
         self._maybe_uncompress()
-        data, end, found = bytes(self._buffer), self._pos, []
-        base, by_broker = self.base_offset, self.timestamp_type == self.LOG_APPEND_TIME
-        first = self.max_timestamp if by_broker else self.first_timestamp
-        for _ in range(self.records_count):
-            size, at = decode_varint(data, end)
-            end = at + size
-            later, at = decode_varint(data, at + 1)  # past the attributes
-            further, at = decode_varint(data, at)
-            size, at = decode_varint(data, at)
-            key = None if size < 0 else data[at : (at := at + size)]
-            size, at = decode_varint(data, at)
-            value = None if size < 0 else data[at : (at := at + size)]
-            if base + further >= start:
-                timestamp = first if by_broker else first + later
-                headers = data[at:end] if data[at] else _NO_HEADERS  # they start with their count
-                found.append(
-                    ReadingRecord(partition, base + further, timestamp, key, value, headers)
-                )
-        return found
+        data = bytes(self._buffer)
+        found = scan(data, self._pos, self.records_count)
+        by_broker = self.timestamp_type == self.LOG_APPEND_TIME
+        found[0] = self.max_timestamp if by_broker else self.first_timestamp + found[0]
+        found[1] += self.base_offset
+        if self.base_offset < start:
+            found = found[:, found[1] >= start]
+        return [
+            ReadingRecord(
+                partition,
+                offset,
+                timestamp,
+                None if key_stop == ABSENT else data[key:key_stop],
+                None if value_stop == ABSENT else data[value:value_stop],
+                data[stop - headers : stop] if headers else _NO_HEADERS,
+            )
+            for timestamp, offset, key, key_stop, value, value_stop, headers, stop in zip(
+                *found.tolist(), strict=True
+            )
+        ]
 
 
 class _WholeBatches(MemoryRecords):
