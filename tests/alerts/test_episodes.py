@@ -83,6 +83,13 @@ def test_a_leap_in_a_blamed_sensor_pages_but_steady_worsening_does_not():
     assert [row for row, _ in pages(ramp)] == [100]
 
 
+def test_a_sensor_that_changes_sides_pages_once_more():
+    table = departures(4000)
+    table[100:, 1] = np.where(np.arange(3900) // 500 % 2, 4, -4)
+
+    assert [row // 100 for row, _ in pages(table)] == [1, 6]
+
+
 def test_each_of_two_alerts_resolves_with_its_own_sensors():
     table = departures(2000, pressure=[(100, 1500, 4)], flow=[(1000, 1200, 4)])
 

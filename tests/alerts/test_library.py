@@ -31,7 +31,13 @@ def test_a_name_holds_on_another_source_at_another_size(plant, size):
 
 
 @pytest.mark.parametrize(
-    "moves", [{"pressure": 10, "flow": -5}, {"current": 10}, {"pressure": -10, "flow": -10}]
+    "moves",
+    [
+        {"pressure": 10, "flow": -5},
+        {"pressure": -10, "flow": 5, "current": 20, "vibration": 9},
+        {"current": 10},
+        {"pressure": -10, "flow": -10},
+    ],
 )
 @pytest.mark.parametrize("pump", "ab")
 def test_a_new_kind_of_trouble_gets_no_old_name(plant, pump, moves):
@@ -43,6 +49,14 @@ def test_a_shift_and_a_rise_of_noise_in_one_sensor_are_two_faults(plant, shift, 
     plant.monitor.mark_fault(plant.incident(vibration=shift).id, "offset")
 
     assert plant.incident("b", vibration=plant.rng.normal(0, noise, 150)).label != "offset"
+
+
+def test_a_name_holds_where_the_fault_is_in_one_reading_of_twenty(plant):
+    faulty = plant.rng.random(1000) < 0.05
+
+    pages = plant.play(1000, "b", pressure=-10 * faulty, flow=5 * faulty)
+
+    assert plant.monitor.alert(pages[-1]["id"]).label == "leak"
 
 
 def test_a_second_fault_does_not_take_the_name_of_the_first(plant):

@@ -2,9 +2,11 @@
 
 import numpy as np
 
-from stream_skel.pipeline.alerts.recorder import ACTUAL, DEPARTURE, EXPECTED, Points, Recorder
+from stream_skel.pipeline.alerts.recorder import ACTUAL, BAND, DEPARTURE, EXPECTED, Points, Recorder
 from stream_skel.pipeline.alerts.tuning import TUNING
 from stream_skel.pipeline.library.signature import Sample, summarise
+
+_FEWEST_STRANGE = 3
 
 
 def sample(points: Points) -> Sample:
@@ -28,6 +30,12 @@ def before(recorder: Recorder, start: int, since: int, beside_another: bool) -> 
 
 
 def during(recorder: Recorder, start: int, by_sensors: bool) -> Sample:
-    """An alert's latest readings. A surge's are only the strange ones among the rest."""
-    points = recorder.latest() if by_sensors else recorder.strange()
-    return sample(points.take(points.readings >= start))
+    """An alert's latest readings, or only the strange ones where those are thinly spread."""
+    latest, strange = (p.take(p.readings >= start) for p in (recorder.latest(), recorder.strange()))
+    recent = np.isin(latest.readings, strange.readings)
+    if by_sensors and (len(strange.readings) < _FEWEST_STRANGE or recent.mean() > TUNING.thin):
+        return sample(latest)
+    # A smoothed departure would be that of the ordinary readings around them.
+    actual, expected, _ = sample(strange)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        return Sample(actual, expected, (actual - expected) / strange.cells[..., BAND])

@@ -42,9 +42,11 @@ def _start(ledger: Ledger, opened: Moment, start: int) -> Episode:
 
 
 def place_sensors(ledger: Ledger, stretch: Stretch, row: int) -> None:
-    """Place each sensor whose trouble is new at this row, or has become far worse."""
+    """Place each sensor whose trouble is new at this row, far worse, or on the other side."""
     state, reading = ledger.recorder.sensors, stretch.first + row
-    leapt = np.abs(stretch.departure[row]) > state["ceiling"]
+    leapt = (np.abs(stretch.departure[row]) > state["ceiling"]) | (
+        state["lean"] * state["side"] < -1
+    )
     held = {sensor for episode in ledger.open for sensor in episode.troubled()}
     for sensor in np.flatnonzero(state["troubled"]).tolist():
         is_worse = sensor in held
@@ -59,7 +61,7 @@ def place_sensors(ledger: Ledger, stretch: Stretch, row: int) -> None:
         episode = homes[0] if homes else None
         if episode is None:
             episode = _start(ledger, moment(stretch, row), reading - _EVIDENCE)
-        state["ceiling"][sensor] = np.inf
+        state["ceiling"][sensor], state["side"][sensor] = np.inf, 0
         if not episode.is_spreading(since):  # a latecomer that grows large pages after all
             state["ceiling"][sensor] = TUNING.worse * max(episode.worst(name), 1.0)
         elif sensor not in episode.members:

@@ -35,8 +35,9 @@ _SENSOR = saved.record(
     upright_at="the latest reading at which that was small",
     troubled="1 while it is in trouble",
     ceiling="the departure at which an open alert's sensor has become far worse",
+    side="1 or -1 if an open alert's sensor has settled above or below what is expected, else 0",
 )
-_FRESH = np.array((np.nan, np.nan, np.nan, np.nan, np.nan, -np.inf, 0, 0, 0, np.inf), _SENSOR)
+_FRESH = np.array((np.nan, np.nan, np.nan, np.nan, np.nan, -np.inf, 0, 0, 0, np.inf, 0), _SENSOR)
 
 
 @kernel
@@ -69,8 +70,9 @@ def _record(
                 sensor.lean += _LEAN_RATE * (min(max(departure[i, j], -2.0), 2.0) - sensor.lean)
             if abs(sensor.lean) < _LEANING:
                 sensor.upright_at = reading
+            leapt = size > sensor.ceiling or sensor.lean * sensor.side < -1
             now = trouble[i, j] != 0
-            changed |= now != (sensor.troubled != 0) or (now and size > sensor.ceiling)
+            changed |= now != (sensor.troubled != 0) or (now and leapt)
             sensor.troubled = now
             troubled |= now
         for ring in range(_STRANGE + 1):

@@ -112,7 +112,11 @@ class Tracking:
             episode.settled = episode.settled or episode.size()
             for sensor in episode.troubled():
                 worst = max(e.worst(self._sensors[sensor]) for e in ledger.open)
-                self._state["ceiling"][sensor] = TUNING.worse * worst
+                state = self._state[sensor]
+                state["ceiling"] = TUNING.worse * worst
+                # One that swings to and fro pages for its first reversal only.
+                alone = sum(sensor in other.members for other in ledger.open) == 1
+                state["side"] = np.trunc(np.clip(state["lean"], -1, 1)) if alone else 0
 
     def _page(self, episode: Episode, row: int) -> None:
         ledger, stretch, entry = self._ledger, self._stretch, episode.entry

@@ -38,6 +38,8 @@ class Tuning(NamedTuple):
     """The readings before an alert that may be faulty already, and so are no part of normal."""
     background: int = 320
     """The recorded readings of so long a span before those stand for normal."""
+    thin: float = 0.15
+    """Where at most this share of an alert's readings are strange, only they show its fault."""
     class_share: float = 0.2
     """A class is behind an alert if it has this share of the strange readings, not a stray few."""
     blamed: int = 5

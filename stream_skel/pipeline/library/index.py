@@ -6,7 +6,7 @@ import numpy as np
 
 from stream_skel.model.records import Label
 from stream_skel.pipeline.library.lessons import Example
-from stream_skel.pipeline.library.signature import Signature, directions
+from stream_skel.pipeline.library.signature import Signature, directions, nearness
 from stream_skel.pipeline.library.tuning import TUNING
 
 
@@ -24,8 +24,7 @@ class Index:
     def name_for(self, signatures: Sequence[Signature]) -> Label | None:
         if not self._names:
             return None
-        cosines = (self._directions @ directions(signatures, self.sensors).T).max(1)
-        nearness = np.maximum.reduceat(cosines, self._starts)
-        votes = np.exp((nearness - nearness.max()) / TUNING.vote)
-        fault = int(np.bincount(self._faults, votes).argmax())
-        return self._names[fault] if nearness[self._faults == fault].max() >= TUNING.alike else None
+        each = nearness(self._directions, directions(signatures, self.sensors)).max(1)
+        near = np.maximum.reduceat(each, self._starts)
+        fault = int(np.bincount(self._faults, np.exp((near - near.max()) / TUNING.vote)).argmax())
+        return self._names[fault] if near[self._faults == fault].max() >= TUNING.alike else None

@@ -114,11 +114,28 @@ def directions(signatures: Sequence[Signature], sensors: Sequence[str]) -> np.nd
     return flat / np.where(lengths > 0, lengths, 1)
 
 
+def leeway(vectors: np.ndarray) -> np.ndarray:
+    """How far each direction's cosines may fall short: many sensors seldom agree by chance."""
+    shares = (vectors.reshape(len(vectors), -1, _CHANGES) ** 2).sum(2)
+    sensors = 1 / np.maximum((shares**2).sum(1), 1e-9)  # those that take part, in effect
+    return np.where(
+        shares.any(1), np.minimum(TUNING.leeway * np.log(sensors), TUNING.most_leeway), 0
+    )
+
+
+def nearness(some: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """(k, m) between two sets of directions. From `TUNING.alike` on, two are one fault."""
+    return np.asarray(some @ others.T + np.minimum.outer(leeway(some), leeway(others)))
+
+
 def alike(some: Sequence[Signature], others: Sequence[Signature]) -> bool:
     """Whether two alerts look like one fault."""
     sensors = sorted({name for each in (*some, *others) for name in each})
-    cosines = directions(some, sensors) @ directions(others, sensors).T
-    return bool((cosines >= TUNING.alike).any())
+    if not (sensors and some and others):
+        return False
+    return bool(
+        nearness(directions(some, sensors), directions(others, sensors)).max() >= TUNING.alike
+    )
 
 
 def in_words(changes: Changes) -> str:
