@@ -7,8 +7,8 @@ class Tuning(NamedTuple):
     opens_at: float = 12.0
     """Evidence that starts a surge. Chance reaches it about once in a million readings at the
     rate that is tested against, and far more rarely at the usual one."""
-    ends_at: float = 7.0
-    """Evidence of calm that ends a short one."""
+    ends_at: float = 6.0
+    """Evidence of calm that ends a short one. About one thin attack in ten then pages twice."""
     short: int = 100
     """The gaps in a short surge. Each gap is a chance to end too soon, so the evidence needed
     grows with the logarithm of their number, and a long attack stays one alert."""
