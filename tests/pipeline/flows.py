@@ -20,12 +20,12 @@ SWEEP = {"proto": "icmp", "service": "ping", "sent": 56, "received": 56}
 
 
 def flows(count, seed=0, attack=None, share=1.0):
-    """`share` of them, at random, are the `attack`."""
+    """`share` of them, evenly spread, are the `attack`."""
     rng = np.random.default_rng([seed, count])
     table = USUAL.sample(count, replace=True, weights="share", random_state=rng, ignore_index=True)
     table = table.drop(columns="share").astype({"sent": float, "received": float})
     if attack:
-        table.loc[rng.random(count) < share, list(attack)] = list(attack.values())
+        table.loc[:: round(1 / share), list(attack)] = list(attack.values())
     table[["sent", "received"]] *= rng.lognormal(0, 0.2, (count, 2))
     return table
 

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 from stream_skel.pipeline.rates.evidence import Calm, Rise, steps
-from stream_skel.pipeline.rates.strange import Strange
 from stream_skel.pipeline.rates.track import Track
 from stream_skel.pipeline.rates.tuning import TUNING
 
@@ -46,7 +45,7 @@ def test_a_surge_ends_where_the_sum_for_calm_is_reached(seed):
 
 def surges(track, rates):
     rows = np.flatnonzero(np.random.default_rng(0).random(len(rates)) < rates).tolist()
-    return any(track.add(Strange(at, None, 2.0, [], None), at, TUNING.opens_at) for at in rows)
+    return any(track.add(at, at).evidence >= TUNING.opens_at for at in rows)
 
 
 def test_chance_makes_no_surge_in_a_million_readings_even_if_the_seed_erred():

@@ -1,6 +1,5 @@
 """One strange reading, and what a number of them have in common."""
 
-import heapq
 import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -13,6 +12,7 @@ from stream_skel.pipeline.rates.tuning import TUNING
 from stream_skel.pipeline.stage import Context, Stretch
 
 _WORST = 4  # features kept of a reading
+_LEAST_SHARE = 0.03  # of its blame, for any but the worst
 
 
 class Blamed(NamedTuple):
@@ -38,12 +38,13 @@ class Strange(msgspec.Struct, array_like=True):
     def flagged(cls, context: Context, stretch: Stretch, row: int) -> Self:
         """A reading that the classifier flags."""
         sensors, shares, blamed = context.settings.sensors, stretch.blame[row].tolist(), []
-        for j in heapq.nlargest(_WORST, range(len(shares)), shares.__getitem__):
-            if not shares[j] > 0:
+        for j in sorted(range(len(shares)), key=shares.__getitem__, reverse=True)[:_WORST]:
+            if not shares[j] > (_LEAST_SHARE if blamed else 0):
                 break
             if j < len(sensors):
-                columns = stretch.features, stretch.actual, stretch.expected
-                blamed.append(Blamed(sensors[j], shares[j], *(c.item(row, j) for c in columns)))
+                value, actual = stretch.features.item(row, j), stretch.actual.item(row, j)
+                expected = stretch.expected.item(row, j)
+                blamed.append(Blamed(sensors[j], shares[j], value, actual, expected))
             elif (word := stretch.words[row][j - len(sensors)]) is not None:
                 blamed.append(
                     Blamed(context.settings.categories[j - len(sensors)], shares[j], word)

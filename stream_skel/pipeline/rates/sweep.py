@@ -44,13 +44,15 @@ class Sweep:
         self._open = ledger.surging()
         self._counted_to = {surge.key: 0 for _, surge in self._open}
         """For each surge, the row up to which its ordinary readings are counted."""
+        self._looked: dict[tuple[int, int], Strange] = {}
         self._present: dict[str | None, Sequence[int]] = {}
 
     def run(self, rows: np.ndarray) -> list[Surge]:
         """`rows` are the flagged ones that count."""
         flagged = zip(rows.tolist(), repeat(_FLAGGED), repeat(None))
         for row, place, kind in sorted([*flagged, *self._rare_words()]):
-            self._wait(row)
+            if self._open:
+                self._wait(row)
             if place == _FLAGGED:
                 self._take_flagged(row)
             else:
@@ -74,7 +76,7 @@ class Sweep:
             if row >= stop:
                 return
             if surge.told:
-                self._tell(track, surge, row, on=False)
+                self._surges.append(Surge(row, surge.key, False, surge.label, {}, surge.start, {}))
             self.ledger.end_surge(track, self.stretch.first + row)
             self._open = [pair for pair in self._open if pair[1] is not surge]
             for _, other in self._open:
@@ -108,52 +110,62 @@ class Sweep:
             label = self.context.stages[Classifying.name].alerting_class(label)
         track = ledger.track(label, stretch.first + row)
         excusable = ledger.excuses and not (named or label in self.lone)
-        if track.surge and track.surge.needs_no_look() and not excusable:
-            self._prolong(track, track.surge, row)
-            return
-        reading = Strange.flagged(self.context, stretch, row)
-        if excusable and ledger.is_excused(reading):
+        if excusable and ledger.is_excused(self._look(row, _FLAGGED)):
             return
         track.words = stretch.words[row] if stretch.words else ()
         needed = self._needed * (1 if named else ledger.clumping)
-        self._add(track, reading, 0.0 if label in self.lone else needed)
+        self._add(track, row, _FLAGGED, 0.0 if label in self.lone else needed)
         if label is not None and not (named or track.surge):
-            self._add(ledger.track(None, reading.at), reading, needed)
+            self._add(ledger.track(None, stretch.first + row), row, _FLAGGED, needed)
 
     def _take_rare(self, row: int, place: int, kind: Word) -> None:
         """A flagged reading has a track of its own, and only keeps its word's surge going."""
-        ledger, reading = self.ledger, Strange.rare(self.context, self.stretch, row, place)
-        track = ledger.word_track(place, kind, reading.at)
-        if (track.surge or not self.stretch.flagged[row]) and not ledger.is_excused(reading):
-            self._add(track, reading, self._needed * ledger.rare[place].clumping)
+        ledger = self.ledger
+        track = ledger.word_track(place, kind, self.stretch.first + row)
+        if not track.surge and self.stretch.flagged[row]:
+            return
+        if not (ledger.excuses and ledger.is_excused(self._look(row, place))):
+            self._add(track, row, place, self._needed * ledger.rare[place].clumping)
 
-    def _prolong(self, track: Track, surge: Surging, row: int) -> None:
-        surge.calm.add(track.usual)
-        self._counted_to[surge.key] = row + 1
+    def _look(self, row: int, place: int) -> Strange:
+        """Describing a reading takes far longer than counting it, so most are only counted."""
+        if (row, place) not in self._looked:
+            context, stretch = self.context, self.stretch
+            if place == _FLAGGED:
+                self._looked = {(row, place): Strange.flagged(context, stretch, row)}
+            else:
+                self._looked = {(row, place): Strange.rare(context, stretch, row, place)}
+        return self._looked[row, place]
 
-    def _add(self, track: Track, reading: Strange, needed: float) -> None:
-        row, surge = reading.at - self.stretch.first, track.surge
-        if surge:
-            self._prolong(track, surge, row)
-            surge.likeness.add(reading)
+    def _add(self, track: Track, row: int, place: int, needed: float) -> None:
+        if surge := track.surge:
+            surge.calm.add(track.usual)
+            self._counted_to[surge.key] = row + 1
+            if surge.needs_no_look():
+                return
+            surge.likeness.add(reading := self._look(row, place))
             track.keep(reading)
-        elif test := track.add(reading, self.clock[row], needed):
+        else:
+            test = track.add(self.stretch.first + row, self.clock[row])
+            if test.evidence >= min(TUNING.notable, needed):
+                track.keep(self._look(row, place))
+            if test.evidence < needed:
+                return
             self.ledger.surges += 1
             surge = track.start_surge(self.ledger.surges, test)
             # What goes on after an answer is the same trouble, also once it has a proposal.
             surge.answered = any(s.answered and s.worst == surge.worst for _, s in self._open)
             self._open.append((track, surge))
             self._counted_to[surge.key] = row + 1
-        if not surge or surge.answered:
+        if surge.answered:
             return
         if surge.told:
             if surge.label is None and commonest_label(track.latest) is not None:
-                self._tell(track, surge, row, on=True)
+                self._tell(track, surge, row)
         elif not needed or self.clock[row] - surge.began >= self._lasting:
-            self._tell(track, surge, row, on=True)
+            self._tell(track, surge, row)
 
-    def _tell(self, track: Track, surge: Surging, row: int, *, on: bool) -> None:
-        if on:
-            surge.told, surge.label = True, commonest_label(track.latest)
+    def _tell(self, track: Track, surge: Surging, row: int) -> None:
+        surge.told, surge.label = True, commonest_label(track.latest)
         about = describe(track.latest)._asdict()
-        self._surges.append(Surge(row, surge.key, on, surge.label, start=surge.start, **about))
+        self._surges.append(Surge(row, surge.key, True, surge.label, start=surge.start, **about))

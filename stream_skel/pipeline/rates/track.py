@@ -53,18 +53,17 @@ class Track(msgspec.Struct, array_like=True):
         """The rate that is tested against."""
         return TUNING.margin * min(max(self.learnt, self.seeded), TUNING.most_learnt * self.seeded)
 
-    def add(self, reading: Strange, clock: int, needed: float) -> Rise | None:
-        """Take in a reading outside a surge. Gives the test whose evidence is now enough."""
-        ordinary, usual, self.last = max(reading.at - self.last - 1, 0), self.usual, reading.at
+    def add(self, at: int, clock: int) -> Rise:
+        """Take in a reading outside a surge. Gives the test that now has most evidence."""
+        ordinary, usual, self.last = max(at - self.last - 1, 0), self.usual, at
         thin = steps(usual, TUNING.thin * usual)
         against = max(usual, TUNING.dense_against)
         dense = steps(against, max(TUNING.dense, TUNING.thin * against))
         if self.thin.is_spent(ordinary, thin[1]) and self.dense.is_spent(ordinary, dense[1]):
-            self._learn(reading.at)
-        self.thin.add(ordinary, *thin, reading.at, clock)
-        self.dense.add(ordinary, *dense, reading.at, clock)
-        self.keep(reading)
-        return next((test for test in (self.dense, self.thin) if test.evidence >= needed), None)
+            self._learn(at)
+        self.thin.add(ordinary, *thin, at, clock)
+        self.dense.add(ordinary, *dense, at, clock)
+        return self.dense if self.dense.evidence >= self.thin.evidence else self.thin
 
     def _learn(self, at: int) -> None:
         """Only a run that came to nothing is learnt, so a surge never becomes usual."""

@@ -64,7 +64,9 @@ class Tuning(NamedTuple):
 
     kept: int = 24
     """A surge is described by its latest so many readings."""
-    looked_at: int = 96
+    notable: float = 4.0
+    """The evidence from which readings are described. Chance seldom gets so far."""
+    looked_at: int = 32
     sampled: int = 16
     """After the first `looked_at`, only one in `sampled` is described, since that takes time."""
     answerable: int = 16
