@@ -128,6 +128,14 @@ def test_a_second_surge_in_other_features_has_its_own_alert_and_class():
     assert dict(alerts.describe()) == {"alerts": {"alert-1": "new-1", "alert-2": "scan"}}
 
 
+def test_a_surge_of_unknown_readings_that_joins_leaves_the_alert_its_class():
+    alerts = stage()
+
+    play(alerts, departures(300), [surge(100, 1, label="scan"), surge(120, 2)])
+
+    assert dict(alerts.describe()) == {"alerts": {"alert-1": "scan"}}
+
+
 def test_a_few_stray_readings_of_a_class_do_not_name_an_alert():
     labels = [None] * 390 + ["leak"] * 10 + [None] * 100
 

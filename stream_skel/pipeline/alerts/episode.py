@@ -20,14 +20,8 @@ from stream_skel.storage import Document
 _MENTIONED = 0.05  # the least share of a surge's strangeness for which a feature is blamed
 _MAINLY = 0.25  # and that from which a later trouble in it is the same incident
 _KINDS = 32  # classes, and labels, that one alert counts
-_PACKED = (
-    "entry",
-    "others",
-    "members",
-    "surging",
-    "blames",
-    "involved",
-)  # so that a state is a copy
+# A state has these packed, so that it shares nothing with the live alert.
+_PACKED = ("entry", "others", "members", "surging", "blames", "involved")
 
 
 def _number(value: float) -> float | None:
@@ -53,7 +47,7 @@ class Episode(msgspec.Struct):
     cells: np.ndarray
     """Its trace so far, as `Points` of every sensor, since any may yet be blamed."""
     others: list[Label] = []
-    """The classes of the alerts that were open already, which are not this one's."""
+    """Classes that do not name it, such as those of the alerts that were open already."""
     members: dict[int, int | None] = {}
     """Its sensors, and since when each is normal; None while it is in trouble."""
     surging: list[int] = []
@@ -140,7 +134,8 @@ class Episode(msgspec.Struct):
         entry.sender = surge.sender or entry.sender
         if self.members:
             return
-        entry.classes = {surge.label: 1}
+        if surge.label is not None:
+            entry.classes = {surge.label: 1}
         for place, (name, share) in enumerate(surge.blame.items()):
             if place and share < _MENTIONED:
                 break

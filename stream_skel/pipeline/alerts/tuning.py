@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 
 class Tuning(NamedTuple):
+    # When an alert is over
     first_hold: int = 12
     """An alert stays open for so long after its sensors are normal, in case they relapse."""
     hold_gaps: int = 2
@@ -12,6 +13,10 @@ class Tuning(NamedTuple):
     """A sensor whose trouble is back within this is taken to come and go."""
     longest_gap: int = 200
     """So is one that pages a third time with gaps up to this. Two may well be two faults."""
+
+    # Which troubles are one incident
+    spreading: int = 64
+    """A sensor that starts to depart within this of the last to join is part of that incident."""
     involved: float = 0.4
     """So is one whose part in the alert's early signatures is this share of the worst sensor's."""
     membership: int = 1000
@@ -20,14 +25,14 @@ class Tuning(NamedTuple):
     """A sensor that leant for so long before its trouble came gradually."""
     developing: float = 1.25
     """Such a sensor joins an incident that has itself grown this many times since it opened."""
-    spreading: int = 64
-    """A sensor that starts to depart within this of the last to join is part of that incident."""
     lean_memory: int = 32
     """The readings over which a departure is averaged, to tell when a sensor started to depart."""
     leaning: float = 0.4
     """A sensor has started to depart when that average passes this share of its limit."""
     worse: float = 4.0
     """A blamed sensor that leaps to this many times its worst so far has a new trouble."""
+
+    # Its name
     reviews: tuple[int, ...] = (8, 16, 32, 64, 96)
     """The ages at which an alert's name is reconsidered. After the last, the age doubles."""
     longest_review: int = 4096
@@ -42,6 +47,8 @@ class Tuning(NamedTuple):
     """Where at most this share of an alert's readings are strange, only they show its fault."""
     class_share: float = 0.2
     """A class is behind an alert if it has this share of the strange readings, not a stray few."""
+
+    # What is remembered
     blamed: int = 5
     """The most sensors that an alert lists and traces."""
     lead: int = 24
