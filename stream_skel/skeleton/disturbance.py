@@ -104,6 +104,16 @@ def carry(m: float, present: int, features: int) -> float:
 
 
 @inner
+def _missing_constants(bank: Bank, k: int) -> int:
+    """The missing features that do not vary in skeleton k, and would add nothing to a distance."""
+    count = 0
+    for a in range(0 if is_wide(bank) else bank.found.missing):
+        i = bank.absent[a]
+        count += bank.covariances[k, i, i] <= bank.floor[i]
+    return count
+
+
+@inner
 def measure(bank: Bank, k: int) -> tuple[float, float]:
     """The reading's squared Mahalanobis distance m from skeleton k, and its reach.
 
@@ -125,7 +135,7 @@ def measure_within(bank: Bank, k: int, limit: float) -> tuple[float, float]:
     log_determinant = _complete(bank, k)
     m = _project(bank, k, np.inf)
     reach = np.exp(((TAILS + present) * np.log(TAILS + m) + log_determinant) / (TAILS + features))
-    return carry(m, present, features), reach
+    return carry(m, present, features - _missing_constants(bank, k)), reach
 
 
 @inner

@@ -184,3 +184,10 @@ def test_healthy_values_are_not_proposed_where_a_class_has_more_of_them_than_ske
     )
     model = SkeletonClassifier().bootstrap(table[:4000], ["normal"] * 4000)
     assert (model.observe_many(table[4000:]).status == "known").mean() > 0.975
+
+
+@pytest.mark.parametrize("absent", [["proto"], ["proto", "service", "client_port"]])
+def test_readings_without_their_text_are_judged_on_the_rest(absent):
+    model = started()
+    assert (model.score_many(flows(2000, 1).drop(columns=absent)) > 1).mean() < 0.03
+    assert (model.score_many(flows(200, 2, bytes=1500).drop(columns=absent)) > 1).all()

@@ -36,6 +36,12 @@ def test_a_sensors_own_band_overrules_a_reading_that_only_it_makes_strange():
     assert counts(band=[np.inf, 4])
 
 
+def test_without_text_a_proposals_reading_must_also_be_novel():
+    tail = {"status": STATUSES.index("proposed"), "novelty": 0.8}
+    assert not counts(**tail)
+    assert counts(words=[("dns",)], blame=[0.9, 0.1, 0], **tail)
+
+
 def test_where_neighbours_are_alike_only_a_leap_or_a_new_word_counts():
     timed = {"timed": True, "band": [1, 1]}
     assert counts(**timed)

@@ -31,8 +31,8 @@ def counted(
         counts[known] = [label not in left_out for label in stretch.labels[rows[known]]]
     if not stretch.warming:
         strange = ~known
-        if own_bands and not stretch.words:
-            strange &= ~_within_its_band(stretch, rows)
+        if own_bands and not stretch.words:  # a proposal may also take a healthy class's tail
+            strange &= (stretch.novelty[rows] > 1) & ~_within_its_band(stretch, rows)
         counts |= strange & _stands_out(stretch, rows, earlier) if stretch.timed else strange
     return rows[counts]
 
