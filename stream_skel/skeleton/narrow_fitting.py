@@ -46,12 +46,12 @@ def _add_batch(bank: Bank, k: int, batch: np.ndarray) -> None:
 @inner
 def _fit_complete(
     bank: Bank, k: int, rows: np.ndarray, n: int, later: np.ndarray, batch: np.ndarray
-) -> bool:
+) -> int:
     """Give skeleton k the moments of the complete ones among rows n, `later[n]` and so on to -1.
 
-    Returns whether there were others.
+    Returns how many others there were.
     """
-    skeleton, mean, size, holes = bank.skeletons[k], bank.means[k], 0, False
+    skeleton, mean, size, holes = bank.skeletons[k], bank.means[k], 0, 0
     skeleton.traffic = 0.0
     for block in range(0, len(mean), LANES):
         store(bank.residual, (block,), 0.0)
@@ -63,7 +63,7 @@ def _fit_complete(
         if not (hole or size or skeleton.traffic):  # sums about a member keep their digits
             for i in range(rows.shape[1]):
                 mean[i], batch[0, i] = rows[n, i], 0.0
-        size, holes, n = size + (not hole), holes | hole, later[n]
+        size, holes, n = size + (not hole), holes + hole, later[n]
         if size == len(batch) or (size and n < 0):
             _add_batch(bank, k, batch[:size])
             size = 0
@@ -106,10 +106,14 @@ def fit(bank: Bank, rows: np.ndarray, slots: np.ndarray, chosen: np.ndarray, see
     for k in chosen:
         blank(bank, k)
     for turn in range(TUNING.filling_passes):
-        holes = False
+        holes, complete, fewest = 0, 0.0, np.inf
         for k in chosen:
-            holes |= _fit_complete(bank, k, rows, first[k], later, batch)
-        if holes:
+            own = _fit_complete(bank, k, rows, first[k], later, batch)
+            holes, complete = holes + own, complete + bank.skeletons[k].traffic
+            fewest = min(fewest, bank.skeletons[k].traffic if own else np.inf)
+        # The complete rows alone give a shape by which a few holes are filled well in one pass.
+        few = holes <= TUNING.few_holes * complete and fewest > 0.0
+        if holes and (turn or not few):
             _absorb_incomplete(bank, rows, slots, turn > 0)
         if seeding:
             pool(bank)
@@ -121,7 +125,7 @@ def fit(bank: Bank, rows: np.ndarray, slots: np.ndarray, chosen: np.ndarray, see
             if bank.skeletons[k].count > 0.0:
                 shrink(bank, k, freedom)
                 factorise(bank, k)
-        if not holes:
+        if not holes or (few and turn):
             break
 
 

@@ -164,7 +164,8 @@ def make_room(bank: Bank, more: int) -> None:
     needed = int(bank.head["live"]) + more + 2
     if needed > len(bank.skeletons):
         most = int(bank.head["max_skeletons"]) + 2
-        bank.resize(K=max(needed, min(len(bank.skeletons) * 2, most)))
+        ample = max(2 * len(bank.skeletons), TUNING.labelled_slots * (bank.head["labelled"] > 0))
+        bank.resize(K=max(needed, min(int(ample), most)))
 
 
 def add_skeleton(bank: Bank, owner: int) -> int:

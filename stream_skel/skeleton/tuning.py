@@ -17,6 +17,8 @@ class Tuning(NamedTuple):
     """The cap on a skeleton's count N, without which it freezes."""
     family_cap: int = 12
     """Skeletons of one family. More cost time in the search, and add no accuracy."""
+    labelled_slots: int = 32
+    """The slots to which a bank grows at once when labels stream in: they start many skeletons."""
     age_worth: float = 0.01
     """Traffic that each reading behind a skeleton is worth, so that an old one outlasts a lull."""
 
@@ -53,6 +55,8 @@ class Tuning(NamedTuple):
     """In d, the least that a reading counts for in that level. A repeated one lies at 0."""
     spare_probes: int = 8
     """Directions sought beyond `RANK` in a decomposition, so that the last axes converge too."""
+    few_holes: float = 0.25
+    """Rows with holes, for each complete one, up to which a narrow fit needs just two passes."""
     filling_passes: int = 6
     """Of expectation-maximisation, where a batch lacks values: enough for a third to be missing."""
     wide_filling_passes: int = 2

@@ -4,7 +4,8 @@ import pytest
 
 from stream_skel import SkeletonClassifier
 from stream_skel.skeleton import narrow, perturbation
-from stream_skel.skeleton.fitting import measured
+from stream_skel.skeleton.fitting import fit_all, measured
+from stream_skel.skeleton.slots import add_skeleton
 from tests.skeleton import naive
 from tests.skeleton.banks import FLOOR, covariance_with, empty_bank, learn, plant, some_covariance
 
@@ -100,3 +101,25 @@ def test_a_reading_with_holes_adds_its_conditional_mean_and_covariance():
     expected = 0.99 * before + 0.01 * (0.99 * np.outer(e, e) + spread)
     assert bank.covariances[k, :d, :d] == pytest.approx(expected, abs=1e-6)
     assert bank.means[k, :d] == pytest.approx(e / 100, abs=1e-6)
+
+
+def test_counts_have_the_fits_and_each_skeleton_s_first_decomposition():
+    rows = np.random.default_rng(0).normal(size=(420, 3))
+    model = SkeletonClassifier().bootstrap(rows[:20], ["a"] * 20)
+    counts = model.counts
+    assert (counts.first_order_steps, counts.exact_steps, counts.factorisations) == (0, 0, 5 + 1)
+    model.learn_many(rows[20:] / 2)  # each of little weight, and none doubtful
+    model.memberships_one({0: 9.0})
+    counts = model.counts
+    assert (counts.exact_steps, counts.factorisations) == (1, 5 + 1)
+    assert counts.first_order_steps >= 10
+
+
+def test_a_few_holes_are_filled_in_a_second_pass_that_keeps_a_narrow_axis_narrow():
+    rng, bank = np.random.default_rng(0), empty_bank(2)
+    rows = rng.normal(size=(400, 1)) + rng.normal(size=(400, 2)) / 100
+    rows[::10, 0] = np.nan
+    k = add_skeleton(bank, 1)
+    fit_all(bank, rows, np.full(400, k), np.array([k]))
+    assert (bank.head["factorisations"], bank.skeletons[k]["count"]) == (2, 400)
+    assert np.linalg.eigvalsh(bank.covariances[k, :2, :2])[0] == pytest.approx(1e-4, rel=0.2)
