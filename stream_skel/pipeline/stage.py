@@ -79,6 +79,8 @@ class Stretch:
     # Written by health.
     values: np.ndarray
     """(n, d) the readings as judged; NaN where absent, garbled, frozen or an error code."""
+    intervals: np.ndarray
+    """(n,) the time since the reading before, in the seed's usual intervals; 1 if unknown."""
     failing: np.ndarray
     """(n, d) true where a sensor keeps sending a known error code."""
 
@@ -192,6 +194,8 @@ class Seed(Stretch):
 
     distrusted: np.ndarray
     """(n,) starts false. A stage sets it for rows that nothing should be learnt from."""
+    unbounded: np.ndarray
+    """(d,) written by health: the sensors whose level may go anywhere, such as a weather vane."""
     progress: Callable[[float], None]
     """Takes the share done, from the slowest stage."""
     notes: list[tuple[str, str]]

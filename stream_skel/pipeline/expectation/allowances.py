@@ -11,11 +11,15 @@ import numpy as np
 
 from stream_skel.pipeline.expectation.normal import Normal
 from stream_skel.pipeline.expectation.tuning import CHANNELS, JUMP, TUNING
-from stream_skel.pipeline.stage import Answer
+from stream_skel.pipeline.stage import Answer, Stretch
 
 Sizes = tuple[float, ...]
 """Each channel's furthest distance below its middle, and then each one's above."""
 _SPELLS_A_SENSOR = 32
+
+
+Band = tuple[float, float]
+"""The least and the greatest of some absurd values, in the sensor's own units."""
 
 
 class Spell(msgspec.Struct, array_like=True, gc=False):
@@ -23,6 +27,7 @@ class Spell(msgspec.Struct, array_like=True, gc=False):
     start: int
     stop: int
     sizes: Sizes
+    absurd: Band | None
 
 
 class Allowance(msgspec.Struct, array_like=True):
@@ -31,6 +36,8 @@ class Allowance(msgspec.Struct, array_like=True):
     passing: bool
     """Whether what it allows had ended by itself. A lasting shift is void after a rebaseline."""
     sizes: dict[str, Sizes]
+    ignored: list[tuple[str, Band]]
+    """Absurd values and error codes, which count as absent."""
 
 
 def _extremes(normal: Normal, j: int) -> np.ndarray:
@@ -39,9 +46,10 @@ def _extremes(normal: Normal, j: int) -> np.ndarray:
 
 
 def _latest(normal: Normal, j: int) -> np.ndarray:
-    """Where the slow channels stand now, if they are out."""
+    """Where the slow channels stand now, if they are outside their envelopes."""
     channels = normal.channels[j]
-    offsets = np.where(np.abs(channels["departure"]) > 1, channels["value"] - channels["middle"], 0)
+    is_outside = (channels["value"] < channels["low"]) | (channels["value"] > channels["high"])
+    offsets = np.where(is_outside, channels["value"] - channels["middle"], 0)
     offsets[JUMP] = 0
     return np.maximum(np.r_[-offsets, offsets], 0) * normal.sensors[j]["scale"]
 
@@ -60,36 +68,58 @@ class Allowances(msgspec.Struct):
 
     def end_spell(self, normal: Normal, j: int, name: str, stop: int) -> None:
         sizes = tuple(_extremes(normal, j).tolist())
-        self.spells.append(Spell(name, int(normal.sensors[j]["since"]), stop, sizes))
+        sensor, band = normal.sensors[j], None
+        if not np.isnan(value := float(sensor["absurd_value"])):
+            room = TUNING.room * abs(value - float(sensor["centre"]))
+            band = value - room, value + room
+        self.spells.append(Spell(name, int(sensor["since"]), stop, sizes, band))
         del self.spells[: -TUNING.spells - _SPELLS_A_SENSOR * len(normal.sensors)]
 
     def grant(self, answer: Answer, normal: Normal, names: Sequence[str]) -> None:
         """Allow all that a false page's sensors did, or where they stand when a fault is closed."""
-        sizes, passing = {}, True
-        for name in set(answer.sensors) & set(names):
+        sizes, passing, ignored = {}, True, []
+        for name in sorted(set(answer.sensors) & set(names)):
             j, seen = names.index(name), [np.zeros(2 * len(CHANNELS))]
             sensor = normal.sensors[j]
             if sensor["trouble"] and (answer.open or sensor["since"] < answer.stop):
-                seen.append(_latest(normal, j))
-                passing &= not seen[-1].any()
                 self.end_spell(normal, j, name, answer.stop)
+                if self.spells[-1].absurd is None or abs(sensor["level_1"]) < TUNING.absurd:
+                    seen.append(_latest(normal, j))
+                    passing &= bool(sensor["calm"] > 0)
                 sensor["trouble"] = sensor["evidence"] = sensor["held"] = 0
-                sensor["leap"] = sensor["leeway"] = 0
-                sensor["home"] = sensor["baseline"]
+                sensor["overshoot"] = sensor["leeway"] = 0
+                sensor["before_jump"] = sensor["baseline"]
                 sensor["baseline"] += normal.channels[j, JUMP]["value"]
             if answer.kind == "normal":
-                seen += [
-                    np.array(spell.sizes)
-                    for spell in self.spells
-                    if spell.sensor == name
-                    and spell.start < answer.stop
-                    and spell.stop > answer.start
-                ]
+                for spell in self.spells:
+                    if (
+                        spell.sensor == name
+                        and spell.start < answer.stop
+                        and spell.stop > answer.start
+                    ):
+                        seen.append(np.array(spell.sizes))
+                        ignored += [(name, spell.absurd)] if spell.absurd else []
             sizes[name] = tuple(np.max(seen, axis=0).tolist())
-        self.granted.append(Allowance(answer.alert, passing, dict(sorted(sizes.items()))))
+        self.granted.append(Allowance(answer.alert, passing, sizes, ignored))
         if len(self.granted) > TUNING.answers:
-            self.granted[:2] = [Allowance(None, False, _joined(self.granted[:2]))]
+            self._fold_oldest()
         self.apply(normal, names, self.granted[-1:])
+
+    def _fold_oldest(self) -> None:
+        """Make the two oldest passing allowances one, or the two oldest lasting ones."""
+        kind = sum(allowance.passing for allowance in self.granted[:3]) > 1
+        first, second = [a for a in self.granted[:3] if a.passing == kind][:2]
+        ignored = [*first.ignored, *second.ignored][-TUNING.answers :]
+        rest = [a for a in self.granted if a is not first and a is not second]
+        self.granted = [Allowance(None, kind, _joined([first, second]), ignored), *rest]
+
+    def withhold(self, stretch: Stretch, names: Sequence[str]) -> None:
+        """Make the absurd values that were called normal absent."""
+        for name, (low, high) in (each for a in self.granted for each in a.ignored):
+            if name in names:
+                numbers = stretch.numbers[:, j := names.index(name)]
+                rows = (low <= numbers) & (numbers <= high)
+                stretch.values[rows, j], stretch.failing[rows, j] = np.nan, False
 
     def withdraw(self, alert: str, normal: Normal, names: Sequence[str]) -> None:
         """Take back an alert's latest answer. What labels allowed its sensors goes with it."""
@@ -113,7 +143,9 @@ class Allowances(msgspec.Struct):
             if wanders:  # what wanders one way will wander back
                 placed[:, JUMP] = placed[:, JUMP].max()
             share = TUNING.wandering_room if wanders else TUNING.room
-            room = share * np.maximum(placed, width)
+            # A slow channel that stands at a new level goes on varying as it did at the old.
+            width[JUMP] *= share
+            room = np.maximum(share * placed, width)
             below, above = np.where(placed > 0, placed + room, 0)
             channels["allowed_below"] = np.maximum(channels["allowed_below"], below)
             channels["allowed_above"] = np.maximum(channels["allowed_above"], above)

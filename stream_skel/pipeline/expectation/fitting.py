@@ -7,7 +7,7 @@ import numpy as np
 from stream_skel.pipeline.expectation import statistics
 from stream_skel.pipeline.expectation.judging import Readings, Verdicts, judge
 from stream_skel.pipeline.expectation.normal import Normal
-from stream_skel.pipeline.expectation.tuning import CHANNELS, JUMP, RELATION, TUNING
+from stream_skel.pipeline.expectation.tuning import CHANNELS, JUMP, NOISE, RELATION, TUNING
 from stream_skel.pipeline.saved import Record
 from stream_skel.pipeline.settings import MIN_SEED
 
@@ -44,7 +44,7 @@ def fit_normal(values: np.ndarray, eagerness: float, orders: Sequence[np.ndarray
     normal.channels[:, RELATION]["high"] += means
     normal.channels["value"] = normal.channels["middle"]
     normal.sensors["drift"] = normal.sensors["baseline"] = normal.channels[:, RELATION]["middle"]
-    normal.sensors["behind"] = TUNING.baseline_memory * (1 - normal.sensors["wanders"])
+    normal.sensors["averaged"] = TUNING.baseline_memory * (1 - normal.sensors["wanders"])
     return normal
 
 
@@ -170,19 +170,18 @@ def _fit_limits(
     # Standing still is no jump, even after a seed that only rose.
     low[JUMP], high[JUMP] = min(low[JUMP], 0.0), max(high[JUMP], 0.0)
     wander, resolution = np.min(list(map(_wander, traces)), axis=0), channels["resolution"]
-    margin = _MARGINS + _DISTRUSTS * wander / np.maximum(1 - wander, 1e-9)
-    margin, width = np.minimum(margin, TUNING.widest_margin) / eagerness, high - low + resolution
+    distrust = np.minimum(_DISTRUSTS * wander / np.maximum(1 - wander, 1e-9), TUNING.widest_margin)
+    first = np.minimum(distrust, TUNING.first_distrust)
+    first[NOISE] = distrust[NOISE]  # noise changes with the way of running, and so at once
+    margin, width = (_MARGINS + first) / eagerness, high - low + resolution
     room = resolution / 2 + margin * width
-    above, below = high - middle + room, middle - low + room
-    calm = 1 - TUNING.relief * np.minimum(margin, 1) * width / np.maximum(above, below)
-    calm[JUMP] = 1.0
     channels["middle"], channels["low"], channels["high"] = middle, low, high
-    channels["above"], channels["below"], channels["calm"] = above, below, calm
-    channels["margin"], channels["widest"] = margin, TUNING.most_growth * width
+    channels["above"], channels["below"] = high - middle + room, middle - low + room
+    channels["margin"], channels["full_margin"] = margin, (_MARGINS + distrust) / eagerness
+    channels["widest"] = TUNING.most_growth * width
 
-    stretch = sensor["readings"] / TUNING.stretches
-    sensor["pace"] = TUNING.wander_pace * width[RELATION] * np.sqrt(wander[RELATION]) / stretch
+    sensor["stretch"] = sensor["readings"] / TUNING.stretches
+    sensor["reach"] = width[RELATION] * np.sqrt(wander[RELATION])
     sensor["wanders"] = _wander(traces[0], _RARE_CHANCE)[RELATION] > TUNING.wanders
-    sensor["spread"] = sensor["scale"] * max(
-        _UNFILTERED * traces[0][JUMP].std(), resolution[JUMP] / 2
-    )
+    noise = max(_UNFILTERED * traces[0][JUMP].std(), resolution[JUMP] / 2)
+    sensor["spread"] = sensor["scale"] * noise

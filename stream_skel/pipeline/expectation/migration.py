@@ -47,7 +47,7 @@ def take_over(normal: Normal, followers: np.ndarray, source: Document) -> None:
     sensors, level = normal.sensors, normal.channels[:, LEVEL]
     sensors["centre"] = np.where(timed, window[_CENTRE] - followers["offset"], centres)
     sensors["scale"] = sensors["spread"] = np.where(timed, window[_SPREAD], spreads)
-    sensors["readings"] = sensors["behind"] = TUNING.baseline_memory
+    sensors["readings"] = sensors["averaged"] = TUNING.baseline_memory
     sensors["low"], sensors["high"] = -_KNEE, _KNEE
     sensors["softness"], sensors["wanders"] = TUNING.softness * 2 * _KNEE, is_rate
     for j in np.flatnonzero(is_rate & timed).tolist():

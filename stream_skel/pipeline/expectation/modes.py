@@ -78,8 +78,7 @@ class Modes:
             if len(column) and statistics.explained(column, groups) > TUNING.explains:
                 self.centre[j] = self.latest[j] = column.mean()
                 column = column - self.centre[j]
-                counts = np.maximum(np.bincount(groups, minlength=len(self.words)), 1)
-                self.shifts[:, j] = np.bincount(groups, column, len(counts)) / counts
+                self.shifts[:, j] = statistics.group_means(column, groups, len(self.words))
                 within = (column - self.shifts[groups, j]).std()
                 self.precisions[j] = 1 / max(within, TUNING.ridge * column.std())
 

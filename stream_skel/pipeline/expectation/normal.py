@@ -7,7 +7,7 @@ value less what the other sensors predict of it.
 import numpy as np
 
 from stream_skel.pipeline import saved
-from stream_skel.pipeline.expectation.tuning import CHANNELS, JUMP, RELATION, TUNING
+from stream_skel.pipeline.expectation.tuning import CHANNELS, JUMP, LEVEL, RELATION, TUNING
 from stream_skel.pipeline.stage import TROUBLES
 from stream_skel.storage import Document
 
@@ -21,7 +21,8 @@ SENSOR = saved.record(
     softness="the scale of that logarithm",
     step="a large step between two of its readings, placed",
     gap="the rows that may usually pass without it",
-    pace="how far its residual may wander in a reading",
+    stretch="the readings in one of the stretches into which its seed was cut",
+    reach="how far its residual wandered between those",
     related="1 if the other sensors explain much of it",
     wanders="1 if its expected value follows its own past",
     # What it has done lately.
@@ -29,7 +30,8 @@ SENSOR = saved.record(
     started="0 until its first value, which may come long after the seed",
     age="the rows since its latest value",
     placed="that value, softened",
-    doubt="how far `placed` may mislead the other sensors",
+    overdue="how far it may have moved since, if it should have come by now",
+    doubt="how much of that the other sensors cannot tell",
     residual="its latest",
     error="that less the usual one",
     suspicion="the size of that error, in limits",
@@ -40,15 +42,15 @@ SENSOR = saved.record(
     step_1="",
     step_2="",
     baseline="the recent mean of its residual",
-    behind="the readings behind `baseline`",
-    leap="how far past its limit the jump went when that began",
+    averaged="the readings behind `baseline`",
+    overshoot="how far past its limit the jump went when that began",
     leeway="how far the sensor may have wandered since",
-    home="the baseline before a jump that was put down to wander, or NaN",
+    before_jump="the baseline before a jump that was put down to wander, or NaN",
     drift="the slow mean of its residual while all is well",
     held="the readings for which `baseline` has been held still",
     astray="its latest readings in a row with a slow channel outside its envelope",
     departure="its worst channel, signed, in limits",
-    goes_on="1 if what a channel that is out smooths is itself out",
+    goes_on="1 if this very reading is out, and not only a smoothed channel",
     evidence="toward trouble",
     lasted="how long that evidence has been gathering, in readings or seconds",
     calm="its latest readings in a row inside every limit",
@@ -57,6 +59,7 @@ SENSOR = saved.record(
     stay="",
     trouble="an index into TROUBLES",
     since="the source's reading count when that evidence began",
+    absurd_value="the furthest absurd value or error code since then, or NaN",
     ended="1 if its trouble ended at the row where the kernel stopped",
 )
 CHANNEL = saved.record(
@@ -65,7 +68,7 @@ CHANNEL = saved.record(
     high="",
     resolution="the least width that rounding gives it",
     margin="in widths past the envelope",
-    calm="the departure under which it is normal again",
+    full_margin="the margin once a wander has had time",
     widest="the width at which the envelope stops growing",
     above="the distances from `middle` to the limits that the envelope and the margin give",
     below="",
@@ -85,7 +88,7 @@ class Normal:
     def __init__(self, count: int) -> None:
         self.sensors = np.zeros(count, SENSOR)
         self.channels = np.zeros((count, len(CHANNELS)), CHANNEL)
-        self.sensors["home"], self.channels["calm"] = np.nan, 1.0
+        self.sensors["before_jump"], self.sensors["stretch"] = np.nan, 1.0
         self.channels["above"] = self.channels["below"] = np.inf
         self.weights = np.zeros((count, min(count, TUNING.block)))
         self.weights[np.arange(count), np.arange(count) % TUNING.block] = 1.0
@@ -97,6 +100,11 @@ class Normal:
         channels[:] = other.channels[other_place]
         if np.count_nonzero(other.weights[other_place]) > 1:
             channels["above"][[JUMP, RELATION]] = channels["below"][[JUMP, RELATION]] = np.inf
+
+    def unbound(self, places: np.ndarray, sides: tuple[str, ...]) -> None:
+        """Let these sensors' levels go any distance on those sides. Jumps and noise still page."""
+        for side in sides:
+            self.channels[side][np.ix_(places, [RELATION, LEVEL])] = np.inf
 
     def widened(self, count: int) -> "Normal":
         wider, (old, block) = Normal(count), self.weights.shape
@@ -117,3 +125,10 @@ class Normal:
         saved.fill(self.weights, state["weights"])
         if not np.isin(self.sensors["trouble"], range(len(TROUBLES))).all():
             raise ValueError("an unknown kind of trouble")
+        scales, limits = self.sensors["scale"], [self.channels[side] for side in ("above", "below")]
+        if not (
+            (scales >= 0).all()
+            and np.isfinite(self.weights).all()
+            and np.min(limits, initial=1) > 0
+        ):
+            raise ValueError("a scale, a weight or a limit that is no number")

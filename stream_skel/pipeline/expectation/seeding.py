@@ -39,7 +39,8 @@ def choose_followers(seed: Seed, settings: Settings, followers: np.ndarray) -> b
             continue
         timed = True
         tells_classes = statistics.explained(column[present], classes[present]) > TUNING.explains
-        if (tells_classes and len(settings.normal) != 1) or not wander.wanders(values):
+        wanders = seed.unbounded[j] or wander.only_rises(values) or wander.wanders(values)
+        if (tells_classes and len(settings.normal) != 1) or not wanders:
             continue
         seed.treatments[name].append("wanders, so judged by its jumps and relations")
         if followers[j]["gain"] == 0:  # or else named faults were learnt with these
@@ -91,13 +92,13 @@ def _class_modes(
 
 
 def _are_clear(modes: Modes, classes: np.ndarray) -> bool:
-    """Whether they lie far apart, in more than one sensor, and the seed returns to each."""
+    """Whether they lie far apart, and the seed returns to each."""
     means = modes.shifts * modes.precisions
     distances = np.linalg.norm(means[:, None] - means, axis=2)[np.triu_indices(len(means), 1)]
     classes = classes[classes >= 0]
     visits = np.bincount(classes[np.diff(classes, prepend=-1) != 0])
-    is_vouched_for = np.count_nonzero(modes.precisions) > 1
-    return bool(is_vouched_for and distances.min() > TUNING.modes_apart and visits.min() > 1)
+    fewest = TUNING.mode_visits[int(np.count_nonzero(modes.precisions) > 1)]
+    return bool(distances.min() > TUNING.modes_apart and visits.min() >= fewest)
 
 
 def learn_normal(
@@ -125,4 +126,19 @@ def learn_normal(
         if len(set(labels) - {None}) > 1:
             shuffled = np.random.default_rng(settings.seed).permutation(len(rows))
             orders = [shuffled, np.argsort(_numbered(labels), kind="stable")]
-    return fit_normal(values[rows], settings.eagerness, orders), all_modes
+    normal = fit_normal(values[rows], settings.eagerness, orders)
+    normal.unbound(np.flatnonzero(seed.unbounded), ("above", "below"))
+    if seed.timed:
+        normal.unbound(np.flatnonzero(list(map(wander.only_rises, values.T))), ("above",))
+    return normal, all_modes
+
+
+def keep_shifts(seed: Seed, sensor: int, old: list[Modes], new: list[Modes]) -> None:
+    """A sensor that a seed lacks keeps, in each new mode, the shift that it had on those rows."""
+    values = seed.values.copy()
+    values[:, sensor] = 0
+    shifts = -without_modes(old, seed, values)[0][:, sensor]
+    for modes in new:
+        rows = modes.of_rows(seed, values)
+        modes.shifts[:, sensor] = statistics.group_means(shifts, rows, len(modes.words))
+        values, shifts = values - modes.shifts[rows], shifts - modes.shifts[rows, sensor]

@@ -54,10 +54,11 @@ class Expectation(Stage):
         self.followers["level"] = np.nan  # time may pass before the first live reading
 
     def fit(self, seed: Seed) -> None:
-        old, names = self.normal, self.context.settings.sensors
+        old, old_modes, names = self.normal, self.modes, self.context.settings.sensors
         self.normal, self.modes = seeding.learn_normal(seed, self.context.settings, self.followers)
         for j in np.flatnonzero(self.normal.sensors["scale"] == 0).tolist():
             self.normal.take(j, old, j)
+            seeding.keep_shifts(seed, j, old_modes, self.modes)
         lacking = np.flatnonzero(self.normal.sensors["scale"] == 0).tolist()
         self.first_values = {j: [] for j in lacking}
         for j in lacking:
@@ -72,8 +73,13 @@ class Expectation(Stage):
         self.allowances.apply(self.normal, self.context.settings.sensors, self.allowances.granted)
 
     def process(self, stretch: Stretch) -> None:
+        self.allowances.withhold(stretch, self.context.settings.sensors)
         values = stretch.actual = stretch.values
-        readings = self._readings(stretch, *without_modes(self.modes, stretch, values))
+        shifted, modes = without_modes(self.modes, stretch, values)
+        if stretch.failing.any():
+            stretch.actual = np.where(stretch.failing, stretch.numbers, values)
+            shifted = np.where(stretch.failing, stretch.numbers, shifted)
+        readings = self._readings(stretch, shifted, modes)
         verdicts = Verdicts.empty(*values.shape)
         start = 0
         while start < len(values):
@@ -85,8 +91,6 @@ class Expectation(Stage):
         stretch.expected, stretch.band, stretch.departure, stretch.trouble = verdicts[:4]
         if self.modes:
             stretch.expected += np.nan_to_num(values - readings.values)
-        if stretch.failing.any():
-            stretch.actual = np.where(stretch.failing, stretch.numbers, values)
         stretch.excess, stretch.timed = verdicts.excess, self.timed
         stretch.spread = self.normal.sensors["spread"].copy()
         stretch.features = self._features(stretch, stretch.departure)
@@ -104,6 +108,7 @@ class Expectation(Stage):
         return Readings(
             values,
             stretch.failing,
+            stretch.intervals,
             modes if self.timed else NO_NUMBERS,
             vouched,
             seconds,

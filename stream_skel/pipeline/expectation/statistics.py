@@ -25,6 +25,11 @@ def explained(values: np.ndarray, groups: np.ndarray) -> float:
     return float(between / total) if (total := values @ values) > 0 else 0.0
 
 
+def group_means(values: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray:
+    """0 for a group with no values."""
+    return np.bincount(groups, values, count) / np.maximum(np.bincount(groups, None, count), 1)
+
+
 def wander(series: np.ndarray) -> np.ndarray:
     """The share of the last axis's variance that lies between the means of its stretches."""
     size = series.shape[-1] // TUNING.stretches

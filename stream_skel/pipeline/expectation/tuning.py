@@ -44,6 +44,10 @@ class Tuning(NamedTuple):
     stretches: int = 8
     widest_margin: float = 20.0
     """Even a level that wandered throughout its seed pages this many widths away."""
+    ageing: float = 2.0
+    """The margin for a wander grows by this many widths in a seed's length: twice a ramp's pace."""
+    first_distrust: float = 1.0
+    """It starts at no more than this many."""
     growth: float = 1.0
     """After n readings, a quiet source's envelopes may grow by this over n widths a reading."""
     most_growth: float = 1.5
@@ -58,17 +62,23 @@ class Tuning(NamedTuple):
     # Trouble
     baseline_memory: float = 16.0
     """A jump is measured from the mean of this many readings before it."""
-    wander_pace: float = 10.0
-    """The widths that a wholly wandering relation may move in a stretch of its seed's length."""
+    quick_wander: float = 10.0
+    """The leeway of a held jump grows by this many of its sensor's reaches in each stretch."""
+    flagrant: float = 1.5
+    """Unless it passed its limit by this many limits,"""
+    slow_wander: float = 1.5
+    """and then by this many reaches times the root of the stretches."""
+    gap: float = 16.0
+    """After this many usual intervals with no reading, the last baseline says nothing."""
     vast: float = 1.0
-    """A jump this many widths of the relation's envelope past its limit is never put down to that."""
+    """A jump this many of the relation's widths past its limit is never put down to wander."""
     opens_at: float = 2.5
     """The evidence at which trouble begins. A reading adds at most 1, so two never suffice."""
     steepness: float = 6.0
     """A reading adds this times its share past the limit, so a bare crossing must last longer."""
     calm: int = 18
     """The readings inside every limit after which trouble ends."""
-    other_mode: float = 0.02
+    other_mode: float = 0.05
     """What such a reading counts for in another mode than the trouble's."""
     lingering: float = 2.0
     """A channel falls at once to this many limits when its cause ends, so alerts end promptly."""
@@ -79,8 +89,10 @@ class Tuning(NamedTuple):
     absurd: float = 20.0
     """A value this many ranges away is blamed on the sensor itself."""
 
-    relief: float = 0.5
-    """A slow channel must come this many widths inside its limit, so a creep does not flap."""
+    relief: float = 0.4
+    """A slow channel must come this many widths inside its limit, so that trouble does not flap."""
+    drift_relief: float = 1.1
+    """After a creep it must come further, since noise alone first carried it over the limit."""
     nearly_as_far: float = 0.8
     """A sensor with this share of the worst one's error shares the blame."""
     related: float = 0.5
@@ -117,6 +129,8 @@ class Tuning(NamedTuple):
     fewest_in_mode: int = 20
     furthest_vote: float = 25.0
     """The most that one sensor adds to a reading's squared distance from a mode."""
+    mode_visits: tuple[int, int] = (3, 2)
+    """How often the seed must be in each found class, if one sensor tells them apart or several."""
     modes_apart: float = 8.0
     """The standard deviations between found classes at which no reading falls between them."""
 

@@ -89,6 +89,13 @@ def wanders(values: np.ndarray) -> bool:
     return bool(np.cumsum(small).std() > values.std() / 2)
 
 
+def only_rises(column: np.ndarray) -> bool:
+    """Whether it never fell and rose in every stretch, as a count of running hours does."""
+    values = column[~np.isnan(column)]
+    marks = values[:: max(len(values) // TUNING.stretches, 1)]
+    return bool(len(marks) > 2 and (np.diff(marks) > 0).all() and (np.diff(values) >= 0).all())
+
+
 def too_short_for(values: np.ndarray) -> str | None:
     """The movement of a wandering sensor that its seed shows only a part of, in words."""
     if statistics.wander(values) <= TUNING.too_short:

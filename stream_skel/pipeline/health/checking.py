@@ -3,6 +3,7 @@
 import numpy as np
 
 from stream_skel.jit.compiling import inner, lean
+from stream_skel.pipeline.health.runs import count_runs, has_stood_still, is_silent
 from stream_skel.pipeline.health.tuning import TUNING
 from stream_skel.pipeline.saved import Record, record
 
@@ -18,35 +19,26 @@ SENSOR = record(
     is_meter="1 if it only counts up, and is judged by its increments",
     turn="a full turn if it is an angle, or else 0",
     heading="the middle of the turn to which an angle is brought",
-    seed_size="the readings from which its usual runs are learnt",
+    revolves="1 if that angle goes all round, and is followed from turn to turn instead",
+    seed_size="the values from which its usual runs are learnt",
     to_learn="those of them that are still to come",
-    longest_repeat="its longest run of one value in them",
-    longest_absence="and its longest absence",
+    moves="those that differed from the one before",
+    zeros="the share that were zero",
+    longest_repeats="its longest and second longest run of one value",
+    usual_repeats="",
+    longest_absence="and of rows without it",
+    usual_absence="",
     # What it has done lately.
     last="its latest value",
+    last_step="the size of the step to that value",
     repeats="the readings in a row with that value",
-    absence="the readings since it sent anything",
+    absence="the rows since it sent anything",
+    elapsed="the intervals since a meter's latest value",
     probation="the sound readings that it must send before it has recovered",
-    penalty="the probation that the next garbled reading brings",
+    penalty="the probation that its last garbled reading brought, fading",
     condition="an index into CONDITIONS",
 )
 _DECIMALS = 9  # a float32 has no more than this
-
-
-@inner
-def _is_overlong(run: float, longest: float, least: int, sensor: Record) -> bool:
-    return (
-        run >= max(least, TUNING.run_margin * longest)
-        and longest < TUNING.resting_share * sensor.seed_size
-        and sensor.to_learn == 0
-    )
-
-
-@inner
-def _has_stood_still(least: int, sensor: Record) -> bool:
-    """A meter rests whenever nothing is used, and a count of rare events is mostly zero."""
-    may_rest = sensor.is_meter or (sensor.last == 0 and sensor.longest_repeat > 1)
-    return not may_rest and _is_overlong(sensor.repeats, sensor.longest_repeat, least, sensor)
 
 
 @inner
@@ -62,7 +54,7 @@ def _unrounded(value: float, sensor: Record) -> float:
     step = 1.0
     for _ in range(_DECIMALS):
         if abs(np.rint(value / step) * step - value) <= 1e-15 * abs(value):
-            hides_range = step > sensor.high - sensor.low and step < 1
+            hides_range = step > sensor.high - sensor.low
             return middle if hides_range and error <= step / 2 else value
         step /= 10
     return value
@@ -71,49 +63,42 @@ def _unrounded(value: float, sensor: Record) -> float:
 @inner
 def _as_judged(value: float, before: float, sensor: Record) -> float:
     if sensor.is_meter:  # a fall is a reset, and says nothing of what was used
-        return value - before if value >= before else np.nan
+        used, sensor.elapsed = (value - before) / sensor.elapsed, 0.0
+        return used if used >= 0 else np.nan
     if sensor.turn:
-        return value - sensor.turn * np.rint((value - sensor.heading) / sensor.turn)
-    if value < sensor.low or value > sensor.high:
-        return _unrounded(value, sensor)
-    # A sensor stuck on a strange value must still page, so only a plausible value is withheld.
-    return np.nan if _has_stood_still(TUNING.shortest_doubt, sensor) else value
-
-
-@inner
-def _count_runs(value: float, is_garbled: bool, sensor: Record) -> None:
-    if np.isnan(value):
-        sensor.absence = 0 if is_garbled else sensor.absence + 1
-    else:
-        sensor.repeats = sensor.repeats + 1 if value == sensor.last else 1
-        sensor.absence, sensor.last = 0, value
-    if sensor.to_learn > 0 and sensor.repeats > 0:
-        sensor.to_learn -= 1
-        sensor.longest_repeat = max(sensor.longest_repeat, sensor.repeats)
-        sensor.longest_absence = max(sensor.longest_absence, sensor.absence)
+        value -= sensor.turn * np.rint((value - sensor.heading) / sensor.turn)
+        sensor.heading = value if sensor.revolves else sensor.heading
+        return value
+    is_in_range = sensor.low <= value <= sensor.high
+    # A sensor that leapt to a strange value must still page, so that value is not withheld.
+    is_plausible = is_in_range or sensor.last_step < TUNING.glide * (sensor.high - sensor.low)
+    if has_stood_still(TUNING.shortest_doubt, sensor) and is_plausible:
+        return np.nan
+    return value if is_in_range else _unrounded(value, sensor)
 
 
 @inner
 def _condition(value: float, is_garbled: bool, sensor: Record) -> int:
     if is_garbled:
         if sensor.probation == 0:
-            sensor.penalty = min(
-                max(2 * sensor.penalty, TUNING.first_probation), TUNING.longest_probation
-            )
+            doubled = max(2 * sensor.penalty, TUNING.first_probation)
+            sensor.penalty = np.ceil(min(doubled, TUNING.longest_probation))
         sensor.probation = sensor.penalty
-    elif sensor.probation > 0 and not np.isnan(value):
-        sensor.probation -= 1
-    if _is_overlong(sensor.absence, sensor.longest_absence, TUNING.shortest_fault, sensor):
+    elif not np.isnan(value):
+        sensor.probation = max(sensor.probation - 1, 0.0)
+        sensor.penalty = max(sensor.penalty - TUNING.forgiving * (sensor.probation == 0), 0.0)
+    if is_silent(sensor):
         return SILENT
     if sensor.probation > 0:
         return GARBLED
-    return FROZEN if _has_stood_still(TUNING.shortest_fault, sensor) else SOUND
+    return FROZEN if has_stood_still(TUNING.shortest_fault, sensor) else SOUND
 
 
 @lean
 def check(
     numbers: np.ndarray,
     garbled: np.ndarray,
+    intervals: np.ndarray,
     sensors: np.ndarray,
     start: int,
     values: np.ndarray,
@@ -122,20 +107,23 @@ def check(
     """Fill in `values` and `failing` (n, d), from the row `start` on.
 
     Stops after a row at which a sensor's condition changes, and gives that row; or else gives n.
-    `garbled` is (n, d), or has no rows if nothing is.
+    `garbled` is (n, d), or has no rows if nothing is. `intervals` is (n,), as in `Stretch`.
     """
     for i in range(start, len(numbers)):
         changed = False
         for j in range(len(sensors)):
             sensor, value = sensors[j], numbers[i, j]
             before, is_garbled = sensor.last, len(garbled) > 0 and garbled[i, j]
-            _count_runs(value, is_garbled, sensor)
+            sensor.elapsed += intervals[i]
+            count_runs(value, is_garbled, sensor)
             is_code = value == sensor.low_code or value == sensor.high_code
             failing[i, j] = is_code and sensor.repeats >= TUNING.code_run
             condition = _condition(value, is_garbled or failing[i, j], sensor)
             changed |= condition != sensor.condition
             sensor.condition = condition
-            values[i, j] = np.nan if is_code else _as_judged(value, before, sensor)
+            values[i, j] = (
+                np.nan if is_code or np.isnan(value) else _as_judged(value, before, sensor)
+            )
         if changed:
             return i
     return len(numbers)

@@ -1,4 +1,4 @@
-"""What a seed shows of one sensor: whether it is a meter or an angle, and which values are wrong.
+"""What a seed shows of one sensor: whether it is a meter or an angle.
 
 Each function takes the values that are present, in the order in which they came.
 """
@@ -16,15 +16,26 @@ _SCALES = [(0.0, 360.0), (-180.0, 360.0), (0.0, math.tau), (-math.pi, math.tau)]
 _ROUNDING = 1e-3  # of a turn, by which a printed angle may pass the end of its scale
 
 
+def seldom_falls(values: np.ndarray) -> bool:
+    steps = np.diff(values)
+    return bool(np.sum(steps < 0) <= TUNING.meter_falls * np.sum(steps > 0) + 1)
+
+
 def is_meter(values: np.ndarray) -> bool:
     steps = np.diff(values)
     rises = steps[steps > 0]
     if len(steps) < TUNING.fewest_steps or len(rises) < TUNING.meter_rises:
         return False
-    if np.count_nonzero(steps < 0) > TUNING.meter_falls * len(rises) + 1:
+    if not seldom_falls(values):
         return False
     changes = np.abs(np.diff(steps))[steps[1:] > 0]
     return bool(np.quantile(changes, 0.75) > TUNING.meter_roughness * np.median(rises))
+
+
+def off_any_scale(values: np.ndarray) -> np.ndarray:
+    """A few such values do not stop the rest from being an angle's."""
+    off = np.abs(values) > 360 * (1 + _ROUNDING)
+    return off & (off.sum() <= TUNING.outlier_share * len(values))
 
 
 def full_turn(name: str, values: np.ndarray) -> float:
@@ -36,7 +47,7 @@ def full_turn(name: str, values: np.ndarray) -> float:
             continue
         if turn == 360 and max(high, -low) > math.tau and _ANGLE_NAME.search(name):
             return turn
-        if max(below, above) < TUNING.wrap_edge:
+        if max(below, above) < TUNING.wrap_edge and np.mean(values == low) < TUNING.wrap_pile:
             leaps = np.abs(np.diff(values)) / turn
             wraps = np.count_nonzero(leaps > TUNING.wrap_leap)
             if wraps > np.count_nonzero(leaps > 1 - TUNING.wrap_leap) - wraps:
@@ -50,28 +61,7 @@ def heading(values: np.ndarray, turn: float) -> float:
     return float(mean % turn if values.min() >= 0 else mean)
 
 
-def far_values(values: np.ndarray) -> tuple[np.ndarray, list[float]]:
-    """Which values are glitches, and the low and the high error code among them, or NaN."""
-    wrong, codes = np.zeros(len(values), bool), [math.nan, math.nan]
-    ordered, most = np.sort(values), math.ceil(TUNING.outlier_share * len(values))
-    core = ordered[most : len(values) - most]
-    if np.count_nonzero(np.diff(core)) + 1 < TUNING.fewest_values:
-        return wrong, codes
-    for end, sign in enumerate((-1, 1)):
-        tail = sign * ordered[::sign][-most - 1 :]
-        ranges = tail[:-1] - sign * core[::sign][0]
-        gaps = np.diff(tail) / np.maximum(ranges, 1e-200)
-        for place in np.flatnonzero(gaps > TUNING.code_gap).tolist():
-            far = sign * values > tail[place]
-            count, visits = int(far.sum()), np.count_nonzero(np.diff(far, prepend=False) & far)
-            scattered = count < 2 * visits
-            exact, times = np.unique(values[far], return_counts=True)
-            is_code = times.max() >= TUNING.code_run and 2 * times.max() > count
-            is_glitch = gaps[place] > TUNING.outlier_gap and (
-                scattered or is_code or visits < TUNING.regime_visits
-            )
-            if is_glitch or (is_code and scattered):
-                wrong |= far
-                codes[end] = float(exact[times.argmax()]) if is_code else math.nan
-                break
-    return wrong, codes
+def revolves(values: np.ndarray, turn: float) -> bool:
+    """Whether the values leave no great part of the turn empty."""
+    ordered = np.sort(values % turn)
+    return bool(np.diff(ordered, append=ordered[0] + turn).max() < (1 - TUNING.revolving) * turn)

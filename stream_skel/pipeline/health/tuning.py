@@ -9,14 +9,22 @@ class Tuning(NamedTuple):
     shortest_doubt: int = 8
     """Its value is withheld from this run on, before it can get a related sensor blamed."""
     run_margin: float = 5.0
-    """A run must also be this many times the seed's longest."""
+    """A run must also be this many times the seed's second longest."""
     resting_share: float = 0.25
-    """A sensor that rested for this share of its seed, such as a flag, may rest for ever."""
+    """A sensor that was zero for this share of its seed may rest there for ever."""
+    fewest_moves: int = 20
+    """One that moved less often, such as a flag or a set point, may rest anywhere."""
+    glide: float = 0.25
+    """A step under this share of its range is no leap: a sensor that stops after it has frozen."""
+    on_time: float = 1.5
+    """A reading within this factor of the usual interval is on time, so jitter does not count."""
     code_run: int = 3
     """An error code is reported once it is sent this often in a row; a lone one is passed over."""
     first_probation: int = 100
     """The sound readings after which a garbled sensor has recovered. Each relapse doubles it."""
     longest_probation: int = 100_000
+    forgiving: float = 0.1
+    """What each further sound reading takes off the next probation."""
     rounding_share: float = 0.005
     """Rounding may explain an error of this share of a value: three significant digits."""
 
@@ -28,6 +36,16 @@ class Tuning(NamedTuple):
     """A smaller gap will do for one exact value that turns up in scattered readings."""
     fewest_values: int = 10
     """A column with fewer distinct values is a count or a state, and may leap as it likes."""
+    code_share: float = 0.25
+    """An error code may fill at most this share of a seed."""
+    blocks: int = 16
+    """The seed is cut into so many to find an episode: a far spell that most of them lack."""
+    episode_blocks: int = 3
+    """The most blocks that an episode may touch, at either end of a sensor's range."""
+    episode_gap: float = 2.5
+    """An episode lies this many ranges of the other blocks outside them."""
+    episode_smoothing: int = 8
+    """That is judged on means of so many readings, in which a modest fault stands out."""
     regime_visits: int = 3
     """Far values that come this often, in spells, are a way of running and no glitch."""
 
@@ -41,6 +59,10 @@ class Tuning(NamedTuple):
     """How much a meter's steps differ at least. Equal steps are a historian's interpolation."""
     wrap_edge: float = 0.05
     """An angle comes within this share of a turn of both ends of its scale."""
+    wrap_pile: float = 0.1
+    """No such share of its values is at the very end, as with a machine that is off."""
+    revolving: float = 1 / 3
+    """An angle whose seed covers this share of a turn may go all round."""
     wrap_leap: float = 0.75
     """And it leaps by more than this share of a turn, more often than by about half a turn."""
 

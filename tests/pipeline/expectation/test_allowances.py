@@ -38,8 +38,8 @@ def test_an_answer_can_be_taken_back(machine):
 
 
 def test_it_outlives_a_rebaseline_and_a_new_bootstrap(machine):
-    machine.monitor.rebaseline(machine.readings(2000, inlet=3))
-    assert machine.play(purge(machine).assign(inlet=lambda table: table.inlet + 3)) == []
+    machine.monitor.rebaseline(machine.readings(2000, oil=3))
+    assert machine.play(purge(machine).assign(oil=lambda table: table.oil + 3)) == []
     machine.monitor = Monitor.bootstrap(machine.readings(2000), inherit=machine.monitor)
     assert machine.play(purge(machine)) == []
 

@@ -186,7 +186,7 @@ def test_eagerness_moves_the_size_that_pages():
         return len(machine.play(machine.readings(600, oil=size)))
 
     assert (pages(1.1, 1), pages(1.1, 5)) == (0, 1)
-    assert (pages(2.5, 1), pages(2.5, 0.3)) == (1, 0)
+    assert (pages(2, 1), pages(2, 0.3)) == (1, 0)
 
 
 @pytest.mark.parametrize("lasting", [40, "40s"])

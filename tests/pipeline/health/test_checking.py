@@ -3,14 +3,18 @@ from itertools import groupby
 import numpy as np
 import pytest
 
-from stream_skel.pipeline.health import habits
+from stream_skel.pipeline.health import glitches, habits
 from stream_skel.pipeline.health.checking import CONDITIONS, SENSOR, check
+from stream_skel.pipeline.health.clock import Clock
+from stream_skel.readings import NO_TIME
 
 
 def sensor(**fields):
     sensors = np.zeros(1, SENSOR)
     usual = {"low": -10, "high": 10, "low_code": np.nan, "high_code": np.nan, "last": np.nan}
-    for name, value in (usual | {"seed_size": 1000, "longest_repeat": 1} | fields).items():
+    for name, value in (
+        usual | {"seed_size": 1000, "usual_repeats": 1, "moves": 999} | fields
+    ).items():
         sensors[name] = value
     return sensors
 
@@ -20,7 +24,15 @@ def checked(column, sensors):
     numbers = np.array(column, float)[:, None]
     values, failing, conditions = np.empty_like(numbers), np.empty(numbers.shape, bool), []
     for row in range(len(numbers)):
-        check(numbers[: row + 1], np.zeros((0, 0), bool), sensors, row, values, failing)
+        check(
+            numbers[: row + 1],
+            np.zeros((0, 0), bool),
+            np.ones(row + 1),
+            sensors,
+            row,
+            values,
+            failing,
+        )
         conditions.append(CONDITIONS[int(sensors["condition"][0])])
     return values[:, 0], conditions
 
@@ -42,7 +54,7 @@ def test_runs_agree_with_their_twin():
     rng = np.random.default_rng(0)
     runs = np.where(rng.random(30) < 0.4, np.nan, rng.uniform(1, 2, 30))
     column = np.repeat(runs, rng.choice([1, 20, 120, 170], 30))
-    values, conditions = checked(column, sensor(longest_repeat=30))
+    values, conditions = checked(column, sensor(usual_repeats=30))
     assert conditions == naive_conditions(column, frozen_after=150, silent_after=100)
     assert {"frozen", "silent", None} == set(conditions)
     assert np.isnan(values).tolist() == [
@@ -62,7 +74,7 @@ def test_a_sensor_stuck_on_a_strange_value_is_reported_and_still_judged():
 
 @pytest.mark.parametrize(
     ("value", "fields"),
-    [(0.0, {"longest_repeat": 9}), (3.0, {"longest_repeat": 300}), (3.0, {"is_meter": 1})],
+    [(0.0, {"zeros": 0.9}), (3.0, {"moves": 8}), (3.0, {"is_meter": 1})],
     ids=["a rare count", "a flag", "a meter"],
 )
 def test_what_rests_by_nature_never_freezes(value, fields):
@@ -71,7 +83,7 @@ def test_what_rests_by_nature_never_freezes(value, fields):
 
 def test_a_meter_gives_its_increments_and_nothing_for_a_reset():
     values, _ = checked([5, 6, 8, np.nan, 9, 0, 2], sensor(is_meter=1))
-    np.testing.assert_equal(values, [np.nan, 1, 2, np.nan, 1, np.nan, 2])
+    np.testing.assert_equal(values, [np.nan, 1, 2, np.nan, 0.5, np.nan, 2])
 
 
 def test_an_angle_is_brought_to_the_turn_round_its_heading():
@@ -138,25 +150,43 @@ def test_angles_are_known_by_wrapping_or_by_name(name, values, turn):
     assert habits.full_turn(name, values) == turn
 
 
+def noise(rows=(), value=0):
+    values = np.random.default_rng(1).normal(45, 1, 2000)
+    values[list(rows)] = value
+    return values
+
+
 @pytest.mark.parametrize(
-    ("rows", "value", "wrong", "code"),
+    ("rows", "value", "codes"),
     [
-        ([7], 65535, True, np.nan),
-        (list(range(100, 120)), 900, True, 900),
-        ([5, 300, 700, 1100], 70, True, 70),
-        ([5], 70, False, np.nan),
+        (range(100, 300), 900, [np.nan, 900]),
+        (range(5, 2000, 20), 20, [20, np.nan]),
+        ([5], 70, [np.nan, np.nan]),
+        ([row for row in range(2000) if row % 500 < 50], 0, [np.nan, np.nan]),
     ],
-    ids=["a spike", "a burst", "a scattered code", "a mere tail"],
+    ids=["a long burst", "scattered", "once", "a machine that stops"],
 )
-def test_far_values_are_distrusted(rows, value, wrong, code):
-    values = np.random.default_rng(1).normal(45, 1, 2000)
-    values[rows] = value
-    found, codes = habits.far_values(values)
-    assert np.flatnonzero(found).tolist() == (rows if wrong else [])
-    np.testing.assert_equal(codes, [np.nan, code])
+def test_error_codes_are_found(rows, value, codes):
+    np.testing.assert_equal(glitches.error_codes(noise(rows, value)), codes)
 
 
-def test_a_rare_way_of_running_is_believed():
-    values = np.random.default_rng(1).normal(45, 1, 2000)
-    values[np.arange(2000) % 500 < 8] += 200
-    assert not habits.far_values(values)[0].any()
+def test_spikes_are_distrusted_but_not_a_tail_a_count_or_a_rare_way_of_running():
+    assert np.flatnonzero(glitches.spikes(noise([7], 65535))).tolist() == [7]
+    assert np.flatnonzero(glitches.spikes(65535.0 * (np.arange(2000) == 7))).tolist() == [7]
+    assert not glitches.spikes(noise([7], 70)).any()
+    assert not glitches.spikes(3.0 * (np.arange(2000) == 7)).any()
+    assert not glitches.spikes(noise() + 200 * (np.arange(2000) % 500 < 8)).any()
+
+
+def test_one_episode_is_distrusted_but_not_a_habit_or_a_ramp():
+    wrong = np.flatnonzero(glitches.episodes(noise() - 10 * (np.arange(2000) // 40 == 17)))
+    assert 670 < wrong[0] <= 680 and 719 <= wrong[-1] < 730
+    assert not glitches.episodes(noise() - 10 * (np.arange(2000) % 500 < 40)).any()
+    assert not glitches.episodes(noise() + np.linspace(0, 90, 2000)).any()
+
+
+def test_intervals_count_gaps_and_pass_over_jitter_and_late_or_absent_times():
+    clock = Clock()
+    clock.fit(np.arange(50) * 100)
+    times = np.array([0, 100, 230, 1230, 900, NO_TIME, 1000, 1050])
+    assert clock.intervals(times).tolist() == [1, 1, 1, 10, 1, 1, 1, 0.5]
