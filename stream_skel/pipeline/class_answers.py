@@ -13,7 +13,7 @@ from stream_skel.model.records import ClassInfo, Label
 from stream_skel.pipeline.stage import Answer
 
 _LATEST = 32  # readings that `close` calls normal
-_MOST_OF_THEM = 0.75  # the share that makes them one proposal's
+_VERY_LATEST = 7  # of them, which show whether a fault has only just ended
 _REMEMBERED = 128  # answers that can be taken back, as many as the model's merges
 
 
@@ -59,12 +59,11 @@ class ClassAnswers:
             self._done = [*self._done, done][-_REMEMBERED:]
 
     def _lingering(self, model: SkeletonClassifier) -> list[ClassInfo]:
-        """The proposal that the latest readings are still of, if there is one."""
+        """The proposal that most of the latest readings are still of, if there is one."""
         names = [model.class_name(name, proposed=True) for name in self._latest]
-        last = names[-1] if names else None
-        if last is None or names.count(last) < _MOST_OF_THEM * _LATEST:
-            return []
-        return [model.describe(last)]
+        name = max(names, key=names.count, default=None)
+        most = all(2 * part.count(name) > len(part) for part in (names, names[-_VERY_LATEST:]))
+        return [model.describe(name)] if most and name is not None else []
 
     def take_back(self, model: SkeletonClassifier, answer: Answer) -> None:
         done = next((done for done in reversed(self._done) if done.alert == answer.alert), None)

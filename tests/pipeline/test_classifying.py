@@ -75,7 +75,7 @@ def test_a_false_page_for_a_named_fault_does_not_make_the_fault_healthy():
 
 
 def test_closing_makes_a_proposal_healthy_only_if_the_latest_readings_are_of_it():
-    for after, status in [(flows(1, 3, TELNET), "known"), (flows(10, 3), "proposed")]:
+    for after, status in [(flows(1, 3), "known"), (flows(10, 3), "proposed")]:
         monitor = watching()
         monitor.close(pages(monitor, flows(200, 2, TELNET), after)[0]["id"])
         assert classes(monitor)[labels(monitor, TELNET)][0] == status

@@ -9,7 +9,7 @@ from stream_skel.model.records import STATUSES
 from stream_skel.pipeline.rates.counting import clumping, counted, usual_share
 
 
-def counts(before=(0.2,) * 5, own_bands=True, left_out=(), **fields):
+def counts(before=(0.2,) * 5, own_bands=True, left_out=(), eagerness=1.0, **fields):
     """Whether a reading counts that is 5 out in the first of two sensors, with a band of 4."""
     usual = {"flagged": True, "status": STATUSES.index("unknown"), "labels": "leak", "novelty": 2.0}
     usual |= {"features": [5, 0], "actual": [5, 0], "expected": [0, 0], "band": [4, 4]}
@@ -23,7 +23,7 @@ def counts(before=(0.2,) * 5, own_bands=True, left_out=(), **fields):
         **{name: np.array([value]) for name, value in arrays.items()},
         **{name: fields.get(name, value) for name, value in flags.items()},
     )
-    return len(counted(stretch, np.array(before), set(left_out), own_bands)) == 1
+    return len(counted(stretch, np.array(before), set(left_out), own_bands, eagerness)) == 1
 
 
 def test_a_sensors_own_band_overrules_a_reading_that_only_it_makes_strange():
@@ -39,6 +39,7 @@ def test_a_sensors_own_band_overrules_a_reading_that_only_it_makes_strange():
 def test_without_text_a_proposals_reading_must_also_be_novel():
     tail = {"status": STATUSES.index("proposed"), "novelty": 0.8}
     assert not counts(**tail)
+    assert not counts(eagerness=0.3)
     assert counts(words=[("dns",)], blame=[0.9, 0.1, 0], **tail)
 
 

@@ -14,7 +14,11 @@ KNOWN = STATUSES.index("known")
 
 
 def counted(
-    stretch: Stretch, earlier: np.ndarray, left_out: set[Label | None], own_bands: bool
+    stretch: Stretch,
+    earlier: np.ndarray,
+    left_out: set[Label | None],
+    own_bands: bool,
+    eagerness: float,
 ) -> np.ndarray:
     """The rows that count, of those that the classifier flags.
 
@@ -32,7 +36,8 @@ def counted(
     if not stretch.warming:
         strange = ~known
         if own_bands and not stretch.words:  # a proposal may also take a healthy class's tail
-            strange &= (stretch.novelty[rows] > 1) & ~_within_its_band(stretch, rows)
+            strange &= stretch.novelty[rows] > max(1 / eagerness, 1)
+            strange &= ~_within_its_band(stretch, rows)
         counts |= strange & _stands_out(stretch, rows, earlier) if stretch.timed else strange
     return rows[counts]
 

@@ -63,7 +63,7 @@ class Rates(Stage):
             lone = set(map(classifier.alerting_class, settings.page_on)) - {None}
             answers, own_bands = classifier.answers, Health.name in self.context.stages
             left_out = answers.known_by_sensors(classifier.model) - lone if stretch.timed else set()
-            rows = counting.counted(stretch, self._earlier, left_out, own_bands)
+            rows = counting.counted(stretch, self._earlier, left_out, own_bands, settings.eagerness)
             stretch.surges = Sweep(ledger, self.context, stretch, clock, lone).run(rows)
         if stretch.timed:
             count = len(self._earlier)
