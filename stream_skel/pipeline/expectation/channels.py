@@ -53,7 +53,7 @@ def smooth(given: float, memory: float, leeway: float, channel: Record, sensor: 
         limit, sign = (above, 1.0) if departure > 0 else (below, -1.0)
         cause = sign * (given - channel.middle) / limit
         sensor.goes_on = max(sensor.goes_on, cause > max(1.0, abs(departure) / 2))
-        departure = sign * min(abs(departure), max(TUNING.lingering, abs(cause)))
+        departure = sign * min(abs(departure), TUNING.lingering * max(abs(cause), 1.0))
         value = channel.middle + departure * limit
     channel.value, channel.departure = value, departure
     return departure
@@ -124,6 +124,7 @@ def measure(value: float, sensor: Record, channels: np.ndarray) -> None:
     jump = smooth(residual - sensor.baseline, _MEMORY[JUMP], sensor.leeway, channels[JUMP], sensor)
     relation = smooth(residual, _MEMORY[RELATION], 0.0, channels[RELATION], sensor)
     level = smooth(level, _MEMORY[LEVEL], 0.0, channels[LEVEL], sensor)
+    step = min(step, TUNING.noisiest * (channels[NOISE].middle + channels[NOISE].above))
     noise = smooth(step, _MEMORY[NOISE], 0.0, channels[NOISE], sensor)
     sensor.departure = _further(_further(jump, relation), _further(level, noise))
     is_usual = _is_inside(channels[RELATION]) & _is_inside(channels[LEVEL])

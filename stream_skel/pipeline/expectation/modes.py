@@ -15,9 +15,11 @@ from stream_skel.pipeline.expectation import statistics
 from stream_skel.pipeline.expectation.tuning import TUNING
 from stream_skel.pipeline.stage import Stretch
 
+_AS_BEFORE = -2  # the mode of a reading that keeps that of the last
+
 
 @lean
-def find_nearest(
+def fill_modes(
     values: np.ndarray,
     means: np.ndarray,
     precisions: np.ndarray,
@@ -25,15 +27,15 @@ def find_nearest(
     current: int,
     modes: np.ndarray,
 ) -> None:
-    """Give each of n readings the nearest of k `means` (k, d), by each sensor's `latest` value.
+    """Give each reading whose mode is -1 the nearest of `means` (k, d), by the `latest` values.
 
     One sensor counts only so much, so its fault changes no mode. In a tie the mode stays.
     """
     for i in range(len(values)):
         for j in range(len(latest)):
             latest[j] = latest[j] if np.isnan(values[i, j]) else values[i, j]
-        least, before = np.inf, current
-        for mode in range(len(means)):
+        least, before, current = np.inf, current, modes[i] if modes[i] >= 0 else current
+        for mode in range(len(means) if modes[i] == -1 else 0):
             distance = 0.0
             for j in range(len(latest)):
                 square = ((latest[j] - means[mode, j]) * precisions[j]) ** 2
@@ -46,29 +48,32 @@ def find_nearest(
 class Modes:
     """The modes of one text feature, or with `feature` None those of the classes.
 
-    A reading with no word, or a new one, keeps the mode of the last.
+    A reading with no word, or a new one, is in the nearest. But where the word `is_sparse`, as
+    when it is sent only on a change, a reading with none keeps the mode of the last.
     """
 
     def __init__(self, feature: int | None, words: list[str], sensors: int) -> None:
         self.feature, self.words, self.current = feature, words, 0
+        self.is_sparse = False
         self.shifts = np.zeros((len(words), sensors))
         self.centre, self.precisions, self.latest = np.zeros((3, sensors))
-        """Of the classes only: `centre + shifts` are their means, and a precision is one over a
+        """`centre + shifts` are the modes' means, and a precision is one over a
         sensor's standard deviation within them, or 0 if it does not tell them apart."""
 
     def of_rows(self, stretch: Stretch, values: np.ndarray) -> np.ndarray:
         if self.feature is None:
-            modes, means = np.empty(len(values), np.intp), self.centre + self.shifts
-            find_nearest(values, means, self.precisions, self.latest, self.current, modes)
+            named = np.full(len(values), -1)
         else:
             codes, words = stretch.categories[self.feature]
             place_of = {word: place for place, word in enumerate(self.words)}
             used, codes = np.unique(codes, return_inverse=True)
-            places = [place_of.get(str(words[c]), np.nan) if c >= 0 else np.nan for c in used]
-            rows = np.append(self.current, np.array(places)[codes])
-            modes = statistics.carried_forward(rows[:, None])[1:, 0].astype(np.intp)
-        self.current = int(modes[-1])
-        return modes
+            absent = _AS_BEFORE if self.is_sparse else -1
+            places = [place_of.get(str(words[c]), -1) if c >= 0 else absent for c in used.tolist()]
+            named = np.array(places)[codes]
+        means = self.centre + self.shifts
+        fill_modes(values, means, self.precisions, self.latest, self.current, named)
+        self.current = int(named[-1])
+        return named
 
     def fit(self, values: np.ndarray, modes: np.ndarray, sensors: np.ndarray) -> None:
         """Find the shifts of those `sensors` to which the modes matter. -1 marks no mode."""
@@ -91,7 +96,14 @@ class Modes:
         return np.array([self.centre, self.precisions, self.latest])
 
     def to_state(self) -> list[Any]:
-        return [self.feature, self.words, self.current, self.shifts.copy(), self._vectors()]
+        return [
+            self.feature,
+            self.words,
+            self.current,
+            self.shifts.copy(),
+            self._vectors(),
+            self.is_sparse,
+        ]
 
     @classmethod
     def from_state(cls, state: list[Any], sensors: int, features: int) -> "Modes":
@@ -102,6 +114,7 @@ class Modes:
         saved.fill(modes.shifts, state[3])
         saved.fill(vectors, state[4])
         modes.current, (modes.centre, modes.precisions, modes.latest) = current, vectors
+        modes.is_sparse = bool(state[5])
         return modes
 
 

@@ -68,6 +68,7 @@ def _text_modes(seed: Seed, feature: int, values: np.ndarray) -> Modes | None:
     if len(common) < 2 or np.count_nonzero(sizes) > TUNING.most_modes:
         return None
     modes = Modes(feature, common, values.shape[1])
+    modes.is_sparse = bool(np.mean(codes < 0) > TUNING.sparse)
     modes.fit(values, modes.of_rows(seed, values), np.arange(values.shape[1]))
     return modes if modes.shifts.any() else None
 

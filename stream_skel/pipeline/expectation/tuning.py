@@ -52,7 +52,7 @@ class Tuning(NamedTuple):
     """After n readings, a quiet source's envelopes may grow by this over n widths a reading."""
     most_growth: float = 1.5
     """They stop at this multiple of their first width, or a slow ramp would carry them along."""
-    settling: int = 16
+    settling: int = 32
     """The first readings of a run, in which the channels have yet to settle."""
     run_up: int = 100
     """The readings before a fold from which its channels start."""
@@ -82,6 +82,8 @@ class Tuning(NamedTuple):
     """What such a reading counts for in another mode than the trouble's."""
     lingering: float = 2.0
     """A channel falls at once to this many limits when its cause ends, so alerts end promptly."""
+    noisiest: float = 4.0
+    """A step counts for at most this many times the limit of noise, so a blip is no noise."""
     slow: int = 48
     """Trouble is drift if it took longer than this from the envelope to the limit."""
     far_back: float = 0.5
@@ -127,6 +129,8 @@ class Tuning(NamedTuple):
     most_modes: int = 12
     """A text feature with more values than this is no context."""
     fewest_in_mode: int = 20
+    sparse: float = 0.5
+    """A mode's word that this share of the seed's rows lack holds until the next."""
     furthest_vote: float = 25.0
     """The most that one sensor adds to a reading's squared distance from a mode."""
     mode_visits: tuple[int, int] = (3, 2)

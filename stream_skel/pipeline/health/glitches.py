@@ -65,7 +65,10 @@ def spikes(values: np.ndarray) -> np.ndarray:
 
 
 def episodes(values: np.ndarray) -> np.ndarray:
-    """Which values belong to a single spell far outside what the rest of the seed shows."""
+    """Which values belong to a single spell far outside what the rest of the seed shows.
+
+    One that goes on to the end is how the source runs now, and is believed.
+    """
     wrong, window = np.zeros(len(values), bool), np.ones(TUNING.episode_smoothing)
     size = len(values) // TUNING.blocks
     if size < len(window) or not _is_fine(np.sort(values)):
@@ -78,6 +81,6 @@ def episodes(values: np.ndarray) -> np.ndarray:
         is_far = past > TUNING.episode_gap * (high - low)
         spells = np.cumsum(past <= 0)  # the same for all of an unbroken spell outside the range
         far_spells, lengths = np.unique(spells[is_far], return_counts=True)
-        if high > low and len(far_spells) == 1:
+        if high > low and len(far_spells) == 1 and far_spells[0] < spells[-1]:
             wrong |= np.isin(spells, far_spells[lengths > len(window)]) & (past > 0)
     return wrong

@@ -4,7 +4,7 @@ import pytest
 from stream_skel.pipeline.expectation import wander
 from stream_skel.pipeline.expectation.fitting import fit_normal
 from stream_skel.pipeline.expectation.judging import Readings, Verdicts, judge
-from stream_skel.pipeline.expectation.modes import find_nearest
+from stream_skel.pipeline.expectation.modes import fill_modes
 from stream_skel.pipeline.expectation.normal import Normal
 from stream_skel.pipeline.expectation.tuning import CHANNELS, JUMP, TUNING
 from tests.pipeline.expectation import naive
@@ -82,7 +82,7 @@ def test_the_nearest_mode_agrees_with_its_twin_and_stays_when_all_are_far():
     rng = np.random.default_rng(0)
     means, precisions = rng.normal(0, 4, (5, 3)), rng.uniform(0.5, 1, 3)
     rows = np.r_[means[rng.integers(0, 5, 200)] + rng.normal(size=(200, 3)), [[1e9] * 3]]
-    modes = np.empty(len(rows), np.intp)
-    find_nearest(rows, means, precisions, np.zeros(3), 0, modes)
+    modes = np.full(len(rows), -1)
+    fill_modes(rows, means, precisions, np.zeros(3), 0, modes)
     assert modes[:-1].tolist() == naive.nearest_modes(rows[:-1], means, precisions).tolist()
     assert modes[-1] == modes[-2] != 0

@@ -111,6 +111,7 @@ def test_a_text_mode_is_a_context(machine):
         )
 
     assert machine.watch(told(2160)).play(told(1080)) == []
+    assert machine.play(shifts(machine, 1080)) == []  # with no word, the sensors tell the mode
     (page,) = machine.play(machine.readings(30).assign(state="high"))
     assert page["sensors"][0]["name"] == "outlet"
     assert page["sensors"][0]["expected"] == pytest.approx(140, abs=2)

@@ -182,6 +182,7 @@ def test_one_episode_is_distrusted_but_not_a_habit_or_a_ramp():
     wrong = np.flatnonzero(glitches.episodes(noise() - 10 * (np.arange(2000) // 40 == 17)))
     assert 670 < wrong[0] <= 680 and 719 <= wrong[-1] < 730
     assert not glitches.episodes(noise() - 10 * (np.arange(2000) % 500 < 40)).any()
+    assert not glitches.episodes(noise() - 10 * (np.arange(2000) > 1900)).any()
     assert not glitches.episodes(noise() + np.linspace(0, 90, 2000)).any()
 
 
