@@ -1,5 +1,6 @@
 """The commit: outputs, snapshots and input offsets become visible together or not at all."""
 
+import contextlib
 import threading
 import time
 from collections import defaultdict
@@ -15,6 +16,8 @@ T = TypeVar("T")
 
 _CLAIMS_AT_ONCE = 16
 """Each may have to wait for a lost broker. Each also takes two threads and a few sockets."""
+_BRIEF_CLAIMS = (4.0, 4.0, 4.0)
+"""Seconds. A new producer finds a frozen broker's successor sooner than one that waits for it."""
 _LINGER_MS = 10_000
 """Long, so that nothing is sent before the commit flushes it or its batch is full."""
 _TICK_SECONDS = 0.5
@@ -24,6 +27,10 @@ Message = tuple[bytes | None, bytes | None, Headers | None]
 """A key, a value and headers."""
 Offsets = Callable[[dict[TopicPartition, int]], dict[TopicPartition, OffsetAndMetadata]]
 """Gives the offsets to commit, from the last offset written in each place."""
+
+
+class _OverdueError(errors.KafkaTimeoutError):
+    """A step was abandoned, and may yet take effect."""
 
 
 class Outbox:
@@ -91,11 +98,17 @@ class Committer:
         self._tick = tick
         ids = [f"stream-skel.{stem}.{number}" for number in sorted(partitions)]
         for start in reversed(range(0, len(ids), _CLAIMS_AT_ONCE)):
-            self._producer = self._claim(cluster, ids[start : start + _CLAIMS_AT_ONCE])
+            self._producer = self._keep_claiming(cluster, ids[start : start + _CLAIMS_AT_ONCE])
             if start:
                 self.close()
 
-    def _claim(self, cluster: Cluster, ids: list[str]) -> KafkaProducer:
+    def _keep_claiming(self, cluster: Cluster, ids: list[str]) -> KafkaProducer:
+        for seconds in _BRIEF_CLAIMS:
+            with contextlib.suppress(_OverdueError):
+                return self._claim(cluster, ids, seconds)
+        return self._claim(cluster, ids, self._seconds)
+
+    def _claim(self, cluster: Cluster, ids: list[str], seconds: float) -> KafkaProducer:
         """Claim the ids side by side, and give the producer of the first."""
         producers, claims, kept = [], [], 0
         try:
@@ -103,19 +116,19 @@ class Committer:
                 self._tick()
                 producers.append(cluster.producer(transactional_id=name, linger_ms=_LINGER_MS))
                 claims.append(_in_background(producers[-1].init_transactions))
-            self._finish(claims, "claiming the partitions")
+            self._finish(claims, "claiming the partitions", seconds)
             kept = 1
             return producers[0]
         finally:
             for producer in producers[kept:]:
                 abandon(producer)
 
-    def _finish(self, steps: list["Future[None]"], what: str) -> None:
-        deadline = time.monotonic() + self._seconds
+    def _finish(self, steps: list["Future[None]"], what: str, seconds: float) -> None:
+        deadline = time.monotonic() + seconds
         while wait(steps, timeout=_TICK_SECONDS).not_done:
             self._tick()
             if time.monotonic() > deadline:
-                raise errors.KafkaTimeoutError(f"{what} took over {self._seconds:g} s")
+                raise _OverdueError(f"{what} took over {seconds:g} s")
         for step in steps:
             step.result()
 
@@ -138,7 +151,8 @@ class Committer:
 
     def commit(self, outbox: Outbox, offsets: Offsets, member: ConsumerGroupMetadata) -> None:
         """Commit, or raise KafkaError. A timeout leaves the result open until the next claim."""
-        self._finish([_in_background(lambda: self._commit(outbox, offsets, member))], "a commit")
+        attempt = _in_background(lambda: self._commit(outbox, offsets, member))
+        self._finish([attempt], "a commit", self._seconds)
 
     def close(self) -> None:
         abandon(self._producer)
