@@ -20,9 +20,8 @@ from stream_skel.evaluation.trials import bootstrapped
 from stream_skel.jit import lanes
 from stream_skel.skeleton.bank import Bank
 from stream_skel.skeleton.disturbance import measure
-from stream_skel.skeleton.tuning import MOST_NARROW
 
-WIDTHS = (2, 8, 16, 32, 64, 128, 256, 512)
+WIDTHS = (2, 8, 16, 32, 64, 128)
 _FEATURES, _CLASSES, _READINGS = 16, 10, 20_000
 _BATCH = 1_000
 
@@ -64,7 +63,7 @@ def _growth(features: int, classes: int, readings: int) -> list[str]:
 def scale(args: Namespace) -> None:
     readings = sized(args, _READINGS)
     cases = [
-        *((width, _CLASSES, readings if width <= 128 else readings // 4) for width in WIDTHS),
+        *((width, _CLASSES, readings) for width in WIDTHS),
         *((_FEATURES, classes, readings) for classes in (2, 50, 200)),
         (_FEATURES, _CLASSES, 10 * readings),
     ]
@@ -179,7 +178,7 @@ def kernel(args: Namespace) -> None:
             for rate in _arithmetic(features, sized(args, _READINGS))
         ]
         for features in WIDTHS
-        if 16 <= features <= MOST_NARROW
+        if features >= lanes.LANES
     )
     title = f"GFLOP a CPU second, and the share of the peak of {peak / 1e9:.0f}"
     print_table(title, ["Features", "Projection", "All of `score_many`"], lines)

@@ -35,13 +35,21 @@ def compiling_ahead() -> Iterator[None]:
 
 
 def rehearse() -> int:
-    """Meet the kernels of learning first, then those of a round. Returns the proposals made."""
+    """Meet the kernels that search, then those of a round. Returns the proposals made.
+
+    The search is slow to compile, so all that call it come first, while the other process clusters.
+    """
     import numpy as np
 
     from stream_skel.model import SkeletonClassifier
+    from stream_skel.policy.calibration import hold_out
+    from stream_skel.skeleton.layout import KEPT
 
     rows = np.random.default_rng(0).normal(size=(1000, 2))
     model = SkeletonClassifier()
+    none = np.empty(0, np.int64)
+    hold_out(model._engine.bank, rows, none, none, np.empty(0, KEPT))
+    model.predict_many(rows[:1])
     model.learn_many(rows[:1])
     model.bootstrap(rows[:600], ["usual"] * 600)
     model.learn_many(rows[600:] + 10 * (np.arange(400) % 2)[:, None])
@@ -49,4 +57,6 @@ def rehearse() -> int:
 
 
 if __name__ == "__main__":
+    if hasattr(os, "nice"):  # where the cores are busy, it must not slow the first process
+        os.nice(10)
     rehearse()
