@@ -50,12 +50,15 @@ class OperatorCalls(Core):
         self._engine.register.prefix = str(prefix)
 
     @locked
-    def undo_drift(self, features: Sequence[Feature]) -> None:
-        """Put the healthy classes back where they were first learnt, in these numeric features."""
+    def undo_drift(self, features: Sequence[Feature]) -> list[Label]:
+        """Put the healthy classes back where they were first learnt, in these numeric features.
+
+        Gives the proposals that then lie within them, which are dropped.
+        """
         columns = self._engine.features
         for feature in set(features).difference(columns):
             raise SkelError(f"{feature!r} is no numeric feature. Choose among `numeric_features`.")
-        undoing.undo_drift(self._engine.bank, list(map(columns.index, features)))
+        return undoing.undo_drift(self._engine.register, list(map(columns.index, features)))
 
     @locked
     def accept(self, proposal: Label, name: Label | None = None) -> None:

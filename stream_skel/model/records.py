@@ -40,7 +40,7 @@ class Change(NamedTuple):
     """A change of the class system that readings or labels brought about.
 
     `proposed`: `name` is new. `labelled`: labels that agree made proposal `name` the class `into`.
-    `expired`: proposal `name` gave way at the cap. `added`: a label brought the class `name`.
+    `expired`: proposal `name` gave way to another. `added`: a label brought the class `name`.
     """
 
     row: int

@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 
 from stream_skel.errors import SkelError
+from stream_skel.model.records import Label
 from stream_skel.model.register import Origin, Register
+from stream_skel.model.transfer import covered_proposals
 from stream_skel.skeleton.anchors import restore_anchor
-from stream_skel.skeleton.bank import Bank
 from stream_skel.skeleton.costs import renew_costs
 
 
@@ -68,13 +69,19 @@ def _restore(register: Register, origin: Origin, slot: int) -> None:
     renew_costs(register.bank)
 
 
-def undo_drift(bank: Bank, columns: list[int]) -> None:
+def undo_drift(register: Register, columns: list[int]) -> list[Label]:
     """Give the healthy skeletons their anchors' shapes again, and their means in `columns`."""
-    features = bank.order.argsort()[columns]
-    for k in bank.skeletons_of().tolist():
-        skeleton = bank.skeletons[k]
-        if skeleton["anchored"] and not bank.classes[skeleton["owner"]]["alert"]:
-            bank.means[k, features] = bank.anchors[k, features]
-            restore_anchor(bank, k)
+    bank = register.bank
+    slots = bank.skeletons_of()
+    skeletons, features = bank.skeletons[slots], bank.order.argsort()[columns]
+    healthy = slots[(skeletons["anchored"] > 0) & (bank.classes["alert"][skeletons["owner"]] == 0)]
+    for k in healthy.tolist():
+        bank.means[k, features] = bank.anchors[k, features]
+        restore_anchor(bank, k)
     renew_costs(bank)
     bank.found["current"] = False
+    covered = covered_proposals(register, healthy) if len(healthy) else []
+    names = list(map(register.name, covered))
+    for slot in covered:
+        register.remove(slot)
+    return names

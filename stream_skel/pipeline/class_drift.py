@@ -1,29 +1,29 @@
-"""When a source's classes must not follow its readings."""
+"""Takes the healthy classes back when a slow fault that they followed is repaired."""
 
 from collections.abc import Callable, Iterator
-from itertools import compress
 
 import msgspec
 import numpy as np
 
 from stream_skel.model import SkeletonClassifier
-from stream_skel.model.records import Decisions
+from stream_skel.model.records import Change, Decisions
 from stream_skel.pipeline.stage import Stretch
 
-_LOOK = 64  # readings in trouble between two looks; more than trouble outlasts its repair by
-_UNFLAGGED = 48  # of them, that show a healthy class going along with the trouble
+_FOLLOWED = 200  # readings in trouble that are taken for healthy; no repair's lag gives so many
+_LATEST = 16  # readings at the end of the trouble, by which its repair is judged
+_STRANGE = 3  # of them flagged, which chance does not give
 
 
-class DriftBrake(msgspec.Struct, array_like=True):
-    """A class that followed a slow fault would call its repair strange.
+class Repairs(msgspec.Struct, array_like=True):
+    """A class may drift with a sensor in trouble and keep its name. But it would then call the
+    repair strange, and a proposal would have the healthy readings for good."""
 
-    So once the classifier is seen to take a sensor's trouble for healthy, the healthy classes go
-    back in that sensor, and hold still until it is over. Until then it decides as it would alone.
-    """
-
-    held: bool = False
-    readings: int = 0
+    sensors: list[int] = []
+    """Those that have been in trouble since none was."""
     unflagged: int = 0
+    """The readings meanwhile that the classifier took for healthy."""
+    latest: list[bool] = []
+    """Whether it flagged each of the latest."""
 
     def observe(
         self, model: SkeletonClassifier, stretch: Stretch, observe: Callable[[slice], Decisions]
@@ -31,27 +31,27 @@ class DriftBrake(msgspec.Struct, array_like=True):
         """The decisions of `observe` on the stretch's parts, in order."""
         if stretch.timed:  # its features have the wander taken off that is accepted as normal
             model.follows_drift = False
-        if stretch.timed or not (self.held or self.readings or stretch.trouble.any()):
+        if stretch.timed or not (self.sensors or stretch.trouble.any()):
             yield observe(slice(0, len(stretch)))
             return
         troubled, start = np.count_nonzero(stretch.trouble, axis=1) > 0, 0
-        for end in [*(np.flatnonzero(np.diff(troubled)) + 1).tolist(), len(stretch)]:
-            if not troubled[start]:
-                model.follows_drift = self.held or model.follows_drift
-                self.held, self.readings, self.unflagged = False, 0, 0
-            while start < end:
-                looking = troubled[start] and not self.held
-                stop = min(start + _LOOK - self.readings, end) if looking else end
-                yield (decisions := observe(slice(start, stop)))
-                if looking:
-                    self._look(model, decisions.flagged, stretch.trouble[stop - 1])
-                start = stop
+        for stop in [*(np.flatnonzero(np.diff(troubled)) + 1).tolist(), len(stretch)]:
+            dropped = [] if troubled[start] else self._end(model)
+            decisions = observe(slice(start, stop))
+            if troubled[start]:
+                self._follow(stretch.trouble[start:stop], decisions.flagged)
+            yield decisions._replace(changes=dropped + decisions.changes)
+            start = stop
 
-    def _look(self, model: SkeletonClassifier, flagged: np.ndarray, trouble: np.ndarray) -> None:
-        self.readings += len(flagged)
+    def _follow(self, trouble: np.ndarray, flagged: np.ndarray) -> None:
+        self.sensors = sorted({*self.sensors, *np.flatnonzero(trouble.any(0)).tolist()})
         self.unflagged += len(flagged) - int(np.count_nonzero(flagged))
-        if self.readings >= _LOOK:
-            self.held, self.readings, self.unflagged = self.unflagged >= _UNFLAGGED, 0, 0
-        if self.held:
-            model.undo_drift(list(compress(model.numeric_features, trouble)))
-            model.follows_drift = False
+        self.latest = (self.latest + flagged[-_LATEST:].tolist())[-_LATEST:]
+
+    def _end(self, model: SkeletonClassifier) -> list[Change]:
+        dropped = []
+        if self.unflagged >= _FOLLOWED and sum(self.latest) >= _STRANGE:
+            features = [name for j, name in enumerate(model.numeric_features) if j in self.sensors]
+            dropped = model.undo_drift(features)
+        self.sensors, self.unflagged, self.latest = [], 0, []
+        return [Change(0, "expired", name) for name in dropped]

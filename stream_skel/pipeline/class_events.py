@@ -13,7 +13,7 @@ _APART = 3  # features named for a proposal
 _SENTENCES = {
     "proposed": "new class {name!r} proposed from {size} readings",
     "labelled": "labels made proposal {name!r} the class {into!r}",
-    "expired": "proposal {name!r} gave way to a newer one",
+    "expired": "proposal {name!r} gave way to another class",
     "added": "a label added the class {name!r}",
 }
 

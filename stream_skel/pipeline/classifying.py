@@ -15,7 +15,7 @@ from stream_skel.model.frames import Table, objects
 from stream_skel.model.records import Decisions, Label
 from stream_skel.pipeline import class_events, class_rows
 from stream_skel.pipeline.class_answers import ClassAnswers
-from stream_skel.pipeline.class_drift import DriftBrake
+from stream_skel.pipeline.class_drift import Repairs
 from stream_skel.pipeline.class_times import ClassTimes
 from stream_skel.pipeline.settings import Settings
 from stream_skel.pipeline.stage import Answer, Context, Seed, Stage, Stretch
@@ -36,7 +36,7 @@ class Classifying(Stage):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self.answers, self._times = ClassAnswers(), ClassTimes()
-        self._brake = DriftBrake()
+        self._repairs = Repairs()
         self._ending: set[Label] = set()
         """Proposals that are gone from the model, at a row that later stages have yet to reach."""
 
@@ -86,7 +86,7 @@ class Classifying(Stage):
     def process(self, stretch: Stretch) -> None:
         stretch.words = class_rows.words(stretch, self.context.settings.categories)
         observe = functools.partial(class_rows.observe, self.model, stretch)
-        decisions = class_rows.joined(list(self._brake.observe(self.model, stretch, observe)))
+        decisions = class_rows.joined(list(self._repairs.observe(self.model, stretch, observe)))
         self._write(stretch, decisions)
         self.answers.follow(stretch.labels)
         stretch.changes = decisions.changes
@@ -123,6 +123,8 @@ class Classifying(Stage):
 
     def answer(self, answer: Answer) -> None:
         self.answers.apply(self.model, answer)
+        if answer.open and answer.kind != "fault":  # the trouble ends, but with no repair
+            self._repairs = Repairs()
 
     def take_back(self, answer: Answer) -> None:
         self.answers.take_back(self.model, answer)
@@ -161,7 +163,7 @@ class Classifying(Stage):
         return {
             "model": self.model.to_state(),
             "answers": self.answers.to_state(),
-            "brake": list(msgspec.structs.astuple(self._brake)),
+            "repairs": msgspec.to_builtins(self._repairs),
             "times": self._times.to_state(self.model),
         }
 
@@ -169,7 +171,7 @@ class Classifying(Stage):
         if state:
             self.adopt(SkeletonClassifier.from_state(state["model"]))
             self.answers = ClassAnswers.from_state(state["answers"])
-            self._brake = msgspec.convert(state["brake"], DriftBrake)
+            self._repairs = msgspec.convert(state["repairs"], Repairs)
             self._times = ClassTimes.from_state(state["times"])
 
     def migrate(self, source: Document, settings: Document) -> None:

@@ -115,11 +115,13 @@ def test_classes_say_when_they_were_seen():
     assert "2026-03-02T00:01:59Z" in monitor.classes()[-1].values()
 
 
-def test_the_healthy_class_does_not_follow_a_slow_fault_so_its_repair_is_not_strange():
+def test_a_class_keeps_its_name_through_a_slow_fault_and_through_its_repair():
     def sensors(count, shift=0.0):
         table = pd.DataFrame(np.random.default_rng(count).normal(size=(count, 3)), columns=[*"abc"])
         return table.assign(a=table.a + shift)
 
     monitor = Monitor.bootstrap(sensors(2000))
-    assert pages(monitor, sensors(5000, np.linspace(0, 10, 5000)))
+    outcome = monitor.observe(sensors(5000, np.linspace(0, 10, 5000)))
+    assert events(outcome, "opened")
+    assert (outcome.decisions.status == "known").mean() > 0.95
     assert (monitor.observe(sensors(3000)).decisions.status[500:] == "known").mean() > 0.97
