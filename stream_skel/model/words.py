@@ -43,7 +43,7 @@ def spell(feature: Feature, value: Any) -> Word:
         return word[: _LONGEST - len(ending)] + ending
     if (
         isinstance(value, int | float | np.integer | np.floating)
-        and abs(value) < 2**64
+        and -(2**64) < value < 2**64
         and value % 1 == 0
     ):
         return str(value if isinstance(value, bool) else math.floor(value))

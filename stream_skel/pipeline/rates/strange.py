@@ -37,7 +37,8 @@ class Strange(msgspec.Struct, array_like=True):
     @classmethod
     def flagged(cls, context: Context, stretch: Stretch, row: int) -> Self:
         """A reading that the classifier flags."""
-        sensors, shares, blamed = context.settings.sensors, stretch.blame[row].tolist(), []
+        sensors, shares = context.settings.sensors, stretch.blame[row].tolist()
+        blamed: list[Blamed] = []
         for j in sorted(range(len(shares)), key=shares.__getitem__, reverse=True)[:_WORST]:
             if not shares[j] > (_LEAST_SHARE if blamed else 0):
                 break
