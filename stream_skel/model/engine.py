@@ -15,6 +15,8 @@ from stream_skel.model.register import Register
 from stream_skel.model.settings import Settings
 from stream_skel.model.text_columns import axes_among
 from stream_skel.policy import late_features, learner
+from stream_skel.policy.correction import start_afresh
+from stream_skel.policy.neighbours import make_ring
 from stream_skel.policy.rounds import Round
 from stream_skel.policy.sampling import Progress
 from stream_skel.policy.tuning import TUNING
@@ -63,7 +65,8 @@ class Engine:
             settings.cr_capacity,
         )
         head["used"], head["next_seeding"], head["patience"] = 1, TUNING.first_look, TUNING.patience
-        head["stretch"], head["trust"], head["persistence"] = 1.0, 0.5, 0.5
+        head["stretch"], head["persistence"] = 1.0, 0.5
+        start_afresh(bank)
         head["threshold"] = head["doubt"] = bank.classes["threshold"] = np.inf
         self.set_features(features)
 
@@ -221,6 +224,8 @@ class Engine:
         wanted, head["wanted"] = int(head["wanted"]), 0
         if wanted & learner.WANTS_LATE_VALUES:
             late_features.keep_values(bank, self.late)
+        if wanted & learner.WANTS_NEIGHBOURS:
+            make_ring(bank)
         if wanted & learner.WANTS_MERGE:
             for slot in np.flatnonzero(bank.classes["lead"] >= TUNING.agreed).tolist():
                 if bank.classes[slot]["lead"] >= TUNING.agreed:  # still, after those before it

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from stream_skel.jit.compiling import lean
-from stream_skel.policy.correction import correct, weigh
+from stream_skel.policy.correction import correct, start_afresh, weigh
 from stream_skel.policy.kept import note
 from stream_skel.policy.sampling import chi_square, thinned
 from stream_skel.policy.search import best_of, best_place, search
@@ -16,10 +16,6 @@ from stream_skel.skeleton.disturbance import set_reading
 from stream_skel.skeleton.fitting import fit_all
 from stream_skel.skeleton.layout import KEPT
 
-_MOST_ROWS = 20_000
-# Less is enough for the only burst: a glitch bends its feature, and so looks milder than it is.
-# Where neighbours in time are alike, an ordinary excursion is a burst too.
-_STRAY, _STRAY_CORRELATED = 2, 5
 _GOLDEN = (math.sqrt(5) - 1) / 2
 
 
@@ -30,14 +26,16 @@ def assume_gaussian(bank: Bank, rows: np.ndarray) -> None:
     head["doubt"] = min(chi_square(features, TUNING.doubtful_share), head["threshold"])
     head["stretch"], head["rejections"], head["persistence"] = 1.0, 0.0, _persistence(rows)
     bank.classes["threshold"] = np.inf
-    bank.terms[:], bank.energies[:], bank.emphasis[:], head["trust"] = 0.0, 0.0, 0.0, 0.5
+    start_afresh(bank)
 
 
 def _persistence(rows: np.ndarray) -> float:
-    if len(rows) < 100:
+    """How often a row is nearer the one before it than an older one. 0.5 is chance."""
+    lag = TUNING.trend_memory
+    if len(rows) < 1.5 * lag:
         return 0.5
-    now = thinned(len(rows) - 64, 256) + 64
-    gains = np.abs(rows[now] - rows[now - 64]) - np.abs(rows[now] - rows[now - 1])
+    now = thinned(len(rows) - lag, TUNING.warm_up) + lag
+    gains = np.abs(rows[now] - rows[now - lag]) - np.abs(rows[now] - rows[now - 1])
     return float(np.sign(np.nansum(gains, 1)).mean() + 1) / 2
 
 
@@ -78,10 +76,10 @@ def _held_out(
 
 
 def _bursts(wild: np.ndarray) -> tuple[np.ndarray, int]:
-    """Which wild rows come in bursts, and how many bursts there are."""
+    """Which wild rows are among three in five, and how many such bursts there are."""
     bursts = wild & (np.convolve(wild, np.ones(5), "same") >= 3)
     places = np.flatnonzero(bursts)
-    return bursts, len(places) and 1 + int((np.diff(places) > 20).sum())
+    return bursts, len(places) and 1 + int((np.diff(places) > TUNING.burst_gap).sum())
 
 
 def _without_glitch(bank: Bank, records: np.ndarray) -> np.ndarray:
@@ -91,11 +89,13 @@ def _without_glitch(bank: Bank, records: np.ndarray) -> np.ndarray:
     do stray so: they count, but only up to the limit of wildness.
     """
     distances, everything = records["distance"], np.ones(len(records), bool)
-    if len(records) < 50:
+    if len(records) < 2 * TUNING.fewest_unsure:
         return everything
     typical = int(len(records) * (1 - TUNING.doubtful_share))
     doubt, margin = np.partition(distances, typical)[typical], bank.head["threshold"]
-    stray = _STRAY_CORRELATED if bank.head["persistence"] > TUNING.correlated else _STRAY
+    stray = (
+        TUNING.stray_correlated if bank.head["persistence"] > TUNING.correlated else TUNING.stray
+    )
     bursts, count = _bursts(distances > stray * doubt + margin)
     limit = TUNING.wild * doubt + margin
     if count > 1:
@@ -139,7 +139,7 @@ def _set_thresholds(bank: Bank, records: np.ndarray, owners: np.ndarray, by_clas
     )
     thresholds[:] = threshold(records["novelty"])
     if by_class:
-        for owner in np.flatnonzero(np.bincount(owners) >= 20):
+        for owner in np.flatnonzero(np.bincount(owners) >= 2 * TUNING.fewest):
             thresholds[owner] = threshold(records["novelty"][owners == owner])
     records["novelty"] /= thresholds[owners]
 
@@ -155,7 +155,7 @@ def calibrate(
 
     Returns the places and records of the held-out rows. The skeletons must be fitted again.
     """
-    sample = thinned(len(rows), _MOST_ROWS)
+    sample = thinned(len(rows), TUNING.held_out_rows)
     bank.classes["threshold"] = 1.0  # so that a novelty is a disturbance
     records = _held_out(bank, rows.take(sample, 0), slots[sample], advance)
     judged = records["skeleton"] != NONE

@@ -1,17 +1,25 @@
-"""What labels teach about single features, added to the skeletons' log-odds between classes.
+"""What labels teach beyond the skeletons, added to their log-odds between classes.
 
 Ellipsoids fit a sharp limit on one feature badly. Each feature is therefore cut into bins, and each
-bin holds a term for each class, learnt by AdaGrad on the log loss. Each feature's emphasis, and the
-weight of the skeletons' own log-odds, are learnt with them. This only chooses among known classes:
-novelty never reads it.
+bin holds a term for each class, learnt by AdaGrad on the log loss. They also blur a winding border,
+where `neighbours` vote. The weights of each feature, of the votes and of the skeletons' own
+log-odds are learnt too. This only chooses among known classes: novelty never reads it.
 """
 
 import numpy as np
 
 from stream_skel.jit.compiling import inner
 from stream_skel.jit.lanes import LANES, load, root, store, total, zeros
+from stream_skel.policy.neighbours import count_votes, keep_neighbour
 from stream_skel.policy.tuning import TUNING
 from stream_skel.skeleton.bank import BINS, TAILS, Bank
+
+
+def start_afresh(bank: Bank) -> None:
+    """Forget all that labels taught the correction."""
+    bank.terms[:] = bank.energies[:] = bank.emphasis[:] = bank.neighbour_tags[:] = 0
+    bank.head["neighbours"] = 0
+    bank.head["trust"], bank.head["vote_weight"] = TUNING.first_trust, TUNING.first_vote_weight
 
 
 @inner
@@ -20,8 +28,8 @@ def _bin(bank: Bank, i: int) -> int:
 
 
 @inner
-def weigh(bank: Bank) -> int:
-    """List the rivals, each known class's best place, with log-odds. Returns the best, or -1."""
+def _list_rivals(bank: Bank) -> int:
+    """List in `bank.rivals` each known class's cheapest place. Returns the cheapest, or -1."""
     found, shortlist, costs = bank.found, bank.shortlist, bank.class_costs
     for place in range(found.listed):
         costs[np.uintp(shortlist[place].owner)] = np.inf
@@ -30,82 +38,119 @@ def weigh(bank: Bank) -> int:
         if not bank.classes[np.uintp(entry.owner)].proposed:
             costs[np.uintp(entry.owner)] = min(costs[np.uintp(entry.owner)], entry.cost)
     found.rivals, best, least = 0, -1, np.inf
-    for place in range(found.listed):
+    for place in range(found.listed):  # with no branches, which would be mispredicted
         entry = shortlist[place]
         leads = entry.cost == costs[np.uintp(entry.owner)]
         costs[np.uintp(entry.owner)] = -1.0 if leads else costs[np.uintp(entry.owner)]
-        bank.rivals[found.rivals], entry.logit = place, 0.0
+        bank.rivals[found.rivals], entry.logit, entry.votes = place, 0.0, 0.0
         found.rivals += leads
         better = leads & (entry.cost < least)
         best, least = (place, entry.cost) if better else (best, least)
+    return best
+
+
+@inner
+def _likeliest(bank: Bank) -> tuple[int, float]:
+    """Give each rival its logit. Returns the best place, and its lead over the next in nats."""
+    head, best, highest, second = bank.head, -1, -np.inf, -np.inf
+    for n in range(bank.found.rivals):
+        entry = bank.shortlist[bank.rivals[n]]
+        entry.logit = head.trust * entry.odds + head.vote_weight * entry.votes
+        entry.logit += bank.class_sums[entry.owner]
+        second = max(second, min(entry.logit, highest))
+        best, highest = (bank.rivals[n], entry.logit) if entry.logit > highest else (best, highest)
+    return best, highest - second
+
+
+@inner
+def weigh(bank: Bank) -> int:
+    """List the known classes in the shortlist as rivals. Returns the likeliest's place, or -1."""
+    found, cheapest = bank.found, _list_rivals(bank)
+    found.unsure = False
     if found.rivals < 2:
-        return best
+        return cheapest
     for block in range(0, bank.terms.shape[2], LANES):
         terms = zeros(bank.terms)
         for i in range(bank.head.features):
             if not np.isnan(bank.x[i]):
                 terms += load(bank.terms, (i, _bin(bank, i), block)) * (1.0 + bank.emphasis[i])
         store(bank.class_sums, (block,), terms)
-    highest = -np.inf
-    for place in bank.rivals[: found.rivals]:
-        entry = shortlist[place]
+    least = bank.shortlist[cheapest].cost
+    for n in range(found.rivals):
+        entry = bank.shortlist[bank.rivals[n]]
         entry.odds = 0.0
         if entry.cost > least:
             entry.odds = (TAILS + bank.head.features) / 2.0 * np.log(least / entry.cost + 1e-300)
-        entry.logit = bank.head.trust * entry.odds + bank.class_sums[entry.owner]
-        best, highest = (place, entry.logit) if entry.logit > highest else (best, highest)
+    best, lead = _likeliest(bank)
+    found.unsure = lead < TUNING.unsure
+    if found.unsure and bank.head.neighbours:
+        count_votes(bank)
+        best = _likeliest(bank)[0]
     return best
 
 
 @inner
 def posterior(bank: Bank, best: int, out: np.ndarray) -> None:
     """Write the probability of each rival's class."""
-    whole, rivals = 0.0, bank.rivals[: bank.found.rivals]
-    for place in rivals:
-        entry = bank.shortlist[place]
-        out[entry.owner] = (
-            1.0 if place == best else np.exp(entry.logit - bank.shortlist[best].logit)
-        )
+    whole, highest = 0.0, bank.shortlist[best].logit
+    for n in range(bank.found.rivals):
+        entry = bank.shortlist[bank.rivals[n]]
+        out[entry.owner] = 1.0 if bank.rivals[n] == best else np.exp(entry.logit - highest)
         whole += out[entry.owner]
-    for place in rivals:
-        out[bank.shortlist[place].owner] /= whole
+    for n in range(bank.found.rivals):
+        out[bank.shortlist[bank.rivals[n]].owner] /= whole
+
+
+@inner
+def _learn_weights(bank: Bank, errors: np.ndarray) -> None:
+    """A gradient step for the trust in the skeletons, on a log scale, and for the votes' weight.
+
+    The bounds keep one wild reading, or a long run of one kind, from switching either off.
+    """
+    head, odds, votes = bank.head, 0.0, 0.0
+    for n in range(bank.found.rivals):
+        entry = bank.shortlist[bank.rivals[n]]
+        odds += errors[entry.owner] * max(head.trust * entry.odds, -10.0)
+        votes += errors[entry.owner] * entry.votes
+    step = TUNING.trust_rate * min(max(odds, -3.0), 3.0)
+    head.trust = min(max(head.trust * np.exp(-step), 0.05), 2.0)
+    head.vote_weight = max(head.vote_weight - TUNING.correction_rate * votes, 0.0)
+
+
+@inner
+def _learn_terms(bank: Bank, errors: np.ndarray) -> None:
+    """AdaGrad for the reading's bin of each feature, and at half strength for those beside it."""
+    for block in range(0, len(errors), LANES):
+        error = load(errors, (block,))
+        if total(error * error) < 1e-4:  # none of these classes was in question
+            continue
+        for i in range(bank.head.features):
+            if np.isnan(bank.x[i]):
+                continue
+            middle = _bin(bank, i)
+            slope = total(load(bank.terms, (i, middle, block)) * error)
+            emphasis = bank.emphasis[i] - 2.0 * TUNING.correction_rate * slope
+            bank.emphasis[i] = min(max(emphasis, -1.0), TUNING.most_emphasis)
+            for b in range(max(middle - 1, 0), min(middle + 2, BINS)):
+                at, gradient = (i, b, block), error * (1.0 if b == middle else 0.5)
+                energy = load(bank.energies, at) * TUNING.energy_kept + gradient * gradient
+                store(bank.energies, at, energy)
+                step = gradient * TUNING.correction_rate / root(energy + 1.0)
+                store(bank.terms, at, load(bank.terms, at) - step)
 
 
 @inner
 def correct(bank: Bank, best: int, label: int) -> None:
-    """Learn from a label, unless the weighed shortlist was sure of it."""
-    head, errors = bank.head, bank.class_sums
+    """Learn from the label of the reading just weighed, unless that was sure of it."""
+    errors = bank.class_sums
     if bank.found.rivals < 2:
         return
+    if bank.found.unsure and len(bank.neighbour_tags):
+        keep_neighbour(bank, label)
     for block in range(0, len(errors), LANES):
         store(errors, (block,), 0.0)
     posterior(bank, best, errors)
-    if errors[label] > TUNING.sure:
-        return
-    errors[label] -= 1.0
-    slope = 0.0
-    for place in bank.rivals[: bank.found.rivals]:
-        entry = bank.shortlist[place]
-        slope += errors[entry.owner] * max(head.trust * entry.odds, -10.0)
-    head.trust = min(max(head.trust * np.exp(-0.01 * min(max(slope, -3.0), 3.0)), 0.05), 2.0)
-    for block in range(0, len(errors), LANES):
-        error = load(errors, (block,))
-        if total(error * error) < 1e-4:
-            continue
-        for i in range(head.features):
-            if not np.isnan(bank.x[i]):
-                middle = _bin(bank, i)
-                slope = total(load(bank.terms, (i, middle, block)) * error)
-                bank.emphasis[i] = min(
-                    max(bank.emphasis[i] - 2.0 * TUNING.correction_rate * slope, -1.0), 20.0
-                )
-                for b in range(max(middle - 1, 0), min(middle + 2, BINS)):
-                    at, gradient = (i, b, block), error * (1.0 if b == middle else 0.5)
-                    energy = load(bank.energies, at) * 0.999 + gradient * gradient
-                    store(bank.energies, at, energy)
-                    store(
-                        bank.terms,
-                        at,
-                        load(bank.terms, at)
-                        - gradient * TUNING.correction_rate / root(energy + 1.0),
-                    )
+    if errors[label] <= TUNING.sure:
+        errors[label] -= 1.0
+        _learn_weights(bank, errors)
+        _learn_terms(bank, errors)

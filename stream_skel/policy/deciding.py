@@ -22,7 +22,7 @@ def _judge(bank: Bank) -> tuple[int, int]:
         within_reach = bank.shortlist[found.proposal].distance <= TUNING.reach * head.threshold
         if within_reach and (wins or rejected):
             return PROPOSED, found.proposal
-        if wins and rejected:
+        if wins and rejected:  # CR then counts it toward that proposal's growth
             return UNKNOWN, found.proposal
     return UNKNOWN if rejected else KNOWN, found.known
 

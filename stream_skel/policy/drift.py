@@ -11,6 +11,7 @@ from stream_skel.policy.tuning import TUNING
 from stream_skel.skeleton.anchors import anchor
 from stream_skel.skeleton.bank import Bank
 from stream_skel.skeleton.perturbation import follow
+from stream_skel.skeleton.tuning import TUNING as GEOMETRY
 
 _THREE_DEVIATIONS = 9.0  # squared; one outlier adds no more than this to the breadth
 
@@ -32,21 +33,26 @@ def _track_push(bank: Bank, k: int) -> float:
 
 
 @inner
-def mean_pace(bank: Bank, k: int) -> float:
-    """How much of the way to the reading just measured skeleton k's mean should move."""
+def pace_and_weight(bank: Bank, k: int) -> tuple[float, float]:
+    """How much of the way to the reading just measured skeleton k's mean should move, and how
+    many readings it should count as in the covariance.
+    """
     head, skeleton = bank.head, bank.skeletons[k]
     # Chance alone gives a squared push of d / (2 * memory); this is well past that.
     surplus = _track_push(bank, k) - (head.features + 3) / TUNING.trend_memory
     urgency = min(max(TUNING.push_gain * surplus, 0.0), 1.0)
-    if not bank.classes[skeleton.owner].proposed:
-        two_groups = skeleton.breadth > TUNING.two_groups_breadth
-        if two_groups and urgency > 0.0:
-            head.pressure += TUNING.pull_pressure
-        if head.still_means:
-            return 0.0
-        if two_groups:
-            return (1.0 - urgency) / TUNING.recent_memory
-    return 1.0 / TUNING.recent_memory + urgency * TUNING.drift_pace
+    pace = 1.0 / TUNING.recent_memory + urgency * TUNING.drift_pace
+    # However few rows the seed batch gave it, the shape changes no faster than a full skeleton's.
+    weight = skeleton.count / GEOMETRY.memory
+    if bank.classes[skeleton.owner].proposed:
+        if skeleton.count < TUNING.grown:
+            return max(pace, 1.0 / (skeleton.count + 1.0)), 1.0
+        return pace, weight
+    if skeleton.breadth > TUNING.two_groups_breadth:
+        head.pressure += TUNING.pull_pressure * (urgency > 0.0)
+        pace = (1.0 - urgency) / TUNING.recent_memory
+    # Under a push, a residual is the mean's lag or a second group, and neither is spread.
+    return 0.0 if head.still_means else pace, weight * (1.0 - urgency)
 
 
 @inner

@@ -13,27 +13,21 @@ from stream_skel.skeleton.layout import Record
 
 @inner
 def _usual_rate(bank: Bank, before: int, row: np.ndarray, out: Record) -> tuple[float, float]:
-    cores, old = bank.class_sums, 1.0
-    for c in range(len(cores)):
-        cores[c] = 1.0
-    for kept in bank.kept[bank.head.cr_capacity :]:
-        if kept.time and kept.time < before:
-            old += 1.0
-            cores[bank.skeletons[kept.skeleton].owner] += kept.distance <= bank.head.doubt
-    for c in range(len(cores)):
-        cores[c] = max((bank.classes[c].core + 1.0) / TUNING.recent_memory / cores[c], 0.4 / old)
-    owner = bank.skeletons[out.parent].owner
-    taken, out.seeded = 0.5, 0  # half a reading, for a region that the reference never saw
-    rate = taken * (min(cores[owner], 2.0 / old) if bank.classes[owner].proposed else cores[owner])
+    """The share of the reference readings from `before` that the candidate wins, and their count.
+
+    The count starts at half a reading, for a region that the reference never saw.
+    """
+    references, won, out.seeded = 1.0, 0.5, 0
     for n in range(bank.head.cr_capacity, len(bank.kept)):
         kept = bank.kept[n]
-        if kept.time and kept.time < before and kept.distance > bank.head.doubt:
-            recall(bank, n, row)
-            if advantage(bank, kept, row, np.nan, -1) > 1.0:
-                taken += 1.0
-                rate += cores[bank.skeletons[kept.skeleton].owner]
-                out.seeded += kept.time < 0
-    return rate, taken
+        if kept.time and kept.time < before:
+            references += 1.0
+            if kept.distance > bank.head.doubt:  # as in CR, which holds no others
+                recall(bank, n, row)
+                if advantage(bank, kept, row, np.nan, -1) > 1.0:
+                    won += 1.0
+                    out.seeded += kept.time < 0
+    return won / references, won
 
 
 @inner
@@ -66,13 +60,12 @@ def _find_onset(bank: Bank, times: np.ndarray, row: np.ndarray, out: Record) -> 
 def _describe_members(bank: Bank, case: Case, times: np.ndarray, out: Record) -> None:
     """Fill `times` with when they came, and note how far out they are."""
     size = 0
-    out.rejected = out.detached = out.overshoot = out.novel = out.unbroken = 0.0
+    out.rejected = out.detached = out.overshoot = out.unbroken = 0.0
     for n in range(len(case.rows)):
         if case.roles[n] == MEMBER:
             times[size] = case.records[n].time
             thresholds = case.records[n].distance / bank.head.threshold
             out.rejected += (thresholds > 1.0) / out.size
-            out.novel += (case.records[n].novelty > 1.0) / out.size
             out.detached += (thresholds > TUNING.detached) / out.size
             out.overshoot += max(thresholds - 1.0, 0.0)
             out.unbroken += (size == 0 or times[size] == times[size - 1] + 1) / out.size
@@ -114,11 +107,11 @@ def try_cluster(bank: Bank, case: Case, part: int, results: np.ndarray) -> bool:
         own = case.parts[n]
         case.roles[n] = MEMBER if own == part else GONE if own == GONE else OTHER
         out.size += own == part
-    for turn in range(5):
-        if out.size < (TUNING.fewest if turn else TUNING.fewest // 2):
-            return False
-        if turn < 2 or (turn < 4 and out.width > TUNING.wide):
+    for least in (TUNING.fewest // 2, TUNING.fewest):  # the first fit regrows a cut cluster
+        if out.size >= least:
             refit(bank, case, spare, out)
+    if out.size < TUNING.fewest:
+        return False
     times = np.empty(out.size, np.int64)
     _describe_members(bank, case, times, out)
     _find_onset(bank, times, row, out)

@@ -65,7 +65,7 @@ def _clear_gap(z: np.ndarray, t: np.ndarray, sides: np.ndarray, count: int) -> f
     # With many features to a row any cut looks clean, and each adds to the gap between the means.
     chance = TUNING.split_chance * (d - 1) * (1.0 / count + 1.0 / (n - count))
     clear &= gap**2 > (TUNING.least_gap**2 + chance) * max(across, 1.0)
-    return gap if clear else 0.0
+    return gap if clear and spread < TUNING.split_spread else 0.0
 
 
 @kernel

@@ -116,10 +116,7 @@ def give_back(bank: Bank, places: np.ndarray, rows: np.ndarray, records: np.ndar
         set_reading(bank, rows[count])
         search_among(bank, _RIVALS, _RIVALS)
         place = best_place(bank)
-        best = bank.shortlist[place]
-        # A doubtful reading is not judged again by its own known skeleton, which it may have drawn.
-        changed = best.skeleton != kept.skeleton or bank.classes[best.owner].proposed
-        if (changed or not kept.rides) and best.cost < cost_of(bank, kept):
+        if bank.shortlist[place].cost < cost_of(bank, kept):
             note(bank, record, place)
         if record.distance <= bank.head.doubt / 2.0:
             kept.time = 0

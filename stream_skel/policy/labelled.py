@@ -41,43 +41,50 @@ def _vote(bank: Bank, place: int, label: int, own: int) -> bool:
 
 
 @inner
+def _starts_skeleton(bank: Bank, label: int, own: int) -> bool:
+    """Whether the reading, whose class's best place is `own`, needs a skeleton of its own.
+
+    A skeleton needs readings in proportion to the features, so a class earns them slowly. The
+    stranger the reading, the sooner it may start one.
+    """
+    head, class_, distance = bank.head, bank.classes[label], bank.shortlist[own].distance
+    earned = class_.size / (TUNING.rows_a_feature * head.features * (class_.skeletons - 1) + 1e-9)
+    missed = own != bank.found.known and distance > head.doubt
+    return (
+        distance > TUNING.far * head.threshold
+        or (distance > TUNING.detached * head.threshold and earned > 0.5)
+        or (missed and earned > 1.0)
+    )
+
+
+@inner
 def learn_labelled(bank: Bank, label: int, status: int, place: int) -> bool:
-    """Returns whether the labels now agree on the name of a class that had none."""
+    """Learn the reading as one of class `label`; `decide` gave it `status` and `place`.
+
+    Returns whether the labels now agree on the name of a class that had none.
+    """
     head, found, class_ = bank.head, bank.found, bank.classes[label]
     head.labelled += 1
     class_.taught += 1
     listed, own = found.listed, best_of(bank, label)
     agreed = status != UNKNOWN and _vote(bank, place, label, own)
     k = NONE if own < 0 else bank.shortlist[own].skeleton
-    starts = True
     if own >= 0:
-        distance = bank.shortlist[own].distance
-        if not class_.proposed:
+        if not class_.proposed:  # if `best_of` has only now listed the class, weigh it too
             correct(bank, weigh(bank) if own >= listed else found.known, label)
         sample(bank, own)
         if own == found.known:
             adapt_threshold(bank)
-        class_.core += distance <= head.doubt
-        # A skeleton needs readings in proportion to the features, so a class earns them slowly.
-        # The stranger the reading, the sooner it may start one.
-        readings_each = class_.size / (head.features * (class_.skeletons - 1) + 1e-9)
-        missed = own != found.known and distance > 0.8 * head.doubt
-        starts = (
-            distance > TUNING.far_label * head.threshold
-            or (
-                distance > TUNING.detached * head.threshold
-                and readings_each > TUNING.rows_a_feature / 2
-            )
-            or (missed and readings_each > TUNING.rows_a_feature)
-        )
-    if starts:
+        class_.core += bank.shortlist[own].distance <= head.doubt
+    if own < 0 or _starts_skeleton(bank, label, own):
         start_at_reading(bank, label, k)
     else:
+        skeleton = bank.skeletons[k]
+        skeleton.traffic += 1.0
+        skeleton.least_share = 0.0  # labels may narrow it, as its siblings take over its edges
         load_residual(bank, k)
-        bank.skeletons[k].traffic += 1.0
-        bank.skeletons[k].least_share = 0.0
-        absorb(bank, k, 1.0, 1.0 / min(bank.skeletons[k].count + 1.0, TUNING.recent_memory))
+        absorb(bank, k, 1.0, 1.0 / min(skeleton.count + 1.0, TUNING.recent_memory))
         update_axes(bank, k)
-    if head.labelled > head.pooled_at + min(head.pooled_at // 4 + 32, 4096):
-        pool(bank)
+    if head.labelled > head.pooled_at + min(head.pooled_at // 4 + 32, TUNING.prior_memory):
+        pool(bank)  # each time that the labels have grown by about a quarter
     return agreed

@@ -27,9 +27,9 @@ class HeldOut(NamedTuple):
 def _parts(bank: Bank, rows: np.ndarray, most: int, cut: Cut) -> np.ndarray:
     """Cut one class's rows into skeletons, if by Akaike's criterion several fit better than one."""
     (n, d), whole = rows.shape, np.zeros(len(rows), np.int64)
-    # Where labels are streaming in, their misses start skeletons in better places than a cut does.
     count = min(
-        n // (TUNING.trend_memory if bank.head["labelled"] else TUNING.rows_a_skeleton), most
+        n // (TUNING.rows_a_taught_skeleton if bank.head["labelled"] else TUNING.rows_a_skeleton),
+        most,
     )
     count = min(count, n - d - 1)  # with no more rows than features, any cut looks perfect
     if count < 2 or bank.head["rotation"]:

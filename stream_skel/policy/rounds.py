@@ -37,7 +37,7 @@ class Round:
         head["last_round"], head["pressure"] = head["clock"] - head["labelled"], 0.0
         head["idle_rounds"] = 0 if fruitful else idle + 1
         if pressed and not fruitful:
-            head["patience"] = min(1.5 * head["patience"], TUNING.most_patience)
+            head["patience"] = min(TUNING.patience_growth * head["patience"], TUNING.most_patience)
         else:
             head["patience"] = TUNING.patience
 
@@ -72,8 +72,7 @@ class Round:
         places, rows, cr = places[:count], rows[:count], cr[:count]
         parts = self.cut(filled(rows), min(max(count // TUNING.fewest, 2), TUNING.clusters))
         case, results = case_of(rows, cr, parts), np.zeros(1, CANDIDATE)
-        lateness = np.bincount(parts, cr["time"]) / np.bincount(parts)
-        for part in np.argsort(-lateness, kind="stable").tolist():
+        for part in range(parts.max() + 1):
             if try_cluster(bank, case, part, results):
                 fields = zip(CANDIDATE.names or (), results[0].item(), strict=True)
                 members = np.flatnonzero(case.roles == MEMBER)
@@ -96,7 +95,7 @@ class Round:
         if new or (candidate.rejected > MOST and bank.classes[parent]["proposed"]):
             if kin := verdicts.proposal_of(bank, candidate, members, new):
                 return kin
-        elif verdicts.is_known_mode(bank, candidate):
+        elif verdicts.is_known_mode(candidate):
             return int(parent)
         unsure = bank.head["persistence"] > TUNING.correlated or candidate.width > TUNING.wide
         return NONE if new and not (unsure and len(members) < TUNING.fewest_unsure) else None

@@ -34,7 +34,7 @@ CANDIDATE = record(
     "width "  # against the parent's, for a typical axis
     "rejected detached "  # the shares of members past the threshold, and far past
     "overshoot "  # the thresholds by which they are past it, summed
-    "novel unbroken",  # the share that came straight after another member
+    "unbroken",  # the share that came straight after another member
 )
 
 
@@ -114,7 +114,7 @@ def refit(bank: Bank, case: Case, spare: np.ndarray, out: Record) -> None:
     candidate, parent = bank.skeletons[NONE], bank.skeletons[out.parent]
     candidate.owner, candidate.family = parent.owner, parent.family
     fit(bank, rows, roles, spare, False)
-    candidate.traffic = out.rate * TUNING.prior_memory * TUNING.handicap
+    candidate.traffic = out.rate * TUNING.prior_memory
     renew_cost(bank, NONE)
     out.width = (candidate.volume / parent.volume) ** ((TAILS + d) / d / 2.0)
     out.size, out.gain = 0, 0.0

@@ -61,19 +61,17 @@ class Tuning(NamedTuple):
     """Or when a reading is this many times further out than those just before it."""
     visit: float = 50.0
     """Readings this close in time count as one piece of evidence."""
-    run_excess: float = 30.0
-    """The thresholds, summed over its readings, by which a run must be out to be proposed at once.
-    The excursions of slow noise reach about 25."""
 
     # When a round is held.
     patience: float = 8.0
-    """The surplus of rejected readings that calls a round: just enough for a candidate."""
+    """The surplus of rejected readings that calls a round: nearly enough for a candidate."""
     doubtful_pressure: float = 0.4
     """What a doubtful reading adds to that surplus, where a rejected one adds 1."""
     pull_pressure: float = 0.25
     """What any reading adds while a second group pulls at its skeleton, before that is widened."""
+    patience_growth: float = 1.5
     most_patience: float = 120.0
-    """Calls in vain raise the patience up to this, or scattered outliers would take all time."""
+    """Calls in vain raise the patience, up to this, or scattered outliers would take all time."""
     resting: int = 4
     """After twice this many idle rounds, only one timed round in this many clusters CR."""
 
@@ -84,19 +82,26 @@ class Tuning(NamedTuple):
     """The fewest readings that make a group: a candidate, a side of a split, a mode of the seed."""
     fewest_unsure: int = 25
     """The same for a candidate that is wide, or whose readings are alike only by being close."""
-    handicap: float = 0.4
-    """The share of its prior that a candidate competes with, so that it must win by a nat."""
     least_excess: float = 3.0
     """A new class fills its region this many times faster than it used to fill."""
     evidence: float = 10.0
     """Nats for that excess. A round tries many regions, and a stream has thousands of rounds."""
-    rare_gain: float = 10.0
-    """Nats a member that a rare candidate must gain if it is over twice as wide as its parent."""
+    one_sided: float = 2.5
+    """A new class has this many times the readings of the region opposite it, across its parent."""
+    detached_share: float = 0.75
+    compact: float = 2.0
+    rare_gain: float = 2.0
+    """A class too rare for that evidence must have this share of its members detached, be at most
+    this many times as wide as its parent, and gain this many nats a member."""
+    mode_rows: int = 3
+    mode_gain: float = 5.0
+    """A known class gets a skeleton for a region that held this many seed rows, if each reading
+    gains this many nats. With less, every tail would get one."""
     wide: float = 1.5
     """A candidate this many times as wide as its parent may be a slice of scattered outliers."""
     crowded: float = 0.3
     """So may one with this many rejected readings just outside it, for each one inside."""
-    scatter_rate: float = 0.1
+    scatter_rate: float = 0.15
     """Unless it has over this share of the stream, which outliers do not."""
     kinship: float = 1.3
     """Thresholds within which two parts are one new class, for each mode of a known class."""
@@ -110,6 +115,8 @@ class Tuning(NamedTuple):
     """The gap between the groups, in their spreads. One Gaussian cut in two has 2.65."""
     least_gap: float = 3.5
     """The same in the skeleton's standard deviations. Closer groups could not be told apart."""
+    split_spread: float = 2.0
+    """The most spread of each group, in those. A wider one is scattered outliers."""
     split_chance: float = 4.0
     """The squared gap of the best cut through noise, over that of a random cut, at most."""
 
@@ -118,12 +125,28 @@ class Tuning(NamedTuple):
     """The lead with which labels name a proposal: three, or six of a much-taught class."""
     much_taught: int = 50
     """Labels after which a class's own strays could turn up in a proposal."""
-    far_label: float = 10.0
+    far: float = 5.0
     """Thresholds past which a labelled reading starts a skeleton at once."""
     rows_a_feature: float = 4.0
     """Readings for each feature and skeleton that a class needs before a miss starts another."""
     correction_rate: float = 0.1
     """AdaGrad's step, small enough that one wrong label moves no decision."""
+    energy_kept: float = 0.999
+    """AdaGrad's sum of squares fades by this, or a bin could not follow drift."""
+    most_emphasis: float = 20.0
+    """The most weight of one feature's terms. One feature that decides alone needs several."""
+    first_trust: float = 0.5
+    trust_rate: float = 0.03
+    """The weight of the skeletons' log-odds, which are too sure, and the pace it is learnt at."""
+    unsure: float = 2.0
+    """The lead in nats under which neighbours vote. They seldom overturn a larger one."""
+    neighbours: int = 1024
+    neighbour_cells: int = 32_768
+    """The most neighbours, and values in all. A vote then takes about as long as the search."""
+    vote_power: float = 0.75
+    """A vote falls off as its distance to the power of this times √features."""
+    first_vote_weight: float = 1.0
+    """The nats of a unanimous vote, until labels have shown what it is worth."""
     sure: float = 0.9
     """A label that had this probability teaches the correction nothing, which saves the time."""
 
@@ -136,14 +159,24 @@ class Tuning(NamedTuple):
     """Rows enough to judge a shape by."""
     rows_a_skeleton: int = 24
     """A class is cut into at most one skeleton for this many rows."""
+    rows_a_taught_skeleton: int = 64
+    """The same where labels stream in, since their misses start skeletons in better places."""
+    held_out_rows: int = 20_000
+    """Enough to place a threshold for one false alarm in 1,000."""
     folds: int = 5
     """For held-out scores. Fewer would fit on too little, and more would cost time."""
     glitch_share: float = 0.02
     """The most of a feature's values, at each end, that can be glitches."""
     glitch_gap: float = 2.0
     """A glitch is further from the other values than this many times their range."""
+    stray: float = 2.0
+    stray_correlated: float = 5.0
+    """Times the doubtful distance, past which a seed's only burst of rows is a glitch. In a
+    correlated seed an ordinary excursion is a burst too, so it must be further out."""
+    burst_gap: int = 20
+    """Rows between two bursts that are not one."""
     wild: float = 20.0
-    """Times the doubtful distance, past which held-out rows no longer raise the threshold."""
+    """Times a limit, past which a reading is surely no tail of a class."""
     bend_gain: float = 0.02
     """The nats a value that pulling in a feature's tails must gain, since it costs resolution."""
 

@@ -2,7 +2,7 @@
 
 from stream_skel.jit.compiling import inner
 from stream_skel.policy.deciding import PROPOSED, UNKNOWN
-from stream_skel.policy.drift import mean_pace, update_axes
+from stream_skel.policy.drift import pace_and_weight, update_axes
 from stream_skel.policy.kept import sample, to_cr
 from stream_skel.policy.search import best_of
 from stream_skel.policy.threshold import adapt_threshold
@@ -11,7 +11,6 @@ from stream_skel.skeleton.bank import NONE, Bank
 from stream_skel.skeleton.coordinates import place as place_reading
 from stream_skel.skeleton.disturbance import measure, set_reading
 from stream_skel.skeleton.perturbation import absorb
-from stream_skel.skeleton.tuning import TUNING as GEOMETRY
 
 
 @inner
@@ -52,23 +51,6 @@ def _closes_in_on_health(bank: Bank, k: int) -> bool:
 
 
 @inner
-def _absorb(bank: Bank, k: int, rejected: bool) -> None:
-    """Move skeleton k's mean and shape as far as the reading can be trusted."""
-    skeleton = bank.skeletons[k]
-    proposed = bank.classes[skeleton.owner].proposed
-    skeleton.least_share = 0.0 if proposed else TUNING.least_width
-    measure(bank, k)
-    # However few rows the seed batch gave it, the shape changes no faster than a full skeleton's.
-    pace, weight = mean_pace(bank, k), skeleton.count / GEOMETRY.memory
-    if rejected:
-        return
-    if proposed and skeleton.count < TUNING.grown:
-        pace, weight = max(pace, 1.0 / (skeleton.count + 1.0)), 1.0
-    absorb(bank, k, weight, pace)
-    update_axes(bank, k)
-
-
-@inner
 def learn_unlabelled(bank: Bank, status: int, place: int) -> None:
     """Learn the reading that `decide` gave `status`, for the skeleton at `place`."""
     head, entry = bank.head, bank.shortlist[place]
@@ -85,5 +67,11 @@ def learn_unlabelled(bank: Bank, status: int, place: int) -> None:
     class_.core += not doubtful
     if distance > TUNING.reach * head.threshold or _is_neighbours_tail(bank, entry.owner):
         return
-    if not (class_.alert and _closes_in_on_health(bank, k)):
-        _absorb(bank, k, rejected)
+    if class_.alert and _closes_in_on_health(bank, k):
+        return
+    measure(bank, k)
+    pace, weight = pace_and_weight(bank, k)  # a rejected reading pushes too
+    if not rejected:
+        bank.skeletons[k].least_share = 0.0 if class_.proposed else TUNING.least_width
+        absorb(bank, k, weight, pace)
+        update_axes(bank, k)

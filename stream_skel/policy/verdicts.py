@@ -15,11 +15,11 @@ MOST = 0.5  # "most of the members"
 
 def is_scatter(candidate: Candidate) -> bool:
     """Whether it is only a slice of outliers that lie everywhere."""
-    c = candidate
-    sparse = c.rate < TUNING.scatter_rate * (1 if c.width > TUNING.wide else 0.5)
-    if sparse and c.rejected > MOST and c.crowded > TUNING.crowded:
+    wide = candidate.width > TUNING.wide
+    sparse = candidate.rate < (TUNING.scatter_rate if wide else TUNING.scatter_rate / 2)
+    if sparse and candidate.rejected > MOST and candidate.crowded > TUNING.crowded:
         return True
-    return c.width > TUNING.wide and c.surrounds and c.rate < 0.25
+    return wide and candidate.surrounds and candidate.rate < MOST
 
 
 def is_rare_count(candidate: Candidate, members: np.ndarray) -> bool:
@@ -37,27 +37,30 @@ def is_run(bank: Bank, candidate: Candidate) -> bool:
     return bool(bank.head["persistence"] > TUNING.correlated and candidate.unbroken > MOST)
 
 
+def _stands_apart(candidate: Candidate) -> bool:
+    """Whether it is compact and clear of every class. A rare class has no other evidence."""
+    if candidate.seeded or candidate.detached < TUNING.detached_share:
+        return False
+    if candidate.excess < TUNING.least_excess / 2:
+        return False
+    if candidate.width < TUNING.compact:
+        return candidate.gain > TUNING.rare_gain
+    return candidate.gain > TUNING.evidence and candidate.size >= 2 * TUNING.fewest
+
+
 def is_new(bank: Bank, candidate: Candidate) -> bool:
     """Whether it is more than the tails of the classes that there are."""
-    c = candidate
-    one_sided = c.rate * (bank.head["clock"] + 1 - c.onset) > 2.5 * c.mirrored
-    if c.evidence > TUNING.evidence and (one_sided or c.rejected > MOST):
+    arrivals = candidate.rate * (bank.head["clock"] + 1 - candidate.onset)
+    one_sided = arrivals > TUNING.one_sided * candidate.mirrored  # or its parent has just widened
+    if candidate.evidence > TUNING.evidence and (one_sided or candidate.rejected > MOST):
         return True
-    usual = c.width > 2
-    compact = c.gain > (TUNING.rare_gain if usual else 2) and (c.width < 2 or c.size >= 20)
-    if compact and one_sided and c.detached > 0.75 and c.excess > 1.5 and not c.seeded:
-        return True
-    return (
-        is_run(bank, c) and c.novel > MOST and c.rejected > MOST and c.overshoot > TUNING.run_excess
-    )
+    return bool(one_sided and _stands_apart(candidate))
 
 
-def is_known_mode(bank: Bank, candidate: Candidate) -> bool:
+def is_known_mode(candidate: Candidate) -> bool:
     """Whether the seed batch had such readings as often, and its skeletons fitted them badly."""
-    c = candidate
-    if bank.head["persistence"] > TUNING.correlated:
-        return False
-    return c.seeded >= 3 and c.excess < TUNING.least_excess and c.gain > 5 and c.rejected > 0.25
+    usual = candidate.seeded >= TUNING.mode_rows and candidate.excess < TUNING.least_excess
+    return usual and candidate.gain > TUNING.mode_gain and candidate.rejected > MOST / 2
 
 
 def kinship(bank: Bank) -> float:
