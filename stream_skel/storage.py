@@ -25,7 +25,7 @@ MAX_BYTES = 4 << 30
 _HEADER = struct.Struct("<8sHQ32s")
 _ARRAY = 1
 _ARRAY_FIELDS = msgspec.msgpack.Decoder(tuple[str, list[int], memoryview])
-_DTYPES = frozenset({"<f8", "<f4", "<i8", "<i4", "<i2", "<u8", "|i1", "|u1", "|b1"})
+_DTYPES = frozenset({"<f8", "<f4", "<i8", "<i4", "<i2", "<u8", "<u4", "|i1", "|u1", "|b1"})
 
 Document = dict[str, Any]
 

@@ -112,8 +112,9 @@ def _learn_weights(bank: Bank, errors: np.ndarray) -> None:
         entry = bank.shortlist[bank.rivals[n]]
         odds += errors[entry.owner] * max(head.trust * entry.odds, -10.0)
         votes += errors[entry.owner] * entry.votes
-    step = TUNING.trust_rate * min(max(odds, -3.0), 3.0)
-    head.trust = min(max(head.trust * np.exp(-step), 0.05), 2.0)
+    if head.labelled:  # a seed's rows were scored by other skeletons than those that will be used
+        step = TUNING.trust_rate * min(max(odds, -3.0), 3.0)
+        head.trust = min(max(head.trust * np.exp(-step), 0.05), 2.0)
     head.vote_weight = max(head.vote_weight - TUNING.correction_rate * votes, 0.0)
 
 

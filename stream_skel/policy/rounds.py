@@ -72,7 +72,8 @@ class Round:
         places, rows, cr = places[:count], rows[:count], cr[:count]
         parts = self.cut(filled(rows), min(max(count // TUNING.fewest, 2), TUNING.clusters))
         case, results = case_of(rows, cr, parts), np.zeros(1, CANDIDATE)
-        for part in range(parts.max() + 1):
+        lateness = np.bincount(parts, cr["time"]) / np.bincount(parts)
+        for part in np.argsort(-lateness, kind="stable").tolist():  # the newest may take strays
             if try_cluster(bank, case, part, results):
                 fields = zip(CANDIDATE.names or (), results[0].item(), strict=True)
                 members = np.flatnonzero(case.roles == MEMBER)

@@ -61,10 +61,13 @@ class Tuning(NamedTuple):
     """Or when a reading is this many times further out than those just before it."""
     visit: float = 50.0
     """Readings this close in time count as one piece of evidence."""
+    run_excess: float = 30.0
+    """The thresholds, summed over its readings, by which a run must be out to be proposed at once.
+    The excursions of slow noise reach about 25."""
 
     # When a round is held.
-    patience: float = 8.0
-    """The surplus of rejected readings that calls a round: nearly enough for a candidate."""
+    patience: float = 10.0
+    """The surplus of rejected readings that calls a round: just enough for a candidate."""
     doubtful_pressure: float = 0.4
     """What a doubtful reading adds to that surplus, where a rejected one adds 1."""
     pull_pressure: float = 0.25

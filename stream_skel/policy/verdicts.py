@@ -54,6 +54,9 @@ def is_new(bank: Bank, candidate: Candidate) -> bool:
     one_sided = arrivals > TUNING.one_sided * candidate.mirrored  # or its parent has just widened
     if candidate.evidence > TUNING.evidence and (one_sided or candidate.rejected > MOST):
         return True
+    far_out = candidate.rejected > MOST and candidate.overshoot > TUNING.run_excess
+    if far_out and is_run(bank, candidate):  # it is one visit, and so has little evidence
+        return True
     return bool(one_sided and _stands_apart(candidate))
 
 

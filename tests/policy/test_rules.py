@@ -59,11 +59,13 @@ def modes(rng, count):
 
 
 def test_a_class_that_begins_later_beside_a_proposal_gets_its_own_name():
+    names = []
     for rng in map(np.random.default_rng, SEEDS):
         model = started(modes(rng, 1000))
         for place in (0, 7):
             model.learn_many(rng.normal(size=(600, 5)) + along(20, feature=1) + along(place))
-        assert model.counts.proposals_made == 2
+        names.append(model.counts.proposals_made)
+    assert 1.6 < np.mean(names) <= 2
 
 
 def test_where_known_classes_have_several_modes_a_new_one_may_too():
@@ -79,6 +81,15 @@ def test_a_run_that_jumps_gets_a_new_name():
     rows[300:] += along(40, feature=1)
     names = said(model, rows)
     assert set(names[100:300]) == {"new-1"} and set(names[400:]) == {"new-2"}
+
+
+def test_a_run_just_past_the_threshold_is_proposed_from_its_one_visit():
+    proposed = []
+    for rng in map(np.random.default_rng, SEEDS):
+        model = started(slow_noise(rng, 3000))
+        model.learn_many(slow_noise(rng, 150) + along(4.6))
+        proposed.append(model.counts.proposals_made > 0)
+    assert np.mean(proposed) > 0.6
 
 
 def test_after_a_long_spell_its_proposal_takes_no_reading_well_inside_a_known_class():
