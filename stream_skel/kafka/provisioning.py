@@ -1,6 +1,5 @@
 """Creates the service's topics, checks them, and widens them with the topic of readings."""
 
-import contextlib
 import logging
 from collections.abc import Collection, Iterable
 from typing import Any
@@ -24,6 +23,8 @@ _REFUSALS = (
     errors.PolicyViolationError,
     errors.InvalidConfigurationError,
 )
+
+_WIDENED = (errors.NoError, errors.InvalidPartitionsError)  # the second: another worker was first
 
 Partitions = list[dict[str, Any]]
 
@@ -135,10 +136,15 @@ def count_partitions(admin: KafkaAdminClient, topics: Topics) -> dict[str, int]:
     wanted = counts[topics.readings]
     short = [t for t, layout in topics.own.items() if not layout.single and counts[t] < wanted]
     if short:
-        admin.create_partitions(dict.fromkeys(short, wanted), raise_errors=False)
-        with contextlib.suppress(errors.KafkaTimeoutError):
-            admin.wait_for_topics(short, _CREATION_MS)
-        counts |= {topic: len(partitions) for topic, partitions in _existing(admin, short).items()}
+        answer = admin.create_partitions(dict.fromkeys(short, wanted), raise_errors=False)
+        widened = [r.name for r in answer.results if errors.for_code(r.error_code) in _WIDENED]
+
+        def visible() -> None:
+            counts.update({topic: len(each) for topic, each in _existing(admin, short).items()})
+            if any(counts[topic] < wanted for topic in widened):
+                raise errors.UnknownTopicOrPartitionError(f"partition {wanted - 1}")
+
+        patiently(visible)
     return counts
 
 

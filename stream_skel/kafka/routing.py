@@ -126,7 +126,8 @@ class Router:
         for home, origins in self._leaving.items():
             count += sum(map(len, origins.values()))
             merged = heapq.merge(*origins.values(), key=itemgetter(0))  # keeps each one's order
-            outbox.add(self._topics.moved, home, list(moved.bundles(map(itemgetter(1), merged))))
+            bundles = list(moved.bundles(map(itemgetter(1), merged)))
+            outbox.add_exactly(self._topics.moved, home, bundles)
         self._leaving.clear()
         return count
 

@@ -41,8 +41,15 @@ class Outbox:
         self.messages: dict[TopicPartition, list[Message]] = defaultdict(list)
 
     def add(self, topic: str, partition: int, messages: list[Message]) -> None:
+        """An output that is short of partitions shares those that it has."""
         if messages:
             self.messages[TopicPartition(topic, partition % self._counts[topic])] += messages
+
+    def add_exactly(self, topic: str, partition: int, messages: list[Message]) -> None:
+        """For messages that no other partition may get. After the error, the counts are renewed."""
+        if partition >= self._counts[topic]:
+            raise errors.KafkaError(f"{topic} has gained partition {partition}")
+        self.add(topic, partition, messages)
 
     def __len__(self) -> int:
         return sum(map(len, self.messages.values()))

@@ -128,6 +128,18 @@ def test_an_added_partition_is_read_from_its_start_and_knows_the_fleets_faults(
     assert exported.alert(alert.id).answer.name == "leak"
 
 
+def test_a_home_in_a_partition_that_the_worker_has_not_heard_of_gets_its_readings(rigs, timed):
+    rig = rigs(timed)
+    with working(rig) as worker:
+        rig.reader.admin.create_partitions({rig.topics.moved: 2})
+        rig.give_homes({"pump-0": 1})
+        rig.publish(as_messages(pump(0, 5), 0, b"k"))
+        worker.wait_for(lambda: worker.metric("moved_messages_total") == 5, "the move")
+        rig.add_partitions(2)
+        worker.wait_for(lambda: worker.metric("readings_total") == 5, "the decisions")
+    assert [len(monitor.status()) for monitor in rig.monitors()] == [0, 1]
+
+
 def test_a_flood_of_names_stops_growing_the_directory_and_each_keeps_one_home(
     rigs, timed, monkeypatch
 ):
