@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 from llvmlite import binding as llvm
 from numba.core import codegen, compiler
 
-from stream_skel.jit import progress
+from stream_skel.jit import front_end, progress
 
 
 class _Library(codegen.JITCodeLibrary):
@@ -73,7 +73,9 @@ class KernelCompiler(compiler.Compiler):
     def define_pipelines(self) -> Any:
         self.state.library = self.library(self.state.targetctx.codegen(), "kernel")
         self.state.library.enable_object_caching()
-        return super().define_pipelines()
+        pipelines = super().define_pipelines()
+        front_end.drop_unused_passes(pipelines[0], self.state.func_id.func)
+        return pipelines
 
     def compile_extra(self, function: Any) -> Any:
         with _compiling(function.__name__):
@@ -100,7 +102,8 @@ def _compiling(name: str) -> Iterator[None]:
     try:
         progress.report(name, _clock.spent + time.perf_counter() - _clock.since)
         gc.disable()
-        yield
+        with front_end.remembering_signatures() if outermost else contextlib.nullcontext():
+            yield
     finally:
         if outermost:
             _clock.spent, _clock.since = _clock.spent + time.perf_counter() - _clock.since, None
