@@ -38,4 +38,8 @@ def during(recorder: Recorder, start: int, by_sensors: bool) -> Sample:
     # A smoothed departure would be that of the ordinary readings around them.
     actual, expected, _ = sample(strange)
     with np.errstate(invalid="ignore", divide="ignore"):
-        return Sample(actual, expected, (actual - expected) / strange.cells[..., BAND])
+        departure = (actual - expected) / strange.cells[..., BAND]
+    # The milder half holds the strange readings that come even when all is well.
+    sizes = np.nan_to_num(np.abs(departure)).max(1, initial=0)
+    worse = np.argsort(sizes, kind="stable")[len(sizes) // 2 :]
+    return Sample(actual[worse], expected[worse], departure[worse])

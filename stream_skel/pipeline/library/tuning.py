@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 
 class Tuning(NamedTuple):
-    alike: float = 0.8
+    alike: float = 0.88
     """The cosine from which two signatures in one sensor are one fault. A second sensor that moves
     as much as the first gives 0.71."""
-    leeway: float = 0.06
+    leeway: float = 0.15
     """It falls by this times the logarithm of the sensors that take part in both."""
-    most_leeway: float = 0.1
+    most_leeway: float = 0.25
     """So that a plant-wide upset is not taken for any other."""
     chance: float = 0.5
     """A change of up to this many usual noises is taken for chance, and left out."""
