@@ -10,7 +10,13 @@ from stream_skel.pipeline.alerts.ledger import Ledger
 from stream_skel.pipeline.alerts.recorder import REACH, Points
 from stream_skel.pipeline.alerts.records import Blame, Moment
 from stream_skel.pipeline.alerts.tuning import TUNING
-from stream_skel.pipeline.library.signature import Signature, in_words, signature, summarise
+from stream_skel.pipeline.library.signature import (
+    Signature,
+    enlarged,
+    in_words,
+    signature,
+    summarise,
+)
 from stream_skel.readings.times import iso, parse_time
 
 _FEWEST = 3  # recorded readings from which a signature is taken
@@ -50,7 +56,7 @@ def missed(ledger: Ledger, start: int, stop: int) -> Entry:
         opened=Moment(first, iso(during.times[0])),
         resolved=Moment(last + 1, iso(during.times[-1])),
         blamed=_blamed(ledger, departure, during),
-        signatures=msgspec.msgpack.encode([departure]),
+        signatures=msgspec.msgpack.encode([departure, enlarged(departure)]),
     )
     entry.sensors = [blame.name for blame in entry.blamed]
     trace = traces.extended(during, recorded.take(recorded.readings <= last), first)

@@ -83,6 +83,13 @@ def of_shifts(shifts: np.ndarray, sensors: Sequence[str]) -> Signature:
     return _squashed(np.array([shifts, shifts, np.abs(shifts), np.zeros(len(sensors))]), sensors)
 
 
+def enlarged(small: Signature) -> Signature:
+    """How a shift that stayed inside its limits will look when it is large enough to page."""
+    levels = np.array([level for level, *_ in small.values()])
+    largest = np.abs(levels).max(initial=0)
+    return of_shifts(TUNING.paging_shift * levels / largest, list(small)) if largest else small
+
+
 def _squashed(changes: np.ndarray, sensors: Sequence[str]) -> Signature:
     """A logarithm keeps the worst sensor from drowning those that tell two faults apart."""
     changes = np.nan_to_num(changes, posinf=0, neginf=0)

@@ -19,6 +19,8 @@ class Tuning(NamedTuple):
     """A rise of noise counts this many times a shift of the same size, as it shows only once."""
     vote: float = 0.06
     """Examples within about this cosine of the nearest vote, so a common fault beats its twin."""
+    paging_shift: float = 6.0
+    """The usual noises to which a labelled shift that never paged is enlarged."""
     sensors: int = 24
     """The most sensors in a signature, which bounds its size on wide readings."""
     examples: int = 32
