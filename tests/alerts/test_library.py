@@ -59,6 +59,13 @@ def test_a_name_holds_where_the_fault_is_in_one_reading_of_twenty(plant):
     assert plant.monitor.alert(pages[-1]["id"]).label == "leak"
 
 
+def test_a_fault_in_short_spells_is_named_on_the_page_itself(plant):
+    spells = -10.0 * (np.arange(150) % 24 < 10)
+    plant.monitor.mark_fault(plant.incident(current=spells).id, "arc")
+
+    assert plant.play(150, "b", current=spells)[0]["class"] == "arc"
+
+
 def test_a_second_fault_does_not_take_the_name_of_the_first(plant):
     (first,) = plant.play(1000, pressure=-10, flow=5)
 

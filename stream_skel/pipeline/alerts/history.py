@@ -54,6 +54,11 @@ class Entry(msgspec.Struct, array_like=True):
     def unpacked_signatures(self) -> list[Signature]:
         return msgspec.msgpack.decode(self.signatures, type=list[Signature])
 
+    def sure_signatures(self) -> list[Signature]:
+        """The first rests on a few readings, so it counts only while there is no other."""
+        signatures = self.unpacked_signatures()
+        return signatures[1:] or signatures
+
 
 _DECODER = msgspec.msgpack.Decoder(Entry)
 

@@ -89,7 +89,7 @@ class Ledger:
         library = self.context.library
         if entry.resolved is not None or entry.fault is not None:
             return entry.recognised
-        signatures = entry.unpacked_signatures() if library else []
+        signatures = entry.sure_signatures() if library else []
         name: Label | None = library.recognise(signatures, self.context.settings.sensors)
         return name
 
@@ -151,7 +151,7 @@ class Ledger:
         return msgspec.structs.replace(self.alert(entry), trace=trace, like=self._like(entry))
 
     def _like(self, entry: Entry) -> list[str]:
-        like, own = [], entry.unpacked_signatures()
+        like, own = [], entry.sure_signatures()
         for other in self.history if own else ():
             earlier = other.start < entry.start or other.model != entry.model
             shared = not set(entry.sensors).isdisjoint(other.sensors)

@@ -105,7 +105,7 @@ class Tracking:
         episode.review_at = reading + min(later - age, TUNING.longest_review)
         ledger.review(episode)
         if age <= TUNING.reviews[-1]:
-            episode.involved = leading(entry.unpacked_signatures(), TUNING.involved)
+            episode.involved = leading(entry.sure_signatures(), TUNING.involved)
         if age >= TUNING.reviews[1]:
             episode.stamps, episode.cells = ledger.trace_so_far(episode)
         if age >= TUNING.reviews[-1]:

@@ -37,8 +37,8 @@ class Tuning(NamedTuple):
     """The ages at which an alert's name is reconsidered. After the last, the age doubles."""
     longest_review: int = 4096
     """The most between two reviews, so that the recorder still has what the trace lacks."""
-    signed_at: tuple[int, ...] = (16, 96)
-    """The reviews whose signatures are kept beside the latest: its onset, and what it grew into."""
+    signed_at: tuple[int, ...] = (0, 16, 96)
+    """The reviews whose signatures are kept beside the latest: as it paged, began and grew up."""
     onset: int = 8
     """The readings before an alert that may be faulty already, and so are no part of normal."""
     background: int = 320
