@@ -16,7 +16,10 @@ def _standardised(rows: np.ndarray) -> np.ndarray:
     columns -= columns.sum(axis=1, keepdims=True) / len(rows)
     squares = np.einsum("ij,ij->i", columns, columns)
     varies = squares > 1e-28 * len(rows) * rows[0] ** 2 + LEAST_SPREAD**2
-    return columns[varies] * np.sqrt(len(rows) / squares[varies])[:, None]
+    if not varies.all():
+        columns, squares = columns[varies], squares[varies]
+    columns *= np.sqrt(len(rows) / squares)[:, None]
+    return columns
 
 
 @functools.lru_cache(maxsize=64)

@@ -49,7 +49,7 @@ def pace_and_weight(bank: Bank, k: int) -> tuple[float, float]:
             return max(pace, 1.0 / (skeleton.count + 1.0)), 1.0
         return pace, weight
     if skeleton.breadth > TUNING.two_groups_breadth:
-        head.pressure += TUNING.pull_pressure * (urgency > 0.0)
+        head.pressure += TUNING.doubtful_pressure * (urgency > 0.0)
         pace = (1.0 - urgency) / TUNING.recent_memory
     # Under a push, a residual is the mean's lag or a second group, and neither is spread.
     return 0.0 if head.still_means else pace, weight * (1.0 - urgency)

@@ -14,14 +14,15 @@ def adapt_threshold(bank: Bank) -> None:
     rate, rejected = head.false_alarm_rate, bank.found.novelty > 1.0
     # This average covers about two false alarms.
     head.rejections += (rejected - head.rejections) * rate / 2.0
-    # An event may bring the threshold back up to the seed's, but no further.
-    event = head.rejections > TUNING.event_rate * rate and head.stretch >= 1.0
+    event = head.rejections > TUNING.event_rate * rate
     if bank.found.distance > head.doubt:
         head.last_doubtful = head.clock
     # In a calm spell it would sink until ordinary running was rejected.
     calm = head.clock - head.last_doubtful > TUNING.trend_memory
-    if event or calm or len(bank.first_rows):
+    if (event and head.stretch >= 1.0) or calm or len(bank.first_rows):
         return
     pace = TUNING.stretch_pace / np.sqrt(head.features + 4.0)
+    if event:  # it had sunk too far, as while a sensor was frozen
+        pace *= TUNING.recovery
     stretch = head.stretch * (1.0 + pace * (rejected - rate))
     head.stretch = min(max(stretch, TUNING.least_stretch), TUNING.most_stretch)

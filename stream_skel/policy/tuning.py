@@ -35,6 +35,8 @@ class Tuning(NamedTuple):
     """Its range, around the seed's. That covers a small seed's error, and not a fault."""
     event_rate: float = 2.5
     """Rejections at this many times the false alarm rate are an event, which must not raise it."""
+    recovery: float = 3.0
+    """Except back to the seed's, which it does this many times faster."""
 
     # Following drift.
     drift_pace: float = 0.02
@@ -69,9 +71,8 @@ class Tuning(NamedTuple):
     patience: float = 10.0
     """The surplus of rejected readings that calls a round: just enough for a candidate."""
     doubtful_pressure: float = 0.4
-    """What a doubtful reading adds to that surplus, where a rejected one adds 1."""
-    pull_pressure: float = 0.25
-    """What any reading adds while a second group pulls at its skeleton, before that is widened."""
+    """What a doubtful reading adds to that surplus, where a rejected one adds 1. So does any
+    reading while a second group pulls at its skeleton."""
     patience_growth: float = 1.5
     most_patience: float = 120.0
     """Calls in vain raise the patience, up to this, or scattered outliers would take all time."""

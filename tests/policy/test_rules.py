@@ -33,7 +33,7 @@ def said(model, rows):
 
 @pytest.mark.parametrize(
     ("seeded", "d", "size", "share", "count", "least"),
-    [(1000, 30, 3.5, 0.4, 600, 0.2), (150, 8, 4, 0.1, 2000, 0.5)],
+    [(1000, 30, 3.5, 0.4, 600, 0.2), (150, 8, 4, 0.1, 2000, 0.6)],
 )
 def test_an_intruder_at_the_edge_neither_moves_nor_widens_its_neighbour(
     seeded, d, size, share, count, least
