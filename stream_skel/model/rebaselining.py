@@ -30,7 +30,7 @@ def _scale_new_features(engine: Engine, rows: np.ndarray, present: np.ndarray) -
         engine.late.pop(i, None)
     # Their skeletons stay at the old constant, which therefore stays the centre.
     unlearnt = present & (bank.amplitude[:d] == 1) & ~bank.means[bank.skeletons_of(), :d].any(0)
-    for i in np.flatnonzero(unlearnt):
+    for i in np.flatnonzero(unlearnt).tolist():
         moves = np.abs(columns[:, i] - bank.centre[i])
         if (moves := moves[moves > ROUNDING * abs(bank.centre[i])]).size:
             bank.gain[i] = FIRST_MOVE / max(np.median(moves), 1e-200)
