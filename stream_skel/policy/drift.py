@@ -44,9 +44,12 @@ def pace_and_weight(bank: Bank, k: int) -> tuple[float, float]:
     pace = 1.0 / TUNING.recent_memory + urgency * TUNING.drift_pace
     # However few rows the seed batch gave it, the shape changes no faster than a full skeleton's.
     weight = skeleton.count / GEOMETRY.memory
-    if bank.classes[skeleton.owner].proposed:
-        if skeleton.count < TUNING.grown:
-            return max(pace, 1.0 / (skeleton.count + 1.0)), 1.0
+    class_ = bank.classes[skeleton.owner]
+    # A young proposal, or a class seeded with a few rows, has yet to find its mean and shape.
+    sketchy = class_.skeletons == 1 and skeleton.count < TUNING.fewest
+    if sketchy or (class_.proposed and skeleton.count < TUNING.grown):
+        return max(pace, 1.0 / (skeleton.count + 1.0)), 1.0
+    if class_.proposed:
         return pace, weight
     if skeleton.breadth > TUNING.two_groups_breadth:
         head.pressure += TUNING.doubtful_pressure * (urgency > 0.0)
