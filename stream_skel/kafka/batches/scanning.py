@@ -13,7 +13,7 @@ def _varint(data: np.ndarray, at: int) -> tuple[int, int]:
     """The zigzag-encoded number at `at`, and the place after it. Past the end it is 0."""
     number, shift = 0, 0
     while 0 <= at < len(data) and shift < 64:
-        byte = np.int64(data[at])
+        byte = int(np.int64(data[at]))
         number |= (byte & 0x7F) << shift
         at, shift = at + 1, shift + 7
         if byte < 0x80:
