@@ -91,8 +91,6 @@ class Round:
         if verdicts.is_scatter(candidate):
             return None
         new, parent = verdicts.is_new(bank, candidate), bank.skeletons[candidate.parent]["owner"]
-        if verdicts.is_rare_class(bank, candidate):
-            return int(parent)
         if new and verdicts.is_rare_count(candidate, members):
             return None
         if new or (candidate.rejected > MOST and bank.classes[parent]["proposed"]):

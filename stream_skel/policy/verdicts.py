@@ -60,17 +60,6 @@ def is_new(bank: Bank, candidate: Candidate) -> bool:
     return bool(one_sided and _stands_apart(candidate))
 
 
-def is_rare_class(bank: Bank, candidate: Candidate) -> bool:
-    """Whether a known class with only a few readings behind it accepts most of the members.
-
-    Any fit to more of that class's readings would beat its skeleton, so winning them shows nothing.
-    """
-    parent = bank.skeletons[candidate.parent]
-    class_ = bank.classes[parent["owner"]]
-    few = class_["skeletons"] == 1 and parent["count"] < TUNING.fewest
-    return bool(few and not class_["proposed"] and candidate.rejected <= MOST)
-
-
 def is_known_mode(candidate: Candidate) -> bool:
     """Whether the seed batch had such readings as often, and its skeletons fitted them badly."""
     usual = candidate.seeded >= TUNING.mode_rows and candidate.excess < TUNING.least_excess
