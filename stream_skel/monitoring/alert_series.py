@@ -14,6 +14,8 @@ from stream_skel.pipeline.records import Event
 RECENT_SECONDS = 300
 """How long a new alert has series whatever else is open, even if it resolves before a scrape."""
 SENSORS_A_PAGE = 3
+Slot = tuple[str, int]
+"""The labels `source` and `slot`."""
 
 
 class AlertSeries:
@@ -22,6 +24,7 @@ class AlertSeries:
     def __init__(self) -> None:
         self._opened: dict[str, float] = {}
         self._first_seen: dict[str, float] = {}
+        self._slots: dict[str, Slot] = {}
 
     def note(self, events: Iterable[Event], now: float) -> None:
         for event in events:
@@ -46,16 +49,25 @@ class AlertSeries:
         alerts.sort(key=lambda pair: (not pair[1].is_open, self._first_seen[pair[1].id]))
         samples = no_samples()
         samples[m.OPEN_ALERTS][()] = sum(alert.is_open for _, alert in alerts)
-        for place, (source, alert) in enumerate(alerts):
-            if place < m.MAX_WORST or alert.id in recent:
-                self._add(samples, source, alert)
+        shown = alerts[: m.MAX_WORST] + [(s, a) for s, a in alerts[m.MAX_WORST :] if a.id in recent]
+        self._give_slots(shown)
+        for _, alert in shown:
+            self._add(samples, self._slots[alert.id], alert)
         return dict(samples)
 
-    def _add(self, samples: Samples, source: str, alert: Alert) -> None:
-        number, numbers = alert_number(alert), samples[m.ALERT_NUMBER]
-        # The slot follows from the id, so every worker gives an alert the same one.
-        key = source, next(n for n in count(number % SLOTS) if (source, n) not in numbers)
-        numbers[key] = number
+    def _give_slots(self, alerts: list[tuple[str, Alert]]) -> None:
+        """A slot follows from the id, so that every worker gives the same. An alert that found its
+        own taken keeps the one that it got instead, since a move would end its page."""
+        self._slots = {a.id: self._slots[a.id] for _, a in alerts if a.id in self._slots}
+        taken = set(self._slots.values())
+        for source, alert in alerts:
+            if alert.id not in self._slots:
+                slots = ((source, number) for number in count(alert_number(alert) % SLOTS))
+                self._slots[alert.id] = next(slot for slot in slots if slot not in taken)
+                taken.add(self._slots[alert.id])
+
+    def _add(self, samples: Samples, key: Slot, alert: Alert) -> None:
+        samples[m.ALERT_NUMBER][key] = alert_number(alert)
         if alert.is_open:
             label = "unknown" if alert.label is None else alert.label
             samples[m.ALERT_OPEN][*key, label, alert.sender] = 1
