@@ -52,13 +52,14 @@ def _milliseconds(work: Callable[[], object], repeats: int = REPEATS) -> str:
 
 def _lines(path: str, alert: str) -> Iterator[list[str]]:
     desk.FRESH_SECONDS, desk.PATIENCE_SECONDS = 0, 600  # so that each page asks, and is answered
+    yield ["Starting, which decodes every source", _milliseconds(lambda: ModelFile(path), 1)]
     target = ModelFile(path)
     client = console_app(target).test_client()
 
     def get(page: str) -> None:
         assert client.get("/" + page.removeprefix("./")).status_code == 200
 
-    yield ["The first page, which decodes every source", _milliseconds(lambda: get(""), 1)]
+    yield ["The first page", _milliseconds(lambda: get(""), 1)]
     for name, page in {
         "Fleet": "",
         "Fleet, searched": address("fleet", search="pump-17"),
@@ -74,6 +75,9 @@ def _lines(path: str, alert: str) -> Iterator[list[str]]:
     ]
     answer = commands.MarkFault(alert, "leak")
     yield ["An answer, with the file saved", _milliseconds(lambda: target.change(answer), 1)]
+    with Monitor.editing(path) as elsewhere:
+        elsewhere.apply(commands.Undo(alert))
+    yield ["Fleet, after another program's answer", _milliseconds(lambda: get(""), 1)]
     yield ["A saved copy", _milliseconds(lambda: saved_copy(target.ask, ""), 1)]
 
 

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from stream_skel.cli.display import note
+from stream_skel.cli.display import note, progress
 from stream_skel.cli.kafka_options import add_cluster_arguments, open_service
 from stream_skel.errors import SkelError
 
@@ -72,7 +72,8 @@ def run(args: Namespace) -> None:
     with contextlib.ExitStack() as stack:
         target: Target
         if args.model:  # it comes first, because the brokers may be set in the environment
-            target = ModelFile(args.model)
+            with progress("Reading the model"):
+                target = ModelFile(args.model)
         elif args.brokers:
             service = f"the shadow {args.shadow}" if args.shadow else "the service"
             target = Service(stack.enter_context(open_service(args)), f"{service} on {args.topic}")

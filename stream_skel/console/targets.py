@@ -52,6 +52,7 @@ class ModelFile(Target):
         self._loading = threading.RLock()
         self._version: tuple[int, int, int] | None = self._version_on_disk()
         self._monitor = Monitor.load(path)
+        self._monitor.models()  # decodes every source, so that the first page need not
 
     def _version_on_disk(self) -> tuple[int, int, int]:
         status = self._path.stat()
@@ -60,7 +61,8 @@ class ModelFile(Target):
     def _current(self) -> Monitor:
         with self._loading:
             if (version := self._version_on_disk()) != self._version:
-                self._monitor, self._version = Monitor.load(self._path), version
+                self._monitor.reload(self._path)
+                self._version = version
             return self._monitor
 
     def ask(self, query: Query) -> Result:

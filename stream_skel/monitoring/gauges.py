@@ -125,7 +125,7 @@ def _sensors(sources: list[Source]) -> Samples:
 
 
 def _presence(sources: list[Source]) -> Samples:
-    senders = [s for s in sources if s.status.readings and s.status.name != SHARED]
+    senders = [s for s in sources if s.readings and s.status.name != SHARED]
     warming = sum(source.status.warming for source in senders)
     lasting = (source for source in senders if not source.status.light)  # the others come and go
     return {

@@ -34,12 +34,14 @@ class Source:
 
     name: str
     status: SourceStatus
+    readings: int
+    """This and `last_seen` are renewed at every turn, unlike the rest."""
     last_seen: float
     counts: Counts = _NO_COUNTS
     classes: list[ClassInfo] = field(default_factory=list)
     drift: dict[Label, Drift] = field(default_factory=dict)
     read_at: float = 0.0
-    """When the classes were last known to be current."""
+    """When the status and classes were last known to be current."""
     changed: bool = True
     urgent: bool = False
 
@@ -54,26 +56,30 @@ class Watched:
         """The open ones, and those that opened lately."""
         self.read_at = now
         with monitor.lock:
-            models = monitor.models()  # first, or each source would be decoded twice
-            self.read_statuses(now)
-            for name, model in models.items():  # earlier work is another process's
+            self.call_the_roll(now)
+            for name, model in monitor.models().items():  # earlier work is another process's
                 if name in self.sources:
                     self.sources[name].counts = model.counts
 
-    def read_statuses(self, now: float) -> None:
-        """A source that has expired or was retired is dropped, and its series with it."""
+    def call_the_roll(self, now: float) -> None:
+        """See which sources have sent readings, and renew the status of those in the news.
+
+        A source that has expired or was retired is dropped, and its series with it.
+        """
         before, self.sources = self.sources, {}
-        for status in self.monitor.status():
-            source = before.get(status.name)
+        plotted = {alert.source for alert in self.alerts[-m.MAX_WORST :]}  # on the dashboard
+        for name, readings in self.monitor.reading_counts().items():
+            source = before.get(name)
             if source is None:
-                name = source_label(status.name, self.partition)
-                source = Source(name, status, now, read_at=self.read_at)
-            elif status.readings != source.status.readings:
-                source.last_seen, source.changed = now, True
-            source.status = status
+                [status], label = self.monitor.status(name), source_label(name, self.partition)
+                source = Source(label, status, readings, now, read_at=self.read_at)
+            elif readings != source.readings:
+                source.readings, source.last_seen, source.changed = readings, now, True
+            if source.urgent or name in plotted:
+                [source.status] = self.monitor.status(name)
             if not (source.changed or source.urgent):
                 source.read_at = now
-            self.sources[status.name] = source
+            self.sources[name] = source
         self.read_at = now
 
     def read_alerts(self, recent: Collection[str]) -> None:
@@ -132,10 +138,11 @@ class Survey:
 
     def _read_monitor(self, watched: Watched, until: float) -> None:
         now = self._clock()
-        watched.read_statuses(now)
+        watched.call_the_roll(now)
         models = watched.monitor.models()
         overdue = [s for s in watched.sources.values() if s.changed or s.urgent]
         for source in sorted(overdue, key=lambda s: (not s.urgent, s.read_at)):
+            [source.status] = watched.monitor.status(source.status.name)
             if source.status.name in models:
                 self._read_model(source, models[source.status.name])
             source.read_at, source.changed, source.urgent = now, False, False

@@ -83,10 +83,19 @@ class MonitorCore:
         applying.stamp(told, when, None)
         return told
 
-    def status(self) -> list[SourceStatus]:
-        """Every source's state."""
+    def status(self, source: str | None = None) -> list[SourceStatus]:
+        """Every source's state, or one's."""
         with self.lock:
-            return applying.statuses(self.fleet)
+            return applying.statuses(self.fleet, source)
+
+    def reading_counts(self) -> dict[str | None, int]:
+        """Only the `readings` of every source's status, which is far quicker to get."""
+        with self.lock:
+            counts = {name: self.fleet[name].readings for name in self.fleet.names()}
+            for shared in self.fleet.shared_in_use():
+                counts.update((name, light.readings) for name, light in shared.lights.items())
+                counts[shared.name] = shared.judged
+            return counts
 
     def models(self) -> dict[str | None, SkeletonClassifier]:
         """The classifier of each source that has its own, and the shared one if it is in use."""
@@ -138,6 +147,13 @@ class MonitorCore:
         monitor._origin = Path(path).resolve()
         monitor._seen[monitor._origin] = checksum
         return monitor
+
+    def reload(self, path: FilePath) -> None:
+        """Become what `load` would give. Sources that have not changed are not decoded again."""
+        fresh = self.load(path)
+        with self.lock:
+            fresh.fleet.take_decoded(self.fleet)
+            self.fleet, self._origin, self._seen = fresh.fleet, fresh._origin, fresh._seen
 
     def save(self, path: FilePath) -> None:
         """Write the model file in one step, unless that would undo another program's change."""

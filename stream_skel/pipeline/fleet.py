@@ -106,6 +106,16 @@ class Fleet:
             source.restore(storage.decode(part, title))
         return source
 
+    def take_decoded(self, old: "Fleet") -> None:
+        """Take over the decoded sources that are the same here. `old` is then unfit for use."""
+        if (old.settings, old.prefix) != (self.settings, self.prefix):
+            return
+        self.library.changes += old.library.changes + 1  # so that each sees that it is another
+        for name, source in old._decoded.items():
+            if (part := old._parts[name]) is not None and part == self._parts.get(name):
+                source.context.library = self.library
+                self._decoded[name] = source
+
     def names(self) -> list[str | None]:
         return sorted(self._parts, key=str)
 

@@ -84,6 +84,22 @@ def test_a_change_made_elsewhere_meanwhile_survives(client, model):
     ]
 
 
+def test_a_reload_decodes_only_what_changed_and_goes_on_as_a_fresh_load_would(model):
+    monitor = Monitor.load(model)
+    before, id = monitor.models(), open_alert(monitor, "pump-3").id
+    monitor.mark_normal(open_alert(monitor).id)  # never saved
+    assert main(["alerts", "library", "rename", "seal leak", "drip", "--model", str(model)]) == 0
+    assert main(["sources", "retire", "pump-7", "--model", str(model)]) == 0
+    monitor.reload(model)
+    fresh, after = Monitor.load(model), monitor.models()
+    assert after["pump-4"] is before["pump-4"] and "pump-7" not in after
+    assert monitor.alert(id).label == "drip"
+    assert (monitor.alerts, monitor.status()) == (fresh.alerts, fresh.status())
+    later = Station(8, [], 10, START).take(30)
+    assert monitor.observe(later).events == fresh.observe(later).events
+    assert monitor.parts() == fresh.parts()
+
+
 def test_a_proposal_is_accepted_renamed_forgotten_merged_and_dismissed():
     monitor = lived()
     client = client_of(monitor)

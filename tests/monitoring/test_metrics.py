@@ -221,3 +221,18 @@ def test_a_scrape_in_mid_batch_shows_the_models_as_they_were(monkeypatch):
             seen = scraper.submit(rig.scrape).result()
     assert seen.by("class_drift_shift", "source", "class") == before
     assert rig.scrape().by("class_drift_shift", "source", "class") != before
+
+
+def test_silence_bad_sensors_and_alerting_values_do_not_wait_for_a_sources_turn(monkeypatch):
+    rig = Rig(monitor("a", "b", "c", "d"))
+    rig.feed(on_duty(20, vibration=3), "c")
+    rig.scrape()
+    monkeypatch.setattr(survey, "MAX_CREDIT_SECONDS", 1e-9)  # one source a scrape
+    for source in "ab":
+        rig.feed(on_duty(300).assign(flow="ERR"), source)
+    rig.feed(latest := on_duty(1, vibration=3.01), "c"), rig.feed(on_duty(1), "d")
+    scrape = rig.scrape()
+    assert scrape.by("feature_fault", "source").keys() == {"a", "b"}
+    assert scrape.by("source_last_seen_timestamp_seconds", "source")["d"] == rig.now
+    actual = scrape.by("sensor_actual", "source", "feature")["c", "vibration"]
+    assert actual == pytest.approx(latest["vibration"].item())
