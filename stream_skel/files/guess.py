@@ -46,6 +46,11 @@ def is_units(fields: list[str]) -> bool:
     return 2 * units > len(given) and all(map(is_word, given))
 
 
+def is_details(fields: list[str]) -> bool:
+    """Whether a row below the units is a logger's "Avg, Max, Smp". A reading would have a time."""
+    return not fields[0] and all(is_word(field) for field in fields if field)
+
+
 def required(header: list[str]) -> int:
     """The fields that a row needs. It may leave off a last column of comments."""
     count = filled(header)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import msgspec
 
 from stream_skel.errors import SkelError
-from stream_skel.files.guess import RUN, Guess, filled, is_units, is_word, required
+from stream_skel.files.guess import RUN, Guess, filled, is_details, is_units, is_word, required
 from stream_skel.files.records import Block
 from stream_skel.readings.names import folded, match, unique
 from stream_skel.readings.numbers import is_number
@@ -76,6 +76,9 @@ def _find_layout(head: Block, name: str, options: FileOptions, expect: Sequence[
         if rows[first:] and is_units(rows[first]):
             notes.append(f"has units on line {lines[first]}, which is skipped")
             first += 1
+            if rows[first:] and is_details(rows[first]):
+                notes.append(f"has details on line {lines[first]}, which is skipped")
+                first += 1
         usual = max(map(filled, guess.body), default=0)
         names = header[: max(filled(header), usual)]
         names[:1] = [field or "index" for field in names[:1]]

@@ -20,7 +20,7 @@ Words = tuple[Word, ...]
 """One reading's value of each text feature."""
 
 _LONGEST = 200  # characters kept of a value; a digest stands for the rest
-_WHOLE = re.compile(r"\s*[-+]?\d+\s*")
+_CODE = re.compile(r"\s*([-+]?\d+|(?=.*\d)(0x)?[\da-f]+|[a-f]{1,2})\s*", re.IGNORECASE)
 _NUMERAL = re.compile(r"\s*[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\s*")
 
 
@@ -57,7 +57,7 @@ def is_text(cells: Sequence[Any]) -> bool:
     """Whether a column is a text feature. One that is not is read as numbers, or refused.
 
     Numbers with a stray word are not text, even if a file reader has made strings of them all.
-    Strings that are all whole numbers, such as ports, are.
+    Strings that are all whole numbers or hex, such as ports or flags, are.
     """
     present = [cell for cell in cells if not is_absent(cell)]
     if not present or not all(isinstance(cell, str) for cell in present):
@@ -65,4 +65,4 @@ def is_text(cells: Sequence[Any]) -> bool:
     distinct = set(present)
     numerals = set(filter(_NUMERAL.fullmatch, distinct))
     mostly_numbers = 2 * sum(map(numerals.__contains__, present)) > len(present)
-    return not mostly_numbers or all(map(_WHOLE.fullmatch, distinct))
+    return not mostly_numbers or all(map(_CODE.fullmatch, distinct))

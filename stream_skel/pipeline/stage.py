@@ -42,7 +42,7 @@ class Surge(NamedTuple):
     words: dict[str, str]
     """The value that most of them have, of each blamed text feature that has such a value."""
     values: dict[str, tuple[float, float]] = {}  # noqa: RUF012
-    """Each blamed sensor's actual and expected values, in the reading that blames it most."""
+    """Each blamed sensor's actual and expected values, in a typical reading that blames it."""
     sender: str | None = None
     """In the chain that many sources share, the one that sent most of them."""
 

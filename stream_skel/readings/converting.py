@@ -138,6 +138,9 @@ def _screen(schema: Schema, batch: Batch) -> None:
     for name, code in schema.error_codes.items():
         column = numbers[:, schema.sensors.index(name)]
         column[column == code] = np.inf
+    for name in schema.unproven:
+        column = numbers[:, schema.sensors.index(name)]
+        column[np.isinf(column)] = np.nan
     if numbers.size and np.abs(numbers).max() <= MAX_VALUE:  # false for NaN too
         return
     empty = np.isnan(numbers).all(axis=1)

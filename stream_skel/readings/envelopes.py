@@ -1,13 +1,23 @@
 """Where the readings are in a message: behind a wrapper, or several in an array."""
 
+import contextlib
 from collections.abc import Iterable
 from typing import Any
 
 from stream_skel.readings import names
+from stream_skel.readings.documents import RefusedError, parse_json
 from stream_skel.readings.names import Row
 from stream_skel.readings.schema import Schema
 
 WRAPPER_KEYS = frozenset({"payload", "after"})
+
+
+def _decoded(inner: Any) -> Any:
+    """An object that was wrapped as JSON text, as MongoDB's change events have it."""
+    if isinstance(inner, str) and inner.startswith("{"):
+        with contextlib.suppress(RefusedError, UnicodeError):
+            return parse_json(inner.encode())
+    return inner
 
 
 def unwrap(document: Row, kept: Iterable[str] = ()) -> Row | None:
@@ -19,7 +29,7 @@ def unwrap(document: Row, kept: Iterable[str] = ()) -> Row | None:
     {'flow': 3}
     """
     for key, beside in (("payload", "schema"), ("after", "op")):
-        inner = document.get(key, ...)
+        inner = _decoded(document.get(key, ...))
         if beside in document and isinstance(inner, dict | None):
             if any(name.startswith(f"{key}.") for name in kept):
                 break

@@ -17,7 +17,10 @@ def suggests(name: str, *kinds: re.Pattern[str]) -> bool:
 
 # Names. Each is matched against the whole of `words(name)`.
 
-ID = re.compile(r"(.* )?(id|uid|uuid|guid)|id .*|serial( no| number)?|table|lsn|pcap cnt")
+ID = re.compile(
+    r"(.* )?(id|uid|uuid|guid|(tag|sensor|device|point|node|item|host|tx?|x)id)|id .*"
+    r"|serial( no| number)?|table|lsn|pcap cnt"
+)
 ROW_NUMBER = re.compile(
     r"#|index|idx|row( ?(no|num|number|names?))?|seq(uence)?( no| number)?"
     r"|unnamed \d+|index level \d+"
@@ -45,8 +48,9 @@ SOURCE = re.compile(
     r"|measurement|name)( ?name)?"
 )
 COMMENT = re.compile(r"comments?|notes?|remarks?")
+UNNAMED = re.compile(r"column ?\d+")
 NOTE = re.compile(
-    rf"{COMMENT.pattern}|description|message|msg|column ?\d+|units?( of measure(ment)?)?"
+    rf"{COMMENT.pattern}|{UNNAMED.pattern}|description|message|msg|units?( of measure(ment)?)?"
     r"|(.* )?(batch|lot|order|job|version|firmware|operator|shift)( no| number| name)?"
 )
 """Text that is written for people, or that moves on and never comes back."""
@@ -64,13 +68,21 @@ KIND = re.compile(
     r"service|flag|history|transport|application|method|(.* )?(mode|state|status|reason)"
 )
 """A category whenever it is text."""
+OUTCOME = re.compile(
+    r"(.* )?(result|outcome|verdict|action|event|type|cause|error|alarm|quality|link|connection)"
+)
+"""A category if it holds only words such as "failed", which elsewhere stand in for a number."""
+CHANGE_DETAIL = re.compile(r"__(op|deleted|table|db|schema|snapshot|source_\w+)")
+"""What Debezium adds to a flattened change event. It is matched against the name as written."""
 
 TAG = re.compile(
-    r"tag( ?(name|path|id))?|entity id|field|(metric|variable|parameter|signal|point|item|series)"
-    r"( name| id)?|node id"
+    r"tag( ?(name|path|id))?|entity id|field|node ?id"
+    r"|(metric|var(iable)?|parameter|signal|point|item|series)( ?(name|id))?"
 )
 """What long form calls the name of a sensor."""
-VALUE = re.compile(r"((float|double|num(eric)?|metric|tag) ?)?(value|val)|v|state|reading")
+VALUE = re.compile(
+    r"((float|int|double|num(eric)?|metric|tag|var) ?)?(value|val)|v|state|reading|payload"
+)
 QUALITY = re.compile(r"(.* )?quality( .*)?")
 
 # Text. Each is matched against the whole of a cell.

@@ -147,6 +147,7 @@ def _with_features(
         categories=categories,
         left_out=left_out,
         error_codes={} if "" in schema.missing else {n: c for n, c in codes.items() if c},
+        unproven=() if schema.long_form else tuple(f.name for f in sensors if roles.is_empty(f)),
         units={field.name: field.form.unit for field in sensors if field.form.unit},
         decimals=marks if "," in marks.values() else {},
         grouped=tuple(field.name for field in sensors if field.form.grouped),

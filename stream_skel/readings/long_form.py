@@ -38,16 +38,22 @@ def find_long_form(
         if (field.words or role[name] == roles.AN_ID)
         and role[name] != roles.TIMESTAMP
         and name not in sensors
-        and not suggests(name, hints.VALUE, hints.LABEL, hints.NOTE, hints.CODE)
+        and not suggests(name, hints.VALUE, hints.LABEL, hints.CODE)
+        and (suggests(name, hints.UNNAMED) or not suggests(name, hints.NOTE))
         and 2 * _keys(field.cells) <= len(field.cells)
     ]
     tags = [name for name in namers if suggests(name, hints.TAG)]
     values = [name for name in fields if suggests(name, hints.VALUE) and len(fields[name].numbers)]
+    values.sort(key=lambda name: -len(fields[name].numbers))
     if values:
         sensors = [n for n in sensors if n in values or not _describes(fields[n], fields, namers)]
     # Beside a tag and its value, other numbers describe that value: its quality, or its limits.
     # But beside other numbers, V is more likely a voltage.
     if not (tags and values and ({*sensors} <= {*values} or "value" in values[0].lower())):
+        if len(sensors) > 1:  # all but one may be flags that never change; a source keeps its own
+            sensors = [name for name in sensors if _varies(fields, [name])]
+            namers = [n for n in namers if role[n] not in (roles.A_SOURCE, roles.AN_ID)]
+            tags = []
         if len(sensors) != 1:
             return None
         values = sensors

@@ -9,7 +9,7 @@ from stream_skel.readings import hints
 from stream_skel.readings.hints import suggests
 from stream_skel.readings.names import words
 from stream_skel.readings.survey import MOSTLY, Survey
-from stream_skel.readings.times import DATE_OR_TIME
+from stream_skel.readings.times import DATE_OR_TIME, NO_TIME, TimeFormat
 
 SENSOR, CATEGORY = "sensor", "category"
 TIMESTAMP = "a timestamp"
@@ -27,6 +27,8 @@ _ERROR_CODE = re.compile(r"-9{3,}\.(0|9+)")
 
 def role_of(field: Survey, dated: bool = False) -> str:
     """SENSOR, CATEGORY, or the reason to leave it out. `dated`: fields hold a date's parts."""
+    if hints.CHANGE_DETAIL.fullmatch(field.name) and not suggests(field.name, hints.TIME):
+        return "describes the change event"
     if suggests(field.name, hints.CODE) and field.whole and not is_empty(field):
         return CATEGORY
     if is_empty(field):
@@ -47,7 +49,8 @@ def is_numeric(field: Survey) -> bool:
     if len(field.numbers) >= field.words.total():
         return True
     if all(map(hints.ERROR_TEXT.fullmatch, field.words)):
-        return not suggests(field.name, hints.KIND, hints.NOTE)
+        is_outcome = suggests(field.name, hints.OUTCOME) and not len(field.numbers)
+        return not (is_outcome or suggests(field.name, hints.KIND, hints.NOTE))
     return len(field.words) <= _FEW and len(set(field.numbers)) > 2 * _FEW
 
 
@@ -103,6 +106,11 @@ def is_spreadsheet_date(numbers: np.ndarray) -> bool:
     return bool(_SPREADSHEET_DAYS[0] < low and high < _SPREADSHEET_DAYS[1])
 
 
+def is_compact_date(numbers: np.ndarray) -> bool:
+    """Whether all spell dates, as 2026031412 does. A run of Unix times would not, even in 2034."""
+    return len(numbers) > 0 and NO_TIME not in map(TimeFormat().read_digits, map(float, numbers))
+
+
 def _role_of_numbers(field: Survey, dated: bool) -> str:
     """Whether the numbers say what was read, or only which reading this is."""
     name, values, whole = field.name, field.numbers, field.whole
@@ -115,6 +123,8 @@ def _role_of_numbers(field: Survey, dated: bool) -> str:
     meter = suggests(name, hints.METER)
 
     if suggests(name, hints.TIMESTAMP):
+        return TIMESTAMP
+    if (suggests(name, hints.TIME) or (trend and not meter)) and is_compact_date(values):
         return TIMESTAMP
     if suggests(name, hints.TIME):
         if is_epoch(values) or (words(name) == "time" and is_spreadsheet_date(values)):

@@ -52,6 +52,8 @@ class Schema(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, dict
     """The user's markers of a missing value."""
     error_codes: dict[str, float] = {}
     """By sensor, the number that its logger writes when it cannot be read."""
+    unproven: tuple[str, ...] = ()
+    """The sensors that were empty in the seed. They may be fields for text, so text is no fault."""
     units: dict[str, str] = {}
     """By sensor, the unit that the seed wrote beside each number."""
     decimals: dict[str, str] = {}

@@ -32,6 +32,8 @@ NUMERIC_DATE = re.compile(
     re.IGNORECASE,
 )
 
+_COMPACT = re.compile(r"((?:19|20)\d{6})((?:\d\d){0,3})\.0")  # as a float is written
+_COLON_AFTER_YEAR = re.compile(r"(?<=/\d{4}):")  # in a web server's 14/Mar/2026:12:00:00
 _EPOCH = dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
 _MICROSECOND = dt.timedelta(microseconds=1)
 _subtract: Any = dt.datetime.__sub__  # pandas' own is ten times as slow
@@ -68,6 +70,8 @@ class TimeFormat(msgspec.Struct, frozen=True, omit_defaults=True):
     """Of the times that name none."""
     spreadsheet: bool = False
     """Whether a number counts days, as in a spreadsheet."""
+    compact: bool = False
+    """Whether a number's digits spell the date and time, as in 202603141200."""
 
     def read(self, cell: Any) -> int:
         """The time in a cell, or NO_TIME.
@@ -103,6 +107,8 @@ class TimeFormat(msgspec.Struct, frozen=True, omit_defaults=True):
     def read_numbers(self, numbers: np.ndarray) -> np.ndarray:
         """Unix times in seconds, milliseconds, microseconds or nanoseconds, told apart by size."""
         numbers = np.where(np.abs(numbers) < 1e19, numbers, np.nan)
+        if self.compact:
+            return np.fromiter(map(self.read_digits, numbers.tolist()), np.int64, len(numbers))
         if self.spreadsheet:
             milliseconds = np.round((numbers - _SPREADSHEET_1970) * 86_400_000)
             return self.read_local(_plausible(milliseconds * 1000))
@@ -114,6 +120,13 @@ class TimeFormat(msgspec.Struct, frozen=True, omit_defaults=True):
         if self.zone is None:
             return _plausible(times)
         return np.fromiter(map(self.read, times.view("datetime64[us]")), np.int64, len(times))
+
+    def read_digits(self, number: float) -> int:
+        """A `compact` time, or NO_TIME."""
+        if match := _COMPACT.fullmatch(str(number)):
+            with contextlib.suppress(ValueError):
+                return self._instant(dt.datetime.fromisoformat(f"{match[1]}T{match[2] or '00'}"))
+        return NO_TIME
 
     def _instants(self, moments: list[dt.datetime]) -> np.ndarray:
         """Raises TypeError if only some have a zone."""
@@ -139,7 +152,7 @@ class TimeFormat(msgspec.Struct, frozen=True, omit_defaults=True):
             return self._numeric_date(match)
         if not re.search(r"[A-Za-z]{3}", text):
             raise ValueError(text)
-        return _date_with_month_name(text)
+        return _date_with_month_name(_COLON_AFTER_YEAR.sub(" ", text))
 
     def _numeric_date(self, match: re.Match[str]) -> dt.datetime:
         first, _, second, third, hour, rest, half, zone = match.groups()

@@ -56,7 +56,8 @@ def _format(field: Survey, given: TimeFormat) -> TimeFormat:
     )
     offset = _OFFSET_IN_NAME.search(field.name)
     zone = given.zone or (offset[1] if offset else None)
-    return TimeFormat(given.date_order or _date_order(field), zone, bool(spreadsheet))
+    order = given.date_order or _date_order(field)
+    return TimeFormat(order, zone, bool(spreadsheet), roles.is_compact_date(field.numbers))
 
 
 def _distinct_times(field: Survey, form: TimeFormat) -> int:
@@ -69,7 +70,8 @@ def _is_absolute(field: Survey) -> bool:
     """Seconds since the start of a recording say nothing of when it was."""
     if field.words:
         return not field.mostly(_TIME_OF_DAY.fullmatch)
-    return roles.is_epoch(field.numbers) or roles.is_spreadsheet_date(field.numbers)
+    kinds = roles.is_epoch, roles.is_spreadsheet_date, roles.is_compact_date
+    return any(is_kind(field.numbers) for is_kind in kinds)
 
 
 def find_timing(stamps: list[Survey], named: Survey | None, given: TimeFormat) -> Timing:

@@ -61,6 +61,7 @@ SAME_TABLE = {
     "separator hint": lambda t: "sep=;\n" + european(t),
     "group names": lambda t: "when,process,process,\n" + t,
     "units": lambda t: t.replace("\n", "\n,°C,l/min,\n", 1),
+    "units and statistics": lambda t: t.replace("\n", "\n,°C,l/min,\n,Avg,Avg,Smp\n", 1),
     "dashes for units": lambda t: t.replace("\n", "\n,-,-,\n", 1),
     "header in a fields comment": lambda t: "#separator ,\n#fields " + t + "#close 2024\n",
     "annotations again": lambda t: "#type,a,b,c\n" + t.replace("idle\n", "idle\n#type,a,b,c\n"),

@@ -143,6 +143,11 @@ def test_numbers_with_a_stray_word_do_not_become_text(cells):
         SkeletonClassifier().bootstrap(pd.DataFrame({"level": cells * 20}))
 
 
+def test_hex_flags_are_text_though_most_of_them_look_like_numbers():
+    seed = pd.DataFrame({"flags": ["10", "18", "02", "1b", "c2"] * 20})
+    assert SkeletonClassifier().bootstrap(seed).text_features == ("flags",)
+
+
 def test_memory_is_bounded_however_many_and_long_the_values_are():
     model, sizes = started(), []
     for turn in range(4):

@@ -9,6 +9,7 @@ from scipy.signal import lfilter
 
 from stream_skel import Monitor
 from stream_skel.pipeline import commands
+from stream_skel.pipeline.rates.strange import Blamed, Strange, describe
 from tests.pipeline.flows import SWEEP, TELNET, UPLOAD, events, flows, pages, watching
 from tests.pipeline.streams import differences
 
@@ -42,6 +43,12 @@ def test_an_attack_pages_once_under_its_proposal_and_resolves(attack, blamed, sh
     assert page["at"]["row"] < length / 3
     assert length - 3 / share < end["at"]["row"] < length + 60 + 15 / share
     assert monitor.alert(page["id"]).label == events(outcome, "proposed")[0]["class"]
+
+
+def test_a_surge_is_shown_by_a_typical_reading_and_not_by_one_that_came_by_chance():
+    attack = [Blamed("sent", 0.5, value, value, 900) for value in (8000, 9000, 9500)]
+    readings = [Strange(0, None, 9, [each], None) for each in [Blamed("sent", 1, 2, 2, 9), *attack]]
+    assert describe(readings).values == {"sent": (9000, 900)}
 
 
 def test_a_rare_service_that_comes_far_too_often_pages_though_no_reading_is_strange():

@@ -55,6 +55,28 @@ def test_numbers_that_describe_a_value_do_not_hide_long_form():
     assert infer_schema(rows).sensors == ("amps", "bar", "flow")
 
 
+@pytest.mark.parametrize(
+    ("tag", "value"),
+    [("VarName", "VarValue"), ("topic", "payload"), ("Stelle", "Wert"), ("column2", "column3")],
+)
+def test_flags_that_never_change_do_not_hide_long_form(tag, value):
+    rows = by_tag(plant(50), tag, value).assign(valid=1, retained=False)
+    assert infer_schema(rows).sensors == ("amps", "bar", "flow")
+
+
+def test_tags_may_be_numbers_and_the_value_is_the_fullest_of_its_kind():
+    rows = by_tag(plant(50), "tagid", "floatvalue")
+    rows["tagid"] = rows["tagid"].map({"amps": 11, "bar": 12, "flow": 13})
+    rows.insert(0, "intvalue", [7] + [None] * 149)
+    schema = infer_schema(rows)
+    assert (schema.long_form.value, schema.sensors) == ("floatvalue", ("11", "12", "13"))
+
+
+def test_sources_with_one_sensor_that_moves_keep_those_that_do_not():
+    rows = by_tag(plant(50), "pump", "speed").assign(tripped=0)
+    assert infer_schema(rows).sensors == ("speed", "tripped")
+
+
 def test_a_tag_that_a_sample_would_miss_is_found():
     rows = by_tag(plant(10_000))
     rows.loc[15_003:15_005, "tag"] = "rare"

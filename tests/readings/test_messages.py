@@ -23,6 +23,7 @@ SHAPES = {
     "connect": lambda rows: [{"schema": {"version": 1}, "payload": row} for row in rows],
     "change events": lambda rows: [*map(change, rows)],
     "both": lambda rows: [{"schema": {}, "payload": change(row)} for row in rows],
+    "JSON as text": lambda rows: [change(json.dumps(row)) for row in rows],
     "batch": lambda rows: [{"metrics": rows[:3]}, {"metrics": rows[3:]}],
     "source around a batch": lambda rows: [
         {"pump": "a", "body": {"samples": [{"flow": r["flow"], "bar": r["bar"]} for r in rows]}}

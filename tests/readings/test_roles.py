@@ -42,6 +42,8 @@ def role(request, tmp_path):
         ("t", STEPS / 50, "a timestamp"),
         ("hour", STEPS // 20, "part of a timestamp"),
         ("sensorId", STEPS % 3, "an id"),
+        ("deviceid", STEPS % 3, "an id"),
+        ("__op", ["r"] * N, "change event"),
         ("uid", [f"C{port}x" for port in PORTS], "an id"),
         ("Unnamed: 0", RNG.permutation(N), "a row number"),
         ("anything", 100 + STEPS, "a row number"),
@@ -71,6 +73,7 @@ def test_fields_that_measure_nothing_are_left_out_with_a_reason(role, name, valu
         ("anything", 1_700_000_000_000 + 250 * STEPS),
         ("ts", RNG.permutation(1_700_000_000 + STEPS)),
         ("Date", 45_352 + STEPS / 24),
+        ("__source_ts_ms", 1_700_000_000_000 + 250 * STEPS),
     ],
 )
 def test_the_time_is_found(role, name, values):
@@ -112,6 +115,7 @@ def test_measurements_are_kept_whatever_they_resemble(role, name, values):
         ("valve", ["OPEN", "SHUT"] * (N // 2)),
         ("mode", ["RUN"] * N),
         ("flow.reason", ["timeout"] * N),
+        ("auth_result", ["failed"] * N),
         ("service", [f"s{port}" for port in PORTS]),
         ("id.orig_p", PORTS),
         ("Dst Port", PORTS),
@@ -142,6 +146,12 @@ def test_a_loggers_error_code_is_garbled_unless_the_user_says_what_it_is():
         return plainly(read_frame(infer_schema(frame, **options), frame)).values[0][0]
 
     assert [first(), first(missing=-9999.9), first(missing="")] == ["garbled", None, -9999.9]
+
+
+def test_a_field_that_was_empty_in_the_seed_is_not_garbled_by_text():
+    schema = infer_schema(beside_sensors("spare", ["-"] * 3))
+    later = beside_sensors("spare", ["Cx12", "2.5"])
+    assert [row[0] for row in plainly(read_frame(schema, later)).values] == [None, 2.5]
 
 
 def test_a_unit_may_change_its_prefix_and_nothing_else():

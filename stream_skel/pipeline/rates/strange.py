@@ -98,9 +98,10 @@ def describe(readings: Sequence[Strange]) -> Description:
     for name in sorted(sums, key=lambda name: -sums[name]):
         own = by_feature[name]
         described.blame[name] = sums[name] / sum(sums.values())
-        worst = max(own, key=lambda each: each.share)
-        if not isinstance(worst.value, str):
-            described.values[name] = worst.actual, worst.expected
+        # The middle one stands for them, since some are ordinary readings that came by chance.
+        typical = sorted(own, key=lambda each: each.value)[len(own) // 2]
+        if not isinstance(typical.value, str):
+            described.values[name] = typical.actual, typical.expected
         elif (word := _majority((str(each.value) for each in own), len(readings))) is not None:
             described.words[name] = word
     return described
