@@ -1,7 +1,7 @@
 """Figures, times and states in an engineer's words: the templates' filters."""
 
 from collections.abc import Callable
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 from stream_skel.monitoring.paging import rounded
 from stream_skel.pipeline.alerts.records import Alert, Blame, Moment, Reply
@@ -53,15 +53,19 @@ def when(moment: Moment | datetime | str | None) -> str:
 def lasted(alert: Alert, latest: str | None = None) -> str:
     """How long an alert went on. `latest` is the time of its source's last reading."""
     end = latest if alert.resolved is None else alert.resolved.time
-    if not (alert.opened.time and end):
-        return count(alert.readings, "reading")
-    left = max(round((instant(end) - instant(alert.opened.time)).total_seconds()), 0)
+    span = instant(end) - instant(alert.opened.time) if alert.opened.time and end else timedelta()
+    return duration(span) or count(alert.readings, "reading")
+
+
+def duration(span: timedelta) -> str:
+    """In its two largest units; empty for less than a second."""
+    left = max(round(span.total_seconds()), 0)
     parts: list[str] = []
     for unit, seconds in _UNITS:
         whole, left = divmod(left, seconds)
         if whole or parts:
             parts.append(f"{whole} {unit}")
-    return " ".join(part for part in parts[:2] if not part.startswith("0 ")) or "0 s"
+    return " ".join(part for part in parts[:2] if not part.startswith("0 "))
 
 
 def trouble(blame: Blame) -> str:
@@ -93,5 +97,6 @@ FILTERS: dict[str, Callable[..., str]] = {
     "sensor_state": _SENSOR_STATES.__getitem__,
     "thousands": "{:,}".format,
     "counted": count,
+    "duration": duration,
     **{f.__name__: f for f in (value, sigmas, when, lasted, trouble, answer, source, fault)},
 }

@@ -1,4 +1,5 @@
 import getpass
+from datetime import timedelta
 from urllib.parse import urldefrag
 
 import numpy as np
@@ -7,7 +8,7 @@ import pytest
 
 from stream_skel import Monitor
 from stream_skel.cli import main
-from stream_skel.cli.demo_fleet import Mishap, Station
+from stream_skel.cli.demo_fleet import INTERVAL, Mishap, Station
 from stream_skel.cli.demo_story import START
 from stream_skel.console import words
 from stream_skel.console.app import console_app
@@ -40,6 +41,15 @@ def test_the_fleet_puts_what_needs_attention_first(client):
     assert places == sorted(places)
     assert "pump-2 temperature stuck on one value" in text
     assert "pump-7 temperature sends text or an error code" in text
+
+
+def test_a_source_that_has_stopped_sending_is_not_called_normal():
+    station = Station(3, [], 300, START)
+    monitor = Monitor.bootstrap(station.seed, by="pump")
+    monitor.observe(station.take(5))
+    monitor.observe(station.take(timedelta(minutes=15) // INTERVAL).query("pump != 'pump-2'"))
+    text = client_of(monitor).get("/").text
+    assert "pump-2 Silent for 15 min 5 " in text and text.count("Silent for") == 1
 
 
 def test_an_alert_shows_values_pictures_and_its_namesakes(client, model):

@@ -1,6 +1,7 @@
 """What the pages say when their target is slow or out of reach."""
 
 import pytest
+from selenium.webdriver.support.wait import WebDriverWait
 
 from stream_skel.console import desk
 from stream_skel.console.app import console_app
@@ -45,9 +46,10 @@ def test_a_waiting_command_is_shown_everywhere_and_sent_once(plant, monkeypatch)
         assert plant.client.press(page, "fault", name="leak").text.count("Still waiting") == 1
     assert "Still waiting" in plant.client.get("alerts").text
     plant.changing.set()
-    while "Still waiting" in (text := plant.client.get("alerts").text):
-        pass
-    assert f"Done: name {alert.id}" in text
+    WebDriverWait(plant.client, 60, 0.01).until(
+        lambda client: f"Done: name {alert.id}" in client.get("alerts").text
+    )
+    assert "Still waiting" not in plant.client.get("alerts").text
     assert len(plant.monitor.alert(alert.id).answers) == 1
 
 

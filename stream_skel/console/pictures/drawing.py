@@ -6,6 +6,7 @@ import io
 import threading
 import warnings
 from collections.abc import Callable, Hashable, Sequence
+from datetime import timedelta
 from typing import Any, NamedTuple
 
 import matplotlib as mpl
@@ -21,6 +22,8 @@ INK = "#77818f"
 BLUE, GREEN, RED, AMBER = "#2f7de1", "#2f9e77", "#e5484d", "#e08a00"
 WIDTH = 6.0
 """Inches. A picture is shown a little larger in a wide column, and at half that on a phone."""
+_SHORTEST_SPAN = timedelta(seconds=5)
+"""An axis of time shows whole seconds, so a shorter one would repeat its labels."""
 
 _STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # a class may be called "$5 to $10"
@@ -80,8 +83,9 @@ def short(name: object, length: int = 18) -> str:
 
 def places(times: Sequence[str | None], readings: Sequence[int]) -> tuple[bool, tuple[float, ...]]:
     """Where moments go on an axis of time: by their times if all have one, else by reading."""
-    if all(times) and len(set(times)) > 1:
-        return True, tuple(dates.date2num([instant(time) for time in times if time]).tolist())
+    instants = [instant(time) for time in times if time]
+    if len(instants) == len(times) and max(instants) - min(instants) >= _SHORTEST_SPAN:
+        return True, tuple(dates.date2num(instants).tolist())
     return False, tuple((np.array(readings) + 1.0).tolist())
 
 

@@ -10,6 +10,8 @@ from stream_skel.console.pictures.drawing import BLUE, GREEN, RED, Picture
 from stream_skel.pipeline.alerts.records import Alert
 
 Values = tuple[float | None, ...]
+_INCHES_A_DIGIT = 0.12
+"""In the larger letters that a phone gets."""
 
 
 def against_expected(alert: Alert) -> dict[str, Picture]:
@@ -39,9 +41,23 @@ def _in_order(places: tuple[float, ...]) -> tuple[float, ...]:
     return tuple(np.maximum.accumulate(sane).tolist())
 
 
+def value_ticks(values: np.ndarray) -> dict[float, str]:
+    """Round values among these, each written out in the sensor's own units."""
+    values = values[np.isfinite(values)]
+    if not len(values):
+        return {}
+    low, high = values.min(), values.max()
+    ticks = MaxNLocator(4, steps=[1, 2, 5, 10]).tick_values(low, high)
+    margin = (high - low) / 20  # the plot's own
+    within = [tick for tick in ticks if low - margin <= tick <= high + margin] or [low]
+    return {tick: f"{tick:z,.13g}" for tick in within}
+
+
 def _draw(timed: bool, places: Values, start: float, stop: float, *curves: Values) -> Figure:
     x, actual, expected, band = (np.array(values, float) for values in (places, *curves))
-    figure, plot = drawing.frame(2.0, left=0.8, bottom=0.35)
+    ticks = value_ticks(np.concatenate([actual, expected, expected - band, expected + band]))
+    left = 0.2 + _INCHES_A_DIGIT * max([5, *map(len, ticks.values())])
+    figure, plot = drawing.frame(2.0, left, bottom=0.35)
     plot.axvspan(start, stop, color=RED, alpha=0.08, lw=0)
     plot.axvline(start, color=RED, lw=1)
     plot.fill_between(x, expected - band, expected + band, color=GREEN, alpha=0.22, lw=0)
@@ -50,6 +66,6 @@ def _draw(timed: bool, places: Values, start: float, stop: float, *curves: Value
     plot.plot(x, actual, color=BLUE, lw=1.4, marker="" if sent.all() else ".", ms=4)
     plot.margins(x=0.01)
     plot.grid()
-    plot.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+    plot.set_yticks(list(ticks), list(ticks.values()))
     drawing.label_time(plot, timed)
     return figure

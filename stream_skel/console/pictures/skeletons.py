@@ -1,13 +1,14 @@
 """A source's skeletons as ellipses, among the readings in CR."""
 
 import itertools
+import math
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Polygon
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import FixedLocator, MaxNLocator
 
 from stream_skel.console.pictures import drawing
 from stream_skel.console.pictures.drawing import AMBER, BLUE, GREEN, INK, RED, Picture
@@ -62,6 +63,13 @@ def _draw(axes: tuple[Axis, ...], skeletons: tuple[Ellipse, ...], cr: tuple[Poin
     return figure
 
 
+def _squeezed_ticks(reach: float, furthest: float) -> list[float]:
+    """Zero, and up to three powers of ten on each side that lie where the axis is squeezed."""
+    powers = range(round(math.log10(furthest)), round(math.log10(reach)) - 1, -1)
+    ticks = [10.0**power for power in powers[:: math.ceil(len(powers) / 3)]]
+    return sorted([0, *ticks, *(-tick for tick in ticks)])
+
+
 def _fit_axes(plot: Axes, axes: tuple[Axis, ...], usual: np.ndarray, points: np.ndarray) -> None:
     """Name each axis by its main features, and squeeze it if something lies very far out."""
     plot.set_yticks([])  # with one feature, each class has a lane
@@ -71,8 +79,9 @@ def _fit_axes(plot: Axes, axes: tuple[Axis, ...], usual: np.ndarray, points: np.
         axis = getattr(plot, f"{name}axis")
         axis.set_major_locator(MaxNLocator(5))
         axis.set_label_text(f"{title.removeprefix('+ ')} (σ)")
-        if abs(points[:, index]).max() > 6 * reach:
+        if (furthest := abs(points[:, index]).max()) > 6 * reach:
             getattr(plot, f"set_{name}scale")("asinh", linear_width=reach)
+            axis.set_major_locator(FixedLocator(_squeezed_ticks(reach, furthest)))
             axis.set_major_formatter("{x:g}")
     plot.margins(0.08)
     plot.autoscale_view()

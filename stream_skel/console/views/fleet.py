@@ -1,6 +1,8 @@
 """What needs attention, and then every source."""
 
 import re
+import statistics
+from datetime import timedelta
 
 from stream_skel.console.views.common import (
     ROWS_A_PAGE,
@@ -11,6 +13,7 @@ from stream_skel.console.views.common import (
     page_asked,
     sources,
 )
+from stream_skel.console.words import instant
 from stream_skel.monitoring.paging import DRIFTED
 from stream_skel.pipeline import commands
 from stream_skel.pipeline.shared.model import SHARED
@@ -19,6 +22,8 @@ from stream_skel.pipeline.status import SourceStatus
 NEEDY_ROWS = 6
 """Of each kind of trouble, so that a hundred of one kind do not push the others out of sight."""
 UNANSWERED_COUNTED = 100
+SILENCE = timedelta(minutes=10)
+"""As in the rule StreamSkelSourceSilent."""
 
 
 Drifts = dict[str | None, dict[str, float]]
@@ -48,6 +53,17 @@ def by_need(statuses: list[SourceStatus], drifts: Drifts) -> list[SourceStatus]:
         return [not has for has in _troubles(status, drifts).values()], name
 
     return sorted(statuses, key=rank)
+
+
+def _silences(statuses: list[SourceStatus]) -> dict[str | None, timedelta]:
+    """The sources whose last reading is much older than most, and by how much.
+
+    The readings' times may be of any day, so the clock cannot tell.
+    """
+    seen = {status.name: instant(status.last_seen) for status in statuses if status.last_seen}
+    seen.pop(SHARED, None)
+    usual = statistics.median_high(seen.values()) if seen else None
+    return {name: usual - last for name, last in seen.items() if usual and usual - last > SILENCE}
 
 
 def _matches(status: SourceStatus, words: list[str]) -> bool:
@@ -87,4 +103,5 @@ def fleet(ask: Ask, arguments: Arguments, rows: int = ROWS_A_PAGE) -> Content:
         "search": search,
         "show": show,
         "drifting": drifts,
+        "silences": _silences(statuses),
     }
