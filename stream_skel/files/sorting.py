@@ -4,9 +4,13 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
+from stream_skel.files.records import Records
 from stream_skel.readings import NO_TIME, Schema
 from stream_skel.readings.columns import Cells, Column, as_list
 from stream_skel.readings.converting import long_rows, read_times, time_order
+from stream_skel.readings.objects import object_cells
+
+_RECORDS = 2000  # handed on at a time
 
 Numbered = list[tuple[Cells, np.ndarray]]
 """Consecutive parts, each with the numbers of its rows."""
@@ -31,7 +35,7 @@ def joined(parts: Sequence[Cells], numeric: Sequence[str]) -> Cells:
     return Cells(start, dict(columns), refusals, lines=lines)
 
 
-def _goes_back(schema: Schema, blocks: Iterator[list[Cells]]) -> bool:
+def goes_back(schema: Schema, blocks: Iterator[list[Cells]]) -> bool:
     latest = NO_TIME
     for part in (part for parts in blocks for part in parts):
         times = read_times(schema, part)
@@ -47,7 +51,7 @@ def in_time_order(
 ) -> Iterator[Numbered]:
     """Only long form is sorted, and it is held in memory only if it needs that."""
     step = long_rows(schema)
-    if schema.long_form and schema.time and can_repeat and _goes_back(schema, read()):
+    if schema.long_form and schema.time and can_repeat and goes_back(schema, read()):
         whole = joined([part for parts in read() for part in parts], schema.numeric_fields)
         order = time_order(schema, whole)
         assert order is not None
@@ -68,3 +72,19 @@ def in_time_order(
             for start in range(0, part.size, step):
                 some = rows[start : start + step]
                 yield [(part.take(some - rows[0]), some)]
+
+
+def sorted_records(schema: Schema, parts: Iterator[Records]) -> Iterator[Records]:
+    """A file's records in order of time, after those that were refused."""
+    readings, lines = [], []
+    for part in parts:
+        if refused := list(part.refusals):
+            refusals = dict(enumerate(part.refusals.values()))
+            yield Records([{} for _ in refused], part.lines[refused], refusals)
+        readings += [row for place, row in enumerate(part.readings) if place not in part.refusals]
+        lines += np.delete(part.lines, refused).tolist()
+    order = time_order(schema, object_cells(readings, (), schema.other_fields))
+    rows = list(range(len(readings))) if order is None else order.tolist()
+    for start in range(0, len(rows), _RECORDS):
+        some = rows[start : start + _RECORDS]
+        yield Records([readings[row] for row in some], np.array([lines[row] for row in some]), {})

@@ -12,9 +12,9 @@ import numpy as np
 
 from stream_skel.errors import SkelError
 from stream_skel.files.records import Block, Records
-from stream_skel.files.sorting import in_time_order, joined
+from stream_skel.files.sorting import goes_back, in_time_order, joined, sorted_records
 from stream_skel.files.twins import Twins
-from stream_skel.readings import NO_TIME, Batch, Refusal, Schema, names
+from stream_skel.readings import NO_TIME, Batch, Refusal, Schema, infer_schema, names
 from stream_skel.readings.columns import Cells, Column
 from stream_skel.readings.converting import Formats, convert
 from stream_skel.readings.names import Row, listing
@@ -229,8 +229,24 @@ class Table(abc.ABC):
             yield Batch.concatenate(waiting)
 
     def records(self, text: Sequence[str] = ()) -> Iterator[Records]:
-        """Every row as a JSON object. The columns in `text` are never read as measurements."""
+        """Every row as a JSON object. A file in long form comes in order of time.
+
+        The columns in `text` name sources, and are never read as measurements.
+        """
         self._textual.update(map(self.find, text))
+        schema = None if self.is_pipe else self._unsorted_long_form(text)
+        return self._records() if schema is None else sorted_records(schema, self._records())
+
+    def _unsorted_long_form(self, by: Sequence[str]) -> Schema | None:
+        try:
+            schema = infer_schema(self, by=by)
+        except SkelError:  # only a model could say how to read it
+            return None
+        if schema.long_form is None or schema.time is None:
+            return None
+        return schema if goes_back(schema, self._parts(schema, (), schema.other_fields)) else None
+
+    def _records(self) -> Iterator[Records]:
         for block in self._blocks():
             for start in range(0, len(block), PARSED_ROWS):
                 parsed = self._parse(self._rows(block[start : start + PARSED_ROWS]))

@@ -139,3 +139,23 @@ def test_a_file_that_is_sorted_by_tag_is_read_in_order_of_time(tmp_path):
         [batch] = table.batches(infer_schema(table))
     assert batch.position["row"][:4].tolist() == [0, 100, 200, 1]
     assert (batch.lines == batch.position["row"] + 2).all()
+
+
+@pytest.mark.parametrize("suffix", ["csv", "jsonl"])
+def test_such_a_file_is_also_published_in_order_of_time_and_a_wide_one_as_it_is(tmp_path, suffix):
+    def published(frame):
+        path = tmp_path / "rows"
+        if suffix == "csv":
+            text = frame.to_csv(index=False)
+        else:
+            text = frame.to_json(orient="records", lines=True, date_format="iso")
+        path.write_text(text + "a broken line\n")
+        with open_table(path, live=True) as table:
+            parts = list(table.records())
+        assert sum(len(part.refusals) for part in parts) == 1
+        return [row for part in parts for row in part.readings if row]
+
+    wide = plant(100)
+    values = wide.drop(columns="time").to_numpy().ravel().tolist()
+    assert [row["value"] for row in published(by_tag(wide))] == values
+    assert [row["bar"] for row in published(wide[::-1])] == wide["bar"].tolist()[::-1]
