@@ -10,7 +10,8 @@ _FEWEST_STRANGE = 3
 
 
 def sample(points: Points) -> Sample:
-    return Sample(*(points.cells[..., k].astype(float) for k in (ACTUAL, EXPECTED, DEPARTURE)))
+    cells = points.cells.astype(float)
+    return Sample(cells[..., ACTUAL], cells[..., EXPECTED], cells[..., DEPARTURE])
 
 
 def before(recorder: Recorder, start: int, since: int, beside_another: bool) -> np.ndarray:
@@ -31,15 +32,16 @@ def before(recorder: Recorder, start: int, since: int, beside_another: bool) -> 
 
 def during(recorder: Recorder, start: int, by_sensors: bool) -> Sample:
     """An alert's latest readings, or only the strange ones where those are thinly spread."""
-    latest, strange = (p.take(p.readings >= start) for p in (recorder.latest(), recorder.strange()))
-    recent = np.isin(latest.readings, strange.readings)
-    if by_sensors and (len(strange.readings) < _FEWEST_STRANGE or recent.mean() > TUNING.thin):
+    latest, strange = recorder.latest().since(start), recorder.strange().since(start)
+    recent = len(set(latest.readings.tolist()).intersection(strange.readings.tolist()))
+    is_thin = len(strange.stamps) >= _FEWEST_STRANGE and recent <= TUNING.thin * len(latest.stamps)
+    if by_sensors and not is_thin:
         return sample(latest)
     # A smoothed departure would be that of the ordinary readings around them.
     actual, expected, _ = sample(strange)
     with np.errstate(invalid="ignore", divide="ignore"):
         departure = (actual - expected) / strange.cells[..., BAND]
     # The milder half holds the strange readings that come even when all is well.
-    sizes = np.nan_to_num(np.abs(departure)).max(1, initial=0)
+    sizes = np.fmax.reduce(np.abs(departure), 1, initial=0)
     worse = np.argsort(sizes, kind="stable")[len(sizes) // 2 :]
     return Sample(actual[worse], expected[worse], departure[worse])

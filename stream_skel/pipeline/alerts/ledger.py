@@ -65,9 +65,10 @@ class Ledger:
         """Take an open alert's signature anew, unless it is over, fading or overtaken."""
         entry, sensors = episode.entry, self.context.settings.sensors
         earlier, age = entry.unpacked_signatures(), self.readings - 1 - entry.opened.reading
+        if earlier and (episode.quiet_since is not None or episode.overtaken):
+            return
         during = evidence.during(self.recorder, entry.start, bool(episode.members))
-        is_plain = episode.quiet_since is None and not episode.overtaken
-        if len(during.actual) and (is_plain or not earlier):
+        if len(during.actual):
             kept = earlier[: sum(age > each for each in TUNING.signed_at)]
             latest = signature(during, episode.before, self.usual, sensors)
             fading = age > TUNING.signed_at[-1] and earlier and size(latest) < size(earlier[-1])

@@ -24,7 +24,7 @@ def moment(stretch: Stretch, row: int) -> Moment:
 def new_episode(ledger: Ledger, opened: Moment, start: int) -> Episode:
     """One that blames nothing yet, and has no id."""
     others = [name for other in ledger.open for name in ledger.classes(other.entry)]
-    trace = ledger.recorder.latest().take(slice(0))
+    trace = ledger.recorder.latest().take(np.arange(0))
     return Episode(
         Entry("", ledger.context.settings.fingerprint, start, opened),
         joined_at=opened.reading,
@@ -41,16 +41,17 @@ def _start(ledger: Ledger, opened: Moment, start: int) -> Episode:
     return ledger.open[-1]
 
 
+def _has_leapt(latest: np.void, departure: float) -> bool:
+    return bool(abs(departure) > latest["ceiling"] or latest["lean"] * latest["side"] < -1)
+
+
 def place_sensors(ledger: Ledger, stretch: Stretch, row: int) -> None:
     """Place each sensor whose trouble is new at this row, far worse, or on the other side."""
     state, reading = ledger.recorder.sensors, stretch.first + row
-    leapt = (np.abs(stretch.departure[row]) > state["ceiling"]) | (
-        state["lean"] * state["side"] < -1
-    )
     held = {sensor for episode in ledger.open for sensor in episode.troubled()}
-    for sensor in np.flatnonzero(state["troubled"]).tolist():
+    for sensor in state["troubled"].nonzero()[0].tolist():
         is_worse = sensor in held
-        if is_worse and not leapt[sensor]:
+        if is_worse and not _has_leapt(state[sensor], stretch.departure[row, sensor]):
             continue
         name = ledger.context.settings.sensors[sensor]
         since = reading if is_worse else state["upright_at"][sensor]

@@ -3,6 +3,7 @@
 It gives an alert its trace and its signature, and a late label the readings that it means.
 """
 
+import functools
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,8 @@ STRIDES = (2, 2, 32, 512)
 """Each has a ring of `SLOTS` readings. The first two take turns, and so hold every reading."""
 REACH = SLOTS * STRIDES[-1]
 _DENSE = 2
+LATEST = _DENSE * SLOTS
+"""The latest readings, of which none is left out."""
 _STRANGE = len(STRIDES)  # one more ring holds the latest strange readings, however rare they are
 ACTUAL, EXPECTED, BAND, DEPARTURE = range(4)
 CELL = 4
@@ -119,20 +122,46 @@ class Points(NamedTuple):
     def troubled(self) -> np.ndarray:
         return self.stamps[:, 2] != 0
 
-    def take(self, which: np.ndarray | slice) -> "Points":
-        return Points(self.stamps[which], self.cells[which])
+    def take(self, which: np.ndarray) -> "Points":
+        """By their places, or by a mask."""
+        places = which.nonzero()[0] if which.dtype == bool else which
+        return Points(self.stamps.take(places, 0), self.cells.take(places, 0))
+
+    def since(self, reading: int) -> "Points":
+        """Of points that are in order."""
+        start = self.readings.searchsorted(reading)
+        return Points(self.stamps[start:], self.cells[start:])
+
+
+def _in_order(readings: np.ndarray) -> np.ndarray:
+    """Each reading's first place, sorted by reading: `np.unique`, less its overhead."""
+    order = readings.argsort(kind="stable")
+    ordered, is_first = readings.take(order), np.ones(len(order), bool)
+    is_first[1:] = ordered[1:] != ordered[:-1]
+    return order[is_first]
+
+
+@functools.lru_cache(maxsize=256)
+def _places(rings: range, filled: tuple[int, ...]) -> np.ndarray:
+    """Where the filled slots of some rings lie, once slots and rings are one axis."""
+    return np.concatenate([np.arange(filled[ring]) * len(filled) + ring for ring in rings])
 
 
 def joined(*parts: Points) -> Points:
     """Each reading once and in order. Where several parts have it, the first one counts."""
     points = Points(*(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))
-    return points.take(np.unique(points.readings, return_index=True)[1])
+    return points.take(_in_order(points.readings))
 
 
 def widened(cells: np.ndarray, sensors: int) -> np.ndarray:
     """(..., d, CELL) cells with blank ones for new sensors."""
     widths = [(0, 0)] * (cells.ndim - 2) + [(0, sensors - cells.shape[-2]), (0, 0)]
     return np.pad(cells, widths, constant_values=np.nan)
+
+
+def _grown(rings: np.ndarray, slots: int) -> np.ndarray:
+    more = np.zeros((max(slots - len(rings), 0), *rings.shape[1:]), rings.dtype)
+    return np.concatenate([rings, more])
 
 
 class Recorder:
@@ -150,29 +179,30 @@ class Recorder:
         Gives the last row recorded, and whether it is such a row.
         """
         if len(self._stamps) < SLOTS:  # a short-lived source never needs all its slots
-            more = max(min(int(self._counts.max()) + stop - start, SLOTS) - len(self._stamps), 0)
-            self._stamps = np.pad(self._stamps, [(0, more), (0, 0), (0, 0)])
-            self._cells = np.pad(self._cells, [(0, more), (0, 0), (0, 0), (0, 0)])
+            slots = min(int(self._counts.max()) + stop - start, SLOTS)
+            self._stamps, self._cells = _grown(self._stamps, slots), _grown(self._cells, slots)
         s = stretch
         return _record(
             start, stop, s.first, s.actual, s.expected, s.band, s.departure, s.trouble, s.flagged,
             times, self.sensors, self._counts, self._stamps, self._cells,
         )  # fmt: skip
 
-    def _ring(self, ring: int) -> Points:
-        filled = min(self._counts[ring], SLOTS)
-        return Points(self._stamps[:filled, ring], self._cells[:filled, ring])
+    def _joined(self, rings: range) -> Points:
+        places = _places(rings, tuple(np.minimum(self._counts, SLOTS).tolist()))
+        stamps, cells = self._stamps.reshape(-1, 3), self._cells
+        everything = Points(stamps, cells.reshape(len(stamps), *cells.shape[2:]))
+        return everything.take(places.take(_in_order(everything.readings[places])))
 
     def points(self) -> Points:
-        return joined(*map(self._ring, range(len(STRIDES))))
+        return self._joined(range(len(STRIDES)))
 
     def latest(self) -> Points:
         """The last readings, with none left out."""
-        return joined(*map(self._ring, range(_DENSE)))
+        return self._joined(range(_DENSE))
 
     def strange(self) -> Points:
         """The last `SLOTS` readings that the classifier flagged."""
-        return joined(self._ring(_STRANGE))
+        return self._joined(range(_STRANGE, _STRANGE + 1))
 
     def widen(self, sensors: int) -> None:
         self.sensors = np.append(self.sensors, np.full(sensors - len(self.sensors), _FRESH))

@@ -12,16 +12,19 @@ from stream_skel.readings.times import iso
 
 _THINNED = 4  # an old trace keeps one point in this many
 _DIGITS = 5  # that a float32 surely holds
+_WHOLE = TUNING.lead + TUNING.reviews[0]  # the points that are never left out
+_EVEN = np.linspace(0, 1, TUNING.points - _WHOLE)
 
 
 def extended(trace: Points, recorded: Points, opened: int) -> Points:
     """The trace with what has been recorded since: whole around the opening, and even after it."""
-    points = joined(trace, recorded.take(recorded.readings >= opened - TUNING.lead))
-    readings, whole = points.readings, TUNING.lead + TUNING.reviews[0]
+    points = joined(trace, recorded.since(opened - TUNING.lead))
+    readings = points.readings
     if len(readings) <= TUNING.points:
         return points
-    wanted = np.linspace(readings[whole], readings[-1], TUNING.points - whole)
-    return points.take(np.union1d(np.arange(whole), np.searchsorted(readings, wanted)))
+    kept = np.arange(len(readings)) < _WHOLE
+    kept[readings.searchsorted(readings[_WHOLE] + _EVEN * (readings[-1] - readings[_WHOLE]))] = True
+    return points.take(kept)
 
 
 def packed(points: Points, sensors: dict[str, int], origins: np.ndarray) -> bytes:

@@ -14,6 +14,7 @@ from stream_skel.pipeline.alerts import placing, sentences
 from stream_skel.pipeline.alerts.episode import Episode
 from stream_skel.pipeline.alerts.history import Entry
 from stream_skel.pipeline.alerts.ledger import Ledger
+from stream_skel.pipeline.alerts.recorder import LATEST
 from stream_skel.pipeline.alerts.tuning import TUNING
 from stream_skel.pipeline.library.signature import leading
 from stream_skel.pipeline.stage import Stretch, Surge
@@ -106,7 +107,7 @@ class Tracking:
         ledger.review(episode)
         if age <= TUNING.reviews[-1]:
             episode.involved = leading(entry.sure_signatures(), TUNING.involved)
-        if age >= TUNING.reviews[1]:
+        if episode.review_at - entry.opened.reading + TUNING.lead > LATEST:
             episode.stamps, episode.cells = ledger.trace_so_far(episode)
         if age >= TUNING.reviews[-1]:
             episode.settled = episode.settled or episode.size()
@@ -116,7 +117,7 @@ class Tracking:
                 state["ceiling"] = TUNING.worse * worst
                 # One that swings to and fro pages for its first reversal only.
                 alone = sum(sensor in other.members for other in ledger.open) == 1
-                state["side"] = np.trunc(np.clip(state["lean"], -1, 1)) if alone else 0
+                state["side"] = int(min(max(state["lean"], -1), 1)) if alone else 0
 
     def _page(self, episode: Episode, row: int) -> None:
         ledger, stretch, entry = self._ledger, self._stretch, episode.entry

@@ -30,23 +30,30 @@ class Sample(NamedTuple):
     departure: np.ndarray
 
 
-def _mean(values: np.ndarray) -> np.ndarray:
+def _or_zero(values: np.ndarray) -> np.ndarray:
+    """Several times as quick as `np.nan_to_num` on arrays so small."""
+    return np.where(np.isfinite(values), values, 0.0)
+
+
+def _moments(values: np.ndarray) -> np.ndarray:
+    """The means and the standard deviations down the first axis; NaN where there is no value."""
     seen = np.isfinite(values)
-    return np.where(seen, values, 0).sum(0) / seen.sum(0)
+    counts, values = seen.sum(0), np.where(seen, values, 0.0)
+    means = values.sum(0) / counts
+    return np.array([means, np.sqrt(np.square((values - means) * seen).sum(0) / counts)])
 
 
 def swings_of(values: np.ndarray) -> np.ndarray:
-    """Standard deviations down the first axis; NaN where there is no value."""
     with np.errstate(invalid="ignore", over="ignore"):
-        return np.sqrt(_mean((values - _mean(values)) ** 2))
+        return np.asarray(_moments(values)[1])
 
 
 def summarise(sample: Sample) -> np.ndarray:
     """(2, 4, d) the means and the standard deviations of level, residual, departure and size."""
     actual, expected, departure = sample
-    with np.errstate(invalid="ignore"):
-        values = np.stack([actual, actual - expected, departure, np.abs(departure)], axis=1)
-        return np.array([_mean(values), swings_of(values)])
+    with np.errstate(invalid="ignore", over="ignore"):
+        values = np.concatenate([actual, actual - expected, departure, np.abs(departure)], axis=1)
+        return _moments(values).reshape(*SUMMARY, actual.shape[1])
 
 
 def signature(
@@ -57,11 +64,11 @@ def signature(
 
     A change counts against the sensor's swings, so that one that wanders or cycles says little.
     """
-    (means, swings), (earlier, earlier_swings) = summarise(during), np.nan_to_num(before)
+    (means, swings), (earlier, earlier_swings) = summarise(during), _or_zero(before)
     spread, seed_swing = usual
     with np.errstate(invalid="ignore", divide="ignore"):
         scales = np.hypot(spread, earlier_swings)
-        swing = np.hypot(earlier_swings[_LEVEL], np.nan_to_num(seed_swing)) / math.sqrt(2)
+        swing = np.hypot(earlier_swings[_LEVEL], _or_zero(seed_swing)) / math.sqrt(2)
         # With no earlier readings, as of a new source, the expected value stands in for them.
         level = np.where(np.isnan(before[0, _LEVEL]), means[_RESIDUAL], (means - earlier)[_LEVEL])
         noise = np.maximum(swings - np.fmax(earlier_swings, spread), 0)[_RESIDUAL]
@@ -92,11 +99,14 @@ def enlarged(small: Signature) -> Signature:
 
 def _squashed(changes: np.ndarray, sensors: Sequence[str]) -> Signature:
     """A logarithm keeps the worst sensor from drowning those that tell two faults apart."""
-    changes = np.nan_to_num(changes, posinf=0, neginf=0)
+    changes = _or_zero(changes)
     changes = (np.sign(changes) * np.log1p(np.maximum(np.abs(changes) - TUNING.chance, 0))).round(3)
     sizes = (changes**2).sum(0)
     worst = np.argsort(-sizes, kind="stable")[: TUNING.sensors]
-    return {sensors[j]: tuple(changes[:, j].tolist()) for j in worst if sizes[j] > 0}
+    worst = worst[sizes[worst] > 0].tolist()
+    return {
+        sensors[j]: tuple(each) for j, each in zip(worst, changes.T[worst].tolist(), strict=True)
+    }
 
 
 def size(signature: Signature) -> float:
