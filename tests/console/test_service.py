@@ -10,6 +10,7 @@ from selenium.webdriver.common.by import By
 
 from scripts.local.broker import free_port
 from scripts.local.stack import Stack, get
+from stream_skel import Monitor
 from stream_skel.cli import main
 from stream_skel.cli.demo_fleet import Mishap, Station
 from stream_skel.cli.demo_story import START
@@ -36,14 +37,18 @@ def test_an_answer_reaches_a_service_and_waits_while_no_worker_runs(
     browser, broker, tmp_path, capsys
 ):
     station = Station(2, [Mishap("pump-2", "cavitation", 20)], 600, START)
+    monitor = Monitor.bootstrap(station.seed.assign(mode="running"), by="pump", label="mode")
+    readings = station.take(120)
     with Stack(tmp_path, broker.address) as stack:
-        stack.bootstrap(records(station.seed.assign(mode="running")))
+        monitor.save(stack.model)
+        monitor.observe(readings)
+        assert [alert for alert in monitor.alerts if alert.is_open]  # or a wait would be in vain
         stack.serve(TOPIC)
         stack.serve_console(TOPIC)
         browser.get(f"http://{stack.console}/")
         wait_for(browser, "Nothing needs attention.")
         producer = KafkaProducer(bootstrap_servers=broker.address)
-        producer.send(TOPIC, json.dumps(records(station.take(60))).encode()).get()
+        producer.send(TOPIC, json.dumps(records(readings)).encode()).get()
         producer.close()
         wait_for(browser, "Most to blame")
 

@@ -46,8 +46,16 @@ def test_one_page_for_each_trouble_says_what_happened(prometheus_tools, slack, t
     mishaps = [Mishap("pump-1", "cavitation", 20), Mishap("pump-1", "cooling flush", 420)]
     station = Station(1, mishaps, 1200, START)
     monitor = Monitor.bootstrap(station.seed.assign(pump=SOURCE), by="pump")
-    monitor.observe(station.take(100).assign(pump=SOURCE))
-    [alert] = monitor.alerts
+
+    def next_alert():
+        """Readings come one at a time until an alert opens, whenever that is."""
+        for _ in range(600):
+            for event in monitor.observe(station.take(1).assign(pump=SOURCE)).events:
+                if event["event"] == "opened":
+                    return monitor.alert(event["id"])
+        pytest.fail("No alert opened.")
+
+    alert = next_alert()
 
     def pages():
         assert not [message for message in slack.messages if "shadow" in str(message)]
@@ -71,17 +79,16 @@ def test_one_page_for_each_trouble_says_what_happened(prometheus_tools, slack, t
             rounded(worst.actual, worst.expected),
             rounded(worst.expected, worst.actual),
         )
-        assert blamed == f"vibration ({worst.trouble}): {actual:g}, expected {expected:g}"
+        assert blamed == f"{worst.name} ({worst.trouble}): {actual:g}, expected {expected:g}"
         link, runbook = map(html.unescape, re.findall(r"<(.+?)\|", page["text"]))
         assert page["title_link"] == link
         assert f"<code>{alert.id}</code>" in html.unescape(get(link).decode())
         assert f'id="{runbook.partition("#")[2]}"' in get(runbook).decode()
 
         monitor.mark_fault(alert.id, "cavitation")
-        monitor.observe(station.take(100).assign(pump=SOURCE))
         stack.wait("the name", lambda: "alert: cavitation." in str(stack.alerts()))
         # A second page for the first trouble would come before the page for the second.
-        monitor.observe(station.take(300).assign(pump=SOURCE))
-        stack.wait("the second trouble's page", lambda: "temperature" in pages()[-1]["text"])
+        since = f"Since {next_alert().opened.time}."
+        stack.wait("the second trouble's page", lambda: since in pages()[-1]["text"])
         assert len(pages()) == 2
         assert not stack.query('ALERTS{topic="shadowed"}')

@@ -70,8 +70,12 @@ class Replay:
 
     def query(self, expr):
         """Its series while both workers are ready. A late scrape hides a worker's till the next."""
-        both = f"({expr}) and on () sum(stream_skel_ready) == 2"
-        return self.stack.wait(expr, lambda: self.stack.query(both))
+        ready = "sum(stream_skel_ready) == 2"
+        # The mark tells an empty answer from a late one, so that the first fails at once.
+        mark = f'label_replace({ready}, "mark", "ready", "", "")'
+        marked = f"(({expr}) and on () {ready}) or {mark}"
+        found = self.stack.wait("both workers", lambda: self.stack.query(marked))
+        return [series for series in found if "mark" not in series["metric"]]
 
     def settle(self):
         """Wait until Prometheus has everything that was sent, and the models as they then are."""
@@ -154,6 +158,12 @@ def test_alerts_reach_alertmanager_from_the_eventful_topic_only(replay):
         ("StreamSkelNewClass", EVENTFUL, "pump-3"),
         ("StreamSkelAlertOpen", EVENTFUL, "pump-3"),
     }
+    for cause in [  # or else the wait would be long, and in vain
+        'class_drift_shift{source="pump-2"} > 2',
+        'proposal_readings{source="pump-3"}',
+        'alert_open{source="pump-3"}',
+    ]:
+        assert replay.query(f"stream_skel_{cause}"), cause
     found = replay.stack.wait("the alerts", arrived)
     assert found[drifting] == AWKWARD
     ever = replay.query("count by (alertname, topic, source) (count_over_time(ALERTS[1h]))")
