@@ -98,8 +98,10 @@ def _are_clear(modes: Modes, classes: np.ndarray) -> bool:
     distances = np.linalg.norm(means[:, None] - means, axis=2)[np.triu_indices(len(means), 1)]
     classes = classes[classes >= 0]
     visits = np.bincount(classes[np.diff(classes, prepend=-1) != 0])
-    fewest = TUNING.mode_visits[int(np.count_nonzero(modes.precisions) > 1)]
-    return bool(distances.min() > TUNING.modes_apart and visits.min() >= fewest)
+    is_flicker = len(classes) < TUNING.shortest_stay * visits.sum()
+    if is_flicker and np.count_nonzero(modes.precisions) == 1:
+        return False
+    return bool(distances.min() > TUNING.modes_apart and visits.min() > 1)
 
 
 def learn_normal(

@@ -133,8 +133,8 @@ class Tuning(NamedTuple):
     """A mode's word that this share of the seed's rows lack holds until the next."""
     furthest_vote: float = 25.0
     """The most that one sensor adds to a reading's squared distance from a mode."""
-    mode_visits: tuple[int, int] = (3, 2)
-    """How often the seed must be in each found class, if one sensor tells them apart or several."""
+    shortest_stay: int = 50
+    """One sensor alone that changes class more often than this is only coarse, and has no modes."""
     modes_apart: float = 8.0
     """The standard deviations between found classes at which no reading falls between them."""
 
