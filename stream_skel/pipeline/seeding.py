@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from stream_skel.errors import SkelError
 from stream_skel.pipeline import options, warmup
 from stream_skel.pipeline.chain import as_seed
+from stream_skel.pipeline.expectation.seeding import wandering_in_most
 from stream_skel.pipeline.fleet import SETTINGS_PART, Fleet, settings_part
 from stream_skel.pipeline.settings import Settings
 from stream_skel.pipeline.shared import light, pooling
@@ -54,11 +55,13 @@ def grow(
     seed, left_out = options.usable(batch, leave_out, settings.schema)
     _check(seed, settings, batch)
     summary = Summary(settings, len(seed), len(batch.refusals), left_out)
-    fleet = new_fleet(_final(settings, seed))
     groups: dict[str | None, np.ndarray | None] = {None: None}
-    if fleet.shared is not None:
+    if settings.schema.by:
         groups = {**pooling.full_sources(seed, settings)}  # type: ignore[dict-item]
         groups.pop(SHARED, None)
+        seeds = (seed.numbers[rows] for rows in groups.values())
+        settings = replace(settings, wandering=wandering_in_most(seeds, settings))
+    fleet = new_fleet(_final(settings, seed))
     pool = None if fleet.shared is None else pooling.pool(seed, settings)
     total = sum(len(seed if rows is None else rows) for rows in groups.values()) + len(pool or ())
     done = 0

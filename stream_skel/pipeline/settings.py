@@ -38,6 +38,8 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     false_alarm_rate: float = 0.01
     disturbance: Literal["full", "rotation"] = "full"
     seed: int = 0
+    wandering: dict[str, float] = {}
+    """The sensors that wander in most sources' seeds, each with its range over all of those."""
     fingerprint: str = ""
     """The same for all state that grew from one bootstrap."""
 

@@ -7,6 +7,7 @@ from stream_skel.pipeline.expectation.tuning import CHANNELS, JUMP, LEVEL, NOISE
 from stream_skel.pipeline.saved import Record
 
 _MEMORY = tuple(channel.memory for channel in CHANNELS)
+_AS_FAR = 0.75  # of a channel's departure; a smaller input is not what keeps it out
 FURTHEST = 1e12  # standard deviations; a value past this is no stranger, and sums stay finite
 
 
@@ -52,7 +53,7 @@ def smooth(given: float, memory: float, leeway: float, channel: Record, sensor: 
     if abs(departure) > 1:
         limit, sign = (above, 1.0) if departure > 0 else (below, -1.0)
         cause = sign * (given - channel.middle) / limit
-        sensor.goes_on = max(sensor.goes_on, cause > max(1.0, abs(departure) / 2))
+        sensor.goes_on = max(sensor.goes_on, cause > max(1.0, _AS_FAR * abs(departure)))
         departure = sign * min(abs(departure), TUNING.lingering * max(abs(cause), 1.0))
         value = channel.middle + departure * limit
     channel.value, channel.departure = value, departure
@@ -140,16 +141,6 @@ def resume(sensor: Record) -> None:
 
 
 @inner
-def age_margin(channel: Record, widths: float) -> None:
-    """A wander takes time to carry a sensor far, so its share of the margin comes by degrees."""
-    more = min(widths, channel.full_margin - channel.margin)
-    if more > 0:
-        room = more * (channel.high - channel.low + channel.resolution)
-        channel.margin += more
-        channel.above, channel.below = channel.above + room, channel.below + room
-
-
-@inner
 def grow(channel: Record, share: float) -> None:
     """Let a quiet channel's envelope follow it outward, by at most `share` of its width."""
     width = channel.high - channel.low + channel.resolution
@@ -157,5 +148,5 @@ def grow(channel: Record, share: float) -> None:
         up = min(max(channel.value - channel.high, 0.0), share * width)
         down = min(max(channel.low - channel.value, 0.0), share * width)
         channel.high, channel.low = channel.high + up, channel.low - down
-        channel.above += up + channel.margin * (up + down)
-        channel.below += down + channel.margin * (up + down)
+        channel.above += up * (1 + channel.margin)
+        channel.below += down * (1 + channel.margin)

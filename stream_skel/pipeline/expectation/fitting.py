@@ -7,7 +7,7 @@ import numpy as np
 from stream_skel.pipeline.expectation import statistics
 from stream_skel.pipeline.expectation.judging import Readings, Verdicts, judge
 from stream_skel.pipeline.expectation.normal import Normal
-from stream_skel.pipeline.expectation.tuning import CHANNELS, JUMP, NOISE, RELATION, TUNING
+from stream_skel.pipeline.expectation.tuning import CHANNELS, JUMP, LEVEL, NOISE, RELATION, TUNING
 from stream_skel.pipeline.saved import Record
 from stream_skel.pipeline.settings import MIN_SEED
 
@@ -28,6 +28,8 @@ def fit_normal(values: np.ndarray, eagerness: float, orders: Sequence[np.ndarray
     folds = np.array_split(np.arange(len(values)), TUNING.folds)
     moments = [_moments(normal, values[fold[0] : fold[-1] + 1]) for fold in folds if len(fold)]
     whole = sum(moments[1:], moments[0])
+    normal.sensors["related"] = 1  # for the first weights, which tell whether it is
+    normal.sensors["related"] = _explained(_weights(normal, whole)[0], whole) > TUNING.related
     held_out = (_weights(normal, whole - part) for part in moments)
     traces = [np.concatenate(list(_held_out_traces(normal, values, folds, held_out)), axis=2)]
     normal.weights, means = _weights(normal, whole)
@@ -38,7 +40,6 @@ def fit_normal(values: np.ndarray, eagerness: float, orders: Sequence[np.ndarray
             _fit_limits(normal.sensors[j], normal.channels[j], own, eagerness)
         else:
             normal.sensors[j]["scale"] = 0
-    normal.sensors["related"] = _explained(normal.weights, whole) > TUNING.related
     normal.channels[:, RELATION]["middle"] += means
     normal.channels[:, RELATION]["low"] += means
     normal.channels[:, RELATION]["high"] += means
@@ -61,6 +62,10 @@ def _fit_scales(normal: Normal, values: np.ndarray) -> None:
         least = max(_FLOAT_ERROR * abs(centre), _TINIEST)
         gaps = gaps[gaps > least]
         resolution = statistics.quantile(gaps, 0.5) if len(gaps) else least
+        # Values with a little jitter round coarse steps are as coarse as their wide gaps.
+        gaps_inside = np.diff(np.clip(ordered, low, high))
+        if high > low:
+            resolution = max(resolution, TUNING.coarse * gaps_inside @ (gaps_inside / (high - low)))
         room = high - low + resolution
         scale = (np.clip(column, low - room, high + room) - centre).std() if len(gaps) else least
         sensor["centre"], sensor["scale"], sensor["readings"] = centre, scale, len(column)
@@ -104,6 +109,8 @@ def _weights(normal: Normal, moments: np.ndarray) -> tuple[np.ndarray, np.ndarra
             covariance + np.diag(np.where(variances > 1e-9, ridge * variances, 1.0))
         )
         weights[rows, :size] = precision / precision.diagonal()[:, None]
+        alone = normal.sensors["related"][rows] == 0
+        weights[rows, :size][alone] = np.eye(size)[alone]
         means[rows] = weights[rows, :size] @ mean
     return weights, means
 
@@ -170,15 +177,16 @@ def _fit_limits(
     # Standing still is no jump, even after a seed that only rose.
     low[JUMP], high[JUMP] = min(low[JUMP], 0.0), max(high[JUMP], 0.0)
     wander, resolution = np.min(list(map(_wander, traces)), axis=0), channels["resolution"]
+    wander[NOISE] = max(wander[NOISE], wander[LEVEL])  # noise goes with the level
     distrust = np.minimum(_DISTRUSTS * wander / np.maximum(1 - wander, 1e-9), TUNING.widest_margin)
-    first = np.minimum(distrust, TUNING.first_distrust)
-    first[NOISE] = distrust[NOISE]  # noise changes with the way of running, and so at once
-    margin, width = (_MARGINS + first) / eagerness, high - low + resolution
+    margin, width = (_MARGINS + distrust) / eagerness, high - low + resolution
     room = resolution / 2 + margin * width
     channels["middle"], channels["low"], channels["high"] = middle, low, high
     channels["above"], channels["below"] = high - middle + room, middle - low + room
-    channels["margin"], channels["full_margin"] = margin, (_MARGINS + distrust) / eagerness
-    channels["widest"] = TUNING.most_growth * width
+    channels["margin"], channels["widest"] = (
+        margin,
+        TUNING.most_growth * width + TUNING.coarse_growth * resolution,
+    )
 
     sensor["stretch"] = sensor["readings"] / TUNING.stretches
     sensor["reach"] = width[RELATION] * np.sqrt(wander[RELATION])

@@ -6,14 +6,14 @@ import numpy as np
 
 from stream_skel.jit.compiling import inner, lean
 from stream_skel.pipeline.expectation import troubles
-from stream_skel.pipeline.expectation.channels import age_margin, grow, measure, resume
+from stream_skel.pipeline.expectation.channels import grow, measure, resume
 from stream_skel.pipeline.expectation.normal import Normal
 from stream_skel.pipeline.expectation.residuals import expected_value, find_residuals
 from stream_skel.pipeline.expectation.tuning import JUMP, RELATION, TUNING
 from stream_skel.pipeline.saved import Record
 
 _PLAIN_BAND = 3.0  # standard deviations, for a sensor that has no limits
-_WIDENS_EVERY = 4  # readings; a smoothed channel hardly moves between them
+_GROWS_EVERY = 4  # readings; a smoothed channel hardly moves between them
 NO_FLAGS, NO_NUMBERS = np.zeros(0, bool), np.zeros(0)
 NO_TRACE = np.zeros((0, 0, 0), np.float32)
 
@@ -62,14 +62,6 @@ def _follow_drift(sensor: Record, relation: Record) -> None:
         sensor.drift += (relation.value - sensor.drift) / TUNING.drift_memory
 
 
-@inner
-def _widen(sensor: Record, channels: np.ndarray, readings: float, is_quiet: bool) -> None:
-    for channel in channels:
-        age_margin(channel, readings * TUNING.ageing / (TUNING.stretches * sensor.stretch))
-        if is_quiet:
-            grow(channel, readings * TUNING.growth / sensor.readings)
-
-
 @lean
 def _judge(
     given: tuple[
@@ -87,7 +79,6 @@ def _judge(
     for i in range(start, len(values)):
         for j in range(len(sensors) * (len(intervals) > 0 and intervals[i] > TUNING.gap)):
             resume(sensors[j])
-            _widen(sensors[j], channels[j], intervals[i], False)
         find_residuals(values[i], failing[i], weights, sensors, channels, placed)
         mode, is_vouched = modes[i] if len(modes) else 0.0, len(vouched) > 0 and vouched[i]
         worst, is_quiet, any_ended = 0.0, True, False
@@ -118,10 +109,10 @@ def _judge(
                 is_quiet, any_ended = False, any_ended or sensor.ended > 0
             trouble[i, j], worst = sensor.trouble, max(worst, size)
         excess[i] = worst
-        for j in range(len(sensors)):
-            sensor = sensors[j]
-            if int(sensor.readings) % _WIDENS_EVERY == 0 and sensor.age == 0 and sensor.held == 0:
-                _widen(sensor, channels[j], float(_WIDENS_EVERY), is_quiet)
+        if is_quiet and (first + i) % _GROWS_EVERY == 0:
+            for j in range(len(sensors)):
+                for kind in range(channels.shape[1] * (sensors[j].age == 0)):
+                    grow(channels[j, kind], _GROWS_EVERY * TUNING.growth / sensors[j].readings)
         if any_ended:
             return i
     return len(values)

@@ -68,7 +68,6 @@ CHANNEL = saved.record(
     high="",
     resolution="the least width that rounding gives it",
     margin="in widths past the envelope",
-    full_margin="the margin once a wander has had time",
     widest="the width at which the envelope stops growing",
     above="the distances from `middle` to the limits that the envelope and the margin give",
     below="",
@@ -101,10 +100,13 @@ class Normal:
         if np.count_nonzero(other.weights[other_place]) > 1:
             channels["above"][[JUMP, RELATION]] = channels["below"][[JUMP, RELATION]] = np.inf
 
-    def unbound(self, places: np.ndarray, sides: tuple[str, ...]) -> None:
-        """Let these sensors' levels go any distance on those sides. Jumps and noise still page."""
-        for side in sides:
-            self.channels[side][np.ix_(places, [RELATION, LEVEL])] = np.inf
+    def let_wander(self, j: int, down: float, up: float) -> None:
+        """Let a sensor's level go at least so far, in its own units. Jumps and noise still page."""
+        if scale := self.sensors[j]["scale"]:
+            self.sensors[j]["wanders"], self.sensors[j]["averaged"] = 1, 0
+            for channel in self.channels[j, RELATION : LEVEL + 1]:
+                channel["below"] = max(channel["below"], down / scale)
+                channel["above"] = max(channel["above"], up / scale)
 
     def widened(self, count: int) -> "Normal":
         wider, (old, block) = Normal(count), self.weights.shape

@@ -1,6 +1,8 @@
 """What the stage makes of a seed: first which sensors wander, and then what is normal."""
 
+import itertools
 from collections import Counter
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -21,6 +23,17 @@ def _numbered(labels: list[object]) -> np.ndarray:
     return np.fromiter(map(number_of.__getitem__, labels), np.intp, len(labels))
 
 
+def wandering_in_most(seeds: Iterable[np.ndarray], settings: Settings) -> dict[str, float]:
+    """One short seed seldom shows how far a sensor wanders, but the fleet's together do."""
+    surveyed = list(itertools.islice(seeds, 0 if settings.raw else TUNING.surveyed))
+    ranges = {}
+    for j, name in enumerate(settings.sensors if len(surveyed) > 1 else ()):
+        columns = [seed[~np.isnan(seed[:, j]), j] for seed in surveyed]
+        if np.mean(list(map(wander.wanders_later, columns))) > 0.5:
+            ranges[name] = float(np.ptp([np.median(column) for column in columns if len(column)]))
+    return ranges
+
+
 def choose_followers(seed: Seed, settings: Settings, followers: np.ndarray) -> bool:
     """Set the sensors that wander to be followed. Gives whether the seed is in time order.
 
@@ -39,7 +52,8 @@ def choose_followers(seed: Seed, settings: Settings, followers: np.ndarray) -> b
             continue
         timed = True
         tells_classes = statistics.explained(column[present], classes[present]) > TUNING.explains
-        wanders = seed.unbounded[j] or wander.only_rises(values) or wander.wanders(values)
+        is_known_to = seed.unbounded[j] or name in settings.wandering
+        wanders = is_known_to or wander.only_rises(values) or wander.wanders(values)
         if (tells_classes and len(settings.normal) != 1) or not wanders:
             continue
         seed.treatments[name].append("wanders, so judged by its jumps and relations")
@@ -130,9 +144,13 @@ def learn_normal(
             shuffled = np.random.default_rng(settings.seed).permutation(len(rows))
             orders = [shuffled, np.argsort(_numbered(labels), kind="stable")]
     normal = fit_normal(values[rows], settings.eagerness, orders)
-    normal.unbound(np.flatnonzero(seed.unbounded), ("above", "below"))
-    if seed.timed:
-        normal.unbound(np.flatnonzero(list(map(wander.only_rises, values.T))), ("above",))
+    for j, name in enumerate(settings.sensors):
+        if seed.unbounded[j]:
+            normal.let_wander(j, np.inf, np.inf)
+        elif followers[j]["gain"] and wander.only_rises(values[:, j]):
+            normal.let_wander(j, 0.0, np.inf)
+        elif followers[j]["gain"] and (reach := settings.wandering.get(name)):
+            normal.let_wander(j, reach, reach)
     return normal, all_modes
 
 

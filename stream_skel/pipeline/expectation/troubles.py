@@ -62,7 +62,7 @@ def note_extremes(value: float, is_vouched: bool, sensor: Record, channels: np.n
 @inner
 def weigh(size: float, lasting: float, sensor: Record, channels: np.ndarray) -> None:
     """A smoothed channel outlasts its cause, so evidence grows only while that goes on."""
-    step = min(max(TUNING.steepness * (size - 1), -1.0), sensor.goes_on)
+    step = min(max(TUNING.steepness * (size - 1), -1.0), 1.0 if sensor.goes_on else -TUNING.fading)
     sensor.evidence = min(max(sensor.evidence + step, 0.0), TUNING.opens_at)
     is_proven = sensor.evidence >= min(TUNING.opens_at, lasting or np.inf)
     if is_proven and sensor.goes_on and sensor.lasted >= lasting and not sensor.trouble:

@@ -41,18 +41,18 @@ class Tuning(NamedTuple):
     # Limits
     tail: float = 0.001
     """The share of the seed that lies outside an envelope, at either end."""
+    coarse: float = 0.1
+    """The share of its values' wider gaps that is added to a sensor's envelopes at least."""
     stretches: int = 8
     widest_margin: float = 20.0
     """Even a level that wandered throughout its seed pages this many widths away."""
-    ageing: float = 2.0
-    """The margin for a wander grows by this many widths in a seed's length: twice a ramp's pace."""
-    first_distrust: float = 1.0
-    """It starts at no more than this many."""
-    growth: float = 1.0
+    growth: float = 4.0
     """After n readings, a quiet source's envelopes may grow by this over n widths a reading."""
     most_growth: float = 1.5
     """They stop at this multiple of their first width, or a slow ramp would carry them along."""
-    settling: int = 32
+    coarse_growth: float = 5.0
+    """And this many resolutions more, since a coarse sensor may come to rest a step away."""
+    settling: int = 16
     """The first readings of a run, in which the channels have yet to settle."""
     run_up: int = 100
     """The readings before a fold from which its channels start."""
@@ -64,18 +64,20 @@ class Tuning(NamedTuple):
     """A jump is measured from the mean of this many readings before it."""
     quick_wander: float = 10.0
     """The leeway of a held jump grows by this many of its sensor's reaches in each stretch."""
-    flagrant: float = 1.5
+    flagrant: float = 4.0
     """Unless it passed its limit by this many limits,"""
-    slow_wander: float = 1.5
+    slow_wander: float = 3.0
     """and then by this many reaches times the root of the stretches."""
     gap: float = 16.0
     """After this many usual intervals with no reading, the last baseline says nothing."""
-    vast: float = 1.0
+    vast: float = 2.0
     """A jump this many of the relation's widths past its limit is never put down to wander."""
     opens_at: float = 2.5
     """The evidence at which trouble begins. A reading adds at most 1, so two never suffice."""
     steepness: float = 6.0
     """A reading adds this times its share past the limit, so a bare crossing must last longer."""
+    fading: float = 0.5
+    """The evidence lost by a reading that is itself inside its limits."""
     calm: int = 18
     """The readings inside every limit after which trouble ends."""
     other_mode: float = 0.05
@@ -98,7 +100,8 @@ class Tuning(NamedTuple):
     nearly_as_far: float = 0.8
     """A sensor with this share of the worst one's error shares the blame."""
     related: float = 0.5
-    """A sensor can break a relation if the others explain this share of its variance."""
+    """The others must explain this share of a sensor's variance, or it is judged alone: a weak
+    slope is often chance, and misleads once the sensor that it rests on has wandered."""
     drift_memory: float = 512.0
     """The readings over which the drift in a source's status is averaged."""
 
@@ -126,6 +129,8 @@ class Tuning(NamedTuple):
     """Labels or a text mode matter to a sensor if they explain this share of its variance."""
     too_short: float = 0.5
     """With more wander than this, the summary warns that the seed is too short."""
+    surveyed: int = 32
+    """The sources whose seeds tell which sensors wander in the whole fleet."""
     most_modes: int = 12
     """A text feature with more values than this is no context."""
     fewest_in_mode: int = 20

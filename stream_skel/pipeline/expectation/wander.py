@@ -89,6 +89,12 @@ def wanders(values: np.ndarray) -> bool:
     return bool(np.cumsum(small).std() > values.std() / 2)
 
 
+def wanders_later(values: np.ndarray) -> bool:
+    """Judged on all but the first stretch, which may be a start-up."""
+    values = values[len(values) // TUNING.stretches :]
+    return has_memory(values) and wanders(values)
+
+
 def only_rises(column: np.ndarray) -> bool:
     """Whether it never fell and rose in every stretch, as a count of running hours does."""
     values = column[~np.isnan(column)]

@@ -82,8 +82,11 @@ def survey(seed: Seed, settings: Settings, sensors: np.ndarray, old: np.ndarray)
     episodes = {j: _found(glitches.episodes, columns[j]) for j in plain if not settings.raw}
     # Sensors that leave together show a way of running, unless the machine is only starting up.
     together = sum(episodes.values(), np.zeros(len(seed))) > 1
+    starting = np.any([wrong for wrong in episodes.values() if wrong[0]] or [together & False], 0)
     for j, wrong in episodes.items():
-        if wrong.any() and (wrong[0] or together[wrong].mean() < 0.5):
+        if together[0] and np.count_nonzero(~np.isnan(columns[j][~starting])):
+            wrong = (wrong | starting) & ~np.isnan(columns[j])
+        if wrong.any() and (together[0] or together[wrong].mean() < 0.5):
             distrust(seed, names[j], columns[j], wrong)
     for j in plain:
         sensors[j]["low"], sensors[j]["high"] = np.nanmin(columns[j]), np.nanmax(columns[j])
