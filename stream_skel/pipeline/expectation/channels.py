@@ -145,8 +145,9 @@ def grow(channel: Record, share: float) -> None:
     """Let a quiet channel's envelope follow it outward, by at most `share` of its width."""
     width = channel.high - channel.low + channel.resolution
     if width < channel.widest:
-        up = min(max(channel.value - channel.high, 0.0), share * width)
-        down = min(max(channel.low - channel.value, 0.0), share * width)
+        most = share * (width + TUNING.coarse_growth * channel.resolution)
+        up = min(max(channel.value - channel.high, 0.0), most)
+        down = min(max(channel.low - channel.value, 0.0), most)
         channel.high, channel.low = channel.high + up, channel.low - down
         channel.above += up * (1 + channel.margin)
         channel.below += down * (1 + channel.margin)

@@ -80,7 +80,7 @@ def find_residuals(
     """Set each sensor's `residual` for one reading. `placed` is scratch.
 
     Of the sensors whose residuals are out, the furthest is the culprit. One that is nearly as far
-    is not excused by it, since no reading can tell which of two sensors in step is wrong.
+    is not excused by it, since within their ranges nothing tells which of two in step is wrong.
     """
     for j in range(len(sensors)):
         sensor = sensors[j]
@@ -104,6 +104,9 @@ def find_residuals(
         sensor.residual = _residual(j, weights, placed)
         sensor.error = sensor.residual - _usual_residual(sensor, channels[j])
         sensor.suspicion = abs(sensor.error) / channels[j, JUMP].above if sensor.age == 0 else 0.0
+        if sensor.suspicion > 1:  # of two in step, the one that has also left its range is wrong
+            reach = max(channels[j, LEVEL].above, sensor.high - sensor.low)
+            sensor.suspicion *= max(abs(sensor.placed) / reach, 1.0) ** 2
         if sensor.suspicion > furthest:
             culprit, furthest = j, sensor.suspicion
     for j in range(len(sensors)):

@@ -18,7 +18,7 @@ class Channel(NamedTuple):
 
 JUMP, RELATION, LEVEL, NOISE = range(4)
 CHANNELS = (
-    Channel(memory=1.0, margin=0.6, distrust=0.0),  # its slow part is taken off, so it is steady
+    Channel(memory=1.0, margin=0.7, distrust=0.0),  # its slow part is taken off, so it is steady
     Channel(memory=16.0, margin=0.75, distrust=3.0),
     Channel(memory=16.0, margin=1.2, distrust=2.5),  # levels leave a seed's range most readily
     Channel(memory=32.0, margin=1.3, distrust=3.5),  # a size, so its upper tail is long
@@ -46,12 +46,12 @@ class Tuning(NamedTuple):
     stretches: int = 8
     widest_margin: float = 20.0
     """Even a level that wandered throughout its seed pages this many widths away."""
-    growth: float = 4.0
+    growth: float = 1.0
     """After n readings, a quiet source's envelopes may grow by this over n widths a reading."""
     most_growth: float = 1.5
     """They stop at this multiple of their first width, or a slow ramp would carry them along."""
-    coarse_growth: float = 5.0
-    """And this many resolutions more, since a coarse sensor may come to rest a step away."""
+    coarse_growth: float = 7.0
+    """Both get this many resolutions more, since a coarse sensor may come to rest a step away."""
     settling: int = 16
     """The first readings of a run, in which the channels have yet to settle."""
     run_up: int = 100
@@ -99,7 +99,7 @@ class Tuning(NamedTuple):
     """After a creep it must come further, since noise alone first carried it over the limit."""
     nearly_as_far: float = 0.8
     """A sensor with this share of the worst one's error shares the blame."""
-    related: float = 0.5
+    related: float = 0.25
     """The others must explain this share of a sensor's variance, or it is judged alone: a weak
     slope is often chance, and misleads once the sensor that it rests on has wandered."""
     drift_memory: float = 512.0

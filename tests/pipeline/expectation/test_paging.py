@@ -52,6 +52,16 @@ def test_a_relation_that_breaks_within_range_blames_the_culprit_alone(machine):
     assert machine.alerting[5:].all()
 
 
+def test_of_two_sensors_in_step_the_one_that_leaves_its_range_is_blamed(machine):
+    def paired(n):
+        load = machine.rng.normal(0, 10, n)
+        return machine.readings(n, outlet=3 * load, motor=load)
+
+    table = paired(30).assign(motor=lambda t: t.motor + 90)
+    (page,) = machine.watch(paired(2000)).play(table)
+    assert list(page["features"]) == ["motor"]
+
+
 def test_two_wild_readings_never_page_and_three_or_four_do(machine):
     blip = lambda n: pd.concat([machine.readings(n, oil=50), machine.readings(300)])  # noqa: E731
     machine.watch()
