@@ -23,8 +23,14 @@ def _largest(apart: Mapping[Feature, float] | None) -> dict[str, float]:
 
 
 def _difference(feature: str, sd: float, examples: Sequence[Mapping[Any, Any]]) -> str:
-    """A number's move, or a text feature's values."""
+    """A number's move, or a text feature's values.
+
+    >>> _difference("flow", 4, [{"flow": 9.5}]), _difference("service", 4, [{"flow": 9.5}])
+    ('flow +4 sd', 'service missing or other')
+    """
     values = [example.get(feature) for example in examples]
+    if set(values) == {None}:
+        return f"{feature} missing or other"
     words = dict.fromkeys(value for value in values if isinstance(value, str))
     return f"{feature} {' or '.join(map(repr, words))}" if words else f"{feature} {sd:+.3g} sd"
 

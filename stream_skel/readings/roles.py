@@ -46,9 +46,11 @@ def is_numeric(field: Survey) -> bool:
         return True
     if field.whole and field.mostly(lambda w: hints.HEX.fullmatch(w) and re.search(r"\d", w)):
         return False  # 10, 12, 1b and 1f are all codes
+    only_errors = all(map(hints.ERROR_TEXT.fullmatch, field.words))
     if len(field.numbers) >= field.words.total():
-        return True
-    if all(map(hints.ERROR_TEXT.fullmatch, field.words)):
+        is_mode = suggests(field.name, hints.KIND) and len(set(field.numbers)) <= 2 * _FEW
+        return only_errors or not (is_mode and field.whole)  # 1, 2 and OFF are all modes
+    if only_errors:
         is_outcome = suggests(field.name, hints.OUTCOME) and not len(field.numbers)
         return not (is_outcome or suggests(field.name, hints.KIND, hints.NOTE))
     return len(field.words) <= _FEW and len(set(field.numbers)) > 2 * _FEW

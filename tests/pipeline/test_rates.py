@@ -58,6 +58,15 @@ def test_a_rare_service_that_comes_far_too_often_pages_though_no_reading_is_stra
     assert "'ping'" in page["message"] or "'icmp'" in page["message"]
 
 
+def test_a_scan_pages_though_ordinary_ports_have_a_long_tail():
+    rng = np.random.default_rng(0)
+    seed, later = (flows(n, 1).assign(port=rng.zipf(1.5, n) % 60_000) for n in (4000, 12_000))
+    later.loc[10_000::4, "port"] = rng.integers(1000, 60_000, 500)
+    (page,) = pages(Monitor.bootstrap(seed), later)
+    assert list(page["features"]) == ["port"]
+    assert page["at"]["row"] >= 10_000
+
+
 def test_a_rare_mode_that_comes_in_runs_does_not():
     def shifts(count, cleaning):
         return sensors(count).assign(mode=np.where(np.arange(count) < cleaning, "CLEAN", "RUN"))

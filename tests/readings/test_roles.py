@@ -115,6 +115,7 @@ def test_measurements_are_kept_whatever_they_resemble(role, name, values):
         ("valve", ["OPEN", "SHUT"] * (N // 2)),
         ("mode", ["RUN"] * N),
         ("flow.reason", ["timeout"] * N),
+        ("fan_mode", ["1", "2", "3", "OFF"] * (N // 4)),
         ("auth_result", ["failed"] * N),
         ("service", [f"s{port}" for port in PORTS]),
         ("id.orig_p", PORTS),

@@ -29,7 +29,7 @@ class RareWords(msgspec.Struct):
 
     @classmethod
     def learn(cls, words: Sequence[Word], strange: float) -> Self | None:
-        """None if no value is rare, most are, or they come in runs, as a machine's modes do.
+        """None if no value is rare, most are new, or they come in runs, as a machine's modes do.
 
         `strange` is the usual share of strange readings. A value that the seed lacked is left to
         the classifier, unless such values come more often than that.
@@ -43,6 +43,8 @@ class RareWords(msgspec.Struct):
         for row, word in enumerate(words):
             if word is not None and word not in common and (open_ended or word in listed):
                 rows[word if word in listed else None].append(row)
+        if sum(map(len, rows.values())) > TUNING.all_rare * total:  # a long tail, as of ports
+            common, rows = set(listed), {None: rows[None]}
         if not 0 < sum(map(len, rows.values())) <= TUNING.all_rare * total:
             return None
         factor = clumping(list(map(np.array, rows.values())), total)

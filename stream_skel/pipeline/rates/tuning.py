@@ -58,7 +58,8 @@ class Tuning(NamedTuple):
     rare: float = 0.03
     """The share of the seed up to which a text feature's value is rare."""
     all_rare: float = 0.25
-    """Where rare values together have more, as with names of hosts, none of them stands out."""
+    """Where rare values together have more, as with names of hosts, none of them stands out.
+    Only the values that the seed lacked are then counted, unless they too have more."""
     words: int = 128
     """The commonest values of a feature whose shares are kept."""
 
