@@ -42,8 +42,8 @@ def _decode(held: Assignment, partition: Partition, records: list[ReadingRecord]
 def decide_fetched(held: Assignment, intake: Intake, behind: Callable[[], set[int]]) -> None:
     """`behind` gives the partitions that have more to fetch."""
     router, connection = held.router, held.connection
-    by = any(partition.by for partition in held.active.values())
-    aligned = by and (router.busy or intake.keyless)
+    routed = any(partition.routed for partition in held.active.values())
+    aligned = routed and (router.busy or intake.keyless)
     fetched = intake.take(behind() if aligned else set())
     groups: list[tuple[Partition, Decoded]] = []
     for number, records in fetched.items():
@@ -56,13 +56,13 @@ def decide_fetched(held: Assignment, intake: Intake, behind: Callable[[], set[in
     connection.claim(wishes)
     held.settle()
     for partition, group in groups:
-        router.survey(partition.number, group)
+        router.survey(partition, group)
     if router.busy and not aligned:  # the first stray: others may have earlier readings
         for number, records in fetched.items():
             intake.put_back(number, records)
         return
     for partition, group in groups:
-        _decide(held, partition, router.split(partition.number, group, held.outbox))
+        _decide(held, partition, router.split(partition, group, held.outbox))
         partition.pass_to(group.last.offset + 1)
         held.commit_if_full()
 
@@ -102,13 +102,12 @@ def decide_moved(held: Assignment, ends: Mapping[TopicPartition, int]) -> bool:
             opened = partition.open(parcels)
         except RegistryUnavailableError as error:
             held.progress.warn(str(error))
-            break
+            continue
         for group, _ in opened:
-            held.router.arrived(number, group)
+            held.router.arrived(partition, group)
             _decide(held, partition, group)
         partition.took(until, len(parcels), held.outbox)
         decided |= bool(parcels)
         held.commit_if_full()
-    for partition in held.active.values():
-        held.router.settle(partition.number, drained=partition.mark.moved >= partition.noted)
+    held.router.settle(held.active)
     return decided

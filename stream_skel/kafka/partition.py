@@ -58,6 +58,11 @@ class Partition:
     def by(self) -> bool:
         return bool(self.monitor.settings.schema.by)
 
+    @property
+    def routed(self) -> bool:
+        """Whether readings have homes. If not, each partition is a source of its own."""
+        return self.by or self.monitor.settings.schema.long_form is not None
+
     def sources(self) -> list[str]:
         """Those that it holds, with a normal of their own or without."""
         fleet = self.monitor.fleet

@@ -3,7 +3,8 @@
 import heapq
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import takewhile
 from operator import itemgetter
 
 import numpy as np
@@ -13,14 +14,18 @@ from stream_skel.kafka.fetching import ReadingRecord
 from stream_skel.kafka.homes import Homes, hashed_home
 from stream_skel.kafka.messages import only, row_ids
 from stream_skel.kafka.moved import Parcel
+from stream_skel.kafka.partition import Partition
 from stream_skel.kafka.topics import Topics
 from stream_skel.kafka.transactions import Outbox
 from stream_skel.readings import Decoded
+from stream_skel.readings.batch import Coded
 
 SCATTERED_SECONDS = 10
 """For this long after a reading came on another partition, its source's readings at home take the
 same way round, or they would overtake it. The result does not rest on this, only the order."""
 _STAYS = -1
+_SOLE_SOURCE = ""
+"""Long form without `by`. Its tags may come on any partition, and meet in the first."""
 
 _Timed = tuple[tuple[int, int], Parcel]
 """A parcel, after its message's timestamp and its reading's time."""
@@ -28,6 +33,15 @@ _Timed = tuple[tuple[int, int], Parcel]
 
 def _sources(group: Decoded) -> list[str]:
     return [] if group.batch.sources is None else group.batch.sources.values
+
+
+def _routed(partition: Partition, group: Decoded) -> Coded:
+    """The source of each row that has a home."""
+    if group.batch.sources is not None:
+        return group.batch.sources
+    if partition.routed:
+        return Coded(np.zeros(len(group.batch), int), [_SOLE_SOURCE])
+    return Coded.nothing(len(group.batch))
 
 
 def _first_and_last(group: Decoded) -> Iterator[tuple[str, ReadingRecord, ReadingRecord]]:
@@ -75,44 +89,48 @@ class Router:
         """Whether readings have lately come on the wrong partition."""
         return time.monotonic() - self._last_stray < SCATTERED_SECONDS
 
+    def _home(self, source: str) -> int | None:
+        return 0 if source == _SOLE_SOURCE else self._homes.get(source)
+
     def _note(self, home: int, source: str) -> None:
         self._scattered[home].pop(source, None)
         self._scattered[home][source] = self._last_stray = time.monotonic()
 
-    def survey(self, number: int, group: Decoded) -> None:
+    def survey(self, partition: Partition, group: Decoded) -> None:
         """Note the sources of a partition's messages that are not at home there."""
-        for source in _sources(group):
-            if (home := self._homes.get(source)) not in (None, number):
+        for source in _routed(partition, group).values:
+            if (home := self._home(source)) not in (None, partition.number):
                 self._note(home, source)
 
-    def arrived(self, home: int, group: Decoded) -> None:
+    def arrived(self, partition: Partition, group: Decoded) -> None:
         """Note the sources of moved readings, but for those that only took the way round."""
-        if (sources := group.batch.sources) is not None:
-            for code in np.unique(sources.codes[group.batch.position["partition"] != home]):
-                if code >= 0:
-                    self._note(home, sources.values[code])
+        sources, home = _routed(partition, group), partition.number
+        for code in np.unique(sources.codes[group.batch.position["partition"] != home]):
+            if code >= 0:
+                self._note(home, sources.values[code])
 
-    def settle(self, home: int, drained: bool) -> None:
-        """Forget old strays. Until nothing is on its way round to `home`, it is too soon."""
-        scattered, now = self._scattered[home], time.monotonic()
-        while drained and scattered:
-            source = next(iter(scattered))
-            if now - scattered[source] < SCATTERED_SECONDS:
-                break
-            del scattered[source]
+    def settle(self, held: Mapping[int, Partition]) -> None:
+        """Forget old strays, but not while readings are on their way round to a home in `held`."""
+        oldest = time.monotonic() - SCATTERED_SECONDS
+        for home, scattered in self._scattered.items():
+            if home not in held or held[home].mark.moved >= held[home].noted:
+                for source, _ in list(
+                    takewhile(lambda noted: noted[1] <= oldest, scattered.items())
+                ):
+                    del scattered[source]
 
-    def split(self, number: int, group: Decoded, outbox: Outbox) -> Decoded:
-        """The rows that partition `number` is to learn now. The others leave."""
-        batch, scattered = group.batch, self._scattered[number]
-        homes = [self._homes.get(source) for source in _sources(group)]
+    def split(self, partition: Partition, group: Decoded, outbox: Outbox) -> Decoded:
+        """The rows that the partition is to learn now. The others leave."""
+        number, sources = partition.number, _routed(partition, group)
+        scattered, homes = self._scattered[number], map(self._home, sources.values)
         going = [
             _STAYS if home is None or (home == number and source not in scattered) else home
-            for source, home in zip(_sources(group), homes, strict=True)
+            for source, home in zip(sources.values, homes, strict=True)
         ]
-        if batch.sources is None or max(going, default=_STAYS) == _STAYS:
+        if max(going, default=_STAYS) == _STAYS:
             return group
-        targets = np.array([*going, _STAYS])[batch.sources.codes]
-        targets[list(batch.refusals)] = _STAYS
+        targets = np.array([*going, _STAYS])[sources.codes]
+        targets[list(group.batch.refusals)] = _STAYS
         for home in set(going) - {_STAYS}:
             self._leaving[home][number] += _parcels(group, np.flatnonzero(targets == home))
         stays = targets == _STAYS

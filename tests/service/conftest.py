@@ -1,8 +1,10 @@
 import contextlib
+import math
 
 import pytest
 
 from scripts.trials.rig import Rig, pump_model
+from stream_skel.kafka import ledger
 from tests.service.helpers import QUICK
 
 
@@ -14,6 +16,12 @@ def pump(tmp_path_factory):
 @pytest.fixture(scope="session")
 def fleet(tmp_path_factory):
     return pump_model(tmp_path_factory.mktemp("models") / "fleet.skel", sources=4)
+
+
+@pytest.fixture
+def long_replays(monkeypatch):
+    """Slow work, such as a first compile, brings on no snapshot."""
+    monkeypatch.setattr(ledger, "REPLAY_SECONDS", math.inf)
 
 
 @pytest.fixture

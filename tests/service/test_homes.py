@@ -9,6 +9,7 @@ from kafka import TopicPartition
 from scripts.trials.rig import START, pump_model
 from stream_skel.kafka import homes, routing
 from stream_skel.kafka.messages import Fields
+from stream_skel.kafka.topics import Topics
 from stream_skel.pipeline.commands import ListAlerts, MarkFault
 from stream_skel.pipeline.monitor import Monitor
 from tests.service.helpers import as_messages, command, learnt, readings, serve_all, told, working
@@ -70,6 +71,34 @@ def test_a_backlog_with_no_steady_key_is_learnt_in_the_order_of_its_timestamps(r
     assert max(len(monitor.status()) for monitor in rig.monitors()) == 1, "they are spread out"
 
 
+def test_long_form_that_is_keyed_by_tag_meets_in_one_model(rigs, tmp_path):
+    rows = [
+        {"time": START + at, "tag": tag, "value": value}
+        for at, reading in enumerate(readings(600))
+        for tag, value in reading.items()
+    ]
+    Monitor.bootstrap(rows[:2_500]).save(tmp_path / "model")
+    rig, live = rigs(tmp_path / "model", 3), rows[2_500:]
+    for at, row in enumerate(live):
+        value, key = json.dumps(row).encode(), row["tag"].encode()
+        rig.producer.send(rig.topics.readings, value, key, None, at % 5 % 3, START * 1000 + at)
+    serve_all(rig)
+    alone = Monitor.load(rig.model).observe(live).decisions
+    assert [monitor.status()[0].readings for monitor in rig.monitors()] == [100, 0, 0]
+    novelties = [decision["novelty"] for decision in rig.values(rig.topics.decisions)]
+    assert len(novelties) == len(live) and set(novelties) - {None} == set(alone["novelty"].dropna())
+
+
+def test_strays_are_forgotten_also_where_another_worker_holds_their_home(monkeypatch):
+    router = routing.Router(Topics.of("t"), homes.Homes(Topics.of("t")))
+    router._note(1, "pump-0")
+    router.settle({})
+    assert list(router._scattered[1]) == ["pump-0"]
+    monkeypatch.setattr(routing, "SCATTERED_SECONDS", 0)
+    router.settle({})
+    assert not router._scattered[1]
+
+
 def test_nothing_is_moved_for_a_producer_that_keeps_to_any_hash(rigs, timed):
     rig = rigs(timed, 3)
     place = {n: zlib.crc32(b"pump-%d" % n) % 3 for n in range(8)}
@@ -89,6 +118,7 @@ def test_an_array_of_several_sources_is_shared_out_however_large(rigs, timed):
     assert [(d["offset"], d["index"]) for d in rig.values(rig.topics.dead)] == [(1, 40)]
 
 
+@pytest.mark.usefixtures("long_replays")
 def test_a_replay_repeats_the_order_of_direct_and_moved_readings(rigs, timed, monkeypatch):
     monkeypatch.setattr(routing, "SCATTERED_SECONDS", 0)  # so that the source keeps changing ways
     rig, stream = rigs(timed, 2), pump(0, 60)
