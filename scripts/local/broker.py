@@ -48,6 +48,7 @@ _SETTINGS = {
     "transaction.abort.timed.out.transaction.cleanup.interval.ms": "1000",
     "group.initial.rebalance.delay.ms": "0",
     "group.min.session.timeout.ms": "1000",
+    "log.retention.ms": "-1",  # or messages with old timestamps vanish at its next check
     "log.cleaner.backoff.ms": "1000",
     "log.cleaner.dedupe.buffer.size": str(8 << 20),
     "log.index.size.max.bytes": str(1 << 20),

@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from confluent_kafka.schema_registry import SchemaRegistryClient
 from confluent_kafka.schema_registry.avro import AvroSerializer
 from confluent_kafka.serialization import MessageField, SerializationContext
@@ -13,6 +14,7 @@ from tests.readings.registry_server import registry_server
 from tests.service.helpers import as_messages, command, readings, working
 
 
+@pytest.mark.usefixtures("long_replays")
 def test_a_registry_that_is_down_delays_its_readings_and_no_others(rigs, fleet, tmp_path, caplog):
     fields = [{"name": name, "type": "double"} for name in FEATURES]
     schema = json.dumps({"type": "record", "name": "Reading", "fields": fields})
