@@ -2,7 +2,6 @@
 
 import hmac
 import secrets
-from urllib.parse import urlsplit
 
 from flask import Flask, Response, abort, request
 
@@ -30,7 +29,7 @@ def _from_elsewhere() -> bool:
     if site := request.headers.get("Sec-Fetch-Site"):  # sent only to HTTPS and to loopback
         return site not in ("same-origin", "none")
     origin = request.headers.get("Origin")
-    return origin is not None and urlsplit(origin).netloc != request.headers.get("Host")
+    return origin is not None and origin.partition("://")[2] != request.headers.get("Host")
 
 
 def guard(app: Flask, hosts: tuple[str, ...] | None) -> str:

@@ -68,9 +68,12 @@ def require_login(app: Flask, password: str) -> None:
         goal = request.full_path.lstrip("/").rstrip("?") if request.method == "GET" else ""
         return form(goal), 401
 
-    @app.post("/login")
+    @app.route("/login", methods=["GET", "POST"])
     def login() -> ResponseReturnValue:
         goal = request.args.get("goal", "")
+        onward = redirect("./" + quote(goal, safe="?&=%+"), 303)  # never another site
+        if request.method != "POST":  # a wrong password leaves this address in the browser's bar
+            return onward
         with throttle.lock:
             failures = throttle.failures()
             if failures[request.remote_addr] >= TRIES_A_MINUTE:
@@ -80,7 +83,7 @@ def require_login(app: Flask, password: str) -> None:
                 return form(goal, "That is not the password."), 401
         session.permanent = True
         session["who"] = request.form.get("name", "").strip()[:MAX_NAME_LENGTH] or "console"
-        return redirect("./" + quote(goal, safe="?&=%+"), 303)  # never another site
+        return onward
 
     @app.post("/logout")
     def logout() -> ResponseReturnValue:

@@ -52,6 +52,7 @@ def test_another_name_for_our_address_learns_nothing(client, host):
         ({"Origin": "http://other.test"}, True),
         ({"Origin": "http://localhost:9"}, True),
         ({"Origin": "null"}, True),
+        ({"Origin": "http://["}, True),
         ({"Sec-Fetch-Site": "same-site", "Sec-Fetch-Dest": "document"}, True),
     ],
 )
@@ -93,6 +94,13 @@ def test_a_login_leads_to_the_page_and_signs_answers_until_it_ends(locked, model
     token = locked.get(page).token
     locked.http.post("/logout", data={"token": token})
     assert locked.http.post(page, data={"do": "undo", "token": token}).status_code == 401
+
+
+def test_the_address_that_a_wrong_password_leaves_can_be_opened_again(locked, page):
+    left = address("login", goal=page.lstrip("/"))
+    assert locked.get(left).all("form", "action") == [left]
+    log_in(locked)
+    assert "What was it?" in locked.get(left).text
 
 
 def test_behind_https_the_cookie_is_secure_and_any_name_will_do(locked):
