@@ -115,6 +115,8 @@ class Fleet:
             if (part := old._parts[name]) is not None and part == self._parts.get(name):
                 source.context.library = self.library
                 self._decoded[name] = source
+        kept = old._statuses_of_no_alert()
+        self._statuses = {name: kept[name] for name in kept.keys() & self._decoded.keys()}
 
     def names(self) -> list[str | None]:
         return sorted(self._parts, key=str)
@@ -173,6 +175,11 @@ class Fleet:
 
     def library_changed(self) -> None:
         self.changed.add(LIBRARY_PART)
+        self._statuses = self._statuses_of_no_alert()
+
+    def _statuses_of_no_alert(self) -> dict[str | None, SourceStatus]:
+        """Those that hold whatever the library says. It names the open alerts of the others."""
+        return {name: status for name, status in self._statuses.items() if not status.alerts}
 
     def change_settings(self, **fields: Any) -> None:
         """Where the sensors change, the caller first decodes every source, and then widens it."""

@@ -74,6 +74,13 @@ def test_each_answer_reaches_the_file_and_can_be_undone(client, model, kind):
     assert Monitor.load(model).alert(id).answer is None
 
 
+def test_the_fleet_follows_a_name_that_an_open_alert_has_from_the_library():
+    monitor = lived()
+    assert "pump-3 seal leak" in client_of(monitor).get("/").text
+    monitor.apply(commands.RenameFault("seal leak", "drip"))
+    assert "pump-3 drip" in client_of(monitor).get("/").text
+
+
 def test_a_refused_command_says_why(client, model):
     page = address("alert", id=open_alert(Monitor.load(model)).id)
     before = model.read_bytes()
@@ -97,6 +104,7 @@ def test_a_change_made_elsewhere_meanwhile_survives(client, model):
 def test_a_reload_decodes_only_what_changed_and_goes_on_as_a_fresh_load_would(model):
     monitor = Monitor.load(model)
     before, id = monitor.models(), open_alert(monitor, "pump-3").id
+    monitor.status()
     monitor.mark_normal(open_alert(monitor).id)  # never saved
     assert main(["alerts", "library", "rename", "seal leak", "drip", "--model", str(model)]) == 0
     assert main(["sources", "retire", "pump-7", "--model", str(model)]) == 0
