@@ -76,7 +76,7 @@ class Fleet:
     def context(self, name: str | None) -> Context:
         return Context(name, self.settings, self.prefix, self.library)
 
-    def spell(self, name: Label) -> Label:
+    def spell(self, name: Label | None) -> Label:
         """A class's name in a command, as it would be spelt in a reading."""
         label = spelling.label(name)
         if label is None:

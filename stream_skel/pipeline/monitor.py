@@ -33,6 +33,8 @@ _READING_OPTIONS = {field.name for field in dataclasses.fields(ReadingOptions)}
 
 
 def _source(name: Any) -> str | None:
+    if isinstance(name, tuple):  # the values of a compound key
+        return spelling.compound(map(spelling.source, name))
     return None if name is None else spelling.source(name)
 
 

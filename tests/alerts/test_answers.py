@@ -182,7 +182,8 @@ def test_labels_that_come_with_the_readings_name_their_alert():
 
 
 @pytest.mark.parametrize(
-    ("name", "why"), [("class-1", "healthy class"), ("new-7", "own proposals"), ("", "empty")]
+    ("name", "why"),
+    [("class-1", "healthy class"), ("new-7", "own proposals"), ("", "empty"), (None, "empty")],
 )
 def test_a_name_that_would_mislead_is_refused(name, why):
     plant = Plant()

@@ -91,6 +91,30 @@ def write(folder, name, by, wanders):
     return path
 
 
+def unsteady(plant, fault):
+    """Readings with a fault that is no shift of level, between healthy ones."""
+    before, during, after = (plant.readings(n) for n in (200, 100, 300))
+    if fault == "chatter":
+        during["flow"] += np.random.default_rng(0).normal(0, 15, 100)
+    else:
+        during["heat"] += np.arange(100.0)
+        after["heat"] += 100
+    return pd.concat([before, during, after])
+
+
+def write_unsteady(folder):
+    """Format 1 kept only a fault's class, whose centre says little of these two."""
+    for fault in ("chatter", "runaway"):
+        plant = Plant(wanders=True)
+        skel("bootstrap in.csv -o m --exclude pump", plant.readings(800))
+        events = play(unsteady(plant, fault))
+        first, *others = [e["class"] for e in events if e["event"] == "proposed"]
+        skel(f"classes accept {first} --name {fault} --model m")
+        for other in others:
+            skel(f"classes merge {other} --into {fault} --model m")
+        (folder / f"format-1-{fault}.skel").write_bytes(Path("m").read_bytes())
+
+
 KINDS = {"fleet": (True, True), "timed": (False, True), "plain": (False, False)}
 
 if __name__ == "__main__":
@@ -99,3 +123,5 @@ if __name__ == "__main__":
         os.chdir(scratch)
         for name, kind in KINDS.items():
             print(write(FOLDER, name, *kind))
+        if FORMAT_VERSION == 1:
+            write_unsteady(FOLDER)

@@ -20,7 +20,7 @@ from tests.pipeline.streams import (
     told,
 )
 
-KEPT = sorted(kept_files.FOLDER.glob("*.skel"))
+KEPT = sorted(path.with_suffix(".skel") for path in kept_files.FOLDER.glob("*.json"))
 FACTS = ("source", "name", "status", "alert", "size", "aliases")
 
 
@@ -68,6 +68,21 @@ def test_a_fault_named_under_format_1_is_known_to_the_whole_fleet():
 
     assert pages(monitor.observe(leaking)) == [("new", "leak")]
     assert not pages(monitor.observe(leaking.assign(pump="other", flow=90.0, pressure=20.0)))
+
+
+def test_a_format_1_fault_of_noise_is_still_named():
+    monitor = Monitor.load(kept_files.FOLDER / "format-1-chatter.skel")
+    readings = kept_files.unsteady(kept_files.Plant(wanders=False), "chatter")
+
+    monitor.observe(readings.drop(columns="heat"))
+
+    assert [alert.label for alert in monitor.alerts] == ["chatter"]
+
+
+def test_a_format_1_fault_in_a_rate_is_kept_as_one_of_that_sensor():
+    (fault,) = Monitor.load(kept_files.FOLDER / "format-1-runaway.skel").faults
+
+    assert next(iter(fault.sensors.items())) == ("heat", "higher")
 
 
 def test_a_file_with_no_by_opens_as_a_classifier_too(tmp_path):

@@ -187,6 +187,8 @@ def test_a_compound_key_tells_namesakes_apart():
 
     assert names(monitor) == ["north/1", "south/1"]
     assert pages(monitor.observe(noise(50, 2, site="south", pump="1"))) == [("south/1", None)]
+    monitor.retire(("south", 1))
+    assert names(monitor) == ["north/1"]
 
 
 def test_a_new_bootstrap_inherits_faults_past_alerts_and_answers():

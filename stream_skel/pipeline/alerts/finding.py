@@ -41,7 +41,7 @@ def is_numbered(name: Label) -> bool:
     return _NUMBERED.fullmatch(str(name)) is not None
 
 
-def fault_name(fleet: Fleet, name: Label, source: Chain | None = None) -> Label:
+def fault_name(fleet: Fleet, name: Label | None, source: Chain | None = None) -> Label:
     """What the library calls a name that an operator gives to a fault."""
     fault: Label = fleet.library.current(fleet.spell(name))
     if fault in fleet.settings.normal or (source is not None and is_healthy(source, fault)):

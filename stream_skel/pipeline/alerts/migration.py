@@ -52,5 +52,6 @@ def _teach_named_faults(ledger: Ledger) -> None:
 
 def _signature(ledger: Ledger, info: ClassInfo) -> Signature:
     sensors = ledger.context.settings.sensors
-    moves = np.array([info.apart.get(name, 0.0) for name in sensors])
+    apart = {str(name).removesuffix(" (rate)"): size for name, size in info.apart.items()}
+    moves = np.array([apart.get(name, 0.0) for name in sensors])
     return of_shifts(moves, sensors)

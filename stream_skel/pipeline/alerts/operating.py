@@ -59,7 +59,7 @@ def _answer(
     fleet: Fleet, command: c.Command, id: str, kind: AnswerKind, name: Label | None = None
 ) -> c.Result:
     source, entry = find_alert(fleet, id)
-    if name is not None:
+    if kind == "fault":
         fleet.library.check_room([name := fault_name(fleet, name, source)])
     return _answer_all(fleet, command, source, [entry], kind, name)
 
