@@ -142,7 +142,10 @@ class _Router:
                 yield from lifecycle.end_warmup(fleet, name, None if self._replaying else now)
             if shared.judged % TUNING.sweep_every == 0:
                 yield from lifecycle.make_room(fleet)
-        if move == clock.ADVANCED:
+        if move == clock.LEAPT and fleet.settings.idle_seconds is not None:
+            # Or the first source to return from an outage would cost all others their normal.
+            shared.heard = dict.fromkeys(shared.heard, now)
+        if move in (clock.ADVANCED, clock.LEAPT):
             yield from lifecycle.expire_idle(fleet, now, full_too=not self._replaying)
         elif move == clock.JUMPED:
             lifecycle.restart_idle_times(fleet, now)

@@ -146,7 +146,8 @@ def test_with_idle_full_sources_expire_too_but_not_with_an_alert_or_a_fault_of_t
     monitor.observe(noise(30, 2, LEAK, pump="c", time=clock(30)))
     monitor.take_changed()
 
-    days_later(monitor, 1)
+    for days in (0.03, 0.06):
+        days_later(monitor, days)
 
     assert names(monitor) == ["a", "b", "c"]
     assert ("source:d" in monitor.take_changed(), monitor.part("source:d")) == (True, None)
@@ -172,7 +173,17 @@ def test_a_wrong_clock_expires_nothing(days, readings):
     days_later(monitor, 0.01)
 
     assert names(monitor) == list("abcd")
-    assert len(told(days_later(monitor, 1), "idle")) == 3
+    assert sum(len(told(days_later(monitor, days), "idle")) for days in (0.03, 0.06)) == 3
+
+
+def test_an_outage_of_the_whole_fleet_costs_no_source_its_normal():
+    monitor = alike(timed=True, idle="1h")
+    days_later(monitor, 0)
+
+    days_later(monitor, 30, 500)
+
+    assert names(monitor) == list("abcd")
+    assert sum(len(told(days_later(monitor, days), "idle")) for days in (30.03, 30.06)) == 3
 
 
 @pytest.mark.parametrize("shared", [False, True])

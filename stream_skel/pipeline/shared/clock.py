@@ -12,8 +12,9 @@ from stream_skel.jit.compiling import kernel
 from stream_skel.pipeline.shared.tuning import TUNING
 from stream_skel.readings import NO_TIME
 
-STILL, ADVANCED, JUMPED = range(3)
-"""What a reading does to the clock. After a jump, earlier times mean nothing."""
+STILL, ADVANCED, JUMPED, LEAPT = range(4)
+"""What a reading does to the clock. A leap is an advance by more than the idle time, as after an
+outage. After a jump, earlier times mean nothing."""
 
 _NOW, _RUN_KIND, _RUN_LENGTH, _RUN_EARLIEST = range(4)
 
@@ -22,6 +23,7 @@ _NOW, _RUN_KIND, _RUN_LENGTH, _RUN_EARLIEST = range(4)
 def _read(
     times: np.ndarray,
     step: int,
+    idle: int,
     absurd: int,
     witnesses: int,
     state: np.ndarray,
@@ -43,6 +45,8 @@ def _read(
             state[_RUN_EARLIEST] = min(state[_RUN_EARLIEST], time)
             if kind != STILL and state[_RUN_LENGTH] >= witnesses:
                 moves[i], state[_NOW], state[_RUN_KIND] = kind, state[_RUN_EARLIEST], STILL
+                if kind == ADVANCED and state[_NOW] - now > idle:
+                    moves[i] = LEAPT
         nows[i] = state[_NOW]
 
 
@@ -65,5 +69,5 @@ class Clock:
     def read(self, times: np.ndarray) -> Ticks:
         step, absurd = self.idle // TUNING.ticks, self.idle + round(1e6 * TUNING.absurd_seconds)
         ticks = np.zeros((len(Ticks._fields), len(times)), np.int64)
-        _read(times, max(step, 1), absurd, TUNING.witnesses, self.state, ticks)
+        _read(times, max(step, 1), self.idle, absurd, TUNING.witnesses, self.state, ticks)
         return Ticks(*ticks)
