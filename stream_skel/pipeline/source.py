@@ -29,7 +29,7 @@ STAGES = (Health, Expectation, Classifying, Rates, Alerts)
 # The most in one stretch. Larger arrays come fresh from the system, which costs more than the work.
 _CELLS = 32_768
 _FEWEST_ROWS = 256
-_KNOWN = STATUSES.index("known")
+_KNOWN, _UNKNOWN = STATUSES.index("known"), STATUSES.index("unknown")
 
 
 def named_faults(done: Stretch) -> np.ndarray:
@@ -41,7 +41,10 @@ def call_normal(done: Stretch, rows: np.ndarray, settings: Settings) -> None:
     """Make the decisions say that these rows are taken as normal."""
     if (label := warmup.normal_label(settings)) is not None:
         done.labels[rows], done.status[rows] = label, _KNOWN
-        done.novelty[rows] = done.excess[rows] = 0.0
+    else:  # a proposal that they made is no name for them
+        proposed = rows & (done.status != _KNOWN)
+        done.labels[proposed], done.status[proposed] = None, _UNKNOWN
+    done.novelty[rows] = done.excess[rows] = 0.0
 
 
 class Source(Chain):

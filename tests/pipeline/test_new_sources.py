@@ -39,6 +39,15 @@ def test_where_sources_differ_a_new_one_may_too_and_it_learns_its_own_normal(lev
     assert outcome.decisions.alerting[420:].all()
 
 
+def test_readings_that_are_taken_as_normal_are_given_to_no_proposal():
+    monitor = Monitor.bootstrap(noise(300, pump="a"), by="pump")
+    monitor.rebaseline()
+
+    for pump in "ab":
+        decisions = monitor.observe(noise(300, 1, 40, pump=pump)).decisions
+        assert set(zip(decisions.status, decisions.novelty, strict=True)) == {("unknown", 0.0)}
+
+
 def test_a_new_source_pages_for_the_sensor_on_which_the_fleet_agrees():
     monitor = fleet(((0, 0, 0), (0, 30, 9), (0, -20, 40)))
 

@@ -80,6 +80,9 @@ class Tracking:
     def _act(self, row: int, surges: list[Surge]) -> None:
         ledger, reading = self._ledger, self._stretch.first + row
         ledger.readings = reading + 1
+        if self._stretch.warming and not (ledger.open or surges) and reading % TUNING.warming_look:
+            self._state["troubled"] = 0  # so that the next reading is looked at afresh
+            return
         placing.place_sensors(ledger, self._stretch, row)
         for surge in surges:
             placing.place_surge(ledger, self._stretch, surge)
@@ -128,7 +131,7 @@ class Tracking:
             entry.classes = {stretch.labels[row]: 1}
         if stretch.warming and not self._is_named(entry):
             ledger.open = [other for other in ledger.open if other is not episode]
-            self._state["troubled"] = 0  # so that the next reading is looked at afresh
+            self._state["troubled"] = 0
             return
         entry.id, episode.announced = ledger.new_id(), ledger.library_name(entry)
         entry.recognised, entry.hold = ledger.recognised(entry), placing.first_hold(ledger, episode)

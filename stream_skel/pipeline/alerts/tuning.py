@@ -37,6 +37,9 @@ class Tuning(NamedTuple):
     """The ages at which an alert's name is reconsidered. After the last, the age doubles."""
     longest_review: int = 4096
     """The most between two reviews, so that the recorder still has what the trace lacks."""
+    warming_look: int = 8
+    """Where only a named fault pages, lasting trouble is looked up once in so many readings. A
+    source that is unlike its old normal is in trouble all through its warm-up."""
     signed_at: tuple[int, ...] = (0, 16, 96)
     """The reviews whose signatures are kept beside the latest: as it paged, began and grew up."""
     onset: int = 8
