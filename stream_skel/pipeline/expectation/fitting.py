@@ -177,6 +177,11 @@ def _fit_limits(
     # Standing still is no jump, even after a seed that only rose.
     low[JUMP], high[JUMP] = min(low[JUMP], 0.0), max(high[JUMP], 0.0)
     wander, resolution = np.min(list(map(_wander, traces)), axis=0), channels["resolution"]
+    knees = sensor["high"] - sensor["low"]
+    if sensor["readings"] < TUNING.fewest_readings and sensor["step"] > knees / 2:
+        # So few values that leap about show no wander, and too little of a slow channel's range.
+        wander[:], slow = 0, [RELATION, LEVEL]
+        low[slow], high[slow] = middle[slow] - knees / 4, middle[slow] + knees / 4
     wander[NOISE] = max(wander[NOISE], wander[LEVEL])  # noise goes with the level
     distrust = np.minimum(_DISTRUSTS * wander / np.maximum(1 - wander, 1e-9), TUNING.widest_margin)
     margin, width = (_MARGINS + distrust) / eagerness, high - low + resolution

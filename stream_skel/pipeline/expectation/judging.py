@@ -1,6 +1,6 @@
 """The kernel that judges each sensor of each reading. A seed's limits come from it too."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -131,4 +131,6 @@ def judge(
     """
     arrays = normal.weights, normal.sensors, normal.channels
     placed = np.empty(len(normal.sensors))
-    return _judge(tuple(readings), arrays, tuple(verdicts), placed, trace, start)
+    given: Any = tuple(readings)  # numba takes longer to tell the type of a named tuple
+    wanted: Any = tuple(verdicts)
+    return _judge(given, arrays, wanted, placed, trace, start)

@@ -120,7 +120,7 @@ def find_residuals(
 def expected_value(sensor: Record, channels: np.ndarray) -> float:
     """In the sensor's own units. That of a steady sensor follows no drift."""
     placed = _unsoften(sensor.placed - sensor.error, sensor)
-    if abs(channels[LEVEL].departure) > 1:  # the other sensors may have gone with it
+    if abs(channels[LEVEL].departure) > 1 or sensor.low == sensor.high:  # others may go with it
         placed = min(max(placed, sensor.low), sensor.high)
     elif not sensor.wanders:  # outside the seed's range, expect it no further than it is
         placed = min(max(placed, min(sensor.low, sensor.level_1)), max(sensor.high, sensor.level_1))

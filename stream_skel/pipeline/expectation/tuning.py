@@ -18,7 +18,7 @@ class Channel(NamedTuple):
 
 JUMP, RELATION, LEVEL, NOISE = range(4)
 CHANNELS = (
-    Channel(memory=1.0, margin=0.7, distrust=0.0),  # its slow part is taken off, so it is steady
+    Channel(memory=1.0, margin=0.6, distrust=0.0),  # its slow part is taken off, so it is steady
     Channel(memory=16.0, margin=0.75, distrust=3.0),
     Channel(memory=16.0, margin=1.2, distrust=2.5),  # levels leave a seed's range most readily
     Channel(memory=32.0, margin=1.3, distrust=3.5),  # a size, so its upper tail is long

@@ -5,7 +5,11 @@ import pandas as pd
 import pytest
 
 from stream_skel import Monitor
-from tests.pipeline.expectation.machine import Machine
+from stream_skel.pipeline.expectation.allowances import Allowances, Spell
+from stream_skel.pipeline.expectation.fitting import fit_normal
+from stream_skel.pipeline.expectation.tuning import TUNING
+from stream_skel.pipeline.stage import Answer
+from tests.pipeline.expectation.machine import LEVELS, Machine
 
 
 def purge(machine, size=10, length=15):
@@ -59,6 +63,35 @@ def test_closing_allows_where_a_sensor_stands_and_not_the_fault_before():
     machine.monitor.close(page["id"])
     assert machine.play(machine.readings(2000, oil=4)) == [] and not machine.alerting.any()
     assert len(machine.play(machine.readings(100, oil=20))) == 1
+
+
+def test_an_error_code_that_is_called_normal_is_ignored_and_hides_nothing():
+    machine = Machine().watch()
+    glitch = pd.concat([machine.readings(10).assign(oil=65535.0), machine.readings(300)])
+    (page,) = machine.play(glitch)
+    machine.monitor.mark_normal(page["id"])
+    assert machine.play(glitch) == []
+    assert machine.blames(machine.readings(50, oil=9)) == [("oil", "level")]
+
+
+def test_an_alert_after_a_closed_shift_resolves_when_it_is_back_there():
+    machine = Machine().watch()
+    machine.monitor.close(machine.play(machine.readings(400, oil=6))[0]["id"])
+    assert len(machine.play(machine.readings(2000, oil=np.repeat([6, 20, 6, 6], 500)))) == 1
+    assert not machine.alerting[-800:].any()
+
+
+def test_the_oldest_answers_are_folded_together_and_stay_in_force():
+    normal, allowances = fit_normal(Machine().readings(500).to_numpy(), 1.0), Allowances()
+    allowances.spells.append(Spell("inlet", 0, 9, (0.0,) * 4 + (9.0,) * 4, None))
+    for number in range(TUNING.answers + 5):
+        answer = Answer(
+            alert=str(number), kind="normal", start=number * 9, stop=9, sensors=("inlet",)
+        )
+        allowances.grant(answer, normal, list(LEVELS))
+    oldest = allowances.granted[0]
+    assert len(allowances.granted) == TUNING.answers
+    assert (oldest.alert, oldest.passing, oldest.sizes["inlet"][-1]) == (None, True, 9.0)
 
 
 def test_a_healthy_label_vouches_for_its_readings_and_another_does_not():

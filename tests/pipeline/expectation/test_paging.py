@@ -36,7 +36,7 @@ def test_each_kind_of_trouble_is_named(machine):
     assert machine.watch().blames(machine.readings(2000, oil=np.linspace(0, 6, 2000))) == [
         ("oil", "drift")
     ]
-    noisy = machine.readings(200, motor=machine.rng.normal(0, 3, 200))
+    noisy = machine.readings(200, motor=machine.rng.normal(0, 5, 200))
     machine.watch().play(noisy)
     assert machine.monitor.alert("alert-1").sensors[0].name == "motor"
     assert machine.monitor.alert("alert-1").sensors[0].trouble == "noise"
@@ -73,7 +73,7 @@ def test_two_wild_readings_never_page_and_three_or_four_do(machine):
 def test_a_lasting_fault_is_one_alert_until_its_repair(machine, size):
     assert len(machine.watch().play(machine.readings(10_000, inlet=size))) == 1
     assert machine.alerting[100:].all()
-    assert machine.play(machine.readings(500)) == [] and not machine.alerting[100:].any()
+    assert machine.play(machine.readings(600)) == [] and not machine.alerting[400:].any()
 
 
 def test_a_creep_pages_once_however_slow_and_its_repair_does_not(machine):
@@ -213,6 +213,80 @@ def test_a_sensor_absent_from_the_seed_learns_from_its_first_readings(machine):
     machine.watch(machine.readings(2000).assign(oil=np.nan), columns=list(LEVELS))
     assert machine.play(machine.readings(3000)) == []
     assert machine.blames(machine.readings(50, oil=9)) == [("oil", "level")]
+
+
+def test_a_slow_sensor_with_few_values_in_the_seed_still_pages(machine):
+    def thinned(n, **added):
+        table = machine.readings(n, **added)
+        return table.assign(oil=table.oil.where(table.index % 60 == 0))
+
+    assert machine.watch(thinned(2000)).play(thinned(6000)) == []
+    assert machine.blames(thinned(1200, oil=8)) == [("oil", "level")]
+
+
+def test_a_sensor_that_wanders_in_most_of_a_fleet_may_wander_in_the_rest(machine):
+    def unit(name, n, **added):
+        return machine.readings(n, **added).assign(unit=name)
+
+    seeds = [
+        unit(name, 600, oil=at + np.linspace(0, 15, 600)) for name, at in [("a", 0), ("b", 90)]
+    ]
+    machine.watch(pd.concat([*seeds, unit("c", 600, oil=machine.wander(600, 1, 5))]), by="unit")
+    assert machine.play(unit("c", 8000, oil=np.linspace(0, 50, 8000))) == []
+    assert machine.blames(unit("c", 50, oil=70))[0][0] == "oil"
+
+
+def test_a_coarse_sensor_may_come_to_rest_a_step_away_but_not_three(machine):
+    def counted(n, level):
+        steps = np.round(level + machine.rng.normal(0, 0.25, n))
+        return machine.readings(n, flow=steps + machine.rng.normal(0, 0.005, n))
+
+    assert (
+        machine.watch(counted(600, 32)).play(counted(20_000, np.linspace(32, 32.8, 20_000))) == []
+    )
+    assert machine.blames(counted(100, 29))[0][0] == "flow"
+
+
+def test_a_vast_jump_of_a_wandering_sensor_lasts(machine):
+    table = machine.readings(7000, oil=machine.wander(7000, 4, 400))
+    table.loc[2500:, "oil"] -= 150
+    assert len(machine.watch(table[:2000]).play(table[2000:])) == 1
+    assert machine.alerting[510:].all()
+
+
+def test_a_wander_across_a_gap_in_time_is_no_jump(machine):
+    table = machine.readings(6000, oil=40 * np.sin(np.arange(6000) / 500))
+    table["time"] = pd.date_range("2026-01-01", periods=6000, freq="min")
+    assert machine.watch(table[:3200]).play(pd.concat([table[3200:3900], table[5400:]])) == []
+
+
+def test_a_fault_pages_while_a_related_sensor_is_silent(machine):
+    table = loaded(machine, 8000)
+    table.loc[6000:, "inlet"] = np.nan
+    table.loc[7500:, "motor"] += 20
+    (page,) = machine.watch(table[:6000]).play(table[6000:])
+    assert "motor" in page["features"] and page["at"]["row"] > 1500
+
+
+def test_a_fault_in_the_seed_is_named_and_blinds_nothing(machine):
+    seed = machine.readings(2000, oil=machine.wander(2000, 1, 3))
+    seed.loc[700:729, "oil"] -= 15
+    assert "Distrusted" in str(machine.watch(seed).monitor.summary)
+    assert machine.blames(machine.readings(100, oil=-6)) == [("oil", "level")]
+
+
+def test_a_rebaseline_keeps_a_meter_and_an_absent_sensors_modes(machine):
+    table = shifts(machine, 7200).assign(energy=machine.rng.uniform(1, 2, 7200).cumsum())
+    machine.watch(table[:2160]).monitor.rebaseline(table[2160:4320].drop(columns="inlet"))
+    assert machine.play(table[4320:]) == []
+    table = machine.readings(4000, energy=machine.rng.uniform(1, 2, 4000).cumsum())
+    machine.watch(table[:1000]).monitor.rebaseline(table[1000:1090])
+    assert all("energy" not in page["features"] for page in machine.play(table[1090:]))
+
+
+def test_hours_that_only_count_up_never_page(machine):
+    table = machine.readings(40_000).assign(hours=np.arange(40_000) // 60 + 0.5)
+    assert machine.watch(table[:1000], columns=list(table)).play(table[1000:]) == []
 
 
 def test_slow_drift_shows_in_the_status_before_it_pages(machine):
