@@ -89,7 +89,7 @@ class Allowances(msgspec.Struct):
                 sensor["trouble"] = sensor["evidence"] = sensor["held"] = 0
                 sensor["overshoot"] = sensor["leeway"] = 0
                 sensor["before_jump"] = sensor["baseline"]
-                sensor["baseline"] += normal.channels[j, JUMP]["value"]
+                sensor["baseline"] = (sensor["residual_1"] + sensor["residual_2"]) / 2
             if answer.kind == "normal":
                 for spell in self.spells:
                     if (

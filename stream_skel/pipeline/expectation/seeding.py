@@ -78,7 +78,7 @@ def _healthy_rows(seed: Seed, settings: Settings) -> np.ndarray:
 def _text_modes(seed: Seed, feature: int, values: np.ndarray) -> Modes | None:
     codes, words = seed.categories[feature]
     sizes = np.bincount(codes[codes >= 0])
-    common = sorted(str(words[c]) for c in np.flatnonzero(sizes >= TUNING.fewest_in_mode))
+    common = sorted(str(words[c]) for c in np.flatnonzero(sizes >= TUNING.fewest_in_mode).tolist())
     if len(common) < 2 or np.count_nonzero(sizes) > TUNING.most_modes:
         return None
     modes = Modes(feature, common, values.shape[1])

@@ -21,10 +21,16 @@ def _is_absurd(sensor: Record) -> bool:
 
 
 @inner
+def _is_noise(channels: np.ndarray) -> bool:
+    slow = max(abs(channels[RELATION].departure), abs(channels[LEVEL].departure))
+    return channels[NOISE].departure > max(slow, 1.0)
+
+
+@inner
 def _kind_of_trouble(sensor: Record, channels: np.ndarray) -> int:
     if _is_absurd(sensor):
         return _OF_SENSOR
-    if channels[NOISE].departure > 1 and abs(channels[RELATION].departure) < 1:
+    if _is_noise(channels):
         return _OF_NOISE
     if sensor.astray > TUNING.slow and abs(channels[JUMP].departure) < 1:
         return OF_DRIFT
@@ -67,6 +73,8 @@ def weigh(size: float, lasting: float, sensor: Record, channels: np.ndarray) -> 
     is_proven = sensor.evidence >= min(TUNING.opens_at, lasting or np.inf)
     if is_proven and sensor.goes_on and sensor.lasted >= lasting and not sensor.trouble:
         sensor.trouble = _kind_of_trouble(sensor, channels)
+    elif sensor.trouble in (_OF_LEVEL, _OF_RELATION) and _is_noise(channels):
+        sensor.trouble = _OF_NOISE  # its first few readings looked like a jump
 
 
 @inner

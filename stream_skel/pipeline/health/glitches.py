@@ -45,7 +45,7 @@ def error_codes(values: np.ndarray) -> list[float]:
 
 
 def spikes(values: np.ndarray) -> np.ndarray:
-    """Which values lie beyond a vast gap, unless they come in spells as a way of running does."""
+    """Which values lie beyond a vast gap, unless they come so often as to be a habit."""
     wrong, ordered = np.zeros(len(values), bool), np.sort(values)
     most = math.ceil(TUNING.outlier_share * len(values))
     core = ordered[most : len(values) - most]
@@ -58,7 +58,8 @@ def spikes(values: np.ndarray) -> np.ndarray:
         ranges = np.maximum(tail[:-1] - sign * core[::sign][0], least)
         for place in np.flatnonzero(np.diff(tail) > TUNING.outlier_gap * ranges).tolist():
             far = sign * values > tail[place]
-            if _visits(far) < TUNING.regime_visits or (_is_scattered(far) and not least):
+            is_lone = _is_scattered(far) and not least
+            if _visits(far) < (TUNING.habit_visits if is_lone else TUNING.regime_visits):
                 wrong |= far
                 break
     return wrong

@@ -46,6 +46,8 @@ class Tuning(NamedTuple):
     """An episode lies this many ranges of the other blocks outside them."""
     episode_smoothing: int = 8
     """That is judged on means of so many readings, in which a modest fault stands out."""
+    habit_visits: int = 10
+    """Lone far values that come this often are a coarse sensor's steps, and no glitch."""
     regime_visits: int = 3
     """Far values that come this often, in spells, are a way of running and no glitch."""
 

@@ -233,7 +233,7 @@ def test_a_sensor_that_wanders_in_most_of_a_fleet_may_wander_in_the_rest(machine
     ]
     machine.watch(pd.concat([*seeds, unit("c", 600, oil=machine.wander(600, 1, 5))]), by="unit")
     assert machine.play(unit("c", 8000, oil=np.linspace(0, 50, 8000))) == []
-    assert machine.blames(unit("c", 50, oil=70))[0][0] == "oil"
+    assert machine.blames(unit("c", 50, oil=200))[0][0] == "oil"
 
 
 def test_a_coarse_sensor_may_come_to_rest_a_step_away_but_not_three(machine):
