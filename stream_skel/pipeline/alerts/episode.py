@@ -165,8 +165,12 @@ class Episode(msgspec.Struct):
         if troubled:
             worst = np.fmax.reduce(np.abs(stretch.departure[rows, troubled]))
             for sensor, size in zip(troubled, worst.tolist(), strict=True):
-                if (blame := self.blames[sensors[sensor]]).share < size < math.inf:
-                    self.blames[blame.name] = msgspec.structs.replace(blame, share=size)
+                blame = self.blames[sensors[sensor]]
+                self.blames[blame.name] = msgspec.structs.replace(
+                    blame,
+                    share=size if blame.share < size < math.inf else blame.share,
+                    trouble=TROUBLES[stretch.trouble[rows.stop - 1, sensor]] or blame.trouble,
+                )
             if entry.fault is None and not self.overtaken:
                 strange = stretch.labels[rows][stretch.flagged[rows]]
                 _count(entry.classes, strange.tolist(), self.others)
