@@ -144,6 +144,8 @@ class Stretch:
         """The labels that came with the readings, or None if none did."""
         self.warming = False
         """Whether these readings may become the source's normal. Only a named fault pages then."""
+        self.limits_hold = False
+        """Whether a sensor in trouble pages all the same, as its limits are still trusted."""
         self.seconds: np.ndarray | None = None
         """(n,) how long each reading lasts, if `Settings.lasting_seconds` is set and the readings
         have times. Late, repeated and absurd times count for nothing, and a gap for little."""

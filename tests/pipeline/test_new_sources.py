@@ -114,6 +114,29 @@ def test_a_healthy_source_that_is_unlike_its_fleet_pages_once_and_then_learns(an
     assert leak_pages(monitor, 20, pump="odd")
 
 
+@pytest.mark.parametrize("fault", [(40, 0, 0), (10, 20, 0)])
+def test_a_new_sources_false_page_hides_no_worse_or_other_fault(fault):
+    monitor = alike()
+    (page,) = told(monitor.observe(noise(60, 1, (10, 0, 0), pump="odd")), "opened")
+    monitor.mark_normal(page["id"])
+
+    outcome = monitor.observe(noise(900, 2, fault, pump="odd"))
+
+    assert (len(pages(outcome)), told(outcome, "ready")) == (1, [])
+
+
+def test_a_late_answer_to_a_new_sources_false_page_leaves_a_worse_alert_open():
+    monitor = alike()
+    spells = [noise(60, i, (flow, 0, 0), pump="odd") for i, flow in enumerate((10, 0, 0, 40))]
+    first, second = told(monitor.observe(joined(*spells)), "opened")
+
+    monitor.mark_normal(first["id"])
+    monitor.observe(noise(900, 5, (40, 0, 0), pump="odd"))
+
+    assert monitor.alert(second["id"]).is_open
+    assert monitor.alert(second["id"]).sensors[0].name == "flow"
+
+
 def test_a_source_with_a_short_seed_goes_on_warming_live():
     monitor = Monitor.bootstrap(noise(200, pump=["a"] * 190 + ["b"] * 10), by="pump", warmup=50)
 

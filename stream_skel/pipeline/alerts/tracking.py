@@ -129,7 +129,8 @@ class Tracking:
             episode.others += ledger.context.library.names()
         if not entry.classes and stretch.flagged[row] and stretch.labels[row] not in episode.others:
             entry.classes = {stretch.labels[row]: 1}
-        if stretch.warming and not self._is_named(entry):
+        is_past_limits = stretch.limits_hold and episode.members
+        if stretch.warming and not (is_past_limits or self._is_named(entry)):
             ledger.open = [other for other in ledger.open if other is not episode]
             self._state["troubled"] = 0
             return

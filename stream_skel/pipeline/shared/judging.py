@@ -6,7 +6,7 @@ own, so that a page says who. Strange readings of all the others count towards a
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,7 @@ from stream_skel.pipeline.chain import Chain
 from stream_skel.pipeline.results import Results
 from stream_skel.pipeline.shared.light import Light
 from stream_skel.pipeline.shared.model import SharedModel
-from stream_skel.pipeline.shared.trouble import LastingTrouble
+from stream_skel.pipeline.shared.trouble import REBASELINE, LastingTrouble
 from stream_skel.pipeline.shared.tuning import TUNING
 from stream_skel.pipeline.source import call_normal, named_faults
 from stream_skel.pipeline.stage import Stretch
@@ -65,16 +65,18 @@ def _alert(shared: SharedModel, whole: Stretch, names: list[str], heard: np.ndar
     strange = whole.flagged | (whole.excess > 1)
     for chain, places in _count(shared, whole, names, strange, heard).items():
         part, is_own = whole.part(places), chain is not shared
-        part.warming = shared.normal.is_guess or _is_excused(chain)
+        excuses = _excuses(chain)
+        part.warming = shared.normal.is_guess or bool(excuses)
+        part.limits_hold = not (shared.normal.is_guess or REBASELINE in excuses)
         chain.send(part, chain.stages if is_own else chain.after_classifier)
         whole.alerting[places] = part.alerting & (strange[places] | is_own)
         whole.labels[places], whole.status[places] = part.labels, part.status
 
 
-def _is_excused(chain: Chain) -> bool:
-    """After a false page, a source's warm-up goes on, and only a named fault stops it."""
+def _excuses(chain: Chain) -> Collection[str]:
+    """After a false page a warm-up goes on, however strange the shared classifier finds it."""
     first, warming = chain.stages[0], not chain.context.settings.shared
-    return warming and isinstance(first, LastingTrouble) and bool(first.excused)
+    return first.excused if warming and isinstance(first, LastingTrouble) else ()
 
 
 def _count(

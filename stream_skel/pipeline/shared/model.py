@@ -15,7 +15,7 @@ from stream_skel.pipeline.records import Event
 from stream_skel.pipeline.shared.clock import Clock
 from stream_skel.pipeline.shared.light import Light
 from stream_skel.pipeline.shared.normal import FleetNormal
-from stream_skel.pipeline.shared.trouble import LastingTrouble
+from stream_skel.pipeline.shared.trouble import REBASELINE, LastingTrouble
 from stream_skel.pipeline.stage import Context, Seed
 from stream_skel.pipeline.status import SourceStatus
 from stream_skel.pipeline.warmup import Warmup
@@ -60,7 +60,7 @@ class SharedModel(Chain):
     def trust(self, name: str) -> Event:
         """Start a light source's warm-up again. Only a named fault now keeps it from ending."""
         self.lights[name].warmup = self.new_warmup()
-        self.watch(name).context.stages[LastingTrouble.name].excused["rebaseline"] = {}
+        self.watch(name).context.stages[LastingTrouble.name].excused[REBASELINE] = {}
         return warmup.started(name, "rebaseline", self.context.settings.warmup)
 
     def _new_chain(self, name: str) -> Chain:

@@ -10,6 +10,8 @@ from stream_skel.storage import Document
 
 _EVIDENCE, _ON, _LOWEST, _HIGHEST = range(4)
 _LEVEL = TROUBLES.index("level")
+REBASELINE = "rebaseline"
+"""Stands for an alert's id among the excuses of a source that is told to warm up again."""
 
 
 @kernel
@@ -73,8 +75,11 @@ class LastingTrouble(Stage):
         if answer.kind == "fault":
             return
         self.excused[answer.alert] = excused = {}
+        # The extremes are of a sensor's latest trouble, which may be a later and a worse one.
+        entries = self.context.stages["alerts"].ledger.entries()
+        later = {name for e in entries if e.start > answer.start for name in e.sensors}
         for j, sensor in enumerate(self.context.settings.sensors):
-            if sensor in answer.sensors:
+            if sensor in answer.sensors and sensor not in later:
                 excused[sensor] = (TUNING.excuse * self._state[_LOWEST:, j]).tolist()
                 if answer.open:
                     self._state[:_LOWEST, j] = 0
