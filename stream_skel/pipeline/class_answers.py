@@ -10,6 +10,7 @@ from stream_skel.errors import SkelError
 from stream_skel.model import SkeletonClassifier
 from stream_skel.model.inputs import plain
 from stream_skel.model.records import ClassInfo, Label
+from stream_skel.pipeline.alerts.ledger import Ledger
 from stream_skel.pipeline.stage import Answer
 
 _LATEST = 32  # readings that `close` calls normal
@@ -36,9 +37,13 @@ class ClassAnswers:
     def follow(self, labels: np.ndarray) -> None:
         self._latest = (self._latest + labels[-_LATEST:].tolist())[-_LATEST:]
 
-    def apply(self, model: SkeletonClassifier, answer: Answer) -> None:
+    def apply(self, model: SkeletonClassifier, answer: Answer, ledger: Ledger) -> None:
+        """`ledger` has the alerts of the source that owns the model."""
         done = _Done(answer.alert, [])
-        proposals = self._lingering(model) if answer.kind == "close" else _behind(model, answer)
+        if answer.kind == "close":
+            proposals = [p for p in self._lingering(model) if _is_its_own(p.name, answer, ledger)]
+        else:
+            proposals = _behind(model, answer)
         # The answer stands even if the model has no room for the class, or the name is not free.
         with contextlib.suppress(SkelError):
             for proposal in proposals:
@@ -113,6 +118,14 @@ class ClassAnswers:
         kind = tuple[list[_Done], list[Label | None], list[Label | None]]
         answers._done, answers._latest, answers._by_sensors = msgspec.convert(state, kind)
         return answers
+
+
+def _is_its_own(proposal: Label, answer: Answer, ledger: Ledger) -> bool:
+    """The latest readings may be another alert's fault, or on a shared model another source's."""
+    if ledger.find(answer.alert) is None:
+        return proposal in answer.classes
+    others = [entry for entry in ledger.entries(resolved=False) if entry.id != answer.alert]
+    return not any(proposal in ledger.classes(entry) for entry in others)
 
 
 def _behind(model: SkeletonClassifier, answer: Answer) -> list[ClassInfo]:

@@ -122,7 +122,7 @@ class Classifying(Stage):
         self._times.follow(self.model, decisions, stretch.times)
 
     def answer(self, answer: Answer) -> None:
-        self.answers.apply(self.model, answer)
+        self.answers.apply(self.model, answer, self.context.stages["alerts"].ledger)
         if answer.open and answer.kind != "fault":  # the trouble ends, but with no repair
             self._repairs = Repairs()
 

@@ -89,6 +89,17 @@ def test_close_takes_the_latest_readings_as_normal_and_keeps_the_name():
     assert plant.play(100, pressure=-15)
 
 
+def test_closing_an_old_alert_makes_no_later_fault_a_healthy_class():
+    plant = Plant()
+    old = plant.incident(flow=8)
+    plant.play(100, pressure=-30)
+
+    plant.monitor.close(old.id)
+
+    plant.play(100, pressure=-30)
+    assert set(plant.outcome.decisions["status"]) <= {"proposed", "unknown"}
+
+
 def test_taking_back_normal_pages_again():
     plant = Plant()
     alert = plant.incident(flow=8)

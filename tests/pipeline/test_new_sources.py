@@ -137,6 +137,27 @@ def test_a_late_answer_to_a_new_sources_false_page_leaves_a_worse_alert_open():
     assert monitor.alert(second["id"]).sensors[0].name == "flow"
 
 
+def test_closing_a_new_sources_alert_excuses_where_it_stands_and_not_the_fault():
+    monitor = alike()
+    spells = [noise(60, i, (flow, 0, 0), pump="odd") for i, flow in enumerate((40, 10))]
+    (page,) = told(monitor.observe(joined(*spells)), "opened")
+
+    monitor.close(page["id"])
+
+    assert not pages(monitor.observe(noise(100, 3, (10, 0, 0), pump="odd")))
+    assert pages(monitor.observe(noise(100, 4, (40, 0, 0), pump="odd")))
+
+
+def test_closing_one_new_sources_alert_makes_no_other_ones_fault_a_healthy_class():
+    monitor = alike()
+    (page,) = told(monitor.observe(noise(60, 1, (10, 0, 0), pump="odd")), "opened")
+    monitor.observe(noise(100, 2, LEAK, pump="leaky"))
+
+    monitor.close(page["id"])
+
+    assert "known" not in set(monitor.observe(noise(50, 3, LEAK, pump="leaky")).decisions.status)
+
+
 def test_a_source_with_a_short_seed_goes_on_warming_live():
     monitor = Monitor.bootstrap(noise(200, pump=["a"] * 190 + ["b"] * 10), by="pump", warmup=50)
 

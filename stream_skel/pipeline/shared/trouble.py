@@ -4,6 +4,7 @@ import numpy as np
 
 from stream_skel.jit.compiling import kernel
 from stream_skel.pipeline import saved
+from stream_skel.pipeline.alerts.recorder import DEPARTURE
 from stream_skel.pipeline.shared.tuning import TUNING
 from stream_skel.pipeline.stage import TROUBLES, Answer, Context, Stage, Stretch
 from stream_skel.storage import Document
@@ -76,11 +77,14 @@ class LastingTrouble(Stage):
             return
         self.excused[answer.alert] = excused = {}
         # The extremes are of a sensor's latest trouble, which may be a later and a worse one.
-        entries = self.context.stages["alerts"].ledger.entries()
-        later = {name for e in entries if e.start > answer.start for name in e.sensors}
+        ledger, extremes = self.context.stages["alerts"].ledger, self._state[_LOWEST:]
+        later = {name for e in ledger.entries() if e.start > answer.start for name in e.sensors}
+        if answer.kind == "close":  # the fault itself is not excused
+            latest = np.nan_to_num(ledger.recorder.latest().cells[-TUNING.closing :, :, DEPARTURE])
+            extremes = np.array([latest.min(0, initial=0), latest.max(0, initial=0)], float)
         for j, sensor in enumerate(self.context.settings.sensors):
             if sensor in answer.sensors and sensor not in later:
-                excused[sensor] = (TUNING.excuse * self._state[_LOWEST:, j]).tolist()
+                excused[sensor] = (TUNING.excuse * extremes[:, j]).tolist()
                 if answer.open:
                     self._state[:_LOWEST, j] = 0
 

@@ -22,6 +22,8 @@ class Tuning(NamedTuple):
     """Readings out of range that make trouble, unless the settings say otherwise."""
     excuse: float = 1.25
     """After a false page, a source may go this many times as far as it went then."""
+    closing: int = 16
+    """The latest readings that show where a source stands when its alert is closed."""
 
     suspicious: float = 2.0
     """A light source with more recent strange readings than this gets alerts of its own."""
