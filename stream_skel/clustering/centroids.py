@@ -145,11 +145,12 @@ def fit_centroids(points: Points, options: CMeansOptions, rng: np.random.Generat
     """The best of several starts. The possibilistic model starts from the fuzzy one."""
     fuzziness = 1.0 if options.kind == "crisp" else options.fuzziness
     limits = options.max_iter, options.tol
-    size = max(TUNING.sample, 20 * (options.n_clusters or 0))
+    size = max(TUNING.sample, TUNING.sample_a_cluster * (options.n_clusters or 0))
     sample = Points(points.rows[np.sort(rng.permutation(len(points.rows))[:size])])
     if options.n_clusters is None:
         pieces = surplus(len(sample.rows), options.max_clusters)
-        labels = Centroids(_spread_centres(sample, pieces, rng)).settle(sample, 5, 0).labels(sample)
+        rough = Centroids(_spread_centres(sample, pieces, rng))
+        labels = rough.settle(sample, TUNING.piece_passes, 0).labels(sample)
         columns = fill_gaps(np.ascontiguousarray(sample.rows.T), labels, rng)
         find_count(columns, labels, options.max_clusters, rng)
         count = renumber(labels)

@@ -16,6 +16,11 @@ def surplus(rows: int, most: int) -> int:
     return max(min(max(most, MAX_CLUSTERS) + TUNING.surplus, rows // 4), 1)
 
 
+def fewest_rows(rows: int, count: int) -> int:
+    """The least branch of a tree that is one of `count` clusters. Outliers must not use them up."""
+    return max(2, int(TUNING.stray_share * rows) // count)
+
+
 def renumber(labels: np.ndarray) -> int:
     """Number the clusters from 0 in the order of their first rows, in place. Gives their count."""
     firsts = np.full(labels.max() + 1, len(labels))

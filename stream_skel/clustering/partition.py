@@ -36,7 +36,7 @@ def partition(
     count = None if n_clusters is None else min(n_clusters, len(rows))
     if method != "soft":
         options = centroids.CMeansOptions(
-            count, method, n_init=1, max_iter=10, max_clusters=max_clusters
+            count, method, n_init=1, max_iter=TUNING.quick_iterations, max_clusters=max_clusters
         )
         points = centroids.Ranges.of(rows).scale(rows)
         labels = centroids.fit_centroids(points, options, default_rng(seed)).labels(points)

@@ -4,6 +4,7 @@ import functools
 
 import numpy as np
 
+from stream_skel.clustering.counting import fewest_rows
 from stream_skel.clustering.diagonal import assign, estimate
 from stream_skel.clustering.merging import cut, merge_by_moments
 from stream_skel.clustering.space import LEAST_SPREAD
@@ -34,11 +35,11 @@ def quick_labels(rows: np.ndarray, k: int, seed: int) -> np.ndarray:
     d, n = columns.shape
     if not d:
         return np.zeros(n, np.int64)
-    m = min(n, max(TUNING.quick_subset, 5 * k))
+    m = min(n, max(TUNING.quick_subset, TUNING.quick_subset_a_cluster * k))
     subset = (_draws(seed, m) * n).astype(np.int64) if n > m else np.arange(n)
     pairs, seeds = np.empty((m - 1, 2), np.int64), np.empty(m, np.int64)
     merge_by_moments(columns.take(subset, axis=1), pairs, np.empty(m - 1))
-    cut(pairs, k, max(2, m // (4 * k)), seeds)  # outliers must not use up the count
+    cut(pairs, k, fewest_rows(m, k), seeds)
     labels = np.full(n, -1)
     labels[subset] = seeds
     floors = np.full(d, TUNING.quick_floor)

@@ -7,6 +7,7 @@ import numpy as np
 
 from stream_skel.clustering.counting import (
     MAX_CLUSTERS,
+    fewest_rows,
     find_count,
     on_principal_axes,
     split_further,
@@ -67,7 +68,7 @@ class Search:
         self.linkage = Linkage(
             options.softness, options.linkage_power, space.periods, space.categories
         )
-        size = max(sample, options.subset or 0, 20 * (options.n_clusters or 0))
+        size = max(sample, options.subset or 0, TUNING.sample_a_cluster * (options.n_clusters or 0))
         self.sample = np.sort(rng.permutation(len(rows))[:size])
         drawn = rows[self.sample]
         self.table = Table.of(space.embedded(drawn))
@@ -122,14 +123,14 @@ class Search:
     def _attempt(self, count: int, turn: int) -> Candidate:
         """Cut a fresh subset's tree: as printed on turn 0, and then against that cut's faults."""
         if turn == 1:  # outliers may hold the last clusters: pass over the strays
-            return self._seed(count, lambda tree, m: tree.cut(count, max(2, m // (4 * count))))
+            return self._seed(count, lambda tree, m: tree.cut(count, fewest_rows(m, count)))
         if turn == 2:  # two classes may have merged early: refine more clusters, then prune
             first = self._overcut(count)
             return self._resume(first, prune(self.table, first.refined.labels, count))
         first = self._seed(count, lambda tree, _: tree.cut(count))
         if turn == 3:  # one telling feature may be lost among idle ones
             filled, labels = self._filled(first)
-            labels = split_further(filled.columns, labels, 4 * count, self.rng)
+            labels = split_further(filled.columns, labels, TUNING.oversplit * count, self.rng)
             return self._resume(first, prune(self.table, labels, count))
         return first
 
@@ -140,10 +141,10 @@ class Search:
         return self._choose([self._seed(1, cut) for _ in range(self.options.n_subsets)], [])
 
     def _by_valleys(self) -> Candidate:
-        """Find the count from a few subsets. A valley is more often missed than imagined."""
+        """Find the count from a few subsets."""
         turns = min(self.options.n_subsets, TUNING.count_votes)
         votes = [self._vote(self.options.max_clusters) for _ in range(turns)]
-        chosen = sorted(votes, key=lambda vote: vote[1].max())[3 * turns // 5]
+        chosen = sorted(votes, key=lambda vote: vote[1].max())[int(TUNING.vote_rank * turns)]
         return self._choose([self._resume(*chosen)], [chosen])
 
     def _vote(self, most: int) -> Start:
@@ -158,9 +159,8 @@ class Search:
     def _seed(self, count: int, cut: Callable[[Tree, int], np.ndarray]) -> Candidate:
         """Agglomerate a subset fit for `count` clusters, `cut` its tree of m rows, and refine."""
         n = len(self.sample)
-        usual = min(
-            max(TUNING.subset, 10 * count), max(3 * n // 4, 20), MAX_SUBSET
-        )  # they must differ
+        most = min(max(int(TUNING.subset_share * n), TUNING.least_subset), MAX_SUBSET)
+        usual = min(max(TUNING.subset, TUNING.subset_a_cluster * count), most)
         subset = self.rng.permutation(n)[: max(self.options.subset or usual, count)]
         tree = self.linkage.tree(self.compared.take(subset, axis=1))
         labels = np.full(n, -1)
@@ -168,7 +168,7 @@ class Search:
         return Candidate(subset, tree, seeds, self.table.refine(labels, self.options.max_passes))
 
     def _overcut(self, count: int) -> Candidate:
-        return self._seed(count, lambda tree, _: tree.cut(3 * count, 2))
+        return self._seed(count, lambda tree, _: tree.cut(TUNING.overcut * count, 2))
 
     def _filled(self, candidate: Candidate) -> tuple[Table, np.ndarray]:
         """The table with its gaps filled from the candidate's clusters, and a copy of those."""
@@ -188,9 +188,9 @@ class Search:
         if self.options.covariance == "diagonal":
             return 0
         d, n = self.table.columns.shape
-        # The best always tries, unless it alone would take four times the budget.
         affordable = TUNING.budget / ((n + 4 * d) * count * d * d)  # scoring, and factorising
-        return 1 + int(affordable) if affordable > 1 / 4 or self.options.covariance == "full" else 0
+        tries = affordable > 1 / TUNING.overdraft or self.options.covariance == "full"
+        return 1 + int(affordable) if tries else 0
 
     def _rank(self, candidate: Candidate) -> tuple[int, float]:
         """A given count comes first, then the merit, rounded so that equal partitions tie."""

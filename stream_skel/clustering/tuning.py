@@ -7,6 +7,8 @@ class Tuning(NamedTuple):
     # Scaling.
     trim: float = 0.01
     """The share of values at each end that is pulled in before a feature's spread is taken."""
+    least_trimmed: int = 20
+    """With no more values than this, none is pulled in: each end is too much of the whole."""
     linear: float = 6.0
     """Further out, distances grow as their logarithm, so that outliers do not take the clusters."""
     categories: int = 32
@@ -17,16 +19,34 @@ class Tuning(NamedTuple):
     # How much the estimators try.
     sample: int = 5000
     """The subsets or starts compete on this many rows, and only the winner meets them all."""
+    sample_a_cluster: int = 20
+    subset_a_cluster: int = 10
+    """The sample and a subset grow to this many rows a cluster, or small ones would be missed."""
     subset: int = 200
     """Rows to agglomerate. The time grows with their square, and refinement mends the rest."""
+    subset_share: float = 0.75
+    least_subset: int = 20
+    """A subset has at most this share of the rows, so that subsets differ, or else this many."""
+    stray_share: float = 0.25
+    """A branch with under this share of an average cluster's rows is strays, and no cluster."""
+    overcut: int = 3
+    oversplit: int = 4
+    """Times the count, to which a tree is cut or clusters are split before they are pruned back.
+    A class that merged early then has a piece of its own."""
     count_votes: int = 5
     """Subsets that each find a count. One alone often misses a shallow valley."""
+    vote_rank: float = 0.6
+    """The rank of the count that is chosen. A valley is more often missed than imagined."""
     trial_passes: int = 4
     """Of full covariances, after which the best start is already ahead."""
     whitening_rounds: int = 8
     """Each finds a little more of the narrow directions, and refines for `quick_passes`."""
     budget: float = 2e9
     """Multiplications, about a second's worth, for whitening and for full covariances."""
+    overdraft: int = 4
+    """The best candidate tries full covariances unless that alone would take this many budgets."""
+    piece_passes: int = 5
+    """Of c-means, for the pieces that a count is found from. They need only be compact."""
 
     # How much the classifier tries, which clusters at each bootstrap and in each of CR's rounds.
     quick_sample: int = 2000
@@ -34,9 +54,12 @@ class Tuning(NamedTuple):
     quick_rows: int = 700
     """A table gets as many votes as it fits into this. Small ones are cheap, and noisy."""
     quick_subset: int = 32
-    """Rows to agglomerate when the count is given, or five a cluster if that is more."""
+    quick_subset_a_cluster: int = 5
+    """Rows to agglomerate when the count is given, or so many a cluster if that is more."""
     quick_passes: int = 3
     """Of refinement. Later ones move only rows at a border, which the skeletons judge anew."""
+    quick_iterations: int = 10
+    """The same for c-means, whose passes do less."""
     quick_floor: float = 0.05
     """The least variance, as a share of the pooled one. Counting ties would cost too much."""
 
@@ -58,6 +81,10 @@ class Tuning(NamedTuple):
     valley_handicap: float = 1.2
     """A valley is this many standard errors deep, even with its rows counted this many times.
     The handicap keeps a shallow dip in very many rows from counting."""
+    widest_valley: int = 8
+    narrowest_gap: int = 3
+    """In twelfths of the way between two means. A wider valley would take in the peaks, and a
+    narrower gap in one feature may be only its rounding."""
     gap_depth: float = 5.0
     gap_handicap: float = 20.0
     """The same for a gap in one feature. It is looked for in each, so it must be far plainer."""

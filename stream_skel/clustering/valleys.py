@@ -31,7 +31,7 @@ def deepest_valley(places: np.ndarray, narrowest: int, handicap: float) -> tuple
     for b in range(_BINS):
         below[b + 1] += below[b]
     depth = place = 0.0
-    for width in range(narrowest, 9, 2):
+    for width in range(narrowest, TUNING.widest_valley + 1, 2):
         for start in range(_BINS // 4, 3 * _BINS // 4 - width + 1):
             valley = below[start + width] - below[start]
             left = right = 0.0
@@ -106,7 +106,7 @@ def _beyond_gap(columns: np.ndarray) -> np.ndarray | None:
     places = (gaps / shortfall + 1 / lows) / (1 / lows + 1 / (m - lows))
     beyond, deepest = None, TUNING.gap_depth
     for feature in np.ascontiguousarray(places):
-        depth, place = deepest_valley(feature, 3, TUNING.gap_handicap)
+        depth, place = deepest_valley(feature, TUNING.narrowest_gap, TUNING.gap_handicap)
         if depth > deepest:
             beyond, deepest = feature > place, depth
     return beyond

@@ -16,6 +16,8 @@ from stream_skel.skeleton.factors import principal_split
 from stream_skel.skeleton.tuning import RANK
 
 MOST_FOUND = 32  # classes that clustering may find
+_GUIDES = 256  # labelled rows of a cluster that are enough to label the rest by
+_ROWS_AT_ONCE = 4096  # whose distances from those are held in memory
 
 
 def _choose_scales(bank: Bank, rows: np.ndarray, owners: np.ndarray | None) -> None:
@@ -58,9 +60,9 @@ def _find_classes(
         bare = np.flatnonzero((clusters == cluster) & ~labelled)
         guides = np.flatnonzero((clusters == cluster) & labelled)
         if len(guides):
-            guides = guides[thinned(len(guides), 256)]
+            guides = guides[thinned(len(guides), _GUIDES)]
             lengths = (rows[guides] ** 2).sum(1)
-            for part in np.array_split(bare, len(bare) // 4096 + 1):
+            for part in np.array_split(bare, len(bare) // _ROWS_AT_ONCE + 1):
                 nearest = (lengths - 2 * rows[part] @ rows[guides].T).argmin(1)
                 owners[part] = owners[guides[nearest]]
         elif register.room() > 0:

@@ -76,8 +76,8 @@ def _held_out(
 
 
 def _bursts(wild: np.ndarray) -> tuple[np.ndarray, int]:
-    """Which wild rows are among three in five, and how many such bursts there are."""
-    bursts = wild & (np.convolve(wild, np.ones(5), "same") >= 3)
+    """Which wild rows are in a burst, and how many bursts there are."""
+    bursts = wild & (np.convolve(wild, np.ones(TUNING.burst_span), "same") >= TUNING.burst_rows)
     places = np.flatnonzero(bursts)
     return bursts, len(places) and 1 + int((np.diff(places) > TUNING.burst_gap).sum())
 
@@ -116,7 +116,7 @@ def _upper(scores: np.ndarray, tail: float) -> float:
     rank = tail * (len(logs) + 1)
     if rank >= 2:
         return float(np.exp(np.interp(rank - 1, np.arange(len(logs)), logs)))
-    top = min(max(len(logs) // 10, 2), 20)
+    top = min(max(len(logs) // TUNING.tail_parts, 2), TUNING.tail_rows)
     return float(np.exp(logs[1] + (logs[:top] - logs[top]).mean() * math.log(2 / rank)))
 
 
@@ -135,7 +135,8 @@ def _set_thresholds(bank: Bank, records: np.ndarray, owners: np.ndarray, by_clas
 
     head["threshold"] = max(_upper(records["distance"], rate), 1.0)
     head["doubt"] = min(
-        max(_upper(records["distance"], TUNING.doubtful_share), 0.5), head["threshold"]
+        max(_upper(records["distance"], TUNING.doubtful_share), TUNING.least_doubt),
+        head["threshold"],
     )
     thresholds[:] = threshold(records["novelty"])
     if by_class:

@@ -103,27 +103,24 @@ def posterior(bank: Bank, best: int, out: np.ndarray) -> None:
 
 @inner
 def _learn_weights(bank: Bank, errors: np.ndarray) -> None:
-    """A gradient step for the trust in the skeletons, on a log scale, and for the votes' weight.
-
-    The bounds keep one wild reading, or a long run of one kind, from switching either off.
-    """
+    """A gradient step for the trust in the skeletons, on a log scale, and for the votes' weight."""
     head, odds, votes = bank.head, 0.0, 0.0
     for n in range(bank.found.rivals):
         entry = bank.shortlist[bank.rivals[n]]
-        odds += errors[entry.owner] * max(head.trust * entry.odds, -10.0)
+        odds += errors[entry.owner] * max(head.trust * entry.odds, TUNING.least_odds)
         votes += errors[entry.owner] * entry.votes
     if head.labelled:  # a seed's rows were scored by other skeletons than those that will be used
-        step = TUNING.trust_rate * min(max(odds, -3.0), 3.0)
-        head.trust = min(max(head.trust * np.exp(-step), 0.05), 2.0)
+        step = TUNING.trust_rate * min(max(odds, -TUNING.most_trust_slope), TUNING.most_trust_slope)
+        head.trust = min(max(head.trust * np.exp(-step), TUNING.least_trust), TUNING.most_trust)
     head.vote_weight = max(head.vote_weight - TUNING.correction_rate * votes, 0.0)
 
 
 @inner
 def _learn_terms(bank: Bank, errors: np.ndarray) -> None:
-    """AdaGrad for the reading's bin of each feature, and at half strength for those beside it."""
+    """AdaGrad for the reading's bin of each feature, and more weakly for those beside it."""
     for block in range(0, len(errors), LANES):
         error = load(errors, (block,))
-        if total(error * error) < 1e-4:  # none of these classes was in question
+        if total(error * error) < TUNING.least_error:  # none of these classes was in question
             continue
         for i in range(bank.head.features):
             if np.isnan(bank.x[i]):
@@ -133,7 +130,7 @@ def _learn_terms(bank: Bank, errors: np.ndarray) -> None:
             emphasis = bank.emphasis[i] - 2.0 * TUNING.correction_rate * slope
             bank.emphasis[i] = min(max(emphasis, -1.0), TUNING.most_emphasis)
             for b in range(max(middle - 1, 0), min(middle + 2, BINS)):
-                at, gradient = (i, b, block), error * (1.0 if b == middle else 0.5)
+                at, gradient = (i, b, block), error * (1.0 if b == middle else TUNING.beside_share)
                 energy = load(bank.energies, at) * TUNING.energy_kept + gradient * gradient
                 store(bank.energies, at, energy)
                 step = gradient * TUNING.correction_rate / root(energy + 1.0)

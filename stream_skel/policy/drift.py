@@ -39,7 +39,7 @@ def pace_and_weight(bank: Bank, k: int) -> tuple[float, float]:
     """
     head, skeleton = bank.head, bank.skeletons[k]
     # Chance alone gives a squared push of d / (2 * memory); this is well past that.
-    surplus = _track_push(bank, k) - (head.features + 3) / TUNING.trend_memory
+    surplus = _track_push(bank, k) - (head.features + TUNING.push_margin) / TUNING.trend_memory
     urgency = min(max(TUNING.push_gain * surplus, 0.0), 1.0)
     pace = 1.0 / TUNING.recent_memory + urgency * TUNING.drift_pace
     # However few rows the seed batch gave it, the shape changes no faster than a full skeleton's.

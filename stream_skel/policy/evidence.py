@@ -13,11 +13,8 @@ from stream_skel.skeleton.layout import Record
 
 @inner
 def _usual_rate(bank: Bank, before: int, row: np.ndarray, out: Record) -> tuple[float, float]:
-    """The share of the reference readings from `before` that the candidate wins, and their count.
-
-    The count starts at half a reading, for a region that the reference never saw.
-    """
-    references, won, out.seeded = 1.0, 0.5, 0
+    """The share and count of the reference readings from `before` that the candidate wins."""
+    references, won, out.seeded = 1.0, TUNING.unseen_count, 0
     for n in range(bank.head.cr_capacity, len(bank.kept)):
         kept = bank.kept[n]
         if kept.time and kept.time < before:
@@ -38,7 +35,7 @@ def _find_onset(bank: Bank, times: np.ndarray, row: np.ndarray, out: Record) -> 
     against one.
     """
     size, now = len(times), bank.head.clock + 1.0
-    usual, earlier = _usual_rate(bank, times[size // 4], row, out)
+    usual, earlier = _usual_rate(bank, times[size // TUNING.early_members], row, out)
     visits, out.evidence, out.onset, since = 0.0, 0.0, times[0], size
     for n in range(size - 1, -1, -1):
         if is_correlated(bank) and n:
@@ -126,7 +123,7 @@ def nearness(bank: Bank, members: np.ndarray, others: np.ndarray, out: np.ndarra
     `out[0]` gets the geometric mean of a few members' distances from each, and `out[1]` the
     distance of each one's mean from the candidate.
     """
-    some = range(0, len(members), max(len(members) // 8, 1))
+    some = range(0, len(members), max(len(members) // TUNING.probes, 1))
     for j in range(len(others)):
         logs = 0.0
         for n in some:

@@ -136,7 +136,8 @@ def find_fission(bank: Bank, rows: np.ndarray, sides: np.ndarray) -> tuple[int, 
             if n < len(rows) and bank.kept[place].skeleton == k and bank.kept[place].time > 0:
                 recall(bank, place, rows[n])
                 n += 1
-        if n > 3 * TUNING.fewest and two_groups(bank, k, rows[:n], sides) and _coexist(sides[:n]):
+        enough = n > TUNING.least_split_rows
+        if enough and two_groups(bank, k, rows[:n], sides) and _coexist(sides[:n]):
             _mark_leavers(bank, k, rows[:n], sides)
             return k, n
     return NONE, 0

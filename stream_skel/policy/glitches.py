@@ -17,8 +17,8 @@ def _suspects(rows: np.ndarray) -> list[tuple[int, int]]:
     """Each feature and sign whose extreme is far enough out to be worth a close look."""
     ordered = np.sort(rows.take(thinned(len(rows), TUNING.warm_up), 0), 0)  # NaN last
     counts, features = np.count_nonzero(~np.isnan(ordered), 0), np.arange(rows.shape[1])
-    # A sixteenth from each end is past any glitches, whichever rows were drawn.
-    low, high = ordered[counts // 16, features], ordered[counts - 1 - counts // 16, features]
+    trim = counts // TUNING.glitch_parts
+    low, high = ordered[trim, features], ordered[counts - 1 - trim, features]
     margin = TUNING.glitch_gap * (high - low)
     above, below = np.fmax.reduce(rows) > high + margin, np.fmin.reduce(rows) < low - margin
     return [(i, 1) for i in features[above]] + [(i, -1) for i in features[below]]

@@ -31,11 +31,11 @@ def _vote(bank: Bank, place: int, label: int, own: int) -> bool:
             return False
     # The tail of a class that is labelled all the time must not add up to naming its neighbour.
     since = bank.classes[class_.vote].taught - class_.voted_at
-    class_.lead -= 2.0 * bank.head.false_alarm_rate * max(since - 1, 0)
+    class_.lead -= TUNING.stray_labels * bank.head.false_alarm_rate * max(since - 1, 0)
     if class_.lead <= 0.0:
         class_.vote, class_.lead = label, 0.0
-    worth = 1.0 if bank.classes[label].taught < TUNING.much_taught else 0.5
-    class_.lead += worth if class_.vote == label else -2.0
+    worth = 1.0 if bank.classes[label].taught < TUNING.much_taught else TUNING.much_taught_worth
+    class_.lead += worth if class_.vote == label else -TUNING.dissent
     class_.voted_at = bank.classes[class_.vote].taught
     return class_.lead >= TUNING.agreed
 
@@ -52,7 +52,7 @@ def _starts_skeleton(bank: Bank, label: int, own: int) -> bool:
     missed = own != bank.found.known and distance > head.doubt
     return (
         distance > TUNING.far * head.threshold
-        or (distance > TUNING.detached * head.threshold and earned > 0.5)
+        or (distance > TUNING.detached * head.threshold and earned > TUNING.detached_earned)
         or (missed and earned > 1.0)
     )
 
@@ -85,6 +85,7 @@ def learn_labelled(bank: Bank, label: int, status: int, place: int) -> bool:
         load_residual(bank, k)
         absorb(bank, k, 1.0, 1.0 / min(skeleton.count + 1.0, TUNING.recent_memory))
         update_axes(bank, k)
-    if head.labelled > head.pooled_at + min(head.pooled_at // 4 + 32, TUNING.prior_memory):
-        pool(bank)  # each time that the labels have grown by about a quarter
+    growth = min(head.pooled_at // TUNING.pool_parts + TUNING.pool_labels, TUNING.prior_memory)
+    if head.labelled > head.pooled_at + growth:
+        pool(bank)
     return agreed

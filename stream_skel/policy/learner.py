@@ -52,8 +52,7 @@ def _tick(bank: Bank) -> None:
     head.clock += 1
     if head.clock % TUNING.trend_memory == 0:
         _fade_priors(bank)
-    # The pressure drains half as fast again as an ordinary stream adds to it.
-    usual = 1.5 * TUNING.doubtful_share * TUNING.doubtful_pressure + head.false_alarm_rate
+    usual = TUNING.drain * TUNING.doubtful_share * TUNING.doubtful_pressure + head.false_alarm_rate
     head.pressure = max(head.pressure - usual, 0.0)
     if len(bank.first_rows):
         if head.clock - head.repeats >= head.next_seeding or head.clock == len(bank.first_rows):

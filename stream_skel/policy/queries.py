@@ -7,6 +7,7 @@ from stream_skel.jit.objects import Borrowed
 from stream_skel.policy.assessing import assess
 from stream_skel.policy.correction import posterior
 from stream_skel.policy.search import best_of
+from stream_skel.policy.tuning import TUNING
 from stream_skel.skeleton.bank import NONE, Address, Bank
 from stream_skel.skeleton.dicts import gather
 from stream_skel.skeleton.disturbance import disturbance, measure, shares
@@ -35,7 +36,7 @@ def _probabilities(bank: Bank, judged: bool, out: np.ndarray) -> None:
     prior = 1.0
     if judged and bank.found.known >= 0:
         posterior(bank, bank.found.known, out)
-        prior = 1e-4
+        prior = TUNING.prior_share
     for c in range(len(out)):
         if out[c] >= 0.0:
             out[c] += prior * ((bank.classes[c].size + 1.0) / readings - out[c])

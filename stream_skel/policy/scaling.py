@@ -44,8 +44,9 @@ def _log_likelihood(
         sums[c, 2] = max(sums[c, 2] - sums[c, 1] ** 2 / max(sums[c, 0], 1.0), 1e-9 * sums[c, 2])
         pooled += sums[c, 2] / n
     fit = log_slope - 3.0 * np.log(product)
-    for c in range(len(sums)):  # a share of the pooled variance, or a constant class decides all
-        fit -= 0.5 * sums[c, 0] * np.log(sums[c, 2] / max(sums[c, 0], 1.0) + 0.1 * pooled)
+    for c in range(len(sums)):
+        variance = sums[c, 2] / max(sums[c, 0], 1.0) + TUNING.pooled_share * pooled
+        fit -= 0.5 * sums[c, 0] * np.log(variance)
     return fit / n + np.log(gain)
 
 
@@ -54,14 +55,14 @@ def _best_curve(
     values: np.ndarray, ordered: np.ndarray, width: float, classes: np.ndarray, room: Room
 ) -> tuple[float, float]:
     """The centre and gain of the likeliest curve: straight, bent at the median, or at an end."""
-    n = len(ordered)
+    n, end = len(ordered), len(ordered) // TUNING.end_parts
     centre, gain, best = ordered[n // 2], _STRAIGHT / width, -np.inf
     for option in range(5 if len(classes) else 0):
-        trial_centre = ordered[(n // 2, n // 2, n // 2, n // 50, n - 1 - n // 50)[option]]
+        trial_centre = ordered[(n // 2, n // 2, n // 2, end, n - 1 - end)[option]]
         trial_gain = (_STRAIGHT, _BENT / 4, _BENT, _BENT, _BENT)[option] / width
         fit = _log_likelihood(values, classes, trial_centre, trial_gain, room)
-        if option == 0:  # chance alone lets the best of four bends gain a few nats in all
-            fit += TUNING.bend_gain + 4.0 / n
+        if option == 0:
+            fit += TUNING.bend_gain + TUNING.bend_chance / n
         if fit > best:
             best, centre, gain = fit, trial_centre, trial_gain
     return centre, gain
@@ -78,8 +79,9 @@ def _set_curve(bank: Bank, i: int, ordered: np.ndarray, trim: int, width: float)
         if j and ordered[j] - ordered[j - 1] > 1e-6 * width:
             step = min(step, ordered[j] - ordered[j - 1])
     amplitude = 1.0 / np.sqrt(max(second / n - (first / n) ** 2, 1e-12))
-    low = bend(ordered[n // 100], centre, gain) * amplitude
-    high = bend(ordered[n - 1 - n // 100], centre, gain) * amplitude
+    end = n // TUNING.spread_parts
+    low = bend(ordered[end], centre, gain) * amplitude
+    high = bend(ordered[n - 1 - end], centre, gain) * amplitude
     bank.amplitude[i], bank.bin_scale[i] = amplitude, (BINS - 2) / (high - low + 1e-3)
     bank.bin_start[i] = low - 1.5 / bank.bin_scale[i]
     # A sensor that reports in steps is never surer than the variance of its rounding.
@@ -102,14 +104,14 @@ def _choose(
     bank.bin_start[i], bank.bin_scale[i] = -(BINS + 1) / 8, 4.0
     if n == 0 or ordered[n - 1] - ordered[0] <= ROUNDING * abs(median):
         return
-    trim = n // 20  # at each end, unless nothing else varies
+    trim = n // TUNING.width_parts  # at each end, unless nothing else varies
     if ordered[n - 1 - trim] - ordered[trim] <= ROUNDING * abs(median):
         trim = 0
     width = 1e-200
     for j in range(n):
         width += abs(min(max(ordered[j], ordered[trim]), ordered[n - 1 - trim]) - median) / n
     bank.centre[i], bank.gain[i] = _best_curve(values, ordered[:n], width, classes, room)
-    _set_curve(bank, i, ordered[:n], trim // 5, width)
+    _set_curve(bank, i, ordered[:n], trim * TUNING.width_parts // TUNING.spread_parts, width)
 
 
 @kernel

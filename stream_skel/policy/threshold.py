@@ -21,7 +21,7 @@ def adapt_threshold(bank: Bank) -> None:
     calm = head.clock - head.last_doubtful > TUNING.trend_memory
     if (event and head.stretch >= 1.0) or calm or len(bank.first_rows):
         return
-    pace = TUNING.stretch_pace / np.sqrt(head.features + 4.0)
+    pace = TUNING.stretch_pace / np.sqrt(head.features + TUNING.stretch_features)
     if event:  # it had sunk too far, as while a sensor was frozen
         pace *= TUNING.recovery
     stretch = head.stretch * (1.0 + pace * (rejected - rate))

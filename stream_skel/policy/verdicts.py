@@ -16,7 +16,7 @@ MOST = 0.5  # "most of the members"
 def is_scatter(candidate: Candidate) -> bool:
     """Whether it is only a slice of outliers that lie everywhere."""
     wide = candidate.width > TUNING.wide
-    sparse = candidate.rate < (TUNING.scatter_rate if wide else TUNING.scatter_rate / 2)
+    sparse = candidate.rate < (TUNING.scatter_rate if wide else TUNING.narrow_scatter_rate)
     if sparse and candidate.rejected > MOST and candidate.crowded > TUNING.crowded:
         return True
     return wide and candidate.surrounds and candidate.rate < MOST
@@ -41,11 +41,10 @@ def _stands_apart(candidate: Candidate) -> bool:
     """Whether it is compact and clear of every class. A rare class has no other evidence."""
     if candidate.seeded or candidate.detached < TUNING.detached_share:
         return False
-    if candidate.excess < TUNING.least_excess / 2:
+    if candidate.excess < TUNING.rare_excess:
         return False
-    if candidate.width < TUNING.compact:
-        return candidate.gain > TUNING.rare_gain
-    return candidate.gain > TUNING.evidence and candidate.size >= 2 * TUNING.fewest
+    compact = candidate.width < TUNING.compact
+    return candidate.gain > (TUNING.rare_gain if compact else TUNING.evidence)
 
 
 def is_new(bank: Bank, candidate: Candidate) -> bool:
@@ -63,7 +62,7 @@ def is_new(bank: Bank, candidate: Candidate) -> bool:
 def is_known_mode(candidate: Candidate) -> bool:
     """Whether the seed batch had such readings as often, and its skeletons fitted them badly."""
     usual = candidate.seeded >= TUNING.mode_rows and candidate.excess < TUNING.least_excess
-    return usual and candidate.gain > TUNING.mode_gain and candidate.rejected > MOST / 2
+    return usual and candidate.gain > TUNING.mode_gain and candidate.rejected > TUNING.mode_rejected
 
 
 def kinship(bank: Bank) -> float:
@@ -90,10 +89,9 @@ def proposal_of(bank: Bank, candidate: Candidate, members: np.ndarray, new: bool
     nearness(bank, members, others, both)
     # Either may hold the other. A mean inside the candidate must be within half its radius.
     distances = np.minimum(both[0], 4 * both[1])
-    # What began well after a proposal is another class, unless it lies right on it. An onset is
-    # only known to within a few members.
-    margin = TUNING.same_onset + 3 / candidate.rate
+    # What began well after a proposal is another class, unless it lies right on it.
+    margin = TUNING.same_onset + TUNING.onset_members / candidate.rate
     later = new & (candidate.onset > classes["onset"][owners] + margin)
-    right_on = chi_square(members.shape[1], 0.01)
+    right_on = chi_square(members.shape[1], TUNING.same_place)
     distances /= np.where(later, right_on, kinship(bank))
     return int(owners[distances.argmin()]) if distances.min() < 1 else NONE

@@ -102,6 +102,48 @@ def test_after_a_long_spell_its_proposal_takes_no_reading_well_inside_a_known_cl
     assert sum(taken) < 5
 
 
+def test_in_a_correlated_stream_a_short_excursion_is_not_proposed():
+    for rng in map(np.random.default_rng, SEEDS):
+        model, rows = started(slow_noise(rng, 3000)), slow_noise(rng, 1500)
+        rows[100:116] += along(12)
+        model.learn_many(rows)
+        assert model.counts.proposals_made == 0
+
+
+def with_a_proposal(rng):
+    model = started(rng.normal(size=(1000, 5)))
+    model.learn_many(rng.normal(size=(200, 5)) + along(20))
+    return model
+
+
+def test_an_unknown_reading_beyond_a_proposal_waits_in_cr_as_that_proposals():
+    model = with_a_proposal(np.random.default_rng(0))
+    assert said(model, [along(20) + along(9, feature=1)]).tolist() == [None]
+    bank = model._engine.bank
+    latest = bank.kept[bank.kept["time"][: model.cr_capacity].argmax()]
+    assert model._engine.register.name(bank.skeletons[latest["skeleton"]]["owner"]) == "new-1"
+
+
+def test_a_proposal_grows_a_skeleton_for_a_part_too_rare_to_be_new():
+    grown = []
+    for rng in map(np.random.default_rng, range(12)):
+        model = with_a_proposal(rng)
+        model.learn_many(mixed(rng, 6000, 0.01, along(20) + along(4, feature=1))[0])
+        grown.append(model.describe("new-1").skeletons > 1)
+    assert np.mean(grown) > 0.3
+
+
+def test_a_round_gives_back_the_readings_of_a_class_that_has_since_been_taught():
+    left = []
+    for rng in map(np.random.default_rng, SEEDS):
+        model = started(rng.normal(size=(1000, 5)))
+        model.learn_many(rng.normal(size=(9, 5)) + along(12))
+        model.learn_many(rng.normal(size=(100, 5)) + along(12), ["b"] * 100)
+        model.learn_many(rng.normal(size=(1100, 5)))
+        left.append((model.geometry().cr[:, 0] > 8).sum())
+    assert np.mean(left) < 7  # those in the class's outer half stay
+
+
 def test_an_event_does_not_raise_the_threshold():
     rng = np.random.default_rng(0)
     model, rows = started(rng.normal(size=(2000, 5))), rng.normal(size=(5000, 5))
