@@ -1,4 +1,4 @@
-"""Wallace and Kollias's experiments, and the bootstrap's clustering against scikit-learn's.
+"""Wallace and Kollias's experiments, and soft agglomeration against scikit-learn's.
 
 Labels only score a finished partition: they choose no seed and no setting.
 """
@@ -122,9 +122,10 @@ def _rand_indices(rows: np.ndarray, classes: np.ndarray, seed: int) -> list[floa
     rows, classes = rows[chosen], classes[chosen]
     count, scaled = len(set(classes)), StandardScaler().fit_transform(rows)
     partitions = [
-        partition(rows, count, seed=seed),
+        SoftAgglomerative(count, seed=seed).fit_predict(rows),
         KMeans(count, n_init=10, random_state=seed).fit_predict(scaled),
         GaussianMixture(count, random_state=seed).fit_predict(scaled),
+        SoftAgglomerative(seed=seed).fit_predict(rows),
         partition(rows, None, seed=seed),
         HDBSCAN(copy=True).fit_predict(scaled),
         HDBSCAN(min_cluster_size=25, copy=True).fit_predict(scaled),
@@ -145,10 +146,10 @@ def rivals(args: argparse.Namespace) -> bool:
             yield [path.name.removesuffix(".csv.gz"), *(f"{score:.2f}" for score in scores[-1])]
         yield ["Mean", *(f"{score:.3f}" for score in np.mean(scores, axis=0))]
 
-    header = ["Set", "Soft, given", "k-means", "GaussianMixture", "Soft, found", "HDBSCAN"]
-    print_table("Adjusted Rand index", [*header, "HDBSCAN, 25"], lines())
-    given, k_means, mixture, found, *hdbscan = np.mean(scores, axis=0)
-    return bool(given > max(k_means, mixture) and found > max(hdbscan))
+    header = ["Set", "Soft, given", "k-means", "GaussianMixture", "Soft, found", "Bootstrap's"]
+    print_table("Adjusted Rand index", [*header, "HDBSCAN", "HDBSCAN, 25"], lines())
+    given, k_means, mixture, found, quick, *hdbscan = np.mean(scores, axis=0)
+    return bool(given > max(k_means, mixture) and min(found, quick) > max(hdbscan))
 
 
 def _cost(model: BaseEstimator, spread: float) -> tuple[float, float, float]:
