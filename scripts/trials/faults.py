@@ -51,6 +51,8 @@ from stream_skel.pipeline.commands import (
 MEMORY_LIMIT = 500e6
 FROZEN_PARTITIONS = 12
 FROZEN_SECONDS = 30
+_BRIEF_COMMITS = {"STREAM_SKEL_KAFKA_TRANSACTION_TIMEOUT_MS": "3000"}
+"""Where a commit hangs, a trial would otherwise wait 30 s for the worker to give it up."""
 
 
 @dataclass
@@ -155,6 +157,7 @@ class Trials:
     def broker_restart(self) -> str:
         """Once killed, and once shut down in good order."""
         with self._rig() as rig:
+            rig.environment |= _BRIEF_COMMITS
             load, worker = Load(rig, self.stream, 5), rig.serve()
             for kill in (True, False):
                 deciding(worker, load)
@@ -175,7 +178,7 @@ class Trials:
         plan = [f"{when}:{step}:raise" for step in COMMIT_STEPS for when in ("before", "after")]
         plan += ["before:commit_transaction:hang", "before:commit_transaction:kill"]
         with self._rig() as rig:
-            rig.environment["STREAM_SKEL_KAFKA_TRANSACTION_TIMEOUT_MS"] = "3000"
+            rig.environment |= _BRIEF_COMMITS
             load = Load(rig, self.stream, len(plan) + 2)
             for faults in (plan, ["after:commit_transaction:kill"]):
                 worker = sabotaged(rig, ",".join(faults), "--snapshot-seconds", 0.1)
