@@ -42,8 +42,9 @@ def _decode(held: Assignment, partition: Partition, records: list[ReadingRecord]
 def decide_fetched(held: Assignment, intake: Intake, behind: Callable[[], set[int]]) -> None:
     """`behind` gives the partitions that have more to fetch."""
     router, connection = held.router, held.connection
-    routed = any(partition.routed for partition in held.active.values())
-    aligned = routed and (router.busy or intake.keyless)
+    scattered = router.busy or intake.keyless
+    # A sole source is in every partition, which is known before any reading has strayed.
+    aligned = any(each.routed and (scattered or not each.by) for each in held.active.values())
     fetched = intake.take(behind() if aligned else set())
     groups: list[tuple[Partition, Decoded]] = []
     for number, records in fetched.items():
