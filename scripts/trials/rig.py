@@ -202,6 +202,8 @@ class Rig:
         end = self.reader.high_water(moved)
         if not end:
             return True
+        if self.reader.end(moved) != end:  # its last message is not yet a transaction's marker
+            return False
         checkpoint = Locator(self.reader, self.topics, moved.partition).checkpoint
         return bool(checkpoint and checkpoint.moves and checkpoint.moves.now.moved >= end - 1)
 

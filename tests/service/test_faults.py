@@ -2,13 +2,21 @@
 
 import pytest
 
+from scripts.local.broker import Broker
 from scripts.trials.faults import TRIALS, Trials
 from tests.service.helpers import QUICK
 
 
 @pytest.fixture(scope="module")
-def trials(broker, tmp_path_factory):
-    return Trials(broker, tmp_path_factory.mktemp("faults"), 30_000, kills=4, environment=QUICK)
+def trials(kafka_tools, tmp_path_factory):
+    """With a broker of their own: the shared one would recover every test's topics at a restart."""
+    folder = tmp_path_factory.mktemp("faults")
+    broker = Broker(folder / "kafka")
+    broker.start()
+    try:
+        yield Trials(broker, folder, 30_000, kills=4, environment=QUICK)
+    finally:
+        broker.stop(kill=True)
 
 
 @pytest.mark.parametrize("name", [name for name in TRIALS if name != "three_brokers"])
