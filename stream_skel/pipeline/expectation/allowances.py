@@ -86,6 +86,8 @@ class Allowances(msgspec.Struct):
                 if self.spells[-1].absurd is None or abs(sensor["level_1"]) < TUNING.absurd:
                     seen.append(_latest(normal, j))
                     passing &= bool(sensor["calm"] > 0)
+                elif answer.kind == "close":
+                    ignored.append((name, self.spells[-1].absurd))
                 sensor["trouble"] = sensor["evidence"] = sensor["held"] = 0
                 sensor["overshoot"] = sensor["leeway"] = 0
                 sensor["before_jump"] = sensor["baseline"]

@@ -28,7 +28,8 @@ class Readings(NamedTuple):
     intervals: np.ndarray = NO_NUMBERS
     """(n,) the time since the reading before, in usual intervals; empty if that is unknown."""
     modes: np.ndarray = NO_NUMBERS
-    """(n,) a number for the way in which the source was running; empty if it has but one."""
+    """(n,) a number for the way in which the source was running; empty if it has but one,
+    and -1 for a rare one."""
     vouched: np.ndarray = NO_FLAGS
     """(n,) where a label calls the reading healthy; empty if none does."""
     seconds: np.ndarray = NO_NUMBERS
@@ -80,7 +81,7 @@ def _judge(
         for j in range(len(sensors) * (len(intervals) > 0 and intervals[i] > TUNING.gap)):
             resume(sensors[j])
         find_residuals(values[i], failing[i], weights, sensors, channels, placed)
-        mode, is_vouched = modes[i] if len(modes) else 0.0, len(vouched) > 0 and vouched[i]
+        mode, is_vouched = modes[i] if len(modes) else -1.0, len(vouched) > 0 and vouched[i]
         worst, is_quiet, any_ended = 0.0, True, False
         for j in range(len(sensors)):
             sensor, own = sensors[j], channels[j]

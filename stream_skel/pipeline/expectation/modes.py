@@ -55,6 +55,8 @@ class Modes:
     def __init__(self, feature: int | None, words: list[str], sensors: int) -> None:
         self.feature, self.words, self.current = feature, words, 0
         self.is_sparse = False
+        self.shares = np.ones(len(words))
+        """Of the seed's readings."""
         self.shifts = np.zeros((len(words), sensors))
         self.centre, self.precisions, self.latest = np.zeros((3, sensors))
         """`centre + shifts` are the modes' means, and a precision is one over a
@@ -77,6 +79,7 @@ class Modes:
 
     def fit(self, values: np.ndarray, modes: np.ndarray, sensors: np.ndarray) -> None:
         """Find the shifts of those `sensors` to which the modes matter. -1 marks no mode."""
+        self.shares = np.bincount(modes[modes >= 0], None, len(self.words)) / np.sum(modes >= 0)
         for j in sensors.tolist():
             present = ~np.isnan(values[:, j]) & (modes >= 0)
             groups, column = modes[present], values[present, j]
@@ -103,6 +106,7 @@ class Modes:
             self.shifts.copy(),
             self._vectors(),
             self.is_sparse,
+            self.shares.copy(),
         ]
 
     @classmethod
@@ -115,15 +119,20 @@ class Modes:
         saved.fill(vectors, state[4])
         modes.current, (modes.centre, modes.precisions, modes.latest) = current, vectors
         modes.is_sparse = bool(state[5])
+        saved.fill(modes.shares, state[6])
         return modes
 
 
 def without_modes(
     all_modes: list[Modes], stretch: Stretch, values: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The values less their modes' shifts, and a number for each reading's combination of modes."""
-    numbers = np.zeros(len(values))
+    """The values less their modes' shifts, and a number for each reading's combination of modes.
+
+    That number is -1 where the combination is so rare that no trouble should wait for its return.
+    """
+    numbers, shares = np.zeros(len(values)), np.ones(len(values))
     for modes in all_modes:
         rows = modes.of_rows(stretch, values)
         values, numbers = values - modes.shifts[rows], numbers * len(modes.words) + rows
-    return values, numbers
+        shares *= modes.shares[rows]
+    return values, np.where(shares < TUNING.rare_mode, -1.0, numbers)

@@ -109,7 +109,7 @@ class Expectation(Stage):
             values,
             stretch.failing,
             stretch.intervals,
-            modes if self.timed else NO_NUMBERS,
+            modes if self.modes else NO_NUMBERS,
             vouched,
             seconds,
             lasting,

@@ -10,6 +10,7 @@ from stream_skel.pipeline.stage import TROUBLES
 _OF_LEVEL, _OF_RELATION, _OF_NOISE, OF_DRIFT, _OF_SENSOR = map(
     TROUBLES.index, ("level", "relation", "noise", "drift", "sensor")
 )
+_STILL_OFF = 0.5  # of a jump's limit; one healthy reading in fifty is so far off
 _MEDIAN_LAG = 2  # readings for which an input may still be that of the mode before
 
 
@@ -92,7 +93,9 @@ def count_calm(size: float, mode: float, sensor: Record, channels: np.ndarray) -
     sensor.stay, sensor.last_mode = sensor.stay + 1 if mode == sensor.last_mode else 0, mode
     if sensor.goes_on and (sensor.stay > _MEDIAN_LAG or not sensor.trouble):
         sensor.mode = mode
-    sensor.calm += 1.0 if mode == sensor.mode else TUNING.other_mode
+    sensor.calm += 1.0 if sensor.mode in (mode, -1.0) else TUNING.other_mode
+    if mode == sensor.mode >= 0 and size > 0 and sensor.suspicion > _STILL_OFF:
+        sensor.calm = 0  # a short stay in the mode does not carry the slow channels out
     relief = TUNING.drift_relief if sensor.trouble == OF_DRIFT else TUNING.relief
     for kind in range(RELATION, len(channels)):
         if size > 1 or (size > 0 and _is_near_its_limit(channels[kind], relief)):

@@ -82,6 +82,8 @@ class Tuning(NamedTuple):
     """The readings inside every limit after which trouble ends."""
     other_mode: float = 0.05
     """What such a reading counts for in another mode than the trouble's."""
+    rare_mode: float = 0.15
+    """Trouble in a mode with less of the seed than this may end in any other."""
     lingering: float = 2.0
     """A channel falls at once to this many limits when its cause ends, so alerts end promptly."""
     noisiest: float = 4.0

@@ -68,7 +68,7 @@ def spikes(values: np.ndarray) -> np.ndarray:
 def episodes(values: np.ndarray) -> np.ndarray:
     """Which values belong to a single spell far outside what the rest of the seed shows.
 
-    One that goes on to the end is how the source runs now, and is believed.
+    A long one is a way of running, unless it is the start-up. So is one that goes on to the end.
     """
     wrong, window = np.zeros(len(values), bool), np.ones(TUNING.episode_smoothing)
     size = len(values) // TUNING.blocks
@@ -83,5 +83,6 @@ def episodes(values: np.ndarray) -> np.ndarray:
         spells = np.cumsum(past <= 0)  # the same for all of an unbroken spell outside the range
         far_spells, lengths = np.unique(spells[is_far], return_counts=True)
         if high > low and len(far_spells) == 1 and far_spells[0] < spells[-1]:
-            wrong |= np.isin(spells, far_spells[lengths > len(window)]) & (past > 0)
+            spell = np.isin(spells, far_spells[lengths > len(window)]) & (past > 0)
+            wrong |= spell & (spell[0] or spell.mean() <= TUNING.episode_share)
     return wrong

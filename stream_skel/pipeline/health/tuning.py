@@ -42,6 +42,8 @@ class Tuning(NamedTuple):
     """The seed is cut into so many to find an episode: a far spell that most of them lack."""
     episode_blocks: int = 3
     """The most blocks that an episode may touch, at either end of a sensor's range."""
+    episode_share: float = 0.06
+    """The most of a seed that it may fill."""
     episode_gap: float = 2.5
     """An episode lies this many ranges of the other blocks outside them."""
     episode_smoothing: int = 8
