@@ -20,6 +20,7 @@ from stream_skel.kafka.options import Options
 from stream_skel.kafka.origins import Origins
 from stream_skel.kafka.partition import Partition
 from stream_skel.kafka.progress import Progress
+from stream_skel.kafka.provisioning import partitions_of
 from stream_skel.kafka.restoring import Restorer
 from stream_skel.kafka.seeds import Seed
 from stream_skel.kafka.tuning import PACE
@@ -57,6 +58,7 @@ class Worker:
         self._next_turn = self._next_survey = self._next_restore = 0.0
         self._next_sweep = time.monotonic() + PACE.sweep_seconds
         self._failures = 0
+        self._count_when_assigned, self._next_recount, self._outgrown = 0, 0.0, False
 
     def run(self) -> None:
         try:
@@ -142,6 +144,20 @@ class Worker:
             self._failures = 0
         self._progress.summarise()
         self._metrics.beat(ready=not self._waiting)
+        self._follow_added_partitions(connection)
+
+    def _follow_added_partitions(self, connection: Connection) -> None:
+        """The group's client should rebalance for them. Where it has not, join anew."""
+        if time.monotonic() < self._next_recount:
+            return
+        self._next_recount = time.monotonic() + PACE.recount_seconds
+        if self._outgrown:
+            self._metrics.beat(ready=False)
+            self._forget()
+            self._disconnect(leave=True)
+        else:
+            count = len(partitions_of(connection.reader.admin, self._topics.readings))
+            self._outgrown = count > self._count_when_assigned
 
     def _take_over(self, assigned: set[int], group: Membership, connection: Connection) -> None:
         log.info("Assigned", extra={"partitions": sorted(assigned)})
@@ -151,6 +167,7 @@ class Worker:
         self._waiting = {number: had.get(number) for number in assigned}
         self._next_restore = 0.0
         connection.recount()
+        self._count_when_assigned, self._outgrown = connection.counts[self._topics.readings], False
         servable = {number for number in assigned if number < connection.partitions}
         self._held = Assignment(
             self._cluster, connection, self._options, servable, group.member,

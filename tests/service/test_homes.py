@@ -10,6 +10,7 @@ from scripts.trials.rig import START, pump_model
 from stream_skel.kafka import homes, routing
 from stream_skel.kafka.messages import Fields
 from stream_skel.kafka.topics import Topics
+from stream_skel.kafka.tuning import Pace
 from stream_skel.pipeline.commands import ListAlerts, MarkFault
 from stream_skel.pipeline.monitor import Monitor
 from tests.service.helpers import as_messages, command, learnt, readings, serve_all, told, working
@@ -168,6 +169,16 @@ def test_a_home_in_a_partition_that_the_worker_has_not_heard_of_gets_its_reading
         rig.add_partitions(2)
         worker.wait_for(lambda: worker.metric("readings_total") == 5, "the decisions")
     assert [len(monitor.status()) for monitor in rig.monitors()] == [0, 1]
+
+
+def test_an_added_partition_is_read_even_if_the_groups_client_misses_it(rigs, timed, monkeypatch):
+    monkeypatch.setattr("stream_skel.kafka.worker.PACE", Pace(recount_seconds=0.2))
+    rig = rigs(timed)
+    rig.cluster._settings["metadata_max_age_ms"] = 3_600_000
+    with working(rig) as worker:
+        rig.add_partitions(2)
+        rig.publish(as_messages(pump(0, 5), 1, b"k"))
+        worker.wait_for(lambda: worker.metric("readings_total") == 5, "the decisions")
 
 
 def test_a_flood_of_names_stops_growing_the_directory_and_each_keeps_one_home(
