@@ -76,8 +76,8 @@ def test_a_section_that_needs_data_says_so(capsys):
 
 
 def test_state_et_al_is_reproduced():
-    script = Path(__file__).parents[2] / "scripts" / "reproduce.py"
-    run = subprocess.run([sys.executable, script, "state"], capture_output=True, text=True)
+    command, checkout = [sys.executable, "-m", "scripts.papers", "state"], Path(__file__).parents[2]
+    run = subprocess.run(command, capture_output=True, text=True, cwd=checkout)
     assert run.returncode == 0, run.stdout + run.stderr
     assert "| Intruders caught of 1,000: as printed | 975.0 |" in run.stdout
 
