@@ -1,5 +1,6 @@
 """Recognising long form, in which each row holds a time, a sensor's name and its value."""
 
+import itertools
 from typing import Any
 
 import numpy as np
@@ -42,6 +43,8 @@ def find_long_form(
         and (suggests(name, hints.UNNAMED) or not suggests(name, hints.NOTE))
         and 2 * _keys(field.cells) <= len(field.cells)
     ]
+    if not namers:
+        return None
     tags = [name for name in namers if suggests(name, hints.TAG)]
     values = [name for name in fields if suggests(name, hints.VALUE) and len(fields[name].numbers)]
     values.sort(key=lambda name: -len(fields[name].numbers))
@@ -82,7 +85,8 @@ def _describes(field: Survey, fields: dict[str, Survey], namers: list[str]) -> b
 
 
 def _varies(fields: dict[str, Survey], names: list[str]) -> bool:
-    return any(_keys(fields[name].cells) > 1 for name in names)
+    words = (map(spelling.word, fields[name].cells) for name in names)
+    return any(a != b for column in words for a, b in itertools.pairwise(column))
 
 
 def _plain(values: list[str], tags: list[str]) -> bool:

@@ -156,11 +156,11 @@ def _trace(
     return trace
 
 
-def _wander(trace: np.ndarray, chances: float = 1.0) -> np.ndarray:
-    """Each channel's, less so many times what smoothing alone would give white noise."""
-    odds = chances * 2 * _MEMORIES * TUNING.stretches / trace.shape[1]
+def _past_chance(wander: np.ndarray, readings: int, chances: float = 1.0) -> np.ndarray:
+    """Each channel's wander, less so many times what smoothing alone would give white noise."""
+    odds = chances * 2 * _MEMORIES * TUNING.stretches / readings
     chance = odds / (1 + odds)
-    return np.maximum(statistics.wander(trace) - chance, 0) / (1 - chance)
+    return np.maximum(wander - chance, 0) / (1 - chance)
 
 
 def _fit_limits(
@@ -176,7 +176,8 @@ def _fit_limits(
     )
     # Standing still is no jump, even after a seed that only rose.
     low[JUMP], high[JUMP] = min(low[JUMP], 0.0), max(high[JUMP], 0.0)
-    wander, resolution = np.min(list(map(_wander, traces)), axis=0), channels["resolution"]
+    shares, count = [statistics.wander(trace) for trace in traces], traces[0].shape[1]
+    wander, resolution = _past_chance(np.min(shares, axis=0), count), channels["resolution"]
     knees = sensor["high"] - sensor["low"]
     if sensor["readings"] < TUNING.fewest_readings and sensor["step"] > knees / 2:
         # So few values that leap about show no wander, and too little of a slow channel's range.
@@ -195,6 +196,6 @@ def _fit_limits(
 
     sensor["stretch"] = sensor["readings"] / TUNING.stretches
     sensor["reach"] = width[RELATION] * np.sqrt(wander[RELATION])
-    sensor["wanders"] = _wander(traces[0], _RARE_CHANCE)[RELATION] > TUNING.wanders
+    sensor["wanders"] = _past_chance(shares[0], count, _RARE_CHANCE)[RELATION] > TUNING.wanders
     noise = max(_UNFILTERED * traces[0][JUMP].std(), resolution[JUMP] / 2)
     sensor["spread"] = sensor["scale"] * noise
