@@ -13,7 +13,7 @@ from scripts.local.stack import Stack, get
 from stream_skel import Monitor
 from stream_skel.cli import main
 from stream_skel.cli.demo_fleet import Mishap, Station
-from stream_skel.cli.demo_story import START
+from stream_skel.cli.demo_story import SEED_READINGS, START
 from tests.console.visiting import text_of, wait_for
 
 TOPIC = "console"
@@ -36,7 +36,7 @@ def records(frame):
 def test_an_answer_reaches_a_service_and_waits_while_no_worker_runs(
     browser, broker, tmp_path, capsys
 ):
-    station = Station(2, [Mishap("pump-2", "cavitation", 20)], 600, START)
+    station = Station(2, [Mishap("pump-2", "cavitation", 20)], SEED_READINGS, START)
     monitor = Monitor.bootstrap(station.seed.assign(mode="running"), by="pump", label="mode")
     readings = station.take(120)
     with Stack(tmp_path, broker.address) as stack:
