@@ -73,3 +73,33 @@ def test_a_fleet_of_format_1_is_upgraded_where_it_stands(rigs, tmp_path, caplog)
     assert not rig.read(rig.topics.moved)
     assert [event["id"] for event in told(rig, "resolved")] == ["p1/pump-0/alert-1"]
     assert caplog.text.count("second model") == 1
+
+
+def test_a_fleet_of_format_2_goes_on_from_its_deployed_model_and_its_moved_readings(rigs, tmp_path):
+    """A fault was named, a model was deployed, and its worker was killed with both the readings
+    of pump-0 and the moved ones of pump-1 still to replay."""
+    kept = kept_snapshot.read(kept_snapshot.FOLDER / "format-2-fleet.msgpack.gz")
+    (tmp_path / "model").write_bytes(kept["model"])
+    rig = rigs(tmp_path / "model", 2, kept["group"])
+    ensure_topics(rig.reader.admin, rig.topics.own, 2)
+    for ending, partitions in kept["topics"].items():
+        for number, partition in enumerate(partitions):
+            by_offset = {offset: message for offset, *message in partition["messages"]}
+            for offset in range(partition["end"]):
+                key, value, headers = by_offset.get(offset, (b"filler", b"", []))
+                topic = rig.topics.readings + ending
+                rig.producer.send(topic, value, key, list(map(tuple, headers)), number)
+    rig.producer.flush()
+    for place, offset in zip(rig.places(rig.topics.readings), kept["offsets"], strict=True):
+        rig.reader.committed(place)
+        committed = OffsetAndMetadata(*offset, -1)
+        rig.reader.admin.alter_group_offsets(rig.topics.group, {place: committed})
+    with working(rig) as worker:
+        for name in ("pump-1", "pump-2"):
+            rig.publish(as_messages(readings(5, pump=name), 0, name.encode()))
+        rig.drain(worker)
+    assert learnt(rig) == {"pump-0": 30, "pump-1": 65, "pump-2": 5}
+    assert not any(decision.get("warming") for decision in rig.values(rig.topics.decisions))
+    assert [[fault.name for fault in monitor.faults] for monitor in rig.monitors()] == [
+        ["leak"]
+    ] * 2
