@@ -1,5 +1,6 @@
 """`stream-skel console`: the operator's web pages, for a model file or a running service."""
 
+import codecs
 import contextlib
 import os
 import signal
@@ -47,7 +48,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def _password(args: Namespace) -> str | None:
     if args.password_file:
-        return args.password_file.read_text(encoding="utf-8", errors="replace").strip()
+        content = args.password_file.read_bytes()  # Windows's tools start it with a byte order mark
+        is_wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        return content.decode("utf-16" if is_wide else "utf-8-sig", errors="replace").strip()
     return os.environ.get(PASSWORD_VARIABLE) or None
 
 

@@ -8,7 +8,7 @@ from werkzeug.exceptions import HTTPException
 
 from stream_skel.console import actions
 from stream_skel.console.desk import Desk, UnavailableError, Visit
-from stream_skel.console.guard import LOOPBACK_NAMES, guard
+from stream_skel.console.guard import LOOPBACK_NAMES, guard, require_token
 from stream_skel.console.login import require_login
 from stream_skel.console.rendering import render
 from stream_skel.console.targets import Target
@@ -27,20 +27,21 @@ def console_app(
     """With no password, it answers only under the names in `hosts`."""
     app = Flask(__name__)
     app.config["MAX_CONTENT_LENGTH"] = MAX_FORM_BYTES
-    token = guard(app, None if password else hosts)
+    guard(app, None if password else hosts)
     if password:
         require_login(app, password)
+    token = require_token(app)  # after the login, whose form has none
     desk = Desk(target)
 
     def shown(visit: Visit, template: str, /, **content: Any) -> str:
-        own = request.args.get("sent", type=int)
+        own = request.args.get("sent")
         return render(
             template,
             **content,
             target=target.title,
             caution=target.caution(),
             visit=visit,
-            tickets=[ticket for ticket in desk.tickets if ticket.news or ticket.number == own],
+            tickets=[ticket for ticket in desk.tickets if ticket.news or ticket.id == own],
             token=token,
             user=session.get("who"),
         )
@@ -65,9 +66,7 @@ def console_app(
             ticket = desk.send(action.command, action.words, session.get("who"))
         except UnavailableError as error:
             abort(503, str(error))
-        return redirect(
-            f"{action.then}{'&' if '?' in action.then else '?'}sent={ticket.number}", 303
-        )
+        return redirect(f"{action.then}{'&' if '?' in action.then else '?'}sent={ticket.id}", 303)
 
     @app.post("/alert")
     def answer() -> ResponseReturnValue:

@@ -1,6 +1,6 @@
 """Stands between the pages and a target that may be slow or out of reach, so that no page hangs."""
 
-import itertools
+import secrets
 import threading
 import time
 from dataclasses import dataclass
@@ -32,7 +32,8 @@ class UnavailableError(Exception):
 class Ticket:
     """A command that was sent."""
 
-    number: int
+    id: str
+    """Random, since a tab may still ask for a ticket from before a restart."""
     command: Command
     words: str
     job: Job
@@ -78,7 +79,6 @@ class Desk:
     def __init__(self, target: Target) -> None:
         self.tickets: list[Ticket] = []
         self._target = target
-        self._numbers = itertools.count(1)
         self._questions: dict[Query, Question] = {}
         self._lock = threading.Lock()
 
@@ -112,7 +112,7 @@ class Desk:
             if len(waiting) >= MAX_TICKETS:
                 raise UnavailableError(f"{len(waiting)} commands are waiting. This was not sent.")
             job = Job(lambda: self._target.change(signed(replace(command, who=who))))
-            ticket = Ticket(next(self._numbers), command, words, job)
+            ticket = Ticket(secrets.token_hex(8), command, words, job)
             older = [each for each in self.tickets[:-MAX_TICKETS] if each.waiting]
             self.tickets = [*older, *self.tickets[-MAX_TICKETS:], ticket]
         job.outcome(PATIENCE_SECONDS)

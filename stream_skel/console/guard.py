@@ -6,6 +6,7 @@ import secrets
 from flask import Flask, Response, abort, request
 
 LOOPBACK_NAMES = ("localhost", "127.0.0.1", "[::1]")
+_READS = ("GET", "HEAD")
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; "
@@ -32,14 +33,13 @@ def _from_elsewhere() -> bool:
     return origin is not None and origin.partition("://")[2] != request.headers.get("Host")
 
 
-def guard(app: Flask, hosts: tuple[str, ...] | None) -> str:
-    """Check each of `app`'s requests. Gives the token that its forms must carry.
+def guard(app: Flask, hosts: tuple[str, ...] | None) -> None:
+    """Check where each of `app`'s requests comes from.
 
     `hosts` are the names under which it answers. A site that points its own name at our address
     counts as our own to the browser, and only that name betrays it. With a login any name will do,
     since the cookie stays with the name that was logged in to.
     """
-    token = secrets.token_urlsafe()
 
     @app.before_request
     def check() -> None:
@@ -47,18 +47,26 @@ def guard(app: Flask, hosts: tuple[str, ...] | None) -> str:
         host = name if port.isdigit() else f"{name}:{port}".removeprefix(":")
         if hosts is not None and host not in hosts:
             abort(403, f"With no login, the console answers only as {', '.join(hosts)}.")
-        reads = request.method in ("GET", "HEAD")
-        follows_link = reads and request.headers.get("Sec-Fetch-Dest") == "document"
+        follows_link = (
+            request.method in _READS and request.headers.get("Sec-Fetch-Dest") == "document"
+        )
         if _from_elsewhere() and not follows_link:
             abort(403, "Another site made this request. Use the console's own pages.")
-        needs_token = not reads and request.endpoint != "login"
-        if needs_token and not same(request.form.get("token", ""), token):
-            abort(403, "The form is out of date, so nothing was done. Go back and reload it.")
 
     @app.after_request
     def add_headers(response: Response) -> Response:
         response.headers.update(_HEADERS)
         response.headers.setdefault("Cache-Control", "no-store")
         return response
+
+
+def require_token(app: Flask) -> str:
+    """Refuse any form that does not carry the token which this gives."""
+    token = secrets.token_urlsafe()
+
+    @app.before_request
+    def check() -> None:
+        if request.method not in _READS and not same(request.form.get("token", ""), token):
+            abort(403, "The form is out of date, so it was not saved. Go back and reload it.")
 
     return token

@@ -23,10 +23,6 @@ MAX_NAME_LENGTH = 64
 
 
 class _Cookie(SecureCookieSessionInterface):
-    def get_cookie_name(self, app: Flask) -> str:
-        """Browsers share cookies between ports, and a host may have a console for each topic."""
-        return f"stream-skel-{request.host.rpartition(':')[2].strip(']')}"
-
     def get_cookie_secure(self, app: Flask) -> bool:
         """Only the browser knows that a proxy before us speaks HTTPS."""
         return request.headers.get("Origin", "").startswith("https:")
@@ -46,46 +42,56 @@ class _Throttle:
         return self._failures
 
 
+def _form(error: str | None, name: str = "") -> str:
+    return render("login", error=error, name=name)
+
+
 def require_login(app: Flask, password: str) -> None:
-    """Show the login form in place of any page, until the session holds `who`."""
+    """Show the login form in place of any page, until the session holds `who`.
+
+    The form is sent to that page's own address, so the browser keeps the address's anchor.
+    """
     app.secret_key = secrets.token_bytes()
     app.session_interface = _Cookie()
-    # Lax, so that a link in a page opens at once.
     app.config.update(
-        SESSION_COOKIE_SAMESITE="Lax",
+        # Browsers share cookies between a host's ports and paths, where other consoles may be.
+        SESSION_COOKIE_NAME=f"stream-skel-{secrets.token_hex(4)}",
+        SESSION_COOKIE_SAMESITE="Lax",  # so that a link in a page opens at once
         SESSION_REFRESH_EACH_REQUEST=False,
         PERMANENT_SESSION_LIFETIME=LIFETIME,
     )
     throttle = _Throttle()
+    logged_out: set[str] = set()  # by id, since a copy of a cookie outlasts the browser's own
 
-    def form(goal: str, error: str | None = None) -> str:
-        return render("login", goal=goal, error=error, name=request.form.get("name", ""))
-
-    @app.before_request
-    def check() -> ResponseReturnValue | None:
-        if "who" in session or request.endpoint in ("login", "static"):
-            return None
-        goal = request.full_path.lstrip("/").rstrip("?") if request.method == "GET" else ""
-        return form(goal), 401
-
-    @app.route("/login", methods=["GET", "POST"])
-    def login() -> ResponseReturnValue:
-        goal = request.args.get("goal", "")
-        onward = redirect("./" + quote(goal, safe="?&=%+"), 303)  # never another site
-        if request.method != "POST":  # a wrong password leaves this address in the browser's bar
-            return onward
+    def log_in() -> ResponseReturnValue:
+        name = request.form.get("name", "").strip()[:MAX_NAME_LENGTH]
         with throttle.lock:
             failures = throttle.failures()
             if failures[request.remote_addr] >= TRIES_A_MINUTE:
-                return form(goal, "Too many wrong passwords. Try again in a minute."), 429
-            if not same(request.form.get("password", ""), password):
+                return _form("Too many wrong passwords. Try again in a minute.", name), 429
+            if not same(request.form["password"], password):
                 failures[request.remote_addr] += 1
-                return form(goal, "That is not the password."), 401
+                return _form("That is not the password.", name), 401
         session.permanent = True
-        session["who"] = request.form.get("name", "").strip()[:MAX_NAME_LENGTH] or "console"
-        return onward
+        session.setdefault("id", secrets.token_hex())
+        session["who"] = name or "console"
+        page = request.full_path.lstrip("/").rstrip("?")
+        return redirect("./" + quote(page, safe="?&=%+"), 303)  # never another site
+
+    @app.before_request
+    def check() -> ResponseReturnValue | None:
+        if session.get("id") in logged_out:
+            session.clear()
+        if request.method == "POST" and "password" in request.form:
+            return log_in()
+        if "who" in session or request.endpoint in ("logout", "static"):
+            return None
+        lost = "You were logged out, so your answer was not saved. Log in and give it again."
+        return _form(lost if request.method == "POST" else None), 401
 
     @app.post("/logout")
     def logout() -> ResponseReturnValue:
+        if "id" in session:
+            logged_out.add(session["id"])
         session.clear()
         return redirect("./", 303)

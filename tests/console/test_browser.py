@@ -12,10 +12,20 @@ from selenium.webdriver.support.wait import WebDriverWait
 from scripts.local.browser import resize
 from stream_skel import Monitor
 from stream_skel.cli import main
+from stream_skel.console import desk
 from stream_skel.console.rendering import address
 from stream_skel.console.server import serving
 from stream_skel.console.targets import ModelFile
-from tests.console.visiting import AWKWARD, Crowd, lived, open_alert, text_of, wait_for
+from tests.console.visiting import (
+    AWKWARD,
+    Crowd,
+    is_in_view,
+    lived,
+    log_in,
+    open_alert,
+    text_of,
+    wait_for,
+)
 
 
 @pytest.fixture
@@ -131,11 +141,27 @@ def test_a_page_of_another_site_can_neither_read_nor_answer(browser, url, model,
     assert model.read_bytes() == before
 
 
-def test_a_login_in_the_browser_leads_on_to_the_page(browser, model):
+def test_a_login_leads_on_to_the_links_anchor_even_after_a_wrong_password(browser, model):
     with serving(ModelFile(model), 0, password="correct horse") as access:
-        browser.get(access.url + "source?name=pump-5")
-        browser.find_element(By.ID, "name").send_keys("ben", Keys.TAB, "correct horse", Keys.ENTER)
-        wait_for(browser, "Drift by feature")
+        browser.get(access.url + "runbook#streamskellagging")
+        log_in(browser, "wrong")
+        wait_for(browser, "That is not the password.")
+        log_in(browser, "correct horse")
+        wait_for(browser, "StreamSkelLagging")
+        assert is_in_view(browser, "#streamskellagging:target")
+
+
+def test_a_notice_stays_in_view_however_far_the_page_is_scrolled(browser, model, monkeypatch):
+    monkeypatch.setattr(desk, "FRESH_SECONDS", 0)
+    resize(browser, 340, 640)
+    with serving(ModelFile(model), 0) as access:
+        browser.get(access.url)
+        browser.execute_script("scrollTo(0, document.body.scrollHeight)")
+        model.unlink()
+        wait_for(browser, "Cannot reach")
+        assert is_in_view(browser, "[data-key=unreachable]") and not is_in_view(browser, "h1")
+    wait_for(browser, "The console is not answering.")
+    assert is_in_view(browser, "#offline") and is_in_view(browser, "[data-key=unreachable]")
 
 
 def test_a_saved_copy_shows_one_page_at_a_time(browser, model, tmp_path):

@@ -1,9 +1,11 @@
+from argparse import Namespace
 from urllib.error import HTTPError
 
 import pytest
 
 from scripts.local.stack import get
 from stream_skel import Monitor
+from stream_skel.cli.console import _password
 from stream_skel.console import login, server
 from stream_skel.console.app import console_app
 from stream_skel.console.rendering import address
@@ -25,9 +27,8 @@ def locked(model):
     return Client(console_app(ModelFile(model), PASSWORD))
 
 
-def log_in(client, password=PASSWORD, goal=None, **how):
-    form = {"name": "ben", "password": password}
-    return client.http.post("/" + address("login", goal=goal), data=form, **how)
+def log_in(client, password=PASSWORD, page="/", **how):
+    return client.http.post(page, data={"name": "ben", "password": password}, **how)
 
 
 @pytest.mark.parametrize(
@@ -78,29 +79,72 @@ def test_without_logging_in_nothing_is_shown_or_changed(locked, model, page):
         response = locked.http.get(path)
         assert response.status_code == 401
         assert "pumps.skel" not in response.text and "token" not in response.text
-    assert locked.http.post(page, data={"do": "normal"}).status_code == 403
+    assert locked.http.post(page, data={"do": "normal"}).status_code == 401
     assert log_in(locked, "wrong").status_code == 401
     assert log_in(locked, headers={"Origin": "http://other.test"}).status_code == 403
     assert locked.get("/").status == 401
     assert model.read_bytes() == before
 
 
-def test_a_login_leads_to_the_page_and_signs_answers_until_it_ends(locked, model, page):
-    [action] = locked.get(page).all("form", "action")
-    response = locked.http.post("/" + action, data={"name": "ben", "password": PASSWORD})
+def test_a_login_leads_to_the_page_and_signs_answers(locked, page):
+    response = log_in(locked, page=page)
     assert response.location == "." + page
     assert {"HttpOnly", "SameSite=Lax"} <= set(response.headers["Set-Cookie"].split("; "))
     assert "False alarm by ben" in locked.press(page, "normal").text
-    token = locked.get(page).token
-    locked.http.post("/logout", data={"token": token})
-    assert locked.http.post(page, data={"do": "undo", "token": token}).status_code == 401
 
 
-def test_the_address_that_a_wrong_password_leaves_can_be_opened_again(locked, page):
-    left = address("login", goal=page.lstrip("/"))
-    assert locked.get(left).all("form", "action") == [left]
+def test_a_password_is_no_stand_in_for_the_token(client, locked, model, page):
+    before, form = model.read_bytes(), {"do": "normal", "password": PASSWORD}
     log_in(locked)
-    assert "What was it?" in locked.get(left).text
+    assert locked.http.post(page, data={"do": "normal"}).status_code == 403
+    assert locked.http.post(page, data=form).status_code == 303
+    assert client.http.post(page, data=form).status_code == 403
+    assert model.read_bytes() == before
+
+
+def test_a_logout_ends_every_copy_of_its_cookie_and_no_other_login(locked):
+    colleague = Client(locked.http.application)
+    log_in(colleague)
+    cookies = [log_in(locked).headers["Set-Cookie"].partition(";")[0] for _ in range(2)]
+    token = locked.get("/").token
+    for _ in range(2):  # as from a second tab
+        assert locked.http.post("/logout", data={"token": token}).location == "./"
+    for cookie in cookies:
+        locked.http.set_cookie(*cookie.split("=", 1))
+        assert locked.get("/").status == 401
+    assert colleague.get("/").status == 200
+    log_in(locked)
+    assert locked.get("/").status == 200
+
+
+@pytest.mark.parametrize("ended_by", ["a logout", "a restart"])
+def test_an_answer_after_the_login_has_ended_is_said_not_to_be_saved(locked, model, page, ended_by):
+    log_in(locked)
+    before, token = model.read_bytes(), locked.get(page).token
+    if ended_by == "a logout":
+        locked.http.post("/logout", data={"token": token})
+    else:
+        locked.http.application = console_app(ModelFile(model), PASSWORD)
+    response = locked.http.post(page, data={"do": "fault", "name": "knock", "token": token})
+    assert response.status_code == 401 and "not saved" in response.text
+    assert "knock" not in response.text  # the fault's name is not offered as the user's
+    assert "What was it?" in locked.get(log_in(locked, page=page).location).text
+    assert model.read_bytes() == before
+
+
+def test_two_consoles_under_one_host_keep_their_own_logins(locked, model):
+    consoles = [locked.http.application, console_app(ModelFile(model), PASSWORD)]
+    for locked.http.application in consoles:
+        assert locked.get("/").status == 401
+        log_in(locked)
+    for locked.http.application in consoles:
+        assert locked.get("/").status == 200
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_password_file_may_come_from_any_editor(tmp_path, encoding):
+    (file := tmp_path / "password").write_bytes(f"{PASSWORD}\r\n".encode(encoding))
+    assert _password(Namespace(password_file=file)) == PASSWORD
 
 
 def test_behind_https_the_cookie_is_secure_and_any_name_will_do(locked):
@@ -108,9 +152,11 @@ def test_behind_https_the_cookie_is_secure_and_any_name_will_do(locked):
     assert "; Secure" in log_in(locked, headers=headers).headers["Set-Cookie"]
 
 
-@pytest.mark.parametrize("goal", ["//other.test", "https://other.test", "\\\\other.test", "a\r\nb"])
-def test_a_login_never_leads_to_another_site(locked, goal):
-    location = log_in(locked, goal=goal).location
+@pytest.mark.parametrize(
+    "path", ["//other.test", "/https://other.test", "/\\other.test", "/a\r\nb"]
+)
+def test_a_login_never_leads_to_another_site(locked, path):
+    location = log_in(locked, environ_overrides={"PATH_INFO": path}).location
     assert location.startswith("./") and location.isprintable()
 
 

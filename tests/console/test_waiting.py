@@ -53,6 +53,17 @@ def test_a_waiting_command_is_shown_everywhere_and_sent_once(plant, monkeypatch)
     assert len(plant.monitor.alert(alert.id).answers) == 1
 
 
+def test_a_tab_from_before_a_restart_does_not_take_anothers_outcome_for_its_own(plant):
+    ours, theirs = (open_alert(plant.monitor, source).id for source in ("pump-5", "pump-3"))
+    page = "/" + address("alert", id=ours)
+    form = {"token": plant.client.get(page).token, "do": "fault", "name": "knock"}
+    tab = plant.client.http.post(page, data=form).location
+    assert "Done:" in plant.client.get(tab).text
+    restarted = Client(console_app(plant))
+    assert "Done:" in restarted.press(address("alert", id=theirs), "close").text
+    assert "Done:" not in restarted.get(tab).text
+
+
 def test_a_file_that_is_gone_or_damaged_is_said_to_be_so_until_it_is_back(
     client, model, monkeypatch
 ):

@@ -7,6 +7,8 @@ from urllib.parse import urljoin
 
 import msgspec
 from selenium.common import StaleElementReferenceException
+from selenium.webdriver import Keys
+from selenium.webdriver.common.by import By
 from selenium.webdriver.support.wait import WebDriverWait
 
 from stream_skel import Monitor
@@ -125,6 +127,21 @@ class Crowd(InProcess):
 
 def text_of(browser):
     return browser.execute_script("return document.body?.innerText ?? ''")
+
+
+def is_in_view(browser, selector):
+    """Whether the middle of an element is on the screen, with nothing over it."""
+    script = """
+        const element = document.querySelector(arguments[0]), box = element.getBoundingClientRect();
+        const shown = document.elementFromPoint(box.x + box.width / 2, box.y + box.height / 2);
+        return element.contains(shown);
+    """
+    return browser.execute_script(script, selector)
+
+
+def log_in(browser, password):
+    (name := browser.find_element(By.ID, "name")).clear()
+    name.send_keys("ben", Keys.TAB, password, Keys.ENTER)
 
 
 def wait_for(browser, words, hurry=True):

@@ -58,12 +58,12 @@ async function refresh(turn) {
     // The notice below says so.
   }
   if (turn !== latest) return;
-  const isOurs = Boolean(page?.getElementById("notices"));
-  document.getElementById("logged-out").hidden = status !== 401;
-  document.getElementById("offline").hidden = isOurs || status === 401;
-  if (isOurs) {
+  if (page?.getElementById("notices")) {
     document.title = page.title;
     patch(document.getElementById("page"), page.getElementById("page"));
+  } else {
+    document.getElementById("logged-out").hidden = status !== 401;
+    document.getElementById("offline").hidden = status === 401;
   }
   if (!document.hidden) refreshIn(refreshMs);
 }
