@@ -25,7 +25,6 @@ def address(page: str, /, **arguments: object) -> str:
 _LIVE: dict[str, Any] = {
     "frame": "live.html",
     "href": address,
-    "last_seen": {},
     **dict.fromkeys(["target", "token", "user", "empty_handed"]),
 }
 

@@ -1,6 +1,7 @@
 """A saved copy of the pages, as one file that needs no other and has no script or form."""
 
 from collections.abc import Sequence
+from datetime import UTC, datetime
 from functools import cache
 from importlib.resources import files
 
@@ -8,14 +9,15 @@ from markupsafe import Markup
 
 from stream_skel.console.rendering import address, render
 from stream_skel.console.views import VIEWS
-from stream_skel.console.views.common import Ask, found, sources
+from stream_skel.console.views.alert import alerts
+from stream_skel.console.views.common import Ask, by_urgency, found, sources
 from stream_skel.console.views.fleet import by_need, drifting, fleet
 from stream_skel.pipeline import commands
 
 SOURCES_SAVED = 8
 ALERTS_SAVED = 20
 CLASSES_SAVED = 20
-SOURCES_LISTED = 5_000
+ROWS_LISTED = 5_000
 """Each picture takes about a tenth of a second and 20 kB, so a large fleet is saved in part."""
 
 Page = tuple[str, dict[str, str]]
@@ -29,18 +31,16 @@ def _pages(ask: Ask, chosen: Sequence[str]) -> list[Page]:
     """The chosen sources, or else those that most need attention, with their classes and alerts."""
     needy = [status.name for status in by_need(sources(ask), drifting(ask))]
     names: list[str | None] = list(dict.fromkeys(chosen or needy[:SOURCES_SAVED]))
-    alerts = [
+    urgent = by_urgency(
         alert
         for name in (names if chosen else [None])
         for alert in found(ask(commands.ListAlerts(source=name))).alerts
-    ]
-    alerts.sort(key=lambda alert: not alert.is_open)
+    )
     classes = [entry for name in names for entry in ask(commands.List(source=name)).classes]
     # The page of a healthy class adds little to its source's.
     alerting = sorted((c for c in classes if c["alert"]), key=lambda c: c["status"] != "proposed")
     return [
-        _page("alerts"),
-        *(_page("alert", id=alert.id) for alert in alerts[:ALERTS_SAVED]),
+        *(_page("alert", id=alert.id) for alert in urgent[:ALERTS_SAVED]),
         *(_page("source", name=name) for name in names),
         *(_page("class", source=c["source"], name=c["name"]) for c in alerting[:CLASSES_SAVED]),
     ]
@@ -49,7 +49,10 @@ def _pages(ask: Ask, chosen: Sequence[str]) -> list[Page]:
 def saved_copy(ask: Ask, title: str, chosen: Sequence[str] = ()) -> str:
     """Raises MissingError for a source that is not there."""
     ask = cache(ask)
-    contents = {address("fleet"): ("fleet", fleet(ask, {}, SOURCES_LISTED))}
+    contents = {
+        address("fleet"): ("fleet", fleet(ask, {}, ROWS_LISTED)),
+        address("alerts"): ("alerts", alerts(ask, {}, ROWS_LISTED)),
+    }
     for name, arguments in _pages(ask, chosen):
         contents[address(name, **arguments)] = name, VIEWS[name](ask, arguments)
     anchors = {place: f"page-{number}" for number, place in enumerate(contents)}
@@ -63,4 +66,6 @@ def saved_copy(ask: Ask, title: str, chosen: Sequence[str] = ()) -> str:
         for place, (name, content) in contents.items()
     ]
     style = (files("stream_skel.console") / "static/console.css").read_text(encoding="utf-8")
-    return render("saved", target=title, pages=pages, href=href, style=Markup(style))
+    return render(
+        "saved", target=title, pages=pages, href=href, style=Markup(style), now=datetime.now(UTC)
+    )

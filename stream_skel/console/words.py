@@ -50,7 +50,7 @@ def when(moment: Moment | datetime | str | None) -> str:
     return f"{time:%Y-%m-%d %H:%M:%S} UTC"
 
 
-def lasted(alert: Alert, latest: str | None = None) -> str:
+def lasted(alert: Alert, latest: str | None) -> str:
     """How long an alert went on. `latest` is the time of its source's last reading."""
     end = latest if alert.resolved is None else alert.resolved.time
     span = instant(end) - instant(alert.opened.time) if alert.opened.time and end else timedelta()
@@ -97,6 +97,5 @@ FILTERS: dict[str, Callable[..., str]] = {
     "sensor_state": _SENSOR_STATES.__getitem__,
     "thousands": "{:,}".format,
     "counted": count,
-    "duration": duration,
     **{f.__name__: f for f in (value, sigmas, when, lasted, trouble, answer, source, fault)},
 }

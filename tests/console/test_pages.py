@@ -1,4 +1,5 @@
 import getpass
+import re
 from datetime import timedelta
 from urllib.parse import urldefrag
 
@@ -8,7 +9,7 @@ import pytest
 
 from stream_skel import Monitor
 from stream_skel.cli import main
-from stream_skel.cli.demo_fleet import INTERVAL, Mishap, Station
+from stream_skel.cli.demo_fleet import Mishap, Station
 from stream_skel.cli.demo_story import START
 from stream_skel.console import words
 from stream_skel.console.app import console_app
@@ -16,11 +17,27 @@ from stream_skel.console.rendering import address
 from stream_skel.console.targets import InProcess
 from stream_skel.monitoring.paging import alert_number
 from stream_skel.pipeline import commands
-from tests.console.visiting import AWKWARD, Client, Crowd, lived, open_alert
+from stream_skel.pipeline.status import SourceStatus
+from tests.console.visiting import (
+    AWKWARD,
+    Client,
+    Crowd,
+    Listing,
+    history,
+    lived,
+    open_alert,
+    texts_in,
+)
 
 
 def client_of(monitor):
     return Client(console_app(InProcess(monitor, "plant")))
+
+
+def listed(client, **arguments):
+    """The sources in the fleet's table."""
+    page = client.get(address("fleet", **arguments))
+    return [key for key in page.all("tr", "data-key") if "alert" not in key]
 
 
 def crawl(client):
@@ -43,13 +60,93 @@ def test_the_fleet_puts_what_needs_attention_first(client):
     assert "pump-7 temperature sends text or an error code" in text
 
 
-def test_a_source_that_has_stopped_sending_is_not_called_normal():
-    station = Station(3, [], 300, START)
+def fleet_last_seen(times, **state):
+    """A console on a fleet with nothing wrong, whose pumps last sent at these times."""
+    statuses = [
+        SourceStatus(
+            name=f"pump-{number}",
+            readings=int(time is not None),
+            last_seen=time and time.isoformat(),
+            **state,
+        )
+        for number, time in enumerate(times, 1)
+    ]
+    return Client(console_app(Listing(statuses)))
+
+
+@pytest.mark.parametrize("dead", [1, 5, 7])
+def test_dead_machines_lead_the_page_and_are_never_normal(dead):
+    station = Station(8, [], 300, START)
     monitor = Monitor.bootstrap(station.seed, by="pump")
-    monitor.observe(station.take(5))
-    monitor.observe(station.take(timedelta(minutes=15) // INTERVAL).query("pump != 'pump-2'"))
-    text = client_of(monitor).get("/").text
-    assert "pump-2 Silent for 15 min 5 " in text and text.count("Silent for") == 1
+    monitor.observe(station.take(1))
+    later = station.take(1).assign(time=START + timedelta(hours=2))
+    monitor.observe(later[: 8 - dead])
+    client = client_of(monitor)
+    page = client.get("/")
+    assert "Nothing needs attention" not in page.text
+    assert page.all("section", "data-key")[0] == "silent"
+    assert f"{dead} of 8 sources stopped sending" in page.text
+    assert page.text.count("Normal") <= 8 - dead
+    names = station.names[8 - dead :]
+    assert listed(client)[:dead] == listed(client, show="silent") == names
+    assert all(f"{name} Silent for 2 h" in page.text for name in names)
+    assert "pump-8 Silent for 2 h" in client.get("source?name=pump-8").text
+
+
+def test_a_machine_that_never_sent_is_silent_once_others_have():
+    assert "Nothing needs attention" in fleet_last_seen([None, None]).get("/").text
+    assert "pump-2 Silent since the bootstrap" in fleet_last_seen([START, None]).get("/").text
+
+
+def test_a_clock_that_runs_ahead_does_not_silence_the_fleet():
+    future = START.replace(year=2200)
+    text = fleet_last_seen([START, START - timedelta(minutes=9), future]).get("/").text
+    assert "Nothing needs attention. The latest reading is from 2025-03-03 06:00:00" in text
+    assert listed(fleet_last_seen([future, START, future]), show="silent") == ["pump-2"]
+
+
+def test_a_source_with_no_normal_of_its_own_may_come_and_go():
+    text = fleet_last_seen([START + timedelta(hours=1), START], light=True).get("/").text
+    assert "pump-2 Silent for 1 h" in text and "stopped sending" not in text
+
+
+def test_a_search_puts_an_exact_name_first():
+    names = ["hall/pump-1", *(f"pump-{number}" for number in range(1, 201))]
+    statuses = [
+        SourceStatus(name=name, sensors={} if name.endswith("p-1") else {"flow": "frozen"})
+        for name in names
+    ]
+    client = Client(console_app(Listing(statuses)))
+    assert listed(client, search="PUMP-1")[:3] == ["pump-1", "hall/pump-1", "pump-10"]
+    assert listed(client, search="pump-(") == []
+
+
+def test_a_tile_counts_the_rows_that_it_leads_to():
+    alerts = history(12)
+    client = Client(console_app(Listing([], alerts)))
+    for show, tile, count in [("open", "Open alerts", 2), ("unanswered", "Unanswered", 6)]:
+        assert f" {count} {tile} " in client.get("/").text
+        assert len(client.get(f"alerts?show={show}").all("tr", "data-key")) == count
+
+
+def test_open_and_unanswered_alerts_come_first_however_old():
+    client = Client(console_app(Listing([], history(120))))
+    pages = [client.get(f"alerts?page={page}").all("tr", "data-key") for page in (1, 2, 3)]
+    numbers = [int(id) for page in pages for id in page]
+    assert numbers == [0, 1, *range(118, 1, -2), *range(119, 1, -2)]
+    assert client.get("/").all("tr", "data-key")[:2] == ["0", "1"]
+
+
+def test_an_open_alert_has_the_same_length_on_every_page():
+    monitor = lived()
+    alert, client = open_alert(monitor), client_of(monitor)
+    length = re.search(r"for (\d+ (min|s)[^.]* so far)", client.get(f"alert?id={alert.id}").text)[1]
+    of_class = address("class", source=alert.source, name=alert.label)
+    for page in ["/", "alerts", address("source", name=alert.source), of_class]:
+        assert length in client.get(page).text, page
+    # The class has no other alert, so the picture's axis of time spans this one.
+    [timeline] = [img for _, img in client.get(of_class).elements if "Alerts" in img.get("alt", "")]
+    assert len([text for text in texts_in(timeline["src"]) if ":" in text]) > 1
 
 
 def test_an_alert_shows_values_pictures_and_its_namesakes(client, model):
@@ -216,16 +313,13 @@ def test_what_is_not_there_is_said_not_to_be(client, place):
 def test_a_crowd_is_searched_filtered_and_paged():
     client = Client(console_app(Crowd(lived(), 250)))
 
-    def listed(**arguments):
-        page = client.get(address("fleet", **arguments))
-        return [key for key in page.all("tr", "data-key") if "alert" not in key]
-
     text = client.get("/").text
     assert "2,000 sources" in text and "Unanswered pages" in text
-    assert len(listed()) == 50 and not set(listed()) & set(listed(page=2))
-    assert listed(page=999) == listed(page=40) and listed(page="x") == listed()
-    assert listed(search="HALL-17/ pump-4") == ["north-works/hall-17/pump-4"]
-    assert listed(search="hall-17/", show="sensors") == [
+    assert len(listed(client)) == 50 and not set(listed(client)) & set(listed(client, page=2))
+    assert listed(client, page=999) == listed(client, page=40)
+    assert listed(client, page="x") == listed(client)
+    assert listed(client, search="HALL-17/ pump-4") == ["north-works/hall-17/pump-4"]
+    assert listed(client, search="hall-17/", show="sensors") == [
         f"north-works/hall-17/pump-{n}" for n in (2, 7)
     ]
     assert "No source matches" in client.get("./?search=zzz").text

@@ -1,9 +1,13 @@
 """The pictures' axes can be read, whatever the units and the pace of the readings."""
 
+import itertools
+
 import numpy as np
 import pytest
+from matplotlib.text import Text
 
-from stream_skel.console.pictures import drawing, sensors
+from stream_skel.console.pictures import drawing, sensors, skeletons, timeline
+from stream_skel.pipeline.portrait import Ellipse
 
 
 @pytest.mark.parametrize(
@@ -24,6 +28,75 @@ def test_long_values_fit_beside_the_plot():
     actual = (1e9, 1e9 + 1, 1e9 + 5)
     figure = sensors._draw(False, (1, 2, 3), 2, 3, actual, actual, (1, 1, 1))
     assert figure.axes[0].yaxis.get_tightbbox().x0 > 0
+
+
+def plot_of(actual):
+    ones = np.ones(len(actual))
+    return sensors._draw(False, range(len(actual)), 2, 3, actual, 60 * ones, ones).axes[0]
+
+
+@pytest.mark.parametrize("points", [5, 100])
+@pytest.mark.parametrize(("code", "told"), [(32767, "▲ 32,767"), (-9999, "▼ -9,999")])
+def test_an_error_code_is_told_and_does_not_set_the_scale(points, code, told):
+    actual = np.linspace(60, 70, points)
+    actual[2] = code
+    low, high = (plot := plot_of(actual)).get_ylim()
+    assert 55 < low < 59 and 70 < high < 75
+    assert plot.get_title("right") == f"Off the scale: {told}"
+
+
+def test_a_fault_that_lasts_sets_the_scale_however_large():
+    plot = plot_of([60] * 90 + [5000] * 10)
+    assert plot.get_ylim()[1] > 5000 and not plot.get_title("right")
+
+
+def test_a_sensor_that_sent_nothing_has_a_picture():
+    figure = sensors._draw(False, (1, 2), 1, 2, *[(None, None)] * 3)
+    assert not len(figure.axes[0].get_yticks())
+
+
+def crowded(count, cr=()):
+    """The picture of classes with long names, which lie almost on top of each other."""
+    same = {"covariance": ((1, 0), (0, 1)), "alert": False, "proposed": False}
+    ellipses = [
+        Ellipse(label=f"bearing wear at the drive end {n}", mean=(n / 9, 0), anchor=(0, 0), **same)
+        for n in range(count)
+    ]
+    axis = tuple((f"winding_temperature_{n}", 0.5) for n in range(3))
+    return skeletons._draw((axis, axis), tuple(ellipses), cr)
+
+
+def test_long_names_are_told_apart_and_neither_collide_nor_leave_the_picture():
+    figure = crowded(skeletons.MAX_NAMED)
+    [plot] = figure.axes
+    texts = [*plot.texts, plot.xaxis.label, plot.yaxis.label]
+    for text in [*texts, *plot.get_xticklabels(), *plot.get_yticklabels()]:
+        text.set_fontsize(14)  # as on a phone
+    figure.draw_without_rendering()
+    assert len({text.get_text() for text in plot.texts}) == skeletons.MAX_NAMED
+    boxes = [Text.get_window_extent(text) for text in texts]  # without the line to the ellipse
+    assert not any(one.overlaps(other) for one, other in itertools.combinations(boxes, 2))
+    for text, box in zip(texts, boxes, strict=True):
+        assert all(figure.bbox.contains(*corner) for corner in box.corners()), text
+
+
+def test_an_error_code_does_not_squeeze_the_skeletons():
+    [plot] = crowded(2, cr=((3, 3), (32767, 0))).axes
+    assert 3 < plot.get_xlim()[1] < 5 and plot.get_title("right") == "Off the scale: 1 cross"
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("seconds", [6, 29, 380, 7000, 170_000, 5_100_000, 60_000_000])
+def test_a_timeline_can_be_read_on_a_phone(seconds):
+    start, stop = 20_000, 20_000 + seconds / 86_400
+    figure = timeline._draw(True, (("bearing wear at the drive end", "red", start, stop),), stop)
+    [plot] = figure.axes
+    texts = [*plot.get_xticklabels(), *plot.get_yticklabels()]
+    for text in texts:
+        text.set_fontsize(14)
+    boxes = [text.get_window_extent() for text in texts]
+    assert not any(one.overlaps(other) for one, other in itertools.combinations(boxes, 2))
+    assert min(box.x0 for box in boxes) > 0
 
 
 def test_readings_within_a_second_or_so_are_placed_by_their_numbers():

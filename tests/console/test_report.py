@@ -1,5 +1,4 @@
-import base64
-from xml.etree import ElementTree
+import re
 
 import numpy as np
 import pytest
@@ -12,7 +11,7 @@ from stream_skel.console import saved
 from stream_skel.console.pictures.skeletons import outline
 from stream_skel.model.records import Geometry
 from stream_skel.pipeline.projection import best_axes
-from tests.console.visiting import AWKWARD, Page, lived, open_alert
+from tests.console.visiting import AWKWARD, Listing, Page, history, lived, open_alert, texts_in
 from tests.monitoring.plant import monitor, wandering_monitor
 
 
@@ -27,11 +26,6 @@ def report(tmp_path):
     return report
 
 
-def texts_in(picture):
-    svg = base64.b64decode(picture.removeprefix("data:image/svg+xml;base64,"))
-    return [text.text for text in ElementTree.fromstring(svg).iterfind(".//{*}text")]
-
-
 def test_it_is_the_consoles_pages_in_one_file_that_does_nothing(report, monkeypatch):
     monkeypatch.setattr(saved, "SOURCES_SAVED", 3)
     fleet = lived()
@@ -43,7 +37,15 @@ def test_it_is_the_consoles_pages_in_one_file_that_does_nothing(report, monkeypa
     assert all(f"pump-{number}" in page.text for number in range(1, 9))
     assert page.text.count("since the bootstrap") == 3
     drawn = [text for picture in page.all("img", "src") for text in texts_in(picture)]
-    assert any(text.startswith(AWKWARD[:12]) for text in drawn)
+    assert any(text.startswith(AWKWARD[:7]) for text in drawn)
+
+
+def test_it_is_dated_and_lists_every_alert_with_the_open_ones_first():
+    page = Page(saved.saved_copy(Listing([], history(120)).ask, "plant"))
+    assert re.search(r"saved at \d{4}-\d\d-\d\d [\d:]{8} UTC", page.text)
+    start = page.elements.index(("article", {"id": "page-1", "aria-label": "Alerts"}))
+    rows = [each["data-key"] for tag, each in page.elements[start:] if tag == "tr" and each]
+    assert rows[:2] == ["0", "1"] and len(rows) == 120
 
 
 def test_sources_can_be_chosen(report, capsys):

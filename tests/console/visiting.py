@@ -1,9 +1,11 @@
 """A fleet to look at, and ways to use its console with and without a browser."""
 
+import base64
 import functools
 import threading
 from html.parser import HTMLParser
 from urllib.parse import urljoin
+from xml.etree import ElementTree
 
 import msgspec
 from selenium.common import StaleElementReferenceException
@@ -16,6 +18,7 @@ from stream_skel.cli.demo_story import STEPS, Story
 from stream_skel.console.targets import InProcess
 from stream_skel.errors import SkelError
 from stream_skel.pipeline import commands
+from stream_skel.pipeline.alerts.records import Alert, Moment, Reply, newest_first
 
 AWKWARD = '"><script>alert(1)</script> {{7*7}} $x_{$ &amp; é/../漏?a=#%41'
 
@@ -123,6 +126,47 @@ class Crowd(InProcess):
                 for prefix in self._prefixes
             ][: query.limit]
         return result
+
+
+class Listing(InProcess):
+    """Lists these sources and alerts, whatever a detector would have found."""
+
+    def __init__(self, statuses, alerts=()):
+        self.title, self._statuses, self._alerts = "a plant", statuses, newest_first(alerts)
+
+    def ask(self, query):
+        if isinstance(query, commands.ShowAlert):
+            return commands.Result(alerts=[each for each in self._alerts if each.id == query.id])
+        if isinstance(query, commands.ListAlerts):
+            alerts = [
+                alert
+                for alert in self._alerts
+                if (alert.is_open or not query.open) and not (alert.answer and query.unanswered)
+            ]
+            return commands.Result(alerts=alerts[: query.limit])
+        return commands.Result(sources=self._statuses)
+
+
+def history(count):
+    """Alerts numbered from the oldest. The first two are still open, and the odd ones answered."""
+    return [
+        Alert(
+            id=str(number),
+            source="pump-1",
+            label=None,
+            opened=Moment(10 * number),
+            resolved=Moment(10 * number + 5) if number > 1 else None,
+            readings=5,
+            sensors=[],
+            answer=Reply("fault", "leak") if number % 2 else None,
+        )
+        for number in range(count)
+    ]
+
+
+def texts_in(picture):
+    svg = base64.b64decode(picture.removeprefix("data:image/svg+xml;base64,"))
+    return [text.text for text in ElementTree.fromstring(svg).iterfind(".//{*}text")]
 
 
 def text_of(browser):

@@ -22,6 +22,10 @@ INK = "#77818f"
 BLUE, GREEN, RED, AMBER = "#2f7de1", "#2f9e77", "#e5484d", "#e08a00"
 WIDTH = 6.0
 """Inches. A picture is shown a little larger in a wide column, and at half that on a phone."""
+INCHES_A_LETTER = 0.12
+"""In the larger letters that a phone gets."""
+_FAR = 5
+"""In ranges of the usual values, which so keep about a tenth of an axis or more."""
 _SHORTEST_SPAN = timedelta(seconds=5)
 """An axis of time shows whole seconds, so a shorter one would repeat its labels."""
 
@@ -76,9 +80,21 @@ def frame(height: float, left: float, bottom: float, right: float = 0.3) -> tupl
     return figure, figure.add_axes(box)
 
 
+def on_scale(values: np.ndarray, usual: np.ndarray) -> np.ndarray:
+    """Which values can share an axis with the usual ones. An error code would flatten them."""
+    reach = _FAR * np.ptp(usual) or np.inf
+    return (values >= usual.min() - reach) & (values <= usual.max() + reach)
+
+
+def tell_off_scale(plot: Axes, what: str) -> None:
+    plot.set_title(f"Off the scale: {what}", loc="right", color=RED, size="medium", pad=4)
+
+
 def short(name: object, length: int = 18) -> str:
+    """A long name loses its middle, since those of one plant often start alike."""
     text = "".join(c if c.isprintable() else " " for c in str(name))
-    return text if len(text) <= length else text[: length - 1] + "…"
+    tail = (length - 1) // 2
+    return text if len(text) <= length else f"{text[: length - 1 - tail]}…{text[-tail:]}"
 
 
 def places(times: Sequence[str | None], readings: Sequence[int]) -> tuple[bool, tuple[float, ...]]:
@@ -91,7 +107,8 @@ def places(times: Sequence[str | None], readings: Sequence[int]) -> tuple[bool, 
 
 def label_time(plot: Axes, timed: bool) -> None:
     if timed:
-        locator = dates.AutoDateLocator(minticks=2, maxticks=7)
+        locator = dates.AutoDateLocator(minticks=2, maxticks=5)
+        locator.maxticks[dates.DAILY] = 6  # two months, in its longest step of 14 days
         for unit in (dates.MINUTELY, dates.SECONDLY):  # its own steps jump from 1 to 5
             locator.intervald[unit] = [1, 2, 5, 10, 15, 30]
         plot.xaxis.set_major_locator(locator)

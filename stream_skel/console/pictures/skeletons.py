@@ -2,7 +2,6 @@
 
 import itertools
 import math
-from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -10,11 +9,16 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Polygon
 from matplotlib.ticker import FixedLocator, MaxNLocator
 
+from stream_skel.console import words
 from stream_skel.console.pictures import drawing
 from stream_skel.console.pictures.drawing import AMBER, BLUE, GREEN, INK, RED, Picture
 from stream_skel.pipeline.portrait import Axis, Ellipse, Point, Portrait
 
 MAX_NAMED = 12
+"""As many lines as fit beside the plot, in the larger letters that a phone gets."""
+_NAME_LENGTH = 14
+_TITLE_LENGTH = 26
+"""The letters that fit along an axis on a phone. Lesser features are left out of its title."""
 _HEALTHY = (BLUE, GREEN, "#8e6fd8", "#17a2c4", "#7d9b2a")
 _ALERTING = (RED, AMBER, "#d6409f", "#b0703c")
 
@@ -34,33 +38,53 @@ def ellipses(portrait: Portrait) -> Picture:
 
 
 def _draw(axes: tuple[Axis, ...], skeletons: tuple[Ellipse, ...], cr: tuple[Point, ...]) -> Figure:
-    figure, plot = drawing.frame(3.8, left=0.9, bottom=0.7)
-    strays = np.reshape(cr, (-1, 2))
-    plot.scatter(strays[:, 0], strays[:, 1], s=9, c=INK, marker="x", linewidths=0.6)
-    healthy, alerting = itertools.cycle(_HEALTHY), itertools.cycle(_ALERTING)
-    colours: dict[object, str] = {}
+    firsts: dict[object, Ellipse] = {}
     for skeleton in skeletons:
-        is_first = skeleton.label not in colours
-        if is_first:
-            colours[skeleton.label] = next(alerting if skeleton.alert else healthy)
+        firsts.setdefault(skeleton.label, skeleton)
+    healthy, alerting = itertools.cycle(_HEALTHY), itertools.cycle(_ALERTING)
+    colours = {label: next(alerting if each.alert else healthy) for label, each in firsts.items()}
+    letters = min(max(len(str(label)) for label in firsts), _NAME_LENGTH)
+    figure, plot = drawing.frame(3.8, 0.9, 0.7, right=0.35 + drawing.INCHES_A_LETTER * letters)
+
+    outlines = [outline(np.array(each.mean), np.array(each.covariance)) for each in skeletons]
+    strays, drawn = np.reshape(cr, (-1, 2)), np.vstack(outlines)
+    near = np.all([drawing.on_scale(strays[:, axis], drawn[:, axis]) for axis in (0, 1)], axis=0)
+    if not near.all():
+        drawing.tell_off_scale(plot, words.count(len(strays[~near]), "cross", "es"))
+    strays = strays[near]
+    plot.scatter(strays[:, 0], strays[:, 1], s=9, c=INK, marker="x", linewidths=0.6)
+    for skeleton, points in zip(skeletons, outlines, strict=True):
         colour = colours[skeleton.label]
-        points = outline(np.array(skeleton.mean), np.array(skeleton.covariance))
         style = "--" if skeleton.proposed else "-"
         plot.add_patch(Polygon(points, ls=style, ec=colour, fc=(colour, 0.18)))
         plot.plot(*np.transpose([skeleton.anchor, skeleton.mean]), "o-", c=colour, mfc="none", ms=4)
-        if is_first and len(colours) <= MAX_NAMED:
-            top = skeleton.mean[0], points[:, 1].max()
-            above: dict[str, Any] = {
-                "xytext": (0, 3),
-                "textcoords": "offset points",
-                "ha": "center",
-            }
-            plot.annotate(drawing.short(skeleton.label), top, color=colour, weight="bold", **above)
 
     means = np.array([skeleton.mean for skeleton in skeletons])
     usual = means[[not skeleton.alert for skeleton in skeletons]]
     _fit_axes(plot, axes, usual, np.vstack([means, strays]))
+    _name(plot, list(firsts.values())[:MAX_NAMED], colours)
     return figure
+
+
+def _name(plot: Axes, skeletons: list[Ellipse], colours: dict[object, str]) -> None:
+    """Each name has a line of its own beside the plot, however close the classes lie."""
+    for line, skeleton in enumerate(sorted(skeletons, key=lambda each: each.mean[1])):
+        colour = colours[skeleton.label]
+        plot.annotate(
+            drawing.short(skeleton.label, _NAME_LENGTH),
+            skeleton.mean,
+            (1.03, (line + 0.5) / len(skeletons)),
+            textcoords="axes fraction",
+            va="center",
+            color=colour,
+            arrowprops={
+                "arrowstyle": "-",
+                "color": colour,
+                "lw": 0.6,
+                "ls": ":",
+                "relpos": (0, 0.5),
+            },
+        )
 
 
 def _squeezed_ticks(reach: float, furthest: float) -> list[float]:
@@ -74,11 +98,14 @@ def _fit_axes(plot: Axes, axes: tuple[Axis, ...], usual: np.ndarray, points: np.
     """Name each axis by its main features, and squeeze it if something lies very far out."""
     plot.set_yticks([])  # with one feature, each class has a lane
     for index, (name, parts) in enumerate(zip("xy", axes, strict=False)):
-        title = " ".join(f"{'+−'[part < 0]} {drawing.short(f, 14)}" for f, part in parts)
+        terms = [f"{'+−'[part < 0]} {drawing.short(f, _NAME_LENGTH)}" for f, part in parts]
+        titles = [" ".join(terms[:n]).removeprefix("+ ") for n in range(len(terms), -1, -1)]
+        title = next(each for each in titles if len(each) <= _TITLE_LENGTH)
         reach = abs(usual[:, index]).max(initial=0) + 5
         axis = getattr(plot, f"{name}axis")
+        axis.labelpad = 12  # room for the larger figures that a phone gets
         axis.set_major_locator(MaxNLocator(5))
-        axis.set_label_text(f"{title.removeprefix('+ ')} (σ)")
+        axis.set_label_text(f"{title}{'' if title == titles[0] else ' …'} (σ)")
         if (furthest := abs(points[:, index]).max()) > 6 * reach:
             getattr(plot, f"set_{name}scale")("asinh", linear_width=reach)
             axis.set_major_locator(FixedLocator(_squeezed_ticks(reach, furthest)))

@@ -18,11 +18,10 @@ def _colour(alert: Alert) -> str:
     return INK if alert.answer.kind == "normal" else BLUE
 
 
-def timeline(alerts: list[Alert], latest: str | None = None, readings: int = 0) -> Picture | None:
-    """`alerts` are newest first. `latest` and `readings` say how far their source has come."""
+def timeline(alerts: list[Alert], latest: str | None, readings: int) -> Picture | None:
+    """`latest` and `readings` say how far the alerts' source has come."""
     if not alerts:
         return None
-    latest = latest or alerts[0].opened.time
     times = [a.opened.time for a in alerts] + [
         (a.resolved and a.resolved.time) or latest for a in alerts
     ]
@@ -49,7 +48,7 @@ def _draw(timed: bool, spans: tuple[tuple[str, str, float, float], ...], now: fl
         # The edge keeps a short alert visible among long ones.
         plot.broken_barh(bars, (lane - 0.28, 0.56), facecolors=colours, edgecolors=colours, lw=2)
     plot.axvline(now, color=INK, lw=0.8, ls=":")
-    plot.set_yticks(range(len(lanes)), [drawing.short(name, 15) for name in lanes])
+    plot.set_yticks(range(len(lanes)), [drawing.short(name, 13) for name in lanes])
     plot.set_ylim(len(lanes) - 0.5, -0.5)
     plot.tick_params(axis="y", length=0)
     plot.spines["left"].set_visible(False)

@@ -7,8 +7,11 @@ from stream_skel.console.views.common import (
     Ask,
     Content,
     Rows,
+    by_urgency,
     found,
+    last_seen,
     page_asked,
+    sources,
 )
 from stream_skel.pipeline import commands
 from stream_skel.pipeline.alerts.records import Alert, newest_first
@@ -29,22 +32,30 @@ def _like(ask: Ask, alert: Alert, is_named: bool) -> list[Alert]:
 def alert(ask: Ask, arguments: Arguments) -> Content:
     alert = found(ask(commands.ShowAlert(arguments.get("id", "")))).alerts[0]
     faults = [fault.name for fault in ask(commands.ListFaults()).faults]
-    trace = alert.trace
     return {
         "alert": alert,
-        "latest": trace.times[-1] if trace and trace.times else None,
+        "last_seen": last_seen(sources(ask)),
         "pictures": against_expected(alert),
         "faults": faults,
         "like": _like(ask, alert, alert.label in faults),
     }
 
 
-def alerts(ask: Ask, arguments: Arguments) -> Content:
+def alerts(ask: Ask, arguments: Arguments, rows: int = ROWS_A_PAGE) -> Content:
     show, source, page = arguments.get("show", ""), arguments.get("source"), page_asked(arguments)
-    query = commands.ListAlerts(
-        source=source,
-        open=show == "open",
-        unanswered=show == "unanswered",
-        limit=page * ROWS_A_PAGE + 1,  # one more tells whether there is a next page
-    )
-    return {"alerts": Rows(found(ask(query)).alerts, page), "show": show, "source": source}
+    limit = page * rows + 1  # one more tells whether there is a next page
+    # A limit keeps the newest, so the more urgent kinds are asked for on their own.
+    queries = [commands.ListAlerts(source=source, open=True)]
+    if show != "open":
+        queries.append(commands.ListAlerts(source=source, unanswered=True, limit=limit))
+    if show not in ("open", "unanswered"):
+        queries.append(commands.ListAlerts(source=source, limit=limit))
+    listed = by_urgency(alert for query in queries for alert in found(ask(query)).alerts)
+    if show == "unanswered":
+        listed = [alert for alert in listed if alert.answer is None]
+    return {
+        "alerts": Rows(listed, page, rows),
+        "last_seen": last_seen(sources(ask)),
+        "show": show,
+        "source": source,
+    }

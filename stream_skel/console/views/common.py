@@ -1,11 +1,10 @@
 """What the views share."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-from msgspec.structs import replace
-
 from stream_skel.errors import SkelError
+from stream_skel.pipeline.alerts.records import Alert
 from stream_skel.pipeline.commands import ListSources, Query, Result
 from stream_skel.pipeline.status import SourceStatus
 
@@ -29,20 +28,18 @@ def found(result: Result) -> Result:
 
 
 def sources(ask: Ask, name: str | None = None) -> list[SourceStatus]:
-    """Each source once. A service lists its shared model, or its only one, for each partition."""
-    joined: dict[str | None, SourceStatus] = {}
-    for status in found(ask(ListSources(source=name))).sources:
-        if (other := joined.get(status.name)) is not None:
-            status = replace(
-                status,
-                readings=status.readings + other.readings,
-                last_seen=max(status.last_seen or "", other.last_seen or "") or None,
-                sensors=status.sensors | other.sensors,
-                proposals=status.proposals + other.proposals,
-                alerts=status.alerts | other.alerts,
-            )
-        joined[status.name] = status
-    return list(joined.values())
+    return found(ask(ListSources(source=name))).sources
+
+
+def last_seen(statuses: list[SourceStatus]) -> dict[str | None, str | None]:
+    """The time of each source's latest reading, which is where its open alerts have got to."""
+    return {status.name: status.last_seen for status in statuses}
+
+
+def by_urgency(alerts: Iterable[Alert]) -> list[Alert]:
+    """Each once: open before resolved, then unanswered before answered, and else as they came."""
+    once = {alert.id: alert for alert in alerts}
+    return sorted(once.values(), key=lambda alert: (not alert.is_open, alert.answer is not None))
 
 
 def page_asked(arguments: Arguments) -> int:

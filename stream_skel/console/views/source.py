@@ -12,11 +12,16 @@ from stream_skel.console.views.common import (
     Content,
     MissingError,
     Rows,
+    by_urgency,
     found,
+    last_seen,
     sources,
 )
+from stream_skel.console.views.silence import silences
 from stream_skel.monitoring.paging import DRIFTED
 from stream_skel.pipeline import commands
+from stream_skel.pipeline.alerts.records import Alert
+from stream_skel.pipeline.status import SourceStatus
 
 ALERT_ROWS = 10
 MAX_PORTRAITS = 4
@@ -48,6 +53,14 @@ def _classes(ask: Ask, source: str | None) -> list[dict]:
     return list({entry["name"]: entry for entry in ranked}.values())
 
 
+def _history(alerts: list[Alert], status: SourceStatus) -> Content:
+    return {
+        "alerts": Rows(by_urgency(alerts), 1, ALERT_ROWS),
+        "last_seen": last_seen([status]),
+        "timeline": timeline(alerts, status.last_seen, status.readings),
+    }
+
+
 def source(ask: Ask, arguments: Arguments) -> Content:
     name = arguments.get("name")
     status = next((status for status in sources(ask, name) if status.name == name), None)
@@ -60,9 +73,8 @@ def source(ask: Ask, arguments: Arguments) -> Content:
     return {
         "name": name,
         "status": status,
-        "last_seen": {name: status.last_seen},
-        "alerts": Rows(alerts, 1, ALERT_ROWS),
-        "timeline": timeline(alerts, status.last_seen, status.readings),
+        "silence": silences(sources(ask)).get(name),
+        **_history(alerts, status),
         "classes": _classes(ask, name),
         "drift": _bars(max(drifts, key=lambda moves: max(map(abs, moves.values()), default=0))),
         "wander": sorted(status.wander.items(), key=lambda item: -abs(item[1])),
@@ -82,8 +94,7 @@ def class_(ask: Ask, arguments: Arguments) -> Content:
     return {
         "entry": entry,
         "others": [other for other in known if other != name],
-        "alerts": Rows(alerts, 1, ALERT_ROWS),
-        "timeline": timeline(alerts),
+        **_history(alerts, sources(ask, source)[0]),
         "apart": _bars(entry["apart"]),
         "drift": _bars(entry["drift"]["features"]),
         "columns": list(islice(features, FEATURES_SHOWN)),
