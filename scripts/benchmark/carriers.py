@@ -51,7 +51,10 @@ def _jobs(rows: int, folder: Path) -> Iterator[Job]:
         f"Arrays of {_ARRAY}": [dicts[i : i + _ARRAY] for i in range(0, len(dicts), _ARRAY)],
         "Change events": [{"op": "c", "before": None, "after": row} for row in dicts],
     }.items():
-        sent = [SimpleNamespace(value=json.dumps(value).encode(), key=b"0") for value in values]
+        sent = [
+            SimpleNamespace(value=json.dumps(value).encode(), key=b"0", headers=())
+            for value in values
+        ]
         yield name, lambda sent=sent: list(read_messages(schema, sent)), len(dicts)
 
     for tags in (_SENSORS, _TAGS):

@@ -43,11 +43,11 @@ def run(args: Namespace) -> None:
             progress("Publishing") as advance,
         ):
             for records in table.records(text=[key] if key else []):
-                for message in list(records.refusals.values())[: max(_SHOWN - left_out, 0)]:
-                    note(f"Left out {message}")
-                left_out += len(records.refusals)
-                rows = enumerate(records.readings)
-                feeder.send([reading for row, reading in rows if row not in records.refusals])
+                refused = [(why, line) for why, line in records if not isinstance(why, dict)]
+                for why, line in refused[: max(_SHOWN - left_out, 0)]:
+                    note(f"Left out {table.where(line)}: {why.message}")
+                left_out += len(refused)
+                feeder.send([row for row in records.items if isinstance(row, dict)])
                 advance(table.done)
     note(f"Published {feeder.sent:,} readings to {topic}.")
     if left_out:

@@ -1,8 +1,7 @@
 """Files as streams of batches: separated text, JSON Lines and Parquet, plain or gzipped."""
 
 from stream_skel.files.opening import open_table
-from stream_skel.files.records import Records
 from stream_skel.files.table import Table
 from stream_skel.readings.schema import FileOptions
 
-__all__ = ["FileOptions", "Records", "Table", "open_table"]
+__all__ = ["FileOptions", "Table", "open_table"]

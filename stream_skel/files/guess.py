@@ -5,7 +5,7 @@ import csv
 import re
 import statistics
 
-from stream_skel.files.records import Block
+from stream_skel.files.block import Block
 from stream_skel.files.splitting import split, whole_rows
 from stream_skel.readings import hints
 from stream_skel.readings.names import folded

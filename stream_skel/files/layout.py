@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import msgspec
 
 from stream_skel.errors import SkelError
+from stream_skel.files.block import Block
 from stream_skel.files.guess import RUN, Guess, filled, is_details, is_units, is_word, required
-from stream_skel.files.records import Block
 from stream_skel.readings.names import folded, match, unique
 from stream_skel.readings.numbers import is_number
 from stream_skel.readings.schema import FileOptions

@@ -10,11 +10,11 @@ import pyarrow.parquet
 
 from stream_skel.errors import SkelError
 from stream_skel.files import arrow
-from stream_skel.files.records import Block
+from stream_skel.files.block import Block
 from stream_skel.files.table import Opening, Table, Wanted
 from stream_skel.files.text import BLOCK_ROWS
 from stream_skel.readings.columns import Cells, Column
-from stream_skel.readings.names import Row, unique
+from stream_skel.readings.names import unique
 
 _BLOCK_CELLS = 1 << 21
 _NUMERIC = (pa.types.is_floating, pa.types.is_integer, pa.types.is_boolean)
@@ -62,9 +62,9 @@ class ParquetTable(Table):
                 self._read += len(batch)
                 yield Block(_flat(pa.Table.from_batches([batch])), lines)
 
-    def _rows(self, block: Block) -> Iterator[tuple[int, Row | str]]:
+    def _rows(self, block: Block) -> Block:
         with self._explaining():
-            return zip(block.lines.tolist(), block.items.to_pylist(), strict=True)
+            return Block(block.items.to_pylist(), block.lines)
 
     def _cells(self, block: Block, wanted: Wanted) -> Iterator[Cells]:
         def column(name: str) -> Column:

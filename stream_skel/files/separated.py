@@ -13,12 +13,12 @@ from dataclasses import replace
 import numpy as np
 
 from stream_skel.errors import SkelError
+from stream_skel.files.block import Block
 from stream_skel.files.layout import Layout, choose_layout
-from stream_skel.files.records import Block
 from stream_skel.files.splitting import split, whole_rows
 from stream_skel.files.table import Opening, Table, Wanted
 from stream_skel.files.text import Text
-from stream_skel.readings import Schema, names
+from stream_skel.readings import Refusal, Schema, names
 from stream_skel.readings.columns import Cells, as_list
 from stream_skel.readings.converting import Formats
 from stream_skel.readings.names import Row
@@ -105,26 +105,29 @@ class SeparatedTable(Table):
             and not all(map(is_number, header))
         )
 
-    def _rows(self, block: Block) -> Iterator[tuple[int, Row | str]]:
+    def _rows(self, block: Block) -> Block:
+        return Block.of([(row, line) for text, line in block if (row := self._row(text))])
+
+    def _row(self, text: str) -> Row | Refusal | None:
+        """None for what is passed over: an empty row, a comment or the header again."""
         count = len(self.columns)
-        for text, line in zip(block.items, block.lines.tolist(), strict=True):
-            try:
-                fields = split(text, self._layout.separator)
-            except csv.Error as error:
-                yield line, f"the row cannot be split ({error}). Mend or remove it."
-                continue
-            if not "".join(fields).strip(" \t\x1a") or self._is_header(fields):
-                continue
-            if fields[0] in self._layout.annotations:
-                continue
-            if len(fields) < self._layout.least or "".join(fields[count:]).strip():
-                if not text.startswith(("#", "```")):
-                    fact = f"{text[:60]!r} has {len(fields)} fields where {count} are expected"
-                    yield line, f"{fact}. Mend its separators and quotes."
-            elif self._skips_totals and _TOTAL_FIELD.fullmatch(fields[0].strip()):
-                yield line, f"{fields[0]!r} starts a row of totals, not a reading. Remove it."
-            else:
-                yield line, dict(zip(self.columns, [*fields, ""], strict=False))
+        try:
+            fields = split(text, self._layout.separator)
+        except csv.Error as error:
+            return Refusal("value", f"the row cannot be split ({error}). Mend or remove it.")
+        is_empty = not "".join(fields).strip(" \t\x1a")
+        if is_empty or self._is_header(fields) or fields[0] in self._layout.annotations:
+            return None
+        if len(fields) < self._layout.least or "".join(fields[count:]).strip():
+            fact = f"{text[:60]!r} has {len(fields)} fields where {count} are expected"
+            is_comment = text.startswith(("#", "```"))
+            return (
+                None if is_comment else Refusal("value", f"{fact}. Mend its separators and quotes.")
+            )
+        if self._skips_totals and _TOTAL_FIELD.fullmatch(fields[0].strip()):
+            fact = f"{fields[0]!r} starts a row of totals, not a reading"
+            return Refusal("value", f"{fact}. Remove it.")
+        return dict(zip(self.columns, [*fields, ""], strict=False))
 
     def _cells(self, block: Block, wanted: Wanted) -> Iterator[Cells]:
         marks = {self.formats[name].decimal for name in wanted.numeric}
@@ -149,9 +152,8 @@ class SeparatedTable(Table):
         elif regular := self._regular_cells(block, wanted, worded):
             yield regular
         else:
-            step = max(_FEW_ROWS, len(block) // _PARTS + 1)
-            for start in range(0, len(block), step):
-                yield from self._divided(block[start : start + step], wanted, worded)
+            for smaller in block.parts(max(_FEW_ROWS, len(block) // _PARTS + 1)):
+                yield from self._divided(smaller, wanted, worded)
 
     def _regular_cells(self, block: Block, wanted: Wanted, worded: set[str]) -> Cells | None:
         """The cells as Arrow reads them, or None if `_rows` might read any row differently."""

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from stream_skel.files.records import Block
+from stream_skel.files.block import Block
 
 MAX_QUOTED_LINES = 20
 

@@ -1,6 +1,8 @@
 """What every format shares: finding columns by name, and the three ways to read."""
 
 import abc
+import contextlib
+import dataclasses
 import functools
 import itertools
 from collections import defaultdict
@@ -8,24 +10,25 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import msgspec
-import numpy as np
 
 from stream_skel.errors import SkelError
-from stream_skel.files.records import Block, Records
-from stream_skel.files.sorting import goes_back, in_time_order, joined, sorted_records
-from stream_skel.files.twins import Twins
-from stream_skel.readings import NO_TIME, Batch, Refusal, Schema, infer_schema, names
-from stream_skel.readings.columns import Cells, Column
+from stream_skel.files.block import Block
+from stream_skel.files.plain import plain_cell
+from stream_skel.files.sorting import in_time_order, joined
+from stream_skel.readings import NO_TIME, Batch, Schema, infer_schema, names
+from stream_skel.readings.columns import Cells
 from stream_skel.readings.converting import Formats, convert
 from stream_skel.readings.names import Row, listing
 from stream_skel.readings.number_formats import number_formats
 from stream_skel.readings.numbers import NumberFormat
-from stream_skel.readings.plain import plain_cell
+from stream_skel.readings.objects import object_cells
+from stream_skel.readings.ordering import needs_sorting, time_order
 from stream_skel.readings.schema import FileOptions
 from stream_skel.readings.seeds import RUN, Seed, sample_runs
 
 MAX_COLUMNS = 8192
 PARSED_ROWS = 2048  # rows held as Python objects at one time
+_LABELS_COMPARED = 1000  # for slips; a column with more holds no classes
 
 
 class Opening(NamedTuple):
@@ -61,6 +64,7 @@ class Table(abc.ABC):
         self.formats: defaultdict[str, NumberFormat] = defaultdict(NumberFormat)
         self._textual: set[str] = set()
         self._noted: set[str] = set()
+        self._spellings: dict[str, str] = {}  # the first of each label
 
     @property
     @abc.abstractmethod
@@ -72,8 +76,8 @@ class Table(abc.ABC):
         """The file's rows, unparsed, from the first."""
 
     @abc.abstractmethod
-    def _rows(self, block: Block) -> Iterator[tuple[int, Row | str]]:
-        """Each row's line, and the row or the reason why it cannot be read."""
+    def _rows(self, block: Block) -> Block:
+        """Each row as a dict, or as the `Refusal` that says why it cannot be read."""
 
     def _learn(self, rows: list[Row]) -> None:
         """Work out from some rows how each column is written."""
@@ -119,11 +123,11 @@ class Table(abc.ABC):
         return [name for name in fields if name not in spelt]
 
     def _sound_rows(self, block: Block) -> list[Row]:
-        return [row for _, row in self._rows(block) if isinstance(row, dict)]
+        return [row for row in self._rows(block).items if isinstance(row, dict)]
 
     def _sample(self) -> list[Row]:
         """The first rows, and a fair sample of the rest in order. This reads the whole file."""
-        parts = (block[i : i + RUN] for block in self._blocks() for i in range(0, len(block), RUN))
+        parts = (part for block in self._blocks() for part in block.parts(RUN))
         runs = sample_runs(functools.partial(self._sound_rows, part) for part in parts)
         return list(itertools.chain.from_iterable(runs))
 
@@ -137,51 +141,37 @@ class Table(abc.ABC):
 
         def whole(fields: Sequence[str]) -> Cells:
             schema = Schema(sensors=tuple(fields), batch=self.batch)
-            return joined(list(itertools.chain(*self._parts(schema, (), fields))), ())
+            return joined(list(self._parts(schema, (), fields)))
 
         sample = self._sample_columns()
         return Seed(self.name, sample, whole, self.batch, self.options, self.separator)
 
-    def _parse(self, rows: Iterator[tuple[int, Row | str]]) -> Records:
-        lines, readings, refusals = [], [], {}
-        for index, (line, row) in enumerate(rows):
-            if isinstance(row, str):
-                refusals[index] = row
-            lines.append(line)
-            readings.append({} if isinstance(row, str) else row)
-        return Records(readings, np.array(lines, np.int64), refusals)
-
     def _cells(self, block: Block, wanted: Wanted) -> Iterator[Cells]:
         """The wanted columns of a block, in one or more parts. A format may have a quicker way."""
-        for start in range(0, len(block), PARSED_ROWS):
-            parsed = self._parse(self._rows(block[start : start + PARSED_ROWS]))
-            columns: dict[str, Column] = {
-                name: names.column(parsed.readings, name) for name in wanted.numeric + wanted.others
-            }
-            refusals = {row: Refusal("value", text) for row, text in parsed.refusals.items()}
-            yield Cells(len(parsed.lines), columns, refusals, lines=parsed.lines)
+        for rows in map(self._rows, block.parts(PARSED_ROWS)):
+            cells = object_cells(rows.items, (), wanted.numeric + wanted.others)
+            yield dataclasses.replace(cells, lines=rows.lines)
 
     def _parts(
         self, schema: Schema, numeric: Sequence[str], others: Sequence[str]
-    ) -> Iterator[list[Cells]]:
-        """The cells of each block, by the schema's names."""
+    ) -> Iterator[Cells]:
+        """The cells of the whole file in parts, by the schema's names."""
         spelt = self._spelling([*dict.fromkeys([*numeric, *others])])
         columns = (
             (*dict.fromkeys(spelt[n] for n in some if n in spelt),) for some in (numeric, others)
         )
         wanted = Wanted(schema, *columns)
         for block in self._blocks():
-            parts = [part for part in self._cells(block, wanted) if part.size]
-            for part in parts:
+            for part in (part for part in self._cells(block, wanted) if part.size):
                 part.columns = {n: part.columns[c] for n, c in spelt.items() if c in part.columns}
-            yield parts
+                yield part
 
-    def plain(self, name: str, cell: object) -> Any:
+    def _plain(self, name: str, cell: object) -> Any:
         """A cell of this column as JSON can carry it."""
         return plain_cell(cell, self.formats[name], textual=name in self._textual)
 
     def _carried(self, name: str, cells: list[Any]) -> list[Any]:
-        return [self.plain(name, cell) for cell in cells]
+        return [self._plain(name, cell) for cell in cells]
 
     def _check(self, schema: Schema, carry: Sequence[str]) -> None:
         features = schema.feature_fields
@@ -205,55 +195,56 @@ class Table(abc.ABC):
         self._check(schema, carry)
         if more := set(self._missing).difference(schema.missing):
             schema = msgspec.structs.replace(schema, missing=(*schema.missing, *sorted(more)))
-        formats, twins, spelt = self._formats_for(schema), Twins(), self._spelling(carry)
-
-        def read() -> Iterator[list[Cells]]:
-            return self._parts(schema, schema.numeric_fields, (*schema.other_fields, *carry))
-
+        formats, spelt = self._formats_for(schema), self._spelling(carry)
+        others = (*schema.other_fields, *carry)
+        read = functools.partial(self._parts, schema, schema.numeric_fields, others)
         waiting: list[Batch] = []
-        for parts in in_time_order(schema, read, can_repeat=not self.is_pipe):
-            for cells, rows in parts:
-                batch = convert(schema, cells, carry, formats)
-                batch.position["row"] = rows
-                for name, column in spelt.items():
-                    batch.carried[name] = self._carried(column, batch.carried[name])
-                for note in twins.notes(() if batch.labels is None else batch.labels.values):
-                    self.note(note)
-                if schema.time and rows[0] == 0 and (batch.times == NO_TIME).all():
-                    self.note(f"starts with no time in {schema.time!r} as the seed wrote it")
-                waiting.append(batch)
-            if waiting and (self.is_pipe or sum(map(len, waiting)) >= size):
+        for cells, rows in in_time_order(schema, read, can_repeat=not self.is_pipe):
+            batch = convert(schema, cells, carry, formats)
+            batch.position["row"] = rows
+            for name, column in spelt.items():
+                batch.carried[name] = self._carried(column, batch.carried[name])
+            self._note_slips(() if batch.labels is None else batch.labels.values)
+            if schema.time and rows[0] == 0 and (batch.times == NO_TIME).all():
+                self.note(f"starts with no time in {schema.time!r} as the seed wrote it")
+            waiting.append(batch)
+            if self.is_pipe or sum(map(len, waiting)) >= size:
                 waiting = [Batch.concatenate(waiting)]
                 yield waiting.pop()
         if waiting:
             yield Batch.concatenate(waiting)
 
-    def records(self, text: Sequence[str] = ()) -> Iterator[Records]:
-        """Every row as a JSON object. A file in long form comes in order of time.
+    def _note_slips(self, labels: Sequence[Any]) -> None:
+        """'Idle' and 'idle' are probably one label, but 'A' and 'a' may be two."""
+        for label in labels:
+            if isinstance(label, str) and len(self._spellings) < _LABELS_COMPARED:
+                first = self._spellings.setdefault(names.folded(label).rstrip("."), label)
+                if first != label:
+                    self.note(
+                        f"has the labels {first!r} and {label!r}, which are taken as two classes; "
+                        "spell them alike if they are one"
+                    )
+
+    def records(self, text: Sequence[str] = ()) -> Iterator[Block]:
+        """Every row as a JSON object or a `Refusal`. A file in long form comes in order of time.
 
         The columns in `text` name sources, and are never read as measurements.
         """
         self._textual.update(map(self.find, text))
-        schema = None if self.is_pipe else self._unsorted_long_form(text)
-        return self._records() if schema is None else sorted_records(schema, self._records())
+        schema = None
+        with contextlib.suppress(SkelError):  # only a model could say how to read such a file
+            schema = None if self.is_pipe else infer_schema(self, by=text)
+        parts = (self._rows(part) for block in self._blocks() for part in block.parts(PARSED_ROWS))
+        if schema and needs_sorting(schema, self._parts(schema, (), schema.other_fields)):
+            pairs = [pair for part in parts for pair in part]
+            order = time_order(schema, object_cells([r for r, _ in pairs], (), schema.other_fields))
+            yield from map(self._record, Block.of([pairs[i] for i in order]).parts(PARSED_ROWS))
+        else:
+            yield from map(self._record, parts)
 
-    def _unsorted_long_form(self, by: Sequence[str]) -> Schema | None:
-        try:
-            schema = infer_schema(self, by=by)
-        except SkelError:  # only a model could say how to read it
-            return None
-        if schema.long_form is None or schema.time is None:
-            return None
-        return schema if goes_back(schema, self._parts(schema, (), schema.other_fields)) else None
-
-    def _records(self) -> Iterator[Records]:
-        for block in self._blocks():
-            for start in range(0, len(block), PARSED_ROWS):
-                parsed = self._parse(self._rows(block[start : start + PARSED_ROWS]))
-                rows = [{k: self.plain(k, v) for k, v in row.items()} for row in parsed.readings]
-                refusals = {
-                    row: f"{self.where(parsed.lines[row])}: {message}"
-                    for row, message in parsed.refusals.items()
-                }
-                if rows:
-                    yield Records(rows, parsed.lines, refusals)
+    def _record(self, rows: Block) -> Block:
+        plain = [
+            {name: self._plain(name, row[name]) for name in row} if isinstance(row, dict) else row
+            for row in rows.items
+        ]
+        return Block(plain, rows.lines)

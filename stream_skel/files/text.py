@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from stream_skel.errors import SkelError
-from stream_skel.files.records import Block
+from stream_skel.files.block import Block
 
 BLOCK_BYTES = 1 << 20
 BLOCK_ROWS = 1 << 17

@@ -2,7 +2,7 @@
 
 import contextlib
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -30,6 +30,8 @@ class Cells:
     """(size, numeric fields), in place of those columns, if the reader has them all as numbers."""
     lines: np.ndarray | None = None
     """As in `Batch`."""
+    times: np.ndarray | None = None
+    """As in `Batch`, if they have been read already."""
 
     def take(self, rows: np.ndarray) -> "Cells":
         places = enumerate(rows.tolist()) if self.refusals else ()
@@ -39,7 +41,16 @@ class Cells:
             {row: self.refusals[old] for row, old in places if old in self.refusals},
             None if self.numbers is None else self.numbers[rows],
             None if self.lines is None else self.lines[rows],
+            None if self.times is None else self.times[rows],
         )
+
+    def parts(self, order: np.ndarray, size: int) -> Iterator[tuple["Cells", np.ndarray]]:
+        """All the rows in this order, `size` at a time, and which rows each part has."""
+        if self.size <= size and np.all(order[:-1] < order[1:]):
+            yield self, order
+        else:
+            for rows in np.split(order, range(size, self.size, size)):
+                yield self.take(rows), rows
 
 
 def as_list(column: Column) -> list[Any]:

@@ -15,7 +15,6 @@ from stream_skel.readings.times import NO_TIME
 
 Formats = Mapping[str, NumberFormat]
 
-_LONG_CELLS = 1 << 22
 _source = functools.partial(spelling.name, role="source")
 _tag = functools.partial(spelling.name, role="tag")
 
@@ -26,7 +25,7 @@ def convert(
     """The batch, with no positions yet. A file may show `formats` that differ from the seed's."""
     refusals = dict(cells.refusals)
     formats = schema.number_formats if formats is None else formats
-    times = read_times(schema, cells)
+    times = read_times(schema, cells) if cells.times is None else cells.times
     batch = (_long if schema.long_form else _wide)(schema, cells, formats, times)
     batch.refusals, batch.lines = refusals, cells.lines
     _screen(schema, batch)
@@ -154,20 +153,3 @@ def _screen(schema: Schema, batch: Batch) -> None:
     if garbled.any():
         batch.garbled = garbled
         numbers[garbled] = np.nan
-
-
-def long_rows(schema: Schema) -> int:
-    """The rows of long form to convert at a time, since each has a place for every sensor."""
-    return 1 + _LONG_CELLS // len(schema.features)
-
-
-def time_order(schema: Schema, cells: Cells) -> np.ndarray | None:
-    """The rows of a table in long form in order of time, or None if they need no sorting.
-
-    A row with no time stays behind the row above it.
-    """
-    if schema.long_form is None or schema.time is None:
-        return None
-    times = read_times(schema, cells)
-    times = times[np.maximum.accumulate(np.where(times == NO_TIME, 0, np.arange(len(times))))]
-    return None if np.all(times[:-1] <= times[1:]) else np.argsort(times, kind="stable")

@@ -15,62 +15,52 @@ import numpy as np
 
 from stream_skel.readings import names
 from stream_skel.readings.columns import Cells
-from stream_skel.readings.envelopes import WRAPPER_KEYS
+from stream_skel.readings.envelopes import WRAPPER_KEYS, flatten, listed
 
 _NUMBER = float | bool | None
 _SCALAR = str | int | float | bool | None
 _NOT_A_PLAIN_KEY = re.compile(r'["\\\0-\x1f]')  # msgspec takes no key that needs escaping
 
 
-class FlatDecoder:
-    """`decode` gives a struct or a list of them, or raises ValueError or TypeError."""
+@functools.lru_cache(maxsize=16)
+def _decoder(
+    keys: tuple[str, ...], numeric: tuple[str, ...], others: tuple[str, ...]
+) -> Callable[[Any], Any] | None:
+    """Decodes objects with some of these keys or of the wanted ones, and arrays of such objects.
 
-    def __init__(self, keys: tuple[str, ...], numeric: Sequence[str], others: Sequence[str]):
-        found = names.match({*numeric, *others}, keys)
-        attribute = {key: f"field{place}" for place, key in enumerate(keys)}
-        self._numeric, self._others = (
-            {name: operator.attrgetter(attribute[found[name]]) for name in some if name in found}
-            for some in (numeric, others)
-        )
-        self._places = [place for place, name in enumerate(numeric) if name in found]
-        self._width = len(numeric)
-        measured = {found[name] for name in self._numeric if name not in others}
-        self.fits = len(measured) == len(self._numeric) > 0
-        reading: Any = msgspec.defstruct(
-            "Reading",
-            [(attribute[key], _NUMBER if key in measured else _SCALAR, None) for key in keys],
-            rename={name: key for key, name in attribute.items()},
-            forbid_unknown_fields=True,
-            gc=False,
-        )
-        self.decode: Callable[[Any], Any] = msgspec.json.Decoder(reading | list[reading]).decode
-
-    def cells(self, readings: list[Any]) -> Cells:
-        numbers = np.full((len(readings), self._width), np.nan)
-        for place, get in zip(self._places, self._numeric.values(), strict=True):
-            numbers[:, place] = np.fromiter(map(get, readings), np.float64, len(readings))
-        columns: Any = {name: list(map(get, readings)) for name, get in self._others.items()}
-        return Cells(len(readings), columns, numbers=numbers)
-
-
-_cached = functools.lru_cache(maxsize=16)(FlatDecoder)
-
-
-def flat_decoder(
-    text: Any, numeric: tuple[str, ...], others: tuple[str, ...]
-) -> FlatDecoder | None:
-    """A decoder for JSON like `text`, with any of the wanted keys besides, if `text` is flat."""
-    try:
-        example = msgspec.json.decode(text)
-    except (ValueError, TypeError, RecursionError):
-        return None
-    example = example[0] if isinstance(example, list) and example else example
-    if not isinstance(example, dict) or not WRAPPER_KEYS.isdisjoint(example):
-        return None
+    The struct's field `field0` is the first of the wanted ones, and so on.
+    """
     wanted = dict.fromkeys((*numeric, *others))
-    spelt = names.match(wanted, example)
-    keys = tuple(sorted({*example, *(name for name in wanted if name not in spelt)}))
-    if _NOT_A_PLAIN_KEY.search("".join(keys)) or len(set(map(names.folded, keys))) < len(keys):
+    spelt = names.match(wanted, keys)
+    keys = tuple(dict.fromkeys([*(spelt.get(name, name) for name in wanted), *keys]))
+    is_plain = WRAPPER_KEYS.isdisjoint(keys) and not _NOT_A_PLAIN_KEY.search("".join(keys))
+    is_clear = len({*spelt.values()}) == len(spelt) and len({*map(names.folded, keys)}) == len(keys)
+    if not (is_plain and is_clear and numeric and set(numeric).isdisjoint(others)):
         return None
-    decoder = _cached(keys, numeric, others)
-    return decoder if decoder.fits else None
+    rename = {f"field{place}": key for place, key in enumerate(keys)}
+    fields = [(f, _NUMBER if i < len(numeric) else _SCALAR, None) for i, f in enumerate(rename)]
+    reading: Any = msgspec.defstruct(
+        "Reading", fields, rename=rename, forbid_unknown_fields=True, gc=False
+    )
+    return msgspec.json.Decoder(reading | list[reading]).decode
+
+
+def read_flat(
+    texts: Sequence[Any], numeric: tuple[str, ...], others: tuple[str, ...]
+) -> tuple[Cells, dict[int, int]] | None:
+    """The cells, and the arrays as `flatten` gives them; None if any text is unusual."""
+    try:
+        first = listed(msgspec.json.decode(texts[0]))[0]
+        if not (decode := _decoder(tuple(sorted(first.keys())), numeric, others)):
+            return None
+        readings, arrays = flatten(list(map(decode, texts)))
+    except (ValueError, TypeError, AttributeError, IndexError, RecursionError):
+        return None
+    numbers, columns = np.empty((len(readings), len(numeric))), {}
+    for place, name in enumerate(dict.fromkeys((*numeric, *others))):
+        values = map(operator.attrgetter(f"field{place}"), readings)
+        if place < len(numeric):
+            numbers[:, place] = np.fromiter(values, np.float64, len(readings))
+        else:
+            columns[name] = list(values)
+    return Cells(len(readings), dict(columns), numbers=numbers), arrays

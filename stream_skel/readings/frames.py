@@ -5,17 +5,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from stream_skel.errors import SkelError
 from stream_skel.readings.batch import Batch
 from stream_skel.readings.columns import Cells
-from stream_skel.readings.converting import convert, long_rows, time_order
-from stream_skel.readings.envelopes import open_envelope
+from stream_skel.readings.converting import convert
+from stream_skel.readings.envelopes import unpack
 from stream_skel.readings.frame_kinds import Frame
 from stream_skel.readings.gathering import as_readings
 from stream_skel.readings.names import Row
 from stream_skel.readings.objects import object_cells
+from stream_skel.readings.ordering import time_order
 from stream_skel.readings.schema import Schema
 
 
@@ -33,18 +32,10 @@ def as_rows(data: Sequence[Any]) -> list[Row]:
     return rows
 
 
-def _opened(schema: Schema, rows: list[Row]) -> list[Row]:
-    readings: list[Any] = []
-    for row in rows:
-        found = open_envelope(schema, row)
-        readings += found if isinstance(found, list) else [found]
-    return [reading if isinstance(reading, dict) else {} for reading in readings]
-
-
 def _cells(schema: Schema, data: Any, carry: Sequence[str] = ()) -> Cells:
     fields = schema.numeric_fields, (*schema.other_fields, *carry)
     if isinstance(data, list | tuple):
-        return object_cells(_opened(schema, as_rows(data)), *fields)
+        return object_cells(unpack(as_rows(data), schema.feature_fields, schema.batch), *fields)
     return Frame.of(data, schema.numeric_fields).cells(*fields)
 
 
@@ -52,8 +43,8 @@ def read_frame(schema: Schema, data: Any, carry: Sequence[str] = ()) -> Batch:
     """A frame or a list of dicts. Long form comes back in time order; "row" says what was where."""
     cells = _cells(schema, data, carry)
     order = time_order(schema, cells)
-    batch = convert(schema, cells if order is None else cells.take(order), carry)
-    batch.position["row"] = np.arange(cells.size) if order is None else order
+    batch = convert(schema, cells.take(order) if schema.long_form else cells, carry)
+    batch.position["row"] = order
     return batch
 
 
@@ -62,8 +53,6 @@ def read_seed(schema: Schema, data: Any) -> Batch:
     if schema.long_form is None:
         return read_frame(schema, data)
     cells = _cells(schema, data)
-    order = time_order(schema, cells)
-    rows = np.arange(cells.size) if order is None else order
-    parts = np.array_split(rows, 1 + cells.size // long_rows(schema))
-    batches = (replace(convert(schema, cells.take(p)), position={"row": p}) for p in parts)
+    parts = cells.parts(time_order(schema, cells), schema.rows_a_batch)
+    batches = (replace(convert(schema, part), position={"row": rows}) for part, rows in parts)
     return as_readings(schema, batches)

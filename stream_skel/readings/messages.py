@@ -1,27 +1,26 @@
 """Messages into batches. What is read from a message depends on that message alone."""
 
 import contextlib
-import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from operator import attrgetter
-from typing import Any, Protocol
+from typing import Any
 
 import msgspec
 import numpy as np
 
 from stream_skel.readings import envelopes, names
 from stream_skel.readings.batch import Batch, Refusal
-from stream_skel.readings.beside import beside, fill_sources
 from stream_skel.readings.columns import Cells, as_list
 from stream_skel.readings.converting import convert
 from stream_skel.readings.documents import RefusedError
-from stream_skel.readings.flat import flat_decoder
+from stream_skel.readings.flat import read_flat
+from stream_skel.readings.message_parts import Message, source_field, value_of
 from stream_skel.readings.names import Row
 from stream_skel.readings.objects import object_cells
-from stream_skel.readings.registry import Registry, parse
+from stream_skel.readings.registry import Registry
 from stream_skel.readings.schema import Schema
-from stream_skel.readings.times import NO_TIME
+from stream_skel.readings.times import NO_TIME, plausible
 
 MAX_ARRAY = 5_000
 MAX_KEY_BYTES = 4_096
@@ -34,15 +33,6 @@ _BATCH_MESSAGES = 20_000
 _BATCH_BYTES = 2_000_000
 _READING_BYTES = 40  # about the least that one takes as JSON
 _BATCH_CELLS = 1_000_000
-_NOT_A_READING = Refusal("not_reading", "A reading is a JSON object.")
-
-
-class Message(Protocol):
-    value: bytes | None
-    key: bytes | None
-    headers: Sequence[tuple[str, bytes | None]]
-    timestamp: int | None
-    """Milliseconds since 1970."""
 
 
 @dataclass
@@ -65,28 +55,15 @@ class Decoded:
 
 def readings_in(schema: Schema, message: Message, registry: Registry | None = None) -> Any:
     """A message's reading, or a list of its readings. Raises RefusedError."""
-    if message.value is None:
-        raise RefusedError("tombstone", "The message has no value.")
-    found = parse(message.value, registry)
-    if isinstance(found, list):
-        items = (envelopes.open_envelope(schema, i) if isinstance(i, dict) else i for i in found)
-        found = [*itertools.chain(*(i if isinstance(i, list) else [i] for i in items))]
-    elif not isinstance(found, dict):
-        raise RefusedError("not_reading", "A message is a JSON object, or an array of them.")
-    elif (found := envelopes.open_envelope(schema, found)) is None:
-        raise RefusedError("tombstone", "The message tells of a deleted row.")
+    if message.key and len(message.key) > MAX_KEY_BYTES:
+        raise RefusedError("too_large", f"The key has over {MAX_KEY_BYTES:,} bytes.")
+    found = envelopes.unpack(value_of(message, registry), schema.feature_fields, schema.batch)
+    if not isinstance(found, dict | list):
+        raise RefusedError(*envelopes.refusal_of(found))
     if isinstance(found, list) and len(found) > MAX_ARRAY:
         many = f"The array has {len(found):,} readings. Send {MAX_ARRAY:,} or fewer."
         raise RefusedError("too_large", many)
     return found
-
-
-def _note(part: Decoded, found: list[Any]) -> list[Any]:
-    """The readings in what was `found` in each of the part's messages."""
-    if list not in set(map(type, found)):
-        return found
-    part.arrays = {place: len(one) for place, one in enumerate(found) if type(one) is list}
-    return [*itertools.chain.from_iterable(one if type(one) is list else (one,) for one in found)]
 
 
 def _read_flat(
@@ -94,18 +71,12 @@ def _read_flat(
 ) -> tuple[Decoded, Cells] | None:
     """The short cut, which gives up if any message is out of the ordinary."""
     keys = filter(None, map(attrgetter("key"), messages))
-    flat = flat_decoder(messages[0].value, numeric, others)
+    flat = read_flat([*map(attrgetter("value"), messages)], numeric, others)
     if flat is None or max(map(len, keys), default=0) > MAX_KEY_BYTES:
         return None
-    try:
-        found = list(map(flat.decode, map(attrgetter("value"), messages)))
-    except (ValueError, TypeError):
-        return None
-    part = Decoded(last=messages[-1], messages=list(messages))
-    readings = _note(part, found)
-    return (
-        None if max(part.arrays.values(), default=0) > MAX_ARRAY else (part, flat.cells(readings))
-    )
+    cells, arrays = flat
+    part = Decoded(last=messages[-1], messages=list(messages), arrays=arrays)
+    return None if max(arrays.values(), default=0) > MAX_ARRAY else (part, cells)
 
 
 def _read_any(
@@ -115,8 +86,6 @@ def _read_any(
     for message in messages:
         part.last = message
         try:
-            if message.key and len(message.key) > MAX_KEY_BYTES:
-                raise RefusedError("too_large", f"The key has over {MAX_KEY_BYTES:,} bytes.")
             one = readings_in(schema, message, registry)
         except RefusedError as error:
             part.dead.append((message, error.refusal))
@@ -126,13 +95,8 @@ def _read_any(
         count += len(one) if type(one) is list else 1
         if count * len(schema.features) >= _BATCH_CELLS:
             break
-    readings = _note(part, found)
-    odd = {row: _NOT_A_READING for row, item in enumerate(readings) if type(item) is not dict}
-    for row in odd:
-        readings[row] = {}
-    cells = object_cells(readings, schema.numeric_fields, others)
-    cells.refusals = odd
-    return part, cells
+    readings, part.arrays = envelopes.flatten(found)
+    return part, object_cells(readings, schema.numeric_fields, others)
 
 
 def _next_count(schema: Schema, messages: Sequence[Any]) -> int:
@@ -144,9 +108,21 @@ def _next_count(schema: Schema, messages: Sequence[Any]) -> int:
     return 1 + int(np.cumsum([len(m.value or b"") for m in messages]).searchsorted(most))
 
 
+def _fill_sources(
+    cells: Cells, by: Sequence[str], part: Decoded, registry: Registry | None
+) -> None:
+    """Where a reading does not name its source, take that of its message's headers or key."""
+    for name in by:
+        if None in (column := as_list(cells.columns[name])):
+            pairs = list(zip(column, part.owners.tolist(), strict=True))
+            nameless = {owner for cell, owner in pairs if cell is None}
+            found = {i: source_field(part.messages[i], name, by, registry) for i in nameless}
+            cells.columns[name] = [found[owner] if cell is None else cell for cell, owner in pairs]
+
+
 def _refuse_large(cells: Cells, carry: Sequence[str]) -> None:
     sizes = np.zeros(cells.size, int)
-    for name in filter(cells.columns.__contains__, carry):
+    for name in carry:
         sizes += np.fromiter(map(len, map(msgspec.json.encode, as_list(cells.columns[name]))), int)
     refusal = Refusal("too_large", f"The carried fields pass {MAX_CARRIED_BYTES:,} bytes.")
     cells.refusals |= dict.fromkeys(np.flatnonzero(sizes > MAX_CARRIED_BYTES).tolist(), refusal)
@@ -166,18 +142,15 @@ def read_messages(
         flat = _read_flat(some, schema.numeric_fields, others)
         part, cells = flat or _read_any(schema, some, others, registry)
         start += len(part.messages) + len(part.dead)
-        lengths = np.ones(len(part.messages), int)
-        lengths[list(part.arrays)] = list(part.arrays.values())
+        lengths = envelopes.counts(len(part.messages), part.arrays)
         part.owners = np.repeat(np.arange(len(lengths)), lengths)
-        fill_sources(cells, schema.by, part.messages, part.owners, registry)
+        _fill_sources(cells, schema.by, part, registry)
         _refuse_large(cells, carry)
         part.batch = batch = convert(schema, cells, carry)
         batch.position["index"] = np.arange(cells.size) - (lengths.cumsum() - lengths)[part.owners]
         if (untimed := batch.times == NO_TIME).any():
             stamps = np.array([*map(attrgetter("timestamp"), part.messages)], np.float64)
-            stamps = np.where((stamps > 0) & (stamps < 1e14), stamps * 1000, NO_TIME).astype(
-                np.int64
-            )
+            stamps = plausible(np.where(stamps > 0, stamps * 1000, np.nan))  # Kafka's none is -1
             batch.times = np.where(untimed, stamps[part.owners], batch.times)
         yield part
 
@@ -189,10 +162,9 @@ def documents_of(
     rows = []
     for message in messages:
         with contextlib.suppress(RefusedError):
-            found = [] if message.value is None else parse(message.value, registry)
-            named = {name: beside(message, name, by, registry) for name in by}
-            for item in found if isinstance(found, list) else [found]:
-                if isinstance(item, dict) and (row := envelopes.unwrap(item)):
-                    held = names.match(by, list(names.leaves(row)))
-                    rows.append({k: v for k, v in named.items() if k not in held and v} | row)
+            found = envelopes.listed(envelopes.unpack(value_of(message, registry)))
+            named = {name: source_field(message, name, by, registry) for name in by}
+            for row in (item for item in found if isinstance(item, dict) and item):
+                held = names.match(by, names.leaves(row))
+                rows.append({k: v for k, v in named.items() if k not in held and v} | row)
     return rows

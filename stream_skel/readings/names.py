@@ -4,7 +4,7 @@ import difflib
 import functools
 import re
 import unicodedata
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 from stream_skel.errors import SkelError
@@ -85,13 +85,16 @@ def unique(names: Iterable[str]) -> tuple[str, ...]:
     return tuple(taken)
 
 
-def leaves(row: Row, prefix: str = "") -> Iterator[str]:
-    """The dotted name of each value in a nested object."""
+def leaves(row: Row, prefix: str = "") -> Row:
+    """Each value in a nested object, by its dotted name. A key that itself has dots comes first."""
+    found: Row = {}
     for key, value in row.items():
         if isinstance(value, dict):
-            yield from leaves(value, f"{prefix}{key}.")
+            for name, leaf in leaves(value, f"{prefix}{key}.").items():
+                found.setdefault(name, leaf)
         else:
-            yield f"{prefix}{key}"
+            found[f"{prefix}{key}"] = value
+    return found
 
 
 def depth(value: Any) -> int:
@@ -116,7 +119,24 @@ def reach(row: Row, name: str) -> Any:
 
 
 def column(rows: Iterable[Row], name: str) -> list[Any]:
-    """Each row's value under `name`."""
+    """Each row's value under `name`, spelt just so."""
     if "." in name:
         return [reach(row, name) for row in rows]
     return [row.get(name) for row in rows]
+
+
+def pick(row: Row, wanted: Sequence[str]) -> list[Any]:
+    """The values of some fields, however this row spells their names; None for one that it lacks.
+
+    >>> pick({"Flow": 1, "tags": {"host": "a"}}, ["flow", "tags.host", "bar"])
+    [1, 'a', None]
+    """
+    values = [reach(row, name) for name in wanted]
+    if any(value is None for value in values):
+        flat = leaves(row) | row
+        spelt = _match_once(tuple(wanted), tuple(flat))
+        return [flat[spelt[n]] if n in spelt else v for n, v in zip(wanted, values, strict=True)]
+    return values
+
+
+_match_once = functools.lru_cache(maxsize=64)(match)  # a stream's rows have few sets of keys

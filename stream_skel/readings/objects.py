@@ -8,41 +8,28 @@ from typing import Any
 import numpy as np
 
 from stream_skel.readings import names
-from stream_skel.readings.columns import NUMBER_TYPES, Cells, Column
-from stream_skel.readings.names import Row
+from stream_skel.readings.columns import NUMBER_TYPES, Cells
+from stream_skel.readings.envelopes import refusal_of
 
 
-def _columns(rows: Sequence[Row], wanted: Sequence[str]) -> dict[str, list[Any]]:
-    """A key may be spelt otherwise in each row, and that row alone decides what it stands for."""
-    keys = set().union(*rows)
-    columns = {name: names.column(rows, name) for name in wanted if name in keys or "." in name}
-    lacking = [name for name in wanted if name not in columns or None in columns[name]]
-    if not lacking:
-        return columns
-    starts = {names.folded(name).partition(".")[0] for name in lacking}
-    nested = any("." in name for name in lacking)
-    spare = {
-        key for key in keys.difference(wanted) if names.folded(key).partition(".")[0] in starts
-    }
-    if nested and spare:
-        inner = ({key: row[key]} for row in rows for key in spare if key in row)
-        spare = {name for part in inner for name in names.leaves(part)}.difference(wanted)
-    if set(map(names.folded, spare)).isdisjoint(map(names.folded, lacking)):
-        return columns
-    columns = {name: columns.get(name) or [None] * len(rows) for name in wanted}
-    for place, row in enumerate(rows):
-        for name, key in names.match(wanted, {*row, *names.leaves(row)}).items():
-            columns[name][place] = names.reach(row, key)
-    return columns
+def _outermost(name: str) -> str:
+    return names.folded(name).partition(".")[0]
 
 
-def object_cells(rows: Sequence[Row], numeric: Sequence[str], others: Sequence[str]) -> Cells:
-    """The fields `numeric` and `others` of each row."""
-    found = _columns(rows, (*numeric, *others))
-    columns: dict[str, Column] = dict(found)
-    cells = Cells(len(rows), columns)
-    blank = [None] * len(rows)
-    table = [found.get(name, blank) for name in numeric]
+def object_cells(found: Sequence[Any], numeric: Sequence[str], others: Sequence[str]) -> Cells:
+    """The fields `numeric` and `others` of each reading. What is no dict is refused."""
+    refusals = {row: refusal_of(one) for row, one in enumerate(found) if type(one) is not dict}
+    rows = [one if type(one) is dict else {} for one in found]
+    wanted = (*numeric, *others)
+    columns = {name: names.column(rows, name) for name in wanted}
+    outermost = set(map(_outermost, wanted))
+    if any(_outermost(key) in outermost for key in set().union(*rows).difference(wanted)):
+        for row, values in enumerate(zip(*columns.values(), strict=True)):
+            if None in values:  # this row may spell a name otherwise
+                for name, value in zip(wanted, names.pick(rows[row], wanted), strict=True):
+                    columns[name][row] = value
+    cells = Cells(len(rows), dict(columns), refusals)
+    table = [columns[name] for name in numeric]
     if table and NUMBER_TYPES.issuperset(map(type, itertools.chain.from_iterable(table))):
         with contextlib.suppress(OverflowError):
             cells.numbers = np.ascontiguousarray(np.array(table, np.float64).T)

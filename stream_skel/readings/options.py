@@ -6,7 +6,8 @@ from typing import Any
 
 from stream_skel.errors import SkelError
 from stream_skel.readings import names
-from stream_skel.readings.times import DateOrder, zone_named
+from stream_skel.readings.times import DateOrder
+from stream_skel.readings.zones import zone_named
 
 Names = str | Sequence[str] | None
 

@@ -1,9 +1,16 @@
-"""Avro and JSON behind the header of a schema registry: a zero byte and the schema's id."""
+"""Avro and JSON whose schema is in a Confluent-compatible registry.
+
+The schema's id is a prefix of the key or value, or stands in a header of the message. It is a zero
+byte and a number, or a one byte and a GUID.
+"""
 
 import base64
+import contextlib
 import io
+import json
+import re
 import urllib.parse
-from http import HTTPStatus
+import uuid
 from typing import Any
 
 import msgspec
@@ -11,9 +18,12 @@ import msgspec
 from stream_skel.errors import SkelError
 from stream_skel.readings.documents import RefusedError, parse_json
 
-_HEADER_BYTES = 5
+_ID_BYTES = {b"\0": 5, b"\1": 17}  # by the first of them
 _TIMEOUT = 5.0  # seconds; the caller tries again
-_NO_SUCH_SCHEMA = 40403  # the registry's own code, which a proxy's 404 lacks
+# The login runs to the last @, because generated secrets hold / and + and are pasted unescaped.
+_URL = re.compile(r"(https?://)(?:(.*)@)?((?:[\w.-]+|\[[\da-f:]+\])(?::\d+)?(?:/[!-~]*)?)", re.I)
+# The registry's own codes for "not found" and "not valid". A proxy's 404 has no such code.
+_WILL_NEVER_GIVE = re.compile(rb'"error_code"\s*:\s*(404|422)\d\d\b')
 
 
 class RegistryUnavailableError(SkelError):
@@ -31,48 +41,65 @@ class _Entry(msgspec.Struct, rename="camel"):
     references: list[_Reference] = []
 
 
-class _Failure(msgspec.Struct):
-    error_code: int = 0
+def _without_default(part: dict[str, Any]) -> dict[str, Any]:
+    """A writer's defaults are never used, and fastavro refuses some that a registry accepts."""
+    return {key: value for key, value in part.items() if key != "default"}
 
 
 class Registry:
-    """The schemas of a Confluent-compatible registry. An id never changes, so each is kept.
-
-    A user and password may stand in `url`.
-    """
+    """A registry's schemas. An id never changes, so each is kept. `url` may hold a login."""
 
     def __init__(self, url: str, *, token: str | None = None, cafile: str | None = None) -> None:
         import ssl
 
-        parts = urllib.parse.urlsplit(url)
-        if parts.scheme not in ("http", "https") or not parts.hostname:
-            raise SkelError("A schema registry's address starts with http:// or https://.")
-        self.url = parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl().rstrip("/")
-        self._authorization = f"Bearer {token}" if token else None
-        if parts.username:
-            login = urllib.parse.unquote(f"{parts.username}:{parts.password or ''}")
-            self._authorization = f"Basic {base64.b64encode(login.encode()).decode()}"
-        self._tls = ssl.create_default_context(cafile=cafile) if parts.scheme == "https" else None
-        self._schemas: dict[int, tuple[str, Any]] = {}
+        if not (parts := _URL.fullmatch(url.strip())):  # it is not repeated: it may hold a secret
+            raise SkelError(
+                "The schema registry's address is not a URL. Write it as https://HOST:PORT, or as "
+                "https://USER:PASSWORD@HOST:PORT."
+            )
+        scheme, login, place = parts.groups()
+        self.url = scheme + place.rstrip("/")
+        # Python's error for a line break in a header would show the header.
+        self._authorization = f"Bearer {''.join(token.split())}" if token else None
+        if login:
+            pair = urllib.parse.unquote_to_bytes(login if ":" in login else f"{login}:")
+            self._authorization = f"Basic {base64.b64encode(pair).decode()}"
+        self._tls = ssl.create_default_context(cafile=cafile)
+        self._schemas: dict[bytes, Any] = {}
 
-    def schema(self, number: int) -> tuple[str, Any]:
-        """The kind of a schema, and the schema itself if it is Avro."""
-        if number not in self._schemas:
-            entry = self._fetch(f"schemas/ids/{number}")
-            avro = self._avro(entry, {}) if entry.schema_type == "AVRO" else None
-            self._schemas[number] = entry.schema_type, avro
-        return self._schemas[number]
-
-    def _avro(self, entry: _Entry, named: dict[str, Any]) -> Any:
+    def read_avro(self, schema_id: bytes, body: bytes) -> Any:
+        """`body` as its writer's schema describes it."""
         import fastavro
 
-        for reference in entry.references:
-            subject = urllib.parse.quote(reference.subject, safe="")
-            self._avro(self._fetch(f"subjects/{subject}/versions/{reference.version}"), named)
         try:
-            return fastavro.parse_schema(msgspec.json.decode(entry.schema), named)
-        except (ValueError, fastavro.schema.SchemaParseException) as error:
-            raise RefusedError("not_avro", f"Its schema is not valid Avro: {error}.") from None
+            if schema_id not in self._schemas:
+                self._schemas[schema_id] = self._parsed(_path_of(schema_id), {})
+            holder = fastavro.schemaless_reader(io.BytesIO(body), self._schemas[schema_id], None)
+        except (RefusedError, RegistryUnavailableError):
+            raise
+        except Exception as error:  # fastavro has no one error for bad bytes or a bad schema
+            cause = f"It cannot be read by {_path_of(schema_id)} of the registry: {error!r}."
+            raise RefusedError("not_avro", cause) from None
+        return holder["value"]  # type: ignore[index, call-overload]
+
+    def _parsed(self, path: str, named: dict[str, Any]) -> Any:
+        """The schema as the one field of a record, which is encoded just as the schema is.
+
+        fastavro keeps the referenced types, which `named` gathers, only with a record.
+        """
+        import fastavro
+
+        entry = self._fetch(path)
+        if entry.schema_type != "AVRO":
+            reason = "not_json" if entry.schema_type == "JSON" else "not_avro"
+            kind = entry.schema_type
+            raise RefusedError(reason, f"It is neither JSON nor Avro, and its schema is {kind}.")
+        for reference in entry.references:  # one that was soft-deleted is still in use
+            subject = urllib.parse.quote(reference.subject, safe="")
+            self._parsed(f"subjects/{subject}/versions/{reference.version}?deleted=true", named)
+        field = {"name": "value", "type": json.loads(entry.schema, object_hook=_without_default)}
+        holder = {"type": "record", "name": "StreamSkelHolder", "fields": [field]}
+        return fastavro.parse_schema(holder, named)
 
     def _fetch(self, path: str) -> _Entry:
         import urllib.request  # which would slow every command's start
@@ -87,53 +114,41 @@ class Registry:
                     return msgspec.json.decode(reply.read(), type=_Entry)
             except urllib.error.HTTPError as error:
                 with error:
-                    body = error.read()
-                if error.code == HTTPStatus.NOT_FOUND and _error_code(body) == _NO_SUCH_SCHEMA:
-                    raise RefusedError("not_avro", f"The registry has no {path}.") from None
+                    if _WILL_NEVER_GIVE.search(error.read()):
+                        raise RefusedError("not_avro", f"The registry has no {path}.") from None
                 raise
-        except (OSError, HTTPException, msgspec.DecodeError) as error:
+        except (OSError, HTTPException, ValueError) as error:
             raise RegistryUnavailableError(
                 f"The schema registry at {self.url} did not give {path} ({error}). "
                 "Readings wait until it does. Check its address and its login."
             ) from None
 
 
-def _error_code(body: bytes) -> int:
-    try:
-        return msgspec.json.decode(body, type=_Failure).error_code
-    except msgspec.DecodeError:
-        return 0
+def _path_of(schema_id: bytes) -> str:
+    if schema_id.startswith(b"\1"):
+        return f"schemas/guids/{uuid.UUID(bytes=schema_id[1:])}"
+    return f"schemas/ids/{int.from_bytes(schema_id[1:])}"
 
 
-def parse(data: bytes, registry: Registry | None) -> Any:
-    """A key or a value, with or without the header. Avro is read with its writer's schema."""
-    if not data.startswith(b"\0"):
-        return parse_json(data)
-    number, body = int.from_bytes(data[1:_HEADER_BYTES]), data[_HEADER_BYTES:]
-    if not body or not number:  # ids start at 1
-        raise RefusedError("not_json", "It starts with a zero byte, but has no schema's id.")
+def _is_possible(schema_id: bytes) -> bool:
+    """A number is a positive Java int. A registry answers any other as a failing proxy would."""
+    is_whole = len(schema_id) == _ID_BYTES.get(schema_id[:1])
+    return is_whole and (schema_id[0] == 1 or int.from_bytes(schema_id[1:], signed=True) > 0)
+
+
+def parse(data: bytes, registry: Registry | None, schema_id: bytes | None = None) -> Any:
+    """A key or a value. `schema_id` is from its header, if it has one. Raises RefusedError."""
+    if schema_id is None:
+        if (size := _ID_BYTES.get(data[:1])) is None:
+            return parse_json(data)
+        schema_id, data = data[:size], data[size:]
+    if not _is_possible(schema_id):
+        raise RefusedError("not_json", "It is not JSON, and has no valid id of a schema.")
+    if data.lstrip().startswith((b"{", b"[", b'"')):  # JSON needs no schema
+        with contextlib.suppress(RefusedError):
+            return parse_json(data)
     if registry is None:
-        try:
-            return parse_json(body)
-        except RefusedError:
-            raise RefusedError(
-                "not_avro", "It seems to be Avro. Give the `schema_registry` that has its schema."
-            ) from None
-    kind, schema = registry.schema(number)
-    if kind == "JSON":
-        return parse_json(body)
-    if kind != "AVRO":
-        raise RefusedError("not_avro", f"Its schema is {kind}. Send Avro or JSON.")
-    import fastavro
-
-    try:
-        return fastavro.schemaless_reader(io.BytesIO(body), schema, None)
-    except (
-        ValueError,
-        EOFError,
-        LookupError,
-        ArithmeticError,
-        MemoryError,
-        RecursionError,
-    ) as error:
-        raise RefusedError("not_avro", f"It does not fit schema {number}: {error!r}.") from None
+        raise RefusedError(
+            "not_avro", "It seems to be Avro. Give the `schema_registry` that has its schema."
+        )
+    return registry.read_avro(schema_id, data)

@@ -11,6 +11,8 @@ from stream_skel.readings.numbers import NumberFormat, markers
 from stream_skel.readings.spelling import Label
 from stream_skel.readings.times import TimeFormat
 
+_BATCH_CELLS = 1 << 22  # 32 MB of numbers
+
 
 class LongForm(msgspec.Struct, frozen=True):
     """Each row holds one sensor's value, and names that sensor."""
@@ -89,6 +91,11 @@ class Schema(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, dict
     @property
     def features(self) -> tuple[str, ...]:
         return self.sensors + self.categories
+
+    @property
+    def rows_a_batch(self) -> int:
+        """How many rows to convert at a time. Even a row of long form is as wide as a reading."""
+        return 1 + _BATCH_CELLS // len(self.features)
 
     @functools.cached_property
     def numeric_fields(self) -> tuple[str, ...]:

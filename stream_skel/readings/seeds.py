@@ -62,23 +62,12 @@ def leaf_columns(rows: list[Row]) -> dict[str, list[Any]]:
     return {n: cells for n, cells in columns.items() if dict not in set(map(type, cells))}
 
 
-def open_seed(documents: list[Row], batch: str | None) -> list[Row]:
-    """The readings in a seed's objects."""
-    rows = [row for row in map(envelopes.unwrap, documents) if row is not None]
-    if batch is None:
-        return rows
-    items = (item for row in rows for item in envelopes.split_batch(row, batch) or [row])
-    return [item for item in items if isinstance(item, dict)]
-
-
 def seed_of(data: Any) -> Seed:
     """A frame, a list of dicts, or anything with a `seed` of its own, such as an open file."""
     if isinstance(getattr(data, "seed", None), Seed):
         return data.seed
     if isinstance(data, list | tuple):
-        documents = as_rows(data)
-        batch = envelopes.find_batch(open_seed(documents, None))
-        rows = open_seed(documents, batch)
+        rows, batch = envelopes.unpack_seed(as_rows(data))
         sample = leaf_columns([rows[row] for row in _sampled_rows(len(rows))])
         return Seed("The seed", sample, lambda fields: object_cells(rows, (), fields), batch)
     frame, sample = Frame.of(data), {}

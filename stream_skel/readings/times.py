@@ -2,17 +2,16 @@
 
 import contextlib
 import datetime as dt
-import functools
 import itertools
 import operator
 import re
-import zoneinfo
 from typing import Any, Literal
 
 import msgspec
 import numpy as np
 
 from stream_skel.errors import SkelError
+from stream_skel.readings.zones import in_zone, split_zone, zone_named
 
 NO_TIME = -(2**63)
 """numpy's NaT has the same bits."""
@@ -21,16 +20,17 @@ SECOND = 1_000_000
 DateOrder = Literal["dmy", "mdy", "ymd"]
 
 DATE_OR_TIME = re.compile(
-    r"\d{1,4}([-/.])\w{1,3}\1\d{2,4}(?![.\d])|\d{4}([-/.])\w{1,3}\2\d"
+    r"\[?(?:\d{1,4}([-/.])\w{1,3}\1\d{2,4}(?![.\d])|\d{4}([-/.])\w{1,3}\2\d"
     r"|\d\d?:\d\d\b|\d\d? \w{3,9} \d{4}"
-    r"|(\w{3,9},? ){1,2} ?\d\d?,? (\w{3} )?(\d{4}|\d\d:\d\d)|\d{8}T\d{4}"
+    r"|(\w{3,9},? ){1,2} ?\d\d?,? (\w{3} )?(\d{4}|\d\d:\d\d)|\d{8}T\d{4})"
 )
 """How a date or a time of day starts."""
 NUMERIC_DATE = re.compile(
-    r"(\d{1,4})([-/.])(\d\d?)\2(\d{1,4})(?:[ T,_-]+(\d\d?)([:.]\d\d(?:[:.]\d\d(?:[.,]\d+)?)?)"
-    r" ?([AP]M)? ?(Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)?)?",
+    r"(\d{1,4})([-/.])(\d\d?)\2(\d{1,4})"
+    r"(?:[ T,_-]+(\d\d?)([:.]\d\d(?:[:.]\d\d(?:[.,]\d+)?)?) ?([AP]M)?)?",
     re.IGNORECASE,
 )
+"""A date in numbers, with any time of day but no zone."""
 
 _COMPACT = re.compile(r"((?:19|20)\d{6})((?:\d\d){0,3})\.0")  # as a float is written
 _COLON_AFTER_YEAR = re.compile(r"(?<=/\d{4}):")  # in a web server's 14/Mar/2026:12:00:00
@@ -47,21 +47,6 @@ _DURATION = re.compile(r"(\d+(?:\.\d+)?) ?(ms|s|sec|min|m|h|d|w)(?![a-z]) ?")
 _SECONDS = {"ms": 1e-3, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600, "d": 86400, "w": 604800}
 
 
-@functools.lru_cache(maxsize=16)
-def zone_named(name: str | None) -> dt.tzinfo:
-    """A zone by its name or its offset. No name means UTC."""
-    if name is None:
-        return dt.UTC
-    try:
-        if name.startswith(("+", "-")):
-            return dt.datetime.strptime(name, "%z").tzinfo or dt.UTC
-        return zoneinfo.ZoneInfo(name)
-    except (ValueError, OSError, zoneinfo.ZoneInfoNotFoundError):
-        raise SkelError(
-            f"There is no time zone {name!r}. Give a `timezone` such as Europe/Berlin or +01:00."
-        ) from None
-
-
 class TimeFormat(msgspec.Struct, frozen=True, omit_defaults=True):
     """What a time's own text does not say. ISO 8601 and Unix times are read under any format."""
 
@@ -72,6 +57,8 @@ class TimeFormat(msgspec.Struct, frozen=True, omit_defaults=True):
     """Whether a number counts days, as in a spreadsheet."""
     compact: bool = False
     """Whether a number's digits spell the date and time, as in 202603141200."""
+    fold: int = 0
+    """As in `datetime`: 1 takes the later of the two times that a repeated hour's clock shows."""
 
     def read(self, cell: Any) -> int:
         """The time in a cell, or NO_TIME.
@@ -111,14 +98,14 @@ class TimeFormat(msgspec.Struct, frozen=True, omit_defaults=True):
             return np.fromiter(map(self.read_digits, numbers.tolist()), np.int64, len(numbers))
         if self.spreadsheet:
             milliseconds = np.round((numbers - _SPREADSHEET_1970) * 86_400_000)
-            return self.read_local(_plausible(milliseconds * 1000))
+            return self.read_local(plausible(milliseconds * 1000))
         scale = _EPOCH_MICROSECONDS[_EPOCH_LIMITS.searchsorted(numbers, "right")]
-        return _plausible(np.round(numbers * scale))
+        return plausible(np.round(numbers * scale))
 
     def read_local(self, times: np.ndarray) -> np.ndarray:
         """Microseconds on the zone's wall clock."""
         if self.zone is None:
-            return _plausible(times)
+            return plausible(times)
         return np.fromiter(map(self.read, times.view("datetime64[us]")), np.int64, len(times))
 
     def read_digits(self, number: float) -> int:
@@ -135,27 +122,30 @@ class TimeFormat(msgspec.Struct, frozen=True, omit_defaults=True):
         epoch = _EPOCH if moments[0].tzinfo else _EPOCH.replace(tzinfo=None)
         spans = map(_subtract, moments, itertools.repeat(epoch))
         counts = map(operator.floordiv, spans, itertools.repeat(_MICROSECOND))
-        return _plausible(np.fromiter(counts, np.int64, len(moments)))
+        return plausible(np.fromiter(counts, np.int64, len(moments)))
 
     def _instant(self, moment: dt.date) -> int:
         if not isinstance(moment, dt.datetime):
             moment = dt.datetime.combine(moment, dt.time())
         if moment.tzinfo is None:
-            moment = moment.replace(tzinfo=zone_named(self.zone))
+            moment = dt.datetime.combine(
+                moment, moment.time().replace(fold=self.fold), zone_named(self.zone)
+            )
         count = _subtract(moment, _EPOCH) // _MICROSECOND
         return count if _FIRST <= count < _LAST else NO_TIME
 
     def _parse(self, text: str) -> dt.datetime:
         with contextlib.suppress(ValueError):
             return dt.datetime.fromisoformat(text)
-        if match := NUMERIC_DATE.fullmatch(text):
-            return self._numeric_date(match)
-        if not re.search(r"[A-Za-z]{3}", text):
-            raise ValueError(text)
-        return _date_with_month_name(_COLON_AFTER_YEAR.sub(" ", text))
+        clock, zone = split_zone(text)
+        if match := NUMERIC_DATE.fullmatch(clock):
+            moment = self._numeric_date(match)
+        else:
+            moment = _date_with_month_name(clock)
+        return moment if zone is None else in_zone(moment.replace(fold=self.fold), zone, self.zone)
 
     def _numeric_date(self, match: re.Match[str]) -> dt.datetime:
-        first, _, second, third, hour, rest, half, zone = match.groups()
+        first, _, second, third, hour, rest, half = match.groups()
         order = "ymd" if len(first) == 4 else self.date_order
         if order is None:
             raise ValueError(match[0])
@@ -163,22 +153,24 @@ class TimeFormat(msgspec.Struct, frozen=True, omit_defaults=True):
         year = part["y"] + (0 if part["y"] > 99 else 2000 if part["y"] < 69 else 1900)  # as POSIX
         hours = int(hour or 0) if half is None else int(hour) % 12 + 12 * (half.upper() == "PM")
         clock = (rest or ":00")[:6].replace(".", ":") + (rest or "")[6:]
-        offset = "Z" if zone and zone.isalpha() else zone or ""
         day = f"{year:04}-{part['m']:02}-{part['d']:02}"
-        return dt.datetime.fromisoformat(f"{day}T{hours:02}{clock}{offset}")
+        return dt.datetime.fromisoformat(f"{day}T{hours:02}{clock}")
 
 
 def _date_with_month_name(text: str) -> dt.datetime:
     from dateutil import parser
 
-    # Left alone, dateutil would take a missing year, and the meaning of "CET", from this machine.
-    def offset(name: str | None, seconds: int | None) -> dt.tzinfo | None:
-        return None if seconds is None else dt.timezone(dt.timedelta(seconds=seconds))
+    def no_zone(name: str | None, offset: int | None) -> None:
+        if name or offset:  # dateutil would read GMT+1 as an hour behind, and CET by this machine
+            raise ValueError(text)
 
-    return parser.parse(text, default=dt.datetime(4, 1, 1), tzinfos=offset)
+    if not re.search(r"[A-Za-z]{3}", text):
+        raise ValueError(text)
+    text = _COLON_AFTER_YEAR.sub(" ", text)
+    return parser.parse(text, default=dt.datetime(4, 1, 1), tzinfos=no_zone)  # never this year
 
 
-def _plausible(counts: np.ndarray) -> np.ndarray:
+def plausible(counts: np.ndarray) -> np.ndarray:
     return np.where((counts >= _FIRST) & (counts < _LAST), counts, NO_TIME).astype(np.int64)
 
 

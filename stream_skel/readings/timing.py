@@ -9,9 +9,9 @@ from stream_skel.errors import SkelError
 from stream_skel.readings import hints, roles
 from stream_skel.readings.survey import Survey
 from stream_skel.readings.times import NO_TIME, NUMERIC_DATE, DateOrder, TimeFormat
+from stream_skel.readings.zones import OFFSET_IN_NAME, split_zone
 
 _TIME_OF_DAY = re.compile(r"\d\d?:\d\d(:\d\d([.,]\d+)?)?( ?[AP]M)?", re.IGNORECASE)
-_OFFSET_IN_NAME = re.compile(r"(?:GMT|UTC) ?([-+]\d\d:?\d\d)")
 _DAY = 86_400_000_000
 
 
@@ -23,13 +23,14 @@ class Timing(NamedTuple):
     """What the user must say before the seed's dates can be read."""
 
 
-class _AmbiguousDatesError(Exception):
-    """Dates such as 01/02/2026, where nothing shows whether the day or the month comes first."""
+class _AmbiguousTimesError(Exception):
+    """Times such as 01/02/2026 or 08:00 CST, whose meaning the seed does not show."""
 
 
 def _date_order(field: Survey) -> DateOrder | None:
     """The order under which most dates exist, and then the one that puts them closest together."""
-    dates = [m for word in field.words if (m := NUMERIC_DATE.fullmatch(word)) and len(m[1]) < 4]
+    matches = (NUMERIC_DATE.fullmatch(split_zone(word)[0]) for word in field.words)
+    dates = [match for match in matches if match and len(match[1]) < 4]
     if not dates:
         return None
 
@@ -44,7 +45,7 @@ def _date_order(field: Survey) -> DateOrder | None:
     # Dates a month apart may be the firsts of months, unless they come with a time of day.
     if day_first[0] != month_first[0] or (dates[0][5] and day_first != month_first):
         return "dmy" if day_first > month_first else "mdy"
-    raise _AmbiguousDatesError(
+    raise _AmbiguousTimesError(
         f"{field.name!r} holds dates such as {dates[0][0]!r}, where the day or the month may come "
         "first. Give `date_order=dmy` or `date_order=mdy`."
     )
@@ -54,10 +55,18 @@ def _format(field: Survey, given: TimeFormat) -> TimeFormat:
     spreadsheet = (
         not field.words and len(field.numbers) and roles.is_spreadsheet_date(field.numbers)
     )
-    offset = _OFFSET_IN_NAME.search(field.name)
+    offset = OFFSET_IN_NAME.search(field.name)
     zone = given.zone or (offset[1] if offset else None)
     order = given.date_order or _date_order(field)
-    return TimeFormat(order, zone, bool(spreadsheet), roles.is_compact_date(field.numbers))
+    form = TimeFormat(order, zone, bool(spreadsheet), roles.is_compact_date(field.numbers))
+    for word in field.words:
+        clock, written = split_zone(word)
+        if written and written.isalpha() and form.read(word) == NO_TIME != form.read(clock):
+            raise _AmbiguousTimesError(
+                f"{field.name!r} holds times such as {word!r}, whose zone is in doubt. "
+                "Give a `timezone` that uses that name, such as America/Chicago for CST."
+            )
+    return form
 
 
 def _distinct_times(field: Survey, form: TimeFormat) -> int:
@@ -85,7 +94,7 @@ def find_timing(stamps: list[Survey], named: Survey | None, given: TimeFormat) -
     for field in candidates:
         try:
             form = _format(field, given)
-        except _AmbiguousDatesError as error:
+        except _AmbiguousTimesError as error:
             doubt = doubt or str(error)
             continue
         if distinct := _distinct_times(field, form):

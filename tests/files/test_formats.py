@@ -30,7 +30,7 @@ def save(folder, form, rows):
 
 def records(path, text=(), **options):
     with open_table(path, live=True, **options) as table:
-        readings = [row for part in table.records(text) for row in part.readings]
+        readings = [row for part in table.records(text) for row in part.items]
     return msgspec.json.decode(msgspec.json.encode(readings))
 
 

@@ -4,8 +4,10 @@ import pytest
 
 from stream_skel import Monitor, SkelError
 from stream_skel.files import open_table
-from stream_skel.readings import converting, infer_schema, long_form, read_seed
+from stream_skel.readings import Refusal, infer_schema, long_form, read_seed
+from stream_skel.readings.gathering import as_readings
 from tests.files.reading import plainly
+from tests.readings.carriers import from_file
 
 START = pd.Timestamp("2026-03-01")
 
@@ -34,7 +36,7 @@ def gathered(rows, **options):
 )
 @pytest.mark.parametrize("order", ["time", "tag"])
 def test_long_form_gives_the_readings_of_wide_form(monkeypatch, tag, value, order):
-    monkeypatch.setattr(converting, "_LONG_CELLS", 50)
+    monkeypatch.setattr("stream_skel.readings.schema._BATCH_CELLS", 50)
     wide = plant(100)
     rows = by_tag(wide, tag, value).assign(note="x")
     rows = rows.sort_values("time") if order == "time" else rows
@@ -152,10 +154,28 @@ def test_such_a_file_is_also_published_in_order_of_time_and_a_wide_one_as_it_is(
         path.write_text(text + "a broken line\n")
         with open_table(path, live=True) as table:
             parts = list(table.records())
-        assert sum(len(part.refusals) for part in parts) == 1
-        return [row for part in parts for row in part.readings if row]
+        rows = [row for part in parts for row in part.items]
+        assert sum(isinstance(row, Refusal) for row in rows) == 1
+        return [row for row in rows if isinstance(row, dict)]
 
     wide = plant(100)
     values = wide.drop(columns="time").to_numpy().ravel().tolist()
     assert [row["value"] for row in published(by_tag(wide))] == values
     assert [row["bar"] for row in published(wide[::-1])] == wide["bar"].tolist()[::-1]
+
+
+@pytest.mark.parametrize("beat", ["7min", "1h"])
+@pytest.mark.parametrize("order", ["by tag", "by time", "newest first"])
+def test_the_hour_that_autumn_repeats_is_read_as_two_hours(tmp_path, beat, order):
+    true = pd.date_range("2026-10-24 22:00", periods=50, freq=beat, tz="UTC")
+    wide = plant(50).assign(time=true)
+    rows = by_tag(wide)
+    rows = {"by tag": rows, "by time": rows.sort_values("time"), "newest first": rows[::-1]}[order]
+    rows = rows.assign(time=rows["time"].dt.tz_convert("Europe/Berlin").dt.tz_localize(None))
+    schema, expected = (
+        infer_schema(rows, timezone="Europe/Berlin"),
+        read_seed(infer_schema(wide), wide),
+    )
+    assert plainly(read_seed(schema, rows)) == plainly(expected)
+    rows.to_csv(tmp_path / "rows", index=False)
+    assert plainly(as_readings(schema, from_file(schema, tmp_path / "rows"))) == plainly(expected)

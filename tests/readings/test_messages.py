@@ -1,10 +1,18 @@
+import base64
 import json
 import random
 import re
 
 import pytest
 
-from stream_skel.readings import Schema, documents_of, infer_schema, messages, read_messages
+from stream_skel.readings import (
+    Schema,
+    documents_of,
+    infer_schema,
+    messages,
+    read_frame,
+    read_messages,
+)
 from stream_skel.readings.times import iso
 from tests.files.reading import plainly
 from tests.readings.carriers import from_file, from_messages, message, save_json_lines
@@ -18,7 +26,27 @@ def change(row):
     return {"before": ROWS[0], "after": row, "source": {"lsn": 77}, "op": "u"}
 
 
+def unscaled(number):
+    return base64.b64encode(round(100 * number).to_bytes(2, signed=True)).decode()
+
+
+def with_decimals(row):
+    """As Debezium writes a NUMERIC(6, 2) and a NUMERIC by default."""
+    bar = {"field": "bar", "name": "org.apache.kafka.connect.data.Decimal"}
+    fields = [bar | {"type": "bytes", "parameters": {"scale": "2"}}]
+    after = row | {
+        "bar": unscaled(row["bar"]),
+        "flow": {"scale": 2, "value": unscaled(row["flow"])},
+    }
+    return {"schema": {"fields": [{"field": "after", "fields": fields}]}, "payload": change(after)}
+
+
 SHAPES = {
+    "decimals": lambda rows: [*map(with_decimals, rows)],
+    "flattened changes": lambda rows: [
+        row | {"flow": {"scale": 2, "value": unscaled(row["flow"])}, "__deleted": "false"}
+        for row in rows
+    ],
     "array": lambda rows: [rows],
     "connect": lambda rows: [{"schema": {"version": 1}, "payload": row} for row in rows],
     "change events": lambda rows: [*map(change, rows)],
@@ -44,6 +72,15 @@ def test_readings_are_found_in_each_shape_for_files_and_topics_alike(tmp_path, s
             assert (got.values, got.sources) == (VALUES, ["a"] * 6)
 
 
+def test_a_deleted_row_is_neither_learnt_nor_judged(tmp_path):
+    rows = [row | {"__deleted": str(i == 2).lower()} for i, row in enumerate(ROWS)]
+    assert documents_of(map(message, rows)) == rows[:2] + rows[3:]
+    [in_file] = from_file(SCHEMA, save_json_lines(tmp_path / "rows", rows))
+    for batch in (in_file, read_frame(SCHEMA, rows), from_messages(SCHEMA, [message(rows)])):
+        assert list(batch.refusals) == [2]
+        assert "deleted" in batch.refusals[2].message
+
+
 def test_several_lines_in_a_message_are_an_array():
     lines = "\r\n".join(map(json.dumps, ROWS)).encode() + b"\n"
     [part] = read_messages(SCHEMA, [message(ROWS[0]), message(lines)])
@@ -53,7 +90,7 @@ def test_several_lines_in_a_message_are_an_array():
 
 
 @pytest.mark.parametrize(
-    ("beside", "source"),
+    ("parts", "source"),
     [
         ({"key": b"k"}, "k"),
         ({"key": b'"k"'}, "k"),
@@ -66,8 +103,8 @@ def test_several_lines_in_a_message_are_an_array():
         ({}, None),
     ],
 )
-def test_a_source_that_the_reading_lacks_comes_from_a_header_or_the_key(beside, source):
-    batch = from_messages(SCHEMA, [message({"flow": 1.5}, **beside), message(ROWS[0], **beside)])
+def test_a_source_that_the_reading_lacks_comes_from_a_header_or_the_key(parts, source):
+    batch = from_messages(SCHEMA, [message({"flow": 1.5}, **parts), message(ROWS[0], **parts)])
     assert batch.sources.tolist() == [source, "a"]
     assert [why.reason for why in batch.refusals.values()] == ["source"] * (source is None)
 
@@ -88,6 +125,8 @@ def test_the_messages_timestamp_stands_in_for_a_missing_time():
     [
         (message(None), "tombstone"),
         (message(change(None)), "tombstone"),
+        (message(ROWS[0] | {"__deleted": "true"}), "tombstone"),
+        (message({"schema": {}, "payload": ROWS[0] | {"__deleted": True}}), "tombstone"),
         (message(b""), "not_json"),
         (message(b'{"flow": 1, "note": "\xff"}'), "not_json"),
         (message(7), "not_reading"),
@@ -134,5 +173,5 @@ def test_the_short_cut_reads_each_message_as_the_general_reader_does(monkeypatch
         polls.append(dice.choice([[odd, message(sound)], [message(sound), odd]]))
     quick = [*map(read, polls)]
     assert sum(bool(messages._read_flat(p, SCHEMA.sensors, ("pump",))) for p in polls) > 150
-    monkeypatch.setattr(messages, "flat_decoder", lambda *_: None)
+    monkeypatch.setattr(messages, "read_flat", lambda *_: None)
     assert [*map(read, polls)] == quick

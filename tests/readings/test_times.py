@@ -31,6 +31,20 @@ def times(cells, **options):
         "Sat, 14 Mar 2026 07:00:00 -0500",
         "March 14, 2026 12:00",
         "14/Mar/2026:13:00:00 +0100",
+        "[14/Mar/2026:13:00:00 +0100]",
+        "[2026-03-14 12:00:00]",
+        "14 Mar 2026 13:00 GMT+0100",
+        "Sat Mar 14 2026 13:00:00 GMT+0100 (Central European Standard Time)",
+        "Sat Mar 14 13:00:00 GMT+01:00 2026",
+        "Sat Mar 14 13:00:00 CET 2026",
+        "March 14, 2026 8:00 AM EDT",
+        "3/14/2026 7:00:00 AM UTC-5",
+        "14.03.2026 17.30.00+05:30",
+        "2026-03-14 13:00:00 CET",
+        "2026-03-14 13:00:00.000 +0100 CET",
+        "2026-03-14 13:00:00 Europe/Berlin",
+        "2026-03-14T13:00+01:00[Europe/Berlin]",
+        "2026-03-14T12:00:00Z[UTC]",
         20260314120000,
         "202603141200",
         2026031412,
@@ -61,6 +75,15 @@ def test_a_zone_serves_the_times_that_name_none(kind):
     assert times({"Date Time, GMT-04:00": ["2026-03-14 08:00"]}) == [NOON]
     with pytest.raises(SkelError, match="no time zone 'Berlin'"):
         times(local, timezone="Berlin")
+
+
+def test_a_zones_abbreviation_with_several_meanings_is_asked_about():
+    cells = ["14 Mar 2026 20:00 CST"]
+    with pytest.raises(SkelError, match=r"20:00 CST'.*`timezone`"):
+        times(cells, time="time")
+    assert times(cells, timezone="Asia/Shanghai") == [NOON]
+    twice = ["2026-11-01 01:30 CDT", "2026-11-01 01:30 CST"]
+    assert [time[11:16] for time in times(twice, timezone="America/Chicago")] == ["06:30", "07:30"]
 
 
 def test_the_order_of_a_date_is_taken_from_evidence_and_never_guessed():

@@ -36,8 +36,13 @@ def plain_cell(cell: Any, form: NumberFormat, *, textual: bool) -> Any:
         return number if math.isfinite(number) else None if math.isnan(number) else str(cell)
     if isinstance(cell, int):
         return None if cell in form.missing else cell
-    if isinstance(cell, dict):
-        return {key: plain_cell(value, form, textual=True) for key, value in cell.items()}
+    if isinstance(cell, dict):  # text in it keeps its type: a decimal's base64 may be all digits
+        return {
+            key: value
+            if isinstance(value, str) and value not in form.missing
+            else plain_cell(value, form, textual=True)
+            for key, value in cell.items()
+        }
     if isinstance(cell, list | tuple):
         return [plain_cell(value, form, textual=True) for value in cell]
     if isinstance(cell, datetime.date | datetime.time):

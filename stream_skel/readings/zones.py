@@ -1,0 +1,76 @@
+"""Time zones, as an option names them and as they are written after a time of day."""
+
+import datetime as dt
+import functools
+import re
+import zoneinfo
+
+from stream_skel.errors import SkelError
+
+_OFFSET = r"[-+]\d\d?(?::?\d\d)?(?!\d)"
+_ZONE_AFTER_CLOCK = re.compile(
+    rf"""((?:\d:|[ T]\d\d?\.)\d\d(?:[:.,]\d+)*+(?:\ ?(?i:[ap]m))?+)\ ?
+    (?:
+        (?P<offset>(?:GMT|UTC)?\ ?{_OFFSET}|(?i:z|utc|gmt)\b)
+        (?:\ ?(?:\[.*\]|\(.*\)|[A-Z]{{3,5}}\b))?  # a name after an offset adds nothing
+        |[\[(]?(?P<name>[A-Z]\w+/[\w/+-]+|[A-Z]{{3,5}}\b)[\])]?
+    )""",
+    re.VERBOSE,
+)
+OFFSET_IN_NAME = re.compile(rf"(?:GMT|UTC) ?({_OFFSET})")
+"""As in a logger's column `Date Time, GMT-04:00`."""
+
+# Those that stand for one offset in practice. CST, CDT and IST each have several.
+_ABBREVIATIONS = {
+    **{"WET": "+00", "WEST": "+01", "BST": "+01", "CET": "+01", "CEST": "+02"},
+    **{"EET": "+02", "EEST": "+03", "MSK": "+03", "JST": "+09", "KST": "+09"},
+    **{"AEST": "+10", "AEDT": "+11", "NZST": "+12", "NZDT": "+13"},
+    **{"EST": "-05", "EDT": "-04", "MST": "-07", "MDT": "-06", "PST": "-08", "PDT": "-07"},
+}
+
+
+@functools.lru_cache(maxsize=16)
+def zone_named(name: str | None) -> dt.tzinfo:
+    """A zone by its name or its offset. No name means UTC."""
+    if name is None:
+        return dt.UTC
+    try:
+        if re.fullmatch(_OFFSET, name):
+            offset = re.sub(r"(?<=[-+])(?=\d(:?\d\d)?$)", "0", name)
+            return dt.time.fromisoformat(f"00:00{offset}").tzinfo or dt.UTC
+        return zoneinfo.ZoneInfo(name)
+    except (ValueError, OSError, zoneinfo.ZoneInfoNotFoundError):
+        raise SkelError(
+            f"There is no time zone {name!r}. Give a `timezone` such as Europe/Berlin or +01:00."
+        ) from None
+
+
+def split_zone(text: str) -> tuple[str, str | None]:
+    """A time without its zone or any brackets around it, and that zone's offset or name.
+
+    >>> split_zone("[14 Mar 2026 08:00 GMT+0100]"), split_zone("Sat Mar 14 08:00:00 CET 2026")
+    (('14 Mar 2026 08:00', '+0100'), ('Sat Mar 14 08:00:00 2026', 'CET'))
+    """
+    text = text[1:].removesuffix("]") if text.startswith("[") else text
+    if not (match := _ZONE_AFTER_CLOCK.search(text)):
+        return text, None
+    zone = match["name"] or re.sub(r"[A-Za-z ]", "", match["offset"]) or "+00"
+    return text[: match.end(1)] + text[match.end() :], zone
+
+
+def in_zone(clock: dt.datetime, written: str, given: str | None) -> dt.datetime:
+    """`clock` in the zone `written` after it. Raises ValueError if that is unknown or ambiguous.
+
+    An abbreviation is first looked for in the zone that the user has `given`.
+    """
+    if written.isalpha():
+        for fold in (0, 1):
+            local = clock.replace(tzinfo=zone_named(given), fold=fold)
+            if local.tzname() == written:
+                return local
+        if written not in _ABBREVIATIONS:
+            raise ValueError(written)
+    try:
+        return clock.replace(tzinfo=zone_named(_ABBREVIATIONS.get(written, written)))
+    except SkelError:
+        raise ValueError(written) from None
