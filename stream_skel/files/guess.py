@@ -2,6 +2,7 @@
 
 import contextlib
 import csv
+import itertools
 import re
 import statistics
 
@@ -12,16 +13,12 @@ from stream_skel.readings.names import folded
 from stream_skel.readings.numbers import is_blank, is_number
 from stream_skel.readings.schema import FileOptions
 from stream_skel.readings.times import DATE_OR_TIME
-from stream_skel.readings.units import split_unit
+from stream_skel.readings.units import KNOWN_UNIT, split_unit
 
 RUN = 3  # this many rows of numbers in a row are the table, not details above it
+MAX_SUBHEADINGS = 2  # as Campbell's loggers write
 _CELLS = 4000  # looked at for each separator
 _COMMENTED_HEADER = re.compile(r"^(# |#fields:?\s)", re.IGNORECASE)  # numpy's, Zeek's and W3C's
-_UNIT = re.compile(
-    r"\[.*\]|\(.*\)|[°%].*|\w{1,4}/\w{1,4}|deg.*|units?|rpm|bar|psi|pp[mb]|sec|min|db|lux|[cf]"
-    r"|[kmµhc]?(g|m|s|v|a|w|wh|pa|hz|n|l|k)",
-    re.IGNORECASE,
-)
 
 
 def filled(fields: list[str]) -> int:
@@ -39,16 +36,10 @@ def is_word(field: str) -> bool:
 
 
 def is_units(fields: list[str]) -> bool:
-    units = sum(bool(_UNIT.fullmatch(field)) for field in fields)
+    """Whether a row is plainly of units, or of the dashes that stand for none or rule a line."""
     given = [field for field in fields if field.strip("-")]
-    if not given:  # dashes, for columns that have no unit or as a rule under the names
-        return any(fields)
-    return 2 * units > len(given) and all(map(is_word, given))
-
-
-def is_details(fields: list[str]) -> bool:
-    """Whether a row below the units is a logger's "Avg, Max, Smp". A reading would have a time."""
-    return not fields[0] and all(is_word(field) for field in fields if field)
+    units = sum(f.startswith(("[", "(")) or bool(KNOWN_UNIT.fullmatch(f)) for f in given)
+    return (2 * units > len(given) or not given) and all(map(is_word, given))
 
 
 def required(header: list[str]) -> int:
@@ -68,7 +59,7 @@ class Guess:
         self.rows: list[list[str]] = []
         self.lines: list[int] = []
         for block in whole_rows([head], separator):
-            for text, line in zip(block.items, block.lines.tolist(), strict=True):
+            for text, line in block:
                 with contextlib.suppress(csv.Error):
                     fields = [
                         field.strip() for field in split(_COMMENTED_HEADER.sub("", text), separator)
@@ -105,6 +96,25 @@ class Guess:
         numbers = sum(is_value(row[place]) for place in self.numeric if place < len(row))
         return len(row) == self.width and 2 * numbers > len(self.numeric)
 
+    def subheadings(self, header: int) -> list[list[str]]:
+        """The rows that go on with a header: units, and a logger's "Avg, Max".
+
+        They hold no number, no time, no error text, and no word that the readings hold.
+        """
+        rows = self.rows[header + 1 :]
+        values = {_shape(f) for row in self.body + rows[MAX_SUBHEADINGS:][:RUN] for f in row}
+
+        def is_new_word(field: str) -> bool:
+            is_error = hints.ERROR_TEXT.fullmatch(field)
+            return is_word(field) and not is_error and _shape(field) not in values
+
+        def is_subheading(row: list[str]) -> bool:
+            given = [field for field in row if not is_blank(field)]
+            is_whole = len(row) >= required(self.rows[header])
+            return is_units(row) or (is_whole and bool(given) and all(map(is_new_word, given)))
+
+        return list(itertools.takewhile(is_subheading, rows[:MAX_SUBHEADINGS]))
+
     def _could_be_header(self, row: list[str]) -> bool:
         if self.hits(row):
             return True
@@ -138,23 +148,24 @@ class Guess:
             (i for i in range(len(self.rows)) if all(map(self.is_data, self.rows[i : i + RUN]))),
             len(self.rows),
         )
-        candidates = [row for row in self.rows[: end + 1] if self._could_be_header(row)]
+        candidates = [i for i, row in enumerate(self.rows[: end + 1]) if self._could_be_header(row)]
         values = {_shape(f) for row in self.body if not self._could_be_header(row) for f in row}
 
-        def merit(row: list[str]) -> tuple[int, bool, int, bool, bool]:
+        def merit(place: int) -> tuple[int, ...]:
+            row, *below = self.rows[place : place + 2]
             names = {field for field in row if is_word(field) and _shape(field) not in values}
+            over_units = any(map(is_units, below)) - is_units(row)
             is_comment = re.match("#[a-z]", row[0]) is not None
-            return self.hits(row), self.fits(row), len(names), not is_units(row), not is_comment
+            return self.hits(row), self.fits(row), len(names), over_units, not is_comment
 
         if not candidates:
             return None
         # Details come above the header. But of just two like rows, the second is more likely a row
         # of units or stray words, unless the first is a title or a `key: value`.
-        best = max(reversed(candidates), key=merit)
-        place = self.rows.index(best)
-        alike = [row for row in candidates if merit(row) == merit(best)]
-        if len(alike) == 2 and place and self.lines[place - 1] == self.lines[place] - 1:
-            above = self.rows[place - 1]
+        best = self.rows.index(self.rows[max(reversed(candidates), key=merit)])  # it may repeat
+        alike = [place for place in candidates if merit(place) == merit(best)]
+        if alike == [best - 1, best] and self.lines[best - 1] == self.lines[best] - 1:
+            above = self.rows[best - 1]
             is_title = above[0].endswith(":") or (len(above) == 1 and " " in above[0])
-            return place - (above is alike[0] and not is_title)
-        return place
+            return best if is_title else best - 1
+        return best

@@ -1,6 +1,7 @@
 """Where the table is in separated text: its separator, its header and its first row."""
 
 import contextlib
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -8,10 +9,11 @@ import msgspec
 
 from stream_skel.errors import SkelError
 from stream_skel.files.block import Block
-from stream_skel.files.guess import RUN, Guess, filled, is_details, is_units, is_word, required
-from stream_skel.readings.names import folded, match, unique
-from stream_skel.readings.numbers import is_number
+from stream_skel.files.guess import RUN, Guess, filled, is_units, is_word, required
+from stream_skel.readings.names import folded, match, unique, words
+from stream_skel.readings.numbers import is_blank, is_number
 from stream_skel.readings.schema import FileOptions
+from stream_skel.readings.units import KNOWN_UNIT
 
 SEPARATORS = "\t;|, "  # the first wins a tie
 
@@ -20,7 +22,8 @@ SEPARATORS = "\t;|, "  # the first wins a tie
 class Layout:
     separator: str
     columns: tuple[str, ...]
-    header: list[str]  # its fields as written; empty if there is none
+    headings: list[list[str]]  # the header and the rows that go on with it; empty if it has none
+    units: dict[str, str]  # by column
     first_line: int  # the rows start here
     width: int  # fields in a usual row, with any empty ones at its end
     least: int  # fields that a row must have
@@ -35,6 +38,18 @@ def _has_row_names(header: list[str], rows: list[list[str]], quoted: bool) -> bo
     if 2 * len(firsts) <= len(rows) or len(set(firsts)) < len(firsts):
         return False
     return quoted or (len(firsts) >= RUN and firsts[:RUN] == ["1", "2", "3"])
+
+
+def _units(
+    columns: tuple[str, ...], above: list[list[str]], below: list[list[str]]
+) -> dict[str, str]:
+    """From a row under the header, or from one over it that is called so, as LabVIEW's is."""
+    called = [["", *row[1:]] for row in above if re.search(r"\bunits?\b", words(row[0]))]
+    for row in [*below, *called]:
+        units = {name: field.strip("[]()- ") for name, field in zip(columns, row, strict=False)}
+        if is_units(row) or any(map(KNOWN_UNIT.fullmatch, units.values())):
+            return {name: unit for name, unit in units.items() if not is_blank(unit)}
+    return {}
 
 
 def _mismatch(name: str, line: int, names: int, width: int) -> SkelError:
@@ -58,7 +73,7 @@ def _find_layout(head: Block, name: str, options: FileOptions, expect: Sequence[
         raise SkelError(f"{place} is empty. Check that it is the one you meant.")
 
     if guess.header is None:
-        header = []
+        header, headings, below = [], [], []
         top = first = next(i for i, row in enumerate(rows) if len(row) == width)
         above = rows[top - 1] if top and options.header_line is None else []
         if len(above) > 1 and all(map(is_word, above)) and not options.names:
@@ -71,14 +86,15 @@ def _find_layout(head: Block, name: str, options: FileOptions, expect: Sequence[
             )
     else:
         top, first, header = guess.header, guess.header + 1, rows[guess.header]
+        headings = [header]
         if any(map(is_number, header)) and not options.header_line:
             notes.append(f"has numbers on line {lines[top]}, taken as names (see `header_line`)")
-        if rows[first:] and is_units(rows[first]):
-            notes.append(f"has units on line {lines[first]}, which is skipped")
-            first += 1
-            if rows[first:] and is_details(rows[first]):
-                notes.append(f"has details on line {lines[first]}, which is skipped")
-                first += 1
+        below = guess.subheadings(top)
+        if guess.numeric or any(map(is_units, below)):  # or these may be readings of words alone
+            headings += below
+        for line in lines[first : top + len(headings)]:
+            notes.append(f"has units or other details on line {line}, which is skipped")
+        first = top + len(headings)
         usual = max(map(filled, guess.body), default=0)
         names = header[: max(filled(header), usual)]
         names[:1] = [field or "index" for field in names[:1]]
@@ -107,12 +123,14 @@ def _find_layout(head: Block, name: str, options: FileOptions, expect: Sequence[
     return Layout(
         separator=guess.separator,
         columns=unique(names),
-        header=header,
+        headings=headings,
+        units=_units(unique(names), rows[:top], headings[1:]),
         first_line=lines[first - 1] + 1 if header else lines[first],
         width=max(width, len(names)) if matching else len(names),
         least=least,
         annotations=frozenset(row[0] for row in rows[:top] if row[0].startswith("#")),
-        settled=bool(data) and (2 * hits > len(wanted) or (plain and known)),
+        settled=len(rows) > top + bool(header) + len(below)
+        and (2 * hits > len(wanted) or (plain and known)),
         notes=notes,
     )
 
@@ -125,6 +143,6 @@ def choose_layout(
     if merged != options:
         with contextlib.suppress(SkelError):
             own = _find_layout(head, name, options, expect)
-            if own.header and 2 * len(match(set(expect), own.columns)) > len(set(expect)):
+            if own.headings and 2 * len(match(set(expect), own.columns)) > len(set(expect)):
                 return own
     return _find_layout(head, name, merged, expect)

@@ -25,8 +25,18 @@ _OTHER_FORMATS = {
     r"PK\x03\x04|\ufffd+\x11": "is a workbook or a zip file. Save the sheet as CSV, or unzip it.",
     r"STRMSKEL": "is a model, not readings. Give it as the model, and a table as the file.",
     r"PAR1\x15": "is Parquet inside gzip. Unpack it with gunzip.",
-    r"\ufffd\ufffd.?\0|.\0.\0": "seems to be UTF-16 text. Give `encoding=utf-16`.",
-    r".*[\0-\x08]|BZh\d": "is not text. Give CSV, JSON Lines or Parquet, plain or gzipped.",
+    r".*[\0-\x08]|BZh\d": (
+        "is not text in the encoding used. Give CSV, JSON Lines or Parquet, plain or gzipped, or "
+        "give an `encoding` such as utf-16."
+    ),
+    r'\s*\{.{0,99}"resultType"\s*:\s*"matrix"': (
+        "is the answer to a Prometheus range query. Convert it to long form with `jq -c "
+        "'.data.result[] | .metric + (.values[] | {time: .[0], value: .[1]})'`."
+    ),
+    r"(\\.|[^\s,=\\])++(,(\\.|[^\s,=\\])++=(\\.|[^\s,\\])++)*+ [^\s,=]++=.* \d{10,19}\s*$": (
+        "is in InfluxDB's line protocol. Export it as CSV, or have Telegraf write it with "
+        'data_format = "json".'
+    ),
     r"\s*[\[{]\s*$": (
         "is one JSON document over many lines. Write one object a line, as `jq -c '.[]'` does."
     ),

@@ -54,7 +54,7 @@ class SeparatedTable(Table):
 
         head = text.head(enough)
         self._layout = layout = layout_of(head)
-        self.columns, self.separator = layout.columns, layout.separator
+        self.columns, self.separator, self.units = layout.columns, layout.separator, layout.units
         for assumption in layout.notes:
             self.note(assumption)
         self._skips_totals = False
@@ -96,13 +96,12 @@ class SeparatedTable(Table):
         return self._below_header(self._text.blocks())
 
     def _is_header(self, fields: list[str]) -> bool:
-        """Whether this is the header again, as in files that were joined."""
-        header = self._layout.header
-        return (
-            len(fields) == len(header)
-            and fields[-1].strip() == header[-1]
-            and [field.strip(' \t\ufeff"') for field in fields] == header
-            and not all(map(is_number, header))
+        """Whether this is the header or its row of units again, as in files that were joined."""
+        return any(
+            fields[-1].strip() == heading[-1]
+            and [field.strip(' \t\ufeff"') for field in fields] == heading
+            and not all(map(is_number, heading))
+            for heading in self._layout.headings
         )
 
     def _rows(self, block: Block) -> Block:

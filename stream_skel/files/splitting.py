@@ -1,20 +1,21 @@
 """Lines of separated text into rows, and a row into fields."""
 
 import csv
+import re
 from collections import deque
 from collections.abc import Iterable, Iterator
-
-import numpy as np
 
 from stream_skel.files.block import Block
 
 MAX_QUOTED_LINES = 20
+_BRACKETED_TIME = re.compile(r'(?<!\S)\[(\d+[-/][^\]"]*)\](?!\S)')  # one field in a server's log
 
 
 def split(text: str, separator: str, *, strict: bool = False) -> list[str]:
     """The fields of one row. Raises csv.Error."""
     if separator == " ":
         text = text.replace("\t", " ").strip()
+        text = _BRACKETED_TIME.sub(r'"\1"', text) if "[" in text else text
     reader = csv.reader([text], delimiter=separator, skipinitialspace=True, strict=strict)
     return next(reader)
 
@@ -42,13 +43,11 @@ def _quoted_lines(waiting: deque[tuple[str, int]], separator: str) -> int | None
 
 
 def _take_rows(waiting: deque[tuple[str, int]], separator: str, *, final: bool) -> Block:
-    rows, lines = [], []
+    rows = []
     while waiting and (count := _quoted_lines(waiting, separator) or int(final)):
-        texts, numbers = zip(*[waiting.popleft() for _ in range(count)], strict=True)
-        if row := "\n".join(texts):
-            rows.append(row)
-            lines.append(numbers[0])
-    return Block(rows, np.array(lines, np.int64))
+        texts, lines = zip(*[waiting.popleft() for _ in range(count)], strict=True)
+        rows.append(("\n".join(texts), lines[0]))
+    return Block.of([(text, line) for text, line in rows if text])
 
 
 def whole_rows(blocks: Iterable[Block], separator: str) -> Iterator[Block]:
@@ -57,10 +56,10 @@ def whole_rows(blocks: Iterable[Block], separator: str) -> Iterator[Block]:
     for block in blocks:
         has_quotes = '"' in "".join(block.items)
         if waiting or (has_quotes and any(text.count('"') % 2 for text in block.items)):
-            waiting.extend(zip(block.items, block.lines.tolist(), strict=True))
+            waiting.extend(block)
             yield _take_rows(waiting, separator, final=False)
         elif all(block.items):
             yield block
         else:
-            yield Block(list(filter(None, block.items)), block.lines[list(map(bool, block.items))])
+            yield Block.of([(text, line) for text, line in block if text])
     yield _take_rows(waiting, separator, final=True)

@@ -61,6 +61,7 @@ class Table(abc.ABC):
         self.name = name
         self.options, _, self._missing, self._on_note = opening
         self.columns: tuple[str, ...] = ()
+        self.units: dict[str, str] = {}
         self.formats: defaultdict[str, NumberFormat] = defaultdict(NumberFormat)
         self._textual: set[str] = set()
         self._noted: set[str] = set()
@@ -144,7 +145,7 @@ class Table(abc.ABC):
             return joined(list(self._parts(schema, (), fields)))
 
         sample = self._sample_columns()
-        return Seed(self.name, sample, whole, self.batch, self.options, self.separator)
+        return Seed(self.name, sample, whole, self.batch, self.options, self.separator, self.units)
 
     def _cells(self, block: Block, wanted: Wanted) -> Iterator[Cells]:
         """The wanted columns of a block, in one or more parts. A format may have a quicker way."""

@@ -92,10 +92,8 @@ class Text:
         for lines in map(operator.methodcaller("split", "\n"), self._pieces()):
             lines[0] = (rest + lines[0]).removeprefix("\ufeff")
             rest = lines.pop()
-            block = Block(lines, np.arange(count + 1, count + len(lines) + 1))
+            yield from Block(lines, np.arange(count + 1, count + len(lines) + 1)).parts(BLOCK_ROWS)
             count += len(lines)
-            for start in range(0, len(block), BLOCK_ROWS):
-                yield block[start : start + BLOCK_ROWS]
             if len(rest) > MAX_LINE:
                 raise SkelError(
                     f"Line {count + 1:,} of {self.name} is over the limit of {MAX_LINE:,} "

@@ -23,6 +23,7 @@ from stream_skel.readings.gathering import as_readings
 Progress = Callable[[float], None]
 
 _LISTED = 10  # labels in a message
+_FEWEST_READINGS = 10  # seeds of two to five took much of a healthy stream for a fault
 
 
 def new_fleet(settings: Settings) -> Fleet:
@@ -106,10 +107,14 @@ def _start_light_sources(fleet: Fleet, shared: SharedModel, seed: Batch) -> list
 
 
 def _check(seed: Batch, settings: Settings, whole: Batch) -> None:
-    if not len(seed):
+    if len(seed) < _FEWEST_READINGS:
         first = next(iter(whole.refusals.values()), None)
         cause = "" if first is None else f" The first was refused: {first.message}"
-        raise SkelError(f"The seed has no usable reading. Check its columns and values.{cause}")
+        count = f"too few usable readings ({len(seed)})" if len(seed) else "no usable reading"
+        raise SkelError(
+            f"The seed has {count}. Give at least {_FEWEST_READINGS}, and better some hundreds, "
+            f"or check its columns and values.{cause}"
+        )
     present = dict.fromkeys([None] if seed.labels is None else seed.labels.tolist())
     if len(settings.normal) == 1 and list(present) == [None]:
         return

@@ -37,20 +37,26 @@ TIMESTAMP = re.compile(
 TIME = re.compile(
     r"t( m?s| sec)?|x value|(.* )?(time|ts|stamp|epoch|elapsed|uptime|millis|seconds|secs)( .*)?"
 )
+MOMENT = re.compile(
+    r"(flow )?(start|begin|end|stop|first|last|created|updated|received)( seen| switched)?"
+    r"( m?s| (milli)?seconds)?|.*time"
+)
+"""A time if it holds Unix times, however unevenly they come."""
 PLAIN_TIME = re.compile(r"ts|(event )?(time ?stamp|(date ?)?time)")
 TIME_OR_TEMPERATURE = re.compile(r"t( m?s| sec)?|ts .+")
 DATE_PART = re.compile(r"year|month|day|hour|minute|min|second|weekday|doy|jday")
 
-LABEL = re.compile(r"(is )?(labels?|class|target|anomaly|outlier|change ?point|ground truth)")
+LABEL = re.compile(r".*labels?|(is )?(class|target|anomaly|outlier|change ?point|ground truth)")
+VERDICT = re.compile(r".*(label|class|target|anomal|attack|fault|failure|diagnos|categor|detail).*")
+"""A second label, if it also tells the first."""
 SOURCE = re.compile(
     r"(pump|machine|device|sensor|host|node|asset|equipment|meter|motor|turbine|engine|well|vehicle"
     r"|server|instance|gateway|site|plant|station|building|room|location|line|unit|source|topic"
     r"|measurement|name)( ?name)?"
 )
 COMMENT = re.compile(r"comments?|notes?|remarks?")
-UNNAMED = re.compile(r"column ?\d+")
 NOTE = re.compile(
-    rf"{COMMENT.pattern}|{UNNAMED.pattern}|description|message|msg|units?( of measure(ment)?)?"
+    rf"{COMMENT.pattern}|description|message|msg|units?( of measure(ment)?)?"
     r"|(.* )?(batch|lot|order|job|version|firmware|operator|shift)( no| number| name)?"
 )
 """Text that is written for people, or that moves on and never comes back."""
@@ -93,6 +99,7 @@ ADDRESS = re.compile(
     r"|([\da-f]{0,4}:){4,7}[\da-f]{0,4}|[\da-f:]*::[\da-f:.]*",  # IPv6
     re.IGNORECASE,
 )
+BASE64 = re.compile(r"([\w+/]{4}){0,2}[\w+/]{2}[\w+/=]{2}")  # of up to nine bytes
 HEX = re.compile(r"(0x)?[\da-f]+", re.IGNORECASE)
 ERROR_TEXT = re.compile(
     r"#.*|(.*\W)?(err(or)?|bad|fail(ed|ure)?|time(d )?out|unavailable|offline|no data|invalid"

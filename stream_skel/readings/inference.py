@@ -16,6 +16,7 @@ from stream_skel.readings.seeds import Seed, seed_of
 from stream_skel.readings.survey import Survey, survey
 from stream_skel.readings.times import TimeFormat
 from stream_skel.readings.timing import find_timing
+from stream_skel.readings.units import unit_in_name
 
 
 def _surveys(seed: Seed, columns: dict[str, list[Any]], schema: Schema) -> dict[str, Survey]:
@@ -48,6 +49,10 @@ def infer_schema(data: Any, **options: Any) -> Schema:
     fields = _surveys(seed, free, schema)
     dated = sum(hints.suggests(name, hints.DATE_PART) for name in fields) > 1
     role = {name: roles.role_of(field, dated) for name, field in fields.items()}
+    if (label := schema.label) is not None:
+        for name in (name for name in role if role[name] in (SENSOR, CATEGORY)):
+            if roles.spells_out(fields[name], label, seed.sample.get(label, [])):
+                role[name] = f"spells out the label {label}"
     named = None if given.time is None else fields[names.find(given.time, [*fields], seed.name)]
     stamps = [fields[name] for name in role if role[name] == roles.TIMESTAMP]
     time, clock, form, doubt = find_timing(
@@ -140,6 +145,7 @@ def _with_features(
             + (", or give `separator` or `header_line`." if seed.separator else ".")
         )
     marks = {field.name: field.form.decimal for field in sensors}
+    units = {f.name: f.form.unit or seed.units.get(f.name) or unit_in_name(f.name) for f in sensors}
     codes = {field.name: roles.error_code(field.numbers) for field in sensors}
     return replace(
         schema,
@@ -148,7 +154,7 @@ def _with_features(
         left_out=left_out,
         error_codes={} if "" in schema.missing else {n: c for n, c in codes.items() if c},
         unproven=() if schema.long_form else tuple(f.name for f in sensors if roles.is_empty(f)),
-        units={field.name: field.form.unit for field in sensors if field.form.unit},
+        units={name: unit for name, unit in units.items() if unit},
         decimals=marks if "," in marks.values() else {},
         grouped=tuple(field.name for field in sensors if field.form.grouped),
     )

@@ -39,8 +39,7 @@ def find_long_form(
         if (field.words or role[name] == roles.AN_ID)
         and role[name] != roles.TIMESTAMP
         and name not in sensors
-        and not suggests(name, hints.VALUE, hints.LABEL, hints.CODE)
-        and (suggests(name, hints.UNNAMED) or not suggests(name, hints.NOTE))
+        and not suggests(name, hints.VALUE, hints.LABEL, hints.CODE, hints.NOTE)
         and 2 * _keys(field.cells) <= len(field.cells)
     ]
     if not namers:

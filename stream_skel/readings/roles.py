@@ -2,10 +2,12 @@
 
 import re
 import reprlib
+from collections import Counter
+from typing import Any
 
 import numpy as np
 
-from stream_skel.readings import hints
+from stream_skel.readings import hints, spelling
 from stream_skel.readings.hints import suggests
 from stream_skel.readings.names import words
 from stream_skel.readings.survey import MOSTLY, Survey
@@ -92,10 +94,29 @@ def _role_of_text(field: Survey) -> str:
     if suggests(name, hints.SOURCE) or field.mostly(lambda word: numbered.fullmatch(words(word))):
         return A_SOURCE
     distinct, count = len(field.words) + len(set(field.numbers)), field.words.total()
+    is_padded = any(word.endswith("=") for word in field.words)
+    if (is_padded or distinct > FEW_WORDS) and all(map(hints.BASE64.fullmatch, field.words)):
+        return "base64 text; if Debezium wrote it, set its decimal.handling.mode to double"
     if distinct <= min(FEW_WORDS, (count + len(field.numbers)) / _REPEATS):
         return CATEGORY
     example = reprlib.repr(next(iter(field.words)))
     return f"text with {'many' if distinct > FEW_WORDS else 'rare'} values, such as {example}"
+
+
+def spells_out(field: Survey, label: str, labels: list[Any]) -> bool:
+    """Whether a field says again what the `label` says, and so would be lacking in live readings.
+
+    A true feature may tell the labels too, so its name or its words must also be a label's.
+    """
+    cells = zip(map(spelling.word, field.cells), map(spelling.word, labels), strict=False)
+    pairs = Counter((word, y) for word, y in cells if y is not None)
+    is_named = suggests(field.name, hints.VERDICT) or words(label) in words(field.name).split()
+    is_spelt = field.words and all(word and y.lower() in word.lower() for word, y in pairs)
+    if not (is_named or is_spelt) or len({word for word, _ in pairs}) > pairs.total() / _REPEATS:
+        return False
+    commonest = max(Counter(y for _, y in pairs.elements()).values(), default=0)
+    told = sum({word: count for (word, _), count in reversed(pairs.most_common())}.values())
+    return told - commonest > MOSTLY * (pairs.total() - commonest)
 
 
 def is_epoch(numbers: np.ndarray) -> bool:
@@ -128,13 +149,13 @@ def _role_of_numbers(field: Survey, dated: bool) -> str:
         return TIMESTAMP
     if (suggests(name, hints.TIME) or (trend and not meter)) and is_compact_date(values):
         return TIMESTAMP
-    if suggests(name, hints.TIME):
-        if is_epoch(values) or (words(name) == "time" and is_spreadsheet_date(values)):
-            return TIMESTAMP
-        # A temperature named T may rise throughout, but not by one fixed step.
-        if trend and not meter and (even or not suggests(name, hints.TIME_OR_TEMPERATURE)):
-            return TIMESTAMP
-    if even and not meter and is_epoch(values):
+    if (suggests(name, hints.TIME, hints.MOMENT) or (even and not meter)) and is_epoch(values):
+        return TIMESTAMP
+    if words(name) == "time" and is_spreadsheet_date(values):
+        return TIMESTAMP
+    # A temperature named T may rise throughout, but not by one fixed step.
+    is_clock = trend and not meter and (even or not suggests(name, hints.TIME_OR_TEMPERATURE))
+    if is_clock and suggests(name, hints.TIME):
         return TIMESTAMP
     if suggests(name, hints.DATE_PART) and whole and (dated or trend):
         return "part of a timestamp"

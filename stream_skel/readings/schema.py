@@ -57,7 +57,7 @@ class Schema(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, dict
     unproven: tuple[str, ...] = ()
     """The sensors that were empty in the seed. They may be fields for text, so text is no fault."""
     units: dict[str, str] = {}
-    """By sensor, the unit that the seed wrote beside each number."""
+    """By sensor, the unit that the seed gave in its cells, its row of units or its name."""
     decimals: dict[str, str] = {}
     """Each sensor's decimal mark, if the seed wrote any with a comma."""
     grouped: tuple[str, ...] = ()

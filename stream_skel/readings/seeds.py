@@ -36,6 +36,8 @@ class Seed:
     """As in `Schema`."""
     file: FileOptions = field(default_factory=FileOptions)
     separator: str | None = None
+    units: dict[str, str] = field(default_factory=dict)
+    """By field, from a file's row of units."""
 
 
 def sample_runs(runs: Iterable[Callable[[], T]]) -> list[T]:

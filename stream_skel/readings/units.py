@@ -1,4 +1,4 @@
-"""Numbers that are written with their unit, as a dashboard exports them: `21.0 °C`."""
+"""Units, as they stand after a number (`21.0 °C`), in a name (`flow (L/s)`) or alone."""
 
 import re
 
@@ -6,6 +6,17 @@ _NUMBER = r"[-+−]?\d(?:[\d.,' \u00a0\u202f]*\d)?(?:[eE][-+]?\d+)?"
 _UNIT = r"(?:[^\W\d_]|[°%‰$€£])(?:[^\W\d_]|[°/·%]|(?<=m)[23]){0,7}"
 _UNIT_AFTER = re.compile(rf"({_NUMBER})\s*({_UNIT})")
 _CURRENCY_BEFORE = re.compile(rf"([$€£])\s*({_NUMBER})")
+
+KNOWN_UNIT = re.compile(
+    r"[°%][^\s)]*|\w{1,4}/\w{1,4}|deg ?\w*|rpm|psi|pp[mb]|sec|min|db|lux|[cfh]|volts?|amps?"
+    r"|[kmµhc]?(?:g|m[23²³]?|s|v|a|va|w|wh|pa|bar|hz|n|l|k)",
+    re.IGNORECASE,
+)
+"""Where nothing else says that a word is a unit."""
+_IN_NAME = re.compile(
+    rf"\[([^\d\]][^\]]{{0,11}})\]|(?:\(|, | (?=[°%]))({KNOWN_UNIT.pattern})(?:\)| \(|$)",
+    re.IGNORECASE,
+)
 
 _PREFIXES = {"": 1.0, "n": 1e-9, "µ": 1e-6, "μ": 1e-6, "u": 1e-6, "m": 1e-3, "h": 1e2, "k": 1e3}
 _PREFIXES |= {"M": 1e6, "G": 1e9, "T": 1e12, "Ki": 2**10, "Mi": 2**20, "Gi": 2**30, "Ti": 2**40}
@@ -25,6 +36,16 @@ def split_unit(text: str) -> tuple[str, str] | None:
         return match[1], match[2]
     match = _CURRENCY_BEFORE.fullmatch(text)
     return (match[2], match[1]) if match else None
+
+
+def unit_in_name(name: str) -> str | None:
+    """The unit that a column's name gives.
+
+    >>> [*map(unit_in_name, ["flow (L/s)", "head [ft]", "Temp, °C (probe 7)", "flow (inlet)"])]
+    ['L/s', 'ft', '°C', None]
+    """
+    match = _IN_NAME.search(name)
+    return match[1] or match[2] if match else None
 
 
 def in_unit(written: str, wanted: str) -> float | None:

@@ -72,9 +72,32 @@ def zeek(rows):
     yield "#close\t2027-01-15-09-00-00"
 
 
+def campbell(rows):
+    yield '"TOA5","Site9","CR1000X","0001","CR1000X.Std.05","CPU:kiln.CR1X","111","Fast"'
+    yield from ['"TIMESTAMP","RECORD","heat","load"', '"TS","RN","Deg C","kW"', '"","","Avg","Max"']
+    yield from (f'"{iso}",{i},{heat},{load}' for i, (_, iso, heat, load) in enumerate(rows))
+
+
+def flow_log(rows):
+    yield "version start end heat load"
+    for second, _, heat, load in rows:
+        yield f"2 {second - second**2 % 47} {second + second**2 % 31} {heat} {load}"
+
+
 @pytest.mark.parametrize(
     "layout",
-    [home_assistant, influx, telegraf_opc_ua, telegraf_batch, debezium, grafana, labview, zeek],
+    [
+        home_assistant,
+        influx,
+        telegraf_opc_ua,
+        telegraf_batch,
+        debezium,
+        grafana,
+        labview,
+        zeek,
+        campbell,
+        flow_log,
+    ],
 )
 def test_an_export_pages_for_its_fault_and_for_nothing_else(tmp_path, capsys, layout):
     seed, live, model, events = (str(tmp_path / name) for name in "abcd")

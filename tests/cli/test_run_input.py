@@ -101,6 +101,14 @@ def test_degenerate_seeds_work(skel, reshape):
     assert np.mean(skel(RUN, live=seed).column("label") == seed["mode"]) > 0.9
 
 
+def test_a_seed_with_too_few_usable_rows_is_refused(skel):
+    seed = blobs(300)
+    seed.loc[1:, FEATURES] = np.nan
+
+    assert "too few usable readings (1)" in skel(BOOTSTRAP, status=1, seed=seed).err
+    assert not Path("m.skel").exists()
+
+
 def test_a_constant_feature_that_moves_is_novel(skel):
     skel(BOOTSTRAP, seed=blobs(300).assign(fixed=3.0))
 

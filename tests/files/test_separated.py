@@ -62,6 +62,13 @@ SAME_TABLE = {
     "group names": lambda t: "when,process,process,\n" + t,
     "units": lambda t: t.replace("\n", "\n,°C,l/min,\n", 1),
     "units and statistics": lambda t: t.replace("\n", "\n,°C,l/min,\n,Avg,Avg,Smp\n", 1),
+    "units in a logger's own words": lambda t: (
+        "TOA5,Site,CR1000,1,Std.5,prog,111,Fast\n"
+        + t.replace("\n", "\nTS,Celsius,litres a minute,Unitless\n,Avg,Avg,Smp\n", 1)
+    ),
+    "header and units again": lambda t: t.replace("\n", "\n,°C,l/min,\n", 1).replace(
+        "idle\n", "idle\n" + t.splitlines()[0] + "\n,°C,l/min,\n"
+    ),
     "dashes for units": lambda t: t.replace("\n", "\n,-,-,\n", 1),
     "header in a fields comment": lambda t: "#separator ,\n#fields " + t + "#close 2024\n",
     "annotations again": lambda t: "#type,a,b,c\n" + t.replace("idle\n", "idle\n#type,a,b,c\n"),
@@ -176,6 +183,33 @@ def test_no_header_loses_no_row_and_is_said(write):
         read(path, ["z"])
 
 
+def test_a_column_of_states_needs_no_name_to_be_a_feature(write):
+    got = read(
+        write([f"2026-03-14 00:{i:02},{'RUN' if i < 9 else 'OFF'},{i % 7}.5" for i in range(20)])
+    )
+    assert (got.schema.time, got.schema.features) == ("column1", ("column3", "column2"))
+
+
+def test_a_bracketed_time_is_one_field_between_spaces(write):
+    got = read(write([f"[14/Mar/2026:13:00:0{i} +0100] 0.{i * 7}1" for i in range(5)]))
+    assert (got.features, got.times[0]) == (["column2"], 1_773_489_600_000_000)
+
+
+@pytest.mark.parametrize(
+    ("top", "row"),
+    [
+        (["a,b,c", "°C,[bar],-"], "{}.5,2.5,3.5"),
+        (["x,y,z", "°C,bar,", "Avg,Max,Smp"], "{}.5,2.5,3.5"),
+        (["Y_Unit_Label,°C,bar,", "End_of_Header,,,", "X_Value,a,b,c"], "0.{},1.5,2.5,3.5"),
+        (["a (°C),b [bar],c (inlet)"], "{}.5,2.5,3.5"),
+        (["a,b,c"], "{}.5 °C,2.5 bar,3.5"),
+    ],
+)
+def test_units_are_kept_from_wherever_the_seed_gives_them(write, top, row):
+    schema = read(write([*top, *map(row.format, range(9))])).schema
+    assert [schema.units.get(name) for name in schema.sensors] == ["°C", "bar", None]
+
+
 def test_headers_made_of_numbers(write):
     rows = ["0.5,1.5,2.5", "0.7,1.1,2.2"]
     assert read(write(["0,1,2", *rows])).features == ["0", "1", "2"]
@@ -256,6 +290,9 @@ def test_a_label_with_bad_bytes_refuses_its_row_only(write):
         ("a,b\nx,y\nz,w\n", "no column to use as a feature .*'a': text"),
         ("[1.5, 2]\n[2.5, 3]\n", "JSON arrays"),
         ("1.5," * 9000 + "\n", "9,000 columns, over the limit"),
+        ('{"status":"success","data":{"resultType":"matrix","result":[]}}', "Prometheus.*jq"),
+        ("pump,unit=p\\ 1 flow=38.5,on=true 1773446400000000000\n", "line protocol"),
+        ("pump flow=38.5 1773446400\n", "line protocol"),
         ("1 1:0.5 2:0.25 3:7\n", "LIBSVM"),
         ('[\n {"a": 1}\n]\n', "jq"),
         (b"PK\x03\x04\x14\x00", "Save the sheet as CSV"),

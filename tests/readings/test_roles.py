@@ -1,5 +1,7 @@
 """Which fields of a seed become features."""
 
+import base64
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -16,14 +18,14 @@ STEPS, NOISE = np.arange(N), RNG.normal(size=N).round(3)
 PORTS = RNG.integers(1024, 65536, N)
 
 
-def beside_sensors(name, values):
+def with_sensors(name, values):
     return pd.DataFrame({name: values}).assign(x=lambda f: f.index % 7 + 0.5, y=0.25)
 
 
 @pytest.fixture(params=["frame", "csv"])
 def role(request, tmp_path):
     def role(name, values):
-        frame = beside_sensors(name, values)
+        frame = with_sensors(name, values)
         if request.param == "frame":
             schema = infer_schema(frame)
         else:
@@ -50,6 +52,8 @@ def role(request, tmp_path):
         ("cycle", STEPS // 3, "a row number"),
         ("Class", STEPS % 2, "`label`"),
         ("label", ["good", "bad"] * (N // 2), "`label`"),
+        ("detailedlabel", ["-", "Scan"] * (N // 2), "`label`"),
+        ("price", [base64.b64encode(bytes([9, i % 9])).decode() for i in STEPS], "Debezium"),
         ("peer", ["192.168.100.200"] * N, "an address"),
         ("peer", [f"fe80::{i % 3}" for i in STEPS], "an address"),
         ("peer", [f"00:11:22:33:44:5{i % 3}" for i in STEPS], "an address"),
@@ -72,6 +76,8 @@ def test_fields_that_measure_nothing_are_left_out_with_a_reason(role, name, valu
         ("when", [f"3/{1 + i % 28}/2024 10:00" for i in STEPS]),
         ("anything", 1_700_000_000_000 + 250 * STEPS),
         ("ts", RNG.permutation(1_700_000_000 + STEPS)),
+        ("start", 1_700_000_000 + 3 * STEPS + PORTS % 60),
+        ("last_switched", 1_700_000_000 + PORTS),
         ("Date", 45_352 + STEPS / 24),
         ("__source_ts_ms", 1_700_000_000_000 + 250 * STEPS),
     ],
@@ -101,6 +107,8 @@ def test_the_time_is_found(role, name, values):
         ("pulse_count", 100 + STEPS),
         ("energy_wh", 1_700_000_000 + 250 * STEPS),
         ("anything", 1_700_000_000 + PORTS.cumsum()),
+        ("start", PORTS),
+        ("memory_used", 1_700_000_000 + 1000 * STEPS + PORTS),
         ("rpm_port", PORTS),
         ("SYN Flag Count", STEPS % 3),
     ],
@@ -130,6 +138,23 @@ def test_categories(role, name, values):
     assert role(name, values) == "category"
 
 
+@pytest.mark.parametrize(
+    ("name", "values", "is_feature"),
+    [
+        ("attack_cat", ["-", "scan", "-", "flood"], False),
+        ("verdict code", [0, 7, 0, 9], False),
+        ("summary", ["good flow", "bad scan", "good flow", "bad flood"], False),
+        ("valve", ["OPEN", "SHUT", "OPEN", "SHUT"], True),
+        ("fault_lamp", ["on", "on", "off", "off"], True),
+    ],
+)
+def test_a_column_that_only_spells_out_the_label_is_no_feature(name, values, is_feature):
+    frame = with_sensors(name, values * 50).assign(verdict=["good", "bad"] * 100)
+    schema = infer_schema(frame, label="verdict")
+    assert schema.left_out == ({} if is_feature else {name: "spells out the label verdict"})
+    assert name in infer_schema(frame, label="verdict", columns=name).features
+
+
 def test_users_have_the_last_word():
     frame = pd.DataFrame({"id": STEPS, "Temp, C": NOISE, "b": STEPS % 3, "note": "x"})
     assert infer_schema(frame, columns=["ID,b", "Temp, C"]).sensors == ("id", "Temp, C", "b")
@@ -141,7 +166,7 @@ def test_users_have_the_last_word():
 
 
 def test_a_loggers_error_code_is_garbled_unless_the_user_says_what_it_is():
-    frame = beside_sensors("a", [-9999.9, -9999.9, 1.5])
+    frame = with_sensors("a", [-9999.9, -9999.9, 1.5])
 
     def first(**options):
         return plainly(read_frame(infer_schema(frame, **options), frame)).values[0][0]
@@ -150,12 +175,12 @@ def test_a_loggers_error_code_is_garbled_unless_the_user_says_what_it_is():
 
 
 def test_a_field_that_was_empty_in_the_seed_is_not_garbled_by_text():
-    schema = infer_schema(beside_sensors("spare", ["-"] * 3))
-    later = beside_sensors("spare", ["Cx12", "2.5"])
+    schema = infer_schema(with_sensors("spare", ["-"] * 3))
+    later = with_sensors("spare", ["Cx12", "2.5"])
     assert [row[0] for row in plainly(read_frame(schema, later)).values] == [None, 2.5]
 
 
 def test_a_unit_may_change_its_prefix_and_nothing_else():
-    schema = infer_schema(beside_sensors("power", ["900 W", "950 W", "1.5 kW"]))
-    later = beside_sensors("power", ["2.5 kW", "7", "80 °C"])
+    schema = infer_schema(with_sensors("power", ["900 W", "950 W", "1.5 kW"]))
+    later = with_sensors("power", ["2.5 kW", "7", "80 °C"])
     assert [row[0] for row in plainly(read_frame(schema, later)).values] == [2500, 7, "garbled"]
