@@ -120,11 +120,12 @@ def _find_layout(head: Block, name: str, options: FileOptions, expect: Sequence[
     hits = len(wanted.intersection(map(folded, names)))
     known = hits > 0 or not wanted or matching >= 2 * RUN
     plain = bool(matching and guess.numeric and (header or lines[top] == 1))
+    columns = unique(tuple(names))
     return Layout(
         separator=guess.separator,
-        columns=unique(names),
+        columns=columns,
         headings=headings,
-        units=_units(unique(names), rows[:top], headings[1:]),
+        units=_units(columns, rows[:top], headings[1:]),
         first_line=lines[first - 1] + 1 if header else lines[first],
         width=max(width, len(names)) if matching else len(names),
         least=least,

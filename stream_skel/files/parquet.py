@@ -23,7 +23,7 @@ _NUMERIC = (pa.types.is_floating, pa.types.is_integer, pa.types.is_boolean)
 def _flat(table: pa.Table) -> pa.Table:
     while any(pa.types.is_struct(field.type) for field in table.schema):
         table = table.flatten()
-    return table.rename_columns(unique(table.column_names))
+    return table.rename_columns(unique(tuple(table.column_names)))
 
 
 class ParquetTable(Table):

@@ -19,7 +19,7 @@ class Refusal(NamedTuple):
     message: str
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Coded:
     """A column with few distinct values: row i holds `values[codes[i]]`, or nothing for -1.
 

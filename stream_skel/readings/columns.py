@@ -11,6 +11,7 @@ import numpy as np
 from stream_skel.errors import ReadingError
 from stream_skel.readings.batch import Coded, Refusal, Rows
 from stream_skel.readings.numbers import NotANumber, NumberFormat
+from stream_skel.readings.spelling import spell_quickly
 
 Column = list[Any] | np.ndarray | Coded
 """Python values, an array of numbers with NaN for none, or an array of times in some zone."""
@@ -106,7 +107,7 @@ def read_words(column: Column, spell: Callable[[Any], Any]) -> tuple[Coded, dict
     cells, words, complaints = coded(column), [], {}
     for code, cell in enumerate(cells.values):
         try:
-            words.append(spell(cell))
+            words.append(spell_quickly(spell, cell))
         except ReadingError as error:
             words.append(None)
             complaints[code] = str(error)

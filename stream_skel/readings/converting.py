@@ -15,7 +15,6 @@ from stream_skel.readings.times import NO_TIME
 
 Formats = Mapping[str, NumberFormat]
 
-_source = functools.partial(spelling.name, role="source")
 _tag = functools.partial(spelling.name, role="tag")
 
 
@@ -30,7 +29,7 @@ def convert(
     batch.refusals, batch.lines = refusals, cells.lines
     _screen(schema, batch)
     if schema.by:
-        batch.sources, complaints = read_key(schema, cells, schema.by, _source)
+        batch.sources, complaints = read_key(schema, cells, schema.by, spelling.source_or_none)
         remedy = f"This model takes each reading's source from {names.listing(schema.by)}."
         for row in np.flatnonzero(batch.sources.codes < 0).tolist():
             complaint = complaints.get(row, "The reading names no source.")
@@ -84,12 +83,10 @@ def _words(
 ) -> tuple[Coded, dict[int, str]]:
     if name not in cells.columns:
         return Coded.nothing(cells.size), {}
-    if not schema.missing:
-        return read_words(cells.columns[name], spell)
-    marked = set(map(spelling.word, schema.missing))
-    return read_words(
-        cells.columns[name], lambda c: None if spelling.word(c) in marked else spell(c)
-    )
+    words, complaints = read_words(cells.columns[name], spell)
+    if marked := set(map(spelling.word, schema.missing)):
+        words = words.renamed([None if spelling.word(w) in marked else w for w in words.values])
+    return words, complaints
 
 
 def _wide(schema: Schema, cells: Cells, formats: Formats, times: np.ndarray) -> Batch:

@@ -1,6 +1,5 @@
 """The columns of a pandas frame, a polars frame or their kin. An index means nothing."""
 
-import contextlib
 import sys
 from collections.abc import Sequence
 from typing import Any
@@ -9,55 +8,44 @@ import numpy as np
 
 from stream_skel.errors import SkelError
 from stream_skel.readings import names
-from stream_skel.readings.columns import NUMBER_TYPES, Cells, Column, as_list
+from stream_skel.readings.columns import Cells, Column, as_list
 
 _NUMERIC_KINDS = "fiub"
-_SMALL_CELLS = 2500
 
 
 class Frame:
     """The columns of any frame that narwhals knows, such as polars'."""
 
-    def __init__(self, frame: Any) -> None:
+    def __init__(self, frame: Any, labels: list[Any]) -> None:
         self._frame = frame
         self.size = len(frame)
-        self.columns = self._names(self._labels())
+        self.columns = names.unique(tuple(map(str, labels)))
         self._place_of = {name: place for place, name in enumerate(self.columns)}
 
     @staticmethod
-    def of(data: Any, numeric: Sequence[str] = ()) -> "Frame":
-        """The quickest way to read a frame, of which the `numeric` columns are wanted."""
+    def of(data: Any) -> "Frame":
         pandas = sys.modules.get("pandas")
         if pandas is not None and isinstance(data, pandas.DataFrame):
-            rows, columns = data.shape
-            is_small = rows * columns <= _SMALL_CELLS and columns != len(numeric)
-            return SmallPandasFrame(data) if is_small else PandasFrame(data)
+            return PandasFrame(data, data.columns.tolist())
         import narwhals
 
         try:
-            return Frame(narwhals.from_native(data, eager_only=True))
+            frame = narwhals.from_native(data, eager_only=True)
         except TypeError:
             raise SkelError(
                 f"The readings are a {type(data).__name__}, not a table with named columns. "
                 "Give a pandas or polars frame, or a list of dicts."
             ) from None
-
-    def _labels(self) -> list[Any]:
-        return self._frame.columns
-
-    @staticmethod
-    def _names(labels: list[Any]) -> Sequence[str]:
-        is_plain = set(map(type, labels)) == {str} and len({*labels, ""}) > len(labels)
-        return labels if is_plain else names.unique(map(str, labels))
+        return Frame(frame, frame.columns)
 
     def column(self, name: str) -> Column:
         series = self._frame[:, self._place_of[name]]
         is_float = series.dtype.is_float()
         return series.to_numpy().astype(np.float64) if is_float else series.to_list()
 
-    def numbers(self, columns: list[str]) -> np.ndarray | None:
+    def numbers(self, places: list[int]) -> np.ndarray | None:
         """These columns as a new (n, d) array, if each has a numeric type."""
-        part = self._frame[:, [self._place_of[name] for name in columns]]
+        part = self._frame[:, places]
         if not all(dtype.is_float() or dtype.is_integer() for dtype in part.schema.dtypes()):
             return None
         return np.array(part.to_numpy(), np.float64, order="C")
@@ -73,7 +61,7 @@ class Frame:
         found = names.match({*numeric, *others}, self._place_of)
         cells = Cells(self.size, {})
         if numeric and all(name in found for name in numeric):
-            cells.numbers = self.numbers([found[name] for name in numeric])
+            cells.numbers = self.numbers([self._place_of[found[name]] for name in numeric])
         for name in others if cells.numbers is not None else (*numeric, *others):
             column = self.column(found[name]) if name in found else self.nested(name)
             if column is not None:
@@ -84,45 +72,23 @@ class Frame:
 class PandasFrame(Frame):
     """Through narwhals, a small pandas frame would take several times as long."""
 
-    def _labels(self) -> list[Any]:
-        return self._frame.columns.tolist()
+    def __init__(self, frame: Any, labels: list[Any]) -> None:
+        super().__init__(frame, labels)
+        if self.columns != tuple(labels):
+            self._frame = frame.set_axis(self.columns, axis=1)
 
     def column(self, name: str) -> Column:
-        series = self._frame.iloc[:, self._place_of[name]]
-        if isinstance(series.dtype, np.dtype) and series.dtype.kind in "fM":
-            return series.to_numpy(np.float64 if series.dtype.kind == "f" else None)
-        if isinstance(series.dtype, np.dtype) and series.dtype.kind in "iub":
-            return series.tolist()
-        cells = series.to_numpy(object, copy=True)
-        cells[np.asarray(series.array.isna())] = None
-        return cells.tolist()
+        series = self._frame[name]
+        kind = series.dtype.kind if isinstance(series.dtype, np.dtype) else "O"
+        if kind in "fM":
+            return series.values.astype(np.float64) if kind == "f" else series.values
+        return (series if kind in "iub" else series.to_numpy(object, na_value=None)).tolist()
 
-    def numbers(self, columns: list[str]) -> np.ndarray | None:
-        frame = self._frame
-        if columns != self.columns:
-            frame = frame.take([self._place_of[name] for name in columns], axis=1)
+    def numbers(self, places: list[int]) -> np.ndarray | None:
+        frame = self._frame.take(places, axis=1)
         values = frame.to_numpy()
         if values.dtype.kind not in _NUMERIC_KINDS:
             if not all(dtype.kind in _NUMERIC_KINDS for dtype in frame.dtypes):
                 return None
             values = frame.to_numpy(np.float64, na_value=np.nan)
         return np.array(values, np.float64, order="C")
-
-
-class SmallPandasFrame(PandasFrame):
-    """One array of objects is quicker to make than a few columns of a small frame."""
-
-    def __init__(self, frame: Any) -> None:
-        super().__init__(frame)
-        self._objects = frame.to_numpy(object)
-
-    def column(self, name: str) -> Column:
-        cells = self._objects[:, self._place_of[name]]
-        return np.where(sys.modules["pandas"].isna(cells), np.array(None), cells).tolist()
-
-    def numbers(self, columns: list[str]) -> np.ndarray | None:
-        cells = self._objects.take([self._place_of[name] for name in columns], axis=1)
-        if NUMBER_TYPES.issuperset(map(type, cells.ravel().tolist())):
-            with contextlib.suppress(OverflowError):
-                return cells.astype(np.float64, order="C")
-        return None

@@ -16,6 +16,7 @@ from stream_skel.readings.names import Row
 from stream_skel.readings.objects import object_cells
 from stream_skel.readings.ordering import time_order
 from stream_skel.readings.schema import Schema
+from stream_skel.readings.single import read_single
 
 
 def as_rows(data: Sequence[Any]) -> list[Row]:
@@ -36,11 +37,13 @@ def _cells(schema: Schema, data: Any, carry: Sequence[str] = ()) -> Cells:
     fields = schema.numeric_fields, (*schema.other_fields, *carry)
     if isinstance(data, list | tuple):
         return object_cells(unpack(as_rows(data), schema.feature_fields, schema.batch), *fields)
-    return Frame.of(data, schema.numeric_fields).cells(*fields)
+    return Frame.of(data).cells(*fields)
 
 
 def read_frame(schema: Schema, data: Any, carry: Sequence[str] = ()) -> Batch:
     """A frame or a list of dicts. Long form comes back in time order; "row" says what was where."""
+    if type(data) is list and len(data) == 1 and (batch := read_single(schema, data[0], carry)):
+        return batch
     cells = _cells(schema, data, carry)
     order = time_order(schema, cells)
     batch = convert(schema, cells.take(order) if schema.long_form else cells, carry)

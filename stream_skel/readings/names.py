@@ -67,10 +67,11 @@ def listing(columns: Sequence[str]) -> str:
     return ", ".join(repr(name[:60]) for name in columns[:12]) + more
 
 
-def unique(names: Iterable[str]) -> tuple[str, ...]:
+@functools.lru_cache(maxsize=16)  # a stream's frames have the same columns
+def unique(names: tuple[str, ...]) -> tuple[str, ...]:
     """Names for a header that has repeats or gaps.
 
-    >>> unique(["a", "", "a"])
+    >>> unique(("a", "", "a"))
     ('a', 'column2', 'a_2')
     """
     given = [name or f"column{place}" for place, name in enumerate(names, 1)]

@@ -86,7 +86,21 @@ class Schema(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, dict
         )
 
     def with_label(self, label: str | None) -> "Schema":
-        return self if label == self.label else msgspec.structs.replace(self, label=label)
+        if label == self.label:
+            return self
+        if label not in self._with_labels:  # a new one would work out its properties anew
+            self._with_labels[label] = msgspec.structs.replace(self, label=label)
+        return self._with_labels[label]
+
+    @functools.cached_property
+    def _with_labels(self) -> dict[str | None, "Schema"]:
+        return {}
+
+    @functools.cached_property
+    def is_plain(self) -> bool:
+        """Whether each field stands alone, and no number or word has a meaning of its own."""
+        is_flat = not (self.long_form or self.batch or self.time_of_day or len(self.by) > 1)
+        return is_flat and not (self.missing or self.error_codes or self.own_labels)
 
     @property
     def features(self) -> tuple[str, ...]:

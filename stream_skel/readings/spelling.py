@@ -1,9 +1,10 @@
 """One spelling for labels, sources and categories, whatever carried them."""
 
+import functools
 import math
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from decimal import Decimal
 from typing import Any
 from uuid import UUID
@@ -19,6 +20,7 @@ BLANKS = frozenset({"", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL"
 """What files write for no value. A source may still be called "NA", and a class "None"."""
 TRUTHS = {"true": True, "false": False}
 
+_REMEMBERED = 1 << 13  # enough for a large fleet's names
 _WHOLE = re.compile(r"(-?\d+)\.0+")
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 _DECIMAL = re.compile(r"-?[0-9]{1,15}\.[0-9]{1,17}")
@@ -77,13 +79,17 @@ def label(value: Any) -> Label | None:
     return TRUTHS.get(text, text)
 
 
+def source_or_none(value: Any) -> str | None:
+    return name(value, "source")
+
+
 def source(value: Any) -> str:
     """A source's name is always text.
 
     >>> source(7), source(7.0), source("7"), source(True)
     ('7', '7', '7', 'true')
     """
-    text = name(value, "source")
+    text = source_or_none(value)
     if text is None:
         raise ReadingError("The reading names no source.")
     return text
@@ -99,6 +105,16 @@ def category(value: Any) -> str | None:
     if text is None or text in BLANKS or text in ("-", "(empty)"):  # Zeek's unset and empty
         return None
     return _NOT_TEXT.sub("?", text[:MAX_NAME])
+
+
+@functools.lru_cache(maxsize=_REMEMBERED)
+def _remembered(spell: Callable[[Any], Any], text: str) -> Any:
+    return spell(text)
+
+
+def spell_quickly(spell: Callable[[Any], Any], cell: Any) -> Any:
+    """`spell(cell)`, remembered for short text: live batches name the same sources each time."""
+    return _remembered(spell, cell) if type(cell) is str and len(cell) <= MAX_NAME else spell(cell)
 
 
 def compound(parts: Iterable[str]) -> str:

@@ -35,6 +35,7 @@ NUMERIC_DATE = re.compile(
 _COMPACT = re.compile(r"((?:19|20)\d{6})((?:\d\d){0,3})\.0")  # as a float is written
 _COLON_AFTER_YEAR = re.compile(r"(?<=/\d{4}):")  # in a web server's 14/Mar/2026:12:00:00
 _EPOCH = dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
+_NAIVE_EPOCH = dt.datetime(1970, 1, 1)
 _MICROSECOND = dt.timedelta(microseconds=1)
 _subtract: Any = dt.datetime.__sub__  # pandas' own is ten times as slow
 _LAST = 253_402_214_400 * SECOND  # the last day of the year 9999
@@ -66,21 +67,21 @@ class TimeFormat(msgspec.Struct, frozen=True, omit_defaults=True):
         >>> iso(TimeFormat("dmy", "Europe/Berlin").read("01/02/2026 08:30"))
         '2026-02-01T07:30:00Z'
         """
-        with contextlib.suppress(ValueError, TypeError, OverflowError):
-            if isinstance(cell, np.datetime64):
+        try:
+            if isinstance(cell, str) and DATE_OR_TIME.match(text := cell.strip()):
+                cell = self._parse(text)
+            elif isinstance(cell, np.datetime64):
                 cell = cell.astype("datetime64[us]").item()
             if isinstance(cell, dt.date):
                 return self._instant(cell)
-            if isinstance(cell, str) and DATE_OR_TIME.match(text := cell.strip()):
-                return self._instant(self._parse(text))
-            if cell is not None and not isinstance(cell, bool):
-                return int(self.read_numbers(np.array([float(cell)]))[0])
-        return NO_TIME
+            if cell is None or isinstance(cell, bool):
+                return NO_TIME
+            return int(self.read_numbers(np.array([float(cell)]))[0])
+        except (ValueError, TypeError, OverflowError):
+            return NO_TIME
 
     def read_all(self, cells: list[Any]) -> np.ndarray:
         """As `read` for each cell, and quickly where all are alike."""
-        if len(cells) == 1:
-            return np.array([self.read(cells[0])])
         kinds = set(map(type, cells))
         with contextlib.suppress(ValueError, TypeError, OverflowError):
             if kinds == {str} and all(cell[4:5] == "-" for cell in cells):
@@ -119,7 +120,7 @@ class TimeFormat(msgspec.Struct, frozen=True, omit_defaults=True):
         """Raises TypeError if only some have a zone."""
         if moments[0].tzinfo is None and self.zone is not None:
             return np.fromiter(map(self._instant, moments), np.int64, len(moments))
-        epoch = _EPOCH if moments[0].tzinfo else _EPOCH.replace(tzinfo=None)
+        epoch = _EPOCH if moments[0].tzinfo else _NAIVE_EPOCH
         spans = map(_subtract, moments, itertools.repeat(epoch))
         counts = map(operator.floordiv, spans, itertools.repeat(_MICROSECOND))
         return plausible(np.fromiter(counts, np.int64, len(moments)))
@@ -127,17 +128,17 @@ class TimeFormat(msgspec.Struct, frozen=True, omit_defaults=True):
     def _instant(self, moment: dt.date) -> int:
         if not isinstance(moment, dt.datetime):
             moment = dt.datetime.combine(moment, dt.time())
-        if moment.tzinfo is None:
-            moment = dt.datetime.combine(
-                moment, moment.time().replace(fold=self.fold), zone_named(self.zone)
-            )
-        count = _subtract(moment, _EPOCH) // _MICROSECOND
+        if moment.tzinfo is None and self.zone is not None:
+            clock = moment.time().replace(fold=self.fold)
+            moment = dt.datetime.combine(moment, clock, zone_named(self.zone))
+        count = _subtract(moment, _EPOCH if moment.tzinfo else _NAIVE_EPOCH) // _MICROSECOND
         return count if _FIRST <= count < _LAST else NO_TIME
 
     def _parse(self, text: str) -> dt.datetime:
-        with contextlib.suppress(ValueError):
+        try:
             return dt.datetime.fromisoformat(text)
-        clock, zone = split_zone(text)
+        except ValueError:
+            clock, zone = split_zone(text)
         if match := NUMERIC_DATE.fullmatch(clock):
             moment = self._numeric_date(match)
         else:

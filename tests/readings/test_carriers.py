@@ -13,6 +13,7 @@ from stream_skel import Monitor, SkelError
 from stream_skel.files import open_table
 from stream_skel.readings import Batch, Schema, infer_schema, read_frame, widen_schema
 from stream_skel.readings.numbers import MAX_VALUE
+from stream_skel.readings.single import read_single
 from stream_skel.skeleton import coordinates
 from tests.files.reading import plainly
 from tests.readings.carriers import every_way, save_csv, save_json_lines
@@ -161,3 +162,20 @@ def test_a_format_1_schema_reads_its_fields_as_they_were_named():
 
 def test_no_number_reaches_the_classifier_that_it_would_refuse():
     assert MAX_VALUE <= coordinates.MAX_VALUE
+
+
+def test_the_short_cut_reads_one_dict_as_the_general_reader_does():
+    schema = Schema(sensors=("flow", "bar"), categories=("mode",), time="time", by=("pump",))
+    sound = {"time": pd.Timestamp("2026-03-01"), "pump": "a", "flow": 1.5, "bar": 4}
+    sound |= {"mode": "RUN", "kind": "fine", "note": "n"}
+    odd = [*(cell for cells in ODD.values() for cell in cells), np.nan, np.float32(2), 10**400]
+    odd += [pd.NA, pd.NaT, pd.Timestamp("2026-03-01T01:00+01:00"), [1], {}, "x" * 300, "true"]
+    rows = [sound | {name: cell} for name in [*sound, "__deleted"] for cell in odd]
+    rows += [{key: sound[key] for key in sound if key != absent} for absent in sound]
+
+    def read(data):
+        batch = read_frame(schema.with_label("kind"), data, ["note"])
+        return repr((plainly(batch), batch.refusals, batch.carried, batch.position))
+
+    assert read_single(schema.with_label("kind"), sound, ["note"]) is not None
+    assert [read([row]) for row in rows] == [read((row,)) for row in rows]  # a tuple takes no cut
