@@ -93,11 +93,12 @@ class Stack(ExitStack):
         options = ["--by", "pump", "--label", "mode", "-o", str(self.model)]
         subprocess.run([*STREAM_SKEL, "bootstrap", seed, *options], check=True)
 
-    def serve(self, topic: str) -> None:
-        port = broker.free_port()
-        self.workers[topic] = f"127.0.0.1:{port}"
-        options = ["--model", self.model, "--label", "mode", "--metrics-port", str(port)]
-        self._start(f"serve-{topic}", [*self.command("serve", topic), *options])
+    def serve(self, topic: str, *more: str, name: str | None = None) -> subprocess.Popen[bytes]:
+        """A topic's second worker needs a `name` of its own."""
+        port, name = broker.free_port(), name or topic
+        self.workers[name] = f"127.0.0.1:{port}"
+        options = ["--model", self.model, "--label", "mode", "--metrics-port", str(port), *more]
+        return self._start(f"serve-{name}", [*self.command("serve", topic), *options])
 
     def serve_console(self, topic: str) -> None:
         port = self.console.rpartition(":")[2]

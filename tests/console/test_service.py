@@ -1,6 +1,8 @@
-"""The console in Chromium, before a real worker on a real broker."""
+"""The console in Chromium, before real workers on a real broker."""
 
 import json
+import re
+import signal
 from urllib.error import HTTPError
 
 import pytest
@@ -69,6 +71,56 @@ def test_an_answer_reaches_a_service_and_waits_while_no_worker_runs(
         wait_for(browser, "False alarm by")
         browser.get(f"http://{stack.console}/source?name=pump-2")
         wait_for(browser, "The model's picture")
+
+
+def test_answers_wait_for_one_absent_worker_of_two_and_are_applied_once(browser, broker, tmp_path):
+    topic, station = "console-pair", Station(2, [], SEED_READINGS, START)
+    monitor = Monitor.bootstrap(station.seed.assign(mode="running"), by="pump", label="mode")
+    readings = station.take(120).assign(vibration=lambda frame: frame.vibration + 50)
+
+    def holders():
+        """The workers' names in the order of their partitions, once each has one."""
+        lag = rb'stream_skel_consumer_lag_messages{[^}]*partition="(\d)"'
+        held = {
+            name: re.findall(lag, get(f"http://{at}/metrics")) for name, at in stack.workers.items()
+        }
+        return sorted(held.values()) == [[b"0"], [b"1"]] and sorted(held, key=held.get)
+
+    def visit_alert(pump):
+        browser.get(f"http://{stack.console}/alerts?source={pump}")
+        wait_for(browser, "Most to blame")
+        browser.find_element(By.CSS_SELECTOR, "a[href^='alert?']").click()
+        wait_for(browser, "What was it?")
+
+    def press(form, outcome):
+        browser.find_element(By.CSS_SELECTOR, f"#{form} button").click()
+        wait_for(browser, outcome)
+
+    with Stack(tmp_path, broker.address) as stack:
+        monitor.save(stack.model)
+        workers = {name: stack.serve(topic, "--partitions", "2", name=name) for name in "ab"}
+        stack.serve_console(topic)
+        absent = workers[stack.wait("a partition for each worker", holders)[1]]
+        producer = KafkaProducer(bootstrap_servers=broker.address)
+        for partition, (_, own) in enumerate(readings.groupby("pump")):
+            producer.send(topic, json.dumps(records(own)).encode(), partition=partition).get()
+        producer.close()
+
+        visit_alert("pump-1")
+        press("close", "Done: close")
+        wait_for(browser, "Closed by")
+        press("undo", "Done: take back")
+        wait_for(browser, "Unanswered")
+
+        visit_alert("pump-2")
+        absent.send_signal(signal.SIGSTOP)
+        browser.find_element(By.ID, "fault-name").send_keys("knock")
+        press("fault", "Still waiting: name")
+        assert "Done: name" not in text_of(browser) and "What is to blame" in text_of(browser)
+        absent.send_signal(signal.SIGCONT)
+        wait_for(browser, "Done: name")
+        wait_for(browser, "Named “knock”")
+        assert text_of(browser).count("Named “knock”") == 1
 
 
 def test_it_starts_with_no_broker_and_says_so(browser, brokerless):

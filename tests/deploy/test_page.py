@@ -4,10 +4,18 @@ import html
 import json
 import re
 import threading
+from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import quote
 
 import pytest
+from selenium.webdriver import Keys
+from selenium.webdriver.common.by import By
+from werkzeug.exceptions import NotFound
+from werkzeug.middleware.http_proxy import ProxyMiddleware
+from werkzeug.serving import make_server
 
+from scripts.local import browser as browsers
 from scripts.local.stack import Stack, get
 from stream_skel import Monitor
 from stream_skel.cli.demo_fleet import Mishap, Station
@@ -16,6 +24,7 @@ from stream_skel.console import server as console
 from stream_skel.console.targets import InProcess
 from stream_skel.monitoring import Metrics, serving
 from stream_skel.monitoring.paging import rounded
+from tests.console.visiting import is_in_view, log_in, wait_for
 
 SOURCE = '<!channel> "north" & pump/1'
 
@@ -92,3 +101,70 @@ def test_one_page_for_each_trouble_says_what_happened(prometheus_tools, slack, t
         stack.wait("the second trouble's page", lambda: since in pages()[-1]["text"])
         assert len(pages()) == 2
         assert not stack.query('ALERTS{topic="shadowed"}')
+
+
+@contextmanager
+def proxy(**consoles):
+    """One host with each console under a path of its name. Gives the host."""
+    paths = {name: {"target": url, "remove_prefix": True} for name, url in consoles.items()}
+    server = make_server("127.0.0.1", 0, ProxyMiddleware(NotFound(), paths), threaded=True)
+    threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+    try:
+        yield f"127.0.0.1:{server.port}"
+    finally:
+        server.shutdown()
+
+
+def test_a_pages_links_lead_through_a_proxy_and_the_login(
+    prometheus_tools, lacking, slack, tmp_path
+):
+    if problem := browsers.missing_tools():
+        lacking(problem)
+    station = Station(1, [], 1200, START)
+    monitor = Monitor.bootstrap(station.seed.assign(pump=SOURCE), by="pump")
+    monitor.observe(station.take(120).assign(pump=SOURCE, vibration=lambda f: f.vibration + 50))
+    [alert] = monitor.alerts
+
+    with Stack(tmp_path, brokers="") as stack, browsers.chromium() as browser:
+        consoles = {
+            name: stack.enter_context(
+                console.serving(InProcess(monitor, name), 0, password=f"{name}'s password")
+            ).url
+            for name in ("pumps", "fans")
+        }
+        host = stack.enter_context(proxy(**consoles))
+        stack.console = f"{host}/pumps"
+        (metrics := Metrics("plant")).watch(monitor)
+        stack.workers["plant"] = f"127.0.0.1:{stack.enter_context(serving(metrics, 0))}"
+        stack.monitor("1s", slack=f"http://127.0.0.1:{slack.server_port}/")
+        page, *_ = stack.wait(
+            "the page", lambda: [each for each in slack.messages if "open alert" in each["title"]]
+        )
+        link, runbook = map(html.unescape, re.findall(r"<(.+?)\|", page["text"]))
+
+        def follow(address):
+            """From another site, as from a chat."""
+            browser.get("data:text/html," + quote(f'<a href="{html.escape(address)}">Open</a>'))
+            browser.find_element(By.TAG_NAME, "a").click()
+
+        follow(link)
+        wait_for(browser, "The console's password")
+        log_in(browser, "pumps's password")
+        wait_for(browser, f"Its id is {alert.id}")
+
+        browser.get(f"http://{host}/fans/")
+        log_in(browser, "fans's password")
+        wait_for(browser, "Log out ben")
+        follow(link)  # the other console's login has left this one alone
+        wait_for(browser, "What was it?")
+        browser.find_element(By.ID, "fault-name").send_keys("knock", Keys.ENTER)
+        wait_for(browser, "Named “knock” by ben")
+        assert monitor.alert(alert.id).answer.name == "knock"
+
+        browser.find_element(By.CSS_SELECTOR, "header button").click()
+        wait_for(browser, "The console's password")
+        follow(runbook)
+        wait_for(browser, "The console's password")
+        log_in(browser, "pumps's password")
+        wait_for(browser, "StreamSkelAlertOpen")
+        assert browser.current_url == runbook and is_in_view(browser, "h2:target")
