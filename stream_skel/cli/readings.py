@@ -19,7 +19,7 @@ _SHOWN = 20
 
 
 def _fault(name: str, path: Path, replaced: bool) -> int | None:
-    """The number of the error that writing would meet. A file is `replaced` from beside it."""
+    """The errno that writing would meet. A `replaced` file is first written under another name."""
     if path.is_dir():
         return errno.EISDIR
     if Path(name).exists() and not replaced:

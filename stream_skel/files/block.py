@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+BLOCK_ROWS = 8192  # enough to repay the calls for a block, and few enough to hold as dicts
+
 
 @dataclass(frozen=True)
 class Block:

@@ -10,13 +10,14 @@ import pyarrow.parquet
 
 from stream_skel.errors import SkelError
 from stream_skel.files import arrow
-from stream_skel.files.block import Block
-from stream_skel.files.table import Opening, Table, Wanted
-from stream_skel.files.text import BLOCK_ROWS
-from stream_skel.readings.columns import Cells, Column
-from stream_skel.readings.names import unique
+from stream_skel.files.block import BLOCK_ROWS, Block
+from stream_skel.files.table import Fields, Opening, Table
+from stream_skel.readings import Schema
+from stream_skel.readings.columns import Cells
+from stream_skel.readings.names import match, unique
 
 _BLOCK_CELLS = 1 << 21
+_HEAD_ROWS = 200
 _NUMERIC = (pa.types.is_floating, pa.types.is_integer, pa.types.is_boolean)
 
 
@@ -34,10 +35,10 @@ class ParquetTable(Table):
         self._read = 0
         with self._explaining():
             self._file = pyarrow.parquet.ParquetFile(file, buffer_size=1 << 16, pre_buffer=False)
-            empty = pa.Table.from_batches([], self._file.schema_arrow)
-            self.columns = tuple(_flat(empty).column_names)
-        head = next(self._blocks(), None)
-        self._learn(self._sound_rows(head[:200]) if head else [])
+            empty = _flat(pa.Table.from_batches([], self._file.schema_arrow))
+            self._width = empty.num_columns
+            first = next((block.items for block in self._blocks()), empty)
+            self._learn(first[:_HEAD_ROWS].to_pydict())
 
     @contextlib.contextmanager
     def _explaining(self) -> Iterator[None]:
@@ -55,7 +56,7 @@ class ParquetTable(Table):
 
     def _blocks(self) -> Iterator[Block]:
         self._read = 0
-        size = min(BLOCK_ROWS, 1 + _BLOCK_CELLS // max(len(self.columns), 1))
+        size = min(BLOCK_ROWS, 1 + _BLOCK_CELLS // max(self._width, 1))
         with self._explaining():
             for batch in self._file.iter_batches(size, use_threads=False):
                 lines = np.arange(self._read + 1, self._read + len(batch) + 1)
@@ -66,13 +67,13 @@ class ParquetTable(Table):
         with self._explaining():
             return Block(block.items.to_pylist(), block.lines)
 
-    def _cells(self, block: Block, wanted: Wanted) -> Iterator[Cells]:
-        def column(name: str) -> Column:
-            values = block.items[name]
-            if name not in wanted.others and any(test(values.type) for test in _NUMERIC):
-                return arrow.numbers(values.cast(pa.float64(), safe=False))
-            return values.to_pylist()
-
+    def _cells(self, block: Block, schema: Schema, numeric: Fields, others: Fields) -> Cells:
+        cells = Cells(len(block), {}, lines=block.lines)
         with self._explaining():
-            columns = {name: column(name) for name in (*wanted.numeric, *wanted.others)}
-        yield Cells(len(block), columns, lines=block.lines)
+            for name, column in match({*numeric, *others}, self.columns).items():
+                values = block.items[column]
+                if name not in others and any(test(values.type) for test in _NUMERIC):
+                    cells.columns[name] = arrow.numbers(values.cast(pa.float64(), safe=False))
+                else:
+                    cells.columns[name] = values.to_pylist()
+        return cells

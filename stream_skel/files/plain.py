@@ -6,10 +6,21 @@ import re
 from decimal import Decimal
 from typing import Any
 
-from stream_skel.readings.numbers import NotANumber, NumberFormat
+from stream_skel.readings import hints
+from stream_skel.readings.numbers import NotANumber, NumberFormat, decimal_mark, is_blank, is_number
 
 _INTEGER = re.compile(r"0|-?[1-9]\d{0,18}", re.ASCII)
-_FRACTION = re.compile(r"-?[0-9]{1,99}\.[0-9]+")  # most cells, so it is tried first
+_ENOUGH = 100  # cells to tell text from numbers
+_STRAYS = 2  # words that do not yet make a short column text
+
+
+def holds_names(name: str, cells: list[Any], form: NumberFormat) -> bool:
+    """Whether a column holds names, in which `1.10` and `None` must stay as they are written."""
+    some = cells[:: 1 + len(cells) // _ENOUGH]
+    given = [cell for cell in some if not is_blank(cell) and str(cell) not in form.missing]
+    words = sum(isinstance(cell, str) and not is_number(cell) for cell in given)
+    is_named = hints.suggests(name, hints.ID, hints.LABEL, hints.CODE)
+    return words > max(len(given) / 2, _STRAYS) or (is_named and not decimal_mark(cells))
 
 
 def plain_cell(cell: Any, form: NumberFormat, *, textual: bool) -> Any:
@@ -19,8 +30,6 @@ def plain_cell(cell: Any, form: NumberFormat, *, textual: bool) -> Any:
     would. In a `textual` column, only a plain integer becomes a number.
     """
     if isinstance(cell, str):
-        if not (textual or form.missing) and form.decimal == "." and _FRACTION.fullmatch(cell):
-            return float(cell)
         text = cell.strip()
         if not text or text in form.missing:
             return None

@@ -1,10 +1,10 @@
 """CSV, TSV and their kin.
 
-`_rows` says what a row means. Arrow is a short cut for stretches in which every row is regular,
-and a stretch that it will not take is divided until the odd rows stand almost alone.
+`_row` says what a row means. Arrow is a short cut for a block in which every row is regular.
 """
 
 import csv
+import functools
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -16,20 +16,20 @@ from stream_skel.errors import SkelError
 from stream_skel.files.block import Block
 from stream_skel.files.layout import Layout, choose_layout
 from stream_skel.files.splitting import split, whole_rows
-from stream_skel.files.table import Opening, Table, Wanted
+from stream_skel.files.table import Fields, Opening, Table
 from stream_skel.files.text import Text
 from stream_skel.readings import Refusal, Schema, names
-from stream_skel.readings.columns import Cells, as_list
+from stream_skel.readings.columns import Cells
 from stream_skel.readings.converting import Formats
 from stream_skel.readings.names import Row
 from stream_skel.readings.number_formats import number_formats
 from stream_skel.readings.numbers import is_number
+from stream_skel.readings.objects import object_cells
 from stream_skel.readings.spelling import BLANKS
 
 _FEW_ROWS = 48  # too few to repay a call to Arrow
-_PARTS = 16
 _PATIENCE = 50  # lines of a pipe to wait for a header
-_PLAIN = re.compile(r" *-?\d*[.,]?\d+(e[+-]?\d+)?|NaN?|nan")
+_PLAIN = re.compile(r" *[-+]?\d*[.,]?\d+([eE][+-]?\d+)? *")  # a number that Arrow reads
 _TOTAL = r"(?i:(?:grand |sub)?totals?|sum|average|mean):?"
 _TOTAL_FIELD = re.compile(_TOTAL)
 _TOTAL_ROW = re.compile(rf'\n[ "]*{_TOTAL}')
@@ -63,8 +63,7 @@ class SeparatedTable(Table):
         # Under a first column of dates or ids, "Total" is a spreadsheet's sum and not a name.
         firsts = [row[self.columns[0]] for row in rows]
         self._skips_totals = 2 * sum(bool(re.search(r"\d", cell)) for cell in firsts) > len(firsts)
-        self._learn(rows)
-        self._head = rows
+        self._learn({name: names.column(rows, name) for name in self.columns})
         if not options.decimal and any(form.decimal == "," for form in self.formats.values()):
             self.note("is read with decimal commas (see `decimal`)")
 
@@ -72,10 +71,8 @@ class SeparatedTable(Table):
         """This file's own decimal marks, and the seed's where it shows none."""
         spelt = names.match(schema.numeric_fields, self.columns)
         seen = {spelt[name]: schema.number_formats[name] for name in spelt}
-        head = {name: names.column(self._head, name) for name in self.columns}
-        self.formats, _ = number_formats(
-            head, schema.missing, self.options.decimal, self.separator, seen
-        )
+        decimal = self.options.decimal
+        self.formats = number_formats(self._head, schema.missing, decimal, self.separator, seen)
         formats = defaultdict(self.formats.default_factory)
         for name in schema.sensors:
             field = schema.long_form.value if schema.long_form else name
@@ -128,64 +125,57 @@ class SeparatedTable(Table):
             return Refusal("value", f"{fact}. Remove it.")
         return dict(zip(self.columns, [*fields, ""], strict=False))
 
-    def _cells(self, block: Block, wanted: Wanted) -> Iterator[Cells]:
-        marks = {self.formats[name].decimal for name in wanted.numeric}
-        suits_arrow = (
-            len(marks) == 1
-            and self._layout.separator not in (" ", *marks)
-            and self._layout.separator.isascii()
-            and set(wanted.numeric).isdisjoint(wanted.others)
-        )
-        if suits_arrow and len(block) > _FEW_ROWS:
-            return self._divided(block, wanted, worded=set())
-        return super()._cells(block, wanted)
+    def _cells(self, block: Block, schema: Schema, numeric: Fields, others: Fields) -> Cells:
+        spelt = names.match({*numeric, *others}, self.columns)
+        columns = {*spelt.values()}
+        sensors = columns - {spelt.get(name) for name in others}
+        cells = self._regular_cells(block, columns, sensors & self._plain_columns, schema.missing)
+        if cells is None:
+            rows = self._rows(block)
+            cells = replace(object_cells(rows.items, (), [*columns]), lines=rows.lines)
+        return replace(cells, columns={name: cells.columns[spelt[name]] for name in spelt})
 
-    def _divided(self, block: Block, wanted: Wanted, worded: set[str]) -> Iterator[Cells]:
-        """`worded` gathers the sensors seen to hold words, which Arrow then passes on as text."""
-        if len(block) <= _FEW_ROWS:
-            for part in super()._cells(block, wanted):
-                for name in wanted.numeric:
-                    if not all(_PLAIN.fullmatch(c) for c in as_list(part.columns[name]) if c):
-                        worded.add(name)
-                yield part
-        elif regular := self._regular_cells(block, wanted, worded):
-            yield regular
-        else:
-            for smaller in block.parts(max(_FEW_ROWS, len(block) // _PARTS + 1)):
-                yield from self._divided(smaller, wanted, worded)
+    @functools.cached_property
+    def _plain_columns(self) -> set[str]:
+        """Those that start with plain numbers or blanks. Arrow passes the others on as text."""
+        blanks = {*BLANKS, *self._missing}
+        head = {name: set(cells) - blanks for name, cells in self._head.items()}
+        return {name for name in head if all(map(_PLAIN.fullmatch, head[name]))}
 
-    def _regular_cells(self, block: Block, wanted: Wanted, worded: set[str]) -> Cells | None:
-        """The cells as Arrow reads them, or None if `_rows` might read any row differently."""
-        from stream_skel.files import arrow
+    def _regular_cells(
+        self, block: Block, columns: set[str], numeric: set[str], missing: Sequence[str]
+    ) -> Cells | None:
+        """The cells as Arrow reads them, or None if `_row` might read any row differently.
 
-        features, others = wanted.numeric, wanted.others
-        # One column of numbers is enough to show up a repeated header or an empty row.
-        numeric = [name for name in features if name not in worded] or [*features]
+        It takes one `numeric` column to show up a repeated header or an empty row.
+        """
+        layout, marks = self._layout, {self.formats[name].decimal for name in numeric}
+        is_usual = layout.separator.isascii() and layout.separator not in (" ", *marks)
+        if len(block) <= _FEW_ROWS or len(marks) != 1 or not is_usual:
+            return None
         text = "\n".join(["", *block.items, ""])
         may_hide_totals = self._skips_totals and self.columns[0] not in numeric
         if ('"' in text and ' "' in text) or (may_hide_totals and _TOTAL_ROW.search(text)):
             return None
-        spare = [f"\0{place}" for place in range(len(self.columns), self._layout.width)]
-        is_short = block.items[0].count(self._layout.separator) + 1 == self._layout.least
+        from stream_skel.files import arrow
+
+        spare = [f"\0{place}" for place in range(len(self.columns), layout.width)]
+        is_short = block.items[0].count(layout.separator) + 1 == layout.least
         table = arrow.read_separated(
             text.encode(),
-            [*self.columns[: self._layout.least]] if is_short else [*self.columns, *spare],
-            self._layout.separator,
-            self.formats[features[0]].decimal,
-            blanks=[*BLANKS, *wanted.schema.missing],
-            numeric=numeric,
-            textual=[name for name in [*features, *others, *spare] if name not in numeric],
+            [*self.columns[: layout.least]] if is_short else [*self.columns, *spare],
+            layout.separator,
+            marks.pop(),
+            blanks=[*BLANKS, *missing],
+            numeric=[*numeric],
+            textual=[*(columns - numeric), *spare],
         )
         if table is None or len(table) != len(block):
             return None
         numbers = {name: arrow.numbers(table[name]) for name in numeric}
-        all_blank = np.all([np.isnan(column) for column in numbers.values()], axis=0)
-        doubtful = Block(
-            [block.items[i] for i in np.flatnonzero(all_blank)], block.lines[all_blank]
-        )
-        if len(self._sound_rows(doubtful)) < len(doubtful):
+        texts = {name: arrow.texts(table[name]) for name in (*(columns - numeric), *spare)}
+        blank = np.flatnonzero(np.isnan([*numbers.values()]).all(axis=0))
+        is_passed_over = any(type(self._row(block.items[i])) is not dict for i in blank)
+        if is_passed_over or any("".join(texts[name].values).strip() for name in spare):
             return None
-        if any("".join(arrow.texts(table[name]).values).strip() for name in spare):
-            return None
-        texts = {n: arrow.texts(table[n]) for n in (*features, *others) if n not in numbers}
         return Cells(len(block), {**numbers, **texts}, lines=block.lines)

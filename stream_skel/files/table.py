@@ -2,33 +2,31 @@
 
 import abc
 import contextlib
-import dataclasses
 import functools
 import itertools
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import msgspec
 
 from stream_skel.errors import SkelError
-from stream_skel.files.block import Block
-from stream_skel.files.plain import plain_cell
+from stream_skel.files.block import BLOCK_ROWS, Block
+from stream_skel.files.plain import holds_names, plain_cell
 from stream_skel.files.sorting import in_time_order, joined
 from stream_skel.readings import NO_TIME, Batch, Schema, infer_schema, names
 from stream_skel.readings.columns import Cells
 from stream_skel.readings.converting import Formats, convert
 from stream_skel.readings.names import Row, listing
 from stream_skel.readings.number_formats import number_formats
-from stream_skel.readings.numbers import NumberFormat
 from stream_skel.readings.objects import object_cells
 from stream_skel.readings.ordering import needs_sorting, time_order
 from stream_skel.readings.schema import FileOptions
 from stream_skel.readings.seeds import RUN, Seed, sample_runs
 
 MAX_COLUMNS = 8192
-PARSED_ROWS = 2048  # rows held as Python objects at one time
 _LABELS_COMPARED = 1000  # for slips; a column with more holds no classes
+
+Fields = tuple[str, ...]
 
 
 class Opening(NamedTuple):
@@ -38,14 +36,6 @@ class Opening(NamedTuple):
     remembered: FileOptions
     missing: tuple[str, ...]
     on_note: Callable[[str], None]
-
-
-class Wanted(NamedTuple):
-    """The columns to read, as the file spells them."""
-
-    schema: Schema
-    numeric: tuple[str, ...]
-    others: tuple[str, ...]
 
 
 class Table(abc.ABC):
@@ -60,10 +50,7 @@ class Table(abc.ABC):
     def __init__(self, name: str, opening: Opening) -> None:
         self.name = name
         self.options, _, self._missing, self._on_note = opening
-        self.columns: tuple[str, ...] = ()
         self.units: dict[str, str] = {}
-        self.formats: defaultdict[str, NumberFormat] = defaultdict(NumberFormat)
-        self._textual: set[str] = set()
         self._noted: set[str] = set()
         self._spellings: dict[str, str] = {}  # the first of each label
 
@@ -80,17 +67,20 @@ class Table(abc.ABC):
     def _rows(self, block: Block) -> Block:
         """Each row as a dict, or as the `Refusal` that says why it cannot be read."""
 
-    def _learn(self, rows: list[Row]) -> None:
-        """Work out from some rows how each column is written."""
+    @abc.abstractmethod
+    def _cells(self, block: Block, schema: Schema, numeric: Fields, others: Fields) -> Cells:
+        """Some fields of a block, by the schema's names."""
+
+    def _learn(self, head: dict[str, list[Any]]) -> None:
+        """Take the columns from the cells of the first rows, and work out how each is written."""
+        self._head, self.columns = head, tuple(head)
         if len(self.columns) > MAX_COLUMNS:
             raise SkelError(
                 f"{self.name} has {len(self.columns):,} columns, over the limit of {MAX_COLUMNS:,}"
                 ". Write one reading a row, with the columns that matter."
             )
-        cells = {name: names.column(rows, name) for name in self.columns}
-        self.formats, self._textual = number_formats(
-            cells, self._missing, self.options.decimal, self.separator
-        )
+        self.formats = number_formats(head, self._missing, self.options.decimal, self.separator)
+        self._textual = {name for name in head if holds_names(name, head[name], self.formats[name])}
 
     def _formats_for(self, schema: Schema) -> Formats:
         return schema.number_formats
@@ -114,14 +104,10 @@ class Table(abc.ABC):
         self.note(f"has no {name!r} in its first lines, so check that name")
         return name
 
-    def _spelling(self, fields: Sequence[str]) -> dict[str, str]:
-        """The column of each field that the file has."""
-        return names.match(fields, self.columns)
-
     def absent(self, fields: Sequence[str]) -> list[str]:
         """The fields that the file lacks, and that therefore read as missing."""
-        spelt = self._spelling(fields)
-        return [name for name in fields if name not in spelt]
+        spelt = names.match(fields, self.columns)
+        return [] if self.open_ended else [name for name in fields if name not in spelt]
 
     def _sound_rows(self, block: Block) -> list[Row]:
         return [row for row in self._rows(block).items if isinstance(row, dict)]
@@ -142,30 +128,15 @@ class Table(abc.ABC):
 
         def whole(fields: Sequence[str]) -> Cells:
             schema = Schema(sensors=tuple(fields), batch=self.batch)
-            return joined(list(self._parts(schema, (), fields)))
+            return joined(list(self._parts(schema, (), tuple(fields))))
 
         sample = self._sample_columns()
         return Seed(self.name, sample, whole, self.batch, self.options, self.separator, self.units)
 
-    def _cells(self, block: Block, wanted: Wanted) -> Iterator[Cells]:
-        """The wanted columns of a block, in one or more parts. A format may have a quicker way."""
-        for rows in map(self._rows, block.parts(PARSED_ROWS)):
-            cells = object_cells(rows.items, (), wanted.numeric + wanted.others)
-            yield dataclasses.replace(cells, lines=rows.lines)
-
-    def _parts(
-        self, schema: Schema, numeric: Sequence[str], others: Sequence[str]
-    ) -> Iterator[Cells]:
-        """The cells of the whole file in parts, by the schema's names."""
-        spelt = self._spelling([*dict.fromkeys([*numeric, *others])])
-        columns = (
-            (*dict.fromkeys(spelt[n] for n in some if n in spelt),) for some in (numeric, others)
-        )
-        wanted = Wanted(schema, *columns)
-        for block in self._blocks():
-            for part in (part for part in self._cells(block, wanted) if part.size):
-                part.columns = {n: part.columns[c] for n, c in spelt.items() if c in part.columns}
-                yield part
+    def _parts(self, schema: Schema, numeric: Fields, others: Fields) -> Iterator[Cells]:
+        """The cells of the whole file, a block at a time."""
+        parts = (self._cells(block, schema, numeric, others) for block in self._blocks() if block)
+        return (part for part in parts if part.size)
 
     def _plain(self, name: str, cell: object) -> Any:
         """A cell of this column as JSON can carry it."""
@@ -196,7 +167,7 @@ class Table(abc.ABC):
         self._check(schema, carry)
         if more := set(self._missing).difference(schema.missing):
             schema = msgspec.structs.replace(schema, missing=(*schema.missing, *sorted(more)))
-        formats, spelt = self._formats_for(schema), self._spelling(carry)
+        formats, spelt = self._formats_for(schema), names.match(carry, self.columns)
         others = (*schema.other_fields, *carry)
         read = functools.partial(self._parts, schema, schema.numeric_fields, others)
         waiting: list[Batch] = []
@@ -235,11 +206,11 @@ class Table(abc.ABC):
         schema = None
         with contextlib.suppress(SkelError):  # only a model could say how to read such a file
             schema = None if self.is_pipe else infer_schema(self, by=text)
-        parts = (self._rows(part) for block in self._blocks() for part in block.parts(PARSED_ROWS))
+        parts = map(self._rows, self._blocks())
         if schema and needs_sorting(schema, self._parts(schema, (), schema.other_fields)):
             pairs = [pair for part in parts for pair in part]
             order = time_order(schema, object_cells([r for r, _ in pairs], (), schema.other_fields))
-            yield from map(self._record, Block.of([pairs[i] for i in order]).parts(PARSED_ROWS))
+            yield from map(self._record, Block.of([pairs[i] for i in order]).parts(BLOCK_ROWS))
         else:
             yield from map(self._record, parts)
 

@@ -11,10 +11,9 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from stream_skel.errors import SkelError
-from stream_skel.files.block import Block
+from stream_skel.files.block import BLOCK_ROWS, Block
 
 BLOCK_BYTES = 1 << 20
-BLOCK_ROWS = 1 << 17
 HEAD_LINES = 1000
 HEAD_CHARACTERS = 1 << 18
 MAX_LINE = 16 << 20

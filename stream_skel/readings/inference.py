@@ -20,8 +20,7 @@ from stream_skel.readings.units import unit_in_name
 
 
 def _surveys(seed: Seed, columns: dict[str, list[Any]], schema: Schema) -> dict[str, Survey]:
-    text = {name: cells for name, cells in columns.items() if str in set(map(type, cells))}
-    formats, _ = number_formats(text, schema.missing, seed.file.decimal, seed.separator)
+    formats = number_formats(columns, schema.missing, seed.file.decimal, seed.separator)
     return {name: survey(name, cells, formats[name]) for name, cells in columns.items()}
 
 

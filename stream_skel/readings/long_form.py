@@ -49,8 +49,8 @@ def find_long_form(
     values.sort(key=lambda name: -len(fields[name].numbers))
     if values:
         sensors = [n for n in sensors if n in values or not _describes(fields[n], fields, namers)]
-    # Beside a tag and its value, other numbers describe that value: its quality, or its limits.
-    # But beside other numbers, V is more likely a voltage.
+    # In a row with a tag and its value, other numbers describe that value, as a quality does.
+    # But among other numbers, V is more likely a voltage.
     if not (tags and values and ({*sensors} <= {*values} or "value" in values[0].lower())):
         if len(sensors) > 1:  # all but one may be flags that never change; a source keeps its own
             sensors = [name for name in sensors if _varies(fields, [name])]

@@ -27,10 +27,6 @@ class NotANumber(ValueError):
     """A cell that is neither a number nor a way to write that one is missing."""
 
 
-class AmbiguousNumber(NotANumber):
-    """1,234 or 1.234 where the file does not show which mark is the decimal one."""
-
-
 def is_blank(cell: object) -> bool:
     """Whether `cell` is one of the usual ways to write that a number is missing."""
     if isinstance(cell, str):
@@ -77,7 +73,7 @@ class NumberFormat:
     missing: frozenset[str | float] = frozenset()  # the user's markers, as text and as numbers
     decimal: str = "."
     grouped: bool = False  # whether the other mark is known to group thousands
-    unit: str | None = None  # what may stand beside the number
+    unit: str | None = None  # what may be written with the number
 
     def read(self, cell: object) -> float:
         """The number in `cell`, or NaN if it is missing. Raises NotANumber."""
@@ -105,7 +101,7 @@ class NumberFormat:
         grouped = _GROUPED.fullmatch(text)
         if grouped and (grouped[2] or grouped[1] != self.decimal):
             if _AMBIGUOUS.fullmatch(text) and not self.grouped:
-                raise AmbiguousNumber
+                raise NotANumber  # 1,234 where nothing shows which mark is the decimal one
             if grouped[2] or grouped[1] != "." or self.decimal == ",":
                 return float(text.replace(grouped[1], "").replace(",", "."))
         if _DECIMAL.fullmatch(text):

@@ -43,7 +43,7 @@ def is_empty(field: Survey) -> bool:
 
 
 def is_numeric(field: Survey) -> bool:
-    """However often a few words stand in for a reading, the numbers beside them are readings."""
+    """However often a few words stand in for a reading, the numbers among them are readings."""
     if not field.words:
         return True
     if field.whole and field.mostly(lambda w: hints.HEX.fullmatch(w) and re.search(r"\d", w)):

@@ -1,7 +1,6 @@
 """What a sample of one field holds: its numbers, its words and its unit."""
 
-import itertools
-import math
+import re
 from collections import Counter
 from dataclasses import dataclass, replace
 from typing import Any
@@ -9,12 +8,14 @@ from typing import Any
 import numpy as np
 
 from stream_skel.readings import spelling
-from stream_skel.readings.columns import NUMBER_TYPES, coded, read_numbers
-from stream_skel.readings.numbers import MAX_VALUE, AmbiguousNumber, NotANumber, NumberFormat
+from stream_skel.readings.columns import read_numbers
+from stream_skel.readings.numbers import MAX_VALUE, NumberFormat, ambiguous_marks
 from stream_skel.readings.units import in_unit, split_unit
 
 MOSTLY = 0.9
-_ENOUGH = 100
+_INFINITE = re.compile(
+    r"[-+]?(inf(inity)?|\d+(\.\d*)?(e\+?\d+)?)", re.IGNORECASE
+)  # a number, no word
 
 
 @dataclass(frozen=True)
@@ -35,13 +36,7 @@ class Survey:
 
     def mostly(self, test: Any) -> bool:
         """Whether most of the words pass `test`."""
-        words = _some(self.words)
-        return 2 * sum(count for word, count in words.items() if test(word)) > words.total()
-
-
-def _some(words: Counter[str]) -> Counter[str]:
-    """Enough of the words to judge them by."""
-    return Counter(dict(itertools.islice(words.items(), 0, None, 1 + len(words) // _ENOUGH)))
+        return 2 * sum(n for word, n in self.words.items() if test(word)) > self.words.total()
 
 
 def survey(name: str, cells: list[Any], form: NumberFormat) -> Survey:
@@ -51,33 +46,19 @@ def survey(name: str, cells: list[Any], form: NumberFormat) -> Survey:
 
 
 def _count(name: str, cells: list[Any], form: NumberFormat) -> Survey:
-    words, ambiguous = Counter[str](), []
-    if NUMBER_TYPES.issuperset(map(type, cells)):
-        values = read_numbers(cells, form)
-        values[np.isin(values, [m for m in form.missing if isinstance(m, float)])] = math.nan
-    else:
-        distinct = coded(cells)
-        counts = np.bincount(distinct.codes + 1, minlength=len(distinct.values) + 1)[1:].tolist()
-        numbers = [math.nan] * (len(counts) + 1)
-        for code, cell in enumerate(distinct.values):
-            if isinstance(cell, str) and ":" in cell and cell not in form.missing:  # as times have
-                words[cell.strip()] += counts[code]
-                continue
-            try:
-                numbers[code] = form.read(cell)
-            except AmbiguousNumber:
-                ambiguous += [cell] * counts[code]
-            except NotANumber:
-                if word := spelling.word(cell):
-                    words[word] += counts[code]
-        values = np.array(numbers)[distinct.codes]
+    values, words, ambiguous = read_numbers(cells, form), Counter[str](), []
+    values[np.isin(values, [m for m in form.missing if isinstance(m, float)])] = np.nan
+    for cell in (cells[row] for row in np.flatnonzero(np.isinf(values))):
+        if ambiguous_marks([cell]):
+            ambiguous.append(cell)
+        elif (word := spelling.word(cell)) and not _INFINITE.fullmatch(word):
+            words[word] += 1
     return Survey(name, cells, form, values[np.abs(values) <= MAX_VALUE], words, ambiguous)
 
 
 def _usual_unit(words: Counter[str]) -> str | None:
     """The unit that nearly all the words with a number have, but for its prefix."""
     units = Counter[str]()
-    words = _some(words)
     for word, count in words.items():
         if parts := split_unit(word):
             units[parts[1]] += count
