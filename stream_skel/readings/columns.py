@@ -16,7 +16,7 @@ from stream_skel.readings.spelling import spell_quickly
 Column = list[Any] | np.ndarray | Coded
 """Python values, an array of numbers with NaN for none, or an array of times in some zone."""
 
-NUMBER_TYPES = frozenset({float, int, bool, type(None)})
+_NUMBER_TYPES = frozenset({float, int, bool, type(None)})
 
 
 @dataclass(slots=True)
@@ -84,13 +84,20 @@ def coded(column: Column) -> Coded:
     return Coded(np.arange(len(column)), column)
 
 
+def plain_numbers(cells: list[Any]) -> np.ndarray | None:
+    """(n,) float64, if each cell is a Python number or None."""
+    try:
+        return np.array(cells, np.float64) if _NUMBER_TYPES.issuperset(map(type, cells)) else None
+    except OverflowError:
+        return None
+
+
 def read_numbers(column: Column, form: NumberFormat) -> np.ndarray:
     """(n,) float64: NaN where a cell is missing, and infinity where it is no number."""
     if isinstance(column, np.ndarray) and column.dtype.kind != "M":
         return column
-    if isinstance(column, list) and NUMBER_TYPES.issuperset(map(type, column)):
-        with contextlib.suppress(OverflowError):
-            return np.array(column, np.float64)
+    if isinstance(column, list) and (numbers := plain_numbers(column)) is not None:
+        return numbers
 
     def read(cell: Any) -> float:
         try:

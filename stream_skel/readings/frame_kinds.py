@@ -1,16 +1,17 @@
 """The columns of a pandas frame, a polars frame or their kin. An index means nothing."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
 from stream_skel.errors import SkelError
 from stream_skel.readings import names
-from stream_skel.readings.columns import Cells, Column, as_list
+from stream_skel.readings.columns import Cells, Column, as_list, plain_numbers
 
 _NUMERIC_KINDS = "fiub"
+_SMALL_CELLS = 600  # up to which `SmallPandasFrame` was the quicker
 
 
 class Frame:
@@ -26,7 +27,9 @@ class Frame:
     def of(data: Any) -> "Frame":
         pandas = sys.modules.get("pandas")
         if pandas is not None and isinstance(data, pandas.DataFrame):
-            return PandasFrame(data, data.columns.tolist())
+            labels = data.columns.tolist()
+            is_small = len(data) * len(labels) <= _SMALL_CELLS
+            return (SmallPandasFrame if is_small else PandasFrame)(data, labels)
         import narwhals
 
         try:
@@ -92,3 +95,28 @@ class PandasFrame(Frame):
                 return None
             values = frame.to_numpy(np.float64, na_value=np.nan)
         return np.array(values, np.float64, order="C")
+
+
+class SmallPandasFrame(Frame):
+    """One array of objects is quicker to get from pandas than a few columns of a small frame."""
+
+    def __init__(self, frame: Any, labels: list[Any]) -> None:
+        super().__init__(frame, labels)
+        self._objects = frame.to_numpy(object)
+
+    def column(self, name: str) -> Column:
+        return without_blanks(self._objects[:, self._place_of[name]].tolist())
+
+    def numbers(self, places: list[int]) -> np.ndarray | None:
+        numbers = plain_numbers(self._objects.take(places, axis=1).ravel().tolist())
+        return None if numbers is None else numbers.reshape(self.size, len(places))
+
+
+def without_blanks(cells: Iterable[Any]) -> list[Any]:
+    """With None for each of pandas' ways to say "no value"."""
+    pandas = sys.modules.get("pandas")
+    na, nat = (pandas.NA, pandas.NaT) if pandas else (None, None)
+    return [
+        None if cell is na or cell is nat or (type(cell) is float and cell != cell) else cell
+        for cell in cells
+    ]

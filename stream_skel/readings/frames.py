@@ -10,7 +10,7 @@ from stream_skel.readings.batch import Batch
 from stream_skel.readings.columns import Cells
 from stream_skel.readings.converting import convert
 from stream_skel.readings.envelopes import unpack
-from stream_skel.readings.frame_kinds import Frame
+from stream_skel.readings.frame_kinds import Frame, without_blanks
 from stream_skel.readings.gathering import as_readings
 from stream_skel.readings.names import Row
 from stream_skel.readings.objects import object_cells
@@ -22,14 +22,15 @@ from stream_skel.readings.single import read_single
 def as_rows(data: Sequence[Any]) -> list[Row]:
     """A list of dicts, with pandas' ways to say "no value" as None."""
     pandas = sys.modules.get("pandas")
-    blanks = (type(pandas.NA), type(pandas.NaT)) if pandas else ()
     rows = []
     for row in data:
         if not isinstance(row, Mapping) and not (pandas and isinstance(row, pandas.Series)):
             raise SkelError(
                 f"A reading is a {type(row).__name__}, whose values have no names. Give a dict."
             )
-        rows.append({str(k): None if type(v) in blanks else v for k, v in row.items()})
+        rows.append(
+            dict(zip(map(str, row.keys()), without_blanks(v for _, v in row.items()), strict=True))
+        )
     return rows
 
 

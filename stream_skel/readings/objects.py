@@ -1,6 +1,5 @@
 """Readings as dicts, nested or flat, into cells."""
 
-import contextlib
 import itertools
 from collections.abc import Sequence
 from typing import Any
@@ -8,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from stream_skel.readings import names
-from stream_skel.readings.columns import NUMBER_TYPES, Cells
+from stream_skel.readings.columns import Cells, plain_numbers
 from stream_skel.readings.envelopes import refusal_of
 
 
@@ -29,8 +28,7 @@ def object_cells(found: Sequence[Any], numeric: Sequence[str], others: Sequence[
                 for name, value in zip(wanted, names.pick(rows[row], wanted), strict=True):
                     columns[name][row] = value
     cells = Cells(len(rows), dict(columns), refusals)
-    table = [columns[name] for name in numeric]
-    if table and NUMBER_TYPES.issuperset(map(type, itertools.chain.from_iterable(table))):
-        with contextlib.suppress(OverflowError):
-            cells.numbers = np.ascontiguousarray(np.array(table, np.float64).T)
+    table = plain_numbers([*itertools.chain.from_iterable(map(columns.__getitem__, numeric))])
+    if numeric and table is not None:
+        cells.numbers = np.ascontiguousarray(table.reshape(len(numeric), len(rows)).T)
     return cells

@@ -46,7 +46,7 @@ def read_single(schema: Schema, row: Any, carry: Sequence[str]) -> Batch | None:
         if schema.label is not None:
             batch.labels = _word(spelling.label, row[schema.label])
         for name in carry:
-            if type(cell := row[name]) not in _PLAIN:
+            if type(cell := row[name]) not in _PLAIN or cell != cell:  # NaN is carried as None
                 return None
             batch.carried[name] = [cell]
     except (KeyError, TypeError, OverflowError, ReadingError):
