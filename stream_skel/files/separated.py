@@ -7,8 +7,9 @@ import csv
 import functools
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -64,6 +65,7 @@ class SeparatedTable(Table):
         firsts = [row[self.columns[0]] for row in rows]
         self._skips_totals = 2 * sum(bool(re.search(r"\d", cell)) for cell in firsts) > len(firsts)
         self._learn({name: names.column(rows, name) for name in self.columns})
+        self._worded = self._worded_in(self._head)
         if not options.decimal and any(form.decimal == "," for form in self.formats.values()):
             self.note("is read with decimal commas (see `decimal`)")
 
@@ -129,18 +131,18 @@ class SeparatedTable(Table):
         spelt = names.match({*numeric, *others}, self.columns)
         columns = {*spelt.values()}
         sensors = columns - {spelt.get(name) for name in others}
-        cells = self._regular_cells(block, columns, sensors & self._plain_columns, schema.missing)
+        cells = self._regular_cells(block, columns, sensors - self._worded or sensors, schema.missing)
         if cells is None:
             rows = self._rows(block)
             cells = replace(object_cells(rows.items, (), [*columns]), lines=rows.lines)
+            if len(block) > _FEW_ROWS:
+                self._worded |= self._worded_in(cells.columns)
         return replace(cells, columns={name: cells.columns[spelt[name]] for name in spelt})
 
-    @functools.cached_property
-    def _plain_columns(self) -> set[str]:
-        """Those that start with plain numbers or blanks. Arrow passes the others on as text."""
-        blanks = {*BLANKS, *self._missing}
-        head = {name: set(cells) - blanks for name, cells in self._head.items()}
-        return {name for name in head if all(map(_PLAIN.fullmatch, head[name]))}
+    def _worded_in(self, columns: Mapping[str, Any]) -> set[str]:
+        """The columns with more than plain numbers and blanks, which Arrow must pass on as text."""
+        blanks = {*BLANKS, *self._missing, None}
+        return {n for n in columns if not all(map(_PLAIN.fullmatch, set(columns[n]) - blanks))}
 
     def _regular_cells(
         self, block: Block, columns: set[str], numeric: set[str], missing: Sequence[str]

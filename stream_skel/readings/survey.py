@@ -13,9 +13,8 @@ from stream_skel.readings.numbers import MAX_VALUE, NumberFormat, ambiguous_mark
 from stream_skel.readings.units import in_unit, split_unit
 
 MOSTLY = 0.9
-_INFINITE = re.compile(
-    r"[-+]?(inf(inity)?|\d+(\.\d*)?(e\+?\d+)?)", re.IGNORECASE
-)  # a number, no word
+# Numbers that read as infinity, as words do.
+_INFINITE = re.compile(r"[-+]?(inf(inity)?|\d+(\.\d*)?(e\+?\d+)?)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
