@@ -4,7 +4,6 @@
 """
 
 import csv
-import functools
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -131,7 +130,9 @@ class SeparatedTable(Table):
         spelt = names.match({*numeric, *others}, self.columns)
         columns = {*spelt.values()}
         sensors = columns - {spelt.get(name) for name in others}
-        cells = self._regular_cells(block, columns, sensors - self._worded or sensors, schema.missing)
+        cells = self._regular_cells(
+            block, columns, sensors - self._worded or sensors, schema.missing
+        )
         if cells is None:
             rows = self._rows(block)
             cells = replace(object_cells(rows.items, (), [*columns]), lines=rows.lines)

@@ -64,7 +64,7 @@ def _format(field: Survey, given: TimeFormat) -> TimeFormat:
         if written and written.isalpha() and form.read(word) == NO_TIME != form.read(clock):
             raise _AmbiguousTimesError(
                 f"{field.name!r} holds times such as {word!r}, whose zone is in doubt. "
-                "Give a `timezone` that uses that name, such as America/Chicago for CST."
+                "Give the `timezone` that is meant, such as America/Chicago."
             )
     return form
 

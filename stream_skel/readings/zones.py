@@ -61,16 +61,16 @@ def split_zone(text: str) -> tuple[str, str | None]:
 def in_zone(clock: dt.datetime, written: str, given: str | None) -> dt.datetime:
     """`clock` in the zone `written` after it. Raises ValueError if that is unknown or ambiguous.
 
-    An abbreviation is first looked for in the zone that the user has `given`.
+    An abbreviation means the zone that the user has `given`, unless it is known as another's.
     """
+    name = written
     if written.isalpha():
         for fold in (0, 1):
             local = clock.replace(tzinfo=zone_named(given), fold=fold)
             if local.tzname() == written:
                 return local
-        if written not in _ABBREVIATIONS:
-            raise ValueError(written)
+        name = _ABBREVIATIONS.get(written, given or "")
     try:
-        return clock.replace(tzinfo=zone_named(_ABBREVIATIONS.get(written, written)))
+        return clock.replace(tzinfo=zone_named(name))
     except SkelError:
         raise ValueError(written) from None

@@ -81,7 +81,7 @@ def test_a_zones_abbreviation_with_several_meanings_is_asked_about():
     cells = ["14 Mar 2026 20:00 CST"]
     with pytest.raises(SkelError, match=r"20:00 CST'.*`timezone`"):
         times(cells, time="time")
-    assert times(cells, timezone="Asia/Shanghai") == [NOON]
+    assert times(cells, timezone="Asia/Shanghai") == times(cells, timezone="+08:00") == [NOON]
     twice = ["2026-11-01 01:30 CDT", "2026-11-01 01:30 CST"]
     assert [time[11:16] for time in times(twice, timezone="America/Chicago")] == ["06:30", "07:30"]
 
