@@ -4,9 +4,9 @@ The bytes are MAGIC, the format version (uint16), the body's length (uint64), th
 and the body: one MessagePack map, in which arrays are an extension type.
 """
 
+import contextlib
 import hashlib
 import os
-import secrets
 import shutil
 import struct
 from collections.abc import Callable, Iterator, Sequence
@@ -23,6 +23,7 @@ FORMAT_VERSION = 2
 MAX_BYTES = 4 << 30
 
 _HEADER = struct.Struct("<8sHQ32s")
+_LONGEST_NAME = 200  # bytes; most systems allow 255, and an ending is added
 _ARRAY = 1
 _ARRAY_FIELDS = msgspec.msgpack.Decoder(tuple[str, list[int], memoryview])
 _DTYPES = frozenset({"<f8", "<f4", "<i8", "<i4", "<i2", "<u8", "<u4", "|i1", "|u1", "|b1"})
@@ -93,13 +94,16 @@ def decode(data: bytes, name: str) -> Document:
         raise ModelFileError(f"{name} is malformed ({error}). Restore it from a copy.") from None
 
 
-def read(path: str | os.PathLike[str]) -> Document:
-    """The map in a model file. A wrong file is refused by its header, before it is read whole."""
+def check(path: str | os.PathLike[str]) -> None:
+    """Refuse a wrong file by its header, before it is read whole."""
     with Path(path).open("rb") as file:
-        header = file.read(_HEADER.size)
-        _checksum_in(header, os.fstat(file.fileno()).st_size, str(path))
-        file.seek(0)
-        return decode(file.read(), str(path))
+        _checksum_in(file.read(_HEADER.size), os.fstat(file.fileno()).st_size, str(path))
+
+
+def read(path: str | os.PathLike[str]) -> Document:
+    """The map in a model file."""
+    check(path)
+    return decode(Path(path).read_bytes(), str(path))
 
 
 def checksum_of(path: str | os.PathLike[str]) -> bytes:
@@ -132,21 +136,54 @@ def _stream(file: BinaryIO, document: Document) -> None:
     file.write(_HEADER.pack(MAGIC, FORMAT_VERSION, length, checksum.digest()))
 
 
+def beside(target: Path, ending: str) -> Path:
+    """A hidden file that belongs to `target`."""
+    return target.with_name(f".{os.fsdecode(os.fsencode(target.name)[:_LONGEST_NAME])}.{ending}")
+
+
+@contextlib.contextmanager
+def holding(marker: Path, seconds: float = -1) -> Iterator[None]:
+    """A lock that the system drops if its holder dies. Raises TimeoutError after `seconds`."""
+    import filelock  # which would slow every command's start
+
+    marker.parent.stat()  # or filelock would make the folder
+    lock = filelock.FileLock(marker, is_singleton=True)
+    lock.acquire(seconds)
+    try:
+        yield
+    finally:
+        if lock.lock_counter == 1:
+            # A waiter notices that the file it has locked is gone. Windows removes it by itself.
+            with contextlib.suppress(OSError):
+                marker.unlink()
+        lock.release()
+
+
+def replace(draft: Path, target: Path) -> None:
+    """Rename, so that it outlasts a loss of power where the system can sync a folder."""
+    draft.replace(target)
+    with contextlib.suppress(OSError), contextlib.ExitStack() as opened:
+        folder = os.open(target.parent, os.O_RDONLY)
+        opened.callback(os.close, folder)
+        os.fsync(folder)
+
+
 def write(path: str | os.PathLike[str], document: Document) -> None:
     """Replace `path` in one step: a crash or a full disk leaves the old file whole."""
     target = Path(path).resolve()
     if target.exists() and not target.is_file():
         raise ModelFileError(f"{path} is not a regular file, so it cannot hold a model.")
-    draft = target.with_name(f".{secrets.token_hex(8)}.part")
+    draft = beside(target, "part")  # always the same, so a killed save's is gone after the next
     try:
-        with draft.open("xb") as file:
-            if target.exists():
-                shutil.copymode(target, draft)
-            _stream(file, document)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(target)
+        with holding(beside(target, "part.lock")), contextlib.ExitStack() as afterwards:
+            afterwards.callback(draft.unlink, missing_ok=True)
+            draft.unlink(missing_ok=True)
+            with draft.open("xb") as file:
+                if target.exists():
+                    shutil.copymode(target, draft)
+                _stream(file, document)
+                file.flush()
+                os.fsync(file.fileno())
+            replace(draft, target)
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from None
-    finally:
-        draft.unlink(missing_ok=True)
