@@ -1,6 +1,6 @@
 """How sources come and go: a light one gets a normal of its own, and an idle one expires."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from stream_skel import storage
 from stream_skel.errors import SkelError
@@ -88,11 +88,18 @@ def _idle_sources(fleet: Fleet, now: int) -> Iterator[str]:
                 yield name
 
 
-def _drop_lights(fleet: Fleet, names: list[str]) -> Iterator[Event]:
+def _drop(fleet: Fleet, name: str) -> Event:
+    remove(fleet, name)
+    return events.event("dropped", name, None, "forgotten to make room: there are too many sources")
+
+
+def _forget_lights(
+    fleet: Fleet, names: list[str], forget: Callable[[Fleet, str], Event]
+) -> Iterator[Event]:
     shared = _shared(fleet)
     for name in names:
         if shared.lights[name].announced:
-            yield _expire(fleet, name)
+            yield forget(fleet, name)
         else:
             shared.remove(name)
 
@@ -102,7 +109,7 @@ def expire_idle(fleet: Fleet, now: int, full_too: bool) -> Iterator[Event]:
     shared = _shared(fleet)
     kept = {name for name, chain in shared.watched.items() if chain.alerts.open_ids()}
     idle = [name for name, each in shared.lights.items() if each.heard < now - shared.clock.idle]
-    yield from _drop_lights(fleet, [name for name in idle if name not in kept])
+    yield from _forget_lights(fleet, [name for name in idle if name not in kept], _expire)
     if full_too and fleet.settings.idle_seconds is not None:
         for name in _idle_sources(fleet, now):
             yield _expire(fleet, name)
@@ -122,4 +129,4 @@ def make_room(fleet: Fleet) -> Iterator[Event]:
     for name in light.unwatched(shared.lights, shared.watched):
         shared.unwatch(name)
     surplus = light.surplus(shared.lights, shared.watched, fleet.settings)
-    yield from _drop_lights(fleet, surplus)
+    yield from _forget_lights(fleet, surplus, _drop)

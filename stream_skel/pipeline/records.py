@@ -26,6 +26,7 @@ EventKind = Literal[
     "warming",
     "ready",
     "idle",
+    "dropped",
     "retired",
     "widened",
     # Sensors

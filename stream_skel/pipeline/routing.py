@@ -16,7 +16,7 @@ from stream_skel.pipeline.records import Event, Outcome
 from stream_skel.pipeline.results import Results
 from stream_skel.pipeline.shared import clock, judging
 from stream_skel.pipeline.shared.tuning import TUNING
-from stream_skel.readings import Batch
+from stream_skel.readings import Batch, Coded
 
 
 def _accepted(batch: Batch) -> np.ndarray:
@@ -88,7 +88,8 @@ class _Router:
             return
         fleet, shared = self._fleet, self._shared
         fleet.changed.add(SHARED_PART)
-        ticks = shared.clock.read(self._results.batch.times[rows])
+        sources = Coded(self._codes[rows], self._names)
+        ticks = shared.clock.read(self._results.batch.times[rows], sources)
         any_light = not self._is_full.all()
         may_expire = any_light or shared.lights or fleet.settings.idle_seconds is not None
         cuts = np.flatnonzero(ticks.moves if may_expire else ticks.moves == clock.JUMPED) + 1

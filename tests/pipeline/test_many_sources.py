@@ -96,6 +96,7 @@ def test_a_flood_of_names_is_bounded_and_locks_out_no_real_source(cramped):
 
     assert [event["source"] for event in events if event["event"] == "ready"] == ["real"]
     assert len(events) < 60
+    assert {"dropped", "idle"} & {event["event"] for event in events} == {"dropped"}
     assert len(monitor.sources) < 5 + 1 + 2 + 200 + 64
     assert max(sizes[15:]) < 1.2 * max(sizes[:15])
     remembered = {alert.source: alert.is_open for alert in monitor.alerts}
@@ -114,7 +115,8 @@ def test_more_attackers_than_there_is_room_for_page_as_the_whole_fleet(cramped):
 
 
 def days_later(monitor, days, n=40):
-    return monitor.observe(noise(n, 3, pump="a", time=clock(n, days)))
+    """It takes two sources to move the fleet's clock."""
+    return monitor.observe(noise(n, 3, pump=np.resize(["a", "z"], n), time=clock(n, days)))
 
 
 def test_a_light_source_expires_by_event_time_unless_it_has_an_open_alert():
@@ -125,7 +127,7 @@ def test_a_light_source_expires_by_event_time_unless_it_has_an_open_alert():
 
     assert not told(days_later(monitor, 6), "idle")
     assert [event["source"] for event in told(days_later(monitor, 9), "idle")] == ["visitor"]
-    assert names(monitor) == [*"abcd*", "attacker"]
+    assert names(monitor) == [*"abcd*", "attacker", "z"]
 
 
 def test_a_source_that_expires_leaves_its_named_fault_and_never_reuses_an_id():
@@ -149,7 +151,7 @@ def test_with_idle_full_sources_expire_too_but_not_with_an_alert_or_a_fault_of_t
     for days in (0.03, 0.06):
         days_later(monitor, days)
 
-    assert names(monitor) == ["a", "b", "c"]
+    assert names(monitor) == [*"abc*z"]
     assert ("source:d" in monitor.take_changed(), monitor.part("source:d")) == (True, None)
 
 
@@ -172,8 +174,18 @@ def test_a_wrong_clock_expires_nothing(days, readings):
     days_later(monitor, days, readings)
     days_later(monitor, 0.01)
 
-    assert names(monitor) == list("abcd")
+    assert names(monitor) == list("abcd*z")
     assert sum(len(told(days_later(monitor, days), "idle")) for days in (0.03, 0.06)) == 3
+
+
+def test_backlogs_that_come_one_source_after_another_cost_no_source_its_normal():
+    monitor = alike(timed=True, idle="1d")
+
+    for name in "abcd":
+        outcome = monitor.observe(noise(600, pump=name, time=clock(600, step="5min")))
+        assert not told(outcome, "idle")
+
+    assert names(monitor) == list("abcd")
 
 
 def test_an_outage_of_the_whole_fleet_costs_no_source_its_normal():
@@ -182,7 +194,7 @@ def test_an_outage_of_the_whole_fleet_costs_no_source_its_normal():
 
     days_later(monitor, 30, 500)
 
-    assert names(monitor) == list("abcd")
+    assert names(monitor) == list("abcd*z")
     assert sum(len(told(days_later(monitor, days), "idle")) for days in (30.03, 30.06)) == 3
 
 

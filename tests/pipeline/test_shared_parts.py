@@ -11,7 +11,7 @@ from stream_skel.pipeline.shared import agreement, clock
 from stream_skel.pipeline.shared.trouble import LastingTrouble
 from stream_skel.pipeline.shared.tuning import TUNING
 from stream_skel.pipeline.stage import Context
-from stream_skel.readings import NO_TIME, Schema
+from stream_skel.readings import NO_TIME, Coded, Schema
 from tests.pipeline.streams import alike, joined, noise, pages
 
 HOUR = 3_600_000_000
@@ -41,7 +41,10 @@ def test_the_clock_agrees_with_its_slow_twin():
         times[rng.random(len(times)) < 0.01] = wrong
     fast = clock.Clock(8 * 3_600)
 
-    ticks = [fast.read(part) for part in np.array_split(times, 7)]
+    ticks = [
+        fast.read(part, Coded(np.arange(len(part)) % 2, ["a", "b"]))
+        for part in np.array_split(times, 7)
+    ]
 
     assert np.concatenate([t.nows for t in ticks]).tolist() == slow_clock(times.tolist(), 8 * HOUR)
     assert set(np.concatenate([t.moves for t in ticks])) == {

@@ -1,27 +1,33 @@
 """The fleet's event time, by which idle sources expire.
 
 It moves in coarse steps, and only when a run of readings agree, so that no late, repeated or absurd
-time moves it.
+time moves it. It advances only if several sources are in that run, since one source's backlog says
+nothing of how long the others have been silent.
 """
 
+import zlib
 from typing import NamedTuple
 
 import numpy as np
 
 from stream_skel.jit.compiling import kernel
+from stream_skel.pipeline import saved
 from stream_skel.pipeline.shared.tuning import TUNING
-from stream_skel.readings import NO_TIME
+from stream_skel.readings import NO_TIME, Coded
 
 STILL, ADVANCED, JUMPED, LEAPT = range(4)
 """What a reading does to the clock. A leap is an advance by more than the idle time, as after an
 outage. After a jump, earlier times mean nothing."""
 
-_NOW, _RUN_KIND, _RUN_LENGTH, _RUN_EARLIEST = range(4)
+_NOW, _RUN_KIND, _RUN_LENGTH, _RUN_EARLIEST, _RUN_SOURCE = range(5)
+_SEVERAL = -1
+"""In place of the checksum of the one source's name that is in the run so far."""
 
 
 @kernel
 def _read(
     times: np.ndarray,
+    sources: np.ndarray,
     step: int,
     idle: int,
     absurd: int,
@@ -41,9 +47,13 @@ def _read(
                 kind, stamps[i] = ADVANCED if time >= now + step else STILL, max(now, time)
             if kind == STILL or kind != state[_RUN_KIND]:
                 state[_RUN_KIND], state[_RUN_LENGTH], state[_RUN_EARLIEST] = kind, 0, time
+                state[_RUN_SOURCE] = sources[i]
+            elif sources[i] != state[_RUN_SOURCE]:
+                state[_RUN_SOURCE] = _SEVERAL
             state[_RUN_LENGTH] += 1
             state[_RUN_EARLIEST] = min(state[_RUN_EARLIEST], time)
-            if kind != STILL and state[_RUN_LENGTH] >= witnesses:
+            agreed = kind == JUMPED or (kind == ADVANCED and state[_RUN_SOURCE] == _SEVERAL)
+            if agreed and state[_RUN_LENGTH] >= witnesses:
                 moves[i], state[_NOW], state[_RUN_KIND] = kind, state[_RUN_EARLIEST], STILL
                 if kind == ADVANCED and state[_NOW] - now > idle:
                     moves[i] = LEAPT
@@ -64,10 +74,26 @@ class Clock:
     def __init__(self, idle_seconds: float | None) -> None:
         self.idle = round(1e6 * (idle_seconds or TUNING.idle_seconds))
         """In microseconds, like every time here."""
-        self.state = np.array([NO_TIME, STILL, 0, 0], np.int64)
+        self.state = np.array([NO_TIME, STILL, 0, 0, 0], np.int64)
 
-    def read(self, times: np.ndarray) -> Ticks:
+    def restore(self, state: np.ndarray) -> None:
+        """A run that was saved without its source starts again."""
+        if state.shape == (_RUN_SOURCE,):
+            state = np.array([state[_NOW], STILL, 0, 0, 0], np.int64)
+        saved.fill(self.state, state)
+
+    def read(self, times: np.ndarray, sources: Coded) -> Ticks:
+        names = np.array([zlib.crc32(name.encode()) for name in sources.values], np.int64)
         step, absurd = self.idle // TUNING.ticks, self.idle + round(1e6 * TUNING.absurd_seconds)
         ticks = np.zeros((len(Ticks._fields), len(times)), np.int64)
-        _read(times, max(step, 1), self.idle, absurd, TUNING.witnesses, self.state, ticks)
+        _read(
+            times,
+            names[sources.codes],
+            max(step, 1),
+            self.idle,
+            absurd,
+            TUNING.witnesses,
+            self.state,
+            ticks,
+        )
         return Ticks(*ticks)

@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 
 from stream_skel import storage
-from stream_skel.pipeline import saved, warmup
+from stream_skel.pipeline import warmup
 from stream_skel.pipeline.alerts.stage import Alerts
 from stream_skel.pipeline.chain import Chain, as_seed
 from stream_skel.pipeline.classifying import Classifying
@@ -138,7 +138,7 @@ class SharedModel(Chain):
         self._fitted_rates, self.judged = bytes(state["fitted_rates"]), int(state["judged"])
         self.heard = msgspec.convert(state["heard"], dict[str, int])
         self.alerts_made = int(state["alerts_made"])
-        saved.fill(self.clock.state, state["clock"])
+        self.clock.restore(state["clock"])
         self.lights, self.watched = {}, {}
         self._restore_sources(state)
 
