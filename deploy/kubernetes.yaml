@@ -22,6 +22,8 @@ metadata:
     app.kubernetes.io/name: stream-skel
 spec:
   replicas: 2
+  # Workers of two releases must never run together: the older cannot read the newer's snapshots.
+  strategy: {type: Recreate}
   selector:
     matchLabels: *labels
   template:
