@@ -9,7 +9,7 @@ PACKAGE = Path(stream_skel.__file__).parent
 LAYERS = (
     *("errors", "jit", "storage", "simulation"),
     *("skeleton", "clustering", "policy", "model", "readings", "files", "pipeline"),
-    *("evaluation", "monitoring", "kafka", "console", "cli"),
+    *("evaluation", "monitoring", "service", "kafka", "console", "cli"),
 )
 
 

@@ -11,6 +11,7 @@ import contextlib
 import itertools
 import random
 import signal
+import subprocess
 import sys
 import tempfile
 import time
@@ -34,7 +35,7 @@ from scripts.trials.load import (
     sabotaged,
     strike,
 )
-from scripts.trials.rig import PATIENCE, Process, Rig, pump_model
+from scripts.trials.rig import PATIENCE, ROOT, STREAM_SKEL, Process, Rig, pump_model
 from scripts.trials.saboteur import COMMIT_STEPS
 from stream_skel import simulation
 from stream_skel.kafka.provisioning import describe
@@ -45,14 +46,24 @@ from stream_skel.pipeline.commands import (
     ListAlerts,
     MarkFault,
     MarkNormal,
+    ShowAlert,
     Undo,
 )
 
 MEMORY_LIMIT = 500e6
 FROZEN_PARTITIONS = 12
 FROZEN_SECONDS = 30
+_ANSWER_SECONDS = 0.3
+"""Between answers, so that they fall on both sides of a deploy."""
 _BRIEF_COMMITS = {"STREAM_SKEL_KAFKA_TRANSACTION_TIMEOUT_MS": "3000"}
 """Where a commit hangs, a trial would otherwise wait 30 s for the worker to give it up."""
+
+
+def _places(answers: list[tuple[int, bytes, bytes]]) -> list[tuple[int, int, int | None]]:
+    """Where the readings were that these decisions or dead letters answer."""
+    found = (msgspec.json.decode(value) for *_, value in answers)
+    each = (one for some in found for one in (some if isinstance(some, list) else [some]))
+    return [(one["partition"], one["offset"], one["index"]) for one in each]
 
 
 @dataclass
@@ -205,7 +216,7 @@ class Trials:
             proposals = [c for c in listed if c["status"] == "proposed" and c["partition"] == 1]
             name = max(proposals, key=lambda c: c["size"])["name"]
             sent = rig.service.submit(Accept(name, "leak"))
-            for plan in ("after:receipt:kill", "before:obeyed:kill", "after:receipt:kill"):
+            for plan in ("after:receipt:kill", "before:applied:kill", "after:receipt:kill"):
                 assert sabotaged(rig, plan).end(None) == -signal.SIGKILL
             rig.serve()
             assert rig.service.wait(sent, PATIENCE).error is None
@@ -248,9 +259,45 @@ class Trials:
         undisturbed = self._answered([])
         named = [value for _, key, value in undisturbed["events"] if key == b"pump-0"]
         assert any(b'"class":"leak"' in value for value in named), "another partition knows it"
-        plans = ["after:receipt:kill", "before:obeyed:kill", "after:receipt:kill"]
+        plans = ["after:receipt:kill", "before:applied:kill", "after:receipt:kill"]
         assert_same(self._answered(plans), undisturbed)
         return "four answers and a fleet-wide name, through 4 kills"
+
+    def deploy_under_load(self) -> str:
+        """Readings and answers keep coming while `deploy` runs, and a worker dies applying it."""
+        new = pump_model(self.folder / "next.skel", SOURCES + 1, timed=True)
+        third, answers = len(self.stream) // 3, {}
+        with self._rig() as rig:
+            rig.publish(self.stream[:third])
+            rig.drain(worker := sabotaged(rig, "after:hand_over:kill"))
+            alerts = [alert.id for alert in rig.service.ask(ListAlerts()).alerts]
+            load = Load(rig, self.stream[third:], 4)
+            deciding(worker, load)
+            words = [*STREAM_SKEL, "deploy", str(new), *rig.address, "--timeout", str(PATIENCE)]
+            with subprocess.Popen(words, stderr=subprocess.PIPE, cwd=ROOT) as deploy:
+                while deploy.poll() is None:
+                    if worker.popen.poll() is not None:
+                        worker = rig.serve()
+                    for alert in alerts[len(answers) :][:1]:
+                        answers[rig.service.submit(MarkFault(alert, "leak"))] = alert
+                    time.sleep(_ANSWER_SECONDS)
+                assert deploy.returncode == 0, deploy.communicate()
+            assert len(rig.workers) == 2, "the first was killed"
+            assert {rig.service.wait(each, PATIENCE).error for each in answers} == {None}
+            load.finish()
+            rig.drain(worker)
+            for alert in answers.values():
+                assert rig.service.ask(ShowAlert(alert)).alerts[0].answer.name == "leak"
+            assert all([fault.name for fault in m.faults] == ["leak"] for m in rig.monitors())
+            events = rig.values(rig.topics.events)
+            assert sum(event["event"] == "deployed" for event in events) == PARTITIONS
+            opened = [event["id"] for event in events if event["event"] == "opened"]
+            assert len(set(opened)) == len(opened) > len(alerts)
+            found = results(rig)
+            for name in ("decisions", "dead"):
+                assert _places(found[name]) == _places(self.undisturbed[name]), name
+            rig.discard()
+        return f"{len(answers)} answers kept, and {len(opened)} alerts with ids of their own"
 
     def three_brokers(self, short: bool = False) -> str:
         """A broker is frozen as a worker starts. Unless `short`, another is frozen under a running
@@ -319,6 +366,7 @@ TRIALS = (
     "commit_steps",
     "accept_then_kill",
     "answers_then_kill",
+    "deploy_under_load",
     "three_brokers",
 )
 

@@ -70,18 +70,29 @@ def pump_model(path: Path, sources: int | None = None, timed: bool = False) -> P
 class Process:
     """One `stream-skel serve`."""
 
-    def __init__(self, command: Sequence[str], log: Path, environment: dict[str, str]) -> None:
+    def __init__(
+        self,
+        command: Sequence[str],
+        log: Path,
+        environment: dict[str, str],
+        stdin: int | None = None,
+    ) -> None:
         self.log = log
         with log.open("wb") as file:
             self.popen = subprocess.Popen(
-                command, stdout=file, stderr=file, env=os.environ | environment, cwd=ROOT
+                command,
+                stdin=stdin,
+                stdout=file,
+                stderr=file,
+                env=os.environ | environment,
+                cwd=ROOT,
             )
 
     def lines(self, message: str = "") -> list[dict[str, Any]]:
         """The whole lines of its structured log whose message starts so."""
         whole = self.log.read_text().split("\n")[:-1]
         parsed = (json.loads(line) for line in whole if line.startswith("{"))
-        return [line for line in parsed if line["message"].startswith(message)]
+        return [line for line in parsed if line.get("message", "").startswith(message)]
 
     def wait_for(self, condition: Callable[[], T], what: str) -> T:
         """Like `wait_for`, but it fails at once if the worker has ended, and shows the log."""

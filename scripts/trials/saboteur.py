@@ -4,7 +4,8 @@
 
 Each fault is WHEN:STEP:WHAT. They strike in turn, each after the worker has committed decisions
 since the one before. Other steps than a commit's strike at once: `decode_parts` and `replay` in a
-restore, `receipt` as a command's result is sent, and `obeyed` once its effect is committed.
+restore, `hand_over` in a deploy, `receipt` as a command's result is sent, and
+`applied` once its effect is committed.
 """
 
 import json
@@ -20,8 +21,9 @@ from kafka import KafkaProducer, errors
 from stream_skel import cli
 from stream_skel.kafka import snapshots
 from stream_skel.kafka.partition import Partition
-from stream_skel.kafka.progress import Progress
 from stream_skel.kafka.replaying import Replay
+from stream_skel.service import deploying
+from stream_skel.service.progress import Progress
 
 COMMIT_STEPS = (
     "begin_transaction",
@@ -75,7 +77,7 @@ class _Plan:
             if name == "send" and (args[2] or b"").startswith(b'{"event":"result"'):
                 steps.add("receipt")
             if name == "committed" and args[0]._events:
-                steps.add("obeyed")
+                steps.add("applied")
             if name == "committed" and args[0]._outcomes:
                 self._armed = True
             if name in ("send", "flush") and threading.current_thread() is threading.main_thread():
@@ -95,6 +97,7 @@ def main() -> int:
     plan.plant(snapshots, "decode_parts")
     plan.plant(Partition, "replay")
     plan.plant(Replay, "run")
+    plan.plant(deploying, "hand_over")
     plan.plant(Progress, "committed")
     return cli.main(sys.argv[2:])
 

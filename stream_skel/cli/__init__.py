@@ -21,7 +21,7 @@ COMMANDS = {
     "demo": "Watch the whole job on built-in data.",
     "bootstrap": "Make a model from a file of seed readings.",
     "run": "Decide each reading of a file or of standard input.",
-    "serve": "Decide each reading of a Kafka topic.",
+    "serve": "Run as a service on standard input, MQTT or Kafka.",
     "feed": "Publish a file to a Kafka topic as readings.",
     "classes": "List, accept, rename, merge, dismiss or forget classes.",
     "alerts": "Look back at alerts, answer them, and keep the library of faults.",

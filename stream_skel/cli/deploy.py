@@ -2,40 +2,43 @@
 
 from argparse import ArgumentParser, Namespace
 
+from stream_skel.cli import operator
 from stream_skel.cli.display import note
-from stream_skel.cli.kafka_options import add_service_arguments, open_service
+from stream_skel.cli.kafka_options import add_service_arguments
 from stream_skel.errors import SkelError
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.epilog = (
-        "The workers go on running. Open alerts are resolved, and open again if the new model "
+        "The service goes on running. Open alerts are resolved, and open again if the new model "
         "finds the trouble too."
     )
     add = parser.add_argument
-    add("model", metavar="MODEL", help="a new bootstrap, or a backup from `export`")
+    add("file", metavar="MODEL", help="a new bootstrap, or a backup from `export`")
+    add("--model", help="the served model file; or give --brokers and --topic")
     add(
         "--forget-faults",
         action="store_true",
         help="take the file as it is, without the service's named faults and past alerts",
     )
     add("--who", metavar="NAME", help="record this name, not your login")
-    add_service_arguments(parser, required=True)
+    add_service_arguments(parser)
+    parser.set_defaults(output=None)
 
 
 def run(args: Namespace) -> None:
-    from stream_skel.kafka import deploying
-    from stream_skel.kafka.seeds import digest_of
-    from stream_skel.pipeline.monitor import Monitor
+    from stream_skel.pipeline.commands import ListFaults
+    from stream_skel.service import deploying
+    from stream_skel.service.local import journal
 
-    model, digest = Monitor.load(args.model), digest_of(args.model)
-    with open_service(args) as service:
-        if not args.forget_faults:
-            deploying.keep_what_was_taught(service, model)
-        result = service.send(deploying.command(model, digest, args.who), args.timeout)
-    if result.error is not None:
-        raise SkelError(result.error)
-    faults = ", ".join(str(fault.name) for fault in model.faults) or "none"
-    resolved = sum(event.kind == "resolved" for event in result.events)
-    note(f"Deployed {args.model} as model {digest}. Named faults: {faults}.")
+    if args.model and not journal.exists(args.model):
+        raise SkelError(
+            f"No service has run on {args.model}. Check --model. To keep a file's named faults in "
+            "a new model, give it to `bootstrap --inherit`."
+        )
+    command = deploying.command(args.file, inherit=not args.forget_faults)
+    with operator.target(args) as send:
+        resolved = sum(event.kind == "resolved" for event in send(command).events)
+        faults = ", ".join(str(fault.name) for fault in send(ListFaults()).faults) or "none"
+    note(f"Deployed {args.file} as model {command.digest}. Named faults: {faults}.")
     note(f"Open alerts resolved: {resolved:,}.")

@@ -4,7 +4,7 @@ import argparse
 import contextlib
 import csv
 import dataclasses
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from stream_skel.cli.display import note
@@ -41,14 +41,18 @@ def add_file_arguments(parser: argparse.ArgumentParser, *, required: bool = True
         metavar="FILE",
         help="CSV, TSV, JSON Lines or Parquet; text may be gzipped; - is standard input",
     )
-    add = parser.add_argument_group("reading the file").add_argument
-    add(
+    group = parser.add_argument_group("reading the file")
+    group.add_argument(
         "--missing",
         action="append",
         default=[],
         metavar="VALUE",
         help="also read this as a missing value, such as -9999; may be repeated",
     )
+    add_layout_arguments(group.add_argument)
+
+
+def add_layout_arguments(add: Callable[..., object]) -> None:
     add("--separator", type=_separator, metavar="CHAR", help="a character, 'tab' or 'space'")
     add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark, '.' or ','")
     add("--encoding", metavar="NAME", help="such as cp1252 (default: utf-8)")
@@ -93,6 +97,7 @@ def open_file(
     *,
     live: bool = False,
     expect: Sequence[str | None] = (),
+    tell: Callable[[str], None] = note,
 ) -> Iterator["Table"]:
     """Open the command's file, and say what was assumed about it.
 
@@ -108,6 +113,6 @@ def open_file(
         live=live,
         expect=[*expect, *_expected(args, schema)],
         missing=args.missing,
-        on_note=lambda text: note(as_flags(text)),
+        on_note=lambda text: tell(as_flags(text)),
     ) as table:
         yield table

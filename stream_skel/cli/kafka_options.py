@@ -1,6 +1,7 @@
 """The options that name a cluster and a topic, and options from the environment."""
 
 import argparse
+import math
 import os
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
@@ -29,6 +30,13 @@ def positive(kind: type[N]) -> Callable[[str], N]:
     return number
 
 
+def at_least_zero(text: str) -> float:
+    """An argument's type."""
+    if not 0 <= float(text) < math.inf:
+        raise argparse.ArgumentTypeError("give a number from 0 up")
+    return float(text)
+
+
 class Repeated(argparse.Action):
     """Like `append`, but the flags replace a list from the environment."""
 
@@ -51,7 +59,7 @@ def from_environment(options: list[argparse.Action]) -> None:
 
 def add_cluster_arguments(
     parser: ArgumentParser, *, required: bool = True, service: bool = True, reads: bool = True
-) -> None:
+) -> argparse._ArgumentGroup:
     """`service` adds the options that name one, and `reads` those that decode readings."""
     options = parser.add_argument_group(
         "Kafka", "Each may be a variable instead, such as STREAM_SKEL_BROKERS for --brokers."
@@ -69,6 +77,7 @@ def add_cluster_arguments(
         )
         add("--schema-registry-cafile", metavar="FILE", help="the registry's own authority, in PEM")
     from_environment(options._group_actions)
+    return options
 
 
 def add_partitions_argument(parser: ArgumentParser) -> None:
@@ -81,9 +90,9 @@ def add_partitions_argument(parser: ArgumentParser) -> None:
     )
 
 
-def add_service_arguments(parser: ArgumentParser, *, required: bool = False) -> None:
+def add_service_arguments(parser: ArgumentParser) -> None:
     """The options of a command that is sent to a service, perhaps instead of to a file."""
-    add_cluster_arguments(parser, required=required)
+    add_cluster_arguments(parser, required=False)
     parser.add_argument(
         "--timeout",
         type=positive(float),

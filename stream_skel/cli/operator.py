@@ -4,6 +4,7 @@ import contextlib
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from stream_skel.cli.display import escaped, note
@@ -31,24 +32,36 @@ def add_target_arguments(parser: ArgumentParser, changes: bool) -> None:
 
 @contextlib.contextmanager
 def target(args: Namespace) -> Iterator[Callable[..., "Result"]]:
-    """A way to send one command or several. A file is written only if they all succeed.
+    """A way to send one command or several. A file is written only if they all succeed,
+    unless it is a service's, which takes them one by one.
 
     A model file comes first, because the brokers may be set in the environment.
     """
     from msgspec.structs import replace
 
-    from stream_skel.pipeline.commands import combine, signed
+    from stream_skel.pipeline.commands import Query, combine, signed
+    from stream_skel.pipeline.monitor import Monitor
+    from stream_skel.service.local import journal
 
     output = getattr(args, "output", None)
 
     def sign(command: "Command") -> "Command":
         return signed(replace(command, who=command.who or getattr(args, "who", None)))
 
-    if args.model:
-        from stream_skel.pipeline.monitor import Monitor
+    changes = hasattr(args, "output")
+    in_place = args.model and (not output or Path(output).resolve() == Path(args.model).resolve())
+    if changes and in_place and journal.exists(args.model):
+        from stream_skel.service.local import client
 
+        def to_served_file(command: "Command") -> "Result":
+            saved = Monitor.load(args.model)
+            if isinstance(command, Query):
+                return saved.apply(command)
+            return client.send(args.model, sign(command), saved.settings.fingerprint, args.timeout)
+
+        yield lambda *commands: combine([_checked(to_served_file(c)) for c in commands])
+    elif args.model:
         check_outputs([], model=output)
-        changes = hasattr(args, "output")
         with Monitor.editing(args.model, output) if changes else _reading(args.model) as monitor:
             yield lambda *commands: combine([_checked(monitor.apply(sign(c))) for c in commands])
     elif not args.brokers:

@@ -20,6 +20,10 @@ if TYPE_CHECKING:
 _SLICE = 4096  # decisions encoded at a time, which stay in the processor's cache
 _SOURCE_ROWS = 112  # a source's readings in a batch, enough to repay the call to its model
 _MOST_CELLS = 1 << 20  # in a batch that is filled for many sources
+_FOR_A_WHOLE_INPUT = (
+    "`run` keeps nothing until its input ends. For an endless one, use "
+    "`stream-skel serve --input -`, which saves as it goes and can be answered meanwhile."
+)
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -70,6 +74,8 @@ def _decide(args: Namespace, monitor: "Monitor") -> Counter[str]:
     schema, totals = monitor.settings.schema, Counter[str]()
     with ExitStack() as stack:
         table = stack.enter_context(open_file(args, schema, live=True))
+        if table.is_pipe:
+            note(_FOR_A_WHOLE_INPUT)
         schema = schema.with_label(args.label and table.find(args.label))
         if args.time:
             schema = replace(schema, time=table.find(args.time), time_of_day=None)

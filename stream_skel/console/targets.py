@@ -10,6 +10,7 @@ from stream_skel.errors import SkelError
 from stream_skel.pipeline.commands import Command, Query, Result
 from stream_skel.pipeline.locking import locked
 from stream_skel.pipeline.monitor import Monitor
+from stream_skel.service.local import client, journal
 
 if TYPE_CHECKING:
     from stream_skel.kafka.remote import Remote
@@ -70,6 +71,8 @@ class ModelFile(Target):
 
     def change(self, command: Command) -> Result:
         """Unlike `Monitor.editing`, this keeps a large fleet's sources decoded."""
+        if journal.exists(self._path):
+            return client.send(self._path, command, self._current().settings.fingerprint)
         with locked(self._path), self._loading:
             monitor, self._version = self._current(), None  # if the save fails, load again
             result = monitor.apply(command)
@@ -77,6 +80,15 @@ class ModelFile(Target):
                 monitor.save(self._path)
             self._version = self._version_on_disk()
         return result
+
+    def caution(self) -> str | None:
+        with suppress(OSError):  # a reader who may not write here cannot tell
+            if journal.exists(self._path) and not client.is_running(self._path):
+                return (
+                    "No service is running on this model, so nothing new will show here. "
+                    "Check that stream-skel serve is running."
+                )
+        return None
 
 
 class Service(Target):

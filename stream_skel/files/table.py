@@ -1,4 +1,4 @@
-"""What every format shares: finding columns by name, and the three ways to read."""
+"""What every format shares: finding columns by name, and the ways to read."""
 
 import abc
 import contextlib
@@ -213,6 +213,19 @@ class Table(abc.ABC):
             yield from map(self._record, Block.of([pairs[i] for i in order]).parts(BLOCK_ROWS))
         else:
             yield from map(self._record, parts)
+
+    def messages(self, schema: Schema, carry: Sequence[str] = ()) -> Iterator[Block]:
+        """Every row in the file's order: a `Refusal`, or an object that reads as the row would."""
+        self._check(schema, carry)
+        formats, carried = self._formats_for(schema), names.match(carry, self.columns).values()
+        numeric = names.match(schema.numeric_fields, self.columns)
+        for rows in map(self._rows, self._blocks()):
+            for row in (row for row in rows.items if isinstance(row, dict)):
+                row |= {name: self._carried(name, [row[name]])[0] for name in carried & row.keys()}
+                for field, name in numeric.items():
+                    if isinstance(row.get(name), str):
+                        row[name] = plain_cell(row[name], formats[field], textual=False)
+            yield rows
 
     def _record(self, rows: Block) -> Block:
         plain = [

@@ -1,1 +1,1 @@
-"""The service: a pipeline for each partition, kept exactly once by Kafka's transactions."""
+"""The service's transport on Kafka: a monitor for each partition, kept exactly once."""

@@ -9,12 +9,15 @@ from stream_skel.kafka.cluster import Cluster
 from stream_skel.kafka.connection import Connection
 from stream_skel.kafka.options import Options
 from stream_skel.kafka.partition import Partition
-from stream_skel.kafka.progress import Progress
+from stream_skel.kafka.reordering import Reorderer
 from stream_skel.kafka.routing import Router
-from stream_skel.kafka.settling import Settler
+from stream_skel.kafka.sources import SeedSources
 from stream_skel.kafka.transactions import Committer, Outbox
+from stream_skel.kafka.tuning import PACE
 from stream_skel.monitoring import Metrics
 from stream_skel.pipeline.monitor import Monitor
+from stream_skel.readings.registry import RegistryUnavailableError
+from stream_skel.service.progress import Progress
 
 _MESSAGES_A_COMMIT = 20_000
 """Enough that a transaction's fixed cost is small, and few enough to keep its latency low."""
@@ -34,49 +37,54 @@ class Assignment:
         progress: Progress,
         tick: Callable[[], None],
     ) -> None:
-        self.connection, self.options, self.progress, self.tick = (
-            connection,
-            options,
-            progress,
-            tick,
-        )
+        self.connection, self.options = connection, options
+        self.progress, self.tick = progress, tick
         self.member = member
         """Who may commit the last poll's messages."""
         self.active: dict[int, Partition] = {}
+        self.reorderers: dict[int, Reorderer] = {}
+        self.stalled_until = 0.0
+        """Until then, some partition is known to be waiting for the schema registry."""
         self.outbox = Outbox(connection.counts)
         self.router = Router(options.topics, connection.homes)
         self.commits = 0
         self._metrics = metrics
-        self._settlers: dict[int, Settler] = {}
+        self._seed_sources: dict[int, SeedSources] = {}
         self._committer = (
             Committer(cluster, options.topics.stem, numbers, tick) if numbers else None
         )
 
     def take_on(self, partition: Partition) -> None:
         """Hold a partition that has just been restored, or has just been given a new model."""
-        settler = Settler(partition, self.connection.homes)
-        self.active[partition.number], self._settlers[partition.number] = partition, settler
+        sources = SeedSources(partition, self.connection.homes)
+        self.active[partition.number], self._seed_sources[partition.number] = partition, sources
+        reorderer = Reorderer(partition.mark.moved, partition.noted, self.options.lateness)
+        self.reorderers.setdefault(partition.number, reorderer)
         self._metrics.watch(partition.monitor, partition.number)
-        self.progress.obeyed(settler.retire_twins(self.outbox))
+        self.progress.applied(sources.retire_twins(self.outbox))
 
-    def settle(self) -> None:
+    def take_seed_sources(self) -> None:
         """Take from the seed each source that has found its home here."""
-        for settler in self._settlers.values():
-            while settler.step():
+        for sources in self._seed_sources.values():
+            while sources.step():
                 self.commit()
 
+    def wait_for_registry(self, error: RegistryUnavailableError) -> None:
+        self.progress.warn(str(error))
+        self.stalled_until = time.monotonic() + 2 * PACE.registry_seconds  # past the next try
+
     def homeless(self) -> Monitor | None:
-        return self._settlers[0].homeless() if 0 in self._settlers else None
+        return self._seed_sources[0].homeless() if 0 in self._seed_sources else None
 
     def commit_if_full(self) -> None:
-        crowded = any(partition.ledger.crowded for partition in self.active.values())
+        crowded = any(partition.unsaved.crowded for partition in self.active.values())
         if crowded or len(self.outbox) >= _MESSAGES_A_COMMIT:
             self.commit()
 
     def save(self, partitions: Collection[Partition]) -> None:
         """Leave these partitions nothing to replay, in as many commits as that takes."""
         for partition in partitions:
-            while partition.ledger.hurry_some() and partition.ledger.crowded:
+            while partition.unsaved.hurry_some() and partition.unsaved.crowded:
                 self.commit()
         self.commit()
 

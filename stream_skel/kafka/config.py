@@ -171,7 +171,7 @@ def client_settings(path: Path | None = None) -> dict[str, Any]:
         if name not in _SETTINGS:
             raise SkelError(
                 f"{place} is not a Kafka setting that stream-skel takes. "
-                "Write name=value, with a name from the table in docs/service.md."
+                "Write name=value, with a name from the table in docs/kafka.md."
             )
         parse, expected = _SETTINGS[name]
         try:

@@ -6,13 +6,14 @@ from collections.abc import Callable, Mapping
 from kafka import TopicPartition
 
 from stream_skel.kafka.cluster import Cluster
-from stream_skel.kafka.founding import present_homes
 from stream_skel.kafka.homes import Homes
 from stream_skel.kafka.options import Options
+from stream_skel.kafka.ownership import check_ownership
 from stream_skel.kafka.provisioning import count_partitions, prepare
 from stream_skel.kafka.publisher import Publisher
+from stream_skel.kafka.queries import Responder
 from stream_skel.kafka.reader import Reader
-from stream_skel.kafka.responding import Responder
+from stream_skel.kafka.upgrading import present_homes
 
 
 class Connection:
@@ -25,9 +26,10 @@ class Connection:
         self.reader = reader = Reader(cluster, topics, tick)
         with contextlib.ExitStack() as opened:
             opened.callback(self.close)
+            check_ownership(reader, topics, options.overrides)
             self.counts = prepare(reader.admin, topics, options.partitions, options.overrides)
             self.responder = Responder(topics, reader, self.publisher)
-            self.homes.catch_up(reader, reader.end(TopicPartition(topics.homes, 0)))
+            self.read_homes()
             opened.pop_all()
 
     @property
@@ -40,11 +42,14 @@ class Connection:
     def recount(self) -> None:
         self.counts.update(count_partitions(self.reader.admin, self.topics))
 
-    def found_homes(self) -> None:
+    def read_homes(self) -> None:
+        self.homes.catch_up(self.reader, self.reader.end(TopicPartition(self.topics.homes, 0)))
+
+    def claim_present_homes(self) -> None:
         """Before any reading is routed, every source with a model must have its home there."""
-        if not self.homes.founded:
+        if not self.homes.complete:
             present = present_homes(self.reader, self._options, self.partitions)
-            self.homes.claim(present, self.partitions, self.publisher, self.reader, founding=True)
+            self.homes.claim(present, self.partitions, self.publisher, self.reader, complete=True)
 
     def claim(self, wishes: Mapping[str, int]) -> None:
         self.homes.claim(wishes, self.partitions, self.publisher, self.reader)

@@ -7,14 +7,14 @@ from collections.abc import Iterator
 from kafka import TopicPartition
 
 from stream_skel.errors import ModelFileError, SkelError
-from stream_skel.kafka import adopting
-from stream_skel.kafka.founding import best_holders
+from stream_skel.kafka import shared_classes
 from stream_skel.kafka.loading import load
 from stream_skel.kafka.locating import Found, Locator
 from stream_skel.kafka.partition import Partition
 from stream_skel.kafka.reader import Reader
 from stream_skel.kafka.snapshots import Head
 from stream_skel.kafka.topics import Topics
+from stream_skel.kafka.upgrading import best_holders
 from stream_skel.pipeline import joining
 from stream_skel.pipeline.commands import Retire
 from stream_skel.pipeline.fleet import part_key
@@ -86,7 +86,7 @@ class Copy:
     def unmet(self) -> Monitor | None:
         """The seed's sources that no partition has met."""
         first = self.partitions[0]
-        met = {key for p in self.partitions for key in (*p.ledger, *p.monitor.part_keys())}
+        met = {key for p in self.partitions for key in (*p.unsaved, *p.monitor.part_keys())}
         sources = [s for s in (first.seed.sources if first.seed else ()) if part_key(s) not in met]
         if first.seed is None or not sources:
             return None
@@ -100,7 +100,7 @@ class Copy:
         monitors = [partition.monitor for partition in self.partitions]
         joined = joining.join(monitors)
         if not joined.settings.schema.by:
-            adopting.learn_known_classes(joined, monitors)
+            shared_classes.learn_known_classes(joined, monitors)
         if self.unmet is not None:
             for key in map(part_key, self.unmet.fleet.names()):
                 joined.put_part(key, self.unmet.part(key))

@@ -69,13 +69,18 @@ def explain(error: errors.KafkaError, brokers: str, mechanism: str | None) -> st
             f"Check the mechanism and {login}."
         )
     if isinstance(error, errors.AuthorizationError):
-        return f"Kafka denied access ({error}). Grant the ACLs listed in docs/service.md."
+        return f"Kafka denied access ({error}). Grant the ACLs listed in docs/kafka.md."
     if type(error) in _TIMEOUT_LIMITS:
         return f"Kafka refused the {_TIMEOUT_LIMITS[type(error)]}"
     if isinstance(error, _REFUSED_BY_POLICY):
         return (
             f"The cluster's policy refused a topic ({error}). "
-            "Create it yourself, as docs/service.md describes."
+            "Create it yourself, as docs/kafka.md describes."
+        )
+    if isinstance(error, errors.InvalidTopicError):
+        return (
+            f"Kafka refused a topic's name ({error}). It takes '.' and '_' for the same. "
+            "Delete the other topic, or publish the readings under another name."
         )
     if isinstance(error, _SILENCE):
         return (
@@ -93,5 +98,6 @@ def is_lasting(error: errors.KafkaError) -> bool:
         | errors.KafkaConfigurationError
         | errors.FencedInstanceIdError
         | errors.IncompatibleBrokerVersion
+        | errors.InvalidTopicError
         | _REFUSED_BY_POLICY,
     )

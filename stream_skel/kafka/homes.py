@@ -4,6 +4,7 @@ A source's home is the partition that first claimed it on the homes topic, which
 producer happens to send it. So no partitioner has to be known, and a home never changes.
 """
 
+import uuid
 from collections.abc import Iterable, Mapping
 
 import msgspec
@@ -20,11 +21,11 @@ _CLAIMS_A_MESSAGE = 500
 """Few enough to fit in a message, whatever their names."""
 
 
-class _Claims(msgspec.Struct, omit_defaults=True):
+class Claims(msgspec.Struct, omit_defaults=True):
     homes: dict[str, int]
     partitions: int
     """The count at the time. The message that fills the directory fixes the hash by it."""
-    founded: bool = False
+    complete: bool = msgspec.field(default=False, name="founded")
     """Whether every source that had state before the topic existed has been claimed by now."""
 
 
@@ -41,7 +42,7 @@ class Homes:
         self._claimed: dict[str, int] = {}
         self._hashed_over: int | None = None
         self.position = 0
-        self.founded = False
+        self.complete = False
 
     def get(self, source: str) -> int | None:
         home = self._claimed.get(source)
@@ -57,14 +58,14 @@ class Homes:
     def catch_up(self, reader: Reader, end: int) -> None:
         for record in reader.read_kept(self._place, self.position, end):
             try:
-                claims = msgspec.json.decode(record.value or b"", type=_Claims)
+                claims = msgspec.json.decode(record.value or b"", type=Claims)
             except msgspec.DecodeError:
                 continue
             if self._hashed_over is None:
                 for source, home in claims.homes.items():
                     self._claimed.setdefault(source, home)
-                self.founded |= claims.founded
-                if self.founded and len(self._claimed) >= MAX_CLAIMS:
+                self.complete |= claims.complete
+                if self.complete and len(self._claimed) >= MAX_CLAIMS:
                     self._hashed_over = claims.partitions
         self.position = max(self.position, end)
 
@@ -77,15 +78,16 @@ class Homes:
         partitions: int,
         publisher: Publisher,
         reader: Reader,
-        founding: bool = False,
+        complete: bool = False,
     ) -> None:
         """Give each of these sources a home: the one wished for, unless another was first."""
         pairs = list(wishes.items())
         claims = [
-            _Claims(dict(pairs[start : start + _CLAIMS_A_MESSAGE]), partitions)
+            Claims(dict(pairs[start : start + _CLAIMS_A_MESSAGE]), partitions)
             for start in range(0, len(pairs), _CLAIMS_A_MESSAGE)
         ]
-        claims += [_Claims({}, partitions, founded=True)] * founding
+        claims += [Claims({}, partitions, complete=True)] * complete
         if claims:
-            messages = [(None, msgspec.json.encode(each), None) for each in claims]
+            # Each has a key of its own, so that compaction keeps them all.
+            messages = [(uuid.uuid4().bytes, msgspec.json.encode(each), None) for each in claims]
             self.catch_up(reader, publisher.publish(self._place, messages) + 1)

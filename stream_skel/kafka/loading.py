@@ -2,12 +2,12 @@
 
 from stream_skel import storage
 from stream_skel.errors import SkelError
-from stream_skel.kafka.ledger import Ledger
 from stream_skel.kafka.locating import Found, Locator
 from stream_skel.kafka.partition import Partition
 from stream_skel.kafka.replaying import Replay
 from stream_skel.kafka.seeds import SEED_PART, Seed, id_prefix
 from stream_skel.kafka.snapshots import Origin
+from stream_skel.kafka.unsaved import Unsaved
 from stream_skel.pipeline.fleet import SETTINGS_PART, is_source_part, part_key
 from stream_skel.pipeline.monitor import Monitor
 from stream_skel.readings.registry import Registry
@@ -52,9 +52,9 @@ def load(
     if seed is None and SETTINGS_PART in kept:
         seed = Seed(kept, origin.digest)
     # What is migrated is all written anew, so that no snapshot mixes two formats.
-    ledger = Ledger({} if format_1 else {part.name: copy for part, copy in stored})
+    unsaved = Unsaved({} if format_1 else {part.name: copy for part, copy in stored})
     partition = Partition(
-        where.topics, where.number, monitor, ledger, origin, seed, head.fields, registry,
+        where.topics, where.number, monitor, unsaved, origin, seed, head.fields, registry,
         moves.replay, commands, found.offset, moves.noted, where.committed, found.saved_at,
     )  # fmt: skip
     _take_as_saved(monitor)

@@ -18,8 +18,11 @@ from stream_skel.kafka.transactions import Message
 
 _BUNDLE_BYTES = 400_000
 """A bundle is closed at this size. With one more message of as much, it still fits in Kafka's."""
-_FRAMING_BYTES = 40
+_FRAMING_BYTES = 50
 _BYTES_AN_INDEX = 3
+
+Place = tuple[int, int]
+"""A bundle's offset, and a parcel's index in it."""
 
 
 class Mark(msgspec.Struct, frozen=True, array_like=True):
@@ -28,7 +31,7 @@ class Mark(msgspec.Struct, frozen=True, array_like=True):
     offset: int
     """The next of its own readings' messages."""
     moved: int = 0
-    """The next offset in the moved topic."""
+    """The first offset in the moved topic that it has not wholly taken up."""
     taken: int = 0
     """How many moved messages it has taken up."""
 
@@ -46,6 +49,10 @@ class Parcel(msgspec.Struct, array_like=True, gc=False):
     """Which readings of an array are meant; None for all."""
     left_behind: bool = False
     """Whether it was too large to be copied, so that `record` says only where it is."""
+    source: str = ""
+    """Empty where it holds several."""
+    time: int = 0
+    """That of its first reading."""
 
 
 class Bundle(msgspec.Struct, tag=True, array_like=True):
@@ -66,10 +73,15 @@ class Sent(msgspec.Struct, tag=True, array_like=True):
 
 
 class Took(msgspec.Struct, tag=True, array_like=True):
-    """Before its reading at the offset `before`, the partition took the bundles up to `until`."""
+    """Before its reading at the offset `before`, the partition took up some parcels."""
 
     before: int
     until: int
+    """`Mark.moved` afterwards."""
+    places: list[Place] | None = None
+    """The parcels, in order. Format 2 had none: it took all the bundles before `until`."""
+    taken: int = 0
+    """`Mark.taken` afterwards."""
 
 
 class Entry(NamedTuple):
@@ -101,9 +113,14 @@ def bundles(parcels: Iterable[Parcel]) -> Iterator[Message]:
         size = len(record.value or b"") + len(record.key or b"") + len(record.packed_headers)
         if size > _BUNDLE_BYTES:
             where = ReadingRecord(record.partition, record.offset, record.timestamp, None, None)
-            parcel, size = Parcel(where, parcel.indexes, left_behind=True), 0
+            parcel, size = msgspec.structs.replace(parcel, record=where, left_behind=True), 0
         packed.append(parcel)
-        total += size + _FRAMING_BYTES + _BYTES_AN_INDEX * len(parcel.indexes or ())
+        total += (
+            size
+            + len(parcel.source.encode())
+            + _FRAMING_BYTES
+            + _BYTES_AN_INDEX * len(parcel.indexes or ())
+        )
         if total >= _BUNDLE_BYTES:
             yield encode(Bundle(packed))
             packed, total = [], 0

@@ -13,6 +13,7 @@ from stream_skel.kafka.options import Options
 from stream_skel.kafka.reader import Reader
 from stream_skel.kafka.seeds import Seed, Seeds
 from stream_skel.kafka.snapshots import Head, Origin
+from stream_skel.service.commands import Deploy
 
 log = logging.getLogger(__name__)
 
@@ -49,7 +50,7 @@ class Origins:
             reader, self._commands, head.commands, reader.end(self._commands)
         )
         return any(
-            isinstance(command := each.envelope and each.envelope.command, commands.Deploy)
+            isinstance(command := each.envelope and each.envelope.command, Deploy)
             and command.fingerprint == self._given.settings.fingerprint
             for each in waiting
         )

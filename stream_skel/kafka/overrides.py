@@ -9,6 +9,7 @@ log = logging.getLogger(__name__)
 
 OVERRIDES = {
     "topic-settings": "alter the topic",
+    "foreign-topic": "write there all the same",
     "other-group": "take the state over from a group that has stopped for good",
     "other-model": "discard the state, named faults included, and start again from --model",
     "unreadable-state": "discard the partition's state and start again from --model",

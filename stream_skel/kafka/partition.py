@@ -1,32 +1,32 @@
 """One partition of the readings topic: its monitor, and how far that has come."""
 
-import dataclasses
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import msgspec
 import numpy as np
 from kafka import OffsetAndMetadata, TopicPartition
 
-from stream_skel.kafka import answers, moved, snapshots
-from stream_skel.kafka.answers import DeadLetter
+from stream_skel.kafka import moved, outputs, snapshots
 from stream_skel.kafka.fetching import ReadingRecord
-from stream_skel.kafka.ledger import Ledger
-from stream_skel.kafka.messages import Fields, only, unpack
-from stream_skel.kafka.moved import Mark, Parcel
+from stream_skel.kafka.moved import Mark, Parcel, Place
 from stream_skel.kafka.seeds import SEED_PART, Seed
 from stream_skel.kafka.snapshots import Moves, Origin, Part
 from stream_skel.kafka.topics import Topics
 from stream_skel.kafka.transactions import Outbox
+from stream_skel.kafka.unsaved import Unsaved
 from stream_skel.pipeline.encoding import Choice
 from stream_skel.pipeline.fleet import is_source_part
 from stream_skel.pipeline.monitor import Monitor
 from stream_skel.pipeline.records import Event, Outcome
 from stream_skel.pipeline.shared.model import SHARED
-from stream_skel.readings import Batch, Decoded
+from stream_skel.readings import Batch, Decoded, Refusal
 from stream_skel.readings.messages import readings_in
 from stream_skel.readings.registry import Registry
+from stream_skel.service.dead_letters import DeadLetter
+from stream_skel.service.messages import Fields, only, refused, unpack
+from stream_skel.service.quarantine import FAILED, Quarantine
 
 
 @dataclass
@@ -36,7 +36,7 @@ class Partition:
     topics: Topics
     number: int
     monitor: Monitor
-    ledger: Ledger
+    unsaved: Unsaved
     origin: Origin
     seed: Seed | None
     """None in an operator's copy of a partition that does not keep it."""
@@ -52,6 +52,9 @@ class Partition:
     committed: OffsetAndMetadata | None = None
     saved_at: float | None = None
     needs_head: bool = False
+    quarantine: Quarantine = field(default_factory=Quarantine)
+    _save_all: bool = False
+    """After a message that crashed the monitor, which no replay may meet again."""
     _untold: list[Event] = field(default_factory=list)
 
     @property
@@ -69,9 +72,14 @@ class Partition:
         names = [*fleet.names(), *(fleet.shared.lights if fleet.shared else ())]
         return [name for name in names if name and name != SHARED]
 
+    def _read(self, records: Sequence[ReadingRecord], refusal: Refusal | None) -> Iterator[Decoded]:
+        schema, registry = self.monitor.settings.schema, self.registry
+        if refusal:
+            return (refused(record, refusal, schema) for record in records)
+        return unpack(records, schema, self.fields, registry if self.fields.registry else None)
+
     def unpack(self, records: list[ReadingRecord]) -> Iterator[Decoded]:
-        registry = self.registry if self.fields.registry else None
-        return unpack(records, self.monitor.settings.schema, self.fields, registry)
+        return self.quarantine.screen(records, self._read)
 
     def open(self, parcels: list[Parcel]) -> list[tuple[Decoded, np.ndarray]]:
         """The readings that are meant for this partition, and for each its parcel's place."""
@@ -93,37 +101,38 @@ class Partition:
         self.mark = msgspec.structs.replace(self.mark, offset=max(offset, self.mark.offset))
 
     def note_changes(self, events: list[Event]) -> None:
-        """Tell the ledger what has changed since `mark`."""
-        self.ledger.changed(self.monitor.take_changed(), self.mark)
+        """Note which parts have changed since `mark`."""
+        self.unsaved.changed(self.monitor.take_changed(), self.mark)
         # An event is committed with its source's state, so no replay has to bring it about again.
-        self.ledger.hurry(self.monitor.take_urgent() | self.monitor.parts_of_events(events))
+        self.unsaved.hurry(self.monitor.take_urgent() | self.monitor.parts_of_events(events))
 
-    def decide(
-        self, group: Decoded, choice: Choice, outbox: Outbox
-    ) -> tuple[Outcome, list[DeadLetter]]:
-        """Answer the messages. Gives the outcome, less its refusals, and all that was refused.
-
-        The caller then moves `mark` past them.
-        """
-        outcome, schema = self.monitor.process(group.batch), self.monitor.settings.schema
+    def publish(
+        self,
+        group: Decoded,
+        outcome: Outcome,
+        dead: list[DeadLetter],
+        choice: Choice,
+        outbox: Outbox,
+    ) -> None:
+        """Answer the messages. The caller then moves `mark` past them."""
         self.note_changes(outcome.events)
-        dead = answers.refused(group, outcome)
-        letters = answers.dead_letters(dead, lambda m: readings_in(schema, m, self.registry))
+        self._save_all |= any(letter.reason == FAILED for letter in dead)
+        schema = self.monitor.settings.schema
+        letters = outputs.dead(dead, lambda message: readings_in(schema, message, self.registry))
         for topic, by_partition in [
-            (self.topics.decisions, answers.decisions(group, outcome, choice)),
-            (self.topics.events, {self.number: answers.events(outcome.events)}),
+            (self.topics.decisions, outputs.decisions(group, outcome, choice)),
+            (self.topics.events, {self.number: outputs.events(outcome.events)}),
             (self.topics.dead, letters),
         ]:
             for number, messages in by_partition.items():
                 outbox.add(topic, number, messages)
-        return dataclasses.replace(outcome, refusals={}), dead
 
-    def took(self, until: int, parcels: int, outbox: Outbox) -> None:
-        """The moved topic has been read up to `until`, and so many parcels in it decided."""
-        self.mark = Mark(self.mark.offset, until, self.mark.taken + parcels)
-        if parcels:
-            note = moved.encode(moved.Took(self.mark.offset, until))
-            outbox.add(self.topics.moved, self.number, [note])
+    def took(self, places: list[Place], until: int, outbox: Outbox) -> None:
+        """These parcels have been decided, and now all in the moved topic before `until` have."""
+        self.mark = Mark(self.mark.offset, until, self.mark.taken + len(places))
+        if places:
+            note = moved.Took(self.mark.offset, until, places, self.mark.taken)
+            outbox.add(self.topics.moved, self.number, [moved.encode(note)])
 
     def replay(self, batch: Batch, turns: np.ndarray, through: Mapping[str, int]) -> None:
         """Learn readings that were answered before, each where its part has not learnt it yet."""
@@ -141,22 +150,24 @@ class Partition:
         return None if data is None else Part(name, self.mark.turn, data)
 
     def _moves(self) -> Moves | None:
-        moves = Moves(self.mark, self.ledger.replay_start(self.mark), self.noted)
+        moves = Moves(self.mark, self.unsaved.replay_start(self.mark), self.noted)
         return moves if self.noted or self.mark.moved else None
 
     def snapshot(self, outbox: Outbox, seconds: float) -> None:
         """Write the parts that are due, or have been unsaved for `seconds`, and then a head."""
-        outbox.add(self.topics.events, self.number, answers.events(self._untold))
-        self._untold = []
-        chunks = self.ledger.write(self._part, self.head + 1, seconds)
+        outbox.add(self.topics.events, self.number, outputs.events(self._untold))
+        if self._save_all:
+            self.unsaved.hurry()
+        self._untold, self._save_all = [], False
+        chunks = self.unsaved.write(self._part, self.head + 1, seconds)
         if chunks or self.needs_head:
-            replay = self.ledger.replay_start(self.mark)
+            replay = self.unsaved.replay_start(self.mark)
             head = snapshots.Head(
                 group=self.topics.group,
                 model=self.monitor.settings.fingerprint,
                 fields=self.fields,
-                first=self.ledger.first,
-                checksum=self.ledger.checksum,
+                first=self.unsaved.first,
+                checksum=self.unsaved.checksum,
                 position=self.mark.offset,
                 replay=replay.offset,
                 commands=self.commands,
@@ -170,6 +181,6 @@ class Partition:
         """The offset to commit, given the last offset that this commit wrote in each place."""
         self.head = written.get(TopicPartition(self.topics.state, self.number), self.head)
         self.noted = written.get(TopicPartition(self.topics.moved, self.number), self.noted - 1) + 1
-        replay = self.ledger.replay_start(self.mark).offset
+        replay = self.unsaved.replay_start(self.mark).offset
         checkpoint = snapshots.Checkpoint(self.head, replay, self.commands, self._moves())
         return OffsetAndMetadata(self.mark.offset, msgspec.json.encode(checkpoint).decode(), -1)

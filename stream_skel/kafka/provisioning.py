@@ -1,6 +1,7 @@
 """Creates the service's topics, checks them, and widens them with the topic of readings."""
 
 import logging
+import math
 from collections.abc import Collection, Iterable
 from typing import Any
 
@@ -10,7 +11,7 @@ from kafka.admin import ConfigResource, ConfigResourceType
 from stream_skel.errors import SkelError
 from stream_skel.kafka.cluster import REQUEST_BYTES, patiently
 from stream_skel.kafka.overrides import refuse_unless
-from stream_skel.kafka.topics import Layout, Topics
+from stream_skel.kafka.topics import KEPT_FOR_EVER, RETENTION, Layout, Topics
 
 log = logging.getLogger(__name__)
 
@@ -91,25 +92,52 @@ def ensure_readings(admin: KafkaAdminClient, topic: str, partitions: int) -> Non
     ensure_topics(admin, {topic: Layout(False, {})}, partitions)
 
 
+def _settings(admin: KafkaAdminClient, topics: Iterable[str]) -> dict[str, dict[str, str]]:
+    """Each topic's settings; none if it is absent, or they may not be seen."""
+    resources = [ConfigResource(ConfigResourceType.TOPIC, topic) for topic in topics]
+    described = patiently(lambda: admin.describe_configs(resources, config_filter="all"))["topic"]
+    return {
+        t: {name: each["value"] for name, each in found.items()} for t, found in described.items()
+    }
+
+
 def _check_settings(
     admin: KafkaAdminClient, layouts: dict[str, Layout], overrides: Collection[str]
 ) -> None:
-    resources = [ConfigResource(ConfigResourceType.TOPIC, topic) for topic in layouts]
-    described = patiently(lambda: admin.describe_configs(resources, config_filter="all"))["topic"]
-    for topic, layout in layouts.items():
-        found = {name: setting["value"] for name, setting in described[topic].items()}
+    for topic, found in _settings(admin, layouts).items():
+        layout = layouts[topic]
         if not found:  # the client drops the reason, which is an absent topic or a denial
             _existing(admin, [topic])
             raise errors.TopicAuthorizationFailedError(f"DescribeConfigs on {topic}")
         wrong = {}
         if int(found.get("max.message.bytes", REQUEST_BYTES)) < REQUEST_BYTES:
             wrong["max.message.bytes"] = str(REQUEST_BYTES)
-        if found["cleanup.policy"] != layout.settings["cleanup.policy"]:
+        # Compaction keeps every home, and so does an endless retention.
+        as_good = topic.endswith(".homes") and KEPT_FOR_EVER.items() <= found.items()
+        if found["cleanup.policy"] != layout.settings["cleanup.policy"] and not as_good:
             wrong["cleanup.policy"] = layout.settings["cleanup.policy"]
-        if topic.endswith(".homes"):  # a source whose home expired would get a second one
-            wrong |= {k: v for k, v in layout.settings.items() if found.get(k, v) != v}
         if wrong:
             _alter(admin, topic, wrong, overrides)
+
+
+def _check_retention(
+    admin: KafkaAdminClient, topics: Topics, wanted: dict[str, str], overrides: Collection[str]
+) -> None:
+    """A moved reading that expires is lost, so it should be kept as long as one that stays."""
+
+    def limit(text: str) -> float:
+        return math.inf if int(text) < 0 else int(text)
+
+    found = _settings(admin, [topics.moved])[topics.moved]
+    short = {k: v for k, v in wanted.items() if limit(found.get(k, v)) < limit(v)}
+    if short and "topic-settings" in overrides:
+        _alter(admin, topics.moved, short, overrides)
+    elif short or not wanted:
+        remedy = "give `--override topic-settings` once" if short else "grant DescribeConfigs there"
+        log.warning(
+            f"The topic {topics.moved} may keep readings for less time than {topics.readings} "
+            f"does. Give it the same retention, or {remedy}."
+        )
 
 
 def _alter(
@@ -154,8 +182,12 @@ def prepare(
     """Create what is absent, refuse what is unsafe, and give each topic's count of partitions."""
     ensure_readings(admin, topics.readings, partitions)
     found = _existing(admin, [topics.readings])[topics.readings]
-    ensure_topics(admin, topics.own, len(found), max(REPLICAS, len(found[0]["replica_nodes"])))
-    _check_settings(admin, topics.own, overrides)
+    settings = _settings(admin, [topics.readings])[topics.readings]
+    retention = {name: settings[name] for name in RETENTION if name in settings}
+    layouts = topics.own | {topics.moved: topics.own[topics.moved]._replace(tuning=retention)}
+    ensure_topics(admin, layouts, len(found), max(REPLICAS, len(found[0]["replica_nodes"])))
+    _check_settings(admin, layouts, overrides)
+    _check_retention(admin, topics, retention, overrides)
     replicas = len(_existing(admin, [topics.state])[topics.state][0]["replica_nodes"])
     if replicas == 1 and len(patiently(admin.describe_cluster)["brokers"]) > 1:
         log.warning(

@@ -71,6 +71,10 @@ class Reader:
                     raise
                 self._tick()
 
+    def commit(self, offsets: dict[TopicPartition, OffsetAndMetadata]) -> None:
+        """For a group that has no members."""
+        self._consumer.commit(offsets, timeout_ms=OUTAGE_SECONDS * 1000)
+
     def offset_at(self, place: TopicPartition, milliseconds: int) -> int:
         """The offset of the first message whose timestamp is no earlier, or else the end."""
         found = self._consumer.offsets_for_times({place: max(milliseconds, 0)})[place]

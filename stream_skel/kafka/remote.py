@@ -3,23 +3,22 @@
 import contextlib
 import threading
 import time
-import uuid
 from collections.abc import Iterator, Sequence
-from typing import Self, cast
+from typing import Self
 
 from kafka import TopicPartition, errors
 
 from stream_skel.errors import SkelError
-from stream_skel.kafka import commands, copies, failures, responding
+from stream_skel.kafka import commands, copies, failures, queries
 from stream_skel.kafka.cluster import Cluster, patiently
-from stream_skel.kafka.commands import Deploy, Envelope, ServiceCommand
 from stream_skel.kafka.provisioning import describe, partitions_of
 from stream_skel.kafka.publisher import Publisher
 from stream_skel.kafka.reader import Reader
 from stream_skel.kafka.receipts import Receipts
 from stream_skel.kafka.topics import Topics
-from stream_skel.pipeline.commands import Command, Query, Result, signed
+from stream_skel.pipeline.commands import Command, Query, Result
 from stream_skel.readings.registry import Registry
+from stream_skel.service.commands import Envelope, WaitingError
 
 REPLY_SECONDS = 5.0
 """How long workers get to answer a query, before a copy of the saved state does."""
@@ -28,14 +27,6 @@ _LOOK_SECONDS = 0.05
 
 class UnreachableError(SkelError):
     """Kafka does not answer just now. The same `Remote` connects again when it is next used."""
-
-
-class WaitingError(SkelError):
-    """A command is in Kafka and will be applied, but has no result yet."""
-
-    def __init__(self, message: str, id: str) -> None:
-        super().__init__(message)
-        self.id = id
 
 
 class Remote:
@@ -110,14 +101,7 @@ class Remote:
             if self._copy is None or not self._copy.is_current(reader, count):
                 self._copy = None  # first, so that two are never in memory
                 self._copy = self.copy()
-            return responding.answer(self._copy.partitions, self._copy.unmet, query)
-
-    def commands_waiting(self, copy: copies.Copy) -> bool:
-        """Whether a command has been sent that some partition of the copy has not applied."""
-        with self._connected() as reader:
-            place = TopicPartition(self._topics.commands, 0)
-            start = min(partition.commands for partition in copy.partitions)
-            return any(reader.read_kept(place, start, reader.end(place)))
+            return queries.answer(self._copy.partitions, self._copy.unmet, query)
 
     def _ask_workers(self, reader: Reader, query: Query, count: int) -> Result | None:
         asked, answered = self._topics.queries, TopicPartition(self._topics.replies, 0)
@@ -126,12 +110,9 @@ class Remote:
                 return None
         except errors.TopicAuthorizationFailedError:
             return None
-        envelope, position = (
-            Envelope(uuid.uuid4().hex, cast(ServiceCommand, query)),
-            reader.end(answered),
-        )
+        envelope, position = Envelope.of(query), reader.end(answered)
         self._publish(reader, asked, envelope)
-        replies, deadline = responding.Replies(envelope.id), time.monotonic() + REPLY_SECONDS
+        replies, deadline = queries.Replies(envelope.id), time.monotonic() + REPLY_SECONDS
         results, silent = {}, set(range(count))
         while silent and time.monotonic() < deadline:
             time.sleep(_LOOK_SECONDS)
@@ -140,14 +121,11 @@ class Remote:
                 if silent >= set(reply.partitions):  # not so if a partition has changed hands
                     silent -= set(reply.partitions)
                     results[min(reply.partitions)] = reply.result
-        return None if silent else responding.merge([results[number] for number in sorted(results)])
+        return None if silent else queries.merge([results[number] for number in sorted(results)])
 
     def _publish(self, reader: Reader, topic: str, envelope: Envelope) -> None:
         place = TopicPartition(topic, 0)
-        try:
-            pieces = commands.pieces(envelope, 0)
-        except UnicodeEncodeError as error:
-            raise SkelError(f"{error.object!r} is not text. Write it in UTF-8.") from None
+        pieces = commands.pieces(envelope, 0)
         if len(pieces) > 1:
             pieces = commands.pieces(envelope, reader.end(place))
         self._publisher.publish(place, pieces)
@@ -157,15 +135,14 @@ class Remote:
         with self._connected() as reader:
             count, events = self._count(reader), self._topics.events
             model = copies.first_head(reader, self._topics).model
-            names = [uuid.uuid4().hex for _ in changes]
+            envelopes = [Envelope.of(change, model) for change in changes]
+            names = [envelope.id for envelope in envelopes]
             numbers = range(len(partitions_of(reader.admin, events)))
             self._receipts.expect(
                 names, count, [TopicPartition(events, n) for n in numbers], reader
             )
-            for sent, (name, change) in enumerate(zip(names, changes, strict=True)):
-                meant_for = None if isinstance(change, Deploy) else model
+            for sent, envelope in enumerate(envelopes):
                 try:
-                    envelope = Envelope(name, cast(ServiceCommand, signed(change)), meant_for)
                     self._publish(reader, self._topics.commands, envelope)
                 except BaseException:
                     for unsent in names[sent:]:

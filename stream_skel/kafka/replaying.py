@@ -9,10 +9,10 @@ import numpy as np
 from stream_skel.kafka import moved
 from stream_skel.kafka.fetching import ReadingRecord
 from stream_skel.kafka.locating import Locator
-from stream_skel.kafka.messages import only, row_ids
-from stream_skel.kafka.moved import Mark, Parcel, Took
+from stream_skel.kafka.moved import Mark, Parcel, Place, Took
 from stream_skel.kafka.partition import Partition
 from stream_skel.kafka.snapshots import Moves
+from stream_skel.service.messages import only, row_ids
 
 
 class Replay:
@@ -27,20 +27,23 @@ class Replay:
 
     def _read_notes(self) -> None:
         reader, moves = self._where.reader, self._moves
-        sent, bundles, taken_until = [self._sent], [], moves.replay.moved
+        sent, taken_until = [self._sent], moves.replay.moved
+        untaken: dict[Place, Parcel] = {}
         for offset, content in moved.entries(
             reader.read_kept(self._where.moved, moves.replay.moved, moves.noted)
         ):
+            places = []
             if isinstance(content, moved.Sent):
                 sent.append(content.ids())
             elif isinstance(content, moved.Bundle):
-                if offset < moves.now.moved:
-                    bundles.append((offset, content.parcels))
-            elif taken_until < content.until <= moves.now.moved:
+                untaken |= {(offset, index): each for index, each in enumerate(content.parcels)}
+            elif content.places is None and taken_until < content.until <= moves.now.moved:
                 taken_until = content.until
-                parcels = [p for at, held in bundles if at < taken_until for p in held]
-                bundles = [(at, held) for at, held in bundles if at >= taken_until]
-                self._steps.append((content, parcels))
+                places = [place for place in untaken if place[0] < taken_until]
+            elif content.places and moves.replay.taken < content.taken <= moves.now.taken:
+                places = [place for place in content.places if place in untaken]
+            if isinstance(content, Took) and places:
+                self._steps.append((content, list(map(untaken.pop, places))))
         self._sent = np.sort(np.concatenate(sent))
         for _, parcels in self._steps:
             moved.fetch_left_behind(parcels, reader, self._where.topics.readings)

@@ -1,5 +1,6 @@
 """A worker's partition from Kafka, with each refusal to start and its override."""
 
+import contextlib
 from dataclasses import dataclass
 
 from kafka import TopicPartition, errors
@@ -7,7 +8,6 @@ from msgspec.structs import replace
 
 from stream_skel.errors import ModelFileError
 from stream_skel.kafka.connection import Connection
-from stream_skel.kafka.ledger import Ledger
 from stream_skel.kafka.loading import load
 from stream_skel.kafka.locating import Found, Locator
 from stream_skel.kafka.moved import Mark
@@ -16,6 +16,8 @@ from stream_skel.kafka.origins import Origins
 from stream_skel.kafka.overrides import refuse_unless
 from stream_skel.kafka.partition import Partition
 from stream_skel.kafka.snapshots import Origin
+from stream_skel.kafka.unsaved import Unsaved
+from stream_skel.pipeline.monitor import Monitor
 
 
 @dataclass
@@ -88,17 +90,26 @@ class Restorer:
             now = replace(now, offset=self._kept(where.readings, moved_to, moved_to))
         partition.mark = now
         if self._overridden or found.head.origin is None or partition.fields != self.options.fields:
-            partition.ledger.hurry()
-            partition.ledger.hurry(partition.monitor.part_keys())  # no later replay crosses this
+            partition.unsaved.hurry()
+            partition.unsaved.hurry(partition.monitor.part_keys())  # no later replay crosses this
             partition.fields, partition.needs_head = self.options.fields, True
         return partition
+
+    def _inherit_from_first(self, monitor: Monitor) -> None:
+        """Faults that were named before a deploy are in neither its model nor a later command."""
+        first = Locator(self.where.reader, self.where.topics, 0)
+        with contextlib.suppress(ModelFileError):  # which the first partition's owner reports
+            if found := first.head():
+                saved = {part.name: part.data for part, _ in first.parts(found)}
+                common = {key: saved[key] for key in monitor.part_keys() if key in saved}
+                monitor.inherit(Monitor(common), normal=False)
 
     def _fresh(self, origin: Origin) -> Partition:
         where, reader, options = self.where, self.where.reader, self.options
         checkpoint, homes = where.checkpoint, self.connection.homes
         if where.committed is not None:
             moves = checkpoint.moves if checkpoint else None
-            mark = Mark(where.committed.offset, moves.now.moved if moves else 0)
+            mark = moves.now if moves else Mark(where.committed.offset)
             mark = self._available(mark, mark)
         else:
             from_end = options.from_end and where.number < origin.partitions
@@ -106,14 +117,16 @@ class Restorer:
             mark = Mark(offset, reader.start(where.moved))
         seed = self.origins.seed(origin, reader)
         monitor = seed.start(where.number, lambda source: homes.get(source) == where.number)
-        # The commands that a discarded state obeyed were meant for other proposals and readings.
+        if origin.deployed and where.number:
+            self._inherit_from_first(monitor)
+        # The commands that a discarded state applied were meant for other proposals and readings.
         commands = max(checkpoint.commands if checkpoint else 0, origin.since)
         partition = Partition(
-            where.topics, where.number, monitor, Ledger({}), origin, seed, options.fields,
+            where.topics, where.number, monitor, Unsaved({}), origin, seed, options.fields,
             options.registry, mark, commands, reader.end(where.state) - 1,
-            committed=where.committed,
+            checkpoint.moves.noted if checkpoint and checkpoint.moves else 0, where.committed,
         )  # fmt: skip
-        partition.ledger.hurry(monitor.part_keys())
+        partition.unsaved.hurry(monitor.part_keys())
         return partition
 
     def restore(self) -> Partition:

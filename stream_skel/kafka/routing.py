@@ -1,24 +1,22 @@
-"""Sends each reading to its source's home, as nearly in order as one worker can."""
+"""Sends each reading to its source's home."""
 
-import heapq
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import takewhile
-from operator import itemgetter
 
 import numpy as np
 
 from stream_skel.kafka import moved
 from stream_skel.kafka.fetching import ReadingRecord
 from stream_skel.kafka.homes import Homes, hashed_home
-from stream_skel.kafka.messages import only, row_ids
 from stream_skel.kafka.moved import Parcel
 from stream_skel.kafka.partition import Partition
 from stream_skel.kafka.topics import Topics
 from stream_skel.kafka.transactions import Outbox
 from stream_skel.readings import Decoded
 from stream_skel.readings.batch import Coded
+from stream_skel.service.messages import only, row_ids
 
 SCATTERED_SECONDS = 10
 """For this long after a reading came on another partition, its source's readings at home take the
@@ -26,9 +24,6 @@ same way round, or they would overtake it. The result does not rest on this, onl
 _STAYS = -1
 _SOLE_SOURCE = ""
 """Long form without `by`. Its tags may come on any partition, and meet in the first."""
-
-_Timed = tuple[tuple[int, int], Parcel]
-"""A parcel, after its message's timestamp and its reading's time."""
 
 
 def _sources(group: Decoded) -> list[str]:
@@ -55,6 +50,16 @@ def _first_and_last(group: Decoded) -> Iterator[tuple[str, ReadingRecord, Readin
             yield _sources(group)[code], group.messages[first], group.messages[last]
 
 
+def _is_steady(first: ReadingRecord, last: ReadingRecord) -> bool:
+    return bool(first.key) and first.key == last.key
+
+
+def _unkeyed(group: Decoded) -> list[str]:
+    """The sources whose messages have no key, or changing ones."""
+    ends = _first_and_last(group) if _sources(group) else ()
+    return [source for source, first, last in ends if not _is_steady(first, last)]
+
+
 def wishes(homes: Homes, groups: Iterable[Decoded], partitions: int) -> dict[str, int]:
     """For each source with no home, the partition of its earliest reading.
 
@@ -66,7 +71,7 @@ def wishes(homes: Homes, groups: Iterable[Decoded], partitions: int) -> dict[str
         new = set(homes.homeless(_sources(group)))
         for source, first, last in _first_and_last(group) if new else ():
             if source in new:
-                steady = first.key and first.key == last.key
+                steady = _is_steady(first, last)
                 home = first.partition if steady else hashed_home(source, partitions)
                 wish = first.timestamp, home
                 earliest[source] = min(earliest.get(source, wish), wish)
@@ -80,8 +85,8 @@ class Router:
         self._topics, self._homes = topics, homes
         self._scattered: dict[int, dict[str, float]] = defaultdict(dict)
         """By home, when each source last had a reading elsewhere; the longest ago first."""
-        self._leaving: dict[int, dict[int, list[_Timed]]] = defaultdict(lambda: defaultdict(list))
-        """By home, and then by the partition on which they came."""
+        self._leaving: dict[int, list[Parcel]] = defaultdict(list)
+        """By home."""
         self._last_stray = -np.inf
 
     @property
@@ -96,10 +101,15 @@ class Router:
         self._scattered[home].pop(source, None)
         self._scattered[home][source] = self._last_stray = time.monotonic()
 
-    def survey(self, partition: Partition, group: Decoded) -> None:
-        """Note the sources of a partition's messages that are not at home there."""
+    def survey(self, partition: Partition, group: Decoded, partitions: int) -> None:
+        """Note the sources that are not at home here, or whose keys would scatter them.
+
+        The second kind's other readings may be with another worker, and have yet to arrive.
+        """
+        loose = {_SOLE_SOURCE, *_unkeyed(group)} if partitions > 1 else set()
         for source in _routed(partition, group).values:
-            if (home := self._home(source)) not in (None, partition.number):
+            home = self._home(source)
+            if home is not None and (home != partition.number or source in loose):
                 self._note(home, source)
 
     def arrived(self, partition: Partition, group: Decoded) -> None:
@@ -109,7 +119,7 @@ class Router:
             if code >= 0:
                 self._note(home, sources.values[code])
 
-    def settle(self, held: Mapping[int, Partition]) -> None:
+    def forget_old_strays(self, held: Mapping[int, Partition]) -> None:
         """Forget old strays, but not while readings are on their way round to a home in `held`."""
         oldest = time.monotonic() - SCATTERED_SECONDS
         for home, scattered in self._scattered.items():
@@ -132,32 +142,29 @@ class Router:
         targets = np.array([*going, _STAYS])[sources.codes]
         targets[list(group.batch.refusals)] = _STAYS
         for home in set(going) - {_STAYS}:
-            self._leaving[home][number] += _parcels(group, np.flatnonzero(targets == home))
+            self._leaving[home] += _parcels(group, sources, np.flatnonzero(targets == home))
         stays = targets == _STAYS
         sent = moved.Sent.of(row_ids(group)[~stays])
         outbox.add(self._topics.moved, number, [moved.encode(sent)])
         return only(group, stays)
 
     def dispatch(self, outbox: Outbox) -> int:
-        """Put all that leaves in the outbox, each home's by time. Gives the count of messages."""
-        count = 0
-        for home, origins in self._leaving.items():
-            count += sum(map(len, origins.values()))
-            merged = heapq.merge(*origins.values(), key=itemgetter(0))  # keeps each one's order
-            bundles = list(moved.bundles(map(itemgetter(1), merged)))
-            outbox.add_exactly(self._topics.moved, home, bundles)
+        """Put all that leaves in the outbox. Gives the count of messages."""
+        count = sum(map(len, self._leaving.values()))
+        for home, parcels in self._leaving.items():
+            outbox.add_exactly(self._topics.moved, home, list(moved.bundles(parcels)))
         self._leaving.clear()
         return count
 
 
-def _parcels(group: Decoded, rows: np.ndarray) -> list[_Timed]:
+def _parcels(group: Decoded, sources: Coded, rows: np.ndarray) -> list[Parcel]:
     """The messages that hold these rows."""
     owners, starts = np.unique(group.owners[rows], return_index=True)
     indexes, edges = group.batch.position["index"][rows].tolist(), [*starts.tolist(), len(rows)]
-    times, parcels = group.batch.times[rows[starts]].tolist(), []
+    times, codes = group.batch.times[rows[starts]].tolist(), sources.codes[rows].tolist()
+    parcels = []
     for owner, when, start, end in zip(owners.tolist(), times, edges, edges[1:], strict=False):
-        record = group.messages[owner]
-        whole = end - start == group.arrays.get(owner, 1)
-        parcel = Parcel(record, None if whole else indexes[start:end])
-        parcels.append(((record.timestamp, when), parcel))
+        meant = None if end - start == group.arrays.get(owner, 1) else indexes[start:end]
+        source = sources.values[codes[start]] if len(set(codes[start:end])) == 1 else ""
+        parcels.append(Parcel(group.messages[owner], meant, source=source, time=when))
     return parcels

@@ -1,16 +1,13 @@
 """The model from which a service starts: `--model`, or the last one deployed."""
 
 import functools
-import hashlib
 import os
 from collections.abc import Callable, Iterable, Mapping
-from pathlib import Path
 
 from kafka import TopicPartition
 
 from stream_skel.errors import SkelError
 from stream_skel.kafka import commands
-from stream_skel.kafka.commands import Deploy
 from stream_skel.kafka.reader import Reader
 from stream_skel.kafka.snapshots import Origin
 from stream_skel.kafka.topics import Topics
@@ -26,15 +23,11 @@ from stream_skel.pipeline.fleet import (
 from stream_skel.pipeline.monitor import Monitor
 from stream_skel.pipeline.shared.model import SHARED
 from stream_skel.readings import Schema
+from stream_skel.service.commands import Deploy
+from stream_skel.service.deploying import digest_of
 
 SEED_PART = "seed/"
 """Starts the names under which partition 0 saves the seed, so that `export` needs no file."""
-
-
-def digest_of(path: str | os.PathLike[str]) -> str:
-    """Tells apart two files that grew from one bootstrap, which share its fingerprint."""
-    with Path(path).open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:16]
 
 
 def id_prefix(number: int, by: bool) -> str:

@@ -13,10 +13,10 @@ import msgspec
 
 from stream_skel import storage
 from stream_skel.errors import ModelFileError
-from stream_skel.kafka.messages import Fields
 from stream_skel.kafka.moved import Mark
 from stream_skel.kafka.reader import Record
 from stream_skel.kafka.transactions import Message
+from stream_skel.service.messages import Fields
 
 CHUNK_BYTES = 512 << 10
 """Well under a message's limit, with room for the key."""

@@ -58,23 +58,25 @@ class Layout(NamedTuple):
 
 
 _DELETED = {"cleanup.policy": "delete"}
-_KEPT_FOR_EVER = _DELETED | {"retention.ms": "-1", "retention.bytes": "-1"}
+_COMPACTED = {"cleanup.policy": "compact"}
+RETENTION = ("retention.ms", "retention.bytes")
+KEPT_FOR_EVER = _DELETED | dict.fromkeys(RETENTION, "-1")
 _SOON_GONE = {"retention.ms": str(10 * _MINUTE_MS), "segment.ms": str(10 * _MINUTE_MS)}
 
 LAYOUTS = {
     "decisions": Layout(False, _DELETED),
     "events": Layout(False, _DELETED),
     "dead": Layout(False, _DELETED),
-    "commands": Layout(True, _KEPT_FOR_EVER),
+    "commands": Layout(True, KEPT_FOR_EVER),
     "state": Layout(
         False,
-        {"cleanup.policy": "compact"},
+        _COMPACTED,
         {
             "segment.bytes": str(64 << 20),  # only a closed segment is compacted
             "min.compaction.lag.ms": str(_MINUTE_MS),  # for `export` to read what is replaced
         },
     ),
-    "homes": Layout(True, _KEPT_FOR_EVER),
+    "homes": Layout(True, _COMPACTED),
     "moved": Layout(False, _DELETED),
     "queries": Layout(True, _DELETED, _SOON_GONE),
     "replies": Layout(True, _DELETED, _SOON_GONE),

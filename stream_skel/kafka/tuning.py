@@ -15,6 +15,8 @@ class Pace:
     """After this long, a turn leaves further restores to the next, and the rest go on deciding."""
     widening_seconds: float = 5.0
     """Between tries to add partitions to the service's topics, where that was denied."""
+    registry_seconds: float = 2.0
+    """Between tries to reach a schema registry that is down."""
     recount_seconds: float = 5.0
     """Between the worker's own looks for added partitions. The group's client gets so long too."""
     sweep_seconds: float = 10.0

@@ -1,14 +1,16 @@
-"""The service's loop: poll, decide, commit; and after any failure, restore."""
+"""Kafka as the service's transport: one member of the group, which restores after any failure."""
 
+import contextlib
 import gc
 import logging
 import threading
 import time
+from collections.abc import Iterator
 
 from kafka import TopicPartition, errors
 
 from stream_skel.errors import SkelError
-from stream_skel.kafka import deciding, obeying
+from stream_skel.kafka import applying, arrivals
 from stream_skel.kafka.assignment import Assignment
 from stream_skel.kafka.cluster import Cluster
 from stream_skel.kafka.connection import Connection
@@ -19,13 +21,22 @@ from stream_skel.kafka.membership import Membership
 from stream_skel.kafka.options import Options
 from stream_skel.kafka.origins import Origins
 from stream_skel.kafka.partition import Partition
-from stream_skel.kafka.progress import Progress
 from stream_skel.kafka.provisioning import partitions_of
 from stream_skel.kafka.restoring import Restorer
 from stream_skel.kafka.seeds import Seed
 from stream_skel.kafka.tuning import PACE
+from stream_skel.kafka.webhook_events import TopicEvents
 from stream_skel.monitoring import Metrics
+from stream_skel.pipeline.commands import Command, Result
+from stream_skel.pipeline.records import Outcome
+from stream_skel.readings import Decoded
 from stream_skel.readings.registry import RegistryUnavailableError
+from stream_skel.service import loop
+from stream_skel.service.commands import Received
+from stream_skel.service.dead_letters import DeadLetter
+from stream_skel.service.progress import Progress
+from stream_skel.service.quarantine import Quarantine
+from stream_skel.service.webhook.sending import sending
 
 log = logging.getLogger(__name__)
 
@@ -35,7 +46,7 @@ class _StoppedError(Exception):
 
 
 class Worker:
-    """One member of the group. `run` serves until `stop` is set."""
+    """A `loop.Transport`. `run` serves until `stop` is set."""
 
     def __init__(
         self,
@@ -47,13 +58,17 @@ class Worker:
     ) -> None:
         self._cluster, self._options, self._metrics, self._stop = cluster, options, metrics, stop
         self._topics = options.topics
-        self._origins, self._progress = Origins(seed, options), Progress(metrics)
+        self.progress, self.quarantine = Progress(metrics), Quarantine()
+        self._origins = Origins(seed, options)
         self._group: Membership | None = None
         self._connection: Connection | None = None
         self._held: Assignment | None = None
         self._intake = Intake()
         self._waiting: dict[int, Partition | None] = {}
         """Assigned, but not restored yet; with what the worker had of it before the rebalance."""
+        self._assigned: set[int] = set()
+        """The partitions last assigned. Their metrics outlast a failure, so no page ends by it."""
+        self._surveying = False
         self._ends: dict[TopicPartition, int] = {}
         self._next_turn = self._next_survey = self._next_restore = 0.0
         self._next_sweep = time.monotonic() + PACE.sweep_seconds
@@ -61,14 +76,10 @@ class Worker:
         self._count_when_assigned, self._next_recount, self._outgrown = 0, 0.0, False
 
     def run(self) -> None:
+        events = TopicEvents(self._cluster, self._topics, lambda: 0 in self._assigned)
         try:
-            while not self._stop.is_set():
-                try:
-                    self._turn()
-                except errors.KafkaError as error:
-                    self._recover(error)
-                self._collect()
-            self._save_all()
+            with sending(events, self._options.receiver):
+                loop.serve(self)
         except _StoppedError:
             pass
         finally:
@@ -76,6 +87,17 @@ class Worker:
             self._forget()
             self._disconnect(leave=True)
         log.info("Stopped")
+
+    def running(self) -> bool:
+        return not self._stop.is_set()
+
+    @contextlib.contextmanager
+    def recovering(self) -> Iterator[None]:
+        try:
+            yield
+        except errors.KafkaError as error:
+            self._recover(error)
+        self._collect()
 
     def _collect(self) -> None:
         """The client leaves reference cycles that hold whole fetches. They are few objects, and
@@ -116,7 +138,13 @@ class Worker:
         """Whether a partition is waiting that nothing keeps from being restored now."""
         return bool(self._waiting) and time.monotonic() >= self._next_restore
 
-    def _turn(self) -> None:
+    @property
+    def _holding(self) -> tuple[Assignment, Membership]:
+        """During a turn."""
+        assert self._held is not None and self._group is not None
+        return self._held, self._group
+
+    def poll(self) -> bool:
         group, connection = self._connect()
         time.sleep(max(self._next_turn - time.monotonic(), 0))
         self._next_turn = time.monotonic() + PACE.turn_seconds
@@ -124,27 +152,68 @@ class Worker:
         polled = group.poll(1 if hurried else PACE.poll_ms)
         if group.member is None:
             self._metrics.beat(ready=False)
-            return
+            return False
         if (assigned := group.take_assignment()) is not None:
             self._take_over(assigned, group, connection)
         if (held := self._held) is None:
-            return
+            return False
         held.member = group.member
         self._intake.add(polled)
-        surveying = time.monotonic() >= self._next_survey
-        if surveying:
+        self._surveying = time.monotonic() >= self._next_survey
+        if self._surveying:
             self._survey(held)
-        self._decide(held, group)
+        return True
+
+    def commands(self) -> Iterator[tuple[Partition, Received]]:
+        if self._surveying:
+            yield from applying.waiting(self._holding[0], self._ends[self._topics.commands, 0])
+
+    def apply(self, shard: Partition, command: Command) -> Result:
+        return applying.apply(self._holding[0], shard, command, self._origins.seeds)
+
+    def applied(self, shard: Partition, received: Received, result: Result) -> None:
+        applying.publish(self._holding[0], shard, received, result)
+
+    def readings(self) -> Iterator[tuple[Partition, Decoded]]:
+        (held, group), topic, intake = self._holding, self._topics.readings, self._intake
+        if self._surveying:
+            self._next_survey = time.monotonic() + PACE.survey_seconds
+            for turn in arrivals.moved_here(held, self._ends):
+                self._next_survey = time.monotonic()  # more may be on their way
+                yield turn
+        ends = {number: self._ends.get(TopicPartition(topic, number), 0) for number in held.active}
+
+        def behind() -> set[int]:
+            unfetched = {number for number, end in ends.items() if group.position(number) < end}
+            return unfetched | (self._waiting.keys() if self._restoring else set())
+
+        yield from arrivals.fetched(held, intake, behind)
+        intake.pace(group)
+        for number, partition in held.active.items():
+            if partition.mark.offset < ends[number] and number not in intake:
+                partition.pass_to(group.position(number))  # over any markers that end the topic
+
+    def decided(
+        self, shard: Partition, group: Decoded, outcome: Outcome, dead: list[DeadLetter]
+    ) -> None:
+        shard.publish(group, outcome, dead, self._options.decisions, self._holding[0].outbox)
+
+    def commit(self) -> None:
+        held, group = self._holding
         self._restore_some(held, group)
         held.commit()
-        if surveying:  # only now, so that no reply tells of what is not committed
-            queries = self._ends[connection.responder.place]
-            connection.responder.respond(held.active.values(), held.homeless, queries)
+        if self._surveying:  # only now, so that no reply tells of what is not committed
+            responder = held.connection.responder
+            responder.respond(held.active.values(), held.homeless, self._ends[responder.place])
         if held.commits:
             self._failures = 0
-        self._progress.summarise()
-        self._metrics.beat(ready=not self._waiting)
-        self._follow_added_partitions(connection)
+        self._metrics.beat(ready=not self._waiting and time.monotonic() > held.stalled_until)
+        self._follow_added_partitions(held.connection)
+
+    def roll_back(self) -> None:
+        self._forget()
+        if self._group is not None:
+            self._group.start_over()
 
     def _follow_added_partitions(self, connection: Connection) -> None:
         """The group's client should rebalance for them. Where it has not, join anew."""
@@ -163,7 +232,10 @@ class Worker:
         log.info("Assigned", extra={"partitions": sorted(assigned)})
         self._metrics.beat(ready=False)
         had = self._waiting | (self._held.active if self._held else {})
-        self._forget(keeping=assigned)
+        self._forget()
+        for number in self._assigned - assigned:
+            self._metrics.drop(number)
+        self._assigned = assigned
         self._waiting = {number: had.get(number) for number in assigned}
         self._next_restore = 0.0
         connection.recount()
@@ -171,9 +243,9 @@ class Worker:
         servable = {number for number in assigned if number < connection.partitions}
         self._held = Assignment(
             self._cluster, connection, self._options, servable, group.member,
-            self._metrics, self._progress, self._alive,
+            self._metrics, self.progress, self._alive,
         )  # fmt: skip
-        connection.found_homes()
+        connection.claim_present_homes()
 
     def _restore_some(self, held: Assignment, group: Membership) -> None:
         if not self._restoring:
@@ -186,8 +258,8 @@ class Worker:
             try:
                 self._restore(number, held, group)
             except RegistryUnavailableError as error:
-                self._progress.warn(str(error))
-                self._next_restore = time.monotonic() + deciding.REGISTRY_RETRY_SECONDS
+                self.progress.warn(str(error))
+                self._next_restore = time.monotonic() + PACE.registry_seconds
             if time.monotonic() > deadline:
                 break
 
@@ -199,7 +271,7 @@ class Worker:
         if connection.partitions > before:
             group.start_over()  # to claim their transactional ids
         else:
-            self._progress.warn(
+            self.progress.warn(
                 f"Partitions of {topics.readings} from number {before} on wait, because "
                 f"{topics.state} and {topics.moved} could not be given as many partitions. "
                 f"Add them, or grant the worker Alter on {topics.stem}.*."
@@ -220,8 +292,9 @@ class Worker:
             }
             log.info("Restored" if partition.saved_at else "Started from the model", extra=facts)
         del self._waiting[number]
+        partition.quarantine = self.quarantine
         held.take_on(partition)
-        held.settle()
+        held.take_seed_sources()
         held.commit_if_full()
         group.resume(number, partition.mark.offset)
         self._next_survey = 0.0  # commands that have waited come before any further reading
@@ -240,26 +313,9 @@ class Worker:
             elif number >= connection.partitions:
                 self._metrics.lag(number, ends[place] - connection.reader.start(place))
         connection.homes.catch_up(connection.reader, ends[homes])
-        held.settle()
-        obeying.obey_waiting(held, self._origins.seeds, ends[commands])
-        arriving = deciding.decide_moved(held, ends)
-        self._next_survey = time.monotonic() + (0 if arriving else PACE.survey_seconds)
+        held.take_seed_sources()
 
-    def _decide(self, held: Assignment, group: Membership) -> None:
-        topic, intake = self._topics.readings, self._intake
-        ends = {number: self._ends.get(TopicPartition(topic, number), 0) for number in held.active}
-
-        def behind() -> set[int]:
-            unfetched = {number for number, end in ends.items() if group.position(number) < end}
-            return unfetched | (self._waiting.keys() if self._restoring else set())
-
-        deciding.decide_fetched(held, intake, behind)
-        intake.pace(group)
-        for number, partition in held.active.items():
-            if partition.mark.offset < ends[number] and number not in intake:
-                partition.pass_to(group.position(number))  # over any markers that end the topic
-
-    def _save_all(self) -> None:
+    def finish(self) -> None:
         if self._held is None or self._group is None or self._group.member is None:
             return
         try:
@@ -267,11 +323,9 @@ class Worker:
         except errors.KafkaError as error:
             log.warning(f"{self._cluster.explain(error)} The next owner will replay instead.")
 
-    def _forget(self, keeping: set[int] | None = None) -> None:
+    def _forget(self) -> None:
         """Drop the producer and the models, with all that they have not committed."""
         held, self._held = self._held, None
-        for number in {*self._waiting, *(held.active if held else ())} - (keeping or set()):
-            self._metrics.drop(number)
         self._waiting, self._intake = {}, Intake()
         if held is not None:
             held.close()
@@ -286,6 +340,5 @@ class Worker:
         log.warning(self._cluster.explain(error), extra={"retry_seconds": pause})
         # Leaving makes the whole group rebalance, so it is not the first resort.
         self._disconnect(leave=self._failures % PACE.failures_before_leaving == 0)
-        if self._group is not None:
-            self._group.start_over()
+        self.roll_back()
         self._stop.wait(pause)

@@ -20,8 +20,17 @@ def inherit(fleet: Fleet, old: Fleet, normal: bool = True) -> None:
             stages = chain.stages if normal else [chain.classifier, chain.alerts]
             for stage in stages if alike else [chain.alerts]:
                 stage.inherit(before.context.stages[stage.name])
+    continue_ids(fleet, old)
+
+
+def continue_ids(fleet: Fleet, old: Fleet) -> None:
+    """Number each source's alerts on from the earlier model's, so that no id is used twice."""
+    for before in old.owned():
+        made = before.alerts.ledger.count
+        if before.name in fleet or (fleet.shared is not None and before is old.shared):
+            ledger = fleet.changing(before.name).alerts.ledger
+            ledger.count = max(ledger.count, made)
         elif fleet.shared is not None:
-            made = max(fleet.shared.alerts_made, before.alerts.ledger.count)
-            fleet.shared.alerts_made = made
+            fleet.shared.alerts_made = max(fleet.shared.alerts_made, made)
     if fleet.shared is not None and old.shared is not None:
         fleet.shared.alerts_made = max(fleet.shared.alerts_made, old.shared.alerts_made)

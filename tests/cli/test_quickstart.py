@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 PAGE = (Path(__file__).parents[2] / "docs" / "quickstart.md").read_text()
-*ON_FILES, LIVE = re.findall(r"```sh\n(.*?)```\s*```text\n(.*?)```", PAGE, re.DOTALL)
+*ON_FILES, LIVE, ON_KAFKA = re.findall(r"```sh\n(.*?)```\s*```text\n(.*?)```", PAGE, re.DOTALL)
 
 
 def follow(commands, shown, folder):
@@ -46,10 +46,14 @@ def folder(tmp_path_factory):
 
 
 def test_the_steps_on_files(folder):
-    assert len(ON_FILES) + 1 == PAGE.count("```sh")
+    assert len(ON_FILES) + 2 == PAGE.count("```sh")
     assert len((folder / "decisions.jsonl").read_text().splitlines()) == 24_000
 
 
-def test_the_live_step(folder, broker):
-    commands, shown = LIVE
+def test_the_live_step(folder):
+    follow(*LIVE, folder)
+
+
+def test_the_step_on_kafka(folder, broker):
+    commands, shown = ON_KAFKA
     follow(commands.replace("127.0.0.1:9092", broker.address), shown, folder)

@@ -177,6 +177,7 @@ def test_standard_input_is_answered_line_by_line_and_shows_in_the_metrics(fleet)
         for row, reading in enumerate(pumps(4).to_dict("records")):
             print(json.dumps(reading), file=process.stdin, flush=True)
             assert json.loads(process.stdout.readline())["row"] == row
+        assert any("serve --input -" in line for line in process.stderr)
         address = next(line for line in process.stderr if "/metrics" in line).split()[-1]
         with urllib.request.urlopen(address) as page:
             assert re.search(

@@ -1,11 +1,14 @@
 import contextlib
 import math
+import os
+import shutil
 
 import pytest
 
 from scripts.trials.rig import Rig, pump_model
-from stream_skel.kafka import ledger
+from stream_skel.kafka import unsaved as unsaved_parts
 from tests.service.helpers import QUICK
+from tests.service.one_machine import Site
 
 
 @pytest.fixture(scope="session")
@@ -21,7 +24,7 @@ def fleet(tmp_path_factory):
 @pytest.fixture
 def long_replays(monkeypatch):
     """Slow work, such as a first compile, brings on no snapshot."""
-    monkeypatch.setattr(ledger, "REPLAY_SECONDS", math.inf)
+    monkeypatch.setattr(unsaved_parts, "REPLAY_SECONDS", math.inf)
 
 
 @pytest.fixture
@@ -35,3 +38,18 @@ def rigs(broker, tmp_path):
             return rig
 
         yield make
+
+
+@pytest.fixture
+def site(fleet, tmp_path):
+    """A copy of the fleet's model, and the means to serve it with no Kafka."""
+    (tmp_path / "site").mkdir()
+    with contextlib.closing(Site(tmp_path / "site", fleet)) as made:
+        yield made
+
+
+@pytest.fixture(scope="session")
+def mqtt_tools():
+    """Skips, or in CI fails, where a real MQTT broker cannot be started."""
+    if absent := [tool for tool in ("mosquitto", "openssl") if shutil.which(tool) is None]:
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"Install {absent[0]}.")

@@ -16,13 +16,18 @@ from stream_skel.kafka.worker import Worker
 from stream_skel.monitoring import Metrics
 from stream_skel.pipeline.monitor import Monitor
 
-QUICK = {"STREAM_SKEL_KAFKA_SESSION_TIMEOUT_MS": "2000"}
+QUICK = {"STREAM_SKEL_KAFKA_SESSION_TIMEOUT_MS": "2000", "STREAM_SKEL_LATENESS": "0.1"}
 
 
 def readings(count, seed=50, leaks=False, **fields):
     """A pump's readings; with `leaks`, it starts to leak after 200."""
     stream = itertools.islice(simulation.pump(seed, leaks=leaks), 5_800, 5_800 + count)
     return [reading | fields for reading, _ in stream]
+
+
+def failing(count, **fields):
+    """Readings of a gross fault, with their usual noise."""
+    return [r | {"pressure": r["pressure"] + 50} for r in readings(count, **fields)]
 
 
 def as_messages(documents, partition=0, key=None):
@@ -81,7 +86,7 @@ def working(rig, topics=None, **options):
     """A ready worker, stopped in good order at the end. Its refusal is raised here."""
     stop, metrics = threading.Event(), Metrics(rig.topics.readings)
     metrics.beat(ready=False)
-    options = Options(topics or rig.topics, **options)
+    options = Options(topics or rig.topics, **{"lateness": 0} | options)
     worker = Worker(rig.cluster, Seed.load(rig.model), options, metrics, stop)
     with ThreadPoolExecutor(1) as pool:
         running = InProcess(pool.submit(worker.run), metrics)

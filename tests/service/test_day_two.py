@@ -7,12 +7,20 @@ import pytest
 
 from scripts.trials.rig import START, pump_model
 from stream_skel.kafka.topics import Topics
-from stream_skel.pipeline.commands import ListAlerts, ListFaults, MarkFault, Rename
+from stream_skel.pipeline.commands import ListAlerts, ListFaults, MarkFault, Rename, ShowAlert
 from stream_skel.pipeline.monitor import Monitor
 from stream_skel.readings.times import SECOND, iso
-from tests.service.helpers import as_messages, command, learnt, readings, serve_all, told, working
-
-STUCK = {"flow": 200, "pressure": 0.1, "current": 90, "vibration": 9, "temperature": 5}
+from stream_skel.service import deploying
+from tests.service.helpers import (
+    as_messages,
+    command,
+    failing,
+    learnt,
+    readings,
+    serve_all,
+    told,
+    working,
+)
 
 
 def deploy(rig, model, *options):
@@ -71,7 +79,7 @@ def test_a_new_model_is_deployed_with_the_named_faults_and_outlasts_a_restart(
     rig, new = rigs(fleet, 2), pump_model(tmp_path / "new.skel", sources=6)
     with working(rig) as worker:
         name_a_leak(rig, worker)
-        rig.publish(as_messages(readings(40, pump="pump-1", **STUCK), 1, b"pump-1"))
+        rig.publish(as_messages(failing(200, pump="pump-1"), 1, b"pump-1"))
         rig.drain(worker)
         assert rig.service.ask(ListAlerts(open=True)).alerts
         assert deploy(rig, new) == 0
@@ -100,19 +108,38 @@ def test_a_rollback_restores_the_backup_and_keeps_named_faults_unless_told(rigs,
         assert (learnt(rig), faults(rig)) == ({"pump-0": 20}, [[]] * 2)
 
 
-def test_a_deployment_waits_for_a_stopped_service_but_not_behind_other_commands(
-    rigs, pump, fleet, capfd
+def test_answers_on_both_sides_of_a_deployment_are_kept_and_no_id_is_used_twice(
+    rigs, fleet, tmp_path
 ):
-    rig = rigs(pump)
-    serve_all(rig)
-    assert command("deploy", fleet, *rig.address, "--timeout", 0.01) == 1
-    assert command("deploy", fleet, *rig.address) == 1
-    assert "Commands are waiting" in capfd.readouterr().err
-    stale = rig.service.submit(Rename("idle", "rest"))
-    rig.model = fleet
-    serve_all(rig, as_messages(readings(3, pump="pump-2")))
-    assert learnt(rig) == {"pump-2": 3}
-    assert "has been replaced" in rig.service.wait(stale, 120).error
+    rig, new = rigs(fleet, 2), pump_model(tmp_path / "new.skel", sources=6)
+    stuck = [
+        message
+        for n in (0, 1)
+        for message in as_messages(failing(200, pump=f"pump-{n}"), n, b"%d" % n)
+    ]
+    serve_all(rig, stuck)
+    first, second = (
+        {e["source"]: e["id"] for e in told(rig, "opened")}[f"pump-{n}"] for n in (0, 1)
+    )
+    sent = [
+        MarkFault(second, "before"),
+        deploying.command(new),
+        MarkFault(first, "after"),
+        Rename("idle", "rest", source="pump-0"),
+    ]
+    ids = rig.service.submit_all(sent)  # while the service is stopped
+    rig.model = new
+    with working(rig) as worker:
+        *kept, stale = (rig.service.wait(each, 120).error for each in ids)
+        assert kept == [None] * 3 and "has been replaced" in stale
+        assert [sorted(names) for names in faults(rig)] == [["after", "before"]] * 2
+        assert rig.service.ask(ShowAlert(second)).alerts[0].answer.name == "before"
+        for options in ([], ["--forget-faults"]):
+            assert deploy(rig, new, *options) == 0
+            rig.publish(stuck)
+            rig.drain(worker)
+    opened = [event["id"] for event in told(rig, "opened")]
+    assert len(set(opened)) == len(opened) >= 6
 
 
 def test_a_backup_given_as_the_model_is_used_or_else_named_as_unused(rigs, pump, tmp_path, caplog):
@@ -164,12 +191,13 @@ def test_a_source_that_is_gone_stays_gone_through_a_restart_and_an_export(rigs, 
     Monitor.bootstrap(seed, by="pump", idle="1h" if how == "idle" else None).save(model)
     rig = rigs(model, 2)
     with working(rig) as worker:
-        rig.publish(as_messages(stream[400:410] + stream[1_400:2_000], 1, b"k"))
+        others = sorted(stream[1_400:2_000] + stream[2_400:], key=lambda r: r["time"])
+        rig.publish(as_messages(stream[400:410] + others, 1, b"k"))
         rig.drain(worker)
         if how == "retired":
             assert command("sources", "retire", "pump-0", *rig.address, "--timeout", 120) == 0
     serve_all(rig)
     assert [event["source"] for event in told(rig, how)] == ["pump-0"]
-    assert learnt(rig) == {"pump-1": 600}
+    assert learnt(rig) == {"pump-1": 600, "pump-2": 600}
     assert command("export", *rig.address, "-o", model) == 0
     assert [source.name for source in Monitor.load(model).sources] == ["pump-1", "pump-2"]

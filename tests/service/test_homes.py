@@ -8,11 +8,11 @@ from kafka import TopicPartition
 
 from scripts.trials.rig import START, pump_model
 from stream_skel.kafka import homes, routing
-from stream_skel.kafka.messages import Fields
 from stream_skel.kafka.topics import Topics
 from stream_skel.kafka.tuning import Pace
 from stream_skel.pipeline.commands import ListAlerts, MarkFault
 from stream_skel.pipeline.monitor import Monitor
+from stream_skel.service.messages import Fields
 from tests.service.helpers import as_messages, command, learnt, readings, serve_all, told, working
 
 TIME = Fields(carry=("time",))
@@ -72,6 +72,26 @@ def test_a_backlog_with_no_steady_key_is_learnt_in_the_order_of_its_timestamps(r
     assert max(len(monitor.status()) for monitor in rig.monitors()) == 1, "they are spread out"
 
 
+@pytest.mark.usefixtures("long_replays")
+def test_unkeyed_readings_that_two_workers_move_are_learnt_in_the_order_of_their_times(rigs, timed):
+    rig, stream = rigs(timed, 2), pump(0, 300)
+    options = {"fields": TIME, "lateness": 3_600}
+    with working(rig, **options) as one, working(rig, **options) as other:
+        for partition in (1, 0):
+            rig.publish(as_messages(stream[partition::2], partition))
+            one.wait_for(
+                lambda p=partition: (
+                    sum(w.metric("moved_messages_total") for w in (one, other)) == 150 * (2 - p)
+                ),
+                "the moves",
+            )
+    assert not rig.read(rig.topics.decisions)
+    with working(rig, fields=TIME) as worker:
+        rig.drain(worker)
+        assert learnt(rig) == {"pump-0": 300}
+    assert decided(rig) == in_order(timed, stream)
+
+
 def test_long_form_that_is_keyed_by_tag_meets_in_one_model(rigs, tmp_path):
     rows = [
         {"time": START + at, "tag": tag, "value": value}
@@ -93,10 +113,10 @@ def test_long_form_that_is_keyed_by_tag_meets_in_one_model(rigs, tmp_path):
 def test_strays_are_forgotten_also_where_another_worker_holds_their_home(monkeypatch):
     router = routing.Router(Topics.of("t"), homes.Homes(Topics.of("t")))
     router._note(1, "pump-0")
-    router.settle({})
+    router.forget_old_strays({})
     assert list(router._scattered[1]) == ["pump-0"]
     monkeypatch.setattr(routing, "SCATTERED_SECONDS", 0)
-    router.settle({})
+    router.forget_old_strays({})
     assert not router._scattered[1]
 
 

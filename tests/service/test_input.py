@@ -7,8 +7,8 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from stream_skel.kafka.messages import Fields
 from stream_skel.readings.messages import MAX_ARRAY
+from stream_skel.service.messages import Fields
 from stream_skel.simulation import FEATURES
 from tests.service.helpers import (
     as_messages,
@@ -77,7 +77,7 @@ BAD = [
     (b"[" * 200_000, "too_large", "deep"),
     (b'{"flow": 4, "x": ' + b"[" * 600 + b"]" * 600 + b"}", "too_large", "deep"),
     ([GOOD] * (MAX_ARRAY + 1), "too_large", "5,000"),
-    (b"\x00" * 1_000_000, "not_json", "zero byte"),
+    (b"\x00" * 1_000_000, "not_json", "valid id"),
 ]
 
 

@@ -7,10 +7,10 @@ from collections import Counter
 import pandas as pd
 import pytest
 
-from stream_skel.kafka.remote import WaitingError
 from stream_skel.kafka.worker import Worker
 from stream_skel.pipeline.commands import Rename
 from stream_skel.pipeline.monitor import Monitor
+from stream_skel.service.commands import WaitingError
 from tests.service.helpers import as_messages, command, readings, serve_all, working
 
 
@@ -131,7 +131,7 @@ def test_a_proposal_that_was_renamed_first_is_accepted_on_every_partition(rigs, 
     assert {"accepted", "adopted"} <= {event["event"] for event in events}
 
 
-def test_a_restored_partition_obeys_waiting_commands_before_it_decides(rigs, pump, monkeypatch):
+def test_a_restored_partition_applies_waiting_commands_before_it_decides(rigs, pump, monkeypatch):
     rig = rigs(pump)
     serve_all(rig)
     rig.service.submit(Rename("idle", "rest"))

@@ -5,7 +5,9 @@ from kafka import TopicPartition, errors
 
 from scripts.trials.rig import wait_for
 from stream_skel.kafka.cluster import patiently
+from stream_skel.kafka.membership import Membership
 from stream_skel.kafka.provisioning import partitions_of, prepare
+from tests.service.helpers import as_messages, failing, working
 
 QUESTIONS = {
     "partitions": lambda rig: len(partitions_of(rig.reader.admin, rig.topics.readings)),
@@ -72,3 +74,16 @@ def test_a_refusal_is_not_asked_again():
 
     with pytest.raises(errors.TopicAuthorizationFailedError):
         patiently(ask)
+
+
+def test_an_open_alert_stays_in_the_metrics_while_kafka_is_lost(rigs, fleet, monkeypatch, caplog):
+    def lost(*_):
+        raise errors.KafkaTimeoutError
+
+    rig = rigs(fleet)
+    rig.publish(as_messages(failing(200, pump="pump-0")))
+    with working(rig) as worker:
+        rig.drain(worker)
+        monkeypatch.setattr(Membership, "poll", lost)
+        worker.wait_for(lambda: caplog.text.count("does not answer") > 1, "two failures")
+        assert worker.metric("alert_open", source="pump-0") and not worker.metrics.ready

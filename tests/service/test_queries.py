@@ -11,6 +11,7 @@ from stream_skel.kafka.remote import Remote, UnreachableError
 from stream_skel.kafka.topics import Topics
 from stream_skel.pipeline import applying
 from stream_skel.pipeline.commands import List, ListAlerts, ListSources, Rename, ShowAlert
+from stream_skel.service.commands import Envelope
 from tests.service.helpers import as_messages, readings, wait_until_left, working
 
 
@@ -47,10 +48,10 @@ def test_workers_answer_as_the_saved_state_does_and_write_nothing_that_lasts(
     assert list(map(msgspec.json.encode, saved)) == list(map(msgspec.json.encode, live))
 
 
-def test_a_change_on_the_topic_of_queries_is_not_obeyed(rigs, pump):
+def test_a_change_on_the_topic_of_queries_is_not_applied(rigs, pump):
     rig = rigs(pump)
     with working(rig):
-        (message,) = commands.pieces(commands.Envelope("1", Rename("idle", "rest")), 0)
+        (message,) = commands.pieces(Envelope("1", Rename("idle", "rest")), 0)
         rig.producer.send(rig.topics.queries, message[1]).get()
         names = [entry["name"] for entry in rig.service.ask(List()).classes]
         assert rig.service.live and "idle" in names

@@ -29,7 +29,7 @@ from tests.service.helpers import as_messages, command, configure, readings, wor
 from tests.service.identity import identity_provider, token
 
 PASSWORDS = {"worker": "w-s3cret", "operator": "o-s3cret", "sensor": "s-s3cret"}
-DOCS = Path(__file__).parents[2] / "docs" / "service.md"
+DOCS = Path(__file__).parents[2] / "docs" / "kafka.md"
 
 
 @pytest.fixture(scope="module")

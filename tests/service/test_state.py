@@ -10,13 +10,13 @@ from kafka import OffsetAndMetadata, TopicPartition
 from scripts.trials.rig import pump_model, wait_for
 from stream_skel import storage
 from stream_skel.errors import SkelError
-from stream_skel.kafka import ledger
-from stream_skel.kafka.messages import Fields
-from stream_skel.kafka.provisioning import ensure_topics, partitions_of
+from stream_skel.kafka import unsaved as unsaved_parts
+from stream_skel.kafka.provisioning import _settings, ensure_topics, partitions_of, prepare
 from stream_skel.kafka.snapshots import CHUNK_BYTES, HEAD_KEY
-from stream_skel.kafka.topics import Layout
+from stream_skel.kafka.topics import KEPT_FOR_EVER, Layout
 from stream_skel.kafka.transactions import Committer
 from stream_skel.kafka.worker import Worker
+from stream_skel.service.messages import Fields
 from tests.service.helpers import (
     as_messages,
     bootstrap,
@@ -55,7 +55,7 @@ def served(rigs, pump):
 @pytest.fixture
 def unsaved(monkeypatch):
     """Workers stop with no last snapshot, as if killed."""
-    monkeypatch.setattr(Worker, "_save_all", lambda _: None)
+    monkeypatch.setattr(Worker, "finish", lambda _: None)
 
 
 def test_a_part_larger_than_a_chunk_is_restored(rigs, tmp_path):
@@ -286,7 +286,51 @@ def test_a_large_fleet_is_saved_over_several_commits(rigs, tmp_path, monkeypatch
         usual(committer, outbox, *rest)
 
     monkeypatch.setattr(Committer, "commit", commit)
-    monkeypatch.setattr(ledger, "_PARTS_A_COMMIT", 4)
+    monkeypatch.setattr(unsaved_parts, "_PARTS_A_COMMIT", 4)
     (reading,) = readings(1)
     serve_all(rig, as_messages([[reading | {"pump": f"pump-{n}"} for n in range(12)]]))
     assert max(sizes) <= 6 and sum(learnt(rig).values()) == 12
+
+
+@pytest.mark.parametrize("ending", ["state", "commands", "events"])
+def test_another_programs_topic_is_refused_before_anything_is_made_or_written(rigs, pump, ending):
+    rig = rigs(pump)
+    theirs = getattr(rig.topics, ending)
+    ensure_topics(rig.reader.admin, {theirs: rig.topics.own[theirs]}, 1)
+    rig.producer.send(theirs, b'{"valve": "open"}', b"plc-1").get()
+    refused(rig, "foreign-topic", f"messages in {theirs},")
+    assert [topic for topic in rig.topics.own if partitions_of(rig.reader.admin, topic)] == [theirs]
+    assert len(rig.read(theirs)) == 1
+
+
+def test_a_topic_whose_name_collides_with_one_of_the_services_is_named(rigs, pump):
+    rig = rigs(pump)
+    ensure_topics(rig.reader.admin, {f"{rig.topics.readings}_events": Layout(True, {})}, 1)
+    with pytest.raises(SkelError, match=r"collides with .*_events"), working(rig):
+        pass
+
+
+def test_moved_readings_are_kept_as_long_as_the_others(rigs, pump, caplog):
+    rig, day = rigs(pump), 86_400_000
+
+    def kept_for():
+        return _settings(rig.reader.admin, [rig.topics.moved])[rig.topics.moved]["retention.ms"]
+
+    configure(rig, rig.topics.readings, "retention.ms", str(90 * day))
+    prepare(rig.reader.admin, rig.topics, 1, ())
+    assert kept_for() == str(90 * day) and "less time" not in caplog.text
+    configure(rig, rig.topics.readings, "retention.ms", "-1")
+    prepare(rig.reader.admin, rig.topics, 1, ())
+    assert "less time" in caplog.text
+    prepare(rig.reader.admin, rig.topics, 1, ["topic-settings"])
+    wait_for(lambda: kept_for() == "-1", "the setting")
+
+
+def test_homes_are_compacted_or_else_kept_for_ever(rigs, pump):
+    rig = rigs(pump)
+    ensure_topics(rig.reader.admin, {rig.topics.homes: Layout(True, KEPT_FOR_EVER)}, 1)
+    rig.give_homes({"a": 0})
+    rig.give_homes({"b": 0})
+    assert len({record.key for record in rig.read(rig.topics.homes)}) == 2
+    configure(rig, rig.topics.homes, "retention.ms", "60000")
+    refused(rig, "topic-settings", "homes needs cleanup.policy=compact")

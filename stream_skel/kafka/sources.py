@@ -1,8 +1,8 @@
-"""Keeps a partition's sources those whose home it is."""
+"""Gives a partition each source of the seed, once that source has its home there."""
 
 import logging
 
-from stream_skel.kafka import answers
+from stream_skel.kafka import outputs
 from stream_skel.kafka.homes import Homes
 from stream_skel.kafka.partition import Partition
 from stream_skel.kafka.seeds import SEED_PART
@@ -15,13 +15,13 @@ from stream_skel.pipeline.records import Event
 log = logging.getLogger(__name__)
 
 
-class Settler:
+class SeedSources:
     """For one partition and one seed."""
 
     def __init__(self, partition: Partition, homes: Homes) -> None:
         assert partition.seed is not None
         self._partition, self._seed, self._homes = partition, partition.seed, homes
-        met = {*partition.ledger, *partition.monitor.part_keys()}
+        met = {*partition.unsaved, *partition.monitor.part_keys()}
         self._unmet = dict.fromkeys(s for s in sorted(self._seed.sources) if part_key(s) not in met)
         """The seed's sources that may yet turn out to live here."""
         self._homes_seen = -1
@@ -32,21 +32,21 @@ class Settler:
 
     def step(self) -> bool:
         """Take what is due from the seed, up to a commit's worth. Gives whether more is due."""
-        partition, ledger = self._partition, self._partition.ledger
-        while self._unkept and not ledger.crowded:
-            if (name := self._unkept.pop()) not in ledger:
-                ledger.hurry([name])
+        partition, unsaved = self._partition, self._partition.unsaved
+        while self._unkept and not unsaved.crowded:
+            if (name := self._unkept.pop()) not in unsaved:
+                unsaved.hurry([name])
         if self._homes_seen != self._homes.position:
             for source in list(self._unmet):
                 home = self._homes.get(source)
-                if home is None or (home == partition.number and ledger.crowded):
+                if home is None or (home == partition.number and unsaved.crowded):
                     continue
                 if home == partition.number:
                     self._adopt(source)
                 del self._unmet[source]
                 if self._homeless is not None:
                     self._homeless.put_part(part_key(source), None)
-            if not ledger.crowded:
+            if not unsaved.crowded:
                 self._homes_seen = self._homes.position
         return bool(self._unkept) or self._homes_seen != self._homes.position
 
@@ -74,5 +74,5 @@ class Settler:
                 facts = {"source": source, "partition": partition.number, "kept_in": home}
                 log.warning("Dropped a source's second model", extra=facts)
         partition.note_changes([])
-        outbox.add(partition.topics.events, partition.number, answers.events(told))
+        outbox.add(partition.topics.events, partition.number, outputs.events(told))
         return told

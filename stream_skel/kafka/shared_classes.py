@@ -5,12 +5,12 @@ from collections.abc import Iterable
 
 from stream_skel import storage
 from stream_skel.errors import SkelError
-from stream_skel.kafka.commands import Adopt
 from stream_skel.kafka.partition import Partition
 from stream_skel.kafka.seeds import proposal_prefix
 from stream_skel.pipeline import events, saved
 from stream_skel.pipeline.commands import Accept, Command, Merge, Result
 from stream_skel.pipeline.monitor import Monitor
+from stream_skel.service.commands import Adopt
 
 
 def own_skeletons(partition: Partition, command: Command) -> bytes | None:

@@ -1,5 +1,6 @@
-"""What a worker tells its metrics and its log, once the work is committed."""
+"""What the service tells its metrics and its log, once the work is committed."""
 
+import dataclasses
 import logging
 import time
 from collections import Counter
@@ -7,11 +8,12 @@ from operator import attrgetter
 
 import numpy as np
 
-from stream_skel.kafka.answers import DeadLetter
 from stream_skel.monitoring import Metrics
 from stream_skel.pipeline.records import Event, Outcome
 from stream_skel.readings import Decoded
 from stream_skel.readings.messages import REASONS
+from stream_skel.service.dead_letters import DeadLetter
+from stream_skel.service.quarantine import FAILED
 
 log = logging.getLogger(__name__)
 
@@ -21,15 +23,16 @@ _QUOTED_CHARACTERS = 300
 
 
 class Progress:
-    """Holds back the counts of an open transaction. The log never has a line for each reading."""
+    """Holds back the counts of what is not committed. The log never has a line for each reading."""
 
-    def __init__(self, metrics: Metrics) -> None:
-        self._metrics = metrics
+    def __init__(self, metrics: Metrics, alert_level: int = logging.DEBUG) -> None:
+        """Alerts can be many, so they have a level of the log of their own."""
+        self._metrics, self._alert_level = metrics, alert_level
         self._refused: Counter[str] = Counter()
         self._last_error = ""
         self._warned: dict[str, float] = {}
         self.discard()
-        for reason in REASONS:
+        for reason in (*REASONS, FAILED):
             metrics.refused(reason, 0)
 
     def discard(self) -> None:
@@ -40,7 +43,7 @@ class Progress:
         self._moved = 0
 
     def decided(self, group: Decoded, outcome: Outcome, dead: list[DeadLetter]) -> None:
-        self._outcomes.append(outcome)
+        self._outcomes.append(dataclasses.replace(outcome, refusals={}))  # `dead` has them
         self._dead += dead
         stamps = np.fromiter(map(attrgetter("timestamp"), group.messages), float)
         self._stamps.append(stamps[group.owners[np.diff(group.owners, prepend=-1) > 0]])
@@ -48,7 +51,7 @@ class Progress:
     def moved(self, messages: int) -> None:
         self._moved += messages
 
-    def obeyed(self, events: list[Event]) -> None:
+    def applied(self, events: list[Event]) -> None:
         self._events += events
 
     def committed(self) -> None:
@@ -61,7 +64,7 @@ class Progress:
             metrics.count(outcome)
             self._events += outcome.events
         for event in self._events:
-            level = logging.INFO if event.id is None else logging.DEBUG  # alerts can be many
+            level = logging.INFO if event.id is None else self._alert_level
             log.log(level, event.message, extra={"event": event.kind, "source": event.source})
         for reason, count in Counter(letter.reason for letter in self._dead).items():
             metrics.refused(reason, count)

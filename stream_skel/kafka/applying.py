@@ -1,27 +1,30 @@
 """Applies the commands topic to a worker's partitions: each command once in each."""
 
+from collections.abc import Iterator
+
 from kafka import TopicPartition
 
 from stream_skel.errors import SkelError
-from stream_skel.kafka import adopting, answers, commands
+from stream_skel.kafka import commands, outputs, shared_classes
 from stream_skel.kafka.assignment import Assignment
-from stream_skel.kafka.commands import Adopt, Deploy, Envelope, Forwarded, Received
 from stream_skel.kafka.homes import hashed_home
 from stream_skel.kafka.partition import Partition
 from stream_skel.kafka.seeds import Seeds
 from stream_skel.kafka.snapshots import Origin
-from stream_skel.pipeline import events
-from stream_skel.pipeline.commands import Command, Query, Rebaseline, Result, ShowAlert, combine
+from stream_skel.pipeline.commands import Command, Rebaseline, Result, ShowAlert, combine
 from stream_skel.pipeline.encoding import encode
+from stream_skel.pipeline.fleet import part_key
 from stream_skel.pipeline.shared.model import SHARED
+from stream_skel.service import deploying
+from stream_skel.service.commands import Adopt, Deploy, Envelope, Forwarded, Received
+from stream_skel.service.dead_letters import ERROR_CHARACTERS
 
 _REPLACED_MODELS = 50
 """A worker that is still given one of so many earlier models starts with a warning."""
-_OTHER_MODEL = "The command was meant for a model that has been replaced. Look, and send it again."
 
 
-def obey_waiting(held: Assignment, seeds: Seeds, end: int) -> None:
-    """Apply the commands before the offset `end`."""
+def waiting(held: Assignment, end: int) -> Iterator[tuple[Partition, Received]]:
+    """The commands before the offset `end`, for each partition that has yet to apply them."""
     reader, place = held.connection.reader, TopicPartition(held.options.topics.commands, 0)
     partitions = list(held.active.values())
     for partition in partitions:
@@ -34,8 +37,10 @@ def obey_waiting(held: Assignment, seeds: Seeds, end: int) -> None:
         _give_a_home(held, received)
         for partition in partitions:
             if partition.commands <= received.offset:
-                _obey(held, partition, received, seeds)
-        held.settle()
+                partition.commands, partition.needs_head = received.offset + 1, True
+                yield partition, received
+                held.commit_if_full()
+        held.take_seed_sources()
         held.commit_if_full()
         held.tick()
     for partition in partitions:
@@ -47,10 +52,8 @@ def _give_a_home(held: Assignment, received: Received) -> None:
     connection, command = held.connection, received.envelope and received.envelope.command
     if not command or not any(partition.by for partition in held.active.values()):
         return
-    connection.homes.catch_up(
-        connection.reader, connection.reader.end(TopicPartition(connection.topics.homes, 0))
-    )
-    held.settle()
+    connection.read_homes()
+    held.take_seed_sources()
     wishes = {}
     seeded = any(p.seed and command.source in p.seed.sources for p in held.active.values())
     if command.source and (seeded or (isinstance(command, Rebaseline) and command.readings)):
@@ -58,44 +61,39 @@ def _give_a_home(held: Assignment, received: Received) -> None:
     elif (alert := getattr(command, "id", None)) and (homeless := held.homeless()):
         wishes = {each.source: 0 for each in homeless.apply(ShowAlert(alert)).alerts if each.source}
     connection.claim({source: wishes[source] for source in connection.homes.homeless(wishes)})
-    held.settle()
+    held.take_seed_sources()
 
 
-def _obey(held: Assignment, partition: Partition, received: Received, seeds: Seeds) -> None:
-    topics, envelope, forward = held.options.topics, received.envelope, []
-    partition.commands, partition.needs_head = received.offset + 1, True
-    if envelope is None:
-        result = Result(error=received.error)
-    elif envelope.model not in (None, partition.monitor.settings.fingerprint):
-        result = Result(error=_OTHER_MODEL)
-    elif isinstance(envelope.command, Deploy):
-        result = _deploy(held, partition, envelope.command, seeds)
-    else:
-        skeletons = adopting.own_skeletons(partition, envelope.command)
-        result = _apply(held, partition, envelope.command)
-        forward = [*adopting.to_forward(partition, skeletons, result), *result.forward]
-    partition.ledger.hurry(partition.monitor.take_changed() | partition.monitor.take_urgent())
-    if forward:
-        name, model = received.id + commands.FORWARDED, partition.monitor.settings.fingerprint
-        pieces = commands.pieces(Envelope(name, Forwarded(forward), model), received.offset)
-        held.outbox.add(topics.commands, 0, pieces)
-    error = result.error and result.error[: answers.ERROR_CHARACTERS]
+def apply(held: Assignment, partition: Partition, command: Command, seeds: Seeds) -> Result:
+    if isinstance(command, Deploy):
+        return _deploy(held, partition, command, seeds)
+    skeletons = shared_classes.own_skeletons(partition, command)
+    result = _apply(held, partition, command)
+    result.forward[:0] = shared_classes.to_forward(partition, skeletons, result)  # type: ignore[assignment]
+    return result
+
+
+def publish(held: Assignment, partition: Partition, received: Received, result: Result) -> None:
+    """Put in the outbox the events, the receipt, and what the other partitions must get."""
+    topics, forward = held.options.topics, result.forward
+    partition.unsaved.hurry(partition.monitor.take_changed() | partition.monitor.take_urgent())
+    if forward:  # for whichever model they have by then, or a deploy would come between
+        envelope = Envelope(received.id + commands.FORWARDED, Forwarded([*forward]))
+        held.outbox.add(topics.commands, 0, commands.pieces(envelope, received.offset))
+    error = result.error and result.error[:ERROR_CHARACTERS]
     receipt = commands.Receipt(
         received.id, partition.number, result.concerned, error, bool(forward)
     )
     headers = [(commands.ID_HEADER, received.id.encode())]
-    told = [*answers.events(result.events, headers), (None, encode(receipt), headers)]
+    told = [*outputs.events(result.events, headers), (None, encode(receipt), headers)]
     held.outbox.add(topics.events, partition.number, told)
-    held.progress.obeyed(result.events)
 
 
 def _apply(held: Assignment, partition: Partition, command: Command) -> Result:
     if isinstance(command, Forwarded):
         return combine([_apply(held, partition, each) for each in command.commands] or [Result()])
     if isinstance(command, Adopt):
-        return adopting.adopt(partition, command)
-    if isinstance(command, Query):
-        return Result(error="A query changes nothing, and has no place among the commands.")
+        return shared_classes.adopt(partition, command)
     if command.source and command.source != SHARED and partition.by:
         # The first partition says that there is no such source.
         home = held.connection.homes.get(command.source) or 0
@@ -106,19 +104,23 @@ def _apply(held: Assignment, partition: Partition, command: Command) -> Result:
 
 def _deploy(held: Assignment, partition: Partition, command: Deploy, seeds: Seeds) -> Result:
     homes, number, old = held.connection.homes, partition.number, partition.monitor
+
+    def lives_here(source: str) -> bool:
+        return homes.get(source) == number
+
     try:
         seed = seeds.brought_by(command, partition.commands - 1)
-        monitor = seed.start(number, lambda source: homes.get(source) == number)
+        monitor = seed.start(number, lives_here)
+        for key in map(part_key, filter(lives_here, seed.sources)):
+            monitor.put_part(key, seed.parts[key])
+        result = deploying.hand_over(old, monitor, command, f"partition {number}")
     except SkelError as error:
         return Result(error=str(error))
-    told = old.resolve_all(command.when, "another model was deployed")
     replaced = (*partition.origin.replaced, old.settings.fingerprint)[-_REPLACED_MODELS:]
     partitions = partition.origin.partitions
     partition.origin = Origin(seed.digest, partitions, partition.commands, True, replaced)
     partition.monitor, partition.seed = monitor, seed
-    held.outbox.add(partition.topics.state, number, partition.ledger.clear())
-    partition.ledger.hurry(monitor.part_keys())
+    held.outbox.add(partition.topics.state, number, partition.unsaved.clear())
+    partition.unsaved.hurry(monitor.part_keys())
     held.take_on(partition)
-    text = f"partition {number} now has the model {seed.digest}"
-    done = events.event("deployed", None, None, text, time=command.when, who=command.who)
-    return Result(events=[*told, done])
+    return result

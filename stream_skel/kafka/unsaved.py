@@ -21,13 +21,13 @@ _STALE_FACTOR, _STALE_BYTES = 4, 16 << 20
 """A restore reads no more than this many times the state, and these bytes besides."""
 
 
-class _Unsaved(NamedTuple):
+class _Since(NamedTuple):
     mark: Mark
     work: float
     time: float
 
 
-class Ledger:
+class Unsaved:
     """The bookkeeping of one partition's snapshot. `copies` are those restored, oldest first."""
 
     def __init__(self, copies: dict[str, Copy]) -> None:
@@ -36,7 +36,7 @@ class Ledger:
         self._copies = copies
         self._size = sum(copy.size for copy in copies.values())
         self._written = 0
-        self._unsaved: dict[str, _Unsaved] = {}
+        self._since: dict[str, _Since] = {}
         self._urgent: set[str] = set()
 
     def __contains__(self, name: str) -> bool:
@@ -48,25 +48,25 @@ class Ledger:
 
     def changed(self, names: Iterable[str], mark: Mark) -> None:
         """These parts have learnt messages from `mark` on. One with no copy yet is urgent."""
-        since = _Unsaved(mark, self.work, time.monotonic())
+        since = _Since(mark, self.work, time.monotonic())
         for name in names:
-            self._unsaved.setdefault(name, since)
+            self._since.setdefault(name, since)
             if name not in self._copies:
                 self._urgent.add(name)
 
     def hurry(self, names: Iterable[str] | None = None) -> None:
         """These parts, or all that are unsaved, must be in the next commit."""
-        self._urgent.update(self._unsaved if names is None else names)
+        self._urgent.update(self._since if names is None else names)
 
     def hurry_some(self) -> bool:
         """Hurry as many unsaved parts as suit one commit. Gives whether there were any."""
-        self.hurry(itertools.islice(self._unsaved, _PARTS_A_COMMIT))
+        self.hurry(itertools.islice(self._since, _PARTS_A_COMMIT))
         return bool(self._urgent)
 
     def clear(self) -> list[Message]:
         """Forget every part. Gives what deletes them."""
         gone = [each for name, copy in self._copies.items() for each in tombstones(name, copy)]
-        self._copies, self._size, self._unsaved, self._urgent = {}, 0, {}, set()
+        self._copies, self._size, self._since, self._urgent = {}, 0, {}, set()
         return gone
 
     @property
@@ -76,7 +76,7 @@ class Ledger:
 
     def replay_start(self, mark: Mark) -> Mark:
         """The first messages that some saved part has not learnt."""
-        return next((since.mark for since in self._unsaved.values()), mark)
+        return next((since.mark for since in self._since.values()), mark)
 
     @property
     def first(self) -> int:
@@ -87,7 +87,7 @@ class Ledger:
         return sum(copy.crc for copy in self._copies.values())
 
     def _overdue(self, seconds: float) -> str | None:
-        for name, since in self._unsaved.items():
+        for name, since in self._since.items():
             long_replay = self.work - since.work > REPLAY_SECONDS + self._size / _BYTES_A_SECOND
             if long_replay or time.monotonic() - since.time > seconds:
                 return name
@@ -111,7 +111,7 @@ class Ledger:
             name = self._urgent.pop() if self._urgent else self._overdue(seconds)
             if name is None:
                 break
-            self._unsaved.pop(name, None)
+            self._since.pop(name, None)
             if old := self._copies.pop(name, None):
                 self._size -= old.size
             if content := part(name):

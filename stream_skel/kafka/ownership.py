@@ -1,0 +1,47 @@
+"""Keeps the service out of topics that have its names but belong to another program."""
+
+import contextlib
+from collections.abc import Collection, Iterator
+from itertools import islice
+
+import msgspec
+from kafka import TopicPartition
+
+from stream_skel import storage
+from stream_skel.kafka.homes import Claims
+from stream_skel.kafka.overrides import refuse_unless
+from stream_skel.kafka.provisioning import partitions_of
+from stream_skel.kafka.reader import Reader
+from stream_skel.kafka.topics import Topics
+
+_LOOKED_AT = 1_000
+"""Messages at the start of a topic: more than the chunks of any part of a snapshot."""
+
+
+def _first_values(reader: Reader, topic: str) -> Iterator[bytes]:
+    places = [TopicPartition(topic, n) for n in range(len(partitions_of(reader.admin, topic)))]
+    for place, end in reader.ends(places).items() if places else ():
+        yield from (r.value or b"" for r in islice(reader.read_kept(place, 0, end), _LOOKED_AT))
+
+
+def _has_begun(reader: Reader, topics: Topics) -> bool:
+    """A service's first message is a claim of homes or, in format 1, a snapshot."""
+    for value in _first_values(reader, topics.homes):
+        with contextlib.suppress(msgspec.DecodeError):
+            msgspec.json.decode(value, type=Claims)
+            return True
+    return any(value.startswith(storage.MAGIC) for value in _first_values(reader, topics.state))
+
+
+def check_ownership(reader: Reader, topics: Topics, overrides: Collection[str]) -> None:
+    """Until a service has begun on them, its topics must be absent or empty."""
+    if _has_begun(reader, topics):
+        return
+    used = [topic for topic in topics.own if next(_first_values(reader, topic), None) is not None]
+    if used and not _has_begun(reader, topics):  # another worker may have begun just now
+        refuse_unless(
+            overrides,
+            "foreign-topic",
+            f"There are messages in {', '.join(used)}, and no sign that this service wrote them, "
+            "so they may be another program's. Check --topic.",
+        )

@@ -1,0 +1,93 @@
+"""Puts the readings that were moved to a partition back in the order of their times.
+
+They come from several workers, each at its own pace. So a reading waits until no earlier one of
+its source has come for the `lateness`. What was taken is noted in the moved topic, so a replay
+does not depend on these waits.
+"""
+
+import math
+from collections import deque
+from collections.abc import Iterable
+from operator import attrgetter
+from typing import NamedTuple
+
+from stream_skel.kafka.moved import Bundle, Entry, Parcel, Place, Took
+
+MAX_WAITING_BYTES = 64 << 20
+"""Past this the earliest go at once, so that a worker that is far ahead cannot fill the memory."""
+LONGEST_WAIT = 20
+"""In latenesses. A reading whose time is far in the future would otherwise wait for ever."""
+_BYTES_A_PARCEL = 400
+"""What one takes in memory besides its value."""
+_PARCELS_A_TURN = 20_000
+"""Few enough for one note to list them."""
+
+Order = tuple[float, float]
+"""A reading's time, and then its message's timestamp."""
+_LAST: Order = (math.inf, math.inf)
+
+
+class Waiting(NamedTuple):
+    order: Order
+    place: Place
+    parcel: Parcel
+    arrived: float
+
+
+def _size(parcel: Parcel) -> int:
+    return len(parcel.record.value or b"") + _BYTES_A_PARCEL
+
+
+class Reorderer:
+    """For a partition that has taken all before `position`, and noted that before `noted`."""
+
+    def __init__(self, position: int, noted: int, lateness: float) -> None:
+        self.position = position
+        """The next offset of the moved topic to read."""
+        self._noted, self._lateness = noted, lateness
+        self._waiting: dict[Place, Waiting] = {}
+        self._bytes = 0
+        self._recent: deque[tuple[float, dict[str, Order]]] = deque()
+        """When readings came, and each source's earliest among them."""
+
+    @property
+    def oldest(self) -> int:
+        """The first offset of the moved topic that holds something still to be taken."""
+        return next((offset for offset, _ in self._waiting), self.position)
+
+    def add(self, entries: Iterable[Entry], reached: int, now: float) -> None:
+        earliest: dict[str, Order] = {}
+        for offset, content in entries:
+            if isinstance(content, Took):  # after a restore: what an earlier owner took
+                self.remove(content.places or ())
+            for index, parcel in enumerate(content.parcels if isinstance(content, Bundle) else ()):
+                order = parcel.time, parcel.record.timestamp
+                self._waiting[offset, index] = Waiting(order, (offset, index), parcel, now)
+                self._bytes += _size(parcel)
+                earliest[parcel.source] = min(order, earliest.get(parcel.source, order))
+        self._recent.append((now, earliest))
+        self.position = reached
+
+    def due(self, end: int, now: float) -> list[Waiting]:
+        """Those to take now, in order. `end` is that of the moved topic."""
+        while self._recent and self._recent[0][0] <= now - self._lateness:
+            self._recent.popleft()
+        full = self._bytes > MAX_WAITING_BYTES
+        if self.position < self._noted or (self.position < end and not full):
+            return []
+        horizons: dict[str, Order] = {}
+        for _, earliest in () if full else self._recent:
+            for source, order in earliest.items():
+                horizons[source] = min(order, horizons.get(source, order))
+        overdue = now - LONGEST_WAIT * self._lateness
+        due = (
+            each
+            for each in self._waiting.values()
+            if each.order < horizons.get(each.parcel.source, _LAST) or each.arrived <= overdue
+        )
+        return sorted(due, key=attrgetter("order"))[:_PARCELS_A_TURN]
+
+    def remove(self, places: Iterable[Place]) -> None:
+        for place in places:
+            if gone := self._waiting.pop(place, None):
+                self._bytes -= _size(gone.parcel)

@@ -1,0 +1,53 @@
+"""An operator's side of the one-machine service."""
+
+import contextlib
+import math
+import os
+import time
+from pathlib import Path
+
+from stream_skel.monitoring import Metrics
+from stream_skel.pipeline.commands import Command, Result
+from stream_skel.pipeline.locking import InUseError, locked
+from stream_skel.service import loop
+from stream_skel.service.commands import Envelope, WaitingError
+from stream_skel.service.local.journal import Journal
+from stream_skel.service.local.transport import Local, LocalOptions
+
+_LOOK_SECONDS = 0.05
+
+
+def is_running(path: str | os.PathLike[str]) -> bool:
+    try:
+        with locked(path, seconds=0):
+            return False
+    except InUseError:
+        return True
+
+
+def send(
+    path: str | os.PathLike[str],
+    command: Command,
+    model: str | None = None,
+    seconds: float = math.inf,
+) -> Result:
+    """The result of a change, once the model file holds it. `model` is as in `Envelope.of`.
+
+    If no service is running, this process applies it, and the next service publishes its events.
+    """
+    envelope, deadline = Envelope.of(command, model), time.monotonic() + seconds
+    with contextlib.closing(Journal(path)) as journal:
+        journal.add_command(envelope)
+        while True:
+            with contextlib.suppress(InUseError), locked(path, seconds=0):
+                loop.serve(Local(Path(path), journal, LocalOptions(), Metrics("")))
+            if (result := journal.result(envelope.id)) is not None:
+                return result
+            if time.monotonic() > deadline:
+                raise WaitingError(
+                    f"After {seconds:g} s, the program that holds {path} has not applied the "
+                    "command. It stays in the journal, and the service will apply it, so do not "
+                    "send it again.",
+                    envelope.id,
+                )
+            time.sleep(_LOOK_SECONDS)

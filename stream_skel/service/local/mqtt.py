@@ -1,0 +1,174 @@
+"""An MQTT subscription as messages. Each is acknowledged only once the journal has it."""
+
+import logging
+import queue
+import re
+import secrets
+import ssl
+import sys
+import time
+from collections.abc import Callable
+from typing import Any
+from urllib.parse import unquote
+
+from paho.mqtt import client as paho
+from paho.mqtt.enums import CallbackAPIVersion
+from paho.mqtt.packettypes import PacketTypes
+from paho.mqtt.properties import Properties
+from paho.mqtt.subscribeoptions import SubscribeOptions
+
+from stream_skel.errors import SkelError
+from stream_skel.readings import Schema
+from stream_skel.service.local import mqtt_topics
+from stream_skel.service.local.intake import Intake
+
+log = logging.getLogger(__name__)
+
+# The login runs to the last @, because generated secrets hold / and are pasted unescaped.
+_URL = re.compile(r"(mqtts?)://(?:([^:]*)(?::(.*))?@)?([\w.-]+|\[[\da-f:]+\])(?::(\d+))?/?", re.I)
+_PORTS = {"mqtt": 1883, "mqtts": 8883}
+_IN_FLIGHT = 65_535
+"""The most that MQTT allows. A broker drops what is past this and its own queue."""
+_SESSION_NEVER_EXPIRES = 0xFFFF_FFFF
+_KEEPALIVE_SECONDS = 20
+"""A dead connection is noticed within twice this."""
+_LONGEST_PAUSE = 5
+"""Seconds between tries to connect, so that the service is back this soon after its broker is."""
+_LOOK_SECONDS = 0.1
+
+
+def tls_context(cafile: str | None, certfile: str | None, keyfile: str | None) -> ssl.SSLContext:
+    try:
+        context = ssl.create_default_context(cafile=cafile)
+        if certfile:
+            context.load_cert_chain(certfile, keyfile, password="")
+    except OSError as error:
+        raise SkelError(
+            f"The files for TLS cannot be used ({error.strerror}). --mqtt-cafile, --mqtt-certfile "
+            "and --mqtt-keyfile take PEM files, and the key must have no password."
+        ) from None
+    return context
+
+
+class Mqtt:
+    """The broker keeps its session, and so its messages, while the service is down."""
+
+    def __init__(
+        self, url: str, topic: str, password: str | None = None, tls: ssl.SSLContext | None = None
+    ) -> None:
+        parts = _URL.fullmatch(url.strip())
+        if not parts or not 0 < int(parts[5] or 1) < 1 << 16:  # not repeated: it may hold a secret
+            raise SkelError(
+                "--mqtt takes mqtt://HOST:PORT, or mqtts:// for TLS. USER:PASSWORD@ may come "
+                "before the host, and the topic goes in --topic."
+            )
+        scheme, user, secret, host, port = parts.groups()
+        self._host, self._port = host.strip("[]"), int(port or _PORTS[scheme.lower()])
+        self._login = (unquote(user), password or unquote(secret or "") or None) if user else None
+        self._tls = (tls or tls_context(None, None, None)) if scheme.lower() == "mqtts" else None
+        if tls and not self._tls:
+            raise SkelError("mqtt:// has no TLS, and would ignore its files. Write mqtts://.")
+        mqtt_topics.check(topic)
+        self._topic, self._old_topic = topic, topic
+        self._received: queue.Queue[tuple[int, int, paho.MQTTMessage]] = queue.Queue(2 * _IN_FLIGHT)
+        """Each with the count of connections lost before it, and its time."""
+        self._connections_lost = 0
+        self._refusal: str | None = None
+        self._last_warning = ""
+        self.connected = False
+
+    def run(self, intake: Intake, schema: Callable[[], Schema]) -> None:
+        journal = intake.journal
+        name = journal.note("mqtt client", str) or f"stream-skel-{secrets.token_hex(5)}"
+        journal.set_note("mqtt client", name)
+        self._old_topic = journal.note("mqtt topic", str) or self._topic
+        client, noted = self._connect(name), False
+        try:
+            while not intake.stop.is_set():
+                if self._refusal:
+                    raise SkelError(self._refusal)
+                if self.connected and not noted:
+                    journal.set_note("mqtt topic", self._topic)
+                    noted = True
+                self._take(client, intake, schema())
+        finally:
+            client.disconnect()
+            while not self._received.empty():  # QoS 0 would not come again
+                self._take(client, intake, schema(), unacknowledged=True)
+            client.loop_stop()
+
+    def _connect(self, name: str) -> paho.Client:
+        client = paho.Client(
+            CallbackAPIVersion.VERSION2, name, protocol=paho.MQTTv5, manual_ack=True
+        )
+        client.on_connect, client.on_connect_fail = self._on_connect, self._on_connect_fail
+        client.on_subscribe, client.on_message = self._on_subscribe, self._on_message
+        client.on_disconnect = self._on_disconnect
+        if self._login:
+            client.username_pw_set(*self._login)
+        if self._tls:
+            client.tls_set_context(self._tls)
+        session = Properties(PacketTypes.CONNECT)
+        session.SessionExpiryInterval, session.ReceiveMaximum = _SESSION_NEVER_EXPIRES, _IN_FLIGHT
+        client.reconnect_delay_set(max_delay=_LONGEST_PAUSE)
+        client.connect_async(
+            self._host, self._port, _KEEPALIVE_SECONDS, clean_start=False, properties=session
+        )
+        client.loop_start()
+        return client
+
+    def _take(
+        self, client: paho.Client, intake: Intake, schema: Schema, unacknowledged: bool = False
+    ) -> None:
+        """With `unacknowledged`, those that the broker will send again are left to it."""
+        try:
+            taken = [self._received.get(timeout=_LOOK_SECONDS)]
+        except queue.Empty:
+            return
+        taken += [self._received.get() for _ in range(self._received.qsize())]
+        messages = [
+            mqtt_topics.message(self._topic, each.topic, bytes(each.payload), at, schema)
+            for _, at, each in taken
+            if not (unacknowledged and each.qos)
+        ]
+        intake.add(messages)
+        for connection, _, each in () if unacknowledged else taken:
+            if connection == self._connections_lost:  # or its id may be another message's by now
+                client.ack(each.mid, each.qos)
+
+    def _warn(self, trouble: str) -> None:
+        """Once for each outage."""
+        if trouble != self._last_warning:
+            self._last_warning = trouble
+            log.warning(f"The MQTT broker at {self._host}:{self._port} {trouble}")
+
+    def _on_connect(self, client: paho.Client, _: Any, flags: Any, reason: Any, __: Any) -> None:
+        if reason.is_failure:
+            self._warn(f"refused to connect ({reason}). Check the login, and that it has MQTT 5.")
+            return
+        if self._old_topic != self._topic:
+            client.unsubscribe(self._old_topic)
+        once = SubscribeOptions.RETAIN_SEND_IF_NEW_SUB  # a retained reading is old at a restart
+        client.subscribe(self._topic, options=SubscribeOptions(qos=1, retainHandling=once))
+        log.info("Connected", extra={"session_kept": flags.session_present})
+
+    def _on_connect_fail(self, *_: Any) -> None:
+        self._warn(f"does not answer ({sys.exception()}). Check the address, and the TLS settings.")
+
+    def _on_subscribe(self, _: Any, __: Any, ___: Any, reasons: list[Any], ____: Any) -> None:
+        if reasons[0].is_failure:
+            self._refusal = f"The MQTT broker refused {self._topic} ({reasons[0]}). Check its ACLs."
+            return
+        if reasons[0].value == 0:
+            self._warn("grants only QoS 0, so readings are lost while the service is down.")
+        self.connected, self._last_warning = True, ""
+        log.info("Subscribed", extra={"topic": self._topic})
+
+    def _on_message(self, _: Any, __: Any, message: paho.MQTTMessage) -> None:
+        self._received.put((self._connections_lost, time.time_ns() // 1_000_000, message))
+
+    def _on_disconnect(self, _: Any, __: Any, ___: Any, reason: Any, ____: Any) -> None:
+        self._connections_lost += 1
+        if reason.is_failure and not self._last_warning:
+            self._warn(f"hung up ({reason}). If it goes on, check the port, TLS and the login.")
+        self.connected = False

@@ -1,0 +1,91 @@
+"""Rows on standard input, in any format of a file, as messages."""
+
+import contextlib
+import io
+import select
+import sys
+import threading
+import time
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from stream_skel.errors import SkelError
+from stream_skel.files import Table
+from stream_skel.pipeline.encoding import encode
+from stream_skel.readings import Schema
+from stream_skel.service.local.intake import Intake
+from stream_skel.service.local.journal import Message
+
+_LOOK_SECONDS = 0.1
+_PIPE_BYTES = 1 << 20
+"""The most that a pipe holds. After a stop no more is read, or a fast writer would never let go."""
+
+
+class _StoppedError(Exception):
+    """Unlike the end of the input, it does not make a row of a half-written line."""
+
+
+class _Stoppable(io.RawIOBase):
+    """A stream that is read until a stop, and then for what had been written by then."""
+
+    def __init__(self, descriptor: int, stop: threading.Event) -> None:
+        self._file, self._stop = io.FileIO(descriptor, closefd=False), stop
+        self._since_stop = 0
+
+    def readable(self) -> bool:
+        return True
+
+    def fileno(self) -> int:
+        return self._file.fileno()
+
+    def readinto(self, buffer: Any) -> int:
+        while self._since_stop <= _PIPE_BYTES:
+            stopping = self._stop.is_set()
+            if select.select([self._file], [], [], 0 if stopping else _LOOK_SECONDS)[0]:
+                count = self._file.readinto(buffer) or 0
+                self._since_stop += count * stopping
+                return count
+            if stopping:
+                break
+        raise _StoppedError
+
+
+class StandardInput:
+    """`opening` opens standard input as a table, for a model of this schema."""
+
+    connected = True
+
+    def __init__(
+        self,
+        opening: Callable[[Schema], contextlib.AbstractContextManager[Table]],
+        carry: Sequence[str],
+    ) -> None:
+        if sys.platform == "win32":  # whose `select` takes no pipes
+            raise SkelError("On Windows, a service cannot read standard input. Give --mqtt.")
+        if sys.stdin is None:
+            raise SkelError("Standard input is closed. Pipe readings into it.")
+        self._opening, self._carry = opening, carry
+
+    def run(self, intake: Intake, schema: Callable[[], Schema]) -> None:
+        usual, stream = sys.stdin, io.BufferedReader(_Stoppable(sys.stdin.fileno(), intake.stop))
+        sys.stdin = io.TextIOWrapper(stream)
+        try:
+            with contextlib.suppress(_StoppedError):
+                if stream.peek(1):
+                    self._read(intake, schema())
+        finally:
+            sys.stdin = usual
+
+    def _read(self, intake: Intake, schema: Schema) -> None:
+        with self._opening(schema) as table:
+            for rows in table.messages(schema, self._carry):
+                now = time.time_ns() // 1_000_000
+                intake.add(
+                    [
+                        Message(encode(row), now)
+                        if isinstance(row, dict)
+                        else Message(None, now, refusal=(row[0], f"{table.where(line)}: {row[1]}"))
+                        for row, line in rows
+                    ]
+                )
+                intake.wait_for_room()

@@ -1,0 +1,183 @@
+"""A model file and its journal as the service's transport."""
+
+import contextlib
+import logging
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from operator import attrgetter
+from pathlib import Path
+
+from stream_skel.errors import SkelError
+from stream_skel.monitoring import Metrics
+from stream_skel.pipeline.commands import Command, Result
+from stream_skel.pipeline.encoding import decision_records, encode, encode_lines
+from stream_skel.pipeline.monitor import Monitor
+from stream_skel.pipeline.records import Event, Outcome
+from stream_skel.readings import Decoded, Refusal
+from stream_skel.readings.messages import readings_in
+from stream_skel.service import dead_letters, deploying, messages
+from stream_skel.service.commands import Deploy, Received
+from stream_skel.service.dead_letters import DeadLetter
+from stream_skel.service.local import outputs
+from stream_skel.service.local.checkpoints import Checkpoint, Checkpoints
+from stream_skel.service.local.intake import Intake
+from stream_skel.service.local.journal import Journal, Message
+from stream_skel.service.options import ServiceOptions
+from stream_skel.service.progress import Progress
+from stream_skel.service.quarantine import Quarantine
+
+_POLL_SECONDS = 0.1
+"""An idle loop's wait for readings. They end it at once; a command has to outwait it."""
+_MESSAGES_A_TURN = 20_000
+"""Enough that a turn's fixed cost is small, and few enough that a command does not wait long."""
+_WORK_A_SAVE = 10
+"""Saving a large model takes at most a tenth of the time, unless events or results wait for it."""
+
+
+@dataclass(frozen=True)
+class LocalOptions(ServiceOptions):
+    events: Path | None = None
+    dead: Path | None = None
+
+
+class Local:
+    """A `loop.Transport`, and its own one shard. Its user holds the model file's lock.
+
+    With no `intake` it applies the waiting commands, and leaves all else to the next service.
+    """
+
+    def __init__(
+        self,
+        path: Path,
+        journal: Journal,
+        options: LocalOptions,
+        metrics: Metrics,
+        intake: Intake | None = None,
+    ) -> None:
+        self.progress, self.quarantine = Progress(metrics, logging.INFO), Quarantine()
+        self._name, self._journal, self._options = path.name, journal, options
+        self._metrics, self._intake = metrics, intake
+        self._checkpoints = Checkpoints(path.resolve(), journal)
+        self._ended = False
+        self._saved_at, self._save_seconds = time.monotonic(), 0.0
+        self.roll_back()
+        self._deliver()
+
+    def roll_back(self) -> None:
+        self._use(self._checkpoints.load())
+        self._unsaved, self._changed, self._urgent, self._ended = Checkpoint(), False, False, False
+        self._taken: list[Message] = []
+        self.progress.discard()
+
+    def _use(self, monitor: Monitor) -> None:
+        self.monitor = monitor
+        if self._intake is not None:
+            self._metrics.watch(monitor, 0)
+
+    def running(self) -> bool:
+        return not self._ended
+
+    def recovering(self) -> contextlib.AbstractContextManager[None]:
+        """A failure of the disk ends the service, and the journal has what was not saved."""
+        return contextlib.nullcontext()
+
+    def poll(self) -> bool:
+        if (intake := self._intake) is None:
+            self._ended = True
+            return True
+        over = intake.ended.is_set()  # before the last look, so that no message follows it
+        if not (over or self._taken):
+            intake.arrived.wait(_POLL_SECONDS)
+        intake.arrived.clear()
+        self._taken = self._journal.messages(self._unsaved.offset, _MESSAGES_A_TURN)
+        self._ended = over and not self._taken
+        intake.backlog = self._journal.end - self._taken[0].offset if self._taken else 0
+        self._metrics.lag(0, intake.backlog)
+        self._metrics.beat(ready=intake.source.connected)
+        return True
+
+    def commands(self) -> Iterator[tuple["Local", Received]]:
+        for received in self._journal.commands(max(self._unsaved.results, default=0)):
+            yield self, received
+
+    def apply(self, shard: "Local", command: Command) -> Result:
+        if not isinstance(command, Deploy):
+            return self.monitor.apply(command)
+        try:
+            new = Monitor(command.parts)
+            result = deploying.hand_over(self.monitor, new, command, self._name)
+        except SkelError as error:
+            return Result(error=str(error))
+        self._use(new)
+        return result
+
+    def applied(self, shard: "Local", received: Received, result: Result) -> None:
+        self._unsaved.results[received.offset] = Result(error=result.error, events=result.events)
+        self._changed = self._urgent = True
+        self._keep(result.events)
+
+    def _keep(self, events: list[Event]) -> None:
+        for event in events:
+            self._urgent = True
+            for stream in (outputs.EVENTS, outputs.ALERTS) if event.id else (outputs.EVENTS,):
+                self._unsaved.outputs.setdefault(stream, []).append(encode(event))
+
+    def _read(self, taken: Sequence[Message], crash: Refusal | None) -> Iterator[Decoded]:
+        schema = self.monitor.settings.schema
+        for refusal, run in groupby(taken, attrgetter("refusal")):
+            if refusal := crash or refusal:
+                yield from (messages.refused(each, Refusal(*refusal), schema) for each in run)
+            else:
+                yield from messages.unpack(list(run), schema, self._options.fields)
+
+    def readings(self) -> Iterator[tuple["Local", Decoded]]:
+        for group in self.quarantine.screen(self._taken, self._read):
+            yield self, group
+
+    def decided(
+        self, shard: "Local", group: Decoded, outcome: Outcome, dead: list[DeadLetter]
+    ) -> None:
+        schema = self.monitor.settings.schema
+        sys.stdout.buffer.write(encode_lines(decision_records(outcome, self._options.decisions)[1]))
+        self._keep(outcome.events)
+        if dead and self._options.dead:
+            letters = dead_letters.as_json(dead, lambda message: readings_in(schema, message))
+            self._unsaved.outputs.setdefault(outputs.DEAD, []).extend(letters)
+        self._unsaved.offset, self._changed = group.last.offset + 1, True
+
+    def commit(self) -> None:
+        """Decisions go out at once. Events and results wait for the model file to be saved."""
+        if self._taken:
+            sys.stdout.buffer.flush()
+        usual = max(self._options.snapshot_seconds, _WORK_A_SAVE * self._save_seconds)
+        if time.monotonic() - self._saved_at >= (self._save_seconds if self._urgent else usual):
+            self._save()
+        if self._taken and not self._urgent:
+            self.progress.committed()
+
+    def finish(self) -> None:
+        self._save()
+        if self._intake is not None and self._intake.error is not None:
+            raise self._intake.error
+
+    def _save(self) -> None:
+        if not self._changed:
+            return
+        started = time.monotonic()
+        self._checkpoints.save(self.monitor, self._unsaved)
+        self._saved_at = time.monotonic()
+        self._save_seconds = self._saved_at - started
+        self._unsaved, self._changed, self._urgent = Checkpoint(self._unsaved.offset), False, False
+        self._deliver()
+        self.progress.committed()
+        self._metrics.snapshot(0, time.time())
+
+    def _deliver(self) -> None:
+        if self._intake is not None:
+            outputs.append(self._journal, outputs.EVENTS, self._options.events)
+            outputs.append(self._journal, outputs.DEAD, self._options.dead)
+            if self._options.receiver is None:
+                outputs.append(self._journal, outputs.ALERTS, None)

@@ -1,0 +1,85 @@
+"""Messages as batches, and the choice of some of their rows."""
+
+import copy
+from collections.abc import Iterator, Sequence
+from operator import attrgetter
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from stream_skel.readings import Decoded, Refusal, Schema, read_messages
+from stream_skel.readings.registry import Registry, RegistryUnavailableError
+from stream_skel.service import quarantine
+
+POSITION = ("partition", "offset", "index")
+"""What a decision says of where its reading is."""
+_INDEX_BITS = 16
+"""Enough for the index of a reading in the longest array."""
+
+
+class Fields(msgspec.Struct, frozen=True):
+    """What is read from a reading besides what the model's schema names."""
+
+    label: str | None = None
+    carry: tuple[str, ...] = ()
+    registry: bool = False
+    """Whether a schema registry is asked how to read it."""
+
+
+def _read(
+    records: Sequence[Any], schema: Schema, fields: Fields, registry: Registry | None
+) -> Iterator[Decoded]:
+    for group in read_messages(schema.with_label(fields.label), records, fields.carry, registry):
+        where = {
+            name: np.fromiter(map(attrgetter(name), group.messages), np.int64)[group.owners]
+            for name in ("partition", "offset")
+        }
+        group.batch.position = where | group.batch.position
+        yield group
+
+
+def refused(record: Any, refusal: Refusal, schema: Schema) -> Decoded:
+    """A group with no reading, and this one message among its dead."""
+    (group,) = _read([msgspec.structs.replace(record, value=None)], schema, Fields(), None)
+    group.dead, group.last = [(record, refusal)], record
+    return group
+
+
+def unpack(
+    records: Sequence[Any], schema: Schema, fields: Fields, registry: Registry | None = None
+) -> Iterator[Decoded]:
+    """The messages, in batches of a bounded size. Raises only RegistryUnavailableError.
+
+    A message that crashes the reading of its batch is found by halving, and refused.
+    """
+    done = 0
+    try:
+        for group in _read(records, schema, fields, registry):
+            done += len(group.messages) + len(group.dead)
+            yield group
+    except RegistryUnavailableError:
+        raise
+    except Exception as error:
+        if half := (len(records) - done) // 2:
+            yield from unpack(records[done : done + half], schema, fields, registry)
+            yield from unpack(records[done + half :], schema, fields, registry)
+        else:
+            yield refused(
+                records[done], Refusal(quarantine.FAILED, quarantine.explain(error)), schema
+            )
+
+
+def row_ids(group: Decoded) -> np.ndarray:
+    """(n,) numbers that tell a partition's readings apart, however they were batched."""
+    position = group.batch.position
+    return position["offset"] << _INDEX_BITS | position["index"]
+
+
+def only(group: Decoded, kept: np.ndarray) -> Decoded:
+    """The group with the rows that the mask `kept` marks."""
+    if kept.all():
+        return group
+    part = copy.copy(group)
+    part.batch, part.owners = group.batch.take(kept), group.owners[kept]
+    return part

@@ -1,0 +1,59 @@
+"""Which events of alerts open, escalate or end an incident."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+
+class Page(NamedTuple):
+    stage: str
+    """One of opened, escalated and resolved."""
+    incident: str
+    event: dict[str, Any]
+    """The one that brought it about, as in its JSON."""
+
+
+@dataclass
+class _Incident:
+    offset: int
+    """That of its first event."""
+    escalations: dict[str, int] = field(default_factory=dict)
+    """Of each of its open alerts."""
+    most_escalations: int = 0
+    critical: bool = False
+
+
+class Incidents:
+    """The open incidents of one stream of events."""
+
+    def __init__(self) -> None:
+        self._open: dict[str, _Incident] = {}
+
+    def oldest(self, otherwise: int) -> int:
+        """The offset from which the events would rebuild this."""
+        return min((incident.offset for incident in self._open.values()), default=otherwise)
+
+    def note(self, offset: int, event: dict[str, Any]) -> Page | None:
+        kind, alert = event["event"], event.get("id")
+        if alert is None or kind not in ("opened", "escalated", "resolved"):
+            return None
+        name = event.get("incident") or alert
+        known = self._open.get(name)
+        if kind == "opened" and known and alert in known.escalations:
+            known = None  # the model was replaced by one that counts its alerts anew
+        incident = self._open[name] = known or _Incident(offset)
+        if kind == "resolved":
+            incident.escalations.pop(alert, None)
+            if incident.escalations:
+                return None
+            del self._open[name]
+            return Page(kind, name, event)
+        count = incident.escalations[alert] = incident.escalations.get(alert, 0) + (
+            kind == "escalated"
+        )
+        critical = event.get("severity") == "critical"
+        worse = count > incident.most_escalations or critical > incident.critical
+        incident.most_escalations = max(incident.most_escalations, count)
+        incident.critical |= critical
+        if known is None:
+            return Page(kind, name, event)
+        return Page("escalated", name, event) if worse else None

@@ -1,0 +1,139 @@
+"""Pages: which events make one, their formats, and their delivery on either transport."""
+
+import base64
+import email.header
+import json
+
+import pytest
+
+from scripts.local.broker import free_port
+from scripts.trials.rig import wait_for
+from stream_skel.errors import SkelError
+from stream_skel.pipeline.commands import Retire
+from stream_skel.service.local import client
+from stream_skel.service.webhook import sending
+from stream_skel.service.webhook.incidents import Incidents, Page
+from stream_skel.service.webhook.receiver import Receiver, UndeliveredError
+from tests.service.helpers import as_messages, failing, working
+from tests.service.one_machine import Given, webhook
+
+CONSOLE = "https://console.example/skel/"
+EVENT = {"id": "pümp/alert-1", "severity": "critical", "message": "<!channel> & co: hot"}
+PAGE = Page("opened", "pümp/alert-1", EVENT)
+LINK = "https://console.example/skel/alert?id=p%C3%BCmp%2Falert-1"
+
+
+@pytest.fixture
+def hook(monkeypatch):
+    monkeypatch.setattr(sending, "_FIRST_PAUSE", 0.01)
+    with webhook() as server:
+        yield server
+
+
+def test_an_incident_pages_when_it_opens_when_it_gets_worse_and_when_its_last_alert_ends():
+    story = [
+        ("opened", "a", "x", "warning", "opened"),
+        ("opened", "b", "x", "warning", None),
+        ("opened", "lone", None, None, "opened"),
+        ("answered", "a", "x", "warning", None),
+        ("opened", "c", "x", "critical", "escalated"),
+        ("escalated", "a", "x", "critical", "escalated"),
+        ("escalated", "b", "x", "critical", None),
+        ("resolved", "a", "x", "critical", None),
+        ("resolved", "c", "x", "critical", None),
+        ("resolved", "b", "x", "critical", "resolved"),
+        ("resolved", "from before the webhook", None, None, "resolved"),
+    ]
+    incidents = Incidents()
+    for offset, (*fields, stage) in enumerate(story):
+        event = dict(zip(("event", "id", "incident", "severity"), fields, strict=True))
+        page = incidents.note(offset, event)
+        assert (page and page.stage) == stage, event
+    assert incidents.oldest(len(story)) == 2
+
+
+def test_slack_gets_its_text_with_names_escaped_and_a_link(hook):
+    Receiver(hook.url, "slack", CONSOLE).post(PAGE)
+    ((path, headers, body),) = hook.posts
+    assert (path, headers["Content-Type"]) == ("/hooks/s3cret", "application/json")
+    assert json.loads(body) == {
+        "text": "Opened (critical): pümp/alert-1\n&lt;!channel&gt; &amp; co: hot\n"
+        f"<{LINK}|Open in the console>"
+    }
+
+
+def test_ntfy_gets_a_plain_body_its_headers_and_the_login(hook):
+    Receiver(hook.url.replace("//", "//:tk%2F1@"), "ntfy", CONSOLE).post(PAGE)
+    ((_, headers, body),) = hook.posts
+    title = str(email.header.make_header(email.header.decode_header(headers["X-Title"])))
+    assert (title, body.decode()) == ("Opened (critical): pümp/alert-1", EVENT["message"])
+    assert (headers["X-Click"], headers["X-Priority"]) == (LINK, "5")
+    assert headers["Authorization"] == f"Basic {base64.b64encode(b':tk/1').decode()}"
+
+
+def test_the_host_chooses_the_format():
+    hosts = ["hooks.slack.com", "ntfy.sh", "ntfy.example:8080", "chat.example"]
+    formats = [Receiver(f"https://{host}/x", None, CONSOLE).format for host in hosts]
+    assert formats == ["slack", "ntfy", "ntfy", "json"]
+
+
+@pytest.mark.parametrize("status", [302, 403, 429, 500, None])
+def test_a_page_that_is_not_taken_is_to_be_tried_again_and_the_address_is_not_shown(hook, status):
+    hook.status, closed = status, f"http://127.0.0.1:{free_port()}/s3cret"
+    with pytest.raises(UndeliveredError, match=str(status or "ConnectionRefused")) as failure:
+        Receiver(hook.url if status else closed, None, CONSOLE).post(PAGE)
+    assert "s3cret" not in str(failure.value)
+
+
+def test_a_page_that_can_never_be_taken_is_logged_and_holds_up_no_other(hook, caplog):
+    hook.status = 400
+    Receiver(hook.url, None, CONSOLE).post(PAGE)
+    assert "refused a page" in caplog.text and "s3cret" not in caplog.text
+
+
+@pytest.mark.parametrize(
+    "address", ["ftp://h/s3cret", "https://u:a/s3cret@h/x", "http://h/s3cret x"]
+)
+def test_a_wrong_address_is_refused_without_being_repeated(address):
+    with pytest.raises(SkelError, match="--webhook takes") as refusal:
+        Receiver(address, None, CONSOLE)
+    assert "s3cret" not in str(refusal.value)
+
+
+def assert_each_incident_opened_and_ended_once(pages):
+    stages = {page["incident"]: [] for page in pages}
+    for page in (page for page in pages if page["event"] != "escalated"):
+        stages[page["incident"]].append(page["event"])
+    assert stages and all(each == ["opened", "resolved"] for each in stages.values()), stages
+    assert all(page["link"].startswith(f"{CONSOLE}alert?id=") for page in pages)
+
+
+def test_pages_outlast_an_outage_and_a_restart_on_one_machine(site, hook, monkeypatch, caplog):
+    receiver, hook.status = Receiver(hook.url, None, CONSOLE), 503
+    with monkeypatch.context() as hurried:
+        hurried.setattr(sending, "_LAST_SECONDS", 0)
+        with site.serving(Given(failing(200, pump="pump-0")), receiver=receiver):
+            wait_for(lambda: hook.refused > 1, "a second try")
+    hook.status = 200
+    monkeypatch.setattr(sending, "_LAST_SECONDS", 120)
+    with site.serving(receiver=receiver):
+        hook.pages(1)
+    assert client.send(site.model, Retire(source="pump-0")).error is None
+    with site.serving(receiver=receiver):
+        pass
+    assert_each_incident_opened_and_ended_once(hook.pages(2))
+    assert "tried again" in caplog.text and "s3cret" not in caplog.text
+
+
+def test_pages_outlast_an_outage_and_a_restart_on_kafka(rigs, fleet, hook, monkeypatch):
+    rig, receiver, hook.status = rigs(fleet, 2), Receiver(hook.url, None, CONSOLE), 503
+    monkeypatch.setattr(sending, "_LAST_SECONDS", 120)
+    rig.publish(as_messages(failing(200, pump="pump-1"), 1, b"k"))
+    with working(rig, receiver=receiver):
+        wait_for(lambda: hook.refused > 1, "a second try")
+        hook.status = 200
+        hook.pages(1)
+    with working(rig, receiver=receiver):
+        assert rig.service.send(Retire(source="pump-1"), 120).error is None
+        hook.pages(2)
+    assert_each_incident_opened_and_ended_once(hook.pages(2))
