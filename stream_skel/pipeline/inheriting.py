@@ -33,4 +33,8 @@ def continue_ids(fleet: Fleet, old: Fleet) -> None:
         elif fleet.shared is not None:
             fleet.shared.alerts_made = max(fleet.shared.alerts_made, made)
     if fleet.shared is not None and old.shared is not None:
-        fleet.shared.alerts_made = max(fleet.shared.alerts_made, old.shared.alerts_made)
+        made = old.shared.alerts_made
+        fleet.shared.alerts_made = max(fleet.shared.alerts_made, made)
+        for name in [name for name in fleet.names() if made and name not in old]:
+            ledger = fleet.changing(name).alerts.ledger  # it may have been retired, and be back
+            ledger.count = max(ledger.count, made)

@@ -117,6 +117,7 @@ def test_a_deploy_keeps_the_answers_and_reads_on_by_the_new_model(site, tmp_path
         assert command("deploy", new, "--model", site.model) == 0
         assert "Named faults: leak." in capfd.readouterr().err
         assert Monitor.load(site.model).alert(alert).answer.name == "leak"
+        assert command("sources", "retire", "pump-0", "--model", site.model) == 0
         assert command("deploy", new, "--model", site.model, "--forget-faults") == 0
         service.send(failing(200, pump="pump-0") + readings(5, pump="pump-5"))
     assert site.learnt() == {"pump-0": 200, "pump-5": 5}
