@@ -224,7 +224,7 @@ def _on_one_machine(args: Namespace, metrics: "Metrics", stop: threading.Event) 
 
 def _on_kafka(args: Namespace, metrics: "Metrics", stop: threading.Event) -> None:
     from stream_skel.kafka.options import Options
-    from stream_skel.kafka.rehearsal import rehearse
+    from stream_skel.kafka.precompiling import precompile
     from stream_skel.kafka.seeds import Seed
     from stream_skel.kafka.worker import Worker
 
@@ -239,7 +239,7 @@ def _on_kafka(args: Namespace, metrics: "Metrics", stop: threading.Event) -> Non
         **_common_options(args, Options.snapshot_seconds, registry is not None),
     )
     seed = Seed.load(args.model)
-    rehearse()
+    precompile()
     gc.collect()
     gc.freeze()  # or each of the worker's collections would walk all that is loaded
     Worker(cluster, seed, options, metrics, stop).run()

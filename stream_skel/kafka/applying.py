@@ -54,13 +54,15 @@ def _give_a_home(held: Assignment, received: Received) -> None:
         return
     connection.read_homes()
     held.take_seed_sources()
-    wishes = {}
+    preferred = {}
     seeded = any(p.seed and command.source in p.seed.sources for p in held.active.values())
     if command.source and (seeded or (isinstance(command, Rebaseline) and command.readings)):
-        wishes[command.source] = hashed_home(command.source, connection.partitions)
+        preferred[command.source] = hashed_home(command.source, connection.partitions)
     elif (alert := getattr(command, "id", None)) and (homeless := held.homeless()):
-        wishes = {each.source: 0 for each in homeless.apply(ShowAlert(alert)).alerts if each.source}
-    connection.claim({source: wishes[source] for source in connection.homes.homeless(wishes)})
+        preferred = {
+            each.source: 0 for each in homeless.apply(ShowAlert(alert)).alerts if each.source
+        }
+    connection.claim({source: preferred[source] for source in connection.homes.homeless(preferred)})
     held.take_seed_sources()
 
 
@@ -76,7 +78,9 @@ def apply(held: Assignment, partition: Partition, command: Command, seeds: Seeds
 def publish(held: Assignment, partition: Partition, received: Received, result: Result) -> None:
     """Put in the outbox the events, the receipt, and what the other partitions must get."""
     topics, forward = held.options.topics, result.forward
-    partition.unsaved.hurry(partition.monitor.take_changed() | partition.monitor.take_urgent())
+    partition.unsaved.make_urgent(
+        partition.monitor.take_changed() | partition.monitor.take_urgent()
+    )
     if forward:  # for whichever model they have by then, or a deploy would come between
         envelope = Envelope(received.id + commands.FORWARDED, Forwarded([*forward]))
         held.outbox.add(topics.commands, 0, commands.pieces(envelope, received.offset))
@@ -121,6 +125,6 @@ def _deploy(held: Assignment, partition: Partition, command: Deploy, seeds: Seed
     partition.origin = Origin(seed.digest, partitions, partition.commands, True, replaced)
     partition.monitor, partition.seed = monitor, seed
     held.outbox.add(partition.topics.state, number, partition.unsaved.clear())
-    partition.unsaved.hurry(monitor.part_keys())
+    partition.unsaved.make_urgent(monitor.part_keys())
     held.take_on(partition)
     return result

@@ -54,11 +54,13 @@ def fetched(held: Assignment, intake: Intake, behind: Callable[[], set[int]]) ->
         count = sum(len(group.messages) + len(group.dead) for group in decoded)
         intake.put_back(number, records[count:], PACE.registry_seconds)
         del records[count:]
-    wishes = routing.wishes(connection.homes, (g for _, g in groups), connection.partitions)
-    connection.claim(wishes)
+    preferred = routing.preferred_homes(
+        connection.homes, (g for _, g in groups), connection.partitions
+    )
+    connection.claim(preferred)
     held.take_seed_sources()
     for partition, group in groups:
-        router.survey(partition, group, connection.partitions)
+        router.note_strays(partition, group, connection.partitions)
     if router.busy and not aligned:  # the first stray: others may have earlier readings
         for number, records in taken.items():
             intake.put_back(number, records)

@@ -61,7 +61,7 @@ class Assignment:
         reorderer = Reorderer(partition.mark.moved, partition.noted, self.options.lateness)
         self.reorderers.setdefault(partition.number, reorderer)
         self._metrics.watch(partition.monitor, partition.number)
-        self.progress.applied(sources.retire_twins(self.outbox))
+        self.progress.applied(sources.retire_duplicates(self.outbox))
 
     def take_seed_sources(self) -> None:
         """Take from the seed each source that has found its home here."""
@@ -77,14 +77,14 @@ class Assignment:
         return self._seed_sources[0].homeless() if 0 in self._seed_sources else None
 
     def commit_if_full(self) -> None:
-        crowded = any(partition.unsaved.crowded for partition in self.active.values())
-        if crowded or len(self.outbox) >= _MESSAGES_A_COMMIT:
+        fills_a_commit = any(partition.unsaved.fills_a_commit for partition in self.active.values())
+        if fills_a_commit or len(self.outbox) >= _MESSAGES_A_COMMIT:
             self.commit()
 
     def save(self, partitions: Collection[Partition]) -> None:
         """Leave these partitions nothing to replay, in as many commits as that takes."""
         for partition in partitions:
-            while partition.unsaved.hurry_some() and partition.unsaved.crowded:
+            while partition.unsaved.make_some_urgent() and partition.unsaved.fills_a_commit:
                 self.commit()
         self.commit()
 

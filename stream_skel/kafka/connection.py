@@ -51,8 +51,8 @@ class Connection:
             present = present_homes(self.reader, self._options, self.partitions)
             self.homes.claim(present, self.partitions, self.publisher, self.reader, complete=True)
 
-    def claim(self, wishes: Mapping[str, int]) -> None:
-        self.homes.claim(wishes, self.partitions, self.publisher, self.reader)
+    def claim(self, preferred: Mapping[str, int]) -> None:
+        self.homes.claim(preferred, self.partitions, self.publisher, self.reader)
 
     def close(self) -> None:
         self.publisher.close()

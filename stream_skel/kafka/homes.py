@@ -74,14 +74,14 @@ class Homes:
 
     def claim(
         self,
-        wishes: Mapping[str, int],
+        preferred: Mapping[str, int],
         partitions: int,
         publisher: Publisher,
         reader: Reader,
         complete: bool = False,
     ) -> None:
-        """Give each of these sources a home: the one wished for, unless another was first."""
-        pairs = list(wishes.items())
+        """Give each of these sources a home: the preferred one, unless another was first."""
+        pairs = list(preferred.items())
         claims = [
             Claims(dict(pairs[start : start + _CLAIMS_A_MESSAGE]), partitions)
             for start in range(0, len(pairs), _CLAIMS_A_MESSAGE)

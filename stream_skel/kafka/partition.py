@@ -1,7 +1,7 @@
 """One partition of the readings topic: its monitor, and how far that has come."""
 
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 import msgspec
@@ -21,11 +21,11 @@ from stream_skel.pipeline.fleet import is_source_part
 from stream_skel.pipeline.monitor import Monitor
 from stream_skel.pipeline.records import Event, Outcome
 from stream_skel.pipeline.shared.model import SHARED
-from stream_skel.readings import Batch, Decoded, Refusal
+from stream_skel.readings import Batch, Decoded
 from stream_skel.readings.messages import readings_in
 from stream_skel.readings.registry import Registry
 from stream_skel.service.dead_letters import DeadLetter
-from stream_skel.service.messages import Fields, only, refused, unpack
+from stream_skel.service.messages import Fields, only, unpack
 from stream_skel.service.quarantine import FAILED, Quarantine
 
 
@@ -55,7 +55,7 @@ class Partition:
     quarantine: Quarantine = field(default_factory=Quarantine)
     _save_all: bool = False
     """After a message that crashed the monitor, which no replay may meet again."""
-    _untold: list[Event] = field(default_factory=list)
+    _unpublished: list[Event] = field(default_factory=list)
 
     @property
     def by(self) -> bool:
@@ -72,14 +72,9 @@ class Partition:
         names = [*fleet.names(), *(fleet.shared.lights if fleet.shared else ())]
         return [name for name in names if name and name != SHARED]
 
-    def _read(self, records: Sequence[ReadingRecord], refusal: Refusal | None) -> Iterator[Decoded]:
-        schema, registry = self.monitor.settings.schema, self.registry
-        if refusal:
-            return (refused(record, refusal, schema) for record in records)
-        return unpack(records, schema, self.fields, registry if self.fields.registry else None)
-
     def unpack(self, records: list[ReadingRecord]) -> Iterator[Decoded]:
-        return self.quarantine.screen(records, self._read)
+        registry = self.registry if self.fields.registry else None
+        return unpack(records, self.monitor.settings.schema, self.fields, registry, self.quarantine)
 
     def open(self, parcels: list[Parcel]) -> list[tuple[Decoded, np.ndarray]]:
         """The readings that are meant for this partition, and for each its parcel's place."""
@@ -104,7 +99,7 @@ class Partition:
         """Note which parts have changed since `mark`."""
         self.unsaved.changed(self.monitor.take_changed(), self.mark)
         # An event is committed with its source's state, so no replay has to bring it about again.
-        self.unsaved.hurry(self.monitor.take_urgent() | self.monitor.parts_of_events(events))
+        self.unsaved.make_urgent(self.monitor.take_urgent() | self.monitor.parts_of_events(events))
 
     def publish(
         self,
@@ -139,7 +134,7 @@ class Partition:
         events = self.monitor.replay(batch, turns, through).events
         self.note_changes(events)
         # Only other rounding, as on another CPU, gives an event here. It has never been published.
-        self._untold += events
+        self._unpublished += events
 
     def _part(self, name: str) -> Part | None:
         seeded = self.seed.parts if self.seed else {}
@@ -155,10 +150,10 @@ class Partition:
 
     def snapshot(self, outbox: Outbox, seconds: float) -> None:
         """Write the parts that are due, or have been unsaved for `seconds`, and then a head."""
-        outbox.add(self.topics.events, self.number, outputs.events(self._untold))
+        outbox.add(self.topics.events, self.number, outputs.events(self._unpublished))
         if self._save_all:
-            self.unsaved.hurry()
-        self._untold, self._save_all = [], False
+            self.unsaved.make_urgent()
+        self._unpublished, self._save_all = [], False
         chunks = self.unsaved.write(self._part, self.head + 1, seconds)
         if chunks or self.needs_head:
             replay = self.unsaved.replay_start(self.mark)

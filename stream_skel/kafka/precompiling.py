@@ -10,7 +10,7 @@ _READINGS = 600
 """For a seed, and then for each of two pumps: enough for an alert, a proposal and a warm-up."""
 
 
-def rehearse() -> None:
+def precompile() -> None:
     """Run a throwaway monitor through all that a service meets: labels, a fault, a new source."""
 
     def pump(name: str, leaks: bool) -> list[dict[str, object]]:

@@ -90,8 +90,10 @@ class Restorer:
             now = replace(now, offset=self._kept(where.readings, moved_to, moved_to))
         partition.mark = now
         if self._overridden or found.head.origin is None or partition.fields != self.options.fields:
-            partition.unsaved.hurry()
-            partition.unsaved.hurry(partition.monitor.part_keys())  # no later replay crosses this
+            partition.unsaved.make_urgent()
+            partition.unsaved.make_urgent(
+                partition.monitor.part_keys()
+            )  # no later replay crosses this
             partition.fields, partition.needs_head = self.options.fields, True
         return partition
 
@@ -126,7 +128,7 @@ class Restorer:
             options.registry, mark, commands, reader.end(where.state) - 1,
             checkpoint.moves.noted if checkpoint and checkpoint.moves else 0, where.committed,
         )  # fmt: skip
-        partition.unsaved.hurry(monitor.part_keys())
+        partition.unsaved.make_urgent(monitor.part_keys())
         return partition
 
     def restore(self) -> Partition:

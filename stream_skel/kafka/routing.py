@@ -60,7 +60,7 @@ def _unkeyed(group: Decoded) -> list[str]:
     return [source for source, first, last in ends if not _is_steady(first, last)]
 
 
-def wishes(homes: Homes, groups: Iterable[Decoded], partitions: int) -> dict[str, int]:
+def preferred_homes(homes: Homes, groups: Iterable[Decoded], partitions: int) -> dict[str, int]:
     """For each source with no home, the partition of its earliest reading.
 
     A source with no key, or with changing ones, comes on every partition. There a hash decides, or
@@ -73,8 +73,8 @@ def wishes(homes: Homes, groups: Iterable[Decoded], partitions: int) -> dict[str
             if source in new:
                 steady = _is_steady(first, last)
                 home = first.partition if steady else hashed_home(source, partitions)
-                wish = first.timestamp, home
-                earliest[source] = min(earliest.get(source, wish), wish)
+                choice = first.timestamp, home
+                earliest[source] = min(earliest.get(source, choice), choice)
     return {source: home for source, (_, home) in earliest.items()}
 
 
@@ -101,7 +101,7 @@ class Router:
         self._scattered[home].pop(source, None)
         self._scattered[home][source] = self._last_stray = time.monotonic()
 
-    def survey(self, partition: Partition, group: Decoded, partitions: int) -> None:
+    def note_strays(self, partition: Partition, group: Decoded, partitions: int) -> None:
         """Note the sources that are not at home here, or whose keys would scatter them.
 
         The second kind's other readings may be with another worker, and have yet to arrive.

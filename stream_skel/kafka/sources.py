@@ -26,29 +26,29 @@ class SeedSources:
         """The seed's sources that may yet turn out to live here."""
         self._homes_seen = -1
         keeps_seed = partition.number == 0 and partition.by
-        self._unkept = [SEED_PART + key for key in self._seed.parts if keeps_seed]
-        self._unkept.reverse()
+        self._seed_parts_to_save = [SEED_PART + key for key in self._seed.parts if keeps_seed]
+        self._seed_parts_to_save.reverse()
         self._homeless: Monitor | None = None
 
     def step(self) -> bool:
         """Take what is due from the seed, up to a commit's worth. Gives whether more is due."""
         partition, unsaved = self._partition, self._partition.unsaved
-        while self._unkept and not unsaved.crowded:
-            if (name := self._unkept.pop()) not in unsaved:
-                unsaved.hurry([name])
+        while self._seed_parts_to_save and not unsaved.fills_a_commit:
+            if (name := self._seed_parts_to_save.pop()) not in unsaved:
+                unsaved.make_urgent([name])
         if self._homes_seen != self._homes.position:
             for source in list(self._unmet):
                 home = self._homes.get(source)
-                if home is None or (home == partition.number and unsaved.crowded):
+                if home is None or (home == partition.number and unsaved.fills_a_commit):
                     continue
                 if home == partition.number:
                     self._adopt(source)
                 del self._unmet[source]
                 if self._homeless is not None:
                     self._homeless.put_part(part_key(source), None)
-            if not unsaved.crowded:
+            if not unsaved.fills_a_commit:
                 self._homes_seen = self._homes.position
-        return bool(self._unkept) or self._homes_seen != self._homes.position
+        return bool(self._seed_parts_to_save) or self._homes_seen != self._homes.position
 
     def _adopt(self, source: str) -> None:
         monitor, key = self._partition.monitor, part_key(source)
@@ -64,7 +64,7 @@ class SeedSources:
             self._homeless = self._seed.only(self._unmet, self._seed.settings.schema)
         return self._homeless if self._unmet else None
 
-    def retire_twins(self, outbox: Outbox) -> list[Event]:
+    def retire_duplicates(self, outbox: Outbox) -> list[Event]:
         """End the second models that format 1 made of a source that changed partition."""
         partition, told = self._partition, []
         for source in partition.sources():

@@ -54,13 +54,13 @@ class Unsaved:
             if name not in self._copies:
                 self._urgent.add(name)
 
-    def hurry(self, names: Iterable[str] | None = None) -> None:
+    def make_urgent(self, names: Iterable[str] | None = None) -> None:
         """These parts, or all that are unsaved, must be in the next commit."""
         self._urgent.update(self._since if names is None else names)
 
-    def hurry_some(self) -> bool:
-        """Hurry as many unsaved parts as suit one commit. Gives whether there were any."""
-        self.hurry(itertools.islice(self._since, _PARTS_A_COMMIT))
+    def make_some_urgent(self) -> bool:
+        """Make as many unsaved parts urgent as suit one commit. Gives whether there were any."""
+        self.make_urgent(itertools.islice(self._since, _PARTS_A_COMMIT))
         return bool(self._urgent)
 
     def clear(self) -> list[Message]:
@@ -70,7 +70,7 @@ class Unsaved:
         return gone
 
     @property
-    def crowded(self) -> bool:
+    def fills_a_commit(self) -> bool:
         """Whether the next commit should come now, since it holds each urgent part in memory."""
         return len(self._urgent) >= _PARTS_A_COMMIT
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from stream_skel.readings import Decoded, Refusal, Schema, read_messages
 from stream_skel.readings.registry import Registry, RegistryUnavailableError
-from stream_skel.service import quarantine
+from stream_skel.service.quarantine import FAILED, Quarantine, explain
 
 POSITION = ("partition", "offset", "index")
 """What a decision says of where its reading is."""
@@ -47,12 +47,24 @@ def refused(record: Any, refusal: Refusal, schema: Schema) -> Decoded:
 
 
 def unpack(
-    records: Sequence[Any], schema: Schema, fields: Fields, registry: Registry | None = None
+    records: Sequence[Any],
+    schema: Schema,
+    fields: Fields,
+    registry: Registry | None,
+    quarantine: Quarantine,
 ) -> Iterator[Decoded]:
-    """The messages, in batches of a bounded size. Raises only RegistryUnavailableError.
+    """The messages, in batches of a bounded size. Raises only RegistryUnavailableError."""
+    for run, crash in quarantine.screen(records):
+        if crash:
+            yield refused(run[0], Refusal(FAILED, crash), schema)
+        else:
+            yield from _read_safely(run, schema, fields, registry)
 
-    A message that crashes the reading of its batch is found by halving, and refused.
-    """
+
+def _read_safely(
+    records: Sequence[Any], schema: Schema, fields: Fields, registry: Registry | None
+) -> Iterator[Decoded]:
+    """A message that crashes the reading of its batch is found by halving, and refused."""
     done = 0
     try:
         for group in _read(records, schema, fields, registry):
@@ -62,12 +74,10 @@ def unpack(
         raise
     except Exception as error:
         if half := (len(records) - done) // 2:
-            yield from unpack(records[done : done + half], schema, fields, registry)
-            yield from unpack(records[done + half :], schema, fields, registry)
+            yield from _read_safely(records[done : done + half], schema, fields, registry)
+            yield from _read_safely(records[done + half :], schema, fields, registry)
         else:
-            yield refused(
-                records[done], Refusal(quarantine.FAILED, quarantine.explain(error)), schema
-            )
+            yield refused(records[done], Refusal(FAILED, explain(error)), schema)
 
 
 def row_ids(group: Decoded) -> np.ndarray:

@@ -7,11 +7,10 @@ alone is refused when it comes again.
 import contextlib
 import itertools
 import logging
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import Any
 
 from stream_skel.errors import SkelError
-from stream_skel.readings import Refusal
 
 log = logging.getLogger(__name__)
 
@@ -56,14 +55,10 @@ class Quarantine:
     def watching_messages(self, messages: Sequence[Any]) -> contextlib.AbstractContextManager[None]:
         return self.watching(map(_place, messages))
 
-    def screen(
-        self,
-        messages: Sequence[Any],
-        read: Callable[[Sequence[Any], Refusal | None], Iterator[Any]],
-    ) -> Iterator[Any]:
-        """`read` the messages, but each suspect alone, and one that has crashed with a refusal."""
+    def screen(self, messages: Sequence[Any]) -> Iterator[tuple[Sequence[Any], str | None]]:
+        """The messages in runs, with each suspect alone. One that has crashed comes with why."""
         if not (self._suspects or self.crashes):
-            yield from read(messages, None)
+            yield messages, None
             return
 
         def if_suspect(message: Any) -> Hashable:
@@ -71,5 +66,4 @@ class Quarantine:
             return place if place in self._suspects or place in self.crashes else None
 
         for place, run in itertools.groupby(messages, if_suspect):
-            crash = self.crashes.get(place)
-            yield from read(list(run), Refusal(FAILED, crash) if crash else None)
+            yield list(run), self.crashes.get(place)

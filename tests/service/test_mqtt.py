@@ -91,6 +91,7 @@ def test_a_failed_login_is_named_but_not_shown(site, mosquitto, caplog, trusted,
     [
         ("http://u:s3cret@127.0.0.1", "t"),
         ("mqtt://u:s3cret", "t"),
+        ("mqtt://u:s3cret@a..b", "t"),
         ("mqtt://u:s3cret@127.0.0.1/topic", "t"),
         ("mqtt://u:s3cret@127.0.0.1:70000", "t"),
         ("mqtt://127.0.0.1", "a/#/b"),

@@ -24,8 +24,9 @@ from stream_skel.service.local.intake import Intake
 
 log = logging.getLogger(__name__)
 
+_HOST = r"(?:[\w-]{1,63}\.)*[\w-]{1,63}\.?|\[[\da-f:]+\]"
 # The login runs to the last @, because generated secrets hold / and are pasted unescaped.
-_URL = re.compile(r"(mqtts?)://(?:([^:]*)(?::(.*))?@)?([\w.-]+|\[[\da-f:]+\])(?::(\d+))?/?", re.I)
+_URL = re.compile(rf"(mqtts?)://(?:([^:]*)(?::(.*))?@)?({_HOST})(?::(\d+))?/?", re.I | re.A)
 _PORTS = {"mqtt": 1883, "mqtts": 8883}
 _IN_FLIGHT = 65_535
 """The most that MQTT allows. A broker drops what is past this and its own queue."""

@@ -4,9 +4,9 @@ import contextlib
 import logging
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, repeat
 from operator import attrgetter
 from pathlib import Path
 
@@ -125,17 +125,15 @@ class Local:
             for stream in (outputs.EVENTS, outputs.ALERTS) if event.id else (outputs.EVENTS,):
                 self._unsaved.outputs.setdefault(stream, []).append(encode(event))
 
-    def _read(self, taken: Sequence[Message], crash: Refusal | None) -> Iterator[Decoded]:
-        schema = self.monitor.settings.schema
-        for refusal, run in groupby(taken, attrgetter("refusal")):
-            if refusal := crash or refusal:
-                yield from (messages.refused(each, Refusal(*refusal), schema) for each in run)
-            else:
-                yield from messages.unpack(list(run), schema, self._options.fields)
-
     def readings(self) -> Iterator[tuple["Local", Decoded]]:
-        for group in self.quarantine.screen(self._taken, self._read):
-            yield self, group
+        schema, fields = self.monitor.settings.schema, self._options.fields
+        for refusal, run in groupby(self._taken, attrgetter("refusal")):
+            if refusal:
+                groups = (messages.refused(each, Refusal(*refusal), schema) for each in run)
+                yield from zip(repeat(self), groups)
+            else:
+                unpacked = messages.unpack(list(run), schema, fields, None, self.quarantine)
+                yield from zip(repeat(self), unpacked)
 
     def decided(
         self, shard: "Local", group: Decoded, outcome: Outcome, dead: list[DeadLetter]

@@ -16,7 +16,7 @@ from stream_skel.service.webhook.incidents import Page
 log = logging.getLogger(__name__)
 
 _URL = re.compile(
-    r"(https?://)(?:([^/]*)@)?(([\w.-]+|\[[\da-f:]+\])(?::\d+)?(?:[/?][!-~]*)?)", re.I | re.A
+    r"(https?://)(?:([^/]*)@)?(([\w.-]+|\[[\da-f:]+\])(?::\d{1,5})?(?:[/?][!-~]*)?)", re.I | re.A
 )
 _ANSWER_SECONDS = 10
 _ABOUT_THIS_PAGE = (

@@ -18,6 +18,8 @@ log = logging.getLogger(__name__)
 _LOOK_SECONDS = 0.25
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.5, 30.0
 """Seconds after a failure. Each further one doubles it."""
+_REOPEN_SECONDS = 5
+"""After the events could not be read, as while Kafka is down."""
 _LONGEST_ASKED_PAUSE = 600
 """A receiver's Retry-After is followed up to this."""
 _RENEWAL_SECONDS = 3_600
@@ -68,7 +70,7 @@ class _Sender(threading.Thread):
                 if positions := self._events.open():
                     self._follow(positions)
             except Exception as error:  # whatever it was, the next incident must still page
-                pause = _LONGEST_PAUSE
+                pause = _REOPEN_SECONDS
                 if not self.abandoned.is_set():
                     cause = error if isinstance(error, SkelError) else repr(error)
                     log.warning(f"The webhook cannot follow the events: {cause}")
