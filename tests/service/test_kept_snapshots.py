@@ -4,10 +4,12 @@ import pytest
 from kafka import OffsetAndMetadata, TopicPartition
 
 from stream_skel.kafka.provisioning import ensure_topics
+from stream_skel.kafka.topics import KEPT_FOR_EVER, Layout
 from stream_skel.pipeline.monitor import Monitor
 from tests.service import kept_snapshot
 from tests.service.helpers import as_messages, command, learnt, readings, told, working
 
+HOMES_OF_FORMAT_2 = Layout(True, KEPT_FOR_EVER)
 KEPT = {"today": None} | {
     path.name: path for path in sorted(kept_snapshot.FOLDER.glob("format-?.*.gz"))
 }
@@ -81,15 +83,14 @@ def test_a_fleet_of_format_2_goes_on_from_its_deployed_model_and_its_moved_readi
     kept = kept_snapshot.read(kept_snapshot.FOLDER / "format-2-fleet.msgpack.gz")
     (tmp_path / "model").write_bytes(kept["model"])
     rig = rigs(tmp_path / "model", 2, kept["group"])
-    ensure_topics(rig.reader.admin, rig.topics.own, 2)
+    ensure_topics(rig.reader.admin, rig.topics.own | {rig.topics.homes: HOMES_OF_FORMAT_2}, 2)
     for ending, partitions in kept["topics"].items():
         for number, partition in enumerate(partitions):
             by_offset = {offset: message for offset, *message in partition["messages"]}
             for offset in range(partition["end"]):
                 key, value, headers = by_offset.get(offset, (b"filler", b"", []))
                 topic = rig.topics.readings + ending
-                rig.producer.send(topic, value, key, list(map(tuple, headers)), number)
-    rig.producer.flush()
+                rig.producer.send(topic, value, key, list(map(tuple, headers)), number).get()
     for place, offset in zip(rig.places(rig.topics.readings), kept["offsets"], strict=True):
         rig.reader.committed(place)
         committed = OffsetAndMetadata(*offset, -1)
