@@ -53,7 +53,13 @@ def _content(lines: list[str]) -> list[str]:
 
 
 def _text_table(text: Text, opening: Opening, live: bool, expect: Sequence[str]) -> Table:
-    head = text.head(lambda lines: bool(_content(lines)))
+    def shows_format(lines: list[str]) -> bool:
+        """A pipe's first line may be a greeting, or the end of a line, above JSON."""
+        content = _content(lines)
+        is_told = opening.options.names or opening.remembered.names
+        return len(content) > (0 if is_told else 1) or any(map(_JSON_OBJECT.match, content))
+
+    head = text.head(shows_format)
     first = _content(head.items)[:3]
     for pattern, cause in _OTHER_FORMATS.items():
         if first and re.match(pattern, first[0]):

@@ -17,6 +17,8 @@ BLOCK_BYTES = 1 << 20
 HEAD_LINES = 1000
 HEAD_CHARACTERS = 1 << 18
 MAX_LINE = 16 << 20
+_TOO_LONG = f"<a-line-of-over-{MAX_LINE}-characters>"
+"""Stands for such a line of a pipe, so that it is refused as one row and the rest are read."""
 _FEW_LINES = 5
 
 
@@ -89,11 +91,13 @@ class Text:
     def _read(self) -> Iterator[Block]:
         rest, count = "", 0
         for lines in map(operator.methodcaller("split", "\n"), self._pieces()):
-            lines[0] = (rest + lines[0]).removeprefix("\ufeff")
+            lines[0] = rest if rest == _TOO_LONG else (rest + lines[0]).removeprefix("\ufeff")
             rest = lines.pop()
             yield from Block(lines, np.arange(count + 1, count + len(lines) + 1)).parts(BLOCK_ROWS)
             count += len(lines)
-            if len(rest) > MAX_LINE:
+            if len(rest) > MAX_LINE and self.is_pipe and count:
+                rest = _TOO_LONG
+            elif len(rest) > MAX_LINE:
                 raise SkelError(
                     f"Line {count + 1:,} of {self.name} is over the limit of {MAX_LINE:,} "
                     "characters. Write one reading a line."

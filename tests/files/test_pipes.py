@@ -59,6 +59,32 @@ def test_each_line_is_answered_before_the_next_is_written(pipe, opening, lines, 
     assert answers == expected
 
 
+@pytest.mark.parametrize("first", ["Connected to logger 7\n", '.5, "b": 2}\n'])
+def test_json_is_read_below_a_first_line_that_came_alone(pipe, monkeypatch, first):
+    monkeypatch.setattr(text, "BLOCK_BYTES", len(first))
+    with pipe:
+        pipe.write(f'{first}{{"a": 1, "b": 2}}\n'.encode())
+    assert answers_to_pipe() == [None, [1, 2]]
+
+
+@pytest.mark.parametrize(("header", "row"), [("a,b\n", "1,2\n"), ("", '{"a": 1, "b": 2}\n')])
+def test_an_endless_line_is_one_refused_row(pipe, monkeypatch, header, row):
+    monkeypatch.setattr(text, "BLOCK_BYTES", 100)
+    monkeypatch.setattr(text, "MAX_LINE", 1000)
+    with pipe:
+        pipe.write(f"{header}{row}3,{'4' * 5000}\n{row}".encode())
+    assert answers_to_pipe() == [[1, 2], None, [1, 2]]
+
+
+def answers_to_pipe():
+    with open_table("-", live=True, expect=["a", "b"]) as table:
+        return [
+            None if row in batch.refusals else values
+            for batch in table.batches(SCHEMA)
+            for row, values in enumerate(batch.numbers.tolist())
+        ]
+
+
 def parquet():
     file = io.BytesIO()
     pyarrow.parquet.write_table(pa.table({"a": [1.5, 2.5]}), file)
