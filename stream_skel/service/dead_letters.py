@@ -7,7 +7,7 @@ from stream_skel.pipeline.encoding import encode
 from stream_skel.pipeline.records import Outcome
 from stream_skel.readings import Decoded
 
-_QUOTED_BYTES = 16_384
+QUOTED_BYTES = 16_384
 ERROR_CHARACTERS = 2_000
 
 
@@ -44,7 +44,7 @@ def as_json(letters: list[DeadLetter], readings_in: Callable[[Any], list[Any]]) 
                 "partition": record.partition,
                 "offset": record.offset,
                 "index": index,
-                "message": text[:_QUOTED_BYTES].decode(errors="backslashreplace"),
-                "cut": len(text) > _QUOTED_BYTES,
+                "message": text[:QUOTED_BYTES].decode(errors="backslashreplace"),
+                "cut": len(text) > QUOTED_BYTES,
             }
         )

@@ -12,6 +12,7 @@ from stream_skel.errors import SkelError
 from stream_skel.readings import Schema
 from stream_skel.readings.schema import LongForm
 from stream_skel.service.local import mqtt_topics
+from stream_skel.service.local.journal import MAX_BYTES
 from stream_skel.service.local.mqtt import Mqtt, tls_context
 from tests.service.helpers import readings
 from tests.service.one_machine import lines_of
@@ -102,6 +103,17 @@ def test_a_wrong_address_or_filter_is_refused_without_the_secret(address, wanted
     with pytest.raises(SkelError, match=r"--mqtt takes|not an MQTT filter") as refusal:
         Mqtt(address, wanted)
     assert "s3cret" not in str(refusal.value)
+
+
+def test_a_huge_message_is_refused_unread_and_a_shared_filter_names_the_source(site, mosquitto):
+    source = Mqtt(f"mqtt://127.0.0.1:{mosquitto.port}", "$share/skel/plant/+/data")
+    with site.serving(source, snapshot_seconds=0.01):
+        wait_for(lambda: source.connected, "the subscription")
+        huge = readings(1)[0] | {"note": "x" * MAX_BYTES}
+        send(mosquitto, "plant/pump-1/data", [huge, *readings(2)])
+        wait_for(lambda: sum(site.learnt().values()) >= 2, "the readings")
+    assert site.learnt() == {"pump-1": 2}
+    assert [(d["reason"], d["cut"]) for d in lines_of(site.dead)] == [("too_large", True)]
 
 
 def test_a_topic_names_the_parts_of_a_compound_source_and_the_tag_of_a_bare_number():

@@ -1,5 +1,6 @@
 """`serve --input -`: the state in the model file, through stops, kills, answers and deploys."""
 
+import contextlib
 import json
 import signal
 
@@ -14,7 +15,7 @@ from stream_skel.pipeline import locking
 from stream_skel.pipeline.commands import ListAlerts, MarkFault, Rename
 from stream_skel.pipeline.monitor import Monitor
 from stream_skel.service.local import client
-from stream_skel.service.local.journal import Journal
+from stream_skel.service.local.journal import MAX_BYTES, Journal, Message
 from tests.service.helpers import command, failing, readings
 from tests.service.one_machine import Given, lines_of
 
@@ -146,6 +147,13 @@ def test_a_killed_save_leaves_nothing_once_another_has_been_made(site):
         storage.beside(site.model, ending).write_bytes(b"half")
     Monitor.load(site.model).save(site.model)
     assert [path.name for path in site.folder.iterdir()] == [site.model.name]
+
+
+def test_a_backlog_of_large_messages_is_read_a_part_at_a_time(site):
+    with contextlib.closing(Journal(site.model)) as journal:
+        for _ in range(3):
+            journal.add_messages([Message(bytes(MAX_BYTES // 2), 0)])
+        assert [[m.offset for m in journal.messages(n, 100)] for n in (0, 2)] == [[0, 1], [2]]
 
 
 def test_a_damaged_journal_is_named(site):

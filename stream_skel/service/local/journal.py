@@ -17,6 +17,8 @@ from stream_skel.service.commands import Envelope, Received
 
 _BUSY_SECONDS = 60
 """Another program's write is short, unless it is a large model on a slow disk."""
+MAX_BYTES = 16 << 20
+"""The most in one message. About so much is written or read at a time, which bounds the memory."""
 _RESULTS_KEPT = 1_000
 """Far more than can be awaited at once."""
 _SETUP = """
@@ -116,11 +118,12 @@ class Journal:
             self.set_note("end", last + 1)
 
     def messages(self, start: int, enough: int) -> list[Message]:
-        """Those from the offset `start` on, up to the addition that makes `enough`."""
-        found: list[Message] = []
+        """Those from the offset `start` on, up to the addition that makes `enough` or MAX_BYTES."""
+        found, size = list[Message](), 0
         query = "SELECT messages FROM readings WHERE last_offset >= ? ORDER BY last_offset"
         with self._using(), contextlib.closing(self._database.execute(query, [start])) as rows:
-            while len(found) < enough and (row := rows.fetchone()):
+            while len(found) < enough and size < MAX_BYTES and (row := rows.fetchone()):
+                size += len(row[0])
                 found += msgspec.msgpack.decode(row[0], type=list[Message])
         return found
 

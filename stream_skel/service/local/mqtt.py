@@ -21,6 +21,7 @@ from stream_skel.errors import SkelError
 from stream_skel.readings import Schema
 from stream_skel.service.local import mqtt_topics
 from stream_skel.service.local.intake import Intake
+from stream_skel.service.local.journal import MAX_BYTES
 
 log = logging.getLogger(__name__)
 
@@ -126,7 +127,10 @@ class Mqtt:
             taken = [self._received.get(timeout=_LOOK_SECONDS)]
         except queue.Empty:
             return
-        taken += [self._received.get() for _ in range(self._received.qsize())]
+        size = len(taken[0][2].payload)
+        while size < MAX_BYTES and len(taken) < _IN_FLIGHT and not self._received.empty():
+            taken.append(self._received.get())
+            size += len(taken[-1][2].payload)
         messages = [
             mqtt_topics.message(self._topic, each.topic, bytes(each.payload), at, schema)
             for _, at, each in taken

@@ -7,9 +7,12 @@ import msgspec
 from stream_skel.errors import SkelError
 from stream_skel.pipeline.encoding import encode
 from stream_skel.readings import Schema
-from stream_skel.service.local.journal import Message
+from stream_skel.service.dead_letters import QUOTED_BYTES
+from stream_skel.service.local.journal import MAX_BYTES, Message
 
 _FILTER = re.compile(r"(?:(?:\+|[^+#/\0]*)/)*(?:\+|#|[^+#/\0]*)")
+_SHARED = re.compile(r"^\$share/[^/]+/")
+"""What a shared subscription puts before its filter."""
 _JSON_NUMBER = re.compile(rb"\s*-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][-+]?\d+)?\s*")
 
 
@@ -28,7 +31,10 @@ def message(wanted: str, topic: str, payload: bytes, timestamp: int, schema: Sch
     >>> found.key, found.value
     (b'pump-7', b'{"flow":41.2}')
     """
-    levels, pattern = topic.split("/"), wanted.split("/")
+    if len(payload) > MAX_BYTES:  # parsing it could use up the memory, and again at each start
+        cause = f"A message on {topic} has {len(payload):,} bytes. Send {MAX_BYTES:,} or fewer."
+        return Message(payload[: QUOTED_BYTES + 1], timestamp, refusal=("too_large", cause))
+    levels, pattern = topic.split("/"), _SHARED.sub("", wanted).split("/")
     if _JSON_NUMBER.fullmatch(payload):
         sensor, form = levels.pop(), schema.long_form
         fields = {form.tags[0]: sensor} if form else {}
