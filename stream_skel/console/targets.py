@@ -109,7 +109,11 @@ class Service(Target):
     def caution(self) -> str | None:
         if self._remote.live:
             return None
+        fact, which = "No worker is answering", "stream-skel serve"
+        if silent := self._remote.unanswered:
+            numbers = f"partition{'s' * (len(silent) > 1)} {', '.join(map(str, silent))}"
+            fact, which = f"Only some workers are answering (none for {numbers})", "every worker"
         return (
-            "No worker is answering, so this is the service's saved state, and an answer will "
-            "wait. Check that stream-skel serve is running."
+            f"{fact}, so this is the service's saved state, and an answer will wait. "
+            f"Check that {which} is running."
         )

@@ -41,6 +41,8 @@ class Remote:
         self._copy: copies.Copy | None = None
         self.live = False
         """Whether workers answered the last query. If not, a copy of the saved state did."""
+        self.unanswered: list[int] = []
+        """The partitions that did not answer it, where others did."""
 
     def __enter__(self) -> Self:
         return self
@@ -93,6 +95,7 @@ class Remote:
         """The answer of the workers or, if they give none, of a copy of the saved state."""
         with self._connected() as reader:
             count = self._count(reader)
+            self.unanswered = []
             result = self._ask_workers(reader, query, count) if self.workers() else None
             self.live = result is not None
             if result is not None:
@@ -121,6 +124,7 @@ class Remote:
                 if silent >= set(reply.partitions):  # not so if a partition has changed hands
                     silent -= set(reply.partitions)
                     results[min(reply.partitions)] = reply.result
+        self.unanswered = sorted(silent) if results else []
         return None if silent else queries.merge([results[number] for number in sorted(results)])
 
     def _publish(self, reader: Reader, topic: str, envelope: Envelope) -> None:

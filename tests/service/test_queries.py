@@ -5,7 +5,8 @@ import pytest
 from kafka import TopicPartition
 
 from scripts.local.broker import free_port
-from stream_skel.kafka import commands, remote
+from stream_skel.console.targets import Service
+from stream_skel.kafka import commands, queries, remote
 from stream_skel.kafka.cluster import Cluster
 from stream_skel.kafka.remote import Remote, UnreachableError
 from stream_skel.kafka.topics import Topics
@@ -33,8 +34,8 @@ def test_workers_answer_as_the_saved_state_does_and_write_nothing_that_lasts(
         lasting = [*rig.places(rig.topics.state), *rig.places(rig.topics.commands)]
         before = [len(rig.read(place.topic)) for place in lasting]
         alert = rig.service.ask(ListAlerts()).alerts[0]
-        queries = [ListSources(), ListAlerts(), ShowAlert(alert.id), List(source="pump-3")]
-        live = [rig.service.ask(query) for query in queries]
+        asked = [ListSources(), ListAlerts(), ShowAlert(alert.id), List(source="pump-3")]
+        live = [rig.service.ask(query) for query in asked]
         assert rig.service.live and rig.service.workers() == 1
         assert [len(rig.read(place.topic)) for place in lasting] == before
     counts = {source.name: source.readings for source in live[0].sources}
@@ -43,9 +44,26 @@ def test_workers_answer_as_the_saved_state_does_and_write_nothing_that_lasts(
         f"pump-{n}": 600 * (n < 2) for n in range(4)
     }
     wait_until_left(rig)
-    saved = [rig.service.ask(query) for query in queries]
+    saved = [rig.service.ask(query) for query in asked]
     assert not rig.service.live
     assert list(map(msgspec.json.encode, saved)) == list(map(msgspec.json.encode, live))
+
+
+def test_the_console_says_which_partitions_do_not_answer(rigs, fleet, monkeypatch):
+    respond = queries.Responder.respond
+
+    def for_the_first_only(self, partitions, *rest):
+        respond(self, [each for each in partitions if each.number == 0], *rest)
+
+    rig = rigs(fleet, 2)
+    target = Service(rig.service, "pumps")
+    monkeypatch.setattr(queries.Responder, "respond", for_the_first_only)
+    monkeypatch.setattr(remote, "REPLY_SECONDS", 1)
+    with working(rig) as worker:
+        worker.wait_for(lambda: target.ask(ListSources()) and rig.service.unanswered, "a reply")
+        assert "Only some workers are answering (none for partition 1)" in target.caution()
+    wait_until_left(rig)
+    assert target.ask(ListSources()).sources and "No worker is answering" in target.caution()
 
 
 def test_a_change_on_the_topic_of_queries_is_not_applied(rigs, pump):
