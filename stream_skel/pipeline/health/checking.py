@@ -3,6 +3,7 @@
 import numpy as np
 
 from stream_skel.jit.compiling import inner, lean
+from stream_skel.pipeline.health.meters import rate
 from stream_skel.pipeline.health.runs import count_runs, has_stood_still, is_silent
 from stream_skel.pipeline.health.tuning import TUNING
 from stream_skel.pipeline.saved import Record, record
@@ -37,6 +38,9 @@ SENSOR = record(
     probation="the sound readings that it must send before it has recovered",
     penalty="the probation that its last garbled reading brought, fading",
     condition="an index into CONDITIONS",
+    rows="the rows since a meter's latest value",
+    rate="its latest rate",
+    off_beat="its values in a row that came late, or as a negative number early",
 )
 _DECIMALS = 9  # a float32 has no more than this
 
@@ -62,9 +66,8 @@ def _unrounded(value: float, sensor: Record) -> float:
 
 @inner
 def _as_judged(value: float, before: float, sensor: Record) -> float:
-    if sensor.is_meter:  # a fall is a reset, and says nothing of what was used
-        used, sensor.elapsed = (value - before) / sensor.elapsed, 0.0
-        return used if used >= 0 else np.nan
+    if sensor.is_meter:
+        return rate(value - before, sensor)
     if sensor.turn:
         value -= sensor.turn * np.rint((value - sensor.heading) / sensor.turn)
         sensor.heading = value if sensor.revolves else sensor.heading
@@ -115,6 +118,7 @@ def check(
             sensor, value = sensors[j], numbers[i, j]
             before, is_garbled = sensor.last, len(garbled) > 0 and garbled[i, j]
             sensor.elapsed += intervals[i]
+            sensor.rows += 1
             count_runs(value, is_garbled, sensor)
             is_code = value == sensor.low_code or value == sensor.high_code
             failing[i, j] = is_code and sensor.repeats >= TUNING.code_run

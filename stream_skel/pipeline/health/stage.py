@@ -16,12 +16,14 @@ from stream_skel.pipeline.stage import Context, Seed, Stage, Stretch
 from stream_skel.storage import Document
 
 _NOTHING_GARBLED = np.zeros((0, 0), bool)
+_FIELDS_OF_VERSION_1 = 24
 
 
 class Health(Stage):
     """Withholds the values of sensors that cannot be believed, and reports those sensors."""
 
     name = "health"
+    version = 2
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
@@ -97,7 +99,11 @@ class Health(Stage):
         return {"sensors": saved.flat(self.sensors), "clock": [self._clock.usual, self._clock.last]}
 
     def restore(self, state: Document, version: int) -> None:
-        saved.fill_records(self.sensors, state["sensors"])
+        sensors = state["sensors"]
+        if version == 1:  # its records ended before the last fields of a meter
+            old = sensors.reshape(len(self.sensors), _FIELDS_OF_VERSION_1)
+            sensors = np.pad(old, [(0, 0), (0, len(SENSOR.fields or ()) - old.shape[1])]).ravel()
+        saved.fill_records(self.sensors, sensors)
         self._clock = Clock(*map(int, state["clock"]))
         if not np.isin(self.sensors["condition"], range(len(CONDITIONS))).all():
             raise ValueError("a sensor in an unknown condition")

@@ -18,6 +18,10 @@ class Tuning(NamedTuple):
     """A step under this share of its range is no leap: a sensor that stops after it has frozen."""
     on_time: float = 1.5
     """A reading within this factor of the usual interval is on time, so jitter does not count."""
+    new_beat: int = 3
+    """So many readings in a row that are all early, or all late, are more than jitter can make."""
+    burst: float = 0.1
+    """Readings that come within this share of the usual interval may have been held in a buffer."""
     code_run: int = 3
     """An error code is reported once it is sent this often in a row; a lone one is passed over."""
     first_probation: int = 100
