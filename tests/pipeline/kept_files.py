@@ -115,6 +115,25 @@ def write_unsteady(folder):
         (folder / f"format-1-{fault}.skel").write_bytes(Path("m").read_bytes())
 
 
+def in_modes(plant, n, moves=None):
+    """Pump a takes turns at two duties, which a column names."""
+    table, high = plant.readings(n, moves=moves).drop(columns="pump"), np.arange(n) // 100 % 2
+    duty = np.array(["low", "high"])[high]
+    return table.assign(flow=table.flow + 40 * high, duty=duty, oil=table.pressure[::-1].array)
+
+
+def write_answered(folder):
+    """Alerts 1 to 3 were called normal, named and left alone. An error code was called normal."""
+    plant = Plant(wanders=True)
+    in_modes(plant, 1600).to_csv("in.csv", index=False)
+    skel("bootstrap in.csv -o m")
+    for moves in (WASH, LEAK, {"heat": 30}, {"pressure": 65535}):
+        play(pd.concat([in_modes(plant, 40, moves), in_modes(plant, 400)]))
+    for answer in ("normal alert-1", "fault alert-2 leak", "normal alert-4"):
+        skel(f"alerts {answer} --model m --json")
+    (folder / f"format-{FORMAT_VERSION}-answered.skel").write_bytes(Path("m").read_bytes())
+
+
 KINDS = {"fleet": (True, True), "timed": (False, True), "plain": (False, False)}
 
 if __name__ == "__main__":
@@ -125,3 +144,5 @@ if __name__ == "__main__":
             print(write(FOLDER, name, *kind))
         if FORMAT_VERSION == 1:
             write_unsteady(FOLDER)
+        else:
+            write_answered(FOLDER)
