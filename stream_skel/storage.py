@@ -19,7 +19,7 @@ import numpy as np
 from stream_skel.errors import ModelFileError
 
 MAGIC = b"STRMSKEL"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MAX_BYTES = 4 << 30
 
 _HEADER = struct.Struct("<8sHQ32s")

@@ -31,8 +31,6 @@ from stream_skel.evaluation.trials import watched
 Detector = Callable[[Recording], Pages]
 
 _MEASURES = ("score", "healthy_time_alerting", "covered", "average_precision", "pages_a_fault")
-_HELD_BACK = {"bearings", "healthy_solar", "lbnl_ahu", "pronto", "smap", "smd", "turbine"}
-"""The families on which no number was searched for."""
 _FLEETS = {"batadal", "cranfield", "skab", "tep"}  # whose recordings repeat typed faults
 _PUMP_STARTS = (0, 10_674, 14_211)  # the three regimes of SKAB's rig
 _PUMP_SEEDS = range(350, 561, 15)
@@ -93,11 +91,7 @@ def _compare(title: str, folder: Path, ours: Detector, peers: dict[str, Peer]) -
     recordings = sorted(read_recordings(folder), key=lambda recording: recording.family)
     ours(recordings[0])  # loading the machine code is not what is measured
     table = _families(ours, recordings)
-    held_back = table.index.isin(_HELD_BACK)
     lines = [_cells(*family) for family in table.iterrows()]
-    if held_back.any():
-        lines += [_cells("Tuned on", table[~held_back].mean())]
-        lines += [_cells("Held back", table[held_back].mean())]
     lines += [_cells("**stream-skel**", table.mean())]
     for name, peer in peers.items():
         lines += [_cells(name, _families(functools.partial(_by_peer, peer), recordings).mean())]

@@ -34,6 +34,11 @@ _OPTIONS: dict[str, list[tuple[str, dict[str, Any], str]]] = {
         ("eagerness", _NUMBER, "above 1 smaller departures page, below 1 only larger (default: 1)"),
         ("lasting", {"metavar": "N|DURATION"}, "how long trouble must last, such as 20 or 5m"),
         (
+            "holidays",
+            _MANY | {"metavar": "DATE"},
+            "a day that runs like a Sunday (may be repeated)",
+        ),
+        (
             "page_on",
             _MANY | {"metavar": "CLASS"},
             "page for a lone reading of it (may be repeated)",

@@ -6,7 +6,7 @@ _OPTIONS = (
     "by|label|normal|time|columns|exclude|categories|missing|date_order|timezone|tag|value|"
     "separator|decimal|encoding|header_line|names|eagerness|lasting|page_on|raw|warmup|shared|"
     "idle|max_sources|false_alarm_rate|disturbance|leave_out|inherit|source|carry|"
-    "schema_registry"
+    "holidays|schema_registry"
 )
 _ARGUMENT = re.compile(rf"`({_OPTIONS})(?:=([^`]*))?`")
 

@@ -11,6 +11,8 @@ _TROUBLES = {
     "relation": "out of step with the other sensors",
     "noise": "noisier or quieter than usual",
     "sensor": "the sensor itself looks faulty",
+    "duration": "has stayed at this level for too long",
+    "clock": "unusual for this time of day",
     "rate": "strange readings come more often than usual",
 }
 _SENSOR_STATES = {

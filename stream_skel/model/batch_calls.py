@@ -44,18 +44,23 @@ class BatchCalls(Core):
 
     @locked
     def observe_rows(
-        self, rows: np.ndarray, labels: Sequence[Any] | None = None, words: Sequence[Words] = ()
+        self,
+        rows: np.ndarray,
+        labels: Sequence[Any] | None = None,
+        words: Sequence[Words] = (),
+        explained: np.ndarray | None = None,
     ) -> Decisions:
         """`observe_many` on arrays, with each feature's blame and the changes of classes.
 
         `rows` is (n, d) in the order of `numeric_features`. If the model has `text_features`,
-        `words` has a tuple of their values for each row, as `words.spell` gives them.
+        `words` has a tuple of their values for each row, as `words.spell` gives them. A row that is
+        `explained` is known to be normal in its numbers, so only its words can make it strange.
         """
         engine, text, rows = self._engine, self._text, self._with_words(rows, words)
         inputs.screen(rows, engine.features)
         given, distinct = self._labels(labels, len(rows))
         self._rehearse(rows, engine.features, given, distinct)
-        decisions = engine.observe(rows, given, distinct, blame=True)
+        decisions = engine.observe(rows, given, distinct, blame=True, explained=explained)
         if not text.features:
             return decisions
         changes, start = [], 0

@@ -1,5 +1,6 @@
 """Feeds readings to the compiled learner, and does what it stops to ask for."""
 
+import functools
 import math
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -13,7 +14,7 @@ from stream_skel.model.labels import label_of
 from stream_skel.model.records import Change, Decisions, Feature, Label
 from stream_skel.model.register import Register
 from stream_skel.model.settings import Settings
-from stream_skel.model.text_columns import axes_among
+from stream_skel.model.text_columns import axes_among, is_derived
 from stream_skel.policy import late_features, learner
 from stream_skel.policy.correction import start_afresh
 from stream_skel.policy.neighbours import make_ring
@@ -33,6 +34,16 @@ _BYTES_OF_SKELETONS = 1 << 30
 def _sort_key(feature: Feature) -> tuple[str, int, str]:
     name = inputs.plain(feature)
     return type(name).__name__, name if isinstance(name, int) else 0, str(name)
+
+
+_NO_FLAGS = np.zeros(0, bool)
+
+
+@functools.lru_cache(maxsize=16)
+def _text_flags(columns: tuple[Feature, ...]) -> np.ndarray:
+    """Which columns stand for text; empty if none does."""
+    flags = np.array(list(map(is_derived, columns)))
+    return flags if flags.any() else _NO_FLAGS
 
 
 class Engine:
@@ -160,9 +171,20 @@ class Engine:
         return register.slots.get(label) or (learner.NEW_LABEL if register.is_new(label) else NONE)
 
     def observe(
-        self, rows: np.ndarray, given: np.ndarray, labels: list[Label | None], blame: bool
+        self,
+        rows: np.ndarray,
+        given: np.ndarray,
+        labels: list[Label | None],
+        blame: bool,
+        explained: np.ndarray | None = None,
     ) -> Decisions:
-        """Observe screened rows. Row n has the label `labels[given[n]]`, if any is given."""
+        """Observe screened rows. Row n has the label `labels[given[n]]`, if any is given.
+
+        Rows can be `explained` only with `blame`.
+        """
+        known = _NO_FLAGS, _NO_FLAGS
+        if explained is not None:
+            known = explained, _text_flags(tuple(self.features))
         n, bank, register = len(rows), self.bank, self.register
         out = Decisions(
             np.empty(n, np.int32),
@@ -184,9 +206,9 @@ class Engine:
                 out.labels.extend(names[1:])
                 if labels:
                     slots = np.array(list(map(self._slot_of, labels)))
-            start = learner.observe_rows(bank, rows, given, slots, start, first, outputs)
+            start = learner.observe_rows(bank, rows, given, slots, known, start, first, outputs)
             if bank.head["wanted"]:
-                self.serve_requests(start - 1, changes)
+                self.serve_requests(start - 1, changes, splits=explained is None)
             elif start < n:
                 label = labels[given[start]]
                 assert label is not None
@@ -218,7 +240,9 @@ class Engine:
                 self.add_features({features[i]: rows[stop, i] for i in arrivals[stop]})
                 columns, start = columns + arrivals[stop], stop
 
-    def serve_requests(self, row: int = 0, changes: list[Change] | None = None) -> None:
+    def serve_requests(
+        self, row: int = 0, changes: list[Change] | None = None, splits: bool = True
+    ) -> None:
         """Do what the learner asked for after its last reading."""
         bank, register, head = self.bank, self.register, self.bank.head
         wanted, head["wanted"] = int(head["wanted"]), 0
@@ -234,7 +258,7 @@ class Engine:
             self._seed_from_warm_up()
         if wanted & learner.WANTS_ROUND:
             started = time.perf_counter()
-            Round(bank, self.settings.cut, self._propose).hold()
+            Round(bank, self.settings.cut, self._propose, splits).hold()
             self.rounds += 1
             self.round_seconds += time.perf_counter() - started
         make_room(bank, 0)

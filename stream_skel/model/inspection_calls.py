@@ -1,6 +1,7 @@
 """The classifier's calls that tell of its classes, and change nothing."""
 
 import dataclasses
+from collections.abc import Collection
 
 import numpy as np
 
@@ -94,10 +95,13 @@ class InspectionCalls(Core):
         return self._text.described(insight.describe(engine.register, engine.features, slot))
 
     @locked
-    def drift(self, name: Label) -> Drift:
-        """How far a class has moved, spread and turned since it was learnt."""
+    def drift(self, name: Label, without: Collection[Feature] = ()) -> Drift:
+        """How far a class has moved, spread and turned since it was learnt.
+
+        The features of `without` count for neither its shift nor its spread.
+        """
         register = self._engine.register
-        drift = insight.drift(register, self._engine.features, register.find(name))
+        drift = insight.drift(register, self._engine.features, register.find(name), without)
         return dataclasses.replace(drift, features=text_columns.moves_by_feature(drift.features))
 
     @locked

@@ -15,7 +15,6 @@ from stream_skel.monitoring.paging import source_label
 from stream_skel.monitoring.samples import no_samples
 from stream_skel.pipeline import commands
 from stream_skel.pipeline.alerts.records import Alert
-from stream_skel.pipeline.drift import class_drifts
 from stream_skel.pipeline.status import SourceStatus
 
 if TYPE_CHECKING:
@@ -153,7 +152,8 @@ class Survey:
         before, source.counts = source.counts, model.counts
         self._add_work(before, source.counts)
         source.classes = model.classes
-        source.drift = class_drifts(model, source.classes, source.status.drift)
+        known = [info.name for info in source.classes if info.status == "known"]
+        source.drift = {name: model.drift(name, source.status.wander) for name in known}
 
     def _add_work(self, before: Counts, after: Counts) -> None:
         for metric, labels, work in [

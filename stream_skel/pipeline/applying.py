@@ -8,7 +8,6 @@ from stream_skel.errors import SkelError
 from stream_skel.pipeline import class_commands, events, lifecycle, rebaselining
 from stream_skel.pipeline import commands as c
 from stream_skel.pipeline.alerts import operating
-from stream_skel.pipeline.drift import furthest_moves
 from stream_skel.pipeline.fleet import SHARED_PART, ElsewhereError, Fleet
 from stream_skel.pipeline.portrait import portray
 from stream_skel.pipeline.records import Event
@@ -49,7 +48,7 @@ def _apply(fleet: Fleet, command: c.Command) -> c.Result:
             return c.Result(drifts=list(_drifts(fleet, command.beyond)))
         case c.Portray():
             chain = fleet.find(command.source)
-            return c.Result(portraits=[portray(chain.model, chain.status().drift)])
+            return c.Result(portraits=[portray(chain.model, chain.classifier.furthest_moves())])
         case c.ShowSettings():
             return c.Result(settings=fleet.settings)
         case c.Retire():
@@ -85,7 +84,7 @@ def statuses(fleet: Fleet, name: str | None = None) -> list[SourceStatus]:
 def _drifts(fleet: Fleet, beyond: float) -> Iterator[tuple[str | None, dict[str, float]]]:
     for chain in [*map(fleet.__getitem__, fleet.names()), *fleet.shared_in_use()]:
         [status] = statuses(fleet, chain.name)
-        moves = furthest_moves(chain.model, status.drift) if status.readings else {}
+        moves = status.drift if status.readings else {}
         if far := {feature: move for feature, move in moves.items() if abs(move) > beyond}:
             yield chain.name, far
 

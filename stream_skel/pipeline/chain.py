@@ -13,6 +13,7 @@ from stream_skel.model import SkeletonClassifier
 from stream_skel.model.records import Label
 from stream_skel.pipeline.alerts.stage import Alerts
 from stream_skel.pipeline.classifying import Classifying
+from stream_skel.pipeline.normal.migration import current_stages
 from stream_skel.pipeline.results import Results
 from stream_skel.pipeline.stage import Answer, Context, Seed, Stage, Stretch
 from stream_skel.pipeline.status import SourceStatus
@@ -167,8 +168,9 @@ class Chain:
     def restore(self, state: Document) -> None:
         before, last = state["times"]
         self.readings, self._times = int(state["readings"]), [int(before), int(last)]
+        stages = current_stages(state["stages"])
         for stage in self.stages:
-            stored = state["stages"][stage.name]
+            stored = stages[stage.name]
             if stored["version"] > stage.version:
                 raise ModelFileError(
                     f"The model's {stage.name} stage is of a later release. Upgrade stream-skel."

@@ -66,8 +66,8 @@ def _entry(chain: Chain, info: ClassInfo, full: bool = False) -> dict[str, Any]:
     examples = entry.pop("examples")
     if full:
         entry["examples"] = [{str(name): v for name, v in row.items()} for row in examples]
-        entry["drift"] = drift = dataclasses.asdict(chain.model.drift(info.name))
-        drift["features"] = {str(name): sd for name, sd in drift["features"].items()}
+    entry["drift"] = drift = dataclasses.asdict(chain.classifier.drift(info.name))
+    drift["features"] = {str(name): sd for name, sd in drift["features"].items()}
     return entry
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from stream_skel.model import SkeletonClassifier
-from stream_skel.model.records import STATUSES, Change, Decisions, Label
+from stream_skel.model.records import STATUSES, Decisions
 from stream_skel.model.words import Words, spell
 from stream_skel.pipeline.stage import Stretch
 
@@ -21,32 +21,16 @@ def words(stretch: Stretch, categories: Sequence[str]) -> list[Words]:
     return list(zip(*columns, strict=True))
 
 
-def observe(model: SkeletonClassifier, stretch: Stretch, part: slice) -> Decisions:
-    rows = stretch.features[part, : len(model.numeric_features)]
-    given, words = stretch.given and stretch.given[part], stretch.words[part]
+def observe(model: SkeletonClassifier, stretch: Stretch) -> Decisions:
+    rows = stretch.features[:, : len(model.numeric_features)]
+    given, words, explained = stretch.given, stretch.words, stretch.explained
     places = _with_a_value(rows, words)
     if places is None:
-        return model.observe_rows(rows, given, words)
+        return model.observe_rows(rows, given, words, explained)
     given = given and [given[place] for place in places]
     words = words and [words[place] for place in places]
-    return _spread(model.observe_rows(rows[places], given, words), places, len(rows))
-
-
-def joined(parts: list[Decisions]) -> Decisions:
-    """The decisions on consecutive parts of a stretch, as one."""
-    if len(parts) == 1:
-        return parts[0]
-    labels: list[Label | None] = []
-    changes: list[Change] = []
-    codes, start = [], 0
-    for part in parts:
-        codes.append(part.codes + len(labels))
-        labels += part.labels
-        changes += [change._replace(row=start + change.row) for change in part.changes]
-        start += len(part.codes)
-    arrays = zip(*((p.status, p.novelty, p.flagged, p.blame) for p in parts), strict=True)
-    status, novelty, flagged, blame = map(np.concatenate, arrays)
-    return Decisions(np.concatenate(codes), labels, status, novelty, flagged, blame, changes)
+    explained = None if explained is None else explained[places]
+    return _spread(model.observe_rows(rows[places], given, words, explained), places, len(rows))
 
 
 def _with_a_value(rows: np.ndarray, words: Sequence[Words]) -> np.ndarray | None:

@@ -1,25 +1,25 @@
 """The classifier stage: each reading's class, and what an operator's answers do to classes."""
 
 import contextlib
-import functools
 from collections.abc import Iterator, Sequence
 from itertools import compress, pairwise
 from typing import Any
 
-import msgspec
 import numpy as np
 
 from stream_skel.errors import SkelError
 from stream_skel.model import SkeletonClassifier
 from stream_skel.model.frames import Table, objects
-from stream_skel.model.records import Decisions, Label
+from stream_skel.model.records import STATUSES, Decisions, Drift, Label
 from stream_skel.pipeline import class_events, class_rows
 from stream_skel.pipeline.class_answers import ClassAnswers
-from stream_skel.pipeline.class_drift import Repairs
 from stream_skel.pipeline.class_times import ClassTimes
 from stream_skel.pipeline.settings import Settings
 from stream_skel.pipeline.stage import Answer, Context, Seed, Stage, Stretch
+from stream_skel.policy.tuning import TUNING
 from stream_skel.storage import Document
+
+_KNOWN = STATUSES.index("known")
 
 
 def new_model(settings: Settings) -> SkeletonClassifier:
@@ -31,12 +31,12 @@ class Classifying(Stage):
     categories. A sensor that has been added is left out until a rebaseline brings its readings."""
 
     name = "classifier"
+    version = 2
     model: SkeletonClassifier
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self.answers, self._times = ClassAnswers(), ClassTimes()
-        self._repairs = Repairs()
         self._ending: set[Label] = set()
         """Proposals that are gone from the model, at a row that later stages have yet to reach."""
 
@@ -85,9 +85,15 @@ class Classifying(Stage):
 
     def process(self, stretch: Stretch) -> None:
         stretch.words = class_rows.words(stretch, self.context.settings.categories)
-        observe = functools.partial(class_rows.observe, self.model, stretch)
-        decisions = class_rows.joined(list(self._repairs.observe(self.model, stretch, observe)))
+        decisions = class_rows.observe(self.model, stretch)
         self._write(stretch, decisions)
+        if stretch.explained is None:
+            stretch.novelty = decisions.novelty
+        elif stretch.words:
+            by_words = stretch.blame[:, stretch.features.shape[1] :].sum(1) > TUNING.text_share
+            by_words &= decisions.status != _KNOWN
+            stretch.novelty = np.maximum(stretch.novelty, np.where(by_words, decisions.novelty, 0))
+            stretch.sudden = stretch.sudden | by_words
         self.answers.follow(stretch.labels)
         stretch.changes = decisions.changes
         for change in decisions.changes:
@@ -114,7 +120,7 @@ class Classifying(Stage):
 
     def _write(self, stretch: Stretch, decisions: Decisions) -> None:
         stretch.labels = objects(decisions.labels)[decisions.codes]
-        stretch.status, stretch.novelty = decisions.status, decisions.novelty
+        stretch.status = decisions.status
         stretch.flagged, stretch.blame = decisions.flagged, decisions.blame
         sensors = stretch.features.shape[1]
         if added := sensors + len(self.model.text_features) - decisions.blame.shape[1]:
@@ -123,8 +129,6 @@ class Classifying(Stage):
 
     def answer(self, answer: Answer) -> None:
         self.answers.apply(self.model, answer, self.context.stages["alerts"].ledger)
-        if answer.open and answer.kind != "fault":  # the trouble ends, but with no repair
-            self._repairs = Repairs()
 
     def take_back(self, answer: Answer) -> None:
         self.answers.take_back(self.model, answer)
@@ -153,9 +157,25 @@ class Classifying(Stage):
         """The times of a class's first and last readings, if they had times."""
         return self._times.of(self.model, name)
 
+    def drift(self, name: Label) -> Drift:
+        """A class's drift. The level of a sensor that wanders by nature is no part of it."""
+        wanderers = getattr(self.context.stages["normal"], "wanderers", ())
+        features = self.model.numeric_features
+        return self.model.drift(name, [features[j] for j in wanderers if j < len(features)])
+
+    def furthest_moves(self) -> dict[str, float]:
+        """Each feature's furthest drift in any healthy class, largest first."""
+        healthy = (info.name for info in self.model.classes if not info.alert)
+        moves = [move for name in healthy for move in self.drift(name).features.items()]
+        furthest: dict[str, float] = {}
+        for feature, move in sorted(moves, key=lambda item: -abs(item[1])):
+            furthest.setdefault(str(feature), move)
+        return furthest
+
     def describe(self) -> Iterator[tuple[str, Any]]:
         if hasattr(self, "model"):
             yield "proposals", list(map(class_events.summary, self.model.proposals))
+            yield "drift", self.furthest_moves()
 
     def to_state(self) -> Document:
         if not hasattr(self, "model"):
@@ -163,7 +183,6 @@ class Classifying(Stage):
         return {
             "model": self.model.to_state(),
             "answers": self.answers.to_state(),
-            "repairs": msgspec.to_builtins(self._repairs),
             "times": self._times.to_state(self.model),
         }
 
@@ -171,7 +190,8 @@ class Classifying(Stage):
         if state:
             self.adopt(SkeletonClassifier.from_state(state["model"]))
             self.answers = ClassAnswers.from_state(state["answers"])
-            self._repairs = msgspec.convert(state["repairs"], Repairs)
+            if version == 1:  # which held the classes of readings in time order still
+                self.model.follows_drift = True
             self._times = ClassTimes.from_state(state["times"])
 
     def migrate(self, source: Document, settings: Document) -> None:

@@ -7,8 +7,9 @@ import numpy as np
 from stream_skel import storage
 from stream_skel.pipeline import saved, seeding, warmup
 from stream_skel.pipeline.chain import as_seed
-from stream_skel.pipeline.expectation import Expectation
 from stream_skel.pipeline.fleet import SETTINGS_PART, Fleet, is_source_part, source_of
+from stream_skel.pipeline.normal.migration import classifier_of_format_1
+from stream_skel.pipeline.normal.stage import Normal
 from stream_skel.pipeline.settings import Settings
 from stream_skel.pipeline.shared.model import SharedModel
 from stream_skel.pipeline.shared.tuning import TUNING
@@ -50,7 +51,7 @@ def _take_over(fleet: Fleet, name: str | None, old: Document, settings: Document
         light.warmup, light.readings = collected or light.warmup, int(old["readings"])
         light.announced = True
         return
-    source = Source(fleet.context(name))
+    source, old = Source(fleet.context(name)), old | {"classifier": classifier_of_format_1(old)}
     source.readings, source.warmup = int(old["readings"]), collected
     for stage in dict.fromkeys([source.classifier, *source.stages]):
         stage.migrate(old, settings)
@@ -67,9 +68,10 @@ def _guess_fleet_normal(fleet: Fleet, shared: SharedModel) -> None:
     size = TUNING.pooled_rows // TUNING.compared_sources
     numbers = np.full((len(names), size, len(settings.sensors)), np.nan)
     for rows, name in zip(numbers, filter(None, names), strict=False):
-        sensors = fleet.peek(name).context.stages[Expectation.name].normal.sensors
-        drawn = sensors["centre"] + sensors["scale"] * rng.normal(size=rows.shape)
-        rows[:] = np.where(sensors["wanders"], np.nan, drawn)
+        for block in fleet.peek(name).context.stages[Normal.name].blocks:
+            sensors = block.sensors
+            drawn = sensors["centre"] + sensors["scale"] * rng.normal(size=(size, len(sensors)))
+            rows[:, block.places] = np.where(sensors["wanders"], np.nan, drawn)
     pool = Batch(np.concatenate(numbers), np.full(len(names) * size, NO_TIME))
     pool.sources = Coded.of(str(name) for name in names for _ in range(size))
     pool.labels = Coded.of([next(iter(settings.normal), None)] * len(pool))

@@ -26,12 +26,33 @@ def _seconds(name: str, duration: Any) -> float:
     return seconds
 
 
+def _several(given: Any) -> Iterable[Any]:
+    if isinstance(given, Iterable) and not isinstance(given, str):
+        return given
+    return () if given is None else [given]
+
+
+def _date(day: Any) -> str:
+    try:
+        return dt.datetime.fromisoformat(str(day)).date().isoformat()
+    except ValueError:
+        raise SkelError(f"{day!r} in `holidays` is no date. Write it as 2026-12-25.") from None
+
+
 def _labels(name: str, given: Any) -> tuple[Any, ...]:
-    several = isinstance(given, Iterable) and not isinstance(given, str)
-    labels = tuple(map(spelling.label, given if several else () if given is None else [given]))
+    labels = tuple(map(spelling.label, _several(given)))
     if None in labels:
         raise SkelError(f"A name in `{name}` is empty. Give a class's name, or leave it out.")
     return labels
+
+
+def _check_sensors(settings: Settings) -> None:
+    for option, names in [("inputs", settings.inputs), ("direction", settings.direction)]:
+        for name in names:
+            if name not in settings.sensors:
+                raise SkelError(f"{name!r} in `{option}` is no sensor. Give a numeric column.")
+    if settings.inputs and set(settings.inputs) >= set(settings.sensors):
+        raise SkelError("Every sensor is in `inputs`, so none could page. Leave one out.")
 
 
 def settings_for(
@@ -40,6 +61,8 @@ def settings_for(
     page_on: Any = None,
     lasting: int | Duration | None = None,
     idle: Duration | None = None,
+    holidays: Any = (),
+    inputs: Any = (),
     **fields: Any,
 ) -> Settings:
     """`fields` are those of `Settings` that users give as they are."""
@@ -52,6 +75,7 @@ def settings_for(
         fields["idle_seconds"] = _seconds("idle", idle)
     if not schema.by and (idle is not None or fields.get("shared")):
         raise SkelError("`shared` and `idle` concern sources. Name their column with `by`.")
+    fields["inputs"] = tuple(_several(inputs))
     types = {field.name: field.type for field in msgspec.structs.fields(Settings)}
     for name, value in fields.items():
         if name not in types:
@@ -61,7 +85,9 @@ def settings_for(
         except msgspec.ValidationError as error:
             raise SkelError(f"`{name}` is {value!r}. {error}.") from None
     fields |= {"normal": _labels("normal", normal), "page_on": _labels("page_on", page_on)}
+    fields["holidays"] = tuple(sorted(map(_date, _several(holidays))))
     settings = Settings(schema=schema, **fields)
+    _check_sensors(settings)
     new_model(settings)  # which checks the classifier's own
     return settings
 

@@ -8,7 +8,6 @@ import msgspec
 import numpy as np
 
 from stream_skel.model.records import Label
-from stream_skel.pipeline.drift import furthest_moves
 from stream_skel.pipeline.projection import best_axes
 
 if TYPE_CHECKING:
@@ -49,8 +48,8 @@ def _axis(parts: np.ndarray, features: list[str]) -> Axis:
     return tuple({features[j]: round(float(parts[j]), 2) for j in main}.items())
 
 
-def portray(model: "SkeletonClassifier", of_source: Mapping[str, float]) -> Portrait:
-    """`of_source` is the drift that its source's sensors show."""
+def portray(model: "SkeletonClassifier", drift: Mapping[str, float]) -> Portrait:
+    """`drift` has each feature's furthest move in any healthy class, largest first."""
     geometry, classes = model.geometry(), {info.name: info for info in model.classes}
     weights, parts = best_axes(geometry)
     means, anchors, cr = (x @ weights for x in (geometry.means, geometry.anchors, geometry.cr))
@@ -68,7 +67,7 @@ def portray(model: "SkeletonClassifier", of_source: Mapping[str, float]) -> Port
         for info in [classes[label]]
     )
 
-    furthest = dict(islice(furthest_moves(model, of_source).items(), _MOST_FEATURES))
+    furthest = dict(islice(drift.items(), _MOST_FEATURES))
     every = model.column_features
     features = [str(every[column]) for column in geometry.columns]
     axes = tuple(_axis(part, features) for part in parts.T)

@@ -47,9 +47,8 @@ class Results:
         self._refusals[row] = refusal
 
     def add(self, done: Stretch) -> None:
-        novelty = done.excess if done.timed else done.novelty
         self._rows.append(done.rows)
-        self._decisions.append((done.labels, done.status, novelty, done.alerting))
+        self._decisions.append((done.labels, done.status, done.novelty, done.alerting))
 
     def spread(
         self, inner: "Results", ends: np.ndarray, rows: np.ndarray, before: tuple[Any, ...]

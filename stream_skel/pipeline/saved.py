@@ -26,6 +26,21 @@ def fill_records(target: np.ndarray, saved: np.ndarray) -> None:
     fill(target.view(np.float64), saved)
 
 
+def by_name(records: np.ndarray) -> dict[str, Any]:
+    """A copy of such records that a later release can read, whatever fields it adds or moves."""
+    return {"fields": " ".join(records.dtype.names or ()), "values": flat(records)}
+
+
+def fill_by_name(target: np.ndarray, saved: dict[str, Any]) -> None:
+    fields = np.dtype([(name, np.float64) for name in saved["fields"].split()])
+    fill_records(records := np.zeros(target.shape, fields), saved["values"])
+    if fields.names == target.dtype.names:
+        target[...] = records
+        return
+    for name in set(fields.names or ()) & set(target.dtype.names or ()):
+        target[name] = records[name]
+
+
 def fill(target: np.ndarray, saved: np.ndarray) -> None:
     """Copy a saved array over a fresh one of the right shape and type."""
     if (saved.shape, saved.dtype) != (target.shape, target.dtype):

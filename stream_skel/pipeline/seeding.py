@@ -10,8 +10,8 @@ from msgspec.structs import replace
 from stream_skel.errors import SkelError
 from stream_skel.pipeline import options, warmup
 from stream_skel.pipeline.chain import as_seed
-from stream_skel.pipeline.expectation.seeding import wandering_in_most
 from stream_skel.pipeline.fleet import SETTINGS_PART, Fleet, settings_part
+from stream_skel.pipeline.normal.wander import wandering_in_most
 from stream_skel.pipeline.settings import Settings
 from stream_skel.pipeline.shared import light, pooling
 from stream_skel.pipeline.shared.model import SHARED, SharedModel

@@ -27,6 +27,12 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     """Classes of which a lone reading pages."""
     raw: bool = False
     """Whether the seed's rows are in no order, so that nothing is a meter and nothing wanders."""
+    holidays: tuple[str, ...] = ()
+    """The dates, in ISO 8601, that count as Sundays."""
+    inputs: tuple[str, ...] = ()
+    """The sensors that explain others, and are never blamed."""
+    direction: dict[str, Literal["up", "down"]] = {}
+    """For some sensors, the only way in which a departure pages."""
     warmup: int = 500
     """The readings from which a new or rebaselined source learns."""
     shared: bool = False

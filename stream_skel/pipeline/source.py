@@ -12,9 +12,9 @@ from stream_skel.pipeline import warmup
 from stream_skel.pipeline.alerts.stage import Alerts
 from stream_skel.pipeline.chain import Chain, as_seed
 from stream_skel.pipeline.classifying import Classifying
-from stream_skel.pipeline.expectation import Expectation
 from stream_skel.pipeline.gathering import Gathering
 from stream_skel.pipeline.health import Health
+from stream_skel.pipeline.normal.stage import Normal
 from stream_skel.pipeline.rates import Rates
 from stream_skel.pipeline.records import Event
 from stream_skel.pipeline.results import Results
@@ -24,7 +24,7 @@ from stream_skel.pipeline.status import SourceStatus
 from stream_skel.pipeline.warmup import Warmup
 from stream_skel.storage import Document
 
-STAGES = (Health, Expectation, Classifying, Rates, Alerts)
+STAGES = (Health, Normal, Classifying, Rates, Alerts)
 
 # The most in one stretch. Larger arrays come fresh from the system, which costs more than the work.
 _CELLS = 32_768
@@ -44,7 +44,7 @@ def call_normal(done: Stretch, rows: np.ndarray, settings: Settings) -> None:
     else:  # a proposal that they made is no name for them
         proposed = rows & (done.status != _KNOWN)
         done.labels[proposed], done.status[proposed] = None, _UNKNOWN
-    done.novelty[rows] = done.excess[rows] = 0.0
+    done.novelty[rows] = 0.0
 
 
 class Source(Chain):
@@ -75,6 +75,7 @@ class Source(Chain):
             stretch = results.stretch(run, self.readings, given)
             stretch.warming = self.warmup is not None
             self.send(stretch, self.stages[: -len(later)])
+            self.context.stages[Health.name].show(stretch)
             for piece in self.classifier.pieces(stretch):
                 for stage in later:
                     stage.process(piece)

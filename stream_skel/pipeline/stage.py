@@ -1,6 +1,6 @@
 """What a stage of a source's chain is, and what travels down the chain.
 
-The chain is health, expectation, classifier, rates, alerts. A stage reads what those before it
+The chain is health, normal, classifier, rates, alerts. A stage reads what those before it
 have written on a `Stretch`, and writes its own fields. It gives the same results however the
 stream is cut into stretches.
 """
@@ -21,7 +21,7 @@ from stream_skel.storage import Document
 if TYPE_CHECKING:
     from stream_skel.readings import Batch
 
-TROUBLES = (None, "level", "relation", "noise", "drift", "sensor")
+TROUBLES = (None, "level", "relation", "noise", "drift", "sensor", "duration", "clock")
 """What can be wrong with a sensor. `Stretch.trouble` holds indexes into this."""
 
 
@@ -84,7 +84,7 @@ class Stretch:
     failing: np.ndarray
     """(n, d) true where a sensor keeps sending a known error code."""
 
-    # Written by expectation.
+    # Written by the normal.
     actual: np.ndarray
     expected: np.ndarray
     band: np.ndarray
@@ -93,21 +93,26 @@ class Stretch:
     """(n, d) signed and smoothed, in units of the source's limit: past 1 either way is out."""
     trouble: np.ndarray
     """(n, d) int8 indexes into `TROUBLES`. It stays on until the sensor is seen to be normal."""
-    excess: np.ndarray
-    """(n,) the worst sensor's score."""
+    novelty: np.ndarray
+    """(n,) how far out the worst sensor is, where 1 is its limit. The classifier raises it for a
+    reading with strange words."""
+    explained: np.ndarray | None = None
+    """(n,) where the normal explains every sensor; None if it leaves that to the classifier."""
+    sudden: np.ndarray
+    """(n,) where a reading is strange and the one before was not. It is written with `explained`.
+    The classifier adds those with strange words."""
+    related: np.ndarray | None = None
+    """(d,) nonzero for the sensors that others explain."""
     features: np.ndarray
-    """(n, d) what the classifier gets: `values`, less the wander that is accepted as normal."""
+    """(n, d) what the classifier gets."""
     spread: np.ndarray
     """(d,) each sensor's usual noise."""
-    timed: bool = False
-    """Whether the seed was in time order. If so, a decision's novelty is `excess`."""
 
     # Written by the classifier.
     labels: np.ndarray
     """(n,) objects: a class's name, or None."""
     status: np.ndarray
     """(n,) int8 indexes into `STATUSES`."""
-    novelty: np.ndarray
     flagged: np.ndarray
     """(n,) true for an unknown reading, a proposal's, or one of a class that alerts."""
     blame: np.ndarray
@@ -175,7 +180,7 @@ class Stretch:
         part = copy.copy(self)
         part.changes = ()
         for name, value in vars(self).items():
-            if isinstance(value, np.ndarray) and name != "spread":
+            if isinstance(value, np.ndarray) and name not in ("spread", "related"):
                 setattr(part, name, value[places])
         part.given = self.given and [self.given[place] for place in places]
         part.words = self.words and [self.words[place] for place in places]

@@ -22,9 +22,9 @@ class SourceStatus(msgspec.Struct, frozen=True, kw_only=True):
     sensors: dict[str, str] = {}
     """The sensors that are "frozen", "silent" or "garbled"."""
     drift: dict[str, float] = {}
-    """The wander accepted as normal: each sensor's signed move, in its usual spreads."""
+    """Each feature's furthest signed move in any healthy class, largest first."""
     wander: dict[str, float] = {}
-    """The same for the sensors that wander by nature, of which nobody is warned."""
+    """The move of each sensor that wanders by nature, in its seed's standard deviations."""
     worst: dict[str, tuple[float, float]] = {}
     """The latest actual and expected values of the few sensors furthest from what is expected."""
     proposals: list[dict[str, Any]] = []

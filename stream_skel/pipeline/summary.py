@@ -104,7 +104,10 @@ class Summary:
             yield "New sources", self._fleet_normal
         yield "Classes", _listed(f"{name} ({size:,})" for name, size in self._classes.most_common())
         share = float(np.mean(list(self._false_alarms.values())))
-        yield "False alarms", f"expect about {share:.1%} of normal readings to be called unknown"
+        yield (
+            "False alarms",
+            f"expect at most about {share:.1%} of normal readings to be called unknown",
+        )
 
     def _warnings(self) -> Iterator[tuple[str, str]]:
         if self._settings.lasting_seconds and self._settings.schema.time is None:

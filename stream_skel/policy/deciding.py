@@ -1,12 +1,38 @@
 """From the shortlist to a status: known, proposed or unknown."""
 
+import numpy as np
+
 from stream_skel.jit.compiling import inner
 from stream_skel.policy.kept import is_correlated
+from stream_skel.policy.queries import explain
 from stream_skel.policy.search import best_of, best_place
 from stream_skel.policy.tuning import TUNING
 from stream_skel.skeleton.bank import NONE, Bank
 
 KNOWN, PROPOSED, UNKNOWN = 0, 1, 2
+
+
+@inner
+def take_as_healthy(bank: Bank, is_text: np.ndarray, blame: np.ndarray) -> None:
+    """A reading whose numbers are normal is healthy, unless its words are strange.
+
+    Only a fault that labels taught may lie within what is normal.
+    """
+    found, by_text = bank.found, 0.0
+    class_ = bank.classes[bank.shortlist[max(found.known, 0)].owner]
+    was_proposed = class_.first_seen > 0 and class_.taught == 0
+    is_doubted = found.novelty > 1.0 or (class_.alert != 0 and was_proposed)
+    if is_doubted and len(is_text):
+        explain(bank, blame)
+        for i in range(len(blame)):
+            by_text, blame[i] = by_text + blame[i] * is_text[i], 0.0
+    if by_text > TUNING.text_share:
+        return
+    healthy = best_of(bank, NONE) if is_doubted else -1
+    if healthy >= 0:
+        found.known, found.novelty = healthy, min(found.novelty, 1.0)
+    found.distance, found.proposal = min(found.distance, bank.head.doubt), -1
+    found.explained = True
 
 
 @inner

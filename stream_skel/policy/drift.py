@@ -41,7 +41,9 @@ def pace_and_weight(bank: Bank, k: int) -> tuple[float, float]:
     # Chance alone gives a squared push of d / (2 * memory); this is well past that.
     surplus = _track_push(bank, k) - (head.features + TUNING.push_margin) / TUNING.trend_memory
     urgency = min(max(TUNING.push_gain * surplus, 0.0), 1.0)
-    pace = 1.0 / TUNING.recent_memory + urgency * TUNING.drift_pace
+    # An explained reading needs no haste, which would only chase the noise of its neighbours.
+    haste = 0.0 if bank.found.explained else urgency
+    pace = 1.0 / TUNING.recent_memory + haste * TUNING.drift_pace
     # However few rows the seed batch gave it, the shape changes no faster than a full skeleton's.
     weight = skeleton.count / GEOMETRY.memory
     class_ = bank.classes[skeleton.owner]

@@ -8,7 +8,7 @@ import numpy as np
 from stream_skel.jit.compiling import hot, inner, lean
 from stream_skel.jit.objects import Borrowed
 from stream_skel.policy.assessing import assess
-from stream_skel.policy.deciding import UNKNOWN, decide
+from stream_skel.policy.deciding import UNKNOWN, decide, take_as_healthy
 from stream_skel.policy.labelled import learn_labelled
 from stream_skel.policy.queries import explain
 from stream_skel.policy.tuning import TUNING
@@ -117,7 +117,7 @@ def _observe(bank: Bank, label: int, blame: np.ndarray) -> tuple[int, int, bool]
             head.wanted |= WANTS_NEIGHBOURS
     elif place >= 0 and not warming:
         learn_unlabelled(bank, status, place)
-    bank.found.current = False
+    bank.found.current = bank.found.explained = False
     _tick(bank)
     return owner, status, flagged
 
@@ -140,14 +140,17 @@ def observe_rows(
     rows: np.ndarray,
     given: np.ndarray,
     labels: np.ndarray,
+    known: tuple[np.ndarray, np.ndarray],
     start: int,
     first_code: int,
     out: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray],
 ) -> int:
     """Observe rows from `start` until the caller is needed. Returns the first row not observed.
 
-    Row n's class is `labels[given[n]]`, or none if `given` is empty.
+    Row n's class is `labels[given[n]]`, or none if `given` is empty. `known` has the rows whose
+    numbers are known to be normal, and the columns that stand for text; either may be empty.
     """
+    explained, is_text = known
     codes, status, novelty, flagged, blame = out
     for n in range(start, len(rows)):
         label = labels[given[n]] if len(given) else NONE
@@ -155,6 +158,8 @@ def observe_rows(
             return n
         assess(bank, rows[n])
         novelty[n] = bank.found.novelty
+        if len(explained) and explained[n] and label == NONE:
+            take_as_healthy(bank, is_text, blame[n])
         owner, status[n], flagged[n] = _observe(bank, label, blame[n])
         codes[n] = first_code + owner if owner != NONE else 0
     return len(rows)

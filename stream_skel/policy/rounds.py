@@ -28,12 +28,14 @@ class Round:
     cut: Cut
     propose: Callable[[np.ndarray, int], int]
     """Makes a proposal of placed rows and their onset. Gives its class, or NONE if none fits."""
+    splits: bool = True
+    """False where the caller says which readings are normal, so that no part of those is new."""
 
     def hold(self) -> None:
         head = self.bank.head
         pressed, idle = head["pressure"] >= head["patience"], int(head["idle_rounds"])
         resting = not pressed and idle >= 2 * TUNING.resting and idle % TUNING.resting
-        fruitful = self._split() | (not resting and self._recluster())
+        fruitful = (self.splits and self._split()) | (not resting and self._recluster())
         head["last_round"], head["pressure"] = head["clock"] - head["labelled"], 0.0
         head["idle_rounds"] = 0 if fruitful else idle + 1
         if pressed and not fruitful:

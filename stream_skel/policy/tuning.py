@@ -59,6 +59,8 @@ class Tuning(NamedTuple):
     """The share of its first distance from the healthy classes that an alerting skeleton keeps."""
 
     # Runs of strange readings, in a correlated stream.
+    text_share: float = 0.25
+    """The share of its blame from which a reading with normal numbers is strange by its words."""
     run_memory: float = 4.0
     """Short, so that a run outlasts one ordinary reading and not four."""
     run_share: float = 0.3

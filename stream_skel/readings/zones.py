@@ -5,8 +5,12 @@ import functools
 import re
 import zoneinfo
 
+import numpy as np
+
 from stream_skel.errors import SkelError
 
+_EPOCH = dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
+_QUARTER_HOUR = 900_000_000  # microseconds; no zone changes its offset within one
 _OFFSET = r"[-+]\d\d?(?::?\d\d)?(?!\d)"
 _ZONE_AFTER_CLOCK = re.compile(
     rf"""((?:\d:|[ T]\d\d?\.)\d\d(?:[:.,]\d+)*+(?:\ ?(?i:[ap]m))?+)\ ?
@@ -74,3 +78,14 @@ def in_zone(clock: dt.datetime, written: str, given: str | None) -> dt.datetime:
         return clock.replace(tzinfo=zone_named(name))
     except SkelError:
         raise ValueError(written) from None
+
+
+def on_wall_clock(times: np.ndarray, name: str | None) -> np.ndarray:
+    """Microseconds since 1970, as a clock in that zone shows them."""
+    if name is None:
+        return times
+    zone = zone_named(name)
+    quarters, places = np.unique(times // _QUARTER_HOUR, return_inverse=True)
+    moments = (_EPOCH + quarter * dt.timedelta(minutes=15) for quarter in quarters.tolist())
+    offsets = [moment.astimezone(zone).utcoffset() for moment in moments]
+    return times + np.array(offsets, "timedelta64[us]").astype(np.int64)[places]

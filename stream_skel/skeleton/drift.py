@@ -17,8 +17,8 @@ class _Comparison(NamedTuple):
     """Those standard deviations."""
     along_move: float
     """The anchors' variance along the move, times its squared length."""
-    size: float
-    """The trace now, over the anchors'."""
+    variances: np.ndarray
+    """Each feature's now."""
     unevenness: float
     """d tr(R²) / tr(R)², for R the covariance now as the anchors' whitens it; 1 for one shape."""
 
@@ -35,7 +35,7 @@ def _narrow(
     move, now, then = move / scale, now / scale / scale[:, None], then / scale / scale[:, None]
     relative = np.linalg.solve(then + 1e-9 * np.eye(d), now)
     unevenness = d * np.vdot(relative, relative.T) / relative.trace() ** 2
-    return _Comparison(scale, move @ then @ move, now.trace() / then.trace(), unevenness)
+    return _Comparison(scale, move @ then @ move, now.diagonal(), unevenness)
 
 
 def _wide(
@@ -55,18 +55,22 @@ def _wide(
     diagonal = factors.squares(rows.T)
     squared = np.sum((rows @ rows.T) ** 2) + (2 * diagonal + noise) @ noise
     unevenness = len(move) * squared / (diagonal + noise).sum() ** 2
-    return _Comparison(
-        np.sqrt(variances), along_move, (now.variances / variances).mean(), unevenness
-    )
+    return _Comparison(np.sqrt(variances), along_move, now.variances / variances, unevenness)
 
 
 def compare_with_anchors(
-    bank: Bank, slots: np.ndarray, weights: np.ndarray, move: np.ndarray, stretch: np.ndarray
+    bank: Bank,
+    slots: np.ndarray,
+    weights: np.ndarray,
+    move: np.ndarray,
+    stretch: np.ndarray,
+    counted: np.ndarray,
 ) -> tuple[float, float, float, np.ndarray]:
     """The shift, spread, rotation and features' moves that `Drift` describes.
 
     `move` is that of the weighted mean. Each skeleton's features are multiplied by its row of
-    `stretch`, which takes them to the units that they had at its anchor.
+    `stretch`, which takes them to the units that they had at its anchor. The spread is that of the
+    `counted` features.
     """
     compared = (_wide if bank.wide else _narrow)(bank, slots, weights, move, stretch)
     d, move = len(move), move / compared.scale
@@ -76,4 +80,5 @@ def compare_with_anchors(
     error = d * (1 / bank.skeletons["anchored"][slots].sum() + 1 / TUNING.memory)
     chance = TUNING.drift_margin * error * (RANK * (2 + error) / d if bank.wide else 1)
     rotation = math.atan(math.sqrt(max(compared.unevenness - 1 - chance, 0.0)))
-    return shift, math.sqrt(max(compared.size, 0.0)), rotation, move
+    size = compared.variances[counted].mean() if counted.any() else 1.0
+    return shift, math.sqrt(max(size, 0.0)), rotation, move

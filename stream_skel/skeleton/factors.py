@@ -152,6 +152,22 @@ def gram_schmidt(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.linalg.inv(lower) @ rows, lower.diagonal() ** 2
 
 
+def turn(moment: np.ndarray) -> np.ndarray:
+    """(17) for axes in which the covariance is `moment`: row i is new axis i, in the old ones."""
+    gaps = moment.diagonal()[:, None] - moment.diagonal()
+    return moment * gaps / (gaps**2 + TUNING.damping * moment**2 + 1e-300) + np.eye(len(moment))
+
+
+def _error(moment: np.ndarray, values: np.ndarray, features: int) -> float:
+    """The relative error of a typical distance, if `moment` is taken for diagonal."""
+    residual = np.sum((moment - np.diag(moment.diagonal())) ** 2 / values / values[:, None])
+    return float((residual + np.sqrt(2 * residual)) / features)
+
+
+def is_nearly_diagonal(moment: np.ndarray) -> bool:
+    return _error(moment, moment.diagonal(), len(moment)) <= TUNING.tolerance
+
+
 def turned(directions: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """Orthonormal `directions` after a first-order step toward the principal ones of `rows`.
 
@@ -162,17 +178,12 @@ def turned(directions: np.ndarray, rows: np.ndarray) -> np.ndarray:
     along = (directions.astype(rows.dtype) @ rows.T).astype(np.float64)
     moment = along @ along.T
     values = moment.diagonal()
-    gaps = values[:, None] - values
-    turn = moment * gaps / (gaps**2 + TUNING.damping * moment**2 + 1e-300) + np.eye(RANK)
     outside = along.astype(rows.dtype) @ rows - moment @ directions
     outside /= np.sqrt(values**2 + squares(outside))[:, None]
-    return gram_schmidt(turn @ directions + outside)[0]
+    return gram_schmidt(turn(moment) @ directions + outside)[0]
 
 
 def score_error(split: Split) -> float:
     """The relative error of a typical distance, if the directions are taken for principal."""
     moment = split.along.T @ split.along
-    scales = 1 / np.sqrt(moment.diagonal() + 1)
-    np.fill_diagonal(moment, 0)
-    residual = np.sum((moment * scales * scales[:, None]) ** 2)
-    return float((residual + np.sqrt(2 * residual)) / split.outside.shape[1])
+    return _error(moment, moment.diagonal() + 1, split.outside.shape[1])

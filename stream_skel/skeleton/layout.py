@@ -77,6 +77,7 @@ KEPT = np.dtype(
 FOUND = record(
     "current "  # whether all this is still true of `raw`
     "owner "  # the class that it was counted for, once it is learnt
+    "explained "  # whether the caller knows it to be normal
     "unsure "  # whether the likeliest known class has only a small lead
     "missing listed rivals "  # counts of absent features, shortlisted skeletons, their classes
     "known proposal",  # the best skeleton of each kind, as a place in the shortlist or -1

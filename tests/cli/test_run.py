@@ -10,7 +10,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from stream_skel import SkeletonClassifier
+from stream_skel import Monitor
 from stream_skel.pipeline import locking
 from tests.cli.running import blobs, json_lines, skel  # noqa: F401
 
@@ -31,16 +31,16 @@ def fleet(skel):
 
 
 @pytest.mark.parametrize("labelled", [True, False])
-def test_run_decides_as_the_python_classifier_does(skel, labelled):
+def test_run_decides_as_a_monitor_in_python_does(skel, labelled):
     seed = blobs(600).round(6)
     live = (
         pd.concat([blobs(500, 1), blobs(900, 2, ["leak"], LEAK)])
         .round(6)
         .sample(frac=1, random_state=0)
     )
-    model = SkeletonClassifier()
-    model.bootstrap(seed[FEATURES], seed["mode"] if labelled else None)
-    expected = model.observe_many(live[FEATURES], live["mode"] if labelled else None)
+    column = "mode" if labelled else None
+    monitor = Monitor.bootstrap(seed if labelled else seed[FEATURES], label=column)
+    expected = monitor.observe(live, label=column).decisions
     label = "--label mode" if labelled else ""
 
     skel(f"bootstrap seed.csv -o m.skel {label or '--exclude mode'}", seed=seed)

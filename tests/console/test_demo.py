@@ -18,8 +18,8 @@ def test_piped_it_tells_the_whole_job_in_plain_lines(capsys, tmp_path, monkeypat
     assert out.isascii() and "\x1b" not in out
     assert "pump-1: found 3 classes" in out and "proposed" in out
     summary = re.sub(r"\d\d:\d\d |after \d+ readings", "", out.partition("Summary")[2])
-    assert re.search("pump-1, wear: (paged|reported as drift)", summary)
     for line in [
+        "pump-1, wear: paged",
         "pump-1, leak: paged , and was answered.",
         "pump-2, cooling flush: no page.",
         "pump-2, frozen thermometer: reported",

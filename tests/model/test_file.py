@@ -34,7 +34,7 @@ def test_cut_altered_and_oversized_files(tmp_path):
     started().save(path := tmp_path / "model")
     data = path.read_bytes()
     for n in [*range(60), *range(60, len(data), 997)]:
-        for damaged in (data[:n], data[:n] + bytes([data[n] ^ 1]) + data[n + 1 :]):
+        for damaged in (data[:n], data[:n] + bytes([data[n] ^ 4]) + data[n + 1 :]):
             with pytest.raises(ModelFileError):
                 storage.decode(damaged, "it")
     os.truncate(path, 2 * storage.MAX_BYTES)

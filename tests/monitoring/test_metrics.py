@@ -8,7 +8,6 @@ from stream_skel import simulation
 from stream_skel.model.records import STATUSES
 from stream_skel.monitoring import catalogue, survey
 from stream_skel.pipeline import commands
-from stream_skel.pipeline.drift import class_drifts
 from tests.monitoring.plant import AWKWARD, Rig, monitor, on_duty, readings, wandering_monitor
 
 
@@ -34,14 +33,14 @@ def test_counts_equal_the_decisions(eventful):
 
 def test_gauges_equal_the_model(eventful):
     scrape, model = eventful.scrape(), eventful.model
-    drifts = class_drifts(model, model.classes, eventful.monitor.status()[0].drift)
+    drifts = {c["name"]: c["drift"] for c in eventful.monitor.classes() if c["status"] == "known"}
     assert drifts.keys() == {"idle", "duty", "boost"}
     for metric, field in [
         ("shift", "shift"),
         ("spread_ratio", "spread"),
         ("rotation_radians", "rotation"),
     ]:
-        expected = {name: getattr(drift, field) for name, drift in drifts.items()}
+        expected = {name: drift[field] for name, drift in drifts.items()}
         assert scrape.by(f"class_drift_{metric}", "class") == expected
     moves = scrape.by("feature_drift_shift", "class", "feature")
     assert max(moves, key=moves.get) == (simulation.DRIFTING, "vibration")
@@ -52,7 +51,7 @@ def test_gauges_equal_the_model(eventful):
     assert scrape.total("cr_fill_ratio") == model.counts.cr_size / model.counts.cr_capacity
 
 
-def test_drift_that_never_reaches_the_classifier_is_shown():
+def test_drift_is_shown_apart_from_what_wanders_by_nature():
     scrape = Rig(wandering_monitor()).scrape()
     assert max(scrape.by("class_drift_shift", "class").values()) > 2
     moves = scrape.by("feature_drift_shift", "class", "feature")

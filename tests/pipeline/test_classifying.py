@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from stream_skel import Monitor, SkeletonClassifier
+from stream_skel import Monitor
 from tests.pipeline.flows import TELNET, UPLOAD, events, flows, pages, watching
 
 
@@ -20,12 +20,14 @@ def labels(monitor, attack):
     return monitor.observe(flows(4, 9, attack)).decisions.label.mode().iloc[0]
 
 
-def test_an_untimed_source_gets_the_classifiers_own_decisions():
-    stream = pd.concat([flows(500, 1), flows(300, 2, TELNET, 0.3)], ignore_index=True)
-    stream.loc[::7, "service"] = None
-    expected = SkeletonClassifier().bootstrap(flows(4000)).observe_many(stream)
+def test_a_reading_is_strange_only_past_a_novelty_of_1_whether_by_its_numbers_or_its_words():
+    stream = pd.concat([flows(500, 1), flows(300, 2, TELNET, 0.3), flows(300, 3, UPLOAD, 0.1)])
+    stream.iloc[::7, stream.columns.get_loc("service")] = None
     decisions = watching().observe(stream).decisions
-    assert decisions[list(expected)].to_numpy().tolist() == expected.to_numpy().tolist()
+    strange = (decisions.status != "known").to_numpy()
+    assert strange[(stream.service == "telnet").to_numpy()].all()
+    assert strange[:500].mean() < 0.02 < 0.05 < strange[800:].mean()
+    assert (decisions.novelty[strange] > 1).all()
 
 
 def test_a_proposal_is_told_with_its_word():
@@ -98,7 +100,7 @@ def test_a_new_sensor_is_taken_on_beside_text_and_every_class_stays():
 
 
 def test_a_new_bootstrap_inherits_named_classes_and_what_was_marked_normal():
-    old, irc = watching(), TELNET | {"service": "irc"}
+    old, irc = watching(), UPLOAD | {"service": "irc", "sent": 900}
     old.mark_fault(paged(old, TELNET), "break-in")
     old.mark_normal(pages(old, flows(7, 4, irc), flows(500, 5))[0]["id"])
     monitor = Monitor.bootstrap(flows(4000, 6), inherit=old)

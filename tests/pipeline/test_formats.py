@@ -56,7 +56,12 @@ def test_a_kept_file_opens_whole_and_goes_on(kept, tmp_path):
     assert (page["class"], page["at"]["row"] // 100) == ("leak", 4)
     assert page["id"] != facts["alert"]
     # A later release may tune the model, so a few borderline readings may fall otherwise.
-    assert np.mean(decisions.label.to_numpy() == np.array(facts["labels"], object)) > 0.95
+    # A proposal's readings may be unknown until it has caught up with a sensor that wanders.
+    known = {entry["name"] for entry in facts["classes"] if entry["status"] == "known"}
+    now, then = (
+        [y if y in known else None for y in ys] for ys in (decisions.label, facts["labels"])
+    )
+    assert np.mean(np.equal(now, then)) > 0.95
     if "fleet" in path.name:  # b had 80 readings of its warm-up left, and c 150
         ready = [(event["source"], event["at"]["row"]) for event in told(outcome, "ready")]
         assert ready == [("b", 800 + 79), ("c", 960 + 149)]
@@ -85,6 +90,27 @@ def test_a_format_1_fault_in_a_rate_is_kept_as_one_of_that_sensor():
     assert next(iter(fault.sensors.items())) == ("heat", "higher")
 
 
+def test_what_format_2_was_told_is_normal_stays_so_and_its_past_alerts_can_be_answered():
+    monitor = Monitor.load(kept_files.FOLDER / "format-2-answered.skel")
+    plant = kept_files.Plant(wanders=True)
+    kept_files.in_modes(plant, 1600 + 4 * 440)  # so that its heat goes on from where it was
+
+    def paged(moves):
+        spell = [kept_files.in_modes(plant, 40, moves), kept_files.in_modes(plant, 400)]
+        return [page["class"] for page in told(monitor.observe(pd.concat(spell)), "opened")]
+
+    paged(None)
+    answers = {alert.id: alert.answer and alert.answer.kind for alert in monitor.alerts}
+    assert [answers[f"alert-{n}"] for n in (1, 2, 3, 4)] == ["normal", "fault", None, "normal"]
+    assert paged(None) == paged(kept_files.WASH) == paged({"pressure": 65535}) == []
+    assert paged(kept_files.LEAK) == ["leak"]
+    assert len(paged({"heat": 30})) == 1
+    monitor.mark_normal("alert-3")
+    monitor.undo("alert-1")
+    assert paged({"heat": 30}) == []
+    assert len(paged(kept_files.WASH)) == 1
+
+
 def test_a_file_with_no_by_opens_as_a_classifier_too(tmp_path):
     monitor = single()
     name_leak(monitor)
@@ -102,7 +128,7 @@ def with_source_state(change):
     return Monitor(parts | {"source:a": storage.encode(state)})
 
 
-@pytest.mark.parametrize("stage", ["health", "expectation", "classifier", "rates", "alerts"])
+@pytest.mark.parametrize("stage", ["health", "normal", "classifier", "rates", "alerts"])
 def test_a_stage_with_a_sound_checksum_and_unsound_contents_is_refused(stage):
     def spoil(state):
         stored = state["stages"][stage]

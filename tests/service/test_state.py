@@ -156,7 +156,7 @@ def _newer(value):
         (b"0/source:", _altered, "its part 'source:' at offset .* fails its checksum"),
         (b"0/source:", lambda value: value[:-100], "its part 'source:' .* was cut"),
         (b"0/source:", None, "some are missing"),
-        (HEAD_KEY, _newer, "its head at offset .* has format 3"),
+        (HEAD_KEY, _newer, f"its head at offset .* has format {storage.FORMAT_VERSION + 1}"),
     ],
 )
 def test_a_damaged_snapshot_is_refused_by_name(served, key, damage, said):

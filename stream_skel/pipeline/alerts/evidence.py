@@ -7,6 +7,7 @@ from stream_skel.pipeline.alerts.tuning import TUNING
 from stream_skel.pipeline.library.signature import Sample, summarise
 
 _FEWEST_STRANGE = 3
+_SPELL = 8  # strange readings; fewer could lie on one side by chance, and make noise a shift
 
 
 def sample(points: Points) -> Sample:
@@ -33,10 +34,13 @@ def before(recorder: Recorder, start: int, since: int, beside_another: bool) -> 
 def during(recorder: Recorder, start: int, by_sensors: bool) -> Sample:
     """An alert's latest readings, or only the strange ones where those are thinly spread."""
     latest, strange = recorder.latest().since(start), recorder.strange().since(start)
-    recent = len(set(latest.readings.tolist()).intersection(strange.readings.tolist()))
-    is_thin = len(strange.stamps) >= _FEWEST_STRANGE and recent <= TUNING.thin * len(latest.stamps)
+    recent = np.flatnonzero(np.isin(latest.readings, strange.readings))
+    count = len(latest.stamps)
+    is_thin = len(strange.stamps) >= _FEWEST_STRANGE and len(recent) <= TUNING.thin * count
     if by_sensors and not is_thin:
-        return sample(latest)
+        # An alert stays open through ways of running in which its fault does not show.
+        is_in_spells = _SPELL <= len(recent) <= count / 2
+        return sample(latest.take(recent) if is_in_spells else latest)
     # A smoothed departure would be that of the ordinary readings around them.
     actual, expected, _ = sample(strange)
     with np.errstate(invalid="ignore", divide="ignore"):

@@ -41,17 +41,13 @@ def _start(ledger: Ledger, opened: Moment, start: int) -> Episode:
     return ledger.open[-1]
 
 
-def _has_leapt(latest: np.void, departure: float) -> bool:
-    return bool(abs(departure) > latest["ceiling"] or latest["lean"] * latest["side"] < -1)
-
-
 def place_sensors(ledger: Ledger, stretch: Stretch, row: int) -> None:
     """Place each sensor whose trouble is new at this row, far worse, or on the other side."""
     state, reading = ledger.recorder.sensors, stretch.first + row
     held = {sensor for episode in ledger.open for sensor in episode.troubled()}
     for sensor in state["troubled"].nonzero()[0].tolist():
         is_worse = sensor in held
-        if is_worse and not _has_leapt(state[sensor], stretch.departure[row, sensor]):
+        if is_worse and not state["leapt"][sensor]:
             continue
         name = ledger.context.settings.sensors[sensor]
         since = reading if is_worse else state["upright_at"][sensor]
@@ -59,6 +55,9 @@ def place_sensors(ledger: Ledger, stretch: Stretch, row: int) -> None:
         homes = [e for e in latest_first if not is_worse and e.has_sensor(sensor, name, reading)]
         homes += [e for e in latest_first if e.is_spreading(since)]
         homes += [e for e in latest_first if not is_worse and e.reaches(since, reading)]
+        related, is_slight = stretch.related, abs(stretch.departure[row, sensor]) < TUNING.slight
+        if related is not None and related[sensor] and is_slight and not is_worse:
+            homes += [e for e in latest_first if related[e.troubled()].any()]
         episode = homes[0] if homes else None
         if episode is None:
             episode = _start(ledger, moment(stretch, row), reading - _EVIDENCE)

@@ -27,6 +27,7 @@ CELL = 4
 """What is recorded of one sensor at one reading."""
 
 _LEAN_RATE, _LEANING = 1 / TUNING.lean_memory, TUNING.leaning
+_FURTHEST_RATE = 1 / 8  # slow enough for a leap to stand out until the medians show it
 _SENSOR = saved.record(
     origin="cells are float32 distances from this, so that an offset of 1e9 costs no digits",
     actual="at the latest reading that had the sensor",
@@ -39,8 +40,12 @@ _SENSOR = saved.record(
     troubled="1 while it is in trouble",
     ceiling="the departure at which an open alert's sensor has become far worse",
     side="1 or -1 if an open alert's sensor has settled above or below what is expected, else 0",
+    furthest="how far from expected it has lately been in this trouble, in its own units",
+    leapt="1 if its latest reading is past the ceiling, or it has gone to the other side",
 )
-_FRESH = np.array((np.nan, np.nan, np.nan, np.nan, np.nan, -np.inf, 0, 0, 0, np.inf, 0), _SENSOR)
+_FRESH = np.array(
+    (np.nan, np.nan, np.nan, np.nan, np.nan, -np.inf, 0, 0, 0, np.inf, 0, 0, 0), _SENSOR
+)
 
 
 @kernel
@@ -73,9 +78,13 @@ def _record(
                 sensor.lean += _LEAN_RATE * (min(max(departure[i, j], -2.0), 2.0) - sensor.lean)
             if abs(sensor.lean) < _LEANING:
                 sensor.upright_at = reading
-            leapt = size > sensor.ceiling or sensor.lean * sensor.side < -1
-            now = trouble[i, j] != 0
-            changed |= now != (sensor.troubled != 0) or (now and leapt)
+            now, error = trouble[i, j] != 0, abs(sensor.actual - sensor.expected)
+            # A limit differs between ways of running, so a leap must show in its own units too.
+            leapt = size > sensor.ceiling and error > 2 * sensor.furthest
+            sensor.leapt = leapt or sensor.lean * sensor.side < -1
+            if error > sensor.furthest or not now:
+                sensor.furthest += _FURTHEST_RATE * (error * now - sensor.furthest)
+            changed |= now != (sensor.troubled != 0) or (now and sensor.leapt != 0)
             sensor.troubled = now
             troubled |= now
         for ring in range(_STRANGE + 1):
@@ -211,14 +220,17 @@ class Recorder:
     def to_state(self) -> Document:
         filled = min(self._counts.max(), SLOTS)
         return {
-            "sensors": saved.flat(self.sensors),
+            "sensors": saved.by_name(self.sensors),
             "counts": self._counts.copy(),
             "stamps": self._stamps[:filled].copy(),
             "cells": self._cells[:filled].copy(),
         }
 
     def restore(self, state: Document) -> None:
-        saved.fill_records(self.sensors, state["sensors"])
+        stored = state["sensors"]
+        if isinstance(stored, np.ndarray):  # format 2 had all but the last two fields, by position
+            stored = {"fields": " ".join((_SENSOR.names or ())[:-2]), "values": stored}
+        saved.fill_by_name(self.sensors, stored)
         saved.fill(self._counts, state["counts"])
         if (self._counts < 0).any():
             raise ValueError("a negative count of readings")

@@ -23,6 +23,7 @@ class Alerts(Stage):
     """Turns sensors in trouble and surges of strange readings into alerts, and remembers them."""
 
     name = "alerts"
+    version = 2
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)

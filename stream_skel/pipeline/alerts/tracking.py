@@ -20,6 +20,7 @@ from stream_skel.pipeline.library.signature import leading
 from stream_skel.pipeline.stage import Stretch, Surge
 
 _KNOWN = STATUSES.index("known")
+_SHOWING = 0.5  # of its band; a sensor that is nearer to its expected value shows no fault
 
 
 class Tracking:
@@ -69,11 +70,11 @@ class Tracking:
                 self._named.append((self._faulty(episode, rows), episode.announced))
 
     def _faulty(self, episode: Episode, rows: slice) -> np.ndarray:
-        """The rows that show its fault. Out of time order, each must show it by itself."""
+        """The rows that show its fault: a smoothed departure also covers those around them."""
         stretch, cells = self._stretch, (rows, episode.troubled())
         out = np.abs(stretch.departure[cells]) > 1
-        if not stretch.timed:
-            out &= np.abs(stretch.actual[cells] - stretch.expected[cells]) > stretch.band[cells]
+        error = np.abs(stretch.actual[cells] - stretch.expected[cells])
+        out &= error > _SHOWING * stretch.band[cells]
         strange = stretch.flagged[rows] & (stretch.status[rows] != _KNOWN)
         return rows.start + np.flatnonzero(out.any(1) | strange)
 
@@ -124,9 +125,6 @@ class Tracking:
 
     def _page(self, episode: Episode, row: int) -> None:
         ledger, stretch, entry = self._ledger, self._stretch, episode.entry
-        if stretch.timed and episode.members:
-            # A class holds that day's running state as well as its fault, so the library decides.
-            episode.others += ledger.context.library.names()
         if not entry.classes and stretch.flagged[row] and stretch.labels[row] not in episode.others:
             entry.classes = {stretch.labels[row]: 1}
         is_past_limits = stretch.limits_hold and episode.members

@@ -25,6 +25,8 @@ class Tuning(NamedTuple):
     """A sensor that leant for so long before its trouble came gradually."""
     developing: float = 1.25
     """Such a sensor joins an incident that has itself grown this many times since it opened."""
+    slight: float = 1.5
+    """So does one that is out by under so many limits, if both lean on other sensors."""
     lean_memory: int = 32
     """The readings over which a departure is averaged, to tell when a sensor started to depart."""
     leaning: float = 0.4

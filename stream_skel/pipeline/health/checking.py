@@ -73,8 +73,9 @@ def _as_judged(value: float, before: float, sensor: Record) -> float:
         sensor.heading = value if sensor.revolves else sensor.heading
         return value
     is_in_range = sensor.low <= value <= sensor.high
-    # A sensor that leapt to a strange value must still page, so that value is not withheld.
-    is_plausible = is_in_range or sensor.last_step < TUNING.glide * (sensor.high - sensor.low)
+    # A sensor that leapt to a strange value, or to none at all, must still page.
+    has_glided = value != 0 and sensor.last_step < TUNING.glide * (sensor.high - sensor.low)
+    is_plausible = is_in_range or has_glided
     if has_stood_still(TUNING.shortest_doubt, sensor) and is_plausible:
         return np.nan
     return value if is_in_range else _unrounded(value, sensor)

@@ -58,8 +58,8 @@ def spikes(values: np.ndarray) -> np.ndarray:
         ranges = np.maximum(tail[:-1] - sign * core[::sign][0], least)
         for place in np.flatnonzero(np.diff(tail) > TUNING.outlier_gap * ranges).tolist():
             far = sign * values > tail[place]
-            is_lone = _is_scattered(far) and not least
-            if _visits(far) < (TUNING.habit_visits if is_lone else TUNING.regime_visits):
+            is_rare = (_is_scattered(far) or far.mean() < TUNING.regime_share) and not least
+            if _visits(far) < (TUNING.habit_visits if is_rare else TUNING.regime_visits):
                 wrong |= far
                 break
     return wrong

@@ -65,3 +65,14 @@ def revolves(values: np.ndarray, turn: float) -> bool:
     """Whether the values leave no great part of the turn empty."""
     ordered = np.sort(values % turn)
     return bool(np.diff(ordered, append=ordered[0] + turn).max() < (1 - TUNING.revolving) * turn)
+
+
+def veers(values: np.ndarray, turn: float) -> bool:
+    """Whether an angle moves far by small steps, as a vane does, and so has no heading to keep."""
+    if len(values) < TUNING.fewest_steps:
+        return False
+    path = np.unwrap(values, period=turn)
+    steps = np.diff(path)
+    usual = np.abs(steps).mean()
+    glided = np.cumsum(np.where(np.abs(steps) > TUNING.angle_switch * usual, 0, steps))
+    return bool(path.std() > TUNING.angle_wander * usual and glided.std() > path.std() / 2)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from stream_skel.pipeline import events, saved
-from stream_skel.pipeline.health import checking
+from stream_skel.pipeline.health import angles, checking
 from stream_skel.pipeline.health.checking import CONDITIONS, SENSOR
 from stream_skel.pipeline.health.clock import Clock
 from stream_skel.pipeline.health.surveying import distrust, spikes_in, survey
@@ -74,6 +74,10 @@ class Health(Stage):
             for j in np.flatnonzero(sensors["condition"] != before).tolist():
                 stretch.tell(row, self._event(j, bool(failing[row, j])))
 
+    def show(self, stretch: Stretch) -> None:
+        """Once a stretch has been judged, put its values as an operator knows them."""
+        angles.put_on_scale(stretch, self.sensors)
+
     def _event(self, j: int, is_code: bool) -> Event:
         sensor, name = self.sensors[j], self.context.settings.sensors[j]
         kind: Any = CONDITIONS[int(sensor["condition"])] or "recovered"
@@ -85,6 +89,10 @@ class Health(Stage):
             "recovered": "has recovered",
         }[kind]
         return events.event(kind, self.context.name, None, f"sensor {name} {text}", sensor=name)
+
+    def error_codes(self) -> np.ndarray:
+        """(2, d) each sensor's low and high one, or NaN."""
+        return np.array([self.sensors["low_code"], self.sensors["high_code"]])
 
     def widen(self) -> None:
         more = len(self.context.settings.sensors) - len(self.sensors)

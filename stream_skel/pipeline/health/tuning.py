@@ -55,7 +55,9 @@ class Tuning(NamedTuple):
     habit_visits: int = 10
     """Lone far values that come this often are a coarse sensor's steps, and no glitch."""
     regime_visits: int = 3
-    """Far values that come this often, in spells, are a way of running and no glitch."""
+    """Far values that come this often, in spells, are a way of running and no glitch,"""
+    regime_share: float = 0.01
+    """if they also fill this share of the seed. A few short spells are incidents."""
 
     fewest_steps: int = 100
     """The readings needed to tell a meter from a short rise."""
@@ -71,6 +73,10 @@ class Tuning(NamedTuple):
     """No such share of its values is at the very end, as with a machine that is off."""
     revolving: float = 1 / 3
     """An angle whose seed covers this share of a turn may go all round."""
+    angle_wander: float = 3.0
+    """So may one that is spread over this many of its usual steps. Mere noise spreads over one."""
+    angle_switch: float = 5.0
+    """A move of this many usual steps is a switch between positions, and is no wander."""
     wrap_leap: float = 0.75
     """And it leaps by more than this share of a turn, more often than by about half a turn."""
 

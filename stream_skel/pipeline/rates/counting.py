@@ -13,18 +13,10 @@ from stream_skel.pipeline.stage import Seed, Stretch
 KNOWN = STATUSES.index("known")
 
 
-def counted(
-    stretch: Stretch,
-    earlier: np.ndarray,
-    left_out: set[Label | None],
-    own_bands: bool,
-    eagerness: float,
-) -> np.ndarray:
+def counted(stretch: Stretch, left_out: set[Label | None]) -> np.ndarray:
     """The rows that count, of those that the classifier flags.
 
     A known class's count, unless it is in `left_out`, and nothing else does during a warm-up.
-    `earlier` has the novelty of the readings just before the stretch. `own_bands` says that the
-    sensors' bands are this source's, and not a whole fleet's ranges.
     """
     rows = stretch.flagged.nonzero()[0]
     if not len(rows):
@@ -34,40 +26,9 @@ def counted(
     if left_out:
         counts[known] = [label not in left_out for label in stretch.labels[rows[known]]]
     if not stretch.warming:
-        strange = ~known
-        if own_bands and not stretch.words:  # a proposal may also take a healthy class's tail
-            strange &= stretch.novelty[rows] > max(1 / eagerness, 1)
-            strange &= ~_within_its_band(stretch, rows)
-        counts |= strange & _stands_out(stretch, rows, earlier) if stretch.timed else strange
+        # A run is for each sensor's own channels to judge, since neighbours in time are alike.
+        counts |= ~known if stretch.explained is None else ~known & stretch.sudden[rows]
     return rows[counts]
-
-
-def _within_its_band(stretch: Stretch, rows: np.ndarray) -> np.ndarray:
-    """Whether one sensor has most of the blame, and yet is where it is expected to be.
-
-    Its band comes from its own tails, so it knows better, unless text gives the reading a context.
-    """
-    worst = rows, stretch.blame[rows].argmax(1)
-    band = stretch.band[worst] * (TUNING.timed_bands if stretch.timed else 1.0)
-    inside = (np.abs(stretch.actual[worst] - stretch.expected[worst]) <= band) & np.isfinite(band)
-    return np.asarray(inside & (stretch.blame[worst] > TUNING.one_sensor))
-
-
-def _stands_out(stretch: Stretch, rows: np.ndarray, earlier: np.ndarray) -> np.ndarray:
-    """Whether a reading leaps out from its neighbours, or has a word never seen.
-
-    Where neighbours in time are alike, healthy levels wander out of the classes for long runs. The
-    limits of each sensor judge runs better, but they cannot see these. A leap of a sensor that they
-    have found in trouble is theirs as well.
-    """
-    novelty = np.concatenate([earlier, stretch.novelty])
-    neighbours = novelty[rows[:, None] + np.arange(len(earlier))]
-    before = np.maximum(np.sort(neighbours)[:, len(earlier) // 2], neighbours[:, -1])
-    new_word = stretch.blame[rows, stretch.features.shape[1] :].sum(1) > TUNING.new_word
-    leaps = stretch.novelty[rows] > TUNING.jump * before
-    if sensors := stretch.features.shape[1]:
-        leaps &= stretch.trouble[rows, stretch.blame[rows, :sensors].argmax(1)] == 0
-    return np.asarray(leaps | new_word)
 
 
 def clumping(kinds: list[np.ndarray], total: int) -> float:

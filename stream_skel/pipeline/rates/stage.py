@@ -7,9 +7,8 @@ from itertools import compress
 import numpy as np
 
 from stream_skel.model.inputs import plain
-from stream_skel.pipeline import saved
+from stream_skel.model.records import Label
 from stream_skel.pipeline.classifying import Classifying
-from stream_skel.pipeline.health import Health
 from stream_skel.pipeline.rates import counting
 from stream_skel.pipeline.rates.counting import KNOWN
 from stream_skel.pipeline.rates.ledger import Ledger, keep_latest
@@ -28,8 +27,6 @@ class Rates(Stage):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self._ledger = Ledger(context.settings.false_alarm_rate)
-        self._earlier = np.zeros(TUNING.neighbours)
-        """The latest readings' novelty."""
 
     @property
     def _classifier(self) -> Classifying:
@@ -61,13 +58,11 @@ class Rates(Stage):
                 ledger.rename(name, now, healthy=healthy)
         if ledger.rare or stretch.flagged.any() or ledger.cut_short or ledger.surging():
             lone = set(map(classifier.alerting_class, settings.page_on)) - {None}
-            answers, own_bands = classifier.answers, Health.name in self.context.stages
-            left_out = answers.known_by_sensors(classifier.model) - lone if stretch.timed else set()
-            rows = counting.counted(stretch, self._earlier, left_out, own_bands, settings.eagerness)
+            left_out: set[Label | None] = set()
+            if stretch.explained is not None:  # their sensors' trouble pages for these
+                left_out = classifier.answers.known_by_sensors(classifier.model) - lone
+            rows = counting.counted(stretch, left_out)
             stretch.surges = Sweep(ledger, self.context, stretch, clock, lone).run(rows)
-        if stretch.timed:
-            count = len(self._earlier)
-            self._earlier = np.concatenate([self._earlier, stretch.novelty[-count:]])[-count:]
 
     def _clock(self, stretch: Stretch) -> Sequence[int]:
         """Each row's moment: in microseconds if trouble must last a duration, else in readings."""
@@ -107,13 +102,12 @@ class Rates(Stage):
         self._ledger.excuses, self._ledger.surges = old._ledger.excuses.copy(), old._ledger.surges
 
     def to_state(self) -> Document:
-        return {"ledger": self._ledger.packed(), "earlier": self._earlier.copy()}
+        return {"ledger": self._ledger.packed()}
 
     def restore(self, state: Document, version: int) -> None:
         self._ledger = Ledger.unpacked(state["ledger"])
         if self._classifier.context is not self.context:
             self._ledger.rare = {}  # what is rare in a fleet may be all that one address does
-        saved.fill(self._earlier, state["earlier"])
 
     def migrate(self, source: Document, settings: Document) -> None:
         if source["classifier"] is not None:

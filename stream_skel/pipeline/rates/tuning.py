@@ -43,17 +43,6 @@ class Tuning(NamedTuple):
     """Readings to either side that belong to a clump."""
     most_clumping: float = 6.0
     """So that one glitch in the seed cannot ask for endless evidence."""
-    one_sensor: float = 0.7
-    """The share of a reading's blame past which it is one sensor's, whose band then decides."""
-    timed_bands: float = 1.5
-    """The bands that such a reading must be out by where levels wander, and with them spikes."""
-    neighbours: int = 5
-    """Where neighbours in time are alike, a reading is compared with the median of so many,
-    and with the last, so that a run counts once."""
-    jump: float = 4.0
-    """And it counts if it is so many times as novel: twice as far out."""
-    new_word: float = 0.9
-    """Or if text has this share of the blame, which only a value never seen takes."""
 
     rare: float = 0.03
     """The share of the seed up to which a text feature's value is rare."""

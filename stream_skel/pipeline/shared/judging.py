@@ -62,7 +62,7 @@ def judge(shared: SharedModel, results: Results, rows: np.ndarray, heard: np.nda
 def _alert(shared: SharedModel, whole: Stretch, names: list[str], heard: np.ndarray) -> None:
     """Hand judged readings to their sources' own chains, or else to the fleet's."""
     whole.alerting = np.zeros(len(whole), bool)
-    strange = whole.flagged | (whole.excess > 1)
+    strange = whole.flagged | (np.abs(whole.departure) > 1).any(axis=1)
     for chain, places in _count(shared, whole, names, strange, heard).items():
         part, is_own = whole.part(places), chain is not shared
         excuses = _excuses(chain)

@@ -16,7 +16,7 @@ _FARTHEST = 1e6  # limits; a sensor that was constant would otherwise depart by 
 class FleetNormal(Stage):
     """A range for each sensor. The classifier sees only the features on which sources agree."""
 
-    name = "expectation"
+    name = "normal"
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
@@ -94,7 +94,7 @@ class FleetNormal(Stage):
         with np.errstate(over="ignore"):
             departure = (values - centre) / stretch.band
         stretch.departure = np.nan_to_num(departure).clip(-_FARTHEST, _FARTHEST)
-        stretch.excess = np.abs(stretch.departure).max(axis=1, initial=0)
+        stretch.novelty = np.abs(stretch.departure).max(axis=1, initial=0)
         stretch.trouble, stretch.spread = np.zeros(values.shape, np.int8), self.spread
         stretch.features = np.where(self.agreed, values, 0.0)
         if self._disputed_words:

@@ -45,7 +45,7 @@ def _debounce(
 class LastingTrouble(Stage):
     """Turns the departures that `FleetNormal` has written into `trouble`."""
 
-    name = "expectation"
+    name = "normal"
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)

@@ -5,11 +5,8 @@ import pandas as pd
 import pytest
 
 from stream_skel import Monitor
-from stream_skel.pipeline.expectation.allowances import Allowances, Spell
-from stream_skel.pipeline.expectation.fitting import fit_normal
-from stream_skel.pipeline.expectation.tuning import TUNING
-from stream_skel.pipeline.stage import Answer
-from tests.pipeline.expectation.machine import LEVELS, Machine
+from stream_skel.pipeline.normal.tuning import TUNING
+from tests.pipeline.normal.machine import Machine
 
 
 def purge(machine, size=10, length=15):
@@ -81,17 +78,21 @@ def test_an_alert_after_a_closed_shift_resolves_when_it_is_back_there():
     assert not machine.alerting[-800:].any()
 
 
-def test_the_oldest_answers_are_folded_together_and_stay_in_force():
-    normal, allowances = fit_normal(Machine().readings(500).to_numpy(), 1.0), Allowances()
-    allowances.spells.append(Spell("inlet", 0, 9, (0.0,) * 4 + (9.0,) * 4, None))
-    for number in range(TUNING.answers + 5):
-        answer = Answer(
-            alert=str(number), kind="normal", start=number * 9, stop=9, sensors=("inlet",)
-        )
-        allowances.grant(answer, normal, list(LEVELS))
-    oldest = allowances.granted[0]
-    assert len(allowances.granted) == TUNING.answers
-    assert (oldest.alert, oldest.passing, oldest.sizes["inlet"][-1]) == (None, True, 9.0)
+def test_an_old_false_page_can_be_answered_after_a_long_fault_has_filled_cr():
+    machine = Machine().watch()
+    (page,) = machine.play(purge(machine))
+    machine.play(pd.concat([machine.readings(20 * TUNING.cr, oil=12), machine.readings(300)]))
+    machine.monitor.mark_normal(page["id"])
+    assert machine.play(purge(machine)) == []
+    assert len(machine.play(machine.readings(100, oil=12))) == 1
+
+
+def test_taking_back_one_answer_leaves_the_others_in_force(machine):
+    rinse = lambda: pd.concat([machine.readings(15, oil=-10), machine.readings(600)])  # noqa: E731
+    machine.monitor.mark_normal(machine.play(rinse())[0]["id"])
+    machine.monitor.undo(machine.page["id"])
+    assert machine.play(rinse()) == []
+    assert len(machine.play(purge(machine))) == 1
 
 
 def test_a_healthy_label_vouches_for_its_readings_and_another_does_not():

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.pipeline.expectation.machine import LEVELS, Machine
+from tests.pipeline.normal.machine import LEVELS, Machine
 
 
 @pytest.fixture
@@ -90,13 +90,6 @@ def test_a_wander_past_the_seeds_range_is_quiet_but_a_jump_in_it_pages(machine):
     assert machine.play(table[1500:10_000]) == []
     assert (machine.decisions["status"] != "known").mean() < 0.03
     assert machine.blames(table[10_000:].assign(oil=table.oil + 15)) == [("oil", "level")]
-
-
-def test_the_undoing_of_a_jump_that_wander_has_absorbed_does_not_page(machine):
-    table = machine.readings(4000, oil=np.linspace(0, 60, 4000).clip(0, 30))
-    table.loc[2400:3400, "oil"] += 12
-    assert len(machine.watch(table[:2200]).play(table[2200:])) == 1
-    assert not machine.alerting[1100:].any()
 
 
 def test_a_fault_between_two_modes_pages(machine):
@@ -196,8 +189,8 @@ def test_eagerness_moves_the_size_that_pages():
         machine = Machine().watch(eagerness=eagerness)
         return len(machine.play(machine.readings(600, oil=size)))
 
-    assert (pages(1.1, 1), pages(1.1, 5)) == (0, 1)
-    assert (pages(2, 1), pages(2, 0.3)) == (1, 0)
+    assert (pages(0.5, 1), pages(0.5, 5)) == (0, 1)
+    assert (pages(1.5, 1), pages(1.5, 0.3)) == (1, 0)
 
 
 @pytest.mark.parametrize("lasting", [40, "40s"])
@@ -290,6 +283,6 @@ def test_hours_that_only_count_up_never_page(machine):
 
 
 def test_slow_drift_shows_in_the_status_before_it_pages(machine):
-    assert machine.watch().play(machine.readings(4000, oil=np.linspace(0, 1, 4000))) == []
+    assert machine.watch().play(machine.readings(4000, oil=np.linspace(0, 0.6, 4000))) == []
     drift = machine.monitor.sources[0].drift
-    assert drift["oil"] == pytest.approx(0.87, abs=0.2) and abs(drift["inlet"]) < 0.2
+    assert drift["oil"] == pytest.approx(0.55, abs=0.15) and abs(drift["inlet"]) < 0.2

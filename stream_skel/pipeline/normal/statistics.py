@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from stream_skel.pipeline.expectation.tuning import TUNING
+from stream_skel.jit.compiling import lean
+from stream_skel.pipeline.normal.tuning import TUNING
 
 
 def quantile(values: np.ndarray, share: float) -> float:
@@ -25,9 +26,18 @@ def explained(values: np.ndarray, groups: np.ndarray) -> float:
     return float(between / total) if (total := values @ values) > 0 else 0.0
 
 
-def group_means(values: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray:
-    """0 for a group with no values."""
-    return np.bincount(groups, values, count) / np.maximum(np.bincount(groups, None, count), 1)
+def recent_means(values: np.ndarray, memory: float) -> np.ndarray:
+    """Exponentially weighted down the first axis, each with its own row in it."""
+    means = values.astype(float, order="C")
+    _smooth(means.reshape(len(means), -1), 1 / memory)
+    return means
+
+
+@lean
+def _smooth(rows: np.ndarray, gain: float) -> None:
+    for i in range(1, len(rows)):
+        for j in range(rows.shape[1]):
+            rows[i, j] = rows[i - 1, j] + gain * (rows[i, j] - rows[i - 1, j])
 
 
 def wander(series: np.ndarray) -> np.ndarray:

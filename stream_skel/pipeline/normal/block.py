@@ -1,0 +1,151 @@
+"""Some sensors that are judged together, with their skeletons, their limits and their CR."""
+
+from typing import Any
+
+import numpy as np
+
+from stream_skel.pipeline import saved
+from stream_skel.pipeline.normal import clock, learning, limits
+from stream_skel.pipeline.normal.channels import VIEW
+from stream_skel.pipeline.normal.judging import Readings, Verdicts, judge
+from stream_skel.pipeline.normal.layout import CHANNEL, HEAD, SENSOR, Bank, Work
+from stream_skel.pipeline.normal.tuning import CHANNELS, CLOCK, LEVEL, STAY, TUNING, UNREST
+from stream_skel.pipeline.normal.unexplained import Unexplained
+from stream_skel.pipeline.stage import TROUBLES
+from stream_skel.storage import Document
+
+_OF_ITS_OWN = np.isin(VIEW, (LEVEL, CLOCK, STAY, UNREST))
+"""The channels that owe nothing to the other sensors."""
+_DERIVED = ("skeletons", "precisions")
+
+
+class Block:
+    def __init__(
+        self, places: np.ndarray, sensors: np.ndarray, bank: Bank, floors: np.ndarray, lag: int
+    ) -> None:
+        self.places = places
+        """Of its sensors among the source's."""
+        self.sensors, self.floors, self.lag = sensors, floors, lag
+        self.words = len(floors) - len(sensors) - lag
+        """How many flags of context it takes: all of its source's, or none."""
+        self.head, self.point = np.zeros(1, HEAD), np.zeros(len(floors))
+        self.head["reach"] = np.sqrt(TUNING.far / len(floors) + 3)  # until a seed shows better
+        self.channels = np.zeros((len(sensors), len(CHANNELS)), CHANNEL)
+        limits.switch_off(self.channels, slice(None))
+        self.profile = np.zeros((0, len(sensors), 4), np.float32)
+        """(hours of the week, d, 4) as `clock` has it; empty if the clock matters to no sensor."""
+        self._cr = Unexplained.empty(1, len(floors), len(sensors))
+        self.set_bank(bank)
+
+    def set_bank(self, bank: Bank) -> None:
+        self.bank, self.work = bank, Work.empty(*bank.means.shape)
+        self.head["nearest"] *= self.head["nearest"] < len(bank.skeletons)
+
+    def set_profile(self, j: int, profile: np.ndarray) -> None:
+        if not len(self.profile):
+            self.profile = np.full((clock.WEEK, *self.profile.shape[1:]), np.nan, np.float32)
+        self.profile[:, j] = profile
+
+    @property
+    def cr(self) -> Unexplained:
+        return self._cr.take(slice(int(self.head["unexplained"][0])))
+
+    @cr.setter
+    def cr(self, readings: Unexplained) -> None:
+        """There is always room for one more."""
+        if (count := len(readings.stamps)) >= TUNING.cr:
+            readings = readings.thinned(count := TUNING.cr * 3 // 4, self.channels)
+        self._cr = readings.with_room(min(2 * count + 1, TUNING.cr))
+        self.head["unexplained"] = count
+
+    def judge(self, readings: Readings, verdicts: Verdicts) -> None:
+        """Decide on readings of its own sensors, and learn from them."""
+        given, wanted, row = tuple(readings), tuple(verdicts), -1
+        while True:
+            state = self.head, self.sensors, self.channels, self.point, self.profile, *self._cr
+            row = judge(given, tuple(self.bank), tuple(self.work), state, wanted, row + 1)
+            if row == len(readings.values):
+                return
+            if self.head["unexplained"] == len(self._cr.stamps):
+                self.cr = self._cr
+            elif learning.step(self.bank, self.floors, int(self.head["nearest"][0])):
+                self.head["first_order_steps"] += 1
+            else:
+                self.head["exact_steps"] += 1
+
+    def only(self, some: np.ndarray) -> "Block":
+        """Some of its sensors alone. One that leant on the rest keeps only its own limits."""
+        old = self.bank.take(self.bank.skeletons["taught"] == 0)
+        bank = Bank.empty(len(old.skeletons), len(some), len(some))
+        bank.skeletons[:], bank.means[:] = old.skeletons, old.means[:, some]
+        bank.covariances[:] = old.covariances[:, some][:, :, some]
+        bank.jitters[:] = old.jitters[:, some]
+        learning.decompose(bank, self.floors[some])
+        bank.least[:] = learning.variances_given_others(bank.precisions, len(some), 0)
+        block = Block(self.places[some], self.sensors[some], bank, self.floors[some], 0)
+        block.channels[:], block.profile = self.channels[some], self.profile[:, some].copy()
+        for sensor, channels in zip(block.sensors, block.channels, strict=True):
+            if len(some) < len(self.places) and (sensor["related"] or sensor["follows"]):
+                sensor["related"] = sensor["follows"] = 0
+                limits.switch_off(channels, ~_OF_ITS_OWN)
+        block.sensors["started"] = block.sensors["trouble"] = block.sensors["leap"] = 0
+        return block
+
+    def to_state(self) -> Document:
+        bank = {name: a.copy() for name, a in self.bank._asdict().items() if name not in _DERIVED}
+        return bank | {
+            "places": self.places,
+            "floors": self.floors,
+            "lag": self.lag,
+            "point": self.point.copy(),
+            "profile": self.profile,
+            "cr": [array.copy() for array in self.cr],
+            **{name: saved.by_name(records) for name, records in self._records().items()},
+        }
+
+    def _records(self) -> dict[str, np.ndarray]:
+        own = {"head": self.head, "sensors": self.sensors, "channels": self.channels}
+        return own | {"skeletons": self.bank.skeletons}
+
+    @classmethod
+    def from_state(cls, state: Document, words: int) -> "Block":
+        """Kernels check no bounds, so every shape and index is checked here."""
+        (k, width), (d,), lag = state["means"].shape, state["places"].shape, int(state["lag"])
+        if lag not in (0, d) or width - d - lag not in (0, words) or not (k and d):
+            raise ValueError("skeletons of other columns")
+        bank = Bank.empty(k, width, d)
+        block = cls(np.zeros(d, np.intp), np.zeros(d, SENSOR), bank, np.zeros(width), lag)
+        if len(state["profile"]):
+            block.set_profile(0, np.zeros(1))
+        arrays: dict[str, Any] = {n: a for n, a in bank._asdict().items() if n not in _DERIVED}
+        arrays |= {name: getattr(block, name) for name in ("places", "floors", "point", "profile")}
+        for name, array in arrays.items():
+            saved.fill(array, state[name])
+        for name, records in block._records().items():
+            saved.fill_by_name(records, state[name])
+        block.cr = restored_readings(state["cr"], width, d)
+        indexes = [
+            (block.head["nearest"], k),
+            (block.sensors["way"], k),
+            (block.sensors["trouble"], len(TROUBLES)),
+            *((block.sensors[name], len(CHANNELS)) for name in ("worst", "watched")),
+        ]
+        if not all(np.isin(values, range(count)).all() for values, count in indexes):
+            raise ValueError("an unknown skeleton, channel or kind of trouble")
+        sizes = (
+            bank.eigenvalues,
+            block.head["reach"],
+            block.sensors["scale"],
+            *(block.channels[s] for s in ("above", "below")),
+        )
+        if not all((each > 0).all() for each in sizes):
+            raise ValueError("a scale or a limit that is no number")
+        learning.publish(bank)
+        return block
+
+
+def restored_readings(arrays: list[np.ndarray], width: int, d: int) -> Unexplained:
+    readings = Unexplained.empty(len(arrays[0]), width, d)
+    for target, array in zip(readings, arrays, strict=True):
+        saved.fill(target, array)
+    return readings

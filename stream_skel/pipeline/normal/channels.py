@@ -1,0 +1,111 @@
+"""From a sensor's views to its channels, and to its departure: the worst of them, in limits."""
+
+import numpy as np
+
+from stream_skel.jit.compiling import inner
+from stream_skel.pipeline.normal.tuning import (
+    CHANNELS,
+    OF_JUMP,
+    OF_NOISE,
+    OF_READING,
+    OF_RELATION,
+    OF_SLOW_RELATION,
+    OF_SPIKE,
+    TUNING,
+)
+from stream_skel.pipeline.saved import Record
+
+COUNT = len(CHANNELS)
+VIEW = np.array([channel.view for channel in CHANNELS])
+GAIN = np.array([1 / channel.memory for channel in CHANNELS])
+
+
+@inner
+def limit(channels: np.ndarray, allowed: np.ndarray, c: int, side: float) -> float:
+    """The distance from channel c's middle to its limit, in the present way of running."""
+    if side > 0:
+        return max(channels[c].above, allowed[c, 1])
+    return max(channels[c].below, allowed[c, 0])
+
+
+@inner
+def _smooth(
+    given: float, c: int, sensor: Record, channels: np.ndarray, allowed: np.ndarray
+) -> None:
+    """Move channel c toward its input, which may be NaN, and find its departure."""
+    channel, is_slow = channels[c], c >= OF_SLOW_RELATION
+    cause = given - channel.middle
+    if is_slow or c == OF_NOISE:  # so that one wild reading is neither noise nor a lasting change
+        most = TUNING.furthest_slow if is_slow else TUNING.noisiest
+        cause = np.copysign(min(abs(cause), most * limit(channels, allowed, c, cause)), cause)
+    offset = channel.value - channel.middle
+    if not np.isnan(given):
+        offset += GAIN[c] * (cause - offset)
+    reach = limit(channels, allowed, c, offset)
+    size = abs(offset) / reach
+    if size > 1 and c != OF_SPIKE:
+        cause = 0.0 if np.isnan(given) else np.sign(offset) * cause / reach
+        goes_on = is_slow or cause > max(1.0, TUNING.as_far * size)
+        sensor.goes_on = max(sensor.goes_on, goes_on)
+        most = TUNING.slow_lingering if is_slow else TUNING.lingering * max(abs(cause), 1.0)
+        size = min(size, most)
+        offset = np.copysign(size * reach, offset)
+    channel.value, channel.departure = channel.middle + offset, np.copysign(size, offset)
+
+
+@inner
+def measure(
+    views: np.ndarray, sensor: Record, channels: np.ndarray, allowed: np.ndarray, is_apart: bool
+) -> None:
+    """A slow channel learns nothing of what a quick one sees, or it would outlast that for long.
+
+    Nor of readings that stand apart, in a way of running that an answer added.
+    """
+    sensor.departure, is_seen = 0.0, is_apart
+    for c in range(COUNT):
+        channel = channels[c]
+        is_held = c >= OF_SLOW_RELATION and is_seen
+        _smooth(np.nan if is_held else views[VIEW[c]], c, sensor, channels, allowed)
+        if OF_SPIKE < c < OF_SLOW_RELATION:
+            is_seen |= not -channel.below < channel.value - channel.middle < channel.above
+        if c != OF_SPIKE and abs(channel.departure) > abs(sensor.departure):
+            sensor.departure, sensor.worst = channel.departure, c
+    usual = channels[OF_RELATION]
+    sensor.astray = 0.0 if usual.low <= usual.value <= usual.high else sensor.astray + 1
+    jump = channels[OF_SPIKE].departure
+    was_away = np.sign(jump) * usual.value < -(1.0 if sensor.trouble else TUNING.suspect)
+    side, error = np.sign(sensor.leap), channels[OF_READING].value
+    is_return = abs(jump) > 1 and was_away and abs(error) < TUNING.as_expected
+    has_stood = side != 0 and sensor.held > TUNING.baseline_memory / 2
+    if is_return or (has_stood and max(side * error, side * usual.value) < TUNING.as_expected):
+        sensor.settling = TUNING.settling  # its jump has taken it to where it is expected
+    sensor.goes_on *= sensor.settling == 0
+
+
+@inner
+def has_jumped(sensor: Record, channels: np.ndarray) -> bool:
+    """Whether a jump stands. One that has paged does so until it is half its limit."""
+    least = 0.5 if sensor.leap and sensor.trouble else 1.0
+    return not sensor.settling and abs(channels[OF_JUMP].departure) > least
+
+
+@inner
+def grow(channel: Record, share: float) -> None:
+    """Let a quiet channel's envelope follow it outward, by at most `share` of its width."""
+    width = channel.high - channel.low + channel.resolution
+    if width < channel.widest:
+        most = share * (width + TUNING.coarse_growth * channel.resolution)
+        up = min(max(channel.value - channel.high, 0.0), most)
+        down = min(max(channel.low - channel.value, 0.0), most)
+        channel.high, channel.low = channel.high + up, channel.low - down
+        channel.above += 2 * up  # as its margin, of about a width, grows too
+        channel.below += 2 * down
+
+
+@inner
+def allow(channels: np.ndarray, allowed: np.ndarray) -> None:
+    """Take the present reading as normal in its way of running, since its label says so."""
+    for c in range(COUNT):
+        offset = channels[c].value - channels[c].middle
+        if abs(channels[c].departure) > 1:
+            allowed[c, int(offset > 0)] = (1 + TUNING.room) * abs(offset)

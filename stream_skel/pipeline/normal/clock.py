@@ -1,0 +1,78 @@
+"""What is usual for a sensor at each hour of the week.
+
+Weekdays share one day's profile, and weekends and holidays another. An hour also allows what its
+neighbours do, so a shift that starts late, or a change of the clocks, is no departure.
+"""
+
+import numpy as np
+
+from stream_skel.jit.compiling import inner
+from stream_skel.pipeline.normal.tuning import TUNING
+from stream_skel.pipeline.settings import Settings
+from stream_skel.readings import NO_TIME, times, zones
+
+DAY, WEEK = 24, 168
+_WORKING = 5 * DAY  # the hours of the week before Saturday
+_EPOCH_HOUR = 3 * DAY  # 1970 began on a Thursday
+_HOUR = 3600 * times.SECOND
+_SLOT = np.arange(WEEK) % DAY + DAY * (np.arange(WEEK) >= _WORKING)
+_SUNDAY = WEEK - DAY
+
+
+def hours_of(stamps: np.ndarray, settings: Settings) -> np.ndarray:
+    """Each time's hour of the week on the local clock, or -1. A holiday is a Sunday."""
+    known = stamps != NO_TIME
+    local = zones.on_wall_clock(np.where(known, stamps, 0), settings.schema.time_format.zone)
+    hours = local // _HOUR
+    of_week = (hours + _EPOCH_HOUR) % WEEK
+    if settings.holidays:
+        holidays = np.array(settings.holidays, "datetime64[D]").astype(np.int64)
+        of_week = np.where(np.isin(hours // DAY, holidays), _SUNDAY + hours % DAY, of_week)
+    return np.where(known, of_week, -1)
+
+
+def days_in(stamps: np.ndarray) -> float:
+    known = stamps[stamps != NO_TIME]
+    return float(np.ptp(known)) / _HOUR / DAY if len(known) else 0.0
+
+
+def _profile(levels: np.ndarray, hours: np.ndarray) -> np.ndarray:
+    """(WEEK, 4) the lowest, the highest and the mean usual level, and the deviation; or NaN."""
+    levels, slots = levels[hours >= 0], _SLOT[hours[hours >= 0]]
+    counts = np.bincount(slots, None, 2 * DAY)
+    with np.errstate(all="ignore"):
+        means = np.bincount(slots, levels, 2 * DAY) / counts
+        squares = np.bincount(slots, (levels - means[slots]) ** 2, 2 * DAY)
+        variances = np.where(counts > 1, squares / (counts - 1), np.nan) + TUNING.floor**2
+    near = _SLOT[(np.arange(WEEK) + np.array([[-1], [0], [1]])) % WEEK]
+    ends = means[near].min(0), means[near].max(0)
+    return np.column_stack([*ends, means[_SLOT], np.sqrt(variances[near].max(0))])
+
+
+def fit(
+    levels: np.ndarray, hours: np.ndarray, folds: list[slice]
+) -> tuple[np.ndarray, np.ndarray] | None:
+    """One sensor's profile and its held-out errors by the clock; None if the clock says little."""
+    usual = np.empty((len(levels), 4))
+    for fold in folds:
+        others = hours.copy()
+        others[fold] = -1
+        usual[fold] = _profile(levels, others)[hours[fold]]
+    low, high, mean, deviation = usual.T
+    errors = np.where(hours >= 0, (levels - np.clip(levels, low, high)) / deviation, np.nan)
+    known = ~np.isnan(errors)
+    unexplained = (1 - TUNING.clock_explains) * levels.var()
+    if known.mean() < 0.5 or np.mean((levels - mean)[known] ** 2) >= unexplained:
+        return None
+    return _profile(levels, hours), errors
+
+
+@inner
+def by_the_clock(
+    level: float, hour: int, profile: np.ndarray, j: int
+) -> tuple[float, float, float]:
+    """Sensor j's error by the clock, its usual level and its deviation; NaN if there are none."""
+    if hour < 0 or len(profile) == 0 or np.isnan(profile[hour, j, 3]):
+        return np.nan, np.nan, np.nan
+    low, high, mean, deviation = profile[hour, j]
+    return (level - min(max(level, low), high)) / deviation, mean, deviation

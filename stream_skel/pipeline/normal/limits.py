@@ -1,0 +1,129 @@
+"""A sensor's limits, from what its channels did in the held-out parts of its seed."""
+
+import numpy as np
+
+from stream_skel.pipeline.normal import statistics
+from stream_skel.pipeline.normal.channels import VIEW
+from stream_skel.pipeline.normal.tuning import (
+    CHANNELS,
+    JUMP,
+    OF_JUMP,
+    OF_LEVEL,
+    OF_NOISE,
+    OF_RELATION,
+    OF_SLOW_LEVEL,
+    OF_SLOW_RELATION,
+    OF_SPIKE,
+    OF_STAY,
+    OF_UNREST,
+    TUNING,
+)
+from stream_skel.pipeline.saved import Record
+
+_, _MEMORIES, _MARGINS, _DISTRUSTS, _SCATTERS = np.array(CHANNELS).T
+_SLOW = slice(OF_SLOW_RELATION, None)
+_SIZES = [OF_NOISE, OF_UNREST]
+_RARE_CHANCE = 3.0  # white noise shows this multiple of its usual wander in one seed of 250
+_SHORTEST_STAY = 5  # readings; a sensor that is only noisy makes shorter ones
+
+
+def switch_off(channels: np.ndarray, which: np.ndarray | list[int] | slice) -> None:
+    """Give these of a sensor's channels no limits."""
+    channels["above"][which] = channels["below"][which] = channels["high"][which] = np.inf
+    channels["low"][which] = -np.inf
+
+
+def _settled(trace: np.ndarray) -> np.ndarray:
+    """Without the first readings, in which the channels are means of too few."""
+    trace = trace[:, min(int(_MEMORIES[OF_LEVEL]), trace.shape[1] // 2) :].copy()
+    half = int(_MEMORIES[OF_SLOW_LEVEL]) // 2
+    if trace.shape[1] > 2 * half:
+        trace[_SLOW, :half] = trace[_SLOW, half : 2 * half]
+    return trace
+
+
+def _past_chance(wander: np.ndarray, readings: int, chances: float = 1.0) -> np.ndarray:
+    """Each channel's wander, less so many times what smoothing alone would give white noise."""
+    odds = chances * 2 * _MEMORIES * TUNING.stretches / readings
+    chance = odds / (1 + odds)
+    return np.maximum(wander - chance, 0) / (1 - chance)
+
+
+def _distrust(shares: np.ndarray, readings: int) -> np.ndarray:
+    wander = _past_chance(shares, readings)
+    # Noise goes with the level, and a slow channel has too few turns to show its own wander.
+    for channel, other in [
+        *((channel, OF_LEVEL) for channel in (*_SIZES, OF_SLOW_LEVEL)),
+        (OF_SLOW_RELATION, OF_RELATION),
+    ]:
+        wander[channel] = max(wander[channel], wander[other])
+    return np.minimum(_DISTRUSTS * wander / np.maximum(1 - wander, 1e-9), TUNING.most_distrust)
+
+
+def _scatter(trace: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    """(2, channels) how far the envelope lies past a typical stretch's extremes."""
+    count = min(TUNING.stretches, trace.shape[1])
+    stretches = trace[:, : trace.shape[1] // count * count].reshape(len(trace), count, -1)
+    lowest, highest = np.sort([stretches.min(2), stretches.max(2)])[..., count // 2]
+    return np.maximum([lowest - low, high - highest], 0)
+
+
+def _longest_stay(stays: np.ndarray) -> float:
+    """Of a sensor that keeps a rhythm, and so has a usual length of stay; or else infinity."""
+    longest = stays.max(initial=0)
+    alike = stays[stays * TUNING.alike_stays >= longest]
+    is_regular = len(alike) >= TUNING.regular_stays and longest >= _SHORTEST_STAY
+    return longest if is_regular and alike.sum() >= TUNING.stays_share * stays.sum() else np.inf
+
+
+def _fit_stays(channel: Record, stays: np.ndarray, eagerness: float) -> None:
+    ended = stays[:-1][np.abs(stays[1:]) <= np.abs(stays[:-1])]
+    channel["middle"] = channel["low"] = channel["high"] = channel["widest"] = 0
+    for side, lengths in (("above", ended[ended > 0]), ("below", -ended[ended < 0])):
+        channel[side] = _longest_stay(lengths) * (1 + _MARGINS[OF_STAY] / eagerness)
+
+
+def fit(
+    sensor: Record,
+    channels: np.ndarray,
+    traces: list[np.ndarray],
+    resolutions: np.ndarray,
+    eagerness: float,
+    days: float,
+    gradual: float,
+) -> None:
+    """From one sensor's (channels, n) traces. The first is in the seed's own order, and any others
+    are in orders that live readings may have. `resolutions` has that of each view, and
+    `gradual` is the share of the level's variance that is no switch between ways of running."""
+    settled = list(map(_settled, traces))
+    ordered, count = list(map(np.sort, settled)), settled[0].shape[1]
+    ends = np.array([statistics.ends(trace, TUNING.tail) for trace in ordered], float)
+    low, high = ends[:, 0].min(0), ends[:, 1].max(0)
+    middle = np.where(VIEW <= JUMP, 0.0, ordered[0][:, count // 2])
+    low, high = np.minimum(low, middle), np.maximum(high, middle)  # standing still is no jump
+    high[OF_SPIKE] = max(high[OF_SPIKE], -low[OF_SPIKE])  # a coarse sensor may have shown one side
+    low[OF_SPIKE] = -high[OF_SPIKE]
+    shares = np.min([statistics.wander(trace) for trace in settled], axis=0)
+    if count < TUNING.fewest_readings and settled[0][OF_JUMP].std() > settled[0][OF_LEVEL].std():
+        # So few values that leap about show no wander, and too little of a smoothed range.
+        shares[:] = 0
+        for channel, reach in [
+            (OF_RELATION, 1.0),
+            (OF_LEVEL, (sensor["high"] - sensor["low"]) / 4),
+        ]:
+            low[channel], high[channel] = middle[channel] - reach, middle[channel] + reach
+    shares[[OF_LEVEL, OF_SLOW_LEVEL]] *= gradual
+    sensor["wanders"] = _past_chance(shares, count, _RARE_CHANCE)[OF_RELATION] > TUNING.wanders
+    margin = (_MARGINS + _distrust(shares, count) * (days < TUNING.whole_year)) / eagerness
+    resolution = resolutions[VIEW]
+    width = high - low + resolution
+    room = resolution / 2 + margin * width + _SCATTERS / eagerness * _scatter(settled[0], low, high)
+    channels["below"], channels["above"] = room + np.array([middle - low, high - middle])
+    channels["middle"], channels["low"], channels["high"] = middle, low, high
+    channels["resolution"] = resolution
+    channels["widest"] = TUNING.most_growth * width + TUNING.coarse_growth * resolution
+    channels["below"][_SIZES] = np.inf
+    if count < TUNING.memories_in_seed * _MEMORIES[OF_SLOW_LEVEL]:
+        switch_off(channels, _SLOW)
+    _fit_stays(channels[OF_STAY], traces[0][OF_STAY], eagerness)
+    channels["value"] = channels["middle"]

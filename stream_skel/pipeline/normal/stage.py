@@ -1,0 +1,292 @@
+"""The stage of the normal: what the rest of the pipeline calls."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from stream_skel.pipeline import saved
+from stream_skel.pipeline.health import Health
+from stream_skel.pipeline.normal import clock, limits, migration, seeding, teaching, words
+from stream_skel.pipeline.normal.block import Block
+from stream_skel.pipeline.normal.channels import VIEW
+from stream_skel.pipeline.normal.fitting import Sample, fit_block
+from stream_skel.pipeline.normal.judging import Readings, Verdicts
+from stream_skel.pipeline.normal.teaching import Lesson
+from stream_skel.pipeline.normal.tuning import NOISE, OF_SLOW_LEVEL, STAY, TUNING, UNREST
+from stream_skel.pipeline.stage import Answer, Context, Seed, Stage, Stretch
+from stream_skel.readings import NO_TIME
+from stream_skel.storage import Document
+
+_WORST = 3  # sensors whose actual and expected values a status gives
+_NO_FLAGS, _NO_NUMBERS, _NO_HOURS = np.zeros(0, bool), np.zeros(0), np.zeros(0, np.int64)
+_UNSIGNED = np.isin(VIEW, (NOISE, UNREST, STAY))
+
+
+class Normal(Stage):
+    """Judges each sensor by the source's healthy skeletons, which learn from what they explain."""
+
+    name = "normal"
+    version = 2
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        count = len(context.settings.sensors)
+        self.blocks: list[Block] = []
+        self.contexts: list[words.Context] = []
+        self.lessons: list[Lesson] = []
+        self.wanderers: list[int] = []
+        """The sensors whose level moves by nature, and so is no part of a class's drift."""
+        self.seeded = False
+        """False for a classifier that was made elsewhere, which alone judges until a rebaseline."""
+        self.first_values: dict[int, list[float]] = {j: [] for j in range(count)}
+        """Of each sensor that has no normal yet, and learns one from them."""
+        self.latest = np.full((2, count), np.nan)
+        """The actual and expected values of the last reading."""
+        self.spread, self._related = np.zeros((2, count))
+        self._readings = 0
+
+    def prepare(self, seed: Seed) -> None:
+        seed.features = seed.values
+
+    def fit(self, seed: Seed) -> None:
+        """A sensor that the seed lacks keeps the normal that it had."""
+        settings, old = self.context.settings, self.blocks
+        self.contexts = words.find_contexts(seed)
+        for context in self.contexts:
+            seed.treatments[settings.categories[context.feature]].append(
+                "a context for the sensors"
+            )
+        self.blocks, wanderers = seeding.learn(seed, words.flags_of(self.contexts, seed), settings)
+        fresh = self._judged()
+        for block in old:
+            if len(kept := np.flatnonzero(~np.isin(block.places, fresh))):
+                self.blocks.append(block.only(kept))
+        self.wanderers = sorted({*self.wanderers} - {*fresh} | {*wanderers})
+        lacking = sorted({*range(len(settings.sensors))} - {*self._judged()})
+        self.first_values = {j: [] for j in lacking}
+        for j in lacking:
+            text = "too few values, so it learns from its first readings"
+            seed.treatments[settings.sensors[j]].append(text)
+        self.seeded = True
+        self.inherit(self)
+        seed.spread = self.spread
+
+    def _judged(self) -> list[int]:
+        return [place for block in self.blocks for place in block.places.tolist()]
+
+    def _names(self, block: Block) -> list[str]:
+        return [self.context.settings.sensors[place] for place in block.places.tolist()]
+
+    def inherit(self, old: "Normal") -> None:
+        """Keep allowing the passing departures that an operator called normal before this seed."""
+        self.lessons = [lesson for lesson in old.lessons if lesson.passing]
+        self.reconsider()
+
+    def reconsider(self) -> None:
+        """Work out afresh what the settings and the answers allow."""
+        for block in self.blocks:
+            teaching.forget(block)
+            self._instruct(block)
+        self._note_sensors()
+
+    def _instruct(self, block: Block) -> None:
+        settings, names = self.context.settings, self._names(block)
+        for j, name in enumerate(names):
+            block.sensors[j]["is_input"] = name in settings.inputs
+            if name in settings.inputs:
+                block.bank.allowed[:, j] = np.inf
+            elif name in settings.direction:
+                block.bank.allowed[:, j, :, int(settings.direction[name] == "down")] = np.inf
+                block.bank.allowed[:, j, _UNSIGNED] = np.inf
+        for lesson in self.lessons:
+            teaching.teach(lesson, block, names)
+
+    def _note_sensors(self) -> None:
+        self.spread, self._related = np.zeros((2, self.latest.shape[1]))
+        for block in self.blocks:
+            self.spread[block.places] = block.sensors["spread"]
+            self._related[block.places] = block.sensors["related"]
+
+    def process(self, stretch: Stretch) -> None:
+        self._withhold(stretch)
+        values = stretch.features = stretch.actual = stretch.values
+        readings, verdicts = self._as_readings(stretch), Verdicts.empty(*values.shape)
+        if stretch.failing.any():
+            stretch.actual = np.where(stretch.failing, stretch.numbers, values)
+        start = 0
+        while start < len(values):
+            stop = self._next_to_learn(values, start) if self.first_values else len(values)
+            for block in self.blocks:
+                _judge(block, readings, verdicts, start, stop)
+            if self.first_values:
+                self._collect(values[start:stop])
+            start = stop
+        stretch.expected, stretch.band, stretch.departure, stretch.trouble = verdicts[:4]
+        stretch.novelty, stretch.sudden = verdicts[4:]
+        stretch.spread, stretch.related = self.spread, self._related
+        stretch.explained = verdicts.novelty <= 1 if self.seeded and self.blocks else None
+        self.latest[0], self.latest[1] = stretch.actual[-1], stretch.expected[-1]
+        self._readings = stretch.first + len(values)
+
+    def _withhold(self, stretch: Stretch) -> None:
+        """Make the absurd values that were called normal absent."""
+        names = self.context.settings.sensors
+        for name, low, high in (each for lesson in self.lessons for each in lesson.ignored):
+            if name in names:
+                numbers = stretch.numbers[:, j := names.index(name)]
+                rows = (low <= numbers) & (numbers <= high)
+                stretch.values[rows, j], stretch.failing[rows, j] = np.nan, False
+
+    def _as_readings(self, stretch: Stretch) -> Readings:
+        settings, vouched = self.context.settings, _NO_FLAGS
+        if stretch.given is not None:
+            healthy = set(filter(self._is_healthy, set(stretch.given) - {None}))
+            vouched = np.fromiter(map(healthy.__contains__, stretch.given), bool, len(stretch))
+        if stretch.seconds is None or settings.lasting_seconds is None:
+            seconds, lasting = _NO_NUMBERS, float(settings.lasting or 0)
+        else:
+            seconds, lasting = stretch.seconds, float(settings.lasting_seconds)
+        has_clock = any(len(block.profile) for block in self.blocks)
+        return Readings(
+            values=stretch.values,
+            codes=np.where(stretch.failing, stretch.numbers, np.nan),
+            words=words.flags_of(self.contexts, stretch),
+            intervals=stretch.intervals,
+            hours=clock.hours_of(stretch.times, settings) if has_clock else _NO_HOURS,
+            vouched=vouched,
+            seconds=seconds,
+            lasting=lasting,
+            first=stretch.first,
+        )
+
+    def _is_healthy(self, label: Any) -> bool:
+        classifier, normal = self.context.stages["classifier"], self.context.settings.normal
+        if classifier.model.class_name(label) is None:
+            return not normal or label in normal
+        return classifier.alerting_class(label) is None
+
+    def _next_to_learn(self, values: np.ndarray, start: int) -> int:
+        """The row after that at which a sensor with no normal has sent enough for one."""
+        stop, needed = len(values), self.context.settings.warmup
+        for j, collected in self.first_values.items():
+            rows = np.flatnonzero(~np.isnan(values[start:stop, j]))[needed - len(collected) - 1 :]
+            stop = start + int(rows[0]) + 1 if len(rows) else stop
+        return stop
+
+    def _collect(self, values: np.ndarray) -> None:
+        """Sensors whose first values are complete at the same reading become one block."""
+        settings = self.context.settings
+        for j, collected in self.first_values.items():
+            collected += values[~np.isnan(values[:, j]), j].tolist()
+        ready = [j for j, each in self.first_values.items() if len(each) >= settings.warmup]
+        for start in range(0, len(ready), TUNING.block):
+            places = ready[start : start + TUNING.block]
+            table = np.full((settings.warmup, values.shape[1]), np.nan)
+            table[:, places] = np.transpose([self.first_values.pop(j) for j in places])
+            sample = Sample(table, np.empty((len(table), 0)), np.full(len(table), NO_TIME))
+            self.blocks.append(block := fit_block(sample, np.array(places), settings))
+            if not self.seeded:  # nothing says that those readings were healthy, or all its ways
+                limits.switch_off(block.channels, slice(None))
+                block.head["reach"] = np.inf
+            self._instruct(block)
+            self._note_sensors()
+
+    def widen(self) -> None:
+        old, count = self.latest.shape[1], len(self.context.settings.sensors)
+        self.latest = np.pad(self.latest, [(0, 0), (0, count - old)], constant_values=np.nan)
+        self.first_values |= {j: [] for j in range(old, count)}
+        self._note_sensors()
+
+    def answer(self, answer: Answer) -> None:
+        codes = self.context.stages[Health.name].error_codes()
+        for block in self.blocks if answer.kind != "fault" else ():
+            if not set(answer.sensors).isdisjoint(names := self._names(block)):
+                own = codes[:, block.places]
+                self.lessons.append(teaching.lesson_of(answer, block, names, own, self._readings))
+                teaching.end_troubles(answer, block, names)
+                teaching.teach(self.lessons[-1], block, names)
+        del self.lessons[: -TUNING.answers]
+
+    def take_back(self, answer: Answer) -> None:
+        """What labels have allowed goes too."""
+        own = [lesson for lesson in self.lessons if lesson.alert == answer.alert]
+        latest = {tuple(lesson.sensors): id(lesson) for lesson in own}.values()
+        if answer.kind != "fault" and own:
+            self.lessons = [lesson for lesson in self.lessons if id(lesson) not in latest]
+            self.reconsider()
+
+    def describe(self) -> Iterator[tuple[str, Any]]:
+        names = self.context.settings.sensors
+        sizes, moves = np.zeros((2, len(names)))
+        for block in self.blocks:
+            slow = block.channels[:, OF_SLOW_LEVEL]
+            moves[block.places] = slow["value"] - slow["middle"]
+            sizes[block.places] = np.abs(block.sensors["departure"])
+        yield "wander", {names[j]: moves.item(j) for j in self.wanderers}
+        judged = np.flatnonzero(np.isfinite(self.latest).all(0))
+        worst = judged[np.argsort(-sizes[judged], kind="stable")[:_WORST]]
+        yield "worst", {names[j]: tuple(self.latest[:, j].tolist()) for j in worst.tolist()}
+
+    def to_state(self) -> Document:
+        return {
+            "blocks": [block.to_state() for block in self.blocks],
+            "contexts": msgspec.to_builtins(self.contexts),
+            "lessons": list(map(msgspec.structs.asdict, self.lessons)),
+            "wanderers": self.wanderers,
+            "seeded": self.seeded,
+            "first_values": [[j, list(values)] for j, values in self.first_values.items()],
+            "latest": self.latest.copy(),
+            "readings": self._readings,
+        }
+
+    def restore(self, state: Document, version: int) -> None:
+        count, settings = self.latest.shape[1], self.context.settings
+        state = migration.from_version_1(state, settings) if version == 1 else state
+        self.contexts = msgspec.convert(state["contexts"], list[words.Context])
+        flags = sum(len(context.words) for context in self.contexts)
+        self.blocks = [Block.from_state(each, flags) for each in state["blocks"]]
+        self.lessons = list(map(Lesson.from_state, state["lessons"]))
+        self.wanderers = msgspec.convert(state["wanderers"], list[int])
+        self.seeded, self._readings = bool(state["seeded"]), int(state["readings"])
+        first_values = msgspec.convert(state["first_values"], list[tuple[int, list[float]]])
+        self.first_values = dict(first_values)
+        saved.fill(self.latest, state["latest"])
+        if (
+            sorted([*self._judged(), *self.first_values]) != [*range(count)]
+            or not {*self.wanderers} <= {*range(count)}
+            or any(len(values) >= settings.warmup for _, values in first_values)
+            or any(
+                context.feature not in range(len(settings.categories)) for context in self.contexts
+            )
+        ):
+            raise ValueError("the normal of other features")
+        if version == 1:
+            self.reconsider()
+        self._note_sensors()
+
+    def migrate(self, source: Document, settings: Document) -> None:
+        if source["classifier"] is not None:
+            self.restore(migration.from_format_1(source, self.context.settings), self.version)
+
+
+def _judge(block: Block, readings: Readings, verdicts: Verdicts, start: int, stop: int) -> None:
+    """Have a block fill in its own sensors' verdicts on some rows."""
+    (n, d), flags = readings.values.shape, readings.words.shape[1]
+    if (stop - start, len(block.places), block.words) == (n, d, flags):
+        block.judge(readings, verdicts)
+        return
+    cut = {name: array[start:stop] for name, array in readings._asdict().items() if np.ndim(array)}
+    for name, columns in (
+        ("values", block.places),
+        ("codes", block.places),
+        ("words", slice(block.words)),
+    ):
+        cut[name] = np.ascontiguousarray(cut[name][:, columns])
+    part = Verdicts.empty(stop - start, len(block.places))
+    block.judge(readings._replace(**cut, first=readings.first + start), part)
+    for whole, piece in zip(verdicts[:4], part, strict=False):
+        whole[start:stop, block.places] = piece
+    for whole, piece in zip(verdicts[4:], part[4:], strict=True):
+        np.maximum(whole[start:stop], piece, out=whole[start:stop])

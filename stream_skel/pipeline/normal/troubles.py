@@ -1,0 +1,136 @@
+"""From a sensor's departures to spells of trouble: when one begins, its kind, and when it ends."""
+
+import numpy as np
+
+from stream_skel.jit.compiling import inner
+from stream_skel.pipeline.normal.channels import COUNT, GAIN, VIEW, limit
+from stream_skel.pipeline.normal.layout import Bank
+from stream_skel.pipeline.normal.tuning import (
+    CLOCK,
+    JUMP,
+    OF_JUMP,
+    OF_LEVEL,
+    OF_NOISE,
+    OF_RELATION,
+    OF_SLOW_LEVEL,
+    OF_SPIKE,
+    RELATION,
+    STAY,
+    TUNING,
+    UNREST,
+)
+from stream_skel.pipeline.saved import Record
+from stream_skel.pipeline.stage import TROUBLES
+
+_LEVEL, _RELATION, _NOISE, _DRIFT, _SENSOR, _DURATION, _CLOCK = range(1, len(TROUBLES))
+
+
+@inner
+def _is_noise(channels: np.ndarray) -> bool:
+    moved = max(abs(channels[OF_RELATION].departure), abs(channels[OF_LEVEL].departure))
+    return channels[OF_NOISE].departure > max(moved, 1.0)
+
+
+@inner
+def _kind(sensor: Record, channels: np.ndarray) -> int:
+    """Of a sensor that is out: it is absent only if it sends an error code."""
+    width, view = sensor.high - sensor.low, VIEW[int(sensor.worst)]
+    if sensor.age > 0 or 0 < TUNING.absurd * width < max(abs(sensor.level_1), abs(sensor.level_2)):
+        return _SENSOR
+    if _is_noise(channels) or view == UNREST:
+        return _NOISE
+    if view in (STAY, CLOCK):
+        return _DURATION if view == STAY else _CLOCK
+    if view != JUMP and sensor.astray > TUNING.slow and not sensor.leap:
+        return _DRIFT
+    moved = max(abs(channels[OF_LEVEL].departure), abs(channels[OF_SLOW_LEVEL].departure))
+    is_in_range = moved < 1 and sensor.low <= sensor.level_1 <= sensor.high
+    return _RELATION if sensor.related and is_in_range else _LEVEL
+
+
+@inner
+def begin_spell(bank: Bank, sensor: Record, j: int, reading: int) -> None:
+    sensor.since, sensor.lasted, sensor.calm = reading, 0.0, 0.0
+    for k in range(len(bank.skeletons)):
+        bank.leans[k, j] = bank.showed[k, j] = 0
+
+
+@inner
+def weigh(size: float, lasting: float, sensor: Record, channels: np.ndarray) -> None:
+    """A smoothed channel outlasts its cause, so evidence grows only while that goes on."""
+    step = min(max(TUNING.steepness * (size - 1), -1.0), 1.0 if sensor.goes_on else -0.5)
+    sensor.evidence = min(max(sensor.evidence + step, 0.0), TUNING.opens_at)
+    is_proven = sensor.evidence >= min(TUNING.opens_at, lasting or np.inf)
+    if is_proven and sensor.goes_on and sensor.lasted >= lasting and not sensor.trouble:
+        sensor.trouble = _kind(sensor, channels)
+    elif sensor.trouble in (_LEVEL, _RELATION) and _is_noise(channels):
+        sensor.trouble = _NOISE  # its first few readings looked like a jump
+
+
+@inner
+def _cause(views: np.ndarray, sensor: Record, channels: np.ndarray, allowed: np.ndarray) -> float:
+    """How far this very reading is out, in the view and on the side that last showed trouble."""
+    if abs(sensor.departure) > 1 and sensor.goes_on:
+        sensor.watched = OF_RELATION if sensor.worst == OF_JUMP else sensor.worst
+        sensor.side = np.sign(sensor.departure)
+    c = int(sensor.watched)
+    offset = sensor.side * (views[VIEW[c]] - channels[c].middle)
+    reach = limit(channels, allowed, c, sensor.side)
+    # What an answer allowed lies close to its limit, and is normal all the same.
+    cause = offset / max(reach, 2 * allowed[c, int(sensor.side > 0)])
+    return 0.0 if np.isnan(cause) else min(max(cause, -2.0), 2.0)
+
+
+@inner
+def _is_inside(sensor: Record, channels: np.ndarray) -> bool:
+    is_inside, relief = True, TUNING.drift_relief if sensor.trouble == _DRIFT else TUNING.relief
+    for c in range(OF_SPIKE + 1, COUNT):
+        is_inside &= abs(channels[c].departure) < (1.0 if GAIN[c] == 1 else relief)
+    return is_inside
+
+
+@inner
+def _could_show(bank: Bank, k: int, j: int) -> bool:
+    """Whether way k has shown sensor j's trouble, or no way has that is worth waiting for."""
+    showed = total = 0.0
+    for other in range(len(bank.skeletons)):
+        total += bank.skeletons[other].count
+        showed += bank.skeletons[other].count * bank.showed[other, j]
+    return bank.showed[k, j] > 0 or showed < TUNING.rare_way * total
+
+
+@inner
+def count_calm(
+    views: np.ndarray,
+    sensor: Record,
+    channels: np.ndarray,
+    allowed: np.ndarray,
+    bank: Bank,
+    j: int,
+    troubled: float,
+) -> None:
+    """A fault may show in one way of running only, so readings in another say nothing of its end.
+
+    Where many sensors are `troubled`, or the others are far out, they choose no real way.
+    """
+    k, cause = int(sensor.way), _cause(views, sensor, channels, allowed)
+    bank.leans[k, j] += (cause - bank.leans[k, j]) * GAIN[OF_RELATION]
+    is_a_way = sensor.widening < 2 and troubled <= TUNING.most_suspects
+    is_offset = (
+        sensor.trouble in (_LEVEL, _RELATION, _DRIFT) and VIEW[int(sensor.watched)] == RELATION
+    )
+    if bank.leans[k, j] > TUNING.shows and is_a_way and is_offset:
+        bank.showed[k, j] = 1
+    if (
+        sensor.age
+        or sensor.leap
+        or min(cause, bank.leans[k, j]) > 0.5
+        or not _is_inside(sensor, channels)
+    ):
+        sensor.calm = min(sensor.calm, 0)
+    elif _could_show(bank, k, j):
+        sensor.calm += 1
+    if abs(channels[OF_SPIKE].departure) > 1 and not (sensor.goes_on or sensor.settling):
+        sensor.calm = -TUNING.after_spike
+    if sensor.calm >= TUNING.calm:
+        sensor.trouble = 0

@@ -1,0 +1,221 @@
+"""The tuned numbers of the normal. Lengths count a sensor's own readings.
+
+A *view* is one way of looking at a sensor, and a *channel* is a view smoothed over some readings.
+A channel's *envelope* is the range that it kept to in the seed, and margins are in its widths.
+"""
+
+from typing import NamedTuple
+
+VIEWS = ("spike", "jump", "relation", "level", "noise", "clock", "stay", "unrest")
+SPIKE, JUMP, RELATION, LEVEL, NOISE, CLOCK, STAY, UNREST = range(len(VIEWS))
+
+
+class Channel(NamedTuple):
+    view: int
+    memory: float
+    """The readings over which it is smoothed."""
+    margin: float
+    """How far past its envelope it may go, if the seed showed it steady."""
+    distrust: float = 0.0
+    """A further margin, times the odds that its variance lay between the seed's stretches: a seed
+    that wanders shows only a part of the wander."""
+    scatter: float = 0.0
+    """A further margin, times the distance from a typical stretch's extreme to the envelope: where
+    the stretches disagree, the next may well go further than any."""
+
+
+_SLOW = 128.0
+CHANNELS = (
+    Channel(
+        SPIKE, 1, margin=0.1, scatter=0.5
+    ),  # makes one reading strange, and is no evidence of trouble
+    Channel(JUMP, 1, margin=0.8, scatter=1.0),
+    Channel(RELATION, 1, margin=0.35, distrust=6.0, scatter=0.3),
+    Channel(RELATION, 16, margin=0.75, distrust=3.0, scatter=0.3),
+    Channel(LEVEL, 16, margin=0.8, distrust=3.0),
+    Channel(NOISE, 32, margin=1.0, distrust=6.0, scatter=0.4),
+    Channel(CLOCK, 8, margin=0.75, distrust=3.0),
+    Channel(STAY, 1, margin=0.75),
+    Channel(RELATION, _SLOW, margin=1.2, distrust=4.0),
+    Channel(LEVEL, _SLOW, margin=2.5, distrust=4.0),
+    Channel(UNREST, _SLOW, margin=2.0, distrust=4.0, scatter=1.0),
+)
+# The places of some channels in that table. The slow ones are last.
+OF_SPIKE, OF_JUMP, OF_READING, OF_RELATION, OF_LEVEL, OF_NOISE, OF_CLOCK, OF_STAY = range(8)
+OF_SLOW_RELATION, OF_SLOW_LEVEL, OF_UNREST = range(8, len(CHANNELS))
+
+
+class Tuning(NamedTuple):
+    # A sensor's scale
+    knee: float = 0.01
+    """A sensor's range leaves out this share of its seed, at either end."""
+    coarse: float = 0.1
+    """The share of its values' wider gaps that a sensor's resolution is at least."""
+    reach: float = 1.5
+    """A seed's value counts as at most this many ranges outside the range, so none sets a slope."""
+
+    # The skeletons
+    block: int = 128
+    """The most sensors that are judged together, which keeps the cost linear in wide data."""
+    floor: float = 0.03
+    """No skeleton trusts a sensor to within less than this share of its standard deviation,"""
+    coarse_floor: float = 0.3
+    """or, up to this share, less than half of its resolution."""
+    vagueness: float = 0.1
+    """The variance of one imagined reading that each skeleton has, so that a small one is wide."""
+    tails: float = 4.0
+    """A skeleton is a Student's t with these degrees of freedom, so it is unsure far from home."""
+    most_skeletons: int = 16
+    gain: float = 0.05
+    """The nats a sensor by which more skeletons must predict held-out readings better."""
+    rows_a_skeleton: int = 100
+    """A skeleton needs so many rows, or half a row for each pair of columns if that is more."""
+    sampled: int = 3000
+    """The rows on which the skeletons are searched for."""
+    passes: int = 3
+    """Of refinement after the clustering. More gave no better pages."""
+    folds: int = 4
+    """Held-out parts are contiguous, since neighbours would vouch for each other."""
+    most_cells: int = 2_000_000
+    """A larger seed is sampled in stretches, to bound memory."""
+    lag: float = 8.0
+    """The memory of the recent means from which a sensor that lags the others is expected."""
+    lag_gain: float = 0.2
+    """Those are used if they cut the logarithm of some sensor's variance by this much,"""
+    most_lagged: int = 24
+    rows_a_lag: int = 60
+    """and if there are few sensors, and so many rows for each."""
+    most_words: int = 12
+    """A text feature with more values than this is no context."""
+    fewest_alike: int = 20
+    """The readings that make a word, or a sensor's moves, worth learning from."""
+    explains: float = 0.1
+    """A text feature is a context if it explains this share of some sensor's variance."""
+    step_share: float = 1 / 16
+    """A skeleton's axes take a step when this share of its readings is new."""
+
+    # Blame
+    suspect: float = 4.0
+    """The deviations past which some sensor is taken to be wrong, and set aside."""
+    most_suspects: int = 3
+    in_trouble: float = 20.0
+    """What a sensor that is already in trouble adds to its cost, so the blame stays on it."""
+    tie: float = 6.0
+    """A sensor whose cost is within this of the worst one's shares the blame."""
+
+    # Limits
+    tail: float = 0.0007
+    """The share of the seed that lies outside an envelope, at either end."""
+    strange_share: float = 0.5
+    """The part of the false alarm rate that goes to whole readings' distances."""
+    stretches: int = 8
+    most_distrust: float = 6.0
+    whole_year: float = 300.0
+    """A seed of so many days has shown the seasons, and gets no margin for distrust."""
+    memories_in_seed: int = 12
+    """A slow channel has limits only if the seed is so many times as long as its memory."""
+    jitter_prior: float = 15.0
+    """The readings for which a skeleton's size of jumps counts as that of all skeletons."""
+    cancels: float = 0.6
+    """A sensor's jumps are taken less its expected value's only if that leaves under this share."""
+    growth: float = 1.4
+    """After n readings, a quiet source's envelopes may grow by this over n widths a reading."""
+    most_growth: float = 1.5
+    """They stop at this multiple of their first width, or a slow ramp would carry them along."""
+    coarse_growth: float = 4.0
+    """Both get this many resolutions more, since a coarse sensor may come to rest a step away."""
+    lastingly_off: float = 1.0
+    """A relation whose slow mean is off by so many deviations has more than noise in it."""
+    regular_stays: int = 6
+    alike_stays: float = 1.5
+    """Stays have a limit if so many of them are within this factor of the longest,"""
+    stays_share: float = 0.7
+    """and fill this share of the time."""
+    clock_days: float = 6.0
+    clock_explains: float = 0.6
+    """The clock matters if a seed of so many days has it explain this share of a sensor."""
+
+    # Trouble
+    baseline_memory: float = 16.0
+    """A jump is measured from the mean of this many readings before it."""
+    volatility_memory: float = 64.0
+    volatile: float = 2.0
+    """A jump's limit widens while the steps of so many readings are over this times the seed's."""
+    back: float = 0.2
+    """A jump is over when this share of it is left,"""
+    undone: float = 0.6
+    """or when another takes back this share,"""
+    as_expected: float = 1.5
+    """or when the sensor is within so many deviations of its expected value."""
+    settling: int = 4
+    """The readings after a repair or an answer in which a sensor's medians still hold the past."""
+    gap: float = 16.0
+    """After this many usual intervals with no reading, a sensor's past says nothing."""
+    opens_at: float = 2.5
+    """The evidence at which trouble begins. A reading adds at most 1, so two never suffice."""
+    steepness: float = 2.0
+    """A reading adds this times its share past the limit, so a bare crossing must last longer."""
+    as_far: float = 0.75
+    """A channel's cause goes on while its input is at least this share as far out as it is."""
+    lingering: float = 2.0
+    slow_lingering: float = 1.1
+    """A channel falls at once to this many limits when its cause ends, so alerts end promptly."""
+    noisiest: float = 4.0
+    furthest_slow: float = 16.0
+    """The most limits that one reading counts for in the noise, and in a slow channel."""
+    relief: float = 0.85
+    """A smoothed channel must come within this share of its limit, so trouble does not flap."""
+    drift_relief: float = 0.5
+    """After a creep it must come further, since noise alone first carried it over the limit."""
+    shows: float = 0.7
+    """A way of running shows a trouble where the sensor leans this share of its limit."""
+    calm: int = 8
+    """The readings so far inside every limit after which trouble ends."""
+    after_spike: int = 12
+    """And so many more after a lone spike, since a thin fault leaves most readings normal."""
+    rare_way: float = 0.2
+    """Trouble in a way of running with less than this share of the readings may end in another."""
+    slow: int = 48
+    """Trouble is drift if it took longer than this from the envelope to the limit."""
+    absurd: float = 20.0
+    """A value this many ranges away is blamed on the sensor itself."""
+    related: float = 0.25
+    """Trouble is of a relation if the others explain this share of the sensor's variance."""
+
+    # CR and answers
+    cr: int = 256
+    """The unexplained readings that a source keeps."""
+    lesson: int = 64
+    """Those of them that an answer keeps."""
+    closing: int = 16
+    """The latest readings, which `close` calls normal."""
+    far: float = 24.0
+    """The squared distance, and three more for each column, past which no skeleton explains."""
+    most_taught: int = 32
+    """The skeletons that answers may add."""
+    taught_count: float = 200.0
+    """The readings that such a skeleton counts as, at least."""
+    room: float = 0.4
+    """What was called normal may come back this much larger, but a worse departure pages."""
+    wandering_room: float = 2.0
+    """The same for a sensor that wanders, whose false page shows that its seed was too short."""
+    answers: int = 256
+    """The answers that can be taken back."""
+
+    # Time order and wander
+    fewest_readings: int = 100
+    """A shorter seed cannot show that neighbouring readings are alike."""
+    alike: float = 0.25
+    """They are if their correlation is over this, and over `beyond_chance` standard errors."""
+    beyond_chance: float = 6.0
+    wanders: float = 0.1
+    """A level with more of its variance between stretches is not expected to stay in its range."""
+    leap: float = 6.0
+    """A step this many times the usual is a switch between ways of running, and no wander."""
+    too_short: float = 0.5
+    """With more wander than this, the summary warns that the seed is too short."""
+    surveyed: int = 32
+    """The sources whose seeds tell which sensors wander in the whole fleet."""
+
+
+TUNING = Tuning()

@@ -1,0 +1,86 @@
+"""Slow, obvious twins of the normal's kernels."""
+
+import numpy as np
+import pandas as pd
+from scipy.stats import multivariate_t
+
+from stream_skel.pipeline.normal.tuning import CHANNELS, TUNING
+
+
+def conditional(point, j, known, weights, means, covariances):
+    """Column j's mean and standard deviation under a mixture of Student's t, given `known`."""
+    logs, centres, variances = [], [], []
+    for weight, mean, covariance in zip(weights, means, covariances, strict=True):
+        shape, offset = covariance[np.ix_(known, known)], (point - mean)[known]
+        slopes = np.linalg.solve(shape, covariance[known, j])
+        distance = offset @ np.linalg.solve(shape, offset)
+        widening = max((TUNING.tails + distance) / (TUNING.tails + len(known)), 1)
+        logs.append(np.log(weight) + multivariate_t.logpdf(offset, shape=shape, df=TUNING.tails))
+        centres.append(mean[j] + slopes @ offset)
+        variances.append((covariance[j, j] - slopes @ covariance[known, j]) * widening)
+    shares = np.exp(logs - np.max(logs))
+    centre = np.average(centres, weights=shares)
+    return centre, np.sqrt(np.average(variances + (centres - centre) ** 2, weights=shares))
+
+
+def despiked(series, first):
+    return pd.Series([first, first, *series]).rolling(3).median().to_numpy()[2:]
+
+
+def running_mean(series, memory):
+    """A plain mean at first, and an exponential one from `memory` readings on."""
+    means = [0.0]
+    for count, value in enumerate(series, 1):
+        means.append(means[-1] + (value - means[-1]) / min(count, memory))
+    return means[1:]
+
+
+def stays(levels, low, high):
+    anchor, lengths = levels[0], [0]
+    for level in levels:
+        has_left = abs(level - anchor) > (high - low) / 4
+        anchor = level if has_left else anchor
+        length = 1 if has_left else abs(lengths[-1]) + 1
+        lengths.append(length if anchor > (low + high) / 2 else -length)
+    return lengths[1:]
+
+
+def channels(level, expected, deviation, jitter, by_clock, sensor):
+    """(channels, n) for a sensor whose steps stay usual, while nothing is out."""
+    own = level - sensor["follows"] * expected
+    steady, baselines = despiked(own, own[0]), []
+    for now in range(len(own)):
+        baseline = baselines[-1] + (steady[now - 1] - baselines[-1]) / 16 if now else 0
+        baselines.append(steady[now] if now + 1 < TUNING.settling else baseline)
+    steps = np.r_[0, 0, np.abs(np.diff(own, prepend=own[0]))] / jitter
+    views = (
+        (own - baselines) / jitter,
+        (steady - baselines) / jitter,
+        despiked((level - expected) / deviation, 0),
+        despiked(level, level[0]),
+        np.minimum(steps[2:], steps[:-2]),
+        despiked(by_clock, 0),
+        stays(despiked(level, level[0]), sensor["low"], sensor["high"]),
+        np.minimum(np.abs(np.diff(level, prepend=level[0])), sensor["high"] - sensor["low"]) ** 2,
+    )
+    return np.array([running_mean(views[channel.view], channel.memory) for channel in CHANNELS])
+
+
+def troubles_begun(sizes):
+    """Where the evidence is complete, for a departure whose cause goes on whenever it is out."""
+    evidence, flags = 0.0, []
+    for size in sizes:
+        step = np.clip(TUNING.steepness * (size - 1), -1, 1 if size > 1 else -0.5)
+        evidence = np.clip(evidence + step, 0, TUNING.opens_at)
+        flags.append(evidence == TUNING.opens_at)
+    return flags
+
+
+def in_trouble(sizes):
+    trouble, flags = False, []
+    for now, begins in enumerate(troubles_begun(sizes)):
+        if now >= TUNING.calm and max(sizes[now + 1 - TUNING.calm : now + 1]) < 1:
+            trouble = False
+        trouble |= begins
+        flags.append(trouble)
+    return flags

@@ -1,0 +1,183 @@
+"""Machines that stop, cycle, follow the clock and feel the seasons."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.signal import lfilter
+
+from stream_skel import Monitor
+from stream_skel.errors import SkelError
+from tests.pipeline.normal.machine import Machine
+
+
+@pytest.fixture
+def machine():
+    return Machine()
+
+
+def lagging(values, memory):
+    return lfilter([1 / memory], [1, 1 / memory - 1], values, zi=[values[0] * (1 - 1 / memory)])[0]
+
+
+def stopping(machine, running, hotter=0.0):
+    """The oil warms with the load, some readings behind it, and only while the motor runs."""
+    load = running * (60 + machine.wander(len(running), 6, 30))
+    oil = lagging(0.8 * load + running * hotter, 9)
+    return machine.readings(len(running), outlet=3 * load, motor=load, oil=oil)
+
+
+def day_shifts(n):
+    return 1.0 * (np.arange(n) % 300 < 180)
+
+
+def test_a_few_degrees_show_on_a_machine_that_stops_and_stay_one_alert_through_its_nights(machine):
+    machine.watch(stopping(machine, day_shifts(6000)))
+    assert machine.play(stopping(machine, day_shifts(6000))) == []
+    assert [s for s, _ in machine.blames(stopping(machine, day_shifts(6000), hotter=5))] == ["oil"]
+    assert machine.alerting[200:].all()
+    machine.play(stopping(machine, np.zeros(110)))
+    assert machine.alerting.all()
+    machine.play(stopping(machine, day_shifts(600)))
+    assert not machine.alerting[-300:].any()
+
+
+def test_a_stop_that_is_called_normal_hides_nothing_while_the_machine_runs(machine):
+    table = stopping(machine, np.repeat([1.0, 0, 1, 0, 1], [4400, 400, 800, 400, 500]))
+    for page in machine.watch(table[:4000]).play(table[4000:5200]):
+        machine.monitor.mark_normal(page["id"])
+    assert machine.play(table[5200:6400]) == []
+    assert "outlet" in machine.play(table[6400:].assign(outlet=table.outlet - 25))[0]["features"]
+
+
+def test_a_flag_that_never_moved_in_the_seed_can_be_called_normal(machine):
+    def raised():
+        return machine.readings(600, fan=1.0 * (np.arange(600) // 200 == 1))
+
+    (page,) = machine.watch(machine.readings(2000, fan=0)).play(raised())
+    machine.monitor.mark_normal(page["id"])
+    assert machine.play(raised()) == []
+
+
+def cycling(machine, cycles, on=20, off=35):
+    lengths = np.tile([on, off], cycles) * machine.rng.uniform(0.85, 1.15, 2 * cycles)
+    running = np.repeat(np.tile([1, 0], cycles), lengths.astype(int))
+    return machine.readings(len(running), motor=200 * running)[["motor"]]
+
+
+@pytest.mark.parametrize(
+    ("fault", "kind"),
+    [
+        ({"cycles": 1, "on": 400}, "duration"),
+        ({"cycles": 1, "off": 400}, "duration"),
+        ({"cycles": 60, "on": 4, "off": 7}, "noise"),
+    ],
+    ids=["stuck on", "stuck off", "too fast"],
+)
+def test_a_cycle_pages_for_how_long_and_how_often(machine, fault, kind):
+    assert machine.watch(cycling(machine, 80)).play(cycling(machine, 150)) == []
+    assert machine.blames(cycling(machine, **fault)) == [("motor", kind)]
+    assert machine.alerting[-50]
+
+
+def office(machine, start, days, zone="UTC", closed=()):
+    """Busy from 8 to 17 on working days, by the local clock."""
+    time = pd.date_range(start, periods=days * 144, freq="10min", tz="UTC")
+    local = time.tz_convert(zone)
+    is_open = (local.dayofweek < 5) & ~local.strftime("%F").isin(closed)
+    busy = is_open & (local.hour >= 8) & (local.hour < 17)
+    return machine.readings(len(time), outlet=40 * busy, motor=20 * busy).assign(time=time)
+
+
+def test_a_working_day_that_never_starts_pages_unless_it_is_a_holiday(machine):
+    seed, closed = (
+        office(machine, "2026-04-06", 21),
+        office(machine, "2026-04-27", 7, closed=["2026-05-01"]),
+    )
+    (page,) = machine.watch(seed).play(closed)
+    assert (page["time"][:13], page["sensors"][0]["trouble"]) == ("2026-05-01T09", "clock")
+    assert page["sensors"][0]["expected"] - page["sensors"][0]["actual"] > 15
+    assert "follows the time of day" in str(machine.monitor.summary)
+    assert machine.watch(seed, holidays=["2026-05-01"]).play(closed) == []
+
+
+def test_the_week_is_that_of_the_given_time_zone(machine):
+    """In UTC, Sydney's Monday morning is a Sunday and its holiday spans two dates."""
+    zone, options = "Australia/Sydney", {"holidays": "2026-04-14"}
+    seed = office(machine, "2026-03-09", 21, zone)
+    later = office(machine, "2026-03-30", 21, zone, closed=["2026-04-14"])
+    assert machine.watch(seed, timezone=zone, **options).play(later) == []
+    (page,) = machine.watch(seed, timezone=zone).play(later)
+    assert page["time"][:13] == "2026-04-13T23"
+
+
+def test_a_holiday_must_be_a_date(machine):
+    with pytest.raises(SkelError, match="Easter"):
+        machine.watch(holidays=["Easter"])
+
+
+def test_a_relation_is_learnt_through_the_seasons_and_a_slow_fault_in_it_is_not(machine):
+    day = np.arange(30_000) / 80
+    weather = 10 - 10 * np.cos(day / 58) + machine.wander(len(day), 2, 200)
+    table = machine.readings(len(day), inlet=weather, outlet=2 * weather + 0.01 * weather**2)
+    table["outlet"] += np.interp(day, [250, 375], [0, 20])
+
+    (page,) = machine.watch(table[:2400]).play(table[2400:])
+
+    assert 250 < day[2400 + page["at"]["row"]] < 300
+    assert page["sensors"][0]["trouble"] == "drift" and machine.alerting[-5000:].all()
+
+
+def test_a_step_in_a_wandering_sensor_lasts_until_it_is_undone(machine):
+    table = machine.readings(8000, oil=machine.wander(8000, 5, 400))
+    table.loc[3000:6999, "oil"] += 35
+    assert len(machine.watch(table[:2000]).play(table[2000:])) == 1
+    assert machine.alerting[1010:5000].all() and not machine.alerting[5200:].any()
+
+
+def test_a_few_short_incidents_in_a_seed_blind_nothing(machine):
+    incidents = np.isin(np.arange(2000) // 4, [100, 250, 400])
+    machine.watch(machine.readings(2000, oil=incidents * machine.rng.uniform(900, 1000, 2000)))
+    assert machine.blames(machine.readings(50, oil=9)) == [("oil", "level")]
+
+
+def test_each_class_has_its_own_drift_and_a_season_is_none(machine):
+    duty = np.arange(24_000) // 100 % 3
+    warmer = 4 * (duty == 2) * np.interp(np.arange(24_000), [4000, 18_000], [0, 1])
+    season = 30 * np.sin(np.arange(24_000) / 8000) + machine.wander(24_000, 1, 100)
+    table = machine.readings(24_000, outlet=30 * duty, oil=15 * duty + warmer, inlet=season)
+    monitor = Monitor.bootstrap(table[:4000].assign(duty=duty[:4000]), label="duty")
+
+    monitor.observe(table[4000:])
+
+    shifts = {c["name"]: c["drift"]["shift"] for c in monitor.classes() if c["status"] == "known"}
+    assert shifts[2] == pytest.approx(4, abs=0.6) and max(shifts[0], shifts[1]) < 0.5
+    assert next(iter(monitor.sources[0].drift)) == "oil" and list(monitor.sources[0].wander) == [
+        "inlet"
+    ]
+
+
+def test_a_lone_reading_that_is_far_from_every_way_of_running_is_strange(machine):
+    """No sensor can be judged by the others here, since all of them are out."""
+    ways = machine.rng.normal(0, 6, (4, 4))
+    way = np.r_[
+        machine.rng.integers(0, 3, 2000), machine.rng.choice(4, 2000, p=[0.32] * 3 + [0.04])
+    ]
+    table = machine.readings(4000) + ways[way]
+    assert len(machine.watch(table[:2000]).play(table[2000:])) >= 1
+    strange = (machine.decisions.status != "known").to_numpy()
+    assert strange[way[2000:] == 3].all() and strange[way[2000:] < 3].mean() < 0.015
+
+
+def test_lone_strange_readings_never_become_normal(machine):
+    machine.watch(machine.readings(500))
+    machine.play(machine.readings(40_000, oil=9.0 * (np.arange(40_000) % 150 == 0)))
+    (block,) = machine.monitor.fleet[None].context.stages["normal"].blocks
+    assert block.bank.covariances[0, 3, 3] < 1.2
+
+
+def test_a_thin_fault_pages_beside_a_sluggish_sensor(machine):
+    table = machine.readings(6000, oil=machine.wander(6000, 4, 50))
+    table.loc[4000:, "outlet"] -= 8 * (machine.rng.random(2000) < 0.05)
+    assert [s for s, _ in machine.watch(table[:2000]).blames(table[2000:])] == ["outlet"]
+    strange = machine.decisions.status != "known"
+    assert (machine.decisions.novelty[strange] > 1).all() and strange[:2000].mean() < 0.01
