@@ -23,7 +23,7 @@ _LEVEL, _RESIDUAL, _DEPARTURE, _SIZE = range(4)
 
 
 class Sample(NamedTuple):
-    """(k, d) each: k readings of d sensors as the expectation judged them, NaN where absent."""
+    """(k, d) each: k readings of d sensors as their normal judged them, NaN where absent."""
 
     actual: np.ndarray
     expected: np.ndarray
