@@ -10,16 +10,15 @@ import numpy as np
 from stream_skel.errors import SkelError
 from stream_skel.model import SkeletonClassifier
 from stream_skel.model.frames import Table, objects
-from stream_skel.model.records import STATUSES, Decisions, Drift, Label
+from stream_skel.model.records import Decisions, Drift, Label
 from stream_skel.pipeline import class_events, class_rows
 from stream_skel.pipeline.class_answers import ClassAnswers
 from stream_skel.pipeline.class_times import ClassTimes
 from stream_skel.pipeline.settings import Settings
 from stream_skel.pipeline.stage import Answer, Context, Seed, Stage, Stretch
+from stream_skel.policy.deciding import KNOWN
 from stream_skel.policy.tuning import TUNING
 from stream_skel.storage import Document
-
-_KNOWN = STATUSES.index("known")
 
 
 def new_model(settings: Settings) -> SkeletonClassifier:
@@ -91,7 +90,7 @@ class Classifying(Stage):
             stretch.novelty = decisions.novelty
         elif stretch.words:
             by_words = stretch.blame[:, stretch.features.shape[1] :].sum(1) > TUNING.text_share
-            by_words &= decisions.status != _KNOWN
+            by_words &= decisions.status != KNOWN
             stretch.novelty = np.maximum(stretch.novelty, np.where(by_words, decisions.novelty, 0))
             stretch.sudden = stretch.sudden | by_words
         self.answers.follow(stretch.labels)

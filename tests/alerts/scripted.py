@@ -50,7 +50,7 @@ def stretch(departure, first=0, surges=(), labels=None, warming=False, told=None
     made.actual, made.expected = actual, np.full_like(actual, LEVEL)
     made.band, made.spread = np.full_like(actual, LIMIT), np.ones(len(SENSORS))
     made.departure, made.trouble = departure, (np.abs(departure) > 1).astype(np.int8)
-    made.flagged, made.timed, made.warming = made.trouble.any(1), True, warming
+    made.flagged, made.warming = made.trouble.any(1), warming
     made.labels = np.array([None] * n if labels is None else labels, object)
     made.status = np.where(made.flagged, 2, 0).astype(np.int8)
     made.surges = [s._replace(row=s.row - first) for s in surges if first <= s.row < first + n]

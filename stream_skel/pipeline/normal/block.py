@@ -123,7 +123,7 @@ class Block:
             saved.fill(array, state[name])
         for name, records in block._records().items():
             saved.fill_by_name(records, state[name])
-        block.cr = restored_readings(state["cr"], width, d)
+        block.cr = Unexplained.from_state(state["cr"], width, d)
         indexes = [
             (block.head["nearest"], k),
             (block.sensors["way"], k),
@@ -142,10 +142,3 @@ class Block:
             raise ValueError("a scale or a limit that is no number")
         learning.publish(bank)
         return block
-
-
-def restored_readings(arrays: list[np.ndarray], width: int, d: int) -> Unexplained:
-    readings = Unexplained.empty(len(arrays[0]), width, d)
-    for target, array in zip(readings, arrays, strict=True):
-        saved.fill(target, array)
-    return readings

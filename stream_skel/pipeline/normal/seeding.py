@@ -4,7 +4,6 @@ from collections import defaultdict
 
 import numpy as np
 
-from stream_skel.model.records import STATUSES
 from stream_skel.pipeline.normal import statistics, wander
 from stream_skel.pipeline.normal.block import Block
 from stream_skel.pipeline.normal.channels import VIEW
@@ -12,14 +11,14 @@ from stream_skel.pipeline.normal.fitting import Sample, fit_block
 from stream_skel.pipeline.normal.tuning import CLOCK, LEVEL, RELATION, TUNING
 from stream_skel.pipeline.settings import MIN_SEED, Settings
 from stream_skel.pipeline.stage import Seed
+from stream_skel.policy.deciding import UNKNOWN
 from stream_skel.readings import Coded
 
-_UNKNOWN = STATUSES.index("unknown")
 _PIECES = 32  # of a seed that is too large, spread evenly over it
 
 
 def _healthy_rows(seed: Seed, settings: Settings) -> np.ndarray:
-    healthy = ~seed.distrusted & ~(seed.flagged & (seed.status != _UNKNOWN))
+    healthy = ~seed.distrusted & ~(seed.flagged & (seed.status != UNKNOWN))
     if settings.normal and seed.given is not None:
         healthy &= [label is None or label in settings.normal for label in seed.given]
     rows = np.flatnonzero(healthy) if healthy.any() else np.arange(len(seed))

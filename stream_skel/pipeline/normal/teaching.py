@@ -69,6 +69,11 @@ class Lesson(msgspec.Struct):
         return lesson
 
 
+def _usual_point(bank: Bank) -> np.ndarray:
+    """The mean of the commonest way of running."""
+    return np.asarray(bank.means[bank.skeletons["count"].argmax()])
+
+
 def lesson_of(
     answer: Answer, block: Block, names: Sequence[str], codes: np.ndarray, now: int
 ) -> Lesson:
@@ -95,7 +100,7 @@ def lesson_of(
     # Another sensor's trouble is no part of this answer, so that sensor is put at its usual value.
     is_other = (sensors["trouble"] > 0) & ~np.isin(names, list(answer.sensors))
     is_usual = np.tile(is_other & (cr.readings[:, None] >= sensors["since"]), 2)
-    usual = block.bank.means[block.bank.skeletons["count"].argmax(), own]
+    usual = _usual_point(block.bank)[own]
     placed = np.where(is_usual, usual, cr.points[:, own]) * np.tile(sensors["scale"], 2)
     offsets = cr.offsets[:, blamed] * sensors["scale"][blamed, None] ** _POWERS
     offsets[..., OF_SPIKE] = 0
@@ -132,8 +137,8 @@ def _placed(sizes: np.ndarray, scale: np.ndarray, most: float = FURTHEST) -> np.
 
 def _points(lesson: Lesson, block: Block, names: Sequence[str]) -> np.ndarray:
     """The lesson's readings in the block's columns. One that it lacks is at its usual value."""
-    bank, d, own = block.bank, len(names), len(lesson.sensors)
-    points = np.tile(bank.means[bank.skeletons["count"].argmax()], (len(lesson.columns), 1))
+    d, own = len(names), len(lesson.sensors)
+    points = np.tile(_usual_point(block.bank), (len(lesson.columns), 1))
     for place, name in enumerate(lesson.sensors):
         if (
             name in names

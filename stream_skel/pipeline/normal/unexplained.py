@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from stream_skel.pipeline import saved
 from stream_skel.pipeline.normal.tuning import CHANNELS, TUNING
 
 _STEADY = 0.05  # the change between readings that are alike, so that time spreads them evenly
@@ -27,6 +28,13 @@ class Unexplained(NamedTuple):
         return cls(
             np.zeros((n, 2), np.int64), np.zeros((n, width), np.float32), np.zeros((n, d)), offsets
         )
+
+    @classmethod
+    def from_state(cls, arrays: list[np.ndarray], width: int, d: int) -> "Unexplained":
+        readings = cls.empty(len(arrays[0]), width, d)
+        for target, array in zip(readings, arrays, strict=True):
+            saved.fill(target, array)
+        return readings
 
     @property
     def readings(self) -> np.ndarray:
