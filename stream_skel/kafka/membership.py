@@ -1,5 +1,7 @@
 """A worker's place in the consumer group."""
 
+import time
+
 from kafka import ConsumerGroupMetadata, ConsumerRebalanceListener, TopicPartition, errors
 from kafka.structs import MemberState
 
@@ -28,9 +30,17 @@ class Membership(ConsumerRebalanceListener):
         self._assigned: set[int] | None = None
         self.member: ConsumerGroupMetadata | None = None
         """Who may commit the last poll's messages; None while the group is not stable."""
+        self._unstable_since: float | None = None
 
     def on_partitions_revoked(self, revoked: set[TopicPartition]) -> None:
-        """Nothing to do: no transaction is open during a poll."""
+        """A rebalance begins. No transaction is open during a poll, so nothing needs saving.
+
+        kafka-python completes a rebalance only in a poll that finds a reason for it. Where the
+        reason is an added partition, it is gone once the leader has assigned that partition. If
+        this happens between two polls, the client neither takes its assignment nor sends another
+        heartbeat. No public call gives a reason that lasts until the rebalance is complete.
+        """
+        self._consumer._coordinator.request_rejoin()
 
     def on_partitions_assigned(self, assigned: set[TopicPartition]) -> None:
         # This runs on the client's network thread, where a restore would stop the heartbeats.
@@ -63,9 +73,15 @@ class Membership(ConsumerRebalanceListener):
         # The broker would not fence generation -1, which is what an evicted member has.
         stable = member.state == MemberState.STABLE and member.generation_id > 0
         self.member = member if stable else None
+        self._unstable_since = None if stable else self._unstable_since or time.monotonic()
         if not stable or self._assigned is not None:
             return {}
         return {place.partition: records for place, records in polled.items()}
+
+    @property
+    def seconds_joining(self) -> float:
+        """How long the polls have found the worker without a place in the group."""
+        return time.monotonic() - self._unstable_since if self._unstable_since else 0.0
 
     def take_assignment(self) -> set[int] | None:
         """The worker's partitions, if there has been a rebalance since the last call."""

@@ -19,6 +19,8 @@ class Pace:
     """Between tries to reach a schema registry that is down."""
     recount_seconds: float = 5.0
     """Between the worker's own looks for added partitions. The group's client gets so long too."""
+    joining_seconds: float = 60.0
+    """A rebalance that takes longer is given up, and begun again with a new client."""
     sweep_seconds: float = 10.0
     """Between full collections of garbage, each of which takes tens of milliseconds."""
     first_pause: float = 0.2

@@ -152,6 +152,8 @@ class Worker:
         polled = group.poll(1 if hurried else PACE.poll_ms)
         if group.member is None:
             self._metrics.beat(ready=False)
+            if group.seconds_joining > PACE.joining_seconds:
+                self._join_anew(f"The group has not settled in {PACE.joining_seconds:g} s")
             return False
         if (assigned := group.take_assignment()) is not None:
             self._take_over(assigned, group, connection)
@@ -221,12 +223,17 @@ class Worker:
             return
         self._next_recount = time.monotonic() + PACE.recount_seconds
         if self._outgrown:
-            self._metrics.beat(ready=False)
-            self._forget()
-            self._disconnect(leave=True)
+            self._join_anew("The group has not taken on an added partition")
         else:
             count = len(partitions_of(connection.reader.admin, self._topics.readings))
             self._outgrown = count > self._count_when_assigned
+
+    def _join_anew(self, reason: str) -> None:
+        """Replace the group's client, which may be stuck without raising any error."""
+        log.warning(f"{reason}, so the worker joins anew.")
+        self._metrics.beat(ready=False)
+        self._forget()
+        self._disconnect(leave=True)
 
     def _take_over(self, assigned: set[int], group: Membership, connection: Connection) -> None:
         log.info("Assigned", extra={"partitions": sorted(assigned)})
