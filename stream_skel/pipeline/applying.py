@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import msgspec
 
 from stream_skel.errors import SkelError
-from stream_skel.pipeline import class_commands, events, lifecycle, rebaselining
+from stream_skel.pipeline import class_commands, configuring, events, lifecycle, rebaselining
 from stream_skel.pipeline import commands as c
 from stream_skel.pipeline.alerts import operating
 from stream_skel.pipeline.fleet import SHARED_PART, ElsewhereError, Fleet
@@ -51,6 +51,15 @@ def _apply(fleet: Fleet, command: c.Command) -> c.Result:
             return c.Result(portraits=[portray(chain.model, chain.classifier.furthest_moves())])
         case c.ShowSettings():
             return c.Result(settings=fleet.settings)
+        case c.Configure():
+            return configuring.configure(fleet, command)
+        case c.Silence():
+            return configuring.announce(fleet, command)
+        case c.KeepSilence():
+            configuring.keep(fleet, command.silence)
+            return c.Result(concerned=False)
+        case c.Unsilence():
+            return configuring.cancel(fleet, command.id)
         case c.Retire():
             return c.Result(events=_retire(fleet, command.source))
         case c.AddSensors():

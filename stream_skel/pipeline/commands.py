@@ -11,7 +11,8 @@ from stream_skel.model.records import Label
 from stream_skel.pipeline.alerts.records import Alert, Fault, newest_first
 from stream_skel.pipeline.portrait import Portrait
 from stream_skel.pipeline.records import Event
-from stream_skel.pipeline.settings import Settings
+from stream_skel.pipeline.settings import Direction, Limits, Settings
+from stream_skel.pipeline.settings import Silence as KeptSilence
 from stream_skel.pipeline.status import SourceStatus
 from stream_skel.readings import Schema, times
 
@@ -103,6 +104,34 @@ class ShowSettings(Query, frozen=True):
     """The model's settings, with its schema."""
 
 
+class Configure(Command, frozen=True):
+    """Change what is known of the sensors that it names, on every source."""
+
+    inputs: dict[str, bool] = {}
+    direction: dict[str, Direction | None] = {}
+    limits: dict[str, Limits] = {}
+
+
+class Silence(Command, frozen=True):
+    """From `start` to `stop` in the readings' time, `source` or else every source is not judged."""
+
+    start: str
+    stop: str
+    why: str | None = None
+
+
+class KeepSilence(Command, frozen=True):
+    """A silence that one monitor has taken, for the others. Twice is as once."""
+
+    silence: KeptSilence
+
+
+class Unsilence(Command, frozen=True):
+    """Cancel a silence. `ShowSettings` lists them."""
+
+    id: str
+
+
 class ListAlerts(Query, frozen=True):
     """The remembered alerts, newest first, without their traces."""
 
@@ -112,6 +141,7 @@ class ListAlerts(Query, frozen=True):
     unanswered: bool = False
     limit: int | None = None
     """The most that one monitor gives."""
+    incident: str | None = None
 
 
 class ShowAlert(Query, frozen=True):
@@ -124,6 +154,8 @@ class MarkNormal(Command, frozen=True):
     """A false page: resolve it, and do not page for the like again."""
 
     id: str
+    alone: bool = False
+    """Whether the other alerts of its incident are left out."""
 
 
 class MarkFault(Command, frozen=True):
@@ -131,12 +163,21 @@ class MarkFault(Command, frozen=True):
 
     id: str
     name: Label
+    alone: bool = False
 
 
 class Close(Command, frozen=True):
     """The fault is over: the source's latest readings are normal too."""
 
     id: str
+    alone: bool = False
+
+
+class AnswerIncident(Command, frozen=True):
+    """An answer that one monitor has taken, for the incident's alerts in the others."""
+
+    incident: str
+    answer: MarkNormal | MarkFault | Close
 
 
 class Undo(Command, frozen=True):
@@ -198,11 +239,16 @@ AnyCommand = (
     | Rebaseline
     | AddSensors
     | ShowSettings
+    | Configure
+    | Silence
+    | KeepSilence
+    | Unsilence
     | ListAlerts
     | ShowAlert
     | MarkNormal
     | MarkFault
     | Close
+    | AnswerIncident
     | Undo
     | LabelPeriod
     | ListFaults

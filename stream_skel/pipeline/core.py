@@ -54,10 +54,10 @@ class MonitorCore:
     def settings(self) -> Settings:
         return self.fleet.settings
 
-    def process(self, batch: Batch) -> Outcome:
+    def process(self, batch: Batch, explain: bool = False) -> Outcome:
         """Decide and learn. A reading that cannot be taken is refused, and changes nothing."""
         with self.lock:
-            return routing.process(self.fleet, batch)
+            return routing.process(self.fleet, batch, explain)
 
     def replay(self, batch: Batch, positions: np.ndarray, through: Mapping[str, int]) -> Outcome:
         """Catch up parts that were saved at different times: each learns from its position on."""

@@ -13,7 +13,7 @@ from stream_skel.pipeline.records import Outcome
 
 Choice = Literal["all", "alerting", "none"]
 
-_OWN_FIELDS = ("label", "status", "novelty", "alerting", "warming", "source")
+_OWN_FIELDS = ("label", "status", "novelty", "alerting", "warming", "silenced", "source")
 _STATUSES = np.array(STATUSES, dtype=object)
 _encoder = msgspec.json.Encoder()
 
@@ -34,12 +34,12 @@ def check_carried(names: Iterable[str], position: Iterable[str]) -> None:
 
 @functools.lru_cache(maxsize=64)
 def _record_type(names: tuple[str, ...]) -> Any:
-    """A struct with these JSON keys, and `warming`, which is written only when true."""
+    """A struct with these JSON keys, and `warming` and `silenced`, written only when true."""
     if any(set(name) & {'"', "\\"} or not name.isprintable() for name in names):
         # msgspec takes no struct key that needs escaping.
-        return lambda *values: dict(zip((*names, "warming"), values, strict=False))
+        return lambda *values: dict(zip((*names, "warming", "silenced"), values, strict=False))
     keys = {f"f{i}": name for i, name in enumerate(names)}
-    fields: list[Any] = [*keys, ("warming", bool, False)]
+    fields: list[Any] = [*keys, ("warming", bool, False), ("silenced", bool, False)]
     return msgspec.defstruct("Decision", fields, rename=keys, omit_defaults=True, gc=False)
 
 
@@ -66,4 +66,6 @@ def decision_records(
         columns[name] = values[span] if whole else [values[row] for row in rows.tolist()]
     warming = outcome.warming[pick]
     optional = [warming.tolist()] if warming.any() else []
+    if outcome.silenced is not None:
+        optional = [warming.tolist(), outcome.silenced[pick].tolist()]
     return rows, list(map(_record_type(tuple(columns)), *columns.values(), *optional))

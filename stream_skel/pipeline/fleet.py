@@ -9,6 +9,7 @@ from stream_skel import storage
 from stream_skel.errors import SkelError
 from stream_skel.model.records import Label
 from stream_skel.pipeline import saved
+from stream_skel.pipeline.alerts.incidents import Incidents
 from stream_skel.pipeline.chain import Chain
 from stream_skel.pipeline.library.faults import Library
 from stream_skel.pipeline.settings import Settings
@@ -19,6 +20,7 @@ from stream_skel.pipeline.status import SourceStatus
 from stream_skel.readings import spelling
 
 SETTINGS_PART, LIBRARY_PART, SHARED_PART = "settings", "library", "shared"
+INCIDENTS_PART = "incidents"
 _SOURCE = "source:"
 
 
@@ -50,6 +52,7 @@ class Fleet:
 
     def __init__(self, parts: Mapping[str, bytes], prefix: str = "") -> None:
         self.prefix, self.library = prefix, Library()
+        self.incidents = Incidents()
         self._parts: dict[str | None, bytes | None] = {
             source_of(key): part for key, part in parts.items() if is_source_part(key)
         }
@@ -66,6 +69,8 @@ class Fleet:
             self.settings = msgspec.convert(head["settings"], Settings)
             if LIBRARY_PART in parts:
                 self.library.restore(storage.decode(parts[LIBRARY_PART], "The library of faults"))
+            if INCIDENTS_PART in parts:
+                self.incidents.restore(storage.decode(parts[INCIDENTS_PART], "The incidents"))
             if self.settings.schema.by:
                 self.shared = SharedModel(self.context)
             if self.shared is not None and SHARED_PART in parts:
@@ -74,7 +79,7 @@ class Fleet:
                     self.shared.model.proposal_prefix = f"new-{prefix.strip('/')}-"
 
     def context(self, name: str | None) -> Context:
-        return Context(name, self.settings, self.prefix, self.library)
+        return Context(name, self.settings, self.prefix, self.library, self.incidents)
 
     def spell(self, name: Label | None) -> Label:
         """A class's name in a command, as it would be spelt in a reading."""
@@ -113,7 +118,7 @@ class Fleet:
         self.library.changes += old.library.changes + 1  # so that each sees that it is another
         for name, source in old._decoded.items():
             if (part := old._parts[name]) is not None and part == self._parts.get(name):
-                source.context.library = self.library
+                source.context.library, source.context.incidents = self.library, self.incidents
                 self._decoded[name] = source
         kept = old._statuses_of_no_alert()
         self._statuses = {name: kept[name] for name in kept.keys() & self._decoded.keys()}
@@ -183,7 +188,10 @@ class Fleet:
 
     def change_settings(self, **fields: Any) -> None:
         """Where the sensors change, the caller first decodes every source, and then widens it."""
-        self.settings = msgspec.structs.replace(self.settings, **fields)
+        self.use(msgspec.structs.replace(self.settings, **fields))
+
+    def use(self, settings: Settings) -> None:
+        self.settings = settings
         shared = [] if self.shared is None else [self.shared, *self.shared.watched.values()]
         for chain in [*self._decoded.values(), *shared]:
             chain.context.settings = self.settings
@@ -203,6 +211,8 @@ class Fleet:
             return settings_part(self.settings)
         if key == LIBRARY_PART:
             return storage.encode(self.library.to_state())
+        if key == INCIDENTS_PART:
+            return storage.encode(self.incidents.to_state()) if self.incidents else None
         if key == SHARED_PART:
             return None if self.shared is None else storage.encode(self.shared.to_state())
         if (name := source_of(key)) not in self:
@@ -214,4 +224,5 @@ class Fleet:
 
     def part_keys(self) -> list[str]:
         shared = [] if self.shared is None else [SHARED_PART]
-        return [SETTINGS_PART, LIBRARY_PART, *shared, *map(part_key, self.names())]
+        incidents = [INCIDENTS_PART] if self.incidents else []
+        return [SETTINGS_PART, LIBRARY_PART, *shared, *incidents, *map(part_key, self.names())]

@@ -29,7 +29,7 @@ class Gathering(msgspec.Struct):
         label = None if self.label is None else source.model.class_name(self.label) or self.label
         before = (label, self.status, self.novelty, bool(source.alerts.open_ids()))
         readings, ends = self.gatherer.take(source.context.settings.schema, results.batch, rows)
-        inner = Results(readings)
+        inner = Results(readings, explain=results.explanation is not None)
         decide(inner, np.arange(len(readings)))
         last = results.spread(inner, ends, rows, before)
         self.label, self.status, self.novelty, _ = last

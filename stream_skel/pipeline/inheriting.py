@@ -1,5 +1,6 @@
 """What operators taught an earlier model, for a new bootstrap."""
 
+from stream_skel.pipeline import knowledge
 from stream_skel.pipeline.fleet import Fleet
 from stream_skel.pipeline.source import Source
 
@@ -13,6 +14,7 @@ def inherit(fleet: Fleet, old: Fleet, normal: bool = True) -> None:
     fleet.library.check_room(old.library.names())
     fleet.library.learn(lessons)
     fleet.library_changed()
+    fleet.use(knowledge.inherited(fleet.settings, old.settings))
     for before in old.owned():
         if before.name in fleet or (fleet.shared is not None and before is old.shared):
             chain = fleet.changing(before.name)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 from stream_skel import storage
 from stream_skel.errors import SkelError
-from stream_skel.pipeline import events, warmup
+from stream_skel.pipeline import events, silences, warmup
 from stream_skel.pipeline.alerts.stage import Alerts
 from stream_skel.pipeline.chain import as_seed
 from stream_skel.pipeline.fleet import Fleet
@@ -81,7 +81,8 @@ def _idle_sources(fleet: Fleet, now: int) -> Iterator[str]:
     for name, heard in sorted(shared.heard.items(), key=lambda item: item[::-1]):
         if heard >= now - shared.clock.idle:
             return
-        if name in fleet:
+        missed_from = silences.excused_until(fleet.settings, name, heard, now)
+        if name in fleet and missed_from < now - shared.clock.idle:
             source = fleet.peek(name)
             faults = {c.name for c in source.model.classes if c.alert and c.status == "known"}
             if faults <= shared.model.known_names and not source.alerts.open_ids():

@@ -1,9 +1,10 @@
 """`Monitor`: the whole pipeline, from Python."""
 
 import dataclasses
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Self
 
+import msgspec
 from msgspec.structs import replace
 
 from stream_skel.errors import SkelError
@@ -104,11 +105,16 @@ class Monitor(MonitorCore):
         return monitor
 
     def observe(
-        self, readings: Any, label: str | None = None, carry: str | Sequence[str] = ()
+        self,
+        readings: Any,
+        label: str | None = None,
+        carry: str | Sequence[str] = (),
+        explain: bool = False,
     ) -> Observation:
         """Decide on each row of a frame or list of dicts, in order, and learn from it.
 
         `label` names a column of labels to learn from, and `carry` fields to copy into events.
+        With `explain`, the outcome also has each sensor's `expected`, `low` and `high` values.
         """
         fields = [carry] if isinstance(carry, str) else carry
         if hasattr(readings, "columns"):  # a dict may lack a field, but a frame's name is misspelt
@@ -117,13 +123,17 @@ class Monitor(MonitorCore):
                     names.find(name, list(map(str, readings.columns)), "The frame")
         with self.lock:
             batch = read_frame(self.settings.schema.with_label(label), readings, fields)
-            return Observation(self.process(batch), readings)
+            return Observation(self.process(batch, explain), readings, self.settings)
 
     def observe_one(
-        self, reading: Any, label: str | None = None, carry: str | Sequence[str] = ()
+        self,
+        reading: Any,
+        label: str | None = None,
+        carry: str | Sequence[str] = (),
+        explain: bool = False,
     ) -> Observation:
         """`observe` for one dict. The outcome's `decision` is quicker to get than its frame."""
-        return self.observe([reading], label, carry)
+        return self.observe([reading], label, carry, explain)
 
     def _do(self, command: c.Command) -> c.Result:
         result = self.apply(command if isinstance(command, c.Query) else c.signed(command))
@@ -144,17 +154,22 @@ class Monitor(MonitorCore):
         """One alert in full, with its sensors' actual and expected values from before it opened."""
         return self._do(c.ShowAlert(str(id))).alerts[0]
 
-    def mark_normal(self, id: str, who: str | None = None) -> Events:
-        """A false page: resolve it, and do not page for the like again."""
-        return self.do(c.MarkNormal(str(id), who=who))
+    def mark_normal(self, id: str, who: str | None = None, alone: bool = False) -> Events:
+        """A false page: resolve it, and do not page for the like again.
 
-    def mark_fault(self, id: str, name: Label, who: str | None = None) -> Events:
+        Like the next two, it answers every alert of the same incident, unless it is given `alone`.
+        """
+        return self.do(c.MarkNormal(str(id), alone, who=who))
+
+    def mark_fault(
+        self, id: str, name: Label, who: str | None = None, alone: bool = False
+    ) -> Events:
         """A real fault: every source now knows it by this name."""
-        return self.do(c.MarkFault(str(id), name, who=who))
+        return self.do(c.MarkFault(str(id), name, alone, who=who))
 
-    def close(self, id: str, who: str | None = None) -> Events:
+    def close(self, id: str, who: str | None = None, alone: bool = False) -> Events:
         """The fault is over: the source's latest readings are normal too."""
-        return self.do(c.Close(str(id), who=who))
+        return self.do(c.Close(str(id), alone, who=who))
 
     def undo(self, id: str, who: str | None = None) -> Events:
         """Take back an alert's latest answer."""
@@ -165,6 +180,42 @@ class Monitor(MonitorCore):
     ) -> Events:
         """A late label: the source had this fault between two times."""
         return self.do(c.LabelPeriod(name, str(start), str(stop), source=_source(source), who=who))
+
+    def configure(
+        self,
+        inputs: Mapping[str, bool] | Sequence[str] = (),
+        direction: Mapping[str, str | None] | None = None,
+        limits: Mapping[str, Any] | None = None,
+        who: str | None = None,
+    ) -> Events:
+        """Change what `bootstrap` was told of these sensors. Others stay as they are.
+
+        `inputs={name: False}`, `direction={name: None}` and `limits={name: (None, None)}` take
+        it back.
+        """
+        if not isinstance(inputs, Mapping):
+            inputs = dict.fromkeys([inputs] if isinstance(inputs, str) else inputs, True)
+        given = {"inputs": inputs, "direction": direction or {}, "limits": limits or {}}
+        types = {field.name: field.type for field in msgspec.structs.fields(c.Configure)}
+        fields = {name: options.checked(name, given[name], types[name]) for name in given}
+        return self.do(c.Configure(**fields, who=who))
+
+    def silence(
+        self,
+        start: Any,
+        stop: Any,
+        source: Any = None,
+        why: str | None = None,
+        who: str | None = None,
+    ) -> Events:
+        """Between two of the readings' times no alert opens, and nothing is learnt."""
+        if self.settings.schema.time is None:
+            raise SkelError("A silence needs the readings' times. Name their column with `time`.")
+        return self.do(c.Silence(str(start), str(stop), why, source=_source(source), who=who))
+
+    def unsilence(self, id: str, who: str | None = None) -> Events:
+        """Cancel one of `settings.silences`."""
+        return self.do(c.Unsilence(str(id), who=who))
 
     @property
     def faults(self) -> list[Fault]:

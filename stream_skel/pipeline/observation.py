@@ -6,9 +6,12 @@ from typing import Any, NamedTuple
 import msgspec
 import numpy as np
 
+from stream_skel.errors import SkelError
 from stream_skel.model.frames import frame_like, objects
 from stream_skel.model.records import STATUSES, Label
+from stream_skel.pipeline import knowledge
 from stream_skel.pipeline.records import Outcome
+from stream_skel.pipeline.settings import Settings
 
 _STATUSES = objects([*STATUSES, "refused"])
 
@@ -25,16 +28,18 @@ class Verdict(NamedTuple):
 class Observation:
     """The decisions and events for some readings. Each is made when it is first asked for."""
 
-    def __init__(self, outcome: Outcome, readings: Any) -> None:
-        self._outcome, self._readings = outcome, readings
+    def __init__(self, outcome: Outcome, readings: Any, settings: Settings) -> None:
+        self._outcome, self._readings, self._settings = outcome, readings, settings
 
     def _columns(self) -> list[np.ndarray]:
         outcome = self._outcome
         status, novelty = outcome.status, outcome.novelty
         if outcome.refusals:
             status = np.where(outcome.decided, status, len(STATUSES))
-        columns = [outcome.labels, _STATUSES.take(status), novelty, outcome.alerting]
-        rows = outcome.batch.position["row"]
+        return self._as_given([outcome.labels, _STATUSES.take(status), novelty, outcome.alerting])
+
+    def _as_given(self, columns: list[np.ndarray]) -> list[np.ndarray]:
+        rows = self._outcome.batch.position["row"]
         if len(rows) > 1 and (rows[1:] < rows[:-1]).any():  # long form is judged in time order
             return [column[rows.argsort(kind="stable")] for column in columns]
         return columns
@@ -48,6 +53,40 @@ class Observation:
     def decision(self) -> Verdict:
         """The last row of `decisions`, with no frame made: what `observe_one` decided."""
         return Verdict(*[column.item(-1) for column in self._columns()])
+
+    def _explanation(self) -> np.ndarray:
+        if self._outcome.explanation is None:
+            raise SkelError("Expected values were not asked for. Give `observe` `explain=True`.")
+        return self._outcome.explanation
+
+    def _by_sensor(self, values: np.ndarray) -> Any:
+        columns = self._as_given(list(values.T))
+        return frame_like(self._readings, dict(zip(self._settings.sensors, columns, strict=True)))
+
+    @cached_property
+    def _bounds(self) -> np.ndarray:
+        _, expected, band = self._explanation()
+        return knowledge.bounds(expected, band, self._settings)
+
+    @cached_property
+    def actual(self) -> Any:
+        """A frame of each sensor's value as judged: a meter's rate, and NaN for a frozen value."""
+        return self._by_sensor(self._explanation()[0])
+
+    @cached_property
+    def expected(self) -> Any:
+        """A frame of each sensor's expected value; NaN where it was not judged."""
+        return self._by_sensor(self._explanation()[1])
+
+    @cached_property
+    def low(self) -> Any:
+        """A frame of the values below which each sensor pages."""
+        return self._by_sensor(self._bounds[0])
+
+    @cached_property
+    def high(self) -> Any:
+        """A frame of the values above which each sensor pages."""
+        return self._by_sensor(self._bounds[1])
 
     @cached_property
     def events(self) -> list[dict[str, Any]]:

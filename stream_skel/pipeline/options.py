@@ -1,7 +1,7 @@
 """A bootstrap's options as users give them, turned into settings and a choice of rows."""
 
 import datetime as dt
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import msgspec
@@ -46,13 +46,21 @@ def _labels(name: str, given: Any) -> tuple[Any, ...]:
     return labels
 
 
-def _check_sensors(settings: Settings) -> None:
-    for option, names in [("inputs", settings.inputs), ("direction", settings.direction)]:
-        for name in names:
-            if name not in settings.sensors:
-                raise SkelError(f"{name!r} in `{option}` is no sensor. Give a numeric column.")
-    if settings.inputs and set(settings.inputs) >= set(settings.sensors):
-        raise SkelError("Every sensor is in `inputs`, so none could page. Leave one out.")
+def _plain(value: Any) -> Any:
+    """With numpy's numbers as Python's, also inside a mapping or a pair."""
+    if isinstance(value, Mapping):
+        return {name: _plain(each) for name, each in value.items()}
+    if isinstance(value, list | tuple | np.ndarray):
+        return tuple(map(_plain, value))
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def checked(name: str, value: Any, kind: Any) -> Any:
+    """An option's value as its type."""
+    try:
+        return msgspec.convert(_plain(value), kind)
+    except msgspec.ValidationError as error:
+        raise SkelError(f"`{name}` is {value!r}. {error}.") from None
 
 
 def settings_for(
@@ -66,7 +74,6 @@ def settings_for(
     **fields: Any,
 ) -> Settings:
     """`fields` are those of `Settings` that users give as they are."""
-    fields = {name: v.item() if isinstance(v, np.generic) else v for name, v in fields.items()}
     if str(lasting).removeprefix("-").isdecimal():
         fields["lasting"] = int(str(lasting))
     elif lasting is not None:
@@ -80,14 +87,11 @@ def settings_for(
     for name, value in fields.items():
         if name not in types:
             raise TypeError(f"bootstrap() got an unexpected keyword argument {name!r}")
-        try:
-            fields[name] = msgspec.convert(value, types[name])
-        except msgspec.ValidationError as error:
-            raise SkelError(f"`{name}` is {value!r}. {error}.") from None
+        fields[name] = checked(name, value, types[name])
     fields |= {"normal": _labels("normal", normal), "page_on": _labels("page_on", page_on)}
     fields["holidays"] = tuple(sorted(map(_date, _several(holidays))))
     settings = Settings(schema=schema, **fields)
-    _check_sensors(settings)
+    settings.check_sensors()
     new_model(settings)  # which checks the classifier's own
     return settings
 

@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 
 from stream_skel.model.records import Label
-from stream_skel.pipeline.alerts.records import Blame
+from stream_skel.pipeline.alerts.records import Blame, Severity
 from stream_skel.readings import Batch, Refusal
 
 Position = dict[str, int]
@@ -16,12 +16,17 @@ Position = dict[str, int]
 EventKind = Literal[
     # Alerts
     "opened",
+    "escalated",
     "named",
     "resolved",
     "answered",
     "undone",
     # The library of faults
     "taught",
+    # What the engineer knows
+    "configured",
+    "silenced",
+    "unsilenced",
     # Sources
     "warming",
     "ready",
@@ -64,6 +69,11 @@ class Event(msgspec.Struct, omit_defaults=True):
     """The event as a sentence."""
     id: str | None = None
     """The alert's id."""
+    severity: Severity | None = None
+    incident: str | None = None
+    """The alert's, which it shares with the alike alerts that opened with it."""
+    silence: str | None = None
+    """The id of the silence that was announced or cancelled."""
     at: Position | None = None
     """The reading that caused it; a command's events have none."""
     time: str | None = None
@@ -108,3 +118,7 @@ class Outcome:
     """Those whose decision, made before the label was learnt, named the label's class."""
     refusals: dict[int, Refusal]
     events: list[Event]
+    silenced: np.ndarray | None = None
+    """(n,) where a reading lay in a silence, and so was not judged; None if none did."""
+    explanation: np.ndarray | None = None
+    """(3, n, d) each sensor's value as judged, its expected value and its band, if asked for."""

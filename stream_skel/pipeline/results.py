@@ -1,5 +1,6 @@
 """A batch's decisions and events, gathered from the stretches into which it was cut."""
 
+from collections.abc import Collection
 from operator import itemgetter
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 from stream_skel.model.records import STATUSES, Label
 from stream_skel.pipeline.records import Event, Outcome
 from stream_skel.pipeline.stage import Stretch
-from stream_skel.readings import Batch, Refusal, times
+from stream_skel.readings import Batch, Coded, Refusal, times
 
 _NO_DECISION = (None, STATUSES.index("unknown"), 0.0, False)
 _GARBLED = Refusal(
@@ -22,8 +23,11 @@ _KINDS = (object, np.int8, np.float64, bool)
 class Results:
     """Rows are always indexes into `batch`."""
 
-    def __init__(self, batch: Batch) -> None:
+    def __init__(self, batch: Batch, explain: bool = False) -> None:
         self.batch = batch
+        self.explanation = np.full((3, *batch.numbers.shape), np.nan) if explain else None
+        self._silenced: np.ndarray | None = None
+        self._was_alerting: Collection[str | None] = ()
         self.told: list[tuple[int, Event]] = []
         self.warming = np.zeros(len(batch), bool)
         self._refusals = dict(batch.refusals)
@@ -49,6 +53,22 @@ class Results:
     def add(self, done: Stretch) -> None:
         self._rows.append(done.rows)
         self._decisions.append((done.labels, done.status, done.novelty, done.alerting))
+        if self.explanation is not None:
+            self.explanation[:, done.rows] = done.actual, done.expected, done.band
+
+    def silence(self, silenced: np.ndarray, alerting: Collection[str | None]) -> None:
+        """These readings are not judged. `alerting` has their sources with an alert open now."""
+        self._silenced, self._was_alerting = silenced, alerting
+
+    def _fill_silenced(self, silenced: np.ndarray, alerting: np.ndarray) -> None:
+        """No alert opens or ends in a silence, so `alerting` is as at the last judged reading."""
+        sources = self.batch.sources or Coded(np.zeros(len(self.batch), int), [None])
+        is_judged = ~silenced
+        is_judged[list(self._refusals)] = False
+        for name, rows in sources.groups():
+            judged, quiet = rows[is_judged[rows]], rows[silenced[rows]]
+            known = np.append(name in self._was_alerting, alerting[judged])
+            alerting[quiet] = known[judged.searchsorted(quiet)]
 
     def spread(
         self, inner: "Results", ends: np.ndarray, rows: np.ndarray, before: tuple[Any, ...]
@@ -67,6 +87,9 @@ class Results:
         self._rows.append(rows)
         self._decisions.append(columns)
         self.warming[rows] = np.append(False, inner.warming[decided])[latest]
+        if self.explanation is not None and inner.explanation is not None:
+            begun = latest > 0
+            self.explanation[:, rows[begun]] = inner.explanation[:, decided][:, latest[begun] - 1]
         self.told += [(int(ends[reading]), event) for reading, event in inner.told]
         self._refusals |= {int(ends[reading]): why for reading, why in inner._refusals.items()}
         return tuple(column.item(-1) for column in columns)
@@ -105,9 +128,13 @@ class Results:
         decided, (labels, status, novelty, alerting) = self._columns()
         if batch.garbled is not None and batch.slots is None:
             self._refuse_garbled(decided, batch.garbled)
+        judged = decided
+        if self._silenced is not None:
+            self._fill_silenced(self._silenced, alerting)
+            decided = decided | self._silenced
         labelled = correct = 0
         if batch.labels is not None:
-            judged = decided & ~self.warming & (batch.labels.codes >= 0)
+            judged = judged & ~self.warming & (batch.labels.codes >= 0)
             labelled = int(judged.sum())
             correct = int((judged & (batch.labels.objects() == labels)).sum())
         return Outcome(
@@ -123,4 +150,6 @@ class Results:
             correct=correct,
             refusals=self._refusals and dict(sorted(self._refusals.items())),
             events=self._events() if self.told else [],
+            silenced=self._silenced,
+            explanation=self.explanation,
         )

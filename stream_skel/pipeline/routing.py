@@ -5,13 +5,15 @@ fleet itself may change: at the end of a light source's warm-up, at a check of t
 limits, and where the fleet's clock moves. These fall at the same readings however it is batched.
 """
 
+import contextlib
 import functools
 from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from stream_skel.pipeline import lifecycle
-from stream_skel.pipeline.fleet import SHARED_PART, Fleet, part_key
+from stream_skel.pipeline import lifecycle, silences
+from stream_skel.pipeline.alerts.finding import find_alert
+from stream_skel.pipeline.fleet import INCIDENTS_PART, SHARED_PART, ElsewhereError, Fleet, part_key
 from stream_skel.pipeline.records import Event, Outcome
 from stream_skel.pipeline.results import Results
 from stream_skel.pipeline.shared import clock, judging
@@ -19,25 +21,50 @@ from stream_skel.pipeline.shared.tuning import TUNING
 from stream_skel.readings import Batch, Coded
 
 
-def _accepted(batch: Batch) -> np.ndarray:
-    rows = np.arange(len(batch))
-    return np.delete(rows, list(batch.refusals)) if batch.refusals else rows
+def _to_judge(fleet: Fleet, results: Results) -> np.ndarray:
+    """The rows that are neither refused nor in a silence."""
+    batch, rows = results.batch, np.arange(len(results.batch))
+    rows = np.delete(rows, list(batch.refusals)) if batch.refusals else rows
+    if not (
+        fleet.settings.silences and (silenced := silences.covered(fleet.settings, batch)).any()
+    ):
+        return rows
+    silenced[list(batch.refusals)] = False
+    names = {None} if batch.sources is None else set(batch.sources.take(silenced).tolist())
+    watched = {} if fleet.shared is None else fleet.shared.watched
+    known = [name for name in names if name in fleet or name in watched]
+    results.silence(silenced, {name for name in known if fleet.find(name).alerts.open_ids()})
+    return rows[~silenced[rows]]
 
 
-def process(fleet: Fleet, batch: Batch) -> Outcome:
-    results, rows = Results(batch), _accepted(batch)
+def process(fleet: Fleet, batch: Batch, explain: bool = False) -> Outcome:
+    results = Results(batch, explain)
+    rows = _to_judge(fleet, results)
     if len(rows) and fleet.shared is None:
         fleet.changing_source(None).process(results, rows)
     elif len(rows):
         _Router(fleet, results).walk(rows)
-    return results.outcome()
+    return _with_incidents(fleet, results.outcome())
+
+
+def _with_incidents(fleet: Fleet, outcome: Outcome) -> Outcome:
+    """Sources are judged one after another, so only now is it known which alert opened first."""
+    for id, incident in fleet.incidents.group(outcome.events).items():
+        with contextlib.suppress(ElsewhereError):  # it may have been forgotten since
+            source, entry = find_alert(fleet, id)
+            entry.incident = incident
+            fleet.changing(source.name).alerts.ledger.keep(entry)
+        fleet.changed.add(INCIDENTS_PART)
+        fleet.urgent.add(INCIDENTS_PART)
+    return outcome
 
 
 def replay(
     fleet: Fleet, batch: Batch, positions: np.ndarray, through: Mapping[str, int]
 ) -> Outcome:
     """Teach each part the readings from its position in `through` on."""
-    results, rows = Results(batch), _accepted(batch)
+    results = Results(batch)
+    rows = _to_judge(fleet, results)
     never = np.iinfo(np.int64).max
 
     def unlearnt(key: str, rows: np.ndarray) -> np.ndarray:
@@ -46,13 +73,13 @@ def replay(
     if fleet.shared is None:
         if len(rows := unlearnt(part_key(None), rows)):
             fleet.changing_source(None).process(results, rows)
-        return results.outcome()
+        return _with_incidents(fleet, results.outcome())
     router = _Router(fleet, results, replaying=True)
     for name, places in router.by_source(rows):
         if len(fresh := unlearnt(part_key(name), rows[places])):
             fleet.changing_source(name).process(results, fresh)
     router.walk(unlearnt(SHARED_PART, rows))
-    return results.outcome()
+    return _with_incidents(fleet, results.outcome())
 
 
 class _Router:

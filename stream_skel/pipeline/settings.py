@@ -1,5 +1,6 @@
 """What a bootstrap decides once, for every source."""
 
+import math
 from typing import Literal
 
 import msgspec
@@ -11,6 +12,23 @@ from stream_skel.readings.spelling import Label
 MIN_SEED = 30
 """The fewest readings from which a source learns what is normal."""
 _MOST = 1_000_000
+
+Direction = Literal["up", "down"]
+Limits = tuple[float | None, float | None]
+"""The lowest and the highest value that a sensor may have. None is no limit."""
+
+
+class Silence(msgspec.Struct, frozen=True):
+    """A period of the readings' time in which no alert opens, and nothing is learnt."""
+
+    id: str
+    start: int
+    stop: int
+    """In microseconds since 1970. Both ends are a part of it."""
+    source: str | None = None
+    """None for every source."""
+    why: str | None = None
+    who: str | None = None
 
 
 class Settings(msgspec.Struct, frozen=True, kw_only=True):
@@ -31,8 +49,11 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     """The dates, in ISO 8601, that count as Sundays."""
     inputs: tuple[str, ...] = ()
     """The sensors that explain others, and are never blamed."""
-    direction: dict[str, Literal["up", "down"]] = {}
+    direction: dict[str, Direction] = {}
     """For some sensors, the only way in which a departure pages."""
+    limits: dict[str, Limits] = {}
+    """Past these a sensor is critical, whatever was learnt or answered."""
+    silences: tuple[Silence, ...] = ()
     warmup: int = 500
     """The readings from which a new or rebaselined source learns."""
     shared: bool = False
@@ -58,6 +79,21 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
         ]:
             if not least <= value <= most:
                 raise SkelError(f"`{option}` is {value}. Give a number from {least} to {most:,}.")
+
+    def check_sensors(self) -> None:
+        """Refuse what is said of the sensors, if it makes no sense."""
+        for option in ("inputs", "direction", "limits"):
+            for name in getattr(self, option):
+                if name not in self.sensors:
+                    raise SkelError(f"{name!r} in `{option}` is no sensor. Give a numeric column.")
+        if self.inputs and set(self.inputs) >= set(self.sensors):
+            raise SkelError("Every sensor is in `inputs`, so none could page. Leave one out.")
+        for name, (low, high) in self.limits.items():
+            if not (-math.inf if low is None else low) < (math.inf if high is None else high):
+                raise SkelError(
+                    f"The limits of {name!r} are {low} and {high}. "
+                    "Give the lower one first, and None where there is none."
+                )
 
     @property
     def sensors(self) -> tuple[str, ...]:

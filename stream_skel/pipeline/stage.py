@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
 TROUBLES = (None, "level", "relation", "noise", "drift", "sensor", "duration", "clock")
 """What can be wrong with a sensor. `Stretch.trouble` holds indexes into this."""
+FIGURES = (None, "noise", "length", "offset")
+"""What is out, where it is not the reading itself. `Stretch.figures` holds indexes into this."""
 
 
 class Surge(NamedTuple):
@@ -93,6 +95,8 @@ class Stretch:
     """(n, d) signed and smoothed, in units of the source's limit: past 1 either way is out."""
     trouble: np.ndarray
     """(n, d) int8 indexes into `TROUBLES`. It stays on until the sensor is seen to be normal."""
+    figures: np.ndarray | None = None
+    """(n, d, 3) where a sensor is out: an index into `FIGURES`, that figure, and its usual size."""
     novelty: np.ndarray
     """(n,) how far out the worst sensor is, where 1 is its limit. The classifier raises it for a
     reading with strange words."""
@@ -222,6 +226,8 @@ class Context:
     """Starts every id that the source makes, so that a service's ids do not clash."""
     library: Any = None
     """The fleet's library of faults."""
+    incidents: Any = None
+    """The fleet's latest incidents."""
     stages: dict[str, Any] = field(default_factory=dict)
     """The source's stages by name, in the chain's order."""
 

@@ -4,9 +4,12 @@ from types import SimpleNamespace
 
 import numpy as np
 
+from stream_skel.pipeline.alerts.incidents import Incidents
 from stream_skel.pipeline.alerts.stage import Alerts
 from stream_skel.pipeline.library.faults import Library
+from stream_skel.pipeline.settings import Settings
 from stream_skel.pipeline.stage import Context, Stretch, Surge
+from stream_skel.readings import Schema
 
 SENSORS = ("flow", "pressure", "current")
 LIMIT = 3.0  # in usual noises
@@ -24,8 +27,8 @@ class Classes:
 
 
 def stage(name=None):
-    settings = SimpleNamespace(sensors=SENSORS, normal=(), fingerprint="f")
-    return Alerts(Context(name, settings, library=Library(), stages={"classifier": Classes()}))
+    settings = Settings(schema=Schema(sensors=SENSORS), fingerprint="f")
+    return Alerts(Context(name, settings, "", Library(), Incidents(), {"classifier": Classes()}))
 
 
 def departures(n, **spans):
@@ -47,7 +50,7 @@ def stretch(departure, first=0, surges=(), labels=None, warming=False, told=None
     batch = SimpleNamespace(times=counts * 1_000_000, position={"row": counts})
     actual = LEVEL + LIMIT * departure
     made = Stretch(batch, np.arange(n), actual, first, None, [] if told is None else told)
-    made.actual, made.expected = actual, np.full_like(actual, LEVEL)
+    made.values, made.actual, made.expected = actual, actual, np.full_like(actual, LEVEL)
     made.band, made.spread = np.full_like(actual, LIMIT), np.ones(len(SENSORS))
     made.departure, made.trouble = departure, (np.abs(departure) > 1).astype(np.int8)
     made.flagged, made.warming = made.trouble.any(1), warming

@@ -87,7 +87,8 @@ def unname(source: Chain, entry: Entry) -> None:
 
 
 def _worst_first(source: Chain, entry: Entry) -> list[str]:
-    shares = source.alerts.ledger.alert(entry).features
+    episode = source.alerts.ledger.episode(entry.id)
+    shares = {b.name: b.share for b in (entry.blamed if episode is None else episode.most_blamed())}
     return sorted(entry.sensors, key=lambda name: -shares.get(name, 0))
 
 

@@ -7,14 +7,15 @@ from typing import Any
 
 import msgspec
 import numpy as np
+from msgspec.structs import replace
 
 from stream_skel.model.records import Label
 from stream_skel.pipeline.alerts.history import Entry
 from stream_skel.pipeline.alerts.recorder import CELL
-from stream_skel.pipeline.alerts.records import Blame
+from stream_skel.pipeline.alerts.records import Blame, Figure, Moment
 from stream_skel.pipeline.alerts.tuning import TUNING
 from stream_skel.pipeline.library.signature import SUMMARY
-from stream_skel.pipeline.stage import TROUBLES, Stretch, Surge
+from stream_skel.pipeline.stage import FIGURES, TROUBLES, Stretch, Surge
 from stream_skel.storage import Document
 
 _MENTIONED = 0.05  # the least share of a surge's strangeness for which a feature is blamed
@@ -24,8 +25,30 @@ _KINDS = 32  # classes, and labels, that one alert counts
 _PACKED = ("entry", "others", "members", "surging", "blames", "involved")
 
 
-def _number(value: float) -> float | None:
+def number(value: float) -> float | None:
     return float(value) if math.isfinite(value) else None
+
+
+def figure_of(kind: float, actual: float, usual: float) -> Figure | None:
+    name = FIGURES[int(kind)]
+    return (
+        Figure(name, float(actual), float(usual))
+        if name and math.isfinite(actual + usual)
+        else None
+    )
+
+
+def at_reading(blame: Blame, stretch: Stretch, row: int, sensor: int) -> Blame:
+    figure = None if stretch.figures is None else figure_of(*stretch.figures[row, sensor])
+    actual, expected = number(stretch.actual[row, sensor]), number(stretch.expected[row, sensor])
+    return replace(blame, actual=actual, expected=expected, figure=figure)
+
+
+def with_shares(blames: list[Blame]) -> list[Blame]:
+    """The worst few, with their sizes turned into shares of the blame."""
+    total = sum(blame.share for blame in blames) or 1.0
+    worst = sorted(blames, key=lambda blame: -blame.share)[: TUNING.blamed]
+    return [replace(blame, share=round(blame.share / total, 3)) for blame in worst]
 
 
 def _count(counts: dict[Any, int], names: Iterable[Any], ignored: Collection[Any]) -> None:
@@ -63,6 +86,8 @@ class Episode(msgspec.Struct):
     quiet_since: int | None = None
     announced: Label | None = None
     """The fault's name that its events last gave, and that its readings' decisions carry."""
+    escalates_at: float = TUNING.critical
+    """The size at which it pages again."""
 
     @property
     def due(self) -> int:
@@ -113,24 +138,36 @@ class Episode(msgspec.Struct):
         return max((blame.share for blame in self.blames.values()), default=0.0)
 
     def add_sensor(
-        self, sensor: int, name: str, latest: np.void, stretch: Stretch, row: int
+        self, sensor: int, name: str, latest: np.void, trouble: int, now: Moment
     ) -> None:
         if sensor not in self.members:
             self.entry.sensors += [] if name in self.entry.sensors else [name]
-            size = max(_number(abs(stretch.departure[row, sensor])) or 1.0, 1.0)
-            values = _number(latest["actual"]), _number(latest["expected"])
-            self.blames[name] = Blame(
-                name, str(TROUBLES[stretch.trouble[row, sensor]]), size, *values
-            )
+            size = max(number(abs(latest["departure"])) or 1.0, 1.0)
+            values = number(latest["actual"]), number(latest["expected"])
+            self._blame(Blame(name, TROUBLES[trouble] or "limit", size, *values), now)
         self.members[sensor] = None
 
-    def add_surge(self, surge: Surge, trouble: str, now: int) -> None:
+    def _blame(self, blame: Blame, now: Moment) -> None:
+        """A feature that is blamed again keeps its first values."""
+        first = self.blames.get(blame.name)
+        if first is None:
+            first = replace(
+                blame, first_actual=blame.actual, first_expected=blame.expected, since=now
+            )
+        self.blames[blame.name] = replace(
+            blame,
+            first_actual=first.first_actual,
+            first_expected=first.first_expected,
+            since=first.since,
+        )
+
+    def add_surge(self, surge: Surge, trouble: str, now: Moment) -> None:
         """Sensors in trouble say more than a surge does, so it is blamed only without them."""
         entry = self.entry
         if surge.key not in self.surging:
             self.surging.append(surge.key)
             entry.surges = [*entry.surges[-_KINDS:], surge.key]
-            self.joined_at = now if not self.blames else self.joined_at
+            self.joined_at = now.reading if not self.blames else self.joined_at
         entry.sender = surge.sender or entry.sender
         if self.members:
             return
@@ -141,10 +178,10 @@ class Episode(msgspec.Struct):
                 break
             blame = Blame(name, "rate", share, word=surge.words.get(name))
             if name in surge.values:
-                actual, expected = map(_number, surge.values[name])
+                actual, expected = map(number, surge.values[name])
                 blame = Blame(name, trouble, share, actual, expected)
                 entry.sensors += [] if name in entry.sensors else [name]
-            self.blames[name] = blame
+            self._blame(blame, now)
 
     def note_quiet(self, troubled: np.ndarray, reading: int) -> None:
         """Follow its sensors' return to normal, and lengthen the hold after each relapse."""
@@ -163,14 +200,13 @@ class Episode(msgspec.Struct):
         """Take in rows over which no trouble starts or ends."""
         entry, troubled = self.entry, self.troubled()
         if troubled:
-            worst = np.fmax.reduce(np.abs(stretch.departure[rows, troubled]))
-            for sensor, size in zip(troubled, worst.tolist(), strict=True):
-                blame = self.blames[sensors[sensor]]
-                self.blames[blame.name] = msgspec.structs.replace(
-                    blame,
-                    share=size if blame.share < size < math.inf else blame.share,
-                    trouble=TROUBLES[stretch.trouble[rows.stop - 1, sensor]] or blame.trouble,
-                )
+            sizes = np.nan_to_num(np.abs(stretch.departure[rows, troubled]), posinf=0)
+            for sensor, row in zip(troubled, (rows.start + sizes.argmax(0)).tolist(), strict=True):
+                blame, size = self.blames[sensors[sensor]], abs(stretch.departure.item(row, sensor))
+                if blame.share < size < math.inf:
+                    blame = at_reading(replace(blame, share=size), stretch, row, sensor)
+                trouble = TROUBLES[stretch.trouble[rows.stop - 1, sensor]]
+                self.blames[blame.name] = replace(blame, trouble=trouble or blame.trouble)
             if entry.fault is None and not self.overtaken:
                 strange = stretch.labels[rows][stretch.flagged[rows]]
                 _count(entry.classes, strange.tolist(), self.others)
@@ -185,9 +221,8 @@ class Episode(msgspec.Struct):
         return self.blames[name].share if name in self.blames else 0.0
 
     def most_blamed(self) -> list[Blame]:
-        total = sum(blame.share for blame in self.blames.values()) or 1.0
-        worst = sorted(self.blames.values(), key=lambda blame: -blame.share)[: TUNING.blamed]
-        return [msgspec.structs.replace(b, share=round(b.share / total, 3)) for b in worst]
+        """Over its whole length, each at its worst."""
+        return with_shares(list(self.blames.values()))
 
     def to_state(self) -> Document:
         return msgspec.structs.asdict(self) | {

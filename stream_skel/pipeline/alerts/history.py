@@ -6,7 +6,7 @@ import msgspec
 
 from stream_skel.model.records import Label
 from stream_skel.pipeline.alerts import traces
-from stream_skel.pipeline.alerts.records import Blame, Moment
+from stream_skel.pipeline.alerts.records import Blame, Moment, Severity
 from stream_skel.pipeline.alerts.tuning import TUNING
 from stream_skel.pipeline.library.signature import Signature
 from stream_skel.pipeline.stage import Answer
@@ -40,6 +40,12 @@ class Entry(msgspec.Struct, array_like=True):
     signatures: bytes = msgspec.msgpack.encode([])
     """Packed, like the trace, so that a list of alerts need not decode them."""
     trace: bytes = b""
+    severity: Severity = "warning"
+    incident: str | None = None
+    """None where it is an incident of its own."""
+    first: str | None = None
+    size: float = 0.0
+    """The most limits by which it has been seen to be out."""
 
     @property
     def verdict(self) -> Answer | None:

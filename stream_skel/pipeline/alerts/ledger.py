@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 
 from stream_skel.model.records import Label
-from stream_skel.pipeline.alerts import evidence, sentences, traces
+from stream_skel.pipeline.alerts import evidence, present, sentences, traces
 from stream_skel.pipeline.alerts.episode import Episode
 from stream_skel.pipeline.alerts.history import Entry, History
 from stream_skel.pipeline.alerts.recorder import Points, Recorder
@@ -77,6 +77,7 @@ class Ledger:
     def resolve(self, episode: Episode, moment: Moment, why: str | None = None) -> Event:
         entry = episode.entry
         entry.blamed, entry.trace = episode.most_blamed(), self._trace(episode)
+        entry.first = next(iter(episode.blames), None)
         entry.recognised, entry.resolved = self.recognised(entry), moment
         self.open = [other for other in self.open if other is not episode]
         self.history.add(entry)
@@ -133,6 +134,13 @@ class Ledger:
     def alert(self, entry: Entry) -> Alert:
         episode = self.episode(entry.id) if entry.resolved is None else None
         replies = [Reply(a.kind, a.name, a.when, a.who) for a in entry.answers]
+        settings, first, size = self.context.settings, entry.first, entry.size
+        sensors = entry.blamed
+        if episode is not None:
+            sensors = present.blamed(episode, self.recorder, settings, self.readings)
+            first, size = next(iter(episode.blames), None), present.size(episode, self.recorder)
+        if units := settings.schema.units:
+            sensors = [msgspec.structs.replace(b, unit=units.get(b.name)) for b in sensors]
         return Alert(
             id=entry.id,
             source=self.context.name,
@@ -140,7 +148,11 @@ class Ledger:
             opened=entry.opened,
             resolved=entry.resolved,
             readings=self.stop(entry) - entry.opened.reading,
-            sensors=entry.blamed if episode is None else episode.most_blamed(),
+            sensors=sensors,
+            severity=entry.severity,
+            incident=entry.incident or entry.id,
+            first=first,
+            size=round(size, 2),
             answer=replies[-1] if replies else None,
             answers=replies,
             sender=entry.sender,
@@ -167,7 +179,8 @@ class Ledger:
         return traces.extended(kept, self.recorder.points(), episode.entry.opened.reading)
 
     def _trace(self, episode: Episode) -> bytes:
-        return self.pack(self.trace_so_far(episode), [b.name for b in episode.most_blamed()])
+        blames = [*episode.most_blamed(), *self.alert(episode.entry).sensors]
+        return self.pack(self.trace_so_far(episode), [blame.name for blame in blames])
 
     def pack(self, points: Points, features: list[str]) -> bytes:
         sensors = self.context.settings.sensors

@@ -16,6 +16,8 @@ from stream_skel.pipeline.chain import Chain
 from stream_skel.pipeline.fleet import Fleet
 from stream_skel.readings.times import parse_time
 
+Reply = c.MarkNormal | c.MarkFault | c.Close
+
 
 def apply(fleet: Fleet, command: c.Command) -> c.Result:
     match command:
@@ -24,12 +26,10 @@ def apply(fleet: Fleet, command: c.Command) -> c.Result:
         case c.ShowAlert():
             source, entry = find_alert(fleet, command.id)
             return c.Result(alerts=[source.alerts.ledger.alert_in_full(entry)])
-        case c.MarkNormal():
-            return _answer(fleet, command, command.id, "normal")
-        case c.MarkFault():
-            return _answer(fleet, command, command.id, "fault", command.name)
-        case c.Close():
-            return _answer(fleet, command, command.id, "close")
+        case c.MarkNormal() | c.MarkFault() | c.Close():
+            return _answer(fleet, command)
+        case c.AnswerIncident():
+            return _answer_incident(fleet, command.answer, command.incident)
         case c.Undo():
             return _undo(fleet, command.id)
         case c.LabelPeriod():
@@ -45,7 +45,8 @@ def _list(fleet: Fleet, query: c.ListAlerts) -> list[Alert]:
     def chosen(source: Chain) -> Iterator[Alert]:
         ledger = source.alerts.ledger
         for entry in ledger.entries(resolved=not query.open):
-            if not (query.unanswered and entry.answers):
+            is_of_incident = query.incident in (None, entry.incident or entry.id)
+            if is_of_incident and not (query.unanswered and entry.answers):
                 alert = ledger.alert(entry)
                 if label is None or alert.label == label:
                     yield alert
@@ -55,13 +56,36 @@ def _list(fleet: Fleet, query: c.ListAlerts) -> list[Alert]:
     return newest_first(itertools.chain.from_iterable(each))[: query.limit]
 
 
-def _answer(
-    fleet: Fleet, command: c.Command, id: str, kind: AnswerKind, name: Label | None = None
-) -> c.Result:
-    source, entry = find_alert(fleet, id)
-    if kind == "fault":
-        fleet.library.check_room([name := fault_name(fleet, name, source)])
-    return _answer_all(fleet, command, source, [entry], kind, name)
+def _kind_and_name(
+    fleet: Fleet, command: Reply, source: Chain | None
+) -> tuple[AnswerKind, Label | None]:
+    if not isinstance(command, c.MarkFault):
+        return "close" if isinstance(command, c.Close) else "normal", None
+    fleet.library.check_room([name := fault_name(fleet, command.name, source)])
+    return "fault", name
+
+
+def _answer(fleet: Fleet, command: Reply) -> c.Result:
+    source, entry = find_alert(fleet, command.id)
+    result = _answer_all(fleet, command, source, [entry], *_kind_and_name(fleet, command, source))
+    if entry.incident is not None and not command.alone:
+        others = _answer_incident(fleet, command, entry.incident)
+        result.events += others.events
+        result.forward.append(c.AnswerIncident(entry.incident, command))
+    return result
+
+
+def _answer_incident(fleet: Fleet, command: Reply, incident: str) -> c.Result:
+    result = c.Result(concerned=False)
+    for source in list(fleet.owned()):
+        ledger = source.alerts.ledger
+        for entry in [e for e in ledger.entries() if e.incident == incident and e.id != command.id]:
+            own = _answer_all(
+                fleet, command, source, [entry], *_kind_and_name(fleet, command, None)
+            )
+            result.events += own.events
+            result.concerned = True
+    return result
 
 
 def _answer_all(

@@ -45,7 +45,9 @@ def place_sensors(ledger: Ledger, stretch: Stretch, row: int) -> None:
     """Place each sensor whose trouble is new at this row, far worse, or on the other side."""
     state, reading = ledger.recorder.sensors, stretch.first + row
     held = {sensor for episode in ledger.open for sensor in episode.troubled()}
-    for sensor in state["troubled"].nonzero()[0].tolist():
+    troubled = state["troubled"].nonzero()[0]
+    # Those that began to lean soonest come first, and so the one that went first is blamed first.
+    for sensor in troubled[state["upright_at"][troubled].argsort(kind="stable")].tolist():
         is_worse = sensor in held
         if is_worse and not state["leapt"][sensor]:
             continue
@@ -66,7 +68,9 @@ def place_sensors(ledger: Ledger, stretch: Stretch, row: int) -> None:
             state["ceiling"][sensor] = TUNING.worse * max(episode.worst(name), 1.0)
         elif sensor not in episode.members:
             episode.joined_at = reading
-        episode.add_sensor(sensor, name, state[sensor], stretch, row)
+        episode.add_sensor(
+            sensor, name, state[sensor], stretch.trouble[row, sensor], moment(stretch, row)
+        )
         for other in latest_first if is_worse else ():
             if other is not episode and name in other.entry.sensors:
                 other.entry.sensors.remove(name)  # or calling that one normal would hide this
@@ -85,7 +89,7 @@ def place_surge(ledger: Ledger, stretch: Stretch, surge: Surge) -> None:
         homes = [_start(ledger, moment(stretch, surge.row), surge.start)]
     # If every reading is strange, the sensors have moved: their own evidence is only slower.
     unbroken = (ledger.recorder.strange().readings > reading - _UNBROKEN).sum() == _UNBROKEN
-    homes[0].add_surge(surge, "level" if unbroken else "rate", reading)
+    homes[0].add_surge(surge, "level" if unbroken else "rate", moment(stretch, surge.row))
 
 
 def first_hold(ledger: Ledger, episode: Episode) -> int:

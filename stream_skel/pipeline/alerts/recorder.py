@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stream_skel.jit.compiling import kernel
+from stream_skel.jit.compiling import inner, kernel
 from stream_skel.pipeline import saved
 from stream_skel.pipeline.alerts.tuning import TUNING
-from stream_skel.pipeline.stage import Stretch
+from stream_skel.pipeline.stage import FIGURES, Stretch
 from stream_skel.storage import Document
 
 SLOTS = 32
@@ -42,10 +42,39 @@ _SENSOR = saved.record(
     side="1 or -1 if an open alert's sensor has settled above or below what is expected, else 0",
     furthest="how far from expected it has lately been in this trouble, in its own units",
     leapt="1 if its latest reading is past the ceiling, or it has gone to the other side",
+    past="1 if its latest believed value is past a hard limit",
+    usual_band="a slow average of its band while it is inside its limits",
+    distance="of its latest reading from what was expected, in those bands",
+    size="how many times its limit is out now: its reading, or else its noise or length",
+    escalates_at="the size at which the open alert that has it escalates",
+    figure_kind="as in `Stretch.figures`, at the latest reading at which it was out",
+    figure="",
+    usual_figure="",
 )
-_FRESH = np.array(
-    (np.nan, np.nan, np.nan, np.nan, np.nan, -np.inf, 0, 0, 0, np.inf, 0, 0, 0), _SENSOR
+_FIELDS_OF_FORMAT_2 = (
+    "origin actual expected band departure seen_at lean upright_at troubled ceiling side"
 )
+_FRESH = np.zeros((), _SENSOR)
+_FRESH[["origin", "actual", "expected", "band", "departure"]] = np.nan
+_FRESH[["seen_at", "ceiling", "escalates_at"]] = -np.inf, np.inf, np.inf
+_OF_VALUES = float(FIGURES.index(None)), float(FIGURES.index("offset"))
+_NO_FIGURES = np.zeros((0, 0, 3))
+
+
+@inner
+def _measure(sensor: saved.Record, departure: float, error: float) -> None:
+    """A departure is smoothed: it lags a sudden fault, and makes much of a small one that lasts.
+
+    So a value's size is its own distance. The lesser of two in a row leaves a lone spike out.
+    """
+    sensor.size = departure
+    if sensor.figure_kind in _OF_VALUES and sensor.band > 0:
+        if departure < 1 or not sensor.usual_band:  # a band widens when the others are far out
+            sensor.usual_band += (sensor.band - sensor.usual_band) * (
+                _LEAN_RATE if sensor.usual_band else 1.0
+            )
+        before, sensor.distance = sensor.distance, error / sensor.usual_band
+        sensor.size = max(min(before, sensor.distance), min(departure, 1.0))
 
 
 @kernel
@@ -58,6 +87,8 @@ def _record(
     band: np.ndarray,
     departure: np.ndarray,
     trouble: np.ndarray,
+    figures: np.ndarray,
+    past: np.ndarray,
     flagged: np.ndarray,
     times: np.ndarray,
     sensors: np.ndarray,
@@ -78,7 +109,17 @@ def _record(
                 sensor.lean += _LEAN_RATE * (min(max(departure[i, j], -2.0), 2.0) - sensor.lean)
             if abs(sensor.lean) < _LEANING:
                 sensor.upright_at = reading
-            now, error = trouble[i, j] != 0, abs(sensor.actual - sensor.expected)
+            if size > 1 and len(figures):
+                sensor.figure_kind, sensor.figure = figures[i, j, 0], figures[i, j, 1]
+                sensor.usual_figure = figures[i, j, 2]
+            was_past = sensor.past
+            if not (len(past) and np.isnan(past[i, j])):
+                sensor.past = past[i, j] if len(past) else 0.0
+            now = trouble[i, j] != 0 or sensor.past != 0
+            error = abs(sensor.actual - sensor.expected)
+            if np.isfinite(size):
+                _measure(sensor, size, error)
+            changed |= sensor.past > was_past or (now and sensor.size >= sensor.escalates_at)
             # A limit differs between ways of running, so a leap must show in its own units too.
             leapt = size > sensor.ceiling and error > 2 * sensor.furthest
             sensor.leapt = leapt or sensor.lean * sensor.side < -1
@@ -181,19 +222,20 @@ class Recorder:
         self._cells = np.zeros((0, _STRANGE + 1, sensors, CELL), np.float32)
 
     def record(
-        self, stretch: Stretch, times: np.ndarray, start: int, stop: int
+        self, stretch: Stretch, times: np.ndarray, past: np.ndarray, start: int, stop: int
     ) -> tuple[int, bool]:
-        """Record rows up to `stop`, or to the first where a sensor's trouble starts, ends or leaps.
+        """Record rows up to `stop`, or to the first where a trouble starts, ends or worsens.
 
+        `past` (n, d) is 1 past a hard limit and NaN where a value is absent; empty with no limits.
         Gives the last row recorded, and whether it is such a row.
         """
         if len(self._stamps) < SLOTS:  # a short-lived source never needs all its slots
             slots = min(int(self._counts.max()) + stop - start, SLOTS)
             self._stamps, self._cells = _grown(self._stamps, slots), _grown(self._cells, slots)
-        s = stretch
+        s, figures = stretch, _NO_FIGURES if stretch.figures is None else stretch.figures
         return _record(
-            start, stop, s.first, s.actual, s.expected, s.band, s.departure, s.trouble, s.flagged,
-            times, self.sensors, self._counts, self._stamps, self._cells,
+            start, stop, s.first, s.actual, s.expected, s.band, s.departure, s.trouble, figures,
+            past, s.flagged, times, self.sensors, self._counts, self._stamps, self._cells,
         )  # fmt: skip
 
     def _joined(self, rings: range) -> Points:
@@ -228,8 +270,8 @@ class Recorder:
 
     def restore(self, state: Document) -> None:
         stored = state["sensors"]
-        if isinstance(stored, np.ndarray):  # format 2 had all but the last two fields, by position
-            stored = {"fields": " ".join((_SENSOR.names or ())[:-2]), "values": stored}
+        if isinstance(stored, np.ndarray):
+            stored = {"fields": _FIELDS_OF_FORMAT_2, "values": stored}
         saved.fill_by_name(self.sensors, stored)
         saved.fill(self._counts, state["counts"])
         if (self._counts < 0).any():

@@ -8,6 +8,7 @@ import msgspec
 from stream_skel.model.records import Label
 
 AnswerKind = Literal["normal", "fault", "close"]
+Severity = Literal["warning", "critical"]
 
 
 class Moment(msgspec.Struct, frozen=True):
@@ -21,18 +22,49 @@ class Moment(msgspec.Struct, frozen=True):
     """The reading's position, as in its event; None where a command brought it about."""
 
 
+class Figure(msgspec.Struct, frozen=True):
+    """What is out, where that is not the sensor's value."""
+
+    kind: str
+    """`noise` is the size of its steps and `offset` its mean distance from what is expected, both
+    in its own units. `length` is the readings for which it has stayed at one level. `rate` is the
+    share of the readings that are strange."""
+    actual: float
+    usual: float
+
+
+class Forecast(msgspec.Struct, frozen=True):
+    """When a sensor that worsens steadily will reach a value. Times are in ISO 8601."""
+
+    value: float
+    is_hard_limit: bool
+    """If not, it is about where the alert becomes critical."""
+    likeliest: Moment
+    earliest: Moment
+    latest: Moment
+
+
 class Blame(msgspec.Struct, frozen=True):
     """One blamed sensor. Its values are in its own units, and None where it sent none."""
 
     name: str
     trouble: str
-    """One of level, relation, noise, drift and sensor; or rate, for a surge of strange readings."""
+    """One of `TROUBLES`; or limit, past a hard one; or rate, for a surge of strange readings."""
     share: float
     actual: float | None = None
     expected: float | None = None
-    """Like `actual`, at the reading where the sensor was first blamed."""
+    """Like `actual`, at its latest reading while the alert is open, and then at its worst."""
     word: str | None = None
     """A text feature has no values, but its commonest word among the strange readings."""
+    first_actual: float | None = None
+    first_expected: float | None = None
+    since: Moment | None = None
+    """The reading at which it was first blamed, and had those values."""
+    unit: str | None = None
+    figure: Figure | None = None
+    limit: float | None = None
+    """The hard limit that it has passed."""
+    forecast: Forecast | None = None
 
 
 class Reply(msgspec.Struct, frozen=True):
@@ -73,7 +105,14 @@ class Alert(msgspec.Struct, frozen=True):
     readings: int
     """How long it has lasted."""
     sensors: list[Blame]
-    """Worst first."""
+    """Worst first. While it is open, those in trouble now."""
+    severity: Severity = "warning"
+    incident: str = ""
+    """Shared by the alike alerts of other sources that opened with it."""
+    first: str | None = None
+    """The sensor that went first, even if it has recovered."""
+    size: float = 0.0
+    """How many times its limit its worst sensor is out: now, or at its worst if it is resolved."""
     answer: Reply | None = None
     """The latest answer that stands."""
     answers: list[Reply] = []
@@ -97,6 +136,14 @@ class Alert(msgspec.Struct, frozen=True):
 
 def newest_first(alerts: Iterable[Alert]) -> list[Alert]:
     return sorted(alerts, key=lambda a: (a.opened.time or "", a.opened.reading), reverse=True)
+
+
+def worst_first(alerts: Iterable[Alert]) -> list[Alert]:
+    """Open before resolved, critical before warning, and then the furthest out."""
+    return sorted(
+        newest_first(alerts),
+        key=lambda a: (not a.is_open, a.is_open and (a.severity != "critical", -a.size)),
+    )
 
 
 class Fault(msgspec.Struct, frozen=True):

@@ -5,7 +5,7 @@ from typing import Any
 
 from stream_skel.model.records import Label
 from stream_skel.pipeline import events
-from stream_skel.pipeline.alerts.records import Alert, Blame
+from stream_skel.pipeline.alerts.records import Alert, Blame, Figure
 from stream_skel.pipeline.records import Event, EventKind
 from stream_skel.pipeline.stage import Answer
 
@@ -20,17 +20,56 @@ def _digits(actual: float, expected: float) -> int:
     return min(max(4, 3 + round(math.log10(abs(expected) / abs(actual - expected) or 1))), 15)
 
 
-def describe(blame: Blame) -> str:
-    """Such as "pressure is 31.2, expected 41.05 (level)"."""
+def _value(value: float, blame: Blame, digits: int = 4) -> str:
+    return f"{value:.{digits}g}" + ("" if blame.unit is None else f" {blame.unit}")
+
+
+def _figure(figure: Figure, blame: Blame) -> str:
+    actual, usual = figure.actual, figure.usual
+    if figure.kind == "noise":
+        return f"moves by {_value(actual, blame, 2)} a reading, usually {usual:.2g}"
+    if figure.kind == "length":
+        return f"has stayed there for {actual:,.0f} readings, usually at most {usual:,.0f}"
+    if figure.kind == "rate":
+        return f"is strange in {actual:.0%} of the readings, usually {usual:.0%}"
+    return f"is {_value(abs(actual), blame, 2)} too {'high' if actual > 0 else 'low'} on average"
+
+
+def what_is_out(blame: Blame) -> str:
+    """Such as "is 31.2 bar, expected 41.05"; empty where it has sent nothing."""
+    figure = blame.figure and _figure(blame.figure, blame)
     if blame.word is not None:
-        return f"{blame.name} is {blame.word!r} ({blame.trouble})"
+        return f"is {blame.word!r}"
     if blame.actual is None:
-        return f"{blame.name} ({blame.trouble})"
+        return figure or ""
+    if blame.limit is not None:
+        digits = _digits(blame.actual, blame.limit)
+        return f"is {_value(blame.actual, blame, digits)}, with a limit of {blame.limit:.{digits}g}"
     if blame.expected is None:
-        return f"{blame.name} is {blame.actual:.6g} ({blame.trouble})"
+        return f"is {_value(blame.actual, blame, 6)}"
+    if figure and blame.trouble != "rate":
+        return f"is {_value(blame.actual, blame)} and {figure}"
     digits = _digits(blame.actual, blame.expected)
-    actual, expected = (f"{value:.{digits}g}" for value in (blame.actual, blame.expected))
-    return f"{blame.name} is {actual}, expected {expected} ({blame.trouble})"
+    return f"is {_value(blame.actual, blame, digits)}, expected {blame.expected:.{digits}g}"
+
+
+def what_is_ahead(blame: Blame) -> str:
+    """Such as "will reach its limit of 95 at about ..."; empty where nothing is foreseen."""
+    if (ahead := blame.forecast) is None:
+        return ""
+    moments = ahead.likeliest, ahead.earliest, ahead.latest
+    likeliest, earliest, latest = (
+        f"reading {each.reading:,}" if each.time is None else f"{each.time[:16]}Z"
+        for each in moments
+    )
+    goal = "reach its limit of" if ahead.is_hard_limit else "be critical near"
+    return f"will {goal} {_value(ahead.value, blame)} at about {likeliest} ({earliest} to {latest})"
+
+
+def describe(blame: Blame) -> str:
+    """Such as "pressure is 31.2 bar, expected 41.05 (level)"."""
+    now = " ".join(filter(None, [blame.name, what_is_out(blame), f"({blame.trouble})"]))
+    return ", and ".join(filter(None, [now, what_is_ahead(blame)]))
 
 
 def _class(label: Label | None) -> str:
@@ -39,7 +78,12 @@ def _class(label: Label | None) -> str:
 
 def _event(kind: EventKind, alert: Alert, text: str, **fields: Any) -> Event:
     blamed = {"features": alert.features, "sensors": alert.sensors}
-    return events.event(kind, alert.source, alert.label, text, id=alert.id, **blamed, **fields)
+    own = {"id": alert.id, "severity": alert.severity, "incident": alert.incident}
+    return events.event(kind, alert.source, alert.label, text, **own, **blamed, **fields)
+
+
+def _to_blame(alert: Alert) -> str:
+    return "; to blame: " + "; ".join(map(describe, alert.sensors[:_SPOKEN]))
 
 
 def opened(alert: Alert) -> Event:
@@ -47,10 +91,15 @@ def opened(alert: Alert) -> Event:
     if alert.sender is not None:
         text += f", mostly from {alert.sender}"
     if alert.sensors:
-        text += "; to blame: " + "; ".join(map(describe, alert.sensors[:_SPOKEN]))
+        text += _to_blame(alert)
         if all(sensor.trouble == "rate" for sensor in alert.sensors):
             text += "; such readings come far more often than usual"
     return _event("opened", alert, text)
+
+
+def escalated(alert: Alert) -> Event:
+    text = f"alert {alert.id} has got much worse, and is {alert.severity}{_to_blame(alert)}"
+    return _event("escalated", alert, text)
 
 
 def named(alert: Alert, name: Label | None) -> Event:

@@ -10,9 +10,10 @@ from collections.abc import Collection
 import numpy as np
 
 from stream_skel.model.records import STATUSES, Label
-from stream_skel.pipeline.alerts import placing, sentences
+from stream_skel.pipeline.alerts import placing, present, sentences
 from stream_skel.pipeline.alerts.episode import Episode
 from stream_skel.pipeline.alerts.history import Entry
+from stream_skel.pipeline.alerts.incidents import Opening
 from stream_skel.pipeline.alerts.ledger import Ledger
 from stream_skel.pipeline.alerts.recorder import LATEST
 from stream_skel.pipeline.alerts.tuning import TUNING
@@ -29,6 +30,7 @@ class Tracking:
         self._sensors = ledger.context.settings.sensors
         self._state = ledger.recorder.sensors
         self._times = stretch.times
+        self._past = present.past_limits(stretch.values, stretch.actual, ledger.context.settings)
         self._named: list[tuple[np.ndarray, Label]] = []
 
     def run(self, library_changed: bool) -> None:
@@ -45,7 +47,7 @@ class Tracking:
             dues = [episode.due - stretch.first for episode in ledger.open]
             due = max(row, min([*dues, surges[0].row if surges else len(stretch)]))
             row, changed = ledger.recorder.record(
-                stretch, self._times, row, min(due + 1, len(stretch))
+                stretch, self._times, self._past, row, min(due + 1, len(stretch))
             )
             if changed or row == due:
                 self._cover(slice(covered, row))
@@ -81,7 +83,9 @@ class Tracking:
     def _act(self, row: int, surges: list[Surge]) -> None:
         ledger, reading = self._ledger, self._stretch.first + row
         ledger.readings = reading + 1
-        if self._stretch.warming and not (ledger.open or surges) and reading % TUNING.warming_look:
+        self._state["escalates_at"] = np.inf
+        is_pressing = ledger.open or surges or self._state["past"].any()
+        if self._stretch.warming and not is_pressing and reading % TUNING.warming_look:
             self._state["troubled"] = 0  # so that the next reading is looked at afresh
             return
         placing.place_sensors(ledger, self._stretch, row)
@@ -89,7 +93,10 @@ class Tracking:
             placing.place_surge(ledger, self._stretch, surge)
         for episode in list(ledger.open):
             episode.note_quiet(self._state["troubled"], reading)
-            over = episode.is_over(reading)
+            settings, over = ledger.context.settings, episode.is_over(reading)
+            is_worse = present.worsens(episode, ledger.open, ledger.recorder, settings, reading + 1)
+            if is_worse and episode.entry.id:
+                self._stretch.tell(row, sentences.escalated(ledger.alert(episode.entry)))
             if over or reading >= episode.review_at:
                 self._review(episode, row)
                 if not episode.entry.id:
@@ -127,7 +134,8 @@ class Tracking:
         ledger, stretch, entry = self._ledger, self._stretch, episode.entry
         if not entry.classes and stretch.flagged[row] and stretch.labels[row] not in episode.others:
             entry.classes = {stretch.labels[row]: 1}
-        is_past_limits = stretch.limits_hold and episode.members
+        is_past_limits = stretch.limits_hold and bool(episode.members)
+        is_past_limits |= any(blame.limit is not None for blame in episode.blames.values())
         if stretch.warming and not (is_past_limits or self._is_named(entry)):
             ledger.open = [other for other in ledger.open if other is not episode]
             self._state["troubled"] = 0
@@ -136,7 +144,10 @@ class Tracking:
         entry.recognised, entry.hold = ledger.recognised(entry), placing.first_hold(ledger, episode)
         for other in ledger.open:
             other.overtaken |= other.entry.opened.reading < entry.opened.reading
-        stretch.tell(row, sentences.opened(ledger.alert(entry)))
+        alert, signature = ledger.alert(entry), next(iter(entry.unpacked_signatures()), {})
+        stretch.tell(row, sentences.opened(alert))
+        if (opening := Opening.of(alert, signature, ledger.recorder.latest().times)) is not None:
+            ledger.context.incidents.waiting[entry.id] = opening
 
     def _is_named(self, entry: Entry) -> bool:
         label, classifier = self._ledger.label(entry), self._ledger.context.stages["classifier"]

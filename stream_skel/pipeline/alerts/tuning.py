@@ -34,6 +34,13 @@ class Tuning(NamedTuple):
     worse: float = 4.0
     """A blamed sensor that leaps to this many times its worst so far has a new trouble."""
 
+    # How bad it is
+    critical: float = 8.0
+    """An alert is critical once a sensor is out by this many limits. It escalates again each time
+    it has grown as many times."""
+    mostly_strange: float = 0.5
+    """A surge of strange words is critical once it is this share of what its source sends."""
+
     # Its name
     reviews: tuple[int, ...] = (8, 16, 32, 64, 96)
     """The ages at which an alert's name is reconsidered. After the last, the age doubles."""

@@ -169,7 +169,9 @@ def _suspicion(sensor: Record) -> float:
     """The better the others are explained without it, the likelier that it is the wrong one."""
     if sensor.aside or sensor.is_input or sensor.low == sensor.high:
         return -np.inf
-    return TUNING.in_trouble * (sensor.trouble > 0) - sensor.cost
+    is_excused = sensor.harmless * (sensor.placed - sensor.expected) > 0
+    is_excused &= _size(sensor) > TUNING.suspect  # and so it would never be in trouble
+    return TUNING.in_trouble * (sensor.trouble > 0 or is_excused) - sensor.cost
 
 
 @inner

@@ -35,6 +35,8 @@ from stream_skel.pipeline.saved import Record
 
 _PLAIN_BAND = 3.0  # standard deviations, for a sensor that has no limits
 _GROWS_EVERY = 4  # readings; a smoothed channel hardly moves between them
+_STEADY = 10 * LAG_SETTLES  # readings; a source that sends in bursts keeps its recent means
+_WRONG_TIME = 1e8  # usual intervals; no gap is so long
 PLACED, EXPECTED, DEVIATION, WIDENING, WAY = range(5)
 """What `expect_rows` gives of each sensor at each row."""
 
@@ -69,15 +71,15 @@ class Verdicts(NamedTuple):
     band: np.ndarray
     departure: np.ndarray
     trouble: np.ndarray
+    figures: np.ndarray
     novelty: np.ndarray
     sudden: np.ndarray
 
     @classmethod
     def empty(cls, n: int, d: int) -> "Verdicts":
         expected, band, departure = np.full((3, n, d), np.nan)
-        return cls(
-            expected, band, departure, np.zeros((n, d), np.int8), np.zeros(n), np.zeros(n, bool)
-        )
+        trouble, figures = np.zeros((n, d), np.int8), np.zeros((n, d, 3))
+        return cls(expected, band, departure, trouble, figures, np.zeros(n), np.zeros(n, bool))
 
 
 @inner
@@ -106,10 +108,13 @@ def _shown(
 
 @inner
 def _resume(given: Readings, i: int, sensors: np.ndarray) -> None:
-    """After a gap, a sensor that wanders may be anywhere that its other limits allow."""
+    """After a gap the recent means start afresh, and a sensor that wanders may be anywhere that
+    its other limits allow."""
     for j in range(len(sensors)):
         sensor = sensors[j]
         is_late = given.intervals[i] > TUNING.gap or sensor.age > TUNING.gap * (sensor.gap + 1)
+        if TUNING.gap < given.intervals[i] < _WRONG_TIME and sensor.run > _STEADY:
+            sensor.run = -1
         if is_late and sensor.wanders and not sensor.trouble:
             sensor.started = sensor.leap = 0
 
@@ -175,6 +180,9 @@ def _judge_row(given: Readings, i: int, bank: Bank, work: Work, state: Any, out:
             size, out.departure[i, j] = abs(sensor.departure), sensor.departure
             out.expected[i, j] = sensor.centre + sensor.scale * expected
             out.band[i, j] = sensor.scale * (band if band < np.inf else _PLAIN_BAND)
+            if size > 1:
+                is_in_band = abs(sensor.placed - expected) < band
+                troubles.describe(sensor, own, is_in_band, by_clock[2], out.figures[i, j])
             novelty = max(novelty, abs(own[OF_SPIKE].departure))
             out.sudden[i] |= abs(own[OF_SPIKE].departure) > 1 and not was_sudden
         elif sensor.goes_on:

@@ -15,6 +15,7 @@ from stream_skel.pipeline.normal.fitting import Sample, fit_block
 from stream_skel.pipeline.normal.judging import Readings, Verdicts
 from stream_skel.pipeline.normal.teaching import Lesson
 from stream_skel.pipeline.normal.tuning import NOISE, OF_SLOW_LEVEL, STAY, TUNING, UNREST
+from stream_skel.pipeline.settings import Settings
 from stream_skel.pipeline.stage import Answer, Context, Seed, Stage, Stretch
 from stream_skel.readings import NO_TIME
 from stream_skel.storage import Document
@@ -46,6 +47,7 @@ class Normal(Stage):
         """The actual and expected values of the last reading."""
         self.spread, self._related = np.zeros((2, count))
         self._readings = 0
+        self._instructions = _instructions(context.settings)
 
     def prepare(self, seed: Seed) -> None:
         seed.features = seed.values
@@ -86,6 +88,7 @@ class Normal(Stage):
 
     def reconsider(self) -> None:
         """Work out afresh what the settings and the answers allow."""
+        self._instructions = _instructions(self.context.settings)
         for block in self.blocks:
             teaching.forget(block)
             self._instruct(block)
@@ -95,6 +98,9 @@ class Normal(Stage):
         settings, names = self.context.settings, self._names(block)
         for j, name in enumerate(names):
             block.sensors[j]["is_input"] = name in settings.inputs
+            block.sensors[j]["harmless"] = {"up": -1, "down": 1}.get(
+                settings.direction.get(name, ""), 0
+            )
             if name in settings.inputs:
                 block.bank.allowed[:, j] = np.inf
             elif name in settings.direction:
@@ -110,6 +116,8 @@ class Normal(Stage):
             self._related[block.places] = block.sensors["related"]
 
     def process(self, stretch: Stretch) -> None:
+        if self._instructions != _instructions(self.context.settings):
+            self.reconsider()
         self._withhold(stretch)
         values = stretch.features = stretch.actual = stretch.values
         readings, verdicts = self._as_readings(stretch), Verdicts.empty(*values.shape)
@@ -124,7 +132,7 @@ class Normal(Stage):
                 self._collect(values[start:stop])
             start = stop
         stretch.expected, stretch.band, stretch.departure, stretch.trouble = verdicts[:4]
-        stretch.novelty, stretch.sudden = verdicts[4:]
+        stretch.figures, stretch.novelty, stretch.sudden = verdicts[4:]
         stretch.spread, stretch.related = self.spread, self._related
         stretch.explained = verdicts.novelty <= 1 if self.seeded and self.blocks else None
         self.latest[0], self.latest[1] = stretch.actual[-1], stretch.expected[-1]
@@ -239,6 +247,7 @@ class Normal(Stage):
             "first_values": [[j, list(values)] for j, values in self.first_values.items()],
             "latest": self.latest.copy(),
             "readings": self._readings,
+            "instructions": self._instructions,
         }
 
     def restore(self, state: Document, version: int) -> None:
@@ -264,11 +273,17 @@ class Normal(Stage):
             raise ValueError("the normal of other features")
         if version == 1:
             self.reconsider()
+        self._instructions = state.get("instructions", self._instructions)
         self._note_sensors()
 
     def migrate(self, source: Document, settings: Document) -> None:
         if source["classifier"] is not None:
             self.restore(migration.from_format_1(source, self.context.settings), self.version)
+
+
+def _instructions(settings: Settings) -> list[Any]:
+    """The settings that the limits depend on, and that an operator may change at any time."""
+    return [list(settings.inputs), settings.direction]
 
 
 def _judge(block: Block, readings: Readings, verdicts: Verdicts, start: int, stop: int) -> None:
@@ -286,7 +301,7 @@ def _judge(block: Block, readings: Readings, verdicts: Verdicts, start: int, sto
         cut[name] = np.ascontiguousarray(cut[name][:, columns])
     part = Verdicts.empty(stop - start, len(block.places))
     block.judge(readings._replace(**cut, first=readings.first + start), part)
-    for whole, piece in zip(verdicts[:4], part, strict=False):
+    for whole, piece in zip(verdicts[:5], part, strict=False):
         whole[start:stop, block.places] = piece
-    for whole, piece in zip(verdicts[4:], part[4:], strict=True):
+    for whole, piece in zip(verdicts[5:], part[5:], strict=True):
         np.maximum(whole[start:stop], piece, out=whole[start:stop])

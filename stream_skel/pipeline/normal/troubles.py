@@ -8,6 +8,8 @@ from stream_skel.pipeline.normal.layout import Bank
 from stream_skel.pipeline.normal.tuning import (
     CLOCK,
     JUMP,
+    LEVEL,
+    NOISE,
     OF_JUMP,
     OF_LEVEL,
     OF_NOISE,
@@ -20,9 +22,10 @@ from stream_skel.pipeline.normal.tuning import (
     UNREST,
 )
 from stream_skel.pipeline.saved import Record
-from stream_skel.pipeline.stage import TROUBLES
+from stream_skel.pipeline.stage import FIGURES, TROUBLES
 
 _LEVEL, _RELATION, _NOISE, _DRIFT, _SENSOR, _DURATION, _CLOCK = range(1, len(TROUBLES))
+_STEPS, _LENGTH, _OFFSET = range(1, len(FIGURES))
 
 
 @inner
@@ -46,6 +49,29 @@ def _kind(sensor: Record, channels: np.ndarray) -> int:
     moved = max(abs(channels[OF_LEVEL].departure), abs(channels[OF_SLOW_LEVEL].departure))
     is_in_range = moved < 1 and sensor.low <= sensor.level_1 <= sensor.high
     return _RELATION if sensor.related and is_in_range else _LEVEL
+
+
+@inner
+def describe(
+    sensor: Record, channels: np.ndarray, is_in_band: bool, by_clock: float, figure: np.ndarray
+) -> None:
+    """Fill in the figure that is out, unless that is the reading itself.
+
+    `by_clock` is the sensor's deviation at this hour.
+    """
+    channel, view = channels[int(sensor.worst)], VIEW[int(sensor.worst)]
+    if view == NOISE:
+        unit = sensor.jitter * sensor.scale
+        figure[0], figure[1], figure[2] = _STEPS, channel.value * unit, channel.middle * unit
+    elif view == UNREST:
+        figure[0], figure[1] = _STEPS, np.sqrt(abs(channel.value)) * sensor.scale
+        figure[2] = np.sqrt(abs(channel.middle)) * sensor.scale
+    elif view == STAY:
+        longest = channel.high if channel.value > 0 else channel.low
+        figure[0], figure[1], figure[2] = _LENGTH, sensor.stay, abs(longest)
+    elif is_in_band and view != JUMP:
+        unit = 1.0 if view == LEVEL else by_clock if view == CLOCK else sensor.deviation
+        figure[0], figure[1] = _OFFSET, (channel.value - channel.middle) * unit * sensor.scale
 
 
 @inner

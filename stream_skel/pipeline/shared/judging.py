@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from stream_skel.pipeline import warmup
+from stream_skel.pipeline import knowledge, warmup
 from stream_skel.pipeline.chain import Chain
 from stream_skel.pipeline.results import Results
 from stream_skel.pipeline.shared.light import Light
@@ -86,7 +86,9 @@ def _count(
     lights, watched = shared.lights, shared.watched
     places: dict[Chain, list[int]] = defaultdict(list)
     weights = np.where(strange, 1.0, -TUNING.forgiven)
-    weights[named_faults(whole)] += TUNING.suspicious
+    is_past_limits = knowledge.past_limits(whole.actual, shared.context.settings).any(axis=1)
+    weights[is_past_limits] = 1.0
+    weights[named_faults(whole) | is_past_limits] += TUNING.suspicious
     columns = names, weights.tolist(), whole.times.tolist(), heard.tolist()
     for place, (name, weight, time, stamp) in enumerate(zip(*columns, strict=True)):
         light = lights.get(name) or _welcome(shared, name, whole, place)
