@@ -14,6 +14,7 @@ from stream_skel.model.records import Label
 from stream_skel.pipeline.alerts.stage import Alerts
 from stream_skel.pipeline.classifying import Classifying
 from stream_skel.pipeline.normal.migration import current_stages
+from stream_skel.pipeline.normal.stage import Normal
 from stream_skel.pipeline.results import Results
 from stream_skel.pipeline.stage import Answer, Context, Seed, Stage, Stretch
 from stream_skel.pipeline.status import SourceStatus
@@ -31,7 +32,7 @@ def as_seed(batch: Batch, progress: Callable[[float], None] = lambda _: None) ->
     given = None if batch.labels is None or batch.labels.codes.max() < 0 else batch.labels.tolist()
     seed = Seed(batch, np.arange(len(batch)), batch.numbers, 0, given, [])
     seed.distrusted, seed.progress = np.zeros(len(batch), bool), progress
-    seed.notes, seed.treatments = [], defaultdict(list)
+    seed.notes, seed.treatments, seed.room = [], defaultdict(list), {}
     return seed
 
 
@@ -51,6 +52,10 @@ class Chain:
     @property
     def alerts(self) -> Alerts:
         return self.context.stages[Alerts.name]
+
+    @property
+    def normal(self) -> Normal:
+        return self.context.stages[Normal.name]
 
     @property
     def classifier(self) -> Classifying:

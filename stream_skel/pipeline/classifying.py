@@ -86,19 +86,24 @@ class Classifying(Stage):
         stretch.words = class_rows.words(stretch, self.context.settings.categories)
         decisions = class_rows.observe(self.model, stretch)
         self._write(stretch, decisions)
-        if stretch.explained is None:
-            stretch.novelty = decisions.novelty
-        elif stretch.words:
-            by_words = stretch.blame[:, stretch.features.shape[1] :].sum(1) > TUNING.text_share
-            by_words &= decisions.status != KNOWN
-            stretch.novelty = np.maximum(stretch.novelty, np.where(by_words, decisions.novelty, 0))
-            stretch.sudden = stretch.sudden | by_words
+        self.add_novelty(stretch, decisions.novelty)
         self.answers.follow(stretch.labels)
         stretch.changes = decisions.changes
         for change in decisions.changes:
             if change.kind == "added":
                 self._flag_unless_normal(change.name)
             stretch.tell(change.row, class_events.changed(self.context.name, change))
+
+    @staticmethod
+    def add_novelty(stretch: Stretch, novelty: np.ndarray) -> None:
+        """The classifier's own counts where the normal has none, and for strange words."""
+        if stretch.explained is None:
+            stretch.novelty = novelty
+        elif stretch.words:
+            by_words = stretch.blame[:, stretch.features.shape[1] :].sum(1) > TUNING.text_share
+            by_words &= stretch.status != KNOWN
+            stretch.novelty = np.maximum(stretch.novelty, np.where(by_words, novelty, 0))
+            stretch.sudden = stretch.sudden | by_words
 
     def pieces(self, stretch: Stretch) -> Iterator[Stretch]:
         """A judged stretch for the later stages, cut before each reading that ended a proposal.
@@ -158,7 +163,7 @@ class Classifying(Stage):
 
     def drift(self, name: Label) -> Drift:
         """A class's drift. The level of a sensor that wanders by nature is no part of it."""
-        wanderers = getattr(self.context.stages["normal"], "wanderers", ())
+        wanderers = self.context.stages["normal"].wanderers
         features = self.model.numeric_features
         return self.model.drift(name, [features[j] for j in wanderers if j < len(features)])
 

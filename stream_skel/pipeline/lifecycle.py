@@ -30,7 +30,7 @@ def give_own_normal(fleet: Fleet, name: str, seed: Seed) -> Event:
     if name in shared.lights:
         source.readings = shared.lights[name].readings
     source.learn(seed)
-    if shared.normal.describes(seed):  # so that the faults of the fleet's seed keep their names
+    if shared.describes(seed.batch):  # so that the faults of the fleet's seed keep their names
         source.classifier.adopt_faults(shared.model)
     if name in shared.lights:
         shared.watched.pop(name, None)

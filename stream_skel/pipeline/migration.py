@@ -9,7 +9,6 @@ from stream_skel.pipeline import saved, seeding, warmup
 from stream_skel.pipeline.chain import as_seed
 from stream_skel.pipeline.fleet import SETTINGS_PART, Fleet, is_source_part, source_of
 from stream_skel.pipeline.normal.migration import classifier_of_format_1
-from stream_skel.pipeline.normal.stage import Normal
 from stream_skel.pipeline.settings import Settings
 from stream_skel.pipeline.shared.model import SharedModel
 from stream_skel.pipeline.shared.tuning import TUNING
@@ -68,7 +67,7 @@ def _guess_fleet_normal(fleet: Fleet, shared: SharedModel) -> None:
     size = TUNING.pooled_rows // TUNING.compared_sources
     numbers = np.full((len(names), size, len(settings.sensors)), np.nan)
     for rows, name in zip(numbers, filter(None, names), strict=False):
-        for block in fleet.peek(name).context.stages[Normal.name].blocks:
+        for block in fleet.peek(name).normal.blocks:
             sensors = block.sensors
             drawn = sensors["centre"] + sensors["scale"] * rng.normal(size=(size, len(sensors)))
             rows[:, block.places] = np.where(sensors["wanders"], np.nan, drawn)
@@ -76,7 +75,7 @@ def _guess_fleet_normal(fleet: Fleet, shared: SharedModel) -> None:
     pool.sources = Coded.of(str(name) for name in names for _ in range(size))
     pool.labels = Coded.of([next(iter(settings.normal), None)] * len(pool))
     shared.learn(as_seed(pool))
-    shared.normal.sources = 0
+    shared.agreement.sources = 0
 
 
 def from_format_1(parts: Mapping[str, bytes]) -> dict[str, bytes]:

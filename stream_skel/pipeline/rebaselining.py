@@ -135,9 +135,9 @@ def _relearn_shared(fleet: Fleet, pool: Batch) -> list[Event]:
     if pool.sources is None:
         raise SkelError("This model has several sources. Say whose readings these are: `source`.")
     enough = pooling.is_population(sizes := pooling.source_sizes(pool)) or fleet.settings.shared
-    if not enough and 2 * np.count_nonzero(sizes) <= shared.normal.sources:
+    if not enough and 2 * np.count_nonzero(sizes) <= shared.agreement.sources:
         return []
-    shared.relearn(as_seed(pool))
+    shared.relearn(pool)
     fleet.changed.add(SHARED_PART)
     chains = [shared, *shared.watched.values()]
     told = [event for chain in chains for event in chain.alerts.resolve_all("normal was relearnt")]

@@ -85,6 +85,10 @@ class Stretch:
     """(n,) the time since the reading before, in the seed's usual intervals; 1 if unknown."""
     failing: np.ndarray
     """(n, d) true where a sensor keeps sending a known error code."""
+    features: np.ndarray
+    """(n, d) what the classifier gets."""
+    mixed: bool = False
+    """Whether the readings are of many sources, so that none says anything of the next."""
 
     # Written by the normal.
     actual: np.ndarray
@@ -107,8 +111,6 @@ class Stretch:
     The classifier adds those with strange words."""
     related: np.ndarray | None = None
     """(d,) nonzero for the sensors that others explain."""
-    features: np.ndarray
-    """(n, d) what the classifier gets."""
     spread: np.ndarray
     """(d,) each sensor's usual noise."""
 
@@ -153,8 +155,6 @@ class Stretch:
         """The labels that came with the readings, or None if none did."""
         self.warming = False
         """Whether these readings may become the source's normal. Only a named fault pages then."""
-        self.limits_hold = False
-        """Whether a sensor in trouble pages all the same, as its limits are still trusted."""
         self.seconds: np.ndarray | None = None
         """(n,) how long each reading lasts, if `Settings.lasting_seconds` is set and the readings
         have times. Late, repeated and absurd times count for nothing, and a gap for little."""
@@ -207,6 +207,8 @@ class Seed(Stretch):
     """(n,) starts false. A stage sets it for rows that nothing should be learnt from."""
     unbounded: np.ndarray
     """(d,) written by health: the sensors whose level may go anywhere, such as a weather vane."""
+    room: dict[str, tuple[float, float]]
+    """Of a mixed seed: the range that a new source may need, where the sources' levels differ."""
     progress: Callable[[float], None]
     """Takes the share done, from the slowest stage."""
     notes: list[tuple[str, str]]

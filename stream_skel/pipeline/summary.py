@@ -37,7 +37,7 @@ class Summary:
     def add(self, chain: Chain, seed: Seed) -> None:
         """The shared model comes last. Its classes are shown only if no source has its own."""
         if isinstance(chain, SharedModel):
-            self._fleet_normal = chain.normal.explain()
+            self._fleet_normal = chain.agreement.explain()
             if self._false_alarms:
                 return
         for name in self._settings.schema.features:

@@ -134,6 +134,16 @@ def write_answered(folder):
     (folder / f"format-{FORMAT_VERSION}-answered.skel").write_bytes(Path("m").read_bytes())
 
 
+def write_watched(folder):
+    """Three new pumps have paged. One was called normal, and one is told to warm up again."""
+    plant = Plant(wanders=False)
+    skel("bootstrap in.csv -o m --by pump", pd.concat(plant.readings(200, p) for p in "ab"))
+    play(pd.concat(plant.readings(60, pump, JAM) for pump in ("excused", "trusted", "open")))
+    skel("alerts normal excused/alert-1 --model m --json")
+    skel("rebaseline --model m --source trusted")
+    (folder / f"format-{FORMAT_VERSION}-watched.skel").write_bytes(Path("m").read_bytes())
+
+
 KINDS = {"fleet": (True, True), "timed": (False, True), "plain": (False, False)}
 
 if __name__ == "__main__":
@@ -146,3 +156,4 @@ if __name__ == "__main__":
             write_unsteady(FOLDER)
         else:
             write_answered(FOLDER)
+            write_watched(FOLDER)

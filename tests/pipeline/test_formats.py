@@ -111,6 +111,22 @@ def test_what_format_2_was_told_is_normal_stays_so_and_its_past_alerts_can_be_an
     assert len(paged(kept_files.WASH)) == 1
 
 
+def test_format_2s_new_sources_keep_their_alerts_and_answers():
+    monitor = Monitor.load(kept_files.FOLDER / "format-2-watched.skel")
+    plant = kept_files.Plant(wanders=False)
+
+    def paged(pump, moves):
+        return len(pages(monitor.observe(plant.readings(60, pump, moves))))
+
+    assert [paged(pump, kept_files.JAM) for pump in ("excused", "trusted", "open")] == [0, 0, 0]
+    assert [alert.id for alert in monitor.alerts if alert.is_open] == ["open/alert-1"]
+    assert [paged("excused", {"flow": 40}), paged("new", None)] == [1, 0]
+    assert paged("new", kept_files.JAM) == 1
+    monitor = Monitor.load(kept_files.FOLDER / "format-2-watched.skel")
+    monitor.mark_normal("open/alert-1")
+    assert paged("open", kept_files.JAM) == 0
+
+
 def test_a_file_with_no_by_opens_as_a_classifier_too(tmp_path):
     monitor = single()
     name_leak(monitor)

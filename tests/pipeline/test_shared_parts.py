@@ -1,17 +1,12 @@
-"""The shared model's kernels beside slow twins, and its rules for a fleet's ranges."""
-
-from types import SimpleNamespace
+"""The shared model's clock beside its slow twin, and what it learns from a fleet's seed."""
 
 import numpy as np
 import pytest
 
 from stream_skel import Monitor
-from stream_skel.pipeline.settings import Settings
 from stream_skel.pipeline.shared import agreement, clock
-from stream_skel.pipeline.shared.trouble import LastingTrouble
 from stream_skel.pipeline.shared.tuning import TUNING
-from stream_skel.pipeline.stage import Context
-from stream_skel.readings import NO_TIME, Coded, Schema
+from stream_skel.readings import NO_TIME, Coded
 from tests.pipeline.streams import alike, joined, noise, pages
 
 HOUR = 3_600_000_000
@@ -54,43 +49,38 @@ def test_the_clock_agrees_with_its_slow_twin():
     }
 
 
-def test_lasting_trouble_agrees_with_its_slow_twin():
-    rng, lasting = np.random.default_rng(0), 7
-    departure = rng.normal(0, 0.6, (2_000, 1)) + 1.5 * np.sin(np.arange(2_000) / 40)[:, None]
-    values = np.where(rng.random(departure.shape) < 0.2, np.nan, 0.0)
-    count, on, expected = 0, False, []
-    for value, now in zip(values[:, 0], departure[:, 0], strict=True):
-        if not np.isnan(value):
-            count = min(count + 1, lasting) if abs(now) > 1 else max(count - 1, 0)
-            on = count == lasting or (on and count > 0)
-        expected.append(on)
+def test_glitches_in_the_seed_hide_no_fault_of_a_new_source():
+    seed = noise(900, pump=[*"abc"] * 300)
+    seed.loc[[5, 400, 700], "flow"] = 65_535
 
-    class Readings(SimpleNamespace):
-        def __len__(self):
-            return len(self.values)
+    monitor = Monitor.bootstrap(seed, by="pump")
 
-    stretch = Readings(values=values, departure=departure, seconds=None)
-    settings = Settings(schema=Schema(sensors=("flow",)), lasting=lasting)
-    LastingTrouble(Context("a", settings)).process(stretch)
-
-    assert (stretch.trouble[:, 0] > 0).tolist() == expected
-    assert 0.2 < np.mean(expected) < 0.8
+    assert pages(monitor.observe(noise(50, 1, (15, 0, 0), pump="new"))) == [("new", None)]
 
 
-def test_glitches_do_not_widen_the_fleets_range_without_limit():
-    values = np.random.default_rng(0).normal(size=1_000)
-    values[:3] = 65_535
-    assert agreement.pooled_range(values).high < 20
+def test_a_new_sources_rounded_sensor_may_rest_at_either_of_the_fleets_values():
+    seed = noise(900, pump=[*"abc"] * 300).assign(flow=np.resize([0.50, 0.51], 900))
 
+    monitor = Monitor.bootstrap(seed, by="pump")
 
-def test_the_range_of_a_rounded_sensor_has_room_for_its_next_step():
-    assert agreement.pooled_range(np.resize([0.50, 0.51], 200)).low < 0.49
+    assert not pages(monitor.observe(noise(200, 1, pump="new").assign(flow=0.50)))
 
 
 def test_a_sensor_that_wanders_in_each_source_is_not_judged():
     rng = np.random.default_rng(0)
     walks = [rng.normal(size=500).cumsum() for _ in range(8)]
-    assert np.isnan(agreement.compared_range(walks).high)
+    assert agreement.room_for_level(walks) == (-np.inf, np.inf)
+
+
+def test_a_new_source_pages_for_a_relation_that_the_whole_fleet_keeps():
+    def in_step(n, seed, pump, sign=1):
+        table = noise(n, seed, pump=pump)
+        return table.assign(pressure=sign * table.flow + 0.05 * table.pressure)
+
+    monitor = Monitor.bootstrap(in_step(900, 0, [*"abc"] * 300), by="pump")
+
+    assert not pages(monitor.observe(in_step(200, 1, "healthy")))
+    assert pages(monitor.observe(in_step(50, 2, "crossed", -1))) == [("crossed", None)]
 
 
 @pytest.mark.parametrize(("short", "full"), [(5, ["busy", "some"]), (25, ["busy"])])

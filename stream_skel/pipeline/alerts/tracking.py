@@ -134,8 +134,7 @@ class Tracking:
         ledger, stretch, entry = self._ledger, self._stretch, episode.entry
         if not entry.classes and stretch.flagged[row] and stretch.labels[row] not in episode.others:
             entry.classes = {stretch.labels[row]: 1}
-        is_past_limits = stretch.limits_hold and bool(episode.members)
-        is_past_limits |= any(blame.limit is not None for blame in episode.blames.values())
+        is_past_limits = any(blame.limit is not None for blame in episode.blames.values())
         if stretch.warming and not (is_past_limits or self._is_named(entry)):
             ledger.open = [other for other in ledger.open if other is not episode]
             self._state["troubled"] = 0

@@ -55,14 +55,14 @@ class Health(Stage):
             column = seed.values[:, j]
             distrust(seed, self.context.settings.sensors[j], column, spikes_in(column))
         seed.distrusted |= np.isnan(seed.values).all(1) & (not seed.batch.categories)
-        seed.unbounded = sensors["revolves"] > 0
+        seed.features, seed.unbounded = seed.values, sensors["revolves"] > 0
         sensors["to_learn"] = sensors["repeats"] = sensors["absence"] = sensors["condition"] = 0
         self.sensors[seen] = sensors[seen]
 
     def process(self, stretch: Stretch) -> None:
         numbers, garbled, sensors = stretch.numbers, stretch.garbled, self.sensors
         garbled = _NOTHING_GARBLED if garbled is None else garbled
-        values = stretch.values = np.empty_like(numbers)
+        values = stretch.values = stretch.features = np.empty_like(numbers)
         failing = stretch.failing = np.empty(numbers.shape, bool)
         intervals = stretch.intervals = self._clock.intervals(stretch.times)
         row = -1

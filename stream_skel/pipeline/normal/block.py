@@ -1,5 +1,6 @@
 """Some sensors that are judged together, with their skeletons, their limits and their CR."""
 
+import copy
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,8 @@ from stream_skel.storage import Document
 _OF_ITS_OWN = np.isin(VIEW, (LEVEL, CLOCK, STAY, UNREST))
 """The channels that owe nothing to the other sensors."""
 _DERIVED = ("skeletons", "precisions")
+_SHAPES = ("means", "covariances", "axes", "eigenvalues", "precisions", "least", "jitters")
+"""The arrays of a bank that only learning changes in place."""
 
 
 class Block:
@@ -72,6 +75,21 @@ class Block:
                 self.head["first_order_steps"] += 1
             else:
                 self.head["exact_steps"] += 1
+
+    def copy(self) -> "Block":
+        """One that may judge and be answered, but must not learn: it has the same shapes."""
+        new, arrays = copy.copy(self), self.bank._asdict()
+        for name in ("head", "sensors", "channels", "point"):
+            setattr(new, name, getattr(self, name).copy())
+        new.bank = Bank(*(a if name in _SHAPES else a.copy() for name, a in arrays.items()))
+        new.cr = self.cr
+        return new
+
+    def share_shapes(self, other: "Block") -> None:
+        """Hold only once what is still the same in a copy and its original."""
+        theirs = {name: getattr(other.bank, name) for name in _SHAPES}
+        if all(np.array_equal(getattr(self.bank, name), a) for name, a in theirs.items()):
+            self.bank, self.work = self.bank._replace(**theirs), other.work
 
     def only(self, some: np.ndarray) -> "Block":
         """Some of its sensors alone. One that leant on the rest keeps only its own limits."""

@@ -62,6 +62,10 @@ class Readings(NamedTuple):
     """How long trouble must last, in those seconds or else in readings."""
     first: int
     """The source's reading count at row 0."""
+    mixed: bool
+    """Whether they are of many sources. Each is then judged alone, and none starts a trouble."""
+    learnt: bool
+    """Whether the skeletons learn from those that they explain."""
 
 
 class Verdicts(NamedTuple):
@@ -120,6 +124,22 @@ def _resume(given: Readings, i: int, sensors: np.ndarray) -> None:
 
 
 @inner
+def _forget(head: Record, sensors: np.ndarray) -> None:
+    """Make the next reading a first one."""
+    head.usual = head.strangeness = 0
+    for j in range(len(sensors)):
+        sensors[j].started = sensors[j].placed = sensors[j].leap = sensors[j].settling = 0
+
+
+@inner
+def _as_if_lasting(views: np.ndarray, sensor: Record, channels: np.ndarray) -> None:
+    """Put the channels where they would come to rest if a first reading were repeated."""
+    views[RELATION] = sensor.error_1
+    for c in range(COUNT):
+        channels[c].value = channels[c].middle if np.isnan(views[VIEW[c]]) else views[VIEW[c]]
+
+
+@inner
 def _change_way(bank: Bank, before: int, nearest: int, sensors: np.ndarray) -> None:
     """It is no jump to enter or leave a way of running in which an answer allowed another level."""
     if not (bank.skeletons[before].taught or bank.skeletons[nearest].taught):
@@ -172,6 +192,8 @@ def _judge_row(given: Readings, i: int, bank: Bank, work: Work, state: Any, out:
             sensor.readings += 1
             by_clock = by_the_clock(sensor.placed, hour, profile, j)
             look(sensor, bank.jitters[int(sensor.way), j], by_clock[0], work.views)
+            if given.mixed:
+                _as_if_lasting(work.views, sensor, own)
             is_apart = bank.skeletons[nearest].taught > 0
             was_sudden = abs(own[OF_SPIKE].departure) > 1
             measure(work.views, sensor, own, allowed, is_apart)
@@ -192,7 +214,7 @@ def _judge_row(given: Readings, i: int, bank: Bank, work: Work, state: Any, out:
         if is_vouched and sensor.goes_on and sensor.age == 0:
             allow(own, allowed)
             sensor.leap = sensor.goes_on = 0
-        if size > 1 or sensor.evidence > 0 or sensor.trouble:
+        if (size > 1 or sensor.evidence > 0 or sensor.trouble) and not given.mixed:
             if sensor.evidence == 0 and not sensor.trouble:
                 troubles.begin_spell(bank, sensor, j, given.first + i)
             if sensor.age <= sensor.gap or sensor.goes_on:
@@ -247,10 +269,13 @@ def judge(readings: Any, skeletons: Any, room: Any, state: Any, verdicts: Any, s
             if head.unexplained == len(state[5]):
                 return i
             continue
+        if given.mixed:
+            _forget(head, sensors)
+            continue
         head.since = given.first + i
         if (given.first + i) % _GROWS_EVERY == 0:
             _grow_envelopes(sensors, channels)
-        is_fit = out.novelty[i] <= 1 and _is_fit_to_learn(sensors, channels)
+        is_fit = given.learnt and out.novelty[i] <= 1 and _is_fit_to_learn(sensors, channels)
         if is_fit and absorb(bank, work, int(head.nearest), point):
             return i
     return len(given.values)

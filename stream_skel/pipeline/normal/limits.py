@@ -7,15 +7,18 @@ from stream_skel.pipeline.normal.channels import VIEW
 from stream_skel.pipeline.normal.tuning import (
     CHANNELS,
     JUMP,
+    LEVEL,
     OF_JUMP,
     OF_LEVEL,
     OF_NOISE,
+    OF_READING,
     OF_RELATION,
     OF_SLOW_LEVEL,
     OF_SLOW_RELATION,
     OF_SPIKE,
     OF_STAY,
     OF_UNREST,
+    RELATION,
     TUNING,
 )
 from stream_skel.pipeline.saved import Record
@@ -127,3 +130,14 @@ def fit(
         switch_off(channels, _SLOW)
     _fit_stays(channels[OF_STAY], traces[0][OF_STAY], eagerness)
     channels["value"] = channels["middle"]
+
+
+def allow_any_length(sensor: Record, channels: np.ndarray, eagerness: float) -> None:
+    """Rows of many sources show where a reading may be, and not how long one source stays there."""
+    width = sensor["high"] - sensor["low"]
+    room = sensor["resolution"] + _MARGINS[OF_LEVEL] / eagerness * width
+    for side, sign, end in (("below", -1, sensor["low"]), ("above", 1, sensor["high"])):
+        furthest = sign * channels["middle"][OF_READING] + channels[side][OF_READING]
+        ends = np.select([VIEW == LEVEL, VIEW == RELATION], [sign * end + room, furthest], -np.inf)
+        channels[side] = np.maximum(channels[side], ends - sign * channels["middle"])
+    switch_off(channels, [OF_STAY])

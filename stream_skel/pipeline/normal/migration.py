@@ -15,7 +15,7 @@ from stream_skel.pipeline.normal import learning
 from stream_skel.pipeline.normal.block import Block
 from stream_skel.pipeline.normal.fitting import floors_of
 from stream_skel.pipeline.normal.layout import SENSOR, Bank
-from stream_skel.pipeline.normal.teaching import Lesson
+from stream_skel.pipeline.normal.teaching import Lesson, teach
 from stream_skel.pipeline.normal.tuning import (
     CHANNELS,
     OF_JUMP,
@@ -200,6 +200,7 @@ def _state(blocks: list[Block], wanderers: np.ndarray, d: int, **fields: Any) ->
         "lessons": [],
         "wanderers": np.flatnonzero(wanderers).tolist(),
         "seeded": True,
+        "pooled": False,
         "first_values": [[j, []] for j in range(d) if j not in judged],
         "latest": np.full((2, d), np.nan),
         "readings": 0,
@@ -237,6 +238,50 @@ def from_version_1(state: Document, settings: Settings) -> Document:
         first_values=state["first_values"],
         latest=state["latest"],
     )
+
+
+def _at_departures(
+    departures: dict[str, list[float]], block: Block, names: list[str]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Some sensors' lowest and highest departures from their ranges, as points and offsets."""
+    sizes = np.transpose([departures.get(name, (0.0, 0.0)) for name in names])
+    own = block.channels[:, OF_READING]
+    points = sizes * np.where(sizes > 0, own["above"], own["below"])
+    return points, np.multiply.outer(points, np.arange(len(CHANNELS)) == OF_READING)
+
+
+def from_ranges(
+    ranges: np.ndarray, troubles: np.ndarray, excused: Document, readings: int, settings: Settings
+) -> Document:
+    """From format 2's normal of a fleet: each sensor's low, centre, high and spread.
+
+    A light source kept each one's evidence, trouble, and lowest and highest departure in that, and
+    the departures that each answer had excused.
+    """
+    low, centre, high, spread = ranges.T
+    sensors, blocks, lessons = np.zeros(len(ranges), SENSOR), [], []
+    sensors["centre"], sensors["scale"], sensors["spread"] = centre, spread, spread
+    sensors["low"], sensors["high"], sensors["readings"] = -_KNEE, _KNEE, TUNING.taught_count
+    sensors["evidence"], sensors["trouble"] = TUNING.opens_at * troubles[0], troubles[1]
+    for places in _groups(spread > 0):
+        d, names = len(places), [settings.sensors[place] for place in places.tolist()]
+        block = _block(places, sensors[places], np.zeros((1, d)), np.eye(d), np.ones(1))
+        block.head["reach"] = np.inf
+        for side, reach in (("below", centre - low), ("above", high - centre)):
+            block.channels[side][:, OF_READING] = (reach / spread)[places] / settings.eagerness
+        block.channels["low"][:, OF_READING], block.channels["high"][:, OF_READING] = -_KNEE, _KNEE
+        block.cr = Unexplained.empty(2, d, d)
+        block.cr.stamps[:], block.cr.sent[:] = readings - 1, centre[places]
+        latest = dict(zip(names, troubles[2:, places].T * troubles[1, places, None], strict=True))
+        block.cr.points[:], block.cr.offsets[:] = _at_departures(latest, block, names)
+        for alert, departures in excused.items():
+            points, offsets = _at_departures(departures, block, names)
+            columns = np.tile(points * spread[places], 2)
+            lessons.append(Lesson(alert, False, names, names, columns, offsets))
+            teach(lessons[-1], block, names)
+        blocks.append(block)
+    saved = list(map(msgspec.structs.asdict, lessons))
+    return _state(blocks, np.zeros(0), len(ranges), lessons=saved, pooled=True, readings=readings)
 
 
 def _shifted(model: Document, shifts: np.ndarray) -> Document:

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from stream_skel.pipeline.normal import statistics, wander
+from stream_skel.pipeline.normal import limits, statistics, wander
 from stream_skel.pipeline.normal.block import Block
 from stream_skel.pipeline.normal.channels import VIEW
 from stream_skel.pipeline.normal.fitting import Sample, fit_block
@@ -12,7 +12,7 @@ from stream_skel.pipeline.normal.tuning import CLOCK, LEVEL, RELATION, TUNING
 from stream_skel.pipeline.settings import MIN_SEED, Settings
 from stream_skel.pipeline.stage import Seed
 from stream_skel.policy.deciding import UNKNOWN
-from stream_skel.readings import Coded
+from stream_skel.readings import NO_TIME, Coded
 
 _PIECES = 32  # of a seed that is too large, spread evenly over it
 
@@ -42,7 +42,7 @@ def _survey(seed: Seed, rows: np.ndarray, settings: Settings) -> tuple[bool, lis
         classes = Coded.of(seed.given[row] for row in rows).codes + 1
     is_usual = classes == np.bincount(classes).argmax()
     in_order, wanderers, short = False, [], defaultdict(list)
-    for j, column in enumerate(() if settings.raw else np.ascontiguousarray(seed.values[rows].T)):
+    for j, column in enumerate(np.ascontiguousarray(seed.values[rows].T)):
         values, name, present = _present(column[is_usual]), settings.sensors[j], ~np.isnan(column)
         if not wander.has_memory(values):
             continue
@@ -70,24 +70,45 @@ def _let_wander(block: Block, j: int, down: float, up: float) -> None:
     sensor["wanders"] = 1
 
 
+def _open_to_any_source(block: Block, seed: Seed, settings: Settings) -> None:
+    """Widen the limits that a mixed seed gave, so that they hold for any one healthy source."""
+    for j, place in enumerate(block.places.tolist()):
+        sensor, room = block.sensors[j], seed.room.get(settings.sensors[place])
+        limits.allow_any_length(sensor, block.channels[j], settings.eagerness)
+        if room is not None:
+            down, up = (np.array(room) - sensor["centre"]) * (-1, 1) / settings.eagerness
+            _let_wander(block, j, down, up)
+            block.head["reach"] = np.inf
+            if up == np.inf:  # it may be a meter, whose reset is no jump
+                limits.switch_off(block.channels[j], slice(None))
+
+
 def learn(seed: Seed, words: np.ndarray, settings: Settings) -> tuple[list[Block], list[int]]:
     """Blocks of the sensors that have values enough, and the places of those that wander.
 
     Rows in no time order cannot say how their classes take turns, so the limits allow both for one
-    class at a time and for any mixture.
+    class at a time and for any mixture. Sensors in which the sources of a mixed seed differ
+    have blocks of their own, since a new source's levels would spoil what is expected of the rest.
     """
-    rows = _healthy_rows(seed, settings)
-    in_order, wanderers = _survey(seed, rows, settings)
+    rows, is_unordered = _healthy_rows(seed, settings), settings.raw or seed.mixed
+    in_order, wanderers = (False, []) if is_unordered else _survey(seed, rows, settings)
     classes, orders = Coded.of(seed.labels[rows].tolist()), []
-    if settings.raw or (not in_order and len(classes.values) > 1):
+    if is_unordered or (not in_order and len(classes.values) > 1):
         shuffled = np.random.default_rng(settings.seed).permutation(len(rows))
         orders = [np.argsort(classes.codes, kind="stable"), shuffled]
-    sample = Sample(seed.values[rows], words[rows], seed.times[rows], orders)
+    times = np.full(len(rows), NO_TIME) if seed.mixed else seed.times[rows]
+    sample = Sample(seed.values[rows], words[rows], times, orders)
     counts = np.count_nonzero(~np.isnan(sample.values), axis=0)
     places = np.flatnonzero(counts >= min(MIN_SEED, max(len(rows), 2)))
-    groups = [places[start : start + TUNING.block] for start in range(0, len(places), TUNING.block)]
-    blocks = [fit_block(sample, group, settings) for group in groups]
+    differs = np.array([settings.sensors[place] in seed.room for place in places], bool)
+    blocks = [
+        fit_block(sample, alike[start : start + TUNING.block], settings)
+        for alike in (places[~differs], places[differs])
+        for start in range(0, len(alike), TUNING.block)
+    ]
     for block in blocks:
+        if seed.mixed:
+            _open_to_any_source(block, seed, settings)
         for j, place in enumerate(block.places.tolist()):
             name = settings.sensors[place]
             if seed.unbounded[place]:

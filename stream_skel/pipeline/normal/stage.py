@@ -1,5 +1,6 @@
 """The stage of the normal: what the rest of the pipeline calls."""
 
+import copy
 from collections.abc import Iterator
 from typing import Any
 
@@ -41,6 +42,8 @@ class Normal(Stage):
         """The sensors whose level moves by nature, and so is no part of a class's drift."""
         self.seeded = False
         """False for a classifier that was made elsewhere, which alone judges until a rebaseline."""
+        self.pooled = False
+        """Whether its seed was mixed. It then never learns, so no stranger can teach it."""
         self.first_values: dict[int, list[float]] = {j: [] for j in range(count)}
         """Of each sensor that has no normal yet, and learns one from them."""
         self.latest = np.full((2, count), np.nan)
@@ -48,9 +51,6 @@ class Normal(Stage):
         self.spread, self._related = np.zeros((2, count))
         self._readings = 0
         self._instructions = _instructions(context.settings)
-
-    def prepare(self, seed: Seed) -> None:
-        seed.features = seed.values
 
     def fit(self, seed: Seed) -> None:
         """A sensor that the seed lacks keeps the normal that it had."""
@@ -71,9 +71,17 @@ class Normal(Stage):
         for j in lacking:
             text = "too few values, so it learns from its first readings"
             seed.treatments[settings.sensors[j]].append(text)
-        self.seeded = True
+        self.seeded, self.pooled = True, seed.mixed
         self.inherit(self)
         seed.spread = self.spread
+
+    def start_as(self, pooled: "Normal") -> None:
+        """Become a copy of a fleet's normal, for one of its sources. Its own answers stand."""
+        self.blocks = [block.copy() for block in pooled.blocks]
+        self.contexts = list(map(copy.copy, pooled.contexts))
+        self.first_values = {j: [] for j in pooled.first_values}
+        self.seeded, self.pooled = pooled.seeded, True
+        self.inherit(self)
 
     def _judged(self) -> list[int]:
         return [place for block in self.blocks for place in block.places.tolist()]
@@ -119,24 +127,25 @@ class Normal(Stage):
         if self._instructions != _instructions(self.context.settings):
             self.reconsider()
         self._withhold(stretch)
-        values = stretch.features = stretch.actual = stretch.values
+        values = stretch.actual = stretch.values
         readings, verdicts = self._as_readings(stretch), Verdicts.empty(*values.shape)
         if stretch.failing.any():
             stretch.actual = np.where(stretch.failing, stretch.numbers, values)
-        start = 0
+        start, is_collecting = 0, self.first_values and not stretch.mixed
         while start < len(values):
-            stop = self._next_to_learn(values, start) if self.first_values else len(values)
-            for block in self.blocks:
-                _judge(block, readings, verdicts, start, stop)
-            if self.first_values:
+            stop = self._next_to_learn(values, start) if is_collecting else len(values)
+            for block in self.blocks:  # a mixed stretch leaves no trace
+                _judge(block.copy() if stretch.mixed else block, readings, verdicts, start, stop)
+            if is_collecting:
                 self._collect(values[start:stop])
             start = stop
         stretch.expected, stretch.band, stretch.departure, stretch.trouble = verdicts[:4]
         stretch.figures, stretch.novelty, stretch.sudden = verdicts[4:]
         stretch.spread, stretch.related = self.spread, self._related
         stretch.explained = verdicts.novelty <= 1 if self.seeded and self.blocks else None
-        self.latest[0], self.latest[1] = stretch.actual[-1], stretch.expected[-1]
-        self._readings = stretch.first + len(values)
+        if not stretch.mixed:
+            self.latest[0], self.latest[1] = stretch.actual[-1], stretch.expected[-1]
+            self._readings = stretch.first + len(values)
 
     def _withhold(self, stretch: Stretch) -> None:
         """Make the absurd values that were called normal absent."""
@@ -149,7 +158,7 @@ class Normal(Stage):
 
     def _as_readings(self, stretch: Stretch) -> Readings:
         settings, vouched = self.context.settings, _NO_FLAGS
-        if stretch.given is not None:
+        if stretch.given is not None and not stretch.mixed:
             healthy = set(filter(self._is_healthy, set(stretch.given) - {None}))
             vouched = np.fromiter(map(healthy.__contains__, stretch.given), bool, len(stretch))
         if stretch.seconds is None or settings.lasting_seconds is None:
@@ -167,6 +176,8 @@ class Normal(Stage):
             seconds=seconds,
             lasting=lasting,
             first=stretch.first,
+            mixed=stretch.mixed,
+            learnt=not self.pooled,
         )
 
     def _is_healthy(self, label: Any) -> bool:
@@ -208,7 +219,8 @@ class Normal(Stage):
         self._note_sensors()
 
     def answer(self, answer: Answer) -> None:
-        codes = self.context.stages[Health.name].error_codes()
+        health = self.context.stages.get(Health.name)  # a light source has none
+        codes = health.error_codes() if health else np.full_like(self.latest, np.nan)
         for block in self.blocks if answer.kind != "fault" else ():
             if not set(answer.sensors).isdisjoint(names := self._names(block)):
                 own = codes[:, block.places]
@@ -244,6 +256,7 @@ class Normal(Stage):
             "lessons": list(map(msgspec.structs.asdict, self.lessons)),
             "wanderers": self.wanderers,
             "seeded": self.seeded,
+            "pooled": self.pooled,
             "first_values": [[j, list(values)] for j, values in self.first_values.items()],
             "latest": self.latest.copy(),
             "readings": self._readings,
@@ -259,6 +272,7 @@ class Normal(Stage):
         self.lessons = list(map(Lesson.from_state, state["lessons"]))
         self.wanderers = msgspec.convert(state["wanderers"], list[int])
         self.seeded, self._readings = bool(state["seeded"]), int(state["readings"])
+        self.pooled = bool(state["pooled"])
         first_values = msgspec.convert(state["first_values"], list[tuple[int, list[float]]])
         self.first_values = dict(first_values)
         saved.fill(self.latest, state["latest"])

@@ -237,5 +237,6 @@ def teach(lesson: Lesson, block: Block, names: Sequence[str]) -> None:
 
 def forget(block: Block) -> None:
     """Take back every lesson."""
-    block.set_bank(block.bank.take(block.bank.skeletons["taught"] == 0))
+    if (taught := block.bank.skeletons["taught"]).any():
+        block.set_bank(block.bank.take(taught == 0))
     block.bank.allowed[:] = 0

@@ -49,6 +49,7 @@ def find_contexts(seed: Stretch) -> list[Context]:
         for column in seed.values.T:
             rows = ~np.isnan(column) & (codes >= 0)
             if rows.any() and statistics.explained(column[rows], codes[rows]) > TUNING.explains:
-                contexts.append(Context(feature, common, holds=bool(np.mean(codes < 0) > 0.5)))
+                holds = bool(np.mean(codes < 0) > 0.5) and not seed.mixed
+                contexts.append(Context(feature, common, holds))
                 break
     return contexts

@@ -1,67 +1,36 @@
 """What a fleet's sources have in common, and so what may be expected of a new one."""
 
-from typing import NamedTuple
+import dataclasses
 
+import msgspec
 import numpy as np
 from scipy.special import stdtrit
 
+from stream_skel.pipeline.health.surveying import distrust, spikes_in
 from stream_skel.pipeline.settings import MIN_SEED
+from stream_skel.pipeline.shared import pooling
 from stream_skel.pipeline.shared.tuning import TUNING
-
-_RANGE_IN_SD = 4.65  # from the 1% point of a Gaussian to its 99% point
-_RESOLUTION = 1e-6  # of a value: what a trip through float32 may change
-
-
-class Range(NamedTuple):
-    """Where one sensor of a healthy source lies. NaN where the fleet gives no hint."""
-
-    low: float = np.nan
-    centre: float = np.nan
-    high: float = np.nan
-    spread: float = np.nan
-    """The sensor's usual noise within one source."""
-    agreed: bool = False
-    """Whether all sources are alike in it."""
+from stream_skel.pipeline.stage import Context, Seed, Stage, Stretch
+from stream_skel.readings import Coded
+from stream_skel.storage import Document
 
 
-def _present(values: np.ndarray) -> np.ndarray:
-    return values[~np.isnan(values)]
-
-
-def pooled_range(values: np.ndarray) -> Range:
-    """For readings that are a fair sample of those to come."""
-    if len(values := _present(values)) < MIN_SEED:
-        return Range()
-    low, lower, centre, upper, high = np.quantile(values, (0.001, 0.01, 0.5, 0.99, 0.999))
-    least = max(_RESOLUTION * abs(centre), float(np.finfo(np.float32).tiny))
-    # A glitch in the seed may be its 0.1% point, and must not widen the range without limit.
-    reach = 2 * (upper - lower) or np.inf
-    low, high = max(low, lower - reach), min(high, upper + reach)
-    step = min(np.diff(np.unique(values.clip(low, high))), default=0.0)  # of a rounded sensor
-    margin = max(TUNING.margin * (high - low) + step, least)
-    spread = max((upper - lower) / _RANGE_IN_SD, least)
-    return Range(low - margin, centre, high + margin, spread, agreed=True)
-
-
-def compared_range(sources: list[np.ndarray]) -> Range:
-    """For a few sources' readings, where a new source may have a level of its own."""
-    sources = [values for values in map(_present, sources) if len(values) >= MIN_SEED]
-    if not sources:
-        return Range()
-    halves = [np.array_split(values, 2) for values in sources]
+def room_for_level(sources: list[np.ndarray]) -> tuple[float, float] | None:
+    """The lowest and highest value of a healthy new source's sensor; None if these all agree."""
+    present = (values[~np.isnan(values)] for values in sources)
+    halves = [np.array_split(values, 2) for values in present if len(values) >= MIN_SEED]
+    if not halves:
+        return -np.inf, np.inf
     ends = np.array([[np.quantile(half, (0.01, 0.99)) for half in pair] for pair in halves])
     middles, width = ends.mean(axis=2), float(np.median(ends[..., 1] - ends[..., 0]))
-    pooled = pooled_range(np.concatenate(sources))
     if middles.std() <= TUNING.agreement * width:
-        return pooled
-    if len(sources) == 1 or middles.std(axis=1).mean() > 2 * TUNING.agreement * width:
-        return Range()  # it wanders, or counts up
+        return None
+    if len(halves) == 1 or middles.std(axis=1).mean() > 2 * TUNING.agreement * width:
+        return -np.inf, np.inf  # it wanders, or counts up
     # The prediction interval for one more draw from the sources' levels.
-    count, scatter = len(sources), middles.mean(axis=1).std(ddof=1)
-    room = stdtrit(count - 1, TUNING.confidence) * scatter * np.sqrt(1 + 1 / count)
-    centre, reach = float(middles.mean()), width + room
-    low, high = min(pooled.low, centre - reach), max(pooled.high, centre + reach)
-    return Range(low, centre, high, max(width / _RANGE_IN_SD, scatter))
+    count, scatter = len(halves), middles.mean(axis=1).std(ddof=1)
+    reach = width + stdtrit(count - 1, TUNING.confidence) * scatter * np.sqrt(1 + 1 / count)
+    return middles.mean() - reach, middles.mean() + reach
 
 
 def agree_on_words(sources: list[np.ndarray]) -> bool:
@@ -71,3 +40,86 @@ def agree_on_words(sources: list[np.ndarray]) -> bool:
     codes, holders = np.unique(np.concatenate(list(map(np.unique, sources))), return_counts=True)
     own = codes[holders == 1]
     return bool(np.mean([np.isin(each, own).mean() for each in sources]) <= TUNING.strange_words)
+
+
+class Agreement(Stage):
+    """Stands where a source has its health, which readings of many sources cannot show.
+
+    It judges nothing. It tells the normal how much room a new source needs, and hides from the
+    classifier the features in which sources differ, so that a class holds for them all.
+    """
+
+    name = "agreement"
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self.differing: list[str] = []
+        """The sensors, and then the text features."""
+        self.sources = 0
+        """How many were compared."""
+
+    @property
+    def is_guess(self) -> bool:
+        """One source cannot show what sources have in common."""
+        return self.sources < 2 and not self.context.settings.shared
+
+    def explain(self) -> str:
+        """For the bootstrap's summary."""
+        if self.is_guess:
+            return "only named faults page during a warm-up, since the seed has a single source"
+        if not self.differing:
+            return "judged by the fleet's normal in every feature"
+        names = ", ".join(self.differing)
+        return f"judged only loosely or not at all where the sources differ: {names}"
+
+    def prepare(self, seed: Seed) -> None:
+        settings, batch = self.context.settings, seed.batch
+        assert batch.sources is not None
+        healthy = np.ones(len(seed), bool)
+        if settings.normal and seed.given is not None:
+            healthy = np.array([y is None or y in settings.normal for y in seed.given])
+        seed.numbers = seed.numbers.copy()
+        columns = dict(zip(settings.sensors, seed.numbers.T, strict=True))
+        for name, column in columns.items():
+            distrust(seed, name, column, spikes_in(column))
+        rows, sizes = np.flatnonzero(healthy), pooling.source_sizes(batch)
+        sent = [name for name, column in columns.items() if not np.isnan(column).all()]
+        differing = {*self.differing} & {*columns} - {*sent}  # an absent one keeps its normal
+        if len(rows) and not (settings.shared or pooling.is_population(sizes)):
+            each = [rows[places] for places in pooling.groups(batch.sources.codes[rows])]
+            for name in sent:
+                if room := room_for_level([columns[name][own] for own in each]):
+                    seed.room[name] = room
+            for name, words in batch.categories.items():
+                if not agree_on_words([words.codes[own] for own in each]):
+                    differing.add(name)
+        differing.update(seed.room)
+        self.differing = [name for name in (*columns, *settings.categories) if name in differing]
+        self.sources, seed.unbounded = int(np.count_nonzero(sizes)), np.zeros(len(columns), bool)
+        self.process(seed)
+        if self.differing and len(rows):
+            # A fault that shows only in hidden features would look like the healthy class.
+            usual = seed.features[rows]
+            shows = (seed.features < np.fmin.reduce(usual)) | (
+                seed.features > np.fmax.reduce(usual)
+            )
+            seed.distrusted |= ~healthy & ~shows.any(axis=1)
+
+    def process(self, stretch: Stretch) -> None:
+        values = stretch.values = stretch.features = stretch.numbers
+        stretch.failing, stretch.intervals = np.zeros(values.shape, bool), np.ones(len(values))
+        stretch.mixed = True
+        if self.differing:
+            hidden = [name in self.differing for name in self.context.settings.sensors]
+            stretch.features = np.where(hidden, 0.0, values)
+            blank = Coded(np.broadcast_to(-1, len(stretch.batch)), [])
+            words = stretch.batch.categories.items()
+            shown = {name: blank if name in self.differing else column for name, column in words}
+            stretch.batch = dataclasses.replace(stretch.batch, categories=shown)
+
+    def to_state(self) -> Document:
+        return {"differing": self.differing, "sources": self.sources}
+
+    def restore(self, state: Document, version: int) -> None:
+        self.differing = msgspec.convert(state["differing"], list[str])
+        self.sources = int(state["sources"])

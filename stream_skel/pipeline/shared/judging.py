@@ -1,12 +1,13 @@
-"""Judging the light sources on one model, with alerts for each.
+"""The light sources' readings on their way through the shared model, with alerts for each.
 
-Every light reading passes the fleet's ranges and the shared classifier. An ordinary source costs
-a few counters. One that has sent several strange readings is watched: it gets a short chain of its
-own, so that a page says who. Strange readings of all the others count towards alerts of "*".
+Every light reading passes the fleet's normal, which judges it alone, and the shared classifier. An
+ordinary source costs a few counters. One that has sent several strange readings is watched: it gets
+a chain of its own, with a copy of that normal, so that a page says who. Strange readings of all the
+others count towards alerts of "*".
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,6 @@ from stream_skel.pipeline.chain import Chain
 from stream_skel.pipeline.results import Results
 from stream_skel.pipeline.shared.light import Light
 from stream_skel.pipeline.shared.model import SharedModel
-from stream_skel.pipeline.shared.trouble import REBASELINE, LastingTrouble
 from stream_skel.pipeline.shared.tuning import TUNING
 from stream_skel.pipeline.source import call_normal, named_faults
 from stream_skel.pipeline.stage import Stretch
@@ -47,8 +47,8 @@ def judge(shared: SharedModel, results: Results, rows: np.ndarray, heard: np.nda
     codes, known = results.batch.sources.codes, results.batch.sources.values
     for run, given in shared.runs(results, rows):
         stretch = results.stretch(run, shared.judged, given)
-        shared.normal.process(stretch)
-        shared.classifier.process(stretch)
+        for stage in (shared.agreement, shared.normal, shared.classifier):
+            stage.process(stretch)
         stretch.batch = results.batch  # with the words that the classifier was not shown
         for piece in shared.classifier.pieces(stretch):
             names = list(map(known.__getitem__, codes[piece.rows].tolist()))
@@ -65,18 +65,26 @@ def _alert(shared: SharedModel, whole: Stretch, names: list[str], heard: np.ndar
     strange = whole.flagged | (np.abs(whole.departure) > 1).any(axis=1)
     for chain, places in _count(shared, whole, names, strange, heard).items():
         part, is_own = whole.part(places), chain is not shared
-        excuses = _excuses(chain)
-        part.warming = shared.normal.is_guess or bool(excuses)
-        part.limits_hold = not (shared.normal.is_guess or REBASELINE in excuses)
-        chain.send(part, chain.stages if is_own else chain.after_classifier)
+        is_trusted = is_own and shared.lights[names[places[0]]].trusted
+        part.warming = shared.agreement.is_guess or is_trusted
+        if is_own:
+            _send_own(chain, part)
+            for name in ("expected", "band", "novelty"):
+                getattr(whole, name)[places] = getattr(part, name)
+        else:
+            part.explained = None  # no sensor's trouble pages for these, so each strange one counts
+            chain.send(part, chain.after_classifier)
         whole.alerting[places] = part.alerting & (strange[places] | is_own)
         whole.labels[places], whole.status[places] = part.labels, part.status
 
 
-def _excuses(chain: Chain) -> Collection[str]:
-    """After a false page a warm-up goes on, however strange the shared classifier finds it."""
-    first, warming = chain.stages[0], not chain.context.settings.shared
-    return first.excused if warming and isinstance(first, LastingTrouble) else ()
+def _send_own(chain: Chain, part: Stretch) -> None:
+    """Judge one source's readings again, now in their order. They keep their classes."""
+    novelty, part.mixed = part.novelty, False
+    chain.send(part, [chain.normal])
+    chain.classifier.add_novelty(part, novelty)
+    for stage in chain.stages[1:]:
+        stage.process(part)
 
 
 def _count(
@@ -116,7 +124,7 @@ def _welcome(shared: SharedModel, name: str, whole: Stretch, place: int) -> Ligh
 
 def _collect(shared: SharedModel, whole: Stretch, names: list[str]) -> None:
     settings, normal = shared.context.settings, ~(whole.alerting | named_faults(whole))
-    if shared.normal.is_guess:
+    if shared.agreement.is_guess:
         call_normal(whole, normal, settings)
     warmups: list[Any] = [shared.lights[name].warmup for name in names]
     warmup.collect(warmups, whole, normal, settings)

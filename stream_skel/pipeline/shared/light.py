@@ -29,13 +29,15 @@ class Light(msgspec.Struct, gc=False):
     """The same, as far as the fleet's clock believes it."""
     turn: int = 0
     """How many readings the shared model had judged when its latest came."""
+    trusted: bool = False
+    """Whether it was told to warm up again, so that only a named fault pages meanwhile."""
 
     def to_state(self) -> list[Any]:
         return [self.warmup and self.warmup.to_state(), *msgspec.structs.astuple(self)[1:]]
 
     @classmethod
     def from_state(cls, state: list[Any], settings: Settings) -> "Light":
-        counters = msgspec.convert(state[1:], tuple[bool, int, float, int, int, int])
+        counters = msgspec.convert(state[1:], tuple[bool, int, float, int, int, int, bool])
         return cls(state[0] and Warmup.from_state(state[0], settings), *counters)
 
 

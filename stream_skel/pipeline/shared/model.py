@@ -4,22 +4,24 @@ from collections.abc import Callable
 from typing import Any
 
 import msgspec
+import numpy as np
 
 from stream_skel import storage
 from stream_skel.pipeline import warmup
 from stream_skel.pipeline.alerts.stage import Alerts
 from stream_skel.pipeline.chain import Chain, as_seed
 from stream_skel.pipeline.classifying import Classifying
+from stream_skel.pipeline.normal.stage import Normal
 from stream_skel.pipeline.rates import Rates
 from stream_skel.pipeline.records import Event
+from stream_skel.pipeline.shared import migration
+from stream_skel.pipeline.shared.agreement import Agreement
 from stream_skel.pipeline.shared.clock import Clock
 from stream_skel.pipeline.shared.light import Light
-from stream_skel.pipeline.shared.normal import FleetNormal
-from stream_skel.pipeline.shared.trouble import REBASELINE, LastingTrouble
 from stream_skel.pipeline.stage import Context, Seed
 from stream_skel.pipeline.status import SourceStatus
 from stream_skel.pipeline.warmup import Warmup
-from stream_skel.readings import times
+from stream_skel.readings import Batch, times
 from stream_skel.storage import Document
 
 SHARED = "*"
@@ -28,7 +30,7 @@ SHARED = "*"
 
 class SharedModel(Chain):
     def __init__(self, context_of: Callable[[str], Context]) -> None:
-        super().__init__(context_of(SHARED), (FleetNormal, Classifying, Rates, Alerts))
+        super().__init__(context_of(SHARED), (Agreement, Normal, Classifying, Rates, Alerts))
         self._context_of = context_of
         self._fitted_rates = b""
         """The rates' state before any reading, from which a watched source starts."""
@@ -42,29 +44,38 @@ class SharedModel(Chain):
         """The most alerts of any source that is gone. A namesake numbers its own from there."""
 
     @property
-    def normal(self) -> FleetNormal:
-        return self.context.stages[FleetNormal.name]
+    def agreement(self) -> Agreement:
+        return self.context.stages[Agreement.name]
+
+    def describes(self, readings: Batch) -> bool:
+        """Whether several sources agree in every feature, and these readings are like theirs."""
+        if self.agreement.sources < 2 or self.agreement.differing:
+            return False
+        self.agreement.process(stretch := as_seed(readings))
+        self.normal.process(stretch)
+        return bool((np.abs(stretch.departure) > 1).any(axis=1).mean() < 0.5)
 
     def learn(self, seed: Seed, again: bool = False) -> None:
         super().learn(seed, again)
         self._fitted_rates = storage.encode(self.context.stages[Rates.name].to_state())
 
-    def relearn(self, seed: Seed) -> None:
+    def relearn(self, pool: Batch) -> None:
         """Take this pool as the fleet's new normal. If that fails, nothing has changed."""
-        compared = self.normal.compared()
+        differing = self.agreement.differing
         with self.undone_on_error():
-            self.learn(seed, again=self.normal.sources > 0)
-            if self.normal.compared() != compared:  # its classes are of other features
-                self.learn(as_seed(seed.batch))
+            self.learn(as_seed(pool), again=self.agreement.sources > 0)
+            if self.agreement.differing != differing:  # its classes are of other features
+                self.learn(as_seed(pool))
+        for chain in self.watched.values():
+            chain.normal.start_as(self.normal)
 
     def trust(self, name: str) -> Event:
         """Start a light source's warm-up again. Only a named fault now keeps it from ending."""
-        self.lights[name].warmup = self.new_warmup()
-        self.watch(name).context.stages[LastingTrouble.name].excused[REBASELINE] = {}
+        self.lights[name].warmup, self.lights[name].trusted = self.new_warmup(), True
         return warmup.started(name, "rebaseline", self.context.settings.warmup)
 
     def _new_chain(self, name: str) -> Chain:
-        chain = Chain(self._context_of(name), (LastingTrouble, Rates, Alerts))
+        chain = Chain(self._context_of(name), (Normal, Rates, Alerts))
         chain.context.stages[Classifying.name], chain.met_labels = self.classifier, self.met_labels
         return chain
 
@@ -72,6 +83,7 @@ class SharedModel(Chain):
         """A light source's own chain, which is made if it has none."""
         if name not in self.watched:
             self.watched[name] = chain = self._new_chain(name)
+            chain.normal.start_as(self.normal)
             rates = storage.decode(self._fitted_rates, "The shared model")
             chain.context.stages[Rates.name].restore(rates, Rates.version)
             chain.readings, chain.alerts.ledger.count = self.lights[name].readings, self.alerts_made
@@ -123,17 +135,23 @@ class SharedModel(Chain):
         return SourceStatus(name=name, **fields) if chain is None else chain.status(**fields)
 
     def to_state(self) -> Document:
-        return super().to_state() | {
+        own = super().to_state()
+        watched = {name: chain.to_state() for name, chain in self.watched.items()}
+        for state in watched.values():
+            for block, original in zip(_blocks(state), _blocks(own), strict=False):
+                _leave_out_alike(block, original)
+        return own | {
             "fitted_rates": self._fitted_rates,
             "judged": self.judged,
             "lights": {name: light.to_state() for name, light in self.lights.items()},
-            "watched": {name: chain.to_state() for name, chain in self.watched.items()},
+            "watched": watched,
             "clock": self.clock.state,
             "heard": self.heard,
             "alerts_made": self.alerts_made,
         }
 
     def restore(self, state: Document) -> None:
+        state = migration.current(state, self.context.settings)
         super().restore(state)
         self._fitted_rates, self.judged = bytes(state["fitted_rates"]), int(state["judged"])
         self.heard = msgspec.convert(state["heard"], dict[str, int])
@@ -147,5 +165,21 @@ class SharedModel(Chain):
         for name, stored in state["lights"].items():
             self.lights[name] = Light.from_state(stored, settings)
         for name, stored in state["watched"].items():
-            self.watched[name] = self._new_chain(name)
-            self.watched[name].restore(stored)
+            for block, original in zip(_blocks(stored), _blocks(state), strict=False):
+                block |= original | block
+            self.watched[name] = chain = self._new_chain(name)
+            chain.restore(stored)
+            for copy, shapes in zip(chain.normal.blocks, self.normal.blocks, strict=False):
+                copy.share_shapes(shapes)
+
+
+def _blocks(chain: Document) -> list[Document]:
+    blocks: list[Document] = chain["stages"][Normal.name]["state"]["blocks"]
+    return blocks
+
+
+def _leave_out_alike(copy: Document, original: Document) -> None:
+    """Most of a watched source's normal is the fleet's, which is saved once."""
+    for name, array in original.items():
+        if isinstance(array, np.ndarray) and np.array_equal(array, copy[name]):
+            del copy[name]

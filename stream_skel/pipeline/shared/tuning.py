@@ -14,16 +14,8 @@ class Tuning(NamedTuple):
     """Sources agree on a sensor if their middles scatter by under this share of their range."""
     strange_words: float = 0.02
     """They agree on a text feature if under this share of rows has a word that no other has."""
-    margin: float = 0.25
-    """The share of the pooled range that is added at each end: 4.6 sd in all for a Gaussian."""
     confidence: float = 0.995
     """The one-sided chance that a healthy new source lies within the room left for its level."""
-    lasting: int = 5
-    """Readings out of range that make trouble, unless the settings say otherwise."""
-    excuse: float = 1.25
-    """After a false page, a source may go this many times as far as it went then."""
-    closing: int = 16
-    """The latest readings that show where a source stands when its alert is closed."""
 
     suspicious: float = 2.0
     """A light source with more recent strange readings than this gets alerts of its own."""
