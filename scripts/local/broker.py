@@ -24,6 +24,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Self
 
+from filelock import FileLock
+
 KAFKA_VERSION = "4.2.1"
 ARTIFACTS = [
     f"org.apache.kafka:kafka_2.13:{KAFKA_VERSION}",
@@ -62,8 +64,11 @@ _REPLICATED = {
 }
 """Kafka's own defaults, but with few partitions: enough that every broker leads some."""
 _JAVA = ["java", "-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-Dlog4j2.level=WARN"]
-_PORTS = iter(random.SystemRandom().sample(range(20_000, 32_768), 1_000))
-"""Below those that the system hands out, which any socket may take before a server binds them."""
+_TEST_PROCESS = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+_PORTS = list(range(20_000 + _TEST_PROCESS, 32_768, int(os.getenv("PYTEST_XDIST_WORKER_COUNT", 1))))
+"""Below those that the system hands out, which any socket may take before a server binds them.
+For the same reason, no two processes of one test run share any."""
+random.SystemRandom().shuffle(_PORTS)
 
 
 def missing_tools() -> str | None:
@@ -86,10 +91,15 @@ def _jar_folder() -> Path:
 def fetch_jars() -> Path:
     """The folder of Kafka's jars, which Maven fills on first use."""
     folder = _jar_folder()
-    if folder.is_dir():
-        return folder
-    print(f"Fetching Apache Kafka {KAFKA_VERSION} into {folder}", file=sys.stderr)
     folder.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(f"{folder}.lock"):  # two Mavens at once can damage their shared repository
+        if not folder.is_dir():
+            _fetch(folder)
+    return folder
+
+
+def _fetch(folder: Path) -> None:
+    print(f"Fetching Apache Kafka {KAFKA_VERSION} into {folder}", file=sys.stderr)
     dependency = "<groupId>{}</groupId><artifactId>{}</artifactId><version>{}</version>"
     dependencies = "".join(
         f"<dependency>{dependency.format(*name.split(':'))}</dependency>" for name in ARTIFACTS
@@ -101,14 +111,13 @@ def fetch_jars() -> Path:
         )
         maven = ["mvn", "-B", "-q", "dependency:copy-dependencies", "-DoutputDirectory=jars"]
         subprocess.run(maven, cwd=draft, check=True, stdout=sys.stderr)
-        if not folder.is_dir():
-            Path(draft, "jars").rename(folder)
-    return folder
+        Path(draft, "jars").rename(folder)
 
 
 def free_port() -> int:
     """A loopback port on which nothing listens now, and which this process has not been given."""
-    for port in _PORTS:
+    while _PORTS:
+        port = _PORTS.pop()
         with contextlib.suppress(OSError), socket.create_server(("127.0.0.1", port)):
             return port
     raise RuntimeError("No free port is left on loopback.")

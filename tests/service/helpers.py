@@ -1,6 +1,7 @@
 import contextlib
 import itertools
 import json
+import math
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -86,7 +87,8 @@ def working(rig, topics=None, **options):
     """A ready worker, stopped in good order at the end. Its refusal is raised here."""
     stop, metrics = threading.Event(), Metrics(rig.topics.readings)
     metrics.beat(ready=False)
-    options = Options(topics or rig.topics, **{"lateness": 0} | options)
+    untimed = {"lateness": 0, "snapshot_seconds": math.inf}
+    options = Options(topics or rig.topics, **untimed | options)
     worker = Worker(rig.cluster, Seed.load(rig.model), options, metrics, stop)
     with ThreadPoolExecutor(1) as pool:
         running = InProcess(pool.submit(worker.run), metrics)

@@ -90,6 +90,19 @@ def login(secure, folder, user, password=None):
     return ["--brokers", secure.secure_address, "--kafka-config", file]
 
 
+def refusal_that_says(cluster, said):
+    """A busy broker may be too late with its refusal, and then a client knows only of silence."""
+    cluster = Cluster(cluster.brokers, cluster._settings | {"bootstrap_timeout_ms": 500})
+
+    def attempt():
+        with pytest.raises(SkelError) as refusal, cluster.explaining():
+            cluster.admin()
+        cluster._settings["bootstrap_timeout_ms"] += 500
+        return said in str(refusal.value) and str(refusal.value)
+
+    return wait_for(attempt, f"a refusal that says {said!r}")
+
+
 def test_each_role_works_with_its_documented_acls_and_no_secret_is_shown(
     secure, pump, tmp_path, capfd
 ):
@@ -168,12 +181,8 @@ def test_a_token_file_is_read_at_each_login(secure, pump, tmp_path):
     file = tmp_path / "token"
     file.write_text(token("worker", -30))
     with Rig(secure.address, tmp_path, pump) as rig:
-        as_worker(rig, secure, f"sasl.oauthbearer.token.file={file}", "bootstrap.timeout.ms=3000")
-        with (
-            pytest.raises(SkelError, match="Check the mechanism and the token"),
-            rig.cluster.explaining(),
-        ):
-            rig.cluster.admin()
+        as_worker(rig, secure, f"sasl.oauthbearer.token.file={file}")
+        refusal_that_says(rig.cluster, "Check the mechanism and the token")
         file.write_text(token("worker", 600) + "\n")
         with rig.cluster.admin() as admin:
             assert rig.topics.readings in admin.list_topics()
@@ -209,10 +218,8 @@ def test_a_partition_that_cannot_be_provided_for_waits_in_plain_sight(
 
 def test_a_wrong_password_is_named_but_not_shown(secure, tmp_path):
     settings = client_settings(login(secure, tmp_path, "worker", "wrong-s3cret")[-1])
-    cluster = Cluster(secure.secure_address, settings | {"bootstrap_timeout_ms": 4_000})
-    with pytest.raises(SkelError, match="refuses a SASL login") as refusal, cluster.explaining():
-        cluster.admin()
-    assert "s3cret" not in str(refusal.value)
+    cluster = Cluster(secure.secure_address, settings)
+    assert "s3cret" not in refusal_that_says(cluster, "refuses a SASL login")
 
 
 @pytest.mark.parametrize(
@@ -220,10 +227,9 @@ def test_a_wrong_password_is_named_but_not_shown(secure, tmp_path):
     [({}, "CERTIFICATE_VERIFY_FAILED"), ({"ssl_cafile": __file__}, "no certificate")],
 )
 def test_a_tls_failure_is_named(secure, settings, said):
-    settings = {"security_protocol": "SSL", "bootstrap_timeout_ms": 1_500, **settings}
-    cluster = Cluster(secure.secure_address, settings)
-    with pytest.raises(SkelError, match=said), cluster.explaining():
-        cluster.admin()
+    assert refusal_that_says(
+        Cluster(secure.secure_address, {"security_protocol": "SSL", **settings}), said
+    )
 
 
 @pytest.mark.parametrize(
