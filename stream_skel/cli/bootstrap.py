@@ -1,6 +1,6 @@
 """`stream-skel bootstrap`: a model from seed readings, in a file or on a topic."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from typing import TYPE_CHECKING, Any
 
 from stream_skel.cli import history
@@ -47,6 +47,16 @@ _OPTIONS: dict[str, list[tuple[str, dict[str, Any], str]]] = {
     "sources": [
         ("warmup", _WHOLE, "readings from which a new or rebaselined source learns (default: 500)"),
         ("shared", _SWITCH, "keep all sources on one model for good, with alerts for each"),
+        (
+            "behaviour",
+            {"action": BooleanOptionalAction},
+            "with --shared, judge what each source does over time (default: if rows are events)",
+        ),
+        (
+            "trust",
+            _MANY | {"metavar": "SOURCE"},
+            "learn its events even if unlike the rest; '*' is all (may be repeated)",
+        ),
         ("idle", {"metavar": "DURATION"}, "forget any source that is silent for so long"),
         ("max_sources", _WHOLE, "the most sources with a model of their own (default: 2000)"),
     ],

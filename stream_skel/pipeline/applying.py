@@ -103,8 +103,7 @@ def _retire(fleet: Fleet, name: str | None) -> list[Event]:
         raise SkelError(
             "Only one of the sources of a model made with `by` can be retired. Name it."
         )
-    fleet.find(name)
-    resolved = fleet.changing(name).alerts.resolve_all("its source was retired")
+    resolved = fleet.resolve_all(name, "its source was retired")
     lifecycle.remove(fleet, name)
     fleet.changed.add(SHARED_PART)
     return [*resolved, events.event("retired", name, None, "retired")]

@@ -79,7 +79,7 @@ class MonitorCore:
         """End every open alert, as before this monitor is replaced."""
         with self.lock:
             names = [status.name for status in self.status() if status.alerts]
-            told = [e for name in names for e in self.fleet.changing(name).alerts.resolve_all(why)]
+            told = [e for name in names for e in self.fleet.resolve_all(name, why)]
         applying.stamp(told, when, None)
         return told
 

@@ -12,6 +12,7 @@ from stream_skel.pipeline import saved
 from stream_skel.pipeline.alerts.incidents import Incidents
 from stream_skel.pipeline.chain import Chain
 from stream_skel.pipeline.library.faults import Library
+from stream_skel.pipeline.records import Event
 from stream_skel.pipeline.settings import Settings
 from stream_skel.pipeline.shared.model import SHARED, SharedModel
 from stream_skel.pipeline.source import Source
@@ -79,7 +80,8 @@ class Fleet:
                     self.shared.model.proposal_prefix = f"new-{prefix.strip('/')}-"
 
     def context(self, name: str | None) -> Context:
-        return Context(name, self.settings, self.prefix, self.library, self.incidents)
+        parity = 1 if self.settings.behaviour else None
+        return Context(name, self.settings, self.prefix, self.library, self.incidents, parity)
 
     def spell(self, name: Label | None) -> Label:
         """A class's name in a command, as it would be spelt in a reading."""
@@ -135,8 +137,7 @@ class Fleet:
         """Every chain that may have alerts: the sources', the shared model's, the watched ones'."""
         yield from map(self.__getitem__, self.names())
         if self.shared is not None:
-            yield self.shared
-            yield from self.shared.watched.values()
+            yield from self.shared.chains()
 
     def find(self, name: str | None) -> Chain:
         """A source's chain. That of a light source with none of its own is the shared model."""
@@ -150,6 +151,23 @@ class Fleet:
                 "`stream-skel sources list` names them."
             )
         return self.shared.watched.get(name or SHARED, self.shared)
+
+    def chains(self, name: str | None) -> list[Chain]:
+        """All that may have a source's alerts: as `find`, and that of its behaviour."""
+        found, shared = self.find(name), self.shared
+        return [found] if shared is None or name is None else shared.chains_of(name) or [found]
+
+    def changing_chain(self, chain: Chain) -> Chain:
+        """One that `owned` or `chains` gave, which is about to change."""
+        if chain.name in self:
+            return self.changing_source(chain.name)
+        self.changed.add(SHARED_PART)
+        return chain
+
+    def resolve_all(self, name: str | None, why: str) -> list[Event]:
+        """End a source's open alerts."""
+        self.changing(name)
+        return [event for chain in self.chains(name) for event in chain.alerts.resolve_all(why)]
 
     def changing(self, name: str | None) -> Chain:
         """A source that is about to change. A light one gets a chain of its own."""

@@ -6,6 +6,7 @@ from stream_skel import storage
 from stream_skel.errors import SkelError
 from stream_skel.pipeline import events, silences, warmup
 from stream_skel.pipeline.alerts.stage import Alerts
+from stream_skel.pipeline.behaviour.tuning import INACTIVE, INACTIVE_IN_WORDS
 from stream_skel.pipeline.chain import as_seed
 from stream_skel.pipeline.fleet import Fleet
 from stream_skel.pipeline.records import Event
@@ -13,6 +14,9 @@ from stream_skel.pipeline.shared import light
 from stream_skel.pipeline.shared.model import SHARED, SharedModel
 from stream_skel.pipeline.source import Source
 from stream_skel.pipeline.stage import Seed
+from stream_skel.readings.times import SECOND
+
+_FORGOTTEN = "its source has gone, and is forgotten"
 
 
 def _shared(fleet: Fleet) -> SharedModel:
@@ -99,16 +103,31 @@ def _forget_lights(
 ) -> Iterator[Event]:
     shared = _shared(fleet)
     for name in names:
+        for chain in shared.chains_of(name):
+            yield from chain.alerts.resolve_all(_FORGOTTEN)
         if shared.lights[name].announced:
             yield forget(fleet, name)
         else:
             shared.remove(name)
 
 
+def review_behaviour(fleet: Fleet, now: int) -> Iterator[Event]:
+    """When the clock of a fleet that sends events has advanced."""
+    shared = _shared(fleet)
+    for chain in sorted(shared.chains()[1:], key=lambda chain: str(chain.name)):
+        if fleet.settings.behaviour and chain.alerts.is_active():
+            name = str(chain.name)
+            gone = silences.excused_until(fleet.settings, name, shared.lights[name].heard, now)
+            if gone < now - INACTIVE * SECOND:
+                yield from chain.alerts.make_inactive(INACTIVE_IN_WORDS)
+    if shared.behaviour is not None:
+        shared.behaviour.give_pasts()
+
+
 def expire_idle(fleet: Fleet, now: int, full_too: bool) -> Iterator[Event]:
     """When the fleet's clock has advanced."""
     shared = _shared(fleet)
-    kept = {name for name, chain in shared.watched.items() if chain.alerts.open_ids()}
+    kept = {chain.name for chain in shared.chains() if chain.alerts.is_active()}
     idle = [name for name, each in shared.lights.items() if each.heard < now - shared.clock.idle]
     yield from _forget_lights(fleet, [name for name in idle if name not in kept], _expire)
     if full_too and fleet.settings.idle_seconds is not None:
@@ -128,6 +147,13 @@ def make_room(fleet: Fleet) -> Iterator[Event]:
     """Bring the light sources back within their limits."""
     shared = _shared(fleet)
     for name in light.unwatched(shared.lights, shared.watched):
+        yield from shared.watched[name].alerts.resolve_all(_FORGOTTEN)
         shared.unwatch(name)
-    surplus = light.surplus(shared.lights, shared.watched, fleet.settings)
+    if shared.behaviour is not None:
+        shared.behaviour.windows.make_room()
+        for name in shared.behaviour.surplus():
+            yield from shared.behaviour.chains[name].alerts.resolve_all(_FORGOTTEN)
+            shared.forget_behaviour(name)
+    kept = {str(chain.name) for chain in shared.chains()[1:]}
+    surplus = light.surplus(shared.lights, kept, fleet.settings)
     yield from _forget_lights(fleet, surplus, _drop)

@@ -71,6 +71,7 @@ def settings_for(
     idle: Duration | None = None,
     holidays: Any = (),
     inputs: Any = (),
+    trust: Any = (),
     **fields: Any,
 ) -> Settings:
     """`fields` are those of `Settings` that users give as they are."""
@@ -82,6 +83,11 @@ def settings_for(
         fields["idle_seconds"] = _seconds("idle", idle)
     if not schema.by and (idle is not None or fields.get("shared")):
         raise SkelError("`shared` and `idle` concern sources. Name their column with `by`.")
+    if fields.get("behaviour") and not (
+        fields.get("shared") and schema.time and not schema.long_form
+    ):
+        raise SkelError("`behaviour` concerns events with times. Give `shared`, and `time` too.")
+    fields["trust"] = tuple(map(spelling.source, _several(trust)))
     fields["inputs"] = tuple(_several(inputs))
     types = {field.name: field.type for field in msgspec.structs.fields(Settings)}
     for name, value in fields.items():

@@ -70,6 +70,7 @@ def _command(source: str | None, batch: Batch, schema: Schema) -> Rebaseline:
         "numbers": batch.numbers,
         "times": batch.times,
         "categories": {name: plain(words) for name, words in batch.categories.items()},
+        "subjects": {name: plain(words) for name, words in batch.subjects.items()},
         "sources": plain(batch.sources) if source is None else None,
     }
     return Rebaseline(storage.encode(document), source=source)
@@ -85,8 +86,15 @@ def _batch(readings: bytes, settings: Settings) -> Batch:
         batch.categories = {
             name: Coded.of(sent["categories"][name]) for name in settings.categories
         }
+        batch.subjects = {
+            name: Coded.of(sent["subjects"][name]) for name in settings.schema.subjects
+        }
         batch.sources = sent["sources"] and Coded.of(sent["sources"])
-        columns = [*batch.categories.values(), *filter(None, [batch.sources])]
+        columns = [
+            *batch.categories.values(),
+            *batch.subjects.values(),
+            *filter(None, [batch.sources]),
+        ]
         if len(batch) < MIN_SEED or any(len(column) != len(batch) for column in columns):
             raise ValueError("readings that do not add up")
         return batch
@@ -139,7 +147,7 @@ def _relearn_shared(fleet: Fleet, pool: Batch) -> list[Event]:
         return []
     shared.relearn(pool)
     fleet.changed.add(SHARED_PART)
-    chains = [shared, *shared.watched.values()]
+    chains = shared.chains()
     told = [event for chain in chains for event in chain.alerts.resolve_all("normal was relearnt")]
     return [*told, *(warmup.finished(SHARED, len(pool)) for _ in fleet.shared_in_use())]
 

@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 
 from stream_skel.model.records import Label
-from stream_skel.pipeline.alerts.records import Blame, Severity
+from stream_skel.pipeline.alerts.records import Account, Blame, Severity
 from stream_skel.readings import Batch, Refusal
 
 Position = dict[str, int]
@@ -17,6 +17,8 @@ EventKind = Literal[
     # Alerts
     "opened",
     "escalated",
+    "inactive",
+    "active",
     "named",
     "resolved",
     "answered",
@@ -92,6 +94,8 @@ class Event(msgspec.Struct, omit_defaults=True):
     """An alert's shares of the blame, or what sets a proposal apart; largest first."""
     sensors: list[Blame] | None = None
     """An alert's blamed sensors, with their actual and expected values."""
+    account: Account | None = None
+    """What the source did, where an alert is on its behaviour."""
     answer: str | None = None
     """The kind of answer that was given or taken back."""
 

@@ -31,6 +31,7 @@ class Results:
         self.told: list[tuple[int, Event]] = []
         self.warming = np.zeros(len(batch), bool)
         self._refusals = dict(batch.refusals)
+        self._alerted: list[np.ndarray] = []
         self._rows: list[np.ndarray] = []
         self._decisions: list[tuple[np.ndarray, ...]] = []
 
@@ -55,6 +56,10 @@ class Results:
         self._decisions.append((done.labels, done.status, done.novelty, done.alerting))
         if self.explanation is not None:
             self.explanation[:, done.rows] = done.actual, done.expected, done.band
+
+    def alert(self, rows: np.ndarray) -> None:
+        """At these rows the source's behaviour has an open alert."""
+        self._alerted.append(rows)
 
     def silence(self, silenced: np.ndarray, alerting: Collection[str | None]) -> None:
         """These readings are not judged. `alerting` has their sources with an alert open now."""
@@ -128,6 +133,8 @@ class Results:
         decided, (labels, status, novelty, alerting) = self._columns()
         if batch.garbled is not None and batch.slots is None:
             self._refuse_garbled(decided, batch.garbled)
+        for rows in self._alerted:
+            alerting[rows] = True
         judged = decided
         if self._silenced is not None:
             self._fill_silenced(self._silenced, alerting)

@@ -13,6 +13,7 @@ import numpy as np
 
 from stream_skel.pipeline import lifecycle, silences
 from stream_skel.pipeline.alerts.finding import find_alert
+from stream_skel.pipeline.chain import Chain
 from stream_skel.pipeline.fleet import INCIDENTS_PART, SHARED_PART, ElsewhereError, Fleet, part_key
 from stream_skel.pipeline.records import Event, Outcome
 from stream_skel.pipeline.results import Results
@@ -31,9 +32,10 @@ def _to_judge(fleet: Fleet, results: Results) -> np.ndarray:
         return rows
     silenced[list(batch.refusals)] = False
     names = {None} if batch.sources is None else set(batch.sources.take(silenced).tolist())
-    watched = {} if fleet.shared is None else fleet.shared.watched
-    known = [name for name in names if name in fleet or name in watched]
-    results.silence(silenced, {name for name in known if fleet.find(name).alerts.open_ids()})
+    chains: list[Chain] = [fleet[name] for name in names if name in fleet]
+    if fleet.shared is not None:
+        chains += [chain for name in names for chain in fleet.shared.chains_of(name)]
+    results.silence(silenced, {chain.name for chain in chains if chain.alerts.open_ids()})
     return rows[~silenced[rows]]
 
 
@@ -53,7 +55,7 @@ def _with_incidents(fleet: Fleet, outcome: Outcome) -> Outcome:
         with contextlib.suppress(ElsewhereError):  # it may have been forgotten since
             source, entry = find_alert(fleet, id)
             entry.incident = incident
-            fleet.changing(source.name).alerts.ledger.keep(entry)
+            fleet.changing_chain(source).alerts.ledger.keep(entry)
         fleet.changed.add(INCIDENTS_PART)
         fleet.urgent.add(INCIDENTS_PART)
     return outcome
@@ -160,6 +162,8 @@ class _Router:
         light = ~self._is_full[self._codes[rows]]
         if light.any():
             judging.judge(self._shared, self._results, rows[light], stamps[light])
+        if self._shared.behaviour is not None:
+            self._shared.behaviour.judge(self._results, rows)
 
     def _after(self, row: int, now: int, move: int) -> Iterator[Event]:
         """What the reading at a cut brings about."""
@@ -174,6 +178,7 @@ class _Router:
             # Or the first source to return from an outage would cost all others their normal.
             shared.heard = dict.fromkeys(shared.heard, now)
         if move in (clock.ADVANCED, clock.LEAPT):
+            yield from lifecycle.review_behaviour(fleet, now)
             yield from lifecycle.expire_idle(fleet, now, full_too=not self._replaying)
         elif move == clock.JUMPED:
             lifecycle.restart_idle_times(fleet, now)

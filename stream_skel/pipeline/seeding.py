@@ -9,6 +9,8 @@ from msgspec.structs import replace
 
 from stream_skel.errors import SkelError
 from stream_skel.pipeline import options, warmup
+from stream_skel.pipeline.behaviour import seeding as behaviour
+from stream_skel.pipeline.behaviour import unlike
 from stream_skel.pipeline.chain import as_seed
 from stream_skel.pipeline.fleet import SETTINGS_PART, Fleet, settings_part
 from stream_skel.pipeline.normal.wander import wandering_in_most
@@ -48,6 +50,17 @@ def _final(settings: Settings, seed: Batch) -> Settings:
     return replace(settings, fingerprint=fingerprint(settings, seed.numbers.tobytes(), words))
 
 
+def _with_behaviour(settings: Settings, seed: Batch) -> Settings:
+    """Decide whether readings are events. A field that will not be counted is not read again."""
+    is_of_events = settings.behaviour
+    if is_of_events is None:
+        is_of_events = behaviour.is_of_events(seed, settings)
+    counted = behaviour.counted_fields(seed) if is_of_events else ()
+    seed.subjects = {name: words for name, words in seed.subjects.items() if name in counted}
+    schema = replace(settings.schema, subjects=tuple(seed.subjects))
+    return replace(settings, schema=schema, behaviour=is_of_events)
+
+
 def grow(
     batch: Batch, settings: Settings, leave_out: options.Periods, progress: Progress
 ) -> tuple[Fleet, Summary]:
@@ -55,7 +68,12 @@ def grow(
     batch = as_readings(settings.schema, [batch])
     seed, left_out = options.usable(batch, leave_out, settings.schema)
     _check(seed, settings, batch)
+    settings = _with_behaviour(settings, seed)
     summary = Summary(settings, len(seed), len(batch.refusals), left_out)
+    if settings.behaviour:
+        scratch = SharedModel(new_fleet(settings).context)
+        seed, summary.kept_out, summary.habits = unlike.cleaned(seed, scratch)
+        summary.readings = len(seed)
     groups: dict[str | None, np.ndarray | None] = {None: None}
     if settings.schema.by:
         groups = {**pooling.full_sources(seed, settings)}  # type: ignore[dict-item]
@@ -83,6 +101,8 @@ def grow(
         fleet.put(name, source)
     if fleet.shared is not None and pool is not None:
         learn(fleet.shared, pool)
+        fleet.shared.learn_behaviour(seed, summary.habits)
+        summary.behaviour = fleet.shared.behaviour
         summary.light = _start_light_sources(fleet, fleet.shared, seed)
     return fleet, summary
 

@@ -58,6 +58,11 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     """The readings from which a new or rebaselined source learns."""
     shared: bool = False
     """Whether every source stays on the fleet's shared model for good."""
+    behaviour: bool | None = None
+    """Whether readings are events, so that what each source does over time is judged too. None
+    leaves that to the seed."""
+    trust: tuple[str, ...] = ()
+    """Sources of a seed of events that are learnt even if unlike the rest; "*" is all of them."""
     idle_seconds: float | None = None
     """Any source that is silent for so long expires. None is for light sources only."""
     max_sources: int = 2_000

@@ -14,6 +14,7 @@ import msgspec
 import numpy as np
 
 from stream_skel.model.records import Change, Label
+from stream_skel.pipeline.alerts.records import Account, Blame
 from stream_skel.pipeline.records import Event, Position
 from stream_skel.pipeline.settings import Settings
 from stream_skel.storage import Document
@@ -132,6 +133,10 @@ class Stretch:
     surges: Sequence[Surge] = ()
     """In the order of their rows."""
 
+    # Written by behaviour.
+    recount: Callable[[int, list[Blame]], Account] | None = None
+    """Says what the source has done, given a row and what an alert blames by then."""
+
     # Written by alerts.
     alerting: np.ndarray
     """(n,) whether the source has an open alert."""
@@ -230,6 +235,8 @@ class Context:
     """The fleet's library of faults."""
     incidents: Any = None
     """The fleet's latest incidents."""
+    parity: int | None = None
+    """Where a source has two chains, one gives its alerts odd numbers and the other even ones."""
     stages: dict[str, Any] = field(default_factory=dict)
     """The source's stages by name, in the chain's order."""
 

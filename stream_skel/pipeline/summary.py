@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from stream_skel.pipeline.behaviour.model import Behaviour
 from stream_skel.pipeline.chain import Chain
 from stream_skel.pipeline.settings import Settings
 from stream_skel.pipeline.shared.model import SharedModel
@@ -28,6 +29,11 @@ class Summary:
         """The seed's usable readings."""
         self.light: list[str] = []
         """The sources that the shared model judges."""
+        self.kept_out: dict[str, str] = {}
+        """The sources of events that were not learnt, being unlike the rest, and how."""
+        self.habits: dict[str, str] = {}
+        """Those whose behaviour is unlike the rest's, and was learnt as normal for them alone."""
+        self.behaviour: Behaviour | None = None
         self._treatments: dict[str, Counter[str]] = defaultdict(Counter)
         self._notes: dict[str, dict[str, list[str | None]]] = defaultdict(lambda: defaultdict(list))
         self._classes: Counter[str] = Counter()
@@ -85,7 +91,8 @@ class Summary:
         for name, code in schema.error_codes.items():
             yield "Error code", f"{name}: {code:g} stands for no reading"
         for name, reason in schema.left_out.items():
-            yield "Left out", f"{name}: {reason}"
+            if name not in schema.subjects:
+                yield "Left out", f"{name}: {reason}"
 
     def _rows(self) -> Iterator[tuple[str, str]]:
         if self._refused:
@@ -102,12 +109,30 @@ class Summary:
             if self.light and not settings.shared:
                 yield "Warming up", f"{_listed(self.light)}: judged by the fleet's normal meanwhile"
             yield "New sources", self._fleet_normal
+        if settings.behaviour:
+            yield from self._behaviour()
         yield "Classes", _listed(f"{name} ({size:,})" for name, size in self._classes.most_common())
         share = float(np.mean(list(self._false_alarms.values())))
         yield (
             "False alarms",
             f"expect at most about {share:.1%} of normal readings to be called unknown",
         )
+
+    def _behaviour(self) -> Iterator[tuple[str, str]]:
+        text = "not judged, since that needs a seed of an hour, and better of days"
+        if self.behaviour is not None:
+            measures, own = self.behaviour.measures, len(self.behaviour.chains)
+            periods = " and ".join(dict.fromkeys(measure.period for measure in measures.all))
+            text = f"each source's events over {periods}, with the values of "
+            text += f"{_listed(measures.fields)}; {own:,} have a past of their own"
+        yield "Behaviour", text
+        for title, sources in [("Kept out", self.kept_out), ("Own habit", self.habits)]:
+            for name, why in list(sources.items())[:_LISTED]:
+                yield title, f"{name}: {why}"
+            if len(sources) > _LISTED:
+                yield title, f"and {len(sources) - _LISTED:,} more"
+        if self.kept_out:
+            yield "", "These are unlike the rest. To learn one all the same, name it in `trust`."
 
     def _warnings(self) -> Iterator[tuple[str, str]]:
         if self._settings.lasting_seconds and self._settings.schema.time is None:

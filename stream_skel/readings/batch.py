@@ -113,6 +113,8 @@ class Batch:
     slots: np.ndarray | None = None
     """(n,) in long form, each row's one feature, as its place in `Schema.features`. Such rows are
     not yet whole readings: see `gathering`."""
+    subjects: dict[str, Coded] = field(default_factory=dict)
+    """Each of `Schema.subjects`, as words."""
 
     def __len__(self) -> int:
         return len(self.times)
@@ -138,6 +140,7 @@ class Batch:
             },
             lines=None if self.lines is None else self.lines[rows],
             slots=None if self.slots is None else self.slots[rows],
+            subjects={name: words.take(rows) for name, words in self.subjects.items()},
         )
 
     @staticmethod
@@ -175,4 +178,5 @@ class Batch:
             refusals=refusals,
             lines=joined("lines"),
             slots=joined("slots"),
+            subjects=each_joined("subjects", Coded.concatenate),
         )

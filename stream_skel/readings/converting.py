@@ -96,8 +96,11 @@ def _wide(schema: Schema, cells: Cells, formats: Formats, times: np.ndarray) -> 
         for place, name in enumerate(schema.sensors):
             if name in cells.columns:
                 numbers[:, place] = read_numbers(cells.columns[name], formats[name])
-    words = {name: _words(schema, cells, name, spelling.category)[0] for name in schema.categories}
-    return Batch(numbers, times, categories=words)
+    categories, subjects = (
+        {name: _words(schema, cells, name, spelling.category)[0] for name in fields}
+        for fields in (schema.categories, schema.subjects)
+    )
+    return Batch(numbers, times, categories=categories, subjects=subjects)
 
 
 def _long(schema: Schema, cells: Cells, formats: Formats, times: np.ndarray) -> Batch:

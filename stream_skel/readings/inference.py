@@ -71,7 +71,10 @@ def infer_schema(data: Any, **options: Any) -> Schema:
         schema = replace(schema, left_out=left_out, long_form=replace(schema.long_form, span=span))
         fields = _surveys(seed, tags, schema)
         role = {name: _role_of_tag(field) for name, field in fields.items()}
-    return _with_features(schema, seed, fields, _overruled(role, seed, fields, given))
+    role = _overruled(role, seed, fields, given)
+    if schema.by and schema.time is not None and schema.long_form is None:
+        schema = replace(schema, subjects=tuple(n for n in role if roles.may_be_subject(role[n])))
+    return _with_features(schema, seed, fields, role)
 
 
 def _long_form(

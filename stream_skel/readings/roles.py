@@ -17,6 +17,8 @@ SENSOR, CATEGORY = "sensor", "category"
 TIMESTAMP = "a timestamp"
 AN_ID = "an id"
 A_SOURCE = "names a source; use it with `by`"
+AN_ADDRESS = "an address; use it with `by`"
+_VARIED_TEXT = "text with "
 
 FEW_WORDS = 50
 """Text with more values is an id or a note, unless its name says otherwise."""
@@ -77,7 +79,7 @@ def _role_by_name(name: str) -> str:
 def _role_of_text(field: Survey) -> str:
     name = field.name
     if field.mostly(hints.ADDRESS.fullmatch):
-        return "an address; use it with `by`"
+        return AN_ADDRESS
     if field.mostly(DATE_OR_TIME.match):
         return TIMESTAMP
     if suggests(name, hints.KIND):
@@ -100,7 +102,12 @@ def _role_of_text(field: Survey) -> str:
     if distinct <= min(FEW_WORDS, (count + len(field.numbers)) / _REPEATS):
         return CATEGORY
     example = reprlib.repr(next(iter(field.words)))
-    return f"text with {'many' if distinct > FEW_WORDS else 'rare'} values, such as {example}"
+    return f"{_VARIED_TEXT}{'many' if distinct > FEW_WORDS else 'rare'} values, such as {example}"
+
+
+def may_be_subject(role: str) -> bool:
+    """Whether a field that is left out for this reason may say whom or what an event concerns."""
+    return role in (AN_ID, A_SOURCE, AN_ADDRESS) or role.startswith(_VARIED_TEXT)
 
 
 def spells_out(field: Survey, label: str, labels: list[Any]) -> bool:

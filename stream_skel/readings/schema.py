@@ -41,6 +41,9 @@ class Schema(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, dict
     """The numeric features."""
     categories: tuple[str, ...] = ()
     """The text features."""
+    subjects: tuple[str, ...] = ()
+    """In a stream of events, the text fields with too many values to be features, such as the
+    address that was called. They count only towards a source's behaviour."""
     time: str | None = None
     time_of_day: str | None = None
     """A second field, where `time` holds only the date."""
@@ -125,7 +128,7 @@ class Schema(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, dict
     def other_fields(self) -> tuple[str, ...]:
         """Every other field that is read."""
         words = self.long_form.tags if self.long_form else self.categories
-        named = (*words, self.time, self.time_of_day, *self.by, self.label)
+        named = (*words, *self.subjects, self.time, self.time_of_day, *self.by, self.label)
         return tuple(dict.fromkeys(name for name in named if name is not None))
 
     @functools.cached_property

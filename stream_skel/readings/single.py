@@ -41,6 +41,8 @@ def read_single(schema: Schema, row: Any, carry: Sequence[str]) -> Batch | None:
         batch.position["row"] = _FIRST_ROW.copy()
         for name in schema.categories:
             batch.categories[name] = _word(spelling.category, row[name])
+        for name in schema.subjects:
+            batch.subjects[name] = _word(spelling.category, row[name])
         if schema.by:
             batch.sources = _word(spelling.source_or_none, row[schema.by[0]])
         if schema.label is not None:

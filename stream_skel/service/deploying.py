@@ -24,8 +24,8 @@ def command(path: str | os.PathLike[str], inherit: bool = True, who: str | None 
     model = Monitor.load(path)
     # What was open when the file was saved has been resolved since, or never paged from here.
     for status in model.status():
-        if status.alerts:
-            model.fleet.changing(status.name).alerts.drop_open()
+        for chain in model.fleet.chains(status.name) if status.alerts else ():
+            model.fleet.changing_chain(chain).alerts.drop_open()
     parts = model.parts()
     if (size := sum(map(len, parts.values()))) > MAX_BYTES:
         raise SkelError(

@@ -18,11 +18,12 @@ def find_alert(fleet: Fleet, id: str) -> tuple[Chain, Entry]:
     names = [path, path.partition("/")[2]] if fleet.settings.schema.by else [None]
     for name in names:
         try:
-            source = fleet.find(name)
+            sources = fleet.chains(name)
         except ElsewhereError:
             continue
-        if (entry := source.alerts.ledger.find(id)) is not None:
-            return source, entry
+        for source in sources:
+            if (entry := source.alerts.ledger.find(id)) is not None:
+                return source, entry
     raise ElsewhereError(
         f"There is no alert {id!r}: it never was, or is too old to be remembered. "
         "`stream-skel alerts list` names those that are."

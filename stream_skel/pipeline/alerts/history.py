@@ -6,7 +6,7 @@ import msgspec
 
 from stream_skel.model.records import Label
 from stream_skel.pipeline.alerts import traces
-from stream_skel.pipeline.alerts.records import Blame, Moment, Severity
+from stream_skel.pipeline.alerts.records import Account, Blame, Moment, Severity
 from stream_skel.pipeline.alerts.tuning import TUNING
 from stream_skel.pipeline.library.signature import Signature
 from stream_skel.pipeline.stage import Answer
@@ -46,6 +46,8 @@ class Entry(msgspec.Struct, array_like=True):
     first: str | None = None
     size: float = 0.0
     """The most limits by which it has been seen to be out."""
+    account: Account | None = None
+    inactive: bool = False
 
     @property
     def verdict(self) -> Answer | None:

@@ -29,7 +29,7 @@ class Ledger:
         self.open: list[Episode] = []
         self.history = History(TUNING.lone_history if context.name is None else TUNING.history)
         self.count = 0
-        """The alerts that it has ever had."""
+        """The number of its latest alert."""
         self.readings = 0
         self.normal_since = 0
         """The reading at which the source last learnt what is normal."""
@@ -37,7 +37,7 @@ class Ledger:
         """Each sensor's usual noise, and how far it swung in its seed."""
 
     def new_id(self) -> str:
-        self.count += 1
+        self.count += 1 + (self.count % 2 == self.context.parity)
         source = "" if self.context.name is None else f"{self.context.name}/"
         return f"{self.context.prefix}{source}{STEM}{self.count}"
 
@@ -156,6 +156,8 @@ class Ledger:
             answer=replies[-1] if replies else None,
             answers=replies,
             sender=entry.sender,
+            account=entry.account,
+            inactive=entry.inactive and episode is not None,
         )
 
     def alert_in_full(self, entry: Entry) -> Alert:

@@ -61,7 +61,7 @@ def _teachers(fleet: Fleet, name: Label) -> Iterator[tuple[Chain, Entry]]:
         with suppress(ElsewhereError):
             source, entry = find_alert(fleet, example.alert)
             if entry.model == example.model:
-                yield fleet.changing(source.name), entry
+                yield fleet.changing_chain(source), entry
 
 
 def _import(fleet: Fleet, lessons: Lessons) -> c.Result:

@@ -51,7 +51,7 @@ def _list(fleet: Fleet, query: c.ListAlerts) -> list[Alert]:
                 if label is None or alert.label == label:
                     yield alert
 
-    sources = fleet.owned() if query.source is None else [fleet.find(query.source)]
+    sources = fleet.owned() if query.source is None else fleet.chains(query.source)
     each = (itertools.islice(chosen(source), query.limit) for source in sources)
     return newest_first(itertools.chain.from_iterable(each))[: query.limit]
 
@@ -96,7 +96,7 @@ def _answer_all(
     kind: AnswerKind,
     name: Label | None,
 ) -> c.Result:
-    source, result, named = fleet.changing(source.name), c.Result(), []
+    source, result, named = fleet.changing_chain(source), c.Result(), []
     for entry in entries:
         was = entry.fault
         result.events += answering.answer(source, entry, kind, name, command)
@@ -108,7 +108,7 @@ def _answer_all(
 
 def _undo(fleet: Fleet, id: str) -> c.Result:
     source, entry = find_alert(fleet, id)
-    was, told = entry.fault, answering.undo(fleet.changing(source.name), entry)
+    was, told = entry.fault, answering.undo(fleet.changing_chain(source), entry)
     named = [] if entry.fault == was else [(entry, entry.fault)]
     return c.Result(events=told, forward=teach(fleet, answering.lessons(named)))
 

@@ -67,6 +67,14 @@ class Blame(msgspec.Struct, frozen=True):
     forecast: Forecast | None = None
 
 
+class Account(msgspec.Struct, frozen=True):
+    """What a source of events has done."""
+
+    words: str
+    examples: list[dict[str, str | float | None]]
+    """A few of its events, each with its time."""
+
+
 class Reply(msgspec.Struct, frozen=True):
     """An operator's answer to an alert."""
 
@@ -123,6 +131,10 @@ class Alert(msgspec.Struct, frozen=True):
     """A list of alerts leaves it out."""
     like: list[str] = []
     """The ids of the source's earlier alerts that look like it. A list leaves them out."""
+    account: Account | None = None
+    """Of an alert on a source's behaviour, at its worst."""
+    inactive: bool = False
+    """Whether it is open, but its source of events has gone."""
 
     @property
     def is_open(self) -> bool:
@@ -142,7 +154,10 @@ def worst_first(alerts: Iterable[Alert]) -> list[Alert]:
     """Open before resolved, critical before warning, and then the furthest out."""
     return sorted(
         newest_first(alerts),
-        key=lambda a: (not a.is_open, a.is_open and (a.severity != "critical", -a.size)),
+        key=lambda a: (
+            not a.is_open,
+            a.is_open and (a.inactive, a.severity != "critical", -a.size),
+        ),
     )
 
 

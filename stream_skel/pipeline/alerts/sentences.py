@@ -72,22 +72,27 @@ def describe(blame: Blame) -> str:
     return ", and ".join(filter(None, [now, what_is_ahead(blame)]))
 
 
-def _class(label: Label | None) -> str:
-    return "unknown readings" if label is None else f"class {label!r}"
+def _subject(alert: Alert) -> str:
+    if alert.label is not None:
+        return f"class {alert.label!r}"
+    return "unknown readings" if alert.account is None else "its behaviour"
 
 
 def _event(kind: EventKind, alert: Alert, text: str, **fields: Any) -> Event:
     blamed = {"features": alert.features, "sensors": alert.sensors}
     own = {"id": alert.id, "severity": alert.severity, "incident": alert.incident}
+    fields["account"] = alert.account
     return events.event(kind, alert.source, alert.label, text, **own, **blamed, **fields)
 
 
 def _to_blame(alert: Alert) -> str:
+    if alert.account is not None:
+        return f": {alert.account.words}"
     return "; to blame: " + "; ".join(map(describe, alert.sensors[:_SPOKEN]))
 
 
 def opened(alert: Alert) -> Event:
-    text = f"alert opened for {_class(alert.label)}"
+    text = f"alert opened for {_subject(alert)}"
     if alert.sender is not None:
         text += f", mostly from {alert.sender}"
     if alert.sensors:
@@ -102,13 +107,22 @@ def escalated(alert: Alert) -> Event:
     return _event("escalated", alert, text)
 
 
+def inactive(alert: Alert, silence: str) -> Event:
+    text = f"alert {alert.id} is inactive, since its source has sent nothing for {silence}"
+    return _event("inactive", alert, text)
+
+
+def active(alert: Alert) -> Event:
+    return _event("active", alert, f"alert {alert.id} is active again, since its source is back")
+
+
 def named(alert: Alert, name: Label | None) -> Event:
     looks = "no longer looks like a named fault" if name is None else f"looks like {name!r}"
     return _event("named", alert, f"alert {alert.id} {looks}")
 
 
 def resolved(alert: Alert, why: str | None = None) -> Event:
-    text = f"alert for {_class(alert.label)} resolved after {alert.readings:,} readings"
+    text = f"alert for {_subject(alert)} resolved after {alert.readings:,} readings"
     text += "" if why is None else f": {why}"
     return _event("resolved", alert, text, opened_at=alert.opened.at, readings=alert.readings)
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from stream_skel.model.records import Label
 from stream_skel.pipeline import saved
-from stream_skel.pipeline.alerts import migration
+from stream_skel.pipeline.alerts import migration, sentences
 from stream_skel.pipeline.alerts.episode import Episode
 from stream_skel.pipeline.alerts.ledger import Ledger
 from stream_skel.pipeline.alerts.recorder import widened
@@ -56,6 +56,16 @@ class Alerts(Stage):
 
     def open_ids(self) -> list[str]:
         return [episode.entry.id for episode in self.ledger.open]
+
+    def is_active(self) -> bool:
+        return any(not episode.entry.inactive for episode in self.ledger.open)
+
+    def make_inactive(self, silence: str) -> list[Event]:
+        """For a source that has gone. Its alerts stay open, and are active again if it returns."""
+        entries = [episode.entry for episode in self.ledger.open if not episode.entry.inactive]
+        for entry in entries:
+            entry.inactive = True
+        return [sentences.inactive(self.ledger.alert(entry), silence) for entry in entries]
 
     def resolve_all(self, why: str) -> list[Event]:
         """For a command that ends every open alert. Trouble that goes on will page again."""

@@ -42,6 +42,9 @@ class Tracking:
                 episode.announced = ledger.context.library.current(episode.announced)
             if ledger.recognised(episode.entry) != episode.entry.recognised:
                 self._announce(episode, 0)
+        for entry in [episode.entry for episode in ledger.open if episode.entry.inactive]:
+            entry.inactive = False
+            stretch.tell(0, sentences.active(ledger.alert(entry)))
         surges, row, covered = deque(stretch.surges), 0, 0
         while row < len(stretch):
             dues = [episode.due - stretch.first for episode in ledger.open]
@@ -96,6 +99,7 @@ class Tracking:
             settings, over = ledger.context.settings, episode.is_over(reading)
             is_worse = present.worsens(episode, ledger.open, ledger.recorder, settings, reading + 1)
             if is_worse and episode.entry.id:
+                self._recount(episode, row)
                 self._stretch.tell(row, sentences.escalated(ledger.alert(episode.entry)))
             if over or reading >= episode.review_at:
                 self._review(episode, row)
@@ -116,6 +120,7 @@ class Tracking:
         later = next((each for each in TUNING.reviews if each > age), 2 * age)
         episode.review_at = reading + min(later - age, TUNING.longest_review)
         ledger.review(episode)
+        self._recount(episode, row)
         if age <= TUNING.reviews[-1]:
             episode.involved = leading(entry.sure_signatures(), TUNING.involved)
         if episode.review_at - entry.opened.reading + TUNING.lead > LATEST:
@@ -129,6 +134,10 @@ class Tracking:
                 # One that swings to and fro pages for its first reversal only.
                 alone = sum(sensor in other.members for other in ledger.open) == 1
                 state["side"] = int(min(max(state["lean"], -1), 1)) if alone else 0
+
+    def _recount(self, episode: Episode, row: int) -> None:
+        if self._stretch.recount is not None and episode.quiet_since is None:
+            episode.entry.account = self._stretch.recount(row, episode.most_blamed())
 
     def _page(self, episode: Episode, row: int) -> None:
         ledger, stretch, entry = self._ledger, self._stretch, episode.entry

@@ -71,9 +71,10 @@ class Ticks(NamedTuple):
 
 
 class Clock:
-    def __init__(self, idle_seconds: float | None) -> None:
+    def __init__(self, idle_seconds: float | None, step_seconds: float = np.inf) -> None:
         self.idle = round(1e6 * (idle_seconds or TUNING.idle_seconds))
         """In microseconds, like every time here."""
+        self._step = round(min(self.idle // TUNING.ticks, 1e6 * step_seconds))
         self.state = np.array([NO_TIME, STILL, 0, 0, 0], np.int64)
 
     def restore(self, state: np.ndarray) -> None:
@@ -84,12 +85,12 @@ class Clock:
 
     def read(self, times: np.ndarray, sources: Coded) -> Ticks:
         names = np.array([zlib.crc32(name.encode()) for name in sources.values], np.int64)
-        step, absurd = self.idle // TUNING.ticks, self.idle + round(1e6 * TUNING.absurd_seconds)
+        absurd = self.idle + round(1e6 * TUNING.absurd_seconds)
         ticks = np.zeros((len(Ticks._fields), len(times)), np.int64)
         _read(
             times,
             names[sources.codes],
-            max(step, 1),
+            max(self._step, 1),
             self.idle,
             absurd,
             TUNING.witnesses,

@@ -61,9 +61,9 @@ def unwatched(lights: dict[str, Light], watched: dict[str, Chain]) -> list[str]:
     if len(watched) < TUNING.most_watched:
         return []
 
-    def worth(name: str) -> tuple[bool, int]:
+    def worth(name: str) -> tuple[bool, bool, int]:
         has_history = next(watched[name].alerts.ledger.entries(), None) is not None
-        return has_history, lights[name].turn
+        return bool(watched[name].alerts.open_ids()), has_history, lights[name].turn
 
-    quiet = [name for name, chain in watched.items() if not chain.alerts.open_ids()]
+    quiet = [name for name, chain in watched.items() if not chain.alerts.is_active()]
     return sorted(quiet, key=worth)[: TUNING.most_watched // 2]

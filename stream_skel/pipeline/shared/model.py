@@ -1,6 +1,6 @@
 """The shared model's state: its own chain, the light sources, and the watched ones' chains."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 import msgspec
@@ -9,6 +9,10 @@ import numpy as np
 from stream_skel import storage
 from stream_skel.pipeline import warmup
 from stream_skel.pipeline.alerts.stage import Alerts
+from stream_skel.pipeline.behaviour.measures import Measures
+from stream_skel.pipeline.behaviour.model import Behaviour
+from stream_skel.pipeline.behaviour.seeding import measures_for
+from stream_skel.pipeline.behaviour.tuning import INACTIVE
 from stream_skel.pipeline.chain import Chain, as_seed
 from stream_skel.pipeline.classifying import Classifying
 from stream_skel.pipeline.normal.stage import Normal
@@ -37,7 +41,10 @@ class SharedModel(Chain):
         self.judged = 0
         self.lights: dict[str, Light] = {}
         self.watched: dict[str, Chain] = {}
-        self.clock = Clock(self.context.settings.idle_seconds)
+        self.behaviour: Behaviour | None = None
+        """None unless readings are events, and the seed was long enough for a window of them."""
+        settings = self.context.settings
+        self.clock = Clock(settings.idle_seconds, INACTIVE if settings.behaviour else np.inf)
         self.heard: dict[str, int] = {}
         """When each source with a normal of its own last sent a reading, by the fleet's clock."""
         self.alerts_made = 0
@@ -68,6 +75,26 @@ class SharedModel(Chain):
                 self.learn(as_seed(pool))
         for chain in self.watched.values():
             chain.normal.start_as(self.normal)
+        self.learn_behaviour(pool)
+
+    def learn_behaviour(self, seed: Batch, apart: Collection[str] = ()) -> None:
+        """A seed that is too short for the windows changes nothing."""
+        settings = self.context.settings
+        if settings.behaviour and (measures := measures_for(seed, settings)) is not None:
+            self.behaviour = self.behaviour or Behaviour(self, measures)
+            if len(measures.windows) >= len(self.behaviour.measures.windows):
+                self.behaviour.learn(seed, apart)
+
+    def _conducts(self) -> Mapping[Any, Chain]:
+        return {} if self.behaviour is None else self.behaviour.chains
+
+    def chains(self) -> list[Chain]:
+        """Its own and its sources'."""
+        return [self, *self.watched.values(), *self._conducts().values()]
+
+    def chains_of(self, name: Any) -> list[Chain]:
+        """That of a light source's readings and that of its behaviour, as far as it has them."""
+        return [chains[name] for chains in (self.watched, self._conducts()) if name in chains]
 
     def trust(self, name: str) -> Event:
         """Start a light source's warm-up again. Only a named fault now keeps it from ending."""
@@ -91,11 +118,19 @@ class SharedModel(Chain):
         return self.watched[name]
 
     def unwatch(self, name: str) -> None:
-        if (chain := self.watched.pop(name, None)) is not None:
-            self.alerts_made = max(self.alerts_made, chain.alerts.ledger.count)
+        self._count_alerts(self.watched.pop(name, None))
+
+    def forget_behaviour(self, name: str) -> None:
+        if self.behaviour is not None:
+            self._count_alerts(self.behaviour.chains.pop(name, None))
+
+    def _count_alerts(self, gone: Chain | None) -> None:
+        if gone is not None:
+            self.alerts_made = max(self.alerts_made, gone.alerts.ledger.count)
 
     def remove(self, name: str) -> Light:
         self.unwatch(name)
+        self.forget_behaviour(name)
         return self.lights.pop(name)
 
     def add(self, name: str) -> Light:
@@ -117,6 +152,8 @@ class SharedModel(Chain):
         """Copy the light sources of another monitor of the same service."""
         state = storage.decode(storage.encode(other.to_state()), "The shared model")
         self._restore_sources(state)
+        if self.behaviour is not None and state["behaviour"]:
+            self.behaviour.take_chains(state["behaviour"])
         self.heard |= other.heard
         self.alerts_made = max(self.alerts_made, other.alerts_made)
 
@@ -132,6 +169,9 @@ class SharedModel(Chain):
         light, chain = self.lights[name], self.watched.get(name)
         fields: dict[str, Any] = {"readings": light.readings, "last_seen": times.iso(light.time)}
         fields |= {"light": True, "warming": light.warmup is not None}
+        if name in self._conducts():
+            described = (dict(each.alerts.describe())["alerts"] for each in self.chains_of(name))
+            fields["alerts"] = {id: label for some in described for id, label in some.items()}
         return SourceStatus(name=name, **fields) if chain is None else chain.status(**fields)
 
     def to_state(self) -> Document:
@@ -148,6 +188,7 @@ class SharedModel(Chain):
             "clock": self.clock.state,
             "heard": self.heard,
             "alerts_made": self.alerts_made,
+            "behaviour": self.behaviour and self.behaviour.to_state(),
         }
 
     def restore(self, state: Document) -> None:
@@ -159,6 +200,10 @@ class SharedModel(Chain):
         self.clock.restore(state["clock"])
         self.lights, self.watched = {}, {}
         self._restore_sources(state)
+        self.behaviour = None
+        if stored := state.get("behaviour"):
+            self.behaviour = Behaviour(self, msgspec.convert(stored["measures"], Measures))
+            self.behaviour.restore(stored)
 
     def _restore_sources(self, state: Document) -> None:
         settings = self.context.settings

@@ -19,7 +19,7 @@ def is_population(sizes: np.ndarray) -> bool:
     return short >= max(TUNING.population, long)
 
 
-def _evenly(rows: np.ndarray, count: int) -> np.ndarray:
+def evenly(rows: np.ndarray, count: int) -> np.ndarray:
     return rows if len(rows) <= count else rows[np.arange(count) * len(rows) // count]
 
 
@@ -44,8 +44,8 @@ def pool(seed: Batch, settings: Settings) -> Batch:
     # The most that one group may give: small groups give all, and the others share what is left.
     counts = np.sort([len(places) for places in members])
     shares = (TUNING.pooled_rows - np.cumsum(counts) + counts) // np.arange(len(counts), 0, -1)
-    chosen = np.concatenate([_evenly(places, max(int(shares.max()), 1)) for places in members])
-    return seed.take(rows[_evenly(np.sort(chosen), TUNING.pooled_rows)])
+    chosen = np.concatenate([evenly(places, max(int(shares.max()), 1)) for places in members])
+    return seed.take(rows[evenly(np.sort(chosen), TUNING.pooled_rows)])
 
 
 def full_sources(seed: Batch, settings: Settings) -> dict[str, np.ndarray]:

@@ -3,6 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+_AS_STAGE = {"inactive": "resolved", "active": "opened"}
+"""An alert pages only while its source is there."""
+
 
 class Page(NamedTuple):
     stage: str
@@ -33,7 +36,7 @@ class Incidents:
         return min((incident.offset for incident in self._open.values()), default=otherwise)
 
     def note(self, offset: int, event: dict[str, Any]) -> Page | None:
-        kind, alert = event["event"], event.get("id")
+        kind, alert = _AS_STAGE.get(event["event"], event["event"]), event.get("id")
         if alert is None or kind not in ("opened", "escalated", "resolved"):
             return None
         name = event.get("incident") or alert

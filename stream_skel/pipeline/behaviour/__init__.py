@@ -1,0 +1,1 @@
+"""What each source of a stream of events does over time, as readings for an ordinary normal."""

@@ -1,0 +1,66 @@
+"""Whether a seed is of events, what is measured of its sources, and their readings in it."""
+
+import numpy as np
+
+from stream_skel.pipeline.behaviour.measures import Measures, Summed, text_fields
+from stream_skel.pipeline.behaviour.tuning import TUNING
+from stream_skel.pipeline.behaviour.windows import Readings, Windows
+from stream_skel.pipeline.settings import Settings
+from stream_skel.pipeline.shared import pooling
+from stream_skel.readings import NO_TIME, Batch, Coded
+from stream_skel.readings.times import SECOND
+
+_AT_ONCE = 32_768  # events between two checks of the tables' limits
+
+
+def is_of_events(seed: Batch, settings: Settings) -> bool:
+    """Whether sources on one shared model send text when something happens, and not on a beat."""
+    if not (settings.shared and seed.sources and text_fields(seed)) or settings.schema.long_form:
+        return False
+    rows = np.flatnonzero(seed.times != NO_TIME)
+    rows = rows[np.lexsort((seed.times[rows], seed.sources.codes[rows]))]
+    gaps, codes = np.diff(seed.times[rows]), seed.sources.codes[rows]
+    is_alike = np.abs(np.diff(gaps)) < TUNING.jitter * np.maximum(gaps[1:], gaps[:-1])
+    on_a_beat = np.count_nonzero(is_alike & (codes[2:] == codes[:-2]))
+    return bool(on_a_beat < TUNING.evenly_spaced * len(rows))
+
+
+def seconds_in(times: np.ndarray) -> float:
+    known = times[times != NO_TIME]
+    return float(np.ptp(known)) / SECOND if len(known) else 0.0
+
+
+def _repeats(column: Coded) -> bool:
+    counts = np.bincount(column.codes[column.codes >= 0])
+    return bool(counts.max(initial=0) > max(TUNING.commonest_value * len(column), 2))
+
+
+def counted_fields(seed: Batch) -> tuple[str, ...]:
+    """The text fields whose values come again and again, so that counting them says something."""
+    return tuple(name for name, column in text_fields(seed).items() if _repeats(column))
+
+
+def measures_for(seed: Batch, settings: Settings) -> Measures | None:
+    """None if the seed is too short for any window. Only what is never negative is summed."""
+    span, sums = seconds_in(seed.times), {}
+    windows = tuple(each for each in TUNING.windows if each * TUNING.windows_in_seed <= span)
+    for place, (name, column) in enumerate(zip(settings.sensors, seed.numbers.T, strict=True)):
+        sizes = column[column > 0]
+        if len(sizes) and not (column < 0).any():
+            most = float(np.quantile(sizes, 1 - TUNING.largest_share))
+            sums[name] = Summed(place, float(sizes.clip(max=most).mean()), most)
+    sources = int(np.count_nonzero(pooling.source_sizes(seed)))
+    few = min(max(sources // 4, 2), TUNING.few_sources)
+    return Measures(counted_fields(seed), sums, windows, few) if windows else None
+
+
+def readings_in(seed: Batch, windows: Windows) -> Readings:
+    """The seed is read twice, so that a value is not rare merely for being early in it."""
+    order = np.argsort(seed.times, kind="stable")
+    for _ in range(2):
+        parts = []
+        for start in range(0, len(seed), _AT_ONCE):
+            parts.append(windows.read(seed, order[start : start + _AT_ONCE]))
+            windows.make_room()
+        windows.restart()
+    return Readings(*map(np.concatenate, zip(*parts, strict=True)))

@@ -1,0 +1,58 @@
+"""Records by key, in an array that kernels can change."""
+
+import numpy as np
+
+from stream_skel.storage import Document
+
+
+class Table:
+    """Each record starts as zeros. Slots follow the order in which keys first came."""
+
+    def __init__(self, record: np.dtype) -> None:
+        self._slots: dict[int, int] = {}
+        self._room = np.zeros(0, record)
+
+    @property
+    def records(self) -> np.ndarray:
+        return self._room[: len(self._slots)]
+
+    def slots(self, keys: np.ndarray) -> np.ndarray:
+        """Where each key's record is. A new key gets one."""
+        known = self._slots
+        slots = [known.setdefault(key, len(known)) for key in keys.ravel().tolist()]
+        if len(known) > len(self._room):
+            more = np.zeros(len(known) * 5 // 4 - len(self._room), self._room.dtype)
+            self._room = np.concatenate([self._room, more])
+        return np.array(slots, np.intp).reshape(keys.shape)
+
+    def _keys(self) -> np.ndarray:
+        return np.fromiter(self._slots, np.uint64, len(self._slots))
+
+    def _replace(self, keys: np.ndarray, records: np.ndarray) -> None:
+        self._slots, self._room = {key: slot for slot, key in enumerate(keys.tolist())}, records
+
+    def keep(self, which: np.ndarray) -> None:
+        """Forget every record but those of this mask."""
+        if not which.all():
+            self._replace(self._keys()[which], self.records[which])
+
+    def trim(self, most: int, worth: np.ndarray) -> None:
+        """If there are over `most`, forget the least worthy, and leave a quarter of the room."""
+        if len(worth) > most:
+            self.keep(worth > np.quantile(worth, 1 - 0.75 * most / len(worth), method="lower"))
+
+    def to_state(self) -> Document:
+        """Most numbers are zero, and are left out."""
+        columns = {name: self.records[name].ravel() for name in self._room.dtype.names or ()}
+        fields = {name: [np.packbits(c != 0), c[c != 0]] for name, c in columns.items()}
+        return {"keys": self._keys().view(np.int64), "fields": fields}
+
+    def restore(self, state: Document) -> None:
+        records: np.ndarray = np.zeros(len(state["keys"]), self._room.dtype)
+        for name in records.dtype.names or ():
+            (bits, values), column = state["fields"][name], records[name]
+            present = np.unpackbits(bits, count=column.size).astype(bool).reshape(column.shape)
+            column[present] = values
+        self._replace(state["keys"].view(np.uint64), records)
+        if len(self._slots) != len(records):
+            raise ValueError("a key with two records")

@@ -1,0 +1,86 @@
+"""The tuned numbers and limits of sources' behaviour. Times are in seconds."""
+
+from typing import NamedTuple
+
+INACTIVE, INACTIVE_IN_WORDS = 3_600, "an hour"
+"""An alert is inactive once its source has sent nothing for so long. That is checked as often."""
+
+
+class Tuning(NamedTuple):
+    # Which streams and fields
+    evenly_spaced: float = 0.5
+    """If this share of a seed's readings come on a beat, they are samples and not events."""
+    commonest_value: float = 0.001
+    """A field is counted if some value has this share of the seed. A client's port has none."""
+
+    # Windows
+    windows: tuple[int, ...] = (600, 7_200)
+    """The short one shows a burst at once, and the long one what is spread thinly."""
+    steps: int = 10
+    """A window moves on in so many steps. A busy source gives a reading at each of the short's,"""
+    growth: float = 1.2
+    """and whenever its events have grown so many times, so that a short burst gives several."""
+    windows_in_seed: int = 6
+    """A window is used only if the seed is so many times as long."""
+    late_in_a_row: int = 8
+    """After so many events from before a source's window, it is the window that is wrong."""
+    few_sources: int = 5
+    """A value is rare until so many sources have used it, or a quarter of a small fleet."""
+    jitter: float = 0.25
+    """Two gaps that differ by less than this share keep a beat,"""
+    beats: int = 4
+    """which counts after so many in a row. Chance gives that once in some thousands of events."""
+    shortest_beat: int = 5
+    """Events that are closer are one burst, and times in whole seconds would make them regular."""
+
+    largest_share: float = 0.01
+    """In a sum, no event counts for more than this share of the seed's events are above."""
+
+    # Normals
+    small_count: float = 20.0
+    """Below this, a count is judged by how many more it is; above, by how many times as many."""
+    chance_events: float = 1.0
+    chance_share: float = 0.3
+    """Each count of a seed is blurred by about so many events and this share. Otherwise one that
+    never moved, or always equalled another, would page for a single event."""
+    own_readings: int = 100
+    own_span: int = 6 * 3_600
+    """A source of the seed has a past of its own with so many readings over so long."""
+    gathering: int = 86_400
+    """Any other gathers its readings for a whole day."""
+    most_own_readings: int = 1_500
+    """Those from which its normal learns: at least a day's steps of the short window."""
+    borrowed_readings: int = 100
+    """The fleet's readings that join them, since a short past shows little of what may come."""
+    pooled_readings: int = 6_000
+    """Those from which the fleet's normal learns."""
+
+    # A seed that is not clean
+    typical: float = 2 / 3
+    """The others are compared with this share of the sources, by the time that they are active."""
+    fewest_strange: int = 5
+    """A source with fewer events cannot stand for others. One with fewer strange ones is unlike
+    the rest only if they are most of what it sent."""
+    strange_share: float = 0.2
+    """A source is unlike the rest if the typical ones leave this share of its events unknown."""
+    habit: int = 4 * 3_600
+    """Behaviour that is out at times so far apart is a source's habit, such as a server's."""
+
+    # Alerts
+    examples: int = 3
+    """The events that a page shows,"""
+    candidates: int = 24
+    """chosen from so many of the latest at which the source was past a limit."""
+
+    # Memory
+    most_sources: int = 20_000
+    most_values: int = 100_000
+    most_pairs: int = 200_000
+    """Of a source and a value."""
+    most_own: int = 500
+    """The sources with a past of their own, or gathering one."""
+    most_chains: int = 1_000
+    """Those, and the others that have been past the fleet's limits."""
+
+
+TUNING = Tuning()

@@ -1,0 +1,127 @@
+"""The sources of a seed of events that are unlike the rest, such as its scanners.
+
+The most typical sources stand for the fleet. Skeletons learn from those alone, and judge the
+others: first their events one by one, and then their behaviour.
+"""
+
+from collections.abc import Collection, Iterator
+
+import numpy as np
+
+from stream_skel.pipeline.behaviour import seeding
+from stream_skel.pipeline.behaviour.model import Behaviour
+from stream_skel.pipeline.behaviour.tuning import TUNING
+from stream_skel.pipeline.chain import as_seed
+from stream_skel.pipeline.classifying import Classifying
+from stream_skel.pipeline.settings import MIN_SEED
+from stream_skel.pipeline.shared import pooling
+from stream_skel.pipeline.shared.model import SHARED, SharedModel
+from stream_skel.pipeline.stage import Context
+from stream_skel.readings import Batch, Coded
+from stream_skel.readings.times import SECOND
+
+
+def _sources(seed: Batch) -> Coded:
+    assert seed.sources is not None
+    return seed.sources
+
+
+def _pairs(codes: np.ndarray, kinds: np.ndarray) -> np.ndarray:
+    """One row for each pair of a source and a kind."""
+    kinds = np.unique(kinds, return_inverse=True)[1]
+    return np.unique(kinds * (codes.max() + 1) + codes, return_index=True)[1]
+
+
+def _activity(seed: Batch) -> np.ndarray:
+    """Each source's minutes with an event, so that neither a burst nor a passer-by weighs much."""
+    codes, names = _sources(seed).codes, _sources(seed).values
+    return np.bincount(codes[_pairs(codes, seed.times // (60 * SECOND))], minlength=len(names))
+
+
+def _typical(oddness: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Which sources are the least odd."""
+    most = np.quantile(oddness, TUNING.typical, weights=weights, method="inverted_cdf")
+    return np.asarray((oddness <= most) & (weights > 0))
+
+
+def _company(seed: Batch, weights: np.ndarray) -> np.ndarray:
+    """For each event, the weight of the sources that share its least shared value or magnitude."""
+    codes, company = _sources(seed).codes, np.full(len(seed), np.inf)
+    counted = seeding.counted_fields(seed)
+    columns = [words.codes for name, words in seed.categories.items() if name in counted]
+    columns += list(np.frexp(seed.numbers.T)[1] // 3)
+    for column in columns:
+        kinds, rows = column - column.min(), _pairs(codes, column)
+        np.minimum(company, np.bincount(kinds[rows], weights[codes[rows]])[kinds], out=company)
+    return company
+
+
+def _by_events(seed: Batch, context: Context) -> dict[str, str]:
+    """Each source whose events the typical sources' classes do not know, and why."""
+    codes, names = _sources(seed).codes, _sources(seed).values
+    sizes, weights = pooling.source_sizes(seed), _activity(seed)
+    is_brief = sizes < TUNING.fewest_strange
+    if 2 * weights[is_brief].sum() > weights.sum():
+        is_typical = is_brief
+    else:
+        company = np.bincount(codes, _company(seed, weights), len(names)) / np.maximum(sizes, 1)
+        is_typical = _typical(-company, weights * ~is_brief)
+    learnt = pooling.evenly(np.flatnonzero(is_typical[codes]), TUNING.pooled_readings)
+    if len(learnt) < MIN_SEED:
+        return {}
+    whole = as_seed(seed)
+    whole.features, whole.distrusted = seed.numbers, ~np.isin(whole.rows, learnt)
+    Classifying(context).prepare(whole)
+    strange = np.bincount(codes[whole.flagged], minlength=len(names))
+    least = np.minimum(
+        np.maximum(TUNING.strange_share * sizes, TUNING.fewest_strange), (sizes + 1) / 2
+    )
+    return {
+        names[code]: f"{strange[code]:,} of its {sizes[code]:,} events are strange"
+        for code in np.flatnonzero((strange >= least) & ~is_typical)
+    }
+
+
+def _by_behaviour(seed: Batch, behaviour: Behaviour) -> Iterator[tuple[str, str, bool]]:
+    """Each source whose behaviour the typical ones' normal finds out, why, and whether by habit."""
+    readings, measures = seeding.readings_in(seed, behaviour.windows), behaviour.measures
+    codes = _sources(seed).codes[readings.rows]
+    sizes = readings.counts / (TUNING.small_count + readings.counts.mean(axis=0))
+    oddness = np.zeros(len(_sources(seed).values))
+    np.maximum.at(oddness, codes, sizes.max(axis=1))
+    is_typical = _typical(oddness, _activity(seed))[codes]
+    if is_typical.sum() < MIN_SEED or is_typical.all():
+        return
+    learnt = readings.take(pooling.evenly(np.flatnonzero(is_typical), TUNING.pooled_readings))
+    behaviour.fleet.fit(learnt.counts, seed.times[learnt.rows])
+    out = behaviour.fleet.finds_out(seed, others := readings.take(~is_typical))
+    found = np.flatnonzero(out.any(axis=1))
+    others, out = others.take(found), out[found]
+    for name, places in _sources(seed).take(others.rows).groups():
+        if len(places) >= TUNING.fewest_strange:
+            j = int(out[places].sum(axis=0).argmax())
+            peak = others.counts[places, j].max() * measures.units[j]
+            is_habit = seeding.seconds_in(seed.times[others.rows[places]]) >= TUNING.habit
+            yield name, f"{measures.all[j].name} reached {peak:,.0f}", is_habit
+
+
+def cleaned(seed: Batch, scratch: SharedModel) -> tuple[Batch, dict[str, str], dict[str, str]]:
+    """The seed without its unlike sources; those; and the ones that stay, being unlike by habit.
+
+    Labels say more than this can, so a seed that has them stays whole.
+    """
+    settings = scratch.context.settings
+    if SHARED in settings.trust or seed.labels is not None:
+        return seed, {}, {}
+
+    def without(names: Collection[str]) -> Batch:
+        is_kept = np.array([name not in names for name in _sources(seed).values])
+        return seed.take(is_kept[_sources(seed).codes]) if names else seed
+
+    found = _by_events(seed, scratch.context)
+    habits: dict[str, str] = {}
+    kept_out = {name: why for name, why in found.items() if name not in settings.trust}
+    if (measures := seeding.measures_for(rest := without(kept_out), settings)) is not None:
+        for name, why, is_habit in _by_behaviour(rest, Behaviour(scratch, measures)):
+            (habits if is_habit or name in settings.trust else kept_out)[name] = why
+    return without(kept_out), kept_out, habits
