@@ -33,7 +33,7 @@ from river import forest
 from scripts.local.broker import Broker, missing_tools
 from scripts.trials.rig import STREAM_SKEL, Input, Rig
 from stream_skel import simulation
-from stream_skel.kafka.reader import Reader
+from stream_skel.kafka.client import Client
 from stream_skel.pipeline.monitor import Monitor
 from tests.readings.registry_server import registry_server
 
@@ -199,7 +199,7 @@ def _latencies(
     done = threading.Event()
 
     def watch() -> None:
-        with contextlib.closing(Reader(rig.cluster, rig.topics)) as reader:
+        with contextlib.closing(Client(rig.cluster, rig.topics)) as reader:
             while not done.wait(_TICK):
                 end = reader.end(place)
                 seen.append((time.perf_counter(), end))

@@ -21,7 +21,7 @@ def send_each(producer: KafkaProducer, place: TopicPartition, messages: list[Mes
 if __name__ == "__main__":
     without = sys.argv.pop(1)
     if without == "fetching":
-        membership.shorten = lambda consumer, _: consumer
+        membership.fetch_whole_batches = lambda consumer, _: consumer
     if without == "appending":
         transactions.send_all = send_each
     sys.exit(cli.main())

@@ -20,12 +20,12 @@ from kafka import KafkaProducer, TopicPartition, errors
 from prometheus_client.parser import text_string_to_metric_families
 
 from stream_skel import simulation
+from stream_skel.kafka.client import Client, Record
 from stream_skel.kafka.cluster import Cluster
 from stream_skel.kafka.connection import Connection
 from stream_skel.kafka.locating import Locator
 from stream_skel.kafka.options import Options
 from stream_skel.kafka.provisioning import ensure_readings, partitions_of
-from stream_skel.kafka.reader import Reader, Record
 from stream_skel.kafka.remote import Remote
 from stream_skel.kafka.topics import Topics
 from stream_skel.kafka.transactions import send_all
@@ -158,7 +158,7 @@ class Rig:
         self.folder, self.model, self.partitions = folder, model, partitions
         self.environment: dict[str, str] = {}
         self.workers: list[Process] = []
-        self.reader = Reader(self.cluster, self.topics)
+        self.reader = Client(self.cluster, self.topics)
         ensure_readings(self.reader.admin, self.topics.readings, partitions)
         self.producer = self.cluster.producer(linger_ms=5, delivery_timeout_ms=int(PATIENCE * 1000))
         self.service = Remote(self.cluster, self.topics)
@@ -238,8 +238,8 @@ class Rig:
     def give_homes(self, homes: dict[str, int]) -> None:
         """Before any worker starts, decide where some sources live."""
         connection = Connection(self.cluster, Options(self.topics), lambda: None)
-        with contextlib.closing(connection):
-            connection.claim(homes)
+        with contextlib.closing(connection.client):
+            connection.homes.claim(homes, connection.partitions)
 
     def read(self, topic: str) -> list[Record]:
         """All that a read_committed reader gets, partition after partition."""

@@ -20,8 +20,8 @@ from kafka import KafkaProducer, errors
 
 from stream_skel import cli
 from stream_skel.kafka import snapshots
+from stream_skel.kafka.loading import Replay
 from stream_skel.kafka.partition import Partition
-from stream_skel.kafka.replaying import Replay
 from stream_skel.service import deploying
 from stream_skel.service.progress import Progress
 

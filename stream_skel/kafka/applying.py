@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from kafka import TopicPartition
 
 from stream_skel.errors import SkelError
-from stream_skel.kafka import commands, outputs, shared_classes
+from stream_skel.kafka import chunking, outputs, receipts, shared_classes
 from stream_skel.kafka.assignment import Assignment
 from stream_skel.kafka.homes import hashed_home
+from stream_skel.kafka.origins import Origins
 from stream_skel.kafka.partition import Partition
-from stream_skel.kafka.seeds import Seeds
 from stream_skel.kafka.snapshots import Origin
 from stream_skel.pipeline.commands import Command, Rebaseline, Result, ShowAlert, combine
 from stream_skel.pipeline.encoding import encode
@@ -20,100 +20,112 @@ from stream_skel.service.commands import Adopt, Deploy, Envelope, Forwarded, Rec
 from stream_skel.service.dead_letters import ERROR_CHARACTERS
 
 _REPLACED_MODELS = 50
-"""A worker that is still given one of so many earlier models starts with a warning."""
+"""How many replaced models a snapshot remembers. One of them as --model gets only a warning."""
 
 
-def waiting(held: Assignment, end: int) -> Iterator[tuple[Partition, Received]]:
+def waiting(assignment: Assignment, end: int) -> Iterator[tuple[Partition, Received]]:
     """The commands before the offset `end`, for each partition that has yet to apply them."""
-    reader, place = held.connection.reader, TopicPartition(held.options.topics.commands, 0)
-    partitions = list(held.active.values())
+    client, place = (
+        assignment.connection.client,
+        TopicPartition(assignment.options.topics.commands, 0),
+    )
+    partitions = list(assignment.active.values())
     for partition in partitions:
-        if partition.commands > end and partition.commands > reader.high_water(place):
+        if partition.commands > end and partition.commands > client.high_water(place):
             partition.commands = 0  # the topic was deleted and made again
     start = min((partition.commands for partition in partitions), default=end)
-    for count, received in enumerate(commands.receive(reader, place, start, end)):
+    for count, received in enumerate(chunking.receive(client, place, start, end)):
         if not count:  # a replay reads no commands, so none may start before this one
-            held.save([partition for partition in partitions if partition.commands < end])
-        _give_a_home(held, received)
+            assignment.save([partition for partition in partitions if partition.commands < end])
+        _give_a_home(assignment, received)
         for partition in partitions:
             if partition.commands <= received.offset:
                 partition.commands, partition.needs_head = received.offset + 1, True
                 yield partition, received
-                held.commit_if_full()
-        held.take_seed_sources()
-        held.commit_if_full()
-        held.tick()
+                assignment.commit_if_full()
+        assignment.take_seed_sources()
+        assignment.commit_if_full()
+        assignment.keep_alive()
     for partition in partitions:
         partition.commands = max(partition.commands, end)
 
 
-def _give_a_home(held: Assignment, received: Received) -> None:
+def _give_a_home(assignment: Assignment, received: Received) -> None:
     """A command may concern a source that has sent nothing: one of the seed's, or a new one."""
-    connection, command = held.connection, received.envelope and received.envelope.command
-    if not command or not any(partition.by for partition in held.active.values()):
+    connection, command = assignment.connection, received.envelope and received.envelope.command
+    if not command or not any(partition.by for partition in assignment.active.values()):
         return
-    connection.read_homes()
-    held.take_seed_sources()
+    connection.homes.catch_up()
+    assignment.take_seed_sources()
     preferred = {}
-    seeded = any(p.seed and command.source in p.seed.sources for p in held.active.values())
+    seeded = any(p.seed and command.source in p.seed.sources for p in assignment.active.values())
     if command.source and (seeded or (isinstance(command, Rebaseline) and command.readings)):
         preferred[command.source] = hashed_home(command.source, connection.partitions)
-    elif (alert := getattr(command, "id", None)) and (homeless := held.homeless()):
+    elif (alert := getattr(command, "id", None)) and (unplaced := assignment.unplaced()):
         preferred = {
-            each.source: 0 for each in homeless.apply(ShowAlert(alert)).alerts if each.source
+            each.source: 0 for each in unplaced.apply(ShowAlert(alert)).alerts if each.source
         }
-    connection.claim({source: preferred[source] for source in connection.homes.homeless(preferred)})
-    held.take_seed_sources()
+    connection.homes.claim(preferred, connection.partitions)
+    assignment.take_seed_sources()
 
 
-def apply(held: Assignment, partition: Partition, command: Command, seeds: Seeds) -> Result:
+def apply(
+    assignment: Assignment, partition: Partition, command: Command, origins: Origins
+) -> Result:
     if isinstance(command, Deploy):
-        return _deploy(held, partition, command, seeds)
+        return _deploy(assignment, partition, command, origins)
     skeletons = shared_classes.own_skeletons(partition, command)
-    result = _apply(held, partition, command)
+    result = _apply(assignment, partition, command)
     result.forward[:0] = shared_classes.to_forward(partition, skeletons, result)  # type: ignore[assignment]
     return result
 
 
-def publish(held: Assignment, partition: Partition, received: Received, result: Result) -> None:
+def publish(
+    assignment: Assignment, partition: Partition, received: Received, result: Result
+) -> None:
     """Put in the outbox the events, the receipt, and what the other partitions must get."""
-    topics, forward = held.options.topics, result.forward
+    topics, forward = assignment.options.topics, result.forward
     partition.unsaved.make_urgent(
         partition.monitor.take_changed() | partition.monitor.take_urgent()
     )
     if forward:  # for whichever model they have by then, or a deploy would come between
-        envelope = Envelope(received.id + commands.FORWARDED, Forwarded([*forward]))
-        held.outbox.add(topics.commands, 0, commands.pieces(envelope, received.offset))
+        envelope = Envelope(received.id + receipts.FORWARDED, Forwarded([*forward]))
+        chunks = chunking.chunks(envelope.id, envelope.encode(), received.offset)
+        assignment.outbox.add(topics.commands, 0, chunks)
     error = result.error and result.error[:ERROR_CHARACTERS]
-    receipt = commands.Receipt(
+    receipt = receipts.Receipt(
         received.id, partition.number, result.concerned, error, bool(forward)
     )
-    headers = [(commands.ID_HEADER, received.id.encode())]
+    headers = [(receipts.ID_HEADER, received.id.encode())]
     told = [*outputs.events(result.events, headers), (None, encode(receipt), headers)]
-    held.outbox.add(topics.events, partition.number, told)
+    assignment.outbox.add(topics.events, partition.number, told)
 
 
-def _apply(held: Assignment, partition: Partition, command: Command) -> Result:
+def _apply(assignment: Assignment, partition: Partition, command: Command) -> Result:
     if isinstance(command, Forwarded):
-        return combine([_apply(held, partition, each) for each in command.commands] or [Result()])
+        return combine(
+            [_apply(assignment, partition, each) for each in command.commands] or [Result()]
+        )
     if isinstance(command, Adopt):
         return shared_classes.adopt(partition, command)
     if command.source and command.source != SHARED and partition.by:
         # The first partition says that there is no such source.
-        home = held.connection.homes.get(command.source) or 0
+        home = assignment.connection.homes.get(command.source) or 0
         if home != partition.number:
             return Result(concerned=False)
     return partition.monitor.apply(command)
 
 
-def _deploy(held: Assignment, partition: Partition, command: Deploy, seeds: Seeds) -> Result:
-    homes, number, old = held.connection.homes, partition.number, partition.monitor
+def _deploy(
+    assignment: Assignment, partition: Partition, command: Deploy, origins: Origins
+) -> Result:
+    homes, number, old = assignment.connection.homes, partition.number, partition.monitor
 
     def lives_here(source: str) -> bool:
         return homes.get(source) == number
 
     try:
-        seed = seeds.brought_by(command, partition.commands - 1)
+        seed = origins.deployed_by(command, partition.commands - 1)
         monitor = seed.start(number, lives_here)
         for key in map(part_key, filter(lives_here, seed.sources)):
             monitor.put_part(key, seed.parts[key])
@@ -124,7 +136,7 @@ def _deploy(held: Assignment, partition: Partition, command: Deploy, seeds: Seed
     partitions = partition.origin.partitions
     partition.origin = Origin(seed.digest, partitions, partition.commands, True, replaced)
     partition.monitor, partition.seed = monitor, seed
-    held.outbox.add(partition.topics.state, number, partition.unsaved.clear())
+    assignment.outbox.add(partition.topics.state, number, partition.unsaved.clear())
     partition.unsaved.make_urgent(monitor.part_keys())
-    held.take_on(partition)
+    assignment.add(partition)
     return result

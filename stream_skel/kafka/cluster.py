@@ -148,7 +148,7 @@ class Cluster:
             raise SkelError(self.explain(error)) from None
 
 
-def patiently(ask: Callable[[], T], seconds: float = OUTAGE_SECONDS) -> T:
+def retrying(ask: Callable[[], T], seconds: float = OUTAGE_SECONDS) -> T:
     """The answer to a question that is safe to repeat, through a short loss of the broker.
 
     The admin client fails at once on a broken connection, and between its attempts to reconnect,

@@ -102,7 +102,7 @@ class _Fetched(Fetcher.PartitionRecords):
         return found
 
 
-def shorten(consumer: KafkaConsumer, topic: str) -> KafkaConsumer:
+def fetch_whole_batches(consumer: KafkaConsumer, topic: str) -> KafkaConsumer:
     """The consumer, whose records of `topic` are now each a `ReadingRecord`."""
 
     def fetched(offset: int, place: TopicPartition, batches: MemoryRecords, **options: Any) -> Any:

@@ -8,10 +8,10 @@ from operator import attrgetter
 from kafka import TopicPartition
 
 from stream_skel.errors import SkelError
+from stream_skel.kafka.client import Client
 from stream_skel.kafka.cluster import Cluster
 from stream_skel.kafka.fetching import ReadingRecord
 from stream_skel.kafka.provisioning import partitions_of
-from stream_skel.kafka.reader import Reader
 from stream_skel.kafka.topics import Topics
 
 MAX_MESSAGES = 2_000_000
@@ -30,19 +30,19 @@ def read_history(
 
     The partitions are merged by timestamp. No group's offsets are touched.
     """
-    with cluster.explaining(), contextlib.closing(Reader(cluster, Topics.of(topic))) as reader:
-        places = [TopicPartition(topic, n) for n in range(len(partitions_of(reader.admin, topic)))]
+    with cluster.explaining(), contextlib.closing(Client(cluster, Topics.of(topic))) as client:
+        places = [TopicPartition(topic, n) for n in range(len(partitions_of(client.admin, topic)))]
         if not places:
             raise SkelError(f"There is no topic {topic!r} at {cluster.brokers}. Check --topic.")
         # Timestamps need not rise, as after a backfill, so all that follows the start is looked at.
         ranges = {
-            place: range(reader.offset_at(place, since) if since else reader.start(place), end)
-            for place, end in reader.ends(places).items()
+            place: range(client.offset_at(place, since) if since else client.start(place), end)
+            for place, end in client.ends(places).items()
         }
         first, last = since or float("-inf"), until or float("inf")
         kept: dict[TopicPartition, list[ReadingRecord]] = {place: [] for place in places}
         seen = size = 0
-        for place, records, _ in reader.read_many(ranges):
+        for place, records, _ in client.read_many(ranges):
             seen += len(records)
             advance(seen / sum(map(len, ranges.values())))
             chosen = [record for record in records if first <= record.timestamp < last]

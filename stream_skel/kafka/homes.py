@@ -5,14 +5,13 @@ producer happens to send it. So no partitioner has to be known, and a home never
 """
 
 import uuid
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
 import msgspec
 from kafka import TopicPartition
 from kafka.partitioner import murmur2
 
-from stream_skel.kafka.publisher import Publisher
-from stream_skel.kafka.reader import Reader
+from stream_skel.kafka.client import Client
 from stream_skel.kafka.topics import Topics
 
 MAX_CLAIMS = 100_000
@@ -24,7 +23,7 @@ _CLAIMS_A_MESSAGE = 500
 class Claims(msgspec.Struct, omit_defaults=True):
     homes: dict[str, int]
     partitions: int
-    """The count at the time. The message that fills the directory fixes the hash by it."""
+    """How many there were. Past MAX_CLAIMS, names are hashed over the last claim's count."""
     complete: bool = msgspec.field(default=False, name="founded")
     """Whether every source that had state before the topic existed has been claimed by now."""
 
@@ -37,8 +36,8 @@ def hashed_home(source: str, partitions: int) -> int:
 class Homes:
     """A worker's copy of the directory. Claims are outside transactions: they are never undone."""
 
-    def __init__(self, topics: Topics) -> None:
-        self._place = TopicPartition(topics.homes, 0)
+    def __init__(self, topics: Topics, client: Client) -> None:
+        self.place, self._client = TopicPartition(topics.homes, 0), client
         self._claimed: dict[str, int] = {}
         self._hashed_over: int | None = None
         self.position = 0
@@ -50,13 +49,10 @@ class Homes:
             return hashed_home(source, self._hashed_over)
         return home
 
-    def __getitem__(self, source: str) -> int:
-        home = self.get(source)
-        assert home is not None, "it has been claimed"
-        return home
-
-    def catch_up(self, reader: Reader, end: int) -> None:
-        for record in reader.read_kept(self._place, self.position, end):
+    def catch_up(self, end: int | None = None) -> None:
+        """Read the claims up to the offset `end`, or all."""
+        end = self._client.end(self.place) if end is None else end
+        for record in self._client.read_kept(self.place, self.position, end):
             try:
                 claims = msgspec.json.decode(record.value or b"", type=Claims)
             except msgspec.DecodeError:
@@ -69,19 +65,9 @@ class Homes:
                     self._hashed_over = claims.partitions
         self.position = max(self.position, end)
 
-    def homeless(self, sources: Iterable[str]) -> list[str]:
-        return [] if self._hashed_over else [s for s in sources if s not in self._claimed]
-
-    def claim(
-        self,
-        preferred: Mapping[str, int],
-        partitions: int,
-        publisher: Publisher,
-        reader: Reader,
-        complete: bool = False,
-    ) -> None:
+    def claim(self, preferred: Mapping[str, int], partitions: int, complete: bool = False) -> None:
         """Give each of these sources a home: the preferred one, unless another was first."""
-        pairs = list(preferred.items())
+        pairs = [(source, home) for source, home in preferred.items() if self.get(source) is None]
         claims = [
             Claims(dict(pairs[start : start + _CLAIMS_A_MESSAGE]), partitions)
             for start in range(0, len(pairs), _CLAIMS_A_MESSAGE)
@@ -90,4 +76,4 @@ class Homes:
         if claims:
             # Each has a key of its own, so that compaction keeps them all.
             messages = [(uuid.uuid4().bytes, msgspec.json.encode(each), None) for each in claims]
-            self.catch_up(reader, publisher.publish(self._place, messages) + 1)
+            self.catch_up(self._client.publish(self.place, messages) + 1)

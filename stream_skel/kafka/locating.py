@@ -8,13 +8,13 @@ from kafka import OffsetAndMetadata, TopicPartition
 
 from stream_skel.errors import ModelFileError
 from stream_skel.kafka import snapshots
-from stream_skel.kafka.moved import Mark
-from stream_skel.kafka.reader import Reader, Record
-from stream_skel.kafka.snapshots import Checkpoint, Copy, Head, Moves, Part
+from stream_skel.kafka.client import Client, Record
+from stream_skel.kafka.moved import Cursor
+from stream_skel.kafka.snapshots import Checkpoint, Head, Moves, Part, PartCopy
 from stream_skel.kafka.topics import Topics
 
 
-class Found(NamedTuple):
+class SavedHead(NamedTuple):
     """A snapshot's head, and where it is in the state topic."""
 
     head: Head
@@ -32,54 +32,54 @@ def _checkpoint(committed: OffsetAndMetadata | None) -> Checkpoint | None:
 class Locator:
     """Partition `number` as of one commit. What is damaged raises ModelFileError."""
 
-    def __init__(self, reader: Reader, topics: Topics, number: int) -> None:
-        self.reader, self.topics, self.number = reader, topics, number
+    def __init__(self, client: Client, topics: Topics, number: int) -> None:
+        self.client, self.topics, self.number = client, topics, number
         self.readings = TopicPartition(topics.readings, number)
         self.moved = TopicPartition(topics.moved, number)
         self.state = TopicPartition(topics.state, number)
         self.title = f"The snapshot in partition {number} of {topics.state}"
-        self.committed = reader.committed(self.readings)
+        self.committed = client.committed(self.readings)
         self.checkpoint = _checkpoint(self.committed)
 
     def damage(self, error: ModelFileError) -> str:
         cause = str(error).removesuffix(" Restore it from a copy.")  # a remedy for files only
         return f"{self.title} cannot be read: {cause}"
 
-    def _last_head(self, start: int, end: int) -> Found | None:
+    def _last_head(self, start: int, end: int) -> SavedHead | None:
         last: Record | None = None
-        for record in self.reader.read_kept(self.state, start, end):
+        for record in self.client.read_kept(self.state, start, end):
             last = record if record.key == snapshots.HEAD_KEY else last
-        return last and Found(snapshots.decode_head(last), last.offset, last.timestamp / 1000)
+        return last and SavedHead(snapshots.decode_head(last), last.offset, last.timestamp / 1000)
 
-    def head(self, latest: bool = False) -> Found | None:
+    def head(self, latest: bool = False) -> SavedHead | None:
         """The head that the offset names or, with `latest`, whatever has been written after it."""
         if self.checkpoint is None:
-            return self._last_head(0, self.reader.end(self.state))
+            return self._last_head(0, self.client.end(self.state))
         start = self.checkpoint.head
-        if start >= self.reader.high_water(self.state):  # the topic was deleted and made again
+        if start >= self.client.high_water(self.state):  # the topic was deleted and made again
             raise ModelFileError(f"its head at offset {start} is past the end of the topic.")
-        end = max(start + 1, self.reader.end(self.state)) if latest else start + 1
+        end = max(start + 1, self.client.end(self.state)) if latest else start + 1
         found = self._last_head(start, end)
         if found is None:
             raise ModelFileError(f"its head at offset {start} is gone.")
         return found
 
-    def parts(self, found: Found) -> list[tuple[Part, Copy]]:
-        records = self.reader.read_kept(self.state, found.head.first, found.offset)
+    def parts(self, found: SavedHead) -> list[tuple[Part, PartCopy]]:
+        records = self.client.read_kept(self.state, found.head.first, found.offset)
         return snapshots.decode_parts(records, found.head)
 
-    def goes_with(self, found: Found) -> bool:
+    def goes_with(self, found: SavedHead) -> bool:
         """Whether the group's offset was committed with this snapshot."""
         return self.checkpoint is not None and self.checkpoint.head == found.offset
 
-    def progress(self, found: Found) -> tuple[Moves, int]:
+    def progress(self, found: SavedHead) -> tuple[Moves, int]:
         """How far the partition had come with its readings, and its next command."""
         if self.committed and self.checkpoint and self.goes_with(found):
             point = self.checkpoint
-            unmoved = Moves(Mark(self.committed.offset), Mark(point.replay), 0)
+            unmoved = Moves(Cursor(self.committed.offset), Cursor(point.replay), 0)
             return point.moves or unmoved, point.commands
         head = found.head
-        moves = head.moves or Moves(Mark(head.position), Mark(head.replay), 0)
+        moves = head.moves or Moves(Cursor(head.position), Cursor(head.replay), 0)
         # A head is written before its commit's notes have their offsets.
-        noted = self.reader.high_water(self.moved) if head.origin else 0
+        noted = self.client.high_water(self.moved) if head.origin else 0
         return msgspec.structs.replace(moves, noted=noted), head.commands

@@ -5,9 +5,9 @@ import time
 from kafka import ConsumerGroupMetadata, ConsumerRebalanceListener, TopicPartition, errors
 from kafka.structs import MemberState
 
+from stream_skel.kafka.client import Record
 from stream_skel.kafka.cluster import Cluster
-from stream_skel.kafka.fetching import shorten
-from stream_skel.kafka.reader import Record
+from stream_skel.kafka.fetching import fetch_whole_batches
 from stream_skel.kafka.topics import Topics
 
 _CATCH_UP_MS = 3
@@ -24,7 +24,9 @@ class Membership(ConsumerRebalanceListener):
 
     def __init__(self, cluster: Cluster, topics: Topics) -> None:
         self._topic = topics.readings
-        self._consumer = shorten(cluster.consumer(group_id=topics.group), topics.readings)
+        self._consumer = fetch_whole_batches(
+            cluster.consumer(group_id=topics.group), topics.readings
+        )
         self._consumer.subscribe([topics.readings], listener=self)
         self._consumer.partitions_for_topic(self._topic)  # or the first assignment is of nothing
         self._assigned: set[int] | None = None
@@ -55,7 +57,7 @@ class Membership(ConsumerRebalanceListener):
             self._consumer.seek(place, 0)  # or a poll would wait for the committed offset
         self._assigned = {place.partition for place in assigned}
 
-    def _fetch(self, milliseconds: int) -> dict[TopicPartition, list[Record]]:
+    def _poll(self, milliseconds: int) -> dict[TopicPartition, list[Record]]:
         try:
             return dict(self._consumer.poll(milliseconds))
         except errors.KafkaError as error:
@@ -65,9 +67,9 @@ class Membership(ConsumerRebalanceListener):
 
     def poll(self, milliseconds: int) -> dict[int, list[Record]]:
         """Messages by partition. Those that meet a rebalance come again after it."""
-        polled = self._fetch(milliseconds if self.member else _JOINING_MS)
+        polled = self._poll(milliseconds if self.member else _JOINING_MS)
         if polled:  # those were fetched while the last turn ran, and more have arrived since
-            for place, records in self._fetch(_CATCH_UP_MS).items():
+            for place, records in self._poll(_CATCH_UP_MS).items():
                 polled.setdefault(place, []).extend(records)
         member = self._consumer.group_metadata()
         # The broker would not fence generation -1, which is what an evicted member has.
@@ -88,16 +90,15 @@ class Membership(ConsumerRebalanceListener):
         assigned, self._assigned = self._assigned, None
         return assigned
 
-    def resume(self, partition: int, offset: int) -> None:
+    def seek(self, partition: int, offset: int) -> None:
         place = TopicPartition(self._topic, partition)
         self._consumer.seek(place, offset)
         self._consumer.resume(place)
 
-    def pause(self, partitions: set[int]) -> None:
-        self._consumer.pause(*(TopicPartition(self._topic, number) for number in partitions))
-
-    def unpause(self, partitions: set[int]) -> None:
-        self._consumer.resume(*(TopicPartition(self._topic, number) for number in partitions))
+    def fetch(self, partition: int, wanted: bool) -> None:
+        """Resume or pause a partition."""
+        place = TopicPartition(self._topic, partition)
+        (self._consumer.resume if wanted else self._consumer.pause)(place)
 
     def position(self, partition: int) -> int:
         """The offset after the last poll's messages and any markers that follow them."""

@@ -1,8 +1,8 @@
 """The format of the moved topic, which carries readings to their sources' homes.
 
-A partition learns from two logs: its own readings, and the bundles that were sent to it here.
-It also notes here which of its own readings it sent away, and when it took up each bundle, so
-that a replay can repeat the same readings in the same order.
+It is the service's repartition topic. A partition learns from two logs: its own readings, and the
+batches that other partitions wrote here for it. It also notes here which of its own readings it
+sent away and when it consumed each moved one, so that a replay repeats the same order.
 """
 
 from collections.abc import Iterable, Iterator
@@ -12,87 +12,87 @@ import msgspec
 import numpy as np
 from kafka import TopicPartition
 
+from stream_skel.kafka.client import Client, Record
 from stream_skel.kafka.fetching import ReadingRecord
-from stream_skel.kafka.reader import Reader, Record
 from stream_skel.kafka.transactions import Message
 
-_BUNDLE_BYTES = 400_000
-"""A bundle is closed at this size. With one more message of as much, it still fits in Kafka's."""
+_BATCH_BYTES = 400_000
+"""A batch is closed at this size. With one more record as large, it still fits in a message."""
 _FRAMING_BYTES = 50
 _BYTES_AN_INDEX = 3
 
 Place = tuple[int, int]
-"""A bundle's offset, and a parcel's index in it."""
+"""A batch's offset in the moved topic, and a record's index in that batch."""
 
 
-class Mark(msgspec.Struct, frozen=True, array_like=True):
+class Cursor(msgspec.Struct, frozen=True, array_like=True):
     """How far a partition has come in its two logs."""
 
     offset: int
-    """The next of its own readings' messages."""
+    """The next offset in the topic of readings."""
     moved: int = 0
-    """The first offset in the moved topic that it has not wholly taken up."""
+    """The first offset in the moved topic that it has not wholly consumed."""
     taken: int = 0
-    """How many moved messages it has taken up."""
+    """How many moved messages it has consumed."""
 
     @property
-    def turn(self) -> int:
+    def sequence(self) -> int:
         """The next message's place in the one order in which the partition learns."""
         return self.offset + self.taken
 
 
-class Parcel(msgspec.Struct, array_like=True, gc=False):
-    """A message of the topic of readings, on its way."""
+class MovedRecord(msgspec.Struct, array_like=True, gc=False):
+    """A message of the topic of readings, on its way to its source's home."""
 
     record: ReadingRecord
     indexes: list[int] | None = None
     """Which readings of an array are meant; None for all."""
-    left_behind: bool = False
+    by_reference: bool = False
     """Whether it was too large to be copied, so that `record` says only where it is."""
     source: str = ""
-    """Empty where it holds several."""
+    """The source of its readings, or empty if they have several."""
     time: int = 0
-    """That of its first reading."""
+    """The time of its first reading."""
 
 
-class Bundle(msgspec.Struct, tag=True, array_like=True):
-    parcels: list[Parcel]
+class MovedBatch(msgspec.Struct, tag="Bundle", array_like=True):
+    items: list[MovedRecord]
 
 
-class Sent(msgspec.Struct, tag=True, array_like=True):
-    """Readings of the partition that it did not learn where they came."""
+class SentAway(msgspec.Struct, tag="Sent", array_like=True):
+    """A note of the readings that came on this partition and were moved, not learnt on arrival."""
 
     row_ids: bytes
 
     @classmethod
-    def of(cls, row_ids: np.ndarray) -> "Sent":
+    def of(cls, row_ids: np.ndarray) -> "SentAway":
         return cls(row_ids.astype("<i8").tobytes())
 
     def ids(self) -> np.ndarray:
         return np.frombuffer(self.row_ids, "<i8")
 
 
-class Took(msgspec.Struct, tag=True, array_like=True):
-    """Before its reading at the offset `before`, the partition took up some parcels."""
+class Consumed(msgspec.Struct, tag="Took", array_like=True):
+    """A note that the partition learnt moved records just before its own message at `before`."""
 
     before: int
     until: int
-    """`Mark.moved` afterwards."""
+    """`Cursor.moved` afterwards."""
     places: list[Place] | None = None
-    """The parcels, in order. Format 2 had none: it took all the bundles before `until`."""
+    """The records, in order. None in format 2, which took every batch before `until`."""
     taken: int = 0
-    """`Mark.taken` afterwards."""
+    """`Cursor.taken` afterwards."""
 
 
 class Entry(NamedTuple):
     offset: int
-    content: Bundle | Sent | Took
+    content: MovedBatch | SentAway | Consumed
 
 
-_decode = msgspec.msgpack.Decoder(Bundle | Sent | Took).decode
+_decode = msgspec.msgpack.Decoder(MovedBatch | SentAway | Consumed).decode
 
 
-def encode(content: Bundle | Sent | Took) -> Message:
+def encode(content: MovedBatch | SentAway | Consumed) -> Message:
     return None, msgspec.msgpack.encode(content), None
 
 
@@ -105,33 +105,33 @@ def entries(records: Iterable[Record]) -> Iterator[Entry]:
             continue
 
 
-def bundles(parcels: Iterable[Parcel]) -> Iterator[Message]:
-    packed: list[Parcel] = []
+def batches(items: Iterable[MovedRecord]) -> Iterator[Message]:
+    packed: list[MovedRecord] = []
     total = 0
-    for parcel in parcels:
-        record = parcel.record
+    for item in items:
+        record = item.record
         size = len(record.value or b"") + len(record.key or b"") + len(record.packed_headers)
-        if size > _BUNDLE_BYTES:
-            where = ReadingRecord(record.partition, record.offset, record.timestamp, None, None)
-            parcel, size = msgspec.structs.replace(parcel, record=where, left_behind=True), 0
-        packed.append(parcel)
+        if size > _BATCH_BYTES:
+            reference = ReadingRecord(record.partition, record.offset, record.timestamp, None, None)
+            item, size = msgspec.structs.replace(item, record=reference, by_reference=True), 0
+        packed.append(item)
         total += (
             size
-            + len(parcel.source.encode())
+            + len(item.source.encode())
             + _FRAMING_BYTES
-            + _BYTES_AN_INDEX * len(parcel.indexes or ())
+            + _BYTES_AN_INDEX * len(item.indexes or ())
         )
-        if total >= _BUNDLE_BYTES:
-            yield encode(Bundle(packed))
+        if total >= _BATCH_BYTES:
+            yield encode(MovedBatch(packed))
             packed, total = [], 0
     if packed:
-        yield encode(Bundle(packed))
+        yield encode(MovedBatch(packed))
 
 
-def fetch_left_behind(parcels: list[Parcel], reader: Reader, topic: str) -> None:
+def fetch_referenced(items: list[MovedRecord], client: Client, topic: str) -> None:
     """Put in the messages that were too large to copy. One that has expired keeps no value."""
-    for parcel in parcels:
-        if parcel.left_behind:
-            place, offset = TopicPartition(topic, parcel.record.partition), parcel.record.offset
-            found = list(reader.read_kept(place, offset, offset + 1))
-            parcel.record = found[0] if found else parcel.record
+    for item in items:
+        if item.by_reference:
+            place, offset = TopicPartition(topic, item.record.partition), item.record.offset
+            found = list(client.read_kept(place, offset, offset + 1))
+            item.record = found[0] if found else item.record

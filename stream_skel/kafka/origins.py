@@ -2,16 +2,17 @@
 
 import contextlib
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from kafka import TopicPartition
 
-from stream_skel.errors import ModelFileError
-from stream_skel.kafka import commands
+from stream_skel.errors import ModelFileError, SkelError
+from stream_skel.kafka import chunking
+from stream_skel.kafka.client import Client
 from stream_skel.kafka.locating import Locator
 from stream_skel.kafka.options import Options
-from stream_skel.kafka.reader import Reader
-from stream_skel.kafka.seeds import Seed, Seeds
+from stream_skel.kafka.provisioning import partitions_of
+from stream_skel.kafka.seeds import Seed
 from stream_skel.kafka.snapshots import Head, Origin
 from stream_skel.service.commands import Deploy
 
@@ -24,38 +25,52 @@ _TO_USE_IT = "To use it, run `stream-skel deploy`."
 
 
 class Origins:
-    """One worker's view, for as long as it runs."""
+    """The seed that each partition grew from, as one worker knows it for as long as it runs."""
 
     def __init__(self, given: Seed, options: Options) -> None:
-        self.seeds = Seeds(given, options.topics)
+        self._deployed: dict[int, Seed] = {}
+        """Only the latest, by the offset of the command that brought it."""
         self._given, self._overriding = given, "other-model" in options.overrides
         self._commands = TopicPartition(options.topics.commands, 0)
         self._commands_at_start: int | None = None
         self._said: set[str] = set()
 
-    def connected(self, reader: Reader) -> None:
+    def connected(self, client: Client) -> None:
         if self._commands_at_start is None:
-            self._commands_at_start = reader.end(self._commands)
+            self._commands_at_start = client.end(self._commands)
 
-    def seed(self, origin: Origin, reader: Reader) -> Seed:
-        return self.seeds.of(origin, reader)
+    def deployed_by(self, command: Deploy, offset: int) -> Seed:
+        if offset not in self._deployed:
+            self._deployed = {offset: Seed(command.parts, command.digest)}
+        return self._deployed[offset]
+
+    def seed(self, origin: Origin, client: Client) -> Seed:
+        if not origin.deployed:
+            return self._given
+        offset = origin.since - 1
+        if offset in self._deployed:
+            return self._deployed[offset]
+        if offset < client.high_water(self._commands):
+            for command in self._deploys(client, offset, origin.since):
+                return self.deployed_by(command, offset)
+        if self._given.digest != origin.digest:
+            raise SkelError(
+                f"The deployed model is gone from {self._commands.topic}, which must be kept for "
+                "ever. Give the file that was deployed as --model."
+            )
+        return self._given
 
     def _say_once(self, text: str) -> None:
         if text not in self._said:
             self._said.add(text)
             log.warning(text)
 
-    def _is_about_to_be_deployed(self, reader: Reader, head: Head) -> bool:
-        waiting = commands.receive(
-            reader, self._commands, head.commands, reader.end(self._commands)
-        )
-        return any(
-            isinstance(command := each.envelope and each.envelope.command, Deploy)
-            and command.fingerprint == self._given.settings.fingerprint
-            for each in waiting
-        )
+    def _deploys(self, client: Client, start: int, end: int) -> Iterator[Deploy]:
+        for received in chunking.receive(client, self._commands, start, end):
+            if received.envelope and isinstance(received.envelope.command, Deploy):
+                yield received.envelope.command
 
-    def kept(self, where: Locator, head: Head, refuse: Refuse) -> Origin | None:
+    def kept(self, locator: Locator, head: Head, refuse: Refuse) -> Origin | None:
         """The origin of the state under `head`, or None if the state is to be discarded."""
         given, origin = self._given, head.origin
         if origin and origin.digest == given.digest:
@@ -71,13 +86,16 @@ class Origins:
             origin and origin.deployed and origin.since > (self._commands_at_start or 0)
         )
         if self._overriding and not deployed_since:
-            refuse("other-model", f"{where.title} grew from another file than --model.")
+            refuse("other-model", f"{locator.title} grew from another file than --model.")
             return None
         if given.settings.fingerprint not in known and not deployed_since:
-            if not self._is_about_to_be_deployed(where.reader, head):
+            waiting = self._deploys(
+                locator.client, head.commands, locator.client.end(self._commands)
+            )
+            if not any(each.fingerprint == given.settings.fingerprint for each in waiting):
                 refuse(
                     "other-model",
-                    f"{where.title} grew from another bootstrap than --model did. Check --model. "
+                    f"{locator.title} grew from another bootstrap than --model did. Check --model. "
                     "To change the model and keep the named faults, run `stream-skel deploy`.",
                 )
         elif origin and origin.deployed:
@@ -89,21 +107,20 @@ class Origins:
                 f"bootstrap, and it wins. {_TO_USE_IT}"
             )
         if origin is None:  # format 1, whose partitions all began at the first command
-            partitions = len(
-                where.reader.admin.describe_topics([where.state.topic])[0]["partitions"]
+            return Origin(
+                given.digest, len(partitions_of(locator.client.admin, locator.state.topic))
             )
-            return Origin(given.digest, partitions)
         return origin
 
-    def new(self, where: Locator, partitions: int) -> Origin:
-        """For a partition that starts from `--model`."""
-        since = where.checkpoint.commands if where.checkpoint else 0
+    def new(self, locator: Locator, partitions: int) -> Origin:
+        """The origin of a partition that starts from `--model`."""
+        since = locator.checkpoint.commands if locator.checkpoint else 0
         return Origin(self._given.digest, partitions, since)
 
-    def of_service(self, where: Locator, partitions: int, refuse: Refuse) -> Origin:
+    def of_service(self, locator: Locator, partitions: int, refuse: Refuse) -> Origin:
         """For a partition with no state: what the first partition grew from, if it has begun."""
-        first = Locator(where.reader, where.topics, 0)
+        first = Locator(locator.client, locator.topics, 0)
         with contextlib.suppress(ModelFileError):  # which the first partition's owner reports
             if (found := first.head()) and (origin := self.kept(first, found.head, refuse)):
                 return origin
-        return self.new(where, partitions)
+        return self.new(locator, partitions)

@@ -8,37 +8,37 @@ import msgspec
 from kafka import TopicPartition
 
 from stream_skel import storage
+from stream_skel.kafka.client import Client
 from stream_skel.kafka.homes import Claims
 from stream_skel.kafka.overrides import refuse_unless
 from stream_skel.kafka.provisioning import partitions_of
-from stream_skel.kafka.reader import Reader
 from stream_skel.kafka.topics import Topics
 
 _LOOKED_AT = 1_000
 """Messages at the start of a topic: more than the chunks of any part of a snapshot."""
 
 
-def _first_values(reader: Reader, topic: str) -> Iterator[bytes]:
-    places = [TopicPartition(topic, n) for n in range(len(partitions_of(reader.admin, topic)))]
-    for place, end in reader.ends(places).items() if places else ():
-        yield from (r.value or b"" for r in islice(reader.read_kept(place, 0, end), _LOOKED_AT))
+def _first_values(client: Client, topic: str) -> Iterator[bytes]:
+    places = [TopicPartition(topic, n) for n in range(len(partitions_of(client.admin, topic)))]
+    for place, end in client.ends(places).items() if places else ():
+        yield from (r.value or b"" for r in islice(client.read_kept(place, 0, end), _LOOKED_AT))
 
 
-def _has_begun(reader: Reader, topics: Topics) -> bool:
+def _has_begun(client: Client, topics: Topics) -> bool:
     """A service's first message is a claim of homes or, in format 1, a snapshot."""
-    for value in _first_values(reader, topics.homes):
+    for value in _first_values(client, topics.homes):
         with contextlib.suppress(msgspec.DecodeError):
             msgspec.json.decode(value, type=Claims)
             return True
-    return any(value.startswith(storage.MAGIC) for value in _first_values(reader, topics.state))
+    return any(value.startswith(storage.MAGIC) for value in _first_values(client, topics.state))
 
 
-def check_ownership(reader: Reader, topics: Topics, overrides: Collection[str]) -> None:
+def check_ownership(client: Client, topics: Topics, overrides: Collection[str]) -> None:
     """Until a service has begun on them, its topics must be absent or empty."""
-    if _has_begun(reader, topics):
+    if _has_begun(client, topics):
         return
-    used = [topic for topic in topics.own if next(_first_values(reader, topic), None) is not None]
-    if used and not _has_begun(reader, topics):  # another worker may have begun just now
+    used = [topic for topic in topics.own if next(_first_values(client, topic), None) is not None]
+    if used and not _has_begun(client, topics):  # another worker may have begun just now
         refuse_unless(
             overrides,
             "foreign-topic",

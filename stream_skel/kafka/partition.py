@@ -10,14 +10,14 @@ from kafka import OffsetAndMetadata, TopicPartition
 
 from stream_skel.kafka import moved, outputs, snapshots
 from stream_skel.kafka.fetching import ReadingRecord
-from stream_skel.kafka.moved import Mark, Parcel, Place
+from stream_skel.kafka.moved import Cursor, MovedRecord, Place
 from stream_skel.kafka.seeds import SEED_PART, Seed
 from stream_skel.kafka.snapshots import Moves, Origin, Part
 from stream_skel.kafka.topics import Topics
 from stream_skel.kafka.transactions import Outbox
 from stream_skel.kafka.unsaved import Unsaved
 from stream_skel.pipeline.encoding import Choice
-from stream_skel.pipeline.fleet import is_source_part
+from stream_skel.pipeline.fleet import is_source_part, part_key
 from stream_skel.pipeline.monitor import Monitor
 from stream_skel.pipeline.records import Event, Outcome
 from stream_skel.pipeline.shared.model import SHARED
@@ -42,7 +42,7 @@ class Partition:
     """None in an operator's copy of a partition that does not keep it."""
     fields: Fields
     registry: Registry | None
-    mark: Mark
+    cursor: Cursor
     commands: int
     """The next command to apply."""
     head: int
@@ -54,7 +54,7 @@ class Partition:
     needs_head: bool = False
     quarantine: Quarantine = field(default_factory=Quarantine)
     _save_all: bool = False
-    """After a message that crashed the monitor, which no replay may meet again."""
+    """Set when a message has crashed the monitor, so that no replay meets that message again."""
     _unpublished: list[Event] = field(default_factory=list)
 
     @property
@@ -72,32 +72,50 @@ class Partition:
         names = [*fleet.names(), *(fleet.shared.lights if fleet.shared else ())]
         return [name for name in names if name and name != SHARED]
 
+    def has_met(self, source: str) -> bool:
+        """Whether it has a model of the source, or has retired one of the seed's."""
+        return part_key(source) in self.unsaved or source in self.monitor.fleet
+
+    def take_from_seed(self, source: str) -> None:
+        assert self.seed is not None
+        key, settings = part_key(source), self.monitor.settings
+        part: bytes | None = self.seed.parts[key]
+        if settings.sensors != self.seed.settings.sensors:
+            part = self.seed.only([source], settings.schema).part(key)
+        self.monitor.put_part(key, part)
+        self.note_changes([])
+
+    def from_seed(self, sources: list[str]) -> Monitor | None:
+        """A monitor that answers queries on these of the seed's sources."""
+        schema = self.monitor.settings.schema
+        return self.seed.only(sources, schema) if self.seed and sources else None
+
     def unpack(self, records: list[ReadingRecord]) -> Iterator[Decoded]:
         registry = self.registry if self.fields.registry else None
         return unpack(records, self.monitor.settings.schema, self.fields, registry, self.quarantine)
 
-    def open(self, parcels: list[Parcel]) -> list[tuple[Decoded, np.ndarray]]:
-        """The readings that are meant for this partition, and for each its parcel's place."""
-        place_of = {id(parcel.record): place for place, parcel in enumerate(parcels)}
+    def open(self, items: list[MovedRecord]) -> list[tuple[Decoded, np.ndarray]]:
+        """The readings that are meant for this partition, and each one's index in `items`."""
+        place_of = {id(item.record): place for place, item in enumerate(items)}
         opened = []
-        for group in self.unpack([parcel.record for parcel in parcels]):
+        for group in self.unpack([item.record for item in items]):
             places = np.array([place_of[id(record)] for record in group.messages], int)
             meant, indexes = np.ones(len(group.batch), bool), group.batch.position["index"]
             for owner in group.arrays:
-                if (wanted := parcels[places[owner]].indexes) is not None:
+                if (wanted := items[places[owner]].indexes) is not None:
                     rows = slice(*np.searchsorted(group.owners, [owner, owner + 1]))
                     meant[rows] = np.isin(indexes[rows], wanted)
             group = only(group, meant)
             opened.append((group, places[group.owners]))
         return opened
 
-    def pass_to(self, offset: int) -> None:
-        """Its own messages before `offset` have been dealt with."""
-        self.mark = msgspec.structs.replace(self.mark, offset=max(offset, self.mark.offset))
+    def advance_to(self, offset: int) -> None:
+        """Note that its own messages before `offset` have been decided or moved."""
+        self.cursor = msgspec.structs.replace(self.cursor, offset=max(offset, self.cursor.offset))
 
     def note_changes(self, events: list[Event]) -> None:
-        """Note which parts have changed since `mark`."""
-        self.unsaved.changed(self.monitor.take_changed(), self.mark)
+        """Note which parts have changed since `cursor`."""
+        self.unsaved.changed(self.monitor.take_changed(), self.cursor)
         # An event is committed with its source's state, so no replay has to bring it about again.
         self.unsaved.make_urgent(self.monitor.take_urgent() | self.monitor.parts_of_events(events))
 
@@ -109,7 +127,7 @@ class Partition:
         choice: Choice,
         outbox: Outbox,
     ) -> None:
-        """Answer the messages. The caller then moves `mark` past them."""
+        """Answer the messages. The caller then moves `cursor` past them."""
         self.note_changes(outcome.events)
         self._save_all |= any(letter.reason == FAILED for letter in dead)
         schema = self.monitor.settings.schema
@@ -122,11 +140,11 @@ class Partition:
             for number, messages in by_partition.items():
                 outbox.add(topic, number, messages)
 
-    def took(self, places: list[Place], until: int, outbox: Outbox) -> None:
-        """These parcels have been decided, and now all in the moved topic before `until` have."""
-        self.mark = Mark(self.mark.offset, until, self.mark.taken + len(places))
+    def consumed(self, places: list[Place], until: int, outbox: Outbox) -> None:
+        """Note that these moved records are decided, as are all before the offset `until`."""
+        self.cursor = Cursor(self.cursor.offset, until, self.cursor.taken + len(places))
         if places:
-            note = moved.Took(self.mark.offset, until, places, self.mark.taken)
+            note = moved.Consumed(self.cursor.offset, until, places, self.cursor.taken)
             outbox.add(self.topics.moved, self.number, [moved.encode(note)])
 
     def replay(self, batch: Batch, turns: np.ndarray, through: Mapping[str, int]) -> None:
@@ -142,11 +160,11 @@ class Partition:
             data = seeded.get(name.removeprefix(SEED_PART))
         elif (data := self.monitor.part(name)) is None and is_source_part(name) and name in seeded:
             data = b""
-        return None if data is None else Part(name, self.mark.turn, data)
+        return None if data is None else Part(name, self.cursor.sequence, data)
 
     def _moves(self) -> Moves | None:
-        moves = Moves(self.mark, self.unsaved.replay_start(self.mark), self.noted)
-        return moves if self.noted or self.mark.moved else None
+        moves = Moves(self.cursor, self.unsaved.replay_start(self.cursor), self.noted)
+        return moves if self.noted or self.cursor.moved else None
 
     def snapshot(self, outbox: Outbox, seconds: float) -> None:
         """Write the parts that are due, or have been unsaved for `seconds`, and then a head."""
@@ -156,14 +174,14 @@ class Partition:
         self._unpublished, self._save_all = [], False
         chunks = self.unsaved.write(self._part, self.head + 1, seconds)
         if chunks or self.needs_head:
-            replay = self.unsaved.replay_start(self.mark)
+            replay = self.unsaved.replay_start(self.cursor)
             head = snapshots.Head(
                 group=self.topics.group,
                 model=self.monitor.settings.fingerprint,
                 fields=self.fields,
                 first=self.unsaved.first,
                 checksum=self.unsaved.checksum,
-                position=self.mark.offset,
+                position=self.cursor.offset,
                 replay=replay.offset,
                 commands=self.commands,
                 moves=self._moves(),
@@ -176,6 +194,6 @@ class Partition:
         """The offset to commit, given the last offset that this commit wrote in each place."""
         self.head = written.get(TopicPartition(self.topics.state, self.number), self.head)
         self.noted = written.get(TopicPartition(self.topics.moved, self.number), self.noted - 1) + 1
-        replay = self.unsaved.replay_start(self.mark).offset
+        replay = self.unsaved.replay_start(self.cursor).offset
         checkpoint = snapshots.Checkpoint(self.head, replay, self.commands, self._moves())
-        return OffsetAndMetadata(self.mark.offset, msgspec.json.encode(checkpoint).decode(), -1)
+        return OffsetAndMetadata(self.cursor.offset, msgspec.json.encode(checkpoint).decode(), -1)

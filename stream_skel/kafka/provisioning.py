@@ -9,9 +9,9 @@ from kafka import KafkaAdminClient, errors
 from kafka.admin import ConfigResource, ConfigResourceType
 
 from stream_skel.errors import SkelError
-from stream_skel.kafka.cluster import REQUEST_BYTES, patiently
+from stream_skel.kafka.cluster import REQUEST_BYTES, retrying
 from stream_skel.kafka.overrides import refuse_unless
-from stream_skel.kafka.topics import KEPT_FOR_EVER, RETENTION, Layout, Topics
+from stream_skel.kafka.topics import KEPT_FOR_EVER, RETENTION, Topics, TopicSpec
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +33,7 @@ Partitions = list[dict[str, Any]]
 def describe(admin: KafkaAdminClient, topics: Iterable[str]) -> dict[str, Partitions]:
     """The metadata of each topic's partitions; none if the topic does not exist."""
     names = list(topics)
-    found = patiently(lambda: admin.describe_topics(names))
+    found = retrying(lambda: admin.describe_topics(names))
     for topic in found:
         if errors.for_code(topic["error_code"]) is errors.TopicAuthorizationFailedError:
             raise errors.TopicAuthorizationFailedError(topic["name"])
@@ -54,23 +54,23 @@ def _existing(admin: KafkaAdminClient, topics: Iterable[str]) -> dict[str, Parti
 
 
 def ensure_topics(
-    admin: KafkaAdminClient, layouts: dict[str, Layout], partitions: int, replicas: int = REPLICAS
+    admin: KafkaAdminClient, specs: dict[str, TopicSpec], partitions: int, replicas: int = REPLICAS
 ) -> None:
     """Create each topic that is absent, with as many of `replicas` as the cluster allows.
 
     The count of brokers would not tell, since it leaves out one that is down for a moment.
     """
-    absent = [topic for topic, found in describe(admin, layouts).items() if not found]
+    absent = [topic for topic, found in describe(admin, specs).items() if not found]
     remaining: dict[str, errors.KafkaError | None] = dict.fromkeys(absent)
     for factor in [*range(replicas, 0, -1), _THE_CLUSTERS_CHOICE]:
         for tuned in (True, False):
             wanted = {
                 topic: {
-                    "num_partitions": 1 if layout.single else partitions,
+                    "num_partitions": 1 if spec.single else partitions,
                     "replication_factor": factor,
-                    "configs": layout.settings | (layout.tuning or {} if tuned else {}),
+                    "configs": spec.settings | (spec.tuning or {} if tuned else {}),
                 }
-                for topic, layout in layouts.items()
+                for topic, spec in specs.items()
                 if topic in remaining
             }
             answers = admin.create_topics(wanted, raise_errors=False)["topics"] if wanted else []
@@ -89,23 +89,23 @@ def ensure_topics(
 
 
 def ensure_readings(admin: KafkaAdminClient, topic: str, partitions: int) -> None:
-    ensure_topics(admin, {topic: Layout(False, {})}, partitions)
+    ensure_topics(admin, {topic: TopicSpec(False, {})}, partitions)
 
 
 def _settings(admin: KafkaAdminClient, topics: Iterable[str]) -> dict[str, dict[str, str]]:
     """Each topic's settings; none if it is absent, or they may not be seen."""
     resources = [ConfigResource(ConfigResourceType.TOPIC, topic) for topic in topics]
-    described = patiently(lambda: admin.describe_configs(resources, config_filter="all"))["topic"]
+    described = retrying(lambda: admin.describe_configs(resources, config_filter="all"))["topic"]
     return {
         t: {name: each["value"] for name, each in found.items()} for t, found in described.items()
     }
 
 
 def _check_settings(
-    admin: KafkaAdminClient, layouts: dict[str, Layout], overrides: Collection[str]
+    admin: KafkaAdminClient, specs: dict[str, TopicSpec], overrides: Collection[str]
 ) -> None:
-    for topic, found in _settings(admin, layouts).items():
-        layout = layouts[topic]
+    for topic, found in _settings(admin, specs).items():
+        spec = specs[topic]
         if not found:  # the client drops the reason, which is an absent topic or a denial
             _existing(admin, [topic])
             raise errors.TopicAuthorizationFailedError(f"DescribeConfigs on {topic}")
@@ -114,8 +114,8 @@ def _check_settings(
             wrong["max.message.bytes"] = str(REQUEST_BYTES)
         # Compaction keeps every home, and so does an endless retention.
         as_good = topic.endswith(".homes") and KEPT_FOR_EVER.items() <= found.items()
-        if found["cleanup.policy"] != layout.settings["cleanup.policy"] and not as_good:
-            wrong["cleanup.policy"] = layout.settings["cleanup.policy"]
+        if found["cleanup.policy"] != spec.settings["cleanup.policy"] and not as_good:
+            wrong["cleanup.policy"] = spec.settings["cleanup.policy"]
         if wrong:
             _alter(admin, topic, wrong, overrides)
 
@@ -162,7 +162,7 @@ def count_partitions(admin: KafkaAdminClient, topics: Topics) -> dict[str, int]:
     found = _existing(admin, [topics.readings, *topics.own])
     counts = {topic: len(partitions) for topic, partitions in found.items()}
     wanted = counts[topics.readings]
-    short = [t for t, layout in topics.own.items() if not layout.single and counts[t] < wanted]
+    short = [t for t, spec in topics.own.items() if not spec.single and counts[t] < wanted]
     if short:
         answer = admin.create_partitions(dict.fromkeys(short, wanted), raise_errors=False)
         widened = [r.name for r in answer.results if errors.for_code(r.error_code) in _WIDENED]
@@ -172,7 +172,7 @@ def count_partitions(admin: KafkaAdminClient, topics: Topics) -> dict[str, int]:
             if any(counts[topic] < wanted for topic in widened):
                 raise errors.UnknownTopicOrPartitionError(f"partition {wanted - 1}")
 
-        patiently(visible)
+        retrying(visible)
     return counts
 
 
@@ -184,12 +184,12 @@ def prepare(
     found = _existing(admin, [topics.readings])[topics.readings]
     settings = _settings(admin, [topics.readings])[topics.readings]
     retention = {name: settings[name] for name in RETENTION if name in settings}
-    layouts = topics.own | {topics.moved: topics.own[topics.moved]._replace(tuning=retention)}
-    ensure_topics(admin, layouts, len(found), max(REPLICAS, len(found[0]["replica_nodes"])))
-    _check_settings(admin, layouts, overrides)
+    specs = topics.own | {topics.moved: topics.own[topics.moved]._replace(tuning=retention)}
+    ensure_topics(admin, specs, len(found), max(REPLICAS, len(found[0]["replica_nodes"])))
+    _check_settings(admin, specs, overrides)
     _check_retention(admin, topics, retention, overrides)
     replicas = len(_existing(admin, [topics.state])[topics.state][0]["replica_nodes"])
-    if replicas == 1 and len(patiently(admin.describe_cluster)["brokers"]) > 1:
+    if replicas == 1 and len(retrying(admin.describe_cluster)["brokers"]) > 1:
         log.warning(
             f"The topic {topics.state} has one replica, so one broker's disk holds the models. "
             "Add replicas with kafka-reassign-partitions."

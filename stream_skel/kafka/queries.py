@@ -3,16 +3,15 @@
 import logging
 import uuid
 import zlib
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable
 
 import msgspec
 from kafka import TopicPartition
 from msgspec.structs import replace
 
-from stream_skel.kafka import commands
+from stream_skel.kafka import chunking
+from stream_skel.kafka.client import Client
 from stream_skel.kafka.partition import Partition
-from stream_skel.kafka.publisher import Publisher
-from stream_skel.kafka.reader import Reader, Record
 from stream_skel.kafka.topics import Topics
 from stream_skel.pipeline.commands import ListSources, Query, Result, combine
 from stream_skel.pipeline.monitor import Monitor
@@ -69,17 +68,17 @@ def merge(results: list[Result]) -> Result:
 class Responder:
     """Answers the queries that come after it was made."""
 
-    def __init__(self, topics: Topics, reader: Reader, publisher: Publisher) -> None:
-        self._reader, self._publisher = reader, publisher
+    def __init__(self, topics: Topics, client: Client) -> None:
+        self._client = client
         self.place = TopicPartition(topics.queries, 0)
         self._replies = TopicPartition(topics.replies, 0)
-        self._position = reader.end(self.place)
+        self._position = client.end(self.place)
 
     def respond(
         self, partitions: Collection[Partition], unmet: Callable[[], Monitor | None], end: int
     ) -> None:
         start, self._position = max(self._position, end - _QUERIES_A_TURN), end
-        for received in commands.receive(self._reader, self.place, start, end):
+        for received in chunking.receive(self._client, self.place, start, end):
             # Whoever may ask need not be one who may change anything.
             if partitions and received.envelope and isinstance(received.envelope.command, Query):
                 try:
@@ -90,20 +89,10 @@ class Responder:
                 reply = msgspec.msgpack.encode(Reply([p.number for p in partitions], result))
                 packed = zlib.compress(reply, _QUICKEST_COMPRESSION)
                 key = f"{received.id}/{uuid.uuid4().hex}"
-                self._publisher.publish(self._replies, commands.cut(key, packed))
+                chunking.send(self._client, self._replies, key, packed)
 
 
-class Replies:
-    """Gathers the replies to one query from the messages of the replies topic."""
-
-    def __init__(self, query: str) -> None:
-        self._prefix = f"{query}/".encode()
-        self._pieces: dict[bytes, list[bytes]] = {}
-
-    def among(self, records: Iterable[Record]) -> Iterator[Reply]:
-        for record in records:
-            if (record.key or b"").startswith(self._prefix):
-                self._pieces.setdefault(record.key, []).append(record.value)
-                if commands.PIECE_HEADER not in dict(record.headers):
-                    whole = zlib.decompress(b"".join(self._pieces.pop(record.key)))
-                    yield msgspec.msgpack.decode(whole, type=Reply)
+def replies(client: Client, place: TopicPartition, start: int, end: int, query: str) -> list[Reply]:
+    """Those between two offsets that answer the query with this id."""
+    found = chunking.gather(client, place, start, end, f"{query}/")
+    return [msgspec.msgpack.decode(zlib.decompress(packed), type=Reply) for *_, packed in found]

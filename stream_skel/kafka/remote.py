@@ -9,12 +9,11 @@ from typing import Self
 from kafka import TopicPartition, errors
 
 from stream_skel.errors import SkelError
-from stream_skel.kafka import commands, copies, failures, queries
-from stream_skel.kafka.cluster import Cluster, patiently
+from stream_skel.kafka import chunking, failures, queries, saved_state
+from stream_skel.kafka.client import Client
+from stream_skel.kafka.cluster import Cluster, retrying
 from stream_skel.kafka.provisioning import describe, partitions_of
-from stream_skel.kafka.publisher import Publisher
-from stream_skel.kafka.reader import Reader
-from stream_skel.kafka.receipts import Receipts
+from stream_skel.kafka.receipts import Pending, Receipts
 from stream_skel.kafka.topics import Topics
 from stream_skel.pipeline.commands import Command, Query, Result
 from stream_skel.readings.registry import Registry
@@ -35,10 +34,9 @@ class Remote:
     def __init__(self, cluster: Cluster, topics: Topics, registry: Registry | None = None) -> None:
         self._cluster, self._topics, self._registry = cluster, topics, registry
         self._lock = threading.RLock()
-        self._reader: Reader | None = None
-        self._publisher = Publisher(cluster)
+        self._client: Client | None = None
         self._receipts = Receipts()
-        self._copy: copies.Copy | None = None
+        self._copy: saved_state.SavedState | None = None
         self.live = False
         """Whether workers answered the last query. If not, a copy of the saved state did."""
         self.unanswered: list[int] = []
@@ -52,26 +50,25 @@ class Remote:
 
     def close(self) -> None:
         with self._lock:
-            reader, self._reader = self._reader, None
-            self._publisher.close()
-            if reader is not None:
-                reader.close()
+            client, self._client = self._client, None
+            if client is not None:
+                client.close()
 
     @contextlib.contextmanager
-    def _connected(self) -> Iterator[Reader]:
+    def _connected(self) -> Iterator[Client]:
         with self._lock:
             try:
-                self._reader = self._reader or Reader(self._cluster, self._topics)
-                yield self._reader
+                self._client = self._client or Client(self._cluster, self._topics)
+                yield self._client
             except errors.KafkaError as error:
                 kind = SkelError if failures.is_lasting(error) else UnreachableError
                 explained = kind(self._cluster.explain(error))
                 self.close()
                 raise explained from None
 
-    def _count(self, reader: Reader) -> int:
+    def _count(self, client: Client) -> int:
         """The partitions that the service has taken on."""
-        found = describe(reader.admin, [self._topics.readings, self._topics.state])
+        found = describe(client.admin, [self._topics.readings, self._topics.state])
         if not (count := min(map(len, found.values()))):
             raise SkelError(
                 f"No service has run on the topic {self._topics.stem!r} at "
@@ -81,94 +78,80 @@ class Remote:
 
     def workers(self) -> int:
         """The members of the service's group. One that has died counts until its session ends."""
-        with self._connected() as reader:
+        with self._connected() as client:
             group = self._topics.group
-            return len(patiently(lambda: reader.admin.describe_groups([group]))[group]["members"])
+            return len(retrying(lambda: client.admin.describe_groups([group]))[group]["members"])
 
-    def copy(self) -> copies.Copy:
+    def copy(self) -> saved_state.SavedState:
         """The state as of each partition's last commit. No worker is involved."""
-        with self._connected() as reader:
-            count = self._count(reader)
-            return copies.Copy(reader, self._topics, count, self._registry)
+        with self._connected() as client:
+            return saved_state.SavedState(client, self._topics, self._count(client), self._registry)
 
     def ask(self, query: Query) -> Result:
         """The answer of the workers or, if they give none, of a copy of the saved state."""
-        with self._connected() as reader:
-            count = self._count(reader)
+        with self._connected() as client:
+            count = self._count(client)
             self.unanswered = []
-            result = self._ask_workers(reader, query, count) if self.workers() else None
+            result = self._ask_workers(client, query, count) if self.workers() else None
             self.live = result is not None
             if result is not None:
                 self._copy = None
                 return result
-            if self._copy is None or not self._copy.is_current(reader, count):
+            if self._copy is None or not self._copy.is_current(client, count):
                 self._copy = None  # first, so that two are never in memory
                 self._copy = self.copy()
             return queries.answer(self._copy.partitions, self._copy.unmet, query)
 
-    def _ask_workers(self, reader: Reader, query: Query, count: int) -> Result | None:
+    def _ask_workers(self, client: Client, query: Query, count: int) -> Result | None:
         asked, answered = self._topics.queries, TopicPartition(self._topics.replies, 0)
         try:
-            if not all(describe(reader.admin, [asked, answered.topic]).values()):
+            if not all(describe(client.admin, [asked, answered.topic]).values()):
                 return None
         except errors.TopicAuthorizationFailedError:
             return None
-        envelope, position = Envelope.of(query), reader.end(answered)
-        self._publish(reader, asked, envelope)
-        replies, deadline = queries.Replies(envelope.id), time.monotonic() + REPLY_SECONDS
+        envelope, position = Envelope.of(query), client.end(answered)
+        chunking.send(client, TopicPartition(asked, 0), envelope.id, envelope.encode())
+        deadline = time.monotonic() + REPLY_SECONDS
         results, silent = {}, set(range(count))
         while silent and time.monotonic() < deadline:
             time.sleep(_LOOK_SECONDS)
-            start, position = position, reader.end(answered)
-            for reply in replies.among(reader.read_kept(answered, start, position)):
+            start, position = position, client.end(answered)
+            for reply in queries.replies(client, answered, start, position, envelope.id):
                 if silent >= set(reply.partitions):  # not so if a partition has changed hands
                     silent -= set(reply.partitions)
                     results[min(reply.partitions)] = reply.result
         self.unanswered = sorted(silent) if results else []
         return None if silent else queries.merge([results[number] for number in sorted(results)])
 
-    def _publish(self, reader: Reader, topic: str, envelope: Envelope) -> None:
-        place = TopicPartition(topic, 0)
-        pieces = commands.pieces(envelope, 0)
-        if len(pieces) > 1:
-            pieces = commands.pieces(envelope, reader.end(place))
-        self._publisher.publish(place, pieces)
-
     def submit_all(self, changes: Sequence[Command]) -> list[str]:
         """Put commands in Kafka, to be applied in order. Gives their ids, for `result`."""
-        with self._connected() as reader:
-            count, events = self._count(reader), self._topics.events
-            model = copies.first_head(reader, self._topics).model
+        with self._connected() as client:
+            count, events = self._count(client), self._topics.events
+            model = saved_state.first_head(client, self._topics).model
             envelopes = [Envelope.of(change, model) for change in changes]
-            names = [envelope.id for envelope in envelopes]
-            numbers = range(len(partitions_of(reader.admin, events)))
-            self._receipts.expect(
-                names, count, [TopicPartition(events, n) for n in numbers], reader
-            )
-            for sent, envelope in enumerate(envelopes):
-                try:
-                    self._publish(reader, self._topics.commands, envelope)
-                except BaseException:
-                    for unsent in names[sent:]:
-                        del self._receipts.tickets[unsent]
-                    raise
-            return names
+            numbers = range(len(partitions_of(client.admin, events)))
+            self._receipts.follow(client.ends([TopicPartition(events, n) for n in numbers]))
+            place = TopicPartition(self._topics.commands, 0)
+            for envelope in envelopes:
+                chunking.send(client, place, envelope.id, envelope.encode())
+                self._receipts.sent[envelope.id] = Pending(count)
+            return [envelope.id for envelope in envelopes]
 
     def submit(self, change: Command) -> str:
         return self.submit_all([change])[0]
 
     def result(self, id: str) -> Result | None:
         """The result of a command submitted here, or None until every partition has applied it."""
-        with self._connected() as reader:
-            if self._receipts.tickets[id].silent:
-                self._receipts.catch_up(reader)
-            return self._receipts.tickets[id].result()
+        with self._connected() as client:
+            if self._receipts.sent[id].unanswered:
+                self._receipts.catch_up(client)
+            return self._receipts.sent[id].result()
 
     def wait(self, id: str, seconds: float) -> Result:
         deadline = time.monotonic() + seconds
         while (result := self.result(id)) is None:
             if time.monotonic() > deadline:
-                silent, topic = self._receipts.tickets[id].silent, self._topics.commands
+                silent, topic = self._receipts.sent[id].unanswered, self._topics.commands
                 raise WaitingError(
                     f"After {seconds:g} s, partitions {silent} have not answered command {id}. "
                     f"Check that `stream-skel serve` is running. The command stays in {topic} "

@@ -11,16 +11,16 @@ from collections.abc import Iterable
 from operator import attrgetter
 from typing import NamedTuple
 
-from stream_skel.kafka.moved import Bundle, Entry, Parcel, Place, Took
+from stream_skel.kafka.moved import Consumed, Entry, MovedBatch, MovedRecord, Place
 
 MAX_WAITING_BYTES = 64 << 20
-"""Past this the earliest go at once, so that a worker that is far ahead cannot fill the memory."""
+"""With more than this waiting, none waits: a worker that is far ahead must not fill the memory."""
 LONGEST_WAIT = 20
-"""In latenesses. A reading whose time is far in the future would otherwise wait for ever."""
-_BYTES_A_PARCEL = 400
-"""What one takes in memory besides its value."""
-_PARCELS_A_TURN = 20_000
-"""Few enough for one note to list them."""
+"""The longest wait, as a multiple of the lateness. A time far in the future would wait for ever."""
+_BYTES_A_RECORD = 400
+"""What a waiting record takes in memory besides its value."""
+_RECORDS_A_TURN = 20_000
+"""The most that are consumed at once, so that the `Consumed` note fits in a message."""
 
 Order = tuple[float, float]
 """A reading's time, and then its message's timestamp."""
@@ -30,16 +30,16 @@ _LAST: Order = (math.inf, math.inf)
 class Waiting(NamedTuple):
     order: Order
     place: Place
-    parcel: Parcel
+    item: MovedRecord
     arrived: float
 
 
-def _size(parcel: Parcel) -> int:
-    return len(parcel.record.value or b"") + _BYTES_A_PARCEL
+def _size(item: MovedRecord) -> int:
+    return len(item.record.value or b"") + _BYTES_A_RECORD
 
 
 class Reorderer:
-    """For a partition that has taken all before `position`, and noted that before `noted`."""
+    """It reads the moved topic from `position`. Earlier owners' notes there end at `noted`."""
 
     def __init__(self, position: int, noted: int, lateness: float) -> None:
         self.position = position
@@ -58,13 +58,13 @@ class Reorderer:
     def add(self, entries: Iterable[Entry], reached: int, now: float) -> None:
         earliest: dict[str, Order] = {}
         for offset, content in entries:
-            if isinstance(content, Took):  # after a restore: what an earlier owner took
+            if isinstance(content, Consumed):  # after a restore: what an earlier owner took
                 self.remove(content.places or ())
-            for index, parcel in enumerate(content.parcels if isinstance(content, Bundle) else ()):
-                order = parcel.time, parcel.record.timestamp
-                self._waiting[offset, index] = Waiting(order, (offset, index), parcel, now)
-                self._bytes += _size(parcel)
-                earliest[parcel.source] = min(order, earliest.get(parcel.source, order))
+            for index, item in enumerate(content.items if isinstance(content, MovedBatch) else ()):
+                order = item.time, item.record.timestamp
+                self._waiting[offset, index] = Waiting(order, (offset, index), item, now)
+                self._bytes += _size(item)
+                earliest[item.source] = min(order, earliest.get(item.source, order))
         self._recent.append((now, earliest))
         self.position = reached
 
@@ -83,11 +83,11 @@ class Reorderer:
         due = (
             each
             for each in self._waiting.values()
-            if each.order < horizons.get(each.parcel.source, _LAST) or each.arrived <= overdue
+            if each.order < horizons.get(each.item.source, _LAST) or each.arrived <= overdue
         )
-        return sorted(due, key=attrgetter("order"))[:_PARCELS_A_TURN]
+        return sorted(due, key=attrgetter("order"))[:_RECORDS_A_TURN]
 
     def remove(self, places: Iterable[Place]) -> None:
         for place in places:
             if gone := self._waiting.pop(place, None):
-                self._bytes -= _size(gone.parcel)
+                self._bytes -= _size(gone.item)

@@ -9,8 +9,8 @@ from msgspec.structs import replace
 from stream_skel.errors import ModelFileError
 from stream_skel.kafka.connection import Connection
 from stream_skel.kafka.loading import load
-from stream_skel.kafka.locating import Found, Locator
-from stream_skel.kafka.moved import Mark
+from stream_skel.kafka.locating import Locator, SavedHead
+from stream_skel.kafka.moved import Cursor
 from stream_skel.kafka.options import Options
 from stream_skel.kafka.origins import Origins
 from stream_skel.kafka.overrides import refuse_unless
@@ -24,23 +24,23 @@ from stream_skel.pipeline.monitor import Monitor
 class Restorer:
     """Restores one partition. A refusal is a SkelError, unless it is among the overrides."""
 
-    where: Locator
+    locator: Locator
     connection: Connection
     options: Options
     origins: Origins
     _overridden: bool = False
 
     def _refuse(self, cause: str, fact: str) -> None:
-        where = self.where
-        if where.reader.committed(where.readings) != where.committed:
-            raise errors.KafkaError(f"partition {where.number} is in another worker's hands")
+        locator = self.locator
+        if locator.client.committed(locator.readings) != locator.committed:
+            raise errors.KafkaError(f"partition {locator.number} is in another worker's hands")
         refuse_unless(self.options.overrides, cause, fact)
         self._overridden = True
 
     def _kept(self, place: TopicPartition, first: int, offset: int) -> int:
         """`offset`, if Kafka has all from `first` up to it. Else the nearest offset that it has."""
-        reader = self.where.reader
-        start, end = reader.start(place), reader.high_water(place)
+        client = self.locator.client
+        start, end = client.start(place), client.high_water(place)
         if start <= first and offset <= end:
             return offset
         self._refuse(
@@ -50,56 +50,55 @@ class Restorer:
         )
         return start if offset > end else max(offset, start)
 
-    def _available(self, first: Mark, now: Mark) -> Mark:
-        offset = self._kept(self.where.readings, first.offset, now.offset)
-        return Mark(offset, self._kept(self.where.moved, first.moved, now.moved), now.taken)
+    def _available(self, first: Cursor, now: Cursor) -> Cursor:
+        offset = self._kept(self.locator.readings, first.offset, now.offset)
+        return Cursor(offset, self._kept(self.locator.moved, first.moved, now.moved), now.taken)
 
-    def _check_offsets(self, found: Found) -> int | None:
+    def _check_offsets(self, found: SavedHead) -> int | None:
         """The offset to go on from, where that is not the snapshot's own."""
-        where, head, group = self.where, found.head, self.options.topics.group
+        locator, head, group = self.locator, found.head, self.options.topics.group
         if head.group != group:
             self._refuse(
                 "other-group",
-                f"{where.title} belongs to the group {head.group!r}, not to {group!r}, and two "
+                f"{locator.title} belongs to the group {head.group!r}, not to {group!r}, and two "
                 "groups would overwrite each other's state. Check --group, or give --shadow to "
                 "run a second service.",
             )
-        elif where.committed is None:
+        elif locator.committed is None:
             self._refuse(
                 "lost-offsets",
-                f"{where.title} has no offset of the group {group!r} to go with it: the offset "
+                f"{locator.title} has no offset of the group {group!r} to go with it: the offset "
                 "expired or was deleted, so it is not known which readings have been decided.",
             )
-        elif not where.goes_with(found):
+        elif not locator.goes_with(found):
             self._refuse(
                 "moved-offsets",
-                f"{where.title} stands at offset {head.position:,}, and the group {group!r} at "
-                f"{where.committed.offset:,}, which no worker committed with it. Readings could be "
-                "learnt twice or not at all.",
+                f"{locator.title} stands at offset {head.position:,}, and the group {group!r} at "
+                f"{locator.committed.offset:,}, which no worker committed with it. Readings could "
+                "be learnt twice or not at all.",
             )
-            return int(where.committed.offset)
+            return int(locator.committed.offset)
         return None
 
-    def _resume(self, found: Found, origin: Origin) -> Partition:
-        where, moved_to = self.where, self._check_offsets(found)
-        moves, _ = where.progress(found)
+    def _resume(self, found: SavedHead, origin: Origin) -> Partition:
+        locator, moved_to = self.locator, self._check_offsets(found)
+        moves, _ = locator.progress(found)
         now = self._available(moves.replay, moves.now)
-        seed = self.origins.seed(origin, where.reader)
-        partition = load(where, found, self.options.registry, origin, seed)
+        seed = self.origins.seed(origin, locator.client)
+        partition = load(locator, found, self.options.registry, origin, seed)
         if moved_to is not None:
-            now = replace(now, offset=self._kept(where.readings, moved_to, moved_to))
-        partition.mark = now
+            now = replace(now, offset=self._kept(locator.readings, moved_to, moved_to))
+        partition.cursor = now
         if self._overridden or found.head.origin is None or partition.fields != self.options.fields:
+            # Save every part now, so that no later replay crosses this change.
             partition.unsaved.make_urgent()
-            partition.unsaved.make_urgent(
-                partition.monitor.part_keys()
-            )  # no later replay crosses this
+            partition.unsaved.make_urgent(partition.monitor.part_keys())
             partition.fields, partition.needs_head = self.options.fields, True
         return partition
 
     def _inherit_from_first(self, monitor: Monitor) -> None:
         """Faults that were named before a deploy are in neither its model nor a later command."""
-        first = Locator(self.where.reader, self.where.topics, 0)
+        first = Locator(self.locator.client, self.locator.topics, 0)
         with contextlib.suppress(ModelFileError):  # which the first partition's owner reports
             if found := first.head():
                 saved = {part.name: part.data for part, _ in first.parts(found)}
@@ -107,26 +106,26 @@ class Restorer:
                 monitor.inherit(Monitor(common), normal=False)
 
     def _fresh(self, origin: Origin) -> Partition:
-        where, reader, options = self.where, self.where.reader, self.options
-        checkpoint, homes = where.checkpoint, self.connection.homes
-        if where.committed is not None:
+        locator, client, options = self.locator, self.locator.client, self.options
+        checkpoint, homes = locator.checkpoint, self.connection.homes
+        if locator.committed is not None:
             moves = checkpoint.moves if checkpoint else None
-            mark = moves.now if moves else Mark(where.committed.offset)
-            mark = self._available(mark, mark)
+            cursor = moves.now if moves else Cursor(locator.committed.offset)
+            cursor = self._available(cursor, cursor)
         else:
-            from_end = options.from_end and where.number < origin.partitions
-            offset = (reader.end if from_end else reader.start)(where.readings)
-            mark = Mark(offset, reader.start(where.moved))
-        seed = self.origins.seed(origin, reader)
-        monitor = seed.start(where.number, lambda source: homes.get(source) == where.number)
-        if origin.deployed and where.number:
+            from_end = options.from_end and locator.number < origin.partitions
+            offset = (client.end if from_end else client.start)(locator.readings)
+            cursor = Cursor(offset, client.start(locator.moved))
+        seed = self.origins.seed(origin, client)
+        monitor = seed.start(locator.number, lambda source: homes.get(source) == locator.number)
+        if origin.deployed and locator.number:
             self._inherit_from_first(monitor)
         # The commands that a discarded state applied were meant for other proposals and readings.
         commands = max(checkpoint.commands if checkpoint else 0, origin.since)
         partition = Partition(
-            where.topics, where.number, monitor, Unsaved({}), origin, seed, options.fields,
-            options.registry, mark, commands, reader.end(where.state) - 1,
-            checkpoint.moves.noted if checkpoint and checkpoint.moves else 0, where.committed,
+            locator.topics, locator.number, monitor, Unsaved({}), origin, seed, options.fields,
+            options.registry, cursor, commands, client.end(locator.state) - 1,
+            checkpoint.moves.noted if checkpoint and checkpoint.moves else 0, locator.committed,
         )  # fmt: skip
         partition.unsaved.make_urgent(monitor.part_keys())
         return partition
@@ -134,11 +133,11 @@ class Restorer:
     def restore(self) -> Partition:
         """The partition, ready to decide. With no state yet, it starts from the seed."""
         try:
-            if found := self.where.head(latest=True):
-                if origin := self.origins.kept(self.where, found.head, self._refuse):
+            if found := self.locator.head(latest=True):
+                if origin := self.origins.kept(self.locator, found.head, self._refuse):
                     return self._resume(found, origin)
-                return self._fresh(self.origins.new(self.where, self.connection.partitions))
+                return self._fresh(self.origins.new(self.locator, self.connection.partitions))
         except ModelFileError as error:
-            self._refuse("unreadable-state", self.where.damage(error))
+            self._refuse("unreadable-state", self.locator.damage(error))
         partitions = self.connection.partitions
-        return self._fresh(self.origins.of_service(self.where, partitions, self._refuse))
+        return self._fresh(self.origins.of_service(self.locator, partitions, self._refuse))

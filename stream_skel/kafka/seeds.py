@@ -2,15 +2,8 @@
 
 import functools
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 
-from kafka import TopicPartition
-
-from stream_skel.errors import SkelError
-from stream_skel.kafka import commands
-from stream_skel.kafka.reader import Reader
-from stream_skel.kafka.snapshots import Origin
-from stream_skel.kafka.topics import Topics
 from stream_skel.pipeline import joining
 from stream_skel.pipeline.commands import AddSensors
 from stream_skel.pipeline.fleet import (
@@ -23,7 +16,6 @@ from stream_skel.pipeline.fleet import (
 from stream_skel.pipeline.monitor import Monitor
 from stream_skel.pipeline.shared.model import SHARED
 from stream_skel.readings import Schema
-from stream_skel.service.commands import Deploy
 from stream_skel.service.deploying import digest_of
 
 SEED_PART = "seed/"
@@ -48,6 +40,8 @@ class Seed:
         self._common = {key: part for key, part in parts.items() if not is_source_part(key)}
         self.settings = Monitor(self._common).settings
         self.sources = {name for key in parts if is_source_part(key) and (name := source_of(key))}
+        self._last_only: tuple[object, Monitor] | None = None
+        """Each query asks for the same sources, which are slow to decode."""
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Seed":
@@ -73,40 +67,11 @@ class Seed:
         source.alerts.drop_open()  # or every partition would resolve the same alert
         return monitor
 
-    def only(self, sources: Iterable[str], schema: Schema) -> Monitor:
-        """Some of the sources, with any sensors that `schema` has gained since."""
-        keys = [SETTINGS_PART, LIBRARY_PART, *map(part_key, sources)]
-        monitor = Monitor({key: self.parts[key] for key in keys})
-        monitor.apply(AddSensors(schema))
-        return monitor
-
-
-class Seeds:
-    """A worker's seeds. Only the latest deployed one is kept in memory."""
-
-    def __init__(self, given: Seed, topics: Topics) -> None:
-        self.given = given
-        self._place = TopicPartition(topics.commands, 0)
-        self._deployed: dict[int, Seed] = {}
-
-    def brought_by(self, command: Deploy, offset: int) -> Seed:
-        if offset not in self._deployed:
-            self._deployed = {offset: Seed(command.parts, command.digest)}
-        return self._deployed[offset]
-
-    def of(self, origin: Origin, reader: Reader) -> Seed:
-        if not origin.deployed:
-            return self.given
-        offset = origin.since - 1
-        if offset in self._deployed:
-            return self._deployed[offset]
-        if offset < reader.high_water(self._place):
-            for received in commands.receive(reader, self._place, offset, origin.since):
-                if received.envelope and isinstance(received.envelope.command, Deploy):
-                    return self.brought_by(received.envelope.command, offset)
-        if self.given.digest != origin.digest:
-            raise SkelError(
-                f"The deployed model is gone from {self._place.topic}, which must be kept for "
-                "ever. Give the file that was deployed as --model."
-            )
-        return self.given
+    def only(self, sources: list[str], schema: Schema) -> Monitor:
+        """A read-only monitor of these sources, with any sensors that `schema` has gained."""
+        if self._last_only is None or self._last_only[0] != (sources, schema):
+            keys = [SETTINGS_PART, LIBRARY_PART, *map(part_key, sources)]
+            monitor = Monitor({key: self.parts[key] for key in keys})
+            monitor.apply(AddSensors(schema))
+            self._last_only = (sources, schema), monitor
+        return self._last_only[1]

@@ -13,8 +13,8 @@ import msgspec
 
 from stream_skel import storage
 from stream_skel.errors import ModelFileError
-from stream_skel.kafka.moved import Mark
-from stream_skel.kafka.reader import Record
+from stream_skel.kafka.client import Record
+from stream_skel.kafka.moved import Cursor
 from stream_skel.kafka.transactions import Message
 from stream_skel.service.messages import Fields
 
@@ -27,10 +27,10 @@ Offset = Annotated[int, msgspec.Meta(ge=0, le=2**63 - 1)]
 
 
 class Moves(msgspec.Struct, frozen=True):
-    """What goes with a partition's offsets once its moved topic has been used."""
+    """A partition's position and its replay's start, once its moved topic has been used."""
 
-    now: Mark
-    replay: Mark
+    now: Cursor
+    replay: Cursor
     noted: Offset
     """The partition's own notes in the moved topic are before this offset."""
 
@@ -77,11 +77,11 @@ class Head(msgspec.Struct, frozen=True):
     commands: Offset
     moves: Moves | None = None
     origin: Origin | None = None
-    """None in format 1."""
+    """Format 1 did not record it."""
 
 
 class Part(msgspec.Struct, frozen=True):
-    """One part of a monitor, which has learnt every message whose turn is before `through`."""
+    """One part of a monitor, which has learnt up to the `Cursor.sequence` in `through`."""
 
     name: str
     through: Offset
@@ -89,11 +89,11 @@ class Part(msgspec.Struct, frozen=True):
     """Empty for a source of the seed that has been retired, so that the seed does not renew it."""
 
 
-class Copy(NamedTuple):
+class PartCopy(NamedTuple):
     """What a writer must remember of a part's latest copy in the state topic."""
 
     offset: int
-    """It is at this offset or later."""
+    """The copy is at this offset or later."""
     written_before: int
     """The bytes written to the topic before it, counted from any fixed start."""
     size: int
@@ -115,23 +115,23 @@ def decode_head(record: Record) -> Head:
     return _decode(record.value or b"", Head, f"its head at offset {record.offset}")
 
 
-def encode_part(part: Part, offset: int, written: int) -> tuple[list[Message], Copy]:
+def encode_part(part: Part, offset: int, written: int) -> tuple[list[Message], PartCopy]:
     """The part's chunks, to be written at `offset` or later and after `written` bytes."""
     whole = storage.encode(msgspec.structs.asdict(part))
     chunks: list[Message] = [
         (f"{index}/{part.name}".encode(), whole[start : start + CHUNK_BYTES], None)
         for index, start in enumerate(range(0, len(whole), CHUNK_BYTES))
     ]
-    return chunks, Copy(offset, written, len(whole), crc32c.crc32c(whole))
+    return chunks, PartCopy(offset, written, len(whole), crc32c.crc32c(whole))
 
 
-def tombstones(name: str, copy: Copy) -> list[Message]:
+def tombstones(name: str, copy: PartCopy) -> list[Message]:
     """What deletes a part from the compacted topic."""
     count = len(range(0, copy.size, CHUNK_BYTES))
     return [(f"{index}/{name}".encode(), None, None) for index in range(count)]
 
 
-def decode_parts(records: Iterable[Record], head: Head) -> list[tuple[Part, Copy]]:
+def decode_parts(records: Iterable[Record], head: Head) -> list[tuple[Part, PartCopy]]:
     """The latest copy of each part, oldest first, from the messages between `first` and a head."""
     latest: dict[bytes, tuple[int, int, list[bytes]]] = {}
     written = 0
@@ -150,7 +150,7 @@ def decode_parts(records: Iterable[Record], head: Head) -> list[tuple[Part, Copy
         offset, before, chunks = latest.pop(name)
         whole = b"".join(chunks)
         called = f"its part {name.decode(errors='replace')!r} at offset {offset}"
-        copy = Copy(offset, before - written, len(whole), crc32c.crc32c(whole))
+        copy = PartCopy(offset, before - written, len(whole), crc32c.crc32c(whole))
         parts.append((_decode(whole, Part, called), copy))
     if sum(copy.crc for _, copy in parts) != head.checksum:
         raise ModelFileError("its parts fail the head's checksum: some are missing or foreign.")

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from stream_skel.errors import SkelError
 
 _LONGEST_NAME = 239
-"""Kafka's 249, less the longest ending."""
+"""Kafka allows 249 characters, and the service's own topics add up to ten."""
 _MINUTE_MS = 60_000
 
 
@@ -38,16 +38,16 @@ class Topics:
                 f"{stem!r} cannot name a topic. "
                 f"Use up to {_LONGEST_NAME} letters, digits, '.', '_' and '-'."
             )
-        own = {end: f"{stem}.{end}" for end in LAYOUTS}
+        own = {end: f"{stem}.{end}" for end in SPECS}
         return cls(topic, (group or f"stream-skel.{topic}") + ending, stem, **own)
 
     @property
-    def own(self) -> dict[str, "Layout"]:
+    def own(self) -> dict[str, "TopicSpec"]:
         """Each topic that the service writes."""
-        return {f"{self.stem}.{end}": layout for end, layout in LAYOUTS.items()}
+        return {f"{self.stem}.{end}": spec for end, spec in SPECS.items()}
 
 
-class Layout(NamedTuple):
+class TopicSpec(NamedTuple):
     """How one of the service's topics is created."""
 
     single: bool
@@ -63,12 +63,12 @@ RETENTION = ("retention.ms", "retention.bytes")
 KEPT_FOR_EVER = _DELETED | dict.fromkeys(RETENTION, "-1")
 _SOON_GONE = {"retention.ms": str(10 * _MINUTE_MS), "segment.ms": str(10 * _MINUTE_MS)}
 
-LAYOUTS = {
-    "decisions": Layout(False, _DELETED),
-    "events": Layout(False, _DELETED),
-    "dead": Layout(False, _DELETED),
-    "commands": Layout(True, KEPT_FOR_EVER),
-    "state": Layout(
+SPECS = {
+    "decisions": TopicSpec(False, _DELETED),
+    "events": TopicSpec(False, _DELETED),
+    "dead": TopicSpec(False, _DELETED),
+    "commands": TopicSpec(True, KEPT_FOR_EVER),
+    "state": TopicSpec(
         False,
         _COMPACTED,
         {
@@ -76,8 +76,8 @@ LAYOUTS = {
             "min.compaction.lag.ms": str(_MINUTE_MS),  # for `export` to read what is replaced
         },
     ),
-    "homes": Layout(True, _COMPACTED),
-    "moved": Layout(False, _DELETED),
-    "queries": Layout(True, _DELETED, _SOON_GONE),
-    "replies": Layout(True, _DELETED, _SOON_GONE),
+    "homes": TopicSpec(True, _COMPACTED),
+    "moved": TopicSpec(False, _DELETED),
+    "queries": TopicSpec(True, _DELETED, _SOON_GONE),
+    "replies": TopicSpec(True, _DELETED, _SOON_GONE),
 }

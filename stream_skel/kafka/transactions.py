@@ -15,12 +15,13 @@ from stream_skel.kafka.cluster import Cluster, abandon
 T = TypeVar("T")
 
 _CLAIMS_AT_ONCE = 16
-"""Each may have to wait for a lost broker. Each also takes two threads and a few sockets."""
+"""Transactional ids claimed in parallel. Each may wait for a lost broker, and takes two threads."""
 _BRIEF_CLAIMS = (4.0, 4.0, 4.0)
-"""Seconds. A new producer finds a frozen broker's successor sooner than one that waits for it."""
+"""The seconds that the first tries at a claim get. A new producer finds a frozen broker's
+successor sooner than one that waits."""
 _LINGER_MS = 10_000
 """Long, so that nothing is sent before the commit flushes it or its batch is full."""
-_TICK_SECONDS = 0.5
+_KEEP_ALIVE_SECONDS = 0.5
 
 Headers = list[tuple[str, bytes]]
 Message = tuple[bytes | None, bytes | None, Headers | None]
@@ -99,10 +100,14 @@ class Committer:
     """
 
     def __init__(
-        self, cluster: Cluster, stem: str, partitions: Collection[int], tick: Callable[[], None]
+        self,
+        cluster: Cluster,
+        stem: str,
+        partitions: Collection[int],
+        keep_alive: Callable[[], None],
     ) -> None:
         self._seconds = cluster.transaction_seconds
-        self._tick = tick
+        self._keep_alive = keep_alive
         ids = [f"stream-skel.{stem}.{number}" for number in sorted(partitions)]
         for start in reversed(range(0, len(ids), _CLAIMS_AT_ONCE)):
             self._producer = self._keep_claiming(cluster, ids[start : start + _CLAIMS_AT_ONCE])
@@ -120,7 +125,7 @@ class Committer:
         producers, claims, kept = [], [], 0
         try:
             for name in ids:
-                self._tick()
+                self._keep_alive()
                 producers.append(cluster.producer(transactional_id=name, linger_ms=_LINGER_MS))
                 claims.append(_in_background(producers[-1].init_transactions))
             self._finish(claims, "claiming the partitions", seconds)
@@ -132,8 +137,8 @@ class Committer:
 
     def _finish(self, steps: list["Future[None]"], what: str, seconds: float) -> None:
         deadline = time.monotonic() + seconds
-        while wait(steps, timeout=_TICK_SECONDS).not_done:
-            self._tick()
+        while wait(steps, timeout=_KEEP_ALIVE_SECONDS).not_done:
+            self._keep_alive()
             if time.monotonic() > deadline:
                 raise _OverdueError(f"{what} took over {seconds:g} s")
         for step in steps:

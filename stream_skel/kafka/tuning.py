@@ -9,7 +9,7 @@ class Pace:
     """An idle worker's wait for readings. They end it at once; a command has to outwait it."""
     turn_seconds: float = 0.015
     """The least between commits: a trickle would otherwise keep a core busy with transactions."""
-    survey_seconds: float = 0.25
+    refresh_seconds: float = 0.25
     """Between looks for commands, queries and moved readings: quick to a person, and cheap."""
     restore_seconds: float = 1.0
     """After this long, a turn leaves further restores to the next, and the rest go on deciding."""
@@ -21,14 +21,14 @@ class Pace:
     """Between the worker's own looks for added partitions. The group's client gets so long too."""
     joining_seconds: float = 60.0
     """A rebalance that takes longer is given up, and begun again with a new client."""
-    sweep_seconds: float = 10.0
+    collection_seconds: float = 10.0
     """Between full collections of garbage, each of which takes tens of milliseconds."""
     first_pause: float = 0.2
-    """After one failure, which is most often a rebalance. Each further one doubles it."""
+    """The pause after a failure, which is most often a rebalance. Each further one doubles it."""
     longest_pause: float = 5.0
-    """So that a worker is back this soon after Kafka is."""
+    """The limit of that doubling, so that a worker is back this soon after Kafka is."""
     failures_before_leaving: int = 3
-    """So many in a row suggest that the group's own client is stuck."""
+    """After this many failures in a row, the group's consumer may be stuck, and is replaced."""
 
     def pause_after(self, failures: int) -> float:
         return float(min(self.first_pause * 2 ** min(failures - 1, 30), self.longest_pause))

@@ -2,11 +2,11 @@
 
 import itertools
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from stream_skel.kafka.moved import Mark
-from stream_skel.kafka.snapshots import Copy, Part, encode_part, tombstones
+from stream_skel.kafka.moved import Cursor
+from stream_skel.kafka.snapshots import Part, PartCopy, encode_part, tombstones
 from stream_skel.kafka.transactions import Message
 
 REPLAY_SECONDS = 0.5
@@ -22,7 +22,7 @@ _STALE_FACTOR, _STALE_BYTES = 4, 16 << 20
 
 
 class _Since(NamedTuple):
-    mark: Mark
+    cursor: Cursor
     work: float
     time: float
 
@@ -30,7 +30,7 @@ class _Since(NamedTuple):
 class Unsaved:
     """The bookkeeping of one partition's snapshot. `copies` are those restored, oldest first."""
 
-    def __init__(self, copies: dict[str, Copy]) -> None:
+    def __init__(self, copies: dict[str, PartCopy]) -> None:
         self.work = 0.0
         """The seconds spent on this partition's readings."""
         self._copies = copies
@@ -43,12 +43,9 @@ class Unsaved:
         """Whether the part is saved, or will be by the next commit."""
         return name in self._copies or name in self._urgent
 
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._copies)
-
-    def changed(self, names: Iterable[str], mark: Mark) -> None:
-        """These parts have learnt messages from `mark` on. One with no copy yet is urgent."""
-        since = _Since(mark, self.work, time.monotonic())
+    def changed(self, names: Iterable[str], cursor: Cursor) -> None:
+        """These parts have learnt messages from `cursor` on. One with no copy yet is urgent."""
+        since = _Since(cursor, self.work, time.monotonic())
         for name in names:
             self._since.setdefault(name, since)
             if name not in self._copies:
@@ -74,9 +71,9 @@ class Unsaved:
         """Whether the next commit should come now, since it holds each urgent part in memory."""
         return len(self._urgent) >= _PARTS_A_COMMIT
 
-    def replay_start(self, mark: Mark) -> Mark:
+    def replay_start(self, cursor: Cursor) -> Cursor:
         """The first messages that some saved part has not learnt."""
-        return next((since.mark for since in self._since.values()), mark)
+        return next((since.cursor for since in self._since.values()), cursor)
 
     @property
     def first(self) -> int:

@@ -1,19 +1,27 @@
-"""Gives homes to the sources that had state before the homes topic existed."""
+"""Gives each source of a format-1 snapshot one home and one model."""
 
 import contextlib
+import logging
 from collections import defaultdict
 from collections.abc import Iterable
 
 from stream_skel.errors import ModelFileError
+from stream_skel.kafka import outputs
+from stream_skel.kafka.client import Client
+from stream_skel.kafka.homes import Homes
 from stream_skel.kafka.loading import load
 from stream_skel.kafka.locating import Locator
 from stream_skel.kafka.options import Options
 from stream_skel.kafka.partition import Partition
-from stream_skel.kafka.reader import Reader
+from stream_skel.kafka.transactions import Outbox
+from stream_skel.pipeline.commands import Retire, signed
 from stream_skel.pipeline.monitor import Monitor
+from stream_skel.pipeline.records import Event
+
+log = logging.getLogger(__name__)
 
 
-def _worth(source: str, monitor: Monitor) -> tuple[bool, bool, int]:
+def _rank(source: str, monitor: Monitor) -> tuple[bool, bool, int]:
     """A model with named faults comes before one that has had more readings."""
     fleet = monitor.fleet
     if source not in fleet:
@@ -31,16 +39,30 @@ def best_holders(partitions: Iterable[Partition]) -> dict[str, int]:
             holders[source].append(partition)
     for source, several in holders.items():
         if len(several) > 1:
-            several.sort(key=lambda partition: _worth(source, partition.monitor), reverse=True)
+            several.sort(key=lambda partition: _rank(source, partition.monitor), reverse=True)
     return {source: several[0].number for source, several in holders.items()}
 
 
-def present_homes(reader: Reader, options: Options, count: int) -> dict[str, int]:
-    """Where the snapshots have each source, whichever hash put it there."""
+def claim_present_homes(client: Client, homes: Homes, options: Options, count: int) -> None:
+    """Claim for each source the partition whose snapshot has it, before any reading is routed."""
     partitions = []
     for number in range(count):
-        where = Locator(reader, options.topics, number)
+        locator = Locator(client, options.topics, number)
         with contextlib.suppress(ModelFileError):  # which that partition's restore reports
-            if found := where.head():
-                partitions.append(load(where, found, options.registry))
-    return best_holders(partitions)
+            if found := locator.head():
+                partitions.append(load(locator, found, options.registry))
+    homes.claim(best_holders(partitions), count, complete=True)
+
+
+def retire_duplicates(partition: Partition, homes: Homes, outbox: Outbox) -> list[Event]:
+    """End the partition's models of sources whose home is elsewhere. Gives the events."""
+    events = []
+    for source in partition.sources():
+        if (home := homes.get(source)) not in (None, partition.number):
+            result = partition.monitor.apply(signed(Retire(source=source)))
+            events += [event for event in result.events if event.kind != "retired"]
+            facts = {"source": source, "partition": partition.number, "kept_in": home}
+            log.warning("Dropped a source's second model", extra=facts)
+    partition.note_changes([])
+    outbox.add(partition.topics.events, partition.number, outputs.events(events))
+    return events

@@ -6,9 +6,9 @@ from collections.abc import Callable
 
 from kafka import OffsetAndMetadata, TopicPartition
 
+from stream_skel.kafka.client import Client
 from stream_skel.kafka.cluster import Cluster
 from stream_skel.kafka.provisioning import partitions_of
-from stream_skel.kafka.reader import Reader
 from stream_skel.kafka.topics import Topics
 from stream_skel.service.webhook.sending import Entry, Position
 
@@ -23,57 +23,57 @@ class TopicEvents:
         self._cluster, self._is_sender = cluster, is_sender
         self._topics = dataclasses.replace(topics, group=f"{topics.group}.webhook")
         self._first_time = int((time.time() - _EARLIER_SECONDS) * 1000)
-        self._reader: Reader | None = None
+        self._client: Client | None = None
         self._passed: dict[TopicPartition, int] = {}
         """How far each was read. Markers make that further than the last event."""
 
-    def _places(self, reader: Reader) -> list[TopicPartition]:
-        count = len(partitions_of(reader.admin, self._topics.events))
+    def _places(self, client: Client) -> list[TopicPartition]:
+        count = len(partitions_of(client.admin, self._topics.events))
         return [TopicPartition(self._topics.events, number) for number in range(count)]
 
-    def _position(self, reader: Reader, place: TopicPartition) -> Position:
-        saved = reader.committed(place)
+    def _position(self, client: Client, place: TopicPartition) -> Position:
+        saved = client.committed(place)
         sent = saved.metadata if saved else ""
         # One past the end is from before the topic was deleted and made again.
-        if saved and sent.isdecimal() and int(sent) <= reader.high_water(place):
+        if saved and sent.isdecimal() and int(sent) <= client.high_water(place):
             return Position(saved.offset, int(sent))
-        first = reader.offset_at(place, self._first_time)
+        first = client.offset_at(place, self._first_time)
         return Position(first, first)
 
     def open(self) -> dict[int, Position] | None:
         if not self._is_sender():
             return None
         with self._cluster.explaining():
-            self._reader = reader = Reader(self._cluster, self._topics)
-            self._passed = {place: reader.start(place) for place in self._places(reader)}
-            return {place.partition: self._position(reader, place) for place in self._passed}
+            self._client = client = Client(self._cluster, self._topics)
+            self._passed = {place: client.start(place) for place in self._places(client)}
+            return {place.partition: self._position(client, place) for place in self._passed}
 
     def read(self, starts: dict[int, int]) -> list[Entry] | None:
-        reader = self._reader
-        assert reader is not None
+        client = self._client
+        assert client is not None
         with self._cluster.explaining():
-            if not self._is_sender() or len(self._places(reader)) != len(starts):
+            if not self._is_sender() or len(self._places(client)) != len(starts):
                 return None
             ranges = {
                 place: range(max(starts[place.partition], self._passed[place]), end)
-                for place, end in reader.ends(list(self._passed)).items()
+                for place, end in client.ends(list(self._passed)).items()
             }
-            for place, records, reached in reader.read_many(ranges):
+            for place, records, reached in client.read_many(ranges):
                 self._passed[place] = reached
                 if records:
                     return [Entry(place.partition, r.offset, r.value or b"") for r in records]
         return []
 
     def save(self, positions: dict[int, Position]) -> None:
-        assert self._reader is not None
+        assert self._client is not None
         offsets = {
             TopicPartition(self._topics.events, number): OffsetAndMetadata(needed, str(sent), -1)
             for number, (needed, sent) in positions.items()
         }
         with self._cluster.explaining():
-            self._reader.commit(offsets)
+            self._client.commit(offsets)
 
     def close(self) -> None:
-        reader, self._reader = self._reader, None
-        if reader is not None:
-            reader.close()
+        client, self._client = self._client, None
+        if client is not None:
+            client.close()

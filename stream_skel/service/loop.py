@@ -1,7 +1,6 @@
-"""The service's loop: apply the commands, decide the readings, commit."""
+"""One turn of the service's loop: apply the commands, decide the readings, commit."""
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager
 from typing import Protocol, TypeVar
 
 from stream_skel.pipeline.commands import Command, Query, Result
@@ -12,7 +11,7 @@ from stream_skel.service import dead_letters
 from stream_skel.service.commands import Received
 from stream_skel.service.dead_letters import DeadLetter
 from stream_skel.service.progress import Progress
-from stream_skel.service.quarantine import CrashError, Quarantine
+from stream_skel.service.quarantine import Quarantine
 
 _OTHER_MODEL = "The command was meant for a model that has been replaced. Look, and send it again."
 
@@ -32,14 +31,6 @@ class Transport(Protocol[S]):
     progress: Progress
     quarantine: Quarantine
 
-    def running(self) -> bool: ...
-
-    def recovering(self) -> AbstractContextManager[None]:
-        """Around each turn. It absorbs the failures that the transport can outlast."""
-
-    def poll(self) -> bool:
-        """Wait a moment for input. False if this turn can do nothing."""
-
     def commands(self) -> Iterator[tuple[S, Received]]: ...
 
     def apply(self, shard: S, command: Command) -> Result: ...
@@ -55,27 +46,9 @@ class Transport(Protocol[S]):
     def commit(self) -> None:
         """An event or a result is published only together with the state that it came from."""
 
-    def roll_back(self) -> None:
-        """Return to the last commit. The input since then comes again."""
 
-    def finish(self) -> None:
-        """Save all, so that the next start has nothing to repeat."""
-
-
-def serve(transport: Transport[S]) -> None:
-    """Run until the transport is stopped, or its input ends."""
-    while transport.running():
-        with transport.recovering():
-            try:
-                _turn(transport)
-            except CrashError:  # the monitor may be half changed
-                transport.roll_back()
-    transport.finish()
-
-
-def _turn(transport: Transport[S]) -> None:
-    if not transport.poll():
-        return
+def turn(transport: Transport[S]) -> None:
+    """After a CrashError, the transport must return to its last commit."""
     for shard, received in transport.commands():
         result = _result(transport, shard, received)
         transport.applied(shard, received, result)

@@ -12,7 +12,7 @@ from stream_skel.kafka import failures, transactions
 from stream_skel.kafka.cluster import Cluster
 from stream_skel.kafka.config import client_settings
 from stream_skel.kafka.provisioning import ensure_topics, partitions_of
-from stream_skel.kafka.topics import Layout
+from stream_skel.kafka.topics import TopicSpec
 from stream_skel.kafka.transactions import Committer
 from tests.service.helpers import as_messages, readings, serve_all, working
 
@@ -31,10 +31,12 @@ def test_the_settings_that_event_hubs_recommends_can_be_set(rigs, pump, tmp_path
 def test_a_cluster_may_refuse_a_topics_tuning_but_not_its_settings(rigs, pump):
     rig, refused = rigs(pump), {"not.on.this.cluster": "1"}
     admin, topics = rig.reader.admin, rig.topics
-    ensure_topics(admin, {topics.state: Layout(False, {"cleanup.policy": "compact"}, refused)}, 2)
+    ensure_topics(
+        admin, {topics.state: TopicSpec(False, {"cleanup.policy": "compact"}, refused)}, 2
+    )
     assert len(partitions_of(admin, topics.state)) == 2
     with pytest.raises(errors.KafkaError) as refusal:
-        ensure_topics(admin, {topics.dead: Layout(False, refused)}, 1)
+        ensure_topics(admin, {topics.dead: TopicSpec(False, refused)}, 1)
     assert failures.is_lasting(refusal.value)
     assert f"refused a topic ([Error 40] InvalidConfigurationError: {topics.dead}" in (
         rig.cluster.explain(refusal.value)
@@ -65,12 +67,12 @@ def test_a_worker_stays_ready_through_a_slow_commit(rigs, pump, monkeypatch):
     rig, usual, ticks, release = rigs(pump), Committer._commit, [], threading.Event()
 
     def slow(committer, *arguments):
-        tick = committer._tick
-        committer._tick = lambda: (tick(), ticks.append(worker.metrics.ready))
+        tick = committer._keep_alive
+        committer._keep_alive = lambda: (tick(), ticks.append(worker.metrics.ready))
         release.wait()
         usual(committer, *arguments)
 
-    monkeypatch.setattr(transactions, "_TICK_SECONDS", 0.01)
+    monkeypatch.setattr(transactions, "_KEEP_ALIVE_SECONDS", 0.01)
     with working(rig) as worker:
         monkeypatch.setattr(Committer, "_commit", slow)
         rig.publish(as_messages(readings(1)))

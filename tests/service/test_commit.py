@@ -7,14 +7,14 @@ from scripts.trials.rig import wait_for
 from stream_skel.kafka import transactions
 from stream_skel.kafka.membership import Membership
 from stream_skel.kafka.provisioning import ensure_topics
-from stream_skel.kafka.topics import Layout
+from stream_skel.kafka.topics import TopicSpec
 from stream_skel.kafka.transactions import Committer, Outbox
 
 
 @pytest.fixture
 def joined(rigs, pump):
     rig = rigs(pump)
-    usual, small = Layout(True, {}), Layout(True, {"max.message.bytes": "1000"})
+    usual, small = TopicSpec(True, {}), TopicSpec(True, {"max.message.bytes": "1000"})
     ensure_topics(rig.reader.admin, {rig.topics.decisions: usual, rig.topics.dead: small}, 1)
     group = Membership(rig.cluster, rig.topics)
     wait_for(lambda: group.poll(1) or group.member, "the group")

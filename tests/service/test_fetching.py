@@ -6,7 +6,7 @@ import pytest
 from kafka import TopicPartition
 
 from scripts.trials.rig import wait_for
-from stream_skel.kafka.fetching import shorten
+from stream_skel.kafka.fetching import fetch_whole_batches
 from tests.service.helpers import as_messages, configure, readings, serve_all
 
 
@@ -44,7 +44,7 @@ def test_the_records_are_those_that_the_client_gives(rigs, pump, codec, clock):
             (producer.commit_transaction if keep else producer.abort_transaction)()
     for start, count in [(0, 501), (77, 424)]:
         expected = consume(rig.cluster.consumer(), place, start, 561)
-        short = shorten(rig.cluster.consumer(max_poll_records=10), place.topic)
+        short = fetch_whole_batches(rig.cluster.consumer(max_poll_records=10), place.topic)
         assert consume(short, place, start, 561) == expected and len(expected) == count
 
 

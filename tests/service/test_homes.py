@@ -110,14 +110,14 @@ def test_long_form_that_is_keyed_by_tag_meets_in_one_model(rigs, tmp_path):
     assert len(novelties) == len(live) and set(novelties) - {None} == set(alone["novelty"].dropna())
 
 
-def test_strays_are_forgotten_also_where_another_worker_holds_their_home(monkeypatch):
-    router = routing.Router(Topics.of("t"), homes.Homes(Topics.of("t")))
+def test_reroutes_end_also_where_another_worker_holds_their_home(monkeypatch):
+    router = routing.Router(Topics.of("t"), homes.Homes(Topics.of("t"), None))
     router._note(1, "pump-0")
-    router.forget_old_strays({})
-    assert list(router._scattered[1]) == ["pump-0"]
-    monkeypatch.setattr(routing, "SCATTERED_SECONDS", 0)
-    router.forget_old_strays({})
-    assert not router._scattered[1]
+    router.end_old_reroutes({})
+    assert list(router._rerouted[1]) == ["pump-0"]
+    monkeypatch.setattr(routing, "REROUTE_SECONDS", 0)
+    router.end_old_reroutes({})
+    assert not router._rerouted[1]
 
 
 def test_nothing_is_moved_for_a_producer_that_keeps_to_any_hash(rigs, timed):
@@ -141,7 +141,7 @@ def test_an_array_of_several_sources_is_shared_out_however_large(rigs, timed):
 
 @pytest.mark.usefixtures("long_replays")
 def test_a_replay_repeats_the_order_of_direct_and_moved_readings(rigs, timed, monkeypatch):
-    monkeypatch.setattr(routing, "SCATTERED_SECONDS", 0)  # so that the source keeps changing ways
+    monkeypatch.setattr(routing, "REROUTE_SECONDS", 0)  # so that the source keeps changing ways
     rig, stream = rigs(timed, 2), pump(0, 60)
     with working(rig) as worker:
         for turn, partition in enumerate([0, 1, 0, 0, 1, 1, 0, 1, 0, 1]):

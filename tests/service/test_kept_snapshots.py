@@ -4,12 +4,12 @@ import pytest
 from kafka import OffsetAndMetadata, TopicPartition
 
 from stream_skel.kafka.provisioning import ensure_topics
-from stream_skel.kafka.topics import KEPT_FOR_EVER, Layout
+from stream_skel.kafka.topics import KEPT_FOR_EVER, TopicSpec
 from stream_skel.pipeline.monitor import Monitor
 from tests.service import kept_snapshot
 from tests.service.helpers import as_messages, command, learnt, readings, told, working
 
-HOMES_OF_FORMAT_2 = Layout(True, KEPT_FOR_EVER)
+HOMES_OF_FORMAT_2 = TopicSpec(True, KEPT_FOR_EVER)
 KEPT = {"today": None} | {
     path.name: path for path in sorted(kept_snapshot.FOLDER.glob("format-?.*.gz"))
 }

@@ -137,11 +137,11 @@ def test_a_restored_partition_applies_waiting_commands_before_it_decides(rigs, p
     rig.service.submit(Rename("idle", "rest"))
     original = Worker.__init__
 
-    def just_surveyed(worker, *arguments):  # as one that takes the partition over may have
+    def just_refreshed(worker, *arguments):  # as one that takes the partition over may have
         original(worker, *arguments)
-        worker._next_survey = math.inf
+        worker._next_refresh = math.inf
 
-    monkeypatch.setattr(Worker, "__init__", just_surveyed)
+    monkeypatch.setattr(Worker, "__init__", just_refreshed)
     serve_all(rig, as_messages(readings(200)))
     labels = {decision["label"] for decision in rig.values(rig.topics.decisions)}
     assert "rest" in labels and "idle" not in labels

@@ -4,7 +4,7 @@ import pytest
 from kafka import TopicPartition, errors
 
 from scripts.trials.rig import wait_for
-from stream_skel.kafka.cluster import patiently
+from stream_skel.kafka.cluster import retrying
 from stream_skel.kafka.membership import Membership
 from stream_skel.kafka.provisioning import partitions_of, prepare
 from tests.service.helpers import as_messages, failing, working
@@ -45,7 +45,7 @@ def test_a_broker_that_stays_lost_is_explained(rigs, pump):
         return rig.reader.admin.list_topics()
 
     with pytest.raises(errors.NodeNotReadyError) as caught:
-        patiently(ask, 0.1)
+        retrying(ask, 0.1)
     assert "does not answer" in rig.cluster.explain(caught.value)
 
 
@@ -73,7 +73,7 @@ def test_a_refusal_is_not_asked_again():
         raise next(answers)
 
     with pytest.raises(errors.TopicAuthorizationFailedError):
-        patiently(ask)
+        retrying(ask)
 
 
 def test_an_open_alert_stays_in_the_metrics_while_kafka_is_lost(rigs, fleet, monkeypatch, caplog):

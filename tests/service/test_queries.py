@@ -6,7 +6,7 @@ from kafka import TopicPartition
 
 from scripts.local.broker import free_port
 from stream_skel.console.targets import Service
-from stream_skel.kafka import commands, queries, remote
+from stream_skel.kafka import chunking, queries, remote
 from stream_skel.kafka.cluster import Cluster
 from stream_skel.kafka.remote import Remote, UnreachableError
 from stream_skel.kafka.topics import Topics
@@ -24,7 +24,7 @@ def patient(monkeypatch):
 def test_workers_answer_as_the_saved_state_does_and_write_nothing_that_lasts(
     rigs, fleet, monkeypatch
 ):
-    monkeypatch.setattr(commands, "MAX_MESSAGE_BYTES", 300)  # so that replies come in pieces
+    monkeypatch.setattr(chunking, "MAX_MESSAGE_BYTES", 300)  # so that replies come in chunks
     rig = rigs(fleet, 2)
     for partition in (0, 1):
         stream = readings(600, leaks=True, pump=f"pump-{partition}")
@@ -69,8 +69,7 @@ def test_the_console_says_which_partitions_do_not_answer(rigs, fleet, monkeypatc
 def test_a_change_on_the_topic_of_queries_is_not_applied(rigs, pump):
     rig = rigs(pump)
     with working(rig):
-        (message,) = commands.pieces(Envelope("1", Rename("idle", "rest")), 0)
-        rig.producer.send(rig.topics.queries, message[1]).get()
+        rig.producer.send(rig.topics.queries, Envelope("1", Rename("idle", "rest")).encode()).get()
         names = [entry["name"] for entry in rig.service.ask(List()).classes]
         assert rig.service.live and "idle" in names
     assert rig.reader.end(TopicPartition(rig.topics.replies, 0)) == 1

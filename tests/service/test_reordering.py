@@ -2,21 +2,21 @@
 
 from stream_skel.kafka import reordering
 from stream_skel.kafka.fetching import ReadingRecord
-from stream_skel.kafka.moved import Bundle, Entry, Parcel, Took
+from stream_skel.kafka.moved import Consumed, Entry, MovedBatch, MovedRecord
 from stream_skel.kafka.reordering import Reorderer
 
 LATENESS = 3
 
 
 def arrive(reorderer, now, times, source="a"):
-    parcels = [Parcel(ReadingRecord(0, 0, 0, None, b""), source=source, time=t) for t in times]
-    reorderer.add([Entry(reorderer.position, Bundle(parcels))], reorderer.position + 1, now)
+    parcels = [MovedRecord(ReadingRecord(0, 0, 0, None, b""), source=source, time=t) for t in times]
+    reorderer.add([Entry(reorderer.position, MovedBatch(parcels))], reorderer.position + 1, now)
 
 
 def take(reorderer, now):
     due = reorderer.due(reorderer.position, now)
     reorderer.remove(each.place for each in due)
-    return [each.parcel.time for each in due]
+    return [each.item.time for each in due]
 
 
 def test_a_reading_waits_for_as_long_as_earlier_ones_of_its_source_keep_coming():
@@ -51,5 +51,5 @@ def test_a_new_owner_takes_nothing_until_it_has_read_what_the_last_one_took():
     reorderer = Reorderer(0, 2, LATENESS)
     arrive(reorderer, 0, [1, 2, 3])
     assert take(reorderer, 10) == []
-    reorderer.add([Entry(1, Took(0, 0, [(0, 0), (0, 2)], 2))], 2, 10)
+    reorderer.add([Entry(1, Consumed(0, 0, [(0, 0), (0, 2)], 2))], 2, 10)
     assert take(reorderer, 10) == [2]

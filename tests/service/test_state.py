@@ -13,7 +13,7 @@ from stream_skel.errors import SkelError
 from stream_skel.kafka import unsaved as unsaved_parts
 from stream_skel.kafka.provisioning import _settings, ensure_topics, partitions_of, prepare
 from stream_skel.kafka.snapshots import CHUNK_BYTES, HEAD_KEY
-from stream_skel.kafka.topics import KEPT_FOR_EVER, Layout
+from stream_skel.kafka.topics import KEPT_FOR_EVER, TopicSpec
 from stream_skel.kafka.transactions import Committer
 from stream_skel.kafka.worker import Worker
 from stream_skel.service.messages import Fields
@@ -74,7 +74,7 @@ def test_a_part_larger_than_a_chunk_is_restored(rigs, tmp_path):
 def test_a_compacted_state_topic_is_restored(rigs, fleet):
     rig = rigs(fleet)
     eager = {"cleanup.policy": "compact", "segment.ms": "20", "min.cleanable.dirty.ratio": "0"}
-    ensure_topics(rig.reader.admin, {rig.topics.state: Layout(True, eager)}, 1)
+    ensure_topics(rig.reader.admin, {rig.topics.state: TopicSpec(True, eager)}, 1)
     with working(rig, snapshot_seconds=0.001) as worker:
         for n in range(8):
             rig.publish(as_messages(readings(10, seed=n, pump=f"pump-{n % 2}")))
@@ -305,7 +305,7 @@ def test_another_programs_topic_is_refused_before_anything_is_made_or_written(ri
 
 def test_a_topic_whose_name_collides_with_one_of_the_services_is_named(rigs, pump):
     rig = rigs(pump)
-    ensure_topics(rig.reader.admin, {f"{rig.topics.readings}_events": Layout(True, {})}, 1)
+    ensure_topics(rig.reader.admin, {f"{rig.topics.readings}_events": TopicSpec(True, {})}, 1)
     with pytest.raises(SkelError, match=r"collides with .*_events"), working(rig):
         pass
 
@@ -328,7 +328,7 @@ def test_moved_readings_are_kept_as_long_as_the_others(rigs, pump, caplog):
 
 def test_homes_are_compacted_or_else_kept_for_ever(rigs, pump):
     rig = rigs(pump)
-    ensure_topics(rig.reader.admin, {rig.topics.homes: Layout(True, KEPT_FOR_EVER)}, 1)
+    ensure_topics(rig.reader.admin, {rig.topics.homes: TopicSpec(True, KEPT_FOR_EVER)}, 1)
     rig.give_homes({"a": 0})
     rig.give_homes({"b": 0})
     assert len({record.key for record in rig.read(rig.topics.homes)}) == 2

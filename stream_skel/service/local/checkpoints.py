@@ -26,13 +26,13 @@ class Checkpoint(msgspec.Struct):
     offset: int = 0
     """The messages before it have been decided."""
     results: dict[int, Result] = {}
-    """By the command's number."""
+    """The commands' results, by their numbers in the journal."""
     outputs: dict[str, list[bytes]] = {}
-    """By stream."""
+    """The lines to publish, by their stream in `outputs`."""
 
 
 class Checkpoints:
-    """Only for a holder of the model file's lock."""
+    """Loads and saves the model file. Its user must hold the file's lock."""
 
     def __init__(self, path: Path, journal: Journal) -> None:
         self._path, self._journal = path, journal

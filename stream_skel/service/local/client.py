@@ -9,7 +9,6 @@ from pathlib import Path
 from stream_skel.monitoring import Metrics
 from stream_skel.pipeline.commands import Command, Result
 from stream_skel.pipeline.locking import InUseError, locked
-from stream_skel.service import loop
 from stream_skel.service.commands import Envelope, WaitingError
 from stream_skel.service.local.journal import Journal
 from stream_skel.service.local.transport import Local, LocalOptions
@@ -40,7 +39,7 @@ def send(
         journal.add_command(envelope)
         while True:
             with contextlib.suppress(InUseError), locked(path, seconds=0):
-                loop.serve(Local(Path(path), journal, LocalOptions(), Metrics("")))
+                Local(Path(path), journal, LocalOptions(), Metrics("")).serve()
             if (result := journal.result(envelope.id)) is not None:
                 return result
             if time.monotonic() > deadline:

@@ -8,7 +8,7 @@ from stream_skel.readings import Schema
 from stream_skel.service.local.journal import Journal, Message
 
 _BACKLOG = 50_000
-"""How far an input that can wait may get ahead. A stop has to decide so many."""
+"""How many messages a pipe is read ahead of the decisions. A stop must decide them all."""
 _LOOK_SECONDS = 0.05
 
 

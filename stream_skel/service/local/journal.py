@@ -16,11 +16,11 @@ from stream_skel.pipeline.commands import Result
 from stream_skel.service.commands import Envelope, Received
 
 _BUSY_SECONDS = 60
-"""Another program's write is short, unless it is a large model on a slow disk."""
+"""The wait for another program's write, which is short but for a large model on a slow disk."""
 MAX_BYTES = 16 << 20
 """The most in one message. About so much is written or read at a time, which bounds the memory."""
 _RESULTS_KEPT = 1_000
-"""Far more than can be awaited at once."""
+"""How many commands keep their results: far more than can be awaited at once."""
 _SETUP = """
     PRAGMA auto_vacuum = FULL;
     PRAGMA journal_mode = WAL;

@@ -30,7 +30,7 @@ _HOST = r"(?:[\w-]{1,63}\.)*[\w-]{1,63}\.?|\[[\da-f:]+\]"
 _URL = re.compile(rf"(mqtts?)://(?:([^:]*)(?::(.*))?@)?({_HOST})(?::(\d+))?/?", re.I | re.A)
 _PORTS = {"mqtt": 1883, "mqtts": 8883}
 _IN_FLIGHT = 65_535
-"""The most that MQTT allows. A broker drops what is past this and its own queue."""
+"""The most unacknowledged messages that MQTT allows. Past these and its queue, a broker drops."""
 _SESSION_NEVER_EXPIRES = 0xFFFF_FFFF
 _KEEPALIVE_SECONDS = 20
 """A dead connection is noticed within twice this."""
@@ -142,7 +142,7 @@ class Mqtt:
                 client.ack(each.mid, each.qos)
 
     def _warn(self, trouble: str) -> None:
-        """Once for each outage."""
+        """Log a trouble once for each outage."""
         if trouble != self._last_warning:
             self._last_warning = trouble
             log.warning(f"The MQTT broker at {self._host}:{self._port} {trouble}")

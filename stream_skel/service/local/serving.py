@@ -8,7 +8,6 @@ from pathlib import Path
 from stream_skel import storage
 from stream_skel.monitoring import Metrics
 from stream_skel.pipeline.locking import locked
-from stream_skel.service import loop
 from stream_skel.service.local.intake import Input, Intake
 from stream_skel.service.local.journal import Journal
 from stream_skel.service.local.outputs import JournalEvents
@@ -34,7 +33,7 @@ def serve(
         intake.start_for(lambda: transport.monitor.settings.schema)
         try:
             with sending(JournalEvents(journal), options.receiver):
-                loop.serve(transport)
+                transport.serve()
         finally:
             metrics.beat(ready=False)
             stop.set()

@@ -1,6 +1,5 @@
 """A model file and its journal as the service's transport."""
 
-import contextlib
 import logging
 import sys
 import time
@@ -18,7 +17,7 @@ from stream_skel.pipeline.monitor import Monitor
 from stream_skel.pipeline.records import Event, Outcome
 from stream_skel.readings import Decoded, Refusal
 from stream_skel.readings.messages import readings_in
-from stream_skel.service import dead_letters, deploying, messages
+from stream_skel.service import dead_letters, deploying, loop, messages
 from stream_skel.service.commands import Deploy, Received
 from stream_skel.service.dead_letters import DeadLetter
 from stream_skel.service.local import outputs
@@ -27,12 +26,12 @@ from stream_skel.service.local.intake import Intake
 from stream_skel.service.local.journal import Journal, Message
 from stream_skel.service.options import ServiceOptions
 from stream_skel.service.progress import Progress
-from stream_skel.service.quarantine import Quarantine
+from stream_skel.service.quarantine import CrashError, Quarantine
 
 _POLL_SECONDS = 0.1
 """An idle loop's wait for readings. They end it at once; a command has to outwait it."""
 _MESSAGES_A_TURN = 20_000
-"""Enough that a turn's fixed cost is small, and few enough that a command does not wait long."""
+"""The most that a turn decides: its fixed cost is then small, and no command waits long."""
 _WORK_A_SAVE = 10
 """Saving a large model takes at most a tenth of the time, unless events or results wait for it."""
 
@@ -61,14 +60,13 @@ class Local:
         self._name, self._journal, self._options = path.name, journal, options
         self._metrics, self._intake = metrics, intake
         self._checkpoints = Checkpoints(path.resolve(), journal)
-        self._ended = False
         self._saved_at, self._save_seconds = time.monotonic(), 0.0
-        self.roll_back()
+        self._roll_back()
         self._deliver()
 
-    def roll_back(self) -> None:
+    def _roll_back(self) -> None:
         self._use(self._checkpoints.load())
-        self._unsaved, self._changed, self._urgent, self._ended = Checkpoint(), False, False, False
+        self._unsaved, self._changed, self._urgent = Checkpoint(), False, False
         self._taken: list[Message] = []
         self.progress.discard()
 
@@ -77,27 +75,32 @@ class Local:
         if self._intake is not None:
             self._metrics.watch(monitor, 0)
 
-    def running(self) -> bool:
-        return not self._ended
+    def serve(self) -> None:
+        """Until the input ends, and all that it gave is decided and saved."""
+        while True:
+            ended = self._intake is None or self._poll(self._intake)
+            try:
+                loop.turn(self)
+            except CrashError:
+                self._roll_back()
+                continue
+            if ended:
+                break
+        self._save()
+        if self._intake is not None and self._intake.error is not None:
+            raise self._intake.error
 
-    def recovering(self) -> contextlib.AbstractContextManager[None]:
-        """A failure of the disk ends the service, and the journal has what was not saved."""
-        return contextlib.nullcontext()
-
-    def poll(self) -> bool:
-        if (intake := self._intake) is None:
-            self._ended = True
-            return True
+    def _poll(self, intake: Intake) -> bool:
+        """Wait a moment for messages, and take some. Gives whether the input has ended."""
         over = intake.ended.is_set()  # before the last look, so that no message follows it
         if not (over or self._taken):
             intake.arrived.wait(_POLL_SECONDS)
         intake.arrived.clear()
         self._taken = self._journal.messages(self._unsaved.offset, _MESSAGES_A_TURN)
-        self._ended = over and not self._taken
         intake.backlog = self._journal.end - self._taken[0].offset if self._taken else 0
         self._metrics.lag(0, intake.backlog)
         self._metrics.beat(ready=intake.source.connected)
-        return True
+        return over and not self._taken
 
     def commands(self) -> Iterator[tuple["Local", Received]]:
         for received in self._journal.commands(max(self._unsaved.results, default=0)):
@@ -155,11 +158,6 @@ class Local:
             self._save()
         if self._taken and not self._urgent:
             self.progress.committed()
-
-    def finish(self) -> None:
-        self._save()
-        if self._intake is not None and self._intake.error is not None:
-            raise self._intake.error
 
     def _save(self) -> None:
         if not self._changed:

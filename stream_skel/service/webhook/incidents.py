@@ -12,15 +12,15 @@ class Page(NamedTuple):
     """One of opened, escalated and resolved."""
     incident: str
     event: dict[str, Any]
-    """The one that brought it about, as in its JSON."""
+    """The event that caused the page, as in its JSON."""
 
 
 @dataclass
 class _Incident:
     offset: int
-    """That of its first event."""
+    """The offset of its first event."""
     escalations: dict[str, int] = field(default_factory=dict)
-    """Of each of its open alerts."""
+    """How often each of its open alerts has escalated."""
     most_escalations: int = 0
     critical: bool = False
 

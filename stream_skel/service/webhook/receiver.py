@@ -24,7 +24,7 @@ _ABOUT_THIS_PAGE = (
     HTTPStatus.REQUEST_ENTITY_TOO_LARGE,
     HTTPStatus.UNPROCESSABLE_ENTITY,
 )
-"""Trying again would only hold up every later page."""
+"""Statuses that refuse one page for good. Trying again would only hold up every later page."""
 
 
 class UndeliveredError(Exception):
@@ -43,7 +43,7 @@ class _NoRedirects(urllib.request.HTTPRedirectHandler):
 
 
 class Receiver:
-    """With no `format`, the host says which."""
+    """A webhook's address. With no `format`, its host chooses one."""
 
     def __init__(self, url: str, format: str | None, console: str) -> None:
         if not (parts := _URL.fullmatch(url.strip())):
@@ -65,7 +65,7 @@ class Receiver:
         self._opener = urllib.request.build_opener(_NoRedirects)
 
     def post(self, page: Page) -> None:
-        """Raises UndeliveredError."""
+        """Deliver the page, or raise UndeliveredError."""
         link = f"{self._console}/alert?{urlencode({'id': page.event['id']})}"
         body, headers = FORMATS[self.format](page, link)
         request = urllib.request.Request(self._url, body, self._headers | headers)

@@ -19,7 +19,7 @@ _LOOK_SECONDS = 0.25
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.5, 30.0
 """Seconds after a failure. Each further one doubles it."""
 _REOPEN_SECONDS = 5
-"""After the events could not be read, as while Kafka is down."""
+"""The pause after the events could not be read, as while Kafka is down."""
 _LONGEST_ASKED_PAUSE = 600
 """A receiver's Retry-After is followed up to this."""
 _RENEWAL_SECONDS = 3_600
@@ -107,7 +107,7 @@ class _Sender(threading.Thread):
                 self.finishing.wait(_LOOK_SECONDS)
 
     def _deliver(self, page: Page) -> bool:
-        """False if the service stopped first."""
+        """Post until the page is taken. False if the service stopped first."""
         pause = _FIRST_PAUSE
         while not self.abandoned.is_set():
             try:

@@ -8,10 +8,10 @@ from kafka import TopicPartition
 
 from stream_skel.errors import ModelFileError, SkelError
 from stream_skel.kafka import shared_classes
+from stream_skel.kafka.client import Client
 from stream_skel.kafka.loading import load
-from stream_skel.kafka.locating import Found, Locator
+from stream_skel.kafka.locating import Locator, SavedHead
 from stream_skel.kafka.partition import Partition
-from stream_skel.kafka.reader import Reader
 from stream_skel.kafka.snapshots import Head
 from stream_skel.kafka.topics import Topics
 from stream_skel.kafka.upgrading import best_holders
@@ -23,50 +23,50 @@ from stream_skel.readings.registry import Registry
 
 
 @contextlib.contextmanager
-def _naming_damage(where: Locator) -> Iterator[None]:
+def _naming_damage(locator: Locator) -> Iterator[None]:
     try:
         yield
     except ModelFileError as error:
-        raise SkelError(where.damage(error)) from None
+        raise SkelError(locator.damage(error)) from None
 
 
-def _found(where: Locator) -> Found | None:
+def _found(locator: Locator) -> SavedHead | None:
     """None for a partition that was added and that no worker has begun yet."""
-    with _naming_damage(where):
-        found = where.head()
-    if found is None and where.number == 0:
+    with _naming_damage(locator):
+        found = locator.head()
+    if found is None and locator.number == 0:
         raise SkelError(
-            f"Partition 0 of {where.topics.readings} has no state yet. "
+            f"Partition 0 of {locator.topics.readings} has no state yet. "
             "Check --topic, and start `stream-skel serve` on it."
         )
     return found
 
 
-def first_head(reader: Reader, topics: Topics) -> Head:
-    found = _found(Locator(reader, topics, 0))
+def first_head(client: Client, topics: Topics) -> Head:
+    found = _found(Locator(client, topics, 0))
     assert found is not None
     return found.head
 
 
-def _restored(where: Locator, found: Found, registry: Registry | None) -> Partition:
-    if found.head.group != where.topics.group:
-        raise SkelError(f"{where.title} is the group {found.head.group!r}'s. Give it as --group.")
-    with _naming_damage(where):
-        return load(where, found, registry)
+def _restored(locator: Locator, found: SavedHead, registry: Registry | None) -> Partition:
+    if found.head.group != locator.topics.group:
+        raise SkelError(f"{locator.title} is the group {found.head.group!r}'s. Give it as --group.")
+    with _naming_damage(locator):
+        return load(locator, found, registry)
 
 
-class Copy:
+class SavedState:
     """Each partition as of its last commit."""
 
-    def __init__(self, reader: Reader, topics: Topics, count: int, registry: Registry | None):
+    def __init__(self, client: Client, topics: Topics, count: int, registry: Registry | None):
         self._topics = topics
         self.partitions: list[Partition] = []
         self._committed = []
         for number in range(count):
-            where = Locator(reader, topics, number)
-            self._committed.append(where.committed)
-            if found := _found(where):
-                self.partitions.append(_restored(where, found, registry))
+            locator = Locator(client, topics, number)
+            self._committed.append(locator.committed)
+            if found := _found(locator):
+                self.partitions.append(_restored(locator, found, registry))
         if len({partition.monitor.settings.fingerprint for partition in self.partitions}) > 1:
             raise SkelError(
                 "The service's partitions hold different models, as they do while one is being "
@@ -78,19 +78,17 @@ class Copy:
                 if homes[source] != partition.number:
                     partition.monitor.apply(Retire(source=source))
 
-    def is_current(self, reader: Reader, count: int) -> bool:
+    def is_current(self, client: Client, count: int) -> bool:
         places = (TopicPartition(self._topics.readings, number) for number in range(count))
-        return list(map(reader.committed, places)) == self._committed
+        return list(map(client.committed, places)) == self._committed
 
     @functools.cached_property
     def unmet(self) -> Monitor | None:
         """The seed's sources that no partition has met."""
         first = self.partitions[0]
-        met = {key for p in self.partitions for key in (*p.unsaved, *p.monitor.part_keys())}
-        sources = [s for s in (first.seed.sources if first.seed else ()) if part_key(s) not in met]
-        if first.seed is None or not sources:
-            return None
-        return first.seed.only(sources, first.monitor.settings.schema)
+        seeded = sorted(first.seed.sources) if first.seed else []
+        unmet = [s for s in seeded if not any(each.has_met(s) for each in self.partitions)]
+        return first.from_seed(unmet)
 
     def joined(self) -> Monitor:
         """The whole service as one model.

@@ -1,26 +1,31 @@
-"""Reads ranges of committed messages, outside the consumer group."""
+"""Reads and writes outside the consumer group and its transactions."""
 
 import contextlib
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from kafka import OffsetAndMetadata, OffsetSpec, TopicPartition, errors
+from kafka import KafkaProducer, OffsetAndMetadata, OffsetSpec, TopicPartition, errors
 
-from stream_skel.kafka.cluster import OUTAGE_SECONDS, Cluster, patiently
-from stream_skel.kafka.fetching import shorten
+from stream_skel.kafka.cluster import OUTAGE_SECONDS, Cluster, abandon, retrying
+from stream_skel.kafka.fetching import fetch_whole_batches
 from stream_skel.kafka.topics import Topics
+from stream_skel.kafka.transactions import Message
 
 Record = Any
 """kafka-python's ConsumerRecord or, from the topic of readings, a `ReadingRecord`."""
 
 _POLL_MS = 20
+_UNSENT_MESSAGES = 16
+"""kafka-python sets no bound on what waits to be sent, and a message may be nearly a megabyte."""
 
 
-class Reader:
-    """A consumer for snapshots, replays and commands. It calls `tick` often while it waits."""
+class Client:
+    """It calls `keep_alive` often while it waits. After a KafkaError, close it and make another."""
 
-    def __init__(self, cluster: Cluster, topics: Topics, tick: Callable[[], None] = lambda: None):
+    def __init__(
+        self, cluster: Cluster, topics: Topics, keep_alive: Callable[[], None] = lambda: None
+    ):
         with contextlib.ExitStack() as opened:
             self.admin = opened.enter_context(cluster.admin())
             self._consumer = cluster.consumer(
@@ -30,10 +35,11 @@ class Reader:
                 fetch_min_bytes=1,
             )
             opened.pop_all()
-        shorten(self._consumer, topics.readings)
+        fetch_whole_batches(self._consumer, topics.readings)
         # What another producer left open ends within its timeout and the broker's next sweep.
         self._patience = cluster.transaction_seconds + cluster.request_seconds
-        self._tick = tick
+        self._cluster, self._keep_alive = cluster, keep_alive
+        self._producer: KafkaProducer | None = None
 
     def start(self, place: TopicPartition) -> int:
         """The offset of the oldest message that Kafka still has."""
@@ -50,14 +56,14 @@ class Reader:
             except KeyError:  # kafka-python's answer while it knows only some of the leaders
                 raise errors.KafkaTimeoutError("a partition has no leader") from None
 
-        return patiently(ask, seconds)
+        return retrying(ask, seconds)
 
     def end(self, place: TopicPartition) -> int:
         return self.ends([place])[place]
 
     def high_water(self, place: TopicPartition) -> int:
         """The offset after the last message, open transactions included."""
-        found = patiently(lambda: self.admin.list_partition_offsets({place: OffsetSpec.LATEST}))
+        found = retrying(lambda: self.admin.list_partition_offsets({place: OffsetSpec.LATEST}))
         return int(found[place].offset)
 
     def committed(self, place: TopicPartition) -> OffsetAndMetadata | None:
@@ -69,10 +75,10 @@ class Reader:
             except errors.KafkaTimeoutError:
                 if time.monotonic() > deadline:
                     raise
-                self._tick()
+                self._keep_alive()
 
     def commit(self, offsets: dict[TopicPartition, OffsetAndMetadata]) -> None:
-        """For a group that has no members."""
+        """Commit offsets for a group that has no members, as the webhook's."""
         self._consumer.commit(offsets, timeout_ms=OUTAGE_SECONDS * 1000)
 
     def offset_at(self, place: TopicPartition, milliseconds: int) -> int:
@@ -94,7 +100,7 @@ class Reader:
             self._consumer.seek(place, start)
         deadline = time.monotonic() + self._patience
         while positions:
-            self._tick()
+            self._keep_alive()
             polled = self._consumer.poll(_POLL_MS)
             for place, before in list(positions.items()):
                 reached, end = (
@@ -122,6 +128,19 @@ class Reader:
             for records in self.read(place, max(start, self.start(place)), end):
                 yield from records
 
+    def publish(self, place: TopicPartition, messages: Sequence[Message]) -> int:
+        """The offset of the last message, once Kafka has them all."""
+        producer = self._producer = self._producer or self._cluster.producer()
+        for start in range(0, len(messages), _UNSENT_MESSAGES):
+            futures = [
+                producer.send(place.topic, value, key, headers, place.partition)
+                for key, value, headers in messages[start : start + _UNSENT_MESSAGES]
+            ]
+            offsets = [future.get(self._cluster.request_seconds).offset for future in futures]
+        return int(offsets[-1])
+
     def close(self) -> None:
+        if self._producer is not None:
+            abandon(self._producer)
         self._consumer.close(autocommit=False, timeout_ms=1000)
         self.admin.close()

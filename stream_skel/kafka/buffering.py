@@ -4,22 +4,20 @@ import time
 from collections.abc import Mapping
 
 from stream_skel.kafka.fetching import ReadingRecord
-from stream_skel.kafka.membership import Membership
 
 
-class Intake:
+class FetchBuffer:
     """A partition is paused while messages of it wait here, so that memory stays bounded."""
 
     def __init__(self) -> None:
         self._waiting: dict[int, list[ReadingRecord]] = {}
-        self._paused: set[int] = set()
         self._delayed_until: dict[int, float] = {}
 
     def __contains__(self, number: int) -> bool:
         return number in self._waiting
 
     @property
-    def pressing(self) -> bool:
+    def has_work(self) -> bool:
         """Whether there is work for the next turn even if nothing more is fetched."""
         return any(number not in self._delayed_until for number in self._waiting)
 
@@ -60,9 +58,3 @@ class Intake:
             if records:
                 taken[number] = records
         return taken
-
-    def pace(self, group: Membership) -> None:
-        """Fetch more only of the partitions that have nothing waiting."""
-        group.pause(self._waiting.keys() - self._paused)
-        group.unpause(self._paused - self._waiting.keys())
-        self._paused = set(self._waiting)
