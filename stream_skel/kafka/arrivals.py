@@ -45,9 +45,11 @@ def _decode(
 def fetched(assignment: Assignment, buffer: FetchBuffer, behind: Callable[[], set[int]]) -> Groups:
     """The fetched readings that stay here. `behind` gives the partitions with more to fetch."""
     router, connection = assignment.router, assignment.connection
-    rerouted = router.rerouting or buffer.keyless
+    unkeyed_or_moved = router.rerouting or buffer.keyless
     # Partitions that share sources are read in step. With long form and no `by`, they always do.
-    aligned = any(each.routed and (rerouted or not each.by) for each in assignment.active.values())
+    aligned = any(
+        each.routed and (unkeyed_or_moved or not each.by) for each in assignment.active.values()
+    )
     taken = buffer.take(behind() if aligned else set())
     groups: list[tuple[Partition, Decoded]] = []
     for number, records in taken.items():

@@ -89,7 +89,7 @@ class Router:
         hash decides, or the partition that is read first would get all such sources. That kind may
         always have readings with another worker, which have yet to arrive.
         """
-        seen = [each for partition, group in groups for each in _sightings(partition, group)]
+        seen = [each for p, group in groups if p.routed for each in _sightings(p, group)]
         new = sorted((each for each in seen if self._home(each.source) is None), reverse=True)
         preferred = {
             each.source: each.partition if each.keyed else hashed_home(each.source, partitions)

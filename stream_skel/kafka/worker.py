@@ -183,9 +183,9 @@ class Worker:
         (assignment, group), topic, buffer = self._in_turn, self._topics.readings, self._buffer
         if self._refreshed:
             self._next_refresh = time.monotonic() + PACE.refresh_seconds
-            for turn in arrivals.moved_here(assignment, self._ends):
+            for each in arrivals.moved_here(assignment, self._ends):
                 self._next_refresh = time.monotonic()  # more may be on their way
-                yield turn
+                yield each
         ends = {
             number: self._ends.get(TopicPartition(topic, number), 0) for number in assignment.active
         }
@@ -253,10 +253,8 @@ class Worker:
         self._waiting = {number: had.get(number) for number in assigned}
         self._next_restore = 0.0
         connection.recount()
-        self._count_when_assigned, self._partition_added = (
-            connection.counts[self._topics.readings],
-            False,
-        )
+        self._count_when_assigned = connection.counts[self._topics.readings]
+        self._partition_added = False
         servable = {number for number in assigned if number < connection.partitions}
         self._assignment = Assignment(
             self._cluster, connection, self._options, servable, group.member,
