@@ -13,6 +13,7 @@ from stream_skel.pipeline.portrait import portray
 from stream_skel.pipeline.records import Event
 from stream_skel.pipeline.shared.model import SHARED
 from stream_skel.pipeline.status import SourceStatus
+from stream_skel.pipeline.trends import Trends
 
 
 def apply(fleet: Fleet, command: c.Command) -> c.Result:
@@ -49,6 +50,9 @@ def _apply(fleet: Fleet, command: c.Command) -> c.Result:
         case c.Portray():
             chain = fleet.find(command.source)
             return c.Result(portraits=[portray(chain.model, chain.classifier.furthest_moves())])
+        case c.ShowTrends():
+            trends = fleet.find(command.source).context.stages.get(Trends.name)
+            return c.Result(trends=trends.shown(command.sensors) if trends else [])
         case c.ShowSettings():
             return c.Result(settings=fleet.settings)
         case c.Configure():

@@ -18,6 +18,7 @@ from stream_skel.pipeline.normal.stage import Normal
 from stream_skel.pipeline.results import Results
 from stream_skel.pipeline.stage import Answer, Context, Seed, Stage, Stretch
 from stream_skel.pipeline.status import SourceStatus
+from stream_skel.pipeline.trends import Trends
 from stream_skel.readings import NO_TIME, Batch, Refusal, times
 from stream_skel.storage import Document
 
@@ -175,6 +176,8 @@ class Chain:
         self.readings, self._times = int(state["readings"]), [int(before), int(last)]
         stages = current_stages(state["stages"])
         for stage in self.stages:
+            if stage.name == Trends.name and stage.name not in stages:  # format 2 had none
+                continue
             stored = stages[stage.name]
             if stored["version"] > stage.version:
                 raise ModelFileError(

@@ -14,6 +14,7 @@ from stream_skel.pipeline.records import Event
 from stream_skel.pipeline.settings import Direction, Limits, Settings
 from stream_skel.pipeline.settings import Silence as KeptSilence
 from stream_skel.pipeline.status import SourceStatus
+from stream_skel.pipeline.trends import Trend
 from stream_skel.readings import Schema, times
 
 
@@ -51,6 +52,12 @@ class ListDrift(Query, frozen=True):
 
 class Portray(Query, frozen=True):
     """What a picture of `source`'s skeletons and drift needs."""
+
+
+class ShowTrends(Query, frozen=True):
+    """Some of `source`'s sensors against their bands, over ever longer spans."""
+
+    sensors: tuple[str, ...]
 
 
 class Retire(Command, frozen=True):
@@ -229,6 +236,7 @@ AnyCommand = (
     | ListSources
     | ListDrift
     | Portray
+    | ShowTrends
     | Retire
     | Accept
     | Rename
@@ -274,6 +282,7 @@ class Result(msgspec.Struct, omit_defaults=True):
     drifts: list[tuple[str | None, dict[str, float]]] = []
     """Sources, each with its features' moves, largest first."""
     portraits: list[Portrait] = []
+    trends: list[Trend] = []
     settings: Settings | None = None
     alerts: list[Alert] = []
     faults: list[Fault] = []
@@ -293,6 +302,7 @@ def combine(results: list[Result]) -> Result:
         sources=[entry for result in concerned for entry in result.sources],
         drifts=[entry for result in concerned for entry in result.drifts],
         portraits=[entry for result in concerned for entry in result.portraits],
+        trends=next((result.trends for result in concerned if result.trends), []),
         settings=next((result.settings for result in concerned if result.settings), None),
         alerts=newest_first(alert for result in concerned for alert in result.alerts),
         faults=next((result.faults for result in concerned if result.faults), []),

@@ -21,10 +21,11 @@ from stream_skel.pipeline.results import Results
 from stream_skel.pipeline.settings import Settings
 from stream_skel.pipeline.stage import Context, Seed, Stretch
 from stream_skel.pipeline.status import SourceStatus
+from stream_skel.pipeline.trends import Trends
 from stream_skel.pipeline.warmup import Warmup
 from stream_skel.storage import Document
 
-STAGES = (Health, Normal, Classifying, Rates, Alerts)
+STAGES = (Health, Normal, Classifying, Rates, Trends, Alerts)
 
 # The most in one stretch. Larger arrays come fresh from the system, which costs more than the work.
 _CELLS = 32_768

@@ -1,6 +1,6 @@
 """What a stage of a source's chain is, and what travels down the chain.
 
-The chain is health, normal, classifier, rates, alerts. A stage reads what those before it
+The chain is health, normal, classifier, rates, trends, alerts. A stage reads what those before it
 have written on a `Stretch`, and writes its own fields. It gives the same results however the
 stream is cut into stretches.
 """

@@ -8,6 +8,7 @@ from matplotlib.text import Text
 
 from stream_skel.console.pictures import drawing, sensors, skeletons, timeline
 from stream_skel.pipeline.portrait import Ellipse
+from stream_skel.readings import NO_TIME
 
 
 @pytest.mark.parametrize(
@@ -24,20 +25,49 @@ def test_a_sensors_axis_is_in_its_own_units(values, labels):
     assert list(sensors.value_ticks(np.array(values)).values()) == labels
 
 
-def test_long_values_fit_beside_the_plot():
-    actual = (1e9, 1e9 + 1, 1e9 + 5)
-    figure = sensors._draw(False, (1, 2, 3), 2, 3, actual, actual, (1, 1, 1))
-    assert figure.axes[0].yaxis.get_tightbbox().x0 > 0
+def drawn(monkeypatch, actual, expected, band=1, moments=None, **options):
+    monkeypatch.setattr(drawing, "picture", lambda _, draw, *subject: draw(*subject).axes[0])
+    actual, readings = np.array(actual, float), np.arange(len(actual))
+    moments = np.full(len(actual), NO_TIME) if moments is None else moments
+    curves = sensors.Curves(actual, expected, expected - band, expected + band)
+    return sensors.against_band("flow", readings, moments, curves, **options)
 
 
-def plot_of(actual):
-    ones = np.ones(len(actual))
-    return sensors._draw(False, range(len(actual)), 2, 3, actual, 60 * ones, ones).axes[0]
+@pytest.fixture
+def plot_of(monkeypatch):
+    return lambda actual, expected=60, **options: drawn(monkeypatch, actual, expected, **options)
+
+
+def line_of(plot, colour, marker=""):
+    [line] = [each for each in plot.lines if (each.get_c(), each.get_marker()) == (colour, marker)]
+    return line.get_ydata()
+
+
+def test_long_values_fit_beside_the_plot(plot_of):
+    assert plot_of([1e9, 1e9 + 1, 1e9 + 5], 1e9).yaxis.get_tightbbox().x0 > 0
+
+
+def test_a_long_file_is_averaged_and_keeps_its_one_reading_outside_the_band(plot_of):
+    actual = np.full(100_000, 60.0)
+    actual[54_321] = 64
+    plot = plot_of(actual)
+    assert len(line_of(plot, drawing.BLUE)) == sensors.MOST_POINTS
+    assert [dot for dot in line_of(plot, drawing.RED, ".") if dot > 0] == [64]
+
+
+def test_no_line_is_drawn_across_an_outage(plot_of):
+    seconds = np.r_[0:10, 1000:1010]
+    line = line_of(plot_of([60] * 20, moments=seconds * 10**6), drawing.BLUE)
+    assert np.flatnonzero(np.isnan(line)).tolist() == [10]
+
+
+def test_a_side_that_never_pages_and_a_far_limit_do_not_set_the_scale(plot_of):
+    assert plot_of([59, 60, 61], band=np.inf, limits=(0, 95)).get_ylim() == (58.9, 61.1)
 
 
 @pytest.mark.parametrize("points", [5, 100])
 @pytest.mark.parametrize(("code", "told"), [(32767, "▲ 32,767"), (-9999, "▼ -9,999")])
-def test_an_error_code_is_told_and_does_not_set_the_scale(points, code, told):
+def test_an_error_code_is_told_and_does_not_set_the_scale(plot_of, points, code, told):
     actual = np.linspace(60, 70, points)
     actual[2] = code
     low, high = (plot := plot_of(actual)).get_ylim()
@@ -45,14 +75,13 @@ def test_an_error_code_is_told_and_does_not_set_the_scale(points, code, told):
     assert plot.get_title("right") == f"Off the scale: {told}"
 
 
-def test_a_fault_that_lasts_sets_the_scale_however_large():
+def test_a_fault_that_lasts_sets_the_scale_however_large(plot_of):
     plot = plot_of([60] * 90 + [5000] * 10)
     assert plot.get_ylim()[1] > 5000 and not plot.get_title("right")
 
 
-def test_a_sensor_that_sent_nothing_has_a_picture():
-    figure = sensors._draw(False, (1, 2), 1, 2, *[(None, None)] * 3)
-    assert not len(figure.axes[0].get_yticks())
+def test_a_sensor_that_sent_nothing_has_a_picture(plot_of):
+    assert not len(plot_of([None, None], np.nan).get_yticks())
 
 
 def crowded(count, cr=()):

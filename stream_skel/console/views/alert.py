@@ -1,6 +1,6 @@
 """One alert, and the list of all."""
 
-from stream_skel.console.pictures.sensors import against_expected
+from stream_skel.console.pictures.sensors import of_alert
 from stream_skel.console.views.common import (
     ROWS_A_PAGE,
     Arguments,
@@ -35,7 +35,7 @@ def alert(ask: Ask, arguments: Arguments) -> Content:
     return {
         "alert": alert,
         "last_seen": last_seen(sources(ask)),
-        "pictures": against_expected(alert),
+        "pictures": of_alert(alert),
         "faults": faults,
         "like": _like(ask, alert, alert.label in faults),
     }
