@@ -140,6 +140,13 @@ class Partition:
             for number, messages in by_partition.items():
                 outbox.add(topic, number, messages)
 
+    def call_roll(self, outbox: Outbox) -> list[Event]:
+        """Tell of the sources that have stopped. None of its readings may be waiting."""
+        if told := self.monitor.call_roll():
+            self.note_changes(told)
+            outbox.add(self.topics.events, self.number, outputs.events(told))
+        return told
+
     def consumed(self, places: list[Place], until: int, outbox: Outbox) -> None:
         """Note that these moved records are decided, as are all before the offset `until`."""
         self.cursor = Cursor(self.cursor.offset, until, self.cursor.taken + len(places))

@@ -199,6 +199,8 @@ class Worker:
             group.fetch(number, number not in buffer)
             if partition.cursor.offset < ends[number] and number not in buffer:
                 partition.advance_to(group.position(number))  # over any markers that end the topic
+            if self._refreshed and partition.cursor.offset >= ends[number]:
+                self.progress.applied(partition.call_roll(assignment.outbox))
 
     def decided(
         self, shard: Partition, group: Decoded, outcome: Outcome, dead: list[DeadLetter]

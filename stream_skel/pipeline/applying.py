@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import msgspec
 
 from stream_skel.errors import SkelError
-from stream_skel.pipeline import class_commands, configuring, events, lifecycle, rebaselining
+from stream_skel.pipeline import class_commands, configuring, lifecycle, rebaselining
 from stream_skel.pipeline import commands as c
 from stream_skel.pipeline.alerts import operating
 from stream_skel.pipeline.fleet import SHARED_PART, ElsewhereError, Fleet
@@ -108,6 +108,5 @@ def _retire(fleet: Fleet, name: str | None) -> list[Event]:
             "Only one of the sources of a model made with `by` can be retired. Name it."
         )
     resolved = fleet.resolve_all(name, "its source was retired")
-    lifecycle.remove(fleet, name)
     fleet.changed.add(SHARED_PART)
-    return [*resolved, events.event("retired", name, None, "retired")]
+    return [*resolved, lifecycle.dismiss(fleet, name, "retired", "retired")]

@@ -51,6 +51,10 @@ class Chain:
         """Labels that need no check before the classifier gets them. Only a cache."""
 
     @property
+    def last_time(self) -> int:
+        return self._times[-1]
+
+    @property
     def alerts(self) -> Alerts:
         return self.context.stages[Alerts.name]
 
@@ -160,7 +164,7 @@ class Chain:
             stage.widen()
 
     def status(self, **fields: Any) -> SourceStatus:
-        own: dict[str, Any] = {"readings": self.readings, "last_seen": times.iso(self._times[-1])}
+        own: dict[str, Any] = {"readings": self.readings, "last_seen": times.iso(self.last_time)}
         described = dict(field for stage in self.stages for field in stage.describe())
         return SourceStatus(name=self.name, **(own | described | fields))
 

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import threading
+import time
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Self
@@ -17,10 +18,11 @@ from stream_skel.pipeline.commands import Command, Result
 from stream_skel.pipeline.fleet import Fleet, source_of
 from stream_skel.pipeline.locking import locked
 from stream_skel.pipeline.records import Event, Outcome
+from stream_skel.pipeline.roll.calling import WallClock
 from stream_skel.pipeline.settings import Settings
 from stream_skel.pipeline.status import SourceStatus
 from stream_skel.pipeline.summary import Summary
-from stream_skel.readings import Batch
+from stream_skel.readings import Batch, times
 
 FilePath = str | os.PathLike[str]
 
@@ -29,8 +31,8 @@ _written_here: dict[Path, bytes] = {}
 
 
 class MonitorCore:
-    """The state and every output depend only on the sequence of readings and commands: not on the
-    clock, and not on how the readings are cut into batches."""
+    """The state and every output depend only on the sequence of readings and commands: not on how
+    the readings are cut into batches, and, but for `call_roll`, not on the clock."""
 
     def __init__(self, parts: Mapping[str, bytes] | Fleet, prefix: str = "") -> None:
         """`prefix` starts every id that it makes, so that a service's monitors make none alike."""
@@ -49,6 +51,7 @@ class MonitorCore:
         self._seen: dict[Path, bytes] = {}
         """The checksum that each file had when this monitor last read or wrote it."""
         self._origin: Path | None = None
+        self._wall_clock = WallClock()
 
     @property
     def settings(self) -> Settings:
@@ -68,6 +71,17 @@ class MonitorCore:
         """Carry out an operator's command. One that fails changes nothing, and says why."""
         with self.lock:
             return applying.apply(self.fleet, command)
+
+    def call_roll(self, now: float | None = None) -> list[Event]:
+        """Find the silent sources by the wall's clock, which goes on when every source has stopped.
+
+        A service calls this now and then, when no reading is waiting. `now` is as `time.time()`.
+        """
+        moment = round((time.time() if now is None else now) * times.SECOND)
+        with self.lock:
+            told = self._wall_clock.call(self.fleet, moment)
+        applying.stamp(told, times.iso(moment - moment % times.SECOND), None)
+        return told
 
     def inherit(self, old: "MonitorCore", normal: bool = True) -> None:
         """Take on an earlier model's named faults, past alerts and, with `normal`, all answers."""

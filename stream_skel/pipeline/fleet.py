@@ -192,7 +192,10 @@ class Fleet:
             self._parts[name], self._decoded[name] = None, source
         elif source is not None:
             self._parts[name] = source
-        keys = {part_key(name)} if self.shared is None else {part_key(name), SHARED_PART}
+        keys = {part_key(name)}
+        if self.shared is not None:
+            self.shared.timers.outdated = True
+            keys.add(SHARED_PART)
         self.changed |= keys
         self.urgent |= keys
 

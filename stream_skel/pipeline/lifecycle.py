@@ -9,7 +9,7 @@ from stream_skel.pipeline.alerts.stage import Alerts
 from stream_skel.pipeline.behaviour.tuning import INACTIVE, INACTIVE_IN_WORDS
 from stream_skel.pipeline.chain import as_seed
 from stream_skel.pipeline.fleet import Fleet
-from stream_skel.pipeline.records import Event
+from stream_skel.pipeline.records import Event, EventKind
 from stream_skel.pipeline.shared import light
 from stream_skel.pipeline.shared.model import SHARED, SharedModel
 from stream_skel.pipeline.source import Source
@@ -74,9 +74,15 @@ def remove(fleet: Fleet, name: str) -> None:
         shared.remove(name)
 
 
-def _expire(fleet: Fleet, name: str) -> Event:
+def dismiss(fleet: Fleet, name: str, kind: EventKind, text: str) -> Event:
+    """Remove a source. If it was silent, the event ends its part in that incident."""
+    incident = fleet.peek(name).silent if name in fleet else None
     remove(fleet, name)
-    return events.event("idle", name, None, "forgotten, having sent nothing for too long")
+    return events.event(kind, name, None, text, incident=incident)
+
+
+def _expire(fleet: Fleet, name: str) -> Event:
+    return dismiss(fleet, name, "idle", "forgotten, having sent nothing for too long")
 
 
 def _idle_sources(fleet: Fleet, now: int) -> Iterator[str]:
@@ -94,8 +100,7 @@ def _idle_sources(fleet: Fleet, now: int) -> Iterator[str]:
 
 
 def _drop(fleet: Fleet, name: str) -> Event:
-    remove(fleet, name)
-    return events.event("dropped", name, None, "forgotten to make room: there are too many sources")
+    return dismiss(fleet, name, "dropped", "forgotten to make room: there are too many sources")
 
 
 def _forget_lights(

@@ -36,7 +36,7 @@ EventKind = Literal[
     "dropped",
     "retired",
     "widened",
-    # Sensors
+    # Sensors; a whole source that is silent or has recovered has no `sensor`
     "frozen",
     "silent",
     "garbled",
@@ -73,7 +73,8 @@ class Event(msgspec.Struct, omit_defaults=True):
     """The alert's id."""
     severity: Severity | None = None
     incident: str | None = None
-    """The alert's, which it shares with the alike alerts that opened with it."""
+    """The alert's, which it shares with the alike alerts that opened with it; or that of a
+    silent source, which it shares with those that stopped with it."""
     silence: str | None = None
     """The id of the silence that was announced or cancelled."""
     at: Position | None = None

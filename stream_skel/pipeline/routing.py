@@ -2,7 +2,8 @@
 
 Sources are independent, so each takes all of its rows at once. The batch is cut only where the
 fleet itself may change: at the end of a light source's warm-up, at a check of the light sources'
-limits, and where the fleet's clock moves. These fall at the same readings however it is batched.
+limits, where the fleet's clock moves, and where a source is missed. These fall at the same readings
+however it is batched.
 """
 
 import contextlib
@@ -17,6 +18,7 @@ from stream_skel.pipeline.chain import Chain
 from stream_skel.pipeline.fleet import INCIDENTS_PART, SHARED_PART, ElsewhereError, Fleet, part_key
 from stream_skel.pipeline.records import Event, Outcome
 from stream_skel.pipeline.results import Results
+from stream_skel.pipeline.roll import calling
 from stream_skel.pipeline.shared import clock, judging
 from stream_skel.pipeline.shared.tuning import TUNING
 from stream_skel.readings import Batch, Coded
@@ -117,8 +119,8 @@ class _Router:
             return
         fleet, shared = self._fleet, self._shared
         fleet.changed.add(SHARED_PART)
-        sources = Coded(self._codes[rows], self._names)
-        ticks = shared.clock.read(self._results.batch.times[rows], sources)
+        sent, codes = self._results.batch.times[rows], self._codes[rows]
+        ticks = shared.clock.read(sent, Coded(codes, self._names))
         any_light = not self._is_full.all()
         may_expire = any_light or shared.lights or fleet.settings.idle_seconds is not None
         cuts = np.flatnonzero(ticks.moves if may_expire else ticks.moves == clock.JUMPED) + 1
@@ -126,6 +128,8 @@ class _Router:
         for cut in [*cuts.tolist(), len(rows)]:
             while start < cut:
                 stop = start + self._safe_length(rows[start:cut])
+                timers = calling.timers_of(fleet)
+                stop = start + timers.run(sent[start:stop], codes[start:stop], self._names)
                 self._decide(rows[start:stop], ticks.stamps[start:stop])
                 last, start = stop - 1, stop
                 for event in self._after(rows[last], int(ticks.nows[last]), ticks.moves[last]):
@@ -168,6 +172,7 @@ class _Router:
     def _after(self, row: int, now: int, move: int) -> Iterator[Event]:
         """What the reading at a cut brings about."""
         fleet, shared, name = self._fleet, self._shared, self._names[self._codes[row]]
+        yield from calling.by_the_readings(fleet, shared.timers, self._replaying)
         light = shared.lights.get(name)
         if light is not None and light.turn == shared.judged - 1:
             if light.warmup is not None and light.warmup.remaining <= 0:

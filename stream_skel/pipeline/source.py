@@ -8,7 +8,7 @@ import numpy as np
 
 from stream_skel.errors import SkelError
 from stream_skel.model.records import STATUSES
-from stream_skel.pipeline import warmup
+from stream_skel.pipeline import events, warmup
 from stream_skel.pipeline.alerts.stage import Alerts
 from stream_skel.pipeline.chain import Chain, as_seed
 from stream_skel.pipeline.classifying import Classifying
@@ -54,9 +54,15 @@ class Source(Chain):
         self.warmup: Warmup | None = None
         """Present while it relearns normal from its next readings."""
         self.gathering = Gathering() if context.settings.schema.long_form else None
+        self.silent: str | None = None
+        """While it has stopped sending, the incident that this is a part of."""
 
     def process(self, results: Results, rows: np.ndarray) -> None:
         """Decide these rows, and learn from them."""
+        if self.silent is not None:
+            back = events.event("recovered", self.name, None, "sends again", incident=self.silent)
+            results.tell(int(rows[0]), back)
+            self.silent = None
         if self.gathering is not None and results.batch.slots is not None:
             self.gathering.process(self, results, rows, self.process)
             return
@@ -119,15 +125,16 @@ class Source(Chain):
             self.warmup.widen(len(self.context.settings.sensors))
 
     def status(self, **fields: Any) -> SourceStatus:
-        return super().status(warming=self.warmup is not None, **fields)
+        return super().status(warming=self.warmup is not None, silent=bool(self.silent), **fields)
 
     def to_state(self) -> Document:
         gathering = self.gathering and msgspec.msgpack.encode(self.gathering)
         own = {"warmup": self.warmup and self.warmup.to_state(), "gathering": gathering}
-        return super().to_state() | own
+        return super().to_state() | own | {"silent": self.silent}
 
     def restore(self, state: Document) -> None:
         super().restore(state)
+        self.silent = msgspec.convert(state.get("silent"), str | None)
         if gathering := state.get("gathering"):
             self.gathering = msgspec.msgpack.decode(gathering, type=Gathering)
         self.warmup = state["warmup"] and Warmup.from_state(state["warmup"], self.context.settings)

@@ -19,6 +19,8 @@ class SourceStatus(msgspec.Struct, frozen=True, kw_only=True):
     """Since the bootstrap."""
     last_seen: str | None = None
     """The time of its latest reading, in ISO 8601."""
+    silent: bool = False
+    """Whether it has stopped sending: from its `silent` event until its next reading."""
     sensors: dict[str, str] = {}
     """The sensors that are "frozen", "silent" or "garbled"."""
     drift: dict[str, float] = {}

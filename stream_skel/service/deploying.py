@@ -44,6 +44,9 @@ def hand_over(old: Monitor, new: Monitor, command: Deploy, title: str) -> Result
     if command.inherit:
         new.inherit(old, normal=old.settings.fingerprint != new.settings.fingerprint)
     inheriting.continue_ids(new.fleet, old.fleet)
+    for status in old.status():  # which stays silent, so that its return ends its page
+        if status.silent and status.name in new.fleet:
+            new.fleet.changing_source(status.name).silent = old.fleet[status.name].silent
     told = old.resolve_all(command.when, "another model was deployed")
     text = f"{title} now has the model {command.digest}"
     done = events.event("deployed", None, None, text, time=command.when, who=command.who)

@@ -10,12 +10,14 @@ from scripts.local.broker import free_port
 from scripts.trials.rig import wait_for
 from stream_skel.errors import SkelError
 from stream_skel.pipeline.commands import Retire
+from stream_skel.pipeline.monitor import Monitor
+from stream_skel.pipeline.roll import calling
 from stream_skel.service.local import client
 from stream_skel.service.webhook import sending
 from stream_skel.service.webhook.incidents import Incidents, Page
 from stream_skel.service.webhook.receiver import Receiver, UndeliveredError
-from tests.service.helpers import as_messages, failing, working
-from tests.service.one_machine import Given, webhook
+from tests.service.helpers import as_messages, failing, readings, told, working
+from tests.service.one_machine import Given, Site, webhook
 
 CONSOLE = "https://console.example/skel/"
 EVENT = {"id": "pümp/alert-1", "severity": "critical", "message": "<!channel> & co: hot"}
@@ -137,3 +139,29 @@ def test_pages_outlast_an_outage_and_a_restart_on_kafka(rigs, fleet, hook, monke
         assert rig.service.send(Retire(source="pump-1"), 120).error is None
         hook.pages(2)
     assert_each_incident_opened_and_ended_once(hook.pages(2))
+
+
+def test_a_service_pages_when_its_only_machine_stops_on_one_machine(
+    pump, tmp_path, hook, monkeypatch
+):
+    monkeypatch.setattr(calling, "LEAST_PATIENCE", 0)
+    site, receiver = Site(tmp_path, pump), Receiver(hook.url, None, CONSOLE)
+    with site.serving(Given(readings(5)), receiver=receiver) as source:
+        hook.pages(1)
+        assert Monitor.load(site.model).sources[0].silent
+        source.send(readings(1))
+        first, second, *_ = hook.pages(2)
+    assert (first["event"], first["link"], second["event"]) == ("opened", CONSOLE, "resolved")
+
+
+def test_a_service_pages_when_its_machines_stop_on_kafka(rigs, fleet, hook, monkeypatch):
+    rig = rigs(fleet, 2)
+    for n in (0, 1):
+        rig.publish(as_messages(readings(5, pump=f"pump-{n}"), n, b"k"))
+    with working(rig, receiver=Receiver(hook.url, None, CONSOLE)) as worker:
+        rig.drain(worker)
+        monkeypatch.setattr(calling, "LEAST_PATIENCE", 0)
+        worker.wait_for(lambda: len(told(rig, "silent")) == 2, "two silent sources")
+        assert "has sent nothing" in hook.pages(1)[0]["message"]
+    silent = [s.name for monitor in rig.monitors() for s in monitor.status() if s.silent]
+    assert sorted(silent) == ["pump-0", "pump-1"]

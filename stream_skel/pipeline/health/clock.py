@@ -25,10 +25,13 @@ class Clock:
     usual: int = 0
     """The microseconds between the seed's readings; 0 if it had no times, or no steady beat."""
     last: int = NO_TIME
+    longest: int = 0
+    """The seed's second longest gap, since it may hold one outage."""
 
     def fit(self, times: np.ndarray) -> None:
         steps = np.diff(times[times != NO_TIME])
         self.usual, self.last = max(int(np.median(steps)), 0) if len(steps) else 0, NO_TIME
+        self.longest = int(np.partition(steps, -2)[-2]) if len(steps) > 1 else 0
 
     def intervals(self, times: np.ndarray) -> np.ndarray:
         """For each reading, the usual intervals since the last. A late or repeated time gives 1."""

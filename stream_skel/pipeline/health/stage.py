@@ -1,6 +1,7 @@
 """The health stage: what the rest of the pipeline calls."""
 
 from collections.abc import Iterator
+from dataclasses import astuple
 from typing import Any
 
 import numpy as np
@@ -98,13 +99,18 @@ class Health(Stage):
         more = len(self.context.settings.sensors) - len(self.sensors)
         self.sensors = np.concatenate([self.sensors, self._unseen(more)])
 
+    @property
+    def longest_gap(self) -> int:
+        """The longest usual time between two readings, in microseconds; 0 if it is not known."""
+        return max(self._clock.usual, self._clock.longest)
+
     def describe(self) -> Iterator[tuple[str, Any]]:
         conditions = map(int, self.sensors["condition"].tolist())
         named = zip(self.context.settings.sensors, conditions, strict=True)
         yield "sensors", {name: CONDITIONS[condition] for name, condition in named if condition}
 
     def to_state(self) -> Document:
-        return {"sensors": saved.flat(self.sensors), "clock": [self._clock.usual, self._clock.last]}
+        return {"sensors": saved.flat(self.sensors), "clock": list(astuple(self._clock))}
 
     def restore(self, state: Document, version: int) -> None:
         sensors = state["sensors"]

@@ -18,6 +18,7 @@ from stream_skel.pipeline.classifying import Classifying
 from stream_skel.pipeline.normal.stage import Normal
 from stream_skel.pipeline.rates import Rates
 from stream_skel.pipeline.records import Event
+from stream_skel.pipeline.roll.timers import Timers
 from stream_skel.pipeline.shared import migration
 from stream_skel.pipeline.shared.agreement import Agreement
 from stream_skel.pipeline.shared.clock import Clock
@@ -47,6 +48,7 @@ class SharedModel(Chain):
         self.clock = Clock(settings.idle_seconds, INACTIVE if settings.behaviour else np.inf)
         self.heard: dict[str, int] = {}
         """When each source with a normal of its own last sent a reading, by the fleet's clock."""
+        self.timers = Timers()
         self.alerts_made = 0
         """The most alerts of any source that is gone. A namesake numbers its own from there."""
 
@@ -187,6 +189,7 @@ class SharedModel(Chain):
             "watched": watched,
             "clock": self.clock.state,
             "heard": self.heard,
+            "timers": self.timers.to_state(),
             "alerts_made": self.alerts_made,
             "behaviour": self.behaviour and self.behaviour.to_state(),
         }
@@ -198,6 +201,8 @@ class SharedModel(Chain):
         self.heard = msgspec.convert(state["heard"], dict[str, int])
         self.alerts_made = int(state["alerts_made"])
         self.clock.restore(state["clock"])
+        if "timers" in state:
+            self.timers.restore(state["timers"])
         self.lights, self.watched = {}, {}
         self._restore_sources(state)
         self.behaviour = None

@@ -125,7 +125,8 @@ class Local:
     def _keep(self, events: list[Event]) -> None:
         for event in events:
             self._urgent = True
-            for stream in (outputs.EVENTS, outputs.ALERTS) if event.id else (outputs.EVENTS,):
+            may_page = event.id or event.incident
+            for stream in (outputs.EVENTS, outputs.ALERTS) if may_page else (outputs.EVENTS,):
                 self._unsaved.outputs.setdefault(stream, []).append(encode(event))
 
     def readings(self) -> Iterator[tuple["Local", Decoded]]:
@@ -153,6 +154,11 @@ class Local:
         """Decisions go out at once. Events and results wait for the model file to be saved."""
         if self._taken:
             sys.stdout.buffer.flush()
+        is_caught_up = self._intake is not None and len(self._taken) < _MESSAGES_A_TURN
+        if is_caught_up and (told := self.monitor.call_roll()):
+            self._changed = True
+            self._keep(told)
+            self.progress.applied(told)
         usual = max(self._options.snapshot_seconds, _WORK_A_SAVE * self._save_seconds)
         if time.monotonic() - self._saved_at >= (self._save_seconds if self._urgent else usual):
             self._save()

@@ -37,6 +37,8 @@ class Incidents:
 
     def note(self, offset: int, event: dict[str, Any]) -> Page | None:
         kind, alert = _AS_STAGE.get(event["event"], event["event"]), event.get("id")
+        if alert is None and event.get("incident"):  # a source has stopped, or is back or gone
+            kind, alert = "opened" if kind == "silent" else "resolved", str(event["source"])
         if alert is None or kind not in ("opened", "escalated", "resolved"):
             return None
         name = event.get("incident") or alert

@@ -66,7 +66,8 @@ class Receiver:
 
     def post(self, page: Page) -> None:
         """Deliver the page, or raise UndeliveredError."""
-        link = f"{self._console}/alert?{urlencode({'id': page.event['id']})}"
+        alert = page.event.get("id")  # a silent source has none, and leads the first page
+        link = f"{self._console}/alert?{urlencode({'id': alert})}" if alert else f"{self._console}/"
         body, headers = FORMATS[self.format](page, link)
         request = urllib.request.Request(self._url, body, self._headers | headers)
         try:

@@ -1,0 +1,1 @@
+"""The roll call: which sources have stopped sending."""
