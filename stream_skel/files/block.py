@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-BLOCK_ROWS = 8192  # enough to repay the calls for a block, and few enough to hold as dicts
+BLOCK_ROWS = 16_384  # enough to repay the calls for a block, and few enough to hold as dicts
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from decimal import Decimal
 from typing import Any
 
 from stream_skel.readings import hints
-from stream_skel.readings.numbers import NotANumber, NumberFormat, decimal_mark, is_blank, is_number
+from stream_skel.readings.numbers import Marks, NotANumber, NumberFormat, is_blank, is_number
 
 _INTEGER = re.compile(r"0|-?[1-9]\d{0,18}", re.ASCII)
 _ENOUGH = 100  # cells to tell text from numbers
@@ -20,7 +20,7 @@ def holds_names(name: str, cells: list[Any], form: NumberFormat) -> bool:
     given = [cell for cell in some if not is_blank(cell) and str(cell) not in form.missing]
     words = sum(isinstance(cell, str) and not is_number(cell) for cell in given)
     is_named = hints.suggests(name, hints.ID, hints.LABEL, hints.CODE)
-    return words > max(len(given) / 2, _STRAYS) or (is_named and not decimal_mark(cells))
+    return words > max(len(given) / 2, _STRAYS) or (is_named and not Marks(cells).decimal)
 
 
 def plain_cell(cell: Any, form: NumberFormat, *, textual: bool) -> Any:

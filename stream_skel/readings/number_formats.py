@@ -6,28 +6,13 @@ from dataclasses import replace
 from typing import Any
 
 from stream_skel.readings.numbers import (
+    Marks,
     NumberFormat,
-    ambiguous_marks,
-    decimal_mark,
-    is_number,
     markers,
 )
-from stream_skel.readings.units import split_unit
 
 _CELLS = 20_000  # looked at in all
 _FEWEST_ROWS = 50  # looked at however wide the table is
-
-
-def _without_unit(text: str) -> str:
-    parts = split_unit(text)
-    return parts[0] if parts else text
-
-
-def _groups_thousands(texts: list[str], decimal: str) -> bool:
-    """Whether a column shows that its other mark groups thousands. One cell could be a slip."""
-    other = "," if decimal == "." else "."
-    both = sum(decimal in text and other in text and is_number(text) for text in texts)
-    return both > 1 or ambiguous_marks(texts).count(other) > 1
 
 
 def number_formats(
@@ -47,21 +32,16 @@ def number_formats(
     if decimal:
         return defaultdict(lambda: NumberFormat(missing, decimal, grouped=True))
     rows = max(_FEWEST_ROWS, _CELLS // max(len(columns), 1))
-    numeric = {
-        name: [
-            _without_unit(cell) for cell in cells[:: 1 + len(cells) // rows] if type(cell) is str
-        ]
-        for name, cells in columns.items()
-    }
-    own = {name: decimal_mark(cells) for name, cells in numeric.items()}
+    marks = {name: Marks(cells[:: 1 + len(cells) // rows]) for name, cells in columns.items()}
+    own = {name: found.decimal for name, found in marks.items()}
     shown = [mark for mark in own.values() if mark]
-    if not shown and separator == ";" and any("," in ambiguous_marks(c) for c in numeric.values()):
+    if not shown and separator == ";" and any(found.doubtful[","] for found in marks.values()):
         shown = [","]
     usual = NumberFormat(missing, max(".,", key=shown.count))
     formats = defaultdict(lambda: usual)
-    for name, cells in numeric.items():
-        mark = own[name] or usual.decimal
-        grouped = bool(shown) and _groups_thousands(cells, mark)
+    for name, found in marks.items():
+        mark = found.decimal or usual.decimal
+        grouped = bool(shown) and found.groups_thousands(mark)
         formats[name] = replace(usual, decimal=mark, grouped=grouped)
     seen = seen or {}
     if not shown or usual.decimal in {form.decimal for form in seen.values()}:

@@ -3,6 +3,7 @@
 import contextlib
 import math
 import re
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from decimal import Decimal
@@ -17,6 +18,7 @@ MAX_VALUE = 1e100
 
 _NO_NUMBER = {blank.lower() for blank in BLANKS} | {"none", "<na>", "-"}
 _TYPOGRAPHY = str.maketrans("\u2212\uff0d\uff0e\u00a0\u202f\u2009\u2019'", "--.     ")
+_ONE_DIGIT = str.maketrans("23456789", "11111111")
 _NEGATIVE = re.compile(r"\((\d[\d., ]*)\)|(\d[\d., ]*)-")
 _DECIMAL = re.compile(r"[+-]?\d*([.,]?)\d+(?:[eE][+-]?\d+)?")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([ .,])\d{3}(?:\1\d{3})*(?:(?!\1)([.,])\d+)?")
@@ -49,21 +51,36 @@ def is_number(text: str) -> bool:
     return bool(_DECIMAL.fullmatch(text) or _GROUPED.fullmatch(text) or text.lower() in TRUTHS)
 
 
-def decimal_mark(cells: Iterable[object]) -> str | None:
-    """The mark that most of `cells` prove to be the decimal one, if any does."""
-    marks = []
-    for text in (_tidy(cell) for cell in cells if isinstance(cell, str)):
-        if grouped := _GROUPED.fullmatch(text):
-            marks.append(grouped[2])
-        elif plain := _DECIMAL.fullmatch(text):
-            marks.append(plain[1])
-    return max(".,", key=marks.count) if any(marks) else None
+class Marks:
+    """What some cells of a column show of its points and commas."""
+
+    def __init__(self, cells: Iterable[object]) -> None:
+        proven = Counter[str]()
+        self.doubtful = Counter[str]()
+        """The cells such as 1,234, by their mark, which may be decimal or may group thousands."""
+        self.with_both = 0
+        """The cells that have a point and a comma."""
+        # Which digits a cell has does not matter, so a column has only a few patterns to look at.
+        patterns = Counter(cell.translate(_ONE_DIGIT) for cell in cells if isinstance(cell, str))
+        for pattern, count in patterns.items():
+            text = _tidy((split_unit(pattern) or [pattern])[0])
+            if grouped := _GROUPED.fullmatch(text):
+                proven[grouped[2]] += count
+                self.doubtful[grouped[1]] += count * is_ambiguous(text)
+                self.with_both += count * ("." in text and "," in text)
+            elif plain := _DECIMAL.fullmatch(text):
+                proven[plain[1]] += count
+        self.decimal = max(".,", key=proven.__getitem__) if proven["."] + proven[","] else None
+        """The mark that most cells prove to be the decimal one, if any does."""
+
+    def groups_thousands(self, decimal: str) -> bool:
+        """Whether the mark that is not `decimal` groups thousands. One cell could be a slip."""
+        return self.with_both > 1 or self.doubtful["," if decimal == "." else "."] > 1
 
 
-def ambiguous_marks(cells: Iterable[object]) -> list[str]:
-    """The mark in each of `cells` that might be decimal or might group thousands."""
-    matches = (_AMBIGUOUS.fullmatch(_tidy(cell)) for cell in cells if isinstance(cell, str))
-    return [match[1] for match in matches if match]
+def is_ambiguous(cell: object) -> bool:
+    """Whether the one mark in `cell` might be decimal or might group thousands."""
+    return isinstance(cell, str) and bool(_AMBIGUOUS.fullmatch(_tidy(cell)))
 
 
 @dataclass(frozen=True)

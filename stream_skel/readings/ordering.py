@@ -8,9 +8,7 @@ from msgspec.structs import replace
 from stream_skel.readings.columns import Cells
 from stream_skel.readings.converting import read_key, read_times
 from stream_skel.readings.schema import Schema
-from stream_skel.readings.times import NO_TIME, SECOND
-
-_DAY = 86_400 * SECOND
+from stream_skel.readings.times import DAY, NO_TIME
 
 
 def _second_pass(times: np.ndarray) -> np.ndarray:
@@ -55,7 +53,7 @@ def _true_times(schema: Schema, cells: Cells) -> np.ndarray:
         if len(rows) and times[rows[0]] > times[rows[-1]]:  # the newest is first
             rows = rows[::-1]
         twice = rows[later[rows] > times[rows]]
-        for year in np.split(twice, np.flatnonzero(np.diff(times[twice]) > _DAY) + 1):
+        for year in np.split(twice, np.flatnonzero(np.diff(times[twice]) > DAY) + 1):
             repeat = year[_second_pass(times[year])] if len(year) else year
             times[repeat] = later[repeat]
     return times

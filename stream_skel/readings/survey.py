@@ -9,7 +9,7 @@ import numpy as np
 
 from stream_skel.readings import spelling
 from stream_skel.readings.columns import read_numbers
-from stream_skel.readings.numbers import MAX_VALUE, NumberFormat, ambiguous_marks
+from stream_skel.readings.numbers import MAX_VALUE, NumberFormat, is_ambiguous
 from stream_skel.readings.units import in_unit, split_unit
 
 MOSTLY = 0.9
@@ -48,7 +48,7 @@ def _count(name: str, cells: list[Any], form: NumberFormat) -> Survey:
     values, words, ambiguous = read_numbers(cells, form), Counter[str](), []
     values[np.isin(values, [m for m in form.missing if isinstance(m, float)])] = np.nan
     for cell in (cells[row] for row in np.flatnonzero(np.isinf(values))):
-        if ambiguous_marks([cell]):
+        if is_ambiguous(cell):
             ambiguous.append(cell)
         elif (word := spelling.word(cell)) and not _INFINITE.fullmatch(word):
             words[word] += 1

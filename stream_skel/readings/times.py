@@ -16,6 +16,7 @@ from stream_skel.readings.zones import in_zone, split_zone, zone_named
 NO_TIME = -(2**63)
 """numpy's NaT has the same bits."""
 SECOND = 1_000_000
+DAY = 86_400 * SECOND
 
 DateOrder = Literal["dmy", "mdy", "ymd"]
 
@@ -98,7 +99,7 @@ class TimeFormat(msgspec.Struct, frozen=True, omit_defaults=True):
         if self.compact:
             return np.fromiter(map(self.read_digits, numbers.tolist()), np.int64, len(numbers))
         if self.spreadsheet:
-            milliseconds = np.round((numbers - _SPREADSHEET_1970) * 86_400_000)
+            milliseconds = np.round((numbers - _SPREADSHEET_1970) * DAY / 1000)
             return self.read_local(plausible(milliseconds * 1000))
         scale = _EPOCH_MICROSECONDS[_EPOCH_LIMITS.searchsorted(numbers, "right")]
         return plausible(np.round(numbers * scale))

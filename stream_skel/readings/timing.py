@@ -8,11 +8,10 @@ import numpy as np
 from stream_skel.errors import SkelError
 from stream_skel.readings import hints, roles
 from stream_skel.readings.survey import Survey
-from stream_skel.readings.times import NO_TIME, NUMERIC_DATE, DateOrder, TimeFormat
+from stream_skel.readings.times import DAY, NO_TIME, NUMERIC_DATE, DateOrder, TimeFormat
 from stream_skel.readings.zones import OFFSET_IN_NAME, split_zone
 
 _TIME_OF_DAY = re.compile(r"\d\d?:\d\d(:\d\d([.,]\d+)?)?( ?[AP]M)?", re.IGNORECASE)
-_DAY = 86_400_000_000
 
 
 class Timing(NamedTuple):
@@ -36,7 +35,7 @@ def _date_order(field: Survey) -> DateOrder | None:
 
     def merit(order: DateOrder) -> tuple[int, int]:
         times = TimeFormat(order).read_all([date[0] for date in dates])
-        days = times[times != NO_TIME] // _DAY
+        days = times[times != NO_TIME] // DAY
         return len(days), -int(np.ptp(days)) if len(days) else 0
 
     if dates[0][2] == ".":  # no country writes month.day.year
