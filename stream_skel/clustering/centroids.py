@@ -150,7 +150,7 @@ def fit_centroids(points: Points, options: CMeansOptions, rng: np.random.Generat
     if options.n_clusters is None:
         pieces = surplus(len(sample.rows), options.max_clusters)
         rough = Centroids(_spread_centres(sample, pieces, rng))
-        labels = rough.settle(sample, TUNING.piece_passes, 0).labels(sample)
+        labels = rough.settle(sample, TUNING.quick_iterations, 0).labels(sample)
         columns = fill_gaps(np.ascontiguousarray(sample.rows.T), labels, rng)
         find_count(columns, labels, options.max_clusters, rng)
         count = renumber(labels)

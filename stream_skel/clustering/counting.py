@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from stream_skel.clustering.diagonal import estimate
 from stream_skel.clustering.merging import TIE
 from stream_skel.clustering.tuning import TUNING
 from stream_skel.clustering.valleys import join_unparted, split_at_gaps
@@ -53,22 +52,12 @@ def _dither(columns: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, 
     return dithered, dithered[(ordered[:, run:] > ordered[:, :-run]).all(axis=1)]
 
 
-def on_principal_axes(columns: np.ndarray) -> np.ndarray:
-    """The rows' places on the principal axes of `columns`, or on the widest few of many."""
+def _on_principal_axes(columns: np.ndarray) -> np.ndarray:
+    """The rows' places on the widest principal axes of `columns`."""
     columns = columns[:: 1 + len(columns) // _ROTATED]
     gaps = columns - columns.mean(axis=1, keepdims=True)
     axes = np.linalg.eigh(gaps @ gaps.T)[1].T[-TUNING.axes :]
     return axes * np.sign(axes.sum(axis=1, keepdims=True) + TIE) @ gaps
-
-
-def split_further(
-    columns: np.ndarray, labels: np.ndarray, most: int, rng: np.random.Generator
-) -> np.ndarray:
-    """Split `labels`, in place, into at most `most` clusters at gaps in one feature or axis."""
-    continuous = _dither(columns, rng)[1]
-    lines = np.vstack([continuous, on_principal_axes(continuous)])
-    split_at_gaps(lines, labels, renumber(labels), most)
-    return labels
 
 
 def find_count(
@@ -76,9 +65,8 @@ def find_count(
 ) -> np.ndarray:
     """Regroup `labels`, in place, into at most `most` clusters with valleys between them."""
     columns, continuous = _dither(columns, rng)
-    k, d = renumber(labels), len(columns)
-    sizes, means = np.empty(k), np.empty((k, d))
-    estimate(columns, np.zeros(d), labels, sizes, means, np.empty((k, d)))
-    join_unparted(columns, labels, sizes, means, most)
+    if len(columns) > TUNING.axes:
+        columns = _on_principal_axes(columns)
+    join_unparted(columns, labels, renumber(labels), most)
     split_at_gaps(continuous, labels, renumber(labels), most)
     return labels

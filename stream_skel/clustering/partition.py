@@ -44,7 +44,7 @@ def partition(
         periods = np.full(rows.shape[1], ABSOLUTE)
         votes = max(TUNING.quick_rows // len(rows), 1)
         soft = SoftOptions(
-            n_subsets=votes, max_passes=votes * TUNING.quick_passes, max_clusters=max_clusters
+            n_subsets=votes, max_passes=votes * TUNING.passes, max_clusters=max_clusters
         )
         search = Search(rows, periods, soft, default_rng(seed), TUNING.quick_sample)
         labels = search.run().refined.labels

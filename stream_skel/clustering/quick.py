@@ -44,7 +44,7 @@ def quick_labels(rows: np.ndarray, k: int, seed: int) -> np.ndarray:
     labels[subset] = seeds
     floors = np.full(d, TUNING.quick_floor)
     gaussians = np.empty(k), np.empty((k, d)), np.empty((k, d))
-    for _ in range(TUNING.quick_passes):
+    for _ in range(TUNING.passes):
         estimate(columns, floors, labels, *gaussians)
         if not assign(columns, labels, *gaussians)[0]:
             break

@@ -7,10 +7,7 @@ import numpy as np
 
 from stream_skel.clustering.counting import (
     MAX_CLUSTERS,
-    fewest_rows,
     find_count,
-    on_principal_axes,
-    split_further,
     surplus,
 )
 from stream_skel.clustering.linkage import Linkage, Tree
@@ -102,40 +99,26 @@ class Search:
         return weights
 
     def _by_count(self, count: int) -> Candidate:
-        candidates = [self._attempt(count, turn % 4) for turn in range(self.options.n_subsets)]
-        slanted = len(candidates) > 1 and self._full_trials(count)
-        return self._choose(candidates, self._slanted_starts(count) if slanted else [])
-
-    def _slanted_starts(self, count: int) -> list[Start]:
-        """Partitions for full covariances to start from, which diagonal passes would undo."""
-        first = self._overcut(count)
-        filled, labels = self._filled(first)
-        white, regrouped = regroup_whitened(filled, labels)
-        axes = on_principal_axes(filled.columns)
-        sides = split_further(filled.columns, np.zeros_like(labels), count, self.rng)
+        candidates = [self._attempt(count, turn % 2 == 1) for turn in range(self.options.n_subsets)]
+        if len(candidates) == 1:
+            return self._choose(candidates, [])
+        # Valleys part classes that lie side by side, or that differ in one feature of many.
         voter, vote = self._vote(MAX_CLUSTERS)
-        return [
-            (first, prune(white, regrouped, count)),
-            (first, prune(Table(axes, np.zeros(len(axes))), labels * count + sides, count)),
-            (voter, prune(white, vote, count)),
-        ]
+        start = voter, prune(self.table, vote, count)
+        return self._choose([*candidates, self._resume(*start)], [start])
 
-    def _attempt(self, count: int, turn: int) -> Candidate:
-        """Cut a fresh subset's tree: as printed on turn 0, and then against that cut's faults."""
-        if turn == 1:  # outliers may hold the last clusters: pass over the strays
-            return self._seed(count, lambda tree, m: tree.cut(count, fewest_rows(m, count)))
-        if turn == 2:  # two classes may have merged early: refine more clusters, then prune
-            first = self._overcut(count)
-            return self._resume(first, prune(self.table, first.refined.labels, count))
-        first = self._seed(count, lambda tree, _: tree.cut(count))
-        if turn == 3:  # one telling feature may be lost among idle ones
-            filled, labels = self._filled(first)
-            labels = split_further(filled.columns, labels, TUNING.oversplit * count, self.rng)
-            return self._resume(first, prune(self.table, labels, count))
-        return first
+    def _attempt(self, count: int, overcut: bool) -> Candidate:
+        """Cut a fresh subset's tree as printed, or into too many clusters that are then pruned.
+
+        The second way recovers two classes that merged early, and passes over stray outliers.
+        """
+        if not overcut:
+            return self._seed(count, lambda tree: tree.cut(count))
+        first = self._seed(count, lambda tree: tree.cut(TUNING.overcut * count, 2))
+        return self._resume(first, prune(self.table, first.refined.labels, count))
 
     def _by_distance(self, threshold: float) -> Candidate:
-        def cut(tree: Tree, _: int) -> np.ndarray:
+        def cut(tree: Tree) -> np.ndarray:
             return tree.cut(tree.count_at(threshold))
 
         return self._choose([self._seed(1, cut) for _ in range(self.options.n_subsets)], [])
@@ -149,31 +132,23 @@ class Search:
 
     def _vote(self, most: int) -> Start:
         pieces = surplus(min(self.options.subset or TUNING.sample, len(self.sample)), most)
-        first = self._seed(pieces, lambda tree, _: tree.cut(pieces))
-        filled, labels = self._filled(first)
+        first = self._seed(pieces, lambda tree: tree.cut(pieces))
+        labels = first.refined.labels.copy()
+        filled = replace(self.table, columns=fill_gaps(self.table.columns, labels, self.rng))
         if self._full_trials(1):
-            labels = regroup_whitened(filled, labels)[1]
-        labels = find_count(filled.columns, labels, most, self.rng)
-        return first, split_further(filled.columns, labels, most, self.rng)
+            labels = regroup_whitened(filled, labels)
+        return first, find_count(filled.columns, labels, most, self.rng)
 
-    def _seed(self, count: int, cut: Callable[[Tree, int], np.ndarray]) -> Candidate:
-        """Agglomerate a subset fit for `count` clusters, `cut` its tree of m rows, and refine."""
+    def _seed(self, count: int, cut: Callable[[Tree], np.ndarray]) -> Candidate:
+        """Agglomerate a subset fit for `count` clusters, `cut` its tree, and refine."""
         n = len(self.sample)
-        most = min(max(int(TUNING.subset_share * n), TUNING.least_subset), MAX_SUBSET)
+        most = min(max(int(TUNING.subset_share * n), TUNING.few_rows), MAX_SUBSET)
         usual = min(max(TUNING.subset, TUNING.subset_a_cluster * count), most)
         subset = self.rng.permutation(n)[: max(self.options.subset or usual, count)]
         tree = self.linkage.tree(self.compared.take(subset, axis=1))
         labels = np.full(n, -1)
-        labels[subset] = seeds = cut(tree, len(subset))
+        labels[subset] = seeds = cut(tree)
         return Candidate(subset, tree, seeds, self.table.refine(labels, self.options.max_passes))
-
-    def _overcut(self, count: int) -> Candidate:
-        return self._seed(count, lambda tree, _: tree.cut(TUNING.overcut * count, 2))
-
-    def _filled(self, candidate: Candidate) -> tuple[Table, np.ndarray]:
-        """The table with its gaps filled from the candidate's clusters, and a copy of those."""
-        labels = candidate.refined.labels.copy()
-        return replace(self.table, columns=fill_gaps(self.table.columns, labels, self.rng)), labels
 
     def _resume(
         self, candidate: Candidate, labels: np.ndarray, full_passes: int | None = None
@@ -205,9 +180,7 @@ class Search:
         if not tried:
             return ranked[0]
         starts = [(c, c.refined.labels) for c in tried] + starts
-        best = max((self._resume(*start, TUNING.trial_passes) for start in starts), key=self._rank)
-        if best.refined.history[-1].moved and self.options.max_passes > TUNING.trial_passes:
-            best = self._resume(
-                best, best.refined.labels, self.options.max_passes - TUNING.trial_passes
-            )
+        best = max((self._resume(*start, TUNING.passes) for start in starts), key=self._rank)
+        if best.refined.history[-1].moved and self.options.max_passes > TUNING.passes:
+            best = self._resume(best, best.refined.labels, self.options.max_passes - TUNING.passes)
         return best if self.options.covariance == "full" else max(ranked[0], best, key=self._rank)

@@ -16,7 +16,7 @@ _LONE = 2  # the most wild cells that are no group
 
 def _spread(values: np.ndarray) -> float:
     """The standard deviation of sorted, centred `values`, with their extremes pulled in."""
-    trim = int(np.ceil(TUNING.trim * len(values))) if len(values) > TUNING.least_trimmed else 0
+    trim = int(np.ceil(TUNING.trim * len(values))) if len(values) > TUNING.few_rows else 0
     for kept in (np.clip(values, values[trim], values[-1 - trim]), values):
         if (reach := np.abs(kept).max()) > LEAST_SPREAD:
             return reach * (kept / reach).std()

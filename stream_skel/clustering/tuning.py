@@ -4,11 +4,14 @@ from typing import NamedTuple
 
 
 class Tuning(NamedTuple):
+    few_rows: int = 20
+    """So few rows are not trimmed or thinned, and a cluster of them borrows the pooled variance."""
+    passes: int = 3
+    """Of refinement, where a rough result will do. Later ones move only rows at a border."""
+
     # Scaling.
     trim: float = 0.01
     """The share of values at each end that is pulled in before a feature's spread is taken."""
-    least_trimmed: int = 20
-    """With no more values than this, none is pulled in: each end is too much of the whole."""
     linear: float = 6.0
     """Further out, distances grow as their logarithm, so that outliers do not take the clusters."""
     categories: int = 32
@@ -25,28 +28,22 @@ class Tuning(NamedTuple):
     subset: int = 200
     """Rows to agglomerate. The time grows with their square, and refinement mends the rest."""
     subset_share: float = 0.75
-    least_subset: int = 20
-    """A subset has at most this share of the rows, so that subsets differ, or else this many."""
+    """A subset has at most this share of the rows, so that subsets differ."""
     stray_share: float = 0.25
     """A branch with under this share of an average cluster's rows is strays, and no cluster."""
     overcut: int = 3
-    oversplit: int = 4
-    """Times the count, to which a tree is cut or clusters are split before they are pruned back.
-    A class that merged early then has a piece of its own."""
+    """Times the count, to which a tree is cut before its clusters are pruned back. A class that
+    merged early then has a piece of its own."""
     count_votes: int = 5
     """Subsets that each find a count. One alone often misses a shallow valley."""
     vote_rank: float = 0.6
     """The rank of the count that is chosen. A valley is more often missed than imagined."""
-    trial_passes: int = 4
-    """Of full covariances, after which the best start is already ahead."""
     whitening_rounds: int = 8
-    """Each finds a little more of the narrow directions, and refines for `quick_passes`."""
+    """Each finds a little more of the narrow directions, and refines for a few `passes`."""
     budget: float = 2e9
     """Multiplications, about a second's worth, for whitening and for full covariances."""
     overdraft: int = 4
     """The best candidate tries full covariances unless that alone would take this many budgets."""
-    piece_passes: int = 5
-    """Of c-means, for the pieces that a count is found from. They need only be compact."""
 
     # How much the classifier tries, which clusters at each bootstrap and in each of CR's rounds.
     quick_sample: int = 2000
@@ -56,18 +53,14 @@ class Tuning(NamedTuple):
     quick_subset: int = 32
     quick_subset_a_cluster: int = 5
     """Rows to agglomerate when the count is given, or so many a cluster if that is more."""
-    quick_passes: int = 3
-    """Of refinement. Later ones move only rows at a border, which the skeletons judge anew."""
     quick_iterations: int = 10
-    """The same for c-means, whose passes do less."""
+    """Of c-means, where a rough result will do."""
     quick_floor: float = 0.05
     """The least variance, as a share of the pooled one. Counting ties would cost too much."""
 
     # Refinement.
     prior_rows: float = 2.0
     """What the pooled variance is worth to a small cluster, whose own may be zero."""
-    few_rows: float = 20.0
-    """Past this many that pull fades, or it would blur a cluster's narrow features."""
     ridge: float = 0.005
     """The share of the pooled variances added to a covariance, so that duplicates are harmless."""
     exact_rows: int = 2000
@@ -90,11 +83,10 @@ class Tuning(NamedTuple):
     """The same for a gap in one feature. It is looked for in each, so it must be far plainer."""
     gap_side: float = 0.1
     """The least share of the rows on each side of such a gap; fewer are a tail."""
-    axes: int = 32
-    """The widest principal axes, in which gaps are looked for too."""
-    discriminant_steps: int = 6
+    axes: int = 64
+    """With more features, valleys are looked for along this many principal axes, to save time."""
     discriminant_ridge: float = 0.02
-    """Few conjugate-gradient steps and a ridge keep the line between two clusters off the noise."""
+    """The share added to each variance, which keeps the line between two clusters off the noise."""
 
 
 TUNING = Tuning()

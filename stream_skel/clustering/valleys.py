@@ -6,7 +6,6 @@ clusters stay apart only if the rows thin out, beyond chance, along the line tha
 
 import numpy as np
 
-from stream_skel.clustering.discriminant import project
 from stream_skel.clustering.tuning import TUNING
 from stream_skel.jit.compiling import kernel
 
@@ -49,25 +48,43 @@ def deepest_valley(places: np.ndarray, narrowest: int, handicap: float) -> tuple
     return depth, place
 
 
+def places_between(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Where the rows of two clusters, each (d, n), lie on the line that best parts them.
+
+    The line is Fisher's discriminant, with the first mean at 0 and the second at 1. The even rows
+    give the line for the odd ones and the other way round, so a line fitted to noise shows no gap.
+    """
+    places = []
+    for fold in (0, 1):
+        a, b = first[:, fold::2], second[:, fold::2]
+        low, high = a.sum(1) / a.shape[1], b.sum(1) / b.shape[1]
+        gaps = np.concatenate([a - low[:, None], b - high[:, None]], axis=1)
+        scatter, (d, m) = gaps @ gaps.T, gaps.shape
+        spread = scatter.diagonal() + (scatter.trace() / d + 1e-12) * 2 / m
+        scatter.flat[:: d + 1] += (TUNING.discriminant_ridge + d / m) * spread
+        line = np.linalg.solve(scatter, high - low)
+        line /= (high - low) @ line + 1e-300
+        places += [line @ rows[:, 1 - fold :: 2] - line @ low for rows in (first, second)]
+    return np.concatenate(places)
+
+
 def _is_parted(columns: np.ndarray, first: np.ndarray, second: np.ndarray) -> bool:
     """Whether a valley lies between the rows `first` and `second`."""
     if min(len(first), len(second)) <= 2:
         return False
-    places = np.empty(len(first) + len(second))
-    project(columns, np.concatenate([first, second]), len(first), places)
+    places = places_between(columns.take(first, 1), columns.take(second, 1))
     return deepest_valley(places, 2, TUNING.valley_handicap)[0] > TUNING.valley_depth
 
 
-def join_unparted(
-    columns: np.ndarray, labels: np.ndarray, sizes: np.ndarray, means: np.ndarray, most: int
-) -> None:
-    """Join clusters, nearest first, until valleys part every pair and `most` or fewer are left.
+def join_unparted(columns: np.ndarray, labels: np.ndarray, k: int, most: int) -> None:
+    """Join k clusters, nearest first, until valleys part every pair and at most `most` are left.
 
     Ward's distance joins the small ones first, so that both sides of a valley are large enough
-    to show it. `columns` holds no NaN. `labels`, `sizes` and `means` are updated in place.
+    to show it. `columns` holds no NaN. `labels` is updated in place.
     """
-    k = len(sizes)
     members = {c: np.flatnonzero(labels == c) for c in range(k)}
+    sizes = np.bincount(labels).astype(float)
+    means = (columns @ np.eye(k)[labels] / sizes).T
     # Ward's distances of the pairs yet to be tested, and of those that a valley parts.
     untested, parted = np.full((2, k, k), np.inf)
 

@@ -12,8 +12,8 @@ from stream_skel.clustering.refinement import Table
 from stream_skel.clustering.tuning import TUNING
 
 
-def regroup_whitened(table: Table, labels: np.ndarray) -> tuple[Table, np.ndarray]:
-    """Whiten and reclassify by turns. `table` holds no NaN; returns it whitened, and labels."""
+def regroup_whitened(table: Table, labels: np.ndarray) -> np.ndarray:
+    """Whiten and reclassify by turns. `table` holds no NaN."""
     columns = table.columns
     d, n = columns.shape
     for _ in range(np.clip(int(TUNING.budget / (n * d * d)), 1, TUNING.whitening_rounds)):
@@ -21,7 +21,6 @@ def regroup_whitened(table: Table, labels: np.ndarray) -> tuple[Table, np.ndarra
         pooled = gaps @ gaps.T / n
         pooled += np.diag((TUNING.ridge + table.floors + d / n) * np.diag(pooled) + VARIANCE_FLOOR)
         white = np.linalg.inv(np.linalg.cholesky(pooled)) @ columns
-        labels = (
-            Table(white, np.ones(d)).refine(labels, TUNING.quick_passes).labels
-        )  # near-equal variances
-    return Table(white, np.zeros(d)), labels
+        # Floors of 1 keep the clusters' variances nearly equal.
+        labels = Table(white, np.ones(d)).refine(labels, TUNING.passes).labels
+    return labels

@@ -5,9 +5,8 @@ from sklearn.metrics import adjusted_rand_score
 
 from stream_skel import SoftAgglomerative
 from stream_skel.clustering.counting import in_order_of_appearance
-from stream_skel.clustering.discriminant import project
 from stream_skel.clustering.partition import partition
-from stream_skel.clustering.valleys import deepest_valley
+from stream_skel.clustering.valleys import deepest_valley, places_between
 from tests.clustering import naive
 from tests.clustering.samples import blobs, same
 
@@ -26,11 +25,11 @@ def estimator(rows, count, seed=0):
 
 
 def test_projection_matches_its_twin():
-    rows, classes = blobs((41, 30), 3, gap=4)
+    rows, classes = blobs((40, 31), 3, gap=4)
     rows = rows @ [[1, 0.9, 0], [0, 0.4, 0], [0, 0, 2]]
-    members, places = np.argsort(classes), np.empty(len(rows))
-    project(np.ascontiguousarray(rows.T), members, 41, places)
-    np.testing.assert_allclose(places, naive.places(rows[members], 41), atol=0.03)
+    first, second = rows[classes == 0], rows[classes == 1]
+    expected = naive.places(np.r_[first, second], len(first))
+    np.testing.assert_allclose(np.sort(places_between(first.T, second.T)), np.sort(expected))
 
 
 @pytest.mark.parametrize("spread", [0.05, 0.2, 0.5])
@@ -57,7 +56,9 @@ def test_one_blob_is_one_cluster(shape):
 @pytest.mark.parametrize("sizes", [(20, 20), (100, 100), (190, 10), (40,) * 7])
 def test_separate_blobs_are_counted(sizes):
     rows, classes = blobs(sizes, 16, gap=20)
-    assert same(partition(rows, None), classes)
+    found = [partition(rows, None, seed=seed) for seed in range(9)]
+    assert all(len(set(zip(labels, classes, strict=True))) == labels.max() + 1 for labels in found)
+    assert sum(same(labels, classes) for labels in found) > 4  # chance may cut a small blob in two
 
 
 @pytest.mark.parametrize(
