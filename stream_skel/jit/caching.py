@@ -21,7 +21,7 @@ import llvmlite
 import numba
 from numba.core import caching, compiler, serialize, sigutils
 
-_CALLS = {"policy": ("skeleton",)}
+_CALLS = {"policy": ("skeleton",), "live": ("pipeline/normal", "policy")}
 """The other subpackages whose kernels a subpackage's kernels call."""
 
 _CHECKSUM_BYTES = hashlib.sha256().digest_size

@@ -18,7 +18,7 @@ _RESULTS = {None: types.none, float: types.float64, int: types.int64}
 _WRITABLE = 0x200  # CPython's PyBUF_WRITE
 
 
-def _call(api: Any, module: str, name: str, arguments: list[Any]) -> Any:
+def call_python(api: Any, module: str, name: str, arguments: list[Any]) -> Any:
     """Emit `module.name(*arguments)`, which uses up the arguments and is NULL after an error."""
     imported = api.import_module(api.context.insert_const_string(api.builder.module, module))
     result = cgutils.alloca_once_value(api.builder, api.get_null_object())
@@ -49,7 +49,7 @@ def _as_object(api: Any, kind: Any, value: Any) -> Any:
         api.string_from_string(api.context.insert_const_string(builder.module, str(kind.dtype))),
         builder.call(from_memory, [start, size, cgutils.int32_t(_WRITABLE)]),
     ]
-    return _call(api, "numpy", "ndarray", arguments)
+    return call_python(api, "numpy", "ndarray", arguments)
 
 
 def interpreted(function: F) -> F:
@@ -68,7 +68,7 @@ def interpreted(function: F) -> F:
     def _lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         api = context.get_python_api(builder)
         arguments = [_as_object(api, *pair) for pair in zip(signature.args, values, strict=True)]
-        answer = _call(api, function.__module__, function.__name__, arguments)
+        answer = call_python(api, function.__module__, function.__name__, arguments)
         with cgutils.if_unlikely(builder, cgutils.is_null(builder, answer)):
             context.call_conv.return_exc(builder)
         result = api.to_native_value(returned, answer).value

@@ -10,6 +10,7 @@ import numpy as np
 from stream_skel.errors import ReadingError, SkelError
 from stream_skel.model import inputs, predicting
 from stream_skel.model.core import Core, locked
+from stream_skel.model.engine import Engine
 from stream_skel.model.frames import Table, objects
 from stream_skel.model.labels import UNLABELLED, factorise
 from stream_skel.model.records import STATUSES, Decision, Decisions, Feature, Label
@@ -70,6 +71,11 @@ class BatchCalls(Core):
             start = change.row + 1
         text.remember(words[start:])
         return decisions._replace(blame=text.by_feature(decisions.blame), changes=changes)
+
+    @property
+    def engine(self) -> Engine:
+        """For the pipeline, which gives live readings to its kernel."""
+        return self._engine
 
     @locked
     def judge_rows(self, rows: np.ndarray, words: Sequence[Words] = ()) -> Decisions:

@@ -186,27 +186,20 @@ class Engine:
         if explained is not None:
             known = explained, _text_flags(tuple(self.features))
         n, bank, register = len(rows), self.bank, self.register
-        out = Decisions(
-            np.empty(n, np.int32),
-            [None],
-            np.empty(n, np.int8),
-            np.empty(n),
-            np.empty(n, np.bool_),
-            np.zeros((n, rows.shape[1] * blame), np.float32),
-            [],
-        )
+        out = self.blank_decisions(n, rows.shape[1] * blame)
         start = first = 0
         changes = out.changes if blame else None
         names: list[Label | None] = []
         slots = np.empty(0, np.int64)
-        outputs = out.codes, out.status, out.novelty, out.flagged, out.blame
         while start < n:
             if names != register.names:
                 names, first = register.names.copy(), len(out.labels) - 1
                 out.labels.extend(names[1:])
                 if labels:
                     slots = np.array(list(map(self._slot_of, labels)))
-            start = learner.observe_rows(bank, rows, given, slots, known, start, first, outputs)
+            start = learner.observe_rows(
+                bank, rows, given, slots, known, start, first, out.arrays()
+            )
             if bank.head["wanted"]:
                 self.serve_requests(start - 1, changes, splits=explained is None)
             elif start < n:
@@ -214,6 +207,20 @@ class Engine:
                 assert label is not None
                 self.class_of(label)
                 self._report(start, changes)
+        return out
+
+    @staticmethod
+    def blank_decisions(n: int, blamed: int) -> Decisions:
+        codes, status, flagged = np.empty(n, np.int32), np.empty(n, np.int8), np.empty(n, bool)
+        blame = np.zeros((n, blamed), np.float32)
+        return Decisions(codes, [None], status, np.empty(n), flagged, blame, [])
+
+    def complete(self, out: Decisions, n: int) -> Decisions:
+        """The rest of `observe`, for n explained rows that a caller has given to the kernel."""
+        codes, *others = (array[:n] for array in out.arrays())
+        out = Decisions._make([codes, self.register.names.copy(), *others, []])
+        if self.bank.head["wanted"]:
+            self.serve_requests(n - 1, out.changes, splits=False)
         return out
 
     def observe_widening(

@@ -70,6 +70,10 @@ class Decisions(NamedTuple):
     blame: np.ndarray
     changes: list[Change]
 
+    def arrays(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        """What the learner's kernel fills in."""
+        return self.codes, self.status, self.novelty, self.flagged, self.blame
+
 
 @dataclass(frozen=True)
 class Drift:

@@ -13,6 +13,7 @@ from stream_skel.model import SkeletonClassifier
 from stream_skel.model.records import Label
 from stream_skel.pipeline.alerts.stage import Alerts
 from stream_skel.pipeline.classifying import Classifying
+from stream_skel.pipeline.health.clock import count_seconds
 from stream_skel.pipeline.normal.migration import current_stages
 from stream_skel.pipeline.normal.stage import Normal
 from stream_skel.pipeline.results import Results
@@ -45,14 +46,14 @@ class Chain:
         self.stages = [kind(context) for kind in kinds]
         context.stages.update({stage.name: stage for stage in self.stages})
         self.readings = 0
-        self._times = [NO_TIME, NO_TIME]
+        self.latest_times = np.full(2, NO_TIME)
         """Those of the latest two readings that had one."""
         self.met_labels: set[Label | None] = {None}
         """Labels that need no check before the classifier gets them. Only a cache."""
 
     @property
     def last_time(self) -> int:
-        return self._times[-1]
+        return int(self.latest_times[-1])
 
     @property
     def alerts(self) -> Alerts:
@@ -130,20 +131,16 @@ class Chain:
         for stage in stages:
             stage.process(stretch)
 
+    @property
+    def longest_seconds(self) -> float:
+        """That one reading counts for, where trouble must last a duration."""
+        return (self.context.settings.lasting_seconds or 0) / _FEWEST_TO_LAST
+
     def _read_times(self, stretch: Stretch) -> None:
-        sent, lasting = stretch.times, self.context.settings.lasting_seconds
-        before, latest = self._times, sent[-2:].tolist()
-        if NO_TIME in latest:
-            latest = sent[sent != NO_TIME][-2:].tolist() if len(sent) > 1 else []
-        self._times = [*before, *latest][-2:]
-        if lasting is not None:
-            known = sent != NO_TIME
-            # The step from the reading before last is the true one after a late reading.
-            series = np.concatenate([before, sent[known]]).astype(float)
-            steps = (series[2:] - np.maximum(series[1:-1], series[:-2])) / 1e6
-            longest = lasting / _FEWEST_TO_LAST
-            stretch.seconds = np.full(len(stretch), longest)
-            stretch.seconds[known] = steps.clip(0, longest)
+        seconds = np.empty(len(stretch))
+        count_seconds(stretch.times, self.latest_times, self.longest_seconds, seconds)
+        if self.context.settings.lasting_seconds is not None:
+            stretch.seconds = seconds
 
     def forget_labels(self) -> None:
         """After a change of the classes. Chains with one classifier have one set."""
@@ -171,13 +168,13 @@ class Chain:
     def to_state(self) -> Document:
         return {
             "readings": self.readings,
-            "times": self._times,
+            "times": self.latest_times.tolist(),
             "stages": {s.name: {"version": s.version, "state": s.to_state()} for s in self.stages},
         }
 
     def restore(self, state: Document) -> None:
         before, last = state["times"]
-        self.readings, self._times = int(state["readings"]), [int(before), int(last)]
+        self.readings, self.latest_times[:] = int(state["readings"]), (int(before), int(last))
         stages = current_stages(state["stages"])
         for stage in self.stages:
             if stage.name == Trends.name and stage.name not in stages:  # format 2 had none

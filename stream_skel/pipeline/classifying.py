@@ -84,7 +84,14 @@ class Classifying(Stage):
 
     def process(self, stretch: Stretch) -> None:
         stretch.words = class_rows.words(stretch, self.context.settings.categories)
-        decisions = class_rows.observe(self.model, stretch)
+        self.take(stretch, class_rows.observe(self.model, stretch))
+
+    def is_calm(self) -> bool:
+        """The engine's kernel must take the sensors as they are."""
+        settings = self.context.settings
+        return not settings.categories and len(self.model.engine.features) == len(settings.sensors)
+
+    def take(self, stretch: Stretch, decisions: Decisions) -> None:
         self._write(stretch, decisions)
         self.add_novelty(stretch, decisions.novelty)
         self.answers.follow(stretch.labels)

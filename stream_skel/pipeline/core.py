@@ -105,7 +105,7 @@ class MonitorCore:
     def reading_counts(self) -> dict[str | None, int]:
         """Only the `readings` of every source's status, which is far quicker to get."""
         with self.lock:
-            counts = {name: self.fleet[name].readings for name in self.fleet.names()}
+            counts = {name: self.fleet.readings(name) for name in self.fleet.names()}
             for shared in self.fleet.shared_in_use():
                 counts.update((name, light.readings) for name, light in shared.lights.items())
                 counts[shared.name] = shared.judged

@@ -12,6 +12,7 @@ from stream_skel.pipeline import saved
 from stream_skel.pipeline.alerts.incidents import Incidents
 from stream_skel.pipeline.chain import Chain
 from stream_skel.pipeline.library.faults import Library
+from stream_skel.pipeline.live.backlog import Backlog
 from stream_skel.pipeline.records import Event
 from stream_skel.pipeline.settings import Settings
 from stream_skel.pipeline.shared.model import SHARED, SharedModel
@@ -60,6 +61,8 @@ class Fleet:
         """None where the decoded source has moved on."""
         self._decoded: dict[str | None, Source] = {}
         self._statuses: dict[str | None, SourceStatus] = {}
+        self.backlogs: dict[str | None, Backlog] = {}
+        """Each is finished before its source is handed out."""
         self.changed: set[str] = set()
         """The keys of the parts that have changed or gone."""
         self.urgent: set[str] = set()
@@ -98,12 +101,13 @@ class Fleet:
         return name in self._parts
 
     def __getitem__(self, name: str | None) -> Source:
-        if name not in self._decoded:
-            self._decoded[name] = self.peek(name)
-        return self._decoded[name]
+        self._decoded[name] = source = self.peek(name)
+        return source
 
     def peek(self, name: str | None) -> Source:
         """A source to be read once. If it has to be decoded, it is not kept."""
+        if name in self.backlogs:
+            self.backlogs.pop(name).finish()
         if name in self._decoded:
             return self._decoded[name]
         source, part = Source(self.context(name)), self._parts[name]
@@ -112,6 +116,16 @@ class Fleet:
         with saved.unpacking(title):
             source.restore(storage.decode(part, title))
         return source
+
+    def backlog(self, name: str | None) -> Backlog | None:
+        """That of a source that is about to get readings; None unless it is a calm, full one."""
+        if name not in self.backlogs and name in self and self[name].is_calm():
+            self.backlogs[name] = Backlog(self.changing_source(name), part_key(name))
+        return self.backlogs.get(name)
+
+    def readings(self, name: str | None) -> int:
+        """A source's count of them, with its backlog left as it is."""
+        return self.backlogs[name].readings if name in self.backlogs else self[name].readings
 
     def take_decoded(self, old: "Fleet") -> None:
         """Take over the decoded sources that are the same here. `old` is then unfit for use."""
@@ -186,7 +200,7 @@ class Fleet:
 
     def put(self, name: str | None, source: Source | bytes | None) -> None:
         """Add or replace a source, decoded or not. None removes it."""
-        for table in (self._parts, self._decoded, self._statuses):
+        for table in (self._parts, self._decoded, self._statuses, self.backlogs):
             table.pop(name, None)
         if isinstance(source, Source):
             self._parts[name], self._decoded[name] = None, source
@@ -212,6 +226,8 @@ class Fleet:
         self.use(msgspec.structs.replace(self.settings, **fields))
 
     def use(self, settings: Settings) -> None:
+        while self.backlogs:
+            self.backlogs.popitem()[1].finish()
         self.settings = settings
         shared = [] if self.shared is None else [self.shared, *self.shared.watched.values()]
         for chain in [*self._decoded.values(), *shared]:

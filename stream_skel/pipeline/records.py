@@ -101,7 +101,7 @@ class Event(msgspec.Struct, omit_defaults=True):
     """The kind of answer that was given or taken back."""
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Outcome:
     """The answers for a batch. The arrays have a place for every reading, refused or not."""
 
@@ -115,8 +115,6 @@ class Outcome:
     novelty: np.ndarray
     alerting: np.ndarray
     warming: np.ndarray
-    sources: np.ndarray | None
-    """(n,) objects: the sources' names, or None where the model has no `by`."""
     labelled: int
     """Readings that came with a label and were judged."""
     correct: int
@@ -127,3 +125,8 @@ class Outcome:
     """(n,) where a reading lay in a silence, and so was not judged; None if none did."""
     explanation: np.ndarray | None = None
     """(3, n, d) each sensor's value as judged, its expected value and its band, if asked for."""
+
+    @property
+    def sources(self) -> np.ndarray | None:
+        """(n,) objects: the sources' names, or None where the model has no `by`."""
+        return None if self.batch.sources is None else self.batch.sources.objects()

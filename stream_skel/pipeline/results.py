@@ -11,29 +11,29 @@ from stream_skel.pipeline.records import Event, Outcome
 from stream_skel.pipeline.stage import Stretch
 from stream_skel.readings import Batch, Coded, Refusal, times
 
-_NO_DECISION = (None, STATUSES.index("unknown"), 0.0, False)
+_UNKNOWN = np.array([STATUSES.index("unknown")], np.int8)
 _GARBLED = Refusal(
     "value",
     "Every sensor in the reading sent text, infinity or an error code. Send numbers, or give the "
     "bootstrap the marker of a missing value.",
 )
-_KINDS = (object, np.int8, np.float64, bool)
 
 
 class Results:
     """Rows are always indexes into `batch`."""
 
     def __init__(self, batch: Batch, explain: bool = False) -> None:
-        self.batch = batch
+        self.batch, size = batch, len(batch.times)
         self.explanation = np.full((3, *batch.numbers.shape), np.nan) if explain else None
         self._silenced: np.ndarray | None = None
         self._was_alerting: Collection[str | None] = ()
         self.told: list[tuple[int, Event]] = []
-        self.warming = np.zeros(len(batch), bool)
+        self.warming = np.zeros(size, bool)
         self._refusals = dict(batch.refusals)
         self._alerted: list[np.ndarray] = []
-        self._rows: list[np.ndarray] = []
-        self._decisions: list[tuple[np.ndarray, ...]] = []
+        self.decided, self.alerting = np.zeros(size, bool), np.zeros(size, bool)
+        self.labels, self.novelty = np.empty(size, object), np.zeros(size)
+        self.status = _UNKNOWN.repeat(size)
 
     def stretch(self, rows: np.ndarray, first: int, given: list[Label | None] | None) -> Stretch:
         """These rows, which rise, as a stretch that starts at a source's reading `first`."""
@@ -52,8 +52,8 @@ class Results:
         self._refusals[row] = refusal
 
     def add(self, done: Stretch) -> None:
-        self._rows.append(done.rows)
-        self._decisions.append((done.labels, done.status, done.novelty, done.alerting))
+        """Where a stretch has a row several times, the last decision stays."""
+        self._write(done.rows, (done.labels, done.status, done.novelty, done.alerting))
         if self.explanation is not None:
             self.explanation[:, done.rows] = done.actual, done.expected, done.band
 
@@ -83,14 +83,13 @@ class Results:
         `ends` has the row that ended each, and `before` is the decision until the first.
         Returns the last decision.
         """
-        decided, columns = inner._columns()
+        decided, columns = inner.decided, inner._columns()
         latest = ends[decided].searchsorted(rows, "right")
         columns = tuple(
             np.append(np.array([first], column.dtype), column[decided])[latest]
             for first, column in zip(before, columns, strict=True)
         )
-        self._rows.append(rows)
-        self._decisions.append(columns)
+        self._write(rows, columns)
         self.warming[rows] = np.append(False, inner.warming[decided])[latest]
         if self.explanation is not None and inner.explanation is not None:
             begun = latest > 0
@@ -99,19 +98,13 @@ class Results:
         self._refusals |= {int(ends[reading]): why for reading, why in inner._refusals.items()}
         return tuple(column.item(-1) for column in columns)
 
-    def _columns(self) -> tuple[np.ndarray, tuple[np.ndarray, ...]]:
-        """Which rows were decided, and the decisions' four columns in the batch's order."""
-        size = len(self.batch)
-        if len(self._rows) == 1 and len(self._rows[0]) == size:
-            return np.ones(size, bool), self._decisions[0]
-        decided = np.zeros(size, bool)
-        columns = tuple(map(np.full, [size] * 4, _NO_DECISION, _KINDS))
-        if self._rows:
-            rows = np.concatenate(self._rows)
-            decided[rows] = True
-            for column, pieces in zip(columns, zip(*self._decisions, strict=True), strict=True):
-                column[rows] = np.concatenate(pieces)
-        return decided, columns
+    def _columns(self) -> tuple[np.ndarray, ...]:
+        return self.labels, self.status, self.novelty, self.alerting
+
+    def _write(self, rows: np.ndarray, decisions: tuple[np.ndarray, ...]) -> None:
+        self.decided[rows] = True
+        for column, values in zip(self._columns(), decisions, strict=True):
+            column[rows] = values
 
     def _events(self) -> list[Event]:
         batch, told = self.batch, sorted(self.told, key=itemgetter(0))
@@ -130,7 +123,7 @@ class Results:
 
     def outcome(self) -> Outcome:
         batch = self.batch
-        decided, (labels, status, novelty, alerting) = self._columns()
+        decided, (labels, status, novelty, alerting) = self.decided, self._columns()
         if batch.garbled is not None and batch.slots is None:
             self._refuse_garbled(decided, batch.garbled)
         for rows in self._alerted:
@@ -152,7 +145,6 @@ class Results:
             novelty=novelty,
             alerting=alerting,
             warming=self.warming,
-            sources=None if batch.sources is None else batch.sources.objects(),
             labelled=labelled,
             correct=correct,
             refusals=self._refusals and dict(sorted(self._refusals.items())),

@@ -16,6 +16,7 @@ from stream_skel.pipeline import lifecycle, silences
 from stream_skel.pipeline.alerts.finding import find_alert
 from stream_skel.pipeline.chain import Chain
 from stream_skel.pipeline.fleet import INCIDENTS_PART, SHARED_PART, ElsewhereError, Fleet, part_key
+from stream_skel.pipeline.live import deciding as live
 from stream_skel.pipeline.records import Event, Outcome
 from stream_skel.pipeline.results import Results
 from stream_skel.pipeline.roll import calling
@@ -44,10 +45,13 @@ def _to_judge(fleet: Fleet, results: Results) -> np.ndarray:
 def process(fleet: Fleet, batch: Batch, explain: bool = False) -> Outcome:
     results = Results(batch, explain)
     rows = _to_judge(fleet, results)
-    if len(rows) and fleet.shared is None:
-        fleet.changing_source(None).process(results, rows)
-    elif len(rows):
+    if fleet.shared is not None:
         _Router(fleet, results).walk(rows)
+    elif len(rows):
+        if live.suits(results, rows, [None]):
+            rows = rows[live.decide(fleet, results, rows, [None] * len(rows))]
+        if len(rows):
+            fleet.changing_source(None).process(results, rows)
     return _with_incidents(fleet, results.outcome())
 
 
@@ -159,6 +163,24 @@ class _Router:
         return int(places[-1]) + 1 if len(places) == until_sweep else len(rows)
 
     def _decide(self, rows: np.ndarray, stamps: np.ndarray) -> None:
+        left = self._decide_live(rows, stamps)
+        if len(left):
+            self._decide_in_stretches(rows[left], stamps[left])
+        if self._shared.behaviour is not None:
+            self._shared.behaviour.judge(self._results, rows)
+
+    def _decide_live(self, rows: np.ndarray, stamps: np.ndarray) -> np.ndarray:
+        """Gives the places of the rows that are left."""
+        fleet = self._fleet
+        if self._replaying or not (len(fleet) and live.suits(self._results, rows, self._names)):
+            return np.arange(len(rows))
+        names = list(map(self._names.__getitem__, self._codes[rows].tolist()))
+        left = live.decide(fleet, self._results, rows, names)
+        heard = zip(names, stamps.tolist(), strict=True)
+        self._shared.heard.update((p for p in heard if p[0] in fleet) if len(left) else heard)
+        return left
+
+    def _decide_in_stretches(self, rows: np.ndarray, stamps: np.ndarray) -> None:
         for name, places in self.by_source(rows):
             self._shared.heard[name] = int(stamps[places[-1]])
             if not self._replaying:
@@ -166,8 +188,6 @@ class _Router:
         light = ~self._is_full[self._codes[rows]]
         if light.any():
             judging.judge(self._shared, self._results, rows[light], stamps[light])
-        if self._shared.behaviour is not None:
-            self._shared.behaviour.judge(self._results, rows)
 
     def _after(self, row: int, now: int, move: int) -> Iterator[Event]:
         """What the reading at a cut brings about."""

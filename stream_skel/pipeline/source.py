@@ -57,6 +57,15 @@ class Source(Chain):
         self.silent: str | None = None
         """While it has stopped sending, the incident that this is a part of."""
 
+    @property
+    def health(self) -> Health:
+        return self.context.stages[Health.name]
+
+    def is_calm(self) -> bool:
+        """Whether it may have a backlog."""
+        is_plain = self.warmup is None and self.gathering is None and self.silent is None
+        return is_plain and all(stage.is_calm() for stage in reversed(self.stages))
+
     def process(self, results: Results, rows: np.ndarray) -> None:
         """Decide these rows, and learn from them."""
         if self.silent is not None:
@@ -77,16 +86,19 @@ class Source(Chain):
 
     def _judged(self, results: Results, rows: np.ndarray) -> Iterator[Stretch]:
         """The rows, in stretches that have been all the way down the chain."""
-        later = self.after_classifier
         for run, given in self.runs(results, rows):
             stretch = results.stretch(run, self.readings, given)
             stretch.warming = self.warmup is not None
-            self.send(stretch, self.stages[: -len(later)])
-            self.context.stages[Health.name].show(stretch)
-            for piece in self.classifier.pieces(stretch):
-                for stage in later:
-                    stage.process(piece)
-                yield piece
+            self.send(stretch, self.stages[: -len(self.after_classifier)])
+            yield from self.conclude(stretch)
+
+    def conclude(self, stretch: Stretch) -> Iterator[Stretch]:
+        """Take a stretch that has its classes down the rest of the chain."""
+        self.health.show(stretch)
+        for piece in self.classifier.pieces(stretch):
+            for stage in self.after_classifier:
+                stage.process(piece)
+            yield piece
 
     def _warm(self, results: Results, rows: np.ndarray, collected: Warmup) -> None:
         settings = self.context.settings

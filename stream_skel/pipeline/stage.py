@@ -154,6 +154,8 @@ class Stretch:
         """Row i is row `rows[i]` of `batch`, which holds other sources' readings too."""
         self.numbers = numbers
         """(n, d) float64 as they were sent; NaN where absent or garbled."""
+        self.times = batch.times[rows]
+        """(n,) int64 microseconds as sent: they may be `NO_TIME`, repeat or go backwards."""
         self.first = first
         """The source's reading count at row 0. A seed's readings are not counted."""
         self.given = given
@@ -163,7 +165,7 @@ class Stretch:
         self.seconds: np.ndarray | None = None
         """(n,) how long each reading lasts, if `Settings.lasting_seconds` is set and the readings
         have times. Late, repeated and absurd times count for nothing, and a gap for little."""
-        self._told = told
+        self.told = told
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -172,11 +174,6 @@ class Stretch:
     def garbled(self) -> np.ndarray | None:
         """(n, d) true where a sensor sent text, infinity or a huge value; None if none did."""
         return None if self.batch.garbled is None else self.batch.garbled[self.rows]
-
-    @property
-    def times(self) -> np.ndarray:
-        """(n,) int64 microseconds as sent: they may be `NO_TIME`, repeat or go backwards."""
-        return self.batch.times[self.rows]
 
     @property
     def categories(self) -> list[tuple[np.ndarray, Sequence[Any]]]:
@@ -202,7 +199,7 @@ class Stretch:
 
     def tell(self, row: int, event: Event) -> None:
         """Publish an event that a reading caused. `at`, `time` and `carried` are filled in."""
-        self._told.append((int(self.rows[row]), event))
+        self.told.append((int(self.rows[row]), event))
 
 
 class Seed(Stretch):
@@ -269,6 +266,11 @@ class Stage:
 
     def process(self, stretch: Stretch) -> None:
         raise NotImplementedError
+
+    def is_calm(self) -> bool:
+        """Whether readings may reach it late, in a backlog. It must then tell nothing of a reading
+        that is not flagged, has no sensor in trouble and is within the hard limits."""
+        return False
 
     def widen(self) -> None:
         """`context.settings` has gained sensors, at the end. They have no normal yet."""

@@ -120,6 +120,9 @@ class Trends(Stage):
             self._origins, self._sums, self._stamps, self._points,
         )  # fmt: skip
 
+    def is_calm(self) -> bool:
+        return True
+
     def shown(self, names: Sequence[str]) -> list[Trend]:
         """The shortest span, and each that reaches further back than the one before it."""
         settings, trends = self.context.settings, list[Trend]()

@@ -28,7 +28,9 @@ class Classes:
 
 def stage(name=None):
     settings = Settings(schema=Schema(sensors=SENSORS), fingerprint="f")
-    return Alerts(Context(name, settings, "", Library(), Incidents(), {"classifier": Classes()}))
+    return Alerts(
+        Context(name, settings, "", Library(), Incidents(), stages={"classifier": Classes()})
+    )
 
 
 def departures(n, **spans):

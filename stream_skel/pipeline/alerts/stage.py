@@ -45,6 +45,9 @@ class Alerts(Stage):
         healthy = context.settings.normal or self._seed_labels
         Tracking(self.ledger, stretch, healthy).run(library_changed=seen != self._library_changes)
 
+    def is_calm(self) -> bool:
+        return not (self.ledger.open or self.ledger.recorder.sensors["troubled"].any())
+
     def widen(self) -> None:
         ledger, sensors = self.ledger, len(self.context.settings.sensors)
         more = sensors - ledger.usual.shape[1]

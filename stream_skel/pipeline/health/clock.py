@@ -10,7 +10,7 @@ from stream_skel.readings import NO_TIME
 
 
 @lean
-def _count_intervals(times: np.ndarray, last: int, usual: int, intervals: np.ndarray) -> int:
+def count_intervals(times: np.ndarray, last: int, usual: int, intervals: np.ndarray) -> int:
     for i in range(len(times)):
         ratio = (float(times[i]) - float(last)) / usual
         is_known = times[i] != NO_TIME and last != NO_TIME and ratio > 0
@@ -18,6 +18,18 @@ def _count_intervals(times: np.ndarray, last: int, usual: int, intervals: np.nda
         intervals[i] = ratio if is_known and not is_on_time else 1.0
         last = last if times[i] == NO_TIME else times[i]
     return last
+
+
+@lean
+def count_seconds(times: np.ndarray, latest: np.ndarray, most: float, seconds: np.ndarray) -> int:
+    """Fill in how long each reading lasts, and keep the `latest` two times up to date."""
+    for i in range(len(times)):
+        seconds[i] = most
+        if times[i] != NO_TIME:
+            # The step from the reading before last is the true one after a late reading.
+            step = (float(times[i]) - float(max(latest[0], latest[1]))) / 1e6
+            seconds[i], latest[0], latest[1] = min(max(step, 0.0), most), latest[1], times[i]
+    return len(times)
 
 
 @dataclass
@@ -37,5 +49,5 @@ class Clock:
         """For each reading, the usual intervals since the last. A late or repeated time gives 1."""
         intervals = np.ones(len(times))
         if self.usual:
-            self.last = _count_intervals(times, self.last, self.usual, intervals)
+            self.last = count_intervals(times, self.last, self.usual, intervals)
         return intervals

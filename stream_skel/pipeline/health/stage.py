@@ -16,7 +16,7 @@ from stream_skel.pipeline.records import Event
 from stream_skel.pipeline.stage import Context, Seed, Stage, Stretch
 from stream_skel.storage import Document
 
-_NOTHING_GARBLED = np.zeros((0, 0), bool)
+NOTHING_GARBLED = np.zeros((0, 0), bool)
 _FIELDS_OF_VERSION_1 = 24
 
 
@@ -29,7 +29,7 @@ class Health(Stage):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self.sensors = self._unseen(len(context.settings.sensors))
-        self._clock = Clock()
+        self.clock = Clock()
 
     def _unseen(self, count: int) -> np.ndarray:
         """Sensors that learn their usual runs from their first readings."""
@@ -47,9 +47,9 @@ class Health(Stage):
         seen = np.flatnonzero(~np.isnan(seed.numbers).all(0))
         sensors = self._unseen(len(self.sensors))
         numbers = survey(seed, self.context.settings, sensors, self.sensors)
-        self._clock.fit(seed.times)
+        self.clock.fit(seed.times)
         seed.values, failing = np.empty_like(numbers), np.empty(numbers.shape, bool)
-        given, row = (numbers, _NOTHING_GARBLED, self._clock.intervals(seed.times), sensors), -1
+        given, row = (numbers, NOTHING_GARBLED, self.clock.intervals(seed.times), sensors), -1
         while row < len(seed):
             row = checking.check(*given, row + 1, seed.values, failing)
         for j in np.flatnonzero(sensors["is_meter"]).tolist():
@@ -62,18 +62,29 @@ class Health(Stage):
 
     def process(self, stretch: Stretch) -> None:
         numbers, garbled, sensors = stretch.numbers, stretch.garbled, self.sensors
-        garbled = _NOTHING_GARBLED if garbled is None else garbled
+        garbled = NOTHING_GARBLED if garbled is None else garbled
         values = stretch.values = stretch.features = np.empty_like(numbers)
         failing = stretch.failing = np.empty(numbers.shape, bool)
-        intervals = stretch.intervals = self._clock.intervals(stretch.times)
+        intervals = stretch.intervals = self.clock.intervals(stretch.times)
         row = -1
         while True:
             before = sensors["condition"].copy()
             row = checking.check(numbers, garbled, intervals, sensors, row + 1, values, failing)
             if row == len(numbers):
                 return
-            for j in np.flatnonzero(sensors["condition"] != before).tolist():
-                stretch.tell(row, self._event(j, bool(failing[row, j])))
+            self._tell(stretch, row, before)
+
+    def is_calm(self) -> bool:
+        return True
+
+    def catch_up(self, stretch: Stretch, before: np.ndarray) -> None:
+        """For readings that `check` has had, from the conditions `before`."""
+        self.clock.intervals(stretch.times)
+        self._tell(stretch, len(stretch) - 1, before)
+
+    def _tell(self, stretch: Stretch, row: int, before: np.ndarray) -> None:
+        for j in (self.sensors["condition"] != before).nonzero()[0].tolist():
+            stretch.tell(row, self._event(j, bool(stretch.failing[row, j])))
 
     def show(self, stretch: Stretch) -> None:
         """Once a stretch has been judged, put its values as an operator knows them."""
@@ -102,7 +113,7 @@ class Health(Stage):
     @property
     def longest_gap(self) -> int:
         """The longest usual time between two readings, in microseconds; 0 if it is not known."""
-        return max(self._clock.usual, self._clock.longest)
+        return max(self.clock.usual, self.clock.longest)
 
     def describe(self) -> Iterator[tuple[str, Any]]:
         conditions = map(int, self.sensors["condition"].tolist())
@@ -110,7 +121,7 @@ class Health(Stage):
         yield "sensors", {name: CONDITIONS[condition] for name, condition in named if condition}
 
     def to_state(self) -> Document:
-        return {"sensors": saved.flat(self.sensors), "clock": list(astuple(self._clock))}
+        return {"sensors": saved.flat(self.sensors), "clock": list(astuple(self.clock))}
 
     def restore(self, state: Document, version: int) -> None:
         sensors = state["sensors"]
@@ -118,7 +129,7 @@ class Health(Stage):
             old = sensors.reshape(len(self.sensors), _FIELDS_OF_VERSION_1)
             sensors = np.pad(old, [(0, 0), (0, len(SENSOR.fields or ()) - old.shape[1])]).ravel()
         saved.fill_records(self.sensors, sensors)
-        self._clock = Clock(*map(int, state["clock"]))
+        self.clock = Clock(*map(int, state["clock"]))
         if not np.isin(self.sensors["condition"], range(len(CONDITIONS))).all():
             raise ValueError("a sensor in an unknown condition")
 

@@ -63,18 +63,23 @@ class Block:
 
     def judge(self, readings: Readings, verdicts: Verdicts) -> None:
         """Decide on readings of its own sensors, and learn from them."""
-        given, wanted, row = tuple(readings), tuple(verdicts), -1
-        while True:
-            state = self.head, self.sensors, self.channels, self.point, self.profile, *self._cr
-            row = judge(given, tuple(self.bank), tuple(self.work), state, wanted, row + 1)
-            if row == len(readings.values):
-                return
-            if self.head["unexplained"] == len(self._cr.stamps):
-                self.cr = self._cr
-            elif learning.step(self.bank, self.floors, int(self.head["nearest"][0])):
-                self.head["first_order_steps"] += 1
-            else:
-                self.head["exact_steps"] += 1
+        row = -1
+        while (row := judge(*self.arguments(readings, verdicts), row + 1)) < len(readings.values):
+            self.attend()
+
+    def arguments(self, readings: Readings, verdicts: Verdicts) -> tuple[Any, Any, Any, Any, Any]:
+        """All that the kernel `judge` takes but its first row. They hold until `attend`."""
+        state = self.head, self.sensors, self.channels, self.point, self.profile, *self._cr
+        return tuple(readings), tuple(self.bank), tuple(self.work), state, tuple(verdicts)
+
+    def attend(self) -> None:
+        """Do what that kernel has stopped for."""
+        if self.head["unexplained"] == len(self._cr.stamps):
+            self.cr = self._cr
+        elif learning.step(self.bank, self.floors, int(self.head["nearest"][0])):
+            self.head["first_order_steps"] += 1
+        else:
+            self.head["exact_steps"] += 1
 
     def copy(self) -> "Block":
         """One that may judge and be answered, but must not learn: it has the same shapes."""

@@ -127,10 +127,8 @@ class Normal(Stage):
         if self._instructions != _instructions(self.context.settings):
             self.reconsider()
         self._withhold(stretch)
-        values = stretch.actual = stretch.values
-        readings, verdicts = self._as_readings(stretch), Verdicts.empty(*values.shape)
-        if stretch.failing.any():
-            stretch.actual = np.where(stretch.failing, stretch.numbers, values)
+        values = stretch.values
+        readings, verdicts = self.read(stretch), Verdicts.empty(*values.shape)
         start, is_collecting = 0, self.first_values and not stretch.mixed
         while start < len(values):
             stop = self._next_to_learn(values, start) if is_collecting else len(values)
@@ -139,13 +137,25 @@ class Normal(Stage):
             if is_collecting:
                 self._collect(values[start:stop])
             start = stop
+        self.write(stretch, verdicts)
+
+    def is_calm(self) -> bool:
+        """One block's kernel must be all that a reading needs."""
+        is_plain = self.seeded and len(self.blocks) == 1 and not self.first_values
+        is_current = self._instructions == _instructions(self.context.settings)
+        return is_plain and is_current and not any(lesson.ignored for lesson in self.lessons)
+
+    def write(self, stretch: Stretch, verdicts: Verdicts) -> None:
+        stretch.actual = stretch.values
+        if stretch.failing.any():
+            stretch.actual = np.where(stretch.failing, stretch.numbers, stretch.values)
         stretch.expected, stretch.band, stretch.departure, stretch.trouble = verdicts[:4]
         stretch.figures, stretch.novelty, stretch.sudden = verdicts[4:]
         stretch.spread, stretch.related = self.spread, self._related
         stretch.explained = verdicts.novelty <= 1 if self.seeded and self.blocks else None
         if not stretch.mixed:
             self.latest[0], self.latest[1] = stretch.actual[-1], stretch.expected[-1]
-            self._readings = stretch.first + len(values)
+            self._readings = stretch.first + len(stretch)
 
     def _withhold(self, stretch: Stretch) -> None:
         """Make the absurd values that were called normal absent."""
@@ -156,7 +166,7 @@ class Normal(Stage):
                 rows = (low <= numbers) & (numbers <= high)
                 stretch.values[rows, j], stretch.failing[rows, j] = np.nan, False
 
-    def _as_readings(self, stretch: Stretch) -> Readings:
+    def read(self, stretch: Stretch) -> Readings:
         settings, vouched = self.context.settings, _NO_FLAGS
         if stretch.given is not None and not stretch.mixed:
             healthy = set(filter(self._is_healthy, set(stretch.given) - {None}))

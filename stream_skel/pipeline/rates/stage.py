@@ -56,13 +56,16 @@ class Rates(Stage):
             if (now := classifier.alerting_class(name)) != name:
                 healthy = now is None and classifier.model.class_name(name) is not None
                 ledger.rename(name, now, healthy=healthy)
-        if ledger.rare or stretch.flagged.any() or ledger.cut_short or ledger.surging():
+        if not self.is_calm() or stretch.flagged.any():
             lone = set(map(classifier.alerting_class, settings.page_on)) - {None}
             left_out: set[Label | None] = set()
             if stretch.explained is not None:  # their sensors' trouble pages for these
                 left_out = classifier.answers.known_by_sensors(classifier.model) - lone
             rows = counting.counted(stretch, left_out)
             stretch.surges = Sweep(ledger, self.context, stretch, clock, lone).run(rows)
+
+    def is_calm(self) -> bool:
+        return not (self._ledger.rare or self._ledger.cut_short or self._ledger.surging())
 
     def _clock(self, stretch: Stretch) -> Sequence[int]:
         """Each row's moment: in microseconds if trouble must last a duration, else in readings."""

@@ -67,13 +67,13 @@ class WallClock:
         self._called = now
         before, self._heard, missed = self._heard, {}, []
         for name in fleet.names():
-            source = fleet[name]
+            readings = fleet.readings(name)
             count, heard = before.get(name, (None, now))
-            heard = heard if count == source.readings else now
-            self._heard[name] = source.readings, heard
+            heard = heard if count == readings else now
+            self._heard[name] = readings, heard
             # Without `by`, a partition that has never had a reading stands for no machine.
-            is_expected = not source.silent and (name is not None or source.readings)
-            if is_expected and heard + LEAST_PATIENCE < now and _due(fleet, name, heard, now) < now:
+            is_late = heard + LEAST_PATIENCE < now and (name is not None or readings)
+            if is_late and not fleet[name].silent and _due(fleet, name, heard, now) < now:
                 missed.append(name)
         return _mark(fleet, missed, now) if missed else []
 
