@@ -7,11 +7,13 @@ from stream_skel.errors import SkelError
 from stream_skel.pipeline import events, silences, warmup
 from stream_skel.pipeline.alerts.stage import Alerts
 from stream_skel.pipeline.behaviour.tuning import INACTIVE, INACTIVE_IN_WORDS
+from stream_skel.pipeline.behaviour.tuning import TUNING as BEHAVIOUR
 from stream_skel.pipeline.chain import as_seed
 from stream_skel.pipeline.fleet import Fleet
 from stream_skel.pipeline.records import Event, EventKind
 from stream_skel.pipeline.shared import light
 from stream_skel.pipeline.shared.model import SHARED, SharedModel
+from stream_skel.pipeline.shared.tuning import TUNING
 from stream_skel.pipeline.source import Source
 from stream_skel.pipeline.stage import Seed
 from stream_skel.readings.times import SECOND
@@ -126,7 +128,7 @@ def review_behaviour(fleet: Fleet, now: int) -> Iterator[Event]:
             if gone < now - INACTIVE * SECOND:
                 yield from chain.alerts.make_inactive(INACTIVE_IN_WORDS)
     if shared.behaviour is not None:
-        shared.behaviour.give_pasts()
+        shared.behaviour.give_pasts(now)
 
 
 def expire_idle(fleet: Fleet, now: int, full_too: bool) -> Iterator[Event]:
@@ -151,14 +153,16 @@ def restart_idle_times(fleet: Fleet, now: int) -> None:
 def make_room(fleet: Fleet) -> Iterator[Event]:
     """Bring the light sources back within their limits."""
     shared = _shared(fleet)
-    for name in light.unwatched(shared.lights, shared.watched):
+    for name in light.unwatched(shared.lights, shared.watched, TUNING.most_watched):
         yield from shared.watched[name].alerts.resolve_all(_FORGOTTEN)
         shared.unwatch(name)
+    kept: set[str] = set()
     if shared.behaviour is not None:
+        kept = set(shared.behaviour.pasts.own)
         shared.behaviour.windows.make_room()
-        for name in shared.behaviour.surplus():
+        for name in light.unwatched(shared.lights, shared.behaviour.chains, BEHAVIOUR.most_chains):
             yield from shared.behaviour.chains[name].alerts.resolve_all(_FORGOTTEN)
             shared.forget_behaviour(name)
-    kept = {str(chain.name) for chain in shared.chains()[1:]}
+    kept |= {str(chain.name) for chain in shared.chains()[1:]}
     surplus = light.surplus(shared.lights, kept, fleet.settings)
     yield from _forget_lights(fleet, surplus, _drop)

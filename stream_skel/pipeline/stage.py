@@ -211,6 +211,8 @@ class Seed(Stretch):
     """(d,) written by health: the sensors whose level may go anywhere, such as a weather vane."""
     room: dict[str, tuple[float, float]]
     """Of a mixed seed: the range that a new source may need, where the sources' levels differ."""
+    unrelated: bool = False
+    """Whether each sensor is to be judged alone, and never expected from the others."""
     progress: Callable[[float], None]
     """Takes the share done, from the slowest stage."""
     notes: list[tuple[str, str]]

@@ -121,7 +121,7 @@ class Summary:
     def _behaviour(self) -> Iterator[tuple[str, str]]:
         text = "not judged, since that needs a seed of an hour, and better of days"
         if self.behaviour is not None:
-            measures, own = self.behaviour.measures, len(self.behaviour.chains)
+            measures, own = self.behaviour.measures, len(self.behaviour.pasts.own)
             periods = " and ".join(dict.fromkeys(measure.period for measure in measures.all))
             text = f"each source's events over {periods}, with the values of "
             text += f"{_listed(measures.fields)}; {own:,} have a past of their own"

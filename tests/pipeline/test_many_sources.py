@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from stream_skel import Monitor
-from stream_skel.pipeline import routing
+from stream_skel.pipeline import lifecycle, routing
 from stream_skel.pipeline.shared import judging, light
 from stream_skel.pipeline.shared.tuning import TUNING
 from tests.pipeline.streams import (
@@ -35,7 +35,7 @@ def flood(n, first=0, shift=0):
 def cramped(monkeypatch):
     """The limits, at a size that a test can reach."""
     small = {"most_light": 200, "most_watched": 10, "most_announced": 20, "sweep_every": 64}
-    for module in (judging, light, routing):
+    for module in (judging, lifecycle, light, routing):
         monkeypatch.setattr(module, "TUNING", TUNING._replace(**small))
 
 

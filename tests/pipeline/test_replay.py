@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from stream_skel import Monitor
-from stream_skel.pipeline import commands, routing
+from stream_skel.pipeline import commands, lifecycle, routing
 from stream_skel.pipeline.encoding import decision_records, encode
 from stream_skel.pipeline.shared import judging, light
 from stream_skel.pipeline.shared.tuning import TUNING
@@ -26,7 +26,7 @@ COMMANDS = {
 @pytest.fixture(autouse=True)
 def cramped(monkeypatch):
     small = {"most_light": 30, "most_watched": 4, "sweep_every": 50}
-    for module in (judging, light, routing):
+    for module in (judging, lifecycle, light, routing):
         monkeypatch.setattr(module, "TUNING", TUNING._replace(**small))
 
 

@@ -1,4 +1,4 @@
-"""One source's behaviour on its way through an ordinary normal, to ordinary alerts."""
+"""Behaviour on its way through an ordinary normal, to ordinary alerts."""
 
 import functools
 
@@ -12,38 +12,32 @@ from stream_skel.pipeline.behaviour.measures import Measures
 from stream_skel.pipeline.behaviour.tuning import TUNING
 from stream_skel.pipeline.behaviour.windows import Readings
 from stream_skel.pipeline.chain import Chain, as_seed
-from stream_skel.pipeline.normal import limits
 from stream_skel.pipeline.normal.stage import Normal
 from stream_skel.pipeline.results import Results
-from stream_skel.pipeline.saved import fill
 from stream_skel.pipeline.settings import Settings
-from stream_skel.pipeline.shared.pooling import evenly
-from stream_skel.pipeline.stage import Answer, Context, Stretch
+from stream_skel.pipeline.stage import Answer, Context, Seed, Stretch
 from stream_skel.readings import NO_TIME, Batch, Schema
 from stream_skel.storage import Document
+
+_TRIED = np.arange(0, 10, 0.02)  # excesses, up to some hundred thousand events
 
 
 def settings_for(measures: Measures, fleet: Settings) -> Settings:
     """Each measure is a sensor, and only too much of it pages."""
     names = tuple(measure.name for measure in measures.all)
     return Settings(
-        schema=Schema(sensors=names, time_format=fleet.schema.time_format),
+        schema=Schema(sensors=names),
         direction=dict.fromkeys(names, "up"),
-        raw=True,  # so that a quiet night is not taken for a level that wanders
         eagerness=fleet.eagerness,
-        holidays=fleet.holidays,
         seed=fleet.seed,
         fingerprint=fleet.fingerprint,
     )
 
 
-def _scaled(counts: np.ndarray) -> np.ndarray:
-    """Small counts are compared by their difference, and large ones by their ratio."""
-    return np.log1p(counts / TUNING.small_count)
-
-
-def _unscaled(values: np.ndarray) -> np.ndarray:
-    return TUNING.small_count * np.expm1(values.clip(0, 100))
+def excess(counts: np.ndarray, usual: np.ndarray) -> np.ndarray:
+    """What a normal judges: how many more than usual a small count is, and how many times as many
+    a large one. Fewer than usual is no sign of anything, and would only widen the limits."""
+    return np.log((counts + TUNING.small_count) / (usual + TUNING.small_count)).clip(min=0)
 
 
 def _as_values(stretch: Stretch) -> None:
@@ -54,77 +48,58 @@ def _as_values(stretch: Stretch) -> None:
     stretch.labels, stretch.status = np.full(count, None), np.zeros(count, np.int8)
 
 
+def _of_many(values: np.ndarray) -> Seed:
+    _as_values(seed := as_seed(Batch(values, np.full(len(values), NO_TIME))))
+    seed.mixed = True
+    return seed
+
+
 class Conduct(Chain):
-    """It borrows the shared classifier, which alerts ask for names."""
+    """The fleet's, or one source's. It borrows the shared classifier, for the alerts' names."""
 
     def __init__(self, context: Context, measures: Measures) -> None:
         super().__init__(context, (Normal, Alerts))
         self.measures = measures
-        self.usual = np.zeros(len(measures.all))
-        """The median counts of the readings from which its normal was learnt."""
-        self.has_past = False
-        """Whether those were its own."""
-        self.gathered: np.ndarray | None = None
-        """(k, 1 + m) the times and counts of its ordinary readings, while it gathers a past."""
         self._examples: list[words.Example] = []
 
-    def fit(self, counts: np.ndarray, times: np.ndarray, fleet: np.ndarray | None = None) -> None:
-        """Learn from its own readings beside a few of the `fleet`'s, or else from many sources'."""
-        self.usual, self.has_past, self.gathered = np.median(counts, 0), fleet is not None, None
-        if fleet is not None:
-            own = evenly(np.arange(len(counts)), TUNING.most_own_readings)
-            counts = np.vstack([counts[own], fleet])
-            times = np.append(times[own], np.full(len(fleet), NO_TIME))
-        settings = self.context.settings
-        random = np.random.default_rng(settings.seed)
+    def fit(self, counts: np.ndarray, usual: np.ndarray) -> None:
+        """Learn from many sources' readings.
+
+        Each measure is judged alone. They rise together in an attack, and would excuse each other.
+        """
+        random = np.random.default_rng(self.context.settings.seed)
         counts = counts * random.lognormal(0, TUNING.chance_share, counts.shape)
         counts += random.poisson(TUNING.chance_events, counts.shape)
-        _as_values(seed := as_seed(Batch(_scaled(counts), times)))
-        seed.unbounded, seed.mixed = np.zeros(counts.shape[1], bool), fleet is None
+        seed = _of_many(excess(counts, usual))
+        seed.unbounded, seed.unrelated = np.zeros(counts.shape[1], bool), True
         self.learn(seed)
-        self.alerts.ledger.usual[1] = counts.std(axis=0) * self.measures.units
-        self.normal.pooled = True  # so that an intruder cannot teach it by degrees
-        for block in self.normal.blocks:
-            for sensor, channels in zip(block.sensors, block.channels, strict=True):
-                limits.allow_any_length(sensor, channels, settings.eagerness)
 
-    def start_as(self, fleet: "Conduct") -> None:
-        self.normal.start_as(fleet.normal)
-        self.usual, self.has_past, self.gathered = fleet.usual.copy(), False, None
+    def limits(self) -> np.ndarray:
+        """(m,) the most excess that its normal allows a lone reading, found by asking it."""
+        self.normal.process(trial := _of_many(np.outer(_TRIED, np.ones(len(self.measures.all)))))
+        is_out = trial.departure > 1
+        return np.where(is_out.any(axis=0), _TRIED[is_out.argmax(axis=0)], np.inf)
 
-    def finds_out(self, batch: Batch, readings: Readings) -> np.ndarray:
-        """(k, m) where readings of any sources, each taken alone, are past this normal's limits."""
-        stretch = Stretch(batch, readings.rows, _scaled(readings.counts), 0, None, [])
-        _as_values(stretch)
-        stretch.mixed = True
-        self.normal.process(stretch)
-        return (stretch.departure > 1) & (readings.counts > self.usual)
-
-    def judge(self, results: Results, readings: Readings) -> np.ndarray:
+    def judge(
+        self, results: Results, readings: Readings, usual: np.ndarray, has_past: bool
+    ) -> np.ndarray:
         """Gives whether an alert is open at each of this source's readings."""
-        batch, counts = results.batch, readings.counts
-        stretch = Stretch(batch, readings.rows, _scaled(counts), 0, None, results.told)
-        _as_values(stretch)
+        values = excess(readings.counts, usual)
+        _as_values(stretch := Stretch(results.batch, readings.rows, values, 0, None, results.told))
         self.send(stretch, [self.normal])
-        # One measure can look high only because the others have fallen, and that is no trouble.
-        stretch.trouble *= counts > self.usual
-        is_out = stretch.departure.max(axis=1) > 1
-        self._to_own_units(stretch, counts)
-        out = readings.take(is_out)
-        stretch.recount = functools.partial(self._account, stretch, out)
+        self._to_own_units(stretch, readings.counts, usual)
+        out = readings.take(stretch.departure.max(axis=1) > 1)
+        stretch.recount = functools.partial(self._account, stretch, out, has_past)
         self.alerts.process(stretch)
-        self._examples = self._with_examples(batch, out)
-        if self.gathered is not None:
-            self._gather(np.column_stack([stretch.times, counts])[~(is_out | stretch.alerting)])
+        self._examples = self._with_examples(results.batch, out)
         return stretch.alerting
 
-    def _to_own_units(self, stretch: Stretch, counts: np.ndarray) -> None:
+    def _to_own_units(self, stretch: Stretch, counts: np.ndarray, usual: np.ndarray) -> None:
         """An alert shows each count beside the usual one, which a person can check."""
-        units = self.measures.units
-        stretch.band = np.abs(_unscaled(stretch.expected + stretch.band) - self.usual) * units
-        stretch.spread = stretch.spread * (TUNING.small_count + self.usual) * units
-        stretch.actual, stretch.figures = counts * units, None
-        stretch.expected = np.tile(self.usual * units, (len(counts), 1))
+        units, limit = self.measures.units, (stretch.expected + stretch.band).clip(0, 100)
+        stretch.band = (usual + TUNING.small_count) * np.expm1(limit) * units
+        stretch.spread = stretch.spread * TUNING.small_count * units
+        stretch.actual, stretch.expected, stretch.figures = counts * units, usual * units, None
 
     def _with_examples(self, batch: Batch, out: Readings) -> list[words.Example]:
         latest = out.take(slice(-TUNING.candidates, None))
@@ -134,17 +109,12 @@ class Conduct(Chain):
         ]
         return [*self._examples, *new][-TUNING.candidates :]
 
-    def _account(self, stretch: Stretch, out: Readings, row: int, blames: list[Blame]) -> Account:
+    def _account(
+        self, stretch: Stretch, out: Readings, has_past: bool, row: int, blames: list[Blame]
+    ) -> Account:
         examples = self._with_examples(stretch.batch, out.take(out.rows <= stretch.rows[row]))
-        return words.account(str(self.name), self.measures, blames, examples, self.has_past)
-
-    def _gather(self, readings: np.ndarray) -> None:
-        """Only one reading is kept of each step of the short window, so that its room is known."""
-        assert self.gathered is not None
-        both = np.vstack([self.gathered, readings])
-        steps = both[:, 0] // (1e6 * TUNING.windows[0] / TUNING.steps)
-        is_first = np.diff(steps, prepend=np.nan) != 0
-        self.gathered = both[is_first][-TUNING.most_own_readings :]
+        deeds = words.deeds(self.measures, stretch.actual[row], stretch.expected[row], blames)
+        return words.account(str(self.name), self.measures, deeds, examples, has_past)
 
     def answer(self, answer: Answer) -> None:
         self.normal.answer(answer)
@@ -153,17 +123,8 @@ class Conduct(Chain):
         self.normal.take_back(answer)
 
     def to_state(self) -> Document:
-        return super().to_state() | {
-            "usual": self.usual,
-            "has_past": self.has_past,
-            "gathered": self.gathered,
-            "examples": msgspec.to_builtins(self._examples),
-        }
+        return super().to_state() | {"examples": msgspec.to_builtins(self._examples)}
 
     def restore(self, state: Document) -> None:
         super().restore(state)
-        fill(self.usual, state["usual"])
-        self.has_past, self.gathered = bool(state["has_past"]), state["gathered"]
-        if self.gathered is not None and self.gathered.shape[1:] != (1 + len(self.usual),):
-            raise ValueError("a past of other measures")
         self._examples = msgspec.convert(state["examples"], list[words.Example])

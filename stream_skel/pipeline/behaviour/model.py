@@ -1,7 +1,7 @@
-"""The behaviour of a fleet's sources: their windows, the fleet's normal, and their own chains.
+"""The behaviour of a fleet's sources: their windows, their pasts, and the fleet's normals.
 
-A source has a chain if it has a past of its own, is gathering one, or has been past the fleet's
-limits. The readings of all others cost one look by the fleet's normal.
+A source that has been past the limits of the fleet's normal gets a chain of its own, with a copy of
+that normal, so that a page says who, and an answer concerns it alone.
 """
 
 import dataclasses
@@ -12,11 +12,13 @@ import msgspec
 import numpy as np
 
 from stream_skel.pipeline.behaviour import seeding
-from stream_skel.pipeline.behaviour.conduct import Conduct, settings_for
+from stream_skel.pipeline.behaviour.conduct import Conduct, excess, settings_for
 from stream_skel.pipeline.behaviour.measures import Measures
+from stream_skel.pipeline.behaviour.pasts import Pasts, Tally
 from stream_skel.pipeline.behaviour.tuning import TUNING
 from stream_skel.pipeline.behaviour.windows import Readings, Windows
 from stream_skel.pipeline.classifying import Classifying
+from stream_skel.pipeline.normal import clock
 from stream_skel.pipeline.results import Results
 from stream_skel.pipeline.saved import fill
 from stream_skel.pipeline.shared import pooling
@@ -27,20 +29,22 @@ if TYPE_CHECKING:
     from stream_skel.pipeline.shared.model import SharedModel
 
 
-def _is_a_past(times: np.ndarray, seconds: float) -> bool:
-    return len(times) >= TUNING.own_readings and seeding.seconds_in(times) >= seconds
+def _pool(groups: Collection[np.ndarray]) -> np.ndarray:
+    return pooling.evenly(np.sort(np.concatenate([*groups])), TUNING.pooled_readings)
 
 
 class Behaviour:
     def __init__(self, shared: "SharedModel", measures: Measures) -> None:
         self._shared, self.measures = shared, measures
         self._settings = settings_for(measures, shared.context.settings)
-        self.windows = Windows(measures)
-        self.fleet = self.new_chain(shared.name)
+        self.windows, self.pasts = Windows(measures), Pasts(len(measures.all))
+        self.strangers, self.regulars = self._new_chain(shared.name), self._new_chain(shared.name)
+        """How far a source may be from the fleet's usual counts, and how far from its own."""
+        self._limits = np.zeros((2, len(measures.all)))
+        """Those of the two, so that an ordinary reading costs one comparison."""
         self.chains: dict[str, Conduct] = {}
-        self._borrowed = np.zeros((TUNING.borrowed_readings, len(measures.all)))
 
-    def new_chain(self, name: str | None) -> Conduct:
+    def _new_chain(self, name: str | None) -> Conduct:
         context = dataclasses.replace(
             self._shared.context,
             name=name,
@@ -50,116 +54,108 @@ class Behaviour:
         )
         return Conduct(context, self.measures)
 
-    def _add(self, name: str) -> Conduct:
-        self.chains[name] = chain = self.new_chain(name)
-        chain.start_as(self.fleet)
-        chain.alerts.ledger.count = self._shared.alerts_made
-        return chain
+    def _start(self, name: str) -> None:
+        fleet = self.regulars if name in self.pasts.own else self.strangers
+        self.chains[name].normal.start_as(fleet.normal)
+
+    def hours_of(self, batch: Batch, readings: Readings) -> np.ndarray:
+        return clock.hours_of(batch.times[readings.rows], self._shared.context.settings) % clock.DAY
 
     def learn(self, seed: Batch, apart: Collection[str] = ()) -> None:
-        """Sources that are `apart` may have a past of their own, and are no part of the fleet's.
+        """Sources that are `apart` have a past of their own, and are no part of the fleet's.
 
         A source that this seed shows too little of keeps the past that it had.
         """
         assert seed.sources is not None
         readings = seeding.readings_in(seed, self.windows)
-        times, sources = seed.times[readings.rows], dict(seed.sources.take(readings.rows).groups())
-        pooled = [places for name, places in sources.items() if name not in apart]
-        pool = np.sort(np.concatenate(pooled or list(sources.values())))
-        pool = pooling.evenly(pool, TUNING.pooled_readings)
-        self.fleet.fit(readings.counts[pool], times[pool])
-        random = np.random.default_rng(self._settings.seed)
-        self._borrowed = readings.counts[random.choice(pool, len(self._borrowed))]
-        for chain in self.chains.values():
-            if not chain.has_past:
-                chain.start_as(self.fleet)
-        own = [name for name in sources if _is_a_past(times[sources[name]], TUNING.own_span)]
-        for name in sorted(own, key=lambda name: (-len(sources[name]), name))[: TUNING.most_own]:
-            chain, places = self.chains.get(name) or self._add(name), sources[name]
-            chain.fit(readings.counts[places], times[places], self._borrowed)
+        counts, hours = readings.counts, self.hours_of(seed, readings)
+        sources = dict(seed.sources.take(readings.rows).groups())
+        pooled = {name: places for name, places in sources.items() if name not in apart} or sources
+        pool = _pool(pooled.values())
+        self.pasts.learn_fleet(Tally.of(counts[pool], hours[pool]))
+        usual, regular = self.pasts.of_strangers()[hours], []
+        self.strangers.fit(counts[pool], usual[pool])
+        for name, places in sorted(sources.items(), key=lambda item: (-len(item[1]), item[0])):
+            has_past = name in apart or seeding.is_a_past(seed.times[readings.rows[places]])
+            if has_past and (name in self.pasts.own or self.pasts.has_room()):
+                self.pasts.learn(name, Tally.of(counts[places], hours[places]))
+                usual[places] = self.pasts.held_out(counts[places], hours[places])
+                regular += [places] if name in pooled else []
+        pool = _pool(regular) if len(regular) >= TUNING.fewest_regulars else pool
+        self.regulars.fit(counts[pool], usual[pool])
+        self._limits = np.array([self.strangers.limits(), self.regulars.limits()])
+        for name in self.chains:
+            self._start(name)
 
     def judge(self, results: Results, rows: np.ndarray) -> None:
         """Count these events, and judge the readings that they give."""
-        batch = results.batch
+        batch, pasts = results.batch, self.pasts
         assert batch.sources is not None
         readings = self.windows.read(batch, rows)
-        codes, known = batch.sources.codes, batch.sources.values
-        present = {known[code]: code for code in set(codes[rows].tolist())}
-        firsts = {name: 0 for name in present if name in self.chains}
-        is_own = np.isin(codes[readings.rows], [present[name] for name in firsts])
-        if not is_own.all():
-            firsts |= self._watch(batch, readings.take(~is_own))
-        senders, read = codes[rows], codes[readings.rows]
-        for name in sorted(firsts):
-            chain = self.chains[name]
-            places = np.flatnonzero((read == present[name]) & (readings.rows >= firsts[name]))
-            own, alerting = readings.take(places), [bool(chain.alerts.ledger.open)]
-            if len(places):
-                alerting += chain.judge(results, own).tolist()
-            if any(alerting):
-                sent = rows[senders == present[name]]
-                results.alert(sent[np.array(alerting)[own.rows.searchsorted(sent, "right")]])
+        hours, sources = self.hours_of(batch, readings), batch.sources.take(readings.rows)
+        groups = dict(sources.groups())
+        usual, has_past = pasts.of_strangers()[hours], np.zeros(len(hours), np.intp)
+        for name in groups.keys() & pasts.own.keys():
+            usual[groups[name]], has_past[groups[name]] = pasts.own[name][hours[groups[name]]], 1
+        is_out = (excess(readings.counts, usual) - self._limits[has_past]).max(axis=1) >= 0
+        for place in np.flatnonzero(is_out).tolist():
+            if self._watch(name := sources.values[sources.codes[place]]):
+                groups[name] = groups[name][groups[name] >= place]
+        for name, places in batch.sources.take(rows).groups():
+            if (chain := self.chains.get(name)) is not None:
+                own, alerting = groups.get(name, rows[:0]), [bool(chain.alerts.open_ids())]
+                if len(own):
+                    later = chain.judge(results, readings.take(own), usual[own], name in pasts.own)
+                    is_out[own], alerting = is_out[own] | later, [*alerting, *later]
+                latest = readings.rows[own].searchsorted(sent := rows[places], "right")
+                results.alert(sent[np.array(alerting)[latest]])
+        for name, places in sources.take(ordinary := np.flatnonzero(~is_out)).groups():
+            if name in pasts.gathering:
+                pasts.gathering[name].add(
+                    readings.counts[ordinary[places]], hours[ordinary[places]]
+                )
 
-    def _watch(self, batch: Batch, readings: Readings) -> dict[str, int]:
-        """Give a chain to each source that is past the fleet's limits, and the row where it was."""
-        assert batch.sources is not None
-        rows, firsts = readings.rows[self.fleet.finds_out(batch, readings).any(axis=1)], {}
-        for row in rows.tolist():
-            name = batch.sources.values[batch.sources.codes[row]]
-            if name not in self.chains and len(self.chains) < TUNING.most_chains:
-                firsts[name] = row
-                self._add(name)
-        return firsts
+    def _watch(self, name: str) -> bool:
+        """Give a source a chain, unless it has one or there is no room."""
+        has_room = len(self.chains) < TUNING.most_chains and name in self._shared.lights
+        if name in self.chains or not has_room:
+            return False
+        self.chains[name] = self._new_chain(name)
+        self.chains[name].alerts.ledger.count = self._shared.alerts_made
+        self._start(name)
+        return True
 
-    def give_pasts(self) -> None:
+    def give_pasts(self, now: int) -> None:
         """Let busy sources gather their readings, and learn from those that have a day's."""
         lights = self._shared.lights
-        room = TUNING.most_own - sum(
-            name in lights and (chain.has_past or chain.gathered is not None)
-            for name, chain in self.chains.items()
-        )
-        for name in [n for n, light in lights.items() if light.readings >= TUNING.own_readings]:
-            chain = self.chains.get(name)
-            if chain is None or not (chain.has_past or chain.gathered is not None):
-                if room > 0 and (chain or len(self.chains) < TUNING.most_chains):
-                    (chain or self._add(name)).gathered = np.zeros((0, 1 + len(self.measures.all)))
-                    room -= 1
-            elif chain.gathered is not None and not chain.alerts.open_ids():
-                times = chain.gathered[:, 0].astype(np.int64)
-                if _is_a_past(times, TUNING.gathering):
-                    chain.fit(chain.gathered[:, 1:], times, self._borrowed)
-
-    def surplus(self) -> list[str]:
-        """The sources that lose their chains when there is no room for another."""
-        if len(self.chains) < TUNING.most_chains:
-            return []
-        lights = self._shared.lights
-
-        def worth(name: str) -> tuple[bool, bool, int]:
-            chain, turn = self.chains[name], lights[name].turn if name in lights else -1
-            return name in lights and chain.has_past, bool(chain.alerts.open_ids()), turn
-
-        quiet = [name for name, chain in self.chains.items() if not chain.alerts.is_active()]
-        return sorted(sorted(quiet), key=worth)[: TUNING.most_chains // 4]
+        self.pasts.gather((n for n in lights if lights[n].readings >= TUNING.own_readings), now)
+        alerting = {name for name, chain in self.chains.items() if chain.alerts.open_ids()}
+        for name in self.pasts.ripen(now, alerting):
+            if name in self.chains:
+                self._start(name)
 
     def to_state(self) -> Document:
         return {
             "measures": msgspec.to_builtins(self.measures),
             "windows": self.windows.to_state(),
-            "fleet": self.fleet.to_state(),
-            "borrowed": self._borrowed,
+            "pasts": self.pasts.to_state(),
+            "strangers": self.strangers.to_state(),
+            "regulars": self.regulars.to_state(),
+            "limits": self._limits,
             "chains": {name: chain.to_state() for name, chain in self.chains.items()},
         }
 
     def restore(self, state: Document) -> None:
         self.windows.restore(state["windows"])
-        self.fleet.restore(state["fleet"])
-        fill(self._borrowed, state["borrowed"])
-        self.take_chains(state)
+        self.strangers.restore(state["strangers"])
+        self.regulars.restore(state["regulars"])
+        fill(self._limits, state["limits"])
+        self.take_sources(state)
 
-    def take_chains(self, state: Document) -> None:
+    def take_sources(self, state: Document) -> None:
         """Of two chains for one source, the one that has had more readings stays."""
+        self.pasts.restore(state["pasts"])
         for name, stored in state["chains"].items():
             if name not in self.chains or stored["readings"] > self.chains[name].readings:
-                self.chains[name] = self.new_chain(name)
+                self.chains[name] = self._new_chain(name)
                 self.chains[name].restore(stored)

@@ -30,6 +30,11 @@ def seconds_in(times: np.ndarray) -> float:
     return float(np.ptp(known)) / SECOND if len(known) else 0.0
 
 
+def is_a_past(times: np.ndarray) -> bool:
+    """Whether a seed has enough of one source's readings to show what is usual for it."""
+    return len(times) >= TUNING.own_readings and seconds_in(times) >= TUNING.own_span
+
+
 def _repeats(column: Coded) -> bool:
     counts = np.bincount(column.codes[column.codes >= 0])
     return bool(counts.max(initial=0) > max(TUNING.commonest_value * len(column), 2))

@@ -39,25 +39,27 @@ class Tuning(NamedTuple):
     # Normals
     small_count: float = 20.0
     """Below this, a count is judged by how many more it is; above, by how many times as many."""
-    chance_events: float = 1.0
+    chance_events: float = 0.5
     chance_share: float = 0.3
     """Each count of a seed is blurred by about so many events and this share. Otherwise one that
-    never moved, or always equalled another, would page for a single event."""
-    own_readings: int = 100
+    never moved would page for a single event, and no day could be busier than the seed's."""
+    own_readings: int = 30
     own_span: int = 6 * 3_600
     """A source of the seed has a past of its own with so many readings over so long."""
     gathering: int = 86_400
     """Any other gathers its readings for a whole day."""
-    most_own_readings: int = 1_500
-    """Those from which its normal learns: at least a day's steps of the short window."""
-    borrowed_readings: int = 100
-    """The fleet's readings that join them, since a short past shows little of what may come."""
+    fewest_regulars: int = 5
+    """With fewer such sources, a seed does not show how far one strays from its own past."""
     pooled_readings: int = 6_000
-    """Those from which the fleet's normal learns."""
+    """Those from which each of the fleet's normals learns."""
 
     # A seed that is not clean
     typical: float = 2 / 3
     """The others are compared with this share of the sources, by the time that they are active."""
+    rounds: int = 2
+    """Of comparing behaviour: with the typical sources, and then with all that are like those."""
+    far_out: float = 1.5
+    """Behaviour is unlike theirs at so many times their limit. Or the busiest would all be."""
     fewest_strange: int = 5
     """A source with fewer events cannot stand for others. One with fewer strange ones is unlike
     the rest only if they are most of what it sent."""
@@ -67,6 +69,10 @@ class Tuning(NamedTuple):
     """Behaviour that is out at times so far apart is a source's habit, such as a server's."""
 
     # Alerts
+    striking: float = 4.0
+    """A page may speak of a measure that is so many times as usual, though within its limits,"""
+    mostly: float = 2 / 3
+    """and names the values that this share of the latest events have."""
     examples: int = 3
     """The events that a page shows,"""
     candidates: int = 24
@@ -77,10 +83,10 @@ class Tuning(NamedTuple):
     most_values: int = 100_000
     most_pairs: int = 200_000
     """Of a source and a value."""
-    most_own: int = 500
+    most_pasts: int = 5_000
     """The sources with a past of their own, or gathering one."""
-    most_chains: int = 1_000
-    """Those, and the others that have been past the fleet's limits."""
+    most_chains: int = 500
+    """The sources that have been past their limits."""
 
 
 TUNING = Tuning()

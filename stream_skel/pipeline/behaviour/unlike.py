@@ -9,6 +9,7 @@ from collections.abc import Collection, Iterator
 import numpy as np
 
 from stream_skel.pipeline.behaviour import seeding
+from stream_skel.pipeline.behaviour.conduct import excess
 from stream_skel.pipeline.behaviour.model import Behaviour
 from stream_skel.pipeline.behaviour.tuning import TUNING
 from stream_skel.pipeline.chain import as_seed
@@ -83,26 +84,31 @@ def _by_events(seed: Batch, context: Context) -> dict[str, str]:
 
 
 def _by_behaviour(seed: Batch, behaviour: Behaviour) -> Iterator[tuple[str, str, bool]]:
-    """Each source whose behaviour the typical ones' normal finds out, why, and whether by habit."""
+    """Each source whose behaviour the others' normal finds out, why, and whether by habit.
+
+    The typical sources are few, so those that their normal does not find out then join them.
+    """
     readings, measures = seeding.readings_in(seed, behaviour.windows), behaviour.measures
-    codes = _sources(seed).codes[readings.rows]
-    sizes = readings.counts / (TUNING.small_count + readings.counts.mean(axis=0))
-    oddness = np.zeros(len(_sources(seed).values))
-    np.maximum.at(oddness, codes, sizes.max(axis=1))
-    is_typical = _typical(oddness, _activity(seed))[codes]
-    if is_typical.sum() < MIN_SEED or is_typical.all():
-        return
-    learnt = readings.take(pooling.evenly(np.flatnonzero(is_typical), TUNING.pooled_readings))
-    behaviour.fleet.fit(learnt.counts, seed.times[learnt.rows])
-    out = behaviour.fleet.finds_out(seed, others := readings.take(~is_typical))
-    found = np.flatnonzero(out.any(axis=1))
-    others, out = others.take(found), out[found]
-    for name, places in _sources(seed).take(others.rows).groups():
-        if len(places) >= TUNING.fewest_strange:
-            j = int(out[places].sum(axis=0).argmax())
-            peak = others.counts[places, j].max() * measures.units[j]
-            is_habit = seeding.seconds_in(seed.times[others.rows[places]]) >= TUNING.habit
-            yield name, f"{measures.all[j].name} reached {peak:,.0f}", is_habit
+    counts, sources = readings.counts, _sources(seed).take(readings.rows)
+    usual = np.broadcast_to(np.median(counts, axis=0), counts.shape)
+    values, oddness = excess(counts, usual), np.zeros(len(sources.values))
+    np.maximum.at(oddness, sources.codes, values.max(axis=1))
+    is_ordinary = _typical(oddness, _activity(seed))
+    for _ in range(TUNING.rounds):
+        learnt = pooling.evenly(np.flatnonzero(is_ordinary[sources.codes]), TUNING.pooled_readings)
+        if len(learnt) < MIN_SEED or is_ordinary.all():
+            return
+        behaviour.strangers.fit(counts[learnt], usual[learnt])
+        out = values >= behaviour.strangers.limits() + np.log(TUNING.far_out)
+        times_out = np.bincount(sources.codes, out.any(axis=1), len(oddness))
+        is_ordinary |= times_out < TUNING.fewest_strange
+    found = np.flatnonzero(out.any(axis=1) & ~is_ordinary[sources.codes])
+    for name, places in sources.take(found).groups():
+        own = found[places]
+        j = int(out[own].sum(axis=0).argmax())
+        peak = counts[own, j].max() * measures.units[j]
+        is_habit = seeding.seconds_in(seed.times[readings.rows[own]]) >= TUNING.habit
+        yield name, f"{measures.all[j].name} reached {peak:,.0f}", is_habit
 
 
 def cleaned(seed: Batch, scratch: SharedModel) -> tuple[Batch, dict[str, str], dict[str, str]]:

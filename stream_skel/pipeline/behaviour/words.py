@@ -1,6 +1,8 @@
 """Who did what to whom, in words and with a few of the events."""
 
 import math
+from collections import Counter
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
@@ -17,17 +19,19 @@ _DEEDS = {  # what it did, and what it usually does; the most telling kind is fi
     "events": ("sent {count} events", "sends"),
     "sum": ("had {field} of at least {count}", "has"),
 }
-_SPOKEN = 2  # measures in an account
+_IN_COMMON = 3  # the values that an account names
+
+Fields = dict[str, str | float | None]
 
 
 class Example(msgspec.Struct, array_like=True):
-    fields: dict[str, str | float | None]
+    fields: Fields
     added: list[str]
     """The names of the measures that it added to."""
 
     @classmethod
     def of(cls, measures: Measures, batch: Batch, row: int, added: np.ndarray) -> "Example":
-        fields: dict[str, str | float | None] = {"time": times.iso(int(batch.times[row]))}
+        fields: Fields = {"time": times.iso(int(batch.times[row]))}
         for name, column in text_fields(batch).items():
             if (code := column.codes[row]) >= 0:
                 fields[name] = column.values[code]
@@ -37,34 +41,54 @@ class Example(msgspec.Struct, array_like=True):
         return cls(fields, [measures.all[j].name for j in np.flatnonzero(added)])
 
 
-def _number(value: float | None) -> str:
-    value = value or 0.0
-    return f"{value:,.0f}" if value >= 10 else f"{value:.2g}"
+def _number(value: float) -> str:
+    return f"{value:,.0f}" if value >= 1 else f"{round(value, 2):g}"
 
 
-def _deed(measure: Measure, blame: Blame, alike: str, has_past: bool) -> str:
-    did, does = _DEEDS[measure.kind]
-    did = did.format(count=_number(blame.actual), field=measure.field)
-    who = "it" if has_past else "a source"
-    return f"{did}{alike} in {measure.period}; {who} usually {does} {_number(blame.expected)}"
+class Deed(NamedTuple):
+    measure: Measure
+    actual: float
+    usual: float
+
+    @property
+    def ratio(self) -> float:
+        return self.actual / (self.usual + self.measure.unit)
+
+    def in_words(self, details: str, has_past: bool) -> str:
+        did, does = _DEEDS[self.measure.kind]
+        did = did.format(count=_number(self.actual), field=self.measure.field)
+        usually = f"{'it' if has_past else 'a source'} usually {does} {_number(self.usual)}"
+        return f"{did} in {self.measure.period}{details}; {usually}."
+
+
+def deeds(
+    measures: Measures, actual: np.ndarray, usual: np.ndarray, blames: list[Blame]
+) -> list[Deed]:
+    """The most telling of all that is striking now, and the most blamed if that is another kind."""
+    now = {m.name: Deed(m, *pair) for m, *pair in zip(measures.all, actual, usual, strict=True)}
+    blamed = [Deed(now[b.name].measure, b.actual or 0.0, b.expected or 0.0) for b in blames]
+    striking = [deed for deed in now.values() if deed.ratio >= TUNING.striking]
+    kinds = list(_DEEDS)
+    first = min([*blamed, *striking], key=lambda d: (kinds.index(d.measure.kind), -d.ratio))
+    return [first, *(deed for deed in blamed[:1] if deed.measure.kind != first.measure.kind)]
+
+
+def _in_common(fields: tuple[str, ...], examples: list[Fields]) -> Fields:
+    """The values that most of them have. A source's ordinary events go on among the others."""
+    counts = Counter((name, each[name]) for each in examples for name in fields if name in each)
+    least = max(TUNING.mostly * len(examples), 2)
+    return dict([pair for pair, count in counts.items() if count >= least][:_IN_COMMON])
 
 
 def account(
-    source: str, measures: Measures, blames: list[Blame], latest: list[Example], has_past: bool
+    source: str, measures: Measures, done: list[Deed], latest: list[Example], has_past: bool
 ) -> Account:
-    """Of the blamed measures, the most telling two. `latest` are events at which some were out."""
-    kinds, by_name = list(_DEEDS), {measure.name: measure for measure in measures.all}
-    spoken: dict[str, Blame] = {}
-    for blame in sorted(blames, key=lambda blame: kinds.index(by_name[blame.name].kind)):
-        spoken.setdefault(by_name[blame.name].kind, blame)
-    first, *others = list(spoken.values())[:_SPOKEN]
-    examples = [example.fields for example in latest if first.name in example.added]
-    same = [
-        f"{name} {examples[0][name]}"
-        for name in measures.fields
-        if len(examples) > 1 and all(name in e and e[name] == examples[0][name] for e in examples)
-    ]
-    alike = f" (lately with {', '.join(same)})" if same else ""
-    deeds = [f"{source} {_deed(by_name[first.name], first, alike, has_past)}."]
-    deeds += [f"It {_deed(by_name[blame.name], blame, '', has_past)}." for blame in others]
-    return Account(" ".join(deeds), examples[-TUNING.examples :])
+    """`latest` are the events at which some measure was out."""
+    first, *others = done
+    examples = [example.fields for example in latest if first.measure.name in example.added]
+    common = _in_common(measures.fields, examples)
+    details = ", ".join(f"{name} {value}" for name, value in common.items())
+    sentences = [f"{source} {first.in_words(details and f', lately with {details}', has_past)}"]
+    sentences += [f"It {deed.in_words('', has_past)}" for deed in others]
+    alike = [each for each in examples if common.items() <= each.items()] or examples
+    return Account(" ".join(sentences), alike[-TUNING.examples :])

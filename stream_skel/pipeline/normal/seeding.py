@@ -101,10 +101,11 @@ def learn(seed: Seed, words: np.ndarray, settings: Settings) -> tuple[list[Block
     counts = np.count_nonzero(~np.isnan(sample.values), axis=0)
     places = np.flatnonzero(counts >= min(MIN_SEED, max(len(rows), 2)))
     differs = np.array([settings.sensors[place] in seed.room for place in places], bool)
+    together = 1 if seed.unrelated else TUNING.block
     blocks = [
-        fit_block(sample, alike[start : start + TUNING.block], settings)
+        fit_block(sample, alike[start : start + together], settings)
         for alike in (places[~differs], places[differs])
-        for start in range(0, len(alike), TUNING.block)
+        for start in range(0, len(alike), together)
     ]
     for block in blocks:
         if seed.mixed:

@@ -1,6 +1,6 @@
 """The little that is kept of a source with no normal of its own, and which of them give way."""
 
-from collections.abc import Container
+from collections.abc import Container, Mapping
 from typing import Any
 
 import msgspec
@@ -56,9 +56,9 @@ def surplus(lights: dict[str, Light], kept: Container[str], settings: Settings) 
     return [name for name in map(names.__getitem__, order[staying:].tolist()) if name not in kept]
 
 
-def unwatched(lights: dict[str, Light], watched: dict[str, Chain]) -> list[str]:
+def unwatched(lights: dict[str, Light], watched: Mapping[str, Chain], most: int) -> list[str]:
     """The quiet sources that lose their chains when there is no room for another."""
-    if len(watched) < TUNING.most_watched:
+    if len(watched) < most:
         return []
 
     def worth(name: str) -> tuple[bool, bool, int]:
@@ -66,4 +66,4 @@ def unwatched(lights: dict[str, Light], watched: dict[str, Chain]) -> list[str]:
         return bool(watched[name].alerts.open_ids()), has_history, lights[name].turn
 
     quiet = [name for name, chain in watched.items() if not chain.alerts.is_active()]
-    return sorted(quiet, key=worth)[: TUNING.most_watched // 2]
+    return sorted(quiet, key=worth)[: most // 2]

@@ -133,6 +133,8 @@ class SharedModel(Chain):
     def remove(self, name: str) -> Light:
         self.unwatch(name)
         self.forget_behaviour(name)
+        if self.behaviour is not None:
+            self.behaviour.pasts.forget(name)
         return self.lights.pop(name)
 
     def add(self, name: str) -> Light:
@@ -155,7 +157,7 @@ class SharedModel(Chain):
         state = storage.decode(storage.encode(other.to_state()), "The shared model")
         self._restore_sources(state)
         if self.behaviour is not None and state["behaviour"]:
-            self.behaviour.take_chains(state["behaviour"])
+            self.behaviour.take_sources(state["behaviour"])
         self.heard |= other.heard
         self.alerts_made = max(self.alerts_made, other.alerts_made)
 
