@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from kafka import TopicPartition
 
 from stream_skel.errors import SkelError
-from stream_skel.kafka import chunking, outputs, receipts, shared_classes
+from stream_skel.kafka import chunking, outputs, receipts
 from stream_skel.kafka.assignment import Assignment
 from stream_skel.kafka.homes import hashed_home
 from stream_skel.kafka.origins import Origins
@@ -16,7 +16,7 @@ from stream_skel.pipeline.encoding import encode
 from stream_skel.pipeline.fleet import part_key
 from stream_skel.pipeline.shared.model import SHARED
 from stream_skel.service import deploying
-from stream_skel.service.commands import Adopt, Deploy, Envelope, Forwarded, Received
+from stream_skel.service.commands import Deploy, Envelope, Forwarded, Received
 from stream_skel.service.dead_letters import ERROR_CHARACTERS
 
 _REPLACED_MODELS = 50
@@ -74,10 +74,7 @@ def apply(
 ) -> Result:
     if isinstance(command, Deploy):
         return _deploy(assignment, partition, command, origins)
-    skeletons = shared_classes.own_skeletons(partition, command)
-    result = _apply(assignment, partition, command)
-    result.forward[:0] = shared_classes.to_forward(partition, skeletons, result)  # type: ignore[assignment]
-    return result
+    return _apply(assignment, partition, command)
 
 
 def publish(
@@ -103,11 +100,8 @@ def publish(
 
 def _apply(assignment: Assignment, partition: Partition, command: Command) -> Result:
     if isinstance(command, Forwarded):
-        return combine(
-            [_apply(assignment, partition, each) for each in command.commands] or [Result()]
-        )
-    if isinstance(command, Adopt):
-        return shared_classes.adopt(partition, command)
+        results = [_apply(assignment, partition, each) for each in command.commands]
+        return combine(results or [Result()])
     if command.source and command.source != SHARED and partition.by:
         # The first partition says that there is no such source.
         home = assignment.connection.homes.get(command.source) or 0

@@ -4,6 +4,7 @@ import logging
 import uuid
 import zlib
 from collections.abc import Callable, Collection, Iterable
+from typing import Any
 
 import msgspec
 from kafka import TopicPartition
@@ -46,7 +47,8 @@ def answer(partitions: Iterable[Partition], unmet: Monitor | None, query: Query)
     results = [_ask(partition.monitor, partition.number, query) for partition in partitions]
     if unmet is not None:
         result = _ask(unmet, None, query)
-        results.append(replace(result, settings=None, faults=[], library=None))  # may be outdated
+        outdated: dict[str, Any] = {"settings": None, "library": None, "seen": None}
+        results.append(replace(result, **outdated, faults=[], answers=[], effects=[]))
     return merge(results)
 
 

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from kafka import TopicPartition
 
 from stream_skel.errors import ModelFileError, SkelError
-from stream_skel.kafka import shared_classes
 from stream_skel.kafka.client import Client
 from stream_skel.kafka.loading import load
 from stream_skel.kafka.locating import Locator, SavedHead
@@ -97,8 +96,6 @@ class SavedState:
         """
         monitors = [partition.monitor for partition in self.partitions]
         joined = joining.join(monitors)
-        if not joined.settings.schema.by:
-            shared_classes.learn_known_classes(joined, monitors)
         if self.unmet is not None:
             for key in map(part_key, self.unmet.fleet.names()):
                 joined.put_part(key, self.unmet.part(key))

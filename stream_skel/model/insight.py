@@ -43,6 +43,10 @@ def contrast(
     others = others[owners[others] != slot]
     if not len(members) or not len(others):
         return NONE, {}
+    # Between two classes that were merged there may be nothing, so the busier one speaks for both.
+    families = bank.skeletons["family"][members]
+    busiest = max(families, key=lambda f: bank.skeletons["traffic"][members[families == f]].sum())
+    members = members[families == busiest]
     centre = bank.traffic_shares(members) @ bank.means[members, :d]
     rough = ((centre - bank.means[others, :d]) ** 2 * bank.sieve_precisions[:, others].T).sum(1)
     k = min(others[rough.argsort()[:8]], key=lambda k: measured(bank, k, centre[None])[0, 0])

@@ -107,6 +107,19 @@ class OperatorCalls(Core):
         undoing.forget(self._engine.register, name)
 
     @locked
+    def take_back(self, name: Label) -> None:
+        """Take back only the latest accept or merge of the class that then had this name."""
+        undoing.take_back(self._engine.register, name)
+
+    @locked
+    def drop_aliases(self, aliases: Sequence[Label]) -> None:
+        """Free these earlier names of classes."""
+        register = self._engine.register
+        for alias in aliases:
+            if alias in register.slots and register.names[register.slots[alias]] != alias:
+                del register.slots[alias]
+
+    @locked
     def set_alert(self, name: Label, on: bool) -> None:
         """Set whether a known class's readings count toward an alert."""
         register = self._engine.register
@@ -156,3 +169,8 @@ class OperatorCalls(Core):
     def adopt_class(self, exported: dict[str, Any], name: Label) -> None:
         """Learn exported skeletons as the known class `name`, with any twin proposal."""
         transfer.adopt_class(self._engine, exported, name)
+
+    @locked
+    def adopt_proposal(self, exported: dict[str, Any]) -> Label:
+        """Learn exported skeletons as a proposal, and give its name: the exported one, if free."""
+        return self._engine.register.name(transfer.adopt_proposal(self._engine, exported))

@@ -1,5 +1,6 @@
 """Classes that do not come from the stream: adopted from a sibling model."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -79,6 +80,24 @@ def _fits(engine: Engine, exported: dict[str, Any]) -> bool:
 
 
 def adopt_class(engine: Engine, exported: dict[str, Any], name: Label) -> None:
+    bank, register = engine.bank, engine.register
+    held = register.slots.get(label_of(name), NONE)  # type: ignore[arg-type]
+    name = register.name(held) if held else register.check_free(name, NONE)
+    register.check_room(int(not held or bank.classes[held]["proposed"]))
+    slot = adopt_proposal(engine, exported, lambda own: register.is_new(own) and own != name)
+    if register.slots.get(name, slot) == slot:
+        register.accept(slot, name)
+    else:
+        into = register.slots[name]
+        if bank.classes[into]["proposed"]:
+            register.accept(into, name)
+        register.merge(slot, into)
+
+
+def adopt_proposal(
+    engine: Engine, exported: dict[str, Any], may_keep: Callable[[str], bool] = bool
+) -> int:
+    """Its slot. It takes in any twin, and keeps its own name if that is free and it may."""
     bank, register, d = engine.bank, engine.register, len(engine.features)
     try:
         fits = not engine.warming and _fits(engine, exported)
@@ -89,9 +108,7 @@ def adopt_class(engine: Engine, exported: dict[str, Any], name: Label) -> None:
             "The class is damaged, or was exported by a model that did not grow from this one's "
             "bootstrap. Export it again from one that did."
         )
-    k, held = len(exported["counts"]), register.slots.get(label_of(name), NONE)  # type: ignore[arg-type]
-    name = register.name(held) if held else register.check_free(name, NONE)
-    register.check_room(int(not held or bank.classes[held]["proposed"]))
+    k = len(exported["counts"])
     if len(register.taken(proposed=False)) >= bank.head["max_skeletons"]:
         raise SkelError("Known classes have every skeleton. Merge two, or raise `max_skeletons`.")
     gain, unscaled = bank.gain[:d], bank.gain[:d] == 0
@@ -103,7 +120,7 @@ def adopt_class(engine: Engine, exported: dict[str, Any], name: Label) -> None:
     if not scales.max() <= _MOST_RESCALING:
         gain[unscaled] = 0
         raise SkelError("The class was exported by a model of quite other units. Name it anew.")
-    taken = not register.is_new(exported["name"]) or exported["name"] == name
+    taken = exported["name"] in register.slots or not may_keep(exported["name"])
     slot = register.add(register.next_name() if taken else exported["name"], proposed=True)
     bank.classes[slot]["size"] = exported["size"]
     register.keep_examples(slot, exported["examples"][:, bank.order.argsort()])
@@ -121,11 +138,5 @@ def adopt_class(engine: Engine, exported: dict[str, Any], name: Label) -> None:
     for twin in covered_proposals(register, bank.skeletons_of(slot)):
         if twin != slot:
             register.merge(twin, slot, for_good=True)
-    if register.slots.get(name, slot) == slot:
-        register.accept(slot, name)
-    else:
-        into = register.slots[name]
-        if bank.classes[into]["proposed"]:
-            register.accept(into, name)
-        register.merge(slot, into)
     register.changes.clear()
+    return slot

@@ -1,15 +1,24 @@
 """Each command to the code that carries it out."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import msgspec
 
 from stream_skel.errors import SkelError
-from stream_skel.pipeline import class_commands, configuring, lifecycle, rebaselining
+from stream_skel.pipeline import (
+    class_commands,
+    class_listing,
+    configuring,
+    lifecycle,
+    previewing,
+    rebaselining,
+)
 from stream_skel.pipeline import commands as c
-from stream_skel.pipeline.alerts import operating
+from stream_skel.pipeline.alerts import behind, operating
 from stream_skel.pipeline.fleet import SHARED_PART, ElsewhereError, Fleet
 from stream_skel.pipeline.portrait import portray
+from stream_skel.pipeline.proposals import as_one
 from stream_skel.pipeline.records import Event
 from stream_skel.pipeline.shared.model import SHARED
 from stream_skel.pipeline.status import SourceStatus
@@ -27,7 +36,13 @@ def apply(fleet: Fleet, command: c.Command) -> c.Result:
         fleet.urgent |= fleet.changed
         fleet.changed |= changed_before
     stamp(result.events, command.when, command.who)
+    result.seen = fleet.library.answers.latest
     return result
+
+
+def _classes(fleet: Fleet, source: str | None) -> list[dict[str, Any]]:
+    chains = class_listing.addressed(fleet, source)
+    return as_one([entry for chain in chains for entry in class_listing.entries(chain)])
 
 
 def stamp(told: list[Event], when: str | None, who: str | None) -> None:
@@ -40,16 +55,20 @@ def _apply(fleet: Fleet, command: c.Command) -> c.Result:
         return class_commands.change(fleet, command)
     match command:
         case c.List():
-            return class_commands.list_classes(fleet, command)
+            return c.Result(classes=_classes(fleet, command.source))
         case c.Show():
-            return class_commands.show(fleet, command)
+            name = fleet.spell(command.name)
+            return c.Result(classes=class_listing.show(fleet, command.source, name))
+        case c.Preview():
+            return previewing.preview(fleet, command, apply)
         case c.ListSources():
             return c.Result(sources=statuses(fleet, command.source))
         case c.ListDrift():
             return c.Result(drifts=list(_drifts(fleet, command.beyond)))
         case c.Portray():
             chain = fleet.find(command.source)
-            return c.Result(portraits=[portray(chain.model, chain.classifier.furthest_moves())])
+            moves, names = chain.classifier.furthest_moves(), behind.recognised(chain.alerts.ledger)
+            return c.Result(portraits=[portray(chain.model, moves, names)])
         case c.ShowTrends():
             trends = fleet.find(command.source).context.stages.get(Trends.name)
             return c.Result(trends=trends.shown(command.sensors) if trends else [])

@@ -11,6 +11,7 @@ from stream_skel import storage
 from stream_skel.errors import ModelFileError
 from stream_skel.model import SkeletonClassifier
 from stream_skel.model.records import Label
+from stream_skel.pipeline.alerts import behind
 from stream_skel.pipeline.alerts.stage import Alerts
 from stream_skel.pipeline.classifying import Classifying
 from stream_skel.pipeline.health.clock import count_seconds
@@ -39,7 +40,7 @@ def as_seed(batch: Batch, progress: Callable[[float], None] = lambda _: None) ->
 
 
 class Chain:
-    """`context.stages` may also hold a borrowed stage, which is told answers and is not saved."""
+    """`context.stages` may also hold a borrowed stage, which is not saved."""
 
     def __init__(self, context: Context, kinds: Sequence[type[Stage]]) -> None:
         self.name, self.context = context.name, context
@@ -147,13 +148,11 @@ class Chain:
         self.met_labels.intersection_update([None])
 
     def answer(self, answer: Answer) -> None:
-        self.forget_labels()
-        for stage in self.context.stages.values():
+        for stage in self.stages:
             stage.answer(answer)
 
     def take_back(self, answer: Answer) -> None:
-        self.forget_labels()
-        for stage in self.context.stages.values():
+        for stage in self.stages:
             stage.take_back(answer)
 
     def widen(self) -> None:
@@ -163,6 +162,9 @@ class Chain:
     def status(self, **fields: Any) -> SourceStatus:
         own: dict[str, Any] = {"readings": self.readings, "last_seen": times.iso(self.last_time)}
         described = dict(field for stage in self.stages for field in stage.describe())
+        if pending := described.get("proposals"):
+            described["recognised"] = named = behind.recognised(self.alerts.ledger)
+            described["proposals"] = [each for each in pending if each["name"] not in named]
         return SourceStatus(name=self.name, **(own | described | fields))
 
     def to_state(self) -> Document:

@@ -1,142 +1,290 @@
-"""What an operator's answer does to the proposals behind an alert, and how it is taken back."""
+"""What the answers that stand do to one classifier.
+
+Each answer leaves requests here. When one is taken back, the model is wound back to before it, and
+the later requests are carried out again. So it ends as if that answer had never been given.
+"""
 
 import contextlib
-from typing import Any, Self
+import re
+from typing import Any, Literal, Self
 
 import msgspec
 import numpy as np
+from msgspec.structs import replace
 
+from stream_skel import storage
 from stream_skel.errors import SkelError
 from stream_skel.model import SkeletonClassifier
 from stream_skel.model.inputs import plain
 from stream_skel.model.records import ClassInfo, Label
-from stream_skel.pipeline.alerts.ledger import Ledger
-from stream_skel.pipeline.stage import Answer
+from stream_skel.pipeline.library.faults import Library
 
 _LATEST = 32  # readings that `close` calls normal
 _VERY_LATEST = 7  # of them, which show whether a fault has only just ended
-_REMEMBERED = 128  # answers that can be taken back, as many as the model's merges
+_REMEMBERED = 128  # requests that can be taken back, as many as the model's merges
+_NUMBERED = re.compile(r"(new|class)-(p\d+-)?\d+")
+
+Verb = Literal["name", "normal", "accept", "rename", "merge", "flag", "unflag", "dismiss"]
+_FOUNDING = ("name", "accept")
+
+
+def is_numbered(name: Label | None) -> bool:
+    """Whether it is a name such as "new-3", which means something else on every source."""
+    return _NUMBERED.fullmatch(str(name)) is not None
+
+
+def first_name(model: SkeletonClassifier, name: Label) -> Label:
+    """The name of the proposal that a class grew from, which outlasts every undo; or its own."""
+    info = model.describe(name)
+    return plain(
+        info.name if is_numbered(info.name) else next(filter(is_numbered, info.aliases), info.name)
+    )
+
+
+class Request(msgspec.Struct, omit_defaults=True):
+    """What one answer asks of one class."""
+
+    answer: str
+    verb: Verb
+    """`name` makes a class with no name a part of a fault, and `normal` makes a proposal a part of
+    a healthy class. A named class is never changed so: a false page must not hide a fault."""
+    key: Label
+    """The class, by the name that it had then."""
+    name: Label | None = None
+    alert: str = ""
+    """The alert that was answered, if the answer was to one."""
+    by_sensors: bool = False
+    """Whether only sensors in trouble opened that alert."""
+    stands: bool = True
+    brought: bool = False
+    """Whether the proposal came with the answer, from another monitor, and so goes with it."""
+    dismissed: bytes = b""
+    """The proposal, while it is dropped."""
+
+
+class _Step(msgspec.Struct, array_like=True):
+    """A request, with all the names that its fault has today."""
+
+    verb: Verb
+    keys: list[Label]
+    names: list[Label]
+    answer: str = ""
 
 
 class _Done(msgspec.Struct, array_like=True):
-    alert: str
-    merged: list[Label]
-    """The proposals that became parts of a class."""
-    accepted: Label | None = None
-    """The proposal that became the fault's class."""
+    step: _Step
+    how: Literal["nothing", "joined", "renamed", "flagged"] = "nothing"
+    """An accept and a merge are both `joined`, which the model itself can take back."""
+    was: Label = ""
+    """The class's name before."""
+    added: list[Label] = []
+    """The names that a rename brought."""
 
 
 class ClassAnswers:
-    """A known class is never changed: a false page must not hide a named fault."""
-
     def __init__(self) -> None:
+        self.requests: list[Request] = []
         self._done: list[_Done] = []
         self._latest: list[Label | None] = []
-        self._by_sensors: list[Label | None] = []
+        self._by_sensors: list[Label] = []
 
     def follow(self, labels: np.ndarray) -> None:
         self._latest = (self._latest + labels[-_LATEST:].tolist())[-_LATEST:]
 
-    def apply(self, model: SkeletonClassifier, answer: Answer, ledger: Ledger) -> None:
-        """`ledger` has the alerts of the source that owns the model."""
-        done = _Done(answer.alert, [])
-        if answer.kind == "close":
-            proposals = [p for p in self._lingering(model) if _is_its_own(p.name, answer, ledger)]
-        else:
-            proposals = _behind(model, answer)
-        # The answer stands even if the model has no room for the class, or the name is not free.
-        with contextlib.suppress(SkelError):
-            for proposal in proposals:
-                if answer.kind != "fault":
-                    into = _healthy_class(model, proposal)
-                elif model.class_name(answer.name, proposed=False) is None:
-                    model.accept(proposal.name, answer.name)
-                    done.accepted = plain(proposal.name)
-                    kept = [name for name in self._by_sensors if model.class_name(name) is not None]
-                    self._by_sensors = kept if answer.surges else [*kept, answer.name]
-                    continue
-                else:
-                    into = model.class_name(answer.name, alerting=True)
-                if into is not None:
-                    model.merge(proposal.name, into)
-                    done.merged.append(plain(proposal.name))
-        if done.merged or done.accepted is not None:
-            self._done = [*self._done, done][-_REMEMBERED:]
-
-    def _lingering(self, model: SkeletonClassifier) -> list[ClassInfo]:
+    def lingering(self, model: SkeletonClassifier) -> list[Label]:
         """The proposal that most of the latest readings are still of, if there is one."""
         names = [model.class_name(name, proposed=True) for name in self._latest]
         name = max(names, key=names.count, default=None)
         most = all(2 * part.count(name) > len(part) for part in (names, names[-_VERY_LATEST:]))
-        return [model.describe(name)] if most and name is not None else []
+        return [name] if most and name is not None else []
 
-    def take_back(self, model: SkeletonClassifier, answer: Answer) -> None:
-        done = next((done for done in reversed(self._done) if done.alert == answer.alert), None)
-        if done is None:
-            return
-        self._done.remove(done)
-        for name in reversed(done.merged):
-            with contextlib.suppress(SkelError):  # it has been forgotten, or made final, since
-                if model.class_name(name) != name:
-                    model.forget(name)
-        if done.accepted is not None:
-            with contextlib.suppress(SkelError):
-                self._unaccept(model, done.accepted)
+    def settle(self, model: SkeletonClassifier, library: Library) -> None:
+        """Bring the model into line with the list of answers."""
+        for request in self.requests:
+            if request.answer in library.answers:
+                request.stands = library.answers.stands(request.answer, request.alert)
+        asked = [each for each in self.requests if each.stands and each.verb != "dismiss"]
+        steps, kept = [_step(request, library) for request in asked], 0
+        while kept < min(len(steps), len(self._done)) and self._done[kept].step == steps[kept]:
+            kept += 1
+        for request in self.requests:
+            if request.verb == "dismiss" and _settle_dismissal(model, request):
+                kept = 0
+        while len(self._done) > kept:
+            _wind_back(model, self._done.pop())
+        for request in self.requests:
+            if request.brought:
+                _settle_dismissal(model, request)
+        self._done += [_try(model, step) for step in steps[kept:]]
+        # A class that labels taught has no request, and follows its fault all the same.
+        for old, new in library.aliases.items():
+            if model.class_name(old, proposed=False, alerting=True) == old:
+                verb: Verb = "rename" if model.class_name(new) in (None, old) else "merge"
+                self._done.append(_try(model, _Step(verb, [old], [new])))
+        for request in self.requests[:-_REMEMBERED]:
+            self._by_sensors += self._founded_by_sensors([request])
+            self._done = self._done[request.stands and request.verb != "dismiss" :]
+        self.requests = self.requests[-_REMEMBERED:]
+        self._by_sensors = [key for key in self._by_sensors if model.class_name(key) is not None]
 
-    def _unaccept(self, model: SkeletonClassifier, accepted: Label) -> None:
-        """Later answers that gave the same name keep it: the first of them founds the class."""
-        name = model.class_name(accepted, proposed=False)
-        if name is None:
-            return
-        later = [(d, n) for d in self._done for n in d.merged if model.class_name(n) == name]
-        model.forget(name)
-        for place, (done, proposal) in enumerate(later):
-            if place:
-                model.merge(proposal, name)
-            else:
-                model.accept(proposal, name)
-                done.merged.remove(proposal)
-                done.accepted = proposal
+    def that_joined(self, model: SkeletonClassifier, name: Label) -> list[str]:
+        """The answers that merged away this very name, or else all that made its class."""
+        now = model.class_name(name)
+        own = [d for d in self._done if d.how != "nothing" and model.class_name(d.was) == now]
+        founding = next((d for d in own if d.step.verb in _FOUNDING), None)
+        merges = [d for d in own if d.how == "joined" and d is not founding]
+        chosen = [d for d in merges if d.was == name] or (merges if founding is None else own)
+        return [done.step.answer for done in chosen if done.step.answer]
+
+    def was_merged_away(self, model: SkeletonClassifier, name: Label) -> bool:
+        return model.class_name(name) != name and any(
+            (done.how, done.was) == ("joined", name) and not done.added for done in self._done
+        )
+
+    def that_asked(self, model: SkeletonClassifier, verb: Verb, name: Label) -> list[str]:
+        own = (done for done in self._done if done.step.verb == verb and done.how != "nothing")
+        return [done.step.answer for done in own if model.class_name(done.was) == name]
+
+    def _founded_by_sensors(self, requests: list[Request]) -> list[Label]:
+        founders = {done.was for done in self._done if done.how == "joined" and done.added}
+        return [r.key for r in requests if r.stands and r.by_sensors and r.key in founders]
 
     def known_by_sensors(self, model: SkeletonClassifier) -> set[Label | None]:
         """The classes that answers founded from alerts which only sensors in trouble opened."""
-        return set(map(model.class_name, self._by_sensors)) - {None}
+        keys = [*self._by_sensors, *self._founded_by_sensors(self.requests)]
+        return set(map(model.class_name, keys)) - {None}
 
-    def inherit(self, old: "ClassAnswers") -> None:
-        self._by_sensors = old._by_sensors.copy()
+    def adopt(
+        self, model: SkeletonClassifier, other: SkeletonClassifier, name: Label, old: Self
+    ) -> None:
+        """Take on a fault of another model, so that the answers which made it can be undone."""
+        exported = other.export_class(name)
+        own = [r for r in old.requests if r.verb in _FOUNDING and other.class_name(r.key) == name]
+        if any(request.stands and request.name is not None for request in own):
+            key = model.adopt_proposal(exported | {"name": ""})
+            self.requests += [replace(request, verb="name", key=key) for request in own]
+        else:
+            model.adopt_class(exported, name)
+            self._by_sensors += [name] if name in old.known_by_sensors(other) else []
 
     def to_state(self) -> list[Any]:
-        return [
-            msgspec.to_builtins(self._done),
-            list(map(plain, self._latest)),
-            self._by_sensors.copy(),
-        ]
+        state = [self._done, list(map(plain, self._latest)), self._by_sensors, self.requests]
+        return list(msgspec.to_builtins(state, builtin_types=[bytes], enc_hook=plain))
 
     @classmethod
-    def from_state(cls, state: list[Any]) -> Self:
+    def from_state(cls, state: list[Any], model: SkeletonClassifier) -> Self:
         answers = cls()
-        kind = tuple[list[_Done], list[Label | None], list[Label | None]]
-        answers._done, answers._latest, answers._by_sensors = msgspec.convert(state, kind)
+        if len(state) == 3:
+            state = _from_format_2(state, model)
+        kind = tuple[list[_Done], list[Label | None], list[Label], list[Request]]
+        answers._done, answers._latest, answers._by_sensors, answers.requests = msgspec.convert(
+            state, kind
+        )
         return answers
 
 
-def _is_its_own(proposal: Label, answer: Answer, ledger: Ledger) -> bool:
-    """The latest readings may be another alert's fault, or on a shared model another source's."""
-    if ledger.find(answer.alert) is None:
-        return proposal in answer.classes
-    others = [entry for entry in ledger.entries(resolved=False) if entry.id != answer.alert]
-    return not any(proposal in ledger.classes(entry) for entry in others)
+def _from_format_2(state: list[Any], model: SkeletonClassifier) -> list[Any]:
+    """It kept the proposals that each alert's answer had merged or accepted."""
+    done, requests = [], []
+    for alert, merged, accepted in state[0]:
+        for key in [accepted, *merged]:
+            if (now := model.class_name(key, proposed=False)) is not None:
+                fault = model.class_name(now, alerting=True)
+                names = [] if fault is None else [fault]
+                requests.append(Request("", "name" if names else "normal", key, fault, alert))
+                step = _Step(requests[-1].verb, [key], names)
+                done.append(_Done(step, "joined", key, names if key == accepted else []))
+    by_sensors = [name for name in state[2] if name is not None]
+    return list(msgspec.to_builtins([done, state[1], by_sensors, requests]))
 
 
-def _behind(model: SkeletonClassifier, answer: Answer) -> list[ClassInfo]:
-    """The alert's commonest class if it is a proposal, and the proposals that began with it.
+def _step(request: Request, library: Library) -> _Step:
+    names = [] if request.name is None else [request.name]
+    if request.name is not None and request.verb != "rename":
+        names = library.all_names(request.name)
+    return _Step(request.verb, library.all_names(request.key), names, request.answer)
 
-    An older proposal that had a few of its readings is another matter, and is left alone.
-    """
-    names = dict.fromkeys(model.class_name(name, proposed=True) for name in answer.classes)
-    proposals = [model.describe(name) for name in names if name is not None]
-    commonest = model.class_name(answer.classes[0]) if answer.classes else None
-    return [p for p in proposals if p.name == commonest or p.first_seen >= answer.start - _LATEST]
+
+def check(model: SkeletonClassifier, request: Request, library: Library) -> None:
+    """Raise if the model would refuse it now."""
+    _wind_back(model, _carry_out(model, _step(request, library)))
+
+
+def _try(model: SkeletonClassifier, step: _Step) -> _Done:
+    """An answer stands even if its class is gone, or the model has no room for it."""
+    try:
+        return _carry_out(model, step)
+    except SkelError:
+        return _Done(step)
+
+
+def _find(model: SkeletonClassifier, names: list[Label]) -> Label | None:
+    found = (model.class_name(name) for name in reversed(names))
+    return next((name for name in found if name is not None), None)
+
+
+def _carry_out(model: SkeletonClassifier, step: _Step) -> _Done:
+    key, into = _find(model, step.keys), _find(model, step.names)
+    info = model.describe(step.keys[-1] if key is None else key)
+    was, is_proposal, verb = plain(info.name), info.status == "proposed", step.verb
+    if verb in ("flag", "unflag"):
+        model.set_alert(was, verb == "flag")
+        return _Done(step, "nothing" if info.alert == (verb == "flag") else "flagged", was)
+    is_nameless = is_proposal or (verb == "name" and info.alert and is_numbered(was))
+    if verb in ("name", "normal") and not is_nameless:
+        return _Done(step)
+    if verb == "normal":
+        into = _healthy_class(model, info)
+    elif verb == "name" and into not in (None, was):
+        into = model.class_name(into, proposed=False, alerting=True)
+    elif verb != "merge":
+        return _give_names(model, step, was, accept=is_proposal and verb != "rename")
+    if into is None:
+        raise SkelError(
+            f"There is no class for {was!r} to join. `stream-skel classes list` names them."
+        )
+    model.merge(was, into)
+    return _Done(step, "joined", was)
+
+
+def _give_names(model: SkeletonClassifier, step: _Step, was: Label, accept: bool) -> _Done:
+    """The class gets its fault's earlier names too, for late labels."""
+    *aliases, name = step.names or [was]
+    added = [each for each in (*aliases, name) if model.class_name(each) is None]
+    if accept or step.verb == "accept":
+        model.accept(was, name)
+    for each in [*(alias for alias in aliases if alias in added), name]:
+        model.rename(was, each)
+    return _Done(step, "joined", was, [name]) if accept else _Done(step, "renamed", was, added)
+
+
+def _wind_back(model: SkeletonClassifier, done: _Done) -> None:
+    with contextlib.suppress(SkelError):  # its class has gone since
+        if done.how == "joined":
+            model.take_back(done.was)
+        elif done.how == "renamed":
+            model.rename(done.was, done.was)
+            model.drop_aliases(done.added)
+        elif done.how == "flagged":
+            model.set_alert(done.was, done.step.verb != "flag")
+
+
+def _settle_dismissal(model: SkeletonClassifier, request: Request) -> bool:
+    """Drop the proposal or bring it back, if need be. Gives whether that has happened."""
+    is_unwanted = request.stands != request.brought
+    if is_unwanted == bool(request.dismissed):
+        return False
+    try:
+        if is_unwanted:
+            exported = model.export_class(request.key) | {"name": str(request.key)}
+            model.dismiss(request.key)
+            request.dismissed = storage.encode(exported)
+        else:
+            packed, request.dismissed = request.dismissed, b""
+            model.adopt_proposal(storage.decode(packed, "The proposal"))
+    except SkelError:
+        return False
+    return True
 
 
 def _healthy_class(model: SkeletonClassifier, proposal: ClassInfo) -> Label | None:

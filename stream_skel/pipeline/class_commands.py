@@ -1,120 +1,206 @@
-"""The commands on classes, carried out on the sources that they concern."""
+"""The commands that change a class. Each is an answer, and takes its place in the fleet's list."""
 
-import dataclasses
-from collections.abc import Callable
-from typing import Any
+import msgspec
 
+from stream_skel import storage
 from stream_skel.errors import SkelError
-from stream_skel.model import SkeletonClassifier
 from stream_skel.model.inputs import plain
-from stream_skel.model.records import ClassInfo, Label
-from stream_skel.pipeline import commands, events
-from stream_skel.pipeline.alerts import following
+from stream_skel.model.records import Label
+from stream_skel.pipeline import class_answers, events
+from stream_skel.pipeline import commands as c
+from stream_skel.pipeline.alerts import answering, library_commands, replies
+from stream_skel.pipeline.alerts.finding import fault_name, is_fault, is_healthy
+from stream_skel.pipeline.alerts.history import Entry
 from stream_skel.pipeline.chain import Chain
-from stream_skel.pipeline.commands import Result
-from stream_skel.pipeline.fleet import ElsewhereError, Fleet
-from stream_skel.pipeline.records import EventKind
-from stream_skel.readings import NO_TIME, times
+from stream_skel.pipeline.class_answers import Request, Verb, first_name, is_numbered
+from stream_skel.pipeline.class_listing import holders
+from stream_skel.pipeline.fleet import Fleet
+from stream_skel.pipeline.library.answers import Kind
+from stream_skel.pipeline.records import Event, EventKind
 
-Change = (
-    commands.Accept
-    | commands.Rename
-    | commands.Merge
-    | commands.Dismiss
-    | commands.Forget
-    | commands.Flag
-)
+Change = c.Accept | c.Rename | c.Merge | c.Dismiss | c.Forget | c.Flag
 
 _LISTED = 8  # names in a message
 
 
-def _addressed(fleet: Fleet, name: str | None) -> list[Chain]:
-    """The chains with a classifier of their own. A light source's is the shared model."""
-    if name is not None:
-        chain = fleet.find(name)
-        return [chain if name in fleet or fleet.shared is None else fleet.shared]
-    return [*map(fleet.__getitem__, fleet.names()), *fleet.shared_in_use()]
-
-
-def _holders(fleet: Fleet, source: str | None, name: Label) -> list[Chain]:
-    found = [c for c in _addressed(fleet, source) if c.model.class_name(name) is not None]
-    if not found:
-        place = "" if source is None else f" in source {source!r}"
-        raise ElsewhereError(
-            f"There is no class {name!r}{place}. `stream-skel classes list` names them."
-        )
-    return found
-
-
-def list_classes(fleet: Fleet, query: commands.List) -> Result:
-    chains = _addressed(fleet, query.source)
-    return Result(classes=[_entry(chain, info) for chain in chains for info in chain.model.classes])
-
-
-def show(fleet: Fleet, query: commands.Show) -> Result:
-    name = fleet.spell(query.name)
-    holders = _holders(fleet, query.source, name)
-    return Result(classes=[_entry(c, c.model.describe(name), full=True) for c in holders])
-
-
-def _entry(chain: Chain, info: ClassInfo, full: bool = False) -> dict[str, Any]:
-    entry = {"source": chain.name, **dataclasses.asdict(info)}
-    seen = chain.classifier.seen(info.name) or (NO_TIME, NO_TIME)
-    entry["first_time"], entry["last_time"] = map(times.iso, seen)
-    entry["aliases"] = list(map(plain, info.aliases))
-    entry["apart"] = {str(name): sd for name, sd in info.apart.items()}
-    examples = entry.pop("examples")
-    if full:
-        entry["examples"] = [{str(name): v for name, v in row.items()} for row in examples]
-    entry["drift"] = drift = dataclasses.asdict(chain.classifier.drift(info.name))
-    drift["features"] = {str(name): sd for name, sd in drift["features"].items()}
-    return entry
-
-
-def change(fleet: Fleet, command: Change) -> Result:
+def change(fleet: Fleet, command: Change) -> c.Result:
     name = fleet.spell(command.name)
     if command.source is None and fleet.shared is not None and fleet.prefix:
         # No monitor of a service can tell whether another has a class of the same name.
         raise SkelError("On a running service, each source has its own classes. Give `source`.")
-    holders = _holders(fleet, command.source, name)
-    if len(holders) > 1:
-        names = ", ".join(str(chain.name) for chain in holders[:_LISTED])
+    found = holders(fleet, command.source, name)
+    if len(found) > 1:
+        names = ", ".join(str(chain.name) for chain in found[:_LISTED])
         raise SkelError(
-            f"The class {name!r} is in {len(holders)} sources "
-            f"({names}{', ...' * (len(holders) > _LISTED)}). Choose with `source`."
+            f"The class {name!r} is in {len(found)} sources "
+            f"({names}{', ...' * (len(found) > _LISTED)}). Choose with `source`."
         )
-    kind, text, into = _carry_out(holders[0].model, command, name, fleet.spell)
-    chain = fleet.changing(holders[0].name)
-    chain.forget_labels()
-    result = Result(events=[events.event(kind, chain.name, name, text, into=into)])
-    watched = fleet.shared.watched.values() if fleet.shared and chain is fleet.shared else ()
-    for each in (chain, *watched):
-        following.follow(fleet, each, command, result)
-    return result
-
-
-def _carry_out(
-    model: SkeletonClassifier, command: Change, name: Label, spell: Callable[[Label], Label]
-) -> tuple[EventKind, str, Label | None]:
-    """Change the model. Gives the event's kind and sentence, and the class that `name` became."""
+    it = _Class(fleet, found[0], command, name)
     match command:
-        case commands.Accept(new_name=new_name):
-            into = name if new_name is None else spell(new_name)
-            model.accept(name, None if new_name is None else into)
-            return "accepted", f"proposal {name!r} accepted as {into!r}", into
-        case commands.Rename(new_name=new_name):
-            model.rename(name, into := spell(new_name))
-            return "renamed", f"class {name!r} renamed to {into!r}", into
-        case commands.Merge():
-            model.merge(name, into=(into := spell(command.into)))
-            return "merged", f"class {name!r} merged into {into!r}", into
-        case commands.Dismiss():
-            model.dismiss(name)
-            return "dismissed", f"proposal {name!r} dismissed", None
-        case commands.Forget():
-            model.forget(name)
-            return "forgotten", f"class {name!r} forgotten", None
-    model.set_alert(name, command.alert)
-    if command.alert:
-        return "flagged", f"class {name!r} now alerts", None
-    return "unflagged", f"class {name!r} no longer alerts", None
+        case c.Accept(new_name=new_name):
+            return it.accept(it.name if new_name is None else fleet.spell(new_name))
+        case c.Rename(new_name=new_name):
+            return it.rename(fleet.spell(new_name))
+        case c.Merge(into=into):
+            return it.merge(fleet.spell(into))
+        case c.Dismiss():
+            it.check_is_proposal("Use `forget` to take back an accept.")
+            return it.give(
+                "class", "dismiss", it.event("dismissed", f"proposal {name!r} dismissed")
+            )
+        case c.Forget():
+            return it.forget()
+    return it.flag(command.alert)
+
+
+class _Class:
+    """The class that a command means, on one source."""
+
+    def __init__(self, fleet: Fleet, chain: Chain, command: Change, typed: Label) -> None:
+        self.fleet, self.chain, self.command, self.typed = fleet, chain, command, typed
+        self.model, self.answers = chain.model, chain.classifier.answers
+        own = self.model.class_name(typed)
+        self.name: Label = fleet.library.current(typed) if own is None else plain(own)
+        self.is_proposal = chain.classifier.is_proposal(typed)
+        self.is_healthy = own is not None and chain.classifier.alerting_class(typed) is None
+        self.is_fault = not (self.is_healthy or self.is_proposal or is_numbered(self.name))
+        if self.answers.was_merged_away(self.model, typed) and isinstance(command, c.Rename):
+            raise SkelError(
+                f"{typed!r} has been merged into {self.name!r}. Rename that, or take back the "
+                "merge with `forget`."
+            )
+
+    def event(self, kind: EventKind, text: str, into: Label | None = None) -> Event:
+        return events.event(kind, self.chain.name, self.typed, text, into=into)
+
+    def check_is_proposal(self, remedy: str) -> None:
+        if not self.is_proposal:
+            raise SkelError(f"{self.name!r} is a known class, not a proposal. {remedy}")
+
+    def accept(self, name: Label) -> c.Result:
+        self.check_is_proposal("Use `rename` to change its name.")
+        told = self.event("accepted", f"proposal {self.typed!r} accepted as {name!r}", name)
+        if is_numbered(name):
+            return self.give("class", "accept", told, name)
+        return self.give("fault", "accept", told, fault_name(self.fleet, name, self.chain))
+
+    def rename(self, name: Label) -> c.Result:
+        fleet = self.fleet
+        told = self.event("renamed", f"class {self.typed!r} renamed to {name!r}", name)
+        is_taken = fleet.library.current(name) != self.name and is_fault(fleet, name)
+        if is_taken or self.model.class_name(name) not in (None, self.name):
+            raise SkelError(
+                f"The name {name!r} is taken by another {'fault' if is_taken else 'class'}. "
+                "Choose another, or use `merge` to join the two."
+            )
+        if self.is_fault:
+            fault_name(fleet, name)
+            return library_commands.rename(fleet, self.command, self.name, name, told)
+        if self.is_healthy or self.is_proposal or is_numbered(name):
+            return self.give("class", "rename", told, name)
+        return self.give("fault", "name", told, fault_name(fleet, name))
+
+    def merge(self, into: Label) -> c.Result:
+        fleet, library = self.fleet, self.fleet.library
+        told = self.event("merged", f"class {self.typed!r} merged into {into!r}", into)
+        heir = self.model.class_name(into)
+        fault = library.current(into if heir is None else plain(heir))
+        if heir is not None and is_healthy(self.chain, heir):
+            return self.give("class" if self.is_healthy else "healthy", "merge", told, into)
+        if self.is_healthy or fault == self.name or not is_fault(fleet, fault):
+            return self.give("class", "merge", told, into)
+        if self.is_fault:
+            return library_commands.rename(fleet, self.command, self.name, fault, told)
+        return self.give("fault", "name", told, fault)
+
+    def flag(self, on: bool) -> c.Result:
+        """Flagging a class back takes back the answer that flagged it, and all that it did."""
+        library = self.fleet.library
+        told = self.event("flagged", f"class {self.typed!r} now alerts")
+        if not on:
+            told = self.event("unflagged", f"class {self.typed!r} no longer alerts")
+        earlier = self.answers.that_asked(self.model, "unflag" if on else "flag", self.name)
+        if on != self.is_healthy:
+            return c.Result(events=[told])
+        if earlier and earlier[-1] in library.answers:
+            return answering.undo(self.fleet, self.command, earlier[-1:], [told])
+        if on or not self.is_fault:
+            return self.give("class" if on else "healthy", "flag" if on else "unflag", told)
+        fields = {"name": self.name, "about": [str(self.name)], "sources": [self.chain.name]}
+        said = answering.say(self.fleet, self.command, "healthy", told.message, **fields)
+        return answering.give(self.fleet, said, [told])
+
+    def forget(self) -> c.Result:
+        """Take back what was said on this source to make the class."""
+        fleet, library, users = self.fleet, self.fleet.library, self._users()
+        for chain in users:
+            for entry in chain.alerts.ledger.entries():
+                replies.enlist(fleet.changing_chain(chain), entry)
+        answering.follow(fleet, users)
+        told = self.event("forgotten", f"class {self.typed!r} forgotten")
+        merges = [said for said in library.answers.standing() if said.kind == "merge"]
+        if ids := [said.id for said in merges if said.name == self.typed != self.name]:
+            return answering.undo(fleet, self.command, ids[-1:], [told])
+        ids = self.answers.that_joined(self.model, self.typed)
+        if not self.answers.was_merged_away(self.model, self.typed):
+            here = {chain.name for chain in users}
+            merges = [said for said in merges if library.current(said.into) == self.name]
+            for said in [*library_commands.naming(fleet, self.name), *merges]:
+                ids += [said.id] * (not here.isdisjoint([*said.sources, *said.alerts.values()]))
+        ids = [id for id in dict.fromkeys(ids) if id in library.answers]
+        if not ids and self.model.class_name(self.typed) is None:
+            raise SkelError(
+                f"{self.name!r} was named on another source. Forget it there, or everywhere with "
+                "`stream-skel alerts library forget`."
+            )
+        return answering.undo(fleet, self.command, ids or self._forget_unlisted(), [told])
+
+    def _forget_unlisted(self) -> list[str]:
+        """An accept or a merge from before the list. Gives the answers that came of it."""
+        self.model.forget(self.typed)
+        named = library_commands.naming(self.fleet, self.name)
+        ids = []
+        for chain in self._users():
+            ledger = self.fleet.changing_chain(chain).alerts.ledger
+            chain.forget_labels()
+            for entry in ledger.entries():
+                if chain.classifier.is_proposal(next(iter(ledger.classes(entry)), None)):
+                    ids += [a.id for a in entry.standing if a.kind == "normal" and self.is_healthy]
+                    ids += [s.id for s in named if entry.id in [e.alert for e in s.examples]]
+        return ids
+
+    def _users(self) -> list[Chain]:
+        return answering.users(self.fleet, self.chain)
+
+    def _alerts(self) -> list[tuple[Chain, Entry]]:
+        """Those whose commonest class it is, oldest first."""
+        return [
+            (chain, entry)
+            for chain in self._users()
+            for entry in reversed(list(chain.alerts.ledger.entries()))
+            if chain.alerts.ledger.classes(entry)[:1] == [self.name]
+        ]
+
+    def give(self, kind: Kind, verb: Verb, told: Event, name: Label | None = None) -> c.Result:
+        fleet, chain = self.fleet, self.chain
+        about = [str(each) for each in (self.typed, self.name, name) if each is not None]
+        said = answering.say(
+            fleet, self.command, kind, told.message, about=about, sources=[chain.name]
+        )
+        key = first_name(self.model, self.typed)
+        request = Request(said.id, verb, key, name)
+        if verb != "dismiss":
+            class_answers.check(self.model, request, fleet.library)
+        if kind == "fault" and name is not None:
+            fleet.library.check_room([name])
+            unanswered = [entry for _, entry in self._alerts() if entry.verdict is None]
+            said.name, said.examples = name, answering.examples(unanswered, name)
+            said.fault = chain.alerts.ledger.fault_id(self.name)
+        if kind == "healthy":  # the other stages must learn it too, or the same sensors would page
+            said.alerts = {entry.id: each.name for each, entry in self._alerts()}
+        skeletons = b""
+        if fleet.shared is None and self.is_proposal and verb not in ("dismiss", "rename"):
+            sent = {"class": self.model.export_class(key), "request": msgspec.to_builtins(request)}
+            skeletons = storage.encode(sent)
+        answering.ask(fleet, chain, said, request)
+        return answering.give(fleet, said, [told], skeletons)

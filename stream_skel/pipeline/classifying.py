@@ -15,7 +15,7 @@ from stream_skel.pipeline import class_events, class_rows
 from stream_skel.pipeline.class_answers import ClassAnswers
 from stream_skel.pipeline.class_times import ClassTimes
 from stream_skel.pipeline.settings import Settings
-from stream_skel.pipeline.stage import Answer, Context, Seed, Stage, Stretch
+from stream_skel.pipeline.stage import Context, Seed, Stage, Stretch
 from stream_skel.policy.deciding import KNOWN
 from stream_skel.policy.tuning import TUNING
 from stream_skel.storage import Document
@@ -138,24 +138,15 @@ class Classifying(Stage):
             stretch.blame = np.insert(decisions.blame, [sensors - added] * added, 0.0, axis=1)
         self._times.follow(self.model, decisions, stretch.times)
 
-    def answer(self, answer: Answer) -> None:
-        self.answers.apply(self.model, answer, self.context.stages["alerts"].ledger)
-
-    def take_back(self, answer: Answer) -> None:
-        self.answers.take_back(self.model, answer)
-
     def inherit(self, old: "Classifying") -> None:
         """Keep an earlier model's named faults. With other features, only the library has them."""
         if not (hasattr(self, "model") and hasattr(old, "model")):
             return
-        self.adopt_faults(old.model)
-        self.answers.inherit(old.answers)
-
-    def adopt_faults(self, other: SkeletonClassifier) -> None:
-        for info in other.classes:
+        for info in old.model.classes:
             if info.status == "known" and info.alert and self.model.class_name(info.name) is None:
                 with contextlib.suppress(SkelError):
-                    self.model.adopt_class(other.export_class(info.name), info.name)
+                    self.answers.adopt(self.model, old.model, info.name, old.answers)
+        self.answers.settle(self.model, self.context.library)
 
     def alerting_class(self, name: Label | None) -> Label | None:
         """Today's name of the class that a name or alias is of; None if it is gone or healthy."""
@@ -200,7 +191,7 @@ class Classifying(Stage):
     def restore(self, state: Document, version: int) -> None:
         if state:
             self.adopt(SkeletonClassifier.from_state(state["model"]))
-            self.answers = ClassAnswers.from_state(state["answers"])
+            self.answers = ClassAnswers.from_state(state["answers"], self.model)
             if version == 1:  # which held the classes of readings in time order still
                 self.model.follows_drift = True
             self._times = ClassTimes.from_state(state["times"])

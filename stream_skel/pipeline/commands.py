@@ -3,13 +3,16 @@
 import contextlib
 import getpass
 import time
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 import msgspec
 
 from stream_skel.model.records import Label
 from stream_skel.pipeline.alerts.records import Alert, Fault, newest_first
+from stream_skel.pipeline.library.answers import Listed
 from stream_skel.pipeline.portrait import Portrait
+from stream_skel.pipeline.proposals import as_one
 from stream_skel.pipeline.records import Event
 from stream_skel.pipeline.settings import Direction, Limits, Settings
 from stream_skel.pipeline.settings import Silence as KeptSilence
@@ -24,6 +27,9 @@ class Command(msgspec.Struct, tag_field="command", tag=str.lower, kw_only=True, 
     when: str | None = None
     """In ISO 8601. The sender looks at the clock, so that the monitor never does."""
     who: str | None = None
+    seen: int | None = None
+    """The `Result.seen` of the view on which an answer was made. It is refused if another answer
+    has since changed the same alert or class."""
 
 
 class Query(Command, frozen=True):
@@ -180,17 +186,14 @@ class Close(Command, frozen=True):
     alone: bool = False
 
 
-class AnswerIncident(Command, frozen=True):
-    """An answer that one monitor has taken, for the incident's alerts in the others."""
-
-    incident: str
-    answer: MarkNormal | MarkFault | Close
-
-
 class Undo(Command, frozen=True):
-    """Take back an alert's latest answer."""
+    """Take back the answer with this id, or the latest answer of the alert with this id."""
 
     id: str
+
+
+class ListAnswers(Query, frozen=True):
+    """All that was said and can still be taken back, oldest first."""
 
 
 class LabelPeriod(Command, frozen=True):
@@ -225,9 +228,45 @@ class ForgetFault(Command, frozen=True):
 
 
 class Teach(Command, frozen=True):
-    """What one monitor's library learnt from an answer, for the others. Twice is as once."""
+    """An answer that one monitor has taken, for the others. Twice is as once."""
 
-    lessons: bytes
+    answer: bytes = b""
+    skeletons: bytes = b""
+    """Without `by`, the proposal that it makes known."""
+
+
+AnyAnswer = (
+    Accept
+    | Rename
+    | Merge
+    | Dismiss
+    | Forget
+    | Flag
+    | MarkNormal
+    | MarkFault
+    | Close
+    | Undo
+    | LabelPeriod
+    | ImportFaults
+    | RenameFault
+    | ForgetFault
+    | Teach
+)
+
+
+class Preview(Query, frozen=True):
+    """What these answers would change. `preview` asks it of a whole service."""
+
+    changes: tuple[AnyAnswer, ...]
+
+
+class Effect(msgspec.Struct, frozen=True):
+    """One thing that an answer would change."""
+
+    source: str | None
+    subject: Label
+    """An alert's id, or a class's name."""
+    text: str
 
 
 AnyCommand = (
@@ -238,12 +277,9 @@ AnyCommand = (
     | Portray
     | ShowTrends
     | Retire
-    | Accept
-    | Rename
-    | Merge
-    | Dismiss
-    | Forget
-    | Flag
+    | AnyAnswer
+    | Preview
+    | ListAnswers
     | Rebaseline
     | AddSensors
     | ShowSettings
@@ -253,18 +289,8 @@ AnyCommand = (
     | Unsilence
     | ListAlerts
     | ShowAlert
-    | MarkNormal
-    | MarkFault
-    | Close
-    | AnswerIncident
-    | Undo
-    | LabelPeriod
     | ListFaults
     | ExportFaults
-    | ImportFaults
-    | RenameFault
-    | ForgetFault
-    | Teach
 )
 """The type to decode a command as."""
 
@@ -287,6 +313,10 @@ class Result(msgspec.Struct, omit_defaults=True):
     alerts: list[Alert] = []
     faults: list[Fault] = []
     library: bytes | None = None
+    answers: list[Listed] = []
+    effects: list[Effect] = []
+    seen: int | None = None
+    """How far the list of answers had got."""
     forward: list[AnyCommand] = []
     """Commands that every other monitor of the service must get."""
 
@@ -297,17 +327,30 @@ def combine(results: list[Result]) -> Result:
     return Result(
         concerned=any(result.concerned for result in results),
         error=next((result.error for result in concerned if result.error), None),
-        events=[event for result in concerned for event in result.events],
-        classes=[entry for result in concerned for entry in result.classes],
+        events=[event for result in results for event in result.events],
+        classes=as_one([entry for result in concerned for entry in result.classes]),
         sources=[entry for result in concerned for entry in result.sources],
         drifts=[entry for result in concerned for entry in result.drifts],
         portraits=[entry for result in concerned for entry in result.portraits],
         trends=next((result.trends for result in concerned if result.trends), []),
         settings=next((result.settings for result in concerned if result.settings), None),
         alerts=newest_first(alert for result in concerned for alert in result.alerts),
-        faults=next((result.faults for result in concerned if result.faults), []),
+        faults=list(
+            {fault.name: fault for result in concerned for fault in result.faults}.values()
+        ),
+        answers=max((result.answers for result in concerned), key=len, default=[]),
+        effects=[effect for result in concerned for effect in result.effects],
+        seen=min((result.seen for result in results if result.seen is not None), default=None),
+        forward=next((result.forward for result in concerned if result.forward), []),
         library=next((result.library for result in concerned if result.library), None),
     )
+
+
+def preview(ask: Callable[[Query], Result], answer: AnyAnswer) -> Result:
+    """Its `effects` are all that an answer would change, on every monitor that `ask` reaches."""
+    first = ask(Preview((answer,)))
+    passed_on = [each for each in first.forward if isinstance(each, Teach)]
+    return ask(Preview((answer, *passed_on))) if passed_on else first
 
 
 C = TypeVar("C", bound=Command)

@@ -1,5 +1,6 @@
 """A monitor's state as named parts. A source is decoded when it is first needed."""
 
+import unicodedata
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -87,12 +88,20 @@ class Fleet:
         return Context(name, self.settings, self.prefix, self.library, self.incidents, parity)
 
     def spell(self, name: Label | None) -> Label:
-        """A class's name in a command, as it would be spelt in a reading."""
-        label = spelling.label(name)
-        if label is None:
+        """A name in a command. It stays as typed, unless it spells a label that is in use."""
+        label, own = spelling.label(name), self.settings.schema.own_labels
+        typed = unicodedata.normalize("NFC", name).strip() if isinstance(name, str) else label
+        if typed is None or typed == "":
             raise SkelError("A class's name cannot be empty. Give one.")
-        own = self.settings.schema.own_labels
-        return next((each for each in own if spelling.label(each) == label), label)
+        label = next((each for each in own if spelling.label(each) == label), label)
+        if label is None or (str(label) != str(typed) and not self._is_in_use(label)):
+            return typed
+        return typed if label != typed and self._is_in_use(typed) else label
+
+    def _is_in_use(self, name: Label) -> bool:
+        schema, models = self.settings.schema, (chain.model for chain in self.owned())
+        is_named = name in (*schema.own_labels, *self.settings.normal) or self.library.has(name)
+        return is_named or any(model.class_name(name) is not None for model in models)
 
     def __len__(self) -> int:
         return len(self._parts)
@@ -218,8 +227,9 @@ class Fleet:
         self._statuses = self._statuses_of_no_alert()
 
     def _statuses_of_no_alert(self) -> dict[str | None, SourceStatus]:
-        """Those that hold whatever the library says. It names the open alerts of the others."""
-        return {name: status for name, status in self._statuses.items() if not status.alerts}
+        """Those that hold whatever the library says. It names alerts and proposals."""
+        statuses = self._statuses.items()
+        return {name: s for name, s in statuses if not (s.alerts or s.proposals or s.recognised)}
 
     def change_settings(self, **fields: Any) -> None:
         """Where the sensors change, the caller first decodes every source, and then widens it."""

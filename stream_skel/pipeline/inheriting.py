@@ -1,6 +1,7 @@
 """What operators taught an earlier model, for a new bootstrap."""
 
 from stream_skel.pipeline import knowledge
+from stream_skel.pipeline.alerts import answering
 from stream_skel.pipeline.fleet import Fleet
 from stream_skel.pipeline.source import Source
 
@@ -10,9 +11,8 @@ def inherit(fleet: Fleet, old: Fleet, normal: bool = True) -> None:
 
     Without `normal`, what answers have made normal is left behind.
     """
-    lessons = old.library.lessons()
     fleet.library.check_room(old.library.names())
-    fleet.library.learn(lessons)
+    fleet.library.add(list(old.library.answers))
     fleet.library_changed()
     fleet.use(knowledge.inherited(fleet.settings, old.settings))
     for before in old.owned():
@@ -22,6 +22,7 @@ def inherit(fleet: Fleet, old: Fleet, normal: bool = True) -> None:
             stages = chain.stages if normal else [chain.classifier, chain.alerts]
             for stage in stages if alike else [chain.alerts]:
                 stage.inherit(before.context.stages[stage.name])
+    answering.follow(fleet, [chain for chain in fleet.owned() if answering.has_answers(chain)])
     continue_ids(fleet, old)
 
 

@@ -37,7 +37,7 @@ def give_own_normal(fleet: Fleet, name: str, seed: Seed) -> Event:
         source.readings = shared.lights[name].readings
     source.learn(seed)
     if shared.describes(seed.batch):  # so that the faults of the fleet's seed keep their names
-        source.classifier.adopt_faults(shared.model)
+        source.classifier.inherit(shared.classifier)
     if name in shared.lights:
         shared.watched.pop(name, None)
         shared.heard[name] = shared.remove(name).heard

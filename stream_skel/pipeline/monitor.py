@@ -14,6 +14,7 @@ from stream_skel.pipeline import options, rebaselining, seeding
 from stream_skel.pipeline.alerts.records import Alert, Fault
 from stream_skel.pipeline.core import FilePath, MonitorCore
 from stream_skel.pipeline.fleet import Fleet
+from stream_skel.pipeline.library.answers import Listed
 from stream_skel.pipeline.observation import Observation, as_dicts
 from stream_skel.pipeline.settings import Settings
 from stream_skel.pipeline.status import SourceStatus
@@ -172,8 +173,17 @@ class Monitor(MonitorCore):
         return self.do(c.Close(str(id), alone, who=who))
 
     def undo(self, id: str, who: str | None = None) -> Events:
-        """Take back an alert's latest answer."""
+        """Take back the answer with this id, or the latest answer of the alert with this id."""
         return self.do(c.Undo(str(id), who=who))
+
+    @property
+    def answers(self) -> list[Listed]:
+        """All that was said and can still be taken back, oldest first."""
+        return self._do(c.ListAnswers()).answers
+
+    def preview(self, answer: c.AnyAnswer) -> list[str]:
+        """All that an answer, such as `MarkNormal(id)`, would change. It changes nothing."""
+        return [effect.text for effect in self._do(c.Preview((answer,))).effects]
 
     def label_period(
         self, name: Label, start: Any, stop: Any, source: Any = None, who: str | None = None

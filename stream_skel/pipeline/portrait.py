@@ -48,8 +48,13 @@ def _axis(parts: np.ndarray, features: list[str]) -> Axis:
     return tuple({features[j]: round(float(parts[j]), 2) for j in main}.items())
 
 
-def portray(model: "SkeletonClassifier", drift: Mapping[str, float]) -> Portrait:
-    """`drift` has each feature's furthest move in any healthy class, largest first."""
+def portray(
+    model: "SkeletonClassifier", drift: Mapping[str, float], recognised: Mapping[Label, Label] = {}
+) -> Portrait:
+    """`drift` has each feature's furthest move in any healthy class, largest first.
+
+    `recognised` has the proposals that are parts of named faults.
+    """
     geometry, classes = model.geometry(), {info.name: info for info in model.classes}
     weights, parts = best_axes(geometry)
     means, anchors, cr = (x @ weights for x in (geometry.means, geometry.anchors, geometry.cr))
@@ -60,11 +65,14 @@ def portray(model: "SkeletonClassifier", drift: Mapping[str, float]) -> Portrait
         cr = np.hstack([cr, np.full_like(cr, -1)])
         covariances = np.array([np.diag([c.item(), _LANE_VARIANCE]) for c in covariances])
     skeletons = tuple(
-        Ellipse(label, info.status == "proposed", info.alert, mean, anchor, _points(covariance))
+        Ellipse(
+            recognised.get(label, label), is_pending, info.alert, mean, anchor, _points(covariance)
+        )
         for label, mean, anchor, covariance in zip(
             geometry.labels, _points(means), _points(anchors), covariances, strict=True
         )
         for info in [classes[label]]
+        for is_pending in [info.status == "proposed" and label not in recognised]
     )
 
     furthest = dict(islice(drift.items(), _MOST_FEATURES))

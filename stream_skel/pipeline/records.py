@@ -99,6 +99,10 @@ class Event(msgspec.Struct, omit_defaults=True):
     """What the source did, where an alert is on its behaviour."""
     answer: str | None = None
     """The kind of answer that was given or taken back."""
+    answer_id: str | None = None
+    """The id by which the answer behind the event is taken back."""
+    fault: str | None = None
+    """The id of an alert's fault or proposal."""
 
 
 @dataclass(slots=True)

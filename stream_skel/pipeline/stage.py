@@ -64,12 +64,20 @@ class Answer(msgspec.Struct, frozen=True, kw_only=True):
     """Whether the alert was open when it was answered."""
     sensors: tuple[str, ...] = ()
     """The blamed sensors, worst first."""
-    classes: tuple[Label, ...] = ()
-    """The proposals and classes behind the alert, commonest first."""
     surges: tuple[int, ...] = ()
     """The keys of the surges behind the alert."""
     when: str | None = None
     who: str | None = None
+    id: str = ""
+    """Its id in the fleet's list of answers. One of format 2 has none until it is next needed."""
+    stands: bool = True
+    """False once it is taken back or replaced."""
+    by_class: bool = False
+    """Whether it follows from an answer about the alert's class. It then replaces no other."""
+
+    @property
+    def is_verdict(self) -> bool:
+        return self.kind != "close" and not self.by_class
 
 
 class Stretch:
@@ -192,6 +200,11 @@ class Stretch:
         part.words = self.words and [self.words[place] for place in places]
         return part
 
+    def retract(self, row: int, kind: str) -> None:
+        """Leave out an event that an earlier stage has told."""
+        gone = int(self.rows[row]), kind
+        self.told[:] = [(at, event) for at, event in self.told if (at, event.kind) != gone]
+
     def at(self, row: int) -> Position:
         """Where a reading stands in its stream."""
         place = self.rows[row]
@@ -281,7 +294,7 @@ class Stage:
         """Keep what operators taught this stage of the same source in an earlier model."""
 
     def answer(self, answer: Answer) -> None:
-        """Act on an operator's answer."""
+        """Act on an operator's answer: a new one, or one that stands again."""
 
     def take_back(self, answer: Answer) -> None:
         """Undo `answer`."""

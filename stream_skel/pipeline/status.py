@@ -31,5 +31,7 @@ class SourceStatus(msgspec.Struct, frozen=True, kw_only=True):
     """The latest actual and expected values of the few sensors furthest from what is expected."""
     proposals: list[dict[str, Any]] = []
     """Each proposal's `name`, `size`, `nearest` and `apart`."""
+    recognised: dict[Label, Label] = {}
+    """The proposals that are left out there, each with the named fault of which it is a part."""
     alerts: dict[str, Label | None] = {}
     """The open alerts' ids, and their classes."""

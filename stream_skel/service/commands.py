@@ -6,7 +6,6 @@ from typing import NamedTuple, cast
 import msgspec
 
 from stream_skel.errors import SkelError
-from stream_skel.model.records import Label
 from stream_skel.pipeline import class_commands
 from stream_skel.pipeline.commands import AddSensors, AnyCommand, Command, Rebaseline, signed
 
@@ -23,21 +22,13 @@ class Deploy(Command, frozen=True):
     """Whether it takes on what the service has been taught by the time that it is applied."""
 
 
-class Adopt(Command, frozen=True):
-    """Without `by`: learn the skeletons that partition `origin` accepted or merged as `name`."""
-
-    name: Label
-    origin: int
-    skeletons: bytes
-
-
 class Forwarded(Command, frozen=True):
     """All that one partition passes on to the others, as the result of one command."""
 
-    commands: list[AnyCommand | Adopt]
+    commands: list[AnyCommand]
 
 
-ServiceCommand = AnyCommand | Deploy | Adopt | Forwarded
+ServiceCommand = AnyCommand | Deploy | Forwarded
 _FOR_ONE_MODEL = class_commands.Change | Rebaseline | AddSensors
 """These name a model's classes or sensors. An alert's id or a fault's name outlasts the model."""
 

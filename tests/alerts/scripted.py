@@ -19,6 +19,8 @@ LEVEL = 50.0
 class Classes:
     """Every class alerts, and those called new-N are proposals."""
 
+    context = SimpleNamespace(name=None)
+
     def alerting_class(self, name):
         return name
 

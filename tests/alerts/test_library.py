@@ -156,6 +156,6 @@ def test_the_library_is_bounded():
     for n in np.arange(100).tolist():
         library.learn(Lessons(examples=[Example("m", f"alert-{n}", "leak", [signature])]))
 
-    assert len(library.faults()[0].examples) == TUNING.examples
+    assert len(library.describe("leak").examples) == TUNING.examples
     with pytest.raises(ValueError, match="over its limit"):
         library.check_room(list(range(TUNING.faults)))

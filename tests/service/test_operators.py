@@ -101,7 +101,8 @@ def test_a_command_waits_for_a_stopped_service_and_a_malformed_one_is_passed_ove
     with working(rig):
         assert rig.service.send(Rename("rest", "pause"), 120).error is None
     assert [event.kind for event in rig.service.result(waiting.value.id).events] == ["renamed"]
-    results = [e["error"] for e in rig.values(rig.topics.events) if e["event"] == "result"]
+    receipts = [e for e in rig.values(rig.topics.events) if e["event"] == "result"]
+    results = [e["error"] for e in receipts if not e["command"].endswith("/forwarded")]
     assert [error and error[:28] for error in results] == ["The message is not a command"] * 3 + [
         None
     ] * 2

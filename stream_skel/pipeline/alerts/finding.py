@@ -1,15 +1,13 @@
 """The alert and the fault that a command means."""
 
-import re
-
 from stream_skel.errors import SkelError
+from stream_skel.model.inputs import plain
 from stream_skel.model.records import Label
 from stream_skel.pipeline.alerts.history import Entry
 from stream_skel.pipeline.alerts.ledger import STEM
 from stream_skel.pipeline.chain import Chain
+from stream_skel.pipeline.class_answers import is_numbered
 from stream_skel.pipeline.fleet import ElsewhereError, Fleet
-
-_NUMBERED = re.compile(r"new-(p\d+-)?\d+")
 
 
 def find_alert(fleet: Fleet, id: str) -> tuple[Chain, Entry]:
@@ -37,9 +35,16 @@ def is_healthy(source: Chain, name: Label) -> bool:
     )
 
 
-def is_numbered(name: Label) -> bool:
-    """Whether it is a name such as "new-3", which means something else on every source."""
-    return _NUMBERED.fullmatch(str(name)) is not None
+def labelled_faults(fleet: Fleet) -> list[Label]:
+    """The faults that only labels have taught, which no answer has named."""
+    models = (chain.model for chain in fleet.owned())
+    names = {m.class_name(name, alerting=True) for m in models for name in m.known_names}
+    own = (plain(name) for name in names if not (name is None or is_numbered(name)))
+    return sorted((name for name in own if not fleet.library.has(name)), key=str)
+
+
+def is_fault(fleet: Fleet, name: Label) -> bool:
+    return fleet.library.has(name) or name in labelled_faults(fleet)
 
 
 def fault_name(fleet: Fleet, name: Label | None, source: Chain | None = None) -> Label:

@@ -35,7 +35,7 @@ class Entry(msgspec.Struct, array_like=True):
     labels: dict[Label, int] = {}
     """How many of its readings came with each label of a fault."""
     recognised: Label | None = None
-    """The library's name for it."""
+    """Unused: fields are stored by their place, and format 2 had this one."""
     answers: list[Answer] = []
     signatures: bytes = msgspec.msgpack.encode([])
     """Packed, like the trace, so that a list of alerts need not decode them."""
@@ -52,7 +52,11 @@ class Entry(msgspec.Struct, array_like=True):
     @property
     def verdict(self) -> Answer | None:
         """The latest of `normal` and `fault`, each of which replaces the other."""
-        return next((answer for answer in reversed(self.answers) if answer.kind != "close"), None)
+        return next((answer for answer in reversed(self.standing) if answer.is_verdict), None)
+
+    @property
+    def standing(self) -> list[Answer]:
+        return [answer for answer in self.answers if answer.stands]
 
     @property
     def fault(self) -> Label | None:

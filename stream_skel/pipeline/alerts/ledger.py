@@ -13,6 +13,8 @@ from stream_skel.pipeline.alerts.history import Entry, History
 from stream_skel.pipeline.alerts.recorder import Points, Recorder
 from stream_skel.pipeline.alerts.records import Alert, Moment, Reply
 from stream_skel.pipeline.alerts.tuning import TUNING
+from stream_skel.pipeline.class_answers import is_numbered
+from stream_skel.pipeline.library.answers import fault_id
 from stream_skel.pipeline.library.signature import alike, signature, size
 from stream_skel.pipeline.records import Event
 from stream_skel.pipeline.stage import Context
@@ -35,6 +37,9 @@ class Ledger:
         """The reading at which the source last learnt what is normal."""
         self.usual = np.full((2, len(context.settings.sensors)), np.nan)
         """Each sensor's usual noise, and how far it swung in its seed."""
+        self._names: dict[str, Label | None] = {}
+        self._library_changes = -1
+        """The resolved alerts' names are looked up once for each state of the library."""
 
     def new_id(self) -> str:
         self.count += 1 + (self.count % 2 == self.context.parity)
@@ -78,21 +83,29 @@ class Ledger:
         entry = episode.entry
         entry.blamed, entry.trace = episode.most_blamed(), self._trace(episode)
         entry.first = next(iter(episode.blames), None)
-        entry.recognised, entry.resolved = self.recognised(entry), moment
+        entry.resolved = moment
         self.open = [other for other in self.open if other is not episode]
         self.history.add(entry)
+        self._names = {id: name for id, name in self._names.items() if id in self.history.packed}
         # So that a sensor that is still in trouble is placed afresh at the next reading.
         for sensor in episode.troubled():
             self.recorder.sensors[["troubled", "ceiling"]][sensor] = 0, np.inf
         return sentences.resolved(self.alert(entry), why)
 
     def recognised(self, entry: Entry) -> Label | None:
-        """An open alert follows the library. One that taught it would only find itself there."""
+        """The fault that an alert has taught, or else the one that it looks like."""
         library = self.context.library
-        if entry.resolved is not None or entry.fault is not None:
-            return entry.recognised
-        signatures = entry.sure_signatures() if library else []
-        name: Label | None = library.recognise(signatures, self.context.settings.sensors)
+        if entry.verdict is not None or not library:
+            return None
+        if self._library_changes != library.changes:
+            self._library_changes, self._names = library.changes, {}
+        if entry.id in self._names:
+            return self._names[entry.id]
+        name: Label | None = library.taught_by(entry.model, entry.id)
+        if name is None:
+            name = library.recognise(entry.sure_signatures(), self.context.settings.sensors)
+        if entry.id in self.history.packed:
+            self._names[entry.id] = name
         return name
 
     def library_name(self, entry: Entry) -> Label | None:
@@ -123,17 +136,33 @@ class Ledger:
         """By an operator's word, its readings' labels, the library or its class, in that order."""
         if entry.fault is None and entry.labels:
             name = max(entry.labels, key=entry.labels.__getitem__)
-            return self._alerting_class(name) or name
+            return self._alerting_class(name) or self.context.library.current(name)
         if (named := self.library_name(entry)) is not None:
             return named
         return next(map(self.context.library.current, self.classes(entry)), None)
+
+    def fault_id(self, label: Label | None) -> str | None:
+        if label is None:
+            return None
+        owner = self.context.stages["classifier"].context.name
+        own = fault_id(self.context.prefix, owner, label)
+        return own if is_numbered(label) else self.context.library.id_of(label)
+
+    def _replies(self, entry: Entry) -> list[Reply]:
+        answers = self.context.library.answers
+        replies = [Reply(a.kind, a.name, a.when, a.who, a.id, a.stands) for a in entry.answers]
+        undos = {undo.id: undo for answer in entry.answers for undo in answers.undos(answer.id)}
+        for id, undo in undos.items():
+            stands = answers.stands(id)
+            replies.append(Reply("undo", None, undo.when, undo.who, id, stands, tuple(undo.undoes)))
+        return sorted(replies, key=lambda r: max(answers[r.id].number, 0) if r.id in answers else 0)
 
     def stop(self, entry: Entry) -> int:
         return self.readings if entry.resolved is None else entry.resolved.reading
 
     def alert(self, entry: Entry) -> Alert:
         episode = self.episode(entry.id) if entry.resolved is None else None
-        replies = [Reply(a.kind, a.name, a.when, a.who) for a in entry.answers]
+        replies, label = self._replies(entry), self.label(entry)
         settings, first, size = self.context.settings, entry.first, entry.size
         sensors = entry.blamed
         if episode is not None:
@@ -144,7 +173,8 @@ class Ledger:
         return Alert(
             id=entry.id,
             source=self.context.name,
-            label=self.label(entry),
+            label=label,
+            fault=self.fault_id(label),
             opened=entry.opened,
             resolved=entry.resolved,
             readings=self.stop(entry) - entry.opened.reading,
@@ -153,7 +183,7 @@ class Ledger:
             incident=entry.incident or entry.id,
             first=first,
             size=round(size, 2),
-            answer=replies[-1] if replies else None,
+            answer=next((r for r in reversed(replies) if r.stands and r.kind != "undo"), None),
             answers=replies,
             sender=entry.sender,
             account=entry.account,

@@ -1,91 +1,127 @@
 """The commands on the library of faults. Every monitor of a service gets them itself."""
 
-from collections.abc import Iterator
-from contextlib import suppress
+import contextlib
 
+import msgspec
+
+from stream_skel import storage
 from stream_skel.errors import SkelError
 from stream_skel.model.records import Label
 from stream_skel.pipeline import commands as c
-from stream_skel.pipeline import events
-from stream_skel.pipeline.alerts import answering
-from stream_skel.pipeline.alerts.finding import fault_name, find_alert
-from stream_skel.pipeline.alerts.history import Entry
-from stream_skel.pipeline.chain import Chain
+from stream_skel.pipeline import events, saved
+from stream_skel.pipeline.alerts import answering, replies
+from stream_skel.pipeline.alerts.finding import fault_name, is_fault, labelled_faults
+from stream_skel.pipeline.class_answers import Request
 from stream_skel.pipeline.fleet import ElsewhereError, Fleet
+from stream_skel.pipeline.library.answers import Kind, Said
 from stream_skel.pipeline.library.lessons import Lessons
-
-
-def teach(fleet: Fleet, lessons: Lessons) -> list[c.AnyCommand]:
-    """Change this monitor's library. Gives what the service's other monitors must be sent."""
-    if lessons == Lessons():
-        return []
-    fleet.library.learn(lessons)
-    fleet.library_changed()
-    return [c.Teach(lessons.to_bytes())]
+from stream_skel.pipeline.records import Event
 
 
 def apply(fleet: Fleet, command: c.Command) -> c.Result:
+    library = fleet.library
     match command:
         case c.ListFaults():
-            return c.Result(faults=fleet.library.faults())
+            names = dict.fromkeys([*library.names(), *labelled_faults(fleet)])
+            return c.Result(faults=list(map(library.describe, names)))
         case c.ExportFaults():
-            return c.Result(library=fleet.library.lessons().to_bytes())
+            return c.Result(library=library.lessons().to_bytes())
         case c.Teach():
-            teach(fleet, Lessons.from_bytes(command.lessons))
-            return c.Result(concerned=False)
+            with saved.unpacking("The answer"):
+                said = msgspec.msgpack.decode(command.answer, type=Said)
+            adopted = _adopt(fleet, said, command.skeletons) if command.skeletons else []
+            return c.Result(concerned=False, events=[*adopted, *answering.learn(fleet, said)])
         case c.ImportFaults():
-            return _import(fleet, Lessons.from_bytes(command.library))
+            return _import(fleet, command)
         case c.RenameFault():
-            return _rename(fleet, _known(fleet, command.name), command.new_name)
+            old, new = _known(fleet, command.name), fault_name(fleet, command.new_name)
+            new = fleet.spell(command.new_name) if new == old else new  # back to one of its aliases
+            told = events.event("taught", None, new, f"fault {old!r} renamed to {new!r}")
+            return rename(fleet, command, old, new, told)
         case c.ForgetFault():
-            return _forget(fleet, _known(fleet, command.name))
+            return _forget(fleet, command)
     raise TypeError(f"{command!r} is no command of a monitor")
-
-
-def _told(name: Label | None, text: str) -> c.Result:
-    return c.Result(events=[events.event("taught", None, name, text)])
 
 
 def _known(fleet: Fleet, name: Label) -> Label:
     fault: Label = fleet.library.current(fleet.spell(name))
-    if fault not in fleet.library.names():
-        raise SkelError(
+    if not is_fault(fleet, fault):
+        raise ElsewhereError(
             f"The library has no fault {name!r}. `stream-skel alerts library list` names them."
         )
     return fault
 
 
-def _teachers(fleet: Fleet, name: Label) -> Iterator[tuple[Chain, Entry]]:
-    """The alerts here that taught a fault. Their sources may have a class of its name."""
-    for example in fleet.library.examples_of(name):
-        with suppress(ElsewhereError):
-            source, entry = find_alert(fleet, example.alert)
-            if entry.model == example.model:
-                yield fleet.changing_chain(source), entry
+def _adopt(fleet: Fleet, said: Said, skeletons: bytes) -> list[Event]:
+    """Without `by`, each monitor of a service has a model, and learns the others' classes."""
+    chain = fleet.changing(None)
+    if said.id in fleet.library.answers:
+        return []
+    # A deploy may have come between, and brought a model of other sensors.
+    with contextlib.suppress(SkelError), saved.unpacking("The class"):
+        sent = storage.decode(skeletons, "The class")
+        request = msgspec.convert(sent["request"], Request)
+        request.key, request.brought = chain.model.adopt_proposal(sent["class"]), True
+        answering.ask(fleet, chain, said, request)
+        name = request.key if request.name is None else request.name
+        return [events.event("adopted", None, name, f"class {name!r} learnt from a partition")]
+    return []
 
 
-def _import(fleet: Fleet, lessons: Lessons) -> c.Result:
+def _import(fleet: Fleet, command: c.ImportFaults) -> c.Result:
+    """Each fault is an answer of its own, so that it can be forgotten alone."""
+    lessons, result = Lessons.from_bytes(command.library), c.Result()
     names = list(dict.fromkeys(example.name for example in lessons.examples))
     fleet.library.check_room(names)
-    teach(fleet, lessons)
-    return _told(None, f"faults imported: {', '.join(map(repr, names)) or 'none'}")
+    unsent = msgspec.structs.replace(command, library=b"")
+    for name in names:
+        said = answering.say(fleet, unsent, "import", f"fault {name!r} imported", name=name)
+        said.examples = [example for example in lessons.examples if example.name == name]
+        # A fault here that has one of its earlier names stays a fault of its own.
+        earlier = [old for old, new in lessons.renamed if new == name]
+        said.aliases = [(old, name) for old in earlier if not fleet.library.has(old)]
+        result.forward += answering.give(fleet, said).forward
+    text = f"faults imported: {', '.join(map(repr, names)) or 'none'}"
+    result.events = [events.event("taught", None, None, text)]
+    return result
 
 
-def _rename(fleet: Fleet, old: Label, new_name: Label) -> c.Result:
-    new = fault_name(fleet, new_name)
-    if new == old:  # it goes back to one of its own aliases
-        new = fleet.spell(new_name)
-    for source, _ in _teachers(fleet, old):
-        if source.classifier.alerting_class(old) is not None:
-            with suppress(SkelError):  # the name is another class's; alerts take it all the same
-                source.model.rename(old, new)
-    teach(fleet, Lessons(renamed=[(old, new)]))
-    return _told(new, f"fault {old!r} renamed to {new!r}")
+def rename(fleet: Fleet, command: c.Command, old: Label, new: Label, told: Event) -> c.Result:
+    """On every source. If `new` is another fault, the two become one."""
+    library = fleet.library
+    if new == old:
+        return c.Result(events=[told])
+    is_merge = library.current(new) != old and is_fault(fleet, new)
+    text = f"fault {old!r} {'merged into' if is_merge else 'renamed to'} {new!r}"
+    kind: Kind = "merge" if is_merge else "rename"
+    about, sources = [str(old), str(new)], [told.source]
+    said = answering.say(
+        fleet, command, kind, text, name=old, into=new, about=about, sources=sources
+    )
+    said.labelled = [name for name in [old, new][: 1 + is_merge] if not library.has(name)]
+    return answering.give(fleet, said, [told])
 
 
-def _forget(fleet: Fleet, name: Label) -> c.Result:
-    for source, entry in reversed(list(_teachers(fleet, name))):
-        answering.unname(source, entry)
-    fleet.library.forget(name)
-    fleet.library_changed()
-    return _told(name, f"fault {name!r} forgotten")
+def naming(fleet: Fleet, name: Label) -> list[Said]:
+    """The answers that stand and that gave a fault its name, or an example."""
+    library = fleet.library
+    return [
+        said
+        for said in library.answers.standing()
+        if said.kind in ("fault", "import")
+        and name in map(library.current, [said.name, *(example.name for example in said.examples)])
+    ]
+
+
+def _forget(fleet: Fleet, command: c.ForgetFault) -> c.Result:
+    name = _known(fleet, command.name)
+    for chain in filter(answering.has_answers, list(fleet.owned())):
+        for entry in chain.alerts.ledger.entries():
+            replies.enlist(fleet.changing_chain(chain), entry)
+    if not (ids := [said.id for said in naming(fleet, name)]):
+        raise SkelError(
+            f"Labels taught the fault {name!r}, so there is no answer to take back. "
+            "`stream-skel classes alert` can treat it as healthy."
+        )
+    told = events.event("taught", None, name, f"fault {name!r} forgotten")
+    return answering.undo(fleet, command, ids, [told])

@@ -5,15 +5,18 @@ import sys
 from collections.abc import Iterator
 
 from stream_skel.errors import SkelError
+from stream_skel.model.inputs import plain
 from stream_skel.model.records import Label
 from stream_skel.pipeline import commands as c
-from stream_skel.pipeline.alerts import answering, late_labels, library_commands
+from stream_skel.pipeline import events
+from stream_skel.pipeline.alerts import answering, late_labels, library_commands, replies, sentences
 from stream_skel.pipeline.alerts.finding import fault_name, find_alert, is_healthy
 from stream_skel.pipeline.alerts.history import Entry
-from stream_skel.pipeline.alerts.library_commands import teach
 from stream_skel.pipeline.alerts.records import Alert, AnswerKind, newest_first
 from stream_skel.pipeline.chain import Chain
+from stream_skel.pipeline.class_answers import is_numbered
 from stream_skel.pipeline.fleet import Fleet
+from stream_skel.pipeline.stage import Answer
 from stream_skel.readings.times import parse_time
 
 Reply = c.MarkNormal | c.MarkFault | c.Close
@@ -28,10 +31,10 @@ def apply(fleet: Fleet, command: c.Command) -> c.Result:
             return c.Result(alerts=[source.alerts.ledger.alert_in_full(entry)])
         case c.MarkNormal() | c.MarkFault() | c.Close():
             return _answer(fleet, command)
-        case c.AnswerIncident():
-            return _answer_incident(fleet, command.answer, command.incident)
+        case c.ListAnswers():
+            return c.Result(answers=fleet.library.answers.listed())
         case c.Undo():
-            return _undo(fleet, command.id)
+            return _undo(fleet, command)
         case c.LabelPeriod():
             return _label_period(fleet, command)
     return library_commands.apply(fleet, command)
@@ -46,7 +49,7 @@ def _list(fleet: Fleet, query: c.ListAlerts) -> list[Alert]:
         ledger = source.alerts.ledger
         for entry in ledger.entries(resolved=not query.open):
             is_of_incident = query.incident in (None, entry.incident or entry.id)
-            if is_of_incident and not (query.unanswered and entry.answers):
+            if is_of_incident and not (query.unanswered and entry.standing):
                 alert = ledger.alert(entry)
                 if label is None or alert.label == label:
                     yield alert
@@ -56,36 +59,17 @@ def _list(fleet: Fleet, query: c.ListAlerts) -> list[Alert]:
     return newest_first(itertools.chain.from_iterable(each))[: query.limit]
 
 
-def _kind_and_name(
-    fleet: Fleet, command: Reply, source: Chain | None
-) -> tuple[AnswerKind, Label | None]:
-    if not isinstance(command, c.MarkFault):
-        return "close" if isinstance(command, c.Close) else "normal", None
-    fleet.library.check_room([name := fault_name(fleet, command.name, source)])
-    return "fault", name
-
-
 def _answer(fleet: Fleet, command: Reply) -> c.Result:
     source, entry = find_alert(fleet, command.id)
-    result = _answer_all(fleet, command, source, [entry], *_kind_and_name(fleet, command, source))
-    if entry.incident is not None and not command.alone:
-        others = _answer_incident(fleet, command, entry.incident)
-        result.events += others.events
-        result.forward.append(c.AnswerIncident(entry.incident, command))
-    return result
-
-
-def _answer_incident(fleet: Fleet, command: Reply, incident: str) -> c.Result:
-    result = c.Result(concerned=False)
-    for source in list(fleet.owned()):
-        ledger = source.alerts.ledger
-        for entry in [e for e in ledger.entries() if e.incident == incident and e.id != command.id]:
-            own = _answer_all(
-                fleet, command, source, [entry], *_kind_and_name(fleet, command, None)
-            )
-            result.events += own.events
-            result.concerned = True
-    return result
+    incident = None if command.alone else entry.incident
+    if isinstance(command, c.MarkFault):
+        fleet.library.check_room([fault_name(fleet, command.name, source)])
+        name = fleet.spell(command.name)  # and not what it is now, since a rename may be undone
+        if not fleet.library.has(name) and name in source.model.known_names:
+            name = plain(source.model.class_name(name))
+        return _answer_all(fleet, command, source, [entry], "fault", name, incident)
+    kind: AnswerKind = "close" if isinstance(command, c.Close) else "normal"
+    return _answer_all(fleet, command, source, [entry], kind, None, incident)
 
 
 def _answer_all(
@@ -95,22 +79,41 @@ def _answer_all(
     entries: list[Entry],
     kind: AnswerKind,
     name: Label | None,
+    incident: str | None = None,
 ) -> c.Result:
-    source, result, named = fleet.changing_chain(source), c.Result(), []
-    for entry in entries:
-        was = entry.fault
-        result.events += answering.answer(source, entry, kind, name, command)
-        if kind == "fault" or entry.fault != was:
-            named.append((entry, entry.fault))
-    result.forward = teach(fleet, answering.lessons(named))
-    return result
+    """A repeat changes nothing, unless the rest of an incident was left out before."""
+    ledger, library = source.alerts.ledger, fleet.library
+
+    def is_repeat(answer: Answer) -> bool:
+        was_for = library.answers[answer.id].incident if answer.id in library.answers else incident
+        is_same = (answer.kind, library.current(answer.name)) == (kind, library.current(name))
+        return is_same and not answer.by_class and incident in (None, was_for)
+
+    entries = [entry for entry in entries if not any(map(is_repeat, entry.standing))]
+    if not entries:
+        return c.Result()
+    alerts = {entry.id: source.name for entry in entries}
+    text = f"alert {', '.join(alerts)} {sentences.ANSWERS[kind].format(name=name)}"
+    said = answering.say(fleet, command, kind, text, name=name, alerts=alerts, incident=incident)
+    for episode in filter(None, map(ledger.episode, alerts)):
+        ledger.review(episode)
+    if name is not None:
+        said.examples = answering.examples(entries, name)
+        said.fault = ledger.fault_id(was) if is_numbered(was := ledger.label(entries[0])) else None
+    return answering.give(fleet, said)
 
 
-def _undo(fleet: Fleet, id: str) -> c.Result:
-    source, entry = find_alert(fleet, id)
-    was, told = entry.fault, answering.undo(fleet.changing_chain(source), entry)
-    named = [] if entry.fault == was else [(entry, entry.fault)]
-    return c.Result(events=told, forward=teach(fleet, answering.lessons(named)))
+def _undo(fleet: Fleet, command: c.Undo) -> c.Result:
+    id = command.id
+    if not id.startswith("answer-"):
+        source, entry = find_alert(fleet, id)
+        if not entry.standing:
+            raise SkelError(f"The alert {id!r} has no answer, so there is none to take back.")
+        replies.enlist(fleet.changing_chain(source), entry)
+        id = entry.standing[-1].id
+    said = fleet.library.answers[answering.standing(fleet, id)]
+    told = events.event("undone", None, said.name, f"taken back: {said.text}")
+    return answering.undo(fleet, command, [id], [] if said.alerts and not said.about else [told])
 
 
 def _label_period(fleet: Fleet, command: c.LabelPeriod) -> c.Result:

@@ -76,12 +76,17 @@ class Account(msgspec.Struct, frozen=True):
 
 
 class Reply(msgspec.Struct, frozen=True):
-    """An operator's answer to an alert."""
+    """An operator's answer to an alert, or an undo."""
 
-    kind: AnswerKind
+    kind: AnswerKind | Literal["undo"]
     name: Label | None = None
     when: str | None = None
     who: str | None = None
+    id: str = ""
+    stands: bool = True
+    """False once it is taken back or replaced."""
+    undoes: tuple[str, ...] = ()
+    """The ids of the answers that an undo takes back."""
 
 
 class Curve(msgspec.Struct, frozen=True):
@@ -124,7 +129,9 @@ class Alert(msgspec.Struct, frozen=True):
     answer: Reply | None = None
     """The latest answer that stands."""
     answers: list[Reply] = []
-    """All that stand, oldest first: a fault may be named, and closed later."""
+    """All that was said, oldest first, with the undos."""
+    fault: str | None = None
+    """The id of its fault or proposal. It stays the same when that is named or renamed."""
     sender: str | None = None
     """For the model that many sources share, the one that sent most of the strange readings."""
     trace: Trace | None = None
@@ -170,3 +177,4 @@ class Fault(msgspec.Struct, frozen=True):
     """The ids of the alerts that taught it."""
     sensors: dict[str, str]
     """How its most telling sensors depart from normal: higher, lower or noisier."""
+    id: str = ""

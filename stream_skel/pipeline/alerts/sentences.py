@@ -10,7 +10,7 @@ from stream_skel.pipeline.records import Event, EventKind
 from stream_skel.pipeline.stage import Answer
 
 _SPOKEN = 3  # sensors in a sentence
-_ANSWERS = {"normal": "marked normal", "fault": "named {name!r}", "close": "closed"}
+ANSWERS = {"normal": "marked normal", "fault": "named {name!r}", "close": "closed"}
 
 
 def _digits(actual: float, expected: float) -> int:
@@ -81,7 +81,7 @@ def _subject(alert: Alert) -> str:
 def _event(kind: EventKind, alert: Alert, text: str, **fields: Any) -> Event:
     blamed = {"features": alert.features, "sensors": alert.sensors}
     own = {"id": alert.id, "severity": alert.severity, "incident": alert.incident}
-    fields["account"] = alert.account
+    fields |= {"account": alert.account, "fault": alert.fault}
     return events.event(kind, alert.source, alert.label, text, **own, **blamed, **fields)
 
 
@@ -128,7 +128,7 @@ def resolved(alert: Alert, why: str | None = None) -> Event:
 
 
 def answer_in_words(answer: Answer) -> str:
-    return _ANSWERS[answer.kind].format(name=answer.name)
+    return ANSWERS[answer.kind].format(name=answer.name)
 
 
 def answered(alert: Alert, answer: Answer) -> Event:

@@ -40,8 +40,7 @@ class Tracking:
         for episode in ledger.open if library_changed else ():
             if episode.announced is not None:
                 episode.announced = ledger.context.library.current(episode.announced)
-            if ledger.recognised(episode.entry) != episode.entry.recognised:
-                self._announce(episode, 0)
+            self._announce(episode, 0)
         for entry in [episode.entry for episode in ledger.open if episode.entry.inactive]:
             entry.inactive = False
             stretch.tell(0, sentences.active(ledger.alert(entry)))
@@ -73,6 +72,10 @@ class Tracking:
             episode.tally(stretch, rows, self._sensors, self._healthy)
             if episode.announced is not None and episode.quiet_since is None:
                 self._named.append((self._faulty(episode, rows), episode.announced))
+        if self._ledger.open and all(e.announced is not None for e in self._ledger.open):
+            for change in stretch.changes:  # a fault that has a name is not proposed as a new one
+                if rows.start <= change.row < rows.stop:
+                    stretch.retract(change.row, "proposed")
 
     def _faulty(self, episode: Episode, rows: slice) -> np.ndarray:
         """The rows that show its fault: a smoothed departure also covers those around them."""
@@ -149,7 +152,7 @@ class Tracking:
             self._state["troubled"] = 0
             return
         entry.id, episode.announced = ledger.new_id(), ledger.library_name(entry)
-        entry.recognised, entry.hold = ledger.recognised(entry), placing.first_hold(ledger, episode)
+        entry.hold = placing.first_hold(ledger, episode)
         for other in ledger.open:
             other.overtaken |= other.entry.opened.reading < entry.opened.reading
         alert, signature = ledger.alert(entry), next(iter(entry.unpacked_signatures()), {})
@@ -162,7 +165,6 @@ class Tracking:
         return label is not None and not classifier.is_proposal(label)
 
     def _announce(self, episode: Episode, row: int) -> None:
-        episode.entry.recognised = self._ledger.recognised(episode.entry)
         name = self._ledger.library_name(episode.entry)
         if name != episode.announced:
             episode.announced = name

@@ -73,8 +73,6 @@ class Tuning(NamedTuple):
     """The same for a model with no `by`, which has memory to spare."""
     whole_traces: int = 5
     """Only the latest alerts keep every point of their traces; older ones keep one in four."""
-    answers: int = 8
-    """The most answers of one alert that can be taken back."""
 
 
 TUNING = Tuning()

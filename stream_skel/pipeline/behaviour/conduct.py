@@ -15,7 +15,7 @@ from stream_skel.pipeline.chain import Chain, as_seed
 from stream_skel.pipeline.normal.stage import Normal
 from stream_skel.pipeline.results import Results
 from stream_skel.pipeline.settings import Settings
-from stream_skel.pipeline.stage import Answer, Context, Seed, Stretch
+from stream_skel.pipeline.stage import Context, Seed, Stretch
 from stream_skel.readings import NO_TIME, Batch, Schema
 from stream_skel.storage import Document
 
@@ -115,12 +115,6 @@ class Conduct(Chain):
         examples = self._with_examples(stretch.batch, out.take(out.rows <= stretch.rows[row]))
         deeds = words.deeds(self.measures, stretch.actual[row], stretch.expected[row], blames)
         return words.account(str(self.name), self.measures, deeds, examples, has_past)
-
-    def answer(self, answer: Answer) -> None:
-        self.normal.answer(answer)
-
-    def take_back(self, answer: Answer) -> None:
-        self.normal.take_back(answer)
 
     def to_state(self) -> Document:
         return super().to_state() | {"examples": msgspec.to_builtins(self._examples)}

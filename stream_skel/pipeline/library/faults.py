@@ -1,4 +1,4 @@
-"""The library: named examples of faults, and the name that fits a new signature."""
+"""The fleet's named faults. They follow from the list of answers, and are never stored."""
 
 from collections.abc import Sequence
 
@@ -8,41 +8,128 @@ from stream_skel import storage
 from stream_skel.errors import SkelError
 from stream_skel.model.records import Label
 from stream_skel.pipeline.alerts.records import Fault
+from stream_skel.pipeline.library.answers import Answers, Said, answer_id, fault_id
 from stream_skel.pipeline.library.index import Index
 from stream_skel.pipeline.library.lessons import Example, Lessons
 from stream_skel.pipeline.library.signature import Signature, in_words
 from stream_skel.pipeline.library.tuning import TUNING
 
 _DESCRIBED = 3  # sensors in a fault's description
+_ANSWERS = 2_000  # that can be taken back; of older ones, only those that name faults are kept
 
 
 class Library:
-    """It changes only by `learn` and `forget`, which only commands call."""
+    """It changes only by `add`, which only commands call."""
 
     def __init__(self) -> None:
+        self.answers = Answers()
+        self.aliases: dict[Label, Label] = {}
+        """Each fault's earlier names, with its present one."""
+        self._founders: dict[Label, Said] = {}
+        """By a fault's present name, the answer that first named it."""
+        self._first_names: dict[Label, Label] = {}
         self._examples: dict[tuple[str, str], Example] = {}
-        self._aliases: dict[Label, Label] = {}
+        self._healthy: set[Label] = set()
         self._index: Index | None = None
         self.changes = 0
-        """Counts up, so that a source can tell when to look its open alerts up again."""
+        """Counts up, so that a source can tell when to look its alerts up again."""
 
     def __bool__(self) -> bool:
         return bool(self._examples)
 
+    def add(self, entries: list[Said]) -> list[Said]:
+        """Gives the answers that are new, taken back or brought back."""
+        changed = self.answers.add(entries)
+        self._derive()
+        needed = {said.id for said in self._founders.values()}
+        self.answers.trim(_ANSWERS, lambda said: said.id in needed or self._is_in_use(said))
+        self._index, self.changes = None, self.changes + 1
+        return changed
+
+    def _is_in_use(self, said: Said) -> bool:
+        is_example = any((each.model, each.alert) in self._examples for each in said.examples)
+        return is_example or said.into is not None or bool(said.aliases)
+
+    def _derive(self) -> None:
+        """Go through the answers that stand. One that no longer makes sense does nothing."""
+        self.aliases, self._founders, self._first_names, self._examples = {}, {}, {}, {}
+        self._healthy, excused = set(), set[str]()
+        for said in self.answers.standing():
+            for name in said.labelled:
+                self._found(name, said)
+            for name, new_name in said.aliases:
+                self._rename(name, new_name)
+            if said.into is not None:
+                self._rename_if_fit(said, self.current(said.name), said.into)
+            elif said.kind == "healthy":
+                excused.update(said.alerts)
+                self._healthy.add(self.current(said.name))
+            elif said.kind in ("fault", "import"):
+                self._teach(said)
+        counts: dict[Label, int] = {}
+        for key, example in reversed(list(self._examples.items())):
+            name = self.current(example.name)
+            counts[name] = counts.get(name, 0) + 1
+            if counts[name] > TUNING.examples or example.alert in excused or name in self._healthy:
+                del self._examples[key]
+            else:
+                self._examples[key] = msgspec.structs.replace(example, name=name)
+
+    def _found(self, name: Label, said: Said) -> None:
+        self._founders.setdefault(self.current(name), said)
+
+    def _teach(self, said: Said) -> None:
+        live = {alert for alert in said.alerts if self.answers.stands(said.id, alert)}
+        if said.name is not None and (live or said.about or not said.alerts):
+            self._found(said.name, said)
+            self._healthy.discard(self.current(said.name))
+        for example in said.examples:
+            is_foreign = not (said.about or example.alert in said.alerts)
+            if is_foreign or self.answers.stands(said.id, example.alert):
+                self._found(example.name, said)
+                self._examples.pop((example.model, example.alert), None)
+                self._examples[example.model, example.alert] = example
+
+    def _rename_if_fit(self, said: Said, name: Label, into: Label) -> None:
+        """A rename never becomes a merge, nor a merge a rename."""
+        is_another = self.has(into) and self.current(into) != name
+        if self.has(name) and is_another == (said.kind == "merge"):
+            self._rename(name, self.current(into) if is_another else into)
+
+    def _rename(self, name: Label, new_name: Label) -> None:
+        aliases = {old: new_name if new == name else new for old, new in self.aliases.items()}
+        self.aliases = aliases | {name: new_name}
+        self.aliases.pop(new_name, None)
+        if new_name not in self._founders:
+            self._first_names[new_name] = self._first_names.pop(name, name)
+        if name in self._founders:
+            self._founders.setdefault(new_name, self._founders.pop(name))
+        self._healthy = {new_name if each == name else each for each in self._healthy}
+
+    def has(self, name: Label | None) -> bool:
+        return self.current(name) in self._founders
+
     def names(self) -> list[Label]:
-        return list(dict.fromkeys(example.name for example in self._examples.values()))
+        """All but those that are treated as healthy."""
+        return [name for name in self._founders if name not in self._healthy]
 
-    def knows(self, model: str, alert: str) -> bool:
-        """Whether an alert is one of the examples."""
-        return (model, alert) in self._examples
-
-    def examples_of(self, name: Label) -> list[Example]:
-        """Oldest first."""
-        return [example for example in self._examples.values() if example.name == name]
-
-    def current(self, name: Label) -> Label:
+    def current(self, name: Label | None) -> Label:
         """What a name has been renamed to, or else itself."""
-        return self._aliases.get(name, name)
+        return self.aliases.get(name, name)  # type: ignore[arg-type, return-value]
+
+    def all_names(self, name: Label) -> list[Label]:
+        """A fault's earlier names, and then its present one."""
+        now = self.current(name)
+        return [*(old for old, new in self.aliases.items() if new == now), now]
+
+    def id_of(self, name: Label) -> str:
+        """That of the proposal which it was, or else one that is made from its first name."""
+        founder = self._founders.get(now := self.current(name))
+        return (founder and founder.fault) or fault_id(self._first_names.get(now, now))
+
+    def taught_by(self, model: str, alert: str) -> Label | None:
+        """The fault of which an alert is an example."""
+        return self._examples[model, alert].name if (model, alert) in self._examples else None
 
     def recognise(self, signatures: Sequence[Signature], sensors: Sequence[str]) -> Label | None:
         """The name that the examples nearest to an alert's signatures vote for, if it is near."""
@@ -60,51 +147,39 @@ class Library:
                 "Drop some with `stream-skel alerts library forget`."
             )
 
-    def learn(self, lessons: Lessons) -> None:
-        for key in lessons.dropped:
-            self._examples.pop(key, None)
-        for name, new_name in lessons.renamed:
-            self._rename(name, new_name)
-        for example in lessons.examples:
-            name = self.current(example.name)
-            renamed = msgspec.structs.replace(example, name=name)
-            self._examples[example.model, example.alert] = renamed
-            for old in self.examples_of(name)[: -TUNING.examples]:
-                del self._examples[old.model, old.alert]
-        self._index, self.changes = None, self.changes + 1
-
-    def _rename(self, name: Label, new_name: Label) -> None:
-        aliases = {old: new_name if new == name else new for old, new in self._aliases.items()}
-        self._aliases = aliases | {name: new_name}
-        self._aliases.pop(new_name, None)
-        for key, example in self._examples.items():
-            if example.name == name:
-                self._examples[key] = msgspec.structs.replace(example, name=new_name)
-
-    def forget(self, name: Label) -> None:
-        self._examples = {key: e for key, e in self._examples.items() if e.name != name}
-        self._aliases = {old: new for old, new in self._aliases.items() if new != name}
-        self._index, self.changes = None, self.changes + 1
-
     def lessons(self) -> Lessons:
-        """All that another library must learn to know what this one knows."""
-        return Lessons(renamed=list(self._aliases.items()), examples=list(self._examples.values()))
+        """What another model needs to know the same faults."""
+        return Lessons(renamed=list(self.aliases.items()), examples=list(self._examples.values()))
 
-    def faults(self) -> list[Fault]:
-        return [self._describe(name) for name in self.names()]
+    def learn(self, lessons: Lessons) -> None:
+        """Take on the faults of an earlier format, each example as an answer of its own."""
+        entries = [
+            Said(answer_id(e.model, e.alert), "fault", f"{e.alert} named {e.name!r}", examples=[e])
+            for e in lessons.examples
+        ]
+        for old, new in lessons.renamed:
+            text = f"fault {old!r} renamed to {new!r}"
+            entries.append(
+                Said(answer_id(old, new), "import", text, name=new, aliases=[(old, new)])
+            )
+        self.add(entries)
 
-    def _describe(self, name: Label) -> Fault:
-        examples = self.examples_of(name)
+    def describe(self, name: Label) -> Fault:
+        examples = [example for example in self._examples.values() if example.name == name]
         latest = next((e.signatures[-1] for e in reversed(examples) if e.signatures), {})
         return Fault(
             name,
-            aliases=[old for old, new in self._aliases.items() if new == name],
+            aliases=self.all_names(name)[:-1],
             examples=[example.alert for example in examples],
             sensors={sensor: in_words(latest[sensor]) for sensor in list(latest)[:_DESCRIBED]},
+            id=self.id_of(name),
         )
 
     def to_state(self) -> storage.Document:
-        return dict(msgspec.to_builtins(self.lessons()))
+        return {"answers": msgspec.to_builtins(list(self.answers))}
 
     def restore(self, state: storage.Document) -> None:
-        self.learn(msgspec.convert(state, Lessons))
+        if "answers" in state:
+            self.add(msgspec.convert(state["answers"], list[Said]))
+        else:
+            self.learn(msgspec.convert(state, Lessons))

@@ -1,4 +1,4 @@
-"""What a library learns, as it travels between monitors and in a file."""
+"""Named faults, as they are carried to another model."""
 
 from pathlib import Path
 
@@ -21,11 +21,7 @@ class Example(msgspec.Struct, frozen=True):
     """At several ages of the alert, because a fault looks different as it develops."""
 
 
-class Lessons(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """A change of a library, in the order of these fields. A whole library is one too."""
-
-    dropped: list[tuple[str, str]] = []
-    """The `model` and `alert` of examples whose answer was taken back."""
+class Lessons(msgspec.Struct, frozen=True):
     renamed: list[tuple[Label, Label]] = []
     examples: list[Example] = []
 

@@ -115,7 +115,8 @@ class Normal(Stage):
                 block.bank.allowed[:, j, :, int(settings.direction[name] == "down")] = np.inf
                 block.bank.allowed[:, j, _UNSIGNED] = np.inf
         for lesson in self.lessons:
-            teaching.teach(lesson, block, names)
+            if lesson.stands:
+                teaching.teach(lesson, block, names)
 
     def _note_sensors(self) -> None:
         self.spread, self._related = np.zeros((2, self.latest.shape[1]))
@@ -160,7 +161,8 @@ class Normal(Stage):
     def _withhold(self, stretch: Stretch) -> None:
         """Make the absurd values that were called normal absent."""
         names = self.context.settings.sensors
-        for name, low, high in (each for lesson in self.lessons for each in lesson.ignored):
+        standing = (lesson for lesson in self.lessons if lesson.stands)
+        for name, low, high in (each for lesson in standing for each in lesson.ignored):
             if name in names:
                 numbers = stretch.numbers[:, j := names.index(name)]
                 rows = (low <= numbers) & (numbers <= high)
@@ -231,21 +233,34 @@ class Normal(Stage):
     def answer(self, answer: Answer) -> None:
         health = self.context.stages.get(Health.name)  # a light source has none
         codes = health.error_codes() if health else np.full_like(self.latest, np.nan)
+        is_known = self._let_stand(answer, True)
         for block in self.blocks if answer.kind != "fault" else ():
-            if not set(answer.sensors).isdisjoint(names := self._names(block)):
-                own = codes[:, block.places]
+            names, own = self._names(block), codes[:, block.places]
+            if not (is_known or set(answer.sensors).isdisjoint(names)):
                 self.lessons.append(teaching.lesson_of(answer, block, names, own, self._readings))
-                teaching.end_troubles(answer, block, names)
                 teaching.teach(self.lessons[-1], block, names)
+            teaching.end_troubles(answer, block, names)
         del self.lessons[: -TUNING.answers]
 
     def take_back(self, answer: Answer) -> None:
         """What labels have allowed goes too."""
-        own = [lesson for lesson in self.lessons if lesson.alert == answer.alert]
-        latest = {tuple(lesson.sensors): id(lesson) for lesson in own}.values()
-        if answer.kind != "fault" and own:
-            self.lessons = [lesson for lesson in self.lessons if id(lesson) not in latest]
+        if answer.kind != "fault" and not self._let_stand(answer, False):
+            # Format 2 knew a lesson only by its alert.
+            own = [each for each in self.lessons if (each.alert, each.answer) == (answer.alert, "")]
+            for lesson in {tuple(lesson.sensors): lesson for lesson in own}.values():
+                lesson.answer = answer.id
+            self._let_stand(answer, False)
+
+    def _let_stand(self, answer: Answer, stands: bool) -> bool:
+        """Gives whether the answer has any lesson here."""
+        own = [
+            each for each in self.lessons if (each.alert, each.answer) == (answer.alert, answer.id)
+        ]
+        for lesson in own:
+            lesson.stands = stands
+        if own:
             self.reconsider()
+        return bool(own)
 
     def describe(self) -> Iterator[tuple[str, Any]]:
         names = self.context.settings.sensors

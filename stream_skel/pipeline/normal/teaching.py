@@ -59,6 +59,9 @@ class Lesson(msgspec.Struct):
     """(m, b, channels) each channel's distance from its middle."""
     ignored: list[tuple[str, float, float]] = []
     """The ranges of a sensor's absurd values and error codes, which count as absent."""
+    answer: str = ""
+    stands: bool = True
+    """A lesson that is taken back is kept, since its readings may be gone when it stands again."""
 
     @classmethod
     def from_state(cls, state: Document) -> Self:
@@ -115,6 +118,7 @@ def lesson_of(
         columns,
         offsets,
         sorted(ignored),
+        answer.id,
     )
 
 

@@ -95,8 +95,9 @@ class Rates(Stage):
         if answer.kind == "fault":
             return
         ledger = self._ledger
-        for key in answer.surges:
-            ledger.excuses.pop(key, None)
+        for key in answer.surges if answer.kind == "normal" else ():
+            if key in ledger.excuses:
+                ledger.past[key] = ledger.excuses.pop(key)
         for track, surge in ledger.surging():
             if surge.answered and (surge.key in answer.surges or not surge.told):
                 ledger.cut(track, surge)

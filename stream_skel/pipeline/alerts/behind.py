@@ -1,0 +1,76 @@
+"""The classes behind an alert: what an answer asks of them, and the names that they take on."""
+
+from stream_skel.model import SkeletonClassifier
+from stream_skel.model.records import ClassInfo, Label
+from stream_skel.pipeline.alerts.history import Entry
+from stream_skel.pipeline.alerts.ledger import Ledger
+from stream_skel.pipeline.class_answers import Request, Verb, first_name
+from stream_skel.pipeline.stage import Answer
+
+_EARLY = 32  # readings by which a proposal may begin before its alert
+
+
+def _model(ledger: Ledger) -> SkeletonClassifier:
+    model: SkeletonClassifier = ledger.context.stages["classifier"].model
+    return model
+
+
+def _first_seen(ledger: Ledger, info: ClassInfo) -> int:
+    """In the source's count of readings, which may have begun before its model's."""
+    return info.first_seen + ledger.readings - _model(ledger).readings
+
+
+def _began_in(ledger: Ledger, entry: Entry, info: ClassInfo) -> bool:
+    """A model that many sources share does not know on which of them a class began."""
+    is_own = ledger.context.stages["classifier"].context is ledger.context
+    is_own = is_own and entry.model == ledger.context.settings.fingerprint
+    return is_own and entry.start - _EARLY <= _first_seen(ledger, info) < ledger.stop(entry)
+
+
+def _is_behind(ledger: Ledger, entry: Entry, info: ClassInfo) -> bool:
+    """Whether it is the alert's commonest class, or began during it and is no other alert's.
+
+    An older proposal that had a few of the alert's readings is another matter.
+    """
+    classes = ledger.classes(entry)
+    if classes[:1] == [info.name] and entry.model == ledger.context.settings.fingerprint:
+        return True
+    if not _began_in(ledger, entry, info):
+        return False
+    others = (other for other in ledger.entries() if other.id != entry.id)
+    return info.name in classes or not any(_began_in(ledger, other, info) for other in others)
+
+
+def requests(ledger: Ledger, entry: Entry, answer: Answer) -> list[Request]:
+    """A proposal that has been named or merged is asked too, in case that is taken back."""
+    model = _model(ledger)
+    if answer.kind == "close":
+        others = [other for other in ledger.entries(resolved=False) if other.id != entry.id]
+        theirs = {name for other in others for name in ledger.classes(other)}
+        classifier = ledger.context.stages["classifier"]
+        names = [name for name in classifier.answers.lingering(model) if name not in theirs]
+        if classifier.context is not ledger.context:  # the latest readings may be another source's
+            names = [name for name in names if name in ledger.classes(entry)]
+    else:
+        names = [i.name for i in model.classes if i.alert and _is_behind(ledger, entry, i)]
+        names.sort(key=lambda name: [name] != ledger.classes(entry)[:1])
+    keys = [first_name(model, name) for name in names]
+    commonest = max(filter(None, entry.classes), key=entry.classes.__getitem__, default="")
+    if answer.kind != "close" and answer.stop and str(commonest).startswith(model.proposal_prefix):
+        keys = [commonest, *(key for key in keys if key != commonest)]
+    verb: Verb = "name" if answer.kind == "fault" else "normal"
+    return [Request(answer.id, verb, key, answer.name, entry.id, not entry.surges) for key in keys]
+
+
+def recognised(ledger: Ledger) -> dict[Label, Label]:
+    """The proposals whose latest alert has a name, with that name. They are parts of that fault.
+
+    The model goes on holding each as a proposal, so a name that is taken back leaves no trace.
+    """
+    named, library = {}, ledger.context.library
+    for info in _model(ledger).proposals if library.names() else ():
+        latest = next((e for e in ledger.entries() if _is_behind(ledger, e, info)), None)
+        name = None if latest is None else ledger.library_name(latest)
+        if name is not None or library.has(info.name):
+            named[info.name] = library.current(info.name if name is None else name)
+    return named

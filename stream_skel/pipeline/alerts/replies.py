@@ -1,0 +1,120 @@
+"""What the fleet's list of answers means for one source's alerts, and so for its stages."""
+
+from msgspec.structs import replace
+
+from stream_skel.pipeline.alerts import behind, sentences
+from stream_skel.pipeline.alerts.history import Entry
+from stream_skel.pipeline.chain import Chain
+from stream_skel.pipeline.library.answers import Said, answer_id
+from stream_skel.pipeline.records import Event
+from stream_skel.pipeline.stage import Answer
+
+
+def add(source: Chain, id: str, said: Said) -> list[Event]:
+    """Answer one alert. Naming leaves it open, and the other answers resolve it."""
+    ledger = source.alerts.ledger
+    entry, episode = ledger.find(id), ledger.episode(id)
+    assert entry is not None
+    # The stages know nothing of an inherited alert's readings.
+    own = entry.model == ledger.context.settings.fingerprint
+    given = Answer(
+        alert=id,
+        kind="fault" if said.kind == "fault" else "close" if said.kind == "close" else "normal",
+        name=said.name if said.kind == "fault" else None,
+        start=entry.start if own else 0,
+        stop=ledger.stop(entry) if own else 0,
+        open=episode is not None,
+        sensors=tuple(_worst_first(source, entry)) if own else (),
+        surges=tuple(entry.surges) if own else (),
+        when=said.when,
+        who=said.who,
+        id=said.id,
+        by_class=said.kind == "healthy",
+    )
+    if not given.by_class:
+        source.classifier.answers.requests += behind.requests(ledger, entry, given)
+    listed = ledger.context.library.answers
+    entry.answers = [*(a for a in entry.answers if a.stands or a.id in listed), given]
+    _follow(source, entry)
+    source.answer(given)
+    events = [sentences.answered(ledger.alert(entry), given)]
+    if episode is not None and given.kind != "fault":
+        events.append(ledger.resolve(episode, ledger.now(), sentences.answer_in_words(given)))
+    ledger.keep(entry)
+    return events
+
+
+def _worst_first(source: Chain, entry: Entry) -> list[str]:
+    episode = source.alerts.ledger.episode(entry.id)
+    shares = {b.name: b.share for b in (entry.blamed if episode is None else episode.most_blamed())}
+    return sorted(entry.sensors, key=lambda name: -shares.get(name, 0))
+
+
+def follow(source: Chain) -> list[tuple[Entry, Answer]]:
+    """Gives the answers that have just been taken back, or that stand again.
+
+    An alert that an answer resolved stays so; if its trouble goes on, that pages again.
+    """
+    entries = source.alerts.ledger.entries()
+    return [(entry, answer) for entry in entries for answer in _follow(source, entry)]
+
+
+def _follow(source: Chain, entry: Entry) -> list[Answer]:
+    listed, turned = source.context.library.answers, []
+    for place, answer in reversed(list(enumerate(entry.answers))):
+        is_replaced = answer.is_verdict and any(
+            a.is_verdict and a.stands for a in entry.answers[place + 1 :]
+        )
+        stands = listed.stands(answer.id, entry.id) if answer.id in listed else answer.stands
+        if (stands and not is_replaced) != answer.stands:
+            entry.answers[place] = replace(answer, stands=not answer.stands)
+            turned.append(entry.answers[place])
+    for answer in sorted(turned, key=lambda answer: answer.stands):
+        if answer.stands:
+            source.answer(replace(answer, open=False))
+        else:
+            source.take_back(answer)
+    if turned:
+        source.alerts.ledger.keep(entry)
+    return turned
+
+
+def turned(source: Chain, entry: Entry, answer: Answer) -> Event:
+    ledger = source.alerts.ledger
+    alert = ledger.alert(ledger.find(entry.id) or entry)
+    return (sentences.answered if answer.stands else sentences.undone)(alert, answer)
+
+
+def announce(source: Chain) -> None:
+    """An answered alert's own event has told its name, so its next reading need not."""
+    ledger = source.alerts.ledger
+    for episode in ledger.open:
+        if episode.entry.answers:
+            episode.announced = ledger.library_name(episode.entry)
+
+
+def enlist(source: Chain, entry: Entry) -> None:
+    """Put on the list the answers that an alert got under format 2, which had none."""
+    ledger, verdict, entries = source.alerts.ledger, entry.verdict, []
+    for place, answer in enumerate(entry.answers):
+        if answer.id:
+            continue
+        is_latest = answer is verdict  # the library has its example under this id
+        id = answer_id(
+            entry.model, entry.id, *[place] * (not (is_latest and answer.name is not None))
+        )
+        text = f"alert {entry.id} {sentences.answer_in_words(answer)}"
+        number = 0 if is_latest else place - len(entry.answers)
+        about = {entry.id: source.name}
+        entries.append(
+            Said(id, answer.kind, text, number, answer.when, answer.who, answer.name, alerts=about)
+        )
+        stands = is_latest or not answer.is_verdict
+        entry.answers[place] = replace(answer, id=id, stands=stands)
+        for request in source.classifier.answers.requests if stands else ():
+            is_its_kind = (request.verb == "name") == (answer.kind == "fault")
+            if (request.answer, request.alert) == ("", entry.id) and is_its_kind:
+                request.answer = id
+    if entries:
+        ledger.context.library.add(entries)
+        ledger.keep(entry)

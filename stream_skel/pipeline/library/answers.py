@@ -1,0 +1,137 @@
+"""What people have said, as one list for the whole fleet. An undo is one more entry.
+
+The monitors of a service send each other their entries. Each sorts them in the same way, so all
+arrive at the same list in whatever order the entries come.
+"""
+
+import hashlib
+from collections.abc import Callable, Iterator
+from typing import Literal
+
+import msgspec
+
+from stream_skel.model.records import Label
+from stream_skel.pipeline.library.lessons import Example
+
+Kind = Literal["normal", "fault", "close", "healthy", "class", "rename", "merge", "import", "undo"]
+"""The first three answer alerts. `healthy` says that a class and its alerts are no fault, and
+`class` is any other change of one source's classes. `rename` and `merge` are of faults."""
+VERDICTS = ("normal", "fault")
+"""Of these, an alert's latest replaces the others."""
+
+
+class Said(msgspec.Struct, omit_defaults=True):
+    """One answer."""
+
+    id: str
+    kind: Kind
+    text: str
+    """What was said, in words."""
+    number: int = 0
+    """Above that of every answer which its monitor knew of. One of format 2 has at most 0."""
+    when: str | None = None
+    who: str | None = None
+    name: Label | None = None
+    """The fault that it concerns."""
+    into: Label | None = None
+    fault: str | None = None
+    """The id of the proposal that it names, which the fault keeps."""
+    alerts: dict[str, str | None] = {}
+    """The alerts that it answers on this monitor, each with its source."""
+    incident: str | None = None
+    sources: list[str | None] = []
+    """Those whose classes it changes."""
+    about: list[str] = []
+    """The classes that it concerns, by which a view from before it is known to be out of date."""
+    labelled: list[Label] = []
+    """Those of `name` and `into` that labels had taught, and so no answer."""
+    examples: list[Example] = []
+    aliases: list[tuple[Label, Label]] = []
+    undoes: list[str] = []
+
+
+class Listed(msgspec.Struct, frozen=True):
+    """An answer, as users see it."""
+
+    id: str
+    text: str
+    when: str | None
+    who: str | None
+    undone_by: str | None
+    """The id of the answer that took it back."""
+
+
+def fault_id(*origin: object) -> str:
+    return f"fault-{hashlib.sha256(repr(origin).encode()).hexdigest()[:10]}"
+
+
+def answer_id(*content: object) -> str:
+    return f"answer-{hashlib.sha256(repr(content).encode()).hexdigest()[:10]}"
+
+
+class Answers:
+    def __init__(self) -> None:
+        self._entries: dict[str, Said] = {}
+        self.undone: dict[str, Said] = {}
+        """For each answer that is taken back, the undo that did so."""
+        self._verdicts: dict[str, str] = {}
+        self._undos: dict[str, list[Said]] = {}
+
+    def __iter__(self) -> Iterator[Said]:
+        """Oldest first."""
+        return iter(self._entries.values())
+
+    def __contains__(self, id: str) -> bool:
+        return id in self._entries
+
+    def __getitem__(self, id: str) -> Said:
+        return self._entries[id]
+
+    @property
+    def latest(self) -> int:
+        return max(0, next((said.number for said in reversed(self._entries.values())), 0))
+
+    def undos(self, id: str) -> list[Said]:
+        """Those that took an answer back, and those that took them back."""
+        return [each for undo in self._undos.get(id, ()) for each in (undo, *self.undos(undo.id))]
+
+    def listed(self) -> list[Listed]:
+        undone = {id: undo.id for id, undo in self.undone.items()}
+        return [Listed(s.id, s.text, s.when, s.who, undone.get(s.id)) for s in self]
+
+    def standing(self) -> list[Said]:
+        return [said for said in self if said.id not in self.undone]
+
+    def stands(self, id: str, alert: str = "") -> bool:
+        """Whether an answer is not taken back, nor replaced for this alert."""
+        is_replaced = self[id].kind in VERDICTS and self._verdicts.get(alert, id) != id
+        return not (id in self.undone or is_replaced)
+
+    def add(self, entries: list[Said]) -> list[Said]:
+        """Gives the new entries, and the others that they take back or bring back."""
+        new, was_undone = [said for said in entries if said.id not in self], self.undone
+        for said in entries:
+            known = self._entries.setdefault(said.id, said)
+            known.number = max(known.number, said.number)
+            known.alerts = said.alerts | known.alerts
+            known.sources = list(dict.fromkeys([*known.sources, *said.sources]))
+            known.undoes = list(dict.fromkeys([*known.undoes, *said.undoes]))
+        in_order = sorted(self, key=lambda said: (said.number, said.id if said.number else ""))
+        self._entries, self.undone = {said.id: said for said in in_order}, {}
+        self._undos = {}
+        for said in reversed(in_order):
+            for id in said.undoes:
+                self._undos.setdefault(id, []).append(said)
+            if said.id not in self.undone:
+                self.undone |= dict.fromkeys(said.undoes, said)
+        verdicts = (said for said in self.standing() if said.kind in VERDICTS)
+        self._verdicts = {alert: said.id for said in verdicts for alert in said.alerts}
+        turned = was_undone.keys() ^ self.undone.keys()
+        return [*new, *(said for said in self if said.id in turned)]
+
+    def trim(self, most: int, is_needed: Callable[[Said], bool]) -> None:
+        """Make the oldest answers final. An undo goes only after what it takes back."""
+        for said in list(self)[:-most]:
+            is_stale = said.id in self.undone or not is_needed(said)
+            if is_stale and not any(id in self for id in said.undoes):
+                del self._entries[said.id]

@@ -1,0 +1,284 @@
+"""One fault has one name, and every answer can be taken back."""
+
+import pytest
+
+from stream_skel import Monitor
+from stream_skel.errors import SkelError
+from stream_skel.pipeline import commands as c
+from tests.alerts.plant import Plant, seed
+
+LEAK, SHORT, WEAR = {"pressure": -10, "flow": 5}, {"current": 12}, {"vibration": 12}
+
+
+@pytest.fixture
+def plant():
+    return Plant(by=True)
+
+
+def trouble(plant, pump="a", **moves):
+    """An alert that lasts long enough for a proposal, and then ends."""
+    (page,) = plant.play(400, pump, **moves)
+    assert not plant.play(600, pump)
+    return plant.monitor.alert(page["id"])
+
+
+def classes(plant, pump="a"):
+    """Each class but the seed's, as "proposed", "fault" or "healthy"."""
+    return {
+        entry["name"]: "proposed"
+        if entry["status"] == "proposed"
+        else "fault"
+        if entry["alert"]
+        else "healthy"
+        for entry in plant.monitor.classes(pump)
+        if entry["name"] != "class-1"
+    }
+
+
+def faults(plant):
+    return [fault.name for fault in plant.monitor.faults]
+
+
+def test_a_fault_that_comes_on_another_source_is_not_proposed_there(plant):
+    first = trouble(plant, **LEAK)
+    plant.monitor.mark_fault(first.id, "leak")
+
+    (page,) = plant.play(400, "b", **LEAK)
+
+    assert "proposed" not in [event["event"] for event in plant.outcome.events]
+    assert classes(plant, "b") == {"leak": "fault"}
+    assert not any(status.proposals for status in plant.monitor.sources)
+    assert plant.monitor.apply(c.Show("leak", source="b")).classes[0]["size"] > 100
+    assert page["fault"] == first.fault == plant.monitor.faults[0].id
+    plant.monitor.undo(first.id)
+    assert classes(plant, "b") == {"new-1": "proposed"}
+
+
+def test_the_same_trouble_on_two_sources_is_one_proposal(plant):
+    for pump, moves in [("a", LEAK), ("b", SHORT), ("b", LEAK)]:
+        trouble(plant, pump, **moves)
+
+    pending = [entry for entry in plant.monitor.classes() if entry["status"] == "proposed"]
+
+    assert [entry["sources"] for entry in pending] == [{"a": "new-1", "b": "new-2"}, {"b": "new-1"}]
+    plant.monitor.do(c.Accept("new-1", "leak", source="a"))
+    assert classes(plant, "b") == {"new-1": "proposed", "leak": "fault"}
+
+
+def test_a_fault_keeps_its_id_when_it_is_renamed(plant):
+    alert = trouble(plant, **LEAK)
+    plant.monitor.do(c.Accept(alert.label, "leak", source="a"))
+
+    plant.monitor.do(c.RenameFault("leak", "seal"))
+
+    assert {entry["fault"] for entry in plant.monitor.classes("a")} == {None, alert.fault}
+    assert plant.monitor.alert(alert.id).fault == alert.fault
+
+
+def test_undoing_a_close_leaves_the_name(plant):
+    (page,) = plant.play(400, **LEAK)
+    plant.monitor.mark_fault(page["id"], "leak")
+    plant.monitor.close(page["id"])
+
+    plant.monitor.undo(page["id"])
+
+    assert classes(plant) == {"leak": "fault"}
+    assert [page["class"] for page in plant.play(100, **LEAK)] == ["leak"]
+
+
+def test_undoing_a_close_leaves_a_false_alarm_one(plant):
+    alert = trouble(plant, **LEAK)
+    plant.monitor.mark_normal(alert.id)
+    plant.monitor.close(alert.id)
+
+    plant.monitor.undo(alert.id)
+
+    assert not plant.play(400, **LEAK)
+
+
+def test_a_corrected_name_changes_everywhere_but_where_someone_gave_the_old_one(plant):
+    here, there, other = trouble(plant, **LEAK), trouble(plant, "b", **LEAK), trouble(plant, **WEAR)
+    plant.monitor.mark_fault(here.id, "laek")
+    plant.monitor.mark_fault(other.id, "laek")
+
+    plant.monitor.mark_fault(here.id, "leak")
+
+    labels = [plant.monitor.alert(alert.id).label for alert in (here, there, other)]
+    assert labels == ["leak", "leak", "laek"]
+    assert classes(plant) == {"leak": "fault", "laek": "fault"}
+
+
+def test_an_undo_is_listed_and_happens_once(plant):
+    alert = trouble(plant, **LEAK)
+    plant.monitor.mark_fault(alert.id, "leak", who="ana")
+    closed = plant.monitor.close(alert.id, who="ana")[0]["answer_id"]
+
+    plant.monitor.undo(closed, who="bo")
+
+    with pytest.raises(SkelError, match="Already undone by bo at 20"):
+        plant.monitor.undo(closed, who="cy")
+    steps = plant.monitor.alert(alert.id).answers
+    assert [(s.kind, s.who, s.stands) for s in steps] == [
+        ("fault", "ana", True),
+        ("close", "ana", False),
+        ("undo", "bo", True),
+    ]
+    assert steps[-1].undoes == (closed,) and steps[-1].when
+    assert [each.undone_by for each in plant.monitor.answers] == [None, steps[-1].id, None]
+
+
+def test_an_undo_can_be_undone_after_its_readings_are_gone(plant):
+    alert = trouble(plant, **LEAK)
+    plant.monitor.mark_normal(alert.id)
+    plant.monitor.undo(alert.id)
+    for _ in range(3):
+        trouble(plant, **WEAR)
+
+    plant.monitor.undo(plant.monitor.answers[-1].id)
+
+    assert not plant.play(400, **LEAK)
+
+
+def test_a_fault_treated_as_healthy_stops_paging_until_that_is_taken_back(plant):
+    plant.monitor.mark_fault(trouble(plant, **LEAK).id, "leak")
+    trouble(plant, "b", **LEAK)
+
+    plant.monitor.do(c.Flag("leak", False, source="a"))
+    assert not plant.play(300, **LEAK) + plant.play(300, "b", **LEAK)
+    assert faults(plant) == []
+
+    plant.monitor.do(c.Flag("leak", True, source="a"))
+    pages = plant.play(300, **LEAK) + plant.play(300, "b", **LEAK)
+    assert [plant.monitor.alert(page["id"]).label for page in pages] == ["leak", "leak"]
+
+
+def test_a_forgotten_class_does_not_page_under_its_name(plant):
+    plant.monitor.mark_fault(trouble(plant, **LEAK).id, "leak")
+    later = trouble(plant, **LEAK)
+
+    plant.monitor.do(c.Forget("leak", source="a"))
+
+    assert trouble(plant, **LEAK).label == plant.monitor.alert(later.id).label == "new-1"
+
+
+def test_a_merge_into_a_healthy_class_is_foretold_and_taken_back_whole(plant):
+    trouble(plant, **SHORT)
+    (page,) = plant.play(400, **WEAR)
+    merge, before, parts = (
+        c.Merge("new-2", "class-1", source="a"),
+        classes(plant),
+        plant.monitor.parts(),
+    )
+
+    effects = plant.monitor.preview(merge)
+
+    assert effects == [f"a: alert {page['id']} marked normal", "a: class 'new-2' goes"]
+    assert plant.monitor.parts() == parts
+    plant.monitor.do(merge)
+    assert classes(plant) == {"new-1": "proposed"}
+    plant.monitor.do(c.Forget("new-2", source="a"))
+    assert classes(plant) == before
+    assert plant.monitor.alert(page["id"]).answer is None
+    assert plant.play(100, **WEAR)
+
+
+def test_flagging_a_healthy_class_and_back_leaves_a_false_alarm_one(plant):
+    alert = trouble(plant, **LEAK)
+    plant.monitor.mark_normal(alert.id)
+
+    for on in (True, False):
+        plant.monitor.do(c.Flag("class-1", on, source="a"))
+
+    assert plant.monitor.alert(alert.id).answer.kind == "normal"
+    assert not plant.play(400, **LEAK)
+
+
+def test_faults_are_merged_only_when_that_is_asked_for(plant):
+    there = trouble(plant, "b", **LEAK)
+    plant.monitor.mark_fault(there.id, "seal leak")
+    plant.monitor.do(c.Accept(trouble(plant, **WEAR).label, "valve stuck", source="a"))
+
+    with pytest.raises(SkelError, match=r"taken by another fault.*`merge`"):
+        plant.monitor.do(c.Rename("valve stuck", "seal leak", source="a"))
+
+    plant.monitor.do(c.Merge("valve stuck", "seal leak", source="a"))
+    assert (faults(plant), classes(plant)) == (["seal leak"], {"seal leak": "fault"})
+    plant.monitor.do(c.Forget("valve stuck", source="a"))
+    assert classes(plant) == {"valve stuck": "fault"}
+    assert plant.monitor.alert(there.id).label == "seal leak"
+
+
+def test_a_forgotten_rename_does_not_return(plant):
+    alert = trouble(plant, **WEAR)
+    accept = c.Accept(alert.label, "wear", source="a")
+
+    for step in [accept, c.Rename("wear", "rub", source="a"), c.Forget("rub", source="a"), accept]:
+        plant.monitor.do(step)
+
+    assert plant.monitor.alert(alert.id).label == "wear"
+    assert (faults(plant), classes(plant)) == (["wear"], {"wear": "fault"})
+
+
+@pytest.mark.parametrize("name", ["1.0", "TRUE", "N/A", "null", "007"])
+def test_a_typed_name_stays_as_typed(plant, name):
+    alert = trouble(plant, **WEAR)
+
+    plant.monitor.mark_fault(alert.id, name)
+
+    assert plant.monitor.alert(alert.id).label == name
+    assert plant.monitor.apply(c.Show(name, source="a")).classes[0]["name"] == name
+
+
+@pytest.mark.parametrize("verb", [c.Accept, c.Rename])
+def test_a_proposal_that_a_colleague_has_merged_is_not_named(plant, verb):
+    proposal = trouble(plant, **WEAR).label
+    plant.monitor.do(c.Merge(proposal, "class-1", source="a"))
+
+    assert "'class-1'" in plant.monitor.apply(verb(proposal, "wear", source="a")).error
+
+
+def test_an_answer_on_a_view_that_is_out_of_date_is_refused(plant):
+    alert, other = trouble(plant, **WEAR), trouble(plant, "b", **LEAK)
+    seen = plant.monitor.apply(c.ShowAlert(alert.id)).seen
+    plant.monitor.mark_fault(alert.id, "wear", who="ana")
+
+    refusal = plant.monitor.apply(c.MarkNormal(alert.id, seen=seen)).error
+
+    assert "out of date: alert a/alert-1 named 'wear' by ana" in refusal
+    assert plant.monitor.apply(c.MarkNormal(other.id, seen=seen)).error is None
+
+
+def test_two_merged_proposals_are_set_apart_by_their_own_sensor(plant):
+    first, second = trouble(plant, current=12), trouble(plant, current=-12)
+
+    plant.monitor.do(c.Merge(first.label, second.label, source="a"))
+
+    (apart,) = [entry["apart"] for entry in plant.monitor.classes("a") if entry["alert"]]
+    assert [name for name, size in apart.items() if abs(size) > 3] == ["current"]
+
+
+def test_a_fault_that_labels_taught_is_renamed_on_every_source(plant):
+    table = seed(True).assign(y="ok")
+    is_leak = table.index >= 800
+    table.loc[is_leak, "pressure"] -= 40
+    table.loc[is_leak, "y"] = "leak"
+    plant.monitor = Monitor.bootstrap(table, by="pump", label="y", normal="ok")
+    (before,) = plant.monitor.faults
+
+    plant.monitor.do(c.Rename("leak", "seal", source="a"))
+
+    assert [(f.name, f.id) for f in plant.monitor.faults] == [("seal", before.id)]
+    assert classes(plant, "b") == {"ok": "healthy", "seal": "fault"}
+    plant.monitor.undo(plant.monitor.answers[-1].id)
+    assert classes(plant, "b") == classes(plant) == {"ok": "healthy", "leak": "fault"}
+
+
+def test_an_inherited_name_can_be_taken_back(plant):
+    alert = trouble(plant, **LEAK)
+    plant.monitor.mark_fault(alert.id, "leak")
+    plant.monitor = Monitor.bootstrap(seed(True)[100:], by="pump", inherit=plant.monitor)
+    assert classes(plant) == {"leak": "fault"}
+
+    plant.monitor.undo(alert.id)
+
+    assert "leak" not in [*faults(plant), *classes(plant), trouble(plant, **LEAK).label]

@@ -1,0 +1,82 @@
+"""Random answers on a file, and on monitors that share a fleet as a service's partitions do."""
+
+import numpy as np
+import pytest
+
+from stream_skel import Monitor
+from stream_skel.pipeline import commands as c
+from stream_skel.pipeline import joining
+from tests.alerts.plant import Plant
+from tests.alerts.random_answers import TROUBLES, Story, with_and_without
+
+
+def pages(outcome):
+    return [event["id"] for event in outcome.events if event["event"] == "opened"]
+
+
+class File:
+    """It is saved and opened again after each answer."""
+
+    def __init__(self, path):
+        self.path, self.monitor = path, Plant(by=True).monitor
+
+    def send(self, command):
+        result = self.monitor.apply(command)
+        if not isinstance(command, c.Query):
+            self.monitor.save(self.path)
+            self.monitor = Monitor.load(self.path)
+        return result
+
+    def feed(self, table):
+        return pages(self.monitor.observe(table))
+
+
+class Partitions:
+    def __init__(self, _):
+        whole = Plant(by=True).monitor
+        self.monitors = {
+            pump: joining.share(whole, lambda name, pump=pump: name == pump, f"p{number}/")
+            for number, pump in enumerate("abc")
+        }
+
+    def send(self, command):
+        results = [monitor.apply(command) for monitor in self.monitors.values()]
+        for passed_on in [each for result in results for each in result.forward]:
+            for monitor in self.monitors.values():
+                monitor.apply(passed_on)
+        return c.combine(results)
+
+    def feed(self, table):
+        return pages(self.monitors[table["pump"].iloc[0]].observe(table))
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("site", [File, Partitions])
+def test_an_answer_that_is_taken_back_leaves_no_trace(site, seed, tmp_path):
+    paths = iter([tmp_path / "first.skel", tmp_path / "twin.skel"])
+
+    first, twin = with_and_without(
+        lambda: Story(site(next(paths)), np.random.default_rng(1)), np.random.default_rng(seed)
+    )
+
+    assert first == twin
+
+
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("site", [File, Partitions])
+def test_all_views_agree_and_undoing_everything_gives_the_start(site, seed, tmp_path):
+    rng = np.random.default_rng(seed)
+    story = Story(site(tmp_path / "m.skel"), rng)
+    story.begin()
+
+    for _ in range(20):
+        story.site.send(story.some_answer(rng))
+        story.feed("ab"[rng.integers(2)], [*TROUBLES, None][rng.integers(4)], 100)
+        story.check_views()
+    for answer in story.site.send(c.ListAnswers()).answers:
+        if not answer.text.startswith("taken back"):
+            story.site.send(c.Undo(answer.id))
+
+    assert story.probe() == [[], *[[None]] * 6]
+    known = [e["name"] for e in story.site.send(c.List()).classes if e["status"] == "known"]
+    assert known == ["class-1", "class-1"]

@@ -1,0 +1,40 @@
+"""Random answers on a service with several partitions."""
+
+import contextlib
+
+import numpy as np
+
+from tests.alerts.plant import Plant
+from tests.alerts.random_answers import Story, with_and_without
+from tests.service.helpers import as_messages, told, working
+
+
+class Service:
+    def __init__(self, rig, worker):
+        self.rig, self.worker, self.pages = rig, worker, set()
+
+    def send(self, command):
+        return self.rig.service.send(command, 120)
+
+    def feed(self, table):
+        pump, rows = table["pump"].iloc[0], table.astype({"time": str}).to_dict("records")
+        self.rig.publish(as_messages([rows], "ab".index(pump), pump.encode()))
+        self.rig.drain(self.worker)
+        opened = {event["id"] for event in told(self.rig, "opened")}
+        new, self.pages = opened - self.pages, opened
+        return sorted(new)
+
+
+def test_an_answer_that_is_taken_back_leaves_no_trace_on_any_partition(rigs, tmp_path):
+    Plant(by=True).monitor.save(tmp_path / "m.skel")
+    with contextlib.ExitStack() as stack:
+
+        def story():
+            rig = rigs(tmp_path / "m.skel", 3)
+            site = Service(rig, stack.enter_context(working(rig)))
+            return Story(site, np.random.default_rng(1))
+
+        first, twin = with_and_without(story, np.random.default_rng(3), steps=2)
+
+    assert first == twin
+    assert first[0], "no fault was named"
