@@ -2,15 +2,14 @@
 #
 # Alertmanager pages again whenever an alert's labels change. So workers are aggregated away, and
 # what can change during an incident (its class, its sensors' values) is only in the annotations.
+# Its severity is a label, so that it does page again when it turns critical.
 # The label `console` comes from prometheus.yml. shadow="" leaves out every shadow service.
 groups:
   - name: stream-skel-model
     rules:
       - alert: StreamSkelAlertOpen
-        expr: max by (topic, console, source, slot) (stream_skel_alert_open{shadow=""}) > 0
+        expr: max by (topic, console, source, slot, severity, incident) (stream_skel_alert_open{shadow=""}) > 0
         keep_firing_for: 1m
-        labels:
-          severity: critical
         annotations:
           summary: >-
             {{ $labels.source }} has an open alert:
@@ -21,10 +20,20 @@ groups:
             {{ range printf `max(stream_skel_alert_opened_timestamp_seconds{%s})` $alert | query -}}
             Since {{ (toTime .Value).Format "2006-01-02T15:04:05Z" }}.
             {{- end }}
+            {{- range printf `topk(1, stream_skel_alert_account{%s})` $alert | query }}
+            {{ .Labels.words }}
+            {{- end }}
             {{- range printf `sort_desc(max by (feature, trouble) (stream_skel_alert_blame_ratio{%s}))` $alert | query }}
+            {{- $it := printf `{%s,feature=%q}` $alert .Labels.feature }}
             {{ .Labels.feature }} ({{ .Labels.trouble }})
-            {{- range printf `max(stream_skel_alert_actual{%s,feature=%q})` $alert .Labels.feature | query }}: {{ .Value }}{{ end }}
-            {{- range printf `max(stream_skel_alert_expected{%s,feature=%q})` $alert .Labels.feature | query }}, expected {{ .Value }}{{ end }}
+            {{- range printf `topk(1, stream_skel_alert_actual%s)` $it | query }}: {{ .Value }}{{ with .Labels.unit }} {{ . }}{{ end }}{{ end }}
+            {{- range printf `max(stream_skel_alert_expected%s) unless max(stream_skel_alert_figure%s)` $it $it | query }}, expected {{ .Value }}{{ end }}
+            {{- range printf `topk(1, stream_skel_alert_figure%s)` $it | query }}; {{ .Labels.figure }} {{ .Value }}{{ end }}
+            {{- range printf `max(stream_skel_alert_usual_figure%s)` $it | query }}, usually {{ .Value }}{{ end }}
+            {{- range printf `max(stream_skel_alert_limit%s)` $it | query }}; its limit is {{ .Value }}{{ end }}
+            {{- range printf `topk(1, stream_skel_alert_forecast_timestamp_seconds%s)` $it | query }}; will
+            {{- if eq .Labels.goal "limit" }} reach its limit{{ else }} be critical{{ end }} at about {{ (toTime .Value).Format "2006-01-02T15:04Z" }}
+            {{- end }}
             {{- end }}
           console: &alert-page >-
             {{ or $labels.console "http://127.0.0.1:8765" }}/page?source={{ urlquery $labels.source }}
@@ -107,13 +116,26 @@ groups:
           runbook: '{{ or $labels.console "http://127.0.0.1:8765" }}/runbook#streamskelclasssilent'
 
       - alert: StreamSkelSourceSilent
-        expr: time() - max by (topic, console, source) (stream_skel_source_last_seen_timestamp_seconds{shadow=""}) > 600
+        expr: max by (topic, console, source) (stream_skel_source_silent{shadow=""}) > 0
+        keep_firing_for: 1m
         labels:
           severity: warning
         annotations:
-          summary: "{{ $labels.source }} has sent nothing for ten minutes."
+          summary: "{{ $labels.source }} has stopped sending."
           console: *source-page
           runbook: '{{ or $labels.console "http://127.0.0.1:8765" }}/runbook#streamskelsourcesilent'
+
+      - alert: StreamSkelFleetSilent
+        expr: |
+          sum by (topic, console) (stream_skel_sources{state="silent",shadow=""}) > 1
+          > sum by (topic, console) (stream_skel_sources{shadow=""}) / 2
+        keep_firing_for: 1m
+        labels:
+          severity: critical
+        annotations:
+          summary: "Most sources of {{ $labels.topic }} have stopped sending: {{ $value }}."
+          console: *fleet-page
+          runbook: '{{ or $labels.console "http://127.0.0.1:8765" }}/runbook#streamskelfleetsilent'
 
       - alert: StreamSkelSensorFrozen
         expr: max by (topic, console, source, feature) (stream_skel_feature_fault{fault="frozen",shadow=""}) > 0

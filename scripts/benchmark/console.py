@@ -69,10 +69,6 @@ def _lines(path: str, alert: str) -> Iterator[list[str]]:
         "Class": address("class", source="pump-1", name="duty"),
     }.items():
         yield [name, _milliseconds(lambda page=page: get(page))]
-    yield [
-        "The fleet's drift, once a minute",
-        _milliseconds(lambda: target.ask(commands.ListDrift(2)), 1),
-    ]
     answer = commands.MarkFault(alert, "leak")
     yield ["An answer, with the file saved", _milliseconds(lambda: target.change(answer), 1)]
     with Monitor.editing(path) as elsewhere:

@@ -123,15 +123,17 @@ class Stack(ExitStack):
     def monitor(self, interval: str, slack: str | None = None) -> None:
         """Start Prometheus and Alertmanager on deploy/'s files, with this stack's addresses.
 
-        With `slack`, a webhook's address, each change of a group is sent there after `interval`.
+        With `slack`, a webhook's address, each change of a group is sent there after `interval`,
+        to the path `warnings` or `critical`.
         """
         shutil.copytree(SETTINGS, self.folder, dirs_exist_ok=True)
         if slack:
-            (self.folder / "slack-webhook").write_text(slack)
+            for kind in ("warnings", "critical"):
+                (self.folder / f"slack-{kind}").write_text(slack + kind)
             routing = self.folder / "alertmanager.yml"
             routing.write_text(
                 routing.read_text()
-                .replace("receiver: operators", "receiver: slack")
+                .replace("receiver: ", "receiver: slack-")
                 .replace("/etc/alertmanager", str(self.folder))
                 .replace("group_wait: 10s", f"group_wait: {interval}\n  group_interval: {interval}")
             )

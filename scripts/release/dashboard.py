@@ -82,9 +82,9 @@ def _alerts() -> list[Any]:
     return [
         timeline(
             "Alerts over time",
-            "Each source's open alerts, by class.",
-            "{{source}}: {{class}}",
-            highest(m.ALERT_OPEN, "source, class"),
+            "Each source's open alerts, by class and severity.",
+            "{{source}}: {{class}}, {{severity}}",
+            highest(m.ALERT_OPEN, "source, class, severity"),
             "red",
         ),
         graph(
@@ -109,6 +109,12 @@ def _alerts() -> list[Any]:
             highest(m.ALERT_BLAME, "source, feature, trouble"),
             "share",
         ).span(12),
+        graph(
+            "How far out",
+            "How many times its limit each open alert's worst sensor is out. The eight worst.",
+            {"{{source}}": f"topk(8, {highest(m.ALERT_SIZE, 'source')})"},
+            width=24,
+        ),
     ]
 
 

@@ -111,11 +111,11 @@ class Story:
                 self._tell(f"{alert.source}: the operator answers that {verdict}")
 
     def _notice_drift(self) -> None:
-        for pump, moves in self.monitor.apply(commands.ListDrift(DRIFTED)).drifts:
-            for sensor, move in moves.items():
-                if (pump, sensor) not in self._drifting:
-                    self._drifting.add((pump, sensor))
-                    self._tell(f"{pump}: {sensor} is drifting, by {move:+.1f} sd so far")
+        for pump in self.monitor.status():
+            for sensor, move in pump.drift.items():
+                if abs(move) > DRIFTED and (pump.name, sensor) not in self._drifting:
+                    self._drifting.add((pump.name, sensor))
+                    self._tell(f"{pump.name}: {sensor} is drifting, by {move:+.1f} sd so far")
 
     def summary(self) -> list[str]:
         """What really happened, beside what the monitor made of it."""

@@ -16,11 +16,11 @@ class Action(NamedTuple):
 
 
 def on_alert(id: str, form: Mapping[str, str]) -> Action | None:
-    name = form.get("name", "").strip()
+    name, alone = form.get("name", "").strip(), "alone" in form
     choices: dict[str, tuple[commands.Command, str]] = {
-        "normal": (commands.MarkNormal(id), f"mark {id} as a false alarm"),
-        "fault": (commands.MarkFault(id, name), f"name {id} “{name}”"),
-        "close": (commands.Close(id), f"close {id}"),
+        "normal": (commands.MarkNormal(id, alone), f"mark {id} as a false alarm"),
+        "fault": (commands.MarkFault(id, name, alone), f"name {id} “{name}”"),
+        "close": (commands.Close(id, alone), f"close {id}"),
         "undo": (commands.Undo(id), f"take back the last answer to {id}"),
     }
     choice = choices.get(form.get("do", ""))

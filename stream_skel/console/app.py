@@ -7,6 +7,7 @@ from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import HTTPException
 
 from stream_skel.console import actions
+from stream_skel.console.configuring import on_settings
 from stream_skel.console.desk import Desk, UnavailableError, Visit
 from stream_skel.console.guard import LOOPBACK_NAMES, guard, require_token
 from stream_skel.console.login import require_login
@@ -75,6 +76,10 @@ def console_app(
     @app.post("/class")
     def change_class() -> ResponseReturnValue:
         return act(actions.on_class(request.args.get("source"), request.args["name"], request.form))
+
+    @app.post("/settings")
+    def configure() -> ResponseReturnValue:
+        return act(on_settings(request.form))
 
     @app.errorhandler(HTTPException)
     def refuse(error: HTTPException) -> ResponseReturnValue:

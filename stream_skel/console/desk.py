@@ -10,14 +10,12 @@ from msgspec.structs import replace
 
 from stream_skel.console.jobs import Job
 from stream_skel.console.targets import Target
-from stream_skel.pipeline.commands import Command, ListDrift, Query, Result, signed
+from stream_skel.pipeline.commands import Command, Query, Result, signed
 
 PATIENCE_SECONDS = 3.0
 """How long a request waits for the target, before it says that it is still waiting."""
 FRESH_SECONDS = 2.0
 """How long an answer serves every browser, so that more of them cost the target no more."""
-DRIFT_FRESH_SECONDS = 60.0
-"""Drift is slow to change, and slow to read in a large fleet. No page waits for it twice."""
 NEWS_SECONDS = 120.0
 """How long every page tells the outcome of a command that was kept waiting."""
 MAX_ANSWERS = 100
@@ -88,7 +86,7 @@ class Desk:
             question = self._questions.pop(query, None)
             if question is None:
                 question = Question(Job(lambda: self._target.ask(query)))
-            elif self._is_outdated(query, question.job):
+            elif self._is_outdated(question.job):
                 earlier, question.job = question.job, Job(lambda: self._target.ask(query))
                 question.keep(earlier)
             self._questions[query] = question
@@ -96,10 +94,8 @@ class Desk:
                 del self._questions[next(iter(self._questions))]
             return question
 
-    def _is_outdated(self, query: Query, job: Job) -> bool:
+    def _is_outdated(self, job: Job) -> bool:
         age = time.monotonic() - job.ended if job.done.is_set() else 0.0
-        if isinstance(query, ListDrift) and isinstance(job.outcome(), Result):
-            return age > DRIFT_FRESH_SECONDS
         changed = any(not t.waiting and t.job.ended > job.started for t in self.tickets)
         return changed or age > FRESH_SECONDS
 
@@ -132,9 +128,7 @@ class Visit:
 
     def ask(self, query: Query) -> Result:
         question = self._desk.question(query)
-        if isinstance(query, ListDrift) and question.answer is not None:
-            question.keep(question.job)
-        elif not question.keep(question.job, max(self._deadline - time.monotonic(), 0)):
+        if not question.keep(question.job, max(self._deadline - time.monotonic(), 0)):
             self.failure = self.failure or question.failure
             self.as_of = min(self.as_of or question.answered, question.answered)
         if question.answer is None:

@@ -5,16 +5,18 @@ from datetime import UTC, datetime, timedelta
 
 from stream_skel.monitoring.paging import rounded
 from stream_skel.pipeline.alerts.records import Alert, Blame, Moment, Reply
+from stream_skel.pipeline.alerts.sentences import figure_in_words
 from stream_skel.pipeline.shared.model import SHARED
+from stream_skel.readings.times import iso
 
 _TROUBLES = {
-    "relation": "out of step with the other sensors",
     "noise": "noisier or quieter than usual",
     "sensor": "the sensor itself looks faulty",
     "duration": "has stayed at this level for too long",
-    "clock": "unusual for this time of day",
+    "limit": "past a hard limit",
     "rate": "strange readings come more often than usual",
 }
+_BESIDE = {"relation": " for what the other sensors read", "clock": " for this time of day"}
 _SENSOR_STATES = {
     "frozen": "stuck on one value",
     "silent": "has gone silent",
@@ -34,6 +36,11 @@ def value(number: float | str | None, beside: float | None = None) -> str:
     return f"{rounded(number, beside):,.15g}"
 
 
+def amount(number: float | None, blame: Blame, beside: float | None = None) -> str:
+    """A blamed sensor's value, with its unit."""
+    return value(number, beside) + (f"\N{NO-BREAK SPACE}{blame.unit}" if blame.unit else "")
+
+
 def sigmas(move: float) -> str:
     return (f"{move:+z,.1f}" if abs(move) < 1e6 else f"{move:+.0e}") + "\N{NO-BREAK SPACE}σ"
 
@@ -42,8 +49,10 @@ def instant(time: str) -> datetime:
     return datetime.fromisoformat(time).astimezone(UTC)
 
 
-def when(moment: Moment | datetime | str | None) -> str:
+def when(moment: Moment | datetime | str | int | None) -> str:
     """A time in UTC; or, where readings have none, a place in the stream."""
+    if isinstance(moment, int):
+        return when(iso(moment))
     if isinstance(moment, Moment):
         return when(moment.time) if moment.time else f"reading {moment.reading + 1:,}"
     if moment is None:
@@ -75,10 +84,11 @@ def trouble(blame: Blame) -> str:
         return _TROUBLES[blame.trouble]
     if blame.actual is None or blame.expected is None:
         return "drifting" if blame.trouble == "drift" else "at an unusual level"
-    high = blame.actual > blame.expected
+    offset = blame.figure if blame.figure and blame.figure.kind == "offset" else None
+    high = offset.actual > 0 if offset else blame.actual > blame.expected
     if blame.trouble == "drift":
         return "drifting up" if high else "drifting down"
-    return "too high" if high else "too low"
+    return ("too high" if high else "too low") + _BESIDE.get(blame.trouble, "")
 
 
 def answer(reply: Reply) -> str:
@@ -98,6 +108,9 @@ def fault(label: object) -> str:
 FILTERS: dict[str, Callable[..., str]] = {
     "sensor_state": _SENSOR_STATES.__getitem__,
     "thousands": "{:,}".format,
+    "shift": "{:,.2f}\N{NO-BREAK SPACE}σ".format,
+    "exactly": lambda number: "" if number is None else str(number).removesuffix(".0"),
     "counted": count,
-    **{f.__name__: f for f in (value, sigmas, when, lasted, trouble, answer, source, fault)},
+    **{f.__name__: f for f in (value, amount, sigmas, when, lasted, trouble)},
+    **{f.__name__: f for f in (figure_in_words, answer, source, fault)},
 }

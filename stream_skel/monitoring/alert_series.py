@@ -8,7 +8,7 @@ from stream_skel.monitoring import catalogue as m
 from stream_skel.monitoring.paging import SLOTS, alert_number, rounded, source_label
 from stream_skel.monitoring.samples import Samples, no_samples
 from stream_skel.monitoring.survey import Watched
-from stream_skel.pipeline.alerts.records import Alert
+from stream_skel.pipeline.alerts.records import Alert, Blame
 from stream_skel.pipeline.records import Event
 
 RECENT_SECONDS = 300
@@ -19,7 +19,8 @@ Slot = tuple[str, int]
 
 
 class AlertSeries:
-    """Shows the oldest open alerts, whose pages must not end early, and the newest of all."""
+    """Shows the critical open alerts, then the oldest, whose pages must not end early, and the
+    newest of all. An inactive alert pages nobody, and so has no series."""
 
     def __init__(self) -> None:
         self._opened: dict[str, float] = {}
@@ -42,11 +43,11 @@ class AlertSeries:
             (source_label(alert.source, each.partition), alert)
             for each in watched
             for alert in reversed(each.alerts)
-            if alert.is_open or alert.source in each.sources
+            if (alert.is_open or alert.source in each.sources) and not alert.inactive
         ]
         known = recent | self._first_seen
         self._first_seen = {alert.id: known.get(alert.id, now) for _, alert in alerts}
-        alerts.sort(key=lambda pair: (not pair[1].is_open, self._first_seen[pair[1].id]))
+        alerts.sort(key=lambda pair: self._rank(pair[1]))
         samples = no_samples()
         samples[m.OPEN_ALERTS][()] = sum(alert.is_open for _, alert in alerts)
         shown = alerts[: m.MAX_WORST] + [(s, a) for s, a in alerts[m.MAX_WORST :] if a.id in recent]
@@ -54,6 +55,9 @@ class AlertSeries:
         for _, alert in shown:
             self._add(samples, self._slots[alert.id], alert)
         return dict(samples)
+
+    def _rank(self, alert: Alert) -> tuple[bool, bool, float]:
+        return not alert.is_open, alert.severity != "critical", self._first_seen[alert.id]
 
     def _give_slots(self, alerts: list[tuple[str, Alert]]) -> None:
         """A slot follows from the id, so that every worker gives the same. An alert that found its
@@ -70,15 +74,28 @@ class AlertSeries:
         samples[m.ALERT_NUMBER][key] = alert_number(alert)
         if alert.is_open:
             label = "unknown" if alert.label is None else alert.label
-            samples[m.ALERT_OPEN][*key, label, alert.sender] = 1
+            samples[m.ALERT_OPEN][*key, label, alert.sender, alert.severity, alert.incident] = 1
+            samples[m.ALERT_SIZE][key] = alert.size
+        if alert.account is not None:
+            samples[m.ALERT_ACCOUNT][*key, alert.account.words] = 1
         time = alert.opened.time
         opened = datetime.fromisoformat(time).timestamp() if time else self._first_seen[alert.id]
         samples[m.ALERT_OPENED][key] = opened
         for sensor in alert.sensors[:SENSORS_A_PAGE]:
-            samples[m.ALERT_BLAME][*key, sensor.name, sensor.trouble] = sensor.share
-            for metric, value, other in [
-                (m.ALERT_ACTUAL, sensor.actual, sensor.expected),
-                (m.ALERT_EXPECTED, sensor.expected, sensor.actual),
-            ]:
-                if value is not None:
-                    samples[metric][*key, sensor.name] = rounded(value, other)
+            _add_sensor(samples, (*key, sensor.name), sensor)
+
+
+def _add_sensor(samples: Samples, key: tuple[object, ...], sensor: Blame) -> None:
+    samples[m.ALERT_BLAME][*key, sensor.trouble] = sensor.share
+    if sensor.actual is not None:
+        samples[m.ALERT_ACTUAL][*key, sensor.unit] = rounded(sensor.actual, sensor.expected)
+    if sensor.expected is not None:
+        samples[m.ALERT_EXPECTED][key] = rounded(sensor.expected, sensor.actual)
+    if sensor.figure is not None:
+        samples[m.ALERT_FIGURE][*key, sensor.figure.kind] = rounded(sensor.figure.actual)
+        samples[m.ALERT_USUAL][key] = rounded(sensor.figure.usual)
+    if sensor.limit is not None:
+        samples[m.ALERT_LIMIT][key] = sensor.limit
+    if (ahead := sensor.forecast) is not None and (time := ahead.likeliest.time) is not None:
+        goal = "limit" if ahead.is_hard_limit else "critical"
+        samples[m.ALERT_FORECAST][*key, goal] = datetime.fromisoformat(time).timestamp()

@@ -50,12 +50,12 @@ LABELLED = _metric(
     "Labelled readings by whether the decision, made before learning, was right or wrong.",
 )
 EVENTS = _metric("events_total", "event", "Events of alerts, sources and classes.")
-OPEN_ALERTS = _metric("open_alerts", "", "Open alerts, in all sources.")
+OPEN_ALERTS = _metric("open_alerts", "", "Open alerts, but for inactive ones.")
 ALERT_OPEN = _metric(
-    "alert_open",
-    "source slot class sender",
-    "1 for an open alert. In the shared model's, `sender` sent most of the strange readings.",
+    "alert_open", "source slot class sender severity incident", "1 for an open alert."
 )
+ALERT_SIZE = _metric("alert_size_ratio", "source slot", "How many times its limit it is out.")
+ALERT_ACCOUNT = _metric("alert_account", "source slot words", "1, with what its source did.")
 ALERT_NUMBER = _metric(
     "alert_number", "source slot", "The number that ends an open or recent alert's id."
 )
@@ -67,10 +67,20 @@ ALERT_OPENED = _metric(
 ALERT_BLAME = _metric(
     "alert_blame_ratio", "source slot feature trouble", "A sensor's share of the alert's blame."
 )
-ALERT_ACTUAL = _metric(
-    "alert_actual", "source slot feature", "The sensor's value when it was first blamed."
+ALERT_ACTUAL = _metric("alert_actual", "source slot feature unit", "The sensor's latest value.")
+ALERT_EXPECTED = _metric("alert_expected", "source slot feature", "What was expected of it.")
+ALERT_FIGURE = _metric(
+    "alert_figure",
+    "source slot feature figure",
+    "Its noise, length, offset or rate, if out.",
 )
-ALERT_EXPECTED = _metric("alert_expected", "source slot feature", "What was expected of it then.")
+ALERT_USUAL = _metric("alert_usual_figure", "source slot feature", "That figure's usual size.")
+ALERT_LIMIT = _metric("alert_limit", "source slot feature", "The hard limit that it has passed.")
+ALERT_FORECAST = _metric(
+    "alert_forecast_timestamp_seconds",
+    "source slot feature goal",
+    "When it is likeliest to reach its limit, or to be critical.",
+)
 
 # Classes and drift
 CLASS_SHARE = _metric(
@@ -124,7 +134,8 @@ STEPS = _metric(
 )
 
 # Sources and sensors
-SOURCES = _metric("sources", "state", "Sources that have sent a reading: ready or warming.")
+SOURCES = _metric("sources", "state", "Sources that are ready, warming or silent.")
+SOURCE_SILENT = _metric("source_silent", "source", "1 for a source that has stopped sending.")
 SOURCE_SEEN = _metric(
     "source_last_seen_timestamp_seconds",
     "source",

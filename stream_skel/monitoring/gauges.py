@@ -7,18 +7,19 @@ from collections.abc import Callable, Iterable
 from itertools import islice
 from typing import Any, TypeVar
 
-from stream_skel.model.records import ClassInfo, Drift, Label
+from stream_skel.model.records import ClassInfo, Label
 from stream_skel.monitoring import catalogue as m
-from stream_skel.monitoring.paging import DRIFTED
+from stream_skel.monitoring.paging import has_drifted
 from stream_skel.monitoring.samples import Samples
 from stream_skel.monitoring.survey import Source
 from stream_skel.pipeline.shared.model import SHARED
+from stream_skel.pipeline.status import ClassDrift
 
 T = TypeVar("T")
 _FEATURES_A_CLASS = 5
 _FAULTS = {"frozen": "frozen", "silent": "missing", "garbled": "garbled"}
 """The label `fault` for each state of a sensor."""
-_Drifted = tuple[str, Label, Drift]
+_Drifted = tuple[str, Label, ClassDrift]
 
 
 def _worst(items: Iterable[T], badness: Callable[[T], Any]) -> list[T]:
@@ -56,7 +57,7 @@ def _classes(sources: list[Source]) -> Samples:
 
 
 def _drift(sources: list[Source]) -> Samples:
-    drifts = [(s.name, name, drift) for s in sources for name, drift in s.drift.items()]
+    drifts = [(s.name, drift.name, drift) for s in sources for drift in s.status.class_drift]
 
     def shown(badness: Callable[[_Drifted], float]) -> list[_Drifted]:
         """The worst of all and each class's own worst."""
@@ -78,7 +79,7 @@ def _drift(sources: list[Source]) -> Samples:
     furthest = [
         ((source, name, feature), shift)
         for source, name, drift in shifted + stretched
-        if max(drift.shift, drift.spread) > DRIFTED
+        if has_drifted(drift)
         for feature, shift in islice(drift.features.items(), 1)
     ]
     return {
@@ -126,9 +127,13 @@ def _sensors(sources: list[Source]) -> Samples:
 
 def _presence(sources: list[Source]) -> Samples:
     senders = [s for s in sources if s.readings and s.status.name != SHARED]
-    warming = sum(source.status.warming for source in senders)
+    silent = [source for source in sources if source.status.silent]
+    heard = [source for source in senders if not source.status.silent]
+    warming = sum(source.status.warming for source in heard)
+    states = {"ready": len(heard) - warming, "warming": warming, "silent": len(silent)}
     lasting = (source for source in senders if not source.status.light)  # the others come and go
     return {
-        m.SOURCES: {("ready",): len(senders) - warming, ("warming",): warming},
+        m.SOURCES: {(state,): count for state, count in states.items()},
+        m.SOURCE_SILENT: {(s.name,): 1 for s in _worst(silent, lambda s: -s.last_seen)},
         m.SOURCE_SEEN: {(s.name,): s.last_seen for s in _worst(lasting, lambda s: -s.last_seen)},
     }

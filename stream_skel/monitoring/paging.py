@@ -3,11 +3,16 @@
 import math
 
 from stream_skel.pipeline.alerts.records import Alert
+from stream_skel.pipeline.status import ClassDrift
 
 SLOTS = 16
 """The values of the label `slot`, which tells one source's alerts apart."""
 DRIFTED = 2.0
 """The standard deviations past which the rule StreamSkelClassDrifting warns."""
+
+
+def has_drifted(drift: ClassDrift) -> bool:
+    return max(drift.shift, drift.spread) > DRIFTED
 
 
 def source_label(name: str | None, partition: int | None) -> str:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from stream_skel.model.records import ClassInfo, Counts, Drift, Label
+from stream_skel.model.records import ClassInfo, Counts
 from stream_skel.monitoring import catalogue as m
 from stream_skel.monitoring.paging import source_label
 from stream_skel.monitoring.samples import no_samples
@@ -38,7 +38,6 @@ class Source:
     last_seen: float
     counts: Counts = _NO_COUNTS
     classes: list[ClassInfo] = field(default_factory=list)
-    drift: dict[Label, Drift] = field(default_factory=dict)
     read_at: float = 0.0
     """When the status and classes were last known to be current."""
     changed: bool = True
@@ -152,8 +151,6 @@ class Survey:
         before, source.counts = source.counts, model.counts
         self._add_work(before, source.counts)
         source.classes = model.classes
-        known = [info.name for info in source.classes if info.status == "known"]
-        source.drift = {name: model.drift(name, source.status.wander) for name in known}
 
     def _add_work(self, before: Counts, after: Counts) -> None:
         for metric, labels, work in [

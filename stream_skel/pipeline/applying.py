@@ -1,6 +1,5 @@
 """Each command to the code that carries it out."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import msgspec
@@ -63,12 +62,10 @@ def _apply(fleet: Fleet, command: c.Command) -> c.Result:
             return previewing.preview(fleet, command, apply)
         case c.ListSources():
             return c.Result(sources=statuses(fleet, command.source))
-        case c.ListDrift():
-            return c.Result(drifts=list(_drifts(fleet, command.beyond)))
         case c.Portray():
             chain = fleet.find(command.source)
-            moves, names = chain.classifier.furthest_moves(), behind.recognised(chain.alerts.ledger)
-            return c.Result(portraits=[portray(chain.model, moves, names)])
+            names = behind.recognised(chain.alerts.ledger)
+            return c.Result(portraits=[portray(chain.model, names)])
         case c.ShowTrends():
             trends = fleet.find(command.source).context.stages.get(Trends.name)
             return c.Result(trends=trends.shown(command.sensors) if trends else [])
@@ -111,14 +108,6 @@ def statuses(fleet: Fleet, name: str | None = None) -> list[SourceStatus]:
         return shared.light_status(name)
 
     return list(map(status, names))
-
-
-def _drifts(fleet: Fleet, beyond: float) -> Iterator[tuple[str | None, dict[str, float]]]:
-    for chain in [*map(fleet.__getitem__, fleet.names()), *fleet.shared_in_use()]:
-        [status] = statuses(fleet, chain.name)
-        moves = status.drift if status.readings else {}
-        if far := {feature: move for feature, move in moves.items() if abs(move) > beyond}:
-            yield chain.name, far
 
 
 def _retire(fleet: Fleet, name: str | None) -> list[Event]:

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator, Sequence
-from itertools import compress, pairwise
+from itertools import compress, islice, pairwise
 from typing import Any
 
 import numpy as np
@@ -10,15 +10,19 @@ import numpy as np
 from stream_skel.errors import SkelError
 from stream_skel.model import SkeletonClassifier
 from stream_skel.model.frames import Table, objects
-from stream_skel.model.records import Decisions, Drift, Label
+from stream_skel.model.records import ClassInfo, Decisions, Drift, Label
 from stream_skel.pipeline import class_events, class_rows
 from stream_skel.pipeline.class_answers import ClassAnswers
 from stream_skel.pipeline.class_times import ClassTimes
 from stream_skel.pipeline.settings import Settings
 from stream_skel.pipeline.stage import Context, Seed, Stage, Stretch
+from stream_skel.pipeline.status import ClassDrift
 from stream_skel.policy.deciding import KNOWN
 from stream_skel.policy.tuning import TUNING
+from stream_skel.readings import NO_TIME, times
 from stream_skel.storage import Document
+
+_DRIFTS_TOLD = 8  # features of a class in a status
 
 
 def new_model(settings: Settings) -> SkeletonClassifier:
@@ -165,19 +169,17 @@ class Classifying(Stage):
         features = self.model.numeric_features
         return self.model.drift(name, [features[j] for j in wanderers if j < len(features)])
 
-    def furthest_moves(self) -> dict[str, float]:
-        """Each feature's furthest drift in any healthy class, largest first."""
-        healthy = (info.name for info in self.model.classes if not info.alert)
-        moves = [move for name in healthy for move in self.drift(name).features.items()]
-        furthest: dict[str, float] = {}
-        for feature, move in sorted(moves, key=lambda item: -abs(item[1])):
-            furthest.setdefault(str(feature), move)
-        return furthest
+    def _class_drift(self, info: ClassInfo) -> ClassDrift:
+        drift, (_, last) = self.drift(info.name), self.seen(info.name) or (NO_TIME, NO_TIME)
+        moves = {str(name): sd for name, sd in islice(drift.features.items(), _DRIFTS_TOLD)}
+        sizes = drift.shift, drift.spread, drift.rotation
+        return ClassDrift(info.name, info.alert, *sizes, moves, times.iso(last))
 
     def describe(self) -> Iterator[tuple[str, Any]]:
         if hasattr(self, "model"):
             yield "proposals", list(map(class_events.summary, self.model.proposals))
-            yield "drift", self.furthest_moves()
+            known = (info for info in self.model.classes if info.status == "known")
+            yield "class_drift", list(map(self._class_drift, known))
 
     def to_state(self) -> Document:
         if not hasattr(self, "model"):

@@ -50,14 +50,8 @@ class ListSources(Query, frozen=True):
     """Each source's state."""
 
 
-class ListDrift(Query, frozen=True):
-    """The features that have moved by over `beyond` standard deviations. It reads every model."""
-
-    beyond: float
-
-
 class Portray(Query, frozen=True):
-    """What a picture of `source`'s skeletons and drift needs."""
+    """What a picture of `source`'s skeletons needs."""
 
 
 class ShowTrends(Query, frozen=True):
@@ -273,7 +267,6 @@ AnyCommand = (
     List
     | Show
     | ListSources
-    | ListDrift
     | Portray
     | ShowTrends
     | Retire
@@ -305,8 +298,6 @@ class Result(msgspec.Struct, omit_defaults=True):
     events: list[Event] = []
     classes: list[dict[str, Any]] = []
     sources: list[SourceStatus] = []
-    drifts: list[tuple[str | None, dict[str, float]]] = []
-    """Sources, each with its features' moves, largest first."""
     portraits: list[Portrait] = []
     trends: list[Trend] = []
     settings: Settings | None = None
@@ -330,7 +321,6 @@ def combine(results: list[Result]) -> Result:
         events=[event for result in results for event in result.events],
         classes=as_one([entry for result in concerned for entry in result.classes]),
         sources=[entry for result in concerned for entry in result.sources],
-        drifts=[entry for result in concerned for entry in result.drifts],
         portraits=[entry for result in concerned for entry in result.portraits],
         trends=next((result.trends for result in concerned if result.trends), []),
         settings=next((result.settings for result in concerned if result.settings), None),

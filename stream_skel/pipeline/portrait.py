@@ -1,7 +1,6 @@
-"""A source's skeletons and drift, reduced to the few numbers that a picture of them needs."""
+"""A source's skeletons, reduced to the few numbers that a picture of them needs."""
 
 from collections.abc import Mapping
-from itertools import islice
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -17,7 +16,6 @@ Point = tuple[float, float]
 Axis = tuple[tuple[str, float], ...]
 """The features that make up most of an axis, each with its signed part."""
 _LANE_VARIANCE = 0.02
-_MOST_FEATURES = 20
 
 
 class Ellipse(msgspec.Struct, frozen=True):
@@ -35,8 +33,6 @@ class Portrait(msgspec.Struct, frozen=True):
     axes: tuple[Axis, ...]
     skeletons: tuple[Ellipse, ...]
     cr: tuple[Point, ...]
-    drift: dict[str, float]
-    """The features that have moved most, each with its furthest move in any healthy class."""
 
 
 def _points(array: np.ndarray) -> tuple:
@@ -48,13 +44,8 @@ def _axis(parts: np.ndarray, features: list[str]) -> Axis:
     return tuple({features[j]: round(float(parts[j]), 2) for j in main}.items())
 
 
-def portray(
-    model: "SkeletonClassifier", drift: Mapping[str, float], recognised: Mapping[Label, Label] = {}
-) -> Portrait:
-    """`drift` has each feature's furthest move in any healthy class, largest first.
-
-    `recognised` has the proposals that are parts of named faults.
-    """
+def portray(model: "SkeletonClassifier", recognised: Mapping[Label, Label]) -> Portrait:
+    """`recognised` has the proposals that are parts of named faults."""
     geometry, classes = model.geometry(), {info.name: info for info in model.classes}
     weights, parts = best_axes(geometry)
     means, anchors, cr = (x @ weights for x in (geometry.means, geometry.anchors, geometry.cr))
@@ -75,8 +66,7 @@ def portray(
         for is_pending in [info.status == "proposed" and label not in recognised]
     )
 
-    furthest = dict(islice(drift.items(), _MOST_FEATURES))
     every = model.column_features
     features = [str(every[column]) for column in geometry.columns]
     axes = tuple(_axis(part, features) for part in parts.T)
-    return Portrait(axes, skeletons, _points(cr), furthest)
+    return Portrait(axes, skeletons, _points(cr))

@@ -5,6 +5,20 @@ from typing import Any
 import msgspec
 
 from stream_skel.model.records import Label
+from stream_skel.pipeline.alerts.records import Moment
+
+
+class ClassDrift(msgspec.Struct, frozen=True):
+    """A known class's `Drift`, as `classes show` gives it."""
+
+    name: Label
+    alert: bool
+    shift: float
+    spread: float
+    rotation: float
+    features: dict[str, float]
+    last_time: str | None
+    """That of the class's latest reading, as of which it holds."""
 
 
 class SourceStatus(msgspec.Struct, frozen=True, kw_only=True):
@@ -23,8 +37,9 @@ class SourceStatus(msgspec.Struct, frozen=True, kw_only=True):
     """Whether it has stopped sending: from its `silent` event until its next reading."""
     sensors: dict[str, str] = {}
     """The sensors that are "frozen", "silent" or "garbled"."""
-    drift: dict[str, float] = {}
-    """Each feature's furthest signed move in any healthy class, largest first."""
+    sensors_since: dict[str, Moment] = {}
+    """About when each of them became so."""
+    class_drift: list[ClassDrift] = []
     wander: dict[str, float] = {}
     """The move of each sensor that wanders by nature, in its seed's standard deviations."""
     worst: dict[str, tuple[float, float]] = {}
@@ -35,3 +50,10 @@ class SourceStatus(msgspec.Struct, frozen=True, kw_only=True):
     """The proposals that are left out there, each with the named fault of which it is a part."""
     alerts: dict[str, Label | None] = {}
     """The open alerts' ids, and their classes."""
+
+    @property
+    def drift(self) -> dict[str, float]:
+        """Each feature's furthest signed move in any healthy class, largest first."""
+        moves = [move for c in self.class_drift if not c.alert for move in c.features.items()]
+        furthest = dict(sorted(moves, key=lambda item: abs(item[1])))
+        return dict(sorted(furthest.items(), key=lambda item: -abs(item[1])))

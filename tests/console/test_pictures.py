@@ -61,6 +61,15 @@ def test_no_line_is_drawn_across_an_outage(plot_of):
     assert np.flatnonzero(np.isnan(line)).tolist() == [10]
 
 
+def test_sparse_points_are_no_outage(monkeypatch):
+    monkeypatch.setattr(drawing, "picture", lambda _, draw, *subject: draw(*subject).axes[0])
+    readings = np.r_[0:10, 1000:1010]
+    plot = sensors.against_band(
+        "flow", readings, readings * 10**6, sensors.Curves(readings, 0, 0, 0)
+    )
+    assert not np.isnan(line_of(plot, drawing.BLUE)).any()
+
+
 def test_a_side_that_never_pages_and_a_far_limit_do_not_set_the_scale(plot_of):
     assert plot_of([59, 60, 61], band=np.inf, limits=(0, 95)).get_ylim() == (58.9, 61.1)
 

@@ -66,7 +66,7 @@ def test_an_absurd_time_does_not_flatten_an_alerts_picture(report):
 
 def test_it_tells_drift_from_wander(report):
     text = report(wandering_monitor()).text
-    assert "Drifting All readings vibration +" in text
+    assert re.search(r"on All readings has moved by [\d.]+ σ vibration \+", text)
     assert "These wander by nature: temperature" in text
 
 

@@ -19,6 +19,8 @@ from stream_skel.console.targets import InProcess
 from stream_skel.errors import SkelError
 from stream_skel.pipeline import commands
 from stream_skel.pipeline.alerts.records import Alert, Moment, Reply, newest_first
+from stream_skel.pipeline.settings import Settings
+from stream_skel.readings import Schema
 
 AWKWARD = '"><script>alert(1)</script> {{7*7}} $x_{$ &amp; é/../漏?a=#%41'
 
@@ -121,8 +123,8 @@ class Crowd(InProcess):
             ]
         if query.source is None and isinstance(query, commands.ListAlerts):
             result.alerts = [
-                replace(alert, id=prefix + alert.id, source=prefix + alert.source)
-                for alert in result.alerts
+                replace(a, id=prefix + a.id, source=prefix + a.source, incident=prefix + a.id)
+                for a in result.alerts
                 for prefix in self._prefixes
             ][: query.limit]
         return result
@@ -142,9 +144,10 @@ class Listing(InProcess):
                 alert
                 for alert in self._alerts
                 if (alert.is_open or not query.open) and not (alert.answer and query.unanswered)
+                if query.incident in (None, alert.incident)
             ]
             return commands.Result(alerts=alerts[: query.limit])
-        return commands.Result(sources=self._statuses)
+        return commands.Result(sources=self._statuses, settings=Settings(schema=Schema(sensors=())))
 
 
 def history(count):
@@ -158,6 +161,7 @@ def history(count):
             resolved=Moment(10 * number + 5) if number > 1 else None,
             readings=5,
             sensors=[],
+            incident=str(number),
             answer=Reply("fault", "leak") if number % 2 else None,
         )
         for number in range(count)

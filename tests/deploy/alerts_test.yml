@@ -5,15 +5,23 @@ evaluation_interval: 1m
 tests:
   - interval: 1m
     input_series: # the partition moves from worker a to worker b, with a gap, and the alert is named
-      - {series: 'stream_skel_alert_open{topic="t",source="p 1",slot="3",class="new-1",instance="a",console="https://c"}', values: _ _ 1 1 stale}
-      - {series: 'stream_skel_alert_open{topic="t",source="p 1",slot="3",class="leak",sender="10.0.0.7",instance="b",console="https://c"}', values: _ _ _ _ _ 1 stale}
+      - {series: 'stream_skel_alert_open{topic="t",source="p 1",slot="3",class="new-1",severity="warning",incident="i",instance="a",console="https://c"}', values: _ _ 1 1 stale}
+      - {series: 'stream_skel_alert_open{topic="t",source="p 1",slot="3",class="leak",sender="10.0.0.7",severity="warning",incident="i",instance="b",console="https://c"}', values: _ _ _ _ _ 1 stale}
       - {series: 'stream_skel_alert_open{topic="t",source="p 1",slot="3",class="other",shadow="next"}', values: 1x10}
       - {series: 'stream_skel_alert_number{topic="t",source="p 1",slot="3"}', values: 1000003x10}
       - {series: 'stream_skel_alert_opened_timestamp_seconds{topic="t",source="p 1",slot="3"}', values: 1800000000x10}
       - {series: 'stream_skel_alert_blame_ratio{topic="t",source="p 1",slot="3",feature="flow",trouble="relation"}', values: 0.3x10}
       - {series: 'stream_skel_alert_blame_ratio{topic="t",source="p 1",slot="3",feature="pressure",trouble="level"}', values: 0.6x10}
       - {series: 'stream_skel_alert_blame_ratio{topic="t",source="p 1",slot="3",feature="service",trouble="rate"}', values: 0.1x10}
-      - {series: 'stream_skel_alert_actual{topic="t",source="p 1",slot="3",feature="pressure"}', values: 2.31x10}
+      - {series: 'stream_skel_alert_actual{topic="t",source="p 1",slot="3",feature="pressure",unit="bar"}', values: 2.31x10}
+      - {series: 'stream_skel_alert_limit{topic="t",source="p 1",slot="3",feature="pressure"}', values: 2.5x10}
+      - {series: 'stream_skel_alert_forecast_timestamp_seconds{topic="t",source="p 1",slot="3",feature="flow",goal="limit"}', values: 1800003600x10}
+      - {series: 'stream_skel_alert_account{topic="t",source="p 1",slot="3",words="It reached 250 hosts."}', values: 1x10}
+      - {series: 'stream_skel_alert_actual{topic="t",source="p 1",slot="3",feature="speed"}', values: 5.637x10}
+      - {series: 'stream_skel_alert_expected{topic="t",source="p 1",slot="3",feature="speed"}', values: 5.637x10}
+      - {series: 'stream_skel_alert_figure{topic="t",source="p 1",slot="3",feature="speed",figure="noise"}', values: 2.1x10}
+      - {series: 'stream_skel_alert_usual_figure{topic="t",source="p 1",slot="3",feature="speed"}', values: 0.2x10}
+      - {series: 'stream_skel_alert_blame_ratio{topic="t",source="p 1",slot="3",feature="speed",trouble="noise"}', values: 0.2x10}
       - {series: 'stream_skel_alert_expected{topic="t",source="p 1",slot="3",feature="pressure"}', values: 4.1x10}
       - {series: 'stream_skel_alert_actual{topic="t",source="p 1",slot="3",feature="flow"}', values: 50000x10}
       - {series: 'stream_skel_alert_expected{topic="t",source="p 1",slot="3",feature="flow"}', values: 42000x10}
@@ -22,13 +30,15 @@ tests:
       - alertname: StreamSkelAlertOpen
         eval_time: 4m
         exp_alerts:
-          - exp_labels: &same {severity: critical, topic: t, source: p 1, slot: "3", console: "https://c"}
+          - exp_labels: &same {severity: warning, incident: i, topic: t, source: p 1, slot: "3", console: "https://c"}
             exp_annotations:
               summary: "p 1 has an open alert: new-1."
               description: &happened |-
                 Since 2027-01-15T08:00:00Z.
-                pressure (level): 2.31, expected 4.1
-                flow (relation): 50000, expected 42000
+                It reached 250 hosts.
+                pressure (level): 2.31 bar, expected 4.1; its limit is 2.5
+                flow (relation): 50000, expected 42000; will reach its limit at about 2027-01-15T09:00Z
+                speed (noise): 5.637; noise 2.1, usually 0.2
                 service (rate)
               console: https://c/page?source=p+1&alert=1000003
               runbook: https://c/runbook#streamskelalertopen
@@ -149,16 +159,28 @@ tests:
 
   - interval: 1m
     input_series:
-      - {series: 'stream_skel_source_last_seen_timestamp_seconds{topic="t",source="p1"}', values: 0 60 120x15}
-      - {series: 'stream_skel_source_last_seen_timestamp_seconds{topic="t",source="p2"}', values: 0+60x17}
+      - {series: 'stream_skel_source_silent{topic="t",source="p1"}', values: _x12 1x5}
+      - {series: 'stream_skel_sources{topic="t",state="silent",instance="a"}', values: 3x17}
+      - {series: 'stream_skel_sources{topic="t",state="silent",instance="b"}', values: 1x11 2x5}
+      - {series: 'stream_skel_sources{topic="t",state="ready",instance="b"}', values: 4x11 3x5}
+      - {series: 'stream_skel_sources{topic="lone",state="silent"}', values: 1x17}
     alert_rule_test:
+      - {alertname: StreamSkelFleetSilent, eval_time: 11m}
+      - alertname: StreamSkelFleetSilent
+        eval_time: 13m
+        exp_alerts:
+          - exp_labels: {severity: critical, topic: t}
+            exp_annotations:
+              summary: "Most sources of t have stopped sending: 5."
+              console: http://127.0.0.1:8765/
+              runbook: http://127.0.0.1:8765/runbook#streamskelfleetsilent
       - {alertname: StreamSkelSourceSilent, eval_time: 11m}
       - alertname: StreamSkelSourceSilent
         eval_time: 13m
         exp_alerts:
           - exp_labels: {severity: warning, topic: t, source: p1}
             exp_annotations:
-              summary: p1 has sent nothing for ten minutes.
+              summary: p1 has stopped sending.
               console: http://127.0.0.1:8765/page?source=p1
               runbook: http://127.0.0.1:8765/runbook#streamskelsourcesilent
 

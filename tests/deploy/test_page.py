@@ -24,6 +24,7 @@ from stream_skel.console import server as console
 from stream_skel.console.targets import InProcess
 from stream_skel.monitoring import Metrics, serving
 from stream_skel.monitoring.paging import rounded
+from tests.alerts.test_on_call import _fleet_seeded, between, fleet
 from tests.console.visiting import is_in_view, log_in, wait_for
 
 SOURCE = '<!channel> "north" & pump/1'
@@ -36,7 +37,7 @@ def slack():
     class Receiver(BaseHTTPRequestHandler):
         def do_POST(self):
             message = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            self.server.messages += message["attachments"]
+            self.server.messages += [each | {"to": self.path} for each in message["attachments"]]
             self.send_response(200)
             self.end_headers()
             self.wfile.write(b"ok")
@@ -101,6 +102,27 @@ def test_one_page_for_each_trouble_says_what_happened(prometheus_tools, slack, t
         stack.wait("the second trouble's page", lambda: since in pages()[-1]["text"])
         assert len(pages()) == 2
         assert not stack.query('ALERTS{topic="shadowed"}')
+
+
+def test_an_incident_is_one_warning_and_then_one_critical_page(prometheus_tools, slack, tmp_path):
+    drop = -1.0 * between(1500, 1100) - 6 * between(1500, 1130)
+    live, monitor = fleet(a=drop, b=drop, c=drop), Monitor(_fleet_seeded())
+    monitor.observe(live[4 * 1000 : 4 * 1130])
+
+    def pages():
+        return [(each["to"], each["title"]) for each in slack.messages if "open alert" in str(each)]
+
+    with Stack(tmp_path, brokers="") as stack:
+        (metrics := Metrics("plant")).watch(monitor)
+        stack.workers["plant"] = f"127.0.0.1:{stack.enter_context(serving(metrics, 0))}"
+        stack.monitor("1s", slack=f"http://127.0.0.1:{slack.server_port}/")
+        stack.wait("the warning", pages)
+        monitor.observe(live[4 * 1130 : 4 * 1140])
+        stack.wait("the critical page", lambda: len(pages()) > 1)
+        held = [a for a in stack.alerts() if a["labels"]["alertname"] == "StreamSkelAlertOpen"]
+    title = "3 sources have an open alert, as one incident."
+    assert pages() == [("/warnings", title), ("/critical", title)]
+    assert all(a["status"]["inhibitedBy"] for a in held if a["labels"]["severity"] == "warning")
 
 
 @contextmanager

@@ -15,7 +15,7 @@ from kafka import KafkaProducer
 from scripts.local.stack import Stack, get
 from scripts.release import dashboard
 from stream_skel import simulation
-from stream_skel.monitoring.catalogue import CATALOGUE, MOVED, WANDERING
+from stream_skel.monitoring import catalogue as m
 from tests.monitoring.plant import AWKWARD
 
 EVENTFUL, QUIET = "stack-eventful", "stack-quiet"
@@ -176,7 +176,9 @@ def test_promtool_accepts_the_metrics_and_the_whole_catalogue_is_there(replay):
     text = get(f"http://{replay.stack.workers[EVENTFUL]}/metrics")
     done = subprocess.run(["promtool", "check", "metrics"], input=text, capture_output=True)
     assert done.returncode == 0, done.stderr
-    for metric in set(CATALOGUE) - {WANDERING, MOVED}:  # nothing wanders, on one partition
+    # These pumps never wander, stop or change partition, and have no limits and no behaviour.
+    absent = {m.WANDERING, m.SOURCE_SILENT, m.MOVED, m.ALERT_LIMIT, m.ALERT_ACCOUNT}
+    for metric in set(m.CATALOGUE) - absent - {m.ALERT_FIGURE, m.ALERT_USUAL, m.ALERT_FORECAST}:
         assert replay.query(metric.name + "_count" * (metric.kind == "histogram")), metric
 
 

@@ -1,8 +1,13 @@
+from types import SimpleNamespace
+
 import pytest
+from msgspec.structs import replace
 
 from stream_skel.monitoring import Metrics, alert_series, catalogue, survey
 from stream_skel.monitoring.alert_series import RECENT_SECONDS
 from stream_skel.pipeline import commands
+from stream_skel.pipeline.alerts.records import Account, Blame, Figure, Forecast, Moment
+from tests.console.visiting import history
 from tests.monitoring.plant import Rig, Scrape, monitor, on_duty
 
 
@@ -52,6 +57,50 @@ def test_past_the_cap_old_pages_go_on_and_a_new_alert_still_pages(monkeypatch):
         scrape = rig.scrape()
         assert scrape.by("alert_open", "source").keys() == {"b", source}
     assert scrape.total("open_alerts") == 3
+
+
+def test_past_the_cap_a_critical_alert_comes_before_an_older_warning(monkeypatch):
+    monkeypatch.setattr(catalogue, "MAX_WORST", 1)
+    rig = Rig(monitor("a", "b"))
+    for source, move in [("a", 2), ("b", 300)]:
+        rig.feed(on_duty(20, vibration=move), source)
+        scrape = rig.scrape(after=RECENT_SECONDS)
+    assert scrape.total("open_alerts") == 2
+    assert scrape.by("alert_open", "source", "severity") == {("b", "critical"): 1}
+
+
+def scrape_of(**fields):
+    alert, series = replace(history(1)[0], id="alert-1", **fields), alert_series.AlertSeries()
+    samples = series.series([SimpleNamespace(alerts=[alert], partition=None)], {}, 0)
+    return {metric.name.removeprefix(catalogue.PREFIX): each for metric, each in samples.items()}
+
+
+def test_what_a_page_says_of_a_sensor_and_of_a_behaviour_has_series():
+    soon = Moment(9, "1970-01-01T00:01:00Z")
+    ahead, figure = Forecast(99, True, soon, soon, soon), Figure("noise", 2.1, 0.2)
+    blame = Blame("t", "noise", 1, 96, 60, unit="°C", figure=figure, limit=95, forecast=ahead)
+    found = scrape_of(sensors=[blame], account=Account("It ran.", []), size=3)
+    key = "pump-1", 1, "t"
+    assert found["alert_actual"] == {(*key, "°C"): 96} and found["alert_limit"] == {key: 95}
+    assert found["alert_figure"] == {(*key, "noise"): 2.1}
+    assert found["alert_usual_figure"] == {key: 0.2}
+    assert found["alert_forecast_timestamp_seconds"] == {(*key, "limit"): 60}
+    assert found["alert_account"] == {("pump-1", 1, "It ran."): 1}
+    assert found["alert_size_ratio"] == {("pump-1", 1): 3}
+
+
+def test_an_inactive_alert_pages_nobody():
+    assert scrape_of(inactive=True) == {"open_alerts": {(): 0}}
+
+
+def test_a_source_is_silent_from_its_event_until_it_returns():
+    rig = Rig(monitor("a", "b"))
+    rig.monitor.call_roll(0), rig.feed(on_duty(5), "a"), rig.scrape()
+    rig.metrics.events(rig.monitor.call_roll(3600))
+    assert (scrape := rig.scrape()).by("source_silent", "source") == {"b": 1}
+    assert scrape.by("sources", "state") == {"ready": 1, "warming": 0, "silent": 1}
+    rig.feed(on_duty(5), "b")
+    assert rig.scrape().by("source_silent") == {}
 
 
 def test_a_page_does_not_wait_for_the_surveys_budget(monkeypatch):

@@ -113,7 +113,7 @@ def test_refusals_accuracy_and_warming():
     assert scrape.by("labelled_readings_total", "outcome") == {"right": right, "wrong": 99 - right}
     assert scrape.by("readings_total", "status")["warming"] == 10
     assert scrape.total("novelty_count") == 99
-    assert scrape.by("sources", "state") == {"ready": 1, "warming": 1}
+    assert scrape.by("sources", "state") == {"ready": 1, "warming": 1, "silent": 0}
 
 
 def test_silent_sources_and_classes_keep_their_last_time():
@@ -189,13 +189,13 @@ def test_classes_past_the_cap_are_counted_together(monkeypatch):
 def test_a_short_budget_reads_sources_in_turn_and_those_with_events_first(monkeypatch):
     monkeypatch.setattr(survey, "MAX_CREDIT_SECONDS", 1e-9)  # one source a scrape
     rig = Rig(monitor("a", "b", "c"))
-    assert rig.scrape().by("class_drift_shift", "source").keys() == {"a"}
+    assert rig.scrape().by("cr_fill_ratio", "source").keys() == {"a"}
     rig.apply(commands.Rename("idle", "resting", source="c"))
     rig.feed(readings(10), "a")
     scrape = rig.scrape()
-    assert scrape.by("class_drift_shift", "source").keys() == {"a", "c"}
+    assert scrape.by("cr_fill_ratio", "source").keys() == {"a", "c"}
     assert scrape.total("survey_age_seconds") == 120
-    assert rig.scrape().by("class_drift_shift", "source").keys() == {"a", "b", "c"}
+    assert rig.scrape().by("cr_fill_ratio", "source").keys() == {"a", "b", "c"}
     assert rig.scrape().total("survey_age_seconds") == 0
 
 

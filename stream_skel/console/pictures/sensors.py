@@ -17,23 +17,24 @@ from stream_skel.pipeline.alerts.records import Alert
 from stream_skel.pipeline.settings import Limits
 from stream_skel.readings import times
 
+Values = ArrayLike | Sequence[float | None]
 MOST_POINTS = 300
 """About one for every other pixel."""
 _RARE = 0.05
 """The share of a curve's values, at either end, that may be left off the scale."""
 _GAP = 20
-"""A step in time of so many usual ones is an outage, across which no line is drawn."""
+"""Where readings came this many times slower than usual there was an outage, and is no line."""
 
 
 class Curves(NamedTuple):
     """One sensor at each point, with NaN or None where it has no value."""
 
-    actual: ArrayLike
-    expected: ArrayLike
-    low: ArrayLike
-    high: ArrayLike
+    actual: Values
+    expected: Values
+    low: Values
+    high: Values
     """Like `low`, infinite where nothing on that side pages."""
-    furthest: ArrayLike = math.nan
+    furthest: Values = math.nan
     """Where a point is a mean: the value furthest outside the band, which is drawn as a dot."""
 
 
@@ -64,8 +65,8 @@ def against_band(
     spans = tuple(
         tuple(np.interp(span, shown[0], x).tolist()) for span in alerts if span[1] >= readings[0]
     )
-    steps = np.diff(x, prepend=x[0])
-    gaps = np.flatnonzero(steps > _GAP * (np.median(steps) or math.inf))
+    pace = np.diff(x, prepend=x[0]) / np.diff(shown[0], prepend=-1).clip(min=1)
+    gaps = np.flatnonzero(pace > _GAP * (np.median(pace) or math.inf))
     points = np.insert(np.vstack([x, table]), gaps, math.nan, axis=1)
     description = f"{name} over time, against its expected band"
     return drawing.picture(description, _draw, timed, points.tobytes(), spans, limits)
@@ -80,7 +81,7 @@ def of_alert(alert: Alert) -> dict[str, Picture]:
     limits = {blame.name: blame.limit for blame in alert.sensors}
     for name, curve in trace.sensors.items():
         expected, band = np.array([curve.expected, curve.band], float)
-        curves = Curves(np.array(curve.actual, float), expected, expected - band, expected + band)
+        curves = Curves(curve.actual, expected, expected - band, expected + band)
         pictures[name] = against_band(
             name, trace.readings, moments, curves, [span_of(alert)], (None, limits.get(name))
         )

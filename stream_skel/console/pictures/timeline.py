@@ -2,7 +2,6 @@
 
 from matplotlib.figure import Figure
 
-from stream_skel.console import words
 from stream_skel.console.pictures import drawing
 from stream_skel.console.pictures.drawing import AMBER, BLUE, INK, RED, Picture
 from stream_skel.pipeline.alerts.records import Alert
@@ -27,7 +26,7 @@ def timeline(alerts: list[Alert], latest: str | None, readings: int) -> Picture 
     ]
     counts = [a.opened.reading for a in alerts] + [a.opened.reading + a.readings for a in alerts]
     timed, places = drawing.places([*times, latest], [*counts, max(readings, *counts)])
-    names = [words.fault(alert.label) for alert in alerts]
+    names = ["Unknown" if alert.label is None else str(alert.label) for alert in alerts]
     lanes = list(dict.fromkeys(names))[:MAX_LANES]
     spans = tuple(
         (name if name in lanes else "Others", _colour(alert), start, stop)

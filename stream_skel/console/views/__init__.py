@@ -4,6 +4,7 @@ from stream_skel.console.views.alert import alert, alerts
 from stream_skel.console.views.common import View
 from stream_skel.console.views.fleet import fleet
 from stream_skel.console.views.runbook import runbook
+from stream_skel.console.views.settings import settings
 from stream_skel.console.views.source import class_, source
 
 VIEWS: dict[str, View] = {
@@ -12,5 +13,6 @@ VIEWS: dict[str, View] = {
     "alert": alert,
     "source": source,
     "class": class_,
+    "settings": settings,
     "runbook": runbook,
 }

@@ -9,7 +9,9 @@ from stream_skel.console.views.common import (
     Rows,
     by_urgency,
     found,
+    incidents,
     last_seen,
+    newest,
     page_asked,
     sources,
 )
@@ -17,6 +19,8 @@ from stream_skel.pipeline import commands
 from stream_skel.pipeline.alerts.records import Alert, newest_first
 
 LIKE_ROWS = 8
+OTHER_ROWS = 20
+"""Of the other alerts of its incident."""
 
 
 def _like(ask: Ask, alert: Alert, is_named: bool) -> list[Alert]:
@@ -32,29 +36,30 @@ def _like(ask: Ask, alert: Alert, is_named: bool) -> list[Alert]:
 def alert(ask: Ask, arguments: Arguments) -> Content:
     alert = found(ask(commands.ShowAlert(arguments.get("id", "")))).alerts[0]
     faults = [fault.name for fault in ask(commands.ListFaults()).faults]
+    together = by_urgency(ask(commands.ListAlerts(incident=alert.incident)).alerts)
+    others = [other for other in together if other.id != alert.id]
     return {
         "alert": alert,
+        "others": Rows(others, page_asked(arguments), OTHER_ROWS),
         "last_seen": last_seen(sources(ask)),
         "pictures": of_alert(alert),
         "faults": faults,
-        "like": _like(ask, alert, alert.label in faults),
+        "like": [a for a in _like(ask, alert, alert.label in faults) if a not in others],
     }
 
 
 def alerts(ask: Ask, arguments: Arguments, rows: int = ROWS_A_PAGE) -> Content:
     show, source, page = arguments.get("show", ""), arguments.get("source"), page_asked(arguments)
-    limit = page * rows + 1  # one more tells whether there is a next page
     # A limit keeps the newest, so the more urgent kinds are asked for on their own.
-    queries = [commands.ListAlerts(source=source, open=True)]
+    listed = list(found(ask(commands.ListAlerts(source=source, open=True))).alerts)
     if show != "open":
-        queries.append(commands.ListAlerts(source=source, unanswered=True, limit=limit))
+        listed += newest(ask, page * rows, source=source, unanswered=True)
     if show not in ("open", "unanswered"):
-        queries.append(commands.ListAlerts(source=source, limit=limit))
-    listed = by_urgency(alert for query in queries for alert in found(ask(query)).alerts)
+        listed += newest(ask, page * rows, source=source)
     if show == "unanswered":
         listed = [alert for alert in listed if alert.answer is None]
     return {
-        "alerts": Rows(listed, page, rows),
+        "alerts": Rows(incidents(listed), page, rows),
         "last_seen": last_seen(sources(ask)),
         "show": show,
         "source": source,

@@ -1,6 +1,7 @@
 """What needs attention, and then every source."""
 
 import re
+from datetime import datetime, timedelta
 
 from stream_skel.console.views.common import (
     ROWS_A_PAGE,
@@ -9,49 +10,56 @@ from stream_skel.console.views.common import (
     Content,
     Rows,
     by_urgency,
+    fleet_time,
+    incidents,
     last_seen,
+    newest,
     page_asked,
+    silences_ahead,
     sources,
 )
-from stream_skel.console.views.silence import fleet_time, silences
-from stream_skel.monitoring.paging import DRIFTED
+from stream_skel.console.words import instant
+from stream_skel.monitoring.paging import has_drifted
 from stream_skel.pipeline import commands
+from stream_skel.pipeline.roll.calling import LEAST_PATIENCE
 from stream_skel.pipeline.shared.model import SHARED
 from stream_skel.pipeline.status import SourceStatus
+from stream_skel.readings.times import parse_time
 
 NEEDY_ROWS = 6
 """Of each kind of trouble, so that a hundred of one kind do not push the others out of sight."""
 UNANSWERED_COUNTED = 100
 
-Drifts = dict[str | None, dict[str, float]]
 
-
-def drifting(ask: Ask) -> Drifts:
-    """The sources that have drifted far, furthest first, with the features that did."""
-    drifts = ask(commands.ListDrift(DRIFTED)).drifts
-    return dict(sorted(drifts, key=lambda pair: -max(map(abs, pair[1].values()))))
-
-
-def _troubles(statuses: list[SourceStatus], drifts: Drifts) -> dict[str, set[str | None]]:
+def _troubles(statuses: list[SourceStatus]) -> dict[str, set[str | None]]:
     """The sources that have each kind of trouble, gravest first."""
-    # As in the alert rules, a source with no normal of its own may come and go.
-    lasting = {status.name for status in statuses if not status.light}
     return {
-        "silent": lasting & set(silences(statuses)),
+        "silent": {status.name for status in statuses if status.silent},
         "alerting": {status.name for status in statuses if status.alerts},
         "proposals": {status.name for status in statuses if status.proposals},
         "sensors": {status.name for status in statuses if status.sensors},
-        "drifting": set(drifts),
+        "drifting": {s.name for s in statuses if any(map(has_drifted, s.class_drift))},
     }
 
 
-def by_need(statuses: list[SourceStatus], drifts: Drifts) -> list[SourceStatus]:
-    """Those in trouble first, and then by name, with pump-2 before pump-10."""
-    troubles = _troubles(statuses, drifts).values()
+def _is_away(status: SourceStatus, latest: datetime | None) -> bool:
+    """A source with no normal of its own may come and go, so it is never called silent."""
+    if not (status.light and status.last_seen and latest):
+        return False
+    return latest - instant(status.last_seen) > timedelta(microseconds=LEAST_PATIENCE)
 
-    def rank(status: SourceStatus) -> tuple[list[bool], str]:
+
+def by_need(ask: Ask) -> list[SourceStatus]:
+    """The silent sources, those with the worst alerts, those in lesser trouble, and then the rest
+    by name, with pump-2 before pump-10."""
+    statuses, urgent = sources(ask), by_urgency(ask(commands.ListAlerts(open=True)).alerts)
+    places = {name: n for n, name in enumerate(dict.fromkeys(alert.source for alert in urgent))}
+    troubles = _troubles(statuses).values()
+
+    def rank(status: SourceStatus) -> tuple[int | str, ...]:
         name = re.sub(r"\d+", lambda digits: digits[0].zfill(12), (status.name or "").casefold())
-        return [status.name not in troubled for troubled in troubles], name
+        is_heard, *is_free = (status.name not in troubled for troubled in troubles)
+        return is_heard, places.get(status.name, len(places)), *is_free, name
 
     return sorted(statuses, key=rank)
 
@@ -73,13 +81,14 @@ def _search(statuses: list[SourceStatus], search: str) -> list[SourceStatus]:
 
 
 def fleet(ask: Ask, arguments: Arguments, rows: int = ROWS_A_PAGE) -> Content:
-    open_ = by_urgency(ask(commands.ListAlerts(open=True)).alerts)
-    drifts = drifting(ask)
-    statuses = by_need(sources(ask), drifts)
-    troubles = _troubles(statuses, drifts)
-    # Open alerts may be unanswered too. A round limit keeps the query, and its last answer, alike.
-    limit = (len(open_) // UNANSWERED_COUNTED + 2) * UNANSWERED_COUNTED
-    unanswered = ask(commands.ListAlerts(unanswered=True, limit=limit)).alerts
+    open_ = ask(commands.ListAlerts(open=True)).alerts
+    statuses = by_need(ask)
+    troubles, latest = _troubles(statuses), fleet_time(statuses)
+    # Open alerts may be unanswered too. A round count keeps the query, and its last answer, alike.
+    counted = (len(open_) // UNANSWERED_COUNTED + 1) * UNANSWERED_COUNTED
+    unanswered = incidents(newest(ask, counted, unanswered=True))
+    announced = silences_ahead(ask, latest)
+    drifts = [(s, drift) for s in statuses for drift in s.class_drift if has_drifted(drift)]
 
     search, show = arguments.get("search", "").strip(), arguments.get("show", "")
     chosen = [s for s in statuses if s.name in troubles[show]] if show in troubles else statuses
@@ -88,21 +97,24 @@ def fleet(ask: Ask, arguments: Arguments, rows: int = ROWS_A_PAGE) -> Content:
 
     return {
         "silent": Rows([s for s in statuses if s.name in troubles["silent"]], 1, NEEDY_ROWS),
-        "open": Rows(open_, 1, NEEDY_ROWS),
+        "open": Rows(incidents(open_), 1, NEEDY_ROWS),
+        "open_alerts": {alert.id: alert for alert in open_},
+        "announced": Rows(announced, 1, NEEDY_ROWS),
+        "silenced": {
+            each.source for each in announced if latest and each.start <= parse_time(latest)
+        },
         "last_seen": last_seen(statuses),
-        "latest": fleet_time(statuses),
-        "over": Rows([alert for alert in unanswered if not alert.is_open], 1, NEEDY_ROWS),
-        "unanswered": len(unanswered),
-        "unanswered_is_capped": len(unanswered) >= limit,
+        "latest": latest,
+        "over": Rows([each for each in unanswered if not each[0].is_open], 1, NEEDY_ROWS),
+        "unanswered": min(len(unanswered), counted),
+        "unanswered_is_capped": len(unanswered) > counted,
         "proposals": Rows([(s, each) for s in statuses for each in s.proposals], 1, NEEDY_ROWS),
-        "sensors": Rows(
-            [(s, *item) for s in statuses for item in s.sensors.items()], 1, NEEDY_ROWS
-        ),
-        "drifts": Rows(list(drifts.items()), 1, NEEDY_ROWS),
+        "sensors": Rows([(s, name) for s in statuses for name in s.sensors], 1, NEEDY_ROWS),
+        "drifts": Rows(sorted(drifts, key=lambda pair: -pair[1].shift), 1, NEEDY_ROWS),
         "sources": Rows(chosen, page_asked(arguments), rows),
         "source_count": sum(status.name != SHARED for status in statuses),
         "search": search,
         "show": show,
-        "drifting": drifts,
-        "silences": silences(statuses),
+        "drifting": troubles["drifting"],
+        "away": {status.name for status in statuses if _is_away(status, latest)},
     }

@@ -12,13 +12,15 @@ from stream_skel.console.views.common import (
     Content,
     MissingError,
     Rows,
-    by_urgency,
+    fleet_time,
     found,
+    incidents,
     last_seen,
+    silences_ahead,
     sources,
 )
-from stream_skel.console.views.silence import silences
-from stream_skel.monitoring.paging import DRIFTED
+from stream_skel.console.views.trends import trends
+from stream_skel.monitoring.paging import DRIFTED, has_drifted
 from stream_skel.pipeline import commands
 from stream_skel.pipeline.alerts.records import Alert
 from stream_skel.pipeline.status import SourceStatus
@@ -55,7 +57,7 @@ def _classes(ask: Ask, source: str | None) -> list[dict]:
 
 def _history(alerts: list[Alert], status: SourceStatus) -> Content:
     return {
-        "alerts": Rows(by_urgency(alerts), 1, ALERT_ROWS),
+        "alerts": Rows(incidents(alerts), 1, ALERT_ROWS),
         "last_seen": last_seen([status]),
         "timeline": timeline(alerts, status.last_seen, status.readings),
     }
@@ -69,14 +71,16 @@ def source(ask: Ask, arguments: Arguments) -> Content:
     # A source with no model of its own gets the shared model's classes, and may get its alerts.
     alerts = [a for a in ask(commands.ListAlerts(source=name)).alerts if a.source == name]
     portraits = [] if status.light else ask(commands.Portray(source=name)).portraits
-    drifts = [portrait.drift for portrait in portraits] or [status.drift]
+    announced = silences_ahead(ask, fleet_time(sources(ask)))
     return {
         "name": name,
         "status": status,
-        "silence": silences(sources(ask)).get(name),
+        "announced": [each for each in announced if each.source in (None, name)],
+        **trends(ask, arguments, status, alerts),
         **_history(alerts, status),
         "classes": _classes(ask, name),
-        "drift": _bars(max(drifts, key=lambda moves: max(map(abs, moves.values()), default=0))),
+        "drift": _bars(status.drift),
+        "drifted": {each.name for each in status.class_drift if has_drifted(each)},
         "wander": sorted(status.wander.items(), key=lambda item: -abs(item[1])),
         "skeletons": [ellipses(portrait) for portrait in portraits[:MAX_PORTRAITS]],
     }

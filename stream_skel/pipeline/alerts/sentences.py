@@ -24,7 +24,7 @@ def _value(value: float, blame: Blame, digits: int = 4) -> str:
     return f"{value:.{digits}g}" + ("" if blame.unit is None else f" {blame.unit}")
 
 
-def _figure(figure: Figure, blame: Blame) -> str:
+def figure_in_words(figure: Figure, blame: Blame) -> str:
     actual, usual = figure.actual, figure.usual
     if figure.kind == "noise":
         return f"moves by {_value(actual, blame, 2)} a reading, usually {usual:.2g}"
@@ -37,7 +37,7 @@ def _figure(figure: Figure, blame: Blame) -> str:
 
 def what_is_out(blame: Blame) -> str:
     """Such as "is 31.2 bar, expected 41.05"; empty where it has sent nothing."""
-    figure = blame.figure and _figure(blame.figure, blame)
+    figure = blame.figure and figure_in_words(blame.figure, blame)
     if blame.word is not None:
         return f"is {blame.word!r}"
     if blame.actual is None:

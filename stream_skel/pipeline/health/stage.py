@@ -4,9 +4,11 @@ from collections.abc import Iterator
 from dataclasses import astuple
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from stream_skel.pipeline import events, saved
+from stream_skel.pipeline.alerts.records import Moment
 from stream_skel.pipeline.health import angles, checking
 from stream_skel.pipeline.health.checking import CONDITIONS, SENSOR
 from stream_skel.pipeline.health.clock import Clock
@@ -14,6 +16,7 @@ from stream_skel.pipeline.health.surveying import distrust, spikes_in, survey
 from stream_skel.pipeline.health.tuning import TUNING
 from stream_skel.pipeline.records import Event
 from stream_skel.pipeline.stage import Context, Seed, Stage, Stretch
+from stream_skel.readings.times import NO_TIME, iso
 from stream_skel.storage import Document
 
 NOTHING_GARBLED = np.zeros((0, 0), bool)
@@ -30,6 +33,8 @@ class Health(Stage):
         super().__init__(context)
         self.sensors = self._unseen(len(context.settings.sensors))
         self.clock = Clock()
+        self._since: dict[str, tuple[int, int]] = {}
+        """The reading and the time at which each sensor's present condition began."""
 
     def _unseen(self, count: int) -> np.ndarray:
         """Sensors that learn their usual runs from their first readings."""
@@ -85,6 +90,15 @@ class Health(Stage):
     def _tell(self, stretch: Stretch, row: int, before: np.ndarray) -> None:
         for j in (self.sensors["condition"] != before).nonzero()[0].tolist():
             stretch.tell(row, self._event(j, bool(stretch.failing[row, j])))
+            self._note_start(j, stretch.first + row, int(stretch.times[row]))
+
+    def _note_start(self, j: int, reading: int, time: int) -> None:
+        """A sensor is called frozen or silent only once it has been so for a while."""
+        sensor = self.sensors[j]
+        runs = {checking.FROZEN: sensor["repeats"], checking.SILENT: sensor["absence"]}
+        ago = int(runs.get(sensor["condition"], 1)) - 1
+        time -= 0 if time == NO_TIME else ago * self.clock.usual
+        self._since[self.context.settings.sensors[j]] = max(reading - ago, 0), time
 
     def show(self, stretch: Stretch) -> None:
         """Once a stretch has been judged, put its values as an operator knows them."""
@@ -118,10 +132,14 @@ class Health(Stage):
     def describe(self) -> Iterator[tuple[str, Any]]:
         conditions = map(int, self.sensors["condition"].tolist())
         named = zip(self.context.settings.sensors, conditions, strict=True)
-        yield "sensors", {name: CONDITIONS[condition] for name, condition in named if condition}
+        bad = {name: CONDITIONS[condition] for name, condition in named if condition}
+        yield "sensors", bad
+        since = {name: self._since[name] for name in bad if name in self._since}
+        yield "sensors_since", {name: Moment(n, iso(time)) for name, (n, time) in since.items()}
 
     def to_state(self) -> Document:
-        return {"sensors": saved.flat(self.sensors), "clock": list(astuple(self.clock))}
+        clock = list(astuple(self.clock))
+        return {"sensors": saved.flat(self.sensors), "clock": clock, "since": dict(self._since)}
 
     def restore(self, state: Document, version: int) -> None:
         sensors = state["sensors"]
@@ -130,6 +148,7 @@ class Health(Stage):
             sensors = np.pad(old, [(0, 0), (0, len(SENSOR.fields or ()) - old.shape[1])]).ravel()
         saved.fill_records(self.sensors, sensors)
         self.clock = Clock(*map(int, state["clock"]))
+        self._since = msgspec.convert(state.get("since", {}), dict[str, tuple[int, int]])
         if not np.isin(self.sensors["condition"], range(len(CONDITIONS))).all():
             raise ValueError("a sensor in an unknown condition")
 
