@@ -1,6 +1,6 @@
-"""The command line. Each command is a module with `add_arguments(parser)` and `run(args)`.
+"""The command line. `arguments` declares each command, and its namesake module has `run(args)`.
 
-A command's module is imported only when it is chosen, which keeps `--help` quick.
+That module is imported only once the arguments are parsed, which keeps `--help` quick.
 """
 
 import argparse
@@ -11,41 +11,16 @@ import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
+from stream_skel.cli.arguments.commands import COMMANDS
+from stream_skel.cli.arguments.declaring import declare
 from stream_skel.cli.display import announcing_compilation
 from stream_skel.cli.exits import exit_status
 
-COMMANDS = {
-    "demo": "Watch the whole job on built-in data.",
-    "bootstrap": "Make a model from a file of seed readings.",
-    "run": "Decide each reading of a file or of standard input.",
-    "serve": "Run as a service on standard input, MQTT or Kafka.",
-    "feed": "Publish a file to a Kafka topic as readings.",
-    "classes": "List, accept, rename, merge, dismiss or forget classes.",
-    "alerts": "Look back at alerts, answer them, and keep the library of faults.",
-    "sources": "List the sources, or retire one.",
-    "rebaseline": "Relearn normal after a recalibration, keeping named faults.",
-    "export": "Save a running service's state as a model file.",
-    "deploy": "Give a running service a new model, or roll it back to a backup.",
-    "evaluate": "Hide some classes and score the model on your own data.",
-    "console": "Serve the web pages that show alerts and take answers.",
-    "report": "Save a copy of the console's pages as one file.",
-}
-
 # The matrices are small, so a pool of threads would spend its time waiting.
 _THREAD_SETTINGS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
-
-
-class _ShowVersion(argparse.Action):
-    """argparse's own action wants the version up front, and looking it up is slow."""
-
-    def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> None:
-        from importlib.metadata import version
-
-        print(parser.prog, version("stream-skel"))
-        parser.exit()
 
 
 def _parser(argv: Sequence[str]) -> argparse.ArgumentParser:
@@ -54,21 +29,19 @@ def _parser(argv: Sequence[str]) -> argparse.ArgumentParser:
         description="A streaming classifier that notices what it has never seen.",
         epilog="Start with `stream-skel demo`. Each command has its own --help.",
     )
-    parser.add_argument("--version", action=_ShowVersion, nargs=0, help="show the version and exit")
+    parser.add_argument("--version", action="version", version=f"%(prog)s {version('stream-skel')}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for name, job in COMMANDS.items():
-        command = commands.add_parser(name, help=job, description=job)
+    for name, command in COMMANDS.items():
+        own = commands.add_parser(name, help=command.job, description=command.job)
         if name in argv[:1]:
-            module = import_module(f"{__name__}.{name}")
-            module.add_arguments(command)
-            command.set_defaults(run_command=module.run)
+            declare(own, command)
     return parser
 
 
 def _run(argv: Sequence[str]) -> int | None:
     args = _parser(argv).parse_args(argv)
     with announcing_compilation():
-        return args.run_command(args)
+        return import_module(f"{__name__}.{argv[0]}").run(args)
 
 
 def _set_up_process() -> None:

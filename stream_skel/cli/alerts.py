@@ -1,86 +1,32 @@
 """`stream-skel alerts`: look back at alerts, answer them, and keep the library of faults."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from stream_skel.cli import operator
-from stream_skel.cli.display import note
+from stream_skel.cli.display import note, print_columns, print_list
 from stream_skel.errors import SkelError
+from stream_skel.pipeline import commands as c
+from stream_skel.pipeline.alerts.records import Alert, Fault, Moment, Reply, Trace, worst_first
+from stream_skel.pipeline.alerts.sentences import describe, what_is_out
+from stream_skel.pipeline.commands import Command
+from stream_skel.pipeline.library.lessons import Lessons
 
-if TYPE_CHECKING:
-    from stream_skel.pipeline.alerts.records import Alert, Fault, Moment, Reply, Trace
-    from stream_skel.pipeline.commands import Command
-
-_ACTIONS = {
-    "list": "List the open and past alerts, newest first.",
-    "show": "Show an alert's answers, and its sensors' actual and expected values over time.",
-    "normal": "A false page: resolve it, and do not page for the like again.",
-    "fault": "A real fault: every source now knows it by this name.",
-    "close": "The fault is over: the source's latest readings are normal too.",
-    "undo": "Take back an alert's latest answer.",
-    "label": "Name the fault that a source had in a period, whether or not it paged.",
-}
-_LIBRARY = {
-    "library list": "List the fleet's named faults.",
-    "library export": "Write the named faults to a file, for another model.",
-    "library import": "Learn the named faults in a file.",
-    "library rename": "Rename a fault, or merge it into another. The old name stays as an alias.",
-    "library forget": "Drop a named fault.",
-}
 _QUERIES = ("list", "show", "library list", "library export")
 _LISTED = 3  # sensors in a row of the list
 
 
-def _add_actions(actions: Any, jobs: dict[str, str]) -> dict[str, ArgumentParser]:
-    parsers = {}
-    for name, job in jobs.items():
-        parsers[name] = action = actions.add_parser(name.split()[-1], help=job, description=job)
-        action.set_defaults(action=name)
-        operator.add_target_arguments(action, changes=name not in _QUERIES)
-    return parsers
-
-
-def add_arguments(parser: ArgumentParser) -> None:
-    actions = parser.add_subparsers(metavar="ACTION", required=True)
-    parsers = _add_actions(actions, _ACTIONS)
-    library = actions.add_parser("library", help="List, export, import, rename or forget faults.")
-    parsers |= _add_actions(library.add_subparsers(metavar="ACTION", required=True), _LIBRARY)
-    for name in ("show", "normal", "fault", "close", "undo"):
-        parsers[name].add_argument("id", metavar="ID", help="the alert's id")
-    for name in ("fault", "label", "library rename", "library forget"):
-        parsers[name].add_argument("name", metavar="NAME", help="the fault's name")
-    parsers["library rename"].add_argument("new_name", metavar="NEW", help="its name from now on")
-    for name in ("library export", "library import"):
-        parsers[name].add_argument("file", metavar="FILE", type=Path, help="a library of faults")
-    for flag, dest in [("--from", "start"), ("--to", "stop")]:
-        parsers["label"].add_argument(
-            flag,
-            dest=dest,
-            required=True,
-            metavar="TIME",
-            help="in ISO 8601; UTC if it has no zone",
-        )
-    listing = parsers["list"]
-    listing.add_argument("--open", action="store_true", help="only the open ones")
-    listing.add_argument("--unanswered", action="store_true", help="only those with no answer")
-    listing.add_argument("--class", dest="name", metavar="NAME", help="only those of this class")
-    listing.add_argument("--limit", type=int, metavar="N", help="only the newest N")
-
-
-def _command(args: Namespace) -> "Command":
-    from stream_skel.pipeline import commands as c
-    from stream_skel.pipeline.library.lessons import Lessons
-
+def _command(args: Namespace) -> Command:
     makers: dict[str, Callable[[], c.Command]] = {
         "list": lambda: c.ListAlerts(
-            args.name, args.open, args.unanswered, args.limit, source=args.source
+            args.name, args.open, args.unanswered, args.limit, args.incident, source=args.source
         ),
         "show": lambda: c.ShowAlert(args.id),
-        "normal": lambda: c.MarkNormal(args.id),
-        "fault": lambda: c.MarkFault(args.id, args.name),
-        "close": lambda: c.Close(args.id),
+        "normal": lambda: c.MarkNormal(args.id, args.alone),
+        "fault": lambda: c.MarkFault(args.id, args.name, args.alone),
+        "close": lambda: c.Close(args.id, args.alone),
         "undo": lambda: c.Undo(args.id),
         "label": lambda: c.LabelPeriod(args.name, args.start, args.stop, source=args.source),
         "library list": c.ListFaults,
@@ -101,19 +47,15 @@ def run(args: Namespace) -> None:
             note("Nothing has changed: there was no alert without that answer.")
     elif args.action == "library export":
         _export(result.library or b"", args.file)
-    elif args.json:
-        operator.print_json(result.faults if args.action == "library list" else result.alerts)
     elif args.action == "library list":
-        _table([_fault_facts(fault) for fault in result.faults], "No fault has been named.")
-    elif args.action == "list":
-        _table([_facts(alert) for alert in result.alerts], "There are no such alerts.")
+        print_list(result.faults, args.json, "No fault has been named.", _fault_facts)
+    elif args.action == "list" or args.json:
+        print_list(worst_first(result.alerts), args.json, "There are no such alerts.", _facts)
     else:
         _show(result.alerts[0])
 
 
 def _export(library: bytes, path: Path) -> None:
-    from stream_skel.pipeline.library.lessons import Lessons
-
     if path.exists():
         try:
             Lessons.read(path)
@@ -124,14 +66,7 @@ def _export(library: bytes, path: Path) -> None:
     note(f"Wrote {len({example.name for example in lessons.examples})} named faults to {path}.")
 
 
-def _table(rows: list[dict[str, Any]], if_empty: str) -> None:
-    if rows:
-        operator.print_table(rows)
-    else:
-        note(if_empty)
-
-
-def _fault_facts(fault: "Fault") -> dict[str, Any]:
+def _fault_facts(fault: Fault) -> dict[str, Any]:
     return {
         "fault": fault.name,
         "examples": len(fault.examples),
@@ -140,46 +75,51 @@ def _fault_facts(fault: "Fault") -> dict[str, Any]:
     }
 
 
-def _when(moment: "Moment") -> str:
+def _when(moment: Moment) -> str:
     return moment.time or f"reading {moment.reading:,}"
 
 
-def _reply(reply: "Reply") -> str:
+def _reply(reply: Reply) -> str:
     parts = [("", reply.kind), ("", reply.name), ("by ", reply.who), ("at ", reply.when)]
     return " ".join(f"{word}{value}" for word, value in parts if value is not None)
 
 
-def _facts(alert: "Alert") -> dict[str, Any]:
+def _facts(alert: Alert) -> dict[str, Any]:
+    worst = [f"{sensor.name} {what_is_out(sensor)}".strip() for sensor in alert.sensors[:1]]
     return {
         "id": alert.id,
-        "class": "" if alert.label is None else alert.label,
+        "severity": alert.severity,
+        "class": alert.label,
         "opened": _when(alert.opened),
         "resolved": "open" if alert.resolved is None else _when(alert.resolved),
         "readings": f"{alert.readings:,}",
-        "blamed": ", ".join(sensor.name for sensor in alert.sensors[:_LISTED]),
-        "answer": "" if alert.answer is None else _reply(alert.answer),
+        "incident": None if alert.incident == alert.id else alert.incident,
+        "answer": alert.answer and _reply(alert.answer),
+        "blamed": "; ".join([*worst, *(sensor.name for sensor in alert.sensors[1:_LISTED])]),
     }
 
 
-def _show(alert: "Alert") -> None:
-    from stream_skel.pipeline.alerts.sentences import describe
-
+def _show(alert: Alert) -> None:
     facts = [[name, v] for name, v in _facts(alert).items() if name not in ("blamed", "answer")]
-    facts += [[f"blamed {sensor.share:.0%}", describe(sensor)] for sensor in alert.sensors]
-    facts += [["answer", _reply(reply)] for reply in alert.answers]
-    operator.print_columns(
-        [row for row in [*facts, ["like", ", ".join(alert.like)]] if row[1] != ""]
-    )
+    facts += [["went first", alert.first], ["behaviour", alert.account and alert.account.words]]
+    for sensor in alert.sensors:
+        since = "" if sensor.since is None else f", since {_when(sensor.since)}"
+        title = f"{'now' if alert.is_open else 'at worst'} {sensor.share:.0%}"
+        facts.append([title, describe(sensor) + since])
+    facts += [
+        *(["answer", _reply(reply)] for reply in alert.answers),
+        ["like", ", ".join(alert.like)],
+    ]
+    print_columns([row for row in facts if row[1] not in (None, "")])
     if alert.trace is not None and alert.trace.sensors:
         print()
         _print_trace(alert.trace)
 
 
-def _print_trace(trace: "Trace") -> None:
+def _print_trace(trace: Trace) -> None:
     columns: list[list[Any]] = [["reading", *trace.readings]]
     if any(trace.times):
-        columns.append(["time", *(time or "" for time in trace.times)])
+        columns.append(["time", *trace.times])
     for name, curve in trace.sensors.items():
-        for title, values in [(name, curve.actual), ("expected", curve.expected)]:
-            columns.append([title, *("" if value is None else value for value in values)])
-    operator.print_columns([list(row) for row in zip(*columns, strict=True)])
+        columns += [[name, *curve.actual], ["expected", *curve.expected]]
+    print_columns(list(zip(*columns, strict=True)))

@@ -1,44 +1,18 @@
 """`stream-skel classes`: look at a model's classes, and change them."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 from collections.abc import Callable
 from typing import Any
 
 from stream_skel.cli import operator
-from stream_skel.cli.display import note
+from stream_skel.cli.display import print_columns, print_list
+from stream_skel.pipeline import commands as c
 
-_ACTIONS = {
-    "list": "List the known and proposed classes.",
-    "show": "Show when a class was seen, what sets it apart, and some of its readings.",
-    "accept": "Make a proposal a known class. It goes on alerting, under its name.",
-    "rename": "Rename a class. The old name stays as an alias.",
-    "merge": "Make a class or proposal a part of another.",
-    "dismiss": "Drop a proposal and its readings.",
-    "forget": "Take back an accept or a merge.",
-    "alert": "Set whether a class's readings open alerts.",
-}
 _APART = 3  # features in a row of the list
 _SHOWN = 8  # features on a line of `show`
 
 
-def add_arguments(parser: ArgumentParser) -> None:
-    actions = parser.add_subparsers(dest="action", metavar="ACTION", required=True)
-    parsers = {
-        name: actions.add_parser(name, help=j, description=j) for name, j in _ACTIONS.items()
-    }
-    for name, action in parsers.items():
-        if name != "list":
-            action.add_argument("label", metavar="CLASS", help="a class or a proposal")
-        operator.add_target_arguments(action, changes=name not in ("list", "show"))
-    parsers["accept"].add_argument("--name", help="its name from now on")
-    parsers["rename"].add_argument("name", metavar="NAME", help="its name from now on")
-    parsers["merge"].add_argument("--into", required=True, metavar="CLASS", help="the other class")
-    parsers["alert"].add_argument("flag", choices=("on", "off"))
-
-
 def run(args: Namespace) -> None:
-    from stream_skel.pipeline import commands as c
-
     source = args.source
     makers: dict[str, Callable[[], c.Command]] = {
         "list": lambda: c.List(source=source),
@@ -53,12 +27,9 @@ def run(args: Namespace) -> None:
     result = operator.send(args, makers[args.action]())
     if args.action not in ("list", "show"):
         operator.report(args, result.events)
-    elif args.json:
-        operator.print_json(result.classes)
-    elif not result.classes:
-        note("There are no classes yet: no source has had enough readings.")
-    elif args.action == "list":
-        operator.print_table([_facts(entry, _APART) for entry in result.classes])
+    elif args.action == "list" or args.json:
+        none = "There are no classes yet: no source has had enough readings."
+        print_list(result.classes, args.json, none, lambda entry: _facts(entry, _APART))
     else:
         for entry in result.classes:
             _show(entry)
@@ -91,12 +62,12 @@ def _show(entry: dict[str, Any]) -> None:
         "drift": f"{drift['shift']:.2f} sd, at {drift['spread']:.2f} times its first spread",
         "drifting in": _moves(drift["features"], _APART),
     }
-    operator.print_columns([[name, value] for name, value in facts.items() if value != ""])
+    print_columns([[name, value] for name, value in facts.items() if value != ""])
     print()
     if examples:
         names = dict.fromkeys(name for example in examples for name in example)
         rows = [
             [name, *(f"{e[name]:.6g}" if name in e else "" for e in examples)] for name in names
         ]
-        operator.print_columns([["example", *range(1, len(examples) + 1)], *rows])
+        print_columns([["example", *range(1, len(examples) + 1)], *rows])
         print()

@@ -1,8 +1,11 @@
-"""What commands say on standard error while they work."""
+"""What commands print: data on standard output, and notes and progress on standard error."""
 
 import contextlib
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import msgspec
 
 from stream_skel.jit.progress import watching
 
@@ -17,6 +20,32 @@ def escaped(text: str) -> str:
 def note(text: str) -> None:
     """Say one line."""
     print(escaped(text), file=sys.stderr, flush=True)
+
+
+def print_json(value: Any) -> None:
+    sys.stdout.buffer.write(msgspec.json.encode(value) + b"\n")
+
+
+def print_columns(
+    rows: Sequence[Sequence[Any]], align: Callable[[str, int], str] = str.ljust
+) -> None:
+    """The first column is aligned left, and the others by `align`. None is an empty cell."""
+    cells = [["" if value is None else escaped(str(value)) for value in row] for row in rows]
+    first, *widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for name, *values in cells:
+        print("  ".join([name.ljust(first), *map(align, values, widths)]).rstrip())
+
+
+def print_list(
+    items: Sequence[Any], as_json: bool, if_none: str, facts: Callable[[Any], dict[str, Any]] = dict
+) -> None:
+    """The items themselves as JSON, or else a table of each one's `facts`."""
+    if as_json:
+        print_json(items)
+    elif rows := list(map(facts, items)):
+        print_columns([list(rows[0]), *(list(row.values()) for row in rows)])
+    else:
+        note(if_none)
 
 
 @contextlib.contextmanager

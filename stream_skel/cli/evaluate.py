@@ -1,32 +1,26 @@
 """`stream-skel evaluate`: the model's scores on a user's own labelled file."""
 
-from argparse import ArgumentParser, Namespace
-from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from argparse import Namespace
+from collections.abc import Mapping
+from typing import Any
 
-from stream_skel.cli.display import escaped, note, progress
-from stream_skel.cli.files import (
-    add_column_arguments,
-    add_file_arguments,
-    open_file,
-    reading_options,
-)
-from stream_skel.cli.readings import Refusals, read_whole
+import numpy as np
+
+from stream_skel.cli.display import escaped, note, print_columns, print_json, progress
+from stream_skel.cli.files import fields_of, read_seed
 from stream_skel.errors import SkelError
+from stream_skel.evaluation.assessment import Assessment, Plan, Sources, assess
+from stream_skel.evaluation.tasks import Labelled
 from stream_skel.pipeline.settings import MIN_SEED, Settings
-from stream_skel.readings import Schema
+from stream_skel.readings import Schema, spelling
 
-if TYPE_CHECKING:
-    from stream_skel.evaluation.assessment import Assessment, Sources
-
-# Each option's default, least value and job.
-_NUMBERS = {
-    "draws": (5, 1, "samples to hide classes in"),
-    "rows": (8_000, 2 * MIN_SEED, "readings in a sample"),
-    "delay": (200, 1, "readings by which a delayed label is late"),
-    "seed": (0, 0, "for the samples and the model"),
-    "seed_rows": (None, MIN_SEED, "each source's first readings that make the seed, in time order"),
-    "settling": (90, 1, "readings after a fault in which no page counts as false"),
+_LEAST = {
+    "draws": 1,
+    "rows": 2 * MIN_SEED,
+    "delay": 1,
+    "seed": 0,
+    "seed_rows": MIN_SEED,
+    "settling": 1,
 }
 _TABLES = {
     "No labels after the seed": ("emerging", "quiet", "live"),
@@ -45,79 +39,34 @@ matched: named rightly. caught: new readings given no known class. false alarms:
 given none. unknown: given no name at all. names: made up by the model."""
 
 
-def add_arguments(parser: ArgumentParser) -> None:
-    add_file_arguments(parser)
-    add = parser.add_argument
-    add("--label", required=True, metavar="COLUMN", help="the true classes")
-    for option, job in [
-        ("--hide", "keep this class out of the seed, in place of those drawn"),
-        ("--normal", "a healthy class, all others being faults; implies --in-order"),
-    ]:
-        add(option, action="append", default=[], metavar="LABEL", help=f"{job} (may be repeated)")
-    add("--in-order", action="store_true", help="the rows are in time order: score alerts too")
-    add("--by", metavar="COLUMN", help="give each source its own model; implies --in-order")
-    add("--raw", action="store_true", help="as for bootstrap")
-    for name, (default, _, job) in _NUMBERS.items():
-        text = f"{job} (default: {'up to a quarter' if default is None else default})"
-        add(f"--{name.replace('_', '-')}", type=int, default=default, metavar="N", help=text)
-    usual = Settings(schema=Schema(sensors=()))
-    for name in ("false_alarm_rate", "eagerness"):
-        option, text = f"--{name.replace('_', '-')}", "as for bootstrap (default: %(default)s)"
-        add(option, type=float, default=getattr(usual, name), metavar="N", help=text)
-    add("--json", action="store_true", help="answer in JSON")
-    add_column_arguments(parser)
-
-
 def run(args: Namespace) -> None:
-    from stream_skel.cli.operator import print_json
-    from stream_skel.evaluation.assessment import Plan, assess
-
-    numbers = {name: getattr(args, name) for name in _NUMBERS}
-    for name, (_, least, _) in _NUMBERS.items():
-        if numbers[name] is not None and numbers[name] < least:
-            option = name.replace("_", "-")
-            raise SkelError(f"--{option} is {numbers[name]}. Give {least} or more.")
-    plan = Plan(
-        hide=_labels(args.hide),
-        normal=_labels(args.normal),
-        by=args.by,
-        in_order=bool(args.in_order or args.by or args.normal or args.seed_rows),
-        raw=args.raw,
-        eagerness=args.eagerness,
-        false_alarm_rate=args.false_alarm_rate,
-        **numbers,
-    )
+    for name, least in _LEAST.items():
+        if (given := getattr(args, name)) is not None and given < least:
+            raise SkelError(f"--{name.replace('_', '-')} is {given}. Give {least} or more.")
+    usual = Settings(schema=Schema(sensors=()))
+    own: dict[str, Any] = {
+        name: tuple(map(spelling.label, getattr(args, name))) for name in ("hide", "normal")
+    }
+    own |= {
+        n: getattr(usual, n) for n in ("eagerness", "false_alarm_rate") if getattr(args, n) is None
+    }
+    own["in_order"] = bool(args.in_order or args.by or args.normal or args.seed_rows)
+    plan = Plan(**fields_of(Plan, args) | own)
     sources = _read(args)
     with progress("Evaluating") as advance:
         found = assess(sources, plan, advance)
     if args.json:
         print_json(found)
     else:
-        print("\n".join(map(escaped, _lines(found))))
+        _print(found)
 
 
-def _labels(words: Sequence[str]) -> tuple[Any, ...]:
-    from stream_skel.readings import spelling
-
-    return tuple(map(spelling.label, words))
-
-
-def _read(args: Namespace) -> "Sources":
+def _read(args: Namespace) -> Sources:
     """Each source's labelled readings, less those that a pipeline would refuse."""
-    import numpy as np
 
-    from stream_skel.evaluation.tasks import Labelled
-    from stream_skel.readings import infer_schema
-
-    with open_file(args) as table, progress("Reading") as advance:
-        schema = infer_schema(table, **reading_options(args))
-        batch = read_whole(table, schema, advance)
+    schema, batch = read_seed(args)
     for name, reason in schema.left_out.items():
         note(f"Left out {name}: {reason}")
-    refusals = Refusals(table)
-    for row, refusal in batch.refusals.items():
-        refusals.add(batch, row, refusal)
-    refusals.sum_up()
     batch = batch.take(~np.isnan(batch.numbers).all(axis=1))
     words = {name: column.objects() for name, column in batch.categories.items()}
     assert batch.labels is not None
@@ -140,27 +89,29 @@ def _cell(measure: str, figures: Mapping[str, Any]) -> str:
     return f"{value:,.{int(value < 100)}f}".removesuffix(".0")
 
 
-def _table(rows: Mapping[str, Mapping[str, Any]]) -> Iterator[str]:
+def _print_table(rows: Mapping[str, Mapping[str, Any]]) -> None:
     measures = list(dict.fromkeys(measure for figures in rows.values() for measure in figures))
     cells = [["", *(name.replace("_", " ").replace("auroc", "AUROC") for name in measures)]]
     cells += [[name, *(_cell(m, figures) for m in measures)] for name, figures in rows.items()]
     if "alerts" in rows:  # so many measures fit only down the page
         cells = [list(line) for line in zip(*cells, strict=True)]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    for name, *values in cells:
-        yield "  ".join([f"  {name:<{widths[0]}}", *map(str.rjust, values, widths[1:])])
+    print_columns([[f"  {name}", *values] for name, *values in cells], str.rjust)
 
 
-def _lines(found: "Assessment") -> Iterator[str]:
+def _print(found: Assessment) -> None:
     for title, names in _TABLES.items():
         if rows := {name: found.trials[name] for name in names if name in found.trials}:
-            yield from (title, *_table(rows), "")
+            print(title)
+            _print_table(rows)
+            print()
     if found.draws:
-        yield "Each draw of emerging"
-        for draw in found.draws:
-            shown = (f"{m} {_cell(m, draw):>6}" for m in ("matched", "unknown", "caught"))
-            source = f" in {draw['source']}" if draw["source"] else ""
-            hidden = ", ".join(map(str, draw["hidden"]))
-            yield f"  {'  '.join(shown)}  names {draw['names']:>2}  hiding {hidden}{source}"
-        yield ""
-    yield from (*_KEY.splitlines(), *found.notes)
+        print("Each draw of emerging", *map(_draw, found.draws), "", sep="\n")
+    print(_KEY, *map(escaped, found.notes), sep="\n")
+
+
+def _draw(draw: Mapping[str, Any]) -> str:
+    shown = "  ".join(f"{m} {_cell(m, draw):>6}" for m in ("matched", "unknown", "caught"))
+    hidden = ", ".join(map(str, draw["hidden"])) + (
+        f" in {draw['source']}" if draw["source"] else ""
+    )
+    return escaped(f"  {shown}  names {draw['names']:>2}  hiding {hidden}")

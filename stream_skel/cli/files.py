@@ -1,118 +1,100 @@
-"""The options of every command that reads a file of readings."""
+"""Reading a command's file, and telling of the rows that are refused."""
 
-import argparse
 import contextlib
-import csv
 import dataclasses
+from argparse import Namespace
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from stream_skel.cli.display import note
+from stream_skel.cli.display import note, progress
 from stream_skel.cli.flags import as_flags
+from stream_skel.errors import SkelError
+from stream_skel.files import FileOptions, Table, open_table
+from stream_skel.readings import Batch, ReadingOptions, Refusal, Schema, infer_schema
+from stream_skel.readings.gathering import as_readings
+from stream_skel.readings.options import listed
 
-if TYPE_CHECKING:
-    from stream_skel.files import Table
-    from stream_skel.readings import Schema
-
-_SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " "}
-
-
-def _separator(text: str) -> str:
-    separator = _SEPARATORS.get(text, text)
-    if len(separator) != 1 or separator in '"\r\n':
-        raise argparse.ArgumentTypeError("give one character other than a quote, 'tab' or 'space'")
-    return separator
+_SHOWN = 20
 
 
-def _line(text: str) -> int:
-    if not text.isdecimal():
-        raise argparse.ArgumentTypeError("give a line number, or 0 for no header")
-    return int(text)
-
-
-def _names(text: str) -> tuple[str, ...]:
-    return tuple(name.strip() for row in csv.reader(text.splitlines()) for name in row)
-
-
-def add_file_arguments(parser: argparse.ArgumentParser, *, required: bool = True) -> None:
-    parser.add_argument(
-        "file",
-        nargs=None if required else "?",
-        metavar="FILE",
-        help="CSV, TSV, JSON Lines or Parquet; text may be gzipped; - is standard input",
-    )
-    group = parser.add_argument_group("reading the file")
-    group.add_argument(
-        "--missing",
-        action="append",
-        default=[],
-        metavar="VALUE",
-        help="also read this as a missing value, such as -9999; may be repeated",
-    )
-    add_layout_arguments(group.add_argument)
-
-
-def add_layout_arguments(add: Callable[..., object]) -> None:
-    add("--separator", type=_separator, metavar="CHAR", help="a character, 'tab' or 'space'")
-    add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark, '.' or ','")
-    add("--encoding", metavar="NAME", help="such as cp1252 (default: utf-8)")
-    add("--header-line", type=_line, metavar="N", help="the line of column names; 0 for none")
-    add("--names", type=_names, default=(), metavar="A,B,...", help="a name for every column")
-
-
-def add_column_arguments(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group("saying what the columns are").add_argument
-    for option, job in [
-        ("--columns", "use just these as features"),
-        ("--exclude", "leave these out"),
-        ("--categories", "take these as text features, even if they are numbers"),
-        ("--tag", "in long form, the columns that name each row's sensor"),
-    ]:
-        add(option, action="append", default=[], metavar="A,B,...", help=f"{job}; may be repeated")
-    add("--value", metavar="COLUMN", help="in long form, the column of values")
-    add("--time", metavar="COLUMN", help="the column of times (default: found)")
-    add("--date-order", choices=["dmy", "mdy", "ymd"], help="how to read a date like 01/02/26")
-    add("--timezone", metavar="ZONE", help="of times that name none (default: UTC)")
-
-
-def reading_options(args: argparse.Namespace) -> dict[str, Any]:
-    """The options of `infer_schema` that this command has."""
-    from stream_skel.readings import ReadingOptions
-
-    names = (field.name for field in dataclasses.fields(ReadingOptions))
+def fields_of(kind: Any, args: Namespace) -> dict[str, Any]:
+    """The command's options that are fields of a dataclass."""
+    names = (field.name for field in dataclasses.fields(kind))
     return {name: getattr(args, name) for name in names if hasattr(args, name)}
 
 
-def _expected(args: argparse.Namespace, schema: "Schema | None") -> list[str | None]:
-    """Names that the header is likely to have."""
-    by = getattr(args, "by", None) or []
-    given = [getattr(args, "label", None), *([by] if isinstance(by, str) else by)]
-    return given if schema is None else [*given, *schema.numeric_fields, *schema.other_fields]
-
-
-@contextlib.contextmanager
 def open_file(
-    args: argparse.Namespace,
-    schema: "Schema | None" = None,
+    args: Namespace,
+    schema: Schema | None = None,
     *,
     live: bool = False,
     expect: Sequence[str | None] = (),
     tell: Callable[[str], None] = note,
-) -> Iterator["Table"]:
+) -> contextlib.AbstractContextManager[Table]:
     """Open the command's file, and say what was assumed about it.
 
     The options that `schema` remembers from its seed serve where the command gives none.
+    `expect` are further names that the header is likely to have.
     """
-    from stream_skel.files import FileOptions, open_table
-
-    options = FileOptions(args.separator, args.decimal, args.encoding, args.header_line, args.names)
-    with open_table(
+    named = [getattr(args, "label", None), *listed(getattr(args, "by", None))]
+    known = [] if schema is None else [*schema.numeric_fields, *schema.other_fields]
+    return open_table(
         args.file,
-        options,
+        FileOptions(
+            args.separator, args.decimal, args.encoding, args.header_line, args.names or ()
+        ),
         remembered=None if schema is None else schema.file,
         live=live,
-        expect=[*expect, *_expected(args, schema)],
+        expect=[*expect, *named, *known],
         missing=args.missing,
         on_note=lambda text: tell(as_flags(text)),
-    ) as table:
-        yield table
+    )
+
+
+def read_seed(args: Namespace) -> tuple[Schema, Batch]:
+    """The whole of the command's file, and what its columns are taken for."""
+    with open_file(args) as table:
+        schema = infer_schema(table, **fields_of(ReadingOptions, args))
+        return schema, read_whole(table, schema)
+
+
+def read_whole(table: Table, schema: Schema) -> Batch:
+    """All of a table's rows as one batch of whole readings."""
+
+    def batches() -> Iterator[Batch]:
+        batch = None
+        for batch in table.batches(schema):
+            yield batch
+            advance(table.done)
+        if batch is None:
+            raise SkelError(f"{table.name} has no rows. Give a file with readings.")
+
+    with progress("Reading") as advance:
+        whole, refusals = as_readings(schema, batches()), Refusals(table)
+    refusals.add_rows(whole, whole.refusals)
+    refusals.sum_up()
+    return whole
+
+
+@dataclasses.dataclass
+class Refusals:
+    """Names the first refused rows on standard error, and counts them all."""
+
+    table: Table
+    count: int = 0
+
+    def add(self, line: int, refusal: Refusal) -> dict[str, Any]:
+        message = f"{self.table.where(line)}: {as_flags(refusal.message)}"
+        self.count += 1
+        if self.count <= _SHOWN:
+            note(f"Refused {message}")
+        return {"line": line, "reason": refusal.reason, "message": message}
+
+    def add_rows(self, batch: Batch, refused: dict[int, Refusal]) -> list[dict[str, Any]]:
+        assert batch.lines is not None
+        rows = sorted(refused)
+        return [batch.at(row) | self.add(int(batch.lines[row]), refused[row]) for row in rows]
+
+    def sum_up(self) -> None:
+        if self.count > _SHOWN:
+            note(f"Refused {self.count:,} rows in all; only the first {_SHOWN} are named above.")

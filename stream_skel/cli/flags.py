@@ -2,13 +2,12 @@
 
 import re
 
-_OPTIONS = (
-    "by|label|normal|time|columns|exclude|categories|missing|date_order|timezone|tag|value|"
-    "separator|decimal|encoding|header_line|names|eagerness|lasting|page_on|raw|warmup|shared|"
-    "idle|max_sources|false_alarm_rate|disturbance|leave_out|inherit|source|carry|"
-    "holidays|schema_registry"
-)
-_ARGUMENT = re.compile(rf"`({_OPTIONS})(?:=([^`]*))?`")
+from stream_skel.cli.arguments import shared
+from stream_skel.cli.arguments.declaring import options_in
+
+_OPTIONS = options_in([*shared.LEARNING, shared.FILE, *shared.REGISTRY])
+_NAMES = "|".join([*(each.name for each in _OPTIONS), "inherit", "source", "carry"])
+_ARGUMENT = re.compile(rf"`({_NAMES})(?:=([^`]*))?`")
 
 
 def as_flags(text: str) -> str:
@@ -16,8 +15,6 @@ def as_flags(text: str) -> str:
     >>> as_flags("Give `by`, or `date_order=dmy`.")
     'Give --by, or --date-order dmy.'
     """
-
-    def flag(match: re.Match[str]) -> str:
-        return " ".join(filter(None, [f"--{match[1].replace('_', '-')}", match[2]]))
-
-    return _ARGUMENT.sub(flag, text)
+    return _ARGUMENT.sub(
+        lambda found: f"--{found[1].replace('_', '-')} {found[2] or ''}".strip(), text
+    )

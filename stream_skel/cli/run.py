@@ -1,21 +1,23 @@
 """`stream-skel run`: the service's pipeline on a file or on standard input."""
 
 import sys
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 from collections import Counter
 from contextlib import ExitStack, nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import Any, BinaryIO
 
-from stream_skel.cli import metrics_options
+from msgspec.structs import replace
+
 from stream_skel.cli.display import note, progress
-from stream_skel.cli.files import add_file_arguments, open_file
-from stream_skel.cli.readings import Refusals, check_outputs
+from stream_skel.cli.files import Refusals, open_file
+from stream_skel.cli.metrics import monitored
+from stream_skel.cli.outputs import check_outputs
 from stream_skel.errors import SkelError
-
-if TYPE_CHECKING:
-    from stream_skel.pipeline.monitor import Monitor
-    from stream_skel.pipeline.records import Event, Outcome
+from stream_skel.pipeline.encoding import check_carried, decision_records, encode_lines
+from stream_skel.pipeline.locking import locked
+from stream_skel.pipeline.monitor import Monitor
+from stream_skel.pipeline.records import Event, Outcome
 
 _SLICE = 4096  # decisions encoded at a time, which stay in the processor's cache
 _SOURCE_ROWS = 112  # a source's readings in a batch, enough to repay the call to its model
@@ -26,35 +28,7 @@ _FOR_A_WHOLE_INPUT = (
 )
 
 
-def add_arguments(parser: ArgumentParser) -> None:
-    add_file_arguments(parser)
-    parser.add_argument("--model", required=True, help="a model file; it is only read")
-    parser.add_argument("--label", metavar="COLUMN", help="learn from these labels, after deciding")
-    parser.add_argument("--time", metavar="COLUMN", help="the times, if the seed had none")
-    parser.add_argument("-o", "--output", metavar="MODEL", help="save the model at the end")
-    parser.add_argument(
-        "--carry",
-        action="append",
-        default=[],
-        metavar="COLUMN",
-        help="copy a column into each decision and event (may be repeated)",
-    )
-    parser.add_argument(
-        "--decisions",
-        choices=("all", "alerting", "none"),
-        default="all",
-        help="which decisions to write (default: %(default)s)",
-    )
-    parser.add_argument("--events", metavar="FILE", help="write the events here, as JSON Lines")
-    parser.add_argument("--dead", metavar="FILE", help="list the refused rows here, as JSON Lines")
-    parser.add_argument("-q", "--quiet", action="store_true", help="do not announce the events")
-    metrics_options.add_arguments(parser)
-
-
 def run(args: Namespace) -> None:
-    from stream_skel.pipeline.locking import locked
-    from stream_skel.pipeline.monitor import Monitor
-
     check_outputs([args.file], [args.events, args.dead], model=args.output)
     check_outputs([args.model], [args.events, args.dead])
     # Holding the output from the start refuses a change that saving at the end would undo.
@@ -66,11 +40,7 @@ def run(args: Namespace) -> None:
     note(_summary(totals))
 
 
-def _decide(args: Namespace, monitor: "Monitor") -> Counter[str]:
-    from msgspec.structs import replace
-
-    from stream_skel.pipeline.encoding import check_carried, decision_records
-
+def _decide(args: Namespace, monitor: Monitor) -> Counter[str]:
     schema, totals = monitor.settings.schema, Counter[str]()
     with ExitStack() as stack:
         table = stack.enter_context(open_file(args, schema, live=True))
@@ -82,25 +52,24 @@ def _decide(args: Namespace, monitor: "Monitor") -> Counter[str]:
         carry = [
             name for name in map(table.find, args.carry) if (name,) != schema.by or name != "source"
         ]
-        check_carried(carry, ["row"])
+        check_carried(carry, ["row"], args.explain)
         events, dead = (
             stack.enter_context(Path(name).open("wb")) if name else None
             for name in (args.events, args.dead)
         )
-        metrics = stack.enter_context(metrics_options.monitored(args, Path(args.file).name))
+        metrics = stack.enter_context(monitored(args, Path(args.file).name))
         if metrics:
             metrics.watch(monitor)
         advance = stack.enter_context(progress("Deciding", beside_output=True))
         refusals = Refusals(table)
         size = min(_SOURCE_ROWS * len(monitor.fleet), _MOST_CELLS // len(schema.features))
         for batch in table.batches(schema, carry, size):
-            outcome = monitor.process(batch)
+            outcome = monitor.process(batch, args.explain)
             for start in range(0, len(batch), _SLICE):
                 _, records = decision_records(outcome, args.decisions, start, start + _SLICE)
                 _write(sys.stdout.buffer, records)
             _write(events, outcome.events)
-            refused = outcome.refusals.items()
-            _write(dead, [{**batch.at(i), **refusals.add(batch, i, why)} for i, why in refused])
+            _write(dead, refusals.add_rows(batch, outcome.refusals))
             for event in () if args.quiet else outcome.events:
                 _announce(event)
             _count(totals, outcome)
@@ -115,20 +84,18 @@ def _decide(args: Namespace, monitor: "Monitor") -> Counter[str]:
 
 
 def _write(file: BinaryIO | None, records: list[Any]) -> None:
-    from stream_skel.pipeline.encoding import encode_lines
-
     if file is not None and records:
         file.write(encode_lines(records))
         file.flush()
 
 
-def _announce(event: "Event") -> None:
+def _announce(event: Event) -> None:
     assert event.at is not None
     when = "" if event.time is None else f", {event.time}"
     note(f"row {event.at['row']}{when}: {event.message}")
 
 
-def _count(totals: Counter[str], outcome: "Outcome") -> None:
+def _count(totals: Counter[str], outcome: Outcome) -> None:
     totals.update(event.kind for event in outcome.events)
     totals.update(judged=outcome.labelled, correct=outcome.correct)
     totals.update(decided=int(outcome.decided.sum()), refused=len(outcome.refusals))

@@ -57,7 +57,7 @@ class Worker:
         stop: threading.Event,
     ) -> None:
         self._cluster, self._options, self._metrics, self._stop = cluster, options, metrics, stop
-        self._topics = options.topics
+        self._topics, self.explain = options.topics, options.explain
         self.progress, self.quarantine = Progress(metrics), Quarantine()
         self._origins = Origins(seed, options)
         self._group: Membership | None = None

@@ -60,7 +60,9 @@ class MonitorCore:
     def process(self, batch: Batch, explain: bool = False) -> Outcome:
         """Decide and learn. A reading that cannot be taken is refused, and changes nothing."""
         with self.lock:
-            return routing.process(self.fleet, batch, explain)
+            outcome = routing.process(self.fleet, batch, explain)
+            outcome.settings = self.settings
+        return outcome
 
     def replay(self, batch: Batch, positions: np.ndarray, through: Mapping[str, int]) -> Outcome:
         """Catch up parts that were saved at different times: each learns from its position on."""

@@ -9,7 +9,9 @@ import numpy as np
 
 from stream_skel.errors import SkelError
 from stream_skel.model.records import STATUSES
+from stream_skel.pipeline import knowledge
 from stream_skel.pipeline.records import Outcome
+from stream_skel.pipeline.settings import Settings
 
 Choice = Literal["all", "alerting", "none"]
 
@@ -23,9 +25,9 @@ encode_lines = _encoder.encode_lines
 """A list of records or events as JSON Lines."""
 
 
-def check_carried(names: Iterable[str], position: Iterable[str]) -> None:
+def check_carried(names: Iterable[str], position: Iterable[str], explain: bool = False) -> None:
     """Refuse to carry a field that would overwrite one of the decision's own."""
-    for name in sorted(set(names) & {*_OWN_FIELDS, *position}):
+    for name in sorted(set(names) & {*_OWN_FIELDS, *position, *["sensors"] * explain}):
         raise SkelError(
             f"The field {name!r} cannot be carried through: a decision has its own {name!r}. "
             "Rename it in the input, or leave it out."
@@ -41,6 +43,21 @@ def _record_type(names: tuple[str, ...]) -> Any:
     keys = {f"f{i}": name for i, name in enumerate(names)}
     fields: list[Any] = [*keys, ("warming", bool, False), ("silenced", bool, False)]
     return msgspec.defstruct("Decision", fields, rename=keys, omit_defaults=True, gc=False)
+
+
+class _Sensor(msgspec.Struct, gc=False):
+    """JSON has null where there is no value, and where nothing on that side pages."""
+
+    actual: float
+    expected: float
+    low: float
+    high: float
+
+
+def _explained(explanation: np.ndarray, settings: Settings) -> list[dict[str, _Sensor]]:
+    actual, expected, band = explanation
+    table = np.stack([actual, expected, *knowledge.bounds(expected, band, settings)], axis=1)
+    return [dict(zip(settings.sensors, map(_Sensor, *row), strict=True)) for row in table.tolist()]
 
 
 def decision_records(
@@ -62,6 +79,8 @@ def decision_records(
         **{name: values[pick] for name, values in outcome.batch.position.items()},
     }
     columns = {name: values.tolist() for name, values in arrays.items()}
+    if outcome.explanation is not None and outcome.settings is not None:
+        columns["sensors"] = _explained(outcome.explanation[:, pick], outcome.settings)
     for name, values in outcome.batch.carried.items():
         columns[name] = values[span] if whole else [values[row] for row in rows.tolist()]
     warming = outcome.warming[pick]

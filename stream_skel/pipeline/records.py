@@ -8,6 +8,7 @@ import numpy as np
 
 from stream_skel.model.records import Label
 from stream_skel.pipeline.alerts.records import Account, Blame, Severity
+from stream_skel.pipeline.settings import Settings
 from stream_skel.readings import Batch, Refusal
 
 Position = dict[str, int]
@@ -129,6 +130,8 @@ class Outcome:
     """(n,) where a reading lay in a silence, and so was not judged; None if none did."""
     explanation: np.ndarray | None = None
     """(3, n, d) each sensor's value as judged, its expected value and its band, if asked for."""
+    settings: Settings | None = None
+    """Those that it was judged by, which have the sensors' names and limits."""
 
     @property
     def sources(self) -> np.ndarray | None:

@@ -30,6 +30,8 @@ class Transport(Protocol[S]):
 
     progress: Progress
     quarantine: Quarantine
+    explain: bool
+    """Whether decisions give each sensor's expected value and band."""
 
     def commands(self) -> Iterator[tuple[S, Received]]: ...
 
@@ -55,7 +57,7 @@ def turn(transport: Transport[S]) -> None:
         transport.progress.applied(result.events)
     for shard, group in transport.readings():
         with transport.quarantine.watching_messages(group.messages):
-            outcome = shard.monitor.process(group.batch)
+            outcome = shard.monitor.process(group.batch, transport.explain)
         dead = dead_letters.of(group, outcome)
         transport.decided(shard, group, outcome, dead)
         transport.progress.decided(group, outcome, dead)

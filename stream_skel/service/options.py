@@ -11,6 +11,7 @@ from stream_skel.service.webhook.receiver import Receiver
 class ServiceOptions:
     fields: Fields = field(default_factory=Fields)
     decisions: Choice = "all"
+    explain: bool = False
     snapshot_seconds: float = 60.0
     receiver: Receiver | None = None
     """The webhook."""

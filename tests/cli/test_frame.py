@@ -22,8 +22,8 @@ from stream_skel.errors import SkelError
 def run(args):
 {body}
 
-cli.COMMANDS["trial"] = "A stand-in."
-sys.modules["stream_skel.cli.trial"] = types.SimpleNamespace(add_arguments=id, run=run)
+cli.COMMANDS["trial"] = cli.arguments.declaring.Command("A stand-in.")
+sys.modules["stream_skel.cli.trial"] = types.SimpleNamespace(run=run)
 sys.exit(cli.main())
 """
 

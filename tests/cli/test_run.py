@@ -202,8 +202,8 @@ def test_a_change_during_a_run_that_will_save_is_refused_and_a_look_is_not(fleet
 
     fleet(accept)
     assert [s["readings"] for s in fleet("sources list --model m.skel --json").lines[0]] == [
+        100,  # the alerting one
         101,
-        100,
     ]
     assert sorted(path.name for path in Path().iterdir()) == ["live.csv", "m.skel", "seed.csv"]
 
@@ -215,7 +215,7 @@ def test_sources_are_listed_and_retired(fleet):
     listed = fleet("sources list --model m.skel").out
     retired = fleet("sources retire p1 --model m.skel").err
 
-    assert re.search(r"p1 +own normal +30 +p1/alert-1 +new-1", listed)
+    assert re.search(r"p1 +own normal +30 +p1/alert-1 \w+ +new-1", listed)
     assert re.search(r"p3 +warming up +2", listed)
     assert re.fullmatch(r"p1: alert .* resolved .*\np1: retired\n", retired)
     assert "p1" not in fleet("sources list --model m.skel").out

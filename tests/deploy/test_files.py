@@ -15,7 +15,7 @@ import yaml
 
 from scripts.release import dashboard
 from stream_skel import cli
-from stream_skel.cli.console import PASSWORD_VARIABLE
+from stream_skel.cli.arguments.shared import PASSWORD_VARIABLE
 from stream_skel.console.views.runbook import runbook
 from stream_skel.monitoring.catalogue import CATALOGUE
 

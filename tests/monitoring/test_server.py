@@ -1,10 +1,10 @@
-from argparse import ArgumentParser
 from urllib.error import HTTPError
 
 import pytest
 
 from scripts.local.stack import get
-from stream_skel.cli import metrics_options
+from stream_skel import cli
+from stream_skel.cli.metrics import monitored
 from stream_skel.errors import SkelError
 from stream_skel.monitoring import Metrics, serving
 from stream_skel.monitoring.metrics import LIVE_SECONDS
@@ -61,9 +61,7 @@ def test_a_busy_or_impossible_port_gets_a_message():
 
 
 def test_by_default_nothing_listens_and_the_host_is_loopback():
-    parser = ArgumentParser()
-    metrics_options.add_arguments(parser)
-    args = parser.parse_args([])
+    args = cli._parser(["demo"]).parse_args(["demo"])
     assert args.metrics_host == "127.0.0.1"
-    with metrics_options.monitored(args, "t") as metrics:
+    with monitored(args, "t") as metrics:
         assert metrics is None

@@ -4,7 +4,6 @@ import gc
 import json
 import signal
 import weakref
-from argparse import ArgumentParser
 from collections import Counter
 
 import numpy as np
@@ -13,7 +12,7 @@ import pytest
 
 from scripts.local.broker import free_port
 from scripts.trials.rig import STREAM_SKEL, Process
-from stream_skel.cli import serve
+from stream_skel import cli
 from stream_skel.errors import SkelError
 from stream_skel.kafka.cluster import Cluster
 from tests.service.helpers import as_messages, command, readings, serve_all, working
@@ -170,9 +169,8 @@ def test_usual_addresses_are_taken(brokers):
 
 def test_a_repeated_flag_replaces_its_variables_list(monkeypatch):
     monkeypatch.setenv("STREAM_SKEL_OVERRIDE", "other-model, lost-offsets")
-    parser = ArgumentParser()
-    serve.add_arguments(parser)
-    usual = ["--brokers=b", "--topic=t", "--model=m"]
+    parser = cli._parser(["serve"])
+    usual = ["serve", "--brokers=b", "--topic=t", "--model=m"]
     assert parser.parse_args(usual).override == ["other-model", "lost-offsets"]
     flags = ["--override=other-group", "--override=expired-input"]
     assert parser.parse_args(usual + flags).override == ["other-group", "expired-input"]

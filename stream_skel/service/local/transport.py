@@ -58,7 +58,7 @@ class Local:
     ) -> None:
         self.progress, self.quarantine = Progress(metrics, logging.INFO), Quarantine()
         self._name, self._journal, self._options = path.name, journal, options
-        self._metrics, self._intake = metrics, intake
+        self._metrics, self._intake, self.explain = metrics, intake, options.explain
         self._checkpoints = Checkpoints(path.resolve(), journal)
         self._saved_at, self._save_seconds = time.monotonic(), 0.0
         self._roll_back()

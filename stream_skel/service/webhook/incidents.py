@@ -17,8 +17,8 @@ class Page(NamedTuple):
 
 @dataclass
 class _Incident:
-    offset: int
-    """The offset of its first event."""
+    offsets: dict[int, int] = field(default_factory=dict)
+    """The offset of its first event on each partition."""
     escalations: dict[str, int] = field(default_factory=dict)
     """How often each of its open alerts has escalated."""
     most_escalations: int = 0
@@ -26,16 +26,17 @@ class _Incident:
 
 
 class Incidents:
-    """The open incidents of one stream of events."""
+    """The open incidents of a service, whose events may come on several partitions."""
 
     def __init__(self) -> None:
         self._open: dict[str, _Incident] = {}
 
-    def oldest(self, otherwise: int) -> int:
-        """The offset from which the events would rebuild this."""
-        return min((incident.offset for incident in self._open.values()), default=otherwise)
+    def oldest(self, otherwise: int, partition: int = 0) -> int:
+        """The offset from which a partition's events would rebuild this."""
+        firsts = (incident.offsets.get(partition, otherwise) for incident in self._open.values())
+        return min(firsts, default=otherwise)
 
-    def note(self, offset: int, event: dict[str, Any]) -> Page | None:
+    def note(self, offset: int, event: dict[str, Any], partition: int = 0) -> Page | None:
         kind, alert = _AS_STAGE.get(event["event"], event["event"]), event.get("id")
         if alert is None and event.get("incident"):  # a source has stopped, or is back or gone
             kind, alert = "opened" if kind == "silent" else "resolved", str(event["source"])
@@ -45,7 +46,8 @@ class Incidents:
         known = self._open.get(name)
         if kind == "opened" and known and alert in known.escalations:
             known = None  # the model was replaced by one that counts its alerts anew
-        incident = self._open[name] = known or _Incident(offset)
+        incident = self._open[name] = known or _Incident()
+        incident.offsets.setdefault(partition, offset)
         if kind == "resolved":
             incident.escalations.pop(alert, None)
             if incident.escalations:

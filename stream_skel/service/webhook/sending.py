@@ -81,7 +81,7 @@ class _Sender(threading.Thread):
             self.finishing.wait(pause)
 
     def _follow(self, positions: dict[int, Position]) -> None:
-        incidents = {number: Incidents() for number in positions}
+        incidents = Incidents()
         starts = {number: position.needed for number, position in positions.items()}
         renew_at = 0.0
         while True:
@@ -95,12 +95,12 @@ class _Sender(threading.Thread):
                 starts[number] = after = offset + 1
                 page = None
                 with contextlib.suppress(msgspec.DecodeError, KeyError):  # no worker wrote it
-                    page = incidents[number].note(offset, msgspec.json.decode(event, type=dict))
+                    page = incidents.note(offset, msgspec.json.decode(event, type=dict), number)
                 if offset < positions[number].sent:
                     continue
                 if page and not self._deliver(page):
                     return
-                positions[number] = Position(incidents[number].oldest(after), after)
+                positions[number] = Position(incidents.oldest(after, number), after)
                 if page:
                     self._events.save(positions)
             if not entries:
