@@ -102,7 +102,7 @@ def test_search_narrows_two_thousand_sources_as_one_types(browser):
 def test_every_page_fits_a_phone_and_loads_only_its_own_files(browser):
     monitor = lived()
     monitor.mark_fault(id := open_alert(monitor).id, name := "unbroken" * 12)
-    pages = ["", "alerts", "runbook", address("alert", id=id), "source?name=pump-5"]
+    pages = ["", "alerts", "settings", "runbook", address("alert", id=id), "source?name=pump-5"]
     resize(browser, 340, 640)
     with serving(Crowd(monitor, 20), 0) as access:
         for page in [*pages, address("class", source="pump-5", name=name)]:

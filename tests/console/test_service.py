@@ -70,7 +70,20 @@ def test_an_answer_reaches_a_service_and_waits_while_no_worker_runs(
         wait_for(browser, "Done: mark")
         wait_for(browser, "False alarm by")
         browser.get(f"http://{stack.console}/source?name=pump-2")
-        wait_for(browser, "The model's picture")
+        wait_for(browser, "Each sensor against its band")
+
+        browser.find_element(By.LINK_TEXT, "Silence it for maintenance").click()
+        wait_for(browser, "Upper limit")
+        browser.find_element(By.NAME, "why").send_keys("overhaul", Keys.ENTER)
+        wait_for(browser, "pump-2: overhaul")
+        browser.find_element(By.NAME, "high").send_keys("-1", Keys.ENTER)
+        wait_for(browser, "Done: change when flow pages")
+        producer = KafkaProducer(bootstrap_servers=broker.address)
+        producer.send(TOPIC, json.dumps(records(station.take(5))).encode()).get()
+        producer.close()
+        browser.get(f"http://{stack.console}/alerts?show=open")
+        wait_for(browser, "with a limit of -1")
+        assert "pump-1" in text_of(browser) and "pump-2" not in text_of(browser)
 
 
 def test_answers_wait_for_one_absent_worker_of_two_and_are_applied_once(browser, broker, tmp_path):
@@ -107,12 +120,15 @@ def test_answers_wait_for_one_absent_worker_of_two_and_are_applied_once(browser,
         producer.close()
 
         visit_alert("pump-1")
+        wait_for(browser, "An answer is for all 2 sources")
+        browser.find_element(By.CSS_SELECTOR, "#close [name=alone]").click()
         press("close", "Done: close")
         wait_for(browser, "Closed by")
         press("undo", "Done: take back")
         wait_for(browser, "Unanswered")
 
         visit_alert("pump-2")
+        assert "Closed" not in text_of(browser).partition("The rest of its incident")[0]
         absent.send_signal(signal.SIGSTOP)
         browser.find_element(By.ID, "fault-name").send_keys("knock")
         press("fault", "Still waiting: name")
@@ -121,6 +137,8 @@ def test_answers_wait_for_one_absent_worker_of_two_and_are_applied_once(browser,
         wait_for(browser, "Done: name")
         wait_for(browser, "Named “knock”")
         assert text_of(browser).count("Named “knock”") == 1
+        visit_alert("pump-1")  # of the same incident, on the other worker
+        wait_for(browser, "Named “knock”")
 
 
 def test_it_starts_with_no_broker_and_says_so(browser, brokerless):

@@ -16,7 +16,8 @@ from stream_skel.service.local import client
 from stream_skel.service.webhook import sending
 from stream_skel.service.webhook.incidents import Incidents, Page
 from stream_skel.service.webhook.receiver import Receiver, UndeliveredError
-from tests.service.helpers import as_messages, failing, readings, told, working
+from tests.alerts import test_on_call as on_call
+from tests.service.helpers import as_messages, failing, readings, serve_all, told, working
 from tests.service.one_machine import Given, Site, webhook
 
 CONSOLE = "https://console.example/skel/"
@@ -39,8 +40,10 @@ def test_an_incident_pages_when_it_opens_when_it_gets_worse_and_when_its_last_al
         ("opened", "lone", None, None, "opened"),
         ("answered", "a", "x", "warning", None),
         ("opened", "c", "x", "critical", "escalated"),
-        ("escalated", "a", "x", "critical", "escalated"),
+        ("escalated", "a", "x", "critical", None),
         ("escalated", "b", "x", "critical", None),
+        ("escalated", "c", "x", "critical", "escalated"),
+        ("escalated", "a", "x", "critical", None),
         ("resolved", "a", "x", "critical", None),
         ("resolved", "c", "x", "critical", None),
         ("resolved", "b", "x", "critical", "resolved"),
@@ -49,9 +52,9 @@ def test_an_incident_pages_when_it_opens_when_it_gets_worse_and_when_its_last_al
     incidents = Incidents()
     for offset, (*fields, stage) in enumerate(story):
         event = dict(zip(("event", "id", "incident", "severity"), fields, strict=True))
-        page = incidents.note(offset, event)
+        page = incidents.note(0, offset, event)
         assert (page and page.stage) == stage, event
-    assert incidents.oldest(len(story)) == 2
+    assert incidents.oldest(0, len(story)) == 2
 
 
 def test_slack_gets_its_text_with_names_escaped_and_a_link(hook):
@@ -165,3 +168,44 @@ def test_a_service_pages_when_its_machines_stop_on_kafka(rigs, fleet, hook, monk
         assert "has sent nothing" in hook.pages(1)[0]["message"]
     silent = [s.name for monitor in rig.monitors() for s in monitor.status() if s.silent]
     assert sorted(silent) == ["pump-0", "pump-1"]
+
+
+@pytest.fixture
+def power_cut(tmp_path):
+    """A model, and three pumps' readings as their trouble opens, gets far worse and ends."""
+    Monitor(on_call._fleet_seeded()).save(tmp_path / "cut.skel")
+    drop = -1.0 * on_call.between(1500, 1100, 1160) - 6 * on_call.between(1500, 1130, 1160)
+    live = on_call.fleet(a=drop, b=drop, c=drop)[4 * 1000 :]
+    documents = json.loads(live.to_json(orient="records", date_format="iso"))
+    return tmp_path / "cut.skel", documents
+
+
+def assert_one_incident_paged_once_a_stage(pages, opened):
+    assert {event["source"] for event in opened} == set("abc")
+    assert [page["event"] for page in pages] == ["opened", "escalated", "resolved"]
+    assert len({each["incident"] for each in pages + opened}) == 1
+
+
+def test_an_incident_of_three_machines_pages_once_a_stage_on_one_machine(
+    power_cut, tmp_path, hook, monkeypatch
+):
+    monkeypatch.setattr(sending, "_LAST_SECONDS", 120)
+    site = Site(tmp_path, power_cut[0])
+    with site.serving(Given(power_cut[1]), receiver=Receiver(hook.url, None, CONSOLE)):
+        wait_for(lambda: len(site.told("resolved")) == 3, "the end")
+    assert_one_incident_paged_once_a_stage(hook.pages(3), site.told("opened"))
+
+
+@pytest.mark.parametrize("restart", [0, 4 * 120], ids=["in one backlog", "across a restart"])
+def test_an_incident_of_two_partitions_pages_once_a_stage(
+    power_cut, rigs, hook, monkeypatch, restart
+):
+    monkeypatch.setattr(sending, "_LAST_SECONDS", 120)
+    model, documents = power_cut
+    rig, receiver = rigs(model, 2), Receiver(hook.url, None, CONSOLE)
+    for part, pages in [(documents[:restart], restart > 0), (documents[restart:], 3)]:
+        messages = [(int(d["pump"] in "ad"), b"k", json.dumps(d).encode()) for d in part]
+        serve_all(rig, messages)  # so that each partition's events wait for the webhook
+        with working(rig, receiver=receiver):
+            hook.pages(pages)
+    assert_one_incident_paged_once_a_stage(hook.pages(3), told(rig, "opened"))

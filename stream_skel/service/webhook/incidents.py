@@ -18,25 +18,24 @@ class Page(NamedTuple):
 @dataclass
 class _Incident:
     offsets: dict[int, int] = field(default_factory=dict)
-    """The offset of its first event on each partition."""
-    escalations: dict[str, int] = field(default_factory=dict)
-    """How often each of its open alerts has escalated."""
-    most_escalations: int = 0
-    critical: bool = False
+    """The offset of its first event in each partition."""
+    levels: dict[str, int] = field(default_factory=dict)
+    """How often each of its open alerts has paged as critical."""
+    highest: int = 0
 
 
 class Incidents:
-    """The open incidents of a service, whose events may come on several partitions."""
+    """The open incidents, each of which may have alerts in several partitions."""
 
     def __init__(self) -> None:
         self._open: dict[str, _Incident] = {}
 
-    def oldest(self, otherwise: int, partition: int = 0) -> int:
-        """The offset from which a partition's events would rebuild this."""
-        firsts = (incident.offsets.get(partition, otherwise) for incident in self._open.values())
-        return min(firsts, default=otherwise)
+    def oldest(self, partition: int, otherwise: int) -> int:
+        """The offset from which a partition's events would rebuild its part of this."""
+        offsets = (incident.offsets.get(partition, otherwise) for incident in self._open.values())
+        return min(offsets, default=otherwise)
 
-    def note(self, offset: int, event: dict[str, Any], partition: int = 0) -> Page | None:
+    def note(self, partition: int, offset: int, event: dict[str, Any]) -> Page | None:
         kind, alert = _AS_STAGE.get(event["event"], event["event"]), event.get("id")
         if alert is None and event.get("incident"):  # a source has stopped, or is back or gone
             kind, alert = "opened" if kind == "silent" else "resolved", str(event["source"])
@@ -44,23 +43,19 @@ class Incidents:
             return None
         name = event.get("incident") or alert
         known = self._open.get(name)
-        if kind == "opened" and known and alert in known.escalations:
+        if kind == "opened" and known and alert in known.levels:
             known = None  # the model was replaced by one that counts its alerts anew
         incident = self._open[name] = known or _Incident()
         incident.offsets.setdefault(partition, offset)
         if kind == "resolved":
-            incident.escalations.pop(alert, None)
-            if incident.escalations:
+            incident.levels.pop(alert, None)
+            if incident.levels:
                 return None
             del self._open[name]
             return Page(kind, name, event)
-        count = incident.escalations[alert] = incident.escalations.get(alert, 0) + (
-            kind == "escalated"
-        )
-        critical = event.get("severity") == "critical"
-        worse = count > incident.most_escalations or critical > incident.critical
-        incident.most_escalations = max(incident.most_escalations, count)
-        incident.critical |= critical
+        level = incident.levels.get(alert, 0) + (event.get("severity") == "critical")
+        is_worse = level > incident.highest
+        incident.levels[alert], incident.highest = level, max(level, incident.highest)
         if known is None:
             return Page(kind, name, event)
-        return Page("escalated", name, event) if worse else None
+        return Page("escalated", name, event) if is_worse else None

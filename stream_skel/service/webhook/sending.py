@@ -1,11 +1,12 @@
 """Follows the committed events on a thread of its own, so that no receiver holds up a reading."""
 
 import contextlib
+import heapq
 import logging
 import threading
 import time
 from collections.abc import Iterator
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import msgspec
 
@@ -26,6 +27,10 @@ _RENEWAL_SECONDS = 3_600
 """The positions are saved so often even if nothing happens, since Kafka lets old ones expire."""
 _LAST_SECONDS = 3
 """How long a stop waits for the last pages. The rest go after the next start."""
+_MOST_AT_ONCE = 20_000
+"""The events that are put in order together. A longer backlog may repeat an incident's pages."""
+
+_Decoded = tuple[int, int, dict[str, Any]]
 
 
 class Entry(NamedTuple):
@@ -57,6 +62,25 @@ class EventLog(Protocol):
     def close(self) -> None: ...
 
 
+def _in_order(entries: list[Entry], sent: dict[int, int]) -> Iterator[_Decoded]:
+    """The partitions' events as one story: those already sent, and then the rest by their times.
+
+    One partition after another, an incident that they share would open and end once in each.
+    """
+    partitions: dict[int, list[_Decoded]] = {number: [] for number in sent}
+    for number, offset, text in entries:
+        event = {}
+        with contextlib.suppress(msgspec.DecodeError):
+            event = msgspec.json.decode(text, type=dict)
+        partitions[number].append((number, offset, event))
+
+    def place(decoded: _Decoded) -> tuple[bool, str]:
+        number, offset, event = decoded
+        return offset >= sent[number], str(event.get("time", ""))
+
+    return heapq.merge(*partitions.values(), key=place)
+
+
 class _Sender(threading.Thread):
     def __init__(self, events: EventLog, receiver: Receiver) -> None:
         super().__init__(name="webhook", daemon=True)
@@ -83,28 +107,45 @@ class _Sender(threading.Thread):
     def _follow(self, positions: dict[int, Position]) -> None:
         incidents = Incidents()
         starts = {number: position.needed for number, position in positions.items()}
-        renew_at = 0.0
+        sent = {number: position.sent for number, position in positions.items()}
+        self._events.save(positions)
+        renew_at = time.monotonic() + _RENEWAL_SECONDS
+
+        def save() -> None:
+            # A long backlog is read in parts, and what is unread may tell of open incidents.
+            needed = {n: incidents.oldest(n, min(at, starts[n])) for n, at in sent.items()}
+            self._events.save({n: Position(needed[n], at) for n, at in sent.items()})
+
         while True:
-            last, entries = self.finishing.is_set(), self._events.read(starts)
+            last, entries = self.finishing.is_set(), self._waiting(starts)
             if entries is None or (last and not entries):
                 return
-            if time.monotonic() > renew_at:
-                self._events.save(positions)
-                renew_at = time.monotonic() + _RENEWAL_SECONDS
-            for number, offset, event in entries:
-                starts[number] = after = offset + 1
+            for number, offset, event in _in_order(entries, dict(sent)):
                 page = None
-                with contextlib.suppress(msgspec.DecodeError, KeyError):  # no worker wrote it
-                    page = incidents.note(offset, msgspec.json.decode(event, type=dict), number)
-                if offset < positions[number].sent:
+                with contextlib.suppress(KeyError):  # no worker wrote it
+                    page = incidents.note(number, offset, event)
+                if offset < sent[number]:
                     continue
                 if page and not self._deliver(page):
                     return
-                positions[number] = Position(incidents.oldest(after, number), after)
+                sent[number] = offset + 1
                 if page:
-                    self._events.save(positions)
+                    save()
+            if time.monotonic() > renew_at:
+                save()
+                renew_at = time.monotonic() + _RENEWAL_SECONDS
             if not entries:
                 self.finishing.wait(_LOOK_SECONDS)
+
+    def _waiting(self, starts: dict[int, int]) -> list[Entry] | None:
+        """The events of every partition from `starts` on, which are moved past them."""
+        entries: list[Entry] = []
+        while len(entries) < _MOST_AT_ONCE:
+            if not (more := self._events.read(starts)):
+                return None if more is None else entries
+            starts.update((entry.partition, entry.offset + 1) for entry in more)
+            entries += more
+        return entries
 
     def _deliver(self, page: Page) -> bool:
         """Post until the page is taken. False if the service stopped first."""
