@@ -83,7 +83,8 @@ def test_an_answer_reaches_a_service_and_waits_while_no_worker_runs(
         producer.close()
         browser.get(f"http://{stack.console}/alerts?show=open")
         wait_for(browser, "with a limit of -1")
-        assert "pump-1" in text_of(browser) and "pump-2" not in text_of(browser)
+        table = text_of(browser).partition("Most to blame")[2]
+        assert "pump-1" in table and "pump-2" not in table and "more" not in table
 
 
 def test_answers_wait_for_one_absent_worker_of_two_and_are_applied_once(browser, broker, tmp_path):
