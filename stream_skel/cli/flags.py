@@ -6,7 +6,7 @@ from stream_skel.cli.arguments import shared
 from stream_skel.cli.arguments.declaring import options_in
 
 _OPTIONS = options_in([*shared.LEARNING, shared.FILE, *shared.REGISTRY])
-_NAMES = "|".join([*(each.name for each in _OPTIONS), "inherit", "source", "carry"])
+_NAMES = "|".join([*(each.name for each in _OPTIONS), "inherit", "seed_rows", "source", "carry"])
 _ARGUMENT = re.compile(rf"`({_NAMES})(?:=([^`]*))?`")
 
 

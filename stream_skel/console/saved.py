@@ -46,6 +46,10 @@ def _pages(ask: Ask, chosen: Sequence[str]) -> list[Page]:
     ]
 
 
+def style() -> Markup:
+    return Markup((files("stream_skel.console") / "static/console.css").read_text(encoding="utf-8"))
+
+
 def saved_copy(ask: Ask, title: str, chosen: Sequence[str] = ()) -> str:
     """Raises MissingError for a source that is not there."""
     ask = cache(ask)
@@ -65,7 +69,6 @@ def saved_copy(ask: Ask, title: str, chosen: Sequence[str] = ()) -> str:
         Markup(render(name, **content, frame="saved_page.html", href=href, anchor=anchors[place]))
         for place, (name, content) in contents.items()
     ]
-    style = (files("stream_skel.console") / "static/console.css").read_text(encoding="utf-8")
     return render(
-        "saved", target=title, pages=pages, href=href, style=Markup(style), now=datetime.now(UTC)
+        "saved", target=title, pages=pages, href=href, style=style(), now=datetime.now(UTC)
     )

@@ -7,11 +7,13 @@ import numpy as np
 
 from stream_skel.pipeline.behaviour.model import Behaviour
 from stream_skel.pipeline.chain import Chain
+from stream_skel.pipeline.sensitivity import Sensitivity
 from stream_skel.pipeline.settings import Settings
 from stream_skel.pipeline.shared.model import SharedModel
 from stream_skel.pipeline.stage import Seed
 
 _LISTED = 20  # names on a line, and lines under a title
+_TRIED = 400  # the sensors whose steps are tried, times all sensors: about a second's work
 
 
 def _listed(names: Iterable[object]) -> str:
@@ -39,6 +41,8 @@ class Summary:
         self._classes: Counter[str] = Counter()
         self._false_alarms: dict[str | None, float] = {}
         self._fleet_normal = ""
+        self.sensitivity: Sensitivity | None = None
+        """Of the first source that has a normal of its own."""
 
     def add(self, chain: Chain, seed: Seed) -> None:
         """The shared model comes last. Its classes are shown only if no source has its own."""
@@ -46,6 +50,8 @@ class Summary:
             self._fleet_normal = chain.agreement.explain()
             if self._false_alarms:
                 return
+        elif self.sensitivity is None:
+            self.sensitivity = Sensitivity(chain, seed.batch)
         for name in self._settings.schema.features:
             plain = (
                 "text, judged by its words"
@@ -63,7 +69,13 @@ class Summary:
     @property
     def lines(self) -> list[tuple[str, str]]:
         """Each is a title and a text."""
-        return [*self._columns(), *self._rows(), *self._sources(), *self._warnings()]
+        return [
+            *self._columns(),
+            *self._rows(),
+            *self._sources(),
+            *self._steps(),
+            *self._warnings(),
+        ]
 
     def __str__(self) -> str:
         return "\n".join(f"{title:<13} {text}" for title, text in self.lines)
@@ -133,6 +145,23 @@ class Summary:
                 yield title, f"and {len(sources) - _LISTED:,} more"
         if self.kept_out:
             yield "", "These are unlike the rest. To learn one all the same, name it in `trust`."
+
+    def _steps(self) -> Iterator[tuple[str, str]]:
+        sensors, trial = self._settings.sensors, self.sensitivity
+        shown = min(_LISTED, _TRIED // max(len(sensors), 1))
+        if trial is not None and sensors and shown:
+            first = next(iter(self._false_alarms))
+            where = "" if first is None else f" of {first}"
+            yield (
+                "Pages for",
+                f"a step of this size in one sensor{where}, within {trial.readings:,} readings:",
+            )
+            yield from (("Step", f"{name}: {trial.in_words(name)}") for name in sensors[:shown])
+            if len(sensors) > shown:
+                yield (
+                    "Step",
+                    f"and {len(sensors) - shown:,} more, which `stream-skel backtest` gives",
+                )
 
     def _warnings(self) -> Iterator[tuple[str, str]]:
         if self._settings.lasting_seconds and self._settings.schema.time is None:

@@ -47,6 +47,15 @@ _BOOTSTRAP: Parts = [
     ),
     Group("Kafka", [*_CLUSTER, *shared.REGISTRY], variables=True),
 ]
+_BACKTEST: Parts = [
+    shared.FILE,
+    _NEW_PAGE,
+    option("--model", None, "a model file; without it, one is learnt from the start of FILE"),
+    option("--seed-rows", "N", "that start, of each source (default: a quarter)", type=at_least(1)),
+    _SHOWN_SOURCES,
+    repeated("--sensor", "NAME", "show this one, in place of the most blamed"),
+    *shared.LEARNING,
+]
 _RUN: Parts = [
     shared.FILE,
     option("--model", None, "a model file; it is only read", required=True),
@@ -159,6 +168,7 @@ _EVALUATE: Parts = [
 COMMANDS = {
     "demo": Command("Watch the whole job on built-in data.", _DEMO),
     "bootstrap": Command("Make a model from a file of seed readings.", _BOOTSTRAP),
+    "backtest": Command("Draw a file's sensors in their bands, with its pages.", _BACKTEST),
     "run": Command("Decide each reading of a file or of standard input.", _RUN),
     "serve": Command(
         "Run as a service on standard input, MQTT or Kafka.",
