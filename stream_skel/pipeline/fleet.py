@@ -1,6 +1,7 @@
 """A monitor's state as named parts. A source is decoded when it is first needed."""
 
 import unicodedata
+import weakref
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -110,15 +111,23 @@ class Fleet:
         return name in self._parts
 
     def __getitem__(self, name: str | None) -> Source:
-        self._decoded[name] = source = self.peek(name)
-        return source
+        if name in self.backlogs:
+            self.backlogs.pop(name).finish()
+        if name not in self._decoded:
+            self._decoded[name] = self._decode(name)
+        return self._decoded[name]
 
     def peek(self, name: str | None) -> Source:
         """A source to be read once. If it has to be decoded, it is not kept."""
-        if name in self.backlogs:
-            self.backlogs.pop(name).finish()
         if name in self._decoded:
-            return self._decoded[name]
+            return self[name]
+        source = self._decode(name)
+        # Its stages and their context refer to each other. Left to the collector, a thousand such
+        # sources would double the memory.
+        weakref.finalize(source, source.context.stages.clear)
+        return source
+
+    def _decode(self, name: str | None) -> Source:
         source, part = Source(self.context(name)), self._parts[name]
         assert part is not None
         title = "The model" if name is None else f"The model of source {name!r}"

@@ -1,5 +1,8 @@
 """Many short-lived sources: one shared model, alerts for each, and bounded memory."""
 
+import gc
+import weakref
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,6 +11,7 @@ from stream_skel import Monitor
 from stream_skel.pipeline import lifecycle, routing
 from stream_skel.pipeline.shared import judging, light
 from stream_skel.pipeline.shared.tuning import TUNING
+from tests.alerts.test_on_call import _fleet_seeded
 from tests.pipeline.streams import (
     LEAK,
     alike,
@@ -209,3 +213,13 @@ def test_text_alone_is_enough_to_say_who(shared):
     outcome = Monitor(monitor.parts()).observe(live)
 
     assert (len(told(outcome, "ready")), pages(outcome)) == (not shared, [("evil", None)])
+
+
+def test_a_source_that_is_only_looked_at_is_freed_without_the_collector():
+    fleet = Monitor(_fleet_seeded()).fleet
+    gc.disable()
+    try:
+        bank = weakref.ref(fleet.peek("a").model.engine.bank)
+        assert bank() is None
+    finally:
+        gc.enable()

@@ -8,7 +8,6 @@ from collections.abc import Iterator
 
 from stream_skel.pipeline import events, silences
 from stream_skel.pipeline.fleet import SHARED_PART, Fleet
-from stream_skel.pipeline.health import Health
 from stream_skel.pipeline.records import Event
 from stream_skel.pipeline.roll.timers import NEVER, Timers
 from stream_skel.readings import NO_TIME, times
@@ -22,7 +21,7 @@ _INCIDENT_SLOT = 600 * times.SECOND
 
 
 def patience(fleet: Fleet, name: str | None) -> int:
-    longest_gap = fleet.peek(name).context.stages[Health.name].longest_gap
+    longest_gap = fleet.peek(name).health.longest_gap
     return max(LEAST_PATIENCE, round(_GAPS * longest_gap))
 
 
