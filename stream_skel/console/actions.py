@@ -4,7 +4,12 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from stream_skel.console.rendering import address
+from stream_skel.console.views.common import Ask
 from stream_skel.pipeline import commands
+
+_FAR_REACHING = (
+    commands.MarkNormal | commands.Close | commands.Undo | commands.Merge | commands.Forget | commands.Flag
+)
 
 
 class Action(NamedTuple):
@@ -15,16 +20,33 @@ class Action(NamedTuple):
     """The page to show next."""
 
 
+def unsaid(ask: Ask, command: commands.Command) -> list[commands.Effect]:
+    """What an answer would change besides what its form says. A name's form says it all."""
+    if not isinstance(command, _FAR_REACHING):
+        return []
+    effects = commands.preview(ask, command).effects
+    if isinstance(command, commands.MarkNormal | commands.Close):
+        alerts = ask(commands.ShowAlert(command.id)).alerts
+        together = [a for each in alerts for a in ask(commands.ListAlerts(incident=each.incident)).alerts]
+        own = {(a.source, subject) for a in together for subject in (a.id, a.label)}
+        return [effect for effect in effects if (effect.source, effect.subject) not in own]
+    return effects if len(effects) > 1 else []
+
+
 def on_alert(id: str, form: Mapping[str, str]) -> Action | None:
     name, alone = form.get("name", "").strip(), "alone" in form
     choices: dict[str, tuple[commands.Command, str]] = {
         "normal": (commands.MarkNormal(id, alone), f"mark {id} as a false alarm"),
         "fault": (commands.MarkFault(id, name, alone), f"name {id} “{name}”"),
         "close": (commands.Close(id, alone), f"close {id}"),
-        "undo": (commands.Undo(id), f"take back the last answer to {id}"),
+        "undo": (commands.Undo(form.get("answer") or id), f"take back an answer to {id}"),
     }
     choice = choices.get(form.get("do", ""))
     return Action(*choice, address("alert", id=id)) if choice else None
+
+
+def on_answer(id: str) -> Action:
+    return Action(commands.Undo(id), "take back an answer", address("said"))
 
 
 def on_class(source: str | None, name: str, form: Mapping[str, str]) -> Action | None:

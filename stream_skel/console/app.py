@@ -1,9 +1,11 @@
 """The console's routes."""
 
+import sys
 from typing import Any
 
 from flask import Flask, abort, redirect, request, session
 from flask.typing import ResponseReturnValue
+from msgspec.structs import replace
 from werkzeug.exceptions import HTTPException
 
 from stream_skel.console import actions
@@ -14,10 +16,15 @@ from stream_skel.console.login import require_login
 from stream_skel.console.rendering import render
 from stream_skel.console.targets import Target
 from stream_skel.console.views import VIEWS
-from stream_skel.console.views.common import MissingError
+from stream_skel.console.views.common import MissingError, Rows
 from stream_skel.console.views.paged import address_of_page
+from stream_skel.pipeline.commands import Command
 
 MAX_FORM_BYTES = 16_384
+
+
+def _count(text: str) -> int:
+    return min(max(int(text), 0), sys.maxsize)
 
 
 def console_app(
@@ -60,11 +67,24 @@ def console_app(
         except UnavailableError:
             return shown(visit, "unavailable"), 503
 
+    def confirmation(action: actions.Action, command: Command) -> str | None:
+        """The page that asks first. It has no target, so that no script renews it."""
+        try:
+            if not (effects := actions.unsaid(Visit(desk).ask, command)):
+                return None
+        except UnavailableError:
+            effects = []
+        content = {"words": action.words, "back": action.then, "fields": request.form}
+        return render("confirm", **content, effects=Rows(effects, 1))
+
     def act(action: actions.Action | None) -> ResponseReturnValue:
         if action is None:
             abort(400, "The form asks for nothing that the console can do.")
+        command = replace(action.command, seen=request.form.get("seen", type=_count))
+        if "confirmed" not in request.form and (question := confirmation(action, command)):
+            return question
         try:
-            ticket = desk.send(action.command, action.words, session.get("who"))
+            ticket = desk.send(command, action.words, session.get("who"))
         except UnavailableError as error:
             abort(503, str(error))
         return redirect(f"{action.then}{'&' if '?' in action.then else '?'}sent={ticket.id}", 303)
@@ -72,6 +92,10 @@ def console_app(
     @app.post("/alert")
     def answer() -> ResponseReturnValue:
         return act(actions.on_alert(request.args["id"], request.form))
+
+    @app.post("/said")
+    def take_back() -> ResponseReturnValue:
+        return act(actions.on_answer(request.args["id"]))
 
     @app.post("/class")
     def change_class() -> ResponseReturnValue:

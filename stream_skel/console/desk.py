@@ -125,6 +125,8 @@ class Visit:
         """The time of the oldest answer that stood in."""
         self.failure: str | None = None
         """Why the target is out of reach, where it is more than slow."""
+        self.seen: int | None = None
+        """How far the list of answers had got in the oldest of them."""
 
     def ask(self, query: Query) -> Result:
         question = self._desk.question(query)
@@ -133,4 +135,6 @@ class Visit:
             self.as_of = min(self.as_of or question.answered, question.answered)
         if question.answer is None:
             raise UnavailableError
+        if (seen := question.answer.seen) is not None:
+            self.seen = seen if self.seen is None else min(self.seen, seen)
         return question.answer

@@ -94,7 +94,7 @@ def trouble(blame: Blame) -> str:
 def answer(reply: Reply) -> str:
     if reply.kind == "fault":
         return f"Named “{reply.name}”"
-    return "False alarm" if reply.kind == "normal" else "Closed"
+    return {"normal": "False alarm", "close": "Closed", "undo": "Taken back"}[reply.kind]
 
 
 def source(name: str | None) -> str:

@@ -11,6 +11,7 @@ from stream_skel.model.records import ClassInfo, Label
 from stream_skel.monitoring import catalogue as m
 from stream_skel.monitoring.paging import has_drifted
 from stream_skel.monitoring.samples import Samples
+from stream_skel.pipeline import proposals
 from stream_skel.monitoring.survey import Source
 from stream_skel.pipeline.shared.model import SHARED
 from stream_skel.pipeline.status import ClassDrift
@@ -96,7 +97,7 @@ def _proposals(sources: list[Source]) -> Samples:
     newest = _worst(pending, lambda pair: pair[1].first_seen - pair[0].counts.readings)
     fills = (((s.name,), s.counts.cr_size / s.counts.cr_capacity) for s in sources if s.classes)
     return {
-        m.PENDING: {(): len(pending)},
+        m.PENDING: {(): len(proposals.pending(s.status for s in sources))},
         m.PROPOSAL_READINGS: {
             (s.name, info.name, info.nearest, next(iter(info.apart), None)): info.size
             for s, info in newest

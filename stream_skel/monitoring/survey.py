@@ -6,7 +6,7 @@ figures are kept, and a scrape renews the most overdue of them with the time tha
 
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from stream_skel.model.records import ClassInfo, Counts
@@ -150,7 +150,11 @@ class Survey:
     def _read_model(self, source: Source, model: "SkeletonClassifier") -> None:
         before, source.counts = source.counts, model.counts
         self._add_work(before, source.counts)
-        source.classes = model.classes
+        named = source.status.recognised
+        source.classes = [
+            replace(info, name=named[info.name], status="known") if info.name in named else info
+            for info in model.classes
+        ]
 
     def _add_work(self, before: Counts, after: Counts) -> None:
         for metric, labels, work in [

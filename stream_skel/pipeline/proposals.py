@@ -1,8 +1,10 @@
 """The same trouble on several sources is one proposal."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
+
+from stream_skel.pipeline.status import SourceStatus
 
 _ALIKE = 0.9
 """The cosine between what sets two proposals apart. At this, the main sensors and signs agree."""
@@ -11,6 +13,11 @@ _ALIKE = 0.9
 def _cosine(one: Mapping[str, float], other: Mapping[str, float]) -> float:
     lengths = math.hypot(*one.values()) * math.hypot(*other.values())
     return sum(size * other.get(name, 0) for name, size in one.items()) / (lengths or math.inf)
+
+
+def pending(statuses: Iterable[SourceStatus]) -> list[dict[str, Any]]:
+    """The proposals that wait for an operator."""
+    return as_one([{"source": s.name, **each} for s in statuses for each in s.proposals])
 
 
 def as_one(classes: list[dict[str, Any]]) -> list[dict[str, Any]]:

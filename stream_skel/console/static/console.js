@@ -16,6 +16,11 @@ function patch(old, fresh) {
     if (old.nodeValue !== fresh.nodeValue) old.nodeValue = fresh.nodeValue;
     return;
   }
+  // An answer that is being given goes on meaning what it meant when it was begun.
+  if (old.elements?.seen && inUse(old)) {
+    old.elements.token.value = fresh.elements.token.value;
+    return;
+  }
   for (const name of old.getAttributeNames()) {
     if (!fresh.hasAttribute(name)) old.removeAttribute(name);
   }

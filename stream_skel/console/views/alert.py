@@ -48,6 +48,10 @@ def alert(ask: Ask, arguments: Arguments) -> Content:
     }
 
 
+def said(ask: Ask, arguments: Arguments) -> Content:
+    return {"answers": Rows(ask(commands.ListAnswers()).answers[::-1], page_asked(arguments))}
+
+
 def alerts(ask: Ask, arguments: Arguments, rows: int = ROWS_A_PAGE) -> Content:
     show, source, page = arguments.get("show", ""), arguments.get("source"), page_asked(arguments)
     # A limit keeps the newest, so the more urgent kinds are asked for on their own.

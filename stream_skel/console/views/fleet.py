@@ -21,6 +21,7 @@ from stream_skel.console.views.common import (
 from stream_skel.console.words import instant
 from stream_skel.monitoring.paging import has_drifted
 from stream_skel.pipeline import commands
+from stream_skel.pipeline.proposals import pending
 from stream_skel.pipeline.roll.calling import LEAST_PATIENCE
 from stream_skel.pipeline.shared.model import SHARED
 from stream_skel.pipeline.status import SourceStatus
@@ -108,7 +109,7 @@ def fleet(ask: Ask, arguments: Arguments, rows: int = ROWS_A_PAGE) -> Content:
         "over": Rows([each for each in unanswered if not each[0].is_open], 1, NEEDY_ROWS),
         "unanswered": min(len(unanswered), counted),
         "unanswered_is_capped": len(unanswered) > counted,
-        "proposals": Rows([(s, each) for s in statuses for each in s.proposals], 1, NEEDY_ROWS),
+        "proposals": Rows(pending(statuses), 1, NEEDY_ROWS),
         "sensors": Rows([(s, name) for s in statuses for name in s.sensors], 1, NEEDY_ROWS),
         "drifts": Rows(sorted(drifts, key=lambda pair: -pair[1].shift), 1, NEEDY_ROWS),
         "sources": Rows(chosen, page_asked(arguments), rows),
