@@ -12,9 +12,9 @@ from stream_skel.pipeline import commands as c
 from stream_skel.pipeline.alerts.records import Alert, Fault, Moment, Reply, Trace, worst_first
 from stream_skel.pipeline.alerts.sentences import describe, what_is_out
 from stream_skel.pipeline.commands import Command
+from stream_skel.pipeline.library.answers import Listed
 from stream_skel.pipeline.library.lessons import Lessons
 
-_QUERIES = ("list", "show", "library list", "library export")
 _LISTED = 3  # sensors in a row of the list
 
 
@@ -28,6 +28,7 @@ def _command(args: Namespace) -> Command:
         "fault": lambda: c.MarkFault(args.id, args.name, args.alone),
         "close": lambda: c.Close(args.id, args.alone),
         "undo": lambda: c.Undo(args.id),
+        "answers": c.ListAnswers,
         "label": lambda: c.LabelPeriod(args.name, args.start, args.stop, source=args.source),
         "library list": c.ListFaults,
         "library export": c.ExportFaults,
@@ -39,12 +40,13 @@ def _command(args: Namespace) -> Command:
 
 
 def run(args: Namespace) -> None:
-    result = operator.send(args, _command(args))
+    if not isinstance(command := _command(args), c.Query):
+        operator.answer(args, command)
+        return
+    result = operator.send(args, command)
     result.alerts = result.alerts[: getattr(args, "limit", None)]  # each partition gave so many
-    if args.action not in _QUERIES:
-        operator.report(args, result.events)
-        if not result.events:
-            note("Nothing has changed: there was no alert without that answer.")
+    if args.action == "answers":
+        print_list(result.answers[::-1], args.json, "Nothing has been said.", _answer_facts)
     elif args.action == "library export":
         _export(result.library or b"", args.file)
     elif args.action == "library list":
@@ -66,6 +68,11 @@ def _export(library: bytes, path: Path) -> None:
     note(f"Wrote {len({example.name for example in lessons.examples})} named faults to {path}.")
 
 
+def _answer_facts(answer: Listed) -> dict[str, Any]:
+    facts = {"id": answer.id, "when": answer.when, "who": answer.who, "answer": answer.text}
+    return {name: value or "" for name, value in (facts | {"undone by": answer.undone_by}).items()}
+
+
 def _fault_facts(fault: Fault) -> dict[str, Any]:
     return {
         "fault": fault.name,
@@ -81,7 +88,8 @@ def _when(moment: Moment) -> str:
 
 def _reply(reply: Reply) -> str:
     parts = [("", reply.kind), ("", reply.name), ("by ", reply.who), ("at ", reply.when)]
-    return " ".join(f"{word}{value}" for word, value in parts if value is not None)
+    words = " ".join(f"{word}{value}" for word, value in parts if value is not None)
+    return words if reply.stands else f"{words} (no longer stands)"
 
 
 def _facts(alert: Alert) -> dict[str, Any]:

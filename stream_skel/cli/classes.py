@@ -24,10 +24,11 @@ def run(args: Namespace) -> None:
         "forget": lambda: c.Forget(args.label, source=source),
         "alert": lambda: c.Flag(args.label, args.flag == "on", source=source),
     }
-    result = operator.send(args, makers[args.action]())
-    if args.action not in ("list", "show"):
-        operator.report(args, result.events)
-    elif args.action == "list" or args.json:
+    if not isinstance(command := makers[args.action](), c.Query):
+        operator.answer(args, command)
+        return
+    result = operator.send(args, command)
+    if args.action == "list" or args.json:
         none = "There are no classes yet: no source has had enough readings."
         print_list(result.classes, args.json, none, lambda entry: _facts(entry, _APART))
     else:
@@ -41,6 +42,8 @@ def _moves(features: dict[str, float], count: int) -> str:
 
 def _facts(entry: dict[str, Any], features: int) -> dict[str, Any]:
     facts = {} if entry["source"] is None else {"source": entry["source"]}
+    if others := len(entry.get("sources", [None])) - 1:
+        facts["source"] += f" and {others:,} more"
     first, last = entry["first_time"], entry["last_time"]
     counts = f"{entry['first_seen']:,} to {entry['last_seen']:,}"
     return facts | {

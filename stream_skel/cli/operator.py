@@ -8,10 +8,10 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from stream_skel.cli.display import note, print_json
+from stream_skel.cli.display import note, print_json, print_list
 from stream_skel.cli.outputs import check_outputs
 from stream_skel.errors import SkelError
-from stream_skel.pipeline.commands import Command, Query, Result, combine, signed
+from stream_skel.pipeline.commands import Command, Query, Result, combine, preview, signed
 from stream_skel.pipeline.monitor import Monitor
 from stream_skel.pipeline.records import Event
 from stream_skel.pipeline.settings import Settings
@@ -76,6 +76,20 @@ def _checked(results: Iterator[Result]) -> Result:
 def send(args: Namespace, *commands: Command) -> Result:
     with target(args) as to_target:
         return to_target(*commands)
+
+
+def answer(args: Namespace, command: Any) -> None:
+    """Give an answer, or with --dry-run say what it would change."""
+    if not args.dry_run:
+        told = send(args, command).events
+        report(args, told)
+        if not told:
+            note("Nothing has changed: there was no alert without that answer.")
+        return
+    asking = Namespace(**{k: v for k, v in vars(args).items() if k not in ("who", "output")})
+    with target(asking) as ask:
+        effects = preview(ask, command).effects
+    print_list(effects, args.json, "It would change nothing.", lambda each: {"effect": each.text})
 
 
 def settings_of(result: Result) -> Settings:

@@ -8,7 +8,12 @@ from stream_skel.console.views.common import Ask
 from stream_skel.pipeline import commands
 
 _FAR_REACHING = (
-    commands.MarkNormal | commands.Close | commands.Undo | commands.Merge | commands.Forget | commands.Flag
+    commands.MarkNormal
+    | commands.Close
+    | commands.Undo
+    | commands.Merge
+    | commands.Forget
+    | commands.Flag
 )
 
 
@@ -27,9 +32,14 @@ def unsaid(ask: Ask, command: commands.Command) -> list[commands.Effect]:
     effects = commands.preview(ask, command).effects
     if isinstance(command, commands.MarkNormal | commands.Close):
         alerts = ask(commands.ShowAlert(command.id)).alerts
-        together = [a for each in alerts for a in ask(commands.ListAlerts(incident=each.incident)).alerts]
+        together = [
+            a for each in alerts for a in ask(commands.ListAlerts(incident=each.incident)).alerts
+        ]
         own = {(a.source, subject) for a in together for subject in (a.id, a.label)}
         return [effect for effect in effects if (effect.source, effect.subject) not in own]
+    if isinstance(command, commands.Undo):
+        sources = {effect.source for effect in effects if effect.is_direct}
+        effects = [effect for effect in effects if effect.source not in sources]
     return effects if len(effects) > 1 else []
 
 

@@ -76,6 +76,7 @@ class AlertSeries:
             label = "unknown" if alert.label is None else alert.label
             samples[m.ALERT_OPEN][*key, label, alert.sender, alert.severity, alert.incident] = 1
             samples[m.ALERT_SIZE][key] = alert.size
+            samples[m.ALERT_FAULT][*key, alert.fault] = 1
         if alert.account is not None:
             samples[m.ALERT_ACCOUNT][*key, alert.account.words] = 1
         time = alert.opened.time

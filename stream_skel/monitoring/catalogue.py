@@ -55,6 +55,7 @@ ALERT_OPEN = _metric(
     "alert_open", "source slot class sender severity incident", "1 for an open alert."
 )
 ALERT_SIZE = _metric("alert_size_ratio", "source slot", "How many times its limit it is out.")
+ALERT_FAULT = _metric("alert_fault", "source slot fault", "1, with the id of its fault.")
 ALERT_ACCOUNT = _metric("alert_account", "source slot words", "1, with what its source did.")
 ALERT_NUMBER = _metric(
     "alert_number", "source slot", "The number that ends an open or recent alert's id."

@@ -11,8 +11,8 @@ from stream_skel.model.records import ClassInfo, Label
 from stream_skel.monitoring import catalogue as m
 from stream_skel.monitoring.paging import has_drifted
 from stream_skel.monitoring.samples import Samples
-from stream_skel.pipeline import proposals
 from stream_skel.monitoring.survey import Source
+from stream_skel.pipeline import proposals
 from stream_skel.pipeline.shared.model import SHARED
 from stream_skel.pipeline.status import ClassDrift
 

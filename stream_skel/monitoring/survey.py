@@ -52,7 +52,7 @@ class Watched:
         self.sources: dict[str | None, Source] = {}
         self.alerts: list[Alert] = []
         """The open ones, and those that opened lately."""
-        self.read_at = now
+        self.read_at, self._answers = now, monitor.fleet.library.changes
         with monitor.lock:
             self.call_the_roll(now)
             for name, model in monitor.models().items():  # earlier work is another process's
@@ -66,6 +66,9 @@ class Watched:
         """
         before, self.sources = self.sources, {}
         plotted = {alert.source for alert in self.alerts[-m.MAX_WORST :]}  # on the dashboard
+        answers, self._answers = self._answers, self.monitor.fleet.library.changes
+        for each in before.values() if answers != self._answers else ():
+            each.changed = True  # an answer may have renamed the classes of any source
         for name, readings in self.monitor.reading_counts().items():
             source = before.get(name)
             if source is None:

@@ -158,15 +158,15 @@ class _Class:
     def _forget_unlisted(self) -> list[str]:
         """An accept or a merge from before the list. Gives the answers that came of it."""
         self.model.forget(self.typed)
-        named = library_commands.naming(self.fleet, self.name)
-        ids = []
+        ids, source = [], self.chain.name
+        for said in library_commands.naming(self.fleet, self.name):
+            if source is None or any(f"/{source}/" in f"/{e.alert}" for e in said.examples):
+                ids.append(said.id)
         for chain in self._users():
             ledger = self.fleet.changing_chain(chain).alerts.ledger
-            chain.forget_labels()
-            for entry in ledger.entries():
+            for entry in ledger.entries() if self.is_healthy else ():
                 if chain.classifier.is_proposal(next(iter(ledger.classes(entry)), None)):
-                    ids += [a.id for a in entry.standing if a.kind == "normal" and self.is_healthy]
-                    ids += [s.id for s in named if entry.id in [e.alert for e in s.examples]]
+                    ids += [answer.id for answer in entry.standing if answer.kind == "normal"]
         return ids
 
     def _users(self) -> list[Chain]:

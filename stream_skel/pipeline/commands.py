@@ -261,6 +261,8 @@ class Effect(msgspec.Struct, frozen=True):
     subject: Label
     """An alert's id, or a class's name."""
     text: str
+    is_direct: bool = False
+    """Whether the answer is given to this alert, or taken back from it."""
 
 
 AnyCommand = (

@@ -17,7 +17,9 @@ def preview(
     results = [apply(copy, change) for change in query.changes]
     result = c.Result(results[0].concerned, results[0].error, forward=results[0].forward)
     answered = [e for each in results for e in each.events if e.kind in ("answered", "undone")]
-    result.effects = [c.Effect(e.source, e.id, e.message) for e in answered if e.id is not None]
+    result.effects = [
+        c.Effect(e.source, e.id, e.message, True) for e in answered if e.id is not None
+    ]
     told = {effect.subject for effect in result.effects}
     for facts, noun in [(_open_alerts, "alert"), (_classes, "class")] if copy.changed else ():
         changes = _changes(facts(fleet), facts(copy), noun)

@@ -48,6 +48,20 @@ def test_answers_are_saved_with_who_gave_them_and_can_be_taken_back(alerts):
     assert "There is no alert 'c/alert-1'" in alerts("normal", "c/alert-1", status=1)
 
 
+def test_a_dry_run_changes_nothing_and_any_listed_answer_can_be_taken_back(alerts):
+    before = alerts.path.read_bytes()
+    assert "alert b/alert-1 marked normal" in alerts("normal", "b/alert-1", "--dry-run")
+    assert alerts.path.read_bytes() == before
+
+    alerts("fault", "a/alert-1", "leak")
+    alerts("close", "a/alert-1")
+    named = json.loads(alerts("answers", "--json"))[-1]["id"]
+
+    assert "no longer named 'leak'" in alerts("undo", named)
+    assert "Already undone" in alerts("undo", named, status=1)
+    assert "taken back: alert a/alert-1 named" in alerts("answers")
+
+
 def test_a_late_label_reaches_another_model_through_a_file(alerts, tmp_path):
     other, library = Plant(), tmp_path / "faults.skel"
     other.monitor.save(tmp_path / "other.skel")

@@ -78,8 +78,12 @@ class Client:
         return Page(response.text, response.status_code)
 
     def press(self, address, do, **fields):
+        """It goes ahead if it is asked to confirm, and `asked` then has the question."""
         form = {"token": self.get(address).token, "do": do, **fields}
         response = self.http.post(urljoin("/", address), data=form)
+        self.asked = Page(response.text).text if response.status_code == 200 else None
+        if self.asked:
+            response = self.http.post(urljoin("/", address), data=form | {"confirmed": "yes"})
         assert response.status_code == 303, response.text
         return self.get(response.location)
 

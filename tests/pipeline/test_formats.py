@@ -8,6 +8,7 @@ import pytest
 
 from stream_skel import Monitor, SkeletonClassifier, storage
 from stream_skel.errors import ModelFileError
+from stream_skel.pipeline import commands
 from tests.pipeline import kept_files
 from tests.pipeline.streams import (
     differences,
@@ -109,6 +110,20 @@ def test_what_format_2_was_told_is_normal_stays_so_and_its_past_alerts_can_be_an
     monitor.undo("alert-1")
     assert paged({"heat": 30}) == []
     assert len(paged(kept_files.WASH)) == 1
+
+
+@pytest.mark.parametrize("name", ["format-1-plain.skel", "format-2-answered.skel"])
+@pytest.mark.parametrize("way", [commands.Forget, commands.ForgetFault])
+def test_a_fault_of_an_earlier_format_is_renamed_and_forgotten(name, way):
+    monitor = Monitor.load(kept_files.FOLDER / name)
+
+    monitor.do(commands.Rename("leak", "seal"))
+    assert "seal" in [entry["name"] for entry in monitor.classes()]
+    monitor.do(way("seal"))
+
+    assert monitor.faults == []
+    names = [*(entry["name"] for entry in monitor.classes()), *(a.label for a in monitor.alerts)]
+    assert not {"leak", "seal"} & set(names)
 
 
 def test_format_2s_new_sources_keep_their_alerts_and_answers():

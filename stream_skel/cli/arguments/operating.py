@@ -5,6 +5,7 @@ from pathlib import Path
 from stream_skel.cli.arguments.declaring import Command, option, repeated, switch
 from stream_skel.cli.arguments.shared import CHANGE, KNOWLEDGE, QUERY, source_name
 
+_DRY_RUN = switch("--dry-run", "only list all that it would change")
 _CLASS = option("label", "CLASS", "a class or a proposal")
 _NEW_NAME = "its name from now on"
 CLASSES = {
@@ -14,21 +15,21 @@ CLASSES = {
     ),
     "accept": Command(
         "Make a proposal a known class. It goes on alerting, under its name.",
-        [_CLASS, option("--name", None, _NEW_NAME), CHANGE],
+        [_CLASS, option("--name", None, _NEW_NAME), _DRY_RUN, CHANGE],
     ),
     "rename": Command(
         "Rename a class. The old name stays as an alias.",
-        [_CLASS, option("name", "NAME", _NEW_NAME), CHANGE],
+        [_CLASS, option("name", "NAME", _NEW_NAME), _DRY_RUN, CHANGE],
     ),
     "merge": Command(
         "Make a class or proposal a part of another.",
-        [_CLASS, option("--into", "CLASS", "the other class", required=True), CHANGE],
+        [_CLASS, option("--into", "CLASS", "the other class", required=True), _DRY_RUN, CHANGE],
     ),
-    "dismiss": Command("Drop a proposal and its readings.", [_CLASS, CHANGE]),
-    "forget": Command("Take back an accept or a merge.", [_CLASS, CHANGE]),
+    "dismiss": Command("Drop a proposal and its readings.", [_CLASS, _DRY_RUN, CHANGE]),
+    "forget": Command("Take back an accept or a merge.", [_CLASS, _DRY_RUN, CHANGE]),
     "alert": Command(
         "Set whether a class's readings open alerts.",
-        [_CLASS, option("flag", None, None, choices=("on", "off")), CHANGE],
+        [_CLASS, option("flag", None, None, choices=("on", "off")), _DRY_RUN, CHANGE],
     ),
 }
 
@@ -45,12 +46,12 @@ _LIBRARY = {
     "export": Command(
         "Write the named faults to a file, for another model.", [_LIBRARY_FILE, QUERY]
     ),
-    "import": Command("Learn the named faults in a file.", [_LIBRARY_FILE, CHANGE]),
+    "import": Command("Learn the named faults in a file.", [_LIBRARY_FILE, _DRY_RUN, CHANGE]),
     "rename": Command(
         "Rename a fault, or merge it into another. The old name stays as an alias.",
-        [_FAULT, option("new_name", "NEW", _NEW_NAME), CHANGE],
+        [_FAULT, option("new_name", "NEW", _NEW_NAME), _DRY_RUN, CHANGE],
     ),
-    "forget": Command("Drop a named fault.", [_FAULT, CHANGE]),
+    "forget": Command("Drop a named fault.", [_FAULT, _DRY_RUN, CHANGE]),
 }
 ALERTS = {
     "list": Command(
@@ -69,18 +70,29 @@ ALERTS = {
         [_ALERT, QUERY],
     ),
     "normal": Command(
-        "A false page: resolve it, and do not page for the like again.", [_ALERT, _ALONE, CHANGE]
+        "A false page: resolve it, and do not page for the like again.",
+        [_ALERT, _ALONE, _DRY_RUN, CHANGE],
     ),
     "fault": Command(
-        "A real fault: every source now knows it by this name.", [_ALERT, _FAULT, _ALONE, CHANGE]
+        "A real fault: every source now knows it by this name.",
+        [_ALERT, _FAULT, _ALONE, _DRY_RUN, CHANGE],
     ),
     "close": Command(
-        "The fault is over: the source's latest readings are normal too.", [_ALERT, _ALONE, CHANGE]
+        "The fault is over: the source's latest readings are normal too.",
+        [_ALERT, _ALONE, _DRY_RUN, CHANGE],
     ),
-    "undo": Command("Take back an alert's latest answer.", [_ALERT, CHANGE]),
+    "undo": Command(
+        "Take back an answer.",
+        [
+            option("id", "ID", "the answer's id; or an alert's, for its latest answer"),
+            _DRY_RUN,
+            CHANGE,
+        ],
+    ),
+    "answers": Command("List what was said and can be taken back, latest first.", [QUERY]),
     "label": Command(
         "Name the fault that a source had in a period, whether or not it paged.",
-        [_FAULT, *_PERIOD, CHANGE],
+        [_FAULT, *_PERIOD, _DRY_RUN, CHANGE],
     ),
     "library": Command("List, export, import, rename or forget faults.", actions=_LIBRARY),
 }

@@ -123,5 +123,9 @@ def _forget(fleet: Fleet, command: c.ForgetFault) -> c.Result:
             f"Labels taught the fault {name!r}, so there is no answer to take back. "
             "`stream-skel classes alert` can treat it as healthy."
         )
+    for chain in [chain for chain in fleet.owned() if chain.classifier.alerting_class(name)]:
+        if not chain.classifier.answers.that_joined(chain.model, name):
+            with contextlib.suppress(SkelError):  # an accept from before the list
+                fleet.changing_chain(chain).model.forget(name)
     told = events.event("taught", None, name, f"fault {name!r} forgotten")
     return answering.undo(fleet, command, ids, [told])
