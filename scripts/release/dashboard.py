@@ -262,11 +262,10 @@ def dashboard_json() -> str:
 
 def manual() -> str:
     """docs/metrics.md, with its table of metrics made afresh."""
-    rows = "".join(
-        f"| `{metric.name.removeprefix(m.PREFIX)}` | {metric.kind} | {', '.join(metric.labels)} "
-        f"| {metric.help} |\n"
-        for metric in m.CATALOGUE
-    )
+    rows = ""
+    for metric in m.CATALOGUE:
+        labels = f"{{{','.join(metric.labels)}}}" if metric.labels else ""
+        rows += f"| `{metric.name.removeprefix(m.PREFIX)}{labels}` | {metric.help} |\n"
     return re.sub(r"(\| Metric \|.*\n.*\n)(?:\|.*\n)*", lambda at: at[1] + rows, MANUAL.read_text())
 
 
