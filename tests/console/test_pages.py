@@ -17,7 +17,7 @@ from stream_skel.console.rendering import address
 from stream_skel.console.targets import InProcess
 from stream_skel.monitoring.paging import alert_number
 from stream_skel.pipeline import commands
-from stream_skel.pipeline.status import SourceStatus
+from stream_skel.pipeline.status import ClassDrift, SourceStatus
 from tests.console.visiting import (
     AWKWARD,
     Client,
@@ -126,6 +126,14 @@ def test_a_tile_counts_the_rows_that_it_leads_to():
     for show, tile, count in [("open", "Open incidents", 2), ("unanswered", "Unanswered", 6)]:
         assert f" {count} {tile} " in client.get("/").text
         assert len(client.get(f"alerts?show={show}").all("tr", "data-key")) == count
+
+
+def test_a_tile_that_leads_to_sources_counts_each_once():
+    drifts = [ClassDrift(name, False, 3, 1, 0, {"flow": 3}, None) for name in ("idle", "duty")]
+    status = SourceStatus(name="a", sensors=dict.fromkeys("xy", "frozen"), class_drift=drifts)
+    client = Client(console_app(Listing([status, SourceStatus(name="b")])))
+    assert " 1 With bad sensors 1 Drifting " in client.get("/").text
+    assert listed(client, show="sensors") == listed(client, show="drifting") == ["a"]
 
 
 def test_open_and_unanswered_alerts_come_first_however_old():

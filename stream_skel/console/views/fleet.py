@@ -116,6 +116,7 @@ def fleet(ask: Ask, arguments: Arguments, rows: int = ROWS_A_PAGE) -> Content:
         "source_count": sum(status.name != SHARED for status in statuses),
         "search": search,
         "show": show,
+        "with_bad_sensors": len(troubles["sensors"]),
         "drifting": troubles["drifting"],
         "away": {status.name for status in statuses if _is_away(status, latest)},
     }
