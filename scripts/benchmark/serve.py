@@ -218,7 +218,7 @@ def _latencies(
     worker.wait_for(lambda: seen[-1][1] >= last - 1, "the last decision")
     done.set()
     watcher.join()
-    offsets = [record.offset for part in rig.reader.read(place, 0, last) for record in part]
+    offsets = [record.offset for record in rig.reader.read(place, 0, last)]
     times, ends = np.array(seen).T
     visible = times[np.searchsorted(ends, offsets[len(warm) :], side="right")]
     return visible - (started + np.arange(count) / rate)

@@ -38,7 +38,7 @@ from scripts.trials.load import (
 from scripts.trials.rig import PATIENCE, ROOT, STREAM_SKEL, Process, Rig, pump_model
 from scripts.trials.saboteur import COMMIT_STEPS
 from stream_skel import simulation
-from stream_skel.kafka.provisioning import describe
+from stream_skel.kafka.cluster import describe
 from stream_skel.pipeline.commands import (
     Accept,
     Close,

@@ -22,10 +22,9 @@ from prometheus_client.parser import text_string_to_metric_families
 from stream_skel import simulation
 from stream_skel.kafka.client import Client, Record
 from stream_skel.kafka.cluster import Cluster
-from stream_skel.kafka.connection import Connection
+from stream_skel.kafka.homes import Homes
 from stream_skel.kafka.locating import Locator
-from stream_skel.kafka.options import Options
-from stream_skel.kafka.provisioning import ensure_readings, partitions_of
+from stream_skel.kafka.provisioning import ensure_readings, prepare
 from stream_skel.kafka.remote import Remote
 from stream_skel.kafka.topics import Topics
 from stream_skel.kafka.transactions import send_all
@@ -194,8 +193,7 @@ class Rig:
             future.get()
 
     def places(self, topic: str) -> list[TopicPartition]:
-        count = len(partitions_of(self.reader.admin, topic))
-        return [TopicPartition(topic, number) for number in range(count)]
+        return self.reader.places(topic)
 
     def drain(self, worker: Process) -> None:
         """Wait until the answer to every message is committed."""
@@ -215,7 +213,7 @@ class Rig:
             return True
         if self.reader.end(moved) != end:  # its last message is not yet a transaction's marker
             return False
-        checkpoint = Locator(self.reader, self.topics, moved.partition).checkpoint
+        checkpoint = Locator(self.reader, moved.partition).checkpoint
         return bool(checkpoint and checkpoint.moves and checkpoint.moves.now.moved >= end - 1)
 
     def add_partitions(self, count: int) -> None:
@@ -237,16 +235,14 @@ class Rig:
 
     def give_homes(self, homes: dict[str, int]) -> None:
         """Before any worker starts, decide where some sources live."""
-        connection = Connection(self.cluster, Options(self.topics), lambda: None)
-        with contextlib.closing(connection.client):
-            connection.homes.claim(homes, connection.partitions)
+        prepare(self.reader.admin, self.topics, self.partitions, ())
+        Homes(self.reader).claim(homes, len(self.places(self.topics.readings)))
 
     def read(self, topic: str) -> list[Record]:
         """All that a read_committed reader gets, partition after partition."""
         records = []
         for place in self.places(topic):
-            for part in self.reader.read(place, 0, self.reader.high_water(place)):
-                records += part
+            records += self.reader.read(place, 0, self.reader.high_water(place))
         return records
 
     def values(self, topic: str) -> list[Any]:

@@ -1,6 +1,6 @@
 """Applies the commands topic to a worker's partitions: each command once in each."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from kafka import TopicPartition
 
@@ -23,12 +23,12 @@ _REPLACED_MODELS = 50
 """How many replaced models a snapshot remembers. One of them as --model gets only a warning."""
 
 
-def waiting(assignment: Assignment, end: int) -> Iterator[tuple[Partition, Received]]:
-    """The commands before the offset `end`, for each partition that has yet to apply them."""
-    client, place = (
-        assignment.connection.client,
-        TopicPartition(assignment.options.topics.commands, 0),
-    )
+def waiting(
+    assignment: Assignment, ends: Mapping[TopicPartition, int]
+) -> Iterator[tuple[Partition, Received]]:
+    """The commands up to their topic's end, for each partition that has yet to apply them."""
+    client, place = assignment.client, TopicPartition(assignment.topics.commands, 0)
+    end = ends[place]
     partitions = list(assignment.active.values())
     for partition in partitions:
         if partition.commands > end and partition.commands > client.high_water(place):
@@ -45,27 +45,27 @@ def waiting(assignment: Assignment, end: int) -> Iterator[tuple[Partition, Recei
                 assignment.commit_if_full()
         assignment.take_seed_sources()
         assignment.commit_if_full()
-        assignment.keep_alive()
+        assignment.progress.metrics.beat()
     for partition in partitions:
         partition.commands = max(partition.commands, end)
 
 
 def _give_a_home(assignment: Assignment, received: Received) -> None:
     """A command may concern a source that has sent nothing: one of the seed's, or a new one."""
-    connection, command = assignment.connection, received.envelope and received.envelope.command
+    homes, command = assignment.homes, received.envelope and received.envelope.command
     if not command or not any(partition.by for partition in assignment.active.values()):
         return
-    connection.homes.catch_up()
+    homes.catch_up()
     assignment.take_seed_sources()
     preferred = {}
     seeded = any(p.seed and command.source in p.seed.sources for p in assignment.active.values())
     if command.source and (seeded or (isinstance(command, Rebaseline) and command.readings)):
-        preferred[command.source] = hashed_home(command.source, connection.partitions)
+        preferred[command.source] = hashed_home(command.source, assignment.servable)
     elif (alert := getattr(command, "id", None)) and (unplaced := assignment.unplaced()):
         preferred = {
             each.source: 0 for each in unplaced.apply(ShowAlert(alert)).alerts if each.source
         }
-    connection.homes.claim(preferred, connection.partitions)
+    homes.claim(preferred, assignment.servable)
     assignment.take_seed_sources()
 
 
@@ -81,7 +81,7 @@ def publish(
     assignment: Assignment, partition: Partition, received: Received, result: Result
 ) -> None:
     """Put in the outbox the events, the receipt, and what the other partitions must get."""
-    topics, forward = assignment.options.topics, result.forward
+    topics, forward = assignment.topics, result.forward
     partition.unsaved.make_urgent(
         partition.monitor.take_changed() | partition.monitor.take_urgent()
     )
@@ -104,7 +104,7 @@ def _apply(assignment: Assignment, partition: Partition, command: Command) -> Re
         return combine(results or [Result()])
     if command.source and command.source != SHARED and partition.by:
         # The first partition says that there is no such source.
-        home = assignment.connection.homes.get(command.source) or 0
+        home = assignment.homes.get(command.source) or 0
         if home != partition.number:
             return Result(concerned=False)
     return partition.monitor.apply(command)
@@ -113,7 +113,7 @@ def _apply(assignment: Assignment, partition: Partition, command: Command) -> Re
 def _deploy(
     assignment: Assignment, partition: Partition, command: Deploy, origins: Origins
 ) -> Result:
-    homes, number, old = assignment.connection.homes, partition.number, partition.monitor
+    homes, number, old = assignment.homes, partition.number, partition.monitor
 
     def lives_here(source: str) -> bool:
         return homes.get(source) == number

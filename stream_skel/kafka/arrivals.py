@@ -1,107 +1,121 @@
 """The readings that are next to be decided: those fetched, and those moved here."""
 
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
+from itertools import takewhile
 
 from kafka import TopicPartition
 
 from stream_skel.kafka import moved
 from stream_skel.kafka.assignment import Assignment
-from stream_skel.kafka.buffering import FetchBuffer
 from stream_skel.kafka.fetching import ReadingRecord
 from stream_skel.kafka.partition import Partition
-from stream_skel.kafka.tuning import PACE
+from stream_skel.kafka.reordering import Reorderer
 from stream_skel.readings import Decoded
-from stream_skel.readings.registry import RegistryUnavailableError
 
 _MOVED_BYTES_A_TURN = 8 << 20
 """As much as a turn can fetch of the topic of readings, so that neither falls behind the other."""
 
-
 Groups = Iterator[tuple[Partition, Decoded]]
 """Each group must be decided before the next is asked for."""
+Ends = Mapping[TopicPartition, int]
+Fetched = dict[int, list[ReadingRecord]]
 
 
-def _timed(partition: Partition, group: Decoded) -> Groups:
-    started = time.thread_time()
-    yield partition, group
-    partition.unsaved.work += time.thread_time() - started
+class Arrivals:
+    def __init__(self, assignment: Assignment) -> None:
+        self._assignment, self._group = assignment, assignment.group
+        self._topics, self._router = assignment.topics, assignment.router
+        self._fetched: Fetched = {}
+        """Not yet decided. A partition is paused while it has any, so that memory is bounded."""
+        self._reorderers: dict[int, Reorderer] = {}
 
+    def follow(self, partition: Partition) -> None:
+        """Read on from where a restored partition stands."""
+        cursor, lateness = partition.cursor, self._assignment.options.lateness
+        self._reorderers[partition.number] = Reorderer(cursor.moved, partition.noted, lateness)
+        self._group.seek(partition.number, cursor.offset)
 
-def _decode(
-    assignment: Assignment, partition: Partition, records: list[ReadingRecord]
-) -> list[Decoded]:
-    """As many of the messages as can be read. The rest need a schema registry that is down."""
-    groups: list[Decoded] = []
-    started = time.thread_time()
-    try:
-        groups.extend(partition.unpack(records))
-    except RegistryUnavailableError as error:
-        assignment.wait_for_registry(error)
-    partition.unsaved.work += time.thread_time() - started
-    return groups
+    def add(self, polled: Fetched) -> None:
+        for number, records in polled.items():
+            self._fetched[number] = self._fetched.get(number, []) + records
 
+    def ready(self) -> Fetched:
+        """The fetched messages of the partitions that are not stalled."""
+        stalled = self._assignment.stalled
+        return {n: some for n, some in sorted(self._fetched.items()) if some and n not in stalled}
 
-def fetched(assignment: Assignment, buffer: FetchBuffer, behind: Callable[[], set[int]]) -> Groups:
-    """The fetched readings that stay here. `behind` gives the partitions with more to fetch."""
-    router, connection = assignment.router, assignment.connection
-    unkeyed_or_moved = router.rerouting or buffer.keyless
-    # Partitions that share sources are read in step. With long form and no `by`, they always do.
-    aligned = any(
-        each.routed and (unkeyed_or_moved or not each.by) for each in assignment.active.values()
-    )
-    taken = buffer.take(behind() if aligned else set())
-    groups: list[tuple[Partition, Decoded]] = []
-    for number, records in taken.items():
-        decoded = _decode(assignment, assignment.active[number], records)
-        groups += [(assignment.active[number], group) for group in decoded]
-        count = sum(len(group.messages) + len(group.dead) for group in decoded)
-        buffer.put_back(number, records[count:], PACE.registry_seconds)
-        del records[count:]
-    router.locate(groups, connection.partitions)
-    assignment.take_seed_sources()
-    if router.rerouting and not aligned:  # found just now: take them again, in step
-        for number, records in taken.items():
-            buffer.put_back(number, records)
-        return
-    for partition, group in groups:
-        yield from _timed(partition, router.split(partition, group, assignment.outbox))
-        partition.advance_to(group.last.offset + 1)
-        assignment.commit_if_full()
+    def _in_step(self, ready: Fetched, ends: dict[int, int]) -> Fetched:
+        """Those that are no newer than what has been fetched of each partition that has more.
 
+        Otherwise a source that is spread over partitions would be learnt one partition at a time.
+        """
+        behind = {number for number, end in ends.items() if self._group.position(number) < end}
+        behind = (behind | self._assignment.restorable) - self._assignment.stalled.keys()
+        if behind - ready.keys():
+            return {}
+        newest = (max(record.timestamp for record in ready[number]) for number in behind)
+        horizon = min(newest, default=float("inf"))
+        return {n: list(takewhile(lambda r: r.timestamp <= horizon, ready[n])) for n in ready}
 
-def _read_moved(assignment: Assignment, ends: Mapping[TopicPartition, int], now: float) -> None:
-    topic, size = assignment.options.topics.moved, 0
-    starts = {TopicPartition(topic, n): each.position for n, each in assignment.reorderers.items()}
-    ranges = {place: range(start, ends[place]) for place, start in starts.items()}
-    for place, records, offset in assignment.connection.client.read_many(ranges):
-        assignment.reorderers[place.partition].add(moved.entries(records), offset, now)
-        size += sum(len(record.value or b"") for record in records)
-        if size > _MOVED_BYTES_A_TURN:
-            break
+    def fetched(self, topic_ends: Ends) -> Groups:
+        """The fetched readings that stay here. The others go to the router."""
+        assignment, active, ready = self._assignment, self._assignment.active, self.ready()
+        ends = {number: topic_ends.get((self._topics.readings, number), 0) for number in active}
+        spread = self._router.rerouting or not all(records[0].key for records in ready.values())
+        # Long form with no `by` is one source, whatever its keys.
+        in_step = any(each.routed and (spread or not each.by) for each in active.values())
+        groups: list[tuple[Partition, Decoded]] = []
+        for number, records in (self._in_step(ready, ends) if in_step else ready).items():
+            with assignment.needing_registry(number), active[number].unsaved.working():
+                groups.extend((active[number], group) for group in active[number].unpack(records))
+        self._router.locate(groups, assignment.servable)
+        assignment.take_seed_sources()
+        if self._router.rerouting and not in_step:  # found just now: the next turn goes in step
+            groups = []
+        for partition, group in groups:
+            with partition.unsaved.working():
+                yield partition, self._router.split(partition, group, assignment.outbox)
+            count = len(group.messages) + len(group.dead)
+            self._fetched[partition.number] = self._fetched[partition.number][count:]
+            partition.advance_to(group.last.offset + 1)
+            assignment.commit_if_full()
+        for number, partition in active.items():
+            self._group.fetch(number, emptied := not self._fetched.get(number))
+            if emptied and partition.cursor.offset < ends[number]:
+                partition.advance_to(self._group.position(number))  # over transactions' markers
 
+    def _read_moved(self, ends: Ends, now: float) -> None:
+        topic, size = self._topics.moved, 0
+        ranges = {
+            TopicPartition(topic, number): range(reorderer.position, ends[topic, number])
+            for number, reorderer in self._reorderers.items()
+        }
+        for place, records, offset in self._assignment.client.read_many(ranges):
+            self._reorderers[place.partition].add(moved.entries(records), offset, now)
+            size += sum(len(record.value or b"") for record in records)
+            if size > _MOVED_BYTES_A_TURN:
+                break
 
-def moved_here(assignment: Assignment, ends: Mapping[TopicPartition, int]) -> Groups:
-    """The moved readings that have waited long enough. `ends` has the moved topic's ends."""
-    topics, connection = assignment.options.topics, assignment.connection
-    now = time.monotonic()  # once, so that no reading's wait is spent on deciding others
-    _read_moved(assignment, ends, now)
-    for number, reorderer in assignment.reorderers.items():
-        partition, due = assignment.active[number], reorderer.due(ends[topics.moved, number], now)
-        items, places = [each.item for each in due], [each.place for each in due]
-        if due:  # their sources' homes were claimed before they were sent
-            connection.homes.catch_up()
-            assignment.take_seed_sources()
-        moved.fetch_referenced(items, connection.client, topics.readings)
-        try:
-            opened = partition.open(items)
-        except RegistryUnavailableError as error:
-            assignment.wait_for_registry(error)
-            continue
-        for group, _ in opened:
-            assignment.router.arrived(partition, group)
-            yield from _timed(partition, group)
-        reorderer.remove(places)
-        partition.consumed(places, reorderer.oldest, assignment.outbox)
-        assignment.commit_if_full()
-    assignment.router.end_old_reroutes(assignment.active)
+    def moved_here(self, ends: Ends) -> Groups:
+        """The moved readings that have waited long enough."""
+        assignment = self._assignment
+        now = time.monotonic()  # once, so that no reading's wait is spent on deciding others
+        self._read_moved(ends, now)
+        for number in sorted(self._reorderers.keys() - assignment.stalled.keys()):
+            partition, reorderer = assignment.active[number], self._reorderers[number]
+            due = reorderer.due(ends[self._topics.moved, number], now)
+            items, places = [each.item for each in due], [each.place for each in due]
+            if due:  # their sources' homes were claimed before they were sent
+                assignment.homes.catch_up()
+                assignment.take_seed_sources()
+            moved.fetch_referenced(items, assignment.client)
+            with assignment.needing_registry(number):
+                for group, _ in partition.open(items):
+                    self._router.arrived(partition, group)
+                    with partition.unsaved.working():
+                        yield partition, group
+                reorderer.remove(places)
+                partition.consumed(places, reorderer.oldest, assignment.outbox)
+            assignment.commit_if_full()
+        self._router.end_old_reroutes(assignment.active)

@@ -1,21 +1,22 @@
 """The partitions that a worker holds between two rebalances, and their commits."""
 
+import contextlib
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Collection, Iterator
 
-from kafka import ConsumerGroupMetadata, OffsetAndMetadata, TopicPartition, errors
+from kafka import OffsetAndMetadata, TopicPartition, errors
 
-from stream_skel.kafka.cluster import Cluster
-from stream_skel.kafka.connection import Connection
+from stream_skel.kafka.client import Client
+from stream_skel.kafka.homes import Homes
+from stream_skel.kafka.membership import Membership
 from stream_skel.kafka.options import Options
 from stream_skel.kafka.partition import Partition
-from stream_skel.kafka.reordering import Reorderer
+from stream_skel.kafka.provisioning import count_partitions
 from stream_skel.kafka.routing import Router
 from stream_skel.kafka.seeds import SEED_PART
 from stream_skel.kafka.transactions import Committer, Outbox
 from stream_skel.kafka.tuning import PACE
-from stream_skel.kafka.upgrading import retire_duplicates
-from stream_skel.monitoring import Metrics
+from stream_skel.kafka.upgrading import claim_present_homes, retire_duplicates
 from stream_skel.pipeline.monitor import Monitor
 from stream_skel.readings.registry import RegistryUnavailableError
 from stream_skel.service.progress import Progress
@@ -29,67 +30,73 @@ class Assignment:
 
     def __init__(
         self,
-        cluster: Cluster,
-        connection: Connection,
+        client: Client,
+        group: Membership,
+        assigned: set[int],
         options: Options,
-        numbers: Collection[int],
-        member: ConsumerGroupMetadata,
-        metrics: Metrics,
         progress: Progress,
-        keep_alive: Callable[[], None],
     ) -> None:
-        self.connection, self.options = connection, options
-        self.progress, self.keep_alive = progress, keep_alive
-        self.member = member
-        """Who may commit the last poll's messages."""
+        self.client, self.group, self.options, self.progress = client, group, options, progress
+        self.topics = topics = client.topics
+        self.assigned = assigned
+        self.counts = count_partitions(client.admin, topics)
+        self.servable = min(self.counts[t] for t in (topics.readings, topics.state, topics.moved))
+        """The partitions before this number have their own in the topics of state and moves."""
         self.active: dict[int, Partition] = {}
-        self.reorderers: dict[int, Reorderer] = {}
-        self.stalled_until = 0.0
-        """Until this time, some partition is known to be waiting for the schema registry."""
-        self.outbox = Outbox(connection.counts)
-        self.router = Router(options.topics, connection.homes)
+        """Those that have been restored."""
+        self.stalled: dict[int, float] = {}
+        """Those that wait for the schema registry, each with the time of its next try."""
+        self.homes, self._homes_seen = Homes(client), -1
+        self.homes.catch_up()
+        if not self.homes.complete:
+            claim_present_homes(client, self.homes, options.registry, self.servable)
+        self.outbox, self.router = Outbox(self.counts), Router(topics, self.homes)
         self.commits = 0
-        self._metrics = metrics
-        self._homes_seen = -1
-        self._committer = (
-            Committer(cluster, options.topics.stem, numbers, keep_alive) if numbers else None
+        beat = progress.metrics.beat
+        self._committer = Committer(client.cluster, topics.stem, self.restorable, beat)
+
+    @property
+    def restorable(self) -> set[int]:
+        """The partitions that have yet to be restored, and can be now."""
+        return self.assigned.intersection(range(self.servable)).difference(
+            self.active, self.stalled
         )
 
     def add(self, partition: Partition) -> None:
         """Hold a partition that has just been restored, or has just been given a new model."""
         self.active[partition.number], self._homes_seen = partition, -1
-        reorderer = Reorderer(partition.cursor.moved, partition.noted, self.options.lateness)
-        self.reorderers.setdefault(partition.number, reorderer)
-        self._metrics.watch(partition.monitor, partition.number)
-        self.progress.applied(retire_duplicates(partition, self.connection.homes, self.outbox))
+        self.progress.metrics.watch(partition.monitor, partition.number)
+        self.progress.applied(retire_duplicates(partition, self.homes, self.outbox))
 
     def take_seed_sources(self) -> None:
         """Take from the seed each source whose home is here. The first partition saves the seed."""
-        homes = self.connection.homes
-        if self._homes_seen == homes.position:
+        if self._homes_seen == self.homes.position:
             return
-        self._homes_seen = homes.position
+        self._homes_seen = self.homes.position
         for number, partition in self.active.items():
             assert partition.seed is not None
             for key in partition.seed.parts if number == 0 and partition.by else ():
                 if SEED_PART + key not in partition.unsaved:
                     partition.unsaved.make_urgent([SEED_PART + key])
                     self.commit_if_full()
-            for source in sorted(s for s in partition.seed.sources if homes.get(s) == number):
-                if not partition.has_met(source):
+            for source in partition.seed.sources:
+                if self.homes.get(source) == number and not partition.has_met(source):
                     partition.take_from_seed(source)
                     self.commit_if_full()
 
-    def wait_for_registry(self, error: RegistryUnavailableError) -> None:
-        self.progress.warn(str(error))
-        self.stalled_until = time.monotonic() + 2 * PACE.registry_seconds  # past the next try
+    @contextlib.contextmanager
+    def needing_registry(self, number: int) -> Iterator[None]:
+        """If the block finds the schema registry down, it ends and that partition stalls."""
+        try:
+            yield
+        except RegistryUnavailableError as error:
+            self.progress.warn(str(error))
+            self.stalled[number] = time.monotonic() + PACE.registry_seconds
 
     def unplaced(self) -> Monitor | None:
         """The seed's sources that have sent nothing. The first partition answers for them."""
-        if (first := self.active.get(0)) is None or first.seed is None:
-            return None
-        homes = self.connection.homes
-        return first.from_seed(sorted(s for s in first.seed.sources if homes.get(s) is None))
+        first = self.active.get(0)
+        return first.from_seed(lambda source: self.homes.get(source) is None) if first else None
 
     def commit_if_full(self) -> None:
         fills_a_commit = any(partition.unsaved.fills_a_commit for partition in self.active.values())
@@ -103,34 +110,34 @@ class Assignment:
                 self.commit()
         self.commit()
 
+    def _offsets(
+        self, written: dict[TopicPartition, int]
+    ) -> dict[TopicPartition, OffsetAndMetadata]:
+        topic = self.topics.readings
+        return {TopicPartition(topic, n): each.offset(written) for n, each in self.active.items()}
+
     def commit(self) -> None:
         """Commit what has changed, if anything has."""
-        partitions, topic = self.active.values(), self.options.topics.readings
-        self.progress.moved(self.router.dispatch(self.outbox))
+        partitions, metrics = self.active.values(), self.progress.metrics
+        moved = self.router.dispatch(self.outbox)
         for partition in partitions:
             partition.snapshot(self.outbox, self.options.snapshot_seconds)
         if self.outbox or any(p.offset({}) != p.committed for p in partitions):
-
-            def offsets(
-                written: dict[TopicPartition, int],
-            ) -> dict[TopicPartition, OffsetAndMetadata]:
-                return {TopicPartition(topic, p.number): p.offset(written) for p in partitions}
-
-            assert self._committer is not None
-            outbox, self.outbox = self.outbox, Outbox(self.connection.counts)
-            self.keep_alive()
+            outbox, self.outbox = self.outbox, Outbox(self.counts)
+            metrics.beat()
             try:
-                self._committer.commit(outbox, offsets, self.member)
+                self._committer.commit(outbox, self._offsets, self.group.member)
             except errors.KafkaError:
-                self._metrics.aborted()
+                metrics.aborted()
                 raise
             self.progress.committed()
+            metrics.moved(moved)
             self.commits += 1
         for partition in partitions:
             partition.committed = partition.offset({})
-            self._metrics.snapshot(partition.number, partition.saved_at or time.time())
+            metrics.snapshot(partition.number, partition.saved_at or time.time())
 
     def close(self) -> None:
         self.progress.discard()
-        if self._committer is not None:
-            self._committer.close()
+        self.progress.metrics.beat(ready=False)
+        self._committer.close()

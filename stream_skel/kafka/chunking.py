@@ -36,12 +36,12 @@ def gather(
     client: Client, place: TopicPartition, start: int, end: int, prefix: str = ""
 ) -> Iterator[tuple[int, str, bytes]]:
     """The offset, key and whole of each that ends between two offsets and has this key prefix."""
-    records = client.read_kept(place, start, end)
+    records = client.read(place, start, end)
     for last in [each for each in records if _MORE_FOLLOW not in dict(each.headers)]:
         key, earliest = (last.key or b"").decode(errors="replace"), dict(last.headers).get("from")
         if key.startswith(prefix):
             first = int(earliest) if earliest and earliest.isdigit() else None
-            found = [last] if first is None else client.read_kept(place, first, last.offset + 1)
+            found = [last] if first is None else client.read(place, first, last.offset + 1)
             yield last.offset, key, b"".join(r.value or b"" for r in found if r.key == last.key)
 
 

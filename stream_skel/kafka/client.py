@@ -7,7 +7,7 @@ from typing import Any
 
 from kafka import KafkaProducer, OffsetAndMetadata, OffsetSpec, TopicPartition, errors
 
-from stream_skel.kafka.cluster import OUTAGE_SECONDS, Cluster, abandon, retrying
+from stream_skel.kafka.cluster import OUTAGE_SECONDS, Cluster, abandon, describe, retrying
 from stream_skel.kafka.fetching import fetch_whole_batches
 from stream_skel.kafka.topics import Topics
 from stream_skel.kafka.transactions import Message
@@ -38,8 +38,12 @@ class Client:
         fetch_whole_batches(self._consumer, topics.readings)
         # What another producer left open ends within its timeout and the broker's next sweep.
         self._patience = cluster.transaction_seconds + cluster.request_seconds
-        self._cluster, self._keep_alive = cluster, keep_alive
+        self.cluster, self.topics, self._keep_alive = cluster, topics, keep_alive
         self._producer: KafkaProducer | None = None
+
+    def places(self, topic: str) -> list[TopicPartition]:
+        """The topic's partitions; none if it does not exist."""
+        return [TopicPartition(topic, n) for n in range(len(describe(self.admin, [topic])[topic]))]
 
     def start(self, place: TopicPartition) -> int:
         """The offset of the oldest message that Kafka still has."""
@@ -103,10 +107,8 @@ class Client:
             self._keep_alive()
             polled = self._consumer.poll(_POLL_MS)
             for place, before in list(positions.items()):
-                reached, end = (
-                    self._consumer.position(place, _POLL_MS) or before,
-                    ranges[place].stop,
-                )
+                reached = self._consumer.position(place, _POLL_MS) or before
+                end = ranges[place].stop
                 if reached == before:
                     continue
                 positions[place], deadline = reached, time.monotonic() + self._patience
@@ -118,25 +120,21 @@ class Client:
             if time.monotonic() > deadline:
                 raise errors.KafkaTimeoutError(f"{next(iter(positions)).topic} stays short")
 
-    def read(self, place: TopicPartition, start: int, end: int) -> Iterator[list[Record]]:
-        """The messages from `start` up to `end`."""
-        return (records for _, records, _ in self.read_many({place: range(start, end)}))
-
-    def read_kept(self, place: TopicPartition, start: int, end: int) -> Iterator[Record]:
+    def read(self, place: TopicPartition, start: int, end: int) -> Iterator[Record]:
         """Those of the messages from `start` up to `end` that Kafka still has, one by one."""
         if start < end:
-            for records in self.read(place, max(start, self.start(place)), end):
+            for _, records, _ in self.read_many({place: range(max(start, self.start(place)), end)}):
                 yield from records
 
     def publish(self, place: TopicPartition, messages: Sequence[Message]) -> int:
         """The offset of the last message, once Kafka has them all."""
-        producer = self._producer = self._producer or self._cluster.producer()
+        producer = self._producer = self._producer or self.cluster.producer()
         for start in range(0, len(messages), _UNSENT_MESSAGES):
             futures = [
                 producer.send(place.topic, value, key, headers, place.partition)
                 for key, value, headers in messages[start : start + _UNSENT_MESSAGES]
             ]
-            offsets = [future.get(self._cluster.request_seconds).offset for future in futures]
+            offsets = [future.get(self.cluster.request_seconds).offset for future in futures]
         return int(offsets[-1])
 
     def close(self) -> None:

@@ -3,7 +3,7 @@
 import contextlib
 import re
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar
 
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, errors
@@ -64,6 +64,8 @@ class Cluster:
         self.brokers = brokers
         self._addresses = [address.strip() for address in brokers.split(",")]
         self._settings: dict[str, Any] = {**_DEFAULTS, **(settings or {})}
+        self.transaction_seconds: float = self._settings["transaction_timeout_ms"] / 1000
+        self.request_seconds: float = self._settings["request_timeout_ms"] / 1000
         for address in self._addresses:
             match = _ADDRESS.fullmatch(address)
             # Not repeated, as it may hold a password. A port past the last would wrap round.
@@ -72,15 +74,6 @@ class Cluster:
                     "--brokers takes HOST:PORT, or several with commas between them. "
                     "A login goes in --kafka-config."
                 )
-
-    @property
-    def transaction_seconds(self) -> float:
-        """How long the broker lets a transaction stay open."""
-        return float(self._settings["transaction_timeout_ms"] / 1000)
-
-    @property
-    def request_seconds(self) -> float:
-        return float(self._settings["request_timeout_ms"] / 1000)
 
     def _open(self, kind: Any, address: str, settings: dict[str, Any]) -> Any:
         networks = []
@@ -164,9 +157,17 @@ def retrying(ask: Callable[[], T], seconds: float = OUTAGE_SECONDS) -> T:
         time.sleep(0.01)
 
 
+def describe(admin: KafkaAdminClient, topics: Iterable[str]) -> dict[str, list[dict[str, Any]]]:
+    """The metadata of each topic's partitions; none if the topic does not exist."""
+    names = list(topics)
+    found = retrying(lambda: admin.describe_topics(names))
+    for topic in found:
+        if errors.for_code(topic["error_code"]) is errors.TopicAuthorizationFailedError:
+            raise errors.TopicAuthorizationFailedError(topic["name"])
+    return {topic["name"]: list(topic["partitions"]) for topic in found}
+
+
 def abandon(producer: KafkaProducer) -> None:
     """Close a producer at once, dropping whatever it has not sent."""
-    try:
-        producer.close(timeout=0)
-    except errors.KafkaTimeoutError:  # with messages unsent, it gives up before closing anything
-        producer._sender.force_close()
+    producer.flush = lambda _: None  # with messages unsent, this would raise and end the closing
+    producer.close(timeout=0)

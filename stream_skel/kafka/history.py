@@ -11,7 +11,6 @@ from stream_skel.errors import SkelError
 from stream_skel.kafka.client import Client
 from stream_skel.kafka.cluster import Cluster
 from stream_skel.kafka.fetching import ReadingRecord
-from stream_skel.kafka.provisioning import partitions_of
 from stream_skel.kafka.topics import Topics
 
 MAX_MESSAGES = 2_000_000
@@ -31,7 +30,7 @@ def read_history(
     The partitions are merged by timestamp. No group's offsets are touched.
     """
     with cluster.explaining(), contextlib.closing(Client(cluster, Topics.of(topic))) as client:
-        places = [TopicPartition(topic, n) for n in range(len(partitions_of(client.admin, topic)))]
+        places = client.places(topic)
         if not places:
             raise SkelError(f"There is no topic {topic!r} at {cluster.brokers}. Check --topic.")
         # Timestamps need not rise, as after a backfill, so all that follows the start is looked at.

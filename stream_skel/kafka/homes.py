@@ -12,7 +12,6 @@ from kafka import TopicPartition
 from kafka.partitioner import murmur2
 
 from stream_skel.kafka.client import Client
-from stream_skel.kafka.topics import Topics
 
 MAX_CLAIMS = 100_000
 """Later sources are placed by their names' hash, so that a flood of names takes no more memory."""
@@ -36,8 +35,8 @@ def hashed_home(source: str, partitions: int) -> int:
 class Homes:
     """A worker's copy of the directory. Claims are outside transactions: they are never undone."""
 
-    def __init__(self, topics: Topics, client: Client) -> None:
-        self.place, self._client = TopicPartition(topics.homes, 0), client
+    def __init__(self, client: Client) -> None:
+        self._place, self._client = TopicPartition(client.topics.homes, 0), client
         self._claimed: dict[str, int] = {}
         self._hashed_over: int | None = None
         self.position = 0
@@ -51,8 +50,8 @@ class Homes:
 
     def catch_up(self, end: int | None = None) -> None:
         """Read the claims up to the offset `end`, or all."""
-        end = self._client.end(self.place) if end is None else end
-        for record in self._client.read_kept(self.place, self.position, end):
+        end = self._client.end(self._place) if end is None else end
+        for record in self._client.read(self._place, self.position, end):
             try:
                 claims = msgspec.json.decode(record.value or b"", type=Claims)
             except msgspec.DecodeError:
@@ -76,4 +75,4 @@ class Homes:
         if claims:
             # Each has a key of its own, so that compaction keeps them all.
             messages = [(uuid.uuid4().bytes, msgspec.json.encode(each), None) for each in claims]
-            self.catch_up(self._client.publish(self.place, messages) + 1)
+            self.catch_up(self._client.publish(self._place, messages) + 1)

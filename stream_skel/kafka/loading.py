@@ -46,7 +46,7 @@ class Replay:
         sent, taken_until = [self._sent], moves.replay.moved
         untaken: dict[Place, MovedRecord] = {}
         for offset, content in moved.entries(
-            client.read_kept(self._locator.moved, moves.replay.moved, moves.noted)
+            client.read(self._locator.moved, moves.replay.moved, moves.noted)
         ):
             places = []
             if isinstance(content, moved.SentAway):
@@ -62,7 +62,7 @@ class Replay:
                 self._steps.append((content, list(map(untaken.pop, places))))
         self._sent = np.sort(np.concatenate(sent))
         for _, items in self._steps:
-            moved.fetch_referenced(items, client, self._locator.topics.readings)
+            moved.fetch_referenced(items, client)
 
     def _own(self, records: list[ReadingRecord]) -> None:
         partition = self._partition
@@ -93,7 +93,7 @@ class Replay:
         self._read_notes()
         steps = self._steps[::-1]
         kept = max(start.offset, client.start(place)), min(now.offset, client.high_water(place))
-        for records in client.read(place, *kept):
+        for _, records, _ in client.read_many({place: range(*kept)}):
             while steps and records and steps[-1][0].before <= records[-1].offset:
                 cut = bisect.bisect_left(records, steps[-1][0].before, key=attrgetter("offset"))
                 self._own(records[:cut])
@@ -143,7 +143,7 @@ def load(
     # What is migrated is all written anew, so that no snapshot mixes two formats.
     unsaved = Unsaved({} if format_1 else {part.name: copy for part, copy in stored})
     partition = Partition(
-        locator.topics, locator.number, monitor, unsaved, origin, seed, head.fields, registry,
+        locator.client.topics, locator.number, monitor, unsaved, origin, seed, head.fields, registry,
         moves.replay, commands, found.offset, moves.noted, locator.committed, found.saved_at,
     )  # fmt: skip
     _take_as_saved(monitor)

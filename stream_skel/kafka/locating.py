@@ -11,7 +11,6 @@ from stream_skel.kafka import snapshots
 from stream_skel.kafka.client import Client, Record
 from stream_skel.kafka.moved import Cursor
 from stream_skel.kafka.snapshots import Checkpoint, Head, Moves, Part, PartCopy
-from stream_skel.kafka.topics import Topics
 
 
 class SavedHead(NamedTuple):
@@ -32,8 +31,8 @@ def _checkpoint(committed: OffsetAndMetadata | None) -> Checkpoint | None:
 class Locator:
     """Partition `number` as of one commit. What is damaged raises ModelFileError."""
 
-    def __init__(self, client: Client, topics: Topics, number: int) -> None:
-        self.client, self.topics, self.number = client, topics, number
+    def __init__(self, client: Client, number: int) -> None:
+        self.client, self.number, topics = client, number, client.topics
         self.readings = TopicPartition(topics.readings, number)
         self.moved = TopicPartition(topics.moved, number)
         self.state = TopicPartition(topics.state, number)
@@ -47,7 +46,7 @@ class Locator:
 
     def _last_head(self, start: int, end: int) -> SavedHead | None:
         last: Record | None = None
-        for record in self.client.read_kept(self.state, start, end):
+        for record in self.client.read(self.state, start, end):
             last = record if record.key == snapshots.HEAD_KEY else last
         return last and SavedHead(snapshots.decode_head(last), last.offset, last.timestamp / 1000)
 
@@ -65,7 +64,7 @@ class Locator:
         return found
 
     def parts(self, found: SavedHead) -> list[tuple[Part, PartCopy]]:
-        records = self.client.read_kept(self.state, found.head.first, found.offset)
+        records = self.client.read(self.state, found.head.first, found.offset)
         return snapshots.decode_parts(records, found.head)
 
     def goes_with(self, found: SavedHead) -> bool:

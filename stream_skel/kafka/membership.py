@@ -1,6 +1,7 @@
 """A worker's place in the consumer group."""
 
 import time
+from collections.abc import Callable
 
 from kafka import ConsumerGroupMetadata, ConsumerRebalanceListener, TopicPartition, errors
 from kafka.structs import MemberState
@@ -9,10 +10,15 @@ from stream_skel.kafka.client import Record
 from stream_skel.kafka.cluster import Cluster
 from stream_skel.kafka.fetching import fetch_whole_batches
 from stream_skel.kafka.topics import Topics
+from stream_skel.kafka.tuning import PACE
 
 _CATCH_UP_MS = 3
 """Just long enough for a fetch that the broker can answer at once."""
 _JOINING_MS = 1_000  # shorter polls make kafka-python join again and again
+
+
+class RejoinError(Exception):
+    """The group's consumer may be stuck without raising any error, and is to be replaced."""
 
 
 class _AssignedError(Exception):
@@ -29,10 +35,9 @@ class Membership(ConsumerRebalanceListener):
         )
         self._consumer.subscribe([topics.readings], listener=self)
         self._consumer.partitions_for_topic(self._topic)  # or the first assignment is of nothing
-        self._assigned: set[int] | None = None
+        self._rebalanced = False
         self.member: ConsumerGroupMetadata | None = None
         """Who may commit the last poll's messages; None while the group is not stable."""
-        self._unstable_since: float | None = None
 
     def on_partitions_revoked(self, revoked: set[TopicPartition]) -> None:
         """A rebalance begins. No transaction is open during a poll, so nothing needs saving.
@@ -55,7 +60,7 @@ class Membership(ConsumerRebalanceListener):
         self._consumer.pause(*assigned)
         for place in assigned:
             self._consumer.seek(place, 0)  # or a poll would wait for the committed offset
-        self._assigned = {place.partition for place in assigned}
+        self._rebalanced = True
 
     def _poll(self, milliseconds: int) -> dict[TopicPartition, list[Record]]:
         try:
@@ -65,8 +70,8 @@ class Membership(ConsumerRebalanceListener):
                 return {}
             raise
 
-    def poll(self, milliseconds: int) -> dict[int, list[Record]]:
-        """Messages by partition. Those that meet a rebalance come again after it."""
+    def poll(self, milliseconds: int) -> dict[int, list[Record]] | None:
+        """Messages by partition, or None from a rebalance on until `await_assignment`."""
         polled = self._poll(milliseconds if self.member else _JOINING_MS)
         if polled:  # those were fetched while the last turn ran, and more have arrived since
             for place, records in self._poll(_CATCH_UP_MS).items():
@@ -75,20 +80,21 @@ class Membership(ConsumerRebalanceListener):
         # The broker would not fence generation -1, which is what an evicted member has.
         stable = member.state == MemberState.STABLE and member.generation_id > 0
         self.member = member if stable else None
-        self._unstable_since = None if stable else self._unstable_since or time.monotonic()
-        if not stable or self._assigned is not None:
-            return {}
+        if not stable or self._rebalanced:
+            return None
         return {place.partition: records for place, records in polled.items()}
 
-    @property
-    def seconds_joining(self) -> float:
-        """How long the polls have found the worker without a place in the group."""
-        return time.monotonic() - self._unstable_since if self._unstable_since else 0.0
-
-    def take_assignment(self) -> set[int] | None:
-        """The worker's partitions, if there has been a rebalance since the last call."""
-        assigned, self._assigned = self._assigned, None
-        return assigned
+    def await_assignment(self, keep_alive: Callable[[], None]) -> set[int]:
+        """The worker's partitions, once a rebalance has ended."""
+        deadline = time.monotonic() + PACE.joining_seconds
+        while True:
+            keep_alive()
+            self.poll(1)
+            if self.member and self._rebalanced:
+                self._rebalanced = False
+                return {place.partition for place in self._consumer.assignment()}
+            if time.monotonic() > deadline:
+                raise RejoinError(f"The group has not settled in {PACE.joining_seconds:g} s")
 
     def seek(self, partition: int, offset: int) -> None:
         place = TopicPartition(self._topic, partition)

@@ -128,10 +128,10 @@ def batches(items: Iterable[MovedRecord]) -> Iterator[Message]:
         yield encode(MovedBatch(packed))
 
 
-def fetch_referenced(items: list[MovedRecord], client: Client, topic: str) -> None:
+def fetch_referenced(items: list[MovedRecord], client: Client) -> None:
     """Put in the messages that were too large to copy. One that has expired keeps no value."""
     for item in items:
         if item.by_reference:
-            place, offset = TopicPartition(topic, item.record.partition), item.record.offset
-            found = list(client.read_kept(place, offset, offset + 1))
-            item.record = found[0] if found else item.record
+            place = TopicPartition(client.topics.readings, item.record.partition)
+            found = client.read(place, item.record.offset, item.record.offset + 1)
+            item.record = next(found, item.record)

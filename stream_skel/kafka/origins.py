@@ -11,7 +11,6 @@ from stream_skel.kafka import chunking
 from stream_skel.kafka.client import Client
 from stream_skel.kafka.locating import Locator
 from stream_skel.kafka.options import Options
-from stream_skel.kafka.provisioning import partitions_of
 from stream_skel.kafka.seeds import Seed
 from stream_skel.kafka.snapshots import Head, Origin
 from stream_skel.service.commands import Deploy
@@ -107,9 +106,7 @@ class Origins:
                 f"bootstrap, and it wins. {_TO_USE_IT}"
             )
         if origin is None:  # format 1, whose partitions all began at the first command
-            return Origin(
-                given.digest, len(partitions_of(locator.client.admin, locator.state.topic))
-            )
+            return Origin(given.digest, len(locator.client.places(locator.state.topic)))
         return origin
 
     def new(self, locator: Locator, partitions: int) -> Origin:
@@ -119,7 +116,7 @@ class Origins:
 
     def of_service(self, locator: Locator, partitions: int, refuse: Refuse) -> Origin:
         """For a partition with no state: what the first partition grew from, if it has begun."""
-        first = Locator(locator.client, locator.topics, 0)
+        first = Locator(locator.client, 0)
         with contextlib.suppress(ModelFileError):  # which the first partition's owner reports
             if (found := first.head()) and (origin := self.kept(first, found.head, refuse)):
                 return origin

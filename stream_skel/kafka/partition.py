@@ -1,7 +1,7 @@
 """One partition of the readings topic: its monitor, and how far that has come."""
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 import msgspec
@@ -85,8 +85,9 @@ class Partition:
         self.monitor.put_part(key, part)
         self.note_changes([])
 
-    def from_seed(self, sources: list[str]) -> Monitor | None:
-        """A monitor that answers queries on these of the seed's sources."""
+    def from_seed(self, wanted: Callable[[str], bool]) -> Monitor | None:
+        """A monitor that answers queries on the wanted sources of the seed, if there are any."""
+        sources = list(filter(wanted, self.seed.sources)) if self.seed else []
         schema = self.monitor.settings.schema
         return self.seed.only(sources, schema) if self.seed and sources else None
 

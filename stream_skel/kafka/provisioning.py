@@ -1,5 +1,6 @@
 """Creates the service's topics, checks them, and widens them with the topic of readings."""
 
+import itertools
 import logging
 import math
 from collections.abc import Collection, Iterable
@@ -9,7 +10,7 @@ from kafka import KafkaAdminClient, errors
 from kafka.admin import ConfigResource, ConfigResourceType
 
 from stream_skel.errors import SkelError
-from stream_skel.kafka.cluster import REQUEST_BYTES, retrying
+from stream_skel.kafka.cluster import REQUEST_BYTES, describe, retrying
 from stream_skel.kafka.overrides import refuse_unless
 from stream_skel.kafka.topics import KEPT_FOR_EVER, RETENTION, Topics, TopicSpec
 
@@ -27,24 +28,8 @@ _REFUSALS = (
 
 _WIDENED = (errors.NoError, errors.InvalidPartitionsError)  # the second: another worker was first
 
-Partitions = list[dict[str, Any]]
 
-
-def describe(admin: KafkaAdminClient, topics: Iterable[str]) -> dict[str, Partitions]:
-    """The metadata of each topic's partitions; none if the topic does not exist."""
-    names = list(topics)
-    found = retrying(lambda: admin.describe_topics(names))
-    for topic in found:
-        if errors.for_code(topic["error_code"]) is errors.TopicAuthorizationFailedError:
-            raise errors.TopicAuthorizationFailedError(topic["name"])
-    return {topic["name"]: list(topic["partitions"]) for topic in found}
-
-
-def partitions_of(admin: KafkaAdminClient, topic: str) -> Partitions:
-    return describe(admin, [topic])[topic]
-
-
-def _existing(admin: KafkaAdminClient, topics: Iterable[str]) -> dict[str, Partitions]:
+def _existing(admin: KafkaAdminClient, topics: Iterable[str]) -> dict[str, list[dict[str, Any]]]:
     """A topic just seen can be absent: a broker learns late of each creation and deletion."""
     found = describe(admin, topics)
     for topic, partitions in found.items():
@@ -62,27 +47,26 @@ def ensure_topics(
     """
     absent = [topic for topic, found in describe(admin, specs).items() if not found]
     remaining: dict[str, errors.KafkaError | None] = dict.fromkeys(absent)
-    for factor in [*range(replicas, 0, -1), _THE_CLUSTERS_CHOICE]:
-        for tuned in (True, False):
-            wanted = {
-                topic: {
-                    "num_partitions": 1 if spec.single else partitions,
-                    "replication_factor": factor,
-                    "configs": spec.settings | (spec.tuning or {} if tuned else {}),
-                }
-                for topic, spec in specs.items()
-                if topic in remaining
+    factors = [*range(replicas, 0, -1), _THE_CLUSTERS_CHOICE]
+    for factor, tuned in itertools.product(factors, (True, False)):
+        wanted = {
+            topic: {
+                "num_partitions": 1 if spec.single else partitions,
+                "replication_factor": factor,
+                "configs": spec.settings | (spec.tuning or {} if tuned else {}),
             }
-            answers = admin.create_topics(wanted, raise_errors=False)["topics"] if wanted else []
-            for answer in answers:
-                topic, kind = answer["name"], errors.for_code(answer["error_code"])
-                remaining[topic] = error = kind(f"{topic}: {answer['error_message']}")
-                if kind is errors.NoError:
-                    log.info("Created a topic", extra={"topic": topic, "replicas": factor})
-                if kind in (errors.NoError, errors.TopicAlreadyExistsError):
-                    del remaining[topic]
-                elif kind not in _REFUSALS:
-                    raise error
+            for topic, spec in specs.items()
+            if topic in remaining
+        }
+        for answer in admin.create_topics(wanted, raise_errors=False)["topics"] if wanted else ():
+            topic, kind = answer["name"], errors.for_code(answer["error_code"])
+            remaining[topic] = error = kind(f"{topic}: {answer['error_message']}")
+            if kind is errors.NoError:
+                log.info("Created a topic", extra={"topic": topic, "replicas": factor})
+            if kind in (errors.NoError, errors.TopicAlreadyExistsError):
+                del remaining[topic]
+            elif kind not in _REFUSALS:
+                raise error
     for refusal in filter(None, remaining.values()):
         raise refusal
     admin.wait_for_topics(absent, _CREATION_MS)
@@ -178,8 +162,8 @@ def count_partitions(admin: KafkaAdminClient, topics: Topics) -> dict[str, int]:
 
 def prepare(
     admin: KafkaAdminClient, topics: Topics, partitions: int, overrides: Collection[str]
-) -> dict[str, int]:
-    """Create what is absent, refuse what is unsafe, and give each topic's count of partitions."""
+) -> None:
+    """Create the topics that are absent, and refuse those that are unsafe."""
     ensure_readings(admin, topics.readings, partitions)
     found = _existing(admin, [topics.readings])[topics.readings]
     settings = _settings(admin, [topics.readings])[topics.readings]
@@ -194,4 +178,3 @@ def prepare(
             f"The topic {topics.state} has one replica, so one broker's disk holds the models. "
             "Add replicas with kafka-reassign-partitions."
         )
-    return count_partitions(admin, topics)

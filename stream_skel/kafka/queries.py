@@ -3,8 +3,8 @@
 import logging
 import uuid
 import zlib
-from collections.abc import Callable, Collection, Iterable
 from typing import Any
+from collections.abc import Callable, Collection, Iterable, Mapping
 
 import msgspec
 from kafka import TopicPartition
@@ -13,7 +13,6 @@ from msgspec.structs import replace
 from stream_skel.kafka import chunking
 from stream_skel.kafka.client import Client
 from stream_skel.kafka.partition import Partition
-from stream_skel.kafka.topics import Topics
 from stream_skel.pipeline.commands import ListSources, Query, Result, combine
 from stream_skel.pipeline.monitor import Monitor
 from stream_skel.pipeline.status import SourceStatus
@@ -70,17 +69,19 @@ def merge(results: list[Result]) -> Result:
 class Responder:
     """Answers the queries that come after it was made."""
 
-    def __init__(self, topics: Topics, client: Client) -> None:
-        self._client = client
-        self.place = TopicPartition(topics.queries, 0)
-        self._replies = TopicPartition(topics.replies, 0)
-        self._position = client.end(self.place)
+    def __init__(self, client: Client) -> None:
+        self._client, self._queries = client, TopicPartition(client.topics.queries, 0)
+        self._position = client.end(self._queries)
 
     def respond(
-        self, partitions: Collection[Partition], unmet: Callable[[], Monitor | None], end: int
+        self,
+        partitions: Collection[Partition],
+        unmet: Callable[[], Monitor | None],
+        ends: Mapping[TopicPartition, int],
     ) -> None:
+        end, replies = ends[self._queries], TopicPartition(self._client.topics.replies, 0)
         start, self._position = max(self._position, end - _QUERIES_A_TURN), end
-        for received in chunking.receive(self._client, self.place, start, end):
+        for received in chunking.receive(self._client, self._queries, start, end):
             # Whoever may ask need not be one who may change anything.
             if partitions and received.envelope and isinstance(received.envelope.command, Query):
                 try:
@@ -91,7 +92,7 @@ class Responder:
                 reply = msgspec.msgpack.encode(Reply([p.number for p in partitions], result))
                 packed = zlib.compress(reply, _QUICKEST_COMPRESSION)
                 key = f"{received.id}/{uuid.uuid4().hex}"
-                chunking.send(self._client, self._replies, key, packed)
+                chunking.send(self._client, replies, key, packed)
 
 
 def replies(client: Client, place: TopicPartition, start: int, end: int, query: str) -> list[Reply]:

@@ -1,9 +1,8 @@
 """Each partition's receipt for a command, and how the sender collects them from the events."""
 
-from dataclasses import dataclass, field
+from collections import defaultdict
 
 import msgspec
-from kafka import TopicPartition
 
 from stream_skel.kafka.client import Client, Record
 from stream_skel.pipeline.commands import Result, combine
@@ -13,8 +12,6 @@ FORWARDED = "/forwarded"
 """Added to a command's id, it makes the id of what its partition passes on to the others."""
 ID_HEADER = "command"
 """On every event that a command caused."""
-_REMEMBERED = 10_000
-"""Finished commands, whose results can still be asked for."""
 
 
 class Receipt(msgspec.Struct, tag_field="event", tag="result"):
@@ -27,40 +24,14 @@ class Receipt(msgspec.Struct, tag_field="event", tag="result"):
     forwarded: bool
 
 
-@dataclass
-class Pending:
-    """What has been heard of one command, and of what its partition passed on to the others."""
-
-    partitions: int
-    direct: dict[int, Receipt] = field(default_factory=dict)
-    forwarded: dict[int, Receipt] = field(default_factory=dict)
-    events: list[Event] = field(default_factory=list)
-
-    @property
-    def unanswered(self) -> list[int]:
-        """The partitions that have yet to answer."""
-        awaited = self.forwarded if any(r.forwarded for r in self.direct.values()) else self.direct
-        return [n for n in range(self.partitions) if n not in self.direct or n not in awaited]
-
-    def result(self) -> Result | None:
-        if self.unanswered:
-            return None
-        receipts = [*self.direct.values(), *self.forwarded.values()]
-        result = combine([Result(receipt.concerned, receipt.error) for receipt in receipts])
-        return msgspec.structs.replace(result, events=self.events)
-
-
 class Receipts:
-    def __init__(self) -> None:
-        self.sent: dict[str, Pending] = {}
-        self._positions: dict[TopicPartition, int] = {}
+    """What the events topic says of the commands that are sent after this was made."""
 
-    def follow(self, ends: dict[TopicPartition, int]) -> None:
-        """Call this with the ends of the events topic, before sending commands."""
-        finished = [name for name, pending in self.sent.items() if not pending.unanswered]
-        self._positions = ends | (self._positions if len(finished) < len(self.sent) else {})
-        for name in finished[:-_REMEMBERED]:
-            del self.sent[name]
+    def __init__(self, client: Client, partitions: int) -> None:
+        self._partitions = set(range(partitions))
+        self._positions = client.ends(client.places(client.topics.events))
+        self._receipts: dict[str, dict[int, Receipt]] = defaultdict(dict)
+        self._events: dict[str, list[Event]] = defaultdict(list)
 
     def catch_up(self, client: Client) -> None:
         ends = client.ends(list(self._positions))
@@ -71,12 +42,22 @@ class Receipts:
             self._positions[place] = reached
 
     def _note(self, record: Record) -> None:
-        cause = dict(record.headers).get(ID_HEADER, b"").decode(errors="replace")
-        name = cause.removesuffix(FORWARDED)
-        if (pending := self.sent.get(name)) is None:
+        if not (id := dict(record.headers).get(ID_HEADER, b"").decode(errors="replace")):
             return
         if msgspec.json.decode(record.value)["event"] == "result":
             receipt = msgspec.json.decode(record.value, type=Receipt)
-            (pending.direct if cause == name else pending.forwarded)[receipt.partition] = receipt
+            self._receipts[id][receipt.partition] = receipt
         else:
-            pending.events.append(msgspec.json.decode(record.value, type=Event))
+            event = msgspec.json.decode(record.value, type=Event)
+            self._events[id.removesuffix(FORWARDED)].append(event)
+
+    def unanswered(self, id: str) -> list[int]:
+        """The partitions that have yet to apply the command, or what another passed on from it."""
+        direct = self._receipts[id]
+        last = self._receipts[id + FORWARDED * any(each.forwarded for each in direct.values())]
+        return sorted(self._partitions - (direct.keys() & last.keys()))
+
+    def result(self, id: str) -> Result:
+        receipts = [*self._receipts[id].values(), *self._receipts[id + FORWARDED].values()]
+        result = combine([Result(receipt.concerned, receipt.error) for receipt in receipts])
+        return msgspec.structs.replace(result, events=self._events[id])

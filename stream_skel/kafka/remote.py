@@ -9,33 +9,31 @@ from typing import Self
 from kafka import TopicPartition, errors
 
 from stream_skel.errors import SkelError
-from stream_skel.kafka import chunking, failures, queries, saved_state
+from stream_skel.kafka import chunking, queries, saved_state
 from stream_skel.kafka.client import Client
-from stream_skel.kafka.cluster import Cluster, retrying
-from stream_skel.kafka.provisioning import describe, partitions_of
-from stream_skel.kafka.receipts import Pending, Receipts
+from stream_skel.kafka.cluster import Cluster, describe, retrying
+from stream_skel.kafka.receipts import Receipts
 from stream_skel.kafka.topics import Topics
 from stream_skel.pipeline.commands import Command, Query, Result
 from stream_skel.readings.registry import Registry
-from stream_skel.service.commands import Envelope, WaitingError
+from stream_skel.service.commands import Envelope
 
 REPLY_SECONDS = 5.0
 """How long workers get to answer a query, before a copy of the saved state does."""
 _LOOK_SECONDS = 0.05
 
 
-class UnreachableError(SkelError):
-    """Kafka does not answer just now. The same `Remote` connects again when it is next used."""
-
-
 class Remote:
-    """The service on one topic. It connects when first used, and any thread may call it."""
+    """The service on one topic. Any thread may call it.
+
+    It connects when first used, and again after a failure, which is a SkelError.
+    """
 
     def __init__(self, cluster: Cluster, topics: Topics, registry: Registry | None = None) -> None:
         self._cluster, self._topics, self._registry = cluster, topics, registry
         self._lock = threading.RLock()
         self._client: Client | None = None
-        self._receipts = Receipts()
+        self._awaited: dict[str, Receipts] = {}
         self._copy: saved_state.SavedState | None = None
         self.live = False
         """Whether workers answered the last query. If not, a copy of the saved state did."""
@@ -56,15 +54,13 @@ class Remote:
 
     @contextlib.contextmanager
     def _connected(self) -> Iterator[Client]:
-        with self._lock:
+        with self._lock, self._cluster.explaining():
             try:
                 self._client = self._client or Client(self._cluster, self._topics)
                 yield self._client
-            except errors.KafkaError as error:
-                kind = SkelError if failures.is_lasting(error) else UnreachableError
-                explained = kind(self._cluster.explain(error))
+            except errors.KafkaError:
                 self.close()
-                raise explained from None
+                raise
 
     def _count(self, client: Client) -> int:
         """The partitions that the service has taken on."""
@@ -76,23 +72,17 @@ class Remote:
             )
         return count
 
-    def workers(self) -> int:
-        """The members of the service's group. One that has died counts until its session ends."""
-        with self._connected() as client:
-            group = self._topics.group
-            return len(retrying(lambda: client.admin.describe_groups([group]))[group]["members"])
-
     def copy(self) -> saved_state.SavedState:
         """The state as of each partition's last commit. No worker is involved."""
         with self._connected() as client:
-            return saved_state.SavedState(client, self._topics, self._count(client), self._registry)
+            return saved_state.SavedState(client, self._count(client), self._registry)
 
     def ask(self, query: Query) -> Result:
         """The answer of the workers or, if they give none, of a copy of the saved state."""
         with self._connected() as client:
             count = self._count(client)
             self.unanswered = []
-            result = self._ask_workers(client, query, count) if self.workers() else None
+            result = self._ask_workers(client, query, count)
             self.live = result is not None
             if result is not None:
                 self._copy = None
@@ -104,10 +94,12 @@ class Remote:
 
     def _ask_workers(self, client: Client, query: Query, count: int) -> Result | None:
         asked, answered = self._topics.queries, TopicPartition(self._topics.replies, 0)
-        try:
-            if not all(describe(client.admin, [asked, answered.topic]).values()):
-                return None
-        except errors.TopicAuthorizationFailedError:
+        group, served = self._topics.group, False
+        with contextlib.suppress(errors.TopicAuthorizationFailedError):
+            served = all(describe(client.admin, [asked, answered.topic]).values())
+        if not (
+            served and retrying(lambda: client.admin.describe_groups([group]))[group]["members"]
+        ):
             return None
         envelope, position = Envelope.of(query), client.end(answered)
         chunking.send(client, TopicPartition(asked, 0), envelope.id, envelope.encode())
@@ -126,37 +118,34 @@ class Remote:
     def submit_all(self, changes: Sequence[Command]) -> list[str]:
         """Put commands in Kafka, to be applied in order. Gives their ids, for `result`."""
         with self._connected() as client:
-            count, events = self._count(client), self._topics.events
-            model = saved_state.first_head(client, self._topics).model
+            receipts = Receipts(client, self._count(client))
+            model = saved_state.first_head(client).model
             envelopes = [Envelope.of(change, model) for change in changes]
-            numbers = range(len(partitions_of(client.admin, events)))
-            self._receipts.follow(client.ends([TopicPartition(events, n) for n in numbers]))
             place = TopicPartition(self._topics.commands, 0)
             for envelope in envelopes:
                 chunking.send(client, place, envelope.id, envelope.encode())
-                self._receipts.sent[envelope.id] = Pending(count)
+                self._awaited[envelope.id] = receipts
             return [envelope.id for envelope in envelopes]
 
     def submit(self, change: Command) -> str:
         return self.submit_all([change])[0]
 
     def result(self, id: str) -> Result | None:
-        """The result of a command submitted here, or None until every partition has applied it."""
+        """None until every partition has applied the command, and then, once, its result."""
         with self._connected() as client:
-            if self._receipts.sent[id].unanswered:
-                self._receipts.catch_up(client)
-            return self._receipts.sent[id].result()
+            if (receipts := self._awaited[id]).unanswered(id):
+                receipts.catch_up(client)
+            return None if receipts.unanswered(id) else self._awaited.pop(id).result(id)
 
     def wait(self, id: str, seconds: float) -> Result:
         deadline = time.monotonic() + seconds
         while (result := self.result(id)) is None:
             if time.monotonic() > deadline:
-                silent, topic = self._receipts.sent[id].unanswered, self._topics.commands
-                raise WaitingError(
+                silent, topic = self._awaited[id].unanswered(id), self._topics.commands
+                raise SkelError(
                     f"After {seconds:g} s, partitions {silent} have not answered command {id}. "
                     f"Check that `stream-skel serve` is running. The command stays in {topic} "
-                    "and will be applied, so do not send it again.",
-                    id,
+                    "and will be applied, so do not send it again."
                 )
             time.sleep(_LOOK_SECONDS)
         return result

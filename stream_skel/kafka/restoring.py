@@ -7,11 +7,10 @@ from kafka import TopicPartition, errors
 from msgspec.structs import replace
 
 from stream_skel.errors import ModelFileError
-from stream_skel.kafka.connection import Connection
+from stream_skel.kafka.assignment import Assignment
 from stream_skel.kafka.loading import load
 from stream_skel.kafka.locating import Locator, SavedHead
 from stream_skel.kafka.moved import Cursor
-from stream_skel.kafka.options import Options
 from stream_skel.kafka.origins import Origins
 from stream_skel.kafka.overrides import refuse_unless
 from stream_skel.kafka.partition import Partition
@@ -25,8 +24,7 @@ class Restorer:
     """Restores one partition. A refusal is a SkelError, unless it is among the overrides."""
 
     locator: Locator
-    connection: Connection
-    options: Options
+    assignment: Assignment
     origins: Origins
     _overridden: bool = False
 
@@ -34,7 +32,7 @@ class Restorer:
         locator = self.locator
         if locator.client.committed(locator.readings) != locator.committed:
             raise errors.KafkaError(f"partition {locator.number} is in another worker's hands")
-        refuse_unless(self.options.overrides, cause, fact)
+        refuse_unless(self.assignment.options.overrides, cause, fact)
         self._overridden = True
 
     def _kept(self, place: TopicPartition, first: int, offset: int) -> int:
@@ -56,7 +54,7 @@ class Restorer:
 
     def _check_offsets(self, found: SavedHead) -> int | None:
         """The offset to go on from, where that is not the snapshot's own."""
-        locator, head, group = self.locator, found.head, self.options.topics.group
+        locator, head, group = self.locator, found.head, self.assignment.options.topics.group
         if head.group != group:
             self._refuse(
                 "other-group",
@@ -85,20 +83,21 @@ class Restorer:
         moves, _ = locator.progress(found)
         now = self._available(moves.replay, moves.now)
         seed = self.origins.seed(origin, locator.client)
-        partition = load(locator, found, self.options.registry, origin, seed)
+        partition = load(locator, found, self.assignment.options.registry, origin, seed)
         if moved_to is not None:
             now = replace(now, offset=self._kept(locator.readings, moved_to, moved_to))
         partition.cursor = now
-        if self._overridden or found.head.origin is None or partition.fields != self.options.fields:
+        fields = self.assignment.options.fields
+        if self._overridden or found.head.origin is None or partition.fields != fields:
             # Save every part now, so that no later replay crosses this change.
             partition.unsaved.make_urgent()
             partition.unsaved.make_urgent(partition.monitor.part_keys())
-            partition.fields, partition.needs_head = self.options.fields, True
+            partition.fields, partition.needs_head = fields, True
         return partition
 
     def _inherit_from_first(self, monitor: Monitor) -> None:
         """Faults that were named before a deploy are in neither its model nor a later command."""
-        first = Locator(self.locator.client, self.locator.topics, 0)
+        first = Locator(self.locator.client, 0)
         with contextlib.suppress(ModelFileError):  # which the first partition's owner reports
             if found := first.head():
                 saved = {part.name: part.data for part, _ in first.parts(found)}
@@ -106,8 +105,8 @@ class Restorer:
                 monitor.inherit(Monitor(common), normal=False)
 
     def _fresh(self, origin: Origin) -> Partition:
-        locator, client, options = self.locator, self.locator.client, self.options
-        checkpoint, homes = locator.checkpoint, self.connection.homes
+        locator, client, options = self.locator, self.locator.client, self.assignment.options
+        checkpoint, homes = locator.checkpoint, self.assignment.homes
         if locator.committed is not None:
             moves = checkpoint.moves if checkpoint else None
             cursor = moves.now if moves else Cursor(locator.committed.offset)
@@ -123,7 +122,7 @@ class Restorer:
         # The commands that a discarded state applied were meant for other proposals and readings.
         commands = max(checkpoint.commands if checkpoint else 0, origin.since)
         partition = Partition(
-            locator.topics, locator.number, monitor, Unsaved({}), origin, seed, options.fields,
+            client.topics, locator.number, monitor, Unsaved({}), origin, seed, options.fields,
             options.registry, cursor, commands, client.end(locator.state) - 1,
             checkpoint.moves.noted if checkpoint and checkpoint.moves else 0, locator.committed,
         )  # fmt: skip
@@ -136,8 +135,8 @@ class Restorer:
             if found := self.locator.head(latest=True):
                 if origin := self.origins.kept(self.locator, found.head, self._refuse):
                     return self._resume(found, origin)
-                return self._fresh(self.origins.new(self.locator, self.connection.partitions))
+                return self._fresh(self.origins.new(self.locator, self.assignment.servable))
         except ModelFileError as error:
             self._refuse("unreadable-state", self.locator.damage(error))
-        partitions = self.connection.partitions
+        partitions = self.assignment.servable
         return self._fresh(self.origins.of_service(self.locator, partitions, self._refuse))

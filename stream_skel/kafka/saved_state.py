@@ -12,7 +12,6 @@ from stream_skel.kafka.loading import load
 from stream_skel.kafka.locating import Locator, SavedHead
 from stream_skel.kafka.partition import Partition
 from stream_skel.kafka.snapshots import Head
-from stream_skel.kafka.topics import Topics
 from stream_skel.kafka.upgrading import best_holders
 from stream_skel.pipeline import joining
 from stream_skel.pipeline.commands import Retire
@@ -35,20 +34,20 @@ def _found(locator: Locator) -> SavedHead | None:
         found = locator.head()
     if found is None and locator.number == 0:
         raise SkelError(
-            f"Partition 0 of {locator.topics.readings} has no state yet. "
+            f"Partition 0 of {locator.client.topics.readings} has no state yet. "
             "Check --topic, and start `stream-skel serve` on it."
         )
     return found
 
 
-def first_head(client: Client, topics: Topics) -> Head:
-    found = _found(Locator(client, topics, 0))
+def first_head(client: Client) -> Head:
+    found = _found(Locator(client, 0))
     assert found is not None
     return found.head
 
 
 def _restored(locator: Locator, found: SavedHead, registry: Registry | None) -> Partition:
-    if found.head.group != locator.topics.group:
+    if found.head.group != locator.client.topics.group:
         raise SkelError(f"{locator.title} is the group {found.head.group!r}'s. Give it as --group.")
     with _naming_damage(locator):
         return load(locator, found, registry)
@@ -57,12 +56,11 @@ def _restored(locator: Locator, found: SavedHead, registry: Registry | None) -> 
 class SavedState:
     """Each partition as of its last commit."""
 
-    def __init__(self, client: Client, topics: Topics, count: int, registry: Registry | None):
-        self._topics = topics
+    def __init__(self, client: Client, count: int, registry: Registry | None):
         self.partitions: list[Partition] = []
         self._committed = []
         for number in range(count):
-            locator = Locator(client, topics, number)
+            locator = Locator(client, number)
             self._committed.append(locator.committed)
             if found := _found(locator):
                 self.partitions.append(_restored(locator, found, registry))
@@ -78,16 +76,14 @@ class SavedState:
                     partition.monitor.apply(Retire(source=source))
 
     def is_current(self, client: Client, count: int) -> bool:
-        places = (TopicPartition(self._topics.readings, number) for number in range(count))
+        places = (TopicPartition(client.topics.readings, number) for number in range(count))
         return list(map(client.committed, places)) == self._committed
 
     @functools.cached_property
     def unmet(self) -> Monitor | None:
         """The seed's sources that no partition has met."""
-        first = self.partitions[0]
-        seeded = sorted(first.seed.sources) if first.seed else []
-        unmet = [s for s in seeded if not any(each.has_met(s) for each in self.partitions)]
-        return first.from_seed(unmet)
+        partitions = self.partitions
+        return partitions[0].from_seed(lambda s: not any(each.has_met(s) for each in partitions))
 
     def joined(self) -> Monitor:
         """The whole service as one model.

@@ -39,7 +39,7 @@ class Seed:
         self.parts, self.digest = parts, digest
         self._common = {key: part for key, part in parts.items() if not is_source_part(key)}
         self.settings = Monitor(self._common).settings
-        self.sources = {name for key in parts if is_source_part(key) and (name := source_of(key))}
+        self.sources = sorted(filter(None, map(source_of, filter(is_source_part, parts))))
         self._last_only: tuple[object, Monitor] | None = None
         """Each query asks for the same sources, which are slow to decode."""
 

@@ -108,32 +108,32 @@ class Committer:
     ) -> None:
         self._seconds = cluster.transaction_seconds
         self._keep_alive = keep_alive
+        self._producers: list[KafkaProducer] = []
+        """The first commits. There is none for a worker with no partitions."""
         ids = [f"stream-skel.{stem}.{number}" for number in sorted(partitions)]
         for start in reversed(range(0, len(ids), _CLAIMS_AT_ONCE)):
-            self._producer = self._keep_claiming(cluster, ids[start : start + _CLAIMS_AT_ONCE])
-            if start:
-                self.close()
+            self._keep_claiming(cluster, ids[start : start + _CLAIMS_AT_ONCE])
 
-    def _keep_claiming(self, cluster: Cluster, ids: list[str]) -> KafkaProducer:
+    def _keep_claiming(self, cluster: Cluster, ids: list[str]) -> None:
         for seconds in _BRIEF_CLAIMS:
             with contextlib.suppress(_OverdueError):
                 return self._claim(cluster, ids, seconds)
         return self._claim(cluster, ids, self._seconds)
 
-    def _claim(self, cluster: Cluster, ids: list[str], seconds: float) -> KafkaProducer:
-        """Claim the ids side by side, and give the producer of the first."""
-        producers, claims, kept = [], [], 0
+    def _claim(self, cluster: Cluster, ids: list[str], seconds: float) -> None:
+        """Claim the ids side by side, and keep only the producer of the first."""
+        self.close()
+        claims, kept = [], 0
         try:
             for name in ids:
                 self._keep_alive()
-                producers.append(cluster.producer(transactional_id=name, linger_ms=_LINGER_MS))
-                claims.append(_in_background(producers[-1].init_transactions))
+                producer = cluster.producer(transactional_id=name, linger_ms=_LINGER_MS)
+                self._producers.append(producer)
+                claims.append(_in_background(producer.init_transactions))
             self._finish(claims, "claiming the partitions", seconds)
             kept = 1
-            return producers[0]
         finally:
-            for producer in producers[kept:]:
-                abandon(producer)
+            self.close(kept)
 
     def _finish(self, steps: list["Future[None]"], what: str, seconds: float) -> None:
         deadline = time.monotonic() + seconds
@@ -145,7 +145,7 @@ class Committer:
             step.result()
 
     def _commit(self, outbox: Outbox, offsets: Offsets, member: ConsumerGroupMetadata) -> None:
-        producer = self._producer
+        (producer,) = self._producers
         producer.begin_transaction()
         sent = {place: send_all(producer, place, part) for place, part in outbox.messages.items()}
         producer.flush()
@@ -166,5 +166,6 @@ class Committer:
         attempt = _in_background(lambda: self._commit(outbox, offsets, member))
         self._finish([attempt], "a commit", self._seconds)
 
-    def close(self) -> None:
-        abandon(self._producer)
+    def close(self, kept: int = 0) -> None:
+        while len(self._producers) > kept:
+            abandon(self._producers.pop())

@@ -1,5 +1,6 @@
 """The pace of a worker's loop. None of it changes what is decided, only when."""
 
+import time
 from dataclasses import dataclass
 
 
@@ -13,8 +14,6 @@ class Pace:
     """Between looks for commands, queries and moved readings: quick to a person, and cheap."""
     restore_seconds: float = 1.0
     """After this long, a turn leaves further restores to the next, and the rest go on deciding."""
-    widening_seconds: float = 5.0
-    """Between tries to add partitions to the service's topics, where that was denied."""
     registry_seconds: float = 2.0
     """Between tries to reach a schema registry that is down."""
     recount_seconds: float = 5.0
@@ -35,3 +34,20 @@ class Pace:
 
 
 PACE = Pace()
+
+
+class Every:
+    """A timer that is due every `seconds`, the first time that long after it was made."""
+
+    def __init__(self, seconds: float) -> None:
+        self._seconds, self._last, self.hurried = seconds, time.monotonic(), False
+
+    def hurry(self) -> None:
+        """Make it due now."""
+        self.hurried = True
+
+    def due(self) -> bool:
+        """Whether it is due. If so, it starts again."""
+        if due := self.hurried or time.monotonic() - self._last >= self._seconds:
+            self._last, self.hurried = time.monotonic(), False
+        return due

@@ -1,8 +1,9 @@
 """Which parts of a partition's monitor are unsaved, and when each must be written."""
 
+import contextlib
 import itertools
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from stream_skel.kafka.moved import Cursor
@@ -31,7 +32,7 @@ class Unsaved:
     """The bookkeeping of one partition's snapshot. `copies` are those restored, oldest first."""
 
     def __init__(self, copies: dict[str, PartCopy]) -> None:
-        self.work = 0.0
+        self._work = 0.0
         """The seconds spent on this partition's readings."""
         self._copies = copies
         self._size = sum(copy.size for copy in copies.values())
@@ -43,9 +44,16 @@ class Unsaved:
         """Whether the part is saved, or will be by the next commit."""
         return name in self._copies or name in self._urgent
 
+    @contextlib.contextmanager
+    def working(self) -> Iterator[None]:
+        """Count the block's CPU time as work that a restore would have to repeat."""
+        started = time.thread_time()
+        yield
+        self._work += time.thread_time() - started
+
     def changed(self, names: Iterable[str], cursor: Cursor) -> None:
         """These parts have learnt messages from `cursor` on. One with no copy yet is urgent."""
-        since = _Since(cursor, self.work, time.monotonic())
+        since = _Since(cursor, self._work, time.monotonic())
         for name in names:
             self._since.setdefault(name, since)
             if name not in self._copies:
@@ -85,7 +93,7 @@ class Unsaved:
 
     def _overdue(self, seconds: float) -> str | None:
         for name, since in self._since.items():
-            long_replay = self.work - since.work > REPLAY_SECONDS + self._size / _BYTES_A_SECOND
+            long_replay = self._work - since.work > REPLAY_SECONDS + self._size / _BYTES_A_SECOND
             if long_replay or time.monotonic() - since.time > seconds:
                 return name
             break

@@ -11,12 +11,12 @@ from stream_skel.kafka.client import Client
 from stream_skel.kafka.homes import Homes
 from stream_skel.kafka.loading import load
 from stream_skel.kafka.locating import Locator
-from stream_skel.kafka.options import Options
 from stream_skel.kafka.partition import Partition
 from stream_skel.kafka.transactions import Outbox
 from stream_skel.pipeline.commands import Retire, signed
 from stream_skel.pipeline.monitor import Monitor
 from stream_skel.pipeline.records import Event
+from stream_skel.readings.registry import Registry
 
 log = logging.getLogger(__name__)
 
@@ -43,14 +43,16 @@ def best_holders(partitions: Iterable[Partition]) -> dict[str, int]:
     return {source: several[0].number for source, several in holders.items()}
 
 
-def claim_present_homes(client: Client, homes: Homes, options: Options, count: int) -> None:
+def claim_present_homes(
+    client: Client, homes: Homes, registry: Registry | None, count: int
+) -> None:
     """Claim for each source the partition whose snapshot has it, before any reading is routed."""
     partitions = []
     for number in range(count):
-        locator = Locator(client, options.topics, number)
+        locator = Locator(client, number)
         with contextlib.suppress(ModelFileError):  # which that partition's restore reports
             if found := locator.head():
-                partitions.append(load(locator, found, options.registry))
+                partitions.append(load(locator, found, registry))
     homes.claim(best_holders(partitions), count, complete=True)
 
 

@@ -8,7 +8,6 @@ from kafka import OffsetAndMetadata, TopicPartition
 
 from stream_skel.kafka.client import Client
 from stream_skel.kafka.cluster import Cluster
-from stream_skel.kafka.provisioning import partitions_of
 from stream_skel.kafka.topics import Topics
 from stream_skel.service.webhook.sending import Entry, Position
 
@@ -27,10 +26,6 @@ class TopicEvents:
         self._passed: dict[TopicPartition, int] = {}
         """How far each was read. Markers make that further than the last event."""
 
-    def _places(self, client: Client) -> list[TopicPartition]:
-        count = len(partitions_of(client.admin, self._topics.events))
-        return [TopicPartition(self._topics.events, number) for number in range(count)]
-
     def _position(self, client: Client, place: TopicPartition) -> Position:
         saved = client.committed(place)
         sent = saved.metadata if saved else ""
@@ -45,14 +40,16 @@ class TopicEvents:
             return None
         with self._cluster.explaining():
             self._client = client = Client(self._cluster, self._topics)
-            self._passed = {place: client.start(place) for place in self._places(client)}
+            self._passed = {
+                place: client.start(place) for place in client.places(self._topics.events)
+            }
             return {place.partition: self._position(client, place) for place in self._passed}
 
     def read(self, starts: dict[int, int]) -> list[Entry] | None:
         client = self._client
         assert client is not None
         with self._cluster.explaining():
-            if not self._is_sender() or len(self._places(client)) != len(starts):
+            if not self._is_sender() or len(client.places(self._topics.events)) != len(starts):
                 return None
             ranges = {
                 place: range(max(starts[place.partition], self._passed[place]), end)

@@ -69,11 +69,3 @@ class Received(NamedTuple):
         except (ValueError, RecursionError) as error:
             return cls(offset, key[:MAX_ID], None, f"The message is not a command: {error}.")
         return cls(offset, envelope.id[:MAX_ID], envelope)
-
-
-class WaitingError(SkelError):
-    """A command has been sent and will be applied, but has no result yet."""
-
-    def __init__(self, message: str, id: str) -> None:
-        super().__init__(message)
-        self.id = id

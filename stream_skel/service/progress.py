@@ -27,7 +27,7 @@ class Progress:
 
     def __init__(self, metrics: Metrics, alert_level: int = logging.DEBUG) -> None:
         """Alerts can be many, so they have a level of the log of their own."""
-        self._metrics, self._alert_level = metrics, alert_level
+        self.metrics, self._alert_level = metrics, alert_level
         self._refused: Counter[str] = Counter()
         self._last_error = ""
         self._warned: dict[str, float] = {}
@@ -40,7 +40,6 @@ class Progress:
         self._events: list[Event] = []
         self._dead: list[DeadLetter] = []
         self._stamps: list[np.ndarray] = [np.empty(0)]
-        self._moved = 0
 
     def decided(self, group: Decoded, outcome: Outcome, dead: list[DeadLetter]) -> None:
         self._outcomes.append(dataclasses.replace(outcome, refusals={}))  # `dead` has them
@@ -48,17 +47,13 @@ class Progress:
         stamps = np.fromiter(map(attrgetter("timestamp"), group.messages), float)
         self._stamps.append(stamps[group.owners[np.diff(group.owners, prepend=-1) > 0]])
 
-    def moved(self, messages: int) -> None:
-        self._moved += messages
-
     def applied(self, events: list[Event]) -> None:
         self._events += events
 
     def committed(self) -> None:
-        metrics = self._metrics
+        metrics = self.metrics
         stamps = np.concatenate(self._stamps)
         metrics.committed(np.maximum(time.time() - stamps[stamps >= 0] / 1000, 0))
-        metrics.moved(self._moved)
         metrics.events(self._events)
         for outcome in self._outcomes:
             metrics.count(outcome)

@@ -11,7 +11,7 @@ from scripts.trials.rig import wait_for
 from stream_skel.kafka import failures, transactions
 from stream_skel.kafka.cluster import Cluster
 from stream_skel.kafka.config import client_settings
-from stream_skel.kafka.provisioning import ensure_topics, partitions_of
+from stream_skel.kafka.provisioning import ensure_topics
 from stream_skel.kafka.topics import TopicSpec
 from stream_skel.kafka.transactions import Committer
 from tests.service.helpers import as_messages, readings, serve_all, working
@@ -34,7 +34,7 @@ def test_a_cluster_may_refuse_a_topics_tuning_but_not_its_settings(rigs, pump):
     ensure_topics(
         admin, {topics.state: TopicSpec(False, {"cleanup.policy": "compact"}, refused)}, 2
     )
-    assert len(partitions_of(admin, topics.state)) == 2
+    assert len(rig.places(topics.state)) == 2
     with pytest.raises(errors.KafkaError) as refusal:
         ensure_topics(admin, {topics.dead: TopicSpec(False, refused)}, 1)
     assert failures.is_lasting(refusal.value)

@@ -3,7 +3,6 @@
 import pytest
 from kafka import OffsetAndMetadata, TopicPartition, errors
 
-from scripts.trials.rig import wait_for
 from stream_skel.kafka import transactions
 from stream_skel.kafka.membership import Membership
 from stream_skel.kafka.provisioning import ensure_topics
@@ -17,7 +16,7 @@ def joined(rigs, pump):
     usual, small = TopicSpec(True, {}), TopicSpec(True, {"max.message.bytes": "1000"})
     ensure_topics(rig.reader.admin, {rig.topics.decisions: usual, rig.topics.dead: small}, 1)
     group = Membership(rig.cluster, rig.topics)
-    wait_for(lambda: group.poll(1) or group.member, "the group")
+    group.await_assignment(lambda: None)
     committer = Committer(rig.cluster, rig.topics.readings, [0], lambda: None)
     yield rig, group, committer
     committer.close()

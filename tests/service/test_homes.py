@@ -111,7 +111,7 @@ def test_long_form_that_is_keyed_by_tag_meets_in_one_model(rigs, tmp_path):
 
 
 def test_reroutes_end_also_where_another_worker_holds_their_home(monkeypatch):
-    router = routing.Router(Topics.of("t"), homes.Homes(Topics.of("t"), None))
+    router = routing.Router(Topics.of("t"), None)
     router._note(1, "pump-0")
     router.end_old_reroutes({})
     assert list(router._rerouted[1]) == ["pump-0"]
@@ -192,7 +192,7 @@ def test_a_home_in_a_partition_that_the_worker_has_not_heard_of_gets_its_reading
 
 
 def test_an_added_partition_is_read_even_if_the_groups_client_misses_it(rigs, timed, monkeypatch):
-    monkeypatch.setattr("stream_skel.kafka.worker.PACE", Pace(recount_seconds=0.2))
+    monkeypatch.setattr("stream_skel.kafka.transport.PACE", Pace(recount_seconds=0.2))
     rig = rigs(timed)
     rig.cluster._settings["metadata_max_age_ms"] = 3_600_000
     with working(rig) as worker:

@@ -12,17 +12,12 @@ def test_a_rebalance_for_an_added_partition_may_be_answered_between_two_polls(ri
     rig = rigs(pump)
     rig.cluster._settings["metadata_max_age_ms"] = 100
     with contextlib.closing(Membership(rig.cluster, rig.topics)) as group:
-
-        def assignment():
-            group.poll(0)
-            return group.take_assignment()
-
-        assert wait_for(assignment, "the first assignment") == {0}
+        assert group.await_assignment(lambda: None) == {0}
         first = group.member.generation_id
         rig.add_partitions(2)
         wait_for(lambda: not group.poll(0) and group.member is None, "the rebalance")
         wait_for(lambda: group._consumer.group_metadata().generation_id > first, "its answer")
-        assert wait_for(assignment, "the second assignment") == {0, 1}
+        assert group.await_assignment(lambda: None) == {0, 1}
 
 
 def test_a_worker_whose_client_stays_outside_the_group_joins_with_a_new_one(
@@ -39,7 +34,7 @@ def test_a_worker_whose_client_stays_outside_the_group_joins_with_a_new_one(
         return clients[-1]
 
     monkeypatch.setattr("stream_skel.kafka.worker.Membership", first_never_joins)
-    monkeypatch.setattr("stream_skel.kafka.worker.PACE", Pace(joining_seconds=0.2))
+    monkeypatch.setattr("stream_skel.kafka.membership.PACE", Pace(joining_seconds=0.2))
     serve_all(rig, as_messages(readings(5)))
     assert "has not settled" in caplog.text
     assert len(rig.read(rig.topics.decisions)) == 5

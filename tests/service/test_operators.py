@@ -7,10 +7,10 @@ from collections import Counter
 import pandas as pd
 import pytest
 
-from stream_skel.kafka.worker import Worker
+from stream_skel.errors import SkelError
+from stream_skel.kafka.tuning import Pace
 from stream_skel.pipeline.commands import Rename
 from stream_skel.pipeline.monitor import Monitor
-from stream_skel.service.commands import WaitingError
 from tests.service.helpers import as_messages, command, readings, serve_all, working
 
 
@@ -93,14 +93,13 @@ def test_a_command_waits_for_a_stopped_service_and_a_malformed_one_is_passed_ove
     serve_all(rig)
     for junk in (b"not JSON", b'{"id": "x", "command": {"command": "explode"}}', b"[" * 10_000):
         rig.producer.send(rig.topics.commands, junk).get()
-    with pytest.raises(
-        WaitingError, match=r"partitions \[0\] have not.*will be applied"
-    ) as waiting:
-        rig.service.send(Rename("idle", "rest"), 0.1)
-    assert rig.service.result(waiting.value.id) is None
+    sent = rig.service.submit(Rename("idle", "rest"))
+    with pytest.raises(SkelError, match=r"partitions \[0\] have not.*will be applied"):
+        rig.service.wait(sent, 0.1)
+    assert rig.service.result(sent) is None
     with working(rig):
         assert rig.service.send(Rename("rest", "pause"), 120).error is None
-    assert [event.kind for event in rig.service.result(waiting.value.id).events] == ["renamed"]
+    assert [event.kind for event in rig.service.result(sent).events] == ["renamed"]
     receipts = [e for e in rig.values(rig.topics.events) if e["event"] == "result"]
     results = [e["error"] for e in receipts if not e["command"].endswith("/forwarded")]
     assert [error and error[:28] for error in results] == ["The message is not a command"] * 3 + [
@@ -136,13 +135,7 @@ def test_a_restored_partition_applies_waiting_commands_before_it_decides(rigs, p
     rig = rigs(pump)
     serve_all(rig)
     rig.service.submit(Rename("idle", "rest"))
-    original = Worker.__init__
-
-    def just_refreshed(worker, *arguments):  # as one that takes the partition over may have
-        original(worker, *arguments)
-        worker._next_refresh = math.inf
-
-    monkeypatch.setattr(Worker, "__init__", just_refreshed)
+    monkeypatch.setattr("stream_skel.kafka.transport.PACE", Pace(refresh_seconds=math.inf))
     serve_all(rig, as_messages(readings(200)))
     labels = {decision["label"] for decision in rig.values(rig.topics.decisions)}
     assert "rest" in labels and "idle" not in labels

@@ -6,13 +6,15 @@ from kafka import TopicPartition, errors
 from scripts.trials.rig import wait_for
 from stream_skel.kafka.cluster import retrying
 from stream_skel.kafka.membership import Membership
-from stream_skel.kafka.provisioning import partitions_of, prepare
+from stream_skel.kafka.provisioning import prepare
 from tests.service.helpers import as_messages, failing, working
 
 QUESTIONS = {
-    "partitions": lambda rig: len(partitions_of(rig.reader.admin, rig.topics.readings)),
+    "partitions": lambda rig: len(rig.places(rig.topics.readings)),
     "high water": lambda rig: rig.reader.high_water(TopicPartition(rig.topics.readings, 0)),
-    "topics": lambda rig: prepare(rig.reader.admin, rig.topics, 1, ())[rig.topics.state],
+    "topics": lambda rig: (
+        prepare(rig.reader.admin, rig.topics, 1, ()) or len(rig.places(rig.topics.state))
+    ),
 }
 
 
@@ -58,7 +60,7 @@ def test_a_topic_that_vanishes_while_it_is_checked_is_not_taken_for_a_denial(
 
     def delete_first(*arguments, **options):
         admin.delete_topics([topic])
-        wait_for(lambda: not partitions_of(admin, topic), "the deletion")
+        wait_for(lambda: not rig.places(topic), "the deletion")
         return describe(*arguments, **options)
 
     monkeypatch.setattr(admin, "describe_configs", delete_first)

@@ -6,9 +6,10 @@ from kafka import TopicPartition
 
 from scripts.local.broker import free_port
 from stream_skel.console.targets import Service
+from stream_skel.errors import SkelError
 from stream_skel.kafka import chunking, queries, remote
 from stream_skel.kafka.cluster import Cluster
-from stream_skel.kafka.remote import Remote, UnreachableError
+from stream_skel.kafka.remote import Remote
 from stream_skel.kafka.topics import Topics
 from stream_skel.pipeline import applying
 from stream_skel.pipeline.commands import List, ListAlerts, ListSources, Rename, ShowAlert
@@ -36,7 +37,7 @@ def test_workers_answer_as_the_saved_state_does_and_write_nothing_that_lasts(
         alert = rig.service.ask(ListAlerts()).alerts[0]
         asked = [ListSources(), ListAlerts(), ShowAlert(alert.id), List(source="pump-3")]
         live = [rig.service.ask(query) for query in asked]
-        assert rig.service.live and rig.service.workers() == 1
+        assert rig.service.live
         assert [len(rig.read(place.topic)) for place in lasting] == before
     counts = {source.name: source.readings for source in live[0].sources}
     assert len(counts) == len(live[0].sources)
@@ -88,6 +89,6 @@ def test_an_unreachable_service_is_said_to_be():
     cluster = Cluster(f"127.0.0.1:{free_port()}", {"bootstrap_timeout_ms": 300})
     with (
         Remote(cluster, Topics.of("t")) as service,
-        pytest.raises(UnreachableError, match="does not"),
+        pytest.raises(SkelError, match="does not"),
     ):
         service.ask(ListSources())

@@ -11,11 +11,11 @@ from scripts.trials.rig import pump_model, wait_for
 from stream_skel import storage
 from stream_skel.errors import SkelError
 from stream_skel.kafka import unsaved as unsaved_parts
-from stream_skel.kafka.provisioning import _settings, ensure_topics, partitions_of, prepare
+from stream_skel.kafka.assignment import Assignment
+from stream_skel.kafka.provisioning import _settings, ensure_topics, prepare
 from stream_skel.kafka.snapshots import CHUNK_BYTES, HEAD_KEY
 from stream_skel.kafka.topics import KEPT_FOR_EVER, TopicSpec
 from stream_skel.kafka.transactions import Committer
-from stream_skel.kafka.worker import Worker
 from stream_skel.service.messages import Fields
 from tests.service.helpers import (
     as_messages,
@@ -55,7 +55,7 @@ def served(rigs, pump):
 @pytest.fixture
 def unsaved(monkeypatch):
     """Workers stop with no last snapshot, as if killed."""
-    monkeypatch.setattr(Worker, "finish", lambda _: None)
+    monkeypatch.setattr(Assignment, "save", lambda *_: None)
 
 
 def test_a_part_larger_than_a_chunk_is_restored(rigs, tmp_path):
@@ -180,7 +180,7 @@ def test_a_damaged_snapshot_is_refused_by_name(served, key, damage, said):
 
 def test_a_deleted_state_topic_is_refused(served):
     served.reader.admin.delete_topics([served.topics.state])
-    wait_for(lambda: not partitions_of(served.reader.admin, served.topics.state), "the deletion")
+    wait_for(lambda: not served.places(served.topics.state), "the deletion")
     with pytest.raises(SkelError, match=r"past the end.*unreadable-state"), working(served):
         pass
 
@@ -299,7 +299,7 @@ def test_another_programs_topic_is_refused_before_anything_is_made_or_written(ri
     ensure_topics(rig.reader.admin, {theirs: rig.topics.own[theirs]}, 1)
     rig.producer.send(theirs, b'{"valve": "open"}', b"plc-1").get()
     refused(rig, "foreign-topic", f"messages in {theirs},")
-    assert [topic for topic in rig.topics.own if partitions_of(rig.reader.admin, topic)] == [theirs]
+    assert [topic for topic in rig.topics.own if rig.places(topic)] == [theirs]
     assert len(rig.read(theirs)) == 1
 
 

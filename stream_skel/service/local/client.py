@@ -6,10 +6,11 @@ import os
 import time
 from pathlib import Path
 
+from stream_skel.errors import SkelError
 from stream_skel.monitoring import Metrics
 from stream_skel.pipeline.commands import Command, Result
 from stream_skel.pipeline.locking import InUseError, locked
-from stream_skel.service.commands import Envelope, WaitingError
+from stream_skel.service.commands import Envelope
 from stream_skel.service.local.journal import Journal
 from stream_skel.service.local.transport import Local, LocalOptions
 
@@ -43,10 +44,9 @@ def send(
             if (result := journal.result(envelope.id)) is not None:
                 return result
             if time.monotonic() > deadline:
-                raise WaitingError(
+                raise SkelError(
                     f"After {seconds:g} s, the program that holds {path} has not applied the "
                     "command. It stays in the journal, and the service will apply it, so do not "
-                    "send it again.",
-                    envelope.id,
+                    "send it again."
                 )
             time.sleep(_LOOK_SECONDS)
