@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping
 
 from kafka import TopicPartition
 
-from stream_skel.errors import SkelError
 from stream_skel.kafka import chunking, outputs, receipts
 from stream_skel.kafka.assignment import Assignment
 from stream_skel.kafka.homes import hashed_home
@@ -118,14 +117,11 @@ def _deploy(
     def lives_here(source: str) -> bool:
         return homes.get(source) == number
 
-    try:
-        seed = origins.deployed_by(command, partition.commands - 1)
-        monitor = seed.start(number, lives_here)
-        for key in map(part_key, filter(lives_here, seed.sources)):
-            monitor.put_part(key, seed.parts[key])
-        result = deploying.hand_over(old, monitor, command, f"partition {number}")
-    except SkelError as error:
-        return Result(error=str(error))
+    seed = origins.deployed_by(command, partition.commands - 1)
+    monitor = seed.start(number, lives_here)
+    for key in map(part_key, filter(lives_here, seed.sources)):
+        monitor.put_part(key, seed.parts[key])
+    result = deploying.hand_over(old, monitor, command, f"partition {number}")
     replaced = (*partition.origin.replaced, old.settings.fingerprint)[-_REPLACED_MODELS:]
     partitions = partition.origin.partitions
     partition.origin = Origin(seed.digest, partitions, partition.commands, True, replaced)

@@ -36,22 +36,19 @@ class Feeder:
         self._unsent_bytes = 0
         self.sent = 0
 
-    def _messages(self, readings: list[Row]) -> Iterator[tuple[bytes | None, Any, int]]:
+    def _messages(self, readings: list[Row]) -> Iterator[tuple[bytes | None, list[Row]]]:
         names = column(readings, self._key) if self._key else [None] * len(readings)
-        keys = [None if name is None else str(name).encode() for name in names]
-        if self._array is None:
-            yield from ((key, reading, 1) for key, reading in zip(keys, readings, strict=True))
-            return
         arrays: dict[bytes | None, list[Row]] = {}
-        for key, reading in zip(keys, readings, strict=True):
+        for name, reading in zip(names, readings, strict=True):
+            key = None if name is None else str(name).encode()
             arrays.setdefault(key, []).append(reading)
-            if len(arrays[key]) == self._array:
-                yield key, arrays.pop(key), self._array
-        yield from ((key, array, len(array)) for key, array in arrays.items())
+            if len(arrays[key]) == (self._array or 1):
+                yield key, arrays.pop(key)
+        yield from arrays.items()
 
     def send(self, readings: list[Row]) -> None:
-        for key, document, count in self._messages(readings):
-            value = encode(document)
+        for key, array in self._messages(readings):
+            value, count = encode(array if self._array else array[0]), len(array)
             if len(value) > MAX_MESSAGE_BYTES:
                 raise SkelError(
                     f"After {self.sent:,} readings, a message has {len(value):,} bytes, over the "

@@ -32,12 +32,8 @@ class Replay:
     def __init__(
         self, locator: Locator, partition: Partition, moves: Moves, through: Mapping[str, int]
     ) -> None:
-        self._locator, self._partition, self._moves, self._through = (
-            locator,
-            partition,
-            moves,
-            through,
-        )
+        self._locator, self._partition = locator, partition
+        self._moves, self._through = moves, through
         self._steps: list[tuple[Consumed, list[MovedRecord]]] = []
         self._sent = np.empty(0, np.int64)
 
@@ -143,8 +139,9 @@ def load(
     # What is migrated is all written anew, so that no snapshot mixes two formats.
     unsaved = Unsaved({} if format_1 else {part.name: copy for part, copy in stored})
     partition = Partition(
-        locator.client.topics, locator.number, monitor, unsaved, origin, seed, head.fields, registry,
-        moves.replay, commands, found.offset, moves.noted, locator.committed, found.saved_at,
+        locator.client.topics, locator.number, monitor, unsaved, origin, seed, head.fields,
+        registry, moves.replay, commands, found.offset, moves.noted, locator.committed,
+        found.saved_at,
     )  # fmt: skip
     _take_as_saved(monitor)
     Replay(locator, partition, moves, {part.name: part.through for part, _ in stored}).run()

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from stream_skel.kafka.topics import Topics
 from stream_skel.readings.registry import Registry
-from stream_skel.service.options import ServiceOptions
+from stream_skel.service.loop import ServiceOptions
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Whether the state in Kafka grew from `--model`, and what to do or say where it did not."""
 
 import contextlib
+import functools
 import logging
 from collections.abc import Callable, Iterator
 
@@ -32,7 +33,7 @@ class Origins:
         self._given, self._overriding = given, "other-model" in options.overrides
         self._commands = TopicPartition(options.topics.commands, 0)
         self._commands_at_start: int | None = None
-        self._said: set[str] = set()
+        self._say_once = functools.cache(log.warning)
 
     def connected(self, client: Client) -> None:
         if self._commands_at_start is None:
@@ -58,11 +59,6 @@ class Origins:
                 "ever. Give the file that was deployed as --model."
             )
         return self._given
-
-    def _say_once(self, text: str) -> None:
-        if text not in self._said:
-            self._said.add(text)
-            log.warning(text)
 
     def _deploys(self, client: Client, start: int, end: int) -> Iterator[Deploy]:
         for received in chunking.receive(client, self._commands, start, end):
@@ -105,9 +101,8 @@ class Origins:
                 f"{'grew' if origin else 'may have grown'} from another file of the same "
                 f"bootstrap, and it wins. {_TO_USE_IT}"
             )
-        if origin is None:  # format 1, whose partitions all began at the first command
-            return Origin(given.digest, len(locator.client.places(locator.state.topic)))
-        return origin
+        # Format 1 has no origin. Its partitions all began at the first command.
+        return origin or Origin(given.digest, len(locator.client.places(locator.state.topic)))
 
     def new(self, locator: Locator, partitions: int) -> Origin:
         """The origin of a partition that starts from `--model`."""

@@ -94,12 +94,13 @@ class Remote:
 
     def _ask_workers(self, client: Client, query: Query, count: int) -> Result | None:
         asked, answered = self._topics.queries, TopicPartition(self._topics.replies, 0)
-        group, served = self._topics.group, False
-        with contextlib.suppress(errors.TopicAuthorizationFailedError):
-            served = all(describe(client.admin, [asked, answered.topic]).values())
-        if not (
-            served and retrying(lambda: client.admin.describe_groups([group]))[group]["members"]
-        ):
+        group = self._topics.group
+        if not retrying(lambda: client.admin.describe_groups([group]))[group]["members"]:
+            return None
+        try:
+            if not all(describe(client.admin, [asked, answered.topic]).values()):
+                return None
+        except errors.TopicAuthorizationFailedError:
             return None
         envelope, position = Envelope.of(query), client.end(answered)
         chunking.send(client, TopicPartition(asked, 0), envelope.id, envelope.encode())
@@ -119,7 +120,7 @@ class Remote:
         """Put commands in Kafka, to be applied in order. Gives their ids, for `result`."""
         with self._connected() as client:
             receipts = Receipts(client, self._count(client))
-            model = saved_state.first_head(client).model
+            model = saved_state.fingerprint(client)
             envelopes = [Envelope.of(change, model) for change in changes]
             place = TopicPartition(self._topics.commands, 0)
             for envelope in envelopes:

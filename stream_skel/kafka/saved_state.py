@@ -11,7 +11,6 @@ from stream_skel.kafka.client import Client
 from stream_skel.kafka.loading import load
 from stream_skel.kafka.locating import Locator, SavedHead
 from stream_skel.kafka.partition import Partition
-from stream_skel.kafka.snapshots import Head
 from stream_skel.kafka.upgrading import best_holders
 from stream_skel.pipeline import joining
 from stream_skel.pipeline.commands import Retire
@@ -21,36 +20,25 @@ from stream_skel.readings.registry import Registry
 
 
 @contextlib.contextmanager
-def _naming_damage(locator: Locator) -> Iterator[None]:
+def _located(client: Client, number: int) -> Iterator[tuple[Locator, SavedHead | None]]:
+    """A partition's head, or None if it was added and no worker has begun it yet."""
+    locator = Locator(client, number)
     try:
-        yield
+        found = locator.head()
+        if found is None and number == 0:
+            raise SkelError(
+                f"Partition 0 of {client.topics.readings} has no state yet. "
+                "Check --topic, and start `stream-skel serve` on it."
+            )
+        yield locator, found
     except ModelFileError as error:
         raise SkelError(locator.damage(error)) from None
 
 
-def _found(locator: Locator) -> SavedHead | None:
-    """None for a partition that was added and that no worker has begun yet."""
-    with _naming_damage(locator):
-        found = locator.head()
-    if found is None and locator.number == 0:
-        raise SkelError(
-            f"Partition 0 of {locator.client.topics.readings} has no state yet. "
-            "Check --topic, and start `stream-skel serve` on it."
-        )
-    return found
-
-
-def first_head(client: Client) -> Head:
-    found = _found(Locator(client, 0))
-    assert found is not None
-    return found.head
-
-
-def _restored(locator: Locator, found: SavedHead, registry: Registry | None) -> Partition:
-    if found.head.group != locator.client.topics.group:
-        raise SkelError(f"{locator.title} is the group {found.head.group!r}'s. Give it as --group.")
-    with _naming_damage(locator):
-        return load(locator, found, registry)
+def fingerprint(client: Client) -> str | None:
+    """The fingerprint of the service's model."""
+    with _located(client, 0) as (_, found):
+        return found and found.head.model
 
 
 class SavedState:
@@ -60,10 +48,14 @@ class SavedState:
         self.partitions: list[Partition] = []
         self._committed = []
         for number in range(count):
-            locator = Locator(client, number)
-            self._committed.append(locator.committed)
-            if found := _found(locator):
-                self.partitions.append(_restored(locator, found, registry))
+            with _located(client, number) as (locator, found):
+                self._committed.append(locator.committed)
+                if found and (group := found.head.group) != client.topics.group:
+                    raise SkelError(
+                        f"{locator.title} is the group {group!r}'s. Give it as --group."
+                    )
+                if found:
+                    self.partitions.append(load(locator, found, registry))
         if len({partition.monitor.settings.fingerprint for partition in self.partitions}) > 1:
             raise SkelError(
                 "The service's partitions hold different models, as they do while one is being "

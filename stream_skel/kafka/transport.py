@@ -100,12 +100,14 @@ class KafkaTransport:
             self._refresh.hurry()  # more may be on their way
             yield each
         yield from self._arrivals.fetched(self._ends)
+        for number, partition in self._assignment.active.items() if self._refreshed else ():
+            if partition.cursor.offset >= self._ends[partition.topics.readings, number]:
+                self.progress.applied(partition.call_roll(self._assignment.outbox))
 
     def decided(
         self, shard: Partition, group: Decoded, outcome: Outcome, dead: list[DeadLetter]
     ) -> None:
-        assignment = self._assignment
-        shard.publish(group, outcome, dead, assignment.options.decisions, assignment.outbox)
+        shard.publish(group, outcome, dead, self.options.decisions, self._assignment.outbox)
 
     def commit(self) -> None:
         assignment, deadline = self._assignment, time.monotonic() + PACE.restore_seconds

@@ -1,19 +1,36 @@
 """One turn of the service's loop: apply the commands, decide the readings, commit."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from typing import Protocol, TypeVar
 
+from stream_skel.errors import SkelError
 from stream_skel.pipeline.commands import Command, Query, Result
+from stream_skel.pipeline.encoding import Choice
 from stream_skel.pipeline.monitor import Monitor
 from stream_skel.pipeline.records import Outcome
 from stream_skel.readings import Decoded
 from stream_skel.service import dead_letters
 from stream_skel.service.commands import Received
 from stream_skel.service.dead_letters import DeadLetter
+from stream_skel.service.messages import Fields
 from stream_skel.service.progress import Progress
 from stream_skel.service.quarantine import Quarantine
+from stream_skel.service.webhook.receiver import Receiver
 
 _OTHER_MODEL = "The command was meant for a model that has been replaced. Look, and send it again."
+
+
+@dataclass(frozen=True, kw_only=True)
+class ServiceOptions:
+    """How to serve, on any transport. `stream-skel serve --help` describes each option."""
+
+    fields: Fields = field(default_factory=Fields)
+    decisions: Choice = "all"
+    explain: bool = False
+    snapshot_seconds: float = 60.0
+    receiver: Receiver | None = None
+    """The webhook."""
 
 
 class Shard(Protocol):
@@ -30,12 +47,14 @@ class Transport(Protocol[S]):
 
     progress: Progress
     quarantine: Quarantine
-    explain: bool
-    """Whether decisions give each sensor's expected value and band."""
+
+    @property
+    def options(self) -> ServiceOptions: ...
 
     def commands(self) -> Iterator[tuple[S, Received]]: ...
 
-    def apply(self, shard: S, command: Command) -> Result: ...
+    def apply(self, shard: S, command: Command) -> Result:
+        """A SkelError refuses the command, and must leave the shard as it was."""
 
     def applied(self, shard: S, received: Received, result: Result) -> None:
         """Add a command's result to the next commit."""
@@ -57,7 +76,7 @@ def turn(transport: Transport[S]) -> None:
         transport.progress.applied(result.events)
     for shard, group in transport.readings():
         with transport.quarantine.watching_messages(group.messages):
-            outcome = shard.monitor.process(group.batch, transport.explain)
+            outcome = shard.monitor.process(group.batch, transport.options.explain)
         dead = dead_letters.of(group, outcome)
         transport.decided(shard, group, outcome, dead)
         transport.progress.decided(group, outcome, dead)
@@ -75,5 +94,8 @@ def _result(transport: Transport[S], shard: S, received: Received) -> Result:
         return Result(error="A query changes nothing, and has no place among the commands.")
     if crash := transport.quarantine.crashes.get(received.id):
         return Result(error=crash)
-    with transport.quarantine.watching([received.id]):
-        return transport.apply(shard, envelope.command)
+    try:
+        with transport.quarantine.watching([received.id]):
+            return transport.apply(shard, envelope.command)
+    except SkelError as error:
+        return Result(error=str(error))

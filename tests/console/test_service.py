@@ -87,7 +87,11 @@ def test_an_answer_reaches_a_service_and_waits_while_no_worker_runs(
         assert "pump-1" in table and "pump-2" not in table and "more" not in table
 
 
-def test_answers_wait_for_one_absent_worker_of_two_and_are_applied_once(browser, broker, tmp_path):
+def test_answers_wait_for_one_absent_worker_of_two_and_are_applied_once(
+    browser, broker, tmp_path, monkeypatch
+):
+    # However slow the browser, the other worker must not take the absent one's partition over.
+    monkeypatch.setenv("STREAM_SKEL_KAFKA_SESSION_TIMEOUT_MS", "290000")
     topic, station = "console-pair", Station(2, [], SEED_READINGS, START)
     monitor = Monitor.bootstrap(station.seed.assign(mode="running"), by="pump", label="mode")
     readings = station.take(120).assign(vibration=lambda frame: frame.vibration + 50)

@@ -71,13 +71,14 @@ class Given:
     connected = True
 
     def __init__(self, documents=()):
-        self._waiting = queue.Queue()
+        self._waiting, self.running = queue.Queue(), False
         self.send(documents)
 
     def send(self, documents):
         self._waiting.put([Message(json.dumps(each).encode(), 0) for each in documents])
 
     def run(self, intake, _):
+        self.running = True
         while not (intake.stop.is_set() and self._waiting.empty()):
             with contextlib.suppress(queue.Empty):
                 intake.add(self._waiting.get(timeout=0.01))

@@ -89,7 +89,7 @@ def test_an_unreachable_broker_is_named_and_retried_until_sigterm(pump, tmp_path
     options = ["--brokers", address, "--topic", "t", "--model", str(pump), "--metrics-port", "0"]
     worker = Process([*STREAM_SKEL, "serve", *options], tmp_path / "log", {})
     try:
-        (line,) = worker.wait_for(lambda: worker.lines(f"Kafka at {address} does not"), "a warning")
+        line = worker.wait_for(lambda: worker.lines(f"Kafka at {address} does not"), "a warning")[0]
         assert "ECONNREFUSED" in line["message"] and line["retry_seconds"] > 0
         assert (worker.get("/healthz")[0], worker.get("/readyz")[0]) == (200, 503)
         assert worker.end() == 0

@@ -131,7 +131,7 @@ def test_nothing_else_saves_over_a_served_file_and_the_service_over_no_other(
 ):
     monkeypatch.setattr(locking, "PATIENCE_SECONDS", 0.01)
     with pytest.raises(SkelError, match="was replaced"), site.serving() as service:
-        wait_for(lambda: list(site.folder.glob("*.journal")), "the journal")
+        wait_for(lambda: service.running, "the start")
         assert client.send(site.model, Rename("idle", "rest", source="pump-0")).error is None
         with pytest.raises(SkelError, match="in use"):
             Monitor.load(pump).save(site.model)

@@ -3,6 +3,7 @@
 import base64
 import email.header
 import json
+import threading
 
 import pytest
 
@@ -119,6 +120,7 @@ def test_pages_outlast_an_outage_and_a_restart_on_one_machine(site, hook, monkey
         hurried.setattr(sending, "_LAST_SECONDS", 0)
         with site.serving(Given(failing(200, pump="pump-0")), receiver=receiver):
             wait_for(lambda: hook.refused > 1, "a second try")
+    wait_for(lambda: "webhook" not in [t.name for t in threading.enumerate()], "its last try")
     hook.status = 200
     monkeypatch.setattr(sending, "_LAST_SECONDS", 120)
     with site.serving(receiver=receiver):

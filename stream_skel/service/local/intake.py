@@ -1,4 +1,4 @@
-"""Runs an input on a thread of its own, so that what comes is kept whatever the loop does."""
+"""What an input's thread shares with the loop. What comes is kept whatever the loop does."""
 
 import threading
 from collections.abc import Callable
@@ -22,21 +22,9 @@ class Input(Protocol):
 class Intake:
     def __init__(self, source: Input, journal: Journal, stop: threading.Event) -> None:
         self.source, self.journal, self.stop = source, journal, stop
-        self.arrived, self.ended = threading.Event(), threading.Event()
+        self.arrived = threading.Event()
         self.backlog = 0
         """The messages that wait to be decided."""
-        self.error: Exception | None = None
-
-    def start_for(self, schema: Callable[[], Schema]) -> None:
-        threading.Thread(target=self._run, args=[schema], name="input", daemon=True).start()
-
-    def _run(self, schema: Callable[[], Schema]) -> None:
-        try:
-            self.source.run(self, schema)
-        except Exception as error:  # the loop raises it, once it has saved what came before
-            self.error = error
-        finally:
-            self.ended.set()
 
     def add(self, messages: list[Message]) -> None:
         if messages:

@@ -3,6 +3,7 @@
 import contextlib
 import logging
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from stream_skel import storage
@@ -26,16 +27,16 @@ def serve(
 ) -> None:
     """Until the input ends or `stop` is set, and all that has come is decided and saved."""
     storage.check(path)  # before a journal is put beside it
-    with locked(path), contextlib.closing(Journal(path)) as journal:
+    with locked(path), contextlib.closing(Journal(path)) as journal, ThreadPoolExecutor(1) as pool:
         intake = Intake(source, journal, stop)
         transport = Local(path, journal, options, metrics, intake)
         log.info("Serving", extra={"model": str(path)})
-        intake.start_for(lambda: transport.monitor.settings.schema)
+        reading = pool.submit(source.run, intake, lambda: transport.monitor.settings.schema)
         try:
             with sending(JournalEvents(journal), options.receiver):
-                transport.serve()
+                transport.serve(reading.done)
         finally:
             metrics.beat(ready=False)
             stop.set()
-            intake.ended.wait()
+    reading.result()  # the input's error, now that what came before it is saved
     log.info("Stopped")

@@ -3,13 +3,12 @@
 import logging
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import groupby, repeat
 from operator import attrgetter
 from pathlib import Path
 
-from stream_skel.errors import SkelError
 from stream_skel.monitoring import Metrics
 from stream_skel.pipeline.commands import Command, Result
 from stream_skel.pipeline.encoding import decision_records, encode, encode_lines
@@ -24,7 +23,6 @@ from stream_skel.service.local import outputs
 from stream_skel.service.local.checkpoints import Checkpoint, Checkpoints
 from stream_skel.service.local.intake import Intake
 from stream_skel.service.local.journal import Journal, Message
-from stream_skel.service.options import ServiceOptions
 from stream_skel.service.progress import Progress
 from stream_skel.service.quarantine import CrashError, Quarantine
 
@@ -37,7 +35,7 @@ _WORK_A_SAVE = 10
 
 
 @dataclass(frozen=True)
-class LocalOptions(ServiceOptions):
+class LocalOptions(loop.ServiceOptions):
     events: Path | None = None
     dead: Path | None = None
 
@@ -57,8 +55,8 @@ class Local:
         intake: Intake | None = None,
     ) -> None:
         self.progress, self.quarantine = Progress(metrics, logging.INFO), Quarantine()
-        self._name, self._journal, self._options = path.name, journal, options
-        self._metrics, self._intake, self.explain = metrics, intake, options.explain
+        self._name, self._journal, self.options = path.name, journal, options
+        self._metrics, self._intake = metrics, intake
         self._checkpoints = Checkpoints(path.resolve(), journal)
         self._saved_at, self._save_seconds = time.monotonic(), 0.0
         self._roll_back()
@@ -75,32 +73,28 @@ class Local:
         if self._intake is not None:
             self._metrics.watch(monitor, 0)
 
-    def serve(self) -> None:
-        """Until the input ends, and all that it gave is decided and saved."""
+    def serve(self, has_ended: Callable[[], bool] = lambda: True) -> None:
+        """Until the input has ended, and all that it gave is decided and saved."""
         while True:
-            ended = self._intake is None or self._poll(self._intake)
+            ended = has_ended()  # before the last look, so that no message follows it
+            if self._intake is not None:
+                self._poll(self._intake, wait=not (ended or self._taken))
             try:
                 loop.turn(self)
             except CrashError:
                 self._roll_back()
                 continue
-            if ended:
-                break
-        self._save()
-        if self._intake is not None and self._intake.error is not None:
-            raise self._intake.error
+            if ended and not self._taken:
+                return self._save()
 
-    def _poll(self, intake: Intake) -> bool:
-        """Wait a moment for messages, and take some. Gives whether the input has ended."""
-        over = intake.ended.is_set()  # before the last look, so that no message follows it
-        if not (over or self._taken):
-            intake.arrived.wait(_POLL_SECONDS)
+    def _poll(self, intake: Intake, wait: bool) -> None:
+        """Take some messages from the journal."""
+        intake.arrived.wait(_POLL_SECONDS if wait else 0)
         intake.arrived.clear()
         self._taken = self._journal.messages(self._unsaved.offset, _MESSAGES_A_TURN)
         intake.backlog = self._journal.end - self._taken[0].offset if self._taken else 0
         self._metrics.lag(0, intake.backlog)
         self._metrics.beat(ready=intake.source.connected)
-        return over and not self._taken
 
     def commands(self) -> Iterator[tuple["Local", Received]]:
         for received in self._journal.commands(max(self._unsaved.results, default=0)):
@@ -109,11 +103,8 @@ class Local:
     def apply(self, shard: "Local", command: Command) -> Result:
         if not isinstance(command, Deploy):
             return self.monitor.apply(command)
-        try:
-            new = Monitor(command.parts)
-            result = deploying.hand_over(self.monitor, new, command, self._name)
-        except SkelError as error:
-            return Result(error=str(error))
+        new = Monitor(command.parts)
+        result = deploying.hand_over(self.monitor, new, command, self._name)
         self._use(new)
         return result
 
@@ -130,7 +121,7 @@ class Local:
                 self._unsaved.outputs.setdefault(stream, []).append(encode(event))
 
     def readings(self) -> Iterator[tuple["Local", Decoded]]:
-        schema, fields = self.monitor.settings.schema, self._options.fields
+        schema, fields = self.monitor.settings.schema, self.options.fields
         for refusal, run in groupby(self._taken, attrgetter("refusal")):
             if refusal:
                 groups = (messages.refused(each, Refusal(*refusal), schema) for each in run)
@@ -143,9 +134,9 @@ class Local:
         self, shard: "Local", group: Decoded, outcome: Outcome, dead: list[DeadLetter]
     ) -> None:
         schema = self.monitor.settings.schema
-        sys.stdout.buffer.write(encode_lines(decision_records(outcome, self._options.decisions)[1]))
+        sys.stdout.buffer.write(encode_lines(decision_records(outcome, self.options.decisions)[1]))
         self._keep(outcome.events)
-        if dead and self._options.dead:
+        if dead and self.options.dead:
             letters = dead_letters.as_json(dead, lambda message: readings_in(schema, message))
             self._unsaved.outputs.setdefault(outputs.DEAD, []).extend(letters)
         self._unsaved.offset, self._changed = group.last.offset + 1, True
@@ -159,7 +150,7 @@ class Local:
             self._changed = True
             self._keep(told)
             self.progress.applied(told)
-        usual = max(self._options.snapshot_seconds, _WORK_A_SAVE * self._save_seconds)
+        usual = max(self.options.snapshot_seconds, _WORK_A_SAVE * self._save_seconds)
         if time.monotonic() - self._saved_at >= (self._save_seconds if self._urgent else usual):
             self._save()
         if self._taken and not self._urgent:
@@ -179,7 +170,7 @@ class Local:
 
     def _deliver(self) -> None:
         if self._intake is not None:
-            outputs.append(self._journal, outputs.EVENTS, self._options.events)
-            outputs.append(self._journal, outputs.DEAD, self._options.dead)
-            if self._options.receiver is None:
+            outputs.append(self._journal, outputs.EVENTS, self.options.events)
+            outputs.append(self._journal, outputs.DEAD, self.options.dead)
+            if self.options.receiver is None:
                 outputs.append(self._journal, outputs.ALERTS, None)

@@ -27,11 +27,11 @@ _ABOUT_THIS_PAGE = (
 """Statuses that refuse one page for good. Trying again would only hold up every later page."""
 
 
-class UndeliveredError(Exception):
+class UndeliveredError(SkelError):
     """The page is to be tried again, after `seconds` at the least."""
 
     def __init__(self, cause: str, seconds: float = 0) -> None:
-        super().__init__(cause)
+        super().__init__(f"The webhook did not take a page ({cause}).")
         self.seconds = seconds
 
 

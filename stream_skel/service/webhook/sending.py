@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, Protocol
 import msgspec
 
 from stream_skel.errors import SkelError
-from stream_skel.service.webhook.incidents import Incidents, Page
+from stream_skel.service.webhook.incidents import Incidents
 from stream_skel.service.webhook.receiver import Receiver, UndeliveredError
 
 log = logging.getLogger(__name__)
@@ -19,8 +19,6 @@ log = logging.getLogger(__name__)
 _LOOK_SECONDS = 0.25
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.5, 30.0
 """Seconds after a failure. Each further one doubles it."""
-_REOPEN_SECONDS = 5
-"""The pause after the events could not be read, as while Kafka is down."""
 _LONGEST_ASKED_PAUSE = 600
 """A receiver's Retry-After is followed up to this."""
 _RENEWAL_SECONDS = 3_600
@@ -85,24 +83,26 @@ class _Sender(threading.Thread):
     def __init__(self, events: EventLog, receiver: Receiver) -> None:
         super().__init__(name="webhook", daemon=True)
         self._events, self._receiver = events, receiver
-        self.finishing, self.abandoned = threading.Event(), threading.Event()
+        self.finishing, self._pause = threading.Event(), _FIRST_PAUSE
 
     def run(self) -> None:
-        while True:
-            last, pause = self.finishing.is_set(), _LOOK_SECONDS
+        """After any failure it starts again from the saved positions, so no page is passed over."""
+        last = False
+        while not last:
+            last, wait = self.finishing.is_set(), _LOOK_SECONDS
             try:
-                if positions := self._events.open():
-                    self._follow(positions)
+                with contextlib.closing(self._events):
+                    if positions := self._events.open():
+                        self._follow(positions)
             except Exception as error:  # whatever it was, the next incident must still page
-                pause = _REOPEN_SECONDS
-                if not self.abandoned.is_set():
-                    cause = error if isinstance(error, SkelError) else repr(error)
-                    log.warning(f"The webhook cannot follow the events: {cause}")
-            finally:
-                self._events.close()
-            if last or self.abandoned.is_set():
-                return
-            self.finishing.wait(pause)
+                asked = error.seconds if isinstance(error, UndeliveredError) else 0
+                wait = max(self._pause, min(asked, _LONGEST_ASKED_PAUSE))
+                self._pause = min(2 * self._pause, _LONGEST_PAUSE)
+                cause = error if isinstance(error, SkelError) else repr(error)
+                log.warning(
+                    f"Pages are kept, and tried again. {cause}", extra={"retry_seconds": wait}
+                )
+            self.finishing.wait(wait)
 
     def _follow(self, positions: dict[int, Position]) -> None:
         incidents = Incidents()
@@ -126,11 +126,11 @@ class _Sender(threading.Thread):
                     page = incidents.note(number, offset, event)
                 if offset < sent[number]:
                     continue
-                if page and not self._deliver(page):
-                    return
                 sent[number] = offset + 1
                 if page:
+                    self._receiver.post(page)
                     save()
+                    self._pause = _FIRST_PAUSE
             if time.monotonic() > renew_at:
                 save()
                 renew_at = time.monotonic() + _RENEWAL_SECONDS
@@ -147,23 +147,6 @@ class _Sender(threading.Thread):
             entries += more
         return entries
 
-    def _deliver(self, page: Page) -> bool:
-        """Post until the page is taken. False if the service stopped first."""
-        pause = _FIRST_PAUSE
-        while not self.abandoned.is_set():
-            try:
-                self._receiver.post(page)
-                return True
-            except UndeliveredError as error:
-                wait = max(pause, min(error.seconds, _LONGEST_ASKED_PAUSE))
-                log.warning(
-                    f"The webhook did not take a page ({error}). It is kept, and tried again.",
-                    extra={"incident": page.incident, "retry_seconds": wait},
-                )
-            self.abandoned.wait(wait)
-            pause = min(2 * pause, _LONGEST_PAUSE)
-        return False
-
 
 @contextlib.contextmanager
 def sending(events: EventLog, receiver: Receiver | None) -> Iterator[None]:
@@ -178,4 +161,3 @@ def sending(events: EventLog, receiver: Receiver | None) -> Iterator[None]:
     finally:
         sender.finishing.set()
         sender.join(_LAST_SECONDS)
-        sender.abandoned.set()
