@@ -3,8 +3,8 @@
 import logging
 import uuid
 import zlib
-from typing import Any
 from collections.abc import Callable, Collection, Iterable, Mapping
+from typing import Any
 
 import msgspec
 from kafka import TopicPartition
