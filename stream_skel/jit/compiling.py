@@ -83,6 +83,9 @@ def inner(function: F) -> F:
     """Compile a function that only kernels call and that allocates nothing.
 
     It needs no entry from Python and no reference counts, so it compiles and runs faster. Its
-    machine code is cached as a part of each kernel that calls it.
+    machine code is cached as a part of each kernel that calls it. One that takes a named tuple is
+    always inlined, since a call would copy the address, shape and strides of each array in it.
     """
-    return _compile(function, no_cpython_wrapper=True, _nrt=False, pipeline_class=InnerCompiler)
+    hints = function.__annotations__.values()
+    options = {"forceinline": any(hasattr(hint, "_fields") for hint in hints), "_nrt": False}
+    return _compile(function, no_cpython_wrapper=True, pipeline_class=InnerCompiler, **options)
