@@ -215,12 +215,11 @@ class Engine:
         blame = np.zeros((n, blamed), np.float32)
         return Decisions(codes, [None], status, np.empty(n), flagged, blame, [])
 
-    def complete(self, out: Decisions, n: int) -> Decisions:
-        """The rest of `observe`, for n explained rows that a caller has given to the kernel."""
-        codes, *others = (array[:n] for array in out.arrays())
+    def complete(self, codes: np.ndarray, *others: np.ndarray) -> Decisions:
+        """The rest of `observe`, for explained rows that a caller has given to the kernel."""
         out = Decisions._make([codes, self.register.names.copy(), *others, []])
         if self.bank.head["wanted"]:
-            self.serve_requests(n - 1, out.changes, splits=False)
+            self.serve_requests(len(codes) - 1, out.changes, splits=False)
         return out
 
     def observe_widening(

@@ -15,6 +15,7 @@ from stream_skel.pipeline.alerts.incidents import Incidents
 from stream_skel.pipeline.chain import Chain
 from stream_skel.pipeline.library.faults import Library
 from stream_skel.pipeline.live.backlog import Backlog
+from stream_skel.pipeline.live.row import Row
 from stream_skel.pipeline.records import Event
 from stream_skel.pipeline.settings import Settings
 from stream_skel.pipeline.shared.model import SHARED, SharedModel
@@ -65,6 +66,7 @@ class Fleet:
         self._statuses: dict[str | None, SourceStatus] = {}
         self.backlogs: dict[str | None, Backlog] = {}
         """Each is finished before its source is handed out."""
+        self._row: Row | None = None
         self.changed: set[str] = set()
         """The keys of the parts that have changed or gone."""
         self.urgent: set[str] = set()
@@ -138,7 +140,8 @@ class Fleet:
     def backlog(self, name: str | None) -> Backlog | None:
         """That of a source that is about to get readings; None unless it is a calm, full one."""
         if name not in self.backlogs and name in self and self[name].is_calm():
-            self.backlogs[name] = Backlog(self.changing_source(name), part_key(name))
+            self._row = self._row or Row(len(self.settings.sensors))
+            self.backlogs[name] = Backlog(self.changing_source(name), part_key(name), self._row)
         return self.backlogs.get(name)
 
     def readings(self, name: str | None) -> int:
@@ -247,7 +250,7 @@ class Fleet:
     def use(self, settings: Settings) -> None:
         while self.backlogs:
             self.backlogs.popitem()[1].finish()
-        self.settings = settings
+        self.settings, self._row = settings, None
         shared = [] if self.shared is None else [self.shared, *self.shared.watched.values()]
         for chain in [*self._decoded.values(), *shared]:
             chain.context.settings = self.settings

@@ -84,7 +84,7 @@ class Health(Stage):
 
     def catch_up(self, stretch: Stretch, before: np.ndarray) -> None:
         """For readings that `check` has had, from the conditions `before`."""
-        self.clock.intervals(stretch.times)
+        stretch.intervals = self.clock.intervals(stretch.times)
         self._tell(stretch, len(stretch) - 1, before)
 
     def _tell(self, stretch: Stretch, row: int, before: np.ndarray) -> None:

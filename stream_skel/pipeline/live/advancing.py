@@ -12,10 +12,10 @@ from stream_skel.pipeline.normal.judging import Readings, Verdicts
 from stream_skel.policy import learner
 from stream_skel.policy.deciding import UNKNOWN
 
-LENGTH, STOPPED, BLOCK_IS_DUE = range(3)
+LENGTH, IS_OVER, BLOCK_IS_DUE = range(3)
 """The places in a backlog's `progress`."""
-LAST, LEFT = -1, -2
-"""In place of a class: the reading ended its source's backlog, or was not taken at all."""
+_FIRST = Readings._fields.index("first")
+_AFTER_FIRST = _FIRST + 1
 
 _count_intervals = by_address(clock.count_intervals)
 _count_seconds = by_address(clock.count_seconds)
@@ -24,38 +24,42 @@ _observe_rows = by_address(learner.observe_rows)
 
 
 @inner
-def _check_health(n: int, sent: Any, health: Any, given: Readings) -> bool:
+def _copy(original: np.ndarray, copy: np.ndarray) -> None:
+    for place in range(len(copy)):
+        copy[place] = original[place]
+
+
+@inner
+def _check_health(sent: Any, health: Any, given: Readings) -> bool:
     """Returns whether a sensor's condition has changed, or a value is past a hard limit."""
-    numbers, times, latest_times, longest, limits = sent
+    numbers, time, latest_times, longest, limits = sent
     sensors, beat, nothing_garbled, failing = health
-    now = slice(n, n + 1)
     if beat[0]:
-        beat[1] = _count_intervals(times[now], beat[1], beat[0], given.intervals[now])
+        beat[1] = _count_intervals(time, beat[1], beat[0], given.intervals)
     if len(given.seconds):
-        _count_seconds(times[now], latest_times, longest, given.seconds[now])
-    rows, values = numbers[: n + 1], given.values
-    is_news = _check(rows, nothing_garbled, given.intervals, sensors, n, values, failing) == n
+        _count_seconds(time, latest_times, longest, given.seconds)
+    values = given.values
+    is_news = _check(numbers, nothing_garbled, given.intervals, sensors, 0, values, failing) == 0
     for j in range(len(sensors)):
-        if failing[n, j]:
-            given.codes[n, j] = numbers[n, j]
-        shown = numbers[n, j] if sensors[j].turn else values[n, j]
+        if failing[0, j]:
+            given.codes[0, j] = numbers[0, j]
+        shown = numbers[0, j] if sensors[j].turn else values[0, j]
         is_news |= shown < limits[0, j] or shown > limits[1, j]
     return is_news
 
 
 @inner
-def _classify(n: int, bank: Any, classes: Any, values: np.ndarray, novelty: float) -> bool:
+def _classify(bank: Any, classifier: Any, given: Readings, verdicts: Verdicts) -> bool:
     """Returns whether the reading is flagged, or the classifier has a request."""
-    no_labels, explained, no_text, decisions = classes
+    no_labels, explained, no_text, decisions = classifier
     codes, status, _, flagged, _ = decisions
-    has_a_value = False
-    for value in values[n]:
-        has_a_value |= not np.isnan(value)
-    codes[n], status[n], flagged[n], explained[n] = 0, UNKNOWN, False, novelty <= 1
-    if has_a_value:
-        known = explained, no_text
-        _observe_rows(bank, values[: n + 1], no_labels, no_labels, known, n, 0, decisions)
-    return flagged[n] or bank.head.wanted != 0
+    codes[0], status[0], flagged[0], explained[0] = 0, UNKNOWN, False, verdicts.novelty[0] <= 1
+    for value in given.values[0]:
+        if not np.isnan(value):  # health may have left it none
+            known = explained, no_text
+            _observe_rows(bank, given.values, no_labels, no_labels, known, 0, 0, decisions)
+            break
+    return flagged[0] or bank.head.wanted != 0
 
 
 @lean
@@ -67,42 +71,45 @@ def advance(
     times: np.ndarray,
     hours: np.ndarray,
     classes: np.ndarray,
+    decided: np.ndarray,
     status: np.ndarray,
     novelty: np.ndarray,
 ) -> int:
     """Judge each of a batch's `rows`, and add it to the backlog at its address, unless that is 0.
 
     `hours` and `classes` have a place for each of `rows`, and the other arrays are the batch's.
-    A backlog stops when it is full, or at a reading that a stage must see at once. Gives the count
-    of rows whose class is `LAST` or `LEFT`.
+    A backlog stops when it is full, or at a reading that Python must see at once. That reading's
+    address is left as it is, and the others are set to 0. Gives the number of rows decided.
     """
-    undecided = 0
+    count = 0
     for place, row in enumerate(rows):
-        classes[place] = LEFT
-        undecided += 1
-        if not addresses[place]:
+        address, addresses[place], classes[place] = addresses[place], 0, 0
+        if not address:
             continue
-        bank, (progress, sent, health, normal, classifier) = unpack(like, addresses[place])
-        if progress[STOPPED]:
+        bank, (progress, kept, (blank, words), sent, health, normal, classifier) = unpack(
+            like, address
+        )
+        if progress[IS_OVER] or progress[BLOCK_IS_DUE]:
             continue
-        readings, skeletons, room, state, verdicts = normal
-        given, out, n = Readings(*readings), Verdicts(*verdicts), progress[LENGTH]
-        for j in range(given.values.shape[1]):
-            sent[0][n, j] = numbers[row, j]
-        sent[1][n], progress[LENGTH] = times[row], n + 1
+        readings, skeletons, room, state, wanted = normal
+        given, verdicts, n = Readings(*readings), Verdicts(*wanted), progress[LENGTH]
+        _copy(blank, words)
+        _copy(numbers[row], sent[0][0])
+        sent[1][0] = times[row]
         if len(given.hours):
-            given.hours[n] = hours[place]
-        stops = _check_health(n, sent, health, given)
-        so_far = (given.values[: n + 1],) + readings[1:]  # noqa: RUF005
-        is_due = _judge(so_far, skeletons, room, state, verdicts, n) == n
-        stops |= _classify(n, bank, classifier, given.values, out.novelty[n])
-        for trouble in out.trouble[n]:
-            stops |= trouble != 0
-        if stops or is_due or n + 1 == len(given.values):
-            progress[STOPPED], progress[BLOCK_IS_DUE], classes[place] = 1, is_due, LAST
-        else:
-            decisions = classifier[3]
-            classes[place], status[row] = decisions[0][n], decisions[1][n]
-            novelty[row] = out.novelty[n]
-            undecided -= 1
-    return undecided
+            given.hours[0] = hours[place]
+
+        is_over = _check_health(sent, health, given)
+        counted = readings[:_FIRST] + (given.first + n,) + readings[_AFTER_FIRST:]  # noqa: RUF005
+        is_due = _judge(counted, skeletons, room, state, wanted, 0) == 0
+        is_over |= _classify(bank, classifier, given, verdicts) or n + 1 == len(kept)
+        for trouble in verdicts.trouble[0]:
+            is_over |= trouble != 0
+
+        _copy(words, kept[n])
+        progress[LENGTH], progress[IS_OVER], progress[BLOCK_IS_DUE] = n + 1, is_over, is_due
+        addresses[place] = address if is_over or is_due else 0
+        classes[place], status[row] = classifier[3][0][0], classifier[3][1][0]
+        decided[row], novelty[row] = True, verdicts.novelty[0]
+        count += 1
+    return count

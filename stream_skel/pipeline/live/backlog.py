@@ -12,70 +12,83 @@ import numpy as np
 from stream_skel.jit.linking import Packed
 from stream_skel.pipeline import knowledge
 from stream_skel.pipeline.health.stage import NOTHING_GARBLED
-from stream_skel.pipeline.live.advancing import BLOCK_IS_DUE, LENGTH
+from stream_skel.pipeline.live.advancing import BLOCK_IS_DUE, IS_OVER, LENGTH
+from stream_skel.pipeline.live.row import DECISIONS, Row
 from stream_skel.pipeline.normal.judging import Verdicts
 from stream_skel.pipeline.results import Results
 from stream_skel.pipeline.source import Source
-from stream_skel.readings import NO_TIME, Batch
+from stream_skel.pipeline.stage import Stretch
 
-_CELLS, _FEWEST_ROWS = 1024, 16  # a backlog's room: under 100 kB, unless the source is very wide
-_NO_LABELS, _NO_TEXT = np.zeros(0, np.int64), np.zeros(0, bool)
+_BYTES, _FEWEST_ROWS = 128 << 10, 16  # a backlog's room
+_NO_LABELS, _NO_TEXT, _FIRST_ROW = np.zeros(0, np.int64), np.zeros(0, bool), np.zeros(1, np.intp)
 
 
 class Backlog:
-    """Nothing but `advance` may touch the source until `finish`."""
+    """Nothing but `advance` and `attend` may touch the source until `finish`."""
 
-    def __init__(self, source: Source, part_key: str) -> None:
+    def __init__(self, source: Source, part_key: str, row: Row) -> None:
         """The source must be calm."""
-        self.source, self.part_key, settings = source, part_key, source.context.settings
-        room = max(_CELLS // len(settings.sensors), _FEWEST_ROWS)
+        self._source, self.part_key, self._row = source, part_key, row
+        settings, health, fields = source.context.settings, source.health, row.fields
+        room = max(_BYTES // row.dtype.itemsize, _FEWEST_ROWS)
         # Sources that send in step must not all fill up in the same batch.
         size = room - (source.readings + zlib.crc32(part_key.encode())) % room
-        shape = size, len(settings.sensors)
-        blank = Results(Batch(np.empty(shape), np.full(size, NO_TIME)))
-        self._stretch = stretch = blank.stretch(np.arange(size), source.readings, None)
-        stretch.values = stretch.features = np.empty(shape)
-        stretch.failing, stretch.intervals = np.zeros(shape, bool), np.ones(size)
-        stretch.seconds = None if settings.lasting_seconds is None else np.empty(size)
-
-        health, engine, readings = source.health, source.model.engine, source.normal.read(stretch)
+        self._kept = np.empty((size, len(row.words[0])), np.int64)
+        self._progress = np.zeros(3, np.int64)
         self._conditions = health.sensors["condition"].copy()
-        self._verdicts = Verdicts.empty(*shape)
-        self._decisions = engine.blank_decisions(*shape)
-        self.names, self.needs_hours = engine.register.names.copy(), len(readings.hours) > 0
-        """The classes by their slots; and whether the source minds the time of the week."""
-        self.progress = np.zeros(3, np.int64)
+
+        stretch = Stretch(row.batch, _FIRST_ROW, fields["numbers"], source.readings, None, [])
+        stretch.values, stretch.failing = fields["values"], fields["failing"]
+        stretch.intervals, stretch.seconds = fields["intervals"], fields["seconds"]
+        given = source.normal.read(stretch)
+        given = given._replace(codes=fields["codes"], hours=fields["hours"][: len(given.hours)])
         clocks = np.array([source.latest_times, (health.clock.usual, health.clock.last)])
-        limits = knowledge.hard_limits(settings)
+        limits, engine = knowledge.hard_limits(settings), source.model.engine
         arrays = (
-            self.progress,
-            (stretch.numbers, stretch.times, clocks[0], source.longest_seconds, limits),
-            (health.sensors, clocks[1], NOTHING_GARBLED, stretch.failing),
-            source.normal.blocks[0].arguments(readings, self._verdicts),
-            (_NO_LABELS, np.empty(size, bool), _NO_TEXT, self._decisions.arrays()),
+            self._progress,
+            self._kept,
+            row.words,
+            (fields["numbers"], fields["time"], clocks[0], source.longest_seconds, limits),
+            (health.sensors, clocks[1], NOTHING_GARBLED, fields["failing"]),
+            source.normal.blocks[0].arguments(given, row.verdicts),
+            (_NO_LABELS, fields["explained"], _NO_TEXT, row.decisions),
         )
         self.packed = Packed(engine.bank, arrays)
-        self.address = self.packed.address
+        self.address, self.needs_hours = self.packed.address, len(given.hours) > 0
+        self.names = engine.register.names
+        """The classes by their slots."""
 
     @property
     def readings(self) -> int:
-        return self.source.readings + self.progress.item(LENGTH)
+        return self._source.readings + self._progress.item(LENGTH)
+
+    def attend(self) -> bool:
+        """Do what the normal has stopped for. Returns whether the backlog can go on."""
+        if self._progress[BLOCK_IS_DUE]:
+            self._progress[IS_OVER] |= self._source.normal.blocks[0].attend()
+            self._progress[BLOCK_IS_DUE] = False
+        return not self._progress[IS_OVER]
 
     def finish(self, results: Results | None = None, row: int = 0) -> None:
         """Take the readings down the chain. If it stopped, that was at this `row` of `results`."""
-        source, some = self.source, slice(int(self.progress[LENGTH]))
-        if not some.stop:
+        source, count = self._source, self._progress.item(LENGTH)
+        if not count:
             return
-        stretch = self._stretch.part(some)
-        if results is not None:  # only the last reading can cause an event, and its decision stays
-            stretch.batch, stretch.told = results.batch, results.told
-            stretch.rows[:] = row
+        self.attend()
+        kept = self._kept[:count].view(self._row.dtype)[:, 0]
+
+        def columns(*names: str) -> list[np.ndarray]:
+            return [kept[name].copy() for name in names]
+
+        # Only the last reading can cause an event, and its decision is the one that stays.
+        results = results or Results(self._row.batch)
+        numbers, times, values, failing = columns("numbers", "time", "values", "failing")
+        stretch = Stretch(results.batch, np.full(count, row), numbers, 0, None, results.told)
+        stretch.times, stretch.failing = times, failing
+        stretch.values = stretch.features = values
         source.send(stretch, ())
         source.health.catch_up(stretch, self._conditions)
-        if self.progress[BLOCK_IS_DUE]:
-            source.normal.blocks[0].attend()
-        source.normal.write(stretch, Verdicts(*(array[some] for array in self._verdicts)))
-        source.classifier.take(stretch, source.model.engine.complete(self._decisions, some.stop))
+        source.normal.write(stretch, Verdicts(*columns(*Verdicts._fields)))
+        source.classifier.take(stretch, source.model.engine.complete(*columns(*DECISIONS)))
         for piece in source.conclude(stretch):
-            if results is not None:
-                results.add(piece)
+            results.add(piece)

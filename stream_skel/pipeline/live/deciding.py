@@ -1,31 +1,37 @@
 """A batch's rows into their sources' backlogs."""
 
 from collections.abc import Sequence
+from operator import attrgetter
 
 import numpy as np
 
 from stream_skel.pipeline.fleet import Fleet
-from stream_skel.pipeline.live.advancing import LAST, LEFT, advance
+from stream_skel.pipeline.live.advancing import advance
+from stream_skel.pipeline.live.backlog import Backlog
 from stream_skel.pipeline.normal.clock import hours_of
 from stream_skel.pipeline.results import Results
 
 _FEW = 32  # readings from each source of a batch, past which stretches are quicker than backlogs
 _NO_HOURS = np.zeros(0, np.int64)
+_PART_KEY, _NEEDS_HOURS = attrgetter("part_key"), attrgetter("needs_hours")
 
 
 def suits(results: Results, rows: np.ndarray, sources: Sequence[str | None]) -> bool:
     return len(rows) <= _FEW * len(sources) and results.explanation is None
 
 
-def _not_plain(results: Results, rows: np.ndarray, names: Sequence[str | None]) -> set[str | None]:
-    """The sources that sent a label or a garbled value."""
-    batch = results.batch
+def _backlogs(
+    fleet: Fleet, results: Results, rows: np.ndarray, names: Sequence[str | None]
+) -> list[Backlog | None]:
+    """Each row's. A source that sent a label or a garbled value has none in this batch."""
+    batch, existing = results.batch, fleet.backlogs.get
     if batch.labels is None and batch.garbled is None:
-        return set()
+        return [existing(name) or fleet.backlog(name) for name in names]
     special = np.zeros(len(rows), bool) if batch.garbled is None else batch.garbled[rows].any(1)
     if batch.labels is not None:
         special |= batch.labels.codes[rows] >= 0
-    return {names[place] for place in special.nonzero()[0].tolist()}
+    left_out = {names[place] for place in special.nonzero()[0].tolist()}
+    return [None if name in left_out else fleet.backlog(name) for name in names]
 
 
 def decide(
@@ -33,32 +39,24 @@ def decide(
 ) -> np.ndarray:
     """Decide the rows of calm sources, whose `names` are given row by row. Gives the places of the
     rows that are left, which for any one source come after those that are decided."""
-    batch, not_plain = results.batch, _not_plain(results, rows, names)
-    backlogs = list(map(fleet.backlogs.get, names))
-    if not_plain or None in backlogs:
-        own = {name: fleet.backlog(name) for name in dict.fromkeys(names) if name not in not_plain}
-        backlogs = list(map(own.get, names))
-    taking = list(filter(None, backlogs))
-    if not taking:
+    batch, backlogs = results.batch, _backlogs(fleet, results, rows, names)
+    if not (taking := list(filter(None, backlogs))):
         return np.arange(len(rows))
-    fleet.changed.update([backlog.part_key for backlog in taking])
-    needs_hours = any(backlog.needs_hours for backlog in taking)
+    fleet.changed.update(map(_PART_KEY, taking))
+    needs_hours = any(map(_NEEDS_HOURS, taking))
+    hours = hours_of(batch.times[rows], fleet.settings) if needs_hours else _NO_HOURS
+    addresses = np.array([backlog.address if backlog else 0 for backlog in backlogs])
     classes = np.empty(len(rows), np.int64)
-    undecided = advance(
-        taking[0].packed,
-        np.array([0 if backlog is None else backlog.address for backlog in backlogs]),
-        rows,
-        batch.numbers,
-        batch.times,
-        hours_of(batch.times[rows], fleet.settings) if needs_hours else _NO_HOURS,
-        classes,
-        results.status,
-        results.novelty,
-    )
-    labels, decided = results.labels, results.decided
-    for row, name, backlog, slot in zip(rows.tolist(), names, backlogs, classes.tolist()):  # noqa: B905
-        if slot == LAST:
-            fleet.backlogs.pop(name).finish(results, row)
-        elif backlog is not None and slot != LEFT:
-            labels[row], decided[row] = backlog.names[slot], True
-    return (classes == LEFT).nonzero()[0] if undecided else rows[:0]
+    count = advance(
+        taking[0].packed, addresses, rows, batch.numbers, batch.times, hours,
+        classes, results.decided, results.status, results.novelty,
+    )  # fmt: skip
+    labels = results.labels
+    for row, name, backlog, slot, has_stopped in zip(
+        rows.tolist(), names, backlogs, classes.tolist(), addresses.tolist(), strict=True
+    ):
+        if backlog:
+            labels[row] = backlog.names[slot]
+            if has_stopped and not backlog.attend():
+                fleet.backlogs.pop(name).finish(results, row)
+    return rows[:0] if count == len(rows) else (~results.decided[rows]).nonzero()[0]

@@ -68,18 +68,20 @@ class Block:
             self.attend()
 
     def arguments(self, readings: Readings, verdicts: Verdicts) -> tuple[Any, Any, Any, Any, Any]:
-        """All that the kernel `judge` takes but its first row. They hold until `attend`."""
+        """All that the kernel `judge` takes but its first row."""
         state = self.head, self.sensors, self.channels, self.point, self.profile, *self._cr
         return tuple(readings), tuple(self.bank), tuple(self.work), state, tuple(verdicts)
 
-    def attend(self) -> None:
-        """Do what that kernel has stopped for."""
+    def attend(self) -> bool:
+        """Do what that kernel has stopped for. Returns whether it needs new arguments."""
         if self.head["unexplained"] == len(self._cr.stamps):
             self.cr = self._cr
-        elif learning.step(self.bank, self.floors, int(self.head["nearest"][0])):
+            return True
+        if learning.step(self.bank, self.floors, int(self.head["nearest"][0])):
             self.head["first_order_steps"] += 1
         else:
             self.head["exact_steps"] += 1
+        return False
 
     def copy(self) -> "Block":
         """One that may judge and be answered, but must not learn: it has the same shapes."""

@@ -4,9 +4,11 @@ Weekdays share one day's profile, and weekends and holidays another. An hour als
 neighbours do, so a shift that starts late, or a change of the clocks, is no departure.
 """
 
+import functools
+
 import numpy as np
 
-from stream_skel.jit.compiling import inner
+from stream_skel.jit.compiling import inner, lean
 from stream_skel.pipeline.normal.tuning import TUNING
 from stream_skel.pipeline.settings import Settings
 from stream_skel.readings import NO_TIME, times, zones
@@ -19,16 +21,32 @@ _SLOT = np.arange(WEEK) % DAY + DAY * (np.arange(WEEK) >= _WORKING)
 _SUNDAY = WEEK - DAY
 
 
+@lean
+def _fill_hours(
+    stamps: np.ndarray, local: np.ndarray, holidays: np.ndarray, out: np.ndarray
+) -> None:
+    for i in range(len(stamps)):
+        hour = local[i] // _HOUR
+        out[i] = (hour + _EPOCH_HOUR) % WEEK
+        for day in holidays:
+            if day == hour // DAY:
+                out[i] = _SUNDAY + hour % DAY
+        if stamps[i] == NO_TIME:
+            out[i] = -1
+
+
+@functools.lru_cache(maxsize=16)
+def _days(dates: tuple[str, ...]) -> np.ndarray:
+    return np.array(dates, "datetime64[D]").astype(np.int64)
+
+
 def hours_of(stamps: np.ndarray, settings: Settings) -> np.ndarray:
     """Each time's hour of the week on the local clock, or -1. A holiday is a Sunday."""
-    known = stamps != NO_TIME
-    local = zones.on_wall_clock(np.where(known, stamps, 0), settings.schema.time_format.zone)
-    hours = local // _HOUR
-    of_week = (hours + _EPOCH_HOUR) % WEEK
-    if settings.holidays:
-        holidays = np.array(settings.holidays, "datetime64[D]").astype(np.int64)
-        of_week = np.where(np.isin(hours // DAY, holidays), _SUNDAY + hours % DAY, of_week)
-    return np.where(known, of_week, -1)
+    local, hours = stamps, np.empty(len(stamps), np.int64)
+    if (zone := settings.schema.time_format.zone) is not None:
+        local = zones.on_wall_clock(np.where(stamps == NO_TIME, 0, stamps), zone)
+    _fill_hours(stamps, local, _days(settings.holidays), hours)
+    return hours
 
 
 def days_in(stamps: np.ndarray) -> float:

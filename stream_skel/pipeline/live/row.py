@@ -1,0 +1,42 @@
+"""One reading and all that the kernels make of it, as one record.
+
+A thousand sources do not fit in the processor's cache. So the kernels write on one such row, which
+they all share, and a source keeps each finished row in one piece.
+"""
+
+import numpy as np
+
+from stream_skel.model.engine import Engine
+from stream_skel.pipeline.normal.judging import Verdicts
+from stream_skel.readings import NO_TIME, Batch
+
+DECISIONS = "class", "status", "own_novelty", "flagged", "blame"
+"""The fields that are the classifier's."""
+
+
+class Row:
+    def __init__(self, sensors: int) -> None:
+        absent = np.full((1, sensors), np.nan)
+        fields = {
+            "numbers": absent,
+            "time": np.full(1, NO_TIME),
+            "values": absent,
+            "codes": absent,
+            "failing": np.zeros((1, sensors), bool),
+            "intervals": np.ones(1),
+            "seconds": np.zeros(1),
+            "hours": np.zeros(1, np.int64),
+            "explained": np.zeros(1, bool),
+            **Verdicts.empty(1, sensors)._asdict(),
+            **dict(zip(DECISIONS, Engine.blank_decisions(1, sensors).arrays(), strict=True)),
+        }
+        self.dtype = np.dtype([(name, a.dtype, a.shape[1:]) for name, a in fields.items()], True)
+        blank, row = np.zeros((2, 1), self.dtype)
+        for name, array in fields.items():
+            blank[name] = array
+        self.fields = {name: row[name] for name in fields}
+        self.words = blank.view(np.int64), row.view(np.int64)
+        """A blank row and the row itself, in the form in which a kernel copies them."""
+        self.verdicts = Verdicts(*map(self.fields.__getitem__, Verdicts._fields))
+        self.decisions = tuple(map(self.fields.__getitem__, DECISIONS))
+        self.batch = Batch(absent, fields["time"])
