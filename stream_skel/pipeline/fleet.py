@@ -2,7 +2,7 @@
 
 import unicodedata
 import weakref
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import msgspec
@@ -111,6 +111,9 @@ class Fleet:
 
     def __contains__(self, name: str | None) -> bool:
         return name in self._parts
+
+    def has_all(self, names: Iterable[str]) -> bool:
+        return all(map(self._parts.__contains__, names))
 
     def __getitem__(self, name: str | None) -> Source:
         if name in self.backlogs:

@@ -22,12 +22,12 @@ from stream_skel.pipeline.results import Results
 from stream_skel.pipeline.roll import calling
 from stream_skel.pipeline.shared import clock, judging
 from stream_skel.pipeline.shared.tuning import TUNING
-from stream_skel.readings import Batch, Coded
+from stream_skel.readings import Batch
 
 
 def _to_judge(fleet: Fleet, results: Results) -> np.ndarray:
     """The rows that are neither refused nor in a silence."""
-    batch, rows = results.batch, np.arange(len(results.batch))
+    batch, rows = results.batch, np.arange(len(results.decided))
     rows = np.delete(rows, list(batch.refusals)) if batch.refusals else rows
     if not (
         fleet.settings.silences and (silenced := silences.covered(fleet.settings, batch)).any()
@@ -48,15 +48,18 @@ def process(fleet: Fleet, batch: Batch, explain: bool = False) -> Outcome:
     if fleet.shared is not None:
         _Router(fleet, results).walk(rows)
     elif len(rows):
+        left: np.ndarray | slice | None = slice(None)
         if live.suits(results, rows, [None]):
-            rows = rows[live.decide(fleet, results, rows, [None] * len(rows))]
-        if len(rows):
-            fleet.changing_source(None).process(results, rows)
+            left = live.decide(fleet, results, rows, [None] * len(rows))
+        if left is not None:
+            fleet.changing_source(None).process(results, rows[left])
     return _with_incidents(fleet, results.outcome())
 
 
 def _with_incidents(fleet: Fleet, outcome: Outcome) -> Outcome:
     """Sources are judged one after another, so only now is it known which alert opened first."""
+    if not fleet.incidents.waiting:
+        return outcome
     for id, incident in fleet.incidents.group(outcome.events).items():
         with contextlib.suppress(ElsewhereError):  # it may have been forgotten since
             source, entry = find_alert(fleet, id)
@@ -101,7 +104,11 @@ class _Router:
         self._fleet, self._shared, self._results = fleet, fleet.shared, results
         self._codes, self._names = results.batch.sources.codes, results.batch.sources.values
         self._replaying = replaying
-        self._is_full = np.fromiter(map(fleet.__contains__, self._names), bool, len(self._names))
+        self._all_full = fleet.has_all(self._names)
+
+    @functools.cached_property
+    def _is_full(self) -> np.ndarray:
+        return np.fromiter(map(self._fleet.__contains__, self._names), bool, len(self._names))
 
     def by_source(self, rows: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
         """Each full source among `rows`, and its places in them."""
@@ -123,22 +130,26 @@ class _Router:
             return
         fleet, shared = self._fleet, self._shared
         fleet.changed.add(SHARED_PART)
-        sent, codes = self._results.batch.times[rows], self._codes[rows]
-        ticks = shared.clock.read(sent, Coded(codes, self._names))
-        any_light = not self._is_full.all()
-        may_expire = any_light or shared.lights or fleet.settings.idle_seconds is not None
-        cuts = np.flatnonzero(ticks.moves if may_expire else ticks.moves == clock.JUMPED) + 1
+        sent, codes, names = self._results.batch.times[rows], self._codes[rows], self._names
+        ticks = shared.clock.read(sent, codes, names)
+        cuts = ticks.moves.nonzero()[0].tolist()
+        if self._all_full and not shared.lights and fleet.settings.idle_seconds is None:
+            cuts = [cut for cut in cuts if ticks.moves[cut] == clock.JUMPED]  # none can expire
         start = 0
-        for cut in [*cuts.tolist(), len(rows)]:
-            while start < cut:
-                stop = start + self._safe_length(rows[start:cut])
+        for cut in [*cuts, len(rows) - 1]:
+            while start <= cut:
+                stop = (
+                    cut + 1 if self._all_full else start + self._safe_length(rows[start : cut + 1])
+                )
                 timers = calling.timers_of(fleet)
-                stop = start + timers.run(sent[start:stop], codes[start:stop], self._names)
-                self._decide(rows[start:stop], ticks.stamps[start:stop])
-                last, start = stop - 1, stop
-                for event in self._after(rows[last], int(ticks.nows[last]), ticks.moves[last]):
-                    self._results.tell(int(rows[last]), event)
-                    self._notice(event.source)
+                count, has_run_out = timers.run(sent[start:stop], codes[start:stop], names)
+                part, start = slice(start, start + count), start + count
+                self._decide(rows[part], codes[part], ticks.stamps[part])
+                move = ticks.moves.item(last := start - 1)
+                if has_run_out or move or not self._all_full:
+                    for event in self._after(rows[last], int(ticks.nows[last]), move):
+                        self._results.tell(int(rows[last]), event)
+                        self._notice(event.source)
 
     @functools.cached_property
     def _code_of(self) -> dict[str | None, int]:
@@ -148,11 +159,10 @@ class _Router:
         """A source may have become a full one, or have ceased to be."""
         if name in self._code_of:
             self._is_full[self._code_of[name]] = name in self._fleet
+            self._all_full = bool(self._is_full.all())
 
     def _safe_length(self, rows: np.ndarray) -> int:
         """How many of these rows can be decided before the light sources need attention."""
-        if self._is_full.all():
-            return len(rows)
         shared = self._shared
         rows = rows[: 8 * TUNING.sweep_every]  # so that many cuts do not each look at all rows
         until_sweep = TUNING.sweep_every - shared.judged % TUNING.sweep_every
@@ -162,23 +172,18 @@ class _Router:
             return int(places[place]) + 1
         return int(places[-1]) + 1 if len(places) == until_sweep else len(rows)
 
-    def _decide(self, rows: np.ndarray, stamps: np.ndarray) -> None:
-        left = self._decide_live(rows, stamps)
-        if len(left):
-            self._decide_in_stretches(rows[left], stamps[left])
-        if self._shared.behaviour is not None:
-            self._shared.behaviour.judge(self._results, rows)
-
-    def _decide_live(self, rows: np.ndarray, stamps: np.ndarray) -> np.ndarray:
-        """Gives the places of the rows that are left."""
-        fleet = self._fleet
-        if self._replaying or not (len(fleet) and live.suits(self._results, rows, self._names)):
-            return np.arange(len(rows))
-        names = list(map(self._names.__getitem__, self._codes[rows].tolist()))
-        left = live.decide(fleet, self._results, rows, names)
-        heard = zip(names, stamps.tolist(), strict=True)
-        self._shared.heard.update((p for p in heard if p[0] in fleet) if len(left) else heard)
-        return left
+    def _decide(self, rows: np.ndarray, codes: np.ndarray, stamps: np.ndarray) -> None:
+        fleet, shared, results = self._fleet, self._shared, self._results
+        if self._replaying or not (len(fleet) and live.suits(results, rows, self._names)):
+            self._decide_in_stretches(rows, stamps)
+        else:
+            names = [self._names[code] for code in codes.tolist()]
+            heard = zip(names, stamps.tolist(), strict=True)
+            shared.heard.update(heard if self._all_full else (h for h in heard if h[0] in fleet))
+            if (left := live.decide(fleet, results, rows, names)) is not None:
+                self._decide_in_stretches(rows[left], stamps[left])
+        if shared.behaviour is not None:
+            shared.behaviour.judge(results, rows)
 
     def _decide_in_stretches(self, rows: np.ndarray, stamps: np.ndarray) -> None:
         for name, places in self.by_source(rows):

@@ -88,7 +88,8 @@ class PandasFrame(Frame):
         return (series if kind in "iub" else series.to_numpy(object, na_value=None)).tolist()
 
     def numbers(self, places: list[int]) -> np.ndarray | None:
-        frame = self._frame.take(places, axis=1)
+        in_a_row = places == list(range(places[0], places[-1] + 1))  # a slice copies nothing
+        frame = self._frame.iloc[:, slice(places[0], places[-1] + 1) if in_a_row else places]
         values = frame.to_numpy()
         if values.dtype.kind not in _NUMERIC_KINDS:
             if not all(dtype.kind in _NUMERIC_KINDS for dtype in frame.dtypes):

@@ -36,9 +36,9 @@ def _backlogs(
 
 def decide(
     fleet: Fleet, results: Results, rows: np.ndarray, names: Sequence[str | None]
-) -> np.ndarray:
+) -> np.ndarray | None:
     """Decide the rows of calm sources, whose `names` are given row by row. Gives the places of the
-    rows that are left, which for any one source come after those that are decided."""
+    rows that are left, if any. For any one source, they come after those that are decided."""
     batch, backlogs = results.batch, _backlogs(fleet, results, rows, names)
     if not (taking := list(filter(None, backlogs))):
         return np.arange(len(rows))
@@ -59,4 +59,4 @@ def decide(
             labels[row] = backlog.names[slot]
             if has_stopped and not backlog.attend():
                 fleet.backlogs.pop(name).finish(results, row)
-    return rows[:0] if count == len(rows) else (~results.decided[rows]).nonzero()[0]
+    return None if count == len(rows) else (~results.decided[rows]).nonzero()[0]

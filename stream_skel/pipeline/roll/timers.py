@@ -39,7 +39,7 @@ def _tick(clock: np.ndarray, time: int) -> int:
 def _run(
     sent: np.ndarray, slots: np.ndarray, clock: np.ndarray, due: np.ndarray, patience: np.ndarray
 ) -> int:
-    """Gives the number of readings taken, which ends early where a timer runs out."""
+    """Stops after a reading at which a timer runs out, and gives its place; or else gives n."""
     next_look, least_patience, started = NO_TIME, NEVER, 0
     for j in range(len(due)):
         least_patience = min(least_patience, patience[j])
@@ -68,7 +68,7 @@ def _run(
                 if due[j] != NO_TIME:
                     next_look = min(next_look, due[j])
             if now > next_look:
-                return i + 1
+                return i
     return len(sent)
 
 
@@ -96,10 +96,11 @@ class Timers:
         self._use({name: timers.get(name) or new(name) for name in names})
         self.outdated = False
 
-    def run(self, sent: np.ndarray, codes: np.ndarray, names: Iterable[str]) -> int:
-        """Take readings until a timer runs out, and say how many. `codes` index `names`."""
+    def run(self, sent: np.ndarray, codes: np.ndarray, names: Iterable[str]) -> tuple[int, bool]:
+        """Take readings until a timer runs out, and say how many and whether one did."""
         slots = np.array([self.slots.get(name, -1) for name in names], np.int64)
-        return _run(sent, slots[codes], self.clock, self.due, self.patience)
+        place = _run(sent, slots[codes], self.clock, self.due, self.patience)
+        return (place + 1, True) if place < len(sent) else (place, False)
 
     def run_out(self) -> list[str]:
         slots = np.flatnonzero((self.due < self.now) & (self.due != NO_TIME)).tolist()

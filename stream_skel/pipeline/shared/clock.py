@@ -6,14 +6,15 @@ nothing of how long the others have been silent.
 """
 
 import zlib
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
-from stream_skel.jit.compiling import kernel
+from stream_skel.jit.compiling import lean
 from stream_skel.pipeline import saved
 from stream_skel.pipeline.shared.tuning import TUNING
-from stream_skel.readings import NO_TIME, Coded
+from stream_skel.readings import NO_TIME
 
 STILL, ADVANCED, JUMPED, LEAPT = range(4)
 """What a reading does to the clock. A leap is an advance by more than the idle time, as after an
@@ -24,7 +25,7 @@ _SEVERAL = -1
 """In place of the checksum of the one source's name that is in the run so far."""
 
 
-@kernel
+@lean
 def _read(
     times: np.ndarray,
     sources: np.ndarray,
@@ -74,7 +75,9 @@ class Clock:
     def __init__(self, idle_seconds: float | None, step_seconds: float = np.inf) -> None:
         self.idle = round(1e6 * (idle_seconds or TUNING.idle_seconds))
         """In microseconds, like every time here."""
-        self._step = round(min(self.idle // TUNING.ticks, 1e6 * step_seconds))
+        step = max(round(min(self.idle // TUNING.ticks, 1e6 * step_seconds)), 1)
+        absurd = self.idle + round(1e6 * TUNING.absurd_seconds)
+        self._rules = step, self.idle, absurd, TUNING.witnesses
         self.state = np.array([NO_TIME, STILL, 0, 0, 0], np.int64)
 
     def restore(self, state: np.ndarray) -> None:
@@ -83,18 +86,9 @@ class Clock:
             state = np.array([state[_NOW], STILL, 0, 0, 0], np.int64)
         saved.fill(self.state, state)
 
-    def read(self, times: np.ndarray, sources: Coded) -> Ticks:
-        names = np.array([zlib.crc32(name.encode()) for name in sources.values], np.int64)
-        absurd = self.idle + round(1e6 * TUNING.absurd_seconds)
-        ticks = np.zeros((len(Ticks._fields), len(times)), np.int64)
-        _read(
-            times,
-            names[sources.codes],
-            max(self._step, 1),
-            self.idle,
-            absurd,
-            TUNING.witnesses,
-            self.state,
-            ticks,
-        )
-        return Ticks(*ticks)
+    def read(self, times: np.ndarray, codes: np.ndarray, names: Iterable[str]) -> Ticks:
+        """`codes` index the sources' `names`."""
+        sources = np.array([zlib.crc32(name.encode()) for name in names], np.int64)[codes]
+        ticks = np.zeros((3, len(times)), np.int64)
+        _read(times, sources, *self._rules, self.state, ticks)
+        return Ticks(ticks[0], ticks[1], ticks[2])
