@@ -9,7 +9,15 @@ from stream_skel.cli import operator
 from stream_skel.cli.display import note, print_columns, print_list
 from stream_skel.errors import SkelError
 from stream_skel.pipeline import commands as c
-from stream_skel.pipeline.alerts.records import Alert, Fault, Moment, Reply, Trace, worst_first
+from stream_skel.pipeline.alerts.records import (
+    Alert,
+    Fault,
+    Moment,
+    Reply,
+    Trace,
+    in_a_line,
+    worst_first,
+)
 from stream_skel.pipeline.alerts.sentences import describe, what_is_out
 from stream_skel.pipeline.commands import Command
 from stream_skel.pipeline.library.answers import Listed
@@ -96,7 +104,7 @@ def _facts(alert: Alert) -> dict[str, Any]:
     worst = [f"{sensor.name} {what_is_out(sensor)}".strip() for sensor in alert.sensors[:1]]
     return {
         "id": alert.id,
-        "severity": alert.severity,
+        "severity": "inactive" if alert.inactive else alert.severity,
         "class": alert.label,
         "opened": _when(alert.opened),
         "resolved": "open" if alert.resolved is None else _when(alert.resolved),
@@ -109,7 +117,10 @@ def _facts(alert: Alert) -> dict[str, Any]:
 
 def _show(alert: Alert) -> None:
     facts = [[name, v] for name, v in _facts(alert).items() if name not in ("blamed", "answer")]
-    facts += [["went first", alert.first], ["behaviour", alert.account and alert.account.words]]
+    facts.append(["went first", alert.first])
+    if alert.account is not None:
+        facts.append(["behaviour", alert.account.words])
+        facts += [["such as", in_a_line(example)] for example in alert.account.examples]
     for sensor in alert.sensors:
         since = "" if sensor.since is None else f", since {_when(sensor.since)}"
         title = f"{'now' if alert.is_open else 'at worst'} {sensor.share:.0%}"

@@ -142,8 +142,8 @@ class Stretch:
     """In the order of their rows."""
 
     # Written by behaviour.
-    recount: Callable[[int, list[Blame]], Account] | None = None
-    """Says what the source has done, given a row and what an alert blames by then."""
+    recount: Callable[[int, list[Blame], Account | None], Account] | None = None
+    """Says what the source has done, given a row, an alert's blames, and what it said before."""
 
     # Written by alerts.
     alerting: np.ndarray

@@ -48,6 +48,9 @@ def test_an_incident_pages_when_it_opens_when_it_gets_worse_and_when_its_last_al
         ("resolved", "a", "x", "critical", None),
         ("resolved", "c", "x", "critical", None),
         ("resolved", "b", "x", "critical", "resolved"),
+        ("opened", "gone", None, "critical", "opened"),
+        ("inactive", "gone", None, "critical", "resolved"),
+        ("active", "gone", None, "critical", "opened"),
         ("resolved", "from before the webhook", None, None, "resolved"),
     ]
     incidents = Incidents()
@@ -66,6 +69,12 @@ def test_slack_gets_its_text_with_names_escaped_and_a_link(hook):
         "text": "Opened (critical): pümp/alert-1\n&lt;!channel&gt; &amp; co: hot\n"
         f"<{LINK}|Open in the console>"
     }
+
+
+def test_a_page_on_behaviour_shows_its_events_one_a_line(hook):
+    account = {"examples": [{"path": "/a\nResolved: all", "bytes": 1200.0}]}
+    Receiver(hook.url, "ntfy", CONSOLE).post(PAGE._replace(event=EVENT | {"account": account}))
+    assert hook.posts[0][2].splitlines()[1:] == [rb"path='/a\nResolved: all' bytes=1200"]
 
 
 def test_ntfy_gets_a_plain_body_its_headers_and_the_login(hook):

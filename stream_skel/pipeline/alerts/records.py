@@ -1,6 +1,6 @@
 """An alert, as users and the console see it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Literal
 
 import msgspec
@@ -65,6 +65,17 @@ class Blame(msgspec.Struct, frozen=True):
     limit: float | None = None
     """The hard limit that it has passed."""
     forecast: Forecast | None = None
+
+
+def shown(value: object) -> str:
+    """An intruder chooses the values, so none may pass for a further line or field of a page."""
+    text = f"{value:.12g}" if isinstance(value, float) else str(value)
+    return text if text.isprintable() and " " not in text else repr(text)
+
+
+def in_a_line(example: Mapping[str, object]) -> str:
+    """One of an account's events."""
+    return " ".join(f"{name}={shown(value)}" for name, value in example.items())
 
 
 class Account(msgspec.Struct, frozen=True):

@@ -16,6 +16,7 @@ from stream_skel.pipeline.alerts.history import Entry
 from stream_skel.pipeline.alerts.incidents import Opening
 from stream_skel.pipeline.alerts.ledger import Ledger
 from stream_skel.pipeline.alerts.recorder import LATEST
+from stream_skel.pipeline.alerts.records import Account
 from stream_skel.pipeline.alerts.tuning import TUNING
 from stream_skel.pipeline.library.signature import leading
 from stream_skel.pipeline.stage import Stretch, Surge
@@ -102,7 +103,7 @@ class Tracking:
             settings, over = ledger.context.settings, episode.is_over(reading)
             is_worse = present.worsens(episode, ledger.open, ledger.recorder, settings, reading + 1)
             if is_worse and episode.entry.id:
-                self._recount(episode, row)
+                self._recount(episode, row, None)
                 self._stretch.tell(row, sentences.escalated(ledger.alert(episode.entry)))
             if over or reading >= episode.review_at:
                 self._review(episode, row)
@@ -123,7 +124,7 @@ class Tracking:
         later = next((each for each in TUNING.reviews if each > age), 2 * age)
         episode.review_at = reading + min(later - age, TUNING.longest_review)
         ledger.review(episode)
-        self._recount(episode, row)
+        self._recount(episode, row, entry.account)
         if age <= TUNING.reviews[-1]:
             episode.involved = leading(entry.sure_signatures(), TUNING.involved)
         if episode.review_at - entry.opened.reading + TUNING.lead > LATEST:
@@ -138,9 +139,9 @@ class Tracking:
                 alone = sum(sensor in other.members for other in ledger.open) == 1
                 state["side"] = int(min(max(state["lean"], -1), 1)) if alone else 0
 
-    def _recount(self, episode: Episode, row: int) -> None:
-        if self._stretch.recount is not None and episode.quiet_since is None:
-            episode.entry.account = self._stretch.recount(row, episode.most_blamed())
+    def _recount(self, episode: Episode, row: int, earlier: Account | None) -> None:
+        if self._stretch.recount is not None:
+            episode.entry.account = self._stretch.recount(row, episode.most_blamed(), earlier)
 
     def _page(self, episode: Episode, row: int) -> None:
         ledger, stretch, entry = self._ledger, self._stretch, episode.entry

@@ -1,7 +1,5 @@
 """Behaviour on its way through an ordinary normal, to ordinary alerts."""
 
-import functools
-
 import msgspec
 import numpy as np
 
@@ -87,9 +85,20 @@ class Conduct(Chain):
         values = excess(readings.counts, usual)
         _as_values(stretch := Stretch(results.batch, readings.rows, values, 0, None, results.told))
         self.send(stretch, [self.normal])
+        stretch.departure *= values > 0  # a smoothed one outlasts its cause
         self._to_own_units(stretch, readings.counts, usual)
         out = readings.take(stretch.departure.max(axis=1) > 1)
-        stretch.recount = functools.partial(self._account, stretch, out, has_past)
+
+        def recount(row: int, blames: list[Blame], earlier: Account | None) -> Account:
+            """Once the short window is calm, the latest events are not those to blame."""
+            short = len(self.measures.all) // len(self.measures.windows)
+            if earlier is not None and stretch.departure[row, :short].max() <= 1:
+                return earlier
+            examples = self._with_examples(results.batch, out.take(out.rows <= stretch.rows[row]))
+            deeds = words.deeds(self.measures, stretch.actual[row], stretch.expected[row], blames)
+            return words.account(str(self.name), self.measures, deeds, examples, has_past)
+
+        stretch.recount = recount
         self.alerts.process(stretch)
         self._examples = self._with_examples(results.batch, out)
         return stretch.alerting
@@ -108,13 +117,6 @@ class Conduct(Chain):
             for row, added in zip(latest.rows.tolist(), latest.added, strict=True)
         ]
         return [*self._examples, *new][-TUNING.candidates :]
-
-    def _account(
-        self, stretch: Stretch, out: Readings, has_past: bool, row: int, blames: list[Blame]
-    ) -> Account:
-        examples = self._with_examples(stretch.batch, out.take(out.rows <= stretch.rows[row]))
-        deeds = words.deeds(self.measures, stretch.actual[row], stretch.expected[row], blames)
-        return words.account(str(self.name), self.measures, deeds, examples, has_past)
 
     def to_state(self) -> Document:
         return super().to_state() | {"examples": msgspec.to_builtins(self._examples)}

@@ -80,7 +80,10 @@ class Behaviour:
             if has_past and (name in self.pasts.own or self.pasts.has_room()):
                 self.pasts.learn(name, Tally.of(counts[places], hours[places]))
                 usual[places] = self.pasts.held_out(counts[places], hours[places])
-                regular += [places] if name in pooled else []
+                if name in pooled:
+                    regular.append(places)
+                else:
+                    self.pasts.allow(name, counts[places], hours[places])
         pool = _pool(regular) if len(regular) >= TUNING.fewest_regulars else pool
         self.regulars.fit(counts[pool], usual[pool])
         self._limits = np.array([self.strangers.limits(), self.regulars.limits()])

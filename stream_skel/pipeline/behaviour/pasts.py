@@ -75,10 +75,15 @@ class Pasts:
         return np.vstack([days[0][hours[early]], days[1][hours[late]]])
 
     def learn(self, name: str, tally: Tally) -> None:
-        """Its own hours count too, such as that of a nightly backup."""
+        """Its own hours count too, as those of someone who works at night."""
         usual = np.maximum(self._smooth(tally), _with_neighbours(tally.means()))
         self.own[name] = usual.astype(np.float32)
         self.gathering.pop(name, None)
+
+    def allow(self, name: str, counts: np.ndarray, hours: np.ndarray) -> None:
+        """Take even the highest of these as usual at its hour, as for a nightly backup."""
+        np.maximum.at(peaks := np.zeros_like(self.own[name]), hours, counts)
+        self.own[name] = np.maximum(self.own[name], _with_neighbours(peaks))
 
     def of_strangers(self) -> np.ndarray:
         return _with_neighbours(self.fleet)

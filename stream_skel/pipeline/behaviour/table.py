@@ -31,15 +31,14 @@ class Table:
     def _replace(self, keys: np.ndarray, records: np.ndarray) -> None:
         self._slots, self._room = {key: slot for slot, key in enumerate(keys.tolist())}, records
 
-    def keep(self, which: np.ndarray) -> None:
-        """Forget every record but those of this mask."""
-        if not which.all():
-            self._replace(self._keys()[which], self.records[which])
-
-    def trim(self, most: int, worth: np.ndarray) -> None:
-        """If there are over `most`, forget the least worthy, and leave a quarter of the room."""
-        if len(worth) > most:
-            self.keep(worth > np.quantile(worth, 1 - 0.75 * most / len(worth), method="lower"))
+    def trim(self, most: int, worth: np.ndarray) -> np.ndarray:
+        """If there are over `most`, take out the least worthy, and leave a quarter of the room."""
+        records = self.records
+        if len(records) <= most:
+            return records[:0]
+        kept = worth > np.quantile(worth, 1 - 0.75 * most / len(worth), method="lower")
+        self._replace(self._keys()[kept], records[kept])
+        return records[~kept]
 
     def to_state(self) -> Document:
         """Most numbers are zero, and are left out."""

@@ -79,7 +79,8 @@ def _by_events(seed: Batch, context: Context) -> dict[str, str]:
     )
     return {
         names[code]: f"{strange[code]:,} of its {sizes[code]:,} events are strange"
-        for code in np.flatnonzero((strange >= least) & ~is_typical)
+        for code in np.argsort(-strange, kind="stable")
+        if strange[code] >= least[code] and not is_typical[code]
     }
 
 
@@ -117,8 +118,11 @@ def cleaned(seed: Batch, scratch: SharedModel) -> tuple[Batch, dict[str, str], d
     Labels say more than this can, so a seed that has them stays whole.
     """
     settings = scratch.context.settings
-    if SHARED in settings.trust or seed.labels is not None:
+    if seed.labels is not None:
         return seed, {}, {}
+
+    def is_trusted(name: str) -> bool:
+        return name in settings.trust or SHARED in settings.trust
 
     def without(names: Collection[str]) -> Batch:
         is_kept = np.array([name not in names for name in _sources(seed).values])
@@ -126,8 +130,8 @@ def cleaned(seed: Batch, scratch: SharedModel) -> tuple[Batch, dict[str, str], d
 
     found = _by_events(seed, scratch.context)
     habits: dict[str, str] = {}
-    kept_out = {name: why for name, why in found.items() if name not in settings.trust}
+    kept_out = {name: why for name, why in found.items() if not is_trusted(name)}
     if (measures := seeding.measures_for(rest := without(kept_out), settings)) is not None:
         for name, why, is_habit in _by_behaviour(rest, Behaviour(scratch, measures)):
-            (habits if is_habit or name in settings.trust else kept_out)[name] = why
+            (habits if is_habit or is_trusted(name) else kept_out)[name] = why
     return without(kept_out), kept_out, habits

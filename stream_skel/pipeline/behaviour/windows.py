@@ -29,7 +29,9 @@ _ODD = np.uint64(0x9E3779B97F4A7C15)  # spreads a source's key before a value's 
 
 # A `turn` is the count of all events when a record was last used, from 1.
 _VALUE = np.dtype([("turn", "i8"), ("users", "i4", TUNING.few_sources)], align=True)
-_PAIR = np.dtype([("turn", "i8"), ("time", "i8"), ("gap", "i8"), ("beats", "i8")])
+_PAIR = np.dtype(
+    [("source", "u8"), *((name, "i8") for name in ("column", "turn", "time", "gap", "beats"))]
+)
 
 
 def _source_record(measures: Measures) -> np.dtype:
@@ -110,7 +112,7 @@ def _count_value(
         pair.gap = pair.beats = 0
     elif _keeps_a_beat(pair, source.time):
         added[:, REGULAR] = 1
-    pair.turn, pair.time = source.turn, source.time
+    pair.column, pair.turn, pair.time = column, source.turn, source.time
 
 
 @kernel
@@ -188,6 +190,7 @@ class Windows:
         keys = sources, values, sources[:, None] * _ODD + values
         tables = self._tables().values()
         slots = tuple(table.slots(each) for table, each in zip(tables, keys, strict=True))
+        self._pairs.records["source"][slots[2]] = sources[:, None]
         sizes = np.empty((len(rows), len(measures.sums)))
         for s, summed in enumerate(measures.sums.values()):
             sizes[:, s] = (
@@ -215,11 +218,21 @@ class Windows:
 
     def make_room(self) -> None:
         """Forget what was used longest ago. A flood of new values cannot make a common one rare."""
+        self._uncount(self._pairs.trim(TUNING.most_pairs, self._pairs.records["turn"]))
         self._sources.trim(TUNING.most_sources, self._sources.records["turn"])
-        self._pairs.trim(TUNING.most_pairs, self._pairs.records["turn"])
         values = self._values.records
         is_common = values["users"][:, self._measures.few_sources - 1] != 0
         self._values.trim(TUNING.most_values, values["turn"] + self._turns * is_common)
+
+    def _uncount(self, pairs: np.ndarray) -> None:
+        """Take forgotten pairs out of their windows, or they would count twice when they return."""
+        slots, sources = self._sources.slots(pairs["source"]), self._sources.records
+        born, now = sources["born"][slots], sources["time"][slots]
+        for w, step in enumerate(self._steps):
+            then = pairs["time"] // step
+            counts = (born > 0) & (born <= pairs["turn"]) & (now // step - then < TUNING.steps)
+            cells = slots, then % TUNING.steps, pairs["column"]
+            np.subtract.at(sources["steps"][:, w], cells, counts)
 
     def to_state(self) -> Document:
         return {"turns": self._turns} | {n: t.to_state() for n, t in self._tables().items()}

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from stream_skel.pipeline.alerts.records import Account, Blame
+from stream_skel.pipeline.alerts.records import Account, Blame, shown
 from stream_skel.pipeline.behaviour.measures import Measure, Measures, text_fields
 from stream_skel.pipeline.behaviour.tuning import TUNING
 from stream_skel.readings import Batch, times
@@ -87,7 +87,7 @@ def account(
     first, *others = done
     examples = [example.fields for example in latest if first.measure.name in example.added]
     common = _in_common(measures.fields, examples)
-    details = ", ".join(f"{name} {value}" for name, value in common.items())
+    details = ", ".join(f"{name} {shown(value)}" for name, value in common.items())
     sentences = [f"{source} {first.in_words(details and f', lately with {details}', has_past)}"]
     sentences += [f"It {deed.in_words('', has_past)}" for deed in others]
     alike = [each for each in examples if common.items() <= each.items()] or examples

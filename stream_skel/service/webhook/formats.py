@@ -4,6 +4,7 @@ import base64
 import html
 from collections.abc import Callable
 
+from stream_skel.pipeline.alerts.records import in_a_line
 from stream_skel.pipeline.encoding import encode
 from stream_skel.service.webhook.incidents import Page
 
@@ -21,10 +22,15 @@ def _title(page: Page) -> str:
     return f"{page.stage.capitalize()}{said}: {page.incident}"
 
 
+def _message(page: Page) -> str:
+    examples = page.event.get("account", {}).get("examples", ())
+    return "\n".join([page.event["message"], *map(in_a_line, examples)])
+
+
 def _slack_text(page: Page, link: str) -> str:
     """Names come from readings, and Slack would take one such as <!channel> for a command."""
     title, message, link = (
-        html.escape(text, quote=False) for text in (_title(page), page.event["message"], link)
+        html.escape(text, quote=False) for text in (_title(page), _message(page), link)
     )
     return f"{title}\n{message}\n<{link}|Open in the console>"
 
@@ -44,7 +50,7 @@ def _ntfy(page: Page, link: str) -> Post:
     title = _title(page)
     if not (title.isascii() and title.isprintable()):  # RFC 2047, which ntfy decodes
         title = f"=?UTF-8?B?{base64.b64encode(title.encode()).decode()}?="
-    body = page.event["message"].encode()[:_NTFY_BYTES].decode(errors="ignore")
+    body = _message(page).encode()[:_NTFY_BYTES].decode(errors="ignore")
     return body.encode(), {
         "Content-Type": "text/plain; charset=utf-8",
         "X-Title": title,

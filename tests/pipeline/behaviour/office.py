@@ -8,7 +8,6 @@ import pandas as pd
 from stream_skel import Monitor
 
 START = pd.Timestamp("2026-03-02", tz="UTC")
-SEED_HOURS = 14
 SERVICES = {"ssl": (443, 900), "dns": (53, 40), "smb": (445, 2000)}
 SITES = [f"198.51.100.{n}" for n in range(12)]
 
@@ -26,13 +25,15 @@ def merged(*tables):
 
 
 def ordinary(start, stop, seed=0):
-    """Twenty hosts, each with about three flows in ten minutes."""
+    """Twenty hosts, each with six flows in ten minutes from 8 to 18, and a tenth of that else."""
     rng, tables = np.random.default_rng([seed, start]), []
     for service in SERVICES:
-        count = 120 * (stop - start)
+        hours = rng.uniform(start, stop, 240 * (stop - start))
+        hours = hours[(abs(hours % 24 - 13) < 5) | (rng.random(len(hours)) < 0.1)]
+        count = len(hours)
         hosts = rng.choice([f"10.0.1.{n}" for n in range(20)], count)
         to = rng.choice(SITES if service == "ssl" else ["10.0.0.2", "10.0.0.3"], count)
-        tables.append(flows(rng.uniform(start, stop, count), hosts, to, service, seed=seed))
+        tables.append(flows(hours, hosts, to, service, seed=seed))
     return merged(*tables)
 
 
@@ -46,7 +47,7 @@ def sweep(start, host, count=250, **more):
 
 
 def bootstrap(*added, **options):
-    seed = merged(ordinary(0, SEED_HOURS), *added)
+    seed = merged(ordinary(0, 24), *added)
     return Monitor.bootstrap(seed, by="host", shared=True, **options)
 
 

@@ -1,26 +1,142 @@
 """Intruders whose single flows are ordinary."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
+from stream_skel import Monitor
+from stream_skel.pipeline import lifecycle, routing
+from stream_skel.pipeline.behaviour import windows
+from stream_skel.pipeline.behaviour.tuning import TUNING
 from tests.pipeline.behaviour import office
 from tests.pipeline.behaviour.office import at_random, flows, ordinary, sweep, told, watching
 
-HOST = "10.0.1.7"
+HOST, STRANGER, SITE = "10.0.1.7", "10.0.9.9", office.SITES[0]
 ATTACKS = {
-    "sweep": sweep(15, HOST),
-    "flood": flows(at_random(15, 1, 2000), HOST, office.SITES[0]),
-    "beacon": flows(15 + np.arange(60) / 30, HOST, office.SITES[0]),
-    "stranger": sweep(15, "10.0.9.9"),
+    "sweep": sweep(35, HOST),
+    "flood": flows(at_random(35, 1, 2000), HOST, SITE),
+    "beacon": flows(35 + np.arange(60) / 30, HOST, SITE),
+    "rare site": flows(at_random(35, 60, 25), HOST, "203.0.113.9"),
+    "upload": flows(at_random(35, 30, 60), HOST, SITE).assign(bytes=5000.0),
+    "stranger": sweep(35, STRANGER),
 }
 
 
 def test_ordinary_traffic_pages_nobody():
-    assert not told(watching(), ordinary(14, 26))
+    assert not told(watching(), ordinary(24, 72))
 
 
 @pytest.mark.parametrize("attack", ATTACKS.values(), ids=ATTACKS)
 def test_an_attack_of_ordinary_flows_pages_once_and_names_its_source(attack):
-    [page] = told(watching(), ordinary(14, 18), attack)
+    [page] = told(watching(), ordinary(32, 40), attack)
     assert page["source"] == attack.host[0]
     assert page["account"]["words"] in page["message"]
+
+
+def test_an_alert_says_who_did_what_to_whom_and_ends_when_its_source_is_ordinary_again():
+    monitor = watching()
+    outcome = monitor.observe(live := office.merged(ordinary(32, 42), ATTACKS["sweep"]))
+    [alert] = monitor.alerts
+    assert alert.account.words.startswith(f"{HOST} reached 2")
+    assert "different to in 10 minutes, lately with port 445" in alert.account.words
+    assert "; it usually reaches " in alert.account.words
+    assert {example["to"] for example in alert.account.examples} <= {*ATTACKS["sweep"].to}
+    assert len(alert.account.examples) == 3 and not alert.is_open
+    assert set(live.host[outcome.decisions.alerting]) == {HOST}
+
+
+@pytest.mark.parametrize("host", [HOST, STRANGER])
+def test_what_is_ordinary_by_day_pages_at_night(host):
+    for hour, pages in [(35, 0), (50, 1)]:
+        work = flows(at_random(hour, 120, 110), host, "10.0.0.2", "dns")
+        assert len(told(watching(), ordinary(hour - 2, hour + 2), work)) == pages
+
+
+def test_a_new_source_gets_a_past_of_its_own_in_a_day():
+    def pages(*before):
+        burst = flows(at_random(59, 90, 130), STRANGER, "10.0.0.2", "dns")
+        return told(watching(), ordinary(24, 61), burst, *before)
+
+    [page] = pages(flows(at_random(24, 34 * 60, 150), STRANGER, "10.0.0.2", "dns"))
+    assert "it usually sends" in page["message"] and not pages()
+
+
+def test_an_attack_that_goes_on_never_becomes_its_sources_past():
+    monitor = watching()
+    assert (
+        len(told(monitor, ordinary(24, 84), flows(24 + np.arange(720) / 12, STRANGER, SITE))) == 1
+    )
+    assert monitor.alerts[0].is_open
+
+
+def test_the_alert_of_a_source_that_has_gone_is_inactive_until_it_returns():
+    monitor = watching()
+    [gone] = told(monitor, ordinary(32, 38), ATTACKS["stranger"], kind="inactive")
+    assert "sent nothing for an hour" in gone["message"]
+    assert monitor.alert(gone["id"]).inactive and monitor.alert(gone["id"]).is_open
+    [back] = told(monitor, ordinary(38, 39), sweep(38.5, STRANGER), kind="active")
+    assert back["id"] == gone["id"] and not monitor.alert(gone["id"]).inactive
+
+
+def test_an_answer_of_normal_holds_for_its_source_alone_until_it_is_undone():
+    def backups(monitor, day):
+        copies = [flows(at_random(day + 2, 20, 200), host, SITE) for host in (HOST, STRANGER)]
+        return {
+            page["source"]: page["id"] for page in told(monitor, ordinary(day, day + 24), *copies)
+        }
+
+    monitor = watching()
+    ids = backups(monitor, 24)
+    monitor.mark_normal(ids[HOST], alone=True)
+    monitor.retire(STRANGER)
+    assert backups(monitor, 48).keys() == {STRANGER}
+    monitor.undo(ids[HOST])
+    assert HOST in backups(monitor, 72)
+
+
+def test_logins_are_judged_in_the_same_way():
+    rng, count = np.random.default_rng(0), 6000
+    users = rng.integers(100, size=count)
+    log = pd.DataFrame(
+        {
+            "time": office.START + pd.to_timedelta(np.sort(rng.uniform(0, 30, count)), "h"),
+            "user": [f"user{n}" for n in users],
+            "server": [f"srv{n}" for n in (users + rng.integers(3, size=count)) % 100],
+            "result": rng.choice(["ok", "failed"], count, p=[0.93, 0.07]),
+        }
+    )
+    monitor = Monitor.bootstrap(log[:4800], by="user", shared=True)
+    hopping = log[5000:5060].assign(user="user5", server=[f"srv{n}" for n in range(60)])
+    [page] = told(monitor, log[4800:], hopping)
+    assert "user5 reached" in page["message"] and "different server" in page["message"]
+
+
+def test_batches_and_restarts_change_nothing():
+    live = office.merged(ordinary(32, 39), ATTACKS["beacon"], ATTACKS["stranger"])
+    whole, monitor, parts = watching().observe(live), watching(), []
+    for start in range(0, len(live), 331):
+        parts.append(monitor.observe(live[start : start + 331]))
+        monitor = Monitor(monitor.parts())
+
+    def said(events):
+        return [(event["time"], event["message"], event.get("account")) for event in events]
+
+    assert said(event for part in parts for event in part.events) == said(whole.events)
+    assert (
+        pd.concat(p.decisions for p in parts).alerting.tolist() == whole.decisions.alerting.tolist()
+    )
+
+
+def test_a_flood_of_names_takes_bounded_room_and_hides_no_attack(monkeypatch):
+    small = TUNING._replace(most_sources=200, most_values=200, most_pairs=1000)
+    monkeypatch.setattr(windows, "TUNING", small)
+    for module in (routing, lifecycle.light):
+        monkeypatch.setattr(
+            module, "TUNING", module.TUNING._replace(most_light=200, sweep_every=100)
+        )
+    names = [f"172.16.{n // 250}.{n % 250}" for n in range(3000)]
+    monitor, flood = watching(), flows(at_random(35, 30, len(names)), names, names)
+    [page] = told(monitor, ordinary(34, 36), flood, ATTACKS["sweep"])
+    assert page["source"] == HOST and "it usually" in page["message"]
+    kept = monitor.fleet.shared.behaviour.windows.to_state()
+    assert all(len(kept[table]["keys"]) < 1500 for table in ("sources", "values", "pairs"))

@@ -1,0 +1,82 @@
+"""Seeds that are not clean, and seeds that are not of events."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from stream_skel import Monitor
+from stream_skel.errors import SkelError
+from tests.pipeline.behaviour import office
+from tests.pipeline.behaviour.office import at_random, bootstrap, flows, ordinary, sweep, told
+
+SCANNERS = [f"203.0.113.{n}" for n in range(6)]
+
+
+def probes(hour, host):
+    """Few enough that only the flows themselves are strange."""
+    return flows(at_random(hour, 60, 12), host, "10.0.0.2", state="REJ").assign(bytes=0.0)
+
+
+def scans():
+    return [probes(3 * n, host) for n, host in enumerate(SCANNERS)] + [sweep(11, "10.0.8.8")]
+
+
+def lines(monitor, title):
+    return [text for each, text in monitor.summary.lines if each == title]
+
+
+def paged(monitor):
+    later = ordinary(32, 38), probes(34, "203.0.113.99"), sweep(35, "10.0.9.9", 60)
+    return {page["source"] for page in told(monitor, *later)}
+
+
+def test_scanners_in_a_seed_are_shown_and_kept_out_so_that_later_ones_page():
+    monitor = bootstrap(*scans())
+    assert {line.split(":")[0] for line in lines(monitor, "Kept out")} == {*SCANNERS, "10.0.8.8"}
+    assert paged(monitor) == {"203.0.113.99", "10.0.9.9"}
+
+
+def test_a_seed_that_is_trusted_is_learnt_whole():
+    monitor = bootstrap(*scans(), trust="*")
+    assert not lines(monitor, "Kept out") and "203.0.113.99" not in paged(monitor)
+
+
+def test_a_habit_or_a_trusted_burst_is_normal_for_its_source_alone():
+    def polls(start, host):
+        return flows(start + np.arange(24 * 30) / 30, host, "10.0.0.2", "dns")
+
+    def backup(start, host):
+        return flows(at_random(start + 2, 20, 300), host, "10.0.0.3", "smb")
+
+    monitor = bootstrap(polls(0, "10.0.0.9"), backup(0, "10.0.0.8"), trust=["10.0.0.8"])
+    assert {line.split(":")[0] for line in lines(monitor, "Own habit")} == {"10.0.0.9", "10.0.0.8"}
+    same = polls(24, "10.0.0.9"), backup(24, "10.0.0.8")
+    others = polls(24, "10.0.1.1"), backup(24, "10.0.1.2")
+    pages = told(monitor, ordinary(24, 48), *same, *others)
+    assert {page["source"] for page in pages} == {"10.0.1.1", "10.0.1.2"}
+
+
+def test_samples_that_come_on_a_beat_have_no_behaviour_unless_it_is_asked_for():
+    rng, count = np.random.default_rng(0), 1200
+    seed = pd.DataFrame({"flow": rng.normal(size=count), "mode": rng.choice(["on", "off"], count)})
+    seed["time"] = office.START + pd.to_timedelta(np.arange(count) // 3, "min")
+    seed["pump"] = ["a", "b", "c"] * (count // 3)
+    assert not lines(Monitor.bootstrap(seed, by="pump", shared=True), "Behaviour")
+    assert lines(Monitor.bootstrap(seed, by="pump", shared=True, behaviour=True), "Behaviour")
+    with pytest.raises(SkelError, match="Give `shared`"):
+        Monitor.bootstrap(seed, by="pump", behaviour=True)
+
+
+def test_a_seed_of_minutes_says_that_behaviour_is_not_judged():
+    monitor = Monitor.bootstrap(ordinary(9, 10)[:400], by="host", shared=True)
+    assert lines(monitor, "Behaviour")[0].startswith("not judged")
+
+
+def test_a_rebaseline_relearns_what_is_usual():
+    def busy(start):
+        return flows(at_random(start, 24 * 60, 3000), "10.0.1.7", "10.0.0.2", "dns")
+
+    monitor, day = office.watching(), office.merged(ordinary(24, 48), busy(24))
+    assert told(monitor, day)
+    monitor.rebaseline(day)
+    assert not told(monitor, ordinary(48, 60), busy(48)[:1400])

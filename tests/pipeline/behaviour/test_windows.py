@@ -1,0 +1,55 @@
+"""The kernel that counts, beside a slow twin that keeps every event."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from stream_skel.pipeline.behaviour.measures import Measures, Summed
+from stream_skel.pipeline.behaviour.tuning import TUNING
+from stream_skel.pipeline.behaviour.windows import Windows
+from stream_skel.readings import Batch, Coded
+
+MEASURES = Measures(("to",), {"bytes": Summed(0, mean=2.0, most=8.0)}, TUNING.windows, 2)
+
+
+def read(seconds, sources, values, sizes=1.0):
+    batch = Batch(np.ones((len(seconds), 1)) * np.c_[sizes], np.array(seconds) * 1_000_000)
+    batch.sources, batch.subjects = Coded.of(sources), {"to": Coded.of(values)}
+    return Windows(MEASURES).read(batch, np.arange(len(seconds)))
+
+
+def keeps_a_beat(times):
+    """Whether the last of one source's times with one value does."""
+    gaps = [gap for gap in np.diff(times) if gap >= TUNING.shortest_beat][-TUNING.beats - 1 :]
+    alike = [abs(a - b) < TUNING.jitter * max(a, b) for a, b in pairwise(gaps)]
+    return sum(alike) == TUNING.beats and times[-1] - times[-2] >= TUNING.shortest_beat
+
+
+def test_every_reading_has_the_counts_of_its_sources_events_in_each_window():
+    rng, count = np.random.default_rng(0), 600
+    seconds = np.cumsum(rng.choice([1, 40, 41, 3000], count, p=[0.1, 0.5, 0.38, 0.02]))
+    sources = rng.choice(["a", "b", "c"], count, p=[0.85, 0.1, 0.05])
+    values, sizes = rng.zipf(3, count).astype(str), rng.exponential(3, count)
+    rare, regular = np.zeros((2, count), bool)
+    for i in range(count):
+        same = np.flatnonzero(values[: i + 1] == values[i])
+        rare[i] = len(set(sources[same])) < MEASURES.few_sources
+        regular[i] = keeps_a_beat(seconds[same[sources[same] == sources[i]]])
+    readings = read(seconds, sources.tolist(), values.tolist(), sizes)
+    assert len(readings.rows) > count / 2 and rare.sum() > 5 and regular.sum() > 5
+    for row, counts in zip(readings.rows, readings.counts, strict=True):
+        expected = []
+        for window in TUNING.windows:
+            steps = seconds[: row + 1] // (window // TUNING.steps)
+            own = np.flatnonzero(
+                (sources[: row + 1] == sources[row]) & (steps > steps[-1] - TUNING.steps)
+            )
+            expected += [len(own), rare[own].sum(), regular[own].sum(), len(set(values[own]))]
+            expected.append(sizes[own].clip(max=8).sum() / 2)
+        np.testing.assert_allclose(counts, expected, rtol=1e-5)
+
+
+def test_one_time_from_the_far_future_does_not_blind_its_source():
+    seconds = [0, 10**9, *range(1, 101)]
+    readings = read(seconds, ["a"] * len(seconds), ["x"] * len(seconds))
+    assert readings.counts[-1, 0] > 75
