@@ -2,7 +2,15 @@
 
 import numpy as np
 
-from stream_skel.pipeline.alerts.recorder import ACTUAL, BAND, DEPARTURE, EXPECTED, Points, Recorder
+from stream_skel.pipeline.alerts.recorder import (
+    ACTUAL,
+    BAND,
+    DEPARTURE,
+    EXPECTED,
+    RESIDUAL,
+    Points,
+    Recorder,
+)
 from stream_skel.pipeline.alerts.tuning import TUNING
 from stream_skel.pipeline.library.signature import Sample, summarise
 
@@ -12,7 +20,7 @@ _SPELL = 8  # strange readings; fewer could lie on one side by chance, and make 
 
 def sample(points: Points) -> Sample:
     cells = points.cells.astype(float)
-    return Sample(cells[..., ACTUAL], cells[..., EXPECTED], cells[..., DEPARTURE])
+    return Sample(*(cells[..., part] for part in (ACTUAL, EXPECTED, RESIDUAL, DEPARTURE)))
 
 
 def before(recorder: Recorder, start: int, since: int, beside_another: bool) -> np.ndarray:
@@ -42,10 +50,10 @@ def during(recorder: Recorder, start: int, by_sensors: bool) -> Sample:
         is_in_spells = _SPELL <= len(recent) <= count / 2
         return sample(latest.take(recent) if is_in_spells else latest)
     # A smoothed departure would be that of the ordinary readings around them.
-    actual, expected, _ = sample(strange)
+    actual, expected, residual, _ = sample(strange)
     with np.errstate(invalid="ignore", divide="ignore"):
         departure = (actual - expected) / strange.cells[..., BAND]
     # The milder half holds the strange readings that come even when all is well.
     sizes = np.fmax.reduce(np.abs(departure), 1, initial=0)
     worse = np.argsort(sizes, kind="stable")[len(sizes) // 2 :]
-    return Sample(actual[worse], expected[worse], departure[worse])
+    return Sample(actual[worse], expected[worse], residual[worse], departure[worse])

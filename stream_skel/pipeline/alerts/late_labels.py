@@ -14,8 +14,8 @@ from stream_skel.pipeline.library.signature import (
     Signature,
     enlarged,
     in_words,
+    moments,
     signature,
-    summarise,
 )
 from stream_skel.readings.times import iso, parse_time
 
@@ -67,14 +67,14 @@ def missed(ledger: Ledger, start: int, stop: int) -> Entry:
 
 def _blamed(ledger: Ledger, departure: Signature, during: Points) -> list[Blame]:
     """The sensors that departed most, with their mean values over the period."""
-    levels, residuals = summarise(evidence.sample(during))[0, :2]
-    levels += ledger.recorder.sensors["origin"]
+    values = np.stack(evidence.sample(during)[:2], axis=-1)
+    means = moments(values)[0] + ledger.recorder.sensors["origin"][:, None]
     total = sum(float(np.linalg.norm(changes)) for changes in departure.values())
     blamed = []
     for name, changes in list(departure.items())[: TUNING.blamed]:
         sensor = ledger.context.settings.sensors.index(name)
         share = round(float(np.linalg.norm(changes)) / total, 3)
         trouble = "noise" if in_words(changes) == "noisier" else "level"
-        actual, expected = float(levels[sensor]), float(levels[sensor] - residuals[sensor])
+        actual, expected = means[sensor].tolist()
         blamed.append(Blame(name, trouble, share, actual, expected))
     return blamed

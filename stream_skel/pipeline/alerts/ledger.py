@@ -193,7 +193,11 @@ class Ledger:
     def alert_in_full(self, entry: Entry) -> Alert:
         episode = self.episode(entry.id)
         trace = traces.unpacked(entry.trace if episode is None else self._trace(episode))
-        return msgspec.structs.replace(self.alert(entry), trace=trace, like=self._like(entry))
+        signatures = entry.sure_signatures() if entry.fault is None else []
+        likeliest = self.context.library.likeliest(signatures, self.context.settings.sensors)
+        return msgspec.structs.replace(
+            self.alert(entry), trace=trace, like=self._like(entry), likeliest=likeliest
+        )
 
     def _like(self, entry: Entry) -> list[str]:
         like, own = [], entry.sure_signatures()

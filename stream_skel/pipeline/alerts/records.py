@@ -149,6 +149,9 @@ class Alert(msgspec.Struct, frozen=True):
     """A list of alerts leaves it out."""
     like: list[str] = []
     """The ids of the source's earlier alerts that look like it. A list leaves them out."""
+    likeliest: list[Label] = []
+    """The named faults that it looks most like, best first, even where none is sure enough to be
+    its label. There are none in a list, or once someone has named it."""
     account: Account | None = None
     """Of an alert on a source's behaviour, at its worst."""
     inactive: bool = False

@@ -13,7 +13,7 @@ from stream_skel.pipeline.alerts.episode import Episode
 from stream_skel.pipeline.alerts.ledger import Ledger
 from stream_skel.pipeline.alerts.recorder import widened
 from stream_skel.pipeline.alerts.tracking import Tracking
-from stream_skel.pipeline.library.signature import SUMMARY, swings_of
+from stream_skel.pipeline.library.signature import SUMMARY, moments
 from stream_skel.pipeline.records import Event
 from stream_skel.pipeline.stage import Context, Seed, Stage, Stretch
 from stream_skel.storage import Document
@@ -34,7 +34,7 @@ class Alerts(Stage):
 
     def fit(self, seed: Seed) -> None:
         self.ledger.normal_since = self.ledger.readings
-        swings = swings_of(seed.values[~seed.distrusted])
+        _, swings = moments(seed.values[~seed.distrusted])
         np.copyto(self.ledger.usual[1], swings, where=np.isfinite(swings))
         if seed.given is not None and not self._seed_labels:
             self._seed_labels = [label for label in dict.fromkeys(seed.given) if label is not None]

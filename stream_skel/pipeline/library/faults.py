@@ -133,11 +133,16 @@ class Library:
 
     def recognise(self, signatures: Sequence[Signature], sensors: Sequence[str]) -> Label | None:
         """The name that the examples nearest to an alert's signatures vote for, if it is near."""
-        if not (self._examples and signatures):
-            return None
+        return self._indexed(sensors).name_for(signatures)
+
+    def likeliest(self, signatures: Sequence[Signature], sensors: Sequence[str]) -> list[Label]:
+        """The few names to choose from, best first, whether or not one of them is sure."""
+        return self._indexed(sensors).likeliest(signatures)
+
+    def _indexed(self, sensors: Sequence[str]) -> Index:
         if self._index is None or self._index.sensors != sensors:
             self._index = Index(list(self._examples.values()), sensors)
-        return self._index.name_for(signatures)
+        return self._index
 
     def check_room(self, names: Sequence[Label]) -> None:
         count = len({*self.names(), *map(self.current, names)})

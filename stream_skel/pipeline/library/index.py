@@ -1,17 +1,25 @@
 """The search of the library's examples for those like an alert."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from stream_skel.model.records import Label
 from stream_skel.pipeline.library.lessons import Example
-from stream_skel.pipeline.library.signature import Signature, directions, nearness
+from stream_skel.pipeline.library.signature import Signature, Vectors
 from stream_skel.pipeline.library.tuning import TUNING
 
 
+class Candidate(NamedTuple):
+    name: Label
+    votes: float
+    nearness: float
+    """That of its nearest example."""
+
+
 class Index:
-    """Every example's signatures as directions over one model's sensors."""
+    """Every example's signatures as vectors over one model's sensors."""
 
     def __init__(self, examples: Sequence[Example], sensors: Sequence[str]) -> None:
         examples = [example for example in examples if example.signatures]
@@ -19,12 +27,27 @@ class Index:
         self._names = list(dict.fromkeys(example.name for example in examples))
         self._faults = np.array([self._names.index(example.name) for example in examples], int)
         self._starts = np.cumsum([0, *(len(example.signatures) for example in examples)])[:-1]
-        self._directions = directions([each for e in examples for each in e.signatures], sensors)
+        self._vectors = Vectors.of([each for e in examples for each in e.signatures], sensors)
 
     def name_for(self, signatures: Sequence[Signature]) -> Label | None:
-        if not self._names:
+        """The likeliest name, if it is near and clearly ahead of the next."""
+        if not (candidates := self._candidates(signatures)):
             return None
-        each = nearness(self._directions, directions(signatures, self.sensors)).max(1)
+        best, *rivals = candidates
+        is_ahead = all(best.votes >= TUNING.ahead * rival.votes for rival in rivals)
+        return best.name if is_ahead and best.nearness >= TUNING.alike else None
+
+    def likeliest(self, signatures: Sequence[Signature]) -> list[Label]:
+        return [each.name for each in self._candidates(signatures) if each.nearness >= TUNING.akin]
+
+    def _candidates(self, signatures: Sequence[Signature]) -> list[Candidate]:
+        """The few faults with most votes, best first. A nearer example has a larger vote."""
+        if not (self._names and signatures):
+            return []
+        each = self._vectors.nearness(Vectors.of(signatures, self.sensors)).max(1)
         near = np.maximum.reduceat(each, self._starts)
-        fault = int(np.bincount(self._faults, np.exp((near - near.max()) / TUNING.vote)).argmax())
-        return self._names[fault] if near[self._faults == fault].max() >= TUNING.alike else None
+        votes = np.bincount(self._faults, np.exp((near - near.max()) / TUNING.vote))
+        return [
+            Candidate(self._names[fault], votes[fault], near[self._faults == fault].max())
+            for fault in np.argsort(-votes, kind="stable")[: TUNING.offered]
+        ]

@@ -4,23 +4,42 @@ from typing import NamedTuple
 
 
 class Tuning(NamedTuple):
-    alike: float = 0.88
-    """The cosine from which two signatures in one sensor are one fault. A second sensor that moves
-    as much as the first gives 0.71."""
-    leeway: float = 0.15
-    """It falls by this times the logarithm of the sensors that take part in both."""
-    most_leeway: float = 0.25
-    """So that a plant-wide upset is not taken for any other."""
-    chance: float = 0.5
+    # A signature
+    chance: float = 0.25
     """A change of up to this many usual noises is taken for chance, and left out."""
     limit: float = 2.0
-    """The usual noises for which a departure of one limit counts."""
+    """The usual noises for which being out by one limit counts."""
     noise: float = 2.0
-    """A rise of noise counts this many times a shift of the same size, as it shows only once."""
-    vote: float = 0.06
-    """Examples within about this cosine of the nearest vote, so a common fault beats its twin."""
+    """A rise of noise by one usual noise counts as a shift of this many."""
     paging_shift: float = 6.0
     """The usual noises to which a labelled shift that never paged is enlarged."""
+
+    # How near two are
+    weights: tuple[float, ...] = (0.25, 1.0, 0.25, 0.5)
+    """Of a sensor's four changes. The offset from what its skeleton expects counts most, since it
+    is much the same in every way of running and on every machine."""
+    leeway: float = 0.1
+    """Nearness is the cosine, plus this times the logarithm of the sensors that take part."""
+    most_leeway: float = 0.2
+    """So that a plant-wide upset is not taken for any other."""
+    unequal: float = 0.1
+    """It falls by this times the logarithm of the ratio of their lengths, so that a slight
+    departure is not taken for a wild one."""
+
+    # A name
+    alike: float = 0.85
+    """The nearness from which two signatures are one fault. A second sensor that moves as much as
+    the first gives a cosine of 0.71."""
+    vote: float = 0.06
+    """Examples within about this of the nearest vote, so a common fault beats its twin."""
+    ahead: float = 1.25
+    """A name is claimed only with this many times the votes of the next."""
+    akin: float = 0.3
+    """The nearness from which a name is worth offering."""
+    offered: int = 3
+    """The most names that are offered."""
+
+    # Limits
     sensors: int = 24
     """The most sensors in a signature, which bounds its size on wide readings."""
     examples: int = 32

@@ -150,8 +150,8 @@ class Normal(Stage):
         stretch.actual = stretch.values
         if stretch.failing.any():
             stretch.actual = np.where(stretch.failing, stretch.numbers, stretch.values)
-        stretch.expected, stretch.band, stretch.departure, stretch.trouble = verdicts[:4]
-        stretch.figures, stretch.novelty, stretch.sudden = verdicts[4:]
+        stretch.expected, stretch.band, stretch.departure, stretch.residual = verdicts[:4]
+        stretch.trouble, stretch.figures, stretch.novelty, stretch.sudden = verdicts[4:]
         stretch.spread, stretch.related = self.spread, self._related
         stretch.explained = verdicts.novelty <= 1 if self.seeded and self.blocks else None
         if not stretch.mixed:
@@ -340,7 +340,7 @@ def _judge(block: Block, readings: Readings, verdicts: Verdicts, start: int, sto
         cut[name] = np.ascontiguousarray(cut[name][:, columns])
     part = Verdicts.empty(stop - start, len(block.places))
     block.judge(readings._replace(**cut, first=readings.first + start), part)
-    for whole, piece in zip(verdicts[:5], part, strict=False):
+    for whole, piece in zip(verdicts[:-2], part, strict=False):
         whole[start:stop, block.places] = piece
-    for whole, piece in zip(verdicts[5:], part[5:], strict=True):
+    for whole, piece in zip(verdicts[-2:], part[-2:], strict=True):
         np.maximum(whole[start:stop], piece, out=whole[start:stop])
