@@ -128,6 +128,7 @@ def _show(alert: Alert) -> None:
     facts += [
         *(["answer", _reply(reply)] for reply in alert.answers),
         ["like", ", ".join(alert.like)],
+        ["likeliest", ", ".join(map(str, alert.likeliest))],
     ]
     print_columns([row for row in facts if row[1] not in (None, "")])
     if alert.trace is not None and alert.trace.sensors:

@@ -44,6 +44,8 @@ def unsaid(ask: Ask, command: commands.Command) -> list[commands.Effect]:
 
 
 def on_alert(id: str, form: Mapping[str, str]) -> Action | None:
+    if "offered" in form:  # a button sends one field, and this one's is the name that it offers
+        form = {**form, "do": "fault", "name": form["offered"]}
     name, alone = form.get("name", "").strip(), "alone" in form
     choices: dict[str, tuple[commands.Command, str]] = {
         "normal": (commands.MarkNormal(id, alone), f"mark {id} as a false alarm"),

@@ -37,6 +37,16 @@ def test_list_and_show(alerts):
     assert "pressure is " in shown and time(100_090) in shown
 
 
+def test_show_offers_the_likeliest_names(alerts):
+    alerts("fault", "b/alert-1", "short")
+    plant = Plant(by=True)
+    plant.monitor = Monitor.load(alerts.path)
+    (page,) = plant.play(100, current=9, flow=9)
+    plant.monitor.save(alerts.path)
+
+    assert ["likeliest", "short"] in map(str.split, alerts("show", page["id"]).splitlines())
+
+
 def test_answers_are_saved_with_who_gave_them_and_can_be_taken_back(alerts):
     alerts("fault", "a/alert-1", "leak\x1b", "--who", "ana")
     alerts("close", "b/alert-1")

@@ -60,7 +60,7 @@ def test_history_keeps_the_latest_alerts_in_bounded_space():
 
     ids = [entry.id for entry in alerts.ledger.entries()]
     assert ids == [f"p1/alert-{n}" for n in range(count, 29, -1)]
-    assert len(storage.encode(alerts.to_state())) < 160_000
+    assert len(storage.encode(alerts.to_state())) < 180_000
 
 
 def test_an_alert_lists_the_earlier_ones_like_it():

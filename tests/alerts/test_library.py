@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 from stream_skel import Monitor
@@ -49,6 +50,56 @@ def test_a_shift_and_a_rise_of_noise_in_one_sensor_are_two_faults(plant, shift, 
     plant.monitor.mark_fault(plant.incident(vibration=shift).id, "offset")
 
     assert plant.incident("b", vibration=plant.rng.normal(0, noise, 150)).label != "offset"
+
+
+def test_a_fault_that_is_only_somewhat_like_a_named_one_is_offered_the_name(plant):
+    plant.monitor.mark_fault(plant.incident(current=10).id, "short")
+    plant.monitor.mark_fault(plant.incident(vibration=10).id, "bearing")
+
+    alert = plant.incident("b", pressure=-10, flow=5, current=15)
+
+    assert alert.label not in names(plant.monitor)
+    assert alert.likeliest == ["leak", "short"]
+    plant.monitor.mark_fault(alert.id, "burst")
+    assert plant.monitor.alert(alert.id).likeliest == []
+
+
+def test_of_two_names_for_the_same_look_none_is_claimed_until_one_is_commoner(plant):
+    plant.monitor.mark_fault(plant.incident(pressure=-10, flow=5).id, "twin")
+
+    alert = plant.incident("b", pressure=-10, flow=5)
+
+    assert alert.label not in names(plant.monitor)
+    assert sorted(alert.likeliest) == ["leak", "twin"]
+    plant.monitor.mark_fault(alert.id, "twin")
+    assert plant.incident(pressure=-10, flow=5).label == "twin"
+
+
+def test_a_slight_departure_is_not_taken_for_a_wild_one(plant):
+    plant.monitor.mark_fault(plant.incident(current=100_000).id, "broken wire")
+
+    alert = plant.incident("b", current=4)
+
+    assert (alert.label == "broken wire", alert.likeliest) == (False, ["broken wire"])
+
+
+def test_a_name_holds_wherever_another_sensor_has_wandered():
+    rng = np.random.default_rng(0)
+
+    def readings(n, heat, pressure=0):
+        walk = np.linspace(*heat, n) + rng.normal(0, 0.1, n)
+        return pd.DataFrame({"heat": walk, "pressure": rng.normal(pressure, 1, n)})
+
+    start = readings(1000, (0, 0))
+    start["heat"] += rng.normal(0, 0.1, 1000).cumsum()
+    monitor, heat = Monitor.bootstrap(start), start["heat"].iloc[-1]
+    for moved in (6, -6):
+        monitor.observe(readings(2000, (heat, heat := start["heat"].mean() + moved)))
+        monitor.observe(readings(150, (heat, heat), pressure=-8))
+        if not monitor.faults:
+            monitor.mark_fault(monitor.alerts[0].id, "leak")
+
+    assert [alert.label for alert in monitor.alerts] == ["leak", "leak"]
 
 
 def test_a_name_holds_where_the_fault_is_in_one_reading_of_twenty(plant):

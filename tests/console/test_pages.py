@@ -178,6 +178,14 @@ def test_each_answer_reaches_the_file_and_can_be_undone(client, model, kind):
     assert Monitor.load(model).alert(id).answer is None
 
 
+def test_an_offered_name_is_given_with_one_button(client, model):
+    page = address("alert", id=(id := open_alert(Monitor.load(model), "pump-3").id))
+    assert "seal leak" in client.get(page).all("button", "value")
+
+    assert "Done:" in client.press(page, "", name="half typed", offered="seal leak").text
+    assert Monitor.load(model).alert(id).answer.name == "seal leak"
+
+
 def test_the_fleet_follows_a_name_that_an_open_alert_has_from_the_library():
     monitor = lived()
     assert "pump-3 seal leak" in client_of(monitor).get("/").text

@@ -51,6 +51,8 @@ class Tuning(NamedTuple):
     source that is unlike its old normal is in trouble all through its warm-up."""
     signed_at: tuple[int, ...] = (0, 16, 32, 96)
     """The reviews whose signatures are kept beside the latest: as it paged, grew and settled."""
+    young: int = 16
+    """Up to this age a signature keeps to the sensors that are out."""
     onset: int = 8
     """The readings before an alert that may be faulty already, and so are no part of normal."""
     background: int = 320

@@ -55,10 +55,14 @@ def summarise(sample: Sample) -> np.ndarray:
 
 
 def signature(
-    during: Sample, before: np.ndarray, usual: np.ndarray, sensors: Sequence[str]
+    during: Sample, before: np.ndarray, usual: np.ndarray, sensors: Sequence[str], is_young: bool
 ) -> Signature:
     """`before` summarises the readings before the fault. `usual` (2, d) has each sensor's noise,
-    and how far it swung in its seed."""
+    and how far it swung in its seed.
+
+    An offset inside a sensor's limits may be a part of the fault, or a harmless wander. So an alert
+    is seen both ways: while it `is_young`, an offset counts only as far as its sensor is out.
+    """
     (means, swings), (earlier, earlier_swings) = summarise(during), _or_zero(before)
     spread, seed_swing = usual
     with np.errstate(invalid="ignore", divide="ignore"):
@@ -70,6 +74,7 @@ def signature(
         level /= np.hypot(spread, swing)
     was_out = earlier[_SIZE] > 1  # and so that much belongs to another alert
     _, residual, departure, _ = means - was_out * earlier
+    residual *= np.minimum(means[_SIZE], 1) if is_young else 1
     noise = np.maximum(swings - np.maximum(was_out * earlier_swings, 1), 0)[_RESIDUAL]
     # The departure of a sensor that is only noisier is positive, though it has not risen.
     departure[(departure > 0) & (swings[_RESIDUAL] > 2 * np.abs(means[_RESIDUAL]))] = 0

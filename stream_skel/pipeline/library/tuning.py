@@ -18,11 +18,11 @@ class Tuning(NamedTuple):
     weights: tuple[float, ...] = (0.25, 1.0, 0.25, 0.5)
     """Of a sensor's four changes. The offset from what its skeleton expects counts most, since it
     is much the same in every way of running and on every machine."""
-    leeway: float = 0.1
+    leeway: float = 0.15
     """Nearness is the cosine, plus this times the logarithm of the sensors that take part."""
     most_leeway: float = 0.2
     """So that a plant-wide upset is not taken for any other."""
-    unequal: float = 0.1
+    unequal: float = 0.15
     """It falls by this times the logarithm of the ratio of their lengths, so that a slight
     departure is not taken for a wild one."""
 
