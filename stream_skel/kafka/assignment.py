@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 from kafka import OffsetAndMetadata, TopicPartition, errors
 
 from stream_skel.kafka.client import Client
-from stream_skel.kafka.homes import Homes
+from stream_skel.kafka.homes import Homes, hashed_home
 from stream_skel.kafka.membership import Membership
 from stream_skel.kafka.options import Options
 from stream_skel.kafka.partition import Partition
@@ -18,7 +18,9 @@ from stream_skel.kafka.transactions import Committer, Outbox
 from stream_skel.kafka.tuning import PACE
 from stream_skel.kafka.upgrading import claim_present_homes, retire_duplicates
 from stream_skel.pipeline.monitor import Monitor
+from stream_skel.pipeline.roll import calling
 from stream_skel.readings.registry import RegistryUnavailableError
+from stream_skel.readings.times import SECOND
 from stream_skel.service.progress import Progress
 
 _MESSAGES_A_COMMIT = 20_000
@@ -47,6 +49,7 @@ class Assignment:
         self.stalled: dict[int, float] = {}
         """Those that wait for the schema registry, each with the time of its next try."""
         self.homes, self._homes_seen = Homes(client), -1
+        self._homes_changed = time.monotonic()
         self.homes.catch_up()
         if not self.homes.complete:
             claim_present_homes(client, self.homes, options.registry, self.servable)
@@ -72,7 +75,7 @@ class Assignment:
         """Take from the seed each source whose home is here. The first partition saves the seed."""
         if self._homes_seen == self.homes.position:
             return
-        self._homes_seen = self.homes.position
+        self._homes_seen, self._homes_changed = self.homes.position, time.monotonic()
         for number, partition in self.active.items():
             assert partition.seed is not None
             for key in partition.seed.parts if number == 0 and partition.by else ():
@@ -92,6 +95,17 @@ class Assignment:
         except RegistryUnavailableError as error:
             self.progress.warn(str(error))
             self.stalled[number] = time.monotonic() + PACE.registry_seconds
+
+    def place_the_unheard(self) -> None:
+        """Once no more sources turn up, give the seed's others homes, to be missed there."""
+        first, waited = self.active.get(0), (time.monotonic() - self._homes_changed) * SECOND
+        if first is not None and first.seed is not None and waited > calling.LEAST_PATIENCE:
+            self._homes_changed = time.monotonic()
+            if any(self.homes.get(source) is not None for source in first.seed.sources):
+                homes = {
+                    source: hashed_home(source, self.servable) for source in first.seed.sources
+                }
+                self.homes.claim(homes, self.servable)
 
     def unplaced(self) -> Monitor | None:
         """The seed's sources that have sent nothing. The first partition answers for them."""

@@ -83,6 +83,7 @@ class KafkaTransport:
                 )
         assignment.stalled = {n: t for n, t in assignment.stalled.items() if t > time.monotonic()}
         assignment.homes.catch_up(ends[topics.homes, 0])
+        assignment.place_the_unheard()
         assignment.take_seed_sources()
 
     def commands(self) -> Iterator[tuple[Partition, Received]]:

@@ -175,10 +175,10 @@ def test_a_service_pages_when_its_machines_stop_on_kafka(rigs, fleet, hook, monk
     with working(rig, receiver=Receiver(hook.url, None, CONSOLE)) as worker:
         rig.drain(worker)
         monkeypatch.setattr(calling, "LEAST_PATIENCE", 0)
-        worker.wait_for(lambda: len(told(rig, "silent")) == 2, "two silent sources")
+        worker.wait_for(lambda: len(told(rig, "silent")) == 4, "all, even those never heard")
         assert "has sent nothing" in hook.pages(1)[0]["message"]
     silent = [s.name for monitor in rig.monitors() for s in monitor.status() if s.silent]
-    assert sorted(silent) == ["pump-0", "pump-1"]
+    assert sorted(silent) == [f"pump-{n}" for n in range(4)]
 
 
 @pytest.fixture
