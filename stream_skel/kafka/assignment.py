@@ -68,6 +68,8 @@ class Assignment:
     def add(self, partition: Partition) -> None:
         """Hold a partition that has just been restored, or has just been given a new model."""
         self.active[partition.number], self._homes_seen = partition, -1
+        # A source that seems to be missed may have readings on their way from another partition.
+        partition.monitor.fleet.in_order = self.counts[self.topics.readings] == 1
         self.progress.metrics.watch(partition.monitor, partition.number)
         self.progress.applied(retire_duplicates(partition, self.homes, self.outbox))
 

@@ -1,14 +1,11 @@
 """The model from which a service starts: `--model`, or the last one deployed."""
 
-import functools
 import os
 from collections.abc import Callable, Mapping
 
 from stream_skel.pipeline import joining
 from stream_skel.pipeline.commands import AddSensors
 from stream_skel.pipeline.fleet import (
-    LIBRARY_PART,
-    SETTINGS_PART,
     is_source_part,
     part_key,
     source_of,
@@ -47,12 +44,6 @@ class Seed:
     def load(cls, path: str | os.PathLike[str]) -> "Seed":
         return cls(Monitor.load(path).parts(), digest_of(path))
 
-    @functools.cached_property
-    def class_names(self) -> set[object]:
-        """Without `by`, the names that every partition has from the start."""
-        classes = Monitor(self.parts).models()[None].classes
-        return {name for info in classes for name in (info.name, *info.aliases)}
-
     def start(self, number: int, lives_here: Callable[[str], bool]) -> Monitor:
         """A partition's first monitor. Under `by`, it has none of `sources` yet."""
         if self.settings.schema.by:
@@ -70,8 +61,11 @@ class Seed:
     def only(self, sources: list[str], schema: Schema) -> Monitor:
         """A read-only monitor of these sources, with any sensors that `schema` has gained."""
         if self._last_only is None or self._last_only[0] != (sources, schema):
-            keys = [SETTINGS_PART, LIBRARY_PART, *map(part_key, sources)]
-            monitor = Monitor({key: self.parts[key] for key in keys})
+            monitor = joining.share(Monitor(self._common), lambda _: False)
+            assert monitor.fleet.shared is not None
+            monitor.fleet.shared.judged = 0  # so that only the partitions list a shared model
+            for key in map(part_key, sources):
+                monitor.put_part(key, self.parts[key])
             monitor.apply(AddSensors(schema))
             self._last_only = (sources, schema), monitor
         return self._last_only[1]

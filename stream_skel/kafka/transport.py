@@ -1,6 +1,7 @@
 """A worker's partitions as the transport of the service's loop."""
 
 import logging
+import math
 import time
 from collections.abc import Iterator
 
@@ -47,6 +48,8 @@ class KafkaTransport:
         self._refreshed = self._outgrown = False
         self._ends: dict[TopicPartition, int] = {}
         """The ends of the topics at the last refresh."""
+        self._caught_up: list[Partition] = []
+        """Those that had by then decided all that had come by the refresh before."""
         self._next_turn = 0.0
 
     def poll(self) -> bool:
@@ -69,6 +72,11 @@ class KafkaTransport:
         readings = [TopicPartition(topics.readings, number) for number in assignment.assigned]
         moved = [TopicPartition(topics.moved, number) for number in assignment.active]
         single = [TopicPartition(t, 0) for t in (topics.commands, topics.homes, topics.queries)]
+        self._caught_up = [
+            partition
+            for number, partition in assignment.active.items()
+            if partition.cursor.offset >= self._ends.get((topics.readings, number), math.inf)
+        ]
         self._ends = ends = self._client.ends([*readings, *moved, *single])
         for place in readings:
             number = place.partition
@@ -101,9 +109,8 @@ class KafkaTransport:
             self._refresh.hurry()  # more may be on their way
             yield each
         yield from self._arrivals.fetched(self._ends)
-        for number, partition in self._assignment.active.items() if self._refreshed else ():
-            if partition.cursor.offset >= self._ends[partition.topics.readings, number]:
-                self.progress.applied(partition.call_roll(self._assignment.outbox))
+        for partition in self._caught_up if self._refreshed else ():
+            self.progress.applied(partition.call_roll(self._assignment.outbox))
 
     def decided(
         self, shard: Partition, group: Decoded, outcome: Outcome, dead: list[DeadLetter]

@@ -71,6 +71,8 @@ class Fleet:
         """The keys of the parts that have changed or gone."""
         self.urgent: set[str] = set()
         """Those of them that a replay of the readings would not rebuild, unless saved together."""
+        self.in_order = True
+        """Whether its sources' readings come in one order, so that some tell the time for all."""
         self.shared: SharedModel | None = None
         with saved.unpacking("The model"):
             head = storage.decode(parts[SETTINGS_PART], "The model's settings part")

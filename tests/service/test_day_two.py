@@ -122,9 +122,9 @@ def test_answers_on_both_sides_of_a_deployment_are_kept_and_no_id_is_used_twice(
         {e["source"]: e["id"] for e in told(rig, "opened")}[f"pump-{n}"] for n in (0, 1)
     )
     sent = [
-        MarkFault(second, "before"),
+        MarkFault(second, "before", alone=True),
         deploying.command(new),
-        MarkFault(first, "after"),
+        MarkFault(first, "after", alone=True),
         Rename("idle", "rest", source="pump-0"),
     ]
     ids = rig.service.submit_all(sent)  # while the service is stopped

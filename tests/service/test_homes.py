@@ -110,6 +110,18 @@ def test_long_form_that_is_keyed_by_tag_meets_in_one_model(rigs, tmp_path):
     assert len(novelties) == len(live) and set(novelties) - {None} == set(alone["novelty"].dropna())
 
 
+@pytest.mark.parametrize(("partitions", "missed"), [(1, ["pump-1"]), (2, [])])
+def test_a_source_is_not_missed_while_its_readings_may_be_on_their_way(
+    rigs, timed, partitions, missed
+):
+    rig = rigs(timed, partitions)
+    rig.give_homes({"pump-0": 0, "pump-1": 0})
+    early, late = pump(1, 1_000)[:5], pump(1, 1_000)[5:]
+    serve_all(rig, as_messages(early + pump(0, 1_000), 0, b"k"))
+    serve_all(rig, as_messages(late, partitions - 1, b"k"))
+    assert [event["source"] for event in told(rig, "silent")] == missed
+
+
 def test_reroutes_end_also_where_another_worker_holds_their_home(monkeypatch):
     router = routing.Router(Topics.of("t"), None)
     router._note(1, "pump-0")

@@ -43,7 +43,7 @@ def by_the_readings(fleet: Fleet, timers: Timers, replaying: bool) -> Iterator[E
         if timers.due[slot] < timers.now:
             timers.due[slot] = NEVER
             missed.append(name)
-    if missed and not replaying:
+    if missed and fleet.in_order and not replaying:
         fleet.urgent.add(SHARED_PART)
         yield from _mark(fleet, missed, timers.now)
 
