@@ -1,4 +1,5 @@
-"""No sequence of readings and commands raises, or leaves a state that cannot be saved."""
+"""No sequence of readings and commands raises, leaves a state that cannot be saved, or goes
+otherwise when its readings come a few at a time."""
 
 import contextlib
 
@@ -9,6 +10,8 @@ import pytest
 from stream_skel import Monitor, SkelError
 from stream_skel.pipeline import commands as c
 from stream_skel.pipeline.encoding import encode
+from stream_skel.pipeline.observation import as_dicts
+from stream_skel.readings import read_frame
 from tests.pipeline.streams import SENSORS, clock, differences, joined, noise
 
 NAMES = ["ok", "new-1", "new-2", "leak", 1, True, "1.5", "", None, 2**70]
@@ -62,18 +65,33 @@ def test_any_sequence(seed):
     table = joined(noise(200, pump="a"), noise(200, 1, pump="b")).assign(time=clock(400), y="ok")
     table["heat"] = pick(rng, [table.heat, table.heat.cumsum()])
     monitor = Monitor.bootstrap(table, by, "y", normal, warmup=40, **options)
+    live = Monitor(monitor.parts())
     for _ in range(40):
         source = by and pick(rng, "abcd*")
-        label = pick(rng, [None, None, "y"])
-        outcome = monitor.observe(any_readings(rng).assign(pump=source), label)
-        result = monitor.apply(any_command(rng, monitor, source))
+        label, readings = pick(rng, [None, None, "y"]), any_readings(rng).assign(pump=source)
+        batch = read_frame(monitor.settings.schema.with_label(label), readings)
+        outcome = monitor.observe(readings, label)
+        # Without `normal`, a new label may turn out to be a fault's, and is healthy until the
+        # end of that stretch.
+        size = len(batch) if label and not normal else 25
+        cuts = range(0, len(batch), size)
+        pieces = [live.process(batch.take(slice(at, at + size))) for at in cuts]
+        result = monitor.apply(command := any_command(rng, monitor, source))
+        assert encode(live.apply(command)) == encode(result)
         if rng.random() < 0.1:
-            with contextlib.suppress(SkelError):
-                monitor.rebaseline(any_readings(rng).assign(pump=source))
+            readings = any_readings(rng).assign(pump=source)
+            for each in (monitor, live):
+                with contextlib.suppress(SkelError):
+                    each.rebaseline(readings)
 
+        assert as_dicts([event for piece in pieces for event in piece.events]) == outcome.events
+        for name in ("novelty", "alerting"):
+            found = np.concatenate([getattr(piece, name) for piece in pieces])
+            assert np.array_equal(found, outcome.decisions[name])
         assert np.isfinite(outcome.decisions.novelty).all()
         assert not (result.error and result.events)
         assert encode([outcome.events, result, monitor.sources])
+    assert not differences(live.parts(), monitor.parts())
     reloaded = Monitor(monitor.parts())
     for name in reloaded.fleet.names():
         reloaded.fleet.changing(name)

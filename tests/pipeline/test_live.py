@@ -51,7 +51,9 @@ def troubled(table, seed):
     table.loc[rng.choice(N, 5), "time"] = pd.NaT
     table.loc[rng.choice(N, 5), ["flow", "pressure", "heat", "angle"]] = np.nan
     table.loc[rng.choice(N, 2), "litres"] = 0  # a reset, which with the above leaves no value
-    return table.assign(y=rng.choice(np.array([None] * 300 + ["ok"], object), N))
+    table["y"] = rng.choice(np.array([None] * 40 + ["ok"] * 9 + ["wear"], object), N)
+    table.loc[(table.flow < 0) & (table.index % 2 == 0), "y"] = "leak"
+    return table
 
 
 def play(parts, stream, cuts):
@@ -91,7 +93,8 @@ def counting_stretched_rows(monkeypatch):
 def test_backlogs_change_nothing(monkeypatch, pumps, options, size):
     tables = [machine(name, seed) for seed, name in enumerate(pumps)]
     seed = joined(*(table[:SEED] for table in tables))
-    monitor = Monitor.bootstrap(seed if "by" in options else seed.drop(columns="pump"), **options)
+    seed = seed if "by" in options else seed.drop(columns="pump")
+    monitor = Monitor.bootstrap(seed, normal="ok", **options)
     live = pd.concat(map(troubled, tables, itertools.count())).sort_index(kind="stable")
     stream, parts = read_frame(monitor.settings.schema.with_label("y"), live), monitor.parts()
 

@@ -9,6 +9,7 @@ import numpy as np
 from stream_skel.jit.compiling import inner
 from stream_skel.pipeline.health.tuning import TUNING
 from stream_skel.pipeline.saved import Record
+from stream_skel.readings.numbers import MAX_VALUE
 
 
 @inner
@@ -23,5 +24,5 @@ def rate(used: float, sensor: Record) -> float:
     by_clock, by_count = used / elapsed, used / rows
     may_count = abs(sensor.off_beat) < TUNING.new_beat or elapsed < TUNING.burst * rows
     is_nearer = abs(by_count - sensor.rate) < abs(by_clock - sensor.rate)
-    sensor.rate = by_count if may_count and is_nearer else by_clock
+    sensor.rate = min(by_count if may_count and is_nearer else by_clock, MAX_VALUE)
     return sensor.rate

@@ -51,13 +51,13 @@ def _check_health(sent: Any, health: Any, given: Readings) -> bool:
 @inner
 def _classify(bank: Any, classifier: Any, given: Readings, verdicts: Verdicts) -> bool:
     """Returns whether the reading is flagged, or the classifier has a request."""
-    no_labels, explained, no_text, decisions = classifier
+    (first, label), explained, no_text, decisions = classifier
     codes, status, _, flagged, _ = decisions
     codes[0], status[0], flagged[0], explained[0] = 0, UNKNOWN, False, verdicts.novelty[0] <= 1
     for value in given.values[0]:
         if not np.isnan(value):  # health may have left it none
             known = explained, no_text
-            _observe_rows(bank, given.values, no_labels, no_labels, known, 0, 0, decisions)
+            _observe_rows(bank, given.values, first, label, known, 0, 0, decisions)
             break
     return flagged[0] or bank.head.wanted != 0
 
@@ -70,6 +70,7 @@ def advance(
     numbers: np.ndarray,
     times: np.ndarray,
     hours: np.ndarray,
+    labels: np.ndarray,
     classes: np.ndarray,
     decided: np.ndarray,
     status: np.ndarray,
@@ -77,7 +78,8 @@ def advance(
 ) -> int:
     """Judge each of a batch's `rows`, and add it to the backlog at its address, unless that is 0.
 
-    `hours` and `classes` have a place for each of `rows`, and the other arrays are the batch's.
+    `hours`, `labels` and `classes` have a place for each of `rows`, though the first two may be
+    empty; the other arrays are the batch's. A label is as `Backlog.code_of` gives it.
     A backlog stops when it is full, or at a reading that Python must see at once. That reading's
     address is left as it is, and the others are set to 0. Gives the number of rows decided.
     """
@@ -98,6 +100,8 @@ def advance(
         sent[1][0] = times[row]
         if len(given.hours):
             given.hours[0] = hours[place]
+        if len(labels):
+            classifier[0][1][0], given.vouched[0] = abs(labels[place]), labels[place] > 0
 
         is_over = _check_health(sent, health, given)
         counted = readings[:_FIRST] + (given.first + n,) + readings[_AFTER_FIRST:]  # noqa: RUF005

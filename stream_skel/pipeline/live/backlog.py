@@ -10,6 +10,7 @@ import zlib
 import numpy as np
 
 from stream_skel.jit.linking import Packed
+from stream_skel.model.records import Label
 from stream_skel.pipeline import knowledge
 from stream_skel.pipeline.health.stage import NOTHING_GARBLED
 from stream_skel.pipeline.live.advancing import BLOCK_IS_DUE, IS_OVER, LENGTH
@@ -20,7 +21,7 @@ from stream_skel.pipeline.source import Source
 from stream_skel.pipeline.stage import Stretch
 
 _BYTES, _FEWEST_ROWS = 128 << 10, 16  # a backlog's room
-_NO_LABELS, _NO_TEXT, _FIRST_ROW = np.zeros(0, np.int64), np.zeros(0, bool), np.zeros(1, np.intp)
+_NO_TEXT, _FIRST_ROW = np.zeros(0, bool), np.zeros(1, np.int64)
 
 
 class Backlog:
@@ -41,7 +42,8 @@ class Backlog:
         stretch.values, stretch.failing = fields["values"], fields["failing"]
         stretch.intervals, stretch.seconds = fields["intervals"], fields["seconds"]
         given = source.normal.read(stretch)
-        given = given._replace(codes=fields["codes"], hours=fields["hours"][: len(given.hours)])
+        hours = fields["hours"][: len(given.hours)]
+        given = given._replace(codes=fields["codes"], vouched=fields["vouched"], hours=hours)
         clocks = np.array([source.latest_times, (health.clock.usual, health.clock.last)])
         limits, engine = knowledge.hard_limits(settings), source.model.engine
         arrays = (
@@ -51,12 +53,22 @@ class Backlog:
             (fields["numbers"], fields["time"], clocks[0], source.longest_seconds, limits),
             (health.sensors, clocks[1], NOTHING_GARBLED, fields["failing"]),
             source.normal.blocks[0].arguments(given, row.verdicts),
-            (_NO_LABELS, fields["explained"], _NO_TEXT, row.decisions),
+            ((_FIRST_ROW, fields["label"]), fields["explained"], _NO_TEXT, row.decisions),
         )
         self.packed = Packed(engine.bank, arrays)
-        self.address, self.needs_hours = self.packed.address, len(given.hours) > 0
+        self.address, self.needs_hours = self.packed.address, len(hours) > 0
         self.names = engine.register.names
         """The classes by their slots."""
+        self._codes: dict[Label | None, int] = {None: 0}
+
+    def code_of(self, label: Label | None) -> int | None:
+        """The slot of a label's class, negative if that alerts; None for a label that is new."""
+        source = self._source
+        if label is None or label in self._codes or label not in source.met_labels:
+            return self._codes.get(label)
+        if slot := source.model.engine.register.slots.get(label):
+            self._codes[label] = slot if source.normal.is_healthy(label) else -slot
+        return self._codes.get(label)
 
     @property
     def readings(self) -> int:
@@ -80,10 +92,12 @@ class Backlog:
         def columns(*names: str) -> list[np.ndarray]:
             return [kept[name].copy() for name in names]
 
-        # Only the last reading can cause an event, and its decision is the one that stays.
+        # Only the last reading can cause an event or be part of an alert, and its decision stays.
         results = results or Results(self._row.batch)
         numbers, times, values, failing = columns("numbers", "time", "values", "failing")
-        stretch = Stretch(results.batch, np.full(count, row), numbers, 0, None, results.told)
+        rows = np.full(count, row)
+        given = (last := results.given(rows[-1:])) and [None] * (count - 1) + last
+        stretch = Stretch(results.batch, rows, numbers, 0, given, results.told)
         stretch.times, stretch.failing = times, failing
         stretch.values = stretch.features = values
         source.send(stretch, ())

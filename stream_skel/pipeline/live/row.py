@@ -26,6 +26,8 @@ class Row:
             "intervals": np.ones(1),
             "seconds": np.zeros(1),
             "hours": np.zeros(1, np.int64),
+            "label": np.zeros(1, np.int64),
+            "vouched": np.zeros(1, bool),
             "explained": np.zeros(1, bool),
             **Verdicts.empty(1, sensors)._asdict(),
             **dict(zip(DECISIONS, Engine.blank_decisions(1, sensors).arrays(), strict=True)),

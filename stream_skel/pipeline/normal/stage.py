@@ -171,7 +171,7 @@ class Normal(Stage):
     def read(self, stretch: Stretch) -> Readings:
         settings, vouched = self.context.settings, _NO_FLAGS
         if stretch.given is not None and not stretch.mixed:
-            healthy = set(filter(self._is_healthy, set(stretch.given) - {None}))
+            healthy = set(filter(self.is_healthy, set(stretch.given) - {None}))
             vouched = np.fromiter(map(healthy.__contains__, stretch.given), bool, len(stretch))
         if stretch.seconds is None or settings.lasting_seconds is None:
             seconds, lasting = _NO_NUMBERS, float(settings.lasting or 0)
@@ -192,7 +192,7 @@ class Normal(Stage):
             learnt=not self.pooled,
         )
 
-    def _is_healthy(self, label: Any) -> bool:
+    def is_healthy(self, label: Any) -> bool:
         classifier, normal = self.context.stages["classifier"], self.context.settings.normal
         if classifier.model.class_name(label) is None:
             return not normal or label in normal

@@ -7,6 +7,7 @@ import pytest
 from stream_skel import Monitor
 from stream_skel.pipeline.health import angles, habits
 from stream_skel.pipeline.health.checking import SENSOR
+from tests.pipeline.streams import noise
 
 SEED, SIZE, CHANGE = 2000, 3000, 2500
 ROWS = np.arange(SIZE)
@@ -101,3 +102,12 @@ def test_a_page_gives_an_angle_on_its_own_scale(start):
     (blamed,), row = page["sensors"], 600 + page["at"]["row"]
     assert blamed["actual"] == pytest.approx(table.wind_dir[row], abs=10)
     assert blamed["expected"] == pytest.approx(vane(start).wind_dir[row], abs=30)
+
+
+def test_a_meter_that_leaps_by_more_than_any_value_is_still_judged():
+    litres = np.random.default_rng(0).uniform(1, 3, 600).cumsum()
+    monitor = Monitor.bootstrap(noise(600, litres=litres))
+
+    outcome = monitor.observe(noise(50, 1, litres=np.resize([-9e99, 9e99], 50)))
+
+    assert (outcome.decisions.novelty[1::2] > 1).all()
