@@ -176,7 +176,7 @@ class Fleet:
     def owned(self) -> Iterator[Chain]:
         """Every chain that may have alerts: the sources', the shared model's, the watched ones'."""
         yield from map(self.__getitem__, self.names())
-        if self.shared is not None:
+        if self.shared is not None and hasattr(self.shared.classifier, "model"):
             yield from self.shared.chains()
 
     def find(self, name: str | None) -> Chain:

@@ -6,7 +6,7 @@ import pytest
 from stream_skel import Monitor
 from stream_skel.pipeline import commands as c
 from stream_skel.pipeline import joining
-from tests.alerts.plant import Plant
+from tests.alerts.plant import Plant, readings
 from tests.alerts.random_answers import TROUBLES, Story, with_and_without
 
 
@@ -80,3 +80,17 @@ def test_all_views_agree_and_undoing_everything_gives_the_start(site, seed, tmp_
     assert story.probe() == [[], *[[None]] * 6]
     known = [e["name"] for e in story.site.send(c.List()).classes if e["status"] == "known"]
     assert known == ["class-1", "class-1"]
+
+
+@pytest.mark.parametrize("name", ["leak", "wear", "arc"])
+def test_two_answers_to_one_incident_that_cross_leave_one_name(name):
+    site, rng = Partitions(None), np.random.default_rng(0)
+    ids = {p: site.feed(readings(rng, 100_000, 100, p, current=14))[0] for p in "ab"}
+
+    answers = {"a": c.MarkFault(ids["a"], name), "b": c.MarkFault(ids["b"], "rub")}
+    passed_on = [site.monitors[p].apply(answer).forward[0] for p, answer in answers.items()]
+    for command in passed_on:
+        site.send(command)
+
+    (fault,) = site.send(c.ListFaults()).faults
+    assert [alert.label for alert in site.send(c.ListAlerts()).alerts] == [fault.name] * 2

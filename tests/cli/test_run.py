@@ -96,7 +96,7 @@ def test_the_operator_names_a_fault_and_takes_it_back(fleet):
         return {c["name"]: c["alert"] for c in fleet(f"classes list {on} --json").lines[0]}
 
     assert re.search(
-        r"p2 +new-1 +proposed +yes .* flow -\d", fleet("classes list --model m.skel").out
+        r"p1 and 1 more +new-1 +proposed +yes .* flow -\d", fleet("classes list --model m.skel").out
     )
     assert re.search(
         r"nearest +ok\n(.*\n)+example.*\nflow +-\d\d", fleet(f"classes show new-1 {on}").out

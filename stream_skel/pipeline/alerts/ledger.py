@@ -155,7 +155,7 @@ class Ledger:
         for id, undo in undos.items():
             stands = answers.stands(id)
             replies.append(Reply("undo", None, undo.when, undo.who, id, stands, tuple(undo.undoes)))
-        return sorted(replies, key=lambda r: max(answers[r.id].number, 0) if r.id in answers else 0)
+        return sorted(replies, key=lambda reply: max(answers.place(reply.id), (0, "")))
 
     def stop(self, entry: Entry) -> int:
         return self.readings if entry.resolved is None else entry.resolved.reading

@@ -29,18 +29,22 @@ def add(source: Chain, id: str, said: Said) -> list[Event]:
         when=said.when,
         who=said.who,
         id=said.id,
+        stands=ledger.context.library.answers.stands(said.id, id),
         by_class=said.kind == "healthy",
     )
     if not given.by_class:
         source.classifier.answers.requests += behind.requests(ledger, entry, given)
     listed = ledger.context.library.answers
-    entry.answers = [*(a for a in entry.answers if a.stands or a.id in listed), given]
+    kept = [*(a for a in entry.answers if a.stands or a.id in listed), given]
+    entry.answers = sorted(kept, key=lambda answer: max(listed.place(answer.id), (0, "")))
     _follow(source, entry)
+    ledger.keep(entry)
+    if not given.stands:  # a later answer has reached this monitor first
+        return []
     source.answer(given)
     events = [sentences.answered(ledger.alert(entry), given)]
     if episode is not None and given.kind != "fault":
         events.append(ledger.resolve(episode, ledger.now(), sentences.answer_in_words(given)))
-    ledger.keep(entry)
     return events
 
 

@@ -91,6 +91,11 @@ class Answers:
     def latest(self) -> int:
         return max(0, next((said.number for said in reversed(self._entries.values())), 0))
 
+    def place(self, id: str) -> tuple[int, str]:
+        """What the answers are sorted by. Those from before the list keep their order."""
+        number = self[id].number if id in self else 0
+        return number, id if number > 0 else ""
+
     def undos(self, id: str) -> list[Said]:
         """Those that took an answer back, and those that took them back."""
         return [each for undo in self._undos.get(id, ()) for each in (undo, *self.undos(undo.id))]
@@ -116,7 +121,7 @@ class Answers:
             known.alerts = said.alerts | known.alerts
             known.sources = list(dict.fromkeys([*known.sources, *said.sources]))
             known.undoes = list(dict.fromkeys([*known.undoes, *said.undoes]))
-        in_order = sorted(self, key=lambda said: (said.number, said.id if said.number else ""))
+        in_order = sorted(self, key=lambda said: self.place(said.id))
         self._entries, self.undone = {said.id: said for said in in_order}, {}
         self._undos = {}
         for said in reversed(in_order):
@@ -124,8 +129,12 @@ class Answers:
                 self._undos.setdefault(id, []).append(said)
             if said.id not in self.undone:
                 self.undone |= dict.fromkeys(said.undoes, said)
-        verdicts = (said for said in self.standing() if said.kind in VERDICTS)
-        self._verdicts = {alert: said.id for said in verdicts for alert in said.alerts}
+        self._verdicts, incidents = {}, dict[str, set[str]]()
+        for said in (said for said in self.standing() if said.kind in VERDICTS):
+            # An answer to an incident also replaces the earlier one for other monitors' alerts.
+            alerts = incidents.setdefault(said.incident or said.id, set())
+            alerts.update(said.alerts)
+            self._verdicts |= dict.fromkeys(alerts, said.id)
         turned = was_undone.keys() ^ self.undone.keys()
         return [*new, *(said for said in self if said.id in turned)]
 
