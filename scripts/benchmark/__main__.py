@@ -17,7 +17,7 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-from scripts.benchmark import accuracy, answers, carriers, commands, scale, speed, text, wide
+from scripts.benchmark import accuracy, answers, carriers, commands, scale, speed, text, turns, wide
 from scripts.benchmark.data import data_files
 
 Section = Callable[[argparse.Namespace], None]
@@ -32,6 +32,7 @@ ON_DATA: list[Section] = [
     speed.python,
 ]
 GENERATED: list[Section] = [
+    turns.turns,
     commands.run,
     commands.sources,
     commands.serve,

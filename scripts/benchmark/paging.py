@@ -58,18 +58,23 @@ def _by_peer(peer: Peer, recording: Recording) -> Pages:
     return _scored(recording, peer.watch(*parts))
 
 
-def _random_cut_forest(rows: np.ndarray, _: int) -> np.ndarray:
+def forest_step(sensors: int) -> Callable[[list[float]], float]:
+    """A new random cut forest's way to score a reading and learn it."""
     from krcf import RandomCutForest
 
     options = {"num_trees": 30, "sample_size": 256, "shingle_size": 4, "output_after": 32}
-    forest = RandomCutForest({"dimensions": rows.shape[1], "random_seed": 1, **options})
+    forest = RandomCutForest({"dimensions": sensors, "random_seed": 1, **options})
 
     def step(row: list[float]) -> float:
         score = forest.score(row)
         forest.update(row)
         return score
 
-    return np.array(list(map(step, rows.tolist())))
+    return step
+
+
+def _random_cut_forest(rows: np.ndarray, _: int) -> np.ndarray:
+    return np.array(list(map(forest_step(rows.shape[1]), rows.tolist())))
 
 
 def _families(detector: Detector, recordings: Sequence[Recording]) -> pd.DataFrame:

@@ -37,7 +37,7 @@ from stream_skel.kafka.client import Client
 from stream_skel.pipeline.monitor import Monitor
 from tests.readings.registry_server import registry_server
 
-SEED_READINGS = 2_000
+SEED_READINGS, FLEET_SEED_READINGS = 2_000, 300
 WARM_READINGS = 20_000
 AMF_READINGS = 20_000
 ARRAY = 100
@@ -88,7 +88,7 @@ def _pump(wears: bool) -> Iterator[Reading]:
 
 
 def _bootstrap(seed: list[Reading], path: Path) -> Path:
-    """A model for the source "pump-1", which the messages name in a field and as their key."""
+    """A model for the sources that the messages name in a field."""
     features = [name for name in seed[0] if name not in ("label", "pump")]
     Monitor.bootstrap(seed, by="pump", label="label", columns=features).save(path)
     return path
@@ -225,12 +225,13 @@ def _latencies(
 
 
 def _workload(
-    data: Path | None, folder: Path, count: int, wears: bool = False
+    data: Path | None, folder: Path, count: int, wears: bool = False, sources: int = 1
 ) -> tuple[Path, list[Input], list[Reading]]:
     """A model, messages with which to warm a worker, and the readings to time."""
     rows = itertools.cycle(pd.read_csv(data).to_dict("records")) if data else _pump(wears)
-    source = ({"pump": "pump-1", **row} for row in rows)
-    model = _bootstrap(list(itertools.islice(source, SEED_READINGS)), folder / "speed.skel")
+    source = ({"pump": f"pump-{n % sources + 1}", **row} for n, row in enumerate(rows))
+    seeded = max(SEED_READINGS, sources * FLEET_SEED_READINGS)
+    model = _bootstrap(list(itertools.islice(source, seeded)), folder / "speed.skel")
     warm = _messages(itertools.islice(source, WARM_READINGS))
     return model, warm, list(itertools.islice(source, count))
 
@@ -242,9 +243,11 @@ def measure(
     count: int = 300_000,
     latency_seconds: float = LATENCY_SECONDS,
     wears: bool = False,
+    sources: int = 1,
 ) -> Figures:
-    """Every figure. `data` is a CSV file of numbers with a `label` column; it is repeated."""
-    model, warm, readings = _workload(data, folder, count, wears)
+    """Every figure. `data` is a CSV file of numbers with a `label` column; it is repeated.
+    Its rows go to the `sources` in turn."""
+    model, warm, readings = _workload(data, folder, count, wears, sources)
     with registry_server() as registry, Rig(broker, folder, model) as rig:
         options = ("--schema-registry", registry.url)
         avro = _avro(readings, registry)
@@ -270,7 +273,7 @@ def measure(
         arrays_cpu = _serve(rig, warm, arrays * ARRAY_LAPS)[0] / ARRAY_LAPS
         rig.discard()
     with Rig(broker, folder, model, partitions=2) as rig:
-        rig.give_homes({"pump-1": 1})
+        rig.give_homes({f"pump-{n + 1}": 1 for n in range(sources)})
         moved_cpu, _ = _serve(rig, warm, singles)
         rig.discard()
     with Rig(broker, folder, model) as rig:
@@ -307,6 +310,7 @@ def main() -> None:
     parser.add_argument("--readings", type=int, default=300_000)
     parser.add_argument("--latency-seconds", type=float, default=LATENCY_SECONDS)
     parser.add_argument("--wears", action="store_true", help="the pump alerts nearly always")
+    parser.add_argument("--sources", type=int, default=1, help="that send in turn")
     parser.add_argument("--private-parts", action="store_true", help="weigh only the shortcuts")
     args = parser.parse_args()
     if problem := missing_tools():
@@ -316,7 +320,7 @@ def main() -> None:
         if args.private_parts:
             weigh_private_parts(*work)
             return
-        figures = measure(*work, args.latency_seconds, args.wears)
+        figures = measure(*work, args.latency_seconds, args.wears, args.sources)
     for row in figures.rows:
         print(
             f"{row.interface}: {row.rate:,.0f}; {row.peer}: {row.peer_rate:,.0f}; {row.ratio:.2f}x"

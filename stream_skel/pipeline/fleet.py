@@ -146,7 +146,8 @@ class Fleet:
         """That of a source that is about to get readings; None unless it is a calm, full one."""
         if name not in self.backlogs and name in self and self[name].is_calm():
             self._row = self._row or Row(len(self.settings.sensors))
-            self.backlogs[name] = Backlog(self.changing_source(name), part_key(name), self._row)
+            source = self.changing_source(name)
+            self.backlogs[name] = Backlog(source, part_key(name), self._row, len(self))
         return self.backlogs.get(name)
 
     def readings(self, name: str | None) -> int:

@@ -62,6 +62,12 @@ def test_the_sections_on_generated_readings_run(capsys, monkeypatch):
     assert list(kernel) == ["16"]
 
 
+def test_live_readings_are_timed_beside_a_peer(capsys):
+    (table,) = tables(capsys, "turns")
+    assert {"Half-space trees", "One reading from each of 3 sources"} < table.keys()
+    assert number(table["`Monitor.observe_one`"]["CPU µs a reading"]) > 0
+
+
 def test_each_fault_of_the_plant_comes_twice_after_a_normal_stretch():
     labels = np.repeat(np.array(["normal", "x", "normal", "y"], object), [160, 800, 160, 800])
     twice = benchmark_data._each_fault_twice(Labelled(("n",), np.arange(1920)[:, None], labels))

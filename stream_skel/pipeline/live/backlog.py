@@ -21,17 +21,18 @@ from stream_skel.pipeline.source import Source
 from stream_skel.pipeline.stage import Stretch
 
 _BYTES, _FEWEST_ROWS = 128 << 10, 16  # a backlog's room
+_BYTES_IN_ALL = 32 << 20  # and that of a large fleet's together
 _NO_TEXT, _FIRST_ROW = np.zeros(0, bool), np.zeros(1, np.int64)
 
 
 class Backlog:
     """Nothing but `advance` and `attend` may touch the source until `finish`."""
 
-    def __init__(self, source: Source, part_key: str, row: Row) -> None:
-        """The source must be calm."""
+    def __init__(self, source: Source, part_key: str, row: Row, sources: int) -> None:
+        """The source must be calm. It is one of so many `sources`."""
         self._source, self.part_key, self._row = source, part_key, row
         settings, health, fields = source.context.settings, source.health, row.fields
-        room = max(_BYTES // row.dtype.itemsize, _FEWEST_ROWS)
+        room = max(min(_BYTES, _BYTES_IN_ALL // sources) // row.dtype.itemsize, _FEWEST_ROWS)
         # Sources that send in step must not all fill up in the same batch.
         size = room - (source.readings + zlib.crc32(part_key.encode())) % room
         self._kept = np.empty((size, len(row.words[0])), np.int64)
