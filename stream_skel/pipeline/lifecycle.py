@@ -129,6 +129,14 @@ def review_behaviour(fleet: Fleet, now: int) -> Iterator[Event]:
                 yield from chain.alerts.make_inactive(INACTIVE_IN_WORDS)
     if shared.behaviour is not None:
         shared.behaviour.give_pasts(now)
+        yield from _thin_behaviour(shared)
+
+
+def _thin_behaviour(shared: SharedModel) -> Iterator[Event]:
+    assert shared.behaviour is not None
+    for name in light.unwatched(shared.lights, shared.behaviour.chains, BEHAVIOUR.crowded):
+        yield from shared.behaviour.chains[name].alerts.resolve_all(_FORGOTTEN)
+        shared.forget_behaviour(name)
 
 
 def expire_idle(fleet: Fleet, now: int, full_too: bool) -> Iterator[Event]:
@@ -160,9 +168,7 @@ def make_room(fleet: Fleet) -> Iterator[Event]:
     if shared.behaviour is not None:
         kept = set(shared.behaviour.pasts.own)
         shared.behaviour.windows.make_room()
-        for name in light.unwatched(shared.lights, shared.behaviour.chains, BEHAVIOUR.most_chains):
-            yield from shared.behaviour.chains[name].alerts.resolve_all(_FORGOTTEN)
-            shared.forget_behaviour(name)
+        yield from _thin_behaviour(shared)
     kept |= {str(chain.name) for chain in shared.chains()[1:]}
     surplus = light.surplus(shared.lights, kept, fleet.settings)
     yield from _forget_lights(fleet, surplus, _drop)

@@ -39,7 +39,7 @@ class Tuning(NamedTuple):
     # Normals
     small_count: float = 20.0
     """Below this, a count is judged by how many more it is; above, by how many times as many."""
-    chance_events: float = 0.5
+    chance_events: float = 1.0
     chance_share: float = 0.3
     """Each count of a seed is blurred by about so many events and this share. Otherwise one that
     never moved would page for a single event, and no day could be busier than the seed's."""
@@ -79,14 +79,16 @@ class Tuning(NamedTuple):
     """chosen from so many of the latest at which the source was past a limit."""
 
     # Memory
-    most_sources: int = 20_000
-    most_values: int = 100_000
+    most_sources: int = 10_000
+    most_values: int = 50_000
     most_pairs: int = 200_000
     """Of a source and a value."""
     most_pasts: int = 5_000
     """The sources with a past of their own, or gathering one."""
-    most_chains: int = 500
+    most_chains: int = 300
     """The sources that have been past their limits."""
+    crowded: int = 200
+    """With so many of those, the quiet ones give way, so that there is room for the next."""
 
 
 TUNING = Tuning()
