@@ -4,7 +4,7 @@ The most typical sources stand for the fleet. Skeletons learn from those alone, 
 others: first their events one by one, and then their behaviour.
 """
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -84,8 +84,8 @@ def _by_events(seed: Batch, context: Context) -> dict[str, str]:
     }
 
 
-def _by_behaviour(seed: Batch, behaviour: Behaviour) -> Iterator[tuple[str, str, bool]]:
-    """Each source whose behaviour the others' normal finds out, why, and whether by habit.
+def _by_behaviour(seed: Batch, behaviour: Behaviour) -> Iterator[tuple[str, str, np.ndarray]]:
+    """Each source whose behaviour the others' normal finds out, why, and at which times.
 
     The typical sources are few, so those that their normal does not find out then join them.
     """
@@ -108,14 +108,14 @@ def _by_behaviour(seed: Batch, behaviour: Behaviour) -> Iterator[tuple[str, str,
         own = found[places]
         j = int(out[own].sum(axis=0).argmax())
         peak = counts[own, j].max() * measures.units[j]
-        is_habit = seeding.seconds_in(seed.times[readings.rows[own]]) >= TUNING.habit
-        yield name, f"{measures.all[j].name} reached {peak:,.0f}", is_habit
+        yield name, f"{measures.all[j].name} reached {peak:,.0f}", seed.times[readings.rows[own]]
 
 
 def cleaned(seed: Batch, scratch: SharedModel) -> tuple[Batch, dict[str, str], dict[str, str]]:
-    """The seed without its unlike sources; those; and the ones that stay, being unlike by habit.
+    """The seed without what is unlike the rest; whose that was; and who stays, unlike by habit.
 
-    Labels say more than this can, so a seed that has them stays whole.
+    A source with strange events goes whole, and one with strange behaviour only for that spell.
+    Labels say more than this can, so a seed that has them stays as it is.
     """
     settings = scratch.context.settings
     if seed.labels is not None:
@@ -124,14 +124,18 @@ def cleaned(seed: Batch, scratch: SharedModel) -> tuple[Batch, dict[str, str], d
     def is_trusted(name: str) -> bool:
         return name in settings.trust or SHARED in settings.trust
 
-    def without(names: Collection[str]) -> Batch:
-        is_kept = np.array([name not in names for name in _sources(seed).values])
-        return seed.take(is_kept[_sources(seed).codes]) if names else seed
-
     found = _by_events(seed, scratch.context)
-    habits: dict[str, str] = {}
     kept_out = {name: why for name, why in found.items() if not is_trusted(name)}
-    if (measures := seeding.measures_for(rest := without(kept_out), settings)) is not None:
-        for name, why, is_habit in _by_behaviour(rest, Behaviour(scratch, measures)):
-            (habits if is_habit or is_trusted(name) else kept_out)[name] = why
-    return without(kept_out), kept_out, habits
+    is_kept = np.array([name not in kept_out for name in _sources(seed).values])
+    seed = seed.take(is_kept[_sources(seed).codes])
+    habits: dict[str, str] = {}
+    if (measures := seeding.measures_for(seed, settings)) is None:
+        return seed, kept_out, habits
+    is_kept, rows_of = np.ones(len(seed), bool), dict(_sources(seed).groups())
+    for name, why, times in _by_behaviour(seed, Behaviour(scratch, measures)):
+        if is_trusted(name) or seeding.seconds_in(times) >= TUNING.habit:
+            habits[name] = why
+            continue
+        sent, start = seed.times[rows_of[name]], times.min() - max(measures.windows) * SECOND
+        kept_out[name], is_kept[rows_of[name]] = why, (sent < start) | (sent > times.max())
+    return seed.take(is_kept), kept_out, habits

@@ -36,6 +36,13 @@ def test_scanners_in_a_seed_are_shown_and_kept_out_so_that_later_ones_page():
     assert paged(monitor) == {"203.0.113.99", "10.0.9.9"}
 
 
+def test_a_host_that_attacked_in_the_seed_keeps_the_rest_of_its_past():
+    monitor = bootstrap(sweep(11, "10.0.1.7"))
+    assert lines(monitor, "Kept out")[0].startswith("10.0.1.7: ")
+    [page] = told(monitor, ordinary(34, 36), sweep(35, "10.0.1.7", 60))
+    assert "; it usually" in page["message"]
+
+
 def test_a_seed_that_is_trusted_is_learnt_whole():
     monitor = bootstrap(*scans(), trust="*")
     assert not lines(monitor, "Kept out") and "203.0.113.99" not in paged(monitor)
