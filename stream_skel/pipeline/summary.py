@@ -135,8 +135,9 @@ class Summary:
         if self.behaviour is not None:
             measures, own = self.behaviour.measures, len(self.behaviour.pasts.own)
             periods = " and ".join(dict.fromkeys(measure.period for measure in measures.all))
-            text = f"each source's events over {periods}, with the values of "
-            text += f"{_listed(measures.fields)}; {own:,} have a past of their own"
+            text = f"each source's events over {periods}"
+            text += f", with the values of {_listed(measures.fields)}" if measures.fields else ""
+            text += f"; {own:,} have a past of their own"
         yield "Behaviour", text
         for title, sources in [("Kept out", self.kept_out), ("Own habit", self.habits)]:
             for name, why in list(sources.items())[:_LISTED]:

@@ -8,8 +8,8 @@ from tests.cli.test_quickstart import follow
 PAGE = (Path(__file__).parents[2] / "docs" / "intruders.md").read_text()
 
 
-def test_from_a_zeek_log_to_a_page_that_names_the_address(tmp_path):
+def test_from_a_log_to_a_page_that_names_the_address(tmp_path):
     steps = re.findall(r"```sh\n(.*?)```\s*```text\n(.*?)```", PAGE, re.DOTALL)
-    assert len(steps) == PAGE.count("```sh") == 3
+    assert len(steps) == PAGE.count("```sh") == 1
     for commands, shown in steps:
         follow(commands, shown, tmp_path)

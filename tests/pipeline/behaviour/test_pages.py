@@ -94,6 +94,14 @@ def test_an_answer_of_normal_holds_for_its_source_alone_until_it_is_undone():
     assert HOST in backups(monitor, 72)
 
 
+def test_a_named_attack_pages_under_its_name_from_another_source():
+    monitor = watching()
+    [page] = told(monitor, ordinary(34, 36), ATTACKS["sweep"])
+    monitor.mark_fault(page["id"], "sweep")
+    monitor.observe(office.merged(ordinary(58, 60), sweep(59, "10.0.1.3")))
+    assert {alert.source: alert.label for alert in monitor.alerts}["10.0.1.3"] == "sweep"
+
+
 def test_logins_are_judged_in_the_same_way():
     rng, count = np.random.default_rng(0), 6000
     users = rng.integers(100, size=count)
