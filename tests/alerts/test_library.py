@@ -7,6 +7,7 @@ from stream_skel.pipeline import commands as c
 from stream_skel.pipeline.library.faults import Library
 from stream_skel.pipeline.library.lessons import Example, Lessons
 from stream_skel.pipeline.library.tuning import TUNING
+from tests.alerts import scripted
 from tests.alerts.plant import Plant, seed
 
 
@@ -73,6 +74,21 @@ def test_of_two_names_for_the_same_look_none_is_claimed_until_one_is_commoner(pl
     assert sorted(alert.likeliest) == ["leak", "twin"]
     plant.monitor.mark_fault(alert.id, "twin")
     assert plant.incident(pressure=-10, flow=5).label == "twin"
+
+
+@pytest.mark.parametrize(("sensor", "label"), [("pressure", "leak"), ("current", None)])
+def test_a_faults_class_names_an_alert_unless_another_fault_is_likelier(sensor, label):
+    alerts = scripted.stage()
+    examples = [
+        Example("m", name, name, [{each: (2.0, 2.0, 2.0, 0.0)}])
+        for name, each in [("leak", "pressure"), ("short", "current")]
+    ]
+    alerts.context.library.learn(Lessons(examples=examples))
+
+    moves = {name: [(100, 200, 3)] for name in (sensor, "flow")}
+    scripted.play(alerts, scripted.departures(200, **moves), labels=["leak"] * 200)
+
+    assert alerts.ledger.label(alerts.ledger.open[0].entry) == label
 
 
 def test_a_slight_departure_is_not_taken_for_a_wild_one(plant):

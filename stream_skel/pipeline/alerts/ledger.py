@@ -139,7 +139,18 @@ class Ledger:
             return self._alerting_class(name) or self.context.library.current(name)
         if (named := self.library_name(entry)) is not None:
             return named
-        return next(map(self.context.library.current, self.classes(entry)), None)
+        library = self.context.library
+        name = next(map(library.current, self.classes(entry)), None)
+        # A fault's class also takes in other troubles, so it does not overrule the library.
+        likeliest = self._likeliest(entry) if library.has_example_of(name) else []
+        return None if likeliest and likeliest[0] != name else name
+
+    def _likeliest(self, entry: Entry) -> list[Label]:
+        signatures = entry.sure_signatures() if entry.fault is None else []
+        names: list[Label] = self.context.library.likeliest(
+            signatures, self.context.settings.sensors
+        )
+        return names
 
     def fault_id(self, label: Label | None) -> str | None:
         if label is None:
@@ -193,10 +204,8 @@ class Ledger:
     def alert_in_full(self, entry: Entry) -> Alert:
         episode = self.episode(entry.id)
         trace = traces.unpacked(entry.trace if episode is None else self._trace(episode))
-        signatures = entry.sure_signatures() if entry.fault is None else []
-        likeliest = self.context.library.likeliest(signatures, self.context.settings.sensors)
         return msgspec.structs.replace(
-            self.alert(entry), trace=trace, like=self._like(entry), likeliest=likeliest
+            self.alert(entry), trace=trace, like=self._like(entry), likeliest=self._likeliest(entry)
         )
 
     def _like(self, entry: Entry) -> list[str]:

@@ -127,6 +127,9 @@ class Library:
         founder = self._founders.get(now := self.current(name))
         return (founder and founder.fault) or fault_id(self._first_names.get(now, now))
 
+    def has_example_of(self, name: Label | None) -> bool:
+        return any(example.name == name for example in self._examples.values())
+
     def taught_by(self, model: str, alert: str) -> Label | None:
         """The fault of which an alert is an example."""
         return self._examples[model, alert].name if (model, alert) in self._examples else None
