@@ -31,7 +31,8 @@ from stream_skel.evaluation.trials import watched
 Detector = Callable[[Recording], Pages]
 
 _MEASURES = ("score", "healthy_time_alerting", "covered", "average_precision", "pages_a_fault")
-_FLEETS = {"batadal", "cranfield", "skab", "tep"}  # whose recordings repeat typed faults
+_FLEETS = {"3w", "batadal", "cranfield", "lbnl_ahu", "pronto", "skab", "tep"}
+_FLEETS |= {"dbsherlock", "logan_river"}  # the families whose recordings repeat typed faults
 _PUMP_STARTS = (0, 10_674, 14_211)  # the three regimes of SKAB's rig
 _PUMP_SEEDS = range(350, 561, 15)
 _ATTACK_SEED, _ATTACK_ROWS, _BURST = 7_000, 60_000, 10

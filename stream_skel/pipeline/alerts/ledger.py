@@ -140,10 +140,10 @@ class Ledger:
         if (named := self.library_name(entry)) is not None:
             return named
         library = self.context.library
-        name = next(map(library.current, self.classes(entry)), None)
+        by_class: Label | None = next(map(library.current, self.classes(entry)), None)
         # A fault's class also takes in other troubles, so it does not overrule the library.
-        likeliest = self._likeliest(entry) if library.has_example_of(name) else []
-        return None if likeliest and likeliest[0] != name else name
+        likeliest = self._likeliest(entry) if library.has_example_of(by_class) else []
+        return None if likeliest and likeliest[0] != by_class else by_class
 
     def _likeliest(self, entry: Entry) -> list[Label]:
         signatures = entry.sure_signatures() if entry.fault is None else []
