@@ -14,6 +14,11 @@ route:
           matchers: ['severity = critical']
           receiver: critical
           repeat_interval: 1h
+    # One more each time that it gets much worse. The hourly repeats are the open alert's.
+    - matchers: ['alertname = StreamSkelAlertWorse']
+      group_by: [alertname, topic, incident, times]
+      receiver: critical
+      repeat_interval: 4d
     - *critical
 
 inhibit_rules:

@@ -41,6 +41,17 @@ groups:
             &alert={{ printf "%.0f" .Value }}{{ end }}
           runbook: '{{ or $labels.console "http://127.0.0.1:8765" }}/runbook#streamskelalertopen'
 
+      - alert: StreamSkelAlertWorse
+        expr: max by (topic, console, source, slot, incident, times) (stream_skel_alert_worse{shadow=""}) > 0
+        keep_firing_for: 1m
+        labels:
+          severity: critical
+        annotations:
+          summary: "The critical alert of {{ $labels.source }} has got much worse."
+          description: *what-happened
+          console: *alert-page
+          runbook: '{{ or $labels.console "http://127.0.0.1:8765" }}/runbook#streamskelalertworse'
+
       - alert: StreamSkelShortAlerts
         # An alert can open and resolve between two scrapes. Its other series stay for 5 minutes.
         expr: |

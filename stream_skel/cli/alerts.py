@@ -101,7 +101,8 @@ def _reply(reply: Reply) -> str:
 
 
 def _facts(alert: Alert) -> dict[str, Any]:
-    worst = [f"{sensor.name} {what_is_out(sensor)}".strip() for sensor in alert.sensors[:1]]
+    blamed = [f"{sensor.name} {what_is_out(sensor)}".strip() for sensor in alert.sensors[:1]]
+    blamed += [sensor.name for sensor in alert.sensors[1:_LISTED]]
     return {
         "id": alert.id,
         "severity": "inactive" if alert.inactive else alert.severity,
@@ -111,7 +112,7 @@ def _facts(alert: Alert) -> dict[str, Any]:
         "readings": f"{alert.readings:,}",
         "incident": None if alert.incident == alert.id else alert.incident,
         "answer": alert.answer and _reply(alert.answer),
-        "blamed": "; ".join([*worst, *(sensor.name for sensor in alert.sensors[1:_LISTED])]),
+        "blamed": alert.account.words if alert.account else "; ".join(blamed),
     }
 
 

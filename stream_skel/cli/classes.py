@@ -64,6 +64,7 @@ def _show(entry: dict[str, Any]) -> None:
         "aliases": ", ".join(map(str, entry["aliases"])),
         "drift": f"{drift['shift']:.2f} sd, at {drift['spread']:.2f} times its first spread",
         "drifting in": _moves(drift["features"], _APART),
+        "drift leaves out": "sensors that wander by nature, and readings under an alert",
     }
     print_columns([[name, value] for name, value in facts.items() if value != ""])
     print()

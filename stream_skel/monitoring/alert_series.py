@@ -14,6 +14,8 @@ from stream_skel.pipeline.records import Event
 RECENT_SECONDS = 300
 """How long a new alert has series whatever else is open, even if it resolves before a scrape."""
 SENSORS_A_PAGE = 3
+MOST_ESCALATIONS = 5
+"""Each has a series until its alert ends, since Alertmanager would tell its end as good news."""
 Slot = tuple[str, int]
 """The labels `source` and `slot`."""
 
@@ -75,6 +77,8 @@ class AlertSeries:
         if alert.is_open:
             label = "unknown" if alert.label is None else alert.label
             samples[m.ALERT_OPEN][*key, label, alert.sender, alert.severity, alert.incident] = 1
+            for times in range(min(alert.further_escalations, MOST_ESCALATIONS)):
+                samples[m.ALERT_WORSE][*key, alert.incident, times + 1] = 1
             samples[m.ALERT_SIZE][key] = alert.size
             samples[m.ALERT_FAULT][*key, alert.fault] = 1
         if alert.account is not None:

@@ -54,6 +54,11 @@ OPEN_ALERTS = _metric("open_alerts", "", "Open alerts, but for inactive ones.")
 ALERT_OPEN = _metric(
     "alert_open", "source slot class sender severity incident", "1 for an open alert."
 )
+ALERT_WORSE = _metric(
+    "alert_worse",
+    "source slot incident times",
+    "1 for each of the first five times that a critical alert has escalated again.",
+)
 ALERT_SIZE = _metric("alert_size_ratio", "source slot", "How many times its limit it is out.")
 ALERT_FAULT = _metric("alert_fault", "source slot fault", "1, with the id of its fault.")
 ALERT_ACCOUNT = _metric("alert_account", "source slot words", "1, with what its source did.")

@@ -50,7 +50,7 @@ def announce(fleet: Fleet, command: c.Silence) -> c.Result:
     zone = fleet.settings.schema.time_format.zone
     start, stop = times.parse_time(command.start, zone), times.parse_time(command.stop, zone)
     if stop <= start:
-        raise SkelError(f"The silence ends at {command.stop}, not after its start. Swap the two.")
+        raise SkelError(f"The silence ends at {command.stop}, not after its start. End it later.")
     if command.source is not None:
         fleet.find(command.source)
     digest = hashlib.sha256(repr((start, stop, command.source)).encode()).hexdigest()[:8]

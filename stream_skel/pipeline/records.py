@@ -37,6 +37,7 @@ EventKind = Literal[
     "dropped",
     "retired",
     "widened",
+    "outage",
     # Sensors; a whole source that is silent or has recovered has no `sensor`
     "frozen",
     "silent",

@@ -1,5 +1,6 @@
 """A batch's decisions and events, gathered from the stretches into which it was cut."""
 
+import functools
 from collections.abc import Collection
 from operator import itemgetter
 from typing import Any
@@ -34,6 +35,11 @@ class Results:
         self.decided, self.alerting = np.zeros(size, bool), np.zeros(size, bool)
         self.labels, self.novelty = np.empty(size, object), np.zeros(size)
         self.status = _UNKNOWN.repeat(size)
+
+    @functools.cached_property
+    def is_told_of(self) -> np.ndarray:
+        """Which of the light sources' readings are strange, and under an alert."""
+        return np.zeros(len(self.decided), bool)
 
     def stretch(self, rows: np.ndarray, first: int, given: list[Label | None] | None) -> Stretch:
         """These rows, which rise, as a stretch that starts at a source's reading `first`."""

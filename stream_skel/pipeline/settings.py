@@ -97,7 +97,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
             if not (-math.inf if low is None else low) < (math.inf if high is None else high):
                 raise SkelError(
                     f"The limits of {name!r} are {low} and {high}. "
-                    "Give the lower one first, and None where there is none."
+                    "Give the lower one first. Either may be absent."
                 )
 
     @property

@@ -146,6 +146,8 @@ class Stretch:
     # Written by behaviour.
     recount: Callable[[int, list[Blame], Account | None], Account] | None = None
     """Says what the source has done, given a row, an alert's blames, and what it said before."""
+    told_of: np.ndarray | None = None
+    """(n,) the events of which another alert tells already. None opens at one of them."""
 
     # Written by alerts.
     alerting: np.ndarray

@@ -96,6 +96,31 @@ def test_a_slow_fault_pages_as_a_warning_and_escalates_as_it_grows():
     ]
 
 
+@pytest.mark.parametrize("limit", [None, 95])
+@pytest.mark.parametrize("leap", [20, 200])
+def test_a_leap_under_an_open_alert_is_one_critical_page(leap, limit):
+    live = pump(9000, heat=3.0 * between(9000, 4000) + leap * between(9000, 4300))[SEED:4600]
+    monitor = seeded()
+    monitor.configure(limits={"bearing": (None, limit)})
+    events = told(monitor.observe(live), "opened", "escalated")
+    assert [event["severity"] for event in events] == ["warning", "critical"]
+    assert Monitor(monitor.parts()).alerts == monitor.alerts
+
+
+def test_an_alerts_size_is_what_its_picture_shows():
+    """In a fleet this bearing counts as wandering, and has a wider band while it is healthy."""
+    rng, rows = np.random.default_rng(0), np.arange(8000)
+    air = 18 + 5 * np.sin(rows / 2880 * 2 * np.pi) + rng.normal(0, 0.2, 8000)
+    bearing = 42 + air + rng.normal(0, 0.4, 8000) + np.interp(rows, [6000, 7800], [0, 20])
+    frame = pd.DataFrame({"pump": ["a", "b"] * 4000, "air": air, "bearing": bearing})
+    monitor = Monitor.bootstrap(frame[:5760], by="pump", inputs=["air"])
+    monitor.observe(frame[5760:])
+    alert = monitor.alert(monitor.alerts[0].id)
+    curve = alert.trace.sensors["bearing"]
+    assert alert.size > 0.9 * (curve.actual[-1] - curve.expected[-1]) / curve.band[-1]
+    assert alert.severity == "critical"
+
+
 def test_a_steady_worsening_says_when_it_will_reach_its_limit_and_a_step_does_not():
     def forecast(heat):
         monitor = seeded()

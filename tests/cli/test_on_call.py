@@ -6,6 +6,7 @@ import pytest
 
 from stream_skel import Monitor
 from tests.cli.running import skel  # noqa: F401
+from tests.pipeline.behaviour import office
 
 # ruff: noqa: F811
 
@@ -92,3 +93,10 @@ def test_the_worst_lead_each_list_and_an_incident_is_answered_together_or_alone(
 
     assert answered("fault a/alert-1 wear --alone") == ["a"]
     assert answered("close b/alert-1") == ["a", "b", "c"]
+
+
+def test_the_list_of_alerts_says_what_an_intruder_did(skel):
+    monitor = office.watching()
+    [page] = office.told(monitor, office.ordinary(34, 36), office.sweep(35, "10.0.1.7"))
+    monitor.save("m.skel")
+    assert monitor.alert(page["id"]).account.words in skel("alerts list --model m.skel").out

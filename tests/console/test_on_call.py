@@ -33,6 +33,8 @@ def test_an_alert_shows_its_latest_values_with_their_unit_and_marks_the_first():
     first = f"First blamed at {words.when(blame.since)}, when it was {blame.first_actual:.4g} °C"
     assert first in text and re.search("Too high|Drifting up", text) and "Critical" in text
     assert "The first sensor to go was pressure." in text
+    for page in ("source", address("class", name="class-1")):
+        assert f"Drift leaves out what an open alert blames: {now}" in client.get(page).text
 
 
 def shown(*blames, **fields):
@@ -61,6 +63,12 @@ def test_an_alert_on_behaviour_says_what_was_done_and_whether_its_source_has_gon
     fleet_page, page = shown(account=account, inactive=True)
     assert account.words in fleet_page and "Inactive" in fleet_page
     assert account.words in page and "portbytes 445no value no value70" in page
+
+
+def test_an_alert_whose_source_has_stopped_says_that_its_values_are_old():
+    status = SourceStatus(name="pump-1", silent=True, readings=9, last_seen="2026-01-07T21:40:00Z")
+    client = Client(console_app(Listing([status], history(1))))
+    assert "Silent since 2026-01-07 21:40:00 UTC" in client.get("alert?id=0").text
 
 
 def test_a_fault_that_changes_sides_says_so():

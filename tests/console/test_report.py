@@ -51,7 +51,7 @@ def test_it_is_dated_and_lists_every_alert_with_the_open_ones_first():
 def test_sources_can_be_chosen(report, capsys):
     page = report(monitor("a", "b"), "--source", "b")
     assert page.all("article", "aria-label") == ["Fleet", "Alerts", "b"]
-    assert "Nothing needs attention." in page.text and "Nothing has moved." in page.text
+    assert "Nothing needs attention." in page.text and "No class has drifted." in page.text
     assert report(monitor("a", "b"), "--source", "c") is None
     assert "no source 'c'" in capsys.readouterr().err
 
@@ -67,7 +67,7 @@ def test_an_absurd_time_does_not_flatten_an_alerts_picture(report):
 def test_it_tells_drift_from_wander(report):
     text = report(wandering_monitor()).text
     assert re.search(r"on All readings has moved by [\d.]+ σ vibration \+", text)
-    assert "These wander by nature: temperature" in text
+    assert "no part of any drift: temperature" in text and "temperature +0.0" not in text
 
 
 @pytest.mark.parametrize(

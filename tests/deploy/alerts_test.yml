@@ -9,6 +9,7 @@ tests:
       - {series: 'stream_skel_alert_open{topic="t",source="p 1",slot="3",class="leak",sender="10.0.0.7",severity="warning",incident="i",instance="b",console="https://c"}', values: _ _ _ _ _ 1 stale}
       - {series: 'stream_skel_alert_open{topic="t",source="p 1",slot="3",class="other",shadow="next"}', values: 1x10}
       - {series: 'stream_skel_alert_number{topic="t",source="p 1",slot="3"}', values: 1000003x10}
+      - {series: 'stream_skel_alert_worse{topic="t",source="p 1",slot="3",incident="i",times="1",console="https://c"}', values: _ _ _ _ _ 1 stale}
       - {series: 'stream_skel_alert_opened_timestamp_seconds{topic="t",source="p 1",slot="3"}', values: 1800000000x10}
       - {series: 'stream_skel_alert_blame_ratio{topic="t",source="p 1",slot="3",feature="flow",trouble="relation"}', values: 0.3x10}
       - {series: 'stream_skel_alert_blame_ratio{topic="t",source="p 1",slot="3",feature="pressure",trouble="level"}', values: 0.6x10}
@@ -52,6 +53,16 @@ tests:
               console: https://c/page?source=p+1&alert=1000003
               runbook: https://c/runbook#streamskelalertopen
       - {alertname: StreamSkelAlertOpen, eval_time: 9m}
+      - {alertname: StreamSkelAlertWorse, eval_time: 4m}
+      - alertname: StreamSkelAlertWorse
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {severity: critical, incident: i, times: "1", topic: t, source: p 1, slot: "3", console: "https://c"}
+            exp_annotations:
+              summary: The critical alert of p 1 has got much worse.
+              description: *happened
+              console: https://c/page?source=p+1&alert=1000003
+              runbook: https://c/runbook#streamskelalertworse
 
   - interval: 1m
     input_series: # p2's alert was seen open, and must not hide p1's

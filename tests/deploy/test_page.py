@@ -104,13 +104,13 @@ def test_one_page_for_each_trouble_says_what_happened(prometheus_tools, slack, t
         assert not stack.query('ALERTS{topic="shadowed"}')
 
 
-def test_an_incident_is_one_warning_and_then_one_critical_page(prometheus_tools, slack, tmp_path):
+def test_an_incident_pages_once_for_each_time_that_it_is_worse(prometheus_tools, slack, tmp_path):
     drop = -1.0 * between(1500, 1100) - 6 * between(1500, 1130)
     live, monitor = fleet(a=drop, b=drop, c=drop), Monitor(_fleet_seeded())
     monitor.observe(live[4 * 1000 : 4 * 1130])
 
     def pages():
-        return [(each["to"], each["title"]) for each in slack.messages if "open alert" in str(each)]
+        return [(each["to"], each["title"]) for each in slack.messages if "incident" in str(each)]
 
     with Stack(tmp_path, brokers="") as stack:
         (metrics := Metrics("plant")).watch(monitor)
@@ -119,9 +119,13 @@ def test_an_incident_is_one_warning_and_then_one_critical_page(prometheus_tools,
         stack.wait("the warning", pages)
         monitor.observe(live[4 * 1130 : 4 * 1140])
         stack.wait("the critical page", lambda: len(pages()) > 1)
+        monitor.configure(limits={"pressure": (3, None)})
+        monitor.observe(live[4 * 1140 : 4 * 1145])
+        stack.wait("the page for the limit", lambda: len(pages()) > 2)
         held = [a for a in stack.alerts() if a["labels"]["alertname"] == "StreamSkelAlertOpen"]
     title = "3 sources have an open alert, as one incident."
-    assert pages() == [("/warnings", title), ("/critical", title)]
+    worse = "3 sources have got much worse, as one incident."
+    assert pages() == [("/warnings", title), ("/critical", title), ("/critical", worse)]
     assert all(a["status"]["inhibitedBy"] for a in held if a["labels"]["severity"] == "warning")
 
 

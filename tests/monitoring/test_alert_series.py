@@ -129,3 +129,16 @@ def test_an_alert_keeps_a_borrowed_slot_when_its_own_comes_free(monkeypatch):
     later = rig.scrape(after=RECENT_SECONDS)
     assert later.by("alert_number", "slot").keys() == first.by("alert_open", "slot").keys()
     assert later.by("alert_open", "slot") == {"1": 1}
+
+
+def test_incidents_faults_and_escalations_have_bounded_series():
+    alerts = [
+        replace(history(1)[0], id=f"a-{n}", incident=n, fault=n, further_escalations=n)
+        for n in range(500)
+    ]
+    series = alert_series.AlertSeries()
+    series.note([SimpleNamespace(kind="opened", id=alert.id) for alert in alerts], 0)
+    samples = series.series([SimpleNamespace(alerts=alerts, partition=None)], series.recent(0), 0)
+    shown = len(samples[catalogue.ALERT_OPEN])
+    assert shown == len(samples[catalogue.ALERT_FAULT]) <= 2 * catalogue.MAX_WORST
+    assert len(samples[catalogue.ALERT_WORSE]) <= shown * alert_series.MOST_ESCALATIONS

@@ -56,6 +56,8 @@ def test_a_machine_that_stops_is_silent_until_it_returns(parts, minutes, dead):
     waited = (pd.Timestamp(told[0]["time"]) - START) / pd.Timedelta(minutes=minutes) - 119
     assert 10 < waited < 13 if minutes == 1 else 2.5 < waited < 6
     assert told[-1]["severity"] == ("warning" if dead == 1 else "critical")
+    outages = [event["message"] for event in events if event["event"] == "outage"]
+    assert len(outages) == (dead > 4) and all("of 8 sources are silent" in o for o in outages)
     assert minutes > 1 or len({event["incident"] for event in told}) == 1
     events = monitor.observe(fleet(150, 170, minutes)).events
     assert roll(events) == [("recovered", name) for name in gone] and not silent(monitor)
@@ -113,7 +115,8 @@ def test_the_wall_clock_tells_when_every_source_has_stopped(monitor):
     monitor.observe(fleet(100, 110))
     assert monitor.call_roll(0) == monitor.call_roll(500) == []
     monitor.observe(fleet(110, 111)[:1])
-    told = monitor.call_roll(700)
+    *told, outage = monitor.call_roll(700)
+    assert (outage.kind, outage.source, outage.severity) == ("outage", None, "critical")
     assert [event.source for event in told] == silent(monitor) == PUMPS[1:]
     assert "7 of 8 sources are silent" in told[0].message
     assert [event.source for event in monitor.call_roll(1_400)] == PUMPS[:1]

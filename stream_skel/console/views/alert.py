@@ -42,6 +42,7 @@ def alert(ask: Ask, arguments: Arguments) -> Content:
         "alert": alert,
         "others": Rows(others, page_asked(arguments), OTHER_ROWS),
         "last_seen": last_seen(sources(ask)),
+        "silent": [s for s in sources(ask) if s.silent and s.name == alert.source],
         "pictures": of_alert(alert),
         "faults": faults,
         "like": [a for a in _like(ask, alert, alert.label in faults) if a not in others],

@@ -40,12 +40,10 @@ class Bar(NamedTuple):
 
 
 def _bars(moves: Mapping[str, float]) -> list[Bar]:
-    """The largest moves, in standard deviations; none if none would show."""
+    """The largest moves that would show, in standard deviations."""
     largest = sorted(moves.items(), key=lambda item: -abs(item[1]))[:FEATURES_SHOWN]
-    if not largest or not round(largest[0][1], 1):
-        return []
-    reach = max(2 * DRIFTED, abs(largest[0][1]))
-    return [Bar(name, move, move / reach, abs(move) > DRIFTED) for name, move in largest]
+    reach = max([2 * DRIFTED, *map(abs, moves.values())])
+    return [Bar(name, sd, sd / reach, abs(sd) > DRIFTED) for name, sd in largest if round(sd, 1)]
 
 
 def _classes(ask: Ask, source: str | None) -> list[dict]:
@@ -75,13 +73,13 @@ def source(ask: Ask, arguments: Arguments) -> Content:
     return {
         "name": name,
         "status": status,
+        "own_alerts": alerts,
         "announced": [each for each in announced if each.source in (None, name)],
         **trends(ask, arguments, status, alerts),
         **_history(alerts, status),
         "classes": _classes(ask, name),
         "drift": _bars(status.drift),
         "drifted": {each.name for each in status.class_drift if has_drifted(each)},
-        "wander": sorted(status.wander.items(), key=lambda item: -abs(item[1])),
         "skeletons": [ellipses(portrait) for portrait in portraits[:MAX_PORTRAITS]],
     }
 
@@ -98,7 +96,9 @@ def class_(ask: Ask, arguments: Arguments) -> Content:
     return {
         "entry": entry,
         "others": [other for other in known if other != name],
-        **_history(alerts, sources(ask, source)[0]),
+        **_history(alerts, status := sources(ask, source)[0]),
+        "status": status,
+        "own_alerts": ask(commands.ListAlerts(source=source, open=True)).alerts,
         "apart": _bars(entry["apart"]),
         "drift": _bars(entry["drift"]["features"]),
         "columns": list(islice(features, FEATURES_SHOWN)),

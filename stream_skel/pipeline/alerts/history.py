@@ -48,6 +48,7 @@ class Entry(msgspec.Struct, array_like=True):
     """The most limits by which it has been seen to be out."""
     account: Account | None = None
     inactive: bool = False
+    further_escalations: int = 0
 
     @property
     def verdict(self) -> Answer | None:

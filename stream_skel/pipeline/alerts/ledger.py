@@ -198,6 +198,7 @@ class Ledger:
             answers=replies,
             sender=entry.sender,
             account=entry.account,
+            further_escalations=entry.further_escalations,
             inactive=entry.inactive and episode is not None,
         )
 

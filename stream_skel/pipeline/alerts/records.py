@@ -156,6 +156,8 @@ class Alert(msgspec.Struct, frozen=True):
     """Of an alert on a source's behaviour, at its worst."""
     inactive: bool = False
     """Whether it is open, but its source of events has gone."""
+    further_escalations: int = 0
+    """How often it has escalated since it became critical."""
 
     @property
     def is_open(self) -> bool:

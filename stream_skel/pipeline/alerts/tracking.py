@@ -148,7 +148,8 @@ class Tracking:
         if not entry.classes and stretch.flagged[row] and stretch.labels[row] not in episode.others:
             entry.classes = {stretch.labels[row]: 1}
         is_past_limits = any(blame.limit is not None for blame in episode.blames.values())
-        if stretch.warming and not (is_past_limits or self._is_named(entry)):
+        is_held = stretch.warming and not (is_past_limits or self._is_named(entry))
+        if is_held or (stretch.told_of is not None and stretch.told_of[row]):
             ledger.open = [other for other in ledger.open if other is not episode]
             self._state["troubled"] = 0
             return

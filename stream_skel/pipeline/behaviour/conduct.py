@@ -98,7 +98,7 @@ class Conduct(Chain):
             deeds = words.deeds(self.measures, stretch.actual[row], stretch.expected[row], blames)
             return words.account(str(self.name), self.measures, deeds, examples, has_past)
 
-        stretch.recount = recount
+        stretch.recount, stretch.told_of = recount, results.is_told_of[readings.rows]
         self.alerts.process(stretch)
         self._examples = self._with_examples(results.batch, out)
         return stretch.alerting

@@ -18,7 +18,7 @@ from stream_skel.pipeline.settings import MIN_SEED
 from stream_skel.pipeline.shared import pooling
 from stream_skel.pipeline.shared.model import SHARED, SharedModel
 from stream_skel.pipeline.stage import Context
-from stream_skel.readings import Batch, Coded
+from stream_skel.readings import Batch, Coded, spelling
 from stream_skel.readings.times import SECOND
 
 
@@ -122,7 +122,8 @@ def cleaned(seed: Batch, scratch: SharedModel) -> tuple[Batch, dict[str, str], d
         return seed, {}, {}
 
     def is_trusted(name: str) -> bool:
-        return name in settings.trust or SHARED in settings.trust
+        """A log's mark for no value, such as "-", is no sender that could be an intruder."""
+        return name in settings.trust or SHARED in settings.trust or spelling.category(name) is None
 
     found = _by_events(seed, scratch.context)
     kept_out = {name: why for name, why in found.items() if not is_trusted(name)}

@@ -78,18 +78,20 @@ class WallClock:
 
 
 def _mark(fleet: Fleet, missed: list[str | None], now: int) -> list[Event]:
+    """An outage has no incident, since the `silent` events that bring it about have paged."""
     sources = [fleet.changing_source(name) for name in missed if not fleet[name].silent]
+    count = len(sources) + sum(fleet[name].silent is not None for name in fleet.names())
+    half = max(len(fleet) / 2, 1)
+    most = f"{count:,} of {len(fleet):,} sources{' of a partition' * bool(fleet.prefix)} are silent"
+    told = []
     for source in sources:
         last = now if source.last_time == NO_TIME else source.last_time
         source.silent = f"silent-{times.iso(last - last % _INCIDENT_SLOT)}"
-    count = sum(fleet[name].silent is not None for name in fleet.names())
-    is_most = count > max(len(fleet) / 2, 1)
-    among = f"; {count:,} of {len(fleet):,} sources{' of its partition' * bool(fleet.prefix)}"
-    told = []
-    for source in sources:
         since = times.iso(source.last_time) if source.readings else "the bootstrap"
         text = f"has sent nothing since {since or f'its reading {source.readings:,}'}"
-        text += f"{among} are silent" if is_most else ""
-        fields = {"incident": source.silent, "severity": "critical" if is_most else "warning"}
+        text += f"; {most}" * (count > half)
+        fields = {"incident": source.silent, "severity": "critical" if count > half else "warning"}
         told.append(events.event("silent", source.name, None, text, **fields))
+    if count - len(sources) <= half < count:
+        told.append(events.event("outage", None, None, most, severity="critical"))
     return told

@@ -57,6 +57,7 @@ def judge(shared: SharedModel, results: Results, rows: np.ndarray, heard: np.nda
                 results.warming[piece.rows] = True
                 _collect(shared, piece, names)
             results.add(piece)
+            results.is_told_of[piece.rows] = piece.alerting & piece.flagged
 
 
 def _alert(shared: SharedModel, whole: Stretch, names: list[str], heard: np.ndarray) -> None:

@@ -148,3 +148,11 @@ def test_a_flood_of_names_takes_bounded_room_and_hides_no_attack(monkeypatch):
     assert page["source"] == HOST and "it usually" in page["message"]
     kept = monitor.fleet.shared.behaviour.windows.to_state()
     assert all(len(kept[table]["keys"]) < 1500 for table in ("sources", "values", "pairs"))
+
+
+def test_an_attack_of_strange_flows_pages_once_and_hides_no_attack_of_ordinary_ones():
+    scan = sweep(33, STRANGER, state="REJ")
+    [page] = told(watching(), ordinary(32, 36), scan)
+    assert "REJ" in page["message"]
+    _, later = told(watching(), ordinary(32, 36), scan, sweep(33.1, STRANGER))
+    assert "its behaviour" in later["message"]

@@ -87,3 +87,11 @@ def test_a_rebaseline_relearns_what_is_usual():
     assert told(monitor, day)
     monitor.rebaseline(day)
     assert not told(monitor, ordinary(48, 60), busy(48)[:1400])
+
+
+def test_events_that_name_no_sender_are_learnt():
+    def gaps(start):
+        return flows(at_random(start, 24 * 60, 100), "-", "-", state="NODATA").assign(bytes=np.nan)
+
+    monitor = bootstrap(gaps(0))
+    assert not lines(monitor, "Kept out") and not told(monitor, ordinary(24, 48), gaps(24))
