@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 from llvmlite import binding as llvm
 from numba.core import codegen, compiler
 
-from stream_skel.jit import front_end, progress
+from stream_skel.jit import progress
 
 
 class _Library(codegen.JITCodeLibrary):
@@ -73,9 +73,7 @@ class KernelCompiler(compiler.Compiler):
     def define_pipelines(self) -> Any:
         self.state.library = self.library(self.state.targetctx.codegen(), "kernel")
         self.state.library.enable_object_caching()
-        pipelines = super().define_pipelines()
-        front_end.drop_unused_passes(pipelines[0], self.state.func_id.func)
-        return pipelines
+        return super().define_pipelines()
 
     def compile_extra(self, function: Any) -> Any:
         with _compiling(function.__name__):
@@ -102,8 +100,7 @@ def _compiling(name: str) -> Iterator[None]:
     try:
         progress.report(name, _clock.spent + time.perf_counter() - _clock.since)
         gc.disable()
-        with front_end.remembering_signatures() if outermost else contextlib.nullcontext():
-            yield
+        yield
     finally:
         if outermost:
             _clock.spent, _clock.since = _clock.spent + time.perf_counter() - _clock.since, None

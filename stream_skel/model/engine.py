@@ -17,7 +17,6 @@ from stream_skel.model.settings import Settings
 from stream_skel.model.text_columns import axes_among, is_derived
 from stream_skel.policy import late_features, learner
 from stream_skel.policy.correction import start_afresh
-from stream_skel.policy.neighbours import make_ring
 from stream_skel.policy.rounds import Round
 from stream_skel.policy.sampling import Progress
 from stream_skel.policy.tuning import TUNING
@@ -254,8 +253,6 @@ class Engine:
         wanted, head["wanted"] = int(head["wanted"]), 0
         if wanted & learner.WANTS_LATE_VALUES:
             late_features.keep_values(bank, self.late)
-        if wanted & learner.WANTS_NEIGHBOURS:
-            make_ring(bank)
         if wanted & learner.WANTS_MERGE:
             for slot in np.flatnonzero(bank.classes["lead"] >= TUNING.agreed).tolist():
                 if bank.classes[slot]["lead"] >= TUNING.agreed:  # still, after those before it

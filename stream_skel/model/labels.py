@@ -37,7 +37,7 @@ def factorise(y: Any, rows: int) -> tuple[np.ndarray, list[Label | None]]:
         )
     if hasattr(labels, "factorize") and labels.dtype != object:  # pandas, of one type
         given, distinct = getattr(labels, "array", labels).factorize(use_na_sentinel=False)
-        return given.astype(np.int64, copy=False), [label_of(plain(y)) for y in distinct]
+        return given.astype(np.int64, copy=False), [label_of(plain(y)) for y in distinct.tolist()]
     labels = labels.tolist() if hasattr(labels, "tolist") else list(labels)
     try:
         places = {label: place for place, label in enumerate(dict.fromkeys(labels))}

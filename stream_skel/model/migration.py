@@ -20,7 +20,7 @@ def arrays_of(old: dict[str, Any]) -> dict[str, Any]:
     """
     count, d = old["means"].shape
     require(d <= _MOST_FEATURES and old["covariances"].shape == (count, d, d), "the skeletons")
-    sizes = covariance_sizes(d) | {"K": count, "d": d, "E": 0}
+    sizes = covariance_sizes(d) | {"K": count, "d": d}
     sizes |= {symbol: min(sizes[symbol], d) for symbol in "rnw"}  # padding is not saved
     arrays = {name: old[name] for name in old if not (sizes["q"] and name in _WHOLE)}
     for name, (kind, symbols) in STATE.items():

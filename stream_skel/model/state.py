@@ -6,14 +6,12 @@ from typing import Any
 import numpy as np
 
 from stream_skel.errors import ModelFileError
-from stream_skel.jit.lanes import LANES
 from stream_skel.model import migration
 from stream_skel.model.engine import WARM_UP, Engine
 from stream_skel.model.inputs import MAX_FEATURES, SCALAR_KINDS
 from stream_skel.model.register import Origin
 from stream_skel.model.settings import Settings
 from stream_skel.model.state_checks import check_numbers, check_structure, require, within
-from stream_skel.policy.tuning import TUNING
 from stream_skel.skeleton.bank import BINS, MAX_SLOTS, Bank
 from stream_skel.skeleton.costs import rebuild
 from stream_skel.skeleton.layout import STATE, skeleton_bytes
@@ -107,10 +105,7 @@ def _restore(state: dict[str, Any]) -> Engine:
     engine = Engine(Settings(**state["settings"]), features, used + 1, len(names), first)
     bins = arrays["terms"].shape[1]
     require(bins == BINS or (bins == 0 and len(names) <= 2), "the correction")
-    neighbours = len(arrays["neighbour_tags"])
-    require(neighbours <= TUNING.neighbours and neighbours % LANES == 0, "the neighbours")
-    require(arrays["neighbour_rows"].shape == (d, neighbours), "the neighbours")
-    engine.bank.resize(B=bins, E=neighbours)
+    engine.bank.resize(B=bins)
     parts = _restore_arrays(engine.bank, arrays, len(names))
     register = engine.register
     register.names, register.slots = list(names), dict(_untyped(state["slots"]))

@@ -32,7 +32,7 @@ def assume_gaussian(bank: Bank, rows: np.ndarray) -> None:
 def _persistence(rows: np.ndarray) -> float:
     """How often a row is nearer the one before it than an older one. 0.5 is chance."""
     lag = TUNING.trend_memory
-    if len(rows) < 1.5 * lag:
+    if len(rows) < 2 * lag:
         return 0.5
     now = thinned(len(rows) - lag, TUNING.warm_up) + lag
     gains = np.abs(rows[now] - rows[now - lag]) - np.abs(rows[now] - rows[now - 1])
@@ -56,7 +56,7 @@ def hold_out(
 def _held_out(
     bank: Bank, rows: np.ndarray, slots: np.ndarray, advance: Callable[[float], None]
 ) -> np.ndarray:
-    """A record for each row; that of a class too small to spare a row has no skeleton."""
+    """A record for each row; one that must not set a threshold has no skeleton."""
     owners, chosen = bank.skeletons["owner"][slots], np.flatnonzero(np.bincount(slots))
     records, folds = np.zeros(len(rows), KEPT), np.full(len(rows), -1)
     for owner in np.flatnonzero(np.bincount(owners) >= TUNING.folds):
@@ -72,39 +72,13 @@ def _held_out(
             fit_all(bank, rows, np.where(held, -1, slots), chosen)
         hold_out(bank, rows, owners, mixed[held[mixed]], records)
         advance((fold + 1) / TUNING.folds)
+    # Rows far past those of every other fold are one passing event, which would blind the model.
+    farthest = sorted(records["distance"][folds == f].max(initial=0) for f in range(TUNING.folds))
+    # A correlated stream's ordinary excursions are wide, and each falls in one fold too.
+    margin = TUNING.wild if bank.head["persistence"] > TUNING.correlated else TUNING.reach
+    limit = margin * max(farthest[-2], bank.head["threshold"])
+    records["skeleton"][records["distance"] > limit] = NONE
     return records
-
-
-def _bursts(wild: np.ndarray) -> tuple[np.ndarray, int]:
-    """Which wild rows are in a burst, and how many bursts there are."""
-    bursts = wild & (np.convolve(wild, np.ones(TUNING.burst_span), "same") >= TUNING.burst_rows)
-    places = np.flatnonzero(bursts)
-    return bursts, len(places) and 1 + int((np.diff(places) > TUNING.burst_gap).sum())
-
-
-def _without_glitch(bank: Bank, records: np.ndarray) -> np.ndarray:
-    """Which held-out records may set the threshold.
-
-    One burst of wild rows is a glitch, and would blind the model. Several show that the classes
-    do stray so: they count, but only up to the limit of wildness.
-    """
-    distances, everything = records["distance"], np.ones(len(records), bool)
-    if len(records) < 2 * TUNING.fewest_unsure:
-        return everything
-    typical = int(len(records) * (1 - TUNING.doubtful_share))
-    doubt, margin = np.partition(distances, typical)[typical], bank.head["threshold"]
-    stray = (
-        TUNING.stray_correlated if bank.head["persistence"] > TUNING.correlated else TUNING.stray
-    )
-    bursts, count = _bursts(distances > stray * doubt + margin)
-    limit = TUNING.wild * doubt + margin
-    if count > 1:
-        bursts, count = _bursts(distances > limit)
-    if count <= 1:
-        return ~bursts
-    records["novelty"][bursts] *= limit / distances[bursts]
-    distances[bursts] = limit
-    return everything
 
 
 def _upper(scores: np.ndarray, tail: float) -> float:
@@ -116,7 +90,7 @@ def _upper(scores: np.ndarray, tail: float) -> float:
     rank = tail * (len(logs) + 1)
     if rank >= 2:
         return float(np.exp(np.interp(rank - 1, np.arange(len(logs)), logs)))
-    top = min(max(len(logs) // TUNING.tail_parts, 2), TUNING.tail_rows)
+    top = min(max(len(logs) // TUNING.fewest, 2), TUNING.tail_rows)
     return float(np.exp(logs[1] + (logs[:top] - logs[top]).mean() * math.log(2 / rank)))
 
 
@@ -161,8 +135,6 @@ def calibrate(
     records = _held_out(bank, rows.take(sample, 0), slots[sample], advance)
     judged = records["skeleton"] != NONE
     records, sample = records.compress(judged), sample[judged]
-    ordinary = _without_glitch(bank, records)
-    records, sample = records.compress(ordinary), sample[ordinary]
     if len(records):
         _set_thresholds(bank, records, bank.skeletons["owner"][slots[sample]], by_class)
     else:

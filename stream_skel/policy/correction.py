@@ -1,25 +1,23 @@
 """What labels teach beyond the skeletons, added to their log-odds between classes.
 
 Ellipsoids fit a sharp limit on one feature badly. Each feature is therefore cut into bins, and each
-bin holds a term for each class, learnt by AdaGrad on the log loss. They also blur a winding border,
-where `neighbours` vote. The weights of each feature, of the votes and of the skeletons' own
-log-odds are learnt too. This only chooses among known classes: novelty never reads it.
+bin holds a term for each class, learnt by AdaGrad on the log loss. The weights of each feature and
+of the skeletons' own log-odds are learnt too. This only chooses among known classes: novelty never
+reads it.
 """
 
 import numpy as np
 
 from stream_skel.jit.compiling import inner
 from stream_skel.jit.lanes import LANES, load, root, store, total, zeros
-from stream_skel.policy.neighbours import count_votes, keep_neighbour
 from stream_skel.policy.tuning import TUNING
 from stream_skel.skeleton.bank import BINS, TAILS, Bank
 
 
 def start_afresh(bank: Bank) -> None:
     """Forget all that labels taught the correction."""
-    bank.terms[:] = bank.energies[:] = bank.emphasis[:] = bank.neighbour_tags[:] = 0
-    bank.head["neighbours"] = 0
-    bank.head["trust"], bank.head["vote_weight"] = TUNING.first_trust, TUNING.first_vote_weight
+    bank.terms[:] = bank.energies[:] = bank.emphasis[:] = 0
+    bank.head["trust"] = TUNING.first_trust
 
 
 @inner
@@ -42,7 +40,7 @@ def _list_rivals(bank: Bank) -> int:
         entry = shortlist[place]
         leads = entry.cost == costs[np.uintp(entry.owner)]
         costs[np.uintp(entry.owner)] = -1.0 if leads else costs[np.uintp(entry.owner)]
-        bank.rivals[found.rivals], entry.logit, entry.votes = place, 0.0, 0.0
+        bank.rivals[found.rivals], entry.logit = place, 0.0
         found.rivals += leads
         better = leads & (entry.cost < least)
         best, least = (place, entry.cost) if better else (best, least)
@@ -50,23 +48,9 @@ def _list_rivals(bank: Bank) -> int:
 
 
 @inner
-def _likeliest(bank: Bank) -> tuple[int, float]:
-    """Give each rival its logit. Returns the best place, and its lead over the next in nats."""
-    head, best, highest, second = bank.head, -1, -np.inf, -np.inf
-    for n in range(bank.found.rivals):
-        entry = bank.shortlist[bank.rivals[n]]
-        entry.logit = head.trust * entry.odds + head.vote_weight * entry.votes
-        entry.logit += bank.class_sums[entry.owner]
-        second = max(second, min(entry.logit, highest))
-        best, highest = (bank.rivals[n], entry.logit) if entry.logit > highest else (best, highest)
-    return best, highest - second
-
-
-@inner
 def weigh(bank: Bank) -> int:
     """List the known classes in the shortlist as rivals. Returns the likeliest's place, or -1."""
     found, cheapest = bank.found, _list_rivals(bank)
-    found.unsure = False
     if found.rivals < 2:
         return cheapest
     for block in range(0, bank.terms.shape[2], LANES):
@@ -75,17 +59,14 @@ def weigh(bank: Bank) -> int:
             if not np.isnan(bank.x[i]):
                 terms += load(bank.terms, (i, _bin(bank, i), block)) * (1.0 + bank.emphasis[i])
         store(bank.class_sums, (block,), terms)
-    least = bank.shortlist[cheapest].cost
+    least, best, highest = bank.shortlist[cheapest].cost, -1, -np.inf
     for n in range(found.rivals):
         entry = bank.shortlist[bank.rivals[n]]
         entry.odds = 0.0
         if entry.cost > least:
             entry.odds = (TAILS + bank.head.features) / 2.0 * np.log(least / entry.cost + 1e-300)
-    best, lead = _likeliest(bank)
-    found.unsure = lead < TUNING.unsure
-    if found.unsure and bank.head.neighbours:
-        count_votes(bank)
-        best = _likeliest(bank)[0]
+        entry.logit = bank.head.trust * entry.odds + bank.class_sums[entry.owner]
+        best, highest = (bank.rivals[n], entry.logit) if entry.logit > highest else (best, highest)
     return best
 
 
@@ -102,17 +83,14 @@ def posterior(bank: Bank, best: int, out: np.ndarray) -> None:
 
 
 @inner
-def _learn_weights(bank: Bank, errors: np.ndarray) -> None:
-    """A gradient step for the trust in the skeletons, on a log scale, and for the votes' weight."""
-    head, odds, votes = bank.head, 0.0, 0.0
+def _learn_trust(bank: Bank, errors: np.ndarray) -> None:
+    """A gradient step, on a log scale, for the weight of the skeletons' log-odds."""
+    head, slope = bank.head, 0.0
     for n in range(bank.found.rivals):
         entry = bank.shortlist[bank.rivals[n]]
-        odds += errors[entry.owner] * max(head.trust * entry.odds, TUNING.least_odds)
-        votes += errors[entry.owner] * entry.votes
-    if head.labelled:  # a seed's rows were scored by other skeletons than those that will be used
-        step = TUNING.trust_rate * min(max(odds, -TUNING.most_trust_slope), TUNING.most_trust_slope)
-        head.trust = min(max(head.trust * np.exp(-step), TUNING.least_trust), TUNING.most_trust)
-    head.vote_weight = max(head.vote_weight - TUNING.correction_rate * votes, 0.0)
+        slope += errors[entry.owner] * head.trust * entry.odds
+    step = TUNING.trust_rate * min(max(slope, -TUNING.most_trust_slope), TUNING.most_trust_slope)
+    head.trust = min(max(head.trust * np.exp(-step), TUNING.least_trust), TUNING.most_trust)
 
 
 @inner
@@ -139,16 +117,15 @@ def _learn_terms(bank: Bank, errors: np.ndarray) -> None:
 
 @inner
 def correct(bank: Bank, best: int, label: int) -> None:
-    """Learn from the label of the reading just weighed, unless that was sure of it."""
+    """Learn from the label of the reading just weighed, unless it was predicted surely."""
     errors = bank.class_sums
     if bank.found.rivals < 2:
         return
-    if bank.found.unsure and len(bank.neighbour_tags):
-        keep_neighbour(bank, label)
     for block in range(0, len(errors), LANES):
         store(errors, (block,), 0.0)
     posterior(bank, best, errors)
     if errors[label] <= TUNING.sure:
         errors[label] -= 1.0
-        _learn_weights(bank, errors)
+        if bank.head.labelled:  # a seed's rows were scored by skeletons that are then replaced
+            _learn_trust(bank, errors)
         _learn_terms(bank, errors)

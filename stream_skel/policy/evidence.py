@@ -117,17 +117,11 @@ def try_cluster(bank: Bank, case: Case, part: int, results: np.ndarray) -> bool:
 
 
 @kernel
-def nearness(bank: Bank, members: np.ndarray, others: np.ndarray, out: np.ndarray) -> None:
-    """How near the candidate is to each of the skeletons `others`.
-
-    `out[0]` gets the geometric mean of a few members' distances from each, and `out[1]` the
-    distance of each one's mean from the candidate.
-    """
-    some = range(0, len(members), max(len(members) // TUNING.probes, 1))
-    for j in range(len(others)):
+def typical_distances(bank: Bank, rows: np.ndarray, slots: np.ndarray, out: np.ndarray) -> None:
+    """Fill `out` with the geometric mean of the rows' distances from each skeleton of `slots`."""
+    for j in range(len(slots)):
         logs = 0.0
-        for n in some:
-            set_reading(bank, members[n])
-            logs += np.log(measure(bank, others[j])[0] + 1e-9) / len(some)
-        set_reading(bank, bank.means[others[j], : members.shape[1]])
-        out[0, j], out[1, j] = np.exp(logs), measure(bank, NONE)[0]
+        for n in range(len(rows)):
+            set_reading(bank, rows[n])
+            logs += np.log(measure(bank, slots[j])[0] + 1e-9)
+        out[j] = np.exp(logs / len(rows))

@@ -136,7 +136,7 @@ def find_fission(bank: Bank, rows: np.ndarray, sides: np.ndarray) -> tuple[int, 
             if n < len(rows) and bank.kept[place].skeleton == k and bank.kept[place].time > 0:
                 recall(bank, place, rows[n])
                 n += 1
-        enough = n > TUNING.least_split_rows
+        enough = n > TUNING.fewest_unsure
         if enough and two_groups(bank, k, rows[:n], sides) and _coexist(sides[:n]):
             _mark_leavers(bank, k, rows[:n], sides)
             return k, n

@@ -7,41 +7,29 @@ from collections.abc import Collection
 
 import numpy as np
 
-from stream_skel.policy.sampling import thinned
+from stream_skel.jit.compiling import lean
 from stream_skel.policy.tuning import TUNING
 
 _FEW = 3  # values, of a feature that is otherwise constant; more are a flag that is seldom up
 
 
-def _suspects(rows: np.ndarray) -> list[tuple[int, int]]:
-    """Each feature and sign whose extreme is far enough out to be worth a close look."""
-    ordered = np.sort(rows.take(thinned(len(rows), TUNING.warm_up), 0), 0)  # NaN last
-    counts, features = np.count_nonzero(~np.isnan(ordered), 0), np.arange(rows.shape[1])
-    trim = counts // TUNING.glitch_parts
-    low, high = ordered[trim, features], ordered[counts - 1 - trim, features]
-    margin = TUNING.glitch_gap * (high - low)
-    above, below = np.fmax.reduce(rows) > high + margin, np.fmin.reduce(rows) < low - margin
-    return [(i, 1) for i in features[above]] + [(i, -1) for i in features[below]]
+@lean
+def _find_gaps(ordered: np.ndarray, limits: np.ndarray, modes: np.ndarray) -> None:
+    """Note the first of each feature's highest values that a wide gap parts from the rest.
 
-
-def _past_a_gap(values: np.ndarray) -> tuple[np.ndarray, bool]:
-    """The places of the highest values if a wide gap parts them from the rest, and whether they
-    are many and close enough together to be a mode.
+    `ordered` is (d, n), sorted with NaN last. `limits` gets that value, and `modes` whether those
+    from it on are many and close enough together to be a mode.
     """
-    ordered = np.sort(values[~np.isnan(values)])
-    if len(ordered) < TUNING.fewest_unsure:
-        return np.empty(0, np.int64), False
-    most = max(int(TUNING.glitch_share * len(ordered)), 1)
-    top = ordered[-most - 1 :]
-    gaps, ranges = np.diff(top), top[:-1] - ordered[most]
-    wide = gaps > TUNING.glitch_gap * ranges
-    wide[:-_FEW] &= ranges[:-_FEW] > 0
-    if not wide.any():
-        return np.empty(0, np.int64), False
-    first = int(wide.argmax())
-    far = top[first + 1 :]
-    is_mode = len(far) >= TUNING.fewest and far[-1] - far[0] < gaps[first]
-    return np.flatnonzero(values >= far[0]), bool(is_mode)
+    for i in range(len(ordered)):
+        values, n = ordered[i], ordered.shape[1]
+        while n and np.isnan(values[n - 1]):
+            n -= 1
+        most = max(int(TUNING.glitch_share * n), 1) if n >= TUNING.fewest_unsure else 0
+        for j in range(n - 1, n - most - 1, -1):
+            gap, rest = values[j] - values[j - 1], values[j - 1] - values[most]
+            if gap > TUNING.glitch_gap * rest and (rest > 0 or n - j <= _FEW):
+                limits[i] = values[j]
+                modes[i] = n - j >= TUNING.fewest and values[n - 1] - values[j] < gap
 
 
 def without_glitches(
@@ -53,14 +41,14 @@ def without_glitches(
     form a mode, or are most of their class in `owners`. The `spared` columns have none.
     """
     for_scales = for_fitting = rows
-    sizes = np.bincount(owners)
-    for i, sign in _suspects(rows):
-        far, is_mode = _past_a_gap(sign * rows[:, i])
-        if len(far) and i not in spared:
+    for sign in (1, -1):
+        columns = np.multiply(rows.T, sign, order="C")
+        limits, modes = np.full(len(columns), np.inf), np.zeros(len(columns), bool)
+        _find_gaps(np.sort(columns), limits, modes)
+        for i in set(np.flatnonzero(limits < np.inf).tolist()).difference(spared):
             if for_scales is rows:
                 for_scales, for_fitting = rows.copy(), rows.copy()
-            for_scales[far, i] = np.nan
-            if not is_mode:
-                strays = 2 * np.bincount(owners[far], minlength=len(sizes)) < sizes
-                for_fitting[far[strays[owners[far]]], i] = np.nan
+            far = columns[i] >= limits[i]
+            strays = 2 * np.bincount(owners, far) < np.bincount(owners)
+            for_scales[far, i] = for_fitting[far & strays[owners] & ~modes[i], i] = np.nan
     return for_scales, for_fitting

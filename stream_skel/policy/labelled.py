@@ -44,17 +44,13 @@ def _vote(bank: Bank, place: int, label: int, own: int) -> bool:
 def _starts_skeleton(bank: Bank, label: int, own: int) -> bool:
     """Whether the reading, whose class's best place is `own`, needs a skeleton of its own.
 
-    A skeleton needs readings in proportion to the features, so a class earns them slowly. The
-    stranger the reading, the sooner it may start one.
+    A skeleton needs readings in proportion to the features, so only a far reading starts one
+    before its class has that many.
     """
     head, class_, distance = bank.head, bank.classes[label], bank.shortlist[own].distance
-    earned = class_.size / (TUNING.rows_a_feature * head.features * (class_.skeletons - 1) + 1e-9)
+    earned = class_.size > TUNING.rows_a_feature * head.features * (class_.skeletons - 1)
     missed = own != bank.found.known and distance > head.doubt
-    return (
-        distance > TUNING.far * head.threshold
-        or (distance > TUNING.detached * head.threshold and earned > TUNING.detached_earned)
-        or (missed and earned > 1.0)
-    )
+    return distance > TUNING.far * head.threshold or (missed and earned)
 
 
 @inner
@@ -85,7 +81,7 @@ def learn_labelled(bank: Bank, label: int, status: int, place: int) -> bool:
         load_residual(bank, k)
         absorb(bank, k, 1.0, 1.0 / min(skeleton.count + 1.0, TUNING.recent_memory))
         update_axes(bank, k)
-    growth = min(head.pooled_at // TUNING.pool_parts + TUNING.pool_labels, TUNING.prior_memory)
-    if head.labelled > head.pooled_at + growth:
+    # The pooled covariance changes little until the labels have doubled.
+    if head.labelled > head.pooled_at + min(head.pooled_at + TUNING.fewest, TUNING.prior_memory):
         pool(bank)
     return agreed

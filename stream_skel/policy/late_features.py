@@ -28,7 +28,7 @@ def take_on(bank: Bank, i: int, values: np.ndarray, owners: np.ndarray) -> None:
         # Few values, which may be neighbours in time, show only a part of the spread.
         reset_feature(bank, k, i, own.mean(), own.var() * (1 + 2 * TUNING.first_look / len(own)))
     bank.kept_rows[:, i] = bank.previous[i] = np.nan
-    bank.terms[i] = bank.energies[i] = bank.emphasis[i] = bank.neighbour_rows[i] = 0.0
+    bank.terms[i] = bank.energies[i] = bank.emphasis[i] = 0.0
 
 
 def keep_values(bank: Bank, late: LateValues) -> None:

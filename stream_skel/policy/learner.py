@@ -20,8 +20,7 @@ from stream_skel.skeleton.dicts import gather
 
 REFUSED = -1
 NEW_LABEL = -1
-WANTS_ROOM, WANTS_ROUND, WANTS_MERGE, WANTS_SEEDING = 1, 2, 4, 8
-WANTS_LATE_VALUES, WANTS_NEIGHBOURS = 16, 32
+WANTS_ROOM, WANTS_ROUND, WANTS_MERGE, WANTS_SEEDING, WANTS_LATE_VALUES = 1, 2, 4, 8, 16
 
 
 @inner
@@ -113,8 +112,6 @@ def _observe(bank: Bank, label: int, blame: np.ndarray) -> tuple[int, int, bool]
     class_.last_seen = head.clock
     if label != NONE:
         head.wanted |= WANTS_MERGE * learn_labelled(bank, label, status, place)
-        if bank.found.unsure and not len(bank.neighbour_tags):
-            head.wanted |= WANTS_NEIGHBOURS
     elif place >= 0 and not warming:
         learn_unlabelled(bank, status, place)
     bank.found.current = bank.found.explained = False

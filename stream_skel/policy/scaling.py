@@ -55,7 +55,7 @@ def _best_curve(
     values: np.ndarray, ordered: np.ndarray, width: float, classes: np.ndarray, room: Room
 ) -> tuple[float, float]:
     """The centre and gain of the likeliest curve: straight, bent at the median, or at an end."""
-    n, end = len(ordered), len(ordered) // TUNING.end_parts
+    n, end = len(ordered), 2 * len(ordered) // TUNING.spread_parts
     centre, gain, best = ordered[n // 2], _STRAIGHT / width, -np.inf
     for option in range(5 if len(classes) else 0):
         trial_centre = ordered[(n // 2, n // 2, n // 2, end, n - 1 - end)[option]]

@@ -58,9 +58,10 @@ class Tuning(NamedTuple):
     least_clearance: float = 0.8
     """The share of its first distance from the healthy classes that an alerting skeleton keeps."""
 
-    # Runs of strange readings, in a correlated stream.
     text_share: float = 0.25
     """The share of its blame from which a reading with normal numbers is strange by its words."""
+
+    # Runs of strange readings, in a correlated stream.
     run_memory: float = 4.0
     """Short, so that a run outlasts one ordinary reading and not four."""
     run_share: float = 0.3
@@ -83,7 +84,7 @@ class Tuning(NamedTuple):
     """The surplus drains this many times as fast as an ordinary stream adds to it."""
     patience_growth: float = 1.5
     most_patience: float = 120.0
-    """Calls in vain raise the patience, up to this, or scattered outliers would take all time."""
+    """Each round in vain raises the patience, up to this, or outliers would take all the time."""
     resting: int = 4
     """After twice this many idle rounds, only one timed round in this many clusters CR."""
 
@@ -109,38 +110,26 @@ class Tuning(NamedTuple):
     rare_gain: float = 2.0
     """A class too rare for that evidence must have this share of its members detached, be at most
     this many times as wide as its parent, and gain this many nats a member."""
-    rare_excess: float = 1.5
-    """Its region must also fill this many times faster than it did, or it was always there."""
     mode_rows: int = 3
     mode_gain: float = 5.0
     """A known class gets a skeleton for a region that held this many seed rows, if each reading
     gains this many nats. With less, every tail would get one."""
-    mode_rejected: float = 0.25
-    """And if this share of them is rejected. Otherwise they cause few false alarms as it is."""
     wide: float = 1.5
     """A candidate this many times as wide as its parent may be a slice of scattered outliers."""
     crowded: float = 0.3
     """So may one with this many rejected readings just outside it, for each one inside."""
     scatter_rate: float = 0.15
     """Unless it has over this share of the stream, which outliers do not."""
-    narrow_scatter_rate: float = 0.075
-    """The same for one that is not wide, and so is less likely to be a slice."""
     kinship: float = 1.3
     """Thresholds within which two parts are one new class, for each mode of a known class."""
     same_onset: float = 150.0
     """Readings within which two parts began together."""
-    onset_members: int = 3
-    """An onset is only known to within the time that this many members take to come."""
     same_place: float = 0.01
     """A later part must lie right on a proposal: where all but this share of a class's rows do."""
-    probes: int = 8
-    """The members that are measured from each proposal. More would give the same answer."""
 
     # When a skeleton has come apart.
     split_rows: int = 80
     """The recent readings that it is judged on. Older ones would blur a group that moves."""
-    least_split_rows: int = 30
-    """It needs more than this many. Fewer would seldom hold two groups, and often seem to."""
     split_gap: float = 3.1
     """The gap between the groups, in their spreads. One Gaussian cut in two has 2.65."""
     least_gap: float = 3.5
@@ -165,12 +154,6 @@ class Tuning(NamedTuple):
     """Thresholds past which a labelled reading starts a skeleton at once."""
     rows_a_feature: float = 4.0
     """Readings for each feature and skeleton that a class needs before a miss starts another."""
-    detached_earned: float = 0.5
-    """The share of those that it needs if the reading is detached, which is surer than a miss."""
-    pool_parts: int = 4
-    pool_labels: int = 32
-    """The pooled covariance is renewed once the labels have grown by one part in so many, and by so
-    many more. It changes little in between."""
     correction_rate: float = 0.1
     """AdaGrad's step, small enough that one wrong label moves no decision."""
     beside_share: float = 0.5
@@ -187,18 +170,8 @@ class Tuning(NamedTuple):
     least_trust: float = 0.05
     most_trust: float = 2.0
     """Its range, so that a long run of one kind cannot switch the skeletons or the terms off."""
-    least_odds: float = -10.0
     most_trust_slope: float = 3.0
-    """Limits on the log-odds and the gradient that teach it, so that no wild reading decides it."""
-    unsure: float = 2.0
-    """The lead in nats under which neighbours vote. They seldom overturn a larger one."""
-    neighbours: int = 1024
-    neighbour_cells: int = 32_768
-    """The most neighbours, and values in all. A vote then takes about as long as the search."""
-    vote_power: float = 0.75
-    """A vote falls off as its distance to the power of this times √features."""
-    first_vote_weight: float = 1.0
-    """The nats of a unanimous vote, until labels have shown what it is worth."""
+    """A limit on the gradient that teaches it, so that no wild reading decides it."""
     sure: float = 0.9
     """A label that had this probability teaches the correction nothing, which saves the time."""
     prior_share: float = 1e-4
@@ -217,9 +190,8 @@ class Tuning(NamedTuple):
     """The same where labels stream in, since their misses start skeletons in better places."""
     held_out_rows: int = 20_000
     """Enough to place a threshold for one false alarm in 1,000."""
-    tail_parts: int = 10
     tail_rows: int = 20
-    """Further out, the tail is judged by the top tenth of the scores, and at most this many."""
+    """Further out, the tail is judged by at most this many of the highest scores."""
     least_doubt: float = 0.5
     """The least doubtful distance. Identical rows would give 0, and make all others doubtful."""
     folds: int = 5
@@ -228,17 +200,6 @@ class Tuning(NamedTuple):
     """The most of a feature's values, at each end, that can be glitches."""
     glitch_gap: float = 2.0
     """A glitch is further from the other values than this many times their range."""
-    glitch_parts: int = 16
-    """One part in this many from each end of a sample is past any glitches, whatever was drawn."""
-    stray: float = 2.0
-    stray_correlated: float = 5.0
-    """Times the doubtful distance, past which a seed's only burst of rows is a glitch. In a
-    correlated seed an ordinary excursion is a burst too, so it must be further out."""
-    burst_rows: int = 3
-    burst_span: int = 5
-    """A burst is this many wild rows among so many in a row. A tail's rows come singly."""
-    burst_gap: int = 20
-    """Rows between two bursts that are not one."""
     wild: float = 20.0
     """Times a limit, past which a reading is surely no tail of a class."""
 
@@ -246,9 +207,8 @@ class Tuning(NamedTuple):
     width_parts: int = 20
     """A feature's width leaves out one at each end, so that a long tail does not set it."""
     spread_parts: int = 100
-    """So do its spread and its bins, which must cover nearly all of that tail."""
-    end_parts: int = 50
-    """A bend at one end of the values is centred one in from that end, which is past any stray."""
+    """So do its spread and its bins, which must cover most of that tail. A bend at one end of the
+    values is centred two in from that end, which is past any stray."""
     pooled_share: float = 0.1
     """Of the pooled variance, added to each class's, or a constant class would choose the bend."""
     bend_chance: float = 4.0

@@ -4,8 +4,8 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from stream_skel.policy.evidence import nearness
-from stream_skel.policy.sampling import chi_square
+from stream_skel.policy.evidence import typical_distances
+from stream_skel.policy.sampling import chi_square, thinned
 from stream_skel.policy.tuning import TUNING
 from stream_skel.skeleton.bank import NONE, Bank
 
@@ -15,11 +15,10 @@ MOST = 0.5  # "most of the members"
 
 def is_scatter(candidate: Candidate) -> bool:
     """Whether it is only a slice of outliers that lie everywhere."""
-    wide = candidate.width > TUNING.wide
-    sparse = candidate.rate < (TUNING.scatter_rate if wide else TUNING.narrow_scatter_rate)
+    sparse = candidate.rate < TUNING.scatter_rate
     if sparse and candidate.rejected > MOST and candidate.crowded > TUNING.crowded:
         return True
-    return wide and candidate.surrounds and candidate.rate < MOST
+    return candidate.width > TUNING.wide and candidate.surrounds and candidate.rate < MOST
 
 
 def is_rare_count(candidate: Candidate, members: np.ndarray) -> bool:
@@ -41,8 +40,6 @@ def _stands_apart(candidate: Candidate) -> bool:
     """Whether it is compact and clear of every class. A rare class has no other evidence."""
     if candidate.seeded or candidate.detached < TUNING.detached_share:
         return False
-    if candidate.excess < TUNING.rare_excess:
-        return False
     compact = candidate.width < TUNING.compact
     return candidate.gain > (TUNING.rare_gain if compact else TUNING.evidence)
 
@@ -62,7 +59,7 @@ def is_new(bank: Bank, candidate: Candidate) -> bool:
 def is_known_mode(candidate: Candidate) -> bool:
     """Whether the seed batch had such readings as often, and its skeletons fitted them badly."""
     usual = candidate.seeded >= TUNING.mode_rows and candidate.excess < TUNING.least_excess
-    return usual and candidate.gain > TUNING.mode_gain and candidate.rejected > TUNING.mode_rejected
+    return usual and candidate.gain > TUNING.mode_gain
 
 
 def kinship(bank: Bank) -> float:
@@ -85,13 +82,10 @@ def proposal_of(bank: Bank, candidate: Candidate, members: np.ndarray, new: bool
     others = bank.proposed_skeletons()
     if not len(others):
         return NONE
-    owners, both = bank.skeletons["owner"][others], np.empty((2, len(others)))
-    nearness(bank, members, others, both)
-    # Either may hold the other. A mean inside the candidate must be within half its radius.
-    distances = np.minimum(both[0], 4 * both[1])
+    owners, distances = bank.skeletons["owner"][others], np.empty(len(others))
+    typical_distances(bank, members[thinned(len(members), TUNING.fewest)], others, distances)
     # What began well after a proposal is another class, unless it lies right on it.
-    margin = TUNING.same_onset + TUNING.onset_members / candidate.rate
-    later = new & (candidate.onset > classes["onset"][owners] + margin)
+    later = new & (candidate.onset > classes["onset"][owners] + TUNING.same_onset)
     right_on = chi_square(members.shape[1], TUNING.same_place)
     distances /= np.where(later, right_on, kinship(bank))
     return int(owners[distances.argmin()]) if distances.min() < 1 else NONE

@@ -67,7 +67,7 @@ def whitener(matrix: np.ndarray, size: int, out: np.ndarray) -> float:
     `matrix` is overwritten by Cholesky's upper factor, of which U is the inverse. The result is the
     block's log-determinant.
     """
-    log_determinant, product, scale = 0.0, 1.0, 0.0
+    log_determinant, scale = 0.0, 0.0
     for i in range(size):
         for block in range(i - i % LANES, size, LANES):
             row, other = load(matrix, (i, block)), zeros(matrix)
@@ -77,13 +77,11 @@ def whitener(matrix: np.ndarray, size: int, out: np.ndarray) -> float:
             if block <= i:
                 store(matrix, (i, block), row)
                 pivot = max(matrix[i, i], 1e-30)
-                product, scale = product * pivot, 1.0 / np.sqrt(pivot)
+                log_determinant, scale = log_determinant + np.log(pivot), 1.0 / np.sqrt(pivot)
             store(matrix, (i, block), row * scale)
         for block in range(0, out.shape[1], LANES):
             store(out, (i, block), 0.0)
         out[i, i] = scale
-        if not 1e-200 < product < 1e200:
-            log_determinant, product = log_determinant + np.log(product), 1.0
     for i in range(size - 2, -1, -1):
         scale = out[i, i]
         for block in range(i - i % LANES, size, LANES):
@@ -91,4 +89,4 @@ def whitener(matrix: np.ndarray, size: int, out: np.ndarray) -> float:
             for j in range(min(block + LANES, size) - 1, i, -1):
                 row, other = other, row - load(out, (j, block)) * matrix[i, np.uintp(j)]
             store(out, (i, block), load(out, (i, block)) + (row + other) * scale)
-    return log_determinant + np.log(product)
+    return log_determinant

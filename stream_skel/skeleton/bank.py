@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 import numpy as np
 
 from stream_skel.jit.handle import TABLE_WIDTH, HandleType
-from stream_skel.jit.lanes import LANES
 from stream_skel.skeleton.layout import LAYOUT, covariance_sizes, padded
 
 NONE = 0  # no skeleton, or no class. Skeleton slot 0 is the spare, where candidates are tried.
@@ -59,7 +58,7 @@ class Bank:
         self._table = np.zeros((len(LAYOUT) + 1, TABLE_WIDTH), np.int64)
         self._table[-1, 0] = id(self)
         self.address = addressof(c_char.from_buffer(self._table.data))
-        self.resize(**sizes, B=0, E=0, V=LANES, I=3)
+        self.resize(**sizes, B=0, I=3)
         self.new_skeleton["breadth"] = 1.0
 
     def __index__(self) -> int:

@@ -36,12 +36,10 @@ def renew_cost(bank: Bank, k: int) -> None:
 
 @inner
 def _root_of_product(values: np.ndarray) -> float:
-    product, logarithm = 1.0, 0.0
+    logarithm = 0.0
     for value in values:
-        product *= value
-        if not 1e-200 < product < 1e200:
-            product, logarithm = 1.0, logarithm + np.log(product)
-    return np.exp((logarithm + np.log(product)) / (TAILS + len(values)))
+        logarithm += np.log(value)
+    return np.exp(logarithm / (TAILS + len(values)))
 
 
 @inner
@@ -108,7 +106,7 @@ def renew_costs(bank: Bank) -> None:
 
 @lean
 def enter(bank: Bank, k: int) -> None:
-    """Enter a skeleton whose scoring was set from Python."""
+    """Enter a skeleton in the sieve, once its mean, whitener and precisions are set."""
     _enter_sieve(bank, k)
     renew_cost(bank, k)
 

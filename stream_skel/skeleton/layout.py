@@ -22,7 +22,6 @@ HEAD = record(
     "clock labelled pooled_at "  # readings so far; those with labels; those when `pooled` was made
     "used live "  # skeleton slots ever taken, and those in use
     "next_rejected next_doubtful next_slow next_recent "  # positions in the rings of kept readings
-    "neighbours "  # the labelled readings ever kept as such
     "next_seeding repeats "  # the warm-up's next size to seed at, and the repeats that it left out
     "last_round idle_rounds last_doubtful "
     "still_means "  # whether known skeletons do not follow drift
@@ -33,7 +32,6 @@ HEAD = record(
     "threshold doubt "  # the distances past which a reading is rejected, and doubtful
     "stretch "  # how far the stream has moved the classes' thresholds from the seed batch's
     "trust "  # the weight of the skeletons' log-odds beside the correction
-    "vote_weight "  # and that of the neighbours' votes
     "rejections strangeness "  # recent shares of rejected readings, and of those not known
     "run_distance "
     "pressure patience "  # a round is due when CR's surplus reaches the patience
@@ -78,16 +76,15 @@ FOUND = record(
     "current "  # whether all this is still true of `raw`
     "owner "  # the class that it was counted for, once it is learnt
     "explained "  # whether the caller knows it to be normal
-    "unsure "  # whether the likeliest known class has only a small lead
     "missing listed rivals "  # counts of absent features, shortlisted skeletons, their classes
     "known proposal",  # the best skeleton of each kind, as a place in the shortlist or -1
     "novelty distance",  # the least of each over the known skeletons
 )
-LISTED = record("skeleton owner", "distance reach cost odds votes logit")
+LISTED = record("skeleton owner", "distance reach cost odds logit")
 
 # Shapes: K skeleton slots, C class slots, d features, R kept readings, S first readings of a cold
 # start, B bins (none until there are two classes to choose between),
-# E neighbours (none until labels need them), V lanes, I words of a dict's cursor.
+# I words of a dict's cursor.
 # w is d padded with zeros to LANES, and P likewise K.
 # A covariance has r rows. For narrow data it is the whole matrix: r and n are d padded to 4, and
 # q and b are 0. For wide data it is the q loadings and the row of noise that `factors.Factors`
@@ -104,8 +101,6 @@ STATE: dict[str, tuple[Any, str]] = {
     "emphasis": (np.float64, "d"),
     "terms": (np.float32, "dBC"),
     "energies": (np.float32, "dBC"),
-    "neighbour_rows": (np.float32, "dE"),
-    "neighbour_tags": (np.uint32, "E"),
     "pooled": (np.float64, "rw"),
     "previous": (np.float64, "w"),
     "late": (np.int64, "d"),  # whether each feature still awaits the values to be scaled by
@@ -134,7 +129,6 @@ DERIVED: dict[str, tuple[Any, str]] = {
     "sieve_factors": (np.float32, "P"),
     "tags": (np.uint32, "P"),
     "keys": (np.uint32, "P"),
-    "ballots": (np.uint32, "V"),  # see `neighbours.count_votes`
     "class_sums": (np.float32, "C"),
     "class_costs": (np.float64, "C"),
     "rivals": (np.int64, "K"),

@@ -127,14 +127,11 @@ def step(bank: Bank, k: int) -> None:
     youth = (1.0 - skeleton.count / TUNING.memory) / (skeleton.count + prior_weight(bank))
     tolerance = TUNING.tolerance + youth * d * d * TUNING.youth_tolerance
     set_target(bank, k)
-    error = _express(bank, k)
-    for _ in range(2):
+    _express(bank, k)
+    for _ in range(2):  # a second turn is far cheaper than solving
         _rotate(bank, k)
-        error = _express(bank, k)
-        if not tolerance < error < TUNING.second_turn * tolerance:
-            break
-    if error > tolerance:
-        decompose(bank, k)
-    else:
-        _finish(bank, k)
-        bank.head.first_order_steps += 1
+        if _express(bank, k) <= tolerance:
+            _finish(bank, k)
+            bank.head.first_order_steps += 1
+            return
+    decompose(bank, k)

@@ -6,7 +6,7 @@ from stream_skel.jit.compiling import inner, late, lean
 from stream_skel.skeleton import wide
 from stream_skel.skeleton.algebra import add_outer, blend
 from stream_skel.skeleton.bank import NONE, Bank
-from stream_skel.skeleton.costs import publish, renew_cost
+from stream_skel.skeleton.costs import enter, renew_cost
 from stream_skel.skeleton.disturbance import measure
 from stream_skel.skeleton.perturbation import first_axes
 from stream_skel.skeleton.tuning import TUNING
@@ -57,9 +57,8 @@ def _fold_weakest(bank: Bank, family: int) -> None:
     """Fold a family's least used skeleton into its nearest sibling."""
     weakest, nearest, least, means = NONE, NONE, np.inf, bank.means
     for k in range(1, bank.head.used):
-        worth = bank.skeletons[k].traffic + TUNING.age_worth * bank.skeletons[k].count
-        if _in_family(bank, k, family) and worth < least:
-            weakest, least = k, worth
+        if _in_family(bank, k, family) and bank.skeletons[k].traffic < least:
+            weakest, least = k, bank.skeletons[k].traffic
     for k in range(1, bank.head.used):
         if _in_family(bank, k, family) and k != weakest:
             distance = 0.0
@@ -125,23 +124,31 @@ def open_slot(bank: Bank, owner: int, family: int) -> int:
     return k
 
 
+@inner
+def _copy_shape(bank: Bank, k: int, source: int) -> None:
+    """Score skeleton k by the shape of skeleton `source`."""
+    skeleton, other = bank.skeletons[k], bank.skeletons[source]
+    skeleton.volume, skeleton.box, skeleton.has_axes = other.volume, other.box, other.has_axes
+    blend(bank.axes[k], 0.0, bank.axes[source], 1.0)
+    blend(bank.whiteners[k], 0.0, bank.whiteners[source], 1.0)
+    for i in range(bank.head.features):
+        bank.eigenvalues[k, i] = bank.eigenvalues[source, i]
+        bank.precisions[k, i] = bank.precisions[source, i]
+
+
 @late
 def start_at_reading(bank: Bank, owner: int, parent: int) -> None:
-    """Start a skeleton at the reading, with the axes of `parent` unless that is NONE."""
+    """Start a skeleton at the reading, with the shape of `parent` unless that is NONE."""
     family = bank.classes[owner].serial
     if parent != NONE:
-        if not bank.skeletons[parent].has_axes:
-            first_axes(bank, parent)
         measure(bank, parent)
         family = bank.skeletons[parent].family
         # At a cap the parent's slot may be the one that is freed, so the spare holds its shape.
-        blend(bank.axes[NONE], 0.0, bank.axes[parent], 1.0)
+        _copy_shape(bank, NONE, parent)
         blend(bank.covariances[NONE], 0.0, bank.covariances[parent], 1.0)
     for i in range(bank.head.features):
         filled = 0.0 if parent == NONE else bank.means[parent, i] + bank.residual[i]
         bank.means[NONE, i] = filled if np.isnan(bank.x[i]) else bank.x[i]
-        bank.eigenvalues[NONE, i] = bank.eigenvalues[parent, i]
-    inherits = parent != NONE and bank.skeletons[parent].has_axes
     k = open_slot(bank, owner, family)
     if k == NONE:
         return
@@ -149,12 +156,10 @@ def start_at_reading(bank: Bank, owner: int, parent: int) -> None:
     for i in range(bank.head.features):
         bank.means[k, i] = bank.means[NONE, i]
     if is_wide(bank):
-        wide.start(bank, k, inherits)
-    elif inherits:
-        blend(bank.axes[k], 0.0, bank.axes[NONE], 1.0)
-        for i in range(bank.head.features):
-            bank.eigenvalues[k, i] = bank.eigenvalues[NONE, i]
-        publish(bank, k)
+        wide.start(bank, k, parent != NONE)
+    elif parent != NONE:
+        _copy_shape(bank, k, NONE)
+        enter(bank, k)
     else:
         first_axes(bank, k)
 

@@ -19,8 +19,6 @@ class Tuning(NamedTuple):
     """Skeletons of one family. More cost time in the search, and add no accuracy."""
     labelled_slots: int = 32
     """The slots to which a bank grows at once when labels stream in: they start many skeletons."""
-    age_worth: float = 0.01
-    """Traffic that each reading behind a skeleton is worth, so that an old one outlasts a lull."""
 
     prior_readings: float = 8.0
     """What its family's covariance is worth to a skeleton, which keeps a young one from being flat.
@@ -45,8 +43,6 @@ class Tuning(NamedTuple):
     """The relative error of a typical distance that a first-order step may leave."""
     youth_tolerance: float = 1 / 32
     """Times d²/N, what a young skeleton may leave besides: a small part of its sampling error."""
-    second_turn: float = 4.0
-    """Tolerances of error that a second turn can still mend, which is far cheaper than solving."""
 
     noise_pace: float = 3.0
     """How many times faster than its shape a wide skeleton's level of noise follows the readings.
@@ -59,8 +55,6 @@ class Tuning(NamedTuple):
     """Rows with holes, for each complete one, up to which a narrow fit needs just two passes."""
     filling_passes: int = 6
     """Of expectation-maximisation, where a batch lacks values: enough for a third to be missing."""
-    wide_filling_passes: int = 2
-    """The same for wide data, where the many other features fix a missing one at once."""
 
     drift_margin: float = 1.5
     """Times the change of shape that sampling gives on average, under which no rotation is told."""

@@ -101,7 +101,7 @@ def fit(bank: Bank, rows: np.ndarray, slots: np.ndarray, chosen: np.ndarray, see
     for k, group in groups.items():
         prior = _prior(bank, k, chosen)
         distances = _fit_once(bank, k, group, prior, sketches.get(k, prior))
-        for _ in range(TUNING.wide_filling_passes if np.isnan(group).any() else 0):
+        for _ in range(2 if np.isnan(group).any() else 0):  # so many features fix a hole at once
             distances = _fit_once(bank, k, group, prior, wide.read(bank, bank.covariances[k]))
         if k == NONE and len(rows) <= len(bank.held_out):
             bank.held_out[members[k]] = distances

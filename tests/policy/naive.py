@@ -74,9 +74,7 @@ class Twin:
         rows_each = class_["size"] + 1
         needed = 4 * self.d * (class_["skeletons"] - 1)
         missed = k != self.known and self.distance[k] > head["doubt"]
-        if thresholds > 5 or (thresholds > 1.5 and rows_each > needed / 2):
-            return None
-        if missed and rows_each > needed:
+        if thresholds > 5 or (missed and rows_each > needed):
             return None
         return self.absorbed(k, 1.0, 1 / min(self.skeletons[k]["count"] + 1, 256))
 
@@ -111,11 +109,3 @@ class Twin:
         elif skeleton["count"] < 200:
             pace, weight = max(pace, 1 / (skeleton["count"] + 1)), 1.0
         return self.absorbed(k, weight, pace)
-
-
-def votes(rows, owners, x, power):
-    """Each class's share of the votes of the nearest row in each of 16 interleaved parts."""
-    distances = ((rows - x) ** 2).sum(1) + 1e-3
-    nearest = [part + 16 * distances[part::16].argmin() for part in range(16)]
-    shares = np.bincount(owners[nearest], distances[nearest] ** -power, owners.max() + 1)
-    return shares / shares.sum()

@@ -157,12 +157,3 @@ def test_a_calm_spell_does_not_lower_the_threshold():
     model = started(rng.normal(size=(2000, 5)))
     model.learn_many(rng.normal(size=(20_000, 5)) * 0.3)
     assert (model.score_many(rng.normal(size=(5000, 5))) > 1).mean() < 0.02
-
-
-def test_neighbours_follow_a_border_that_skeletons_and_bins_cannot():
-    rng = np.random.default_rng(0)
-    rows = rng.random((5000, 2))
-    labels = (rows * 5).astype(int).sum(1) % 2
-    model = SkeletonClassifier()
-    model.learn_many(rows[:4000], labels[:4000])
-    assert (model.predict_many(rows[4000:]) == labels[4000:]).mean() > 0.84

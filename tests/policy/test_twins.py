@@ -9,7 +9,6 @@ import pytest
 from scipy.signal import lfilter
 
 from stream_skel import SkeletonClassifier
-from stream_skel.skeleton.costs import FREE
 from tests.policy import naive
 
 
@@ -50,7 +49,7 @@ def test_learning_with_labels():
     rng = np.random.default_rng(0)
     labels = rng.integers(2, size=1100)
     rows = rng.normal(size=(1100, 3)) + 12 * labels[:, None]
-    rows[600:, 0] -= rng.choice([0, 6, 30], 500, p=[0.9, 0.07, 0.03])  # new modes
+    rows[600:, 0] -= rng.choice([0, 6, 30, 90], 500, p=[0.9, 0.06, 0.02, 0.02])  # new modes
     model = SkeletonClassifier().bootstrap(rows[:500], labels[:500])
     engine, agreed, starts = model._engine, [], 0
     for row, label in zip(rows[500:], labels[500:], strict=True):
@@ -64,17 +63,3 @@ def test_learning_with_labels():
             assert engine.bank.means[new, :3] == pytest.approx(twin.x)
             starts += 1
     assert starts >= 3 and np.mean(agreed) > 0.99
-
-
-def test_the_neighbours_votes():
-    rng = np.random.default_rng(0)
-    model = SkeletonClassifier()
-    model.learn_many(rng.normal(size=(900, 4)), rng.integers(3, size=900))
-    bank = model._engine.bank
-    count = bank.head["neighbours"]
-    rows, owners = bank.neighbour_rows[:, :count].T, bank.neighbour_tags[:count] ^ FREE
-    for row in rng.normal(size=(20, 4)) / 2:
-        model.predict_one(dict(enumerate(row)))
-        rivals = bank.shortlist[bank.rivals[: bank.found["rivals"]]]
-        expected = naive.votes(rows, owners.astype(int), bank.x[:4], 0.75 * 2)
-        assert rivals["votes"] == pytest.approx(expected[rivals["owner"]], abs=0.03)

@@ -47,8 +47,7 @@ CASES = {
     "a slice of scattered outliers": (SCATTER, "nothing"),
     "... with none around it": (SCATTER | {"crowded": 0.1}, "new"),
     "... that are not outliers": (SCATTER | {"rejected": 0.2}, "new"),
-    "... too busy for a narrow slice": (SCATTER | {"rate": 0.1}, "new"),
-    "... but not for a wide one": (SCATTER | {"rate": 0.1, "width": 1.8}, "nothing"),
+    "... too busy for a slice": (SCATTER | {"rate": 0.2}, "new"),
     "outliers all around a class": (HALO, "nothing"),
     "... beside it": (HALO | {"surrounds": False}, "new"),
     "... no wider than it": (HALO | {"width": 1.0}, "new"),
@@ -60,7 +59,6 @@ CASES = {
     "a rare class, compact and clear": (RARE, "new"),
     "... that the seed batch had": (RARE | {"seeded": 1}, "nothing"),
     "... in a class's tail": (RARE | {"detached": 0.5}, "nothing"),
-    "... no busier than it was": (RARE | {"excess": 1.0}, "nothing"),
     "... with its like opposite": (RARE | {"mirrored": 5}, "nothing"),
     "... that gains little": (RARE | {"gain": 1.0}, "nothing"),
     "... wide": (RARE | {"width": 3.0}, "nothing"),
@@ -74,7 +72,6 @@ CASES = {
     "... hardly had": (MODE | {"seeded": 1}, "nothing"),
     "... had far less often": (MODE | {"excess": 5.0}, "nothing"),
     "... fitted nearly as well": (MODE | {"gain": 2.0}, "nothing"),
-    "... does not reject": (MODE | {"rejected": 0.1}, "nothing"),
 }
 
 
