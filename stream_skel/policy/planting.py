@@ -27,12 +27,10 @@ class HeldOut(NamedTuple):
 def _parts(bank: Bank, rows: np.ndarray, most: int, cut: Cut) -> np.ndarray:
     """Cut one class's rows into skeletons, if by Akaike's criterion several fit better than one."""
     (n, d), whole = rows.shape, np.zeros(len(rows), np.int64)
-    count = min(
-        n // (TUNING.rows_a_taught_skeleton if bank.head["labelled"] else TUNING.rows_a_skeleton),
-        most,
-    )
-    count = min(count, n - d - 1)  # with no more rows than features, any cut looks perfect
-    if count < 2 or bank.head["rotation"]:
+    # With no more rows than features, any cut looks perfect.
+    count = min(n // TUNING.rows_a_skeleton, most, n - d - 1)
+    # Where most readings have labels, the misses among them start skeletons in better places.
+    if count < 2 or bank.head["rotation"] or 2 * bank.head["labelled"] > bank.head["clock"]:
         return whole
     rows = filled(rows)
     parts = cut(rows, count)

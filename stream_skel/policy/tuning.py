@@ -186,8 +186,6 @@ class Tuning(NamedTuple):
     """Rows enough to judge a shape by."""
     rows_a_skeleton: int = 24
     """A class is cut into at most one skeleton for this many rows."""
-    rows_a_taught_skeleton: int = 64
-    """The same where labels stream in, since their misses start skeletons in better places."""
     held_out_rows: int = 20_000
     """Enough to place a threshold for one false alarm in 1,000."""
     tail_rows: int = 20

@@ -78,10 +78,11 @@ def decompose(bank: Bank, k: int) -> None:
 
 @inner
 def first_axes(bank: Bank, k: int) -> None:
-    """Decompose a narrow skeleton. The rough ones of a warm-up, which its end replaces, make do
-    with Cholesky's factor.
+    """Decompose a narrow skeleton, unless its axes would not last: it has few readings to its
+    features, or the end of a warm-up will replace it. Cholesky's factor then scores it for less.
     """
-    if len(bank.first_rows) and not bank.head.rotation:
+    is_rough = len(bank.first_rows) or bank.skeletons[k].count < 2 * bank.head.features
+    if is_rough and not bank.head.rotation:
         _refactorise(bank, k)
     else:
         narrow.decompose(bank, k)
