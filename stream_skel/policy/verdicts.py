@@ -8,6 +8,7 @@ from stream_skel.policy.evidence import typical_distances
 from stream_skel.policy.sampling import chi_square, thinned
 from stream_skel.policy.tuning import TUNING
 from stream_skel.skeleton.bank import NONE, Bank
+from stream_skel.skeleton.fitting import measured
 
 Candidate = SimpleNamespace  # with the fields of `trial.CANDIDATE`
 MOST = 0.5  # "most of the members"
@@ -84,8 +85,12 @@ def proposal_of(bank: Bank, candidate: Candidate, members: np.ndarray, new: bool
         return NONE
     owners, distances = bank.skeletons["owner"][others], np.empty(len(others))
     typical_distances(bank, members[thinned(len(members), TUNING.fewest)], others, distances)
-    # What began well after a proposal is another class, unless it lies right on it.
+    centres = measured(bank, NONE, bank.means[others, : members.shape[1]])[0]
+    # Of two parts that began together, either may hold the other: a proposal's mean counts if it is
+    # within half the candidate's radius. What began later must lie right on the proposal.
+    together = np.minimum(distances, 4 * centres) / kinship(bank)
     later = new & (candidate.onset > classes["onset"][owners] + TUNING.same_onset)
-    right_on = chi_square(members.shape[1], TUNING.same_place)
-    distances /= np.where(later, right_on, kinship(bank))
+    distances = np.where(
+        later, distances / chi_square(members.shape[1], TUNING.same_place), together
+    )
     return int(owners[distances.argmin()]) if distances.min() < 1 else NONE
