@@ -4,7 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from stream_skel.clustering import CMeans, SoftAgglomerative
+    from stream_skel.clustering.c_means import CMeans
+    from stream_skel.clustering.soft_agglomerative import SoftAgglomerative
     from stream_skel.errors import SkelError
     from stream_skel.model import Decision, SkeletonClassifier
     from stream_skel.pipeline.monitor import Monitor
@@ -13,12 +14,12 @@ __all__ = ["CMeans", "Decision", "Monitor", "SkelError", "SkeletonClassifier", "
 
 # Names load on first use, so that `stream-skel --help` imports neither numba nor River.
 _HOMES = {
-    "CMeans": "clustering",
+    "CMeans": "clustering.c_means",
     "Decision": "model",
     "Monitor": "pipeline.monitor",
     "SkelError": "errors",
     "SkeletonClassifier": "model",
-    "SoftAgglomerative": "clustering",
+    "SoftAgglomerative": "clustering.soft_agglomerative",
 }
 
 

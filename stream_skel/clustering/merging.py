@@ -14,7 +14,7 @@ from stream_skel.jit.lanes import LANES, load, root, single, store, zeros
 # Closer calls than this go to the earlier row, so that rounding, and thus units, decide nothing.
 TIE = 1e-6
 STALE = -1
-_FAR = 1e300
+_FAR = np.finfo(float).max
 
 
 @inner

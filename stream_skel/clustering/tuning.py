@@ -7,7 +7,7 @@ class Tuning(NamedTuple):
     few_rows: int = 20
     """So few rows are not trimmed or thinned, and a cluster of them borrows the pooled variance."""
     passes: int = 3
-    """Of refinement, where a rough result will do. Later ones move only rows at a border."""
+    """Passes of refinement where a rough result will do. Later ones move only rows at a border."""
 
     # Scaling.
     trim: float = 0.01
@@ -39,7 +39,8 @@ class Tuning(NamedTuple):
     vote_rank: float = 0.6
     """The rank of the count that is chosen. A valley is more often missed than imagined."""
     whitening_rounds: int = 8
-    """Each finds a little more of the narrow directions, and refines for a few `passes`."""
+    """Rounds of whitening and refining, each of which finds a little more of the narrow
+    directions."""
     budget: float = 2e9
     """Multiplications, about a second's worth, for whitening and for full covariances."""
     overdraft: int = 4
@@ -49,12 +50,13 @@ class Tuning(NamedTuple):
     quick_sample: int = 2000
     """Rows to find the count on. A class of 0.5% still has ten of them."""
     quick_rows: int = 700
-    """A table gets as many votes as it fits into this. Small ones are cheap, and noisy."""
+    """A table gets a vote on the count for each time that it fits into so many rows. Small ones are
+    cheap, and noisy."""
     quick_subset: int = 32
     quick_subset_a_cluster: int = 5
     """Rows to agglomerate when the count is given, or so many a cluster if that is more."""
     quick_iterations: int = 10
-    """Of c-means, where a rough result will do."""
+    """Iterations of c-means where a rough result will do."""
     quick_floor: float = 0.05
     """The least variance, as a share of the pooled one. Counting ties would cost too much."""
 
@@ -80,7 +82,8 @@ class Tuning(NamedTuple):
     narrower gap in one feature may be only its rounding."""
     gap_depth: float = 5.0
     gap_handicap: float = 20.0
-    """The same for a gap in one feature. It is looked for in each, so it must be far plainer."""
+    """The depth and handicap of a gap in one feature. It is looked for in each, so it must be far
+    plainer than a valley."""
     gap_side: float = 0.1
     """The least share of the rows on each side of such a gap; fewer are a tail."""
     axes: int = 64

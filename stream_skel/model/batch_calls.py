@@ -60,7 +60,7 @@ class BatchCalls(Core):
         engine, text, rows = self._engine, self._text, self._with_words(rows, words)
         inputs.screen(rows, engine.features)
         given, distinct = self._labels(labels, len(rows))
-        self._rehearse(rows, engine.features, given, distinct)
+        self._check_room_on_copy(rows, engine.features, given, distinct)
         decisions = engine.observe(rows, given, distinct, blame=True, explained=explained)
         if not text.features:
             return decisions
@@ -160,7 +160,7 @@ class BatchCalls(Core):
         register.check_room(sum(map(register.is_new, labels)))
         return given, labels
 
-    def _rehearse(
+    def _check_room_on_copy(
         self, rows: np.ndarray, columns: Sequence[Feature], given: np.ndarray, labels: list[Any]
     ) -> None:
         """The classes that the end of a warm-up finds may leave a later label no room.
@@ -183,7 +183,7 @@ class BatchCalls(Core):
         given, labels = self._labels(y, len(rows))
         if skip_empty and (empty := np.isnan(rows).all(1)).any():
             rows, given = rows[~empty], given[~empty] if len(given) else given
-        self._rehearse(rows, columns, given, labels)
+        self._check_room_on_copy(rows, columns, given, labels)
         parts = [
             (objects(part.labels).take(part.codes), _STATUSES.take(part.status), part.novelty)
             for part in engine.observe_widening(rows, columns, given, labels)

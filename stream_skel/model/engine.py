@@ -261,7 +261,7 @@ class Engine:
             self._seed_from_warm_up()
         if wanted & learner.WANTS_ROUND:
             started = time.perf_counter()
-            Round(bank, self.settings.cut, self._propose, splits).hold()
+            Round(bank, self.settings.cut, self._propose, splits).run()
             self.rounds += 1
             self.round_seconds += time.perf_counter() - started
         make_room(bank, 0)

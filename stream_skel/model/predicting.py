@@ -7,7 +7,7 @@ from stream_skel.model.records import Label
 from stream_skel.model.register import Register
 from stream_skel.policy import queries
 from stream_skel.skeleton.bank import NONE, Bank
-from stream_skel.skeleton.fitting import fit_to_look
+from stream_skel.skeleton.fitting import fit_spare_for_query
 
 
 def predictions(
@@ -37,7 +37,7 @@ def memberships(register: Register, row: np.ndarray) -> dict[Label, float]:
     bank.skeletons[NONE] = 0
     if len(rejected):
         bank.skeletons[NONE]["owner"] = register.commonest()
-        fit_to_look(bank, kept_rows(bank, rejected))
+        fit_spare_for_query(bank, kept_rows(bank, rejected))
     disturbances = np.full(len(register.names), np.inf)
     queries.disturbances(bank, row, disturbances)
     slots = [*register.taken(), NONE]

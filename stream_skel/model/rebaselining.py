@@ -25,7 +25,7 @@ def _scale_new_features(engine: Engine, rows: np.ndarray, present: np.ndarray) -
     bank, alike = engine.bank, np.zeros(len(rows), np.int64)
     d, columns = len(bank.order), rows[:, bank.order]
     for i in np.flatnonzero(present & (bank.late != 0)).tolist():
-        late_features.take_on(bank, i, columns[:, i], alike)
+        late_features.scale_late_feature(bank, i, columns[:, i], alike)
         bank.late[i] = False
         engine.late.pop(i, None)
     # Their skeletons stay at the old constant, which therefore stays the centre.

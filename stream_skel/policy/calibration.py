@@ -65,7 +65,7 @@ def _held_out(
         folds[members] = np.arange(len(members)) * TUNING.folds // len(members)
     if bank.head["rotation"]:  # as printed, by the rows that the skeletons were fitted to
         fit_all(bank, rows, slots, chosen)
-    mixed = np.modf(np.arange(len(rows)) * _GOLDEN)[0].argsort()  # it may be sorted by class
+    mixed = np.modf(np.arange(len(rows)) * _GOLDEN)[0].argsort()  # seeds may come by class
     for fold in range(folds.max() + 1):
         held = folds == fold
         if not bank.head["rotation"]:
@@ -144,7 +144,7 @@ def calibrate(
 
 def keep_for_reference(bank: Bank, rows: np.ndarray, records: np.ndarray) -> None:
     sample, start = thinned(len(rows), REFERENCES), int(bank.head["cr_capacity"])
-    sample = sample[np.argsort(np.arange(len(sample)) % 4, kind="stable")]  # all parts in each ring
+    sample = sample[np.argsort(np.arange(len(sample)) % 4, kind="stable")]  # mixes both rings
     places = slice(start, start + len(sample))
     records["time"], records["rides"] = -1, True
     kept = records.take(sample, out=bank.kept[places], mode="clip")

@@ -4,7 +4,15 @@ import numpy as np
 
 from stream_skel.jit.compiling import inner, kernel
 from stream_skel.policy.kept import is_correlated, recall
-from stream_skel.policy.trial import GONE, MEMBER, OTHER, Case, advantage, measure_candidate, refit
+from stream_skel.policy.trial import (
+    GONE,
+    MEMBER,
+    OTHER,
+    Buffer,
+    advantage,
+    measure_candidate,
+    refit,
+)
 from stream_skel.policy.tuning import TUNING
 from stream_skel.skeleton.bank import NONE, Bank
 from stream_skel.skeleton.disturbance import measure, set_reading
@@ -54,14 +62,14 @@ def _find_onset(bank: Bank, times: np.ndarray, row: np.ndarray, out: Record) -> 
 
 
 @inner
-def _describe_members(bank: Bank, case: Case, times: np.ndarray, out: Record) -> None:
+def _describe_members(bank: Bank, buffer: Buffer, times: np.ndarray, out: Record) -> None:
     """Fill `times` with when they came, and note how far out they are."""
     size = 0
     out.rejected = out.detached = out.overshoot = out.unbroken = 0.0
-    for n in range(len(case.rows)):
-        if case.roles[n] == MEMBER:
-            times[size] = case.records[n].time
-            thresholds = case.records[n].distance / bank.head.threshold
+    for n in range(len(buffer.rows)):
+        if buffer.roles[n] == MEMBER:
+            times[size] = buffer.records[n].time
+            thresholds = buffer.records[n].distance / bank.head.threshold
             out.rejected += (thresholds > 1.0) / out.size
             out.detached += (thresholds > TUNING.detached) / out.size
             out.overshoot += max(thresholds - 1.0, 0.0)
@@ -71,16 +79,16 @@ def _describe_members(bank: Bank, case: Case, times: np.ndarray, out: Record) ->
 
 @inner
 def _describe_surroundings(
-    bank: Bank, case: Case, since: int, row: np.ndarray, out: Record
+    bank: Bank, buffer: Buffer, since: int, row: np.ndarray, out: Record
 ) -> None:
     """Note what lies around the candidate, opposite it, and inside it."""
-    rows, cr, threshold = case.rows, case.records, bank.head.threshold
+    rows, cr, threshold = buffer.rows, buffer.records, bank.head.threshold
     out.mirrored, inside, around = 0, 1.0, 0.0
     for n in range(len(cr)):
-        member = case.roles[n] == MEMBER
-        outlier = case.roles[n] == OTHER and cr[n].distance > threshold and cr[n].time >= since
+        member = buffer.roles[n] == MEMBER
+        outlier = buffer.roles[n] == OTHER and cr[n].distance > threshold and cr[n].time >= since
         if member or outlier:
-            m = measure_candidate(bank, rows[n], np.float64(case.distances[n]), np.inf)[0]
+            m = measure_candidate(bank, rows[n], np.float64(buffer.distances[n]), np.inf)[0]
             inside += member and m <= threshold
             around += threshold < m <= 4.0 * threshold  # out to twice its radius
         if cr[n].skeleton == out.parent and cr[n].time >= out.onset:
@@ -96,23 +104,23 @@ def _describe_surroundings(
 
 
 @kernel
-def try_cluster(bank: Bank, case: Case, part: int, results: np.ndarray) -> bool:
+def try_cluster(bank: Bank, buffer: Buffer, part: int, results: np.ndarray) -> bool:
     """Try one cluster. If it ends with enough members, `results[0]` describes it."""
-    out, spare, row = results[0], np.empty(1, np.int64), np.empty(case.rows.shape[1])
+    out, spare, row = results[0], np.empty(1, np.int64), np.empty(buffer.rows.shape[1])
     out.size, spare[0] = 0, NONE
-    for n in range(len(case.parts)):
-        own = case.parts[n]
-        case.roles[n] = MEMBER if own == part else GONE if own == GONE else OTHER
+    for n in range(len(buffer.parts)):
+        own = buffer.parts[n]
+        buffer.roles[n] = MEMBER if own == part else GONE if own == GONE else OTHER
         out.size += own == part
     for least in (TUNING.fewest // 2, TUNING.fewest):  # the first fit regrows a cut cluster
         if out.size >= least:
-            refit(bank, case, spare, out)
+            refit(bank, buffer, spare, out)
     if out.size < TUNING.fewest:
         return False
     times = np.empty(out.size, np.int64)
-    _describe_members(bank, case, times, out)
+    _describe_members(bank, buffer, times, out)
     _find_onset(bank, times, row, out)
-    _describe_surroundings(bank, case, times[0], row, out)
+    _describe_surroundings(bank, buffer, times[0], row, out)
     return True
 
 

@@ -102,7 +102,7 @@ def sample(bank: Bank, place: int) -> None:
 
 
 @lean
-def give_back(bank: Bank, places: np.ndarray, rows: np.ndarray, records: np.ndarray) -> int:
+def drop_fitting(bank: Bank, places: np.ndarray, rows: np.ndarray, records: np.ndarray) -> int:
     """Drop from CR those of its `places` that now fit a class well, and count the rest.
 
     The rest move to the front of `places`, and are copied to `rows` and `records`.

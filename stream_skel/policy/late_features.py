@@ -13,7 +13,7 @@ LateValues = dict[int, list[tuple[float, int]]]
 """For each late feature of the bank, its raw values so far and the class of each one's reading."""
 
 
-def take_on(bank: Bank, i: int, values: np.ndarray, owners: np.ndarray) -> None:
+def scale_late_feature(bank: Bank, i: int, values: np.ndarray, owners: np.ndarray) -> None:
     """Give feature i coordinates, and each skeleton the mean and variance of its class in it."""
     for_scales, for_fitting = without_glitches(values[:, None], owners)
     choose_scales(bank, np.array([i]), for_scales, owners)
@@ -39,7 +39,7 @@ def keep_values(bank: Bank, late: LateValues) -> None:
         kept.append((float(raw[i]), owner))
         if len(kept) == TUNING.first_look or len(kept) >= TUNING.warm_up:
             values, owners = map(np.array, zip(*kept, strict=True))
-            take_on(bank, i, values, owners)
+            scale_late_feature(bank, i, values, owners)
         if len(kept) >= TUNING.warm_up:
             bank.late[i] = False
             del late[i]

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stream_skel.policy import fission, verdicts
+from stream_skel.policy import splitting, verdicts
 from stream_skel.policy.evidence import try_cluster
-from stream_skel.policy.kept import give_back
+from stream_skel.policy.kept import drop_fitting
 from stream_skel.policy.sampling import Cut, filled
-from stream_skel.policy.trial import CANDIDATE, GONE, MEMBER, case_of
+from stream_skel.policy.trial import CANDIDATE, GONE, MEMBER, buffer_of
 from stream_skel.policy.tuning import TUNING
 from stream_skel.policy.verdicts import MOST, Candidate
 from stream_skel.skeleton.anchors import restore_anchor
@@ -22,7 +22,7 @@ from stream_skel.skeleton.slots import add_skeleton
 
 @dataclass
 class Round:
-    """One round, which `hold` runs."""
+    """One round, which `run` carries out."""
 
     bank: Bank
     cut: Cut
@@ -31,7 +31,7 @@ class Round:
     splits: bool = True
     """False where the caller says which readings are normal, so that no part of those is new."""
 
-    def hold(self) -> None:
+    def run(self) -> None:
         head = self.bank.head
         pressed, idle = head["pressure"] >= head["patience"], int(head["idle_rounds"])
         resting = not pressed and idle >= 2 * TUNING.resting and idle % TUNING.resting
@@ -47,7 +47,7 @@ class Round:
         """Propose the part of a known skeleton that has left the rest, if there is one."""
         bank, d = self.bank, len(self.bank.order)
         rows, gone = np.empty((TUNING.split_rows, d)), np.empty(TUNING.split_rows, np.bool_)
-        k, count = fission.find_fission(bank, rows, gone)
+        k, count = splitting.find_split(bank, rows, gone)
         if k == NONE:
             return False
         rows, gone, skeleton = rows[:count][::-1], gone[:count][::-1], bank.skeletons[k]
@@ -68,18 +68,20 @@ class Round:
         times = bank.kept["time"][: bank.head["cr_capacity"]]
         places = times.argsort(kind="stable")[np.count_nonzero(times == 0) :]
         rows, cr = np.empty((len(places), len(bank.order))), np.empty(len(places), KEPT)
-        count = give_back(bank, places, rows, cr) if len(places) >= TUNING.fewest else 0
+        count = drop_fitting(bank, places, rows, cr) if len(places) >= TUNING.fewest else 0
         if count < TUNING.fewest:
             return False
         places, rows, cr = places[:count], rows[:count], cr[:count]
         parts = self.cut(filled(rows), min(max(count // TUNING.fewest, 2), TUNING.clusters))
-        case, results = case_of(rows, cr, parts), np.zeros(1, CANDIDATE)
+        buffer, results = buffer_of(rows, cr, parts), np.zeros(1, CANDIDATE)
         lateness = np.bincount(parts, cr["time"]) / np.bincount(parts)
         for part in np.argsort(-lateness, kind="stable").tolist():  # the newest may take strays
-            if try_cluster(bank, case, part, results):
+            if try_cluster(bank, buffer, part, results):
                 fields = zip(CANDIDATE.names or (), results[0].item(), strict=True)
-                members = np.flatnonzero(case.roles == MEMBER)
-                taken = members[self._settle(Candidate(**dict(fields)), rows.take(members, 0))]
+                members = np.flatnonzero(buffer.roles == MEMBER)
+                taken = members[
+                    self._assign_candidate(Candidate(**dict(fields)), rows.take(members, 0))
+                ]
                 if len(taken):
                     bank.kept["time"][places[taken]] = 0
                     gone = bank.kept["time"][places] == 0
@@ -103,13 +105,13 @@ class Round:
         unsure = bank.head["persistence"] > TUNING.correlated or candidate.width > TUNING.wide
         return NONE if new and not (unsure and len(members) < TUNING.fewest_unsure) else None
 
-    def _settle(self, candidate: Candidate, members: np.ndarray) -> np.ndarray:
+    def _assign_candidate(self, candidate: Candidate, members: np.ndarray) -> np.ndarray:
         """Make a candidate a skeleton of some class, if it deserves it. Returns which rows went."""
         bank, head, taken = self.bank, self.bank.head, np.zeros(len(members), np.bool_)
         owner = self._owner(candidate, members)
         if owner is None:
             return taken
-        gap = fission.two_groups(bank, NONE, members, taken) if candidate.rejected > MOST else 0
+        gap = splitting.two_groups(bank, NONE, members, taken) if candidate.rejected > MOST else 0
         if gap**2 > verdicts.kinship(bank):
             taken = taken == (taken.mean() >= MOST)  # the smaller group waits for the next round
         else:

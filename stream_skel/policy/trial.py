@@ -38,7 +38,7 @@ CANDIDATE = record(
 )
 
 
-class Case(NamedTuple):
+class Buffer(NamedTuple):
     """The n readings of CR, oldest first, as the trials of one round need them."""
 
     rows: np.ndarray
@@ -55,11 +55,11 @@ class Case(NamedTuple):
     """From the last candidate; NaN where a feature is missing."""
 
 
-def case_of(rows: np.ndarray, records: np.ndarray, parts: np.ndarray) -> Case:
+def buffer_of(rows: np.ndarray, records: np.ndarray, parts: np.ndarray) -> Buffer:
     n, d = rows.shape
     columns = np.zeros((d + 1, padded(n)), np.float32)
     columns[:d, :n] = rows.T
-    return Case(rows, records, parts, np.empty(n, np.int64), columns[:d], columns[d])
+    return Buffer(rows, records, parts, np.empty(n, np.int64), columns[:d], columns[d])
 
 
 @inner
@@ -90,14 +90,14 @@ def advantage(bank: Bank, kept: Record, row: np.ndarray, m: float, member: int) 
 
 
 @inner
-def _find_parent_and_rate(bank: Bank, case: Case, out: Record) -> None:
+def _find_parent_and_rate(bank: Bank, buffer: Buffer, out: Record) -> None:
     """The rate is that of the later half of the members, which an early stray does not thin."""
-    cr, votes, seen = case.records, bank.keys, 0
+    cr, votes, seen = buffer.records, bank.keys, 0
     for k in range(bank.head.used):
         votes[k] = 0
     out.parent = NONE
     for n in range(len(cr)):
-        if case.roles[n] == MEMBER:
+        if buffer.roles[n] == MEMBER:
             votes[cr[n].skeleton] += 1
             if votes[cr[n].skeleton] > votes[out.parent]:
                 out.parent = cr[n].skeleton
@@ -107,10 +107,10 @@ def _find_parent_and_rate(bank: Bank, case: Case, out: Record) -> None:
 
 
 @inner
-def refit(bank: Bank, case: Case, spare: np.ndarray, out: Record) -> None:
+def refit(bank: Bank, buffer: Buffer, spare: np.ndarray, out: Record) -> None:
     """Fit the candidate to its members, then choose the members anew. `spare` is `[NONE]`."""
-    rows, roles, d = case.rows, case.roles, bank.head.features
-    _find_parent_and_rate(bank, case, out)
+    rows, roles, d = buffer.rows, buffer.roles, bank.head.features
+    _find_parent_and_rate(bank, buffer, out)
     candidate, parent = bank.skeletons[NONE], bank.skeletons[out.parent]
     candidate.owner, candidate.family = parent.owner, parent.family
     fit(bank, rows, roles, spare, False)
@@ -118,11 +118,11 @@ def refit(bank: Bank, case: Case, spare: np.ndarray, out: Record) -> None:
     renew_cost(bank, NONE)
     out.width = (candidate.volume / parent.volume) ** ((TAILS + d) / d / 2.0)
     out.size, out.gain = 0, 0.0
-    measure_columns(bank, NONE, case.columns, case.distances)
+    measure_columns(bank, NONE, buffer.columns, buffer.distances)
     for n in range(len(rows)):
         if roles[n] != GONE:
-            distance, member = np.float64(case.distances[n]), n if roles[n] == MEMBER else -1
-            ratio = advantage(bank, case.records[n], rows[n], distance, member)
+            distance, member = np.float64(buffer.distances[n]), n if roles[n] == MEMBER else -1
+            ratio = advantage(bank, buffer.records[n], rows[n], distance, member)
             roles[n] = MEMBER if ratio > 1.0 else OTHER
             if ratio > 1.0:
                 out.size += 1

@@ -11,11 +11,11 @@ from typing import NamedTuple
 class Tuning(NamedTuple):
     # How far back the running averages look.
     prior_memory: float = 4096.0
-    """For a skeleton's share of the traffic. It is long, so that a rare class is not forgotten."""
+    """The memory of a skeleton's share of the traffic: long, so a rare class is not forgotten."""
     recent_memory: float = 256.0
-    """For a skeleton's mean, and for how busy a class is. It averages noise to 1/16."""
+    """The memory of a skeleton's mean, and of how busy a class is. It averages noise to 1/16."""
     trend_memory: int = 64
-    """For trends, such as a push one way. Priors are renewed this often too."""
+    """The memory of trends, such as a push one way. Priors are renewed this often too."""
 
     # Where a reading stands.
     doubtful_share: float = 0.15
@@ -29,16 +29,18 @@ class Tuning(NamedTuple):
 
     # The threshold on the stream.
     stretch_pace: float = 0.05
-    """A rejection raises it by this over √(features + 4), since wide data has tight distances."""
+    """A rejection raises the threshold by this over the root of the features, since wide data has
+    tight distances."""
     stretch_features: float = 4.0
-    """That 4, which keeps the steps small where there are only one or two features."""
+    """Added to the features under that root, to keep the steps small with one or two."""
     least_stretch: float = 0.5
     most_stretch: float = 1.5
-    """Its range, around the seed's. That covers a small seed's error, and not a fault."""
+    """The threshold's range, around the seed's. It covers a small seed's error, and not a fault."""
     event_rate: float = 2.5
-    """Rejections at this many times the false alarm rate are an event, which must not raise it."""
+    """Rejections at this many times the false alarm rate are an event, which must not raise the
+    threshold past the seed's."""
     recovery: float = 3.0
-    """Except back to the seed's, which it does this many times faster."""
+    """How many times faster a threshold that has sunk returns to the seed's during an event."""
 
     # Following drift.
     drift_pace: float = 0.02
@@ -63,11 +65,12 @@ class Tuning(NamedTuple):
 
     # Runs of strange readings, in a correlated stream.
     run_memory: float = 4.0
-    """Short, so that a run outlasts one ordinary reading and not four."""
+    """The memory of a run's strangeness: short, so it outlasts one ordinary reading and not
+    four."""
     run_share: float = 0.3
     """A run ends when fewer than this share of the latest readings are strange."""
     run_jump: float = 6.0
-    """Or when a reading is this many times further out than those just before it."""
+    """A run ends when a reading is this many times further out than those just before it."""
     visit: float = 50.0
     """Readings this close in time count as one piece of evidence."""
     run_excess: float = 30.0
@@ -78,8 +81,8 @@ class Tuning(NamedTuple):
     patience: float = 10.0
     """The surplus of rejected readings that calls a round: just enough for a candidate."""
     doubtful_pressure: float = 0.4
-    """What a doubtful reading adds to that surplus, where a rejected one adds 1. So does any
-    reading while a second group pulls at its skeleton."""
+    """What a doubtful reading adds to the surplus that calls a round, where a rejected one adds 1.
+    So does any reading while a second group pulls at its skeleton."""
     drain: float = 1.5
     """The surplus drains this many times as fast as an ordinary stream adds to it."""
     patience_growth: float = 1.5
@@ -94,7 +97,8 @@ class Tuning(NamedTuple):
     fewest: int = 10
     """The fewest readings that make a group: a candidate, a side of a split, a mode of the seed."""
     fewest_unsure: int = 25
-    """The same for a candidate that is wide, or whose readings are alike only by being close."""
+    """The fewest readings where chance makes groups easily: in a wide or correlated candidate, a
+    skeleton that seems to split, or a feature that seems to have a glitch."""
     unseen_count: float = 0.5
     """The reference readings that a region is taken to have besides, so that no rate is zero."""
     early_members: int = 4
@@ -102,7 +106,7 @@ class Tuning(NamedTuple):
     least_excess: float = 3.0
     """A new class fills its region this many times faster than it used to fill."""
     evidence: float = 10.0
-    """Nats for that excess. A round tries many regions, and a stream has thousands of rounds."""
+    """The nats of evidence that a region fills faster. A stream tries thousands of regions."""
     one_sided: float = 2.5
     """A new class has this many times the readings of the region opposite it, across its parent."""
     detached_share: float = 0.75
@@ -117,9 +121,10 @@ class Tuning(NamedTuple):
     wide: float = 1.5
     """A candidate this many times as wide as its parent may be a slice of scattered outliers."""
     crowded: float = 0.3
-    """So may one with this many rejected readings just outside it, for each one inside."""
+    """A candidate with this many rejected readings just outside it, for each one inside, is a slice
+    of scattered outliers."""
     scatter_rate: float = 0.15
-    """Unless it has over this share of the stream, which outliers do not."""
+    """Outliers have under this share of the stream, so a busier candidate is no slice of them."""
     kinship: float = 1.3
     """Thresholds within which two parts are one new class, for each mode of a known class."""
     same_onset: float = 150.0
@@ -129,13 +134,14 @@ class Tuning(NamedTuple):
 
     # When a skeleton has come apart.
     split_rows: int = 80
-    """The recent readings that it is judged on. Older ones would blur a group that moves."""
+    """The recent readings that a skeleton is judged on. Older ones would blur a group that
+    moves."""
     split_gap: float = 3.1
     """The gap between the groups, in their spreads. One Gaussian cut in two has 2.65."""
     least_gap: float = 3.5
-    """The same in the skeleton's standard deviations. Closer groups could not be told apart."""
+    """The least gap in the skeleton's standard deviations. Closer groups cannot be told apart."""
     split_spread: float = 2.0
-    """The most spread of each group, in those. A wider one is scattered outliers."""
+    """The most spread of each group, in standard deviations. A wider one is scattered outliers."""
     split_chance: float = 4.0
     """The squared gap of the best cut through noise, over that of a random cut, at most."""
 
@@ -145,9 +151,9 @@ class Tuning(NamedTuple):
     much_taught: int = 50
     """Labels after which a class's own strays could turn up in a proposal."""
     much_taught_worth: float = 0.5
-    """What such a class's label adds to its lead, where another's adds 1."""
+    """What the label of a much-taught class adds to its lead, where another's adds 1."""
     dissent: float = 2.0
-    """What a label of another class takes from that lead, so that a mixed proposal gets no name."""
+    """What a label of another class takes from the lead, so that a mixed proposal gets no name."""
     stray_labels: float = 2.0
     """Times the false alarm rate: the share of a class's labels that its own tail accounts for."""
     far: float = 5.0
@@ -157,7 +163,8 @@ class Tuning(NamedTuple):
     correction_rate: float = 0.1
     """AdaGrad's step, small enough that one wrong label moves no decision."""
     beside_share: float = 0.5
-    """Of that step, for the bins on either side, so that one with few labels is not blank."""
+    """The share of a step that the bins on either side take, so one with few labels is not
+    blank."""
     least_error: float = 1e-4
     """The squared error under which a block of classes is not taught, as the step would be lost."""
     energy_kept: float = 0.999
@@ -169,19 +176,21 @@ class Tuning(NamedTuple):
     """The weight of the skeletons' log-odds, which are too sure, and the pace it is learnt at."""
     least_trust: float = 0.05
     most_trust: float = 2.0
-    """Its range, so that a long run of one kind cannot switch the skeletons or the terms off."""
+    """The range of that weight, so that a long run of one kind switches neither skeletons nor bins
+    off."""
     most_trust_slope: float = 3.0
-    """A limit on the gradient that teaches it, so that no wild reading decides it."""
+    """The most gradient that one label gives the skeletons' weight, so no wild reading decides
+    it."""
     sure: float = 0.9
     """A label that had this probability teaches the correction nothing, which saves the time."""
     prior_share: float = 1e-4
-    """Of the probabilities, shared out by class size, so that no class is called impossible."""
+    """The part of the probabilities that is shared out by class size, so that none is zero."""
 
     # The seed batch.
     warm_up: int = 256
     """The first readings of a cold start, or values of a late sensor, that serve as its seed."""
     first_look: int = 16
-    """Until there are that many, a rough model is made from this many."""
+    """Until a warm-up is over, a rough model is made from this many readings."""
     sample: int = 2048
     """Rows enough to judge a shape by."""
     rows_a_skeleton: int = 24
@@ -189,11 +198,12 @@ class Tuning(NamedTuple):
     held_out_rows: int = 20_000
     """Enough to place a threshold for one false alarm in 1,000."""
     tail_rows: int = 20
-    """Further out, the tail is judged by at most this many of the highest scores."""
+    """A threshold past the seed's scores is extrapolated from at most this many of the highest."""
     least_doubt: float = 0.5
     """The least doubtful distance. Identical rows would give 0, and make all others doubtful."""
     folds: int = 5
-    """For held-out scores. Fewer would fit on too little, and more would cost time."""
+    """Parts of the seed that are held out in turn. Fewer would fit on too little, more cost
+    time."""
     glitch_share: float = 0.02
     """The most of a feature's values, at each end, that can be glitches."""
     glitch_gap: float = 2.0
@@ -203,12 +213,14 @@ class Tuning(NamedTuple):
 
     # Scales. Each `_parts` is how many equal parts the sorted values are cut into.
     width_parts: int = 20
-    """A feature's width leaves out one at each end, so that a long tail does not set it."""
+    """A feature's width leaves out one such part at each end, so that a long tail does not set
+    it."""
     spread_parts: int = 100
-    """So do its spread and its bins, which must cover most of that tail. A bend at one end of the
-    values is centred two in from that end, which is past any stray."""
+    """A feature's spread and bins leave out one such part at each end, and so cover most of a long
+    tail. A bend at one end is centred two parts in, which is past any stray."""
     pooled_share: float = 0.1
-    """Of the pooled variance, added to each class's, or a constant class would choose the bend."""
+    """The share of the pooled variance added to each class's, or a constant class would choose the
+    bend."""
     bend_chance: float = 4.0
     """The nats, in all, that the best of four bends gains by chance alone."""
     bend_gain: float = 0.02

@@ -32,7 +32,7 @@ def restore_anchor(bank: Bank, k: int) -> None:
 
 
 @interpreted
-def _lend_wide(bank: Bank, k: int, pooled_share: float) -> None:
+def _score_wide_spare(bank: Bank, k: int, pooled_share: float) -> None:
     parts = [(pooled_share, wide.pooled(bank))]
     if pooled_share < 1:
         parts.append((1 - pooled_share, wide.read(bank, bank.anchor_covariances[k])))
@@ -42,7 +42,7 @@ def _lend_wide(bank: Bank, k: int, pooled_share: float) -> None:
 
 
 @inner
-def lend_shape(bank: Bank, k: int) -> None:
+def score_spare_by_anchor(bank: Bank, k: int) -> None:
     """Score the spare by the covariance of skeleton k's anchor, or by the pooled one for NONE.
 
     An anchor is shrunk toward the pooled covariance by one reading for each axis.
@@ -50,7 +50,7 @@ def lend_shape(bank: Bank, k: int) -> None:
     axes = RANK if is_wide(bank) else bank.head.features
     pooled_share = axes / (axes + bank.skeletons[k].anchored) if k != NONE else 1.0
     if is_wide(bank):
-        _lend_wide(bank, k, pooled_share)
+        _score_wide_spare(bank, k, pooled_share)
     else:
         blend(bank.target, 0.0, bank.anchor_covariances[k], 1.0)
         blend(bank.target, 1.0 - pooled_share, bank.pooled, pooled_share)

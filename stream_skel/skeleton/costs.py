@@ -16,7 +16,7 @@ FREE = (1 << 32) - 1
 
 
 @inner
-def _list(bank: Bank, k: int) -> None:
+def _tag(bank: Bank, k: int) -> None:
     skeleton = bank.skeletons[k]
     bank.found.current = False
     skeleton.factor = skeleton.volume * skeleton.rarity
@@ -31,7 +31,7 @@ def renew_cost(bank: Bank, k: int) -> None:
     """Renew skeleton k's prior from its recent traffic. A silent one keeps that of one reading."""
     skeleton = bank.skeletons[k]
     skeleton.rarity = (skeleton.traffic + 1.0) ** (-2.0 / (TAILS + bank.head.features))
-    _list(bank, k)
+    _tag(bank, k)
 
 
 @inner
@@ -116,4 +116,4 @@ def rebuild(bank: Bank) -> None:
     """Derive all that scoring reads from a state that was just loaded, and change none of it."""
     for k in range(1, bank.head.used):
         _enter_sieve(bank, k)
-        _list(bank, k)
+        _tag(bank, k)

@@ -96,7 +96,7 @@ def _complete(bank: Bank, k: int) -> float:
 
 
 @inner
-def carry(m: float, present: int, features: int) -> float:
+def at_equal_tail(m: float, present: int, features: int) -> float:
     """A χ² of `present` degrees, at equal tail probability in `features` (Wilson-Hilferty)."""
     few, all_ = 2.0 / (9.0 * present), 2.0 / (9.0 * features)
     normal = ((m / present) ** (1.0 / 3.0) - 1.0 + few) / np.sqrt(few)
@@ -135,7 +135,7 @@ def measure_within(bank: Bank, k: int, limit: float) -> tuple[float, float]:
     log_determinant = _complete(bank, k)
     m = _project(bank, k, np.inf)
     reach = np.exp(((TAILS + present) * np.log(TAILS + m) + log_determinant) / (TAILS + features))
-    return carry(m, present, features - _missing_constants(bank, k)), reach
+    return at_equal_tail(m, present, features - _missing_constants(bank, k)), reach
 
 
 @inner

@@ -38,7 +38,7 @@ def fit_one(bank: Bank, k: int, rows: np.ndarray) -> None:
     fit_all(bank, np.ascontiguousarray(rows), np.full(len(rows), k), np.array([k]), seeding=False)
 
 
-def fit_to_look(bank: Bank, rows: np.ndarray) -> None:
+def fit_spare_for_query(bank: Bank, rows: np.ndarray) -> None:
     """Fit the spare skeleton to answer a question, which must change nothing, not even a count."""
     head = bank.arrays["head"].copy()
     fit_one(bank, NONE, rows)

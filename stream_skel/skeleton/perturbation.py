@@ -15,8 +15,6 @@ from stream_skel.skeleton.shrinkage import prior_weight, set_target
 from stream_skel.skeleton.tuning import STEP_READINGS, TUNING
 from stream_skel.skeleton.wide_scoring import is_wide
 
-MEMORY = TUNING.memory
-
 
 @inner
 def _add_to_covariance(bank: Bank, k: int, weight: float) -> None:
@@ -64,7 +62,7 @@ def absorb(bank: Bank, k: int, weight: float, pace: float) -> None:
         store(bank.means, (k, block), load(bank.means, (k, block)) + load(e, (block,)) * pace)
     for i in range(bank.head.features):
         bank.sieve_means[i, k] = bank.means[k, i]
-    skeleton.count = min(skeleton.count + weight, MEMORY)
+    skeleton.count = min(skeleton.count + weight, TUNING.memory)
     skeleton.pending += weight
 
 

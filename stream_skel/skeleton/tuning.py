@@ -25,7 +25,8 @@ class Tuning(NamedTuple):
     A narrow skeleton, which has more to learn, takes at least `prior_per_feature` a feature."""
     prior_per_feature: float = 0.5
     printed_prior: float = 0.01
-    """The same as the paper prints it: none, but for what keeps one reading's skeleton defined."""
+    """The family's worth under the paper's rotation: none, but to keep one reading's skeleton
+    defined."""
     pooled_prior: float = 8.0
     """How many times more the pooled covariance is worth to a family, as it has many more readings
     behind it."""
@@ -36,25 +37,27 @@ class Tuning(NamedTuple):
     """A narrow step costs as much as d readings, so past 16 features more of them may wait."""
     least_step_per_feature: float = 1 / 3
     least_step_per_pair: float = 1 / 160
-    """For the same reason even a young skeleton waits for d/3 readings, and for d²/160."""
+    """A narrow step is costly, so even a young skeleton waits for d/3 readings, and for d²/160."""
     damping: float = 16.0
     """Limits the turn between two axes to 1/8 radian, where (17) would divide by a narrow gap."""
     tolerance: float = 0.03
     """The relative error of a typical distance that a first-order step may leave."""
     youth_tolerance: float = 1 / 32
-    """Times d²/N, what a young skeleton may leave besides: a small part of its sampling error."""
+    """Times d²/N, the further error that a young skeleton may leave: a small part of its sampling
+    error."""
 
     noise_pace: float = 3.0
     """How many times faster than its shape a wide skeleton's level of noise follows the readings.
     Each reading gives that level to a few percent, and a young skeleton's falls quickly."""
     least_distance: float = 1e-3
-    """In d, the least that a reading counts for in that level. A repeated one lies at 0."""
+    """The least distance, over d, that a reading counts for in a wide skeleton's noise. A repeated
+    one lies at 0."""
     spare_probes: int = 8
     """Directions sought beyond `RANK` in a decomposition, so that the last axes converge too."""
     few_holes: float = 0.25
     """Rows with holes, for each complete one, up to which a narrow fit needs just two passes."""
     filling_passes: int = 6
-    """Of expectation-maximisation, where a batch lacks values: enough for a third to be missing."""
+    """Passes of expectation-maximisation where a batch lacks values: enough for a third of them."""
 
     drift_margin: float = 1.5
     """Times the change of shape that sampling gives on average, under which no rotation is told."""

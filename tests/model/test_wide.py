@@ -7,8 +7,8 @@ import pytest
 
 from scripts.benchmark.wide_plant import WidePlant
 from stream_skel import SkelError, SkeletonClassifier, storage
-from stream_skel.policy.fission import two_groups
 from stream_skel.policy.sampling import placed
+from stream_skel.policy.splitting import two_groups
 from stream_skel.skeleton.bank import NONE
 from stream_skel.skeleton.fitting import measured
 from stream_skel.skeleton.tuning import MOST_NARROW

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from stream_skel.policy import evidence, fission, trial
+from stream_skel.policy import evidence, splitting, trial
 from stream_skel.skeleton.bank import NONE, TAILS
 from stream_skel.skeleton.layout import KEPT
 from tests.skeleton import naive
@@ -18,7 +18,7 @@ def test_a_trial_takes_the_readings_that_it_would_win_without_having_seen_them()
     cr["time"], cr["skeleton"] = np.r_[np.arange(1, 21), np.arange(441, 501, 2)], k
     cr["distance"] = (rows**2).sum(1)
     cr["reach"], cr["novelty"] = TAILS + cr["distance"], cr["distance"] / bank.head["threshold"]
-    case = trial.case_of(rows, cr, np.where(np.arange(50) >= 40, 3, 1))
+    case = trial.buffer_of(rows, cr, np.where(np.arange(50) >= 40, 3, 1))
     results = np.zeros(1, trial.CANDIDATE)
     assert evidence.try_cluster(bank, case, 3, results)
     assert (case.roles == trial.MEMBER).tolist() == [False] * 20 + [True] * 30
@@ -41,7 +41,7 @@ def test_noise_in_more_features_than_rows_is_not_two_groups(n, d):
         bank.pooled[:d, :d] = np.eye(d)
     for seed in range(20):
         rows = np.random.default_rng(seed).normal(size=(n, d))
-        assert fission.two_groups(bank, NONE, rows, sides) == 0
+        assert splitting.two_groups(bank, NONE, rows, sides) == 0
 
 
 @pytest.mark.parametrize("d", [1, 2, 12])
@@ -51,8 +51,8 @@ def test_two_groups_are_found_with_their_gap_and_one_is_left_whole(d):
     for seed in range(20):
         rng = np.random.default_rng(seed)
         rows, far = rng.normal(size=(80, d)), rng.random(80) < 0.3
-        assert fission.two_groups(bank, NONE, rows * (1 + seed / 10), sides) == 0
+        assert splitting.two_groups(bank, NONE, rows * (1 + seed / 10), sides) == 0
         rows[far, 0] += 9
         gap = np.linalg.norm(rows[far].mean(0) - rows[~far].mean(0))
-        assert fission.two_groups(bank, NONE, rows, sides) == pytest.approx(gap, rel=1e-3)
+        assert splitting.two_groups(bank, NONE, rows, sides) == pytest.approx(gap, rel=1e-3)
         assert (sides == far).all() or (sides != far).all()

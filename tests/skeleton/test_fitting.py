@@ -77,7 +77,7 @@ def test_distances_are_the_same_by_column_by_row_and_along_the_axes(d):
     expected = [naive.distance(x, rows.mean(0), shape) for x in rows]
     holed = rows.copy()
     holed[33, -1] = np.nan
-    case = trial.case_of(holed, np.zeros(70, KEPT), np.zeros(70, np.int64))
+    case = trial.buffer_of(holed, np.zeros(70, KEPT), np.zeros(70, np.int64))
     measure_columns(bank, k, case.columns, case.distances)
     by_column = np.where(np.arange(70) == 33, np.nan, expected)
     assert case.distances[:70] == pytest.approx(by_column, rel=1e-3, abs=1e-5, nan_ok=True)

@@ -3,9 +3,10 @@ import numpy as np
 import pytest
 
 from stream_skel import SkeletonClassifier
-from stream_skel.skeleton import narrow, perturbation
+from stream_skel.skeleton import narrow
 from stream_skel.skeleton.fitting import fit_all, measured
 from stream_skel.skeleton.slots import add_skeleton
+from stream_skel.skeleton.tuning import TUNING
 from tests.skeleton import naive
 from tests.skeleton.banks import FLOOR, covariance_with, empty_bank, learn, plant, some_covariance
 
@@ -40,7 +41,7 @@ def test_scores_stay_within_3_percent_of_an_exact_decomposition(d, spectrum):
     k = plant(bank, np.zeros(d), covariance + FLOOR * np.eye(d))
     rows = readings(covariance, 100_000, rng)
     learn(bank, k, rows)
-    mean, exact = naive.fading_covariance(rows[-30_000:], np.zeros(d), perturbation.MEMORY)
+    mean, exact = naive.fading_covariance(rows[-30_000:], np.zeros(d), TUNING.memory)
     assert bank.covariances[k, :d, :d] == pytest.approx(exact, abs=1e-4)
     assert score_error(bank, k, mean, exact, readings(covariance, 2000, rng)) < 0.03
     assert bank.axes[k, :d, :d].T @ bank.axes[k, :d, :d] == pytest.approx(np.eye(d), abs=1e-9)

@@ -9,7 +9,7 @@ import numpy as np
 from stream_skel.jit.compiling import inner, kernel
 from stream_skel.policy.kept import recall
 from stream_skel.policy.tuning import TUNING
-from stream_skel.skeleton.anchors import lend_shape
+from stream_skel.skeleton.anchors import score_spare_by_anchor
 from stream_skel.skeleton.bank import NONE, RECENT, Bank
 from stream_skel.skeleton.disturbance import measure, set_reading
 
@@ -82,7 +82,7 @@ def two_groups(bank: Bank, k: int, rows: np.ndarray, sides: np.ndarray) -> float
             if not np.isnan(rows[j, i]):
                 present += 1.0
                 bank.means[NONE, i] += (rows[j, i] - bank.means[NONE, i]) / present
-    lend_shape(bank, k)
+    score_spare_by_anchor(bank, k)
     farthest = -1.0
     for j in range(n):
         set_reading(bank, rows[j])
@@ -121,7 +121,7 @@ def _mark_leavers(bank: Bank, k: int, rows: np.ndarray, sides: np.ndarray) -> No
 
 
 @kernel
-def find_fission(bank: Bank, rows: np.ndarray, sides: np.ndarray) -> tuple[int, int]:
+def find_split(bank: Bank, rows: np.ndarray, sides: np.ndarray) -> tuple[int, int]:
     """A known skeleton that has come apart, or NONE, and how many recent readings show it.
 
     Those are left in `rows`, newest first, and `sides` is true for the group that has left.
