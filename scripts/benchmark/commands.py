@@ -6,7 +6,7 @@ import sys
 from argparse import Namespace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 import numpy as np
 import pyarrow
@@ -31,13 +31,17 @@ class Cost(NamedTuple):
     megabytes: float
 
 
-def _cost(folder: str, words: list[str], tries: int, **environment: str) -> Cost:
+def cost_of(
+    folder: str, words: list[str], tries: int, stdin: IO[str] | None = None, **environment: str
+) -> Cost:
     """The cheapest of some runs of Python with these arguments."""
     command = [sys.executable, _HERE / "process.py", sys.executable, *words]
     environment = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"} | environment
     costs = []
     for _ in range(tries):
-        done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+        done = subprocess.run(
+            command, stdin=stdin, cwd=folder, env=environment, capture_output=True, text=True
+        )
         if done.returncode:
             sys.exit(f"{' '.join(words)} failed:\n{done.stderr}")
         costs.append(Cost(*map(float, done.stdout.split())))
@@ -45,7 +49,7 @@ def _cost(folder: str, words: list[str], tries: int, **environment: str) -> Cost
 
 
 def _skel(folder: str, line: str, tries: int = 1, **environment: str) -> Cost:
-    return _cost(folder, ["-m", "stream_skel", *line.split()], tries, **environment)
+    return cost_of(folder, ["-m", "stream_skel", *line.split()], tries, **environment)
 
 
 def _write(path: Path, data: Labelled, sources: int = 0) -> None:
@@ -69,7 +73,7 @@ def run(args: Namespace) -> None:
         bootstrap = _skel(folder, "bootstrap seeds.csv -o fleet.skel --label label --by pump")
         peer = [str(_HERE / "river_run.py"), "one.csv", *data.features]
         tries = 3 if args.size >= 1 else 1
-        river = _cost(folder, peer, tries)
+        river = cost_of(folder, peer, tries)
         one = _skel(folder, "run one.csv --model one.skel --label label", tries)
         unlabelled = _skel(folder, "run one.csv --model one.skel", tries)
         fleet = _skel(folder, "run fleet.csv --model fleet.skel --label label", tries)

@@ -31,7 +31,7 @@ from kafka import KafkaConsumer, KafkaProducer, TopicPartition
 from river import forest
 
 from scripts.local.broker import Broker, missing_tools
-from scripts.trials.rig import STREAM_SKEL, Input, Rig
+from scripts.trials.rig import STREAM_SKEL, Input, Process, Rig
 from stream_skel import simulation
 from stream_skel.kafka.client import Client
 from stream_skel.pipeline.monitor import Monitor
@@ -116,7 +116,7 @@ def _avro(readings: list[Reading], registry: Any) -> list[Input]:
     return [(0, b"pump-1", framed(reading)) for reading in readings]
 
 
-def _serve(
+def time_a_backlog(
     rig: Rig,
     warm: list[Input],
     timed: list[Input],
@@ -171,7 +171,7 @@ def amf_loop(brokers: str, topic: str, count: int) -> float:
         def work(records: list[Any]) -> None:
             for record in records:
                 reading = json.loads(record.value)
-                label, _ = reading.pop("label"), reading.pop("pump")
+                label, *_ = reading.pop("label"), reading.pop("pump"), reading.pop("time", None)
                 decision = {"label": model.predict_one(reading), "offset": record.offset}
                 model.learn_one(reading, label)
                 producer.send(f"{topic}.decisions", json.dumps(decision).encode(), record.key)
@@ -180,21 +180,19 @@ def amf_loop(brokers: str, topic: str, count: int) -> float:
         return _plain_loop(brokers, topic, count, work)
 
 
-def _peer(loop: Callable[[str, str, int], float], rig: Rig, count: int) -> float:
+def peer(loop: Callable[[str, str, int], float], rig: Rig, count: int) -> float:
     """A peer's rate, in a process of its own like the worker's."""
     with multiprocessing.get_context("spawn").Pool(1) as pool:
         return pool.apply(loop, (rig.cluster.brokers, rig.topics.readings, count))
 
 
-def _latencies(
-    rig: Rig, warm: list[Input], messages: list[Input], rate: float, seconds: float
+def latencies(
+    rig: Rig, worker: Process, messages: list[Input], rate: float, seconds: float
 ) -> np.ndarray:
     """For each reading, the seconds from when it was due until read_committed readers could see
     its decision. The feeder's own delays count, so that a stall cannot hide."""
-    worker = rig.serve()
-    rig.publish(warm)
-    rig.drain(worker)
     place, count = TopicPartition(rig.topics.decisions, 0), int(rate * seconds)
+    first = rig.reader.high_water(place)
     seen: list[tuple[float, int]] = []
     done = threading.Event()
 
@@ -218,9 +216,9 @@ def _latencies(
     worker.wait_for(lambda: seen[-1][1] >= last - 1, "the last decision")
     done.set()
     watcher.join()
-    offsets = [record.offset for record in rig.reader.read(place, 0, last)]
+    offsets = [record.offset for record in rig.reader.read(place, first, last)]
     times, ends = np.array(seen).T
-    visible = times[np.searchsorted(ends, offsets[len(warm) :], side="right")]
+    visible = times[np.searchsorted(ends, offsets, side="right")]
     return visible - (started + np.arange(count) / rate)
 
 
@@ -251,34 +249,36 @@ def measure(
     with registry_server() as registry, Rig(broker, folder, model) as rig:
         options = ("--schema-registry", registry.url)
         avro = _avro(readings, registry)
-        avro_cpu, _ = _serve(rig, warm + avro[:1], avro, *options)
+        avro_cpu, _ = time_a_backlog(rig, warm + avro[:1], avro, *options)
         rig.discard()
     singles = _messages(readings)
     arrays = _messages(readings[at : at + ARRAY] for at in range(0, count, ARRAY))
     del readings, avro
     gc.freeze()  # or a collection would stall the feeder
     with Rig(broker, folder, model) as rig:
-        cpu, clock = _serve(rig, warm, singles)
+        cpu, clock = time_a_backlog(rig, warm, singles)
         started = time.perf_counter()
         rig.monitors()
         restore = time.perf_counter() - started
-        amf = _peer(amf_loop, rig, min(count, AMF_READINGS))
+        amf = peer(amf_loop, rig, min(count, AMF_READINGS))
         rig.discard()
     with Rig(broker, folder, model) as rig:
-        alerting_cpu, _ = _serve(rig, warm, singles, "--decisions", "alerting")
+        alerting_cpu, _ = time_a_backlog(rig, warm, singles, "--decisions", "alerting")
         share = len(rig.read(rig.topics.decisions)) / (len(warm) + count)
-        idle = _peer(consume_only, rig, count)
+        idle = peer(consume_only, rig, count)
         rig.discard()
     with Rig(broker, folder, model) as rig:
-        arrays_cpu = _serve(rig, warm, arrays * ARRAY_LAPS)[0] / ARRAY_LAPS
+        arrays_cpu = time_a_backlog(rig, warm, arrays * ARRAY_LAPS)[0] / ARRAY_LAPS
         rig.discard()
     with Rig(broker, folder, model, partitions=2) as rig:
         rig.give_homes({f"pump-{n + 1}": 1 for n in range(sources)})
-        moved_cpu, _ = _serve(rig, warm, singles)
+        moved_cpu, _ = time_a_backlog(rig, warm, singles)
         rig.discard()
     with Rig(broker, folder, model) as rig:
-        latencies = _latencies(rig, warm, singles, count / clock / 2, latency_seconds)
-        p50, p99 = np.percentile(latencies, [50, 99])
+        rig.publish(warm)
+        rig.drain(worker := rig.serve())
+        waits = latencies(rig, worker, singles, count / clock / 2, latency_seconds)
+        p50, p99 = np.percentile(waits, [50, 99])
         rig.discard()
     gc.unfreeze()
     around_amf = "a plain loop around AMF"
@@ -299,7 +299,7 @@ def weigh_private_parts(broker: str, folder: Path, data: Path | None, count: int
     for without in ("nothing", "fetching", "appending"):
         program = (sys.executable, "-m", "scripts.benchmark.serve_plainly", without)
         with Rig(broker, folder, model) as rig:
-            cpu, _ = _serve(rig, warm, singles, program=program)
+            cpu, _ = time_a_backlog(rig, warm, singles, program=program)
             rig.discard()
         print(f"Without {without}: {count / cpu:,.0f} readings a CPU second", flush=True)
 

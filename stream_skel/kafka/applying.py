@@ -60,9 +60,9 @@ def _give_a_home(assignment: Assignment, received: Received) -> None:
     seeded = any(p.seed and command.source in p.seed.sources for p in assignment.active.values())
     if command.source and (seeded or (isinstance(command, Rebaseline) and command.readings)):
         preferred[command.source] = hashed_home(command.source, assignment.servable)
-    elif (alert := getattr(command, "id", None)) and (unplaced := assignment.unplaced()):
+    elif (alert := getattr(command, "id", None)) and (unheard := assignment.unheard()):
         preferred = {
-            each.source: 0 for each in unplaced.apply(ShowAlert(alert)).alerts if each.source
+            each.source: 0 for each in unheard.apply(ShowAlert(alert)).alerts if each.source
         }
     homes.claim(preferred, assignment.servable)
     assignment.take_seed_sources()

@@ -109,7 +109,7 @@ class Assignment:
                 }
                 self.homes.claim(homes, self.servable)
 
-    def unplaced(self) -> Monitor | None:
+    def unheard(self) -> Monitor | None:
         """The seed's sources that have sent nothing. The first partition answers for them."""
         first = self.active.get(0)
         return first.from_seed(lambda source: self.homes.get(source) is None) if first else None

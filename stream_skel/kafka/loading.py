@@ -101,7 +101,7 @@ class Replay:
         self._partition.cursor = now
 
 
-def _unmet_in_format_1(parts: dict[str, bytes], number: int) -> list[str]:
+def _unheard_in_format_1(parts: dict[str, bytes], number: int) -> list[str]:
     """Format 1 kept the seed's sources among the others. Each knew which partition had met it."""
     named = [key for key in parts if is_source_part(key) and key != part_key(None)]
     return [key for key in named if storage.decode(parts[key], key).get("owner") != number]
@@ -131,8 +131,8 @@ def load(
     own = {name: data for name, data in parts.items() if not name.startswith(SEED_PART)}
     monitor = Monitor(own, id_prefix(locator.number, by=part_key(None) not in own))
     kept = {n.removeprefix(SEED_PART): data for n, data in parts.items() if n not in own}
-    unmet = _unmet_in_format_1(own, locator.number) if format_1 else []
-    if unmet:
+    unheard = _unheard_in_format_1(own, locator.number) if format_1 else []
+    if unheard:
         kept = monitor.parts()
     if seed is None and SETTINGS_PART in kept:
         seed = Seed(kept, origin.digest)
@@ -145,7 +145,7 @@ def load(
     )  # fmt: skip
     _take_as_saved(monitor)
     Replay(locator, partition, moves, {part.name: part.through for part, _ in stored}).run()
-    for key in unmet:
+    for key in unheard:
         if key in kept and monitor.part(key) == kept[key]:  # the replay has not met it either
             monitor.put_part(key, None)
     _take_as_saved(monitor)

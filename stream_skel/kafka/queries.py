@@ -41,11 +41,11 @@ def _ask(monitor: Monitor, number: int | None, query: Query) -> Result:
     return result
 
 
-def answer(partitions: Iterable[Partition], unmet: Monitor | None, query: Query) -> Result:
-    """`unmet` holds the seed's sources that no partition has met."""
+def answer(partitions: Iterable[Partition], unheard: Monitor | None, query: Query) -> Result:
+    """`unheard` holds the seed's sources that have sent nothing."""
     results = [_ask(partition.monitor, partition.number, query) for partition in partitions]
-    if unmet is not None:
-        result = _ask(unmet, None, query)
+    if unheard is not None:
+        result = _ask(unheard, None, query)
         outdated: dict[str, Any] = {"settings": None, "library": None, "seen": None}
         results.append(replace(result, **outdated, faults=[], answers=[], effects=[]))
     return merge(results)
@@ -76,7 +76,7 @@ class Responder:
     def respond(
         self,
         partitions: Collection[Partition],
-        unmet: Callable[[], Monitor | None],
+        unheard: Callable[[], Monitor | None],
         ends: Mapping[TopicPartition, int],
     ) -> None:
         end, replies = ends[self._queries], TopicPartition(self._client.topics.replies, 0)
@@ -85,7 +85,7 @@ class Responder:
             # Whoever may ask need not be one who may change anything.
             if partitions and received.envelope and isinstance(received.envelope.command, Query):
                 try:
-                    result = answer(partitions, unmet(), received.envelope.command)
+                    result = answer(partitions, unheard(), received.envelope.command)
                 except Exception as error:  # a query changes nothing, so the readings can go on
                     log.error(f"A query failed: {error!r}")
                     result = Result(error=f"A worker could not answer: {error!r}.")

@@ -90,7 +90,7 @@ class Remote:
             if self._copy is None or not self._copy.is_current(client, count):
                 self._copy = None  # first, so that two are never in memory
                 self._copy = self.copy()
-            return queries.answer(self._copy.partitions, self._copy.unmet, query)
+            return queries.answer(self._copy.partitions, self._copy.unheard, query)
 
     def _ask_workers(self, client: Client, query: Query, count: int) -> Result | None:
         asked, answered = self._topics.queries, TopicPartition(self._topics.replies, 0)

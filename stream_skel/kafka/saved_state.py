@@ -72,19 +72,16 @@ class SavedState:
         return list(map(client.committed, places)) == self._committed
 
     @functools.cached_property
-    def unmet(self) -> Monitor | None:
-        """The seed's sources that no partition has met."""
+    def unheard(self) -> Monitor | None:
+        """The seed's sources that have sent nothing."""
         partitions = self.partitions
         return partitions[0].from_seed(lambda s: not any(each.has_met(s) for each in partitions))
 
     def joined(self) -> Monitor:
-        """The whole service as one model.
-
-        Without `by`, that is the busiest partition's, with the known classes of all the others.
-        """
+        """The whole service as one model. Without `by`, that is the busiest partition's."""
         monitors = [partition.monitor for partition in self.partitions]
         joined = joining.join(monitors)
-        if self.unmet is not None:
-            for key in map(part_key, self.unmet.fleet.names()):
-                joined.put_part(key, self.unmet.part(key))
+        if self.unheard is not None:
+            for key in map(part_key, self.unheard.fleet.names()):
+                joined.put_part(key, self.unheard.part(key))
         return joined

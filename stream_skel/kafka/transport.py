@@ -124,7 +124,7 @@ class KafkaTransport:
                 self._restore(number)
         assignment.commit()
         if self._refreshed:  # only now, so that no reply tells of what is not committed
-            self._responder.respond(assignment.active.values(), assignment.unplaced, self._ends)
+            self._responder.respond(assignment.active.values(), assignment.unheard, self._ends)
         whole = assignment.active.keys() == assignment.assigned and not assignment.stalled
         self.progress.metrics.beat(ready=whole)
         if self._recount.due():

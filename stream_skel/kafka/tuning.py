@@ -17,7 +17,7 @@ class Pace:
     registry_seconds: float = 2.0
     """Between tries to reach a schema registry that is down."""
     recount_seconds: float = 5.0
-    """Between the worker's own looks for added partitions. The group's client gets so long too."""
+    """Between looks for added partitions, and how long the group then gets to take them on."""
     joining_seconds: float = 60.0
     """A rebalance that takes longer is given up, and begun again with a new client."""
     collection_seconds: float = 10.0
