@@ -79,13 +79,18 @@ def late(function: F) -> F:
     return interpreted(cast(F, functools.wraps(function)(lambda *args: compiled(*args))))
 
 
-def inner(function: F) -> F:
+def inner(function: F, *, inline: bool = False) -> F:
     """Compile a function that only kernels call and that allocates nothing.
 
     It needs no entry from Python and no reference counts, so it compiles and runs faster. Its
     machine code is cached as a part of each kernel that calls it. One that takes a named tuple is
     always inlined, since a call would copy the address, shape and strides of each array in it.
     """
-    hints = function.__annotations__.values()
-    options = {"forceinline": any(hasattr(hint, "_fields") for hint in hints), "_nrt": False}
+    inline |= any(hasattr(hint, "_fields") for hint in function.__annotations__.values())
+    options = {"forceinline": inline, "_nrt": False}
     return _compile(function, no_cpython_wrapper=True, pipeline_class=InnerCompiler, **options)
+
+
+def inlined(function: F) -> F:
+    """An `inner` function that each reading calls so often that the calls themselves count."""
+    return inner(function, inline=True)

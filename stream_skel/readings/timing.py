@@ -12,6 +12,7 @@ from stream_skel.readings.times import DAY, NO_TIME, NUMERIC_DATE, DateOrder, Ti
 from stream_skel.readings.zones import OFFSET_IN_NAME, split_zone
 
 _TIME_OF_DAY = re.compile(r"\d\d?:\d\d(:\d\d([.,]\d+)?)?( ?[AP]M)?", re.IGNORECASE)
+_ABBREVIATION = re.compile(r"[A-Z]{3}")
 
 
 class Timing(NamedTuple):
@@ -28,7 +29,8 @@ class _AmbiguousTimesError(Exception):
 
 def _date_order(field: Survey) -> DateOrder | None:
     """The order under which most dates exist, and then the one that puts them closest together."""
-    matches = (NUMERIC_DATE.fullmatch(split_zone(word)[0]) for word in field.words)
+    words = (word for word in field.words if not word[:4].isdigit())  # a year first leaves no doubt
+    matches = (NUMERIC_DATE.fullmatch(split_zone(word)[0]) for word in words)
     dates = [match for match in matches if match and len(match[1]) < 4]
     if not dates:
         return None
@@ -58,7 +60,7 @@ def _format(field: Survey, given: TimeFormat) -> TimeFormat:
     zone = given.zone or (offset[1] if offset else None)
     order = given.date_order or _date_order(field)
     form = TimeFormat(order, zone, bool(spreadsheet), roles.is_compact_date(field.numbers))
-    for word in field.words:
+    for word in filter(_ABBREVIATION.search, field.words):
         clock, written = split_zone(word)
         if written and written.isalpha() and form.read(word) == NO_TIME != form.read(clock):
             raise _AmbiguousTimesError(

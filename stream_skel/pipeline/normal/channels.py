@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stream_skel.jit.compiling import inner
+from stream_skel.jit.compiling import inlined, inner
 from stream_skel.pipeline.normal.tuning import (
     CHANNELS,
     OF_JUMP,
@@ -28,7 +28,7 @@ def limit(channels: np.ndarray, allowed: np.ndarray, c: int, side: float) -> flo
     return max(channels[c].below, allowed[c, 0])
 
 
-@inner
+@inlined
 def _smooth(
     given: float, c: int, sensor: Record, channels: np.ndarray, allowed: np.ndarray
 ) -> None:
@@ -53,7 +53,7 @@ def _smooth(
     channel.value, channel.departure = channel.middle + offset, np.copysign(size, offset)
 
 
-@inner
+@inlined
 def measure(
     views: np.ndarray, sensor: Record, channels: np.ndarray, allowed: np.ndarray, is_apart: bool
 ) -> None:

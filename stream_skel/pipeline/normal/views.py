@@ -12,7 +12,7 @@ unrest    the square of its steps, switches included, which tells how often it c
 
 import numpy as np
 
-from stream_skel.jit.compiling import inner
+from stream_skel.jit.compiling import inlined, inner
 from stream_skel.pipeline.normal.tuning import (
     CLOCK,
     JUMP,
@@ -39,7 +39,7 @@ def usual_jump(sensor: Record) -> float:
     return sensor.jitter * max(sensor.steps / sensor.usual_steps / TUNING.volatile, 1.0)
 
 
-@inner
+@inlined
 def _jump(sensor: Record) -> float:
     if sensor.leap:
         side = np.sign(sensor.leap)
@@ -53,7 +53,7 @@ def _jump(sensor: Record) -> float:
     return (sensor.own - sensor.baseline) / usual_jump(sensor)
 
 
-@inner
+@inlined
 def look(sensor: Record, jitter: float, by_clock: float, views: np.ndarray) -> None:
     """Fill in `views`. `jitter` is that of the present way of running; `by_clock` may be NaN."""
     level, width = sensor.placed, sensor.high - sensor.low
