@@ -37,10 +37,9 @@ def unsaid(ask: Ask, command: commands.Command) -> list[commands.Effect]:
         ]
         own = {(a.source, subject) for a in together for subject in (a.id, a.label)}
         return [effect for effect in effects if (effect.source, effect.subject) not in own]
-    if isinstance(command, commands.Undo):
-        sources = {effect.source for effect in effects if effect.is_direct}
-        effects = [effect for effect in effects if effect.source not in sources]
-    return effects if len(effects) > 1 else []
+    alerts_answered = {effect.subject for effect in effects if effect.is_direct}
+    is_local = len(alerts_answered) <= 1 and len({effect.source for effect in effects}) <= 1
+    return [] if len(effects) <= 1 or (is_local and isinstance(command, commands.Undo)) else effects
 
 
 def on_alert(id: str, form: Mapping[str, str]) -> Action | None:

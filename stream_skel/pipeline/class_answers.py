@@ -17,11 +17,11 @@ from stream_skel.errors import SkelError
 from stream_skel.model import SkeletonClassifier
 from stream_skel.model.inputs import plain
 from stream_skel.model.records import ClassInfo, Label
+from stream_skel.pipeline.library.answers import MAX_ANSWERS
 from stream_skel.pipeline.library.faults import Library
 
-_LATEST = 32  # readings that `close` calls normal
-_VERY_LATEST = 7  # of them, which show whether a fault has only just ended
-_REMEMBERED = 128  # requests that can be taken back, as many as the model's merges
+_LATEST = 32  # how many of the latest readings `close` calls normal
+_VERY_LATEST = 7  # so many readings show whether a fault has only just ended
 _NUMBERED = re.compile(r"(new|class)-(p\d+-)?\d+")
 
 Verb = Literal["name", "normal", "accept", "rename", "merge", "flag", "unflag", "dismiss"]
@@ -67,11 +67,16 @@ class _Step(msgspec.Struct, array_like=True):
 
     verb: Verb
     keys: list[Label]
+    """The names that the class may have, the present one last."""
     names: list[Label]
+    """The names that it is to get, or those of the class that it is to join."""
     answer: str = ""
+    """Empty for a step that no request asked for, and that follows from the library."""
 
 
 class _Done(msgspec.Struct, array_like=True):
+    """What a step did to the model, so that it can be wound back."""
+
     step: _Step
     how: Literal["nothing", "joined", "renamed", "flagged"] = "nothing"
     """An accept and a merge are both `joined`, which the model itself can take back."""
@@ -86,7 +91,9 @@ class ClassAnswers:
         self.requests: list[Request] = []
         self._done: list[_Done] = []
         self._latest: list[Label | None] = []
+        """The classes of the latest readings."""
         self._by_sensors: list[Label] = []
+        """Those of `known_by_sensors` whose requests are gone."""
 
     def follow(self, labels: np.ndarray) -> None:
         self._latest = (self._latest + labels[-_LATEST:].tolist())[-_LATEST:]
@@ -116,16 +123,23 @@ class ClassAnswers:
             if request.brought:
                 _settle_dismissal(model, request)
         self._done += [_try(model, step) for step in steps[kept:]]
-        # A class that labels taught has no request, and follows its fault all the same.
+        self._follow_faults(model, library)
+        for request in self.requests[:-MAX_ANSWERS]:  # these become final
+            self._by_sensors += self._founded_by_sensors([request])
+            if request.stands and request.verb != "dismiss":
+                del self._done[0]
+        del self.requests[:-MAX_ANSWERS]
+        self._by_sensors = [key for key in self._by_sensors if model.class_name(key) is not None]
+
+    def _follow_faults(self, model: SkeletonClassifier, library: Library) -> None:
+        """A fault's class is renamed, merged or made healthy with it, whatever made that class."""
         for old, new in library.aliases.items():
             if model.class_name(old, proposed=False, alerting=True) == old:
                 verb: Verb = "rename" if model.class_name(new) in (None, old) else "merge"
                 self._done.append(_try(model, _Step(verb, [old], [new])))
-        for request in self.requests[:-_REMEMBERED]:
-            self._by_sensors += self._founded_by_sensors([request])
-            self._done = self._done[request.stands and request.verb != "dismiss" :]
-        self.requests = self.requests[-_REMEMBERED:]
-        self._by_sensors = [key for key in self._by_sensors if model.class_name(key) is not None]
+        for name in sorted(library.healthy, key=str):
+            if model.class_name(name, proposed=False, alerting=True) is not None:
+                self._done.append(_try(model, _Step("unflag", [name], [])))
 
     def that_joined(self, model: SkeletonClassifier, name: Label) -> list[str]:
         """The answers that merged away this very name, or else all that made its class."""
@@ -143,7 +157,8 @@ class ClassAnswers:
 
     def that_asked(self, model: SkeletonClassifier, verb: Verb, name: Label) -> list[str]:
         own = (done for done in self._done if done.step.verb == verb and done.how != "nothing")
-        return [done.step.answer for done in own if model.class_name(done.was) == name]
+        ids = [done.step.answer for done in own if model.class_name(done.was) == name]
+        return list(filter(None, ids))
 
     def _founded_by_sensors(self, requests: list[Request]) -> list[Label]:
         founders = {done.was for done in self._done if done.how == "joined" and done.added}
@@ -184,7 +199,7 @@ class ClassAnswers:
 
 
 def _from_format_2(state: list[Any], model: SkeletonClassifier) -> list[Any]:
-    """It kept the proposals that each alert's answer had merged or accepted."""
+    """Format 2 kept the proposals that each alert's answer had merged or accepted."""
     done, requests = [], []
     for alert, merged, accepted in state[0]:
         for key in [accepted, *merged]:

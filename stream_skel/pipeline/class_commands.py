@@ -8,7 +8,7 @@ from stream_skel.model.inputs import plain
 from stream_skel.model.records import Label
 from stream_skel.pipeline import class_answers, events
 from stream_skel.pipeline import commands as c
-from stream_skel.pipeline.alerts import answering, library_commands, replies
+from stream_skel.pipeline.alerts import answering, library_commands
 from stream_skel.pipeline.alerts.finding import fault_name, is_fault, is_healthy
 from stream_skel.pipeline.alerts.history import Entry
 from stream_skel.pipeline.chain import Chain
@@ -64,9 +64,10 @@ class _Class:
         self.is_proposal = chain.classifier.is_proposal(typed)
         self.is_healthy = own is not None and chain.classifier.alerting_class(typed) is None
         self.is_fault = not (self.is_healthy or self.is_proposal or is_numbered(self.name))
-        if self.answers.was_merged_away(self.model, typed) and isinstance(command, c.Rename):
+        is_named_anew = isinstance(command, c.Accept | c.Rename | c.Merge)
+        if is_named_anew and self.answers.was_merged_away(self.model, typed):
             raise SkelError(
-                f"{typed!r} has been merged into {self.name!r}. Rename that, or take back the "
+                f"{typed!r} has been merged into {self.name!r}. Change that, or take back the "
                 "merge with `forget`."
             )
 
@@ -119,9 +120,13 @@ class _Class:
         told = self.event("flagged", f"class {self.typed!r} now alerts")
         if not on:
             told = self.event("unflagged", f"class {self.typed!r} no longer alerts")
-        earlier = self.answers.that_asked(self.model, "unflag" if on else "flag", self.name)
         if on != self.is_healthy:
             return c.Result(events=[told])
+        earlier = self.answers.that_asked(self.model, "unflag" if on else "flag", self.name)
+        for said in library.answers.standing() if on else ():
+            its_class = self.model.class_name(library.current(said.name))
+            if said.kind == "healthy" and its_class == self.name:
+                earlier.append(said.id)
         if earlier and earlier[-1] in library.answers:
             return answering.undo(self.fleet, self.command, earlier[-1:], [told])
         if on or not self.is_fault:
@@ -133,9 +138,7 @@ class _Class:
     def forget(self) -> c.Result:
         """Take back what was said on this source to make the class."""
         fleet, library, users = self.fleet, self.fleet.library, self._users()
-        for chain in users:
-            for entry in chain.alerts.ledger.entries():
-                replies.enlist(fleet.changing_chain(chain), entry)
+        answering.enlist(fleet, users)
         answering.follow(fleet, users)
         told = self.event("forgotten", f"class {self.typed!r} forgotten")
         merges = [said for said in library.answers.standing() if said.kind == "merge"]
@@ -146,7 +149,8 @@ class _Class:
             here = {chain.name for chain in users}
             merges = [said for said in merges if library.current(said.into) == self.name]
             for said in [*library_commands.naming(fleet, self.name), *merges]:
-                ids += [said.id] * (not here.isdisjoint([*said.sources, *said.alerts.values()]))
+                if not here.isdisjoint([*said.sources, *said.alerts.values()]):
+                    ids.append(said.id)
         ids = [id for id in dict.fromkeys(ids) if id in library.answers]
         if not ids and self.model.class_name(self.typed) is None:
             raise SkelError(
@@ -156,11 +160,14 @@ class _Class:
         return answering.undo(fleet, self.command, ids or self._forget_unlisted(), [told])
 
     def _forget_unlisted(self) -> list[str]:
-        """An accept or a merge from before the list. Gives the answers that came of it."""
+        """Forget an accept or merge that a file of format 1 or 2 brought, and so is on no list.
+
+        Gives the listed answers that came of it.
+        """
         self.model.forget(self.typed)
         ids, source = [], self.chain.name
         for said in library_commands.naming(self.fleet, self.name):
-            if source is None or any(f"/{source}/" in f"/{e.alert}" for e in said.examples):
+            if source is None or all(f"/{source}/" in f"/{e.alert}" for e in said.examples):
                 ids.append(said.id)
         for chain in self._users():
             ledger = self.fleet.changing_chain(chain).alerts.ledger
@@ -173,7 +180,7 @@ class _Class:
         return answering.users(self.fleet, self.chain)
 
     def _alerts(self) -> list[tuple[Chain, Entry]]:
-        """Those whose commonest class it is, oldest first."""
+        """The alerts whose commonest class it is, oldest first."""
         return [
             (chain, entry)
             for chain in self._users()
@@ -182,6 +189,7 @@ class _Class:
         ]
 
     def give(self, kind: Kind, verb: Verb, told: Event, name: Label | None = None) -> c.Result:
+        """Give an answer of this `kind`, which asks the classifier to do `verb` to the class."""
         fleet, chain = self.fleet, self.chain
         about = [str(each) for each in (self.typed, self.name, name) if each is not None]
         said = answering.say(

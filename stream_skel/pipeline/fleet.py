@@ -174,9 +174,14 @@ class Fleet:
         shared = self.shared
         return [shared] if shared is not None and (shared.judged or shared.lights) else []
 
-    def owned(self) -> Iterator[Chain]:
-        """Every chain that may have alerts: the sources', the shared model's, the watched ones'."""
-        yield from map(self.__getitem__, self.names())
+    def owned(self, mentioning: str = "") -> Iterator[Chain]:
+        """Every chain that may have alerts: the sources', the shared model's, the watched ones'.
+
+        A source whose saved part lacks the text `mentioning` is left out, and so is not decoded.
+        """
+        for name in self.names():
+            if (part := self._parts[name]) is None or mentioning.encode() in part:
+                yield self[name]
         if self.shared is not None and hasattr(self.shared.classifier, "model"):
             yield from self.shared.chains()
 
@@ -240,14 +245,14 @@ class Fleet:
         self.changed |= keys
         self.urgent |= keys
 
-    def library_changed(self) -> None:
+    def library_changed(self, faults_too: bool = True) -> None:
         self.changed.add(LIBRARY_PART)
-        self._statuses = self._statuses_of_no_alert()
+        if faults_too:
+            self._statuses = self._statuses_of_no_alert()
 
     def _statuses_of_no_alert(self) -> dict[str | None, SourceStatus]:
         """Those that hold whatever the library says. It names alerts and proposals."""
-        statuses = self._statuses.items()
-        return {name: s for name, s in statuses if not (s.alerts or s.proposals or s.recognised)}
+        return {name: status for name, status in self._statuses.items() if not status.has_trouble}
 
     def change_settings(self, **fields: Any) -> None:
         """Where the sensors change, the caller first decodes every source, and then widens it."""

@@ -2,6 +2,7 @@
 
 from stream_skel.pipeline import knowledge
 from stream_skel.pipeline.alerts import answering
+from stream_skel.pipeline.commands import Undo
 from stream_skel.pipeline.fleet import Fleet
 from stream_skel.pipeline.source import Source
 
@@ -24,6 +25,19 @@ def inherit(fleet: Fleet, old: Fleet, normal: bool = True) -> None:
                 stage.inherit(before.context.stages[stage.name])
     answering.follow(fleet, [chain for chain in fleet.owned() if answering.has_answers(chain)])
     continue_ids(fleet, old)
+
+
+def roll_back(fleet: Fleet, old: Fleet, undo: Undo) -> None:
+    """Inherit for a backup of the same model, which keeps only the names that were given since.
+
+    The other answers that it lacks are taken back, so that the list and the alerts say so.
+    """
+    later = (said for said in old.library.answers.standing() if said.number > 0)
+    unkept = (said.id for said in later if said.kind in ("normal", "close", "healthy", "class"))
+    ids = [id for id in unkept if id not in fleet.library.answers]
+    inherit(fleet, old, normal=False)
+    if ids:
+        answering.undo(fleet, undo, ids, [])
 
 
 def continue_ids(fleet: Fleet, old: Fleet) -> None:

@@ -1,19 +1,30 @@
 """What answers would change, found by giving them to a copy of the fleet."""
 
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 from stream_skel.model.records import Label
 from stream_skel.pipeline import commands as c
-from stream_skel.pipeline.class_listing import addressed, entries
-from stream_skel.pipeline.fleet import Fleet
+from stream_skel.pipeline.alerts import behind
+from stream_skel.pipeline.chain import Chain
+from stream_skel.pipeline.fleet import Fleet, part_key
 
-_Facts = dict[tuple[str | None, Label], str]
+
+class _Class(NamedTuple):
+    """A class as users see it."""
+
+    kind: str
+    name: Label
+
+    def __str__(self) -> str:
+        return f"the {self.kind} {self.name!r}"
 
 
 def preview(
     fleet: Fleet, query: c.Preview, apply: Callable[[Fleet, c.Command], c.Result]
 ) -> c.Result:
     copy = Fleet(fleet.parts(), fleet.prefix)
+    changes = copy.library.changes
     results = [apply(copy, change) for change in query.changes]
     result = c.Result(results[0].concerned, results[0].error, forward=results[0].forward)
     answered = [e for each in results for e in each.events if e.kind in ("answered", "undone")]
@@ -21,40 +32,57 @@ def preview(
         c.Effect(e.source, e.id, e.message, True) for e in answered if e.id is not None
     ]
     told = {effect.subject for effect in result.effects}
-    for facts, noun in [(_open_alerts, "alert"), (_classes, "class")] if copy.changed else ():
-        changes = _changes(facts(fleet), facts(copy), noun)
-        result.effects += [effect for effect in changes if effect.subject not in told]
+    for before, after in _touched(fleet, copy, faults_changed=copy.library.changes != changes):
+        result.effects += [each for each in _alerts(before, after) if each.subject not in told]
+        if before.classifier in before.stages:  # or else it has the shared model's classes
+            result.effects += _classes(before, after)
     if result.effects:
         result.concerned, result.error = True, None
     return result
 
 
-def _changes(before: _Facts, after: _Facts, noun: str) -> Iterator[c.Effect]:
-    for source, name in before | after:
-        was, now = before.get((source, name)), after.get((source, name))
-        if was != now:
-            place = "" if source is None or noun == "alert" else f"{source}: "
-            what = "goes" if now is None else f"{'appears as' if was is None else 'becomes'} {now}"
-            yield c.Effect(source, name, f"{place}{noun} {name!r} {what}")
+def _touched(fleet: Fleet, copy: Fleet, faults_changed: bool) -> Iterator[tuple[Chain, Chain]]:
+    """Each chain that may differ, before and after. No other source of the copy is decoded."""
+    for name in fleet.names():
+        if part_key(name) in copy.changed or (faults_changed and fleet.status(name).has_trouble):
+            yield fleet[name], copy[name]
+    if fleet.shared is not None and copy.shared is not None:
+        after = {(type(chain), chain.name): chain for chain in copy.shared.chains()}
+        yield from ((chain, after[type(chain), chain.name]) for chain in fleet.shared.chains())
 
 
-def _open_alerts(fleet: Fleet) -> _Facts:
-    return {
-        (chain.name, entry.id): repr(chain.alerts.ledger.label(entry))
-        for chain in fleet.owned()
-        for entry in chain.alerts.ledger.entries(resolved=False)
-    }
+def _effect(chain: Chain, subject: Label, text: str) -> c.Effect:
+    return c.Effect(chain.name, subject, text if chain.name is None else f"{chain.name}: {text}")
 
 
-def _classes(fleet: Fleet) -> _Facts:
-    def kind(entry: dict) -> str:
-        return (
-            "a proposal"
-            if entry["status"] == "proposed"
-            else "a fault"
-            if entry["alert"]
-            else "healthy"
-        )
+def _alerts(before: Chain, after: Chain) -> Iterator[c.Effect]:
+    """The open alerts that get another name."""
+    old, new = before.alerts.ledger, after.alerts.ledger
+    for entry in new.entries(resolved=False):
+        if (label := new.label(entry)) != old.label(old.find(entry.id) or entry):
+            change = "loses its name" if label is None else f"is then called {label!r}"
+            yield _effect(after, entry.id, f"alert {entry.id} {change}")
 
-    every = (entry for chain in addressed(fleet, None) for entry in entries(chain))
-    return {(entry["source"], entry["name"]): kind(entry) for entry in every}
+
+def _classes(before: Chain, after: Chain) -> Iterator[c.Effect]:
+    """A class is followed by any name or alias that it has both before and after."""
+    old, new = _by_name(before), _by_name(after)
+    had, has = dict.fromkeys(old.values()), dict.fromkeys(new.values())
+    heirs = {was: new[name] for name, was in old.items() if name in new and was not in has}
+    for was in [was for was in had if was not in has]:
+        now = heirs.get(was)
+        change = "goes" if now is None else f"{'joins' if now in had else 'becomes'} {now}"
+        yield _effect(before, was.name, f"{was} {change}")
+    for now in [now for now in has if now not in had and now not in heirs.values()]:
+        yield _effect(after, now.name, f"{now} appears")
+
+
+def _by_name(chain: Chain) -> dict[Label, _Class]:
+    recognised, found = behind.recognised(chain.alerts.ledger), {}
+    for info in chain.model.classes:
+        kind = "fault" if info.alert else "healthy class"
+        if info.status == "proposed" and info.name not in recognised:
+            kind = "proposal"
+        shown = _Class(kind, recognised.get(info.name, info.name))
+        found |= dict.fromkeys((*info.aliases, info.name), shown)
+    return found

@@ -52,6 +52,11 @@ class SourceStatus(msgspec.Struct, frozen=True, kw_only=True):
     """The open alerts' ids, and their classes."""
 
     @property
+    def has_trouble(self) -> bool:
+        """Whether it has an open alert or a proposal, which the library may name."""
+        return bool(self.alerts or self.proposals or self.recognised)
+
+    @property
     def drift(self) -> dict[str, float]:
         """Each feature's furthest signed move in any healthy class, largest first."""
         moves = [move for c in self.class_drift if not c.alert for move in c.features.items()]

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from stream_skel.errors import SkelError
 from stream_skel.pipeline import events, inheriting
-from stream_skel.pipeline.commands import Result
+from stream_skel.pipeline.commands import Result, Undo
+from stream_skel.pipeline.fleet import Fleet
 from stream_skel.pipeline.monitor import Monitor
 from stream_skel.service.commands import Deploy
 
@@ -41,8 +42,11 @@ def hand_over(old: Monitor, new: Monitor, command: Deploy, title: str) -> Result
     A new bootstrap also gets what operators have marked normal. A backup does not, since a wrong
     answer is a usual reason to roll back. A SkelError leaves `old` as it was.
     """
-    if command.inherit:
-        new.inherit(old, normal=old.settings.fingerprint != new.settings.fingerprint)
+    if command.inherit and old.settings.fingerprint == new.settings.fingerprint:
+        undo = Undo(command.digest, when=command.when, who=command.who)
+        inheriting.roll_back(new.fleet, Fleet(old.parts()), undo)
+    elif command.inherit:
+        new.inherit(old)
     inheriting.continue_ids(new.fleet, old.fleet)
     for status in old.status():  # which stays silent, so that its return ends its page
         if status.silent and status.name in new.fleet:

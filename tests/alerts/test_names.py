@@ -145,7 +145,7 @@ def test_a_fault_treated_as_healthy_stops_paging_until_that_is_taken_back(plant)
 
     plant.monitor.do(c.Flag("leak", False, source="a"))
     assert not plant.play(300, **LEAK) + plant.play(300, "b", **LEAK)
-    assert faults(plant) == []
+    assert (faults(plant), classes(plant), classes(plant, "b")) == ([], {"leak": "healthy"}, {})
 
     plant.monitor.do(c.Flag("leak", True, source="a"))
     pages = plant.play(300, **LEAK) + plant.play(300, "b", **LEAK)
@@ -172,7 +172,10 @@ def test_a_merge_into_a_healthy_class_is_foretold_and_taken_back_whole(plant):
 
     effects = plant.monitor.preview(merge)
 
-    assert effects == [f"a: alert {page['id']} marked normal", "a: class 'new-2' goes"]
+    assert effects == [
+        f"a: alert {page['id']} marked normal",
+        "a: the proposal 'new-2' joins the healthy class 'class-1'",
+    ]
     assert plant.monitor.parts() == parts
     plant.monitor.do(merge)
     assert classes(plant) == {"new-1": "proposed"}
@@ -229,12 +232,12 @@ def test_a_typed_name_stays_as_typed(plant, name):
     assert plant.monitor.apply(c.Show(name, source="a")).classes[0]["name"] == name
 
 
-@pytest.mark.parametrize("verb", [c.Accept, c.Rename])
+@pytest.mark.parametrize("verb", [c.Accept, c.Rename, c.Merge])
 def test_a_proposal_that_a_colleague_has_merged_is_not_named(plant, verb):
     proposal = trouble(plant, **WEAR).label
     plant.monitor.do(c.Merge(proposal, "class-1", source="a"))
 
-    assert "'class-1'" in plant.monitor.apply(verb(proposal, "wear", source="a")).error
+    assert "merged into 'class-1'" in plant.monitor.apply(verb(proposal, "wear", source="a")).error
 
 
 def test_an_answer_on_a_view_that_is_out_of_date_is_refused(plant):
@@ -246,6 +249,34 @@ def test_an_answer_on_a_view_that_is_out_of_date_is_refused(plant):
 
     assert "out of date: alert a/alert-1 named 'wear' by ana" in refusal
     assert plant.monitor.apply(c.MarkNormal(other.id, seen=seen)).error is None
+
+
+def test_a_false_alarm_is_refused_if_a_colleague_has_just_named_its_proposal(plant):
+    alert = trouble(plant, **WEAR)
+    plant.monitor.do(c.Accept(alert.label, "wear", source="a"))
+
+    assert "out of date" in plant.monitor.apply(c.MarkNormal(alert.id, seen=0)).error
+
+
+def test_a_preview_follows_each_class_and_open_alert_to_its_new_name(plant):
+    alert = trouble(plant, **LEAK)
+    plant.monitor.mark_fault(alert.id, "laek")
+    plant.play(400, "b", **LEAK)
+
+    assert plant.monitor.preview(c.MarkFault(alert.id, "leak")) == [
+        "a: alert a/alert-1 named 'leak'",
+        "a: the fault 'laek' becomes the fault 'leak'",
+        "b: alert b/alert-1 is then called 'leak'",
+        "b: the fault 'laek' becomes the fault 'leak'",
+    ]
+
+
+def test_a_false_alarm_and_its_preview_decode_no_other_source(plant):
+    alert = trouble(plant, **LEAK)
+    parts = plant.monitor.parts()
+    monitor = Monitor(parts | {"source:b": parts["source:b"][:-1]})  # which cannot be decoded
+
+    assert monitor.preview(c.MarkNormal(alert.id)) and monitor.mark_normal(alert.id)
 
 
 def test_two_merged_proposals_are_set_apart_by_their_own_sensor(plant):

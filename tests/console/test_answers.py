@@ -38,6 +38,15 @@ def test_only_an_answer_that_reaches_beyond_its_page_asks_first(monitor):
     assert "alert b/alert-1 marked normal" in client.asked
 
 
+def test_an_undo_that_changes_another_source_asks_first(monitor):
+    monitor.mark_fault("a/alert-1", "short", alone=True)
+    client = client_of(monitor)
+
+    client.press(ALERT, "undo")
+
+    assert "b: alert b/alert-1 is then called 'new-1'" in client.asked
+
+
 def test_nothing_changes_until_it_is_confirmed(monitor):
     client = client_of(monitor)
     form = {"token": client.get(PROPOSAL).token, "do": "merge", "name": "class-1"}

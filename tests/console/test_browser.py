@@ -15,7 +15,9 @@ from stream_skel.cli import main
 from stream_skel.console import desk
 from stream_skel.console.rendering import address
 from stream_skel.console.server import serving
-from stream_skel.console.targets import ModelFile
+from stream_skel.console.targets import InProcess, ModelFile
+from stream_skel.pipeline import commands
+from tests.alerts.plant import Plant
 from tests.console.visiting import (
     AWKWARD,
     Crowd,
@@ -73,6 +75,19 @@ def test_a_refresh_brings_news_and_leaves_focus_and_typing_alone(browser, url, m
     assert browser.switch_to.active_element.get_property("value") == "cavitation"
 
 
+def test_a_name_for_a_proposal_that_a_colleague_has_just_merged_is_refused(browser):
+    plant = Plant(by=True)
+    plant.play(400, current=12)
+    with serving(InProcess(plant.monitor, "plant"), 0) as access:
+        browser.get(access.url + address("class", source="a", name="new-1"))
+        browser.find_element(By.ID, "class-name").send_keys("sho")
+        plant.monitor.do(commands.Merge("new-1", "class-1", source="a"))
+        wait_for(browser, "Also known as new-1")
+        keys(browser, "rt", Keys.ENTER)
+        wait_for(browser, "Not done: accept “new-1” as “short”. 'new-1' has been merged into")
+    assert [entry["name"] for entry in plant.monitor.classes("a")] == ["class-1"]
+
+
 @pytest.mark.parametrize("focused", "abc")
 @pytest.mark.parametrize("order", ["cba", "bca", "xcaby", "cab"])
 def test_a_row_keeps_the_focus_wherever_it_moves(browser, url, focused, order):
@@ -102,7 +117,15 @@ def test_search_narrows_two_thousand_sources_as_one_types(browser):
 def test_every_page_fits_a_phone_and_loads_only_its_own_files(browser):
     monitor = lived()
     monitor.mark_fault(id := open_alert(monitor).id, name := "unbroken" * 12)
-    pages = ["", "alerts", "settings", "runbook", address("alert", id=id), "source?name=pump-5"]
+    pages = [
+        "",
+        "alerts",
+        "said",
+        "settings",
+        "runbook",
+        address("alert", id=id),
+        "source?name=pump-5",
+    ]
     resize(browser, 340, 640)
     with serving(Crowd(monitor, 20), 0) as access:
         for page in [*pages, address("class", source="pump-5", name=name)]:

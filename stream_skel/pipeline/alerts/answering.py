@@ -1,6 +1,6 @@
 """Putting an answer on the fleet's list, and bringing alerts and classes into line with the list.
 
-Every answer takes this one way: to an alert, to a class or to a fault, and an undo too.
+Every answer goes this way, whether to an alert, a class or a fault, and so does an undo.
 """
 
 import itertools
@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from stream_skel.errors import SkelError
 from stream_skel.model.records import Label
 from stream_skel.pipeline import commands as c
-from stream_skel.pipeline.alerts import replies
+from stream_skel.pipeline.alerts import behind, replies
 from stream_skel.pipeline.alerts.history import Entry
 from stream_skel.pipeline.chain import Chain
 from stream_skel.pipeline.class_answers import Request, first_name, is_numbered
@@ -21,6 +21,9 @@ from stream_skel.pipeline.fleet import ElsewhereError, Fleet
 from stream_skel.pipeline.library.answers import Kind, Said, answer_id
 from stream_skel.pipeline.library.lessons import Example
 from stream_skel.pipeline.records import Event
+
+_TAKEN_BACK, _BROUGHT_BACK = "taken back: ", "brought back: "
+_QUOTED = 3  # answers that an undo's text quotes
 
 
 def say(fleet: Fleet, command: c.Command, kind: Kind, text: str, **fields: Any) -> Said:
@@ -33,7 +36,7 @@ def say(fleet: Fleet, command: c.Command, kind: Kind, text: str, **fields: Any) 
         if later.number > (command.seen or 0) and _overlap(said, later):
             raise SkelError(
                 f"Nothing was changed, because your view is out of date: {later.text}"
-                f"{signature_of(later)}. Look again, and then answer."
+                f"{_by_whom(later)}. Look again, and then answer."
             )
     return said
 
@@ -43,10 +46,11 @@ def _overlap(one: Said, other: Said) -> bool:
     names = set(one.about) & set(other.about)
     is_same_source = not set(one.sources).isdisjoint(other.sources)
     is_same_class = any(is_same_source or not is_numbered(name) for name in names)
-    return is_same_class or not one.alerts.keys().isdisjoint(other.alerts)
+    alerts = [*other.alerts, *(example.alert for example in other.examples if other.about)]
+    return is_same_class or not one.alerts.keys().isdisjoint(alerts)
 
 
-def signature_of(said: Said) -> str:
+def _by_whom(said: Said) -> str:
     return "".join(f" {word} {v}" for word, v in [("by", said.who), ("at", said.when)] if v)
 
 
@@ -60,13 +64,22 @@ def give(fleet: Fleet, said: Said, told: Sequence[Event] = (), skeletons: bytes 
     return c.Result(events=events, forward=[c.Teach(msgspec.msgpack.encode(said), skeletons)])
 
 
+def undone_in_words(taken: Sequence[Said]) -> str:
+    text = "; ".join(said.text for said in taken[:_QUOTED])
+    if len(taken) > _QUOTED:
+        text += f"; and {len(taken) - _QUOTED:,} more"
+    if text.startswith(_TAKEN_BACK):
+        return _BROUGHT_BACK + text.removeprefix(_TAKEN_BACK)
+    return _TAKEN_BACK + text.removeprefix(_BROUGHT_BACK)
+
+
 def undo(fleet: Fleet, command: c.Command, ids: Sequence[str], told: Sequence[Event]) -> c.Result:
     taken = [fleet.library.answers[id] for id in ids]
     said = say(
         fleet,
         command,
         "undo",
-        f"taken back: {'; '.join(each.text for each in taken)}",
+        undone_in_words(taken) if taken else told[0].message,
         undoes=list(ids),
         alerts={alert: source for each in taken for alert, source in each.alerts.items()},
         sources=list(dict.fromkeys(source for each in taken for source in each.sources)),
@@ -82,15 +95,16 @@ def learn(fleet: Fleet, said: Said) -> list[Event]:
     for chain, entry in answered:
         replies.enlist(fleet.changing_chain(chain), entry)
         said.alerts = said.alerts | {entry.id: chain.name}
-    aliases, names = library.aliases, set(library.names())
+    aliases, healthy, changes = library.aliases, library.healthy, library.changes
     changed = library.add([said])
-    fleet.library_changed()
+    fleet.library_changed(faults_too=library.changes != changes)
     told = [e for chain, entry in answered for e in replies.add(chain, entry.id, said)]
     sources = [name for each in changed for name in (*each.sources, *each.alerts.values())]
     chains = dict.fromkeys(_here(fleet, sources))
+    # When a name comes or goes, it may be any source that has a class of that name.
     is_turned = any(each is not said and each.name is not None for each in changed)
-    if is_turned or aliases != library.aliases or names.difference(library.names()):
-        touched = {*aliases, *library.aliases}
+    if is_turned or (aliases, healthy) != (library.aliases, library.healthy):
+        touched = {*aliases, *library.aliases, *healthy, *library.healthy}
         for chain in fleet.owned():
             if has_answers(chain) or not touched.isdisjoint(chain.model.known_names):
                 chains[chain] = None
@@ -114,17 +128,27 @@ def _reach(fleet: Fleet, said: Said) -> list[tuple[Chain, Entry]]:
     for chain in _here(fleet, said.alerts.values()) if said.kind != "undo" else ():
         for entry in filter(None, map(chain.alerts.ledger.find, said.alerts)):
             reached[entry.id] = chain, entry
-    healthy = said.name if said.kind == "healthy" else None
-    for chain in list(fleet.owned()) if healthy is not None or said.incident else ():
+    for chain in fleet.owned(mentioning=said.incident) if said.incident else ():
+        for entry in reversed(list(chain.alerts.ledger.entries())):
+            if entry.incident == said.incident:
+                reached.setdefault(entry.id, (chain, entry))
+    for chain in fleet.owned() if said.kind == "healthy" and said.name is not None else ():
         ledger = chain.alerts.ledger
         for entry in reversed(list(ledger.entries())):
-            is_of_fault = healthy is not None and ledger.label(entry) == healthy
-            if is_of_fault or (said.incident and entry.incident == said.incident):
+            if ledger.label(entry) == said.name:
                 reached.setdefault(entry.id, (chain, entry))
-        name = chain.classifier.alerting_class(healthy)
-        if name is not None and chain.classifier in chain.stages:
-            ask(fleet, chain, said, Request(said.id, "unflag", first_name(chain.model, name)))
+        for proposal, fault in behind.recognised(ledger).items():
+            if fault == said.name:
+                ask(fleet, chain, said, Request(said.id, "normal", proposal))
     return list(reached.values())
+
+
+def enlist(fleet: Fleet, chains: Iterable[Chain]) -> None:
+    """Put on the list all that these sources' alerts were told under format 2."""
+    for chain in chains:
+        for entry in chain.alerts.ledger.entries():
+            if not all(answer.id for answer in entry.answers):
+                replies.enlist(fleet.changing_chain(chain), entry)
 
 
 def users(fleet: Fleet, chain: Chain) -> list[Chain]:
@@ -135,6 +159,7 @@ def users(fleet: Fleet, chain: Chain) -> list[Chain]:
 
 
 def ask(fleet: Fleet, chain: Chain, said: Said, request: Request) -> None:
+    """Leave an answer's request with a classifier. `follow` carries it out."""
     fleet.changing_chain(chain).classifier.answers.requests.append(request)
     said.sources = list(dict.fromkeys([*said.sources, chain.name]))
 
@@ -145,10 +170,13 @@ def has_answers(chain: Chain) -> bool:
 
 
 def follow(fleet: Fleet, chains: Iterable[Chain], tell: bool = False) -> list[Event]:
-    """Bring these sources' normals, classes and alerts into line with the list."""
+    """Bring these sources' normals, classes and alerts into line with the list.
+
+    With `tell`, it gives an event for each alert's answer that has gone or come back.
+    """
     turned = []
     for chain in [fleet.changing_chain(chain) for chain in chains]:
-        turned += [(chain, *each) for each in replies.follow(chain)]
+        turned += [(chain, answer) for answer in replies.follow(chain)]
         _settle_classes(fleet, chain)
         replies.announce(chain)
     return [replies.turned(*each) for each in turned] if tell else []
@@ -170,8 +198,8 @@ def _settle_classes(fleet: Fleet, chain: Chain) -> None:
             ledger.keep(entry)
 
 
-def standing(fleet: Fleet, id: str) -> str:
-    """An answer's id, if the answer can be taken back."""
+def undoable(fleet: Fleet, id: str) -> Said:
+    """The answer with this id. Raises if taking it back would not do what it says."""
     answers = fleet.library.answers
     if id not in answers:
         raise ElsewhereError(
@@ -179,5 +207,20 @@ def standing(fleet: Fleet, id: str) -> str:
             "`stream-skel alerts answers` lists those that can be."
         )
     if id in answers.undone:
-        raise SkelError(f"Already undone{signature_of(answers.undone[id])}: {answers[id].text}.")
-    return id
+        raise SkelError(f"Already undone{_by_whom(answers.undone[id])}: {answers[id].text}.")
+    said, why = answers[id], None
+    if said.number <= 0 and not said.alerts:
+        enlist(fleet, fleet.owned())  # which finds its alert, if it has one
+        if not said.alerts:
+            why = "An earlier release took it. Use `stream-skel classes forget` or `rename`."
+    elif said.kind == "undo" and not any(each in answers for each in said.undoes):
+        why = "What it took back is no longer on the list. Give that answer again."
+    elif said.kind == "class":
+        requests = (
+            r for each in _here(fleet, said.sources) for r in each.classifier.answers.requests
+        )
+        if not any(request.answer == id for request in requests):
+            why = "Its source is gone, or has another model now, so there is nothing to do."
+    if why is not None:
+        raise ElsewhereError(f"This cannot be taken back: {said.text}. {why}")
+    return said

@@ -8,8 +8,10 @@ from stream_skel.model.records import Label
 from stream_skel.pipeline.alerts import traces
 from stream_skel.pipeline.alerts.records import Account, Blame, Moment, Severity
 from stream_skel.pipeline.alerts.tuning import TUNING
+from stream_skel.pipeline.library.answers import MAX_ANSWERS
 from stream_skel.pipeline.library.signature import Signature
 from stream_skel.pipeline.stage import Answer
+from stream_skel.storage import Document
 
 
 class Entry(msgspec.Struct, array_like=True):
@@ -83,6 +85,8 @@ class History:
         self._limit = limit
         self.packed: dict[str, bytes] = {}
         """By id, in the order in which they were resolved."""
+        self.outliving: list[Answer] = []
+        """The answers to forgotten alerts that changed normal, so that they can be taken back."""
 
     def __iter__(self) -> Iterator[Entry]:
         """The latest first."""
@@ -102,7 +106,22 @@ class History:
             older.trace = traces.thinned(older.trace)
             self.update(older)
         for id in ids[: -self._limit]:
-            del self.packed[id]
+            answers = _DECODER.decode(self.packed.pop(id)).answers
+            self.outliving += [answer for answer in answers if answer.kind != "fault"]
+        del self.outliving[:-MAX_ANSWERS]
 
-    def restore(self, packed: dict[str, bytes]) -> None:
-        self.packed = msgspec.convert(packed, dict[str, bytes])
+    def inherit(self, old: "History") -> None:
+        """A backup has some of the same alerts, without the answers that came after it."""
+        for entry in filter(None, map(self.get, old.packed)):
+            known, later = {a.id for a in entry.answers}, _DECODER.decode(old.packed[entry.id])
+            entry.answers += [answer for answer in later.answers if answer.id not in known]
+            self.update(entry)
+        self.packed = old.packed | self.packed
+        self.outliving = list({(a.id, a.alert): a for a in old.outliving + self.outliving}.values())
+
+    def to_state(self) -> Document:
+        return {"history": dict(self.packed), "outliving": msgspec.to_builtins(self.outliving)}
+
+    def restore(self, state: Document) -> None:
+        self.packed = msgspec.convert(state["history"], dict[str, bytes])
+        self.outliving = msgspec.convert(state.get("outliving", []), list[Answer])

@@ -9,7 +9,7 @@ from stream_skel.errors import SkelError
 from stream_skel.model.records import Label
 from stream_skel.pipeline import commands as c
 from stream_skel.pipeline import events, saved
-from stream_skel.pipeline.alerts import answering, replies
+from stream_skel.pipeline.alerts import answering
 from stream_skel.pipeline.alerts.finding import fault_name, is_fault, labelled_faults
 from stream_skel.pipeline.class_answers import Request
 from stream_skel.pipeline.fleet import ElsewhereError, Fleet
@@ -103,21 +103,19 @@ def rename(fleet: Fleet, command: c.Command, old: Label, new: Label, told: Event
 
 
 def naming(fleet: Fleet, name: Label) -> list[Said]:
-    """The answers that stand and that gave a fault its name, or an example."""
+    """The answers that stand and that gave a fault its name or an example, or made it healthy."""
     library = fleet.library
     return [
         said
         for said in library.answers.standing()
-        if said.kind in ("fault", "import")
+        if said.kind in ("fault", "import", "healthy")
         and name in map(library.current, [said.name, *(example.name for example in said.examples)])
     ]
 
 
 def _forget(fleet: Fleet, command: c.ForgetFault) -> c.Result:
     name = _known(fleet, command.name)
-    for chain in filter(answering.has_answers, list(fleet.owned())):
-        for entry in chain.alerts.ledger.entries():
-            replies.enlist(fleet.changing_chain(chain), entry)
+    answering.enlist(fleet, fleet.owned())
     if not (ids := [said.id for said in naming(fleet, name)]):
         raise SkelError(
             f"Labels taught the fault {name!r}, so there is no answer to take back. "
@@ -125,7 +123,7 @@ def _forget(fleet: Fleet, command: c.ForgetFault) -> c.Result:
         )
     for chain in [chain for chain in fleet.owned() if chain.classifier.alerting_class(name)]:
         if not chain.classifier.answers.that_joined(chain.model, name):
-            with contextlib.suppress(SkelError):  # an accept from before the list
+            with contextlib.suppress(SkelError):  # a file of format 1 or 2 brought this accept
                 fleet.changing_chain(chain).model.forget(name)
     told = events.event("taught", None, name, f"fault {name!r} forgotten")
     return answering.undo(fleet, command, ids, [told])

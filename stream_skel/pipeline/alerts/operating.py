@@ -64,7 +64,7 @@ def _answer(fleet: Fleet, command: Reply) -> c.Result:
     incident = None if command.alone else entry.incident
     if isinstance(command, c.MarkFault):
         fleet.library.check_room([fault_name(fleet, command.name, source)])
-        name = fleet.spell(command.name)  # and not what it is now, since a rename may be undone
+        name = fleet.spell(command.name)  # not its fault's present name: a rename may be undone
         if not fleet.library.has(name) and name in source.model.known_names:
             name = plain(source.model.class_name(name))
         return _answer_all(fleet, command, source, [entry], "fault", name, incident)
@@ -111,8 +111,9 @@ def _undo(fleet: Fleet, command: c.Undo) -> c.Result:
             raise SkelError(f"The alert {id!r} has no answer, so there is none to take back.")
         replies.enlist(fleet.changing_chain(source), entry)
         id = entry.standing[-1].id
-    said = fleet.library.answers[answering.standing(fleet, id)]
-    told = events.event("undone", None, said.name, f"taken back: {said.text}")
+    said = answering.undoable(fleet, id)
+    told = events.event("undone", None, said.name, answering.undone_in_words([said]))
+    # An answer to an alert needs no event of its own, since the alert tells of the change.
     return answering.undo(fleet, command, [id], [] if said.alerts and not said.about else [told])
 
 

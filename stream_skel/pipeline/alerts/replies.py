@@ -4,6 +4,7 @@ from msgspec.structs import replace
 
 from stream_skel.pipeline.alerts import behind, sentences
 from stream_skel.pipeline.alerts.history import Entry
+from stream_skel.pipeline.alerts.records import Moment
 from stream_skel.pipeline.chain import Chain
 from stream_skel.pipeline.library.answers import Said, answer_id
 from stream_skel.pipeline.records import Event
@@ -54,13 +55,19 @@ def _worst_first(source: Chain, entry: Entry) -> list[str]:
     return sorted(entry.sensors, key=lambda name: -shares.get(name, 0))
 
 
-def follow(source: Chain) -> list[tuple[Entry, Answer]]:
+def follow(source: Chain) -> list[Answer]:
     """Gives the answers that have just been taken back, or that stand again.
 
     An alert that an answer resolved stays so; if its trouble goes on, that pages again.
     """
-    entries = source.alerts.ledger.entries()
-    return [(entry, answer) for entry in entries for answer in _follow(source, entry)]
+    ledger, listed = source.alerts.ledger, source.context.library.answers
+    turned, outliving = [], ledger.history.outliving
+    for place, answer in enumerate(outliving):
+        if answer.id in listed and listed.stands(answer.id, answer.alert) != answer.stands:
+            outliving[place] = replace(answer, stands=not answer.stands)
+            turned.append(outliving[place])
+    _tell_stages(source, turned)
+    return turned + [answer for entry in ledger.entries() for answer in _follow(source, entry)]
 
 
 def _follow(source: Chain, entry: Entry) -> list[Answer]:
@@ -73,19 +80,26 @@ def _follow(source: Chain, entry: Entry) -> list[Answer]:
         if (stands and not is_replaced) != answer.stands:
             entry.answers[place] = replace(answer, stands=not answer.stands)
             turned.append(entry.answers[place])
+    if turned:
+        _tell_stages(source, turned)
+        source.alerts.ledger.keep(entry)
+    return turned
+
+
+def _tell_stages(source: Chain, turned: list[Answer]) -> None:
     for answer in sorted(turned, key=lambda answer: answer.stands):
         if answer.stands:
             source.answer(replace(answer, open=False))
         else:
             source.take_back(answer)
-    if turned:
-        source.alerts.ledger.keep(entry)
-    return turned
 
 
-def turned(source: Chain, entry: Entry, answer: Answer) -> Event:
+def turned(source: Chain, answer: Answer) -> Event:
+    """The event for an answer that has been taken back, or stands again."""
     ledger = source.alerts.ledger
-    alert = ledger.alert(ledger.find(entry.id) or entry)
+    # Of an alert that has been forgotten, only the answer is left.
+    forgotten = Entry(answer.alert, "", answer.start, Moment(answer.start), Moment(answer.stop))
+    alert = ledger.alert(ledger.find(answer.alert) or forgotten)
     return (sentences.answered if answer.stands else sentences.undone)(alert, answer)
 
 
@@ -103,10 +117,9 @@ def enlist(source: Chain, entry: Entry) -> None:
     for place, answer in enumerate(entry.answers):
         if answer.id:
             continue
-        is_latest = answer is verdict  # the library has its example under this id
-        id = answer_id(
-            entry.model, entry.id, *[place] * (not (is_latest and answer.name is not None))
-        )
+        is_latest, id = answer is verdict, answer_id(entry.model, entry.id, place)
+        if is_latest and answer.name is not None:  # the list has it already, as a fault's example
+            id = answer_id(entry.model, entry.id)
         text = f"alert {entry.id} {sentences.answer_in_words(answer)}"
         number = 0 if is_latest else place - len(entry.answers)
         about = {entry.id: source.name}

@@ -83,7 +83,7 @@ class Alerts(Stage):
     def inherit(self, old: "Alerts") -> None:
         """Take on this source's alerts in a copy of an earlier model, and never reuse its ids."""
         old.resolve_all("its model was replaced")
-        self.ledger.history.restore(old.ledger.history.packed | self.ledger.history.packed)
+        self.ledger.history.inherit(old.ledger.history)
         self.ledger.count = max(self.ledger.count, old.ledger.count)
 
     def describe(self) -> Iterator[tuple[str, Any]]:
@@ -95,7 +95,7 @@ class Alerts(Stage):
         return {
             "recorder": ledger.recorder.to_state(),
             "open": [episode.to_state() for episode in ledger.open],
-            "history": dict(ledger.history.packed),
+            **ledger.history.to_state(),
             "counts": [ledger.count, ledger.readings, ledger.normal_since],
             "usual": ledger.usual.copy(),
             "seed_labels": self._seed_labels,
@@ -104,7 +104,7 @@ class Alerts(Stage):
     def restore(self, state: Document, version: int) -> None:
         self.ledger = ledger = Ledger(self.context)
         ledger.recorder.restore(state["recorder"])
-        ledger.history.restore(state["history"])
+        ledger.history.restore(state)
         ledger.count, ledger.readings, ledger.normal_since = map(int, state["counts"])
         saved.fill(ledger.usual, state["usual"])
         self._seed_labels = msgspec.convert(state["seed_labels"], list[Label])

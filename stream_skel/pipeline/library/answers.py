@@ -5,7 +5,7 @@ arrive at the same list in whatever order the entries come.
 """
 
 import hashlib
-from collections.abc import Callable, Iterator
+from collections.abc import Container, Iterator
 from typing import Literal
 
 import msgspec
@@ -18,6 +18,8 @@ Kind = Literal["normal", "fault", "close", "healthy", "class", "rename", "merge"
 `class` is any other change of one source's classes. `rename` and `merge` are of faults."""
 VERDICTS = ("normal", "fault")
 """Of these, an alert's latest replaces the others."""
+MAX_ANSWERS = 2_000
+"""So many can be taken back. Of older ones, only those that the faults rest on are kept."""
 
 
 class Said(msgspec.Struct, omit_defaults=True):
@@ -28,7 +30,8 @@ class Said(msgspec.Struct, omit_defaults=True):
     text: str
     """What was said, in words."""
     number: int = 0
-    """Above that of every answer which its monitor knew of. One of format 2 has at most 0."""
+    """Its place in the list: after every answer that its monitor knew of. It is at most 0 for an
+    answer from a file of format 1 or 2, which had no list."""
     when: str | None = None
     who: str | None = None
     name: Label | None = None
@@ -44,7 +47,7 @@ class Said(msgspec.Struct, omit_defaults=True):
     about: list[str] = []
     """The classes that it concerns, by which a view from before it is known to be out of date."""
     labelled: list[Label] = []
-    """Those of `name` and `into` that labels had taught, and so no answer."""
+    """Those of `name` and `into` that only labels had taught, so that the library lacked them."""
     examples: list[Example] = []
     aliases: list[tuple[Label, Label]] = []
     undoes: list[str] = []
@@ -138,9 +141,8 @@ class Answers:
         turned = was_undone.keys() ^ self.undone.keys()
         return [*new, *(said for said in self if said.id in turned)]
 
-    def trim(self, most: int, is_needed: Callable[[Said], bool]) -> None:
+    def trim(self, needed: Container[str]) -> None:
         """Make the oldest answers final. An undo goes only after what it takes back."""
-        for said in list(self)[:-most]:
-            is_stale = said.id in self.undone or not is_needed(said)
-            if is_stale and not any(id in self for id in said.undoes):
+        for said in list(self)[:-MAX_ANSWERS]:
+            if said.id not in needed and not any(id in self for id in said.undoes):
                 del self._entries[said.id]

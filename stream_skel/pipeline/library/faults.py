@@ -15,11 +15,10 @@ from stream_skel.pipeline.library.signature import Signature, in_words
 from stream_skel.pipeline.library.tuning import TUNING
 
 _DESCRIBED = 3  # sensors in a fault's description
-_ANSWERS = 2_000  # that can be taken back; of older ones, only those that name faults are kept
 
 
 class Library:
-    """It changes only by `add`, which only commands call."""
+    """Only `add` changes it, and only for a command: readings never do."""
 
     def __init__(self) -> None:
         self.answers = Answers()
@@ -29,32 +28,39 @@ class Library:
         """By a fault's present name, the answer that first named it."""
         self._first_names: dict[Label, Label] = {}
         self._examples: dict[tuple[str, str], Example] = {}
-        self._healthy: set[Label] = set()
+        self.healthy: set[Label] = set()
+        """The faults that are treated as healthy."""
+        self._teachers: dict[tuple[str, str], str] = {}
+        """The id of the answer that gave each example."""
         self._index: Index | None = None
         self.changes = 0
-        """Counts up, so that a source can tell when to look its alerts up again."""
+        """Counts the changes of the faults, so that a source knows when to name its alerts anew."""
 
     def __bool__(self) -> bool:
         return bool(self._examples)
 
     def add(self, entries: list[Said]) -> list[Said]:
         """Gives the answers that are new, taken back or brought back."""
-        changed = self.answers.add(entries)
-        self._derive()
-        needed = {said.id for said in self._founders.values()}
-        self.answers.trim(_ANSWERS, lambda said: said.id in needed or self._is_in_use(said))
-        self._index, self.changes = None, self.changes + 1
+        before, changed = self._faults(), self.answers.add(entries)
+        self.answers.trim(needed=self._derive())
+        if self._faults() != before:
+            self._index, self.changes = None, self.changes + 1
         return changed
 
-    def _is_in_use(self, said: Said) -> bool:
-        is_example = any((each.model, each.alert) in self._examples for each in said.examples)
-        return is_example or said.into is not None or bool(said.aliases)
+    def _faults(self) -> list[object]:
+        return [self.names(), self.healthy, self.aliases, *self._examples.values()]
 
-    def _derive(self) -> None:
-        """Go through the answers that stand. One that no longer makes sense does nothing."""
-        self.aliases, self._founders, self._first_names, self._examples = {}, {}, {}, {}
-        self._healthy, excused = set(), set[str]()
+    def _derive(self) -> set[str]:
+        """Go through the answers that stand, and give the ids of those that the faults rest on.
+
+        An answer that no longer makes sense does nothing.
+        """
+        self.aliases, self._founders, self._first_names = {}, {}, {}
+        self._examples, self._teachers, self.healthy = {}, {}, set()
+        excused, needed = set[str](), set[str]()
         for said in self.answers.standing():
+            if said.aliases or said.into is not None or said.kind == "healthy":
+                needed.add(said.id)
             for name in said.labelled:
                 self._found(name, said)
             for name, new_name in said.aliases:
@@ -63,17 +69,19 @@ class Library:
                 self._rename_if_fit(said, self.current(said.name), said.into)
             elif said.kind == "healthy":
                 excused.update(said.alerts)
-                self._healthy.add(self.current(said.name))
+                self.healthy |= {self.current(said.name)} - {None}
             elif said.kind in ("fault", "import"):
                 self._teach(said)
         counts: dict[Label, int] = {}
         for key, example in reversed(list(self._examples.items())):
             name = self.current(example.name)
             counts[name] = counts.get(name, 0) + 1
-            if counts[name] > TUNING.examples or example.alert in excused or name in self._healthy:
+            if counts[name] > TUNING.examples or example.alert in excused or name in self.healthy:
                 del self._examples[key]
             else:
                 self._examples[key] = msgspec.structs.replace(example, name=name)
+                needed.add(self._teachers[key])
+        return needed | {said.id for said in self._founders.values()}
 
     def _found(self, name: Label, said: Said) -> None:
         self._founders.setdefault(self.current(name), said)
@@ -82,13 +90,14 @@ class Library:
         live = {alert for alert in said.alerts if self.answers.stands(said.id, alert)}
         if said.name is not None and (live or said.about or not said.alerts):
             self._found(said.name, said)
-            self._healthy.discard(self.current(said.name))
+            self.healthy.discard(self.current(said.name))
         for example in said.examples:
             is_foreign = not (said.about or example.alert in said.alerts)
             if is_foreign or self.answers.stands(said.id, example.alert):
                 self._found(example.name, said)
                 self._examples.pop((example.model, example.alert), None)
                 self._examples[example.model, example.alert] = example
+                self._teachers[example.model, example.alert] = said.id
 
     def _rename_if_fit(self, said: Said, name: Label, into: Label) -> None:
         """A rename never becomes a merge, nor a merge a rename."""
@@ -104,14 +113,14 @@ class Library:
             self._first_names[new_name] = self._first_names.pop(name, name)
         if name in self._founders:
             self._founders.setdefault(new_name, self._founders.pop(name))
-        self._healthy = {new_name if each == name else each for each in self._healthy}
+        self.healthy = {new_name if each == name else each for each in self.healthy}
 
     def has(self, name: Label | None) -> bool:
         return self.current(name) in self._founders
 
     def names(self) -> list[Label]:
         """All but those that are treated as healthy."""
-        return [name for name in self._founders if name not in self._healthy]
+        return [name for name in self._founders if name not in self.healthy]
 
     def current(self, name: Label | None) -> Label:
         """What a name has been renamed to, or else itself."""
