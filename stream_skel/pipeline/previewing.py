@@ -78,7 +78,7 @@ def _classes(before: Chain, after: Chain) -> Iterator[c.Effect]:
 
 
 def _by_name(chain: Chain) -> dict[Label, _Class]:
-    recognised, found = behind.recognised(chain.alerts.ledger), {}
+    recognised, found = behind.recognised(chain.alerts.ledger), dict[Label, _Class]()
     for info in chain.model.classes:
         kind = "fault" if info.alert else "healthy class"
         if info.status == "proposed" and info.name not in recognised:
