@@ -134,8 +134,6 @@ class Story:
                     result += f", as {first.label!r}"
             elif mishap.kind in status.sensors.values():
                 result = "reported, with no page"
-            elif mishap.kind == "wear" and (mishap.pump, "current") in self._drifting:
-                result = "reported as drift, with no page"
             else:
                 result = "no page"
             what = f"{mishap.kind} thermometer" if mishap.kind == "frozen" else mishap.kind

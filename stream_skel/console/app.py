@@ -1,6 +1,7 @@
 """The console's routes."""
 
 import sys
+from http import HTTPStatus
 from typing import Any
 
 from flask import Flask, abort, redirect, request, session
@@ -63,9 +64,11 @@ def console_app(
                 return redirect(address_of_page(visit.ask, request.args))
             return shown(visit, name, **VIEWS[name](visit.ask, request.args))
         except MissingError as error:
-            return shown(visit, "message", heading="Not found", text=str(error)), 404
+            return shown(
+                visit, "message", heading="Not found", text=str(error)
+            ), HTTPStatus.NOT_FOUND
         except UnavailableError:
-            return shown(visit, "unavailable"), 503
+            return shown(visit, "unavailable"), HTTPStatus.SERVICE_UNAVAILABLE
 
     def confirmation(action: actions.Action, command: Command) -> str | None:
         """The page that asks first. It has no target, so that no script renews it."""
@@ -79,15 +82,18 @@ def console_app(
 
     def act(action: actions.Action | None) -> ResponseReturnValue:
         if action is None:
-            abort(400, "The form asks for nothing that the console can do.")
+            abort(HTTPStatus.BAD_REQUEST, "The form asks for nothing that the console can do.")
         command = replace(action.command, seen=request.form.get("seen", type=_count))
         if "confirmed" not in request.form and (question := confirmation(action, command)):
             return question
         try:
             ticket = desk.send(command, action.words, session.get("who"))
         except UnavailableError as error:
-            abort(503, str(error))
-        return redirect(f"{action.then}{'&' if '?' in action.then else '?'}sent={ticket.id}", 303)
+            abort(HTTPStatus.SERVICE_UNAVAILABLE, str(error))
+        return redirect(
+            f"{action.then}{'&' if '?' in action.then else '?'}sent={ticket.id}",
+            HTTPStatus.SEE_OTHER,
+        )
 
     @app.post("/alert")
     def answer() -> ResponseReturnValue:
@@ -108,6 +114,8 @@ def console_app(
     @app.errorhandler(HTTPException)
     def refuse(error: HTTPException) -> ResponseReturnValue:
         """Another site may be reading this, so it holds nothing of the target, and no token."""
-        return render("message", heading=error.name, text=error.description), error.code or 500
+        return render(
+            "message", heading=error.name, text=error.description
+        ), error.code or HTTPStatus.BAD_REQUEST
 
     return app

@@ -10,7 +10,7 @@ import numpy as np
 
 from stream_skel.console.pictures.sensors import MOST_POINTS, Curves, against_band
 from stream_skel.console.rendering import render
-from stream_skel.console.saved import style
+from stream_skel.console.saved import SOURCES_SAVED, style
 from stream_skel.errors import SkelError
 from stream_skel.pipeline import knowledge
 from stream_skel.pipeline.monitor import Monitor
@@ -20,7 +20,6 @@ from stream_skel.readings import Batch
 
 MOST_PICTURES = 48
 """Each takes about a tenth of a second and 30 kB."""
-MOST_SOURCES = 8
 MOST_ROWS = 200
 """In a table of pages, or of sources."""
 
@@ -80,7 +79,7 @@ class Backtest:
         critical = Counter(page.event.source for page in self.pages if page.is_critical)
         ranked = sorted(self._sources, key=lambda name: (-critical[name], -len(pages[name])))
         sensors = sensors or self._settings.sensors
-        room = min(MOST_SOURCES, max(MOST_PICTURES // max(len(sensors), 1), 1))
+        room = min(SOURCES_SAVED, max(MOST_PICTURES // max(len(sensors), 1), 1))
         drawn: Sequence[str | None] = list(dict.fromkeys(sources))[:MOST_PICTURES] or ranked[:room]
         worst = sorted(self.pages, key=lambda page: not page.is_critical)[:MOST_ROWS]
         return render(

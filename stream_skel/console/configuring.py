@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 
-from flask import abort
+from werkzeug.exceptions import BadRequest
 
 from stream_skel.console.actions import Action
 from stream_skel.console.rendering import address
@@ -19,7 +19,7 @@ def _limit(text: str) -> float | None:
     except ValueError:
         number = math.nan
     if number is not None and not math.isfinite(number):
-        abort(400, f"The limit “{text}” is no number, so nothing was saved. Write it as 95.5.")
+        raise BadRequest(f"The limit “{text}” is no number, so nothing was saved. Write it as 9.5.")
     return number
 
 

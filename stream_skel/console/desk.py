@@ -18,8 +18,8 @@ FRESH_SECONDS = 2.0
 """How long an answer serves every browser, so that more of them cost the target no more."""
 NEWS_SECONDS = 120.0
 """How long every page tells the outcome of a command that was kept waiting."""
-MAX_ANSWERS = 100
-MAX_TICKETS = 100
+MOST_KEPT = 100
+"""Of the answers to queries, and of the commands."""
 
 
 class UnavailableError(Exception):
@@ -90,7 +90,7 @@ class Desk:
                 earlier, question.job = question.job, Job(lambda: self._target.ask(query))
                 question.keep(earlier)
             self._questions[query] = question
-            if len(self._questions) > MAX_ANSWERS:
+            if len(self._questions) > MOST_KEPT:
                 del self._questions[next(iter(self._questions))]
             return question
 
@@ -105,12 +105,12 @@ class Desk:
             waiting = [ticket for ticket in self.tickets if ticket.waiting]
             if waiting and waiting[-1].command == command:
                 return waiting[-1]
-            if len(waiting) >= MAX_TICKETS:
+            if len(waiting) >= MOST_KEPT:
                 raise UnavailableError(f"{len(waiting)} commands are waiting. This was not sent.")
             job = Job(lambda: self._target.change(signed(replace(command, who=who))))
-            ticket = Ticket(secrets.token_hex(8), command, words, job)
-            older = [each for each in self.tickets[:-MAX_TICKETS] if each.waiting]
-            self.tickets = [*older, *self.tickets[-MAX_TICKETS:], ticket]
+            ticket = Ticket(secrets.token_urlsafe(), command, words, job)
+            older = [each for each in self.tickets[:-MOST_KEPT] if each.waiting]
+            self.tickets = [*older, *self.tickets[-MOST_KEPT:], ticket]
         job.outcome(PATIENCE_SECONDS)
         return ticket
 

@@ -3,7 +3,8 @@
 import hmac
 import secrets
 
-from flask import Flask, Response, abort, request
+from flask import Flask, Response, request
+from werkzeug.exceptions import Forbidden
 
 LOOPBACK_NAMES = ("localhost", "127.0.0.1", "[::1]")
 _READS = ("GET", "HEAD")
@@ -46,12 +47,12 @@ def guard(app: Flask, hosts: tuple[str, ...] | None) -> None:
         name, _, port = request.headers.get("Host", "").lower().rpartition(":")
         host = name if port.isdigit() else f"{name}:{port}".removeprefix(":")
         if hosts is not None and host not in hosts:
-            abort(403, f"With no login, the console answers only as {', '.join(hosts)}.")
+            raise Forbidden(f"With no login, the console answers only as {', '.join(hosts)}.")
         follows_link = (
             request.method in _READS and request.headers.get("Sec-Fetch-Dest") == "document"
         )
         if _from_elsewhere() and not follows_link:
-            abort(403, "Another site made this request. Use the console's own pages.")
+            raise Forbidden("Another site made this request. Use the console's own pages.")
 
     @app.after_request
     def add_headers(response: Response) -> Response:
@@ -67,6 +68,6 @@ def require_token(app: Flask) -> str:
     @app.before_request
     def check() -> None:
         if request.method not in _READS and not same(request.form.get("token", ""), token):
-            abort(403, "The form is out of date, so it was not saved. Go back and reload it.")
+            raise Forbidden("The form is out of date, so it was not saved. Go back and reload it.")
 
     return token

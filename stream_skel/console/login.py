@@ -1,10 +1,12 @@
 """One password for everyone who may use the console, and a name to sign their answers with."""
 
+import functools
 import secrets
 import threading
 import time
 from collections import Counter
 from datetime import timedelta
+from http import HTTPStatus
 from urllib.parse import quote
 
 from flask import Flask, redirect, request, session
@@ -28,20 +30,6 @@ class _Cookie(SecureCookieSessionInterface):
         return request.headers.get("Origin", "").startswith("https:")
 
 
-class _Throttle:
-    """Counts each address's wrong passwords within the current minute."""
-
-    def __init__(self) -> None:
-        self.lock = threading.Lock()
-        self._started = time.monotonic()
-        self._failures: Counter[str | None] = Counter()
-
-    def failures(self) -> Counter[str | None]:
-        if time.monotonic() - self._started > 60:
-            self._started, self._failures = time.monotonic(), Counter()
-        return self._failures
-
-
 def _form(error: str | None, name: str = "") -> str:
     return render("login", error=error, name=name)
 
@@ -55,28 +43,33 @@ def require_login(app: Flask, password: str) -> None:
     app.session_interface = _Cookie()
     app.config.update(
         # Browsers share cookies between a host's ports and paths, where other consoles may be.
-        SESSION_COOKIE_NAME=f"stream-skel-{secrets.token_hex(4)}",
+        SESSION_COOKIE_NAME=f"stream-skel-{secrets.token_hex()}",
         SESSION_COOKIE_SAMESITE="Lax",  # so that a link in a page opens at once
         SESSION_REFRESH_EACH_REQUEST=False,
         PERMANENT_SESSION_LIFETIME=LIFETIME,
     )
-    throttle = _Throttle()
+    throttle = threading.Lock()
+    # Each address's wrong passwords in a given minute. A later minute's count replaces it.
+    failures_in = functools.lru_cache(maxsize=1)(lambda _: Counter[str | None]())
+    started = time.monotonic()
     logged_out: set[str] = set()  # by id, since a copy of a cookie outlasts the browser's own
 
     def log_in() -> ResponseReturnValue:
         name = request.form.get("name", "").strip()[:MAX_NAME_LENGTH]
-        with throttle.lock:
-            failures = throttle.failures()
+        with throttle:
+            failures = failures_in((time.monotonic() - started) // 60)
             if failures[request.remote_addr] >= TRIES_A_MINUTE:
-                return _form("Too many wrong passwords. Try again in a minute.", name), 429
+                return _form(
+                    "Too many wrong passwords. Try again in a minute.", name
+                ), HTTPStatus.TOO_MANY_REQUESTS
             if not same(request.form["password"], password):
                 failures[request.remote_addr] += 1
-                return _form("That is not the password.", name), 401
+                return _form("That is not the password.", name), HTTPStatus.UNAUTHORIZED
         session.permanent = True
         session.setdefault("id", secrets.token_hex())
         session["who"] = name or "console"
-        page = request.full_path.lstrip("/").rstrip("?")
-        return redirect("./" + quote(page, safe="?&=%+"), 303)  # never another site
+        page = request.full_path.lstrip("/").rstrip("?")  # so that it is never another site
+        return redirect("./" + quote(page, safe="?&=%+"), HTTPStatus.SEE_OTHER)
 
     @app.before_request
     def check() -> ResponseReturnValue | None:
@@ -87,11 +80,11 @@ def require_login(app: Flask, password: str) -> None:
         if "who" in session or request.endpoint in ("logout", "static"):
             return None
         lost = "You were logged out, so your answer was not saved. Log in and give it again."
-        return _form(lost if request.method == "POST" else None), 401
+        return _form(lost if request.method == "POST" else None), HTTPStatus.UNAUTHORIZED
 
     @app.post("/logout")
     def logout() -> ResponseReturnValue:
         if "id" in session:
             logged_out.add(session["id"])
         session.clear()
-        return redirect("./", 303)
+        return redirect("./", HTTPStatus.SEE_OTHER)

@@ -15,8 +15,8 @@ from stream_skel.console.views.fleet import by_need, fleet
 from stream_skel.pipeline import commands
 
 SOURCES_SAVED = 8
-ALERTS_SAVED = 20
-CLASSES_SAVED = 20
+PAGES_SAVED = 20
+"""Of alerts, and again of classes."""
 ROWS_LISTED = 5_000
 """Each picture takes about a tenth of a second and 20 kB, so a large fleet is saved in part."""
 
@@ -40,9 +40,9 @@ def _pages(ask: Ask, chosen: Sequence[str]) -> list[Page]:
     # The page of a healthy class adds little to its source's.
     alerting = sorted((c for c in classes if c["alert"]), key=lambda c: c["status"] != "proposed")
     return [
-        *(_page("alert", id=alert.id) for alert in urgent[:ALERTS_SAVED]),
+        *(_page("alert", id=alert.id) for alert in urgent[:PAGES_SAVED]),
         *(_page("source", name=name) for name in names),
-        *(_page("class", source=c["source"], name=c["name"]) for c in alerting[:CLASSES_SAVED]),
+        *(_page("class", source=c["source"], name=c["name"]) for c in alerting[:PAGES_SAVED]),
     ]
 
 

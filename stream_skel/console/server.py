@@ -1,23 +1,20 @@
 """Where the console listens, and whether it asks for a password there."""
 
 import ipaddress
-import logging
 import secrets
-import socket
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
-
-from waitress import create_server
 
 from stream_skel.console.app import MAX_FORM_BYTES, console_app
 from stream_skel.console.guard import LOOPBACK_NAMES
 from stream_skel.console.login import MIN_PASSWORD_LENGTH
 from stream_skel.console.targets import Target
 from stream_skel.errors import SkelError
+from stream_skel.monitoring import web
 
 _THREADS = 8
+"""A request may wait some seconds for the target."""
 
 
 class Access(NamedTuple):
@@ -38,41 +35,16 @@ def password_for(address: str, given: str | None) -> str | None:
     return given
 
 
-def _listen(host: str, port: int) -> socket.socket:
-    try:
-        family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        return socket.create_server((host, port), family=family)
-    except (OSError, OverflowError) as error:
-        raise SkelError(
-            f"Cannot serve the console on {host}:{port}: {str(error).rstrip('.')}. "
-            "Choose another --port or --host."
-        ) from error
-
-
 @contextmanager
 def serving(
     target: Target, port: int, host: str = "127.0.0.1", password: str | None = None
 ) -> Iterator[Access]:
     """Answer from threads until the block ends. Port 0 leaves the choice to the system."""
-    logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # a line for each busy moment
-    with _listen(host, port) as listener:
+    with web.listen(host, port, "the console", "--port or --host") as listener:
         address, port = listener.getsockname()[:2]
         name = f"[{address}]" if ":" in address else address
         needed = password_for(address, password)
         hosts = tuple(dict.fromkeys([*LOOPBACK_NAMES, name]))
-        channels: dict[int, object] = {}
-        server = create_server(
-            console_app(target, needed, hosts),
-            map=channels,
-            sockets=[listener],
-            threads=_THREADS,
-            max_request_body_size=MAX_FORM_BYTES,
-        )
-        loop = threading.Thread(target=server.run, daemon=True)
-        loop.start()
-        try:
+        app = console_app(target, needed, hosts)
+        with web.answering(app, listener, threads=_THREADS, max_request_body_size=MAX_FORM_BYTES):
             yield Access(f"http://{name}:{port}/", None if password else needed)
-        finally:
-            server.task_dispatcher.shutdown()
-            server.trigger.pull_trigger(lambda: server.asyncore.close_all(channels))
-            loop.join()

@@ -22,7 +22,7 @@ _SENSOR_STATES = {
     "silent": "has gone silent",
     "garbled": "sends text or an error code",
 }
-_UNITS = (("d", 86_400), ("h", 3_600), ("min", 60), ("s", 1))
+_UNITS = {"d": "days", "h": "hours", "min": "minutes", "s": "seconds"}
 
 
 def count(number: int, noun: str, plural: str = "s") -> str:
@@ -70,10 +70,10 @@ def lasted(alert: Alert, latest: str | None) -> str:
 
 def duration(span: timedelta) -> str:
     """In its two largest units; empty for less than a second."""
-    left = max(round(span.total_seconds()), 0)
+    left = timedelta(seconds=max(round(span.total_seconds()), 0))
     parts: list[str] = []
-    for unit, seconds in _UNITS:
-        whole, left = divmod(left, seconds)
+    for unit, name in _UNITS.items():
+        whole, left = divmod(left, timedelta(**{name: 1}))
         if whole or parts:
             parts.append(f"{whole} {unit}")
     return " ".join(part for part in parts[:2] if not part.startswith("0 "))

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from stream_skel.errors import SkelError
+from stream_skel.errors import SkelError, some_of
 from stream_skel.evaluation import trials
 from stream_skel.evaluation.measures import Figures, Naming, mean_figures
 from stream_skel.evaluation.paging import Pages, pages
 from stream_skel.evaluation.peers import PEERS
-from stream_skel.evaluation.tasks import LEAST_CLASS, Labelled, Task, hide_classes, listed
+from stream_skel.evaluation.tasks import LEAST_CLASS, Labelled, Task, hide_classes
 from stream_skel.model import SkeletonClassifier
 from stream_skel.model.records import Label
 from stream_skel.pipeline.monitor import Monitor
@@ -68,10 +68,12 @@ def assess(sources: Sources, plan: Plan, progress: Progress = lambda _: None) ->
     found = Assessment()
     usable = {name: data for name, data in sources.items() if len(data) >= _LEAST_READINGS}
     if short := [name for name in sources if name not in usable]:
-        found.notes.append(f"Left out, with under {_LEAST_READINGS} readings: {listed(short)}.")
+        found.notes.append(
+            f"Left out, with under {_LEAST_READINGS} readings: {some_of(short, repr)}."
+        )
     largest = dict(sorted(usable.items(), key=lambda item: -len(item[1]))[:_SAMPLED_SOURCES])
     if len(largest) < len(usable):
-        found.notes.append(f"Trials other than live and alerts use only {listed(largest)}.")
+        found.notes.append(f"Trials other than live and alerts use only {some_of(largest, repr)}.")
     if plan.in_order:
         _in_order(usable, plan, found, lambda done: progress(0.4 * done))
     start = 0.4 * plan.in_order
@@ -97,11 +99,13 @@ def _check(sources: Sources, plan: Plan) -> None:
     for option, labels in [("--hide", plan.hide), ("--normal", plan.normal)]:
         for label in labels:
             if label not in classes:
-                raise SkelError(f"No reading is of {option} {label!r}. Choose {listed(classes)}.")
+                raise SkelError(
+                    f"No reading is of {option} {label!r}. Choose {some_of(classes, repr)}."
+                )
     if len(classes) == 1 and not plan.in_order:
         raise SkelError(
-            f"Every reading is of the class {listed(classes)}, so none can be hidden. Give a "
-            "second class or, if the rows are in time order, count false pages with --in-order."
+            f"Every reading is of the class {some_of(classes, repr)}, so none can be hidden. "
+            "Give a second class or, for rows in time order, count false pages with --in-order."
         )
 
 
@@ -130,7 +134,7 @@ def _hiding(sources: Sources, plan: Plan, found: Assessment, progress: Progress)
     sizes = sum((Counter(data.labels) for data in sources.values()), Counter[Label]())
     sampled = min(1.0, plan.rows / max(map(len, sources.values())))
     if emerging and (rare := [c for c, size in sizes.items() if size * sampled < LEAST_CLASS]):
-        found.notes.append(f"Too rare for emerging and quiet: {listed(rare)}.")
+        found.notes.append(f"Too rare for emerging and quiet: {some_of(rare, repr)}.")
 
 
 def _labelled(sources: Sources, plan: Plan, found: Assessment) -> None:
@@ -163,7 +167,7 @@ def _in_order(sources: Sources, plan: Plan, found: Assessment, progress: Progres
     normal = [label for label in plan.normal if label in labels]
     if plan.normal and not normal:
         raise SkelError(
-            f"The seed, which is the first readings, has none of {listed(plan.normal)}. "
+            f"The seed, which is the first readings, has none of {some_of(plan.normal, repr)}. "
             "Raise --seed-rows, or start the file at a healthy stretch."
         )
     monitor = _bootstrapped(tasks, normal, plan, lambda done: progress(done / 2))

@@ -1,27 +1,19 @@
 """Labelled readings, cut into a seed batch and a stream whose labels the model never sees."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from dataclasses import dataclass, field
-from itertools import islice
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from stream_skel.errors import SkelError
+from stream_skel.errors import SkelError, some_of
 from stream_skel.model.records import Label
 
 LEAST_CLASS = 30
 _HIDDEN_SHARE = 0.4
 _MOST_SEED = 1_500
 _ARRIVALS = (0.2, 0.6)  # the first and last new class arrive this far into the stream
-
-
-def listed(labels: Iterable[Any]) -> str:
-    """The first few, for a message."""
-    shown = [repr(label) for label in islice(labels, 11)]
-    return ", ".join(shown[:10]) + " and more" * (len(shown) > 10)
 
 
 @dataclass(frozen=True)
@@ -99,15 +91,15 @@ def hide_classes(
         if label not in classes:
             raise SkelError(
                 f"{label!r} has {sizes[label]} of the {len(sample):,} readings used, and a hidden "
-                f"class needs {least}. Raise --rows, or hide one of {listed(classes)}."
+                f"class needs {least}. Raise --rows, or hide one of {some_of(classes, repr)}."
             )
     choices = [label for label in classes if (label in hidden if hidden else label not in normal)]
     count = len(choices) if hidden else round(_HIDDEN_SHARE * len(classes))
     arriving = [choices[i] for i in rng.permutation(len(choices))[:count]]
     if not 0 < len(arriving) < len(classes):
         raise SkelError(
-            f"{'All' if arriving else 'None'} of {listed(classes)} would be hidden, and no other "
-            f"class has {least} readings. Name some of them, but not all, with --hide."
+            f"{'All' if arriving else 'None'} of {some_of(classes, repr)} would be hidden, and no "
+            f"other class has {least} readings. Name some of them, but not all, with --hide."
         )
     return _arrange(sample[sample.among(set(classes))], arriving, rng)
 

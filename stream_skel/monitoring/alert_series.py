@@ -2,10 +2,9 @@
 
 from collections.abc import Iterable
 from datetime import datetime
-from itertools import count
 
 from stream_skel.monitoring import catalogue as m
-from stream_skel.monitoring.paging import SLOTS, alert_number, rounded, source_label
+from stream_skel.monitoring.paging import alert_number, rounded, source_label
 from stream_skel.monitoring.samples import Samples, no_samples
 from stream_skel.monitoring.survey import Watched
 from stream_skel.pipeline.alerts.records import Alert, Blame
@@ -16,8 +15,6 @@ RECENT_SECONDS = 300
 SENSORS_A_PAGE = 3
 MOST_ESCALATIONS = 5
 """Each has a series until its alert ends, since Alertmanager would tell its end as good news."""
-Slot = tuple[str, int]
-"""The labels `source` and `slot`."""
 
 
 class AlertSeries:
@@ -27,7 +24,6 @@ class AlertSeries:
     def __init__(self) -> None:
         self._opened: dict[str, float] = {}
         self._first_seen: dict[str, float] = {}
-        self._slots: dict[str, Slot] = {}
 
     def note(self, events: Iterable[Event], now: float) -> None:
         for event in events:
@@ -53,26 +49,15 @@ class AlertSeries:
         samples = no_samples()
         samples[m.OPEN_ALERTS][()] = sum(alert.is_open for _, alert in alerts)
         shown = alerts[: m.MAX_WORST] + [(s, a) for s, a in alerts[m.MAX_WORST :] if a.id in recent]
-        self._give_slots(shown)
-        for _, alert in shown:
-            self._add(samples, self._slots[alert.id], alert)
+        for source, alert in shown:
+            self._add(samples, source, alert)
         return dict(samples)
 
     def _rank(self, alert: Alert) -> tuple[bool, bool, float]:
         return not alert.is_open, alert.severity != "critical", self._first_seen[alert.id]
 
-    def _give_slots(self, alerts: list[tuple[str, Alert]]) -> None:
-        """A slot follows from the id, so that every worker gives the same. An alert that found its
-        own taken keeps the one that it got instead, since a move would end its page."""
-        self._slots = {a.id: self._slots[a.id] for _, a in alerts if a.id in self._slots}
-        taken = set(self._slots.values())
-        for source, alert in alerts:
-            if alert.id not in self._slots:
-                slots = ((source, number) for number in count(alert_number(alert) % SLOTS))
-                self._slots[alert.id] = next(slot for slot in slots if slot not in taken)
-                taken.add(self._slots[alert.id])
-
-    def _add(self, samples: Samples, key: Slot, alert: Alert) -> None:
+    def _add(self, samples: Samples, source: str, alert: Alert) -> None:
+        key = source, alert_number(alert)
         samples[m.ALERT_NUMBER][key] = alert_number(alert)
         if alert.is_open:
             label = "unknown" if alert.label is None else alert.label

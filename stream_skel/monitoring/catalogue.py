@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from prometheus_client import Histogram
+
 PREFIX = "stream_skel_"
 MAX_CLASSES = 200
 """Class names with series of their own."""
@@ -170,7 +172,7 @@ LATENCY = _metric(
     "decision_latency_seconds",
     "",
     "From a message's timestamp to the commit of its decisions.",
-    (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60, 600),
+    (*Histogram.DEFAULT_BUCKETS[:-1], 60, 600),
 )
 COMMITS = _metric("commits_total", "outcome", "Transactions: committed or aborted.")
 MOVED = _metric("moved_messages_total", "", "Messages sent on to their source's partition.")

@@ -1,12 +1,10 @@
-"""How a page names an alert, within bounded labels, so that the console can find it again."""
+"""How a page names an alert, so that the console can find it again."""
 
 import math
 
 from stream_skel.pipeline.alerts.records import Alert
 from stream_skel.pipeline.status import ClassDrift
 
-SLOTS = 16
-"""The values of the label `slot`, which tells one source's alerts apart."""
 DRIFTED = 2.0
 """The standard deviations past which the rule StreamSkelClassDrifting warns."""
 
@@ -23,7 +21,7 @@ def source_label(name: str | None, partition: int | None) -> str:
 
 
 def alert_number(alert: Alert) -> int:
-    """The number that ends its id. A metric carries it as a value, since ids have no bound."""
+    """The number that ends its id."""
     return int(alert.id.rpartition("-")[2])
 
 

@@ -1,25 +1,14 @@
 """The HTTP server for /metrics, /healthz and /readyz."""
 
-import socket
-import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from wsgiref.simple_server import WSGIRequestHandler, make_server
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from prometheus_client import CollectorRegistry, ProcessCollector, make_wsgi_app
-from prometheus_client.exposition import ThreadingWSGIServer
 
-from stream_skel.errors import SkelError
+from stream_skel.monitoring import web
 from stream_skel.monitoring.catalogue import PREFIX
 from stream_skel.monitoring.metrics import Metrics
-
-
-class _Handler(WSGIRequestHandler):
-    timeout = 30
-
-    def log_message(self, *_: object) -> None:
-        """A line for each scrape would bury the log."""
 
 
 def _application(metrics: Metrics) -> WSGIApplication:
@@ -48,23 +37,7 @@ def _application(metrics: Metrics) -> WSGIApplication:
 @contextmanager
 def serving(metrics: Metrics, port: int, host: str = "127.0.0.1") -> Iterator[int]:
     """Answer from a thread until the block ends. Gives the port, which 0 leaves to the system."""
-
-    class Server(ThreadingWSGIServer):
-        address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
-
-        def handle_error(self, *_: object) -> None:
-            """Only a client that stalls or hangs up gets here; wsgiref reports our own faults."""
-
-    try:
-        server = make_server(host, port, _application(metrics), Server, _Handler)
-    except (OSError, OverflowError) as error:
-        raise SkelError(
-            f"Cannot serve metrics on {host}:{port}: {str(error).rstrip('.')}. "
-            "Choose another --metrics-port or --metrics-host."
-        ) from error
-    with server:
-        threading.Thread(target=server.serve_forever, args=(0.2,), daemon=True).start()
-        try:
-            yield server.server_port
-        finally:
-            server.shutdown()
+    listener = web.listen(host, port, "metrics", "--metrics-port or --metrics-host")
+    # No request has a body, so none is taken in.
+    with listener, web.answering(_application(metrics), listener, max_request_body_size=1):
+        yield listener.getsockname()[1]

@@ -1,28 +1,28 @@
 """Reads the watched monitors for a scrape, within a budget of processor time.
 
 Reading every model of a large fleet would take longer than the loop can spare. So each source's
-figures are kept, and a scrape renews the most overdue of them with the time that has accrued.
+figures are kept, and a scrape renews the most overdue of them in a share of the time since the
+last scrape.
 """
 
+import itertools
+import math
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
 
+from stream_skel.model import SkeletonClassifier
 from stream_skel.model.records import ClassInfo, Counts
 from stream_skel.monitoring import catalogue as m
 from stream_skel.monitoring.paging import source_label
 from stream_skel.monitoring.samples import no_samples
 from stream_skel.pipeline import commands
 from stream_skel.pipeline.alerts.records import Alert
+from stream_skel.pipeline.monitor import Monitor
 from stream_skel.pipeline.status import SourceStatus
 
-if TYPE_CHECKING:
-    from stream_skel.model import SkeletonClassifier
-    from stream_skel.pipeline.monitor import Monitor
-
 SHARE_OF_TIME = 0.005
-MAX_CREDIT_SECONDS = 0.1
+MOST_SECONDS = 0.1
 LOCK_WAIT_SECONDS = 2.0
 _NO_COUNTS = Counts(0, 0, 1, 0, 0.0, 0, 0, 0, 0)
 
@@ -47,7 +47,7 @@ class Source:
 class Watched:
     """A monitor, with what was last read of its sources and alerts."""
 
-    def __init__(self, monitor: "Monitor", partition: int | None, now: float) -> None:
+    def __init__(self, monitor: Monitor, partition: int | None, now: float) -> None:
         self.monitor, self.partition = monitor, partition
         self.sources: dict[str | None, Source] = {}
         self.alerts: list[Alert] = []
@@ -111,34 +111,21 @@ class Survey:
         self.totals = no_samples()
         self._add_work(_NO_COUNTS, _NO_COUNTS)
         self._clock = clock
-        self._credit = MAX_CREDIT_SECONDS
-        self._credited_at = clock()
-
-    def due(self) -> bool:
-        """Whether there is time to spend."""
-        now = self._clock()
-        earned = SHARE_OF_TIME * max(now - self._credited_at, 0)
-        self._credit, self._credited_at = min(self._credit + earned, MAX_CREDIT_SECONDS), now
-        return self._credit > 0
-
-    def spend(self, seconds: float) -> None:
-        """One slow scrape, such as the first, must not leave many later ones without time."""
-        self._credit = max(self._credit - seconds, -MAX_CREDIT_SECONDS)
+        self._read_at = -math.inf
 
     def read(self, watched: list[Watched], urgent: Iterable[str | None]) -> None:
-        """Renew what the credit allows, beginning with the sources named in `urgent`."""
-        for name in urgent:
-            for each in watched:
-                if name in each.sources:
-                    each.sources[name].urgent = True
-        started = time.thread_time()
+        """Renew what there is time for, beginning with the sources named in `urgent`."""
+        for name, each in itertools.product(urgent, watched):
+            if name in each.sources:
+                each.sources[name].urgent = True
+        before, self._read_at = self._read_at, self._clock()
+        end = time.thread_time() + min(SHARE_OF_TIME * (self._read_at - before), MOST_SECONDS)
         for done, each in enumerate(between_batches(watched)):
             now = time.thread_time()
-            left = self._credit - (now - started)
-            self._read_monitor(each, until=now + left / (len(watched) - done))
+            self._read_monitor(each, until=now + (end - now) / (len(watched) - done))
 
     def _read_monitor(self, watched: Watched, until: float) -> None:
-        now = self._clock()
+        now = self._read_at
         watched.call_the_roll(now)
         models = watched.monitor.models()
         overdue = [s for s in watched.sources.values() if s.changed or s.urgent]
@@ -150,7 +137,7 @@ class Survey:
             if time.thread_time() > until:
                 break
 
-    def _read_model(self, source: Source, model: "SkeletonClassifier") -> None:
+    def _read_model(self, source: Source, model: SkeletonClassifier) -> None:
         before, source.counts = source.counts, model.counts
         self._add_work(before, source.counts)
         named = source.status.recognised

@@ -1,16 +1,13 @@
 """A source's skeletons, reduced to the few numbers that a picture of them needs."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
 import msgspec
 import numpy as np
 
+from stream_skel.model import SkeletonClassifier
 from stream_skel.model.records import Label
 from stream_skel.pipeline.projection import best_axes
-
-if TYPE_CHECKING:
-    from stream_skel.model import SkeletonClassifier
 
 Point = tuple[float, float]
 Axis = tuple[tuple[str, float], ...]
@@ -36,7 +33,7 @@ class Portrait(msgspec.Struct, frozen=True):
 
 
 def _points(array: np.ndarray) -> tuple:
-    return tuple(map(tuple, array.round(3).tolist()))
+    return tuple(map(tuple, array.round(2).tolist()))
 
 
 def _axis(parts: np.ndarray, features: list[str]) -> Axis:
@@ -44,7 +41,7 @@ def _axis(parts: np.ndarray, features: list[str]) -> Axis:
     return tuple({features[j]: round(float(parts[j]), 2) for j in main}.items())
 
 
-def portray(model: "SkeletonClassifier", recognised: Mapping[Label, Label]) -> Portrait:
+def portray(model: SkeletonClassifier, recognised: Mapping[Label, Label]) -> Portrait:
     """`recognised` has the proposals that are parts of named faults."""
     geometry, classes = model.geometry(), {info.name: info for info in model.classes}
     weights, parts = best_axes(geometry)

@@ -38,11 +38,3 @@ def best_axes(geometry: Geometry) -> tuple[np.ndarray, np.ndarray]:
     parts = axes * np.sqrt(np.maximum(np.diag(within), variances[0]))[:, None]
     signs = np.sign(parts[np.abs(parts).argmax(axis=0), range(parts.shape[1])])
     return axes * signs, parts * signs
-
-
-def outline(mean: np.ndarray, covariance: np.ndarray, sigmas: float = 2.0) -> np.ndarray:
-    """(n, 2) points round the ellipse of a mean and a covariance in the plane."""
-    variances, directions = np.linalg.eigh(covariance)
-    angles = np.linspace(0, 2 * np.pi, 48)
-    circle = np.column_stack([np.cos(angles), np.sin(angles)])
-    return mean + (circle * sigmas * np.sqrt(np.maximum(variances, 0))) @ directions.T

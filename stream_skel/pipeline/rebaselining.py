@@ -1,12 +1,10 @@
 """Relearning normal, from given readings or from the next ones, and taking on new sensors."""
 
-from typing import Any
-
 import msgspec
 import numpy as np
 
 from stream_skel import storage
-from stream_skel.errors import SkelError
+from stream_skel.errors import SkelError, some_of
 from stream_skel.pipeline import events, lifecycle, saved, warmup
 from stream_skel.pipeline.chain import as_seed
 from stream_skel.pipeline.commands import AddSensors, Command, Rebaseline
@@ -16,8 +14,6 @@ from stream_skel.pipeline.settings import MIN_SEED, Settings
 from stream_skel.pipeline.shared import pooling
 from stream_skel.pipeline.shared.model import SHARED
 from stream_skel.readings import Batch, Coded, Schema
-
-_LISTED = 8  # names in a message
 
 
 def commands(
@@ -29,9 +25,8 @@ def commands(
     """
     old = usable.numbers[:, : len(settings.sensors)]
     if old.size and np.isnan(old).all() and schema.sensors != settings.sensors:
-        some = ", ".join(settings.sensors[:_LISTED])
         raise SkelError(
-            f"These readings have none of the model's sensors ({some}). "
+            f"These readings have none of the model's sensors ({some_of(settings.sensors)}). "
             "Check that they are the right ones: a new sensor is taken on beside old ones."
         )
     made: list[Command] = [] if schema.sensors == settings.sensors else [AddSensors(schema)]
@@ -61,17 +56,13 @@ def _command(source: str | None, batch: Batch, schema: Schema) -> Rebaseline:
             f"There are {len(batch)} usable readings{place}, and a rebaseline needs {MIN_SEED}. "
             "Give more."
         )
-
-    def plain(column: Coded | None) -> list[Any] | None:
-        return None if column is None else column.tolist()
-
+    texts = batch.categories | batch.subjects
     document = {
         "sensors": schema.sensors,
         "numbers": batch.numbers,
         "times": batch.times,
-        "categories": {name: plain(words) for name, words in batch.categories.items()},
-        "subjects": {name: plain(words) for name, words in batch.subjects.items()},
-        "sources": plain(batch.sources) if source is None else None,
+        "categories": {name: words.tolist() for name, words in texts.items()},
+        "sources": batch.sources.tolist() if batch.sources and source is None else None,
     }
     return Rebaseline(storage.encode(document), source=source)
 
@@ -82,19 +73,15 @@ def _batch(readings: bytes, settings: Settings) -> Batch:
         sent = storage.decode(readings, title)
         numbers = np.full((len(sent["times"]), len(settings.sensors)), np.nan)
         numbers[:, [settings.sensors.index(name) for name in sent["sensors"]]] = sent["numbers"]
-        batch = Batch(numbers, sent["times"].astype(np.int64))
-        batch.categories = {
-            name: Coded.of(sent["categories"][name]) for name in settings.categories
-        }
-        batch.subjects = {
-            name: Coded.of(sent["subjects"][name]) for name in settings.schema.subjects
-        }
-        batch.sources = sent["sources"] and Coded.of(sent["sources"])
-        columns = [
-            *batch.categories.values(),
-            *batch.subjects.values(),
-            *filter(None, [batch.sources]),
-        ]
+        texts = {name: Coded.of(words) for name, words in sent["categories"].items()}
+        batch = Batch(
+            numbers,
+            sent["times"].astype(np.int64),
+            categories={name: texts[name] for name in settings.categories},
+            subjects={name: texts[name] for name in settings.schema.subjects},
+            sources=sent["sources"] and Coded.of(sent["sources"]),
+        )
+        columns = [*texts.values(), *filter(None, [batch.sources])]
         if len(batch) < MIN_SEED or any(len(column) != len(batch) for column in columns):
             raise ValueError("readings that do not add up")
         return batch
@@ -157,8 +144,9 @@ def _warm_again(fleet: Fleet, name: str | None) -> list[Event]:
     if shared is not None and name is None:
         names = [*fleet.names(), *shared.lights]
         if len(names) != 1 or fleet.prefix:
-            some = ", ".join(map(str, names[:_LISTED])) + ", ..." * (len(names) > _LISTED)
-            raise SkelError(f"This model has {len(names)} sources ({some}). Choose with `source`.")
+            raise SkelError(
+                f"This model has {len(names)} sources ({some_of(names)}). Choose with `source`."
+            )
         name = names[0]
     fleet.find(name)
     if name in fleet:

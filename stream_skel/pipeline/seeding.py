@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 from msgspec.structs import replace
 
-from stream_skel.errors import SkelError
+from stream_skel.errors import SkelError, some_of
 from stream_skel.pipeline import options, warmup
 from stream_skel.pipeline.behaviour import seeding as behaviour
 from stream_skel.pipeline.behaviour import unlike
@@ -24,7 +24,6 @@ from stream_skel.readings.gathering import as_readings
 
 Progress = Callable[[float], None]
 
-_LISTED = 10  # labels in a message
 _FEWEST_READINGS = 10  # seeds of two to five took much of a healthy stream for a fault
 
 
@@ -140,7 +139,7 @@ def _check(seed: Batch, settings: Settings, whole: Batch) -> None:
         return
     for name in settings.normal:
         if name not in present:
-            found = ", ".join(repr(label) for label in list(present)[:_LISTED] if label is not None)
+            found = some_of((label for label in present if label is not None), repr)
             raise SkelError(
                 f"No seed reading has the normal label {name!r}. "
                 + (f"Choose among {found}." if found else "Name the labels' column with `label`.")

@@ -1,10 +1,11 @@
 """What a bootstrap made of its seed, in sentences."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
+from stream_skel.errors import MOST_LISTED, some_of
 from stream_skel.pipeline.behaviour.model import Behaviour
 from stream_skel.pipeline.chain import Chain
 from stream_skel.pipeline.sensitivity import Sensitivity
@@ -12,14 +13,12 @@ from stream_skel.pipeline.settings import Settings
 from stream_skel.pipeline.shared.model import SharedModel
 from stream_skel.pipeline.stage import Seed
 
-_LISTED = 20  # names on a line, and lines under a title
 _TRIED = 400  # the sensors whose steps are tried, times all sensors: about a second's work
 
 
-def _listed(names: Iterable[object]) -> str:
-    words = list(map(str, names))
-    rest = len(words) - _LISTED
-    return ", ".join(words[:_LISTED]) + (f" and {rest:,} more" if rest > 0 else "")
+def _first_few(title: str, texts: list[str]) -> list[tuple[str, str]]:
+    rest = [f"and {len(texts) - MOST_LISTED:,} more"] * (len(texts) > MOST_LISTED)
+    return [(title, text) for text in texts[:MOST_LISTED] + rest]
 
 
 class Summary:
@@ -115,15 +114,15 @@ class Summary:
     def _sources(self) -> Iterator[tuple[str, str]]:
         settings, own = self._settings, [name for name in self._false_alarms if name != "*"]
         if settings.schema.by:
-            names = "all on one shared model" if settings.shared else _listed(own)
+            names = "all on one shared model" if settings.shared else some_of(own)
             names = names or "none has a normal of its own yet"
             yield "Sources", f"by {', '.join(settings.schema.by)}: {names}"
             if self.light and not settings.shared:
-                yield "Warming up", f"{_listed(self.light)}: judged by the fleet's normal meanwhile"
+                yield "Warming up", f"{some_of(self.light)}: judged by the fleet's normal meanwhile"
             yield "New sources", self._fleet_normal
         if settings.behaviour:
             yield from self._behaviour()
-        yield "Classes", _listed(f"{name} ({size:,})" for name, size in self._classes.most_common())
+        yield "Classes", some_of(f"{name} ({size:,})" for name, size in self._classes.most_common())
         share = float(np.mean(list(self._false_alarms.values())))
         yield (
             "False alarms",
@@ -136,20 +135,17 @@ class Summary:
             measures, own = self.behaviour.measures, len(self.behaviour.pasts.own)
             periods = " and ".join(dict.fromkeys(measure.period for measure in measures.all))
             text = f"each source's events over {periods}"
-            text += f", with the values of {_listed(measures.fields)}" if measures.fields else ""
+            text += f", with the values of {some_of(measures.fields)}" if measures.fields else ""
             text += f"; {own:,} have a past of their own"
         yield "Behaviour", text
         for title, sources in [("Kept out", self.kept_out), ("Own habit", self.habits)]:
-            for name, why in list(sources.items())[:_LISTED]:
-                yield title, f"{name}: {why}"
-            if len(sources) > _LISTED:
-                yield title, f"and {len(sources) - _LISTED:,} more"
+            yield from _first_few(title, [f"{name}: {why}" for name, why in sources.items()])
         if self.kept_out:
             yield "", "These are unlike the rest. To learn one all the same, name it in `trust`."
 
     def _steps(self) -> Iterator[tuple[str, str]]:
         sensors, trial = self._settings.sensors, self.sensitivity
-        shown = min(_LISTED, _TRIED // max(len(sensors), 1))
+        shown = min(MOST_LISTED, _TRIED // max(len(sensors), 1))
         if trial is not None and sensors and shown:
             first = next(iter(self._false_alarms))
             where = "" if first is None else f" of {first}"
@@ -168,7 +164,7 @@ class Summary:
         if self._settings.lasting_seconds and self._settings.schema.time is None:
             yield "No times", "`lasting` is a duration, and a reading with no time counts a quarter"
         for title, notes in self._notes.items():
-            for text, sources in list(notes.items())[:_LISTED]:
-                yield title, text if sources == [None] else f"{_listed(sources)}: {text}"
-            if len(notes) > _LISTED:
-                yield title, f"and {len(notes) - _LISTED:,} more such"
+            texts = [
+                text if of == [None] else f"{some_of(of)}: {text}" for text, of in notes.items()
+            ]
+            yield from _first_few(title, texts)

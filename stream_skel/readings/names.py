@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
-from stream_skel.errors import SkelError
+from stream_skel.errors import SkelError, some_of
 
 Row = dict[str, Any]
 
@@ -63,8 +63,7 @@ def find(name: str, columns: Sequence[str], owner: str) -> str:
 
 def listing(columns: Sequence[str]) -> str:
     """A few names for a message."""
-    more = f" and {len(columns) - 12} more" if len(columns) > 12 else ""
-    return ", ".join(repr(name[:60]) for name in columns[:12]) + more
+    return some_of(columns, lambda name: repr(name[:60]))
 
 
 @functools.lru_cache(maxsize=16)  # a stream's frames have the same columns

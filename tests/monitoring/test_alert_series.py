@@ -39,14 +39,13 @@ def test_an_alert_that_no_scrape_saw_open_is_told_of_for_a_while():
     assert rig.scrape(after=RECENT_SECONDS).values_of("slot") == set()
 
 
-def test_labels_stay_bounded_however_many_alerts_come(monkeypatch):
-    monkeypatch.setattr(alert_series, "SLOTS", 2)
-    rig, slots = Rig(monitor("a")), set()
-    for _ in range(3):
+def test_an_alert_that_is_over_leaves_no_series():
+    rig = Rig(monitor("a"))
+    for number in "123":
         rig.feed(on_duty(20, vibration=3), "a")
-        slots |= rig.scrape(after=RECENT_SECONDS).values_of("slot")
+        scrape = rig.scrape(after=RECENT_SECONDS)
+        assert scrape.values_of("slot") == {number} and len(scrape.values_of("incident")) == 1
         rig.feed(on_duty(2000), "a")
-    assert len(rig.monitor.alerts) == 3 and slots == {"0", "1"}
 
 
 def test_past_the_cap_old_pages_go_on_and_a_new_alert_still_pages(monkeypatch):
@@ -106,7 +105,7 @@ def test_a_source_is_silent_from_its_event_until_it_returns():
 def test_a_page_does_not_wait_for_the_surveys_budget(monkeypatch):
     rig = Rig(monitor("a"))
     rig.scrape()
-    monkeypatch.setattr(survey, "MAX_CREDIT_SECONDS", 0)
+    monkeypatch.setattr(survey, "MOST_SECONDS", 0)
     rig.feed(on_duty(20, vibration=3), "a")
     assert rig.scrape().by("alert_open", "source") == {"a": 1}
 

@@ -92,7 +92,7 @@ def test_a_dropped_partition_leaves_no_series_even_with_no_time_to_spare(monkeyp
         rig.metrics.lag(partition, 5)
         rig.metrics.snapshot(partition, 990)
     assert rig.scrape().values_of("source") == {"partition-0", "partition-1"}
-    monkeypatch.setattr(survey, "MAX_CREDIT_SECONDS", 0)
+    monkeypatch.setattr(survey, "MOST_SECONDS", 0)
     rig.metrics.drop(0)
     scrape = rig.scrape(after=0)
     assert scrape.values_of("source") == {"partition-1"}
@@ -187,7 +187,7 @@ def test_classes_past_the_cap_are_counted_together(monkeypatch):
 
 
 def test_a_short_budget_reads_sources_in_turn_and_those_with_events_first(monkeypatch):
-    monkeypatch.setattr(survey, "MAX_CREDIT_SECONDS", 1e-9)  # one source a scrape
+    monkeypatch.setattr(survey, "MOST_SECONDS", 1e-9)  # one source a scrape
     rig = Rig(monitor("a", "b", "c"))
     assert rig.scrape().by("cr_fill_ratio", "source").keys() == {"a"}
     rig.apply(commands.Rename("idle", "resting", source="c"))
@@ -199,15 +199,13 @@ def test_a_short_budget_reads_sources_in_turn_and_those_with_events_first(monkey
     assert rig.scrape().total("survey_age_seconds") == 0
 
 
-def test_scrapes_in_a_burst_do_not_read_the_models_again(monkeypatch):
-    monkeypatch.setattr(survey, "MAX_CREDIT_SECONDS", 1e-9)
-    rig = Rig(monitor())
-    first = rig.scrape().by("class_share_ratio", "class")
-    rig.feed(readings(500))
-    scrape = rig.scrape(after=0)
-    assert scrape.by("class_share_ratio", "class") == first
-    assert scrape.total("readings_total") == 500
-    assert rig.scrape().by("class_share_ratio", "class") != first
+def test_a_scrape_right_after_another_reads_one_model():
+    rig = Rig(monitor("a", "b", "c"))
+    before = rig.scrape().by("class_drift_shift", "source")
+    for source in "abc":
+        rig.feed(on_duty(30), source)
+    after = rig.scrape(after=0).by("class_drift_shift", "source")
+    assert sum(after[source] != before[source] for source in "abc") == 1
 
 
 def test_a_scrape_in_mid_batch_shows_the_models_as_they_were(monkeypatch):
@@ -226,7 +224,7 @@ def test_silence_bad_sensors_and_alerting_values_do_not_wait_for_a_sources_turn(
     rig = Rig(monitor("a", "b", "c", "d"))
     rig.feed(on_duty(20, vibration=3), "c")
     rig.scrape()
-    monkeypatch.setattr(survey, "MAX_CREDIT_SECONDS", 1e-9)  # one source a scrape
+    monkeypatch.setattr(survey, "MOST_SECONDS", 1e-9)  # one source a scrape
     for source in "ab":
         rig.feed(on_duty(300).assign(flow="ERR"), source)
     rig.feed(latest := on_duty(1, vibration=3.01), "c"), rig.feed(on_duty(1), "d")

@@ -20,10 +20,15 @@ from stream_skel.console.words import instant
 # Each of these can be read on both the light and the dark page.
 INK = "#77818f"
 BLUE, GREEN, RED, AMBER = "#2f7de1", "#2f9e77", "#e5484d", "#e08a00"
+FAINT = 0.2
+"""The opacity of a grid or an area."""
 WIDTH = 6.0
 """Inches. A picture is shown a little larger in a wide column, and at half that on a phone."""
 INCHES_A_LETTER = 0.12
 """In the larger letters that a phone gets."""
+NAME_LENGTH = 13
+_MARGIN = 0.33
+"""Inches, for a line of text beside the plot."""
 _FAR = 5
 """In ranges of the usual values, which so keep about a tenth of an axis or more."""
 _SHORTEST_SPAN = timedelta(seconds=5)
@@ -43,7 +48,9 @@ _STYLE: dict[Any, Any] = {
     "savefig.transparent": True,
     **dict.fromkeys(["text.color", "axes.labelcolor", "axes.edgecolor"], INK),
     **dict.fromkeys(["xtick.color", "ytick.color", "grid.color"], INK),
-    "grid.alpha": 0.2,
+    "grid.alpha": FAINT,
+    "lines.linewidth": 1,
+    "lines.markersize": 4,
 }
 # An SVG image has its own viewport, so it can enlarge its text where it is shown small.
 _FONTS = (
@@ -60,7 +67,7 @@ class Picture(NamedTuple):
     height: int
 
 
-@functools.lru_cache(maxsize=128)
+@functools.lru_cache
 def picture(description: str, draw: Callable[..., Figure], *subject: Hashable) -> Picture:
     """What `draw` makes of `subject`. A page that has not changed costs no drawing."""
     with _drawing, mpl.rc_context(_STYLE), warnings.catch_warnings():
@@ -73,10 +80,12 @@ def picture(description: str, draw: Callable[..., Figure], *subject: Hashable) -
     return Picture(f"data:image/svg+xml;base64,{encoded}", description, width, height)
 
 
-def frame(height: float, left: float, bottom: float, right: float = 0.3) -> tuple[Figure, Axes]:
+def frame(
+    height: float, left: float, bottom: float = _MARGIN, right: float = _MARGIN
+) -> tuple[Figure, Axes]:
     """One plot with these margins, in inches. Fixed margins take half the time of fitted ones."""
     figure = Figure(figsize=(WIDTH, height))
-    box = left / WIDTH, bottom / height, 1 - (left + right) / WIDTH, 1 - (bottom + 0.25) / height
+    box = left / WIDTH, bottom / height, 1 - (left + right) / WIDTH, 1 - (bottom + _MARGIN) / height
     return figure, figure.add_axes(box)
 
 
@@ -87,14 +96,14 @@ def on_scale(values: np.ndarray, usual: np.ndarray) -> np.ndarray:
 
 
 def tell_off_scale(plot: Axes, what: str) -> None:
-    plot.set_title(f"Off the scale: {what}", loc="right", color=RED, size="medium", pad=4)
+    plot.set_title(f"Off the scale: {what}", loc="right", color=RED, size="medium")
 
 
-def short(name: object, length: int = 18) -> str:
+def short(name: object) -> str:
     """A long name loses its middle, since those of one plant often start alike."""
     text = "".join(c if c.isprintable() else " " for c in str(name))
-    tail = (length - 1) // 2
-    return text if len(text) <= length else f"{text[: length - 1 - tail]}…{text[-tail:]}"
+    half = NAME_LENGTH // 2
+    return text if len(text) <= NAME_LENGTH else f"{text[:half]}…{text[-half:]}"
 
 
 def places(times: Sequence[str | None], readings: Sequence[int]) -> tuple[bool, tuple[float, ...]]:

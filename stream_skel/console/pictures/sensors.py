@@ -12,7 +12,7 @@ from scipy.ndimage import median_filter
 
 from stream_skel.console import words
 from stream_skel.console.pictures import drawing
-from stream_skel.console.pictures.drawing import BLUE, GREEN, RED, Picture
+from stream_skel.console.pictures.drawing import BLUE, FAINT, GREEN, RED, Picture
 from stream_skel.pipeline.alerts.records import Alert
 from stream_skel.pipeline.settings import Limits
 from stream_skel.readings import times
@@ -53,13 +53,12 @@ def against_band(
     """
     readings, moments = np.asarray(readings), np.asarray(moments)
     table = np.array(np.broadcast_arrays(*(np.array(curve, float) for curve in curves)))
+    shown = readings, moments
     if len(readings) > MOST_POINTS:
         runs = np.array_split(np.arange(len(readings)), MOST_POINTS)
         table = np.transpose([_as_one(table[:, run]) for run in runs])
         middles = [run[len(run) // 2] for run in runs]
         shown = readings[middles], moments[middles]
-    else:
-        shown = readings, moments
     timed, places = drawing.places(list(map(times.iso, shown[1].tolist())), shown[0].tolist())
     x = _in_order(np.array(places))
     spans = tuple(
@@ -138,18 +137,18 @@ def _draw(timed: bool, points: bytes, spans: Sequence[Sequence[float]], limits: 
     bottom, top = _scale(table[1:-1], table[-1])
     actual, expected, low, high, furthest = shown = np.clip(table[1:], bottom, top)
     ticks = value_ticks(shown)
-    left = 0.2 + drawing.INCHES_A_LETTER * max([5, *map(len, ticks.values())])
-    figure, plot = drawing.frame(2.0, left, bottom=0.35)
+    left = drawing.INCHES_A_LETTER * (2 + max([5, *map(len, ticks.values())]))
+    figure, plot = drawing.frame(2.0, left)
     for start, stop in spans:
-        plot.axvspan(start, stop, color=RED, alpha=0.08, lw=0)
-        plot.axvline(start, color=RED, lw=1)
+        plot.axvspan(start, stop, color=RED, alpha=FAINT / 2, lw=0)
+        plot.axvline(start, color=RED)
     for limit in hard[(bottom <= hard) & (hard <= top)]:
-        plot.axhline(limit, color=RED, lw=1, ls=":")
-    plot.fill_between(x, low, high, color=GREEN, alpha=0.22, lw=0)
-    plot.plot(x, expected, color=GREEN, lw=1, ls="--")
+        plot.axhline(limit, color=RED, ls=":")
+    plot.fill_between(x, low, high, color=GREEN, alpha=FAINT, lw=0)
+    plot.plot(x, expected, color=GREEN, ls="--")
     is_whole = len(x) > 1 and not np.isnan(actual[~np.isnan(x)]).any()
-    plot.plot(x, actual, color=BLUE, lw=1.4, marker="" if is_whole else ".", ms=4)
-    plot.plot(x, furthest, ".", color=RED, ms=3)
+    plot.plot(x, actual, color=BLUE, marker="" if is_whole else ".")
+    plot.plot(x, furthest, ".", color=RED)
     ends = []
     for off, edge, marker, sign, extreme in [
         (values < bottom, bottom, "v", "▼", np.min),

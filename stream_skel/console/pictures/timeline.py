@@ -7,6 +7,7 @@ from stream_skel.console.pictures.drawing import AMBER, BLUE, INK, RED, Picture
 from stream_skel.pipeline.alerts.records import Alert
 
 MAX_LANES = 8
+_LANE_INCHES = 0.33
 
 
 def _colour(alert: Alert) -> str:
@@ -38,16 +39,14 @@ def timeline(alerts: list[Alert], latest: str | None, readings: int) -> Picture 
 
 
 def _draw(timed: bool, spans: tuple[tuple[str, str, float, float], ...], now: float) -> Figure:
-    lanes = list(dict.fromkeys(name for name, *_ in spans))
-    figure, plot = drawing.frame(0.65 + 0.3 * len(lanes), left=1.7, bottom=0.35)
-    for lane, name in enumerate(lanes):
-        own = [span for span in spans if span[0] == name]
-        colours = [colour for _, colour, *_ in own]
-        bars = [(start, stop - start) for *_, start, stop in own]
-        # The edge keeps a short alert visible among long ones.
-        plot.broken_barh(bars, (lane - 0.28, 0.56), facecolors=colours, edgecolors=colours, lw=2)
-    plot.axvline(now, color=INK, lw=0.8, ls=":")
-    plot.set_yticks(range(len(lanes)), [drawing.short(name, 13) for name in lanes])
+    names, colours, starts, stops = zip(*spans, strict=True)
+    lanes = list(dict.fromkeys(names))
+    left = drawing.INCHES_A_LETTER * (drawing.NAME_LENGTH + 1)
+    figure, plot = drawing.frame(_LANE_INCHES * (len(lanes) + 2), left)
+    # The caps keep a short alert visible among long ones.
+    plot.hlines(list(map(lanes.index, names)), starts, stops, colours, lw=8, capstyle="round")
+    plot.axvline(now, color=INK, ls=":")
+    plot.set_yticks(range(len(lanes)), list(map(drawing.short, lanes)))
     plot.set_ylim(len(lanes) - 0.5, -0.5)
     plot.tick_params(axis="y", length=0)
     plot.spines["left"].set_visible(False)

@@ -2,6 +2,7 @@
 
 from stream_skel.console.pictures.sensors import of_alert
 from stream_skel.console.views.common import (
+    FEW,
     ROWS_A_PAGE,
     Arguments,
     Ask,
@@ -18,19 +19,15 @@ from stream_skel.console.views.common import (
 from stream_skel.pipeline import commands
 from stream_skel.pipeline.alerts.records import Alert, newest_first
 
-LIKE_ROWS = 8
-OTHER_ROWS = 20
-"""Of the other alerts of its incident."""
-
 
 def _like(ask: Ask, alert: Alert, is_named: bool) -> list[Alert]:
     """The source's earlier alerts that look like it, and any source's with its fault's name."""
     own = ask(commands.ListAlerts(source=alert.source)).alerts if alert.like else []
     like = {other.id: other for other in own if other.id in alert.like}
     if is_named:
-        namesakes = ask(commands.ListAlerts(label=alert.label, limit=LIKE_ROWS + 1)).alerts
+        namesakes = ask(commands.ListAlerts(label=alert.label, limit=FEW + 1)).alerts
         like |= {other.id: other for other in namesakes if other.id != alert.id}
-    return newest_first(like.values())[:LIKE_ROWS]
+    return newest_first(like.values())[:FEW]
 
 
 def alert(ask: Ask, arguments: Arguments) -> Content:
@@ -40,7 +37,7 @@ def alert(ask: Ask, arguments: Arguments) -> Content:
     others = [other for other in together if other.id != alert.id]
     return {
         "alert": alert,
-        "others": Rows(others, page_asked(arguments), OTHER_ROWS),
+        "others": Rows(others, page_asked(arguments), FEW),
         "last_seen": last_seen(sources(ask)),
         "silent": [s for s in sources(ask) if s.silent and s.name == alert.source],
         "pictures": of_alert(alert),

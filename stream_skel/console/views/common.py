@@ -22,6 +22,8 @@ Incident = list[Alert]
 View = Callable[[Ask, Arguments], Content]
 
 ROWS_A_PAGE = 50
+FEW = 8
+"""The rows of a list that shares its page, so that it pushes nothing else out of sight."""
 
 
 class MissingError(SkelError):

@@ -4,6 +4,7 @@ import re
 from datetime import datetime, timedelta
 
 from stream_skel.console.views.common import (
+    FEW,
     ROWS_A_PAGE,
     Arguments,
     Ask,
@@ -27,8 +28,6 @@ from stream_skel.pipeline.shared.model import SHARED
 from stream_skel.pipeline.status import SourceStatus
 from stream_skel.readings.times import parse_time
 
-NEEDY_ROWS = 6
-"""Of each kind of trouble, so that a hundred of one kind do not push the others out of sight."""
 UNANSWERED_COUNTED = 100
 
 
@@ -97,21 +96,21 @@ def fleet(ask: Ask, arguments: Arguments, rows: int = ROWS_A_PAGE) -> Content:
         chosen = _search(chosen, search)
 
     return {
-        "silent": Rows([s for s in statuses if s.name in troubles["silent"]], 1, NEEDY_ROWS),
-        "open": Rows(incidents(open_), 1, NEEDY_ROWS),
+        "silent": Rows([s for s in statuses if s.name in troubles["silent"]], 1, FEW),
+        "open": Rows(incidents(open_), 1, FEW),
         "open_alerts": {alert.id: alert for alert in open_},
-        "announced": Rows(announced, 1, NEEDY_ROWS),
+        "announced": Rows(announced, 1, FEW),
         "silenced": {
             each.source for each in announced if latest and each.start <= parse_time(latest)
         },
         "last_seen": last_seen(statuses),
         "latest": latest,
-        "over": Rows([each for each in unanswered if not each[0].is_open], 1, NEEDY_ROWS),
+        "over": Rows([each for each in unanswered if not each[0].is_open], 1, FEW),
         "unanswered": min(len(unanswered), counted),
         "unanswered_is_capped": len(unanswered) > counted,
-        "proposals": Rows(pending(statuses), 1, NEEDY_ROWS),
-        "sensors": Rows([(s, name) for s in statuses for name in s.sensors], 1, NEEDY_ROWS),
-        "drifts": Rows(sorted(drifts, key=lambda pair: -pair[1].shift), 1, NEEDY_ROWS),
+        "proposals": Rows(pending(statuses), 1, FEW),
+        "sensors": Rows([(s, name) for s in statuses for name in s.sensors], 1, FEW),
+        "drifts": Rows(sorted(drifts, key=lambda pair: -pair[1].shift), 1, FEW),
         "sources": Rows(chosen, page_asked(arguments), rows),
         "source_count": sum(status.name != SHARED for status in statuses),
         "search": search,

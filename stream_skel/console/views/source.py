@@ -7,6 +7,7 @@ from typing import NamedTuple
 from stream_skel.console.pictures.skeletons import ellipses
 from stream_skel.console.pictures.timeline import timeline
 from stream_skel.console.views.common import (
+    FEW,
     Arguments,
     Ask,
     Content,
@@ -25,10 +26,8 @@ from stream_skel.pipeline import commands
 from stream_skel.pipeline.alerts.records import Alert
 from stream_skel.pipeline.status import SourceStatus
 
-ALERT_ROWS = 10
 MAX_PORTRAITS = 4
 """With no `by`, each partition of a service has a model of its own."""
-FEATURES_SHOWN = 8
 
 
 class Bar(NamedTuple):
@@ -41,7 +40,7 @@ class Bar(NamedTuple):
 
 def _bars(moves: Mapping[str, float]) -> list[Bar]:
     """The largest moves that would show, in standard deviations."""
-    largest = sorted(moves.items(), key=lambda item: -abs(item[1]))[:FEATURES_SHOWN]
+    largest = sorted(moves.items(), key=lambda item: -abs(item[1]))[:FEW]
     reach = max([2 * DRIFTED, *map(abs, moves.values())])
     return [Bar(name, sd, sd / reach, abs(sd) > DRIFTED) for name, sd in largest if round(sd, 1)]
 
@@ -55,7 +54,7 @@ def _classes(ask: Ask, source: str | None) -> list[dict]:
 
 def _history(alerts: list[Alert], status: SourceStatus) -> Content:
     return {
-        "alerts": Rows(incidents(alerts), 1, ALERT_ROWS),
+        "alerts": Rows(incidents(alerts), 1, FEW),
         "last_seen": last_seen([status]),
         "timeline": timeline(alerts, status.last_seen, status.readings),
     }
@@ -101,6 +100,6 @@ def class_(ask: Ask, arguments: Arguments) -> Content:
         "own_alerts": ask(commands.ListAlerts(source=source, open=True)).alerts,
         "apart": _bars(entry["apart"]),
         "drift": _bars(entry["drift"]["features"]),
-        "columns": list(islice(features, FEATURES_SHOWN)),
+        "columns": list(islice(features, FEW)),
         "skeletons": drawn and ellipses(drawn),
     }
