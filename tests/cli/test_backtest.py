@@ -65,6 +65,7 @@ def test_a_file_is_drawn_with_the_pages_that_run_gives(skel):
     page = Path("b.html").read_text()
     summary = skel("bootstrap seed.csv -o m.skel --direction flow=down", seed=frame[:SEED]).err
     told = skel("run live.csv --model m.skel", live=frame[SEED:]).err
+    assert "much worse" not in told  # it stops meanwhile, and has a narrower band then
     [time] = re.findall(r"(\S+Z): alert opened", told)
     assert "Readings: 3,000. Pages: 1." in ran.err and time in page
     assert page.count("<img") == 4 and "<b>amps" not in page and "<script" not in page

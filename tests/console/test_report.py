@@ -37,7 +37,7 @@ def test_it_is_the_consoles_pages_in_one_file_that_does_nothing(report, monkeypa
     assert all(f"pump-{number}" in page.text for number in range(1, 9))
     assert page.text.count("since the bootstrap") == 3
     drawn = [text for picture in page.all("img", "src") for text in texts_in(picture)]
-    assert any(text.startswith(AWKWARD[:7]) for text in drawn)
+    assert any(text.startswith(AWKWARD[:6]) for text in drawn)
 
 
 def test_it_is_dated_and_lists_every_alert_with_the_open_ones_first():

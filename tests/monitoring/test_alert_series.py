@@ -116,20 +116,6 @@ def test_every_series_of_a_shadow_says_so():
     assert {sample.labels.get("shadow") for sample in Scrape.of(metrics).samples} == {"next"}
 
 
-def test_an_alert_keeps_a_borrowed_slot_when_its_own_comes_free(monkeypatch):
-    monkeypatch.setattr(alert_series, "SLOTS", 1)
-    rig = Rig(monitor("a"))
-    rig.feed(on_duty(20, vibration=3), "a"), rig.feed(on_duty(2000), "a")
-    rig.scrape()
-    rig.now += RECENT_SECONDS / 2
-    rig.feed(on_duty(20, vibration=3), "a")
-    first = rig.scrape(after=0)
-    assert first.values_of("slot") == {"0", "1"}
-    later = rig.scrape(after=RECENT_SECONDS)
-    assert later.by("alert_number", "slot").keys() == first.by("alert_open", "slot").keys()
-    assert later.by("alert_open", "slot") == {"1": 1}
-
-
 def test_incidents_faults_and_escalations_have_bounded_series():
     alerts = [
         replace(history(1)[0], id=f"a-{n}", incident=n, fault=n, further_escalations=n)

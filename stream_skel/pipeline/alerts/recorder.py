@@ -45,7 +45,7 @@ _SENSOR = saved.record(
     leapt="1 if its latest reading is past the ceiling, or it has gone to the other side",
     past="1 if its latest believed value is past a hard limit",
     usual_band="a slow average of its band while it is inside its limits",
-    distance="of its latest reading from what was expected, in the narrower band",
+    distance="of its latest reading from what was expected, in those bands",
     size="how many times its limit is out now: its reading, or else its noise or length",
     escalates_at="the size at which the open alert that has it escalates",
     figure_kind="as in `Stretch.figures`, at the latest reading at which it was out",
@@ -74,7 +74,9 @@ def _measure(sensor: saved.Record, departure: float, error: float) -> None:
             sensor.usual_band += (sensor.band - sensor.usual_band) * (
                 _LEAN_RATE if sensor.usual_band else 1.0
             )
-        before, sensor.distance = sensor.distance, error / min(sensor.usual_band, sensor.band)
+        elif not sensor.troubled:  # the view that finds a trouble may be sharper than the usual
+            sensor.usual_band = min(sensor.usual_band, sensor.band)
+        before, sensor.distance = sensor.distance, error / sensor.usual_band
         sensor.size = max(min(before, sensor.distance), min(departure, 1.0))
 
 
