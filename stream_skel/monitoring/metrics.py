@@ -1,6 +1,5 @@
 """The one object through which `serve`, `run` and `demo` report, and which a scrape reads."""
 
-import itertools
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -126,7 +125,7 @@ class Metrics:
             for each in between_batches(watched):  # a page never waits for its source's turn
                 each.read_alerts(recent)
             sources, now = [s for each in watched for s in each.sources.values()], self._clock()
-            as_of = min((each.read_at for each in itertools.chain(watched, sources)), default=now)
+            as_of = min([now, *(each.read_at for each in watched), *(s.read_at for s in sources)])
             classes = {(info.status, info.name) for source in sources for info in source.classes}
             samples = gauges(sources) | self._alerts.series(watched, recent, now)
             samples |= {m.SURVEY_AGE: {(): now - as_of}, m.READY: {(): self.ready}}

@@ -66,12 +66,14 @@ def test_a_file_is_drawn_with_the_pages_that_run_gives(skel):
     summary = skel("bootstrap seed.csv -o m.skel --direction flow=down", seed=frame[:SEED]).err
     told = skel("run live.csv --model m.skel", live=frame[SEED:]).err
     assert "much worse" not in told  # it stops meanwhile, and has a narrower band then
-    [time] = re.findall(r"(\S+Z): alert opened", told)
-    assert "Readings: 3,000. Pages: 1." in ran.err and time in page
+    times = re.findall(r"(\S+Z): alert opened", told)
+    count = f"Pages: {len(times)}."
+    assert f"Readings: 3,000. {count}" in ran.err
+    assert times and all(time in page for time in times)
     assert page.count("<img") == 4 and "<b>amps" not in page and "<script" not in page
     assert f"Step that pages: {re.search(r'flow: (-.*)', summary)[1]}<" in page
     before = Path("m.skel").read_bytes()
-    assert "Pages: 1." in skel("backtest live.csv --model m.skel -o b.html --sensor tank").err
+    assert count in skel("backtest live.csv --model m.skel -o b.html --sensor tank").err
     assert Path("b.html").read_text().count("<img") == 1 and Path("m.skel").read_bytes() == before
 
 

@@ -34,7 +34,7 @@ def test_an_alert_shows_its_latest_values_with_their_unit_and_marks_the_first():
     assert first in text and re.search("Too high|Drifting up", text) and "Critical" in text
     assert "The first sensor to go was pressure." in text
     for page in ("source", address("class", name="class-1")):
-        assert f"Drift leaves out what an open alert blames: {now}" in client.get(page).text
+        assert f"Readings under an alert are no part of any drift: {now}" in client.get(page).text
 
 
 def shown(*blames, **fields):

@@ -118,6 +118,18 @@ def test_long_names_are_told_apart_and_neither_collide_nor_leave_the_picture():
         assert all(figure.bbox.contains(*corner) for corner in box.corners()), text
 
 
+def test_a_far_proposal_squeezes_its_axis_which_keeps_a_few_round_ticks():
+    shape = {"covariance": ((1, 0), (0, 1)), "anchor": (0, 0), "proposed": False}
+    ellipses = (
+        Ellipse("a", alert=False, mean=(9, 0), **shape),
+        Ellipse("b", alert=True, mean=(4e5, 0), **shape),
+    )
+    [plot] = skeletons._draw(((("flow", 1),), (("bar", 1),)), ellipses, ()).axes
+    low, high = plot.get_xlim()
+    ticks = [tick for tick in plot.get_xticks() if low <= tick <= high]
+    assert plot.get_xscale() == "asinh" and 0 in ticks and 3 <= len(ticks) <= 6
+
+
 def test_an_error_code_does_not_squeeze_the_skeletons():
     [plot] = crowded(2, cr=((3, 3), (32767, 0))).axes
     assert 3 < plot.get_xlim()[1] < 5 and plot.get_title("right") == "Off the scale: 1 cross"

@@ -1,13 +1,12 @@
 """A source's skeletons as ellipses, among the readings in CR."""
 
 import itertools
-import math
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Polygon
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import MaxNLocator, SymmetricalLogLocator
 
 from stream_skel.console import words
 from stream_skel.console.pictures import drawing
@@ -19,6 +18,8 @@ MAX_NAMED = 12
 _TITLE_LENGTH = 26
 """The letters that fit along an axis on a phone. Lesser features are left out of its title."""
 _TICKS = 5
+_ROOM = 5
+"""The standard deviations around the healthy classes that are never squeezed."""
 _HEALTHY = (BLUE, GREEN, "#8e6fd8", "#17a2c4", "#7d9b2a")
 _ALERTING = (RED, AMBER, "#d6409f", "#b0703c")
 
@@ -93,13 +94,14 @@ def _fit_axes(plot: Axes, axes: tuple[Axis, ...], usual: np.ndarray, points: np.
         terms = [f"{'+−'[part < 0]} {drawing.short(f)}" for f, part in parts]
         titles = [" ".join(terms[:n]).removeprefix("+ ") for n in range(len(terms), -1, -1)]
         title = next(each for each in titles if len(each) <= _TITLE_LENGTH)
-        reach = 10 ** math.ceil(math.log10(abs(usual[:, index]).max(initial=0) + 2))
+        reach = abs(usual[:, index]).max(initial=0) + _ROOM
         axis = getattr(plot, f"{name}axis")
         axis.labelpad = 12  # room for the larger figures that a phone gets
         axis.set_major_locator(MaxNLocator(_TICKS))
         axis.set_label_text(f"{title}{'' if title == titles[0] else ' …'} (σ)")
-        if abs(points[:, index]).max() > 2 * reach:
-            getattr(plot, f"set_{name}scale")("symlog", linthresh=reach)
-            axis.get_major_locator().set_params(numticks=_TICKS)
+        if abs(points[:, index]).max() > 6 * reach:
+            getattr(plot, f"set_{name}scale")("asinh", linear_width=reach)
+            axis.set_major_locator(ticks := SymmetricalLogLocator(base=10, linthresh=2 * reach))
+            ticks.set_params(numticks=_TICKS)
             axis.set_major_formatter("{x:g}")
     plot.autoscale_view()
