@@ -214,13 +214,6 @@ class Engine:
         blame = np.zeros((n, blamed), np.float32)
         return Decisions(codes, [None], status, np.empty(n), flagged, blame, [])
 
-    def complete(self, codes: np.ndarray, *others: np.ndarray) -> Decisions:
-        """The rest of `observe`, for explained rows that a caller has given to the kernel."""
-        out = Decisions._make([codes, self.register.names.copy(), *others, []])
-        if self.bank.head["wanted"]:
-            self.serve_requests(len(codes) - 1, out.changes, splits=False)
-        return out
-
     def observe_widening(
         self,
         rows: np.ndarray,

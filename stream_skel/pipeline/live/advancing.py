@@ -50,7 +50,7 @@ def _check_health(sent: Any, health: Any, given: Readings) -> bool:
 
 @inner
 def _classify(bank: Any, classifier: Any, given: Readings, verdicts: Verdicts) -> bool:
-    """Returns whether the reading is flagged, or the classifier has a request."""
+    """Returns whether the reading is flagged."""
     (first, label), explained, no_text, decisions = classifier
     codes, status, _, flagged, _ = decisions
     codes[0], status[0], flagged[0], explained[0] = 0, UNKNOWN, False, verdicts.novelty[0] <= 1
@@ -59,7 +59,7 @@ def _classify(bank: Any, classifier: Any, given: Readings, verdicts: Verdicts) -
             known = explained, no_text
             _observe_rows(bank, given.values, first, label, known, 0, 0, decisions)
             break
-    return flagged[0] or bank.head.wanted != 0
+    return bool(flagged[0])
 
 
 @lean
@@ -91,7 +91,7 @@ def advance(
         bank, (progress, kept, (blank, words), sent, health, normal, classifier) = unpack(
             like, address
         )
-        if progress[IS_OVER] or progress[BLOCK_IS_DUE]:
+        if progress[IS_OVER] or progress[BLOCK_IS_DUE] or bank.head.wanted:
             continue
         readings, skeletons, room, state, wanted = normal
         given, verdicts, n = Readings(*readings), Verdicts(*wanted), progress[LENGTH]
@@ -112,7 +112,7 @@ def advance(
 
         _copy(words, kept[n])
         progress[LENGTH], progress[IS_OVER], progress[BLOCK_IS_DUE] = n + 1, is_over, is_due
-        addresses[place] = address if is_over or is_due else 0
+        addresses[place] = address if is_over or is_due or bank.head.wanted else 0
         classes[place], status[row] = classifier[3][0][0], classifier[3][1][0]
         decided[row], novelty[row] = True, verdicts.novelty[0]
         count += 1

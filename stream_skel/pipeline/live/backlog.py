@@ -10,7 +10,7 @@ import zlib
 import numpy as np
 
 from stream_skel.jit.linking import Packed
-from stream_skel.model.records import Label
+from stream_skel.model.records import Change, Decisions, Label
 from stream_skel.pipeline import knowledge
 from stream_skel.pipeline.health.stage import NOTHING_GARBLED
 from stream_skel.pipeline.live.advancing import BLOCK_IS_DUE, IS_OVER, LENGTH
@@ -20,7 +20,7 @@ from stream_skel.pipeline.results import Results
 from stream_skel.pipeline.source import Source
 from stream_skel.pipeline.stage import Stretch
 
-_BYTES, _FEWEST_ROWS = 128 << 10, 16  # a backlog's room
+_BYTES, _FEWEST_ROWS = 512 << 10, 16  # a backlog's room
 _BYTES_IN_ALL = 32 << 20  # and that of a large fleet's together
 _NO_TEXT, _FIRST_ROW = np.zeros(0, bool), np.zeros(1, np.int64)
 
@@ -58,8 +58,9 @@ class Backlog:
         )
         self.packed = Packed(engine.bank, arrays)
         self.address, self.needs_hours = self.packed.address, len(hours) > 0
-        self.names = engine.register.names
+        self.names = engine.register.names.copy()
         """The classes by their slots."""
+        self._engine, self._changes = engine, list[Change]()
         self._codes: dict[Label | None, int] = {None: 0}
 
     def code_of(self, label: Label | None) -> int | None:
@@ -67,7 +68,7 @@ class Backlog:
         source = self._source
         if label is None or label in self._codes or label not in source.met_labels:
             return self._codes.get(label)
-        if slot := source.model.engine.register.slots.get(label):
+        if slot := self._engine.register.slots.get(label):
             self._codes[label] = slot if source.normal.is_healthy(label) else -slot
         return self._codes.get(label)
 
@@ -76,11 +77,14 @@ class Backlog:
         return self._source.readings + self._progress.item(LENGTH)
 
     def attend(self) -> bool:
-        """Do what the normal has stopped for. Returns whether the backlog can go on."""
+        """Do what the kernels have stopped for. Returns whether the backlog can go on."""
         if self._progress[BLOCK_IS_DUE]:
             self._progress[IS_OVER] |= self._source.normal.blocks[0].attend()
             self._progress[BLOCK_IS_DUE] = False
-        return not self._progress[IS_OVER]
+        if self._engine.bank.head["wanted"]:
+            last = self._progress.item(LENGTH) - 1
+            self._engine.serve_requests(last, self._changes, splits=False)
+        return not (self._progress[IS_OVER] or self._changes)
 
     def finish(self, results: Results | None = None, row: int = 0) -> None:
         """Take the readings down the chain. If it stopped, that was at this `row` of `results`."""
@@ -104,6 +108,9 @@ class Backlog:
         source.send(stretch, ())
         source.health.catch_up(stretch, self._conditions)
         source.normal.write(stretch, Verdicts(*columns(*Verdicts._fields)))
-        source.classifier.take(stretch, source.model.engine.complete(*columns(*DECISIONS)))
+        codes, *others = columns(*DECISIONS)
+        source.classifier.take(
+            stretch, Decisions._make([codes, self.names, *others, self._changes])
+        )
         for piece in source.conclude(stretch):
             results.add(piece)
