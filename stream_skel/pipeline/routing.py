@@ -131,10 +131,10 @@ class _Router:
         fleet, shared = self._fleet, self._shared
         fleet.changed.add(SHARED_PART)
         sent, codes, names = self._results.batch.times[rows], self._codes[rows], self._names
-        ticks = shared.clock.read(sent, codes, names)
-        cuts = ticks.moves.nonzero()[0].tolist()
-        if self._all_full and not shared.lights and fleet.settings.idle_seconds is None:
-            cuts = [cut for cut in cuts if ticks.moves[cut] == clock.JUMPED]  # none can expire
+        stamps, nows, moves = shared.clock.read(sent, codes, names)
+        cuts = moves.nonzero()[0].tolist()
+        if cuts and self._all_full and not shared.lights and fleet.settings.idle_seconds is None:
+            cuts = [cut for cut in cuts if moves[cut] == clock.JUMPED]  # none can expire
         start = 0
         for cut in [*cuts, len(rows) - 1]:
             while start <= cut:
@@ -144,10 +144,10 @@ class _Router:
                 timers = calling.timers_of(fleet)
                 count, has_run_out = timers.run(sent[start:stop], codes[start:stop], names)
                 part, start = slice(start, start + count), start + count
-                self._decide(rows[part], codes[part], ticks.stamps[part])
-                move = ticks.moves.item(last := start - 1)
+                self._decide(rows[part], codes[part], stamps[part])
+                move = moves.item(last := start - 1)
                 if has_run_out or move or not self._all_full:
-                    for event in self._after(rows[last], int(ticks.nows[last]), move):
+                    for event in self._after(rows[last], int(nows[last]), move):
                         self._results.tell(int(rows[last]), event)
                         self._notice(event.source)
 

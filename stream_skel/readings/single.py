@@ -37,7 +37,7 @@ def read_single(schema: Schema, row: Any, carry: Sequence[str]) -> Batch | None:
         if not math.hypot(*values) <= MAX_VALUE:  # also for NaN; text raises TypeError
             return None
         time = NO_TIME if schema.time is None else schema.time_format.read(row[schema.time])
-        batch = Batch(np.array([values], np.float64), np.array([time]))
+        batch = Batch(np.array([values], np.float64), np.array([time], np.int64))
         batch.position["row"] = _FIRST_ROW.copy()
         for name in schema.categories:
             batch.categories[name] = _word(spelling.category, row[name])

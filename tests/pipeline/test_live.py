@@ -17,7 +17,7 @@ from stream_skel.pipeline.normal import judging
 from stream_skel.pipeline.source import Source
 from stream_skel.policy import learner
 from stream_skel.readings import read_frame
-from tests.pipeline.streams import LEAK, clock, differences, fleet, joined, noise
+from tests.pipeline.streams import LEAK, clock, differences, fleet, joined, noise, single
 
 SEED, N = 1_000, 1_500
 
@@ -125,3 +125,18 @@ def test_calm_sources_need_no_stretch_and_no_kernel_of_their_own(monkeypatch):
     assert not counts
     assert [kernel.signatures for kernel in kernels] == before
     assert [source.readings for source in monitor.sources] == [200, 200]
+
+
+def test_a_class_that_rare_readings_make_is_proposed_from_a_backlog(monkeypatch):
+    rows = noise(1_200, 3)
+    rows[::70] += 12
+    whole, live = single(), single()
+    stream = read_frame(live.settings.schema, rows)
+
+    expected = whole.process(stream).events
+    with counting_stretched_rows(monkeypatch) as counts:
+        found = [live.process(stream.take(slice(row, row + 1))).events for row in range(len(rows))]
+
+    assert not counts and [event.kind for event in expected] == ["proposed"]
+    assert list(itertools.chain(*found)) == expected
+    assert not differences(live.parts(), whole.parts())

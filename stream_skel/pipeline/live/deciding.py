@@ -55,12 +55,11 @@ def decide(
         taking[0].packed, addresses, rows, batch.numbers, batch.times, hours, given,
         classes, results.decided, results.status, results.novelty,
     )  # fmt: skip
-    labels = results.labels
-    for row, name, backlog, slot, has_stopped in zip(
-        rows.tolist(), names, backlogs, classes.tolist(), addresses.tolist(), strict=True
-    ):
-        if backlog:
-            labels[row] = backlog.names[slot]
-            if has_stopped and not backlog.attend():
-                fleet.backlogs.pop(name).finish(results, row)
+    labels, slots = results.labels, classes.tolist()
+    for place, row in enumerate(rows.tolist()):
+        if backlog := backlogs[place]:
+            labels[row] = backlog.names[slots[place]]
+    for place in addresses.nonzero()[0].tolist():
+        if not fleet.backlogs[name := names[place]].attend():
+            fleet.backlogs.pop(name).finish(results, rows.item(place))
     return None if count == len(rows) else (~results.decided[rows]).nonzero()[0]

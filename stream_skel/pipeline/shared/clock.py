@@ -7,7 +7,6 @@ nothing of how long the others have been silent.
 
 import zlib
 from collections.abc import Iterable
-from typing import NamedTuple
 
 import numpy as np
 
@@ -28,18 +27,16 @@ _SEVERAL = -1
 @lean
 def _read(
     times: np.ndarray,
-    sources: np.ndarray,
-    step: int,
-    idle: int,
-    absurd: int,
-    witnesses: int,
+    codes: np.ndarray,
+    checksums: np.ndarray,
+    rules: tuple[int, int, int, int],
     state: np.ndarray,
     ticks: np.ndarray,
 ) -> None:
-    """Fills in `ticks`, whose rows are the fields of `Ticks`."""
-    stamps, nows, moves = ticks[0], ticks[1], ticks[2]
+    """Fills in `ticks`, whose rows are what `Clock.read` gives."""
+    (step, idle, absurd, witnesses), stamps, nows, moves = rules, ticks[0], ticks[1], ticks[2]
     for i in range(len(times)):
-        time = times[i]
+        time, source = times[i], checksums[codes[i]]
         now = stamps[i] = state[_NOW]
         if time != NO_TIME:
             if now == NO_TIME or abs(time - now) > absurd:
@@ -48,8 +45,8 @@ def _read(
                 kind, stamps[i] = ADVANCED if time >= now + step else STILL, max(now, time)
             if kind == STILL or kind != state[_RUN_KIND]:
                 state[_RUN_KIND], state[_RUN_LENGTH], state[_RUN_EARLIEST] = kind, 0, time
-                state[_RUN_SOURCE] = sources[i]
-            elif sources[i] != state[_RUN_SOURCE]:
+                state[_RUN_SOURCE] = source
+            elif source != state[_RUN_SOURCE]:
                 state[_RUN_SOURCE] = _SEVERAL
             state[_RUN_LENGTH] += 1
             state[_RUN_EARLIEST] = min(state[_RUN_EARLIEST], time)
@@ -59,16 +56,6 @@ def _read(
                 if kind == ADVANCED and state[_NOW] - now > idle:
                     moves[i] = LEAPT
         nows[i] = state[_NOW]
-
-
-class Ticks(NamedTuple):
-    """One entry for each reading."""
-
-    stamps: np.ndarray
-    """When its source counts as last heard."""
-    nows: np.ndarray
-    """The clock after it."""
-    moves: np.ndarray
 
 
 class Clock:
@@ -86,9 +73,12 @@ class Clock:
             state = np.array([state[_NOW], STILL, 0, 0, 0], np.int64)
         saved.fill(self.state, state)
 
-    def read(self, times: np.ndarray, codes: np.ndarray, names: Iterable[str]) -> Ticks:
-        """`codes` index the sources' `names`."""
-        sources = np.array([zlib.crc32(name.encode()) for name in names], np.int64)[codes]
+    def read(
+        self, times: np.ndarray, codes: np.ndarray, names: Iterable[str]
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """For each reading: when its source counts as last heard, the clock after it, and the
+        clock's move. `codes` index the sources' `names`."""
+        checksums = np.fromiter(map(zlib.crc32, map(str.encode, names)), np.int64)
         ticks = np.zeros((3, len(times)), np.int64)
-        _read(times, sources, *self._rules, self.state, ticks)
-        return Ticks(ticks[0], ticks[1], ticks[2])
+        _read(times, codes, checksums, self._rules, self.state, ticks)
+        return ticks[0], ticks[1], ticks[2]
