@@ -72,7 +72,8 @@ def on_class(source: str | None, name: str, form: Mapping[str, str]) -> Action |
         "unflag": (commands.Flag(name, False, source=source), f"treat {it} as healthy"),
     }
     choice = choices.get(verb := form.get("do", ""))
-    # A class that was renamed or merged is still found by its old name.
-    gone = verb in ("dismiss", "forget")
+    # A class that was renamed or merged is still found by its old name. A fault that this source
+    # has only recognised is gone once it is healthy.
+    gone = verb in ("dismiss", "forget", "unflag")
     then = address("source", name=source) if gone else address("class", source=source, name=name)
     return Action(*choice, then) if choice else None

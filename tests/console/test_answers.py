@@ -47,6 +47,14 @@ def test_an_undo_that_changes_another_source_asks_first(monitor):
     assert "b: alert b/alert-1 is then called 'new-1'" in client.asked
 
 
+def test_a_fault_is_treated_as_healthy_from_a_source_that_only_recognised_it(monitor):
+    monitor.mark_fault("a/alert-1", "short", alone=True)
+
+    page = client_of(monitor).press(address("class", source="b", name="short"), "unflag")
+
+    assert page.status == 200 and "Done" in page.text and monitor.faults == []
+
+
 def test_nothing_changes_until_it_is_confirmed(monitor):
     client = client_of(monitor)
     form = {"token": client.get(PROPOSAL).token, "do": "merge", "name": "class-1"}

@@ -141,6 +141,13 @@ def test_every_page_fits_a_phone_and_loads_only_its_own_files(browser):
     assert browser.get_log("browser") == []
 
 
+def test_an_undo_button_is_not_squeezed_on_a_phone(browser, url):
+    resize(browser, 340, 640)
+    browser.get(url + "said")
+    size = browser.find_element(By.CSS_SELECTOR, ".said button").size
+    assert size["width"] > size["height"]
+
+
 def test_a_page_of_another_site_can_neither_read_nor_answer(browser, url, model, tmp_path):
     page = url + address("alert", id=open_alert(Monitor.load(model)).id)
     before = model.read_bytes()

@@ -71,14 +71,13 @@ def follow(source: Chain) -> list[Answer]:
 
 
 def _follow(source: Chain, entry: Entry) -> list[Answer]:
-    listed, turned = source.context.library.answers, []
+    listed, turned, has_later_verdict = source.context.library.answers, [], False
     for place, answer in reversed(list(enumerate(entry.answers))):
-        is_replaced = answer.is_verdict and any(
-            a.is_verdict and a.stands for a in entry.answers[place + 1 :]
-        )
         stands = listed.stands(answer.id, entry.id) if answer.id in listed else answer.stands
-        if (stands and not is_replaced) != answer.stands:
-            entry.answers[place] = replace(answer, stands=not answer.stands)
+        if stands and answer.is_verdict:
+            stands, has_later_verdict = not has_later_verdict, True
+        if stands != answer.stands:
+            entry.answers[place] = replace(answer, stands=stands)
             turned.append(entry.answers[place])
     if turned:
         _tell_stages(source, turned)
