@@ -1,7 +1,7 @@
 """Every trial that a user's labelled readings allow."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import product
 from typing import Any
@@ -19,9 +19,9 @@ from stream_skel.model import SkeletonClassifier
 from stream_skel.model.records import Label
 from stream_skel.pipeline.monitor import Monitor
 from stream_skel.pipeline.settings import MIN_SEED
+from stream_skel.policy.sampling import Progress, silently
 
 Sources = Mapping[str | None, Labelled]
-Progress = Callable[[float], None]
 
 _LEAST_READINGS = 2 * LEAST_CLASS
 _SAMPLED_SOURCES = 5
@@ -62,7 +62,7 @@ class Assessment:
     notes: list[str] = field(default_factory=list)
 
 
-def assess(sources: Sources, plan: Plan, progress: Progress = lambda _: None) -> Assessment:
+def assess(sources: Sources, plan: Plan, progress: Progress = silently) -> Assessment:
     """`sources` holds each source's readings in the file's order; the only one is named None."""
     _check(sources, plan)
     found = Assessment()
@@ -75,9 +75,8 @@ def assess(sources: Sources, plan: Plan, progress: Progress = lambda _: None) ->
     if len(largest) < len(usable):
         found.notes.append(f"Trials other than live and alerts use only {some_of(largest, repr)}.")
     if plan.in_order:
-        _in_order(usable, plan, found, lambda done: progress(0.4 * done))
-    start = 0.4 * plan.in_order
-    _hiding(largest, plan, found, lambda done: progress(start + (0.9 - start) * done))
+        _in_order(usable, plan, found, lambda done: progress(done / 2))
+    _hiding(largest, plan, found, lambda done: progress((1 + done) / 2 if plan.in_order else done))
     _labelled(largest, plan, found)
     return found
 

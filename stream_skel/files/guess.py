@@ -84,9 +84,14 @@ class Guess:
     def score(self) -> tuple[int, bool, bool, float]:
         header = [] if self.header is None else self.rows[self.header]
         fits = bool(header) and self.fits(header)
-        return self.hits(header), bool(self.numeric), fits, len(self.numeric) / max(self.width, 1)
+        return (
+            self.count_expected(header),
+            bool(self.numeric),
+            fits,
+            len(self.numeric) / max(self.width, 1),
+        )
 
-    def hits(self, row: list[str]) -> int:
+    def count_expected(self, row: list[str]) -> int:
         return len(self.expect.intersection(map(folded, row)))
 
     def fits(self, row: list[str]) -> bool:
@@ -116,7 +121,7 @@ class Guess:
         return list(itertools.takewhile(is_subheading, rows[:MAX_SUBHEADINGS]))
 
     def _could_be_header(self, row: list[str]) -> bool:
-        if self.hits(row):
+        if self.count_expected(row):
             return True
         if not self.fits(row):
             return False
@@ -156,7 +161,7 @@ class Guess:
             names = {field for field in row if is_word(field) and _shape(field) not in values}
             over_units = any(map(is_units, below)) - is_units(row)
             is_comment = re.match("#[a-z]", row[0]) is not None
-            return self.hits(row), self.fits(row), len(names), over_units, not is_comment
+            return self.count_expected(row), self.fits(row), len(names), over_units, not is_comment
 
         if not candidates:
             return None

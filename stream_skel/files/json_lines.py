@@ -11,7 +11,7 @@ from stream_skel.readings import Refusal, Schema, envelopes
 from stream_skel.readings.columns import Cells
 from stream_skel.readings.documents import RefusedError, parse_json
 from stream_skel.readings.flat import read_flat
-from stream_skel.readings.names import Row
+from stream_skel.readings.names import Row, excerpt
 from stream_skel.readings.objects import object_cells
 from stream_skel.readings.seeds import leaf_columns
 
@@ -66,7 +66,7 @@ def _read(text: str) -> list[Row | Refusal]:
     except RefusedError as error:
         if not text.strip() or text.lstrip().startswith(COMMENTS):
             return []
-        cause = f"{text[:60]!r} is refused. {error.refusal.message} Write one object a line."
+        cause = f"{excerpt(text)} is refused. {error.refusal.message} Write one object a line."
         return [Refusal("value", cause)]
-    refusal = Refusal("value", f"{text[:60]!r} is not a JSON object. Name each value.")
+    refusal = Refusal("value", f"{excerpt(text)} is not a JSON object. Name each value.")
     return [row if isinstance(row, dict) else refusal for row in found]

@@ -28,7 +28,7 @@ from stream_skel.readings.objects import object_cells
 from stream_skel.readings.spelling import BLANKS
 
 _FEW_ROWS = 48  # too few to repay a call to Arrow
-_PATIENCE = 50  # lines of a pipe to wait for a header
+_HEADER_WAIT = 50  # lines of a pipe to wait for a header
 _PLAIN = re.compile(r" *[-+]?\d*[.,]?\d+([eE][+-]?\d+)? *")  # a number that Arrow reads
 _TOTAL = r"(?i:(?:grand |sub)?totals?|sum|average|mean):?"
 _TOTAL_FIELD = re.compile(_TOTAL)
@@ -50,7 +50,7 @@ class SeparatedTable(Table):
                 settled = layout_of(head).settled
             except SkelError:
                 settled = False
-            return settled or len(lines) >= _PATIENCE
+            return settled or len(lines) >= _HEADER_WAIT
 
         head = text.head(enough)
         self._layout = layout = layout_of(head)
@@ -64,7 +64,7 @@ class SeparatedTable(Table):
         firsts = [row[self.columns[0]] for row in rows]
         self._skips_totals = 2 * sum(bool(re.search(r"\d", cell)) for cell in firsts) > len(firsts)
         self._learn({name: names.column(rows, name) for name in self.columns})
-        self._worded = self._worded_in(self._head)
+        self._text_columns = self._text_columns_in(self._head)
         if not options.decimal and any(form.decimal == "," for form in self.formats.values()):
             self.note("is read with decimal commas (see `decimal`)")
 
@@ -116,7 +116,7 @@ class SeparatedTable(Table):
         if is_empty or self._is_header(fields) or fields[0] in self._layout.annotations:
             return None
         if len(fields) < self._layout.least or "".join(fields[count:]).strip():
-            fact = f"{text[:60]!r} has {len(fields)} fields where {count} are expected"
+            fact = f"{names.excerpt(text)} has {len(fields)} fields where {count} are expected"
             is_comment = text.startswith(("#", "```"))
             return (
                 None if is_comment else Refusal("value", f"{fact}. Mend its separators and quotes.")
@@ -131,16 +131,16 @@ class SeparatedTable(Table):
         columns = {*spelt.values()}
         sensors = columns - {spelt.get(name) for name in others}
         cells = self._regular_cells(
-            block, columns, sensors - self._worded or sensors, schema.missing
+            block, columns, sensors - self._text_columns or sensors, schema.missing
         )
         if cells is None:
             rows = self._rows(block)
             cells = replace(object_cells(rows.items, (), [*columns]), lines=rows.lines)
             if len(block) > _FEW_ROWS:
-                self._worded |= self._worded_in(cells.columns)
+                self._text_columns |= self._text_columns_in(cells.columns)
         return replace(cells, columns={name: cells.columns[spelt[name]] for name in spelt})
 
-    def _worded_in(self, columns: Mapping[str, Any]) -> set[str]:
+    def _text_columns_in(self, columns: Mapping[str, Any]) -> set[str]:
         """The columns with more than plain numbers and blanks, which Arrow must pass on as text."""
         blanks = {*BLANKS, *self._missing, None}
         return {n for n in columns if not all(map(_PLAIN.fullmatch, set(columns[n]) - blanks))}

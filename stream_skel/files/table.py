@@ -24,7 +24,7 @@ from stream_skel.readings.schema import FileOptions
 from stream_skel.readings.seeds import RUN, Seed, sample_runs
 
 MAX_COLUMNS = 8192
-_LABELS_COMPARED = 1000  # for slips; a column with more holds no classes
+_LABELS_COMPARED = 1000  # for like spellings; a column with more holds no classes
 
 Fields = tuple[str, ...]
 
@@ -176,7 +176,7 @@ class Table(abc.ABC):
             batch.position["row"] = rows
             for name, column in spelt.items():
                 batch.carried[name] = self._carried(column, batch.carried[name])
-            self._note_slips(() if batch.labels is None else batch.labels.values)
+            self._note_like_labels(() if batch.labels is None else batch.labels.values)
             if schema.time and rows[0] == 0 and (batch.times == NO_TIME).all():
                 self.note(f"starts with no time in {schema.time!r} as the seed wrote it")
             waiting.append(batch)
@@ -186,7 +186,7 @@ class Table(abc.ABC):
         if waiting:
             yield Batch.concatenate(waiting)
 
-    def _note_slips(self, labels: Sequence[Any]) -> None:
+    def _note_like_labels(self, labels: Sequence[Any]) -> None:
         """'Idle' and 'idle' are probably one label, but 'A' and 'a' may be two."""
         for label in labels:
             if isinstance(label, str) and len(self._spellings) < _LABELS_COMPARED:

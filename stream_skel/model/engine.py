@@ -151,7 +151,7 @@ class Engine:
         return dict(zip(self.features, values, strict=True))
 
     def prepare(self, x: dict[Any, Any], y: Any) -> tuple[dict[Feature, float], int]:
-        """The careful way to a plain reading and its class. Refuses before it changes anything."""
+        """A checked reading and its class, with any new features added, unless it is refused."""
         values, label = inputs.values_of(x, self.features), label_of(y)
         fresh = {key: inputs.number(key, x[key]) for key in self.new_features(list(x))}
         fresh = {key: value for key, value in fresh.items() if not math.isnan(value)}

@@ -73,7 +73,7 @@ def as_dict(x: Any) -> dict[Any, Any]:
 
 
 def values_of(x: dict[Any, Any], features: Sequence[Feature]) -> list[float]:
-    """The careful way: absent features are NaN, and a bad one is refused by name."""
+    """The features' values. An absent one is NaN, and a bad one is refused by name."""
     return [
         value
         if type(value := x.get(f)) is float and not abs(value) > MAX_VALUE

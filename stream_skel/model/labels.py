@@ -2,7 +2,7 @@
 
 import math
 import reprlib
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Iterable, Mapping, Sequence, Set
 from typing import Any
 
 import numpy as np
@@ -40,8 +40,14 @@ def factorise(y: Any, rows: int) -> tuple[np.ndarray, list[Label | None]]:
         return given.astype(np.int64, copy=False), [label_of(plain(y)) for y in distinct.tolist()]
     labels = labels.tolist() if hasattr(labels, "tolist") else list(labels)
     try:
-        places = {label: place for place, label in enumerate(dict.fromkeys(labels))}
+        given, distinct = codes_of(labels)
     except TypeError:
         list(map(label_of, labels))  # names the label that cannot be hashed
         raise
-    return np.fromiter(map(places.__getitem__, labels), np.int64, rows), list(map(label_of, places))
+    return given, list(map(label_of, distinct))
+
+
+def codes_of(values: Sequence[Any]) -> tuple[np.ndarray, list[Any]]:
+    """Each value's place among the distinct values, and those in order of appearance."""
+    places = {value: place for place, value in enumerate(dict.fromkeys(values))}
+    return np.fromiter(map(places.__getitem__, values), np.int64, len(values)), list(places)

@@ -95,7 +95,7 @@ def seed(
     if final and not owners.all():
         _choose_scales(bank, for_scales, None)
         _find_classes(register, placed(bank, rows), owners, settings)
-    advance(0.3)
+    advance(0.5)
     _choose_scales(bank, for_scales, owners)
     bank.floor[bank.order.argsort()[text_axes]] += BLUR**2
     if final:
@@ -113,6 +113,6 @@ def seed(
         settings.cut,
         by_class=settings.by_class,
         calibrate=final,
-        advance=lambda share: advance(0.5 + 0.4 * share),
+        advance=lambda share: advance((1 + share) / 2),
     )
     return HeldOut(novelty, false_alarms)

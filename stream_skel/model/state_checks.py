@@ -10,6 +10,7 @@ from stream_skel.model.engine import WARM_UP, Engine
 from stream_skel.model.inputs import check_features, check_names, is_storable
 from stream_skel.model.register import Register
 from stream_skel.skeleton.bank import NONE, RECENT, REFERENCES, Bank
+from stream_skel.skeleton.coordinates import MAX_VALUE
 from stream_skel.skeleton.layout import STATE
 from stream_skel.skeleton.tuning import RANK, STEP_READINGS
 
@@ -41,7 +42,7 @@ def _limits(dtype: np.dtype) -> tuple[np.dtype, np.ndarray, np.ndarray]:
 
 
 def check_numbers(bank: Bank, parts: Mapping[str, np.ndarray]) -> None:
-    """Like `check_structure`, and after it, for the sizes of the numbers.
+    """Raise ValueError unless each number has a possible size. `check_structure` comes first.
 
     `parts` holds what was written into each array of a fresh bank; the rest needs no look.
     """
@@ -64,7 +65,8 @@ def check_numbers(bank: Bank, parts: Mapping[str, np.ndarray]) -> None:
     positive.append(classes["threshold"][classes["serial"] > 0])
     require(np.concatenate(positive, None).min() > 1e-100, "a scale")
     require(bank.gain.min(initial=0) >= 0 and bank.energies.min(initial=0) >= 0, "a scale")
-    require(np.abs(bank.axes).max(initial=0) < 1.01, "the axes")
+    directions = bank.whiteners[live, :RANK] if bank.wide else bank.axes
+    require(np.abs(directions).max(initial=0) < 1.01, "the axes")
     flags = skeletons["has_axes"]
     require(within(flags, 2) and (flags >= head["rotation"]).all(), "the axes")
     scales = np.abs(bank.whiteners[live, :d, :d]).max(1, initial=0)
@@ -77,7 +79,6 @@ def check_numbers(bank: Bank, parts: Mapping[str, np.ndarray]) -> None:
 def _check_wide(bank: Bank, live: np.ndarray) -> None:
     skeletons, d = bank.skeletons[live], len(bank.order)
     require(skeletons["has_axes"].all() and (bank.eigenvalues[live, :RANK] > 1).all(), "the axes")
-    require(np.abs(bank.whiteners[live, :RANK]).max(initial=0) < 1.01, "the axes")
     require(bank.covariances[live, RANK, :d].min(initial=1) > 1e-100, "the noise")
     require(min(bank.pooled[RANK].min(), bank.anchor_covariances[:, RANK].min()) >= 0, "the noise")
     require(within(skeletons["waiting"], STEP_READINGS + 1), "the waiting readings")
@@ -106,7 +107,7 @@ def _check_places(engine: Engine) -> None:
     for i, kept in engine.late.items():
         require(0 <= i < d and len(kept) < WARM_UP, "a late feature")
         require(
-            all(abs(v) <= 1e100 and 0 <= c < len(bank.classes) for v, c in kept), "a late value"
+            all(abs(v) <= MAX_VALUE and 0 <= c < len(bank.classes) for v, c in kept), "a late value"
         )
     require(head["live"] == len(bank.skeletons_of()), "the counts")
     require(max(head["live"], 2) <= head["max_skeletons"] <= settings.max_skeletons, "the cap")

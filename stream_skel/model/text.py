@@ -11,15 +11,16 @@ import numpy as np
 
 from stream_skel.model import text_columns
 from stream_skel.model.frames import Table
+from stream_skel.model.labels import codes_of
 from stream_skel.model.records import Change, ClassInfo, Feature
 from stream_skel.model.text_columns import AXES, WIDTH, cells, columns_of
 from stream_skel.model.vocabulary import Group, Vocabulary
-from stream_skel.model.words import Word, Words, spell
+from stream_skel.model.words import Words, spell
 
 _RECENT = 256  # values of each feature by which a class's examples are read back
 _FIRST = 1024  # readings of a cold start's warm-up that are kept for its vocabulary
-_CACHED = 512  # combinations of which it is kept at hand what is unseen
-_NEAR = 0.01  # to a value's point: a kept reading moves a little with its skeleton
+_CACHED = 512  # combinations of words whose unseen features are cached
+_NEAR = 0.01  # how far from its word's point a kept example may have moved with its skeleton
 
 Described = TypeVar("Described", ClassInfo, Change)
 
@@ -28,11 +29,6 @@ class _State(msgspec.Struct):
     vocabulary: list[tuple[Group, list[Words]]]
     recent: list[list[str]]
     first: list[Words]
-
-
-def _factorised(column: Sequence[Word]) -> tuple[np.ndarray, list[Word]]:
-    codes = {word: code for code, word in enumerate(dict.fromkeys(column))}
-    return np.fromiter(map(codes.__getitem__, column), np.intp, len(column)), list(codes)
 
 
 class Text:
@@ -60,7 +56,7 @@ class Text:
     def _renew(self) -> None:
         self._judged = self.vocabulary.places
         self._unseen: dict[Words, set[int]] = {}
-        """Only a cache, by the words of the `_judged` features."""
+        """A cache of `Vocabulary.unseen`, by the words of the features that it looks at."""
 
     def _unseen_in(self, words: Words) -> set[int]:
         judged = tuple([words[place] for place in self._judged])
@@ -76,7 +72,7 @@ class Text:
             return
         columns, places = list(zip(*readings, strict=True)), self.places.reshape(-1, WIDTH)
         for own, column in zip(places, columns, strict=True):
-            codes, words = _factorised(column)
+            codes, words = codes_of(column)
             rows[:, own] = np.array(list(map(cells, words)))[codes]
         judged = list(zip(*map(columns.__getitem__, self._judged), strict=True))
         whole = dict(zip(judged, readings, strict=False))

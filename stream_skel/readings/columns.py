@@ -30,9 +30,9 @@ class Cells:
     numbers: np.ndarray | None = None
     """(size, numeric fields), in place of those columns, if the reader has them all as numbers."""
     lines: np.ndarray | None = None
-    """As in `Batch`."""
+    """Each reading's line, if it came from a file."""
     times: np.ndarray | None = None
-    """As in `Batch`, if they have been read already."""
+    """Each reading's time, if those have been read already."""
 
     def take(self, rows: np.ndarray) -> "Cells":
         places = enumerate(rows.tolist()) if self.refusals else ()
@@ -70,7 +70,7 @@ def take(column: Column, rows: Rows) -> Column:
 
 
 def coded(column: Column) -> Coded:
-    """So that a rule is applied once to each distinct cell."""
+    """The column by its distinct cells, so that a rule is applied once to each."""
     if isinstance(column, Coded):
         return column
     if isinstance(column, np.ndarray):

@@ -48,7 +48,7 @@ DATE_PART = re.compile(r"year|month|day|hour|minute|min|second|weekday|doy|jday"
 
 LABEL = re.compile(r".*labels?|(is )?(class|target|anomaly|outlier|change ?point|ground truth)")
 VERDICT = re.compile(r".*(label|class|target|anomal|attack|fault|failure|diagnos|categor|detail).*")
-"""A second label, if it also tells the first."""
+"""A field that is left out if its values also give away the label."""
 SOURCE = re.compile(
     r"(pump|machine|device|sensor|host|node|asset|equipment|meter|motor|turbine|engine|well|vehicle"
     r"|server|instance|gateway|site|plant|station|building|room|location|line|unit|source|topic"

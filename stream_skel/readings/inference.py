@@ -140,7 +140,9 @@ def _with_features(
     categories = tuple(name for name in role if role[name] == CATEGORY)
     if not categories and not any(len(field.numbers) for field in sensors):
         left_out |= {field.name: "no numbers" for field in sensors}
-        reasons = "; ".join(f"{name[:60]!r}: {why}" for name, why in list(left_out.items())[:8])
+        reasons = "; ".join(
+            f"{names.excerpt(name)}: {why}" for name, why in list(left_out.items())[:8]
+        )
         raise SkelError(
             f"{seed.name} has no column to use as a feature "
             f"({reasons or names.listing([*seed.sample])}). Choose some with `columns`"

@@ -23,7 +23,7 @@ _FEWEST_STEPS = 5  # from which a tag's usual step is known
 _SPAN = 0.9  # of the quickest tag's usual step, which leaves room for jitter in its times
 
 
-def _keys(*columns: list[Any]) -> int:
+def _count_keys(*columns: list[Any]) -> int:
     """How many rows the columns tell apart."""
     return len(set(zip(*(map(spelling.word, cells) for cells in columns), strict=True)))
 
@@ -33,28 +33,30 @@ def find_long_form(
 ) -> LongForm | None:
     """`when` has the columns of the time and the source, which a row of wide form has to itself."""
     sensors = [name for name in fields if role[name] == roles.SENSOR and len(fields[name].numbers)]
-    namers = [
+    candidates = [
         name
         for name, field in fields.items()
         if (field.words or role[name] == roles.AN_ID)
         and role[name] != roles.TIMESTAMP
         and name not in sensors
         and not suggests(name, hints.VALUE, hints.LABEL, hints.CODE, hints.NOTE)
-        and 2 * _keys(field.cells) <= len(field.cells)
+        and 2 * _count_keys(field.cells) <= len(field.cells)
     ]
-    if not namers:
+    if not candidates:
         return None
-    tags = [name for name in namers if suggests(name, hints.TAG)]
+    tags = [name for name in candidates if suggests(name, hints.TAG)]
     values = [name for name in fields if suggests(name, hints.VALUE) and len(fields[name].numbers)]
     values.sort(key=lambda name: -len(fields[name].numbers))
     if values:
-        sensors = [n for n in sensors if n in values or not _describes(fields[n], fields, namers)]
+        sensors = [
+            n for n in sensors if n in values or not _describes(fields[n], fields, candidates)
+        ]
     # In a row with a tag and its value, other numbers describe that value, as a quality does.
     # But among other numbers, V is more likely a voltage.
     if not (tags and values and ({*sensors} <= {*values} or "value" in values[0].lower())):
         if len(sensors) > 1:  # all but one may be flags that never change; a source keeps its own
             sensors = [name for name in sensors if _varies(fields, [name])]
-            namers = [n for n in namers if role[n] not in (roles.A_SOURCE, roles.AN_ID)]
+            candidates = [n for n in candidates if role[n] not in (roles.A_SOURCE, roles.AN_ID)]
             tags = []
         if len(sensors) != 1:
             return None
@@ -63,23 +65,27 @@ def find_long_form(
 
     def shares_times(name: str) -> bool:
         known = [*when, *(fields[tag].cells for tag in tags)]
-        return bool(when) and _keys(*known, fields[name].cells) > 1.5 * _keys(*known)
+        return bool(when) and _count_keys(*known, fields[name].cells) > 1.5 * _count_keys(*known)
 
     # Text comes before numbers, which an export may deal out afresh each time.
-    for name in sorted(namers, key=lambda name: not fields[name].words):
+    for name in sorted(candidates, key=lambda name: not fields[name].words):
         names_things = fields[name].words and role[name] in (roles.A_SOURCE, roles.AN_ID)
         columns = [fields[tag].cells for tag in tags]
-        adds = _keys(*columns, fields[name].cells) > max(1, _keys(*columns))
+        adds = _count_keys(*columns, fields[name].cells) > max(1, _count_keys(*columns))
         is_state = suggests(name, hints.KIND, hints.QUALITY)
-        if adds and not is_state and (names_things or shares_times(name) or _plain(values, tags)):
+        if (
+            adds
+            and not is_state
+            and (names_things or shares_times(name) or _lacks_tag(values, tags))
+        ):
             tags.insert(0, name)
     return LongForm(tuple(tags), values[0]) if tags else None
 
 
-def _describes(field: Survey, fields: dict[str, Survey], namers: list[str]) -> bool:
+def _describes(field: Survey, fields: dict[str, Survey], candidates: list[str]) -> bool:
     """Whether numbers are a value's quality, or are fixed for each name, as its address is."""
-    names = (fields[name].cells for name in namers if _varies(fields, [name]))
-    fixed = any(_keys(cells, field.cells) == _keys(cells) for cells in names)
+    names = (fields[name].cells for name in candidates if _varies(fields, [name]))
+    fixed = any(_count_keys(cells, field.cells) == _count_keys(cells) for cells in names)
     return fixed or suggests(field.name, hints.QUALITY)
 
 
@@ -88,7 +94,7 @@ def _varies(fields: dict[str, Survey], names: list[str]) -> bool:
     return any(a != b for column in words for a, b in itertools.pairwise(column))
 
 
-def _plain(values: list[str], tags: list[str]) -> bool:
+def _lacks_tag(values: list[str], tags: list[str]) -> bool:
     """A field that is called just "value" needs another to say of what."""
     return not tags and suggests(values[0], hints.VALUE)
 

@@ -61,9 +61,14 @@ def find(name: str, columns: Sequence[str], owner: str) -> str:
     raise SkelError(f"{owner} has no column {name!r}. {hint}")
 
 
+def excerpt(text: str) -> str:
+    """A name or a line as a message quotes it."""
+    return repr(text[:60])
+
+
 def listing(columns: Sequence[str]) -> str:
     """A few names for a message."""
-    return some_of(columns, lambda name: repr(name[:60]))
+    return some_of(columns, excerpt)
 
 
 @functools.lru_cache(maxsize=16)  # a stream's frames have the same columns

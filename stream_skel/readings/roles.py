@@ -126,14 +126,16 @@ def spells_out(field: Survey, label: str, labels: list[Any]) -> bool:
     return told - commonest > MOSTLY * (pairs.total() - commonest)
 
 
+def _mostly_within(numbers: np.ndarray, ranges: list[tuple[float, float]]) -> bool:
+    return any(np.mean((start < numbers) & (numbers < end)) >= MOSTLY for start, end in ranges)
+
+
 def is_epoch(numbers: np.ndarray) -> bool:
-    low, high = np.quantile(numbers, [0.05, 0.95])
-    return any(start < low and high < end for start, end in _EPOCHS)
+    return _mostly_within(numbers, _EPOCHS)
 
 
 def is_spreadsheet_date(numbers: np.ndarray) -> bool:
-    low, high = np.quantile(numbers, [0.05, 0.95])
-    return bool(_SPREADSHEET_DAYS[0] < low and high < _SPREADSHEET_DAYS[1])
+    return _mostly_within(numbers, [_SPREADSHEET_DAYS])
 
 
 def is_compact_date(numbers: np.ndarray) -> bool:

@@ -33,7 +33,7 @@ class Seed:
     whole: Callable[[Sequence[str]], Cells]
     """Reads some fields in all the rows."""
     batch: str | None = None
-    """As in `Schema`."""
+    """The field in which a message holds an array of readings."""
     file: FileOptions = field(default_factory=FileOptions)
     separator: str | None = None
     units: dict[str, str] = field(default_factory=dict)

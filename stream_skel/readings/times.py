@@ -36,11 +36,11 @@ NUMERIC_DATE = re.compile(
 _COMPACT = re.compile(r"((?:19|20)\d{6})((?:\d\d){0,3})\.0")  # as a float is written
 _COLON_AFTER_YEAR = re.compile(r"(?<=/\d{4}):")  # in a web server's 14/Mar/2026:12:00:00
 _EPOCH = dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
-_NAIVE_EPOCH = dt.datetime(1970, 1, 1)
+_NAIVE_EPOCH = _EPOCH.replace(tzinfo=None)
 _MICROSECOND = dt.timedelta(microseconds=1)
 _subtract: Any = dt.datetime.__sub__  # pandas' own is ten times as slow
-_LAST = 253_402_214_400 * SECOND  # the last day of the year 9999
-_FIRST = -2_208_988_800 * SECOND  # 1900; earlier dates, such as the year 1, stand for no time
+# Dates outside these, such as the year 1, stand for no time.
+_FIRST, _LAST = np.array(["1900-01-01", "9999-12-31"], "datetime64[us]").astype(np.int64).tolist()
 _SPREADSHEET_1970 = 25_569
 # A count of seconds passes 1e11 in the year 5138, and one of milliseconds passed it in 1973.
 _EPOCH_LIMITS = np.array([1e11, 1e14, 1e17])

@@ -12,7 +12,7 @@ KNOWN_UNIT = re.compile(
     r"|[kmµhc]?(?:g|m[23²³]?|s|v|a|va|w|wh|pa|bar|hz|n|l|k)",
     re.IGNORECASE,
 )
-"""Where nothing else says that a word is a unit."""
+"""The words that are taken for units where nothing else shows them to be."""
 _IN_NAME = re.compile(
     rf"\[([^\d\]][^\]]{{0,11}})\]|(?:\(|, | (?=[°%]))({KNOWN_UNIT.pattern})(?:\)| \(|$)",
     re.IGNORECASE,

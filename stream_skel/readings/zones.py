@@ -9,8 +9,7 @@ import numpy as np
 
 from stream_skel.errors import SkelError
 
-_EPOCH = dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
-_QUARTER_HOUR = 900_000_000  # microseconds; no zone changes its offset within one
+_QUARTER_HOUR = 900  # seconds; no zone changes its offset within one
 _OFFSET = r"[-+]\d\d?(?::?\d\d)?(?!\d)"
 _ZONE_AFTER_CLOCK = re.compile(
     rf"""((?:\d:|[ T]\d\d?\.)\d\d(?:[:.,]\d+)*+(?:\ ?(?i:[ap]m))?+)\ ?
@@ -85,7 +84,7 @@ def on_wall_clock(times: np.ndarray, name: str | None) -> np.ndarray:
     if name is None:
         return times
     zone = zone_named(name)
-    quarters, places = np.unique(times // _QUARTER_HOUR, return_inverse=True)
-    moments = (_EPOCH + quarter * dt.timedelta(minutes=15) for quarter in quarters.tolist())
-    offsets = [moment.astimezone(zone).utcoffset() for moment in moments]
+    quarters, places = np.unique(times // 1_000_000 // _QUARTER_HOUR, return_inverse=True)
+    starts = (quarters * _QUARTER_HOUR).astype("datetime64[s]").tolist()
+    offsets = [start.replace(tzinfo=dt.UTC).astimezone(zone).utcoffset() for start in starts]
     return times + np.array(offsets, "timedelta64[us]").astype(np.int64)[places]

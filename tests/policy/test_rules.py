@@ -157,3 +157,13 @@ def test_a_calm_spell_does_not_lower_the_threshold():
     model = started(rng.normal(size=(2000, 5)))
     model.learn_many(rng.normal(size=(20_000, 5)) * 0.3)
     assert (model.score_many(rng.normal(size=(5000, 5))) > 1).mean() < 0.02
+
+
+def test_labels_teach_which_feature_decides_and_how_far_to_trust_the_skeletons():
+    rows = np.random.default_rng(0).random((5000, 12))
+    labels = (rows[:, 0] * 6).astype(int) % 2
+    model = SkeletonClassifier()
+    model.learn_many(rows[:4000], labels[:4000])
+    sure = model.predict_proba_many(rows[4000:])[[0, 1]].to_numpy()[np.arange(1000), labels[4000:]]
+    print(sure.mean())
+    assert sure.mean() > 0.99

@@ -34,6 +34,23 @@ def test_a_trial_takes_the_readings_that_it_would_win_without_having_seen_them()
     assert found["gain"] == pytest.approx(np.mean(gains), abs=0.15)
 
 
+def test_early_strays_do_not_date_a_new_class_back():
+    bank = empty_bank(3)
+    k = plant(bank, np.zeros(3), np.eye(3), traffic=1000.0)
+    rows = np.random.default_rng(0).normal(size=(30, 3)) + 9 * np.eye(3)[0]
+    cr, bank.head["clock"] = np.zeros(30, KEPT), 5000
+    cr["time"], cr["skeleton"] = np.r_[100, 2000, 4945:5001:2], k
+    cr["distance"] = (rows**2).sum(1)
+    cr["reach"] = TAILS + cr["distance"]
+    bank.kept["time"][64:], bank.kept["skeleton"][64:] = -1, k
+    buffer, results = (
+        trial.buffer_of(rows, cr, np.zeros(30, np.int64)),
+        np.zeros(1, trial.CANDIDATE),
+    )
+    assert evidence.try_cluster(bank, buffer, 0, results)
+    assert (results[0]["size"], results[0]["onset"]) == (30, 4945)
+
+
 @pytest.mark.parametrize(("n", "d"), [(32, 32), (32, 128), (80, 512)])
 def test_noise_in_more_features_than_rows_is_not_two_groups(n, d):
     bank, sides = empty_bank(d), np.empty(n, np.bool_)
