@@ -25,7 +25,7 @@ _CHANGES = {
 class Mishap(NamedTuple):
     pump: str
     kind: str
-    """One of `_CHANGES`, or what becomes of the thermometer: frozen, silent or garbled."""
+    """One of `_CHANGES`, or what becomes of the thermometer: frozen or garbled."""
     start: int
     stop: float = np.inf
     """Like `start`, in readings after the seed. Wear grows until then, and stays."""
@@ -59,8 +59,8 @@ class Station:
             for sensor, change in _CHANGES.get(mishap.kind, {}).items():
                 size = wear if mishap.kind == "wear" else during
                 values[:, pump, FEATURES.index(sensor)] += change * size
-            if mishap.kind in ("frozen", "silent"):
-                values[during, pump, -1] = 52.4 if mishap.kind == "frozen" else np.nan
+            if mishap.kind == "frozen":
+                values[during, pump, -1] = 52.4
             garbled[:, pump] |= during & (mishap.kind == "garbled")
 
         frame = pd.DataFrame(values.reshape(-1, len(FEATURES)).round(3), columns=FEATURES)

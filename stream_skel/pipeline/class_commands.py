@@ -3,7 +3,7 @@
 import msgspec
 
 from stream_skel import storage
-from stream_skel.errors import SkelError
+from stream_skel.errors import SkelError, some_of
 from stream_skel.model.inputs import plain
 from stream_skel.model.records import Label
 from stream_skel.pipeline import class_answers, events
@@ -20,8 +20,6 @@ from stream_skel.pipeline.records import Event, EventKind
 
 Change = c.Accept | c.Rename | c.Merge | c.Dismiss | c.Forget | c.Flag
 
-_LISTED = 8  # names in a message
-
 
 def change(fleet: Fleet, command: Change) -> c.Result:
     name = fleet.spell(command.name)
@@ -30,10 +28,9 @@ def change(fleet: Fleet, command: Change) -> c.Result:
         raise SkelError("On a running service, each source has its own classes. Give `source`.")
     found = holders(fleet, command.source, name)
     if len(found) > 1:
-        names = ", ".join(str(chain.name) for chain in found[:_LISTED])
+        names = some_of(chain.name for chain in found)
         raise SkelError(
-            f"The class {name!r} is in {len(found)} sources "
-            f"({names}{', ...' * (len(found) > _LISTED)}). Choose with `source`."
+            f"The class {name!r} is in {len(found)} sources ({names}). Choose with `source`."
         )
     it = _Class(fleet, found[0], command, name)
     match command:
