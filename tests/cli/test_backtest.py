@@ -69,7 +69,8 @@ def test_a_file_is_drawn_with_the_pages_that_run_gives(skel):
     times = re.findall(r"(\S+Z): alert opened", told)
     count = f"Pages: {len(times)}."
     assert f"Readings: 3,000. {count}" in ran.err
-    assert times and all(time in page for time in times)
+    assert len(times) == 1  # though the machine stops meanwhile
+    assert all(time in page for time in times)
     assert page.count("<img") == 4 and "<b>amps" not in page and "<script" not in page
     assert f"Step that pages: {re.search(r'flow: (-.*)', summary)[1]}<" in page
     before = Path("m.skel").read_bytes()

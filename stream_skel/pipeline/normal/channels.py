@@ -11,6 +11,7 @@ from stream_skel.pipeline.normal.tuning import (
     OF_RELATION,
     OF_SLOW_RELATION,
     OF_SPIKE,
+    SPIKE,
     TUNING,
 )
 from stream_skel.pipeline.saved import Record
@@ -74,6 +75,9 @@ def measure(
     sensor.astray = 0.0 if usual.low <= usual.value <= usual.high else sensor.astray + 1
     jump = channels[OF_SPIKE].departure
     was_away = np.sign(jump) * usual.value < -(1.0 if sensor.trouble else TUNING.suspect)
+    # While another sensor is wrong, this one may have been loosely expected far from its value.
+    left = sensor.follows * abs(views[SPIKE]) * sensor.jitter / sensor.deviation
+    was_away |= left > TUNING.suspect and abs(sensor.error_1) < TUNING.as_expected
     side, error = np.sign(sensor.leap), channels[OF_READING].value
     is_return = abs(jump) > 1 and was_away and abs(error) < TUNING.as_expected
     has_stood = side != 0 and sensor.held > TUNING.baseline_memory / 2
