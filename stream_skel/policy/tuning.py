@@ -158,7 +158,7 @@ class Tuning(NamedTuple):
     """Times the false alarm rate: the share of a class's labels that its own tail accounts for."""
     far: float = 5.0
     """Thresholds past which a labelled reading starts a skeleton at once."""
-    rows_a_feature: float = 4.0
+    rows_a_feature: float = 16.0
     """Readings for each feature and skeleton that a class needs before a miss starts another."""
     correction_rate: float = 0.1
     """AdaGrad's step, small enough that one wrong label moves no decision."""

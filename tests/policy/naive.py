@@ -72,7 +72,7 @@ class Twin:
         k, class_, head = self.of_class(label), self.classes[label], self.head
         thresholds = self.distance[k] / head["threshold"]
         rows_each = class_["size"] + 1
-        needed = 4 * self.d * (class_["skeletons"] - 1)
+        needed = 16 * self.d * (class_["skeletons"] - 1)
         missed = k != self.known and self.distance[k] > head["doubt"]
         if thresholds > 5 or (missed and rows_each > needed):
             return None
