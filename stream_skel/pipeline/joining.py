@@ -18,8 +18,8 @@ def share(monitor: Monitor, keep: Callable[[str | None], bool], prefix: str = ""
     if (shared := copy.fleet.shared) is not None:
         for name in [name for name in shared.lights if not keep(name)]:
             shared.remove(name)
-        if not keep(shared.name):
-            shared.alerts.drop_open()  # or every copy would resolve them
+        for chain in () if keep(shared.name) else shared.chains_of(shared.name):
+            chain.alerts.drop_open()  # or every copy would resolve them
     copy.fleet.changed.update(keys)
     return copy
 

@@ -19,6 +19,7 @@ from stream_skel.pipeline.stage import Seed
 from stream_skel.readings.times import SECOND
 
 _FORGOTTEN = "its source has gone, and is forgotten"
+_ROOM_AGAIN = f"no source has lacked room for an alert of its own for {INACTIVE_IN_WORDS}"
 
 
 def _shared(fleet: Fleet) -> SharedModel:
@@ -120,13 +121,17 @@ def _forget_lights(
 
 def review_behaviour(fleet: Fleet, now: int) -> Iterator[Event]:
     """When the clock of a fleet that sends events has advanced."""
-    shared = _shared(fleet)
+    shared, long_ago = _shared(fleet), now - INACTIVE * SECOND
     for chain in sorted(shared.chains()[1:], key=lambda chain: str(chain.name)):
-        if fleet.settings.behaviour and chain.alerts.is_active():
-            name = str(chain.name)
-            gone = silences.excused_until(fleet.settings, name, shared.lights[name].heard, now)
-            if gone < now - INACTIVE * SECOND:
-                yield from chain.alerts.make_inactive(INACTIVE_IN_WORDS)
+        if not (fleet.settings.behaviour and chain.alerts.is_active()):
+            continue
+        if (name := str(chain.name)) == SHARED:
+            if chain.last_time < long_ago:
+                yield from chain.alerts.resolve_all(_ROOM_AGAIN)
+        elif (
+            silences.excused_until(fleet.settings, name, shared.lights[name].heard, now) < long_ago
+        ):
+            yield from chain.alerts.make_inactive(INACTIVE_IN_WORDS)
     if shared.behaviour is not None:
         shared.behaviour.give_pasts(now)
         yield from _thin_behaviour(shared)

@@ -13,6 +13,7 @@ from stream_skel.pipeline.behaviour import seeding as behaviour
 from stream_skel.pipeline.behaviour import unlike
 from stream_skel.pipeline.chain import as_seed
 from stream_skel.pipeline.fleet import SETTINGS_PART, Fleet, settings_part
+from stream_skel.pipeline.normal import clock
 from stream_skel.pipeline.normal.wander import wandering_in_most
 from stream_skel.pipeline.settings import Settings
 from stream_skel.pipeline.shared import light, pooling
@@ -24,6 +25,7 @@ from stream_skel.readings.gathering import as_readings
 
 Progress = Callable[[float], None]
 
+_A_LITTLE = 0.25  # of a weekend's events: as many as its Friday night and Monday's dawn may have
 _FEWEST_READINGS = 10  # seeds of two to five took much of a healthy stream for a fault
 
 
@@ -73,6 +75,7 @@ def grow(
         scratch = SharedModel(new_fleet(settings).context)
         seed, summary.kept_out, summary.habits = unlike.cleaned(seed, scratch)
         summary.readings = len(seed)
+        summary.has_working_day = clock.is_working_day(seed.times, settings).mean() > _A_LITTLE
     groups: dict[str | None, np.ndarray | None] = {None: None}
     if settings.schema.by:
         groups = {**pooling.full_sources(seed, settings)}  # type: ignore[dict-item]

@@ -139,6 +139,9 @@ class Stretch:
     changes: Sequence[Change] = ()
     """Of the classes, by row."""
 
+    has_behaviour = False
+    """Whether each source's behaviour is judged too, so that one's burst is told of there."""
+
     # Written by rates.
     surges: Sequence[Surge] = ()
     """In the order of their rows."""

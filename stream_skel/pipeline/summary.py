@@ -35,6 +35,7 @@ class Summary:
         self.habits: dict[str, str] = {}
         """Those whose behaviour is unlike the rest's, and was learnt as normal for them alone."""
         self.behaviour: Behaviour | None = None
+        self.has_working_day = True
         self._treatments: dict[str, Counter[str]] = defaultdict(Counter)
         self._notes: dict[str, dict[str, list[str | None]]] = defaultdict(lambda: defaultdict(list))
         self._classes: Counter[str] = Counter()
@@ -138,6 +139,8 @@ class Summary:
             text += f", with the values of {some_of(measures.fields)}" if measures.fields else ""
             text += f"; {own:,} have a past of their own"
         yield "Behaviour", text
+        if self.behaviour is not None and not self.has_working_day:
+            yield "Days off", "the seed has no working day, so a busier Monday will page. Add one."
         for title, sources in [("Kept out", self.kept_out), ("Own habit", self.habits)]:
             yield from _first_few(title, [f"{name}: {why}" for name, why in sources.items()])
         if self.kept_out:

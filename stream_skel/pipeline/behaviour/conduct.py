@@ -1,5 +1,7 @@
 """Behaviour on its way through an ordinary normal, to ordinary alerts."""
 
+from collections.abc import Container
+
 import msgspec
 import numpy as np
 
@@ -79,9 +81,9 @@ class Conduct(Chain):
         return np.where(is_out.any(axis=0), _TRIED[is_out.argmax(axis=0)], np.inf)
 
     def judge(
-        self, results: Results, readings: Readings, usual: np.ndarray, has_past: bool
+        self, results: Results, readings: Readings, usual: np.ndarray, pasts: Container[str]
     ) -> np.ndarray:
-        """Gives whether an alert is open at each of this source's readings."""
+        """Gives whether an alert is open at each reading. `pasts` has the sources with their own."""
         values = excess(readings.counts, usual)
         _as_values(stretch := Stretch(results.batch, readings.rows, values, 0, None, results.told))
         self.send(stretch, [self.normal])
@@ -96,7 +98,9 @@ class Conduct(Chain):
                 return earlier
             examples = self._with_examples(results.batch, out.take(out.rows <= stretch.rows[row]))
             deeds = words.deeds(self.measures, stretch.actual[row], stretch.expected[row], blames)
-            return words.account(str(self.name), self.measures, deeds, examples, has_past)
+            source = words.sender(results.batch, stretch.rows[row])
+            account = words.account(source, self.measures, deeds, examples, source in pasts)
+            return account if source == self.name else words.of_crowd(account)
 
         stretch.recount, stretch.told_of = recount, results.is_told_of[readings.rows]
         self.alerts.process(stretch)

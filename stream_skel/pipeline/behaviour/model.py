@@ -1,7 +1,8 @@
 """The behaviour of a fleet's sources: their windows, their pasts, and the fleet's normals.
 
 A source that has been past the limits of the fleet's normal gets a chain of its own, with a copy of
-that normal, so that a page says who, and an answer concerns it alone.
+that normal, so that a page says who, and an answer concerns it alone. The sources for which there
+is no room share one chain, which has the shared model's name.
 """
 
 import dataclasses
@@ -23,6 +24,7 @@ from stream_skel.pipeline.results import Results
 from stream_skel.pipeline.saved import fill
 from stream_skel.pipeline.shared import pooling
 from stream_skel.readings import Batch
+from stream_skel.readings.times import SECOND
 from stream_skel.storage import Document
 
 if TYPE_CHECKING:
@@ -55,7 +57,8 @@ class Behaviour:
         return Conduct(context, self.measures)
 
     def _start(self, name: str) -> None:
-        fleet = self.regulars if name in self.pasts.own else self.strangers
+        has_past = name in self.pasts.own or name == self._shared.name
+        fleet = self.regulars if has_past else self.strangers
         self.chains[name].normal.start_as(fleet.normal)
 
     def hours_of(self, batch: Batch, readings: Readings) -> np.ndarray:
@@ -101,14 +104,23 @@ class Behaviour:
         for name in groups.keys() & pasts.own.keys():
             usual[groups[name]], has_past[groups[name]] = pasts.own[name][hours[groups[name]]], 1
         is_out = (excess(readings.counts, usual) - self._limits[has_past]).max(axis=1) >= 0
+        crowded_out = []
         for place in np.flatnonzero(is_out).tolist():
-            if self._watch(name := sources.values[sources.codes[place]]):
+            if (name := sources.values[sources.codes[place]]) in self.chains:
+                continue
+            if len(self.chains) < TUNING.most_chains and name in self._shared.lights:
+                self._watch(name)
                 groups[name] = groups[name][groups[name] >= place]
+            else:
+                crowded_out.append(place)
+        if crowded_out:
+            crowd, out = self._watch(str(self._shared.name)), readings.take(np.array(crowded_out))
+            results.alert(out.rows[crowd.judge(results, out, usual[crowded_out], pasts.own)])
         for name, places in batch.sources.take(rows).groups():
             if (chain := self.chains.get(name)) is not None:
                 own, alerting = groups.get(name, rows[:0]), [bool(chain.alerts.open_ids())]
                 if len(own):
-                    later = chain.judge(results, readings.take(own), usual[own], name in pasts.own)
+                    later = chain.judge(results, readings.take(own), usual[own], pasts.own)
                     is_out[own], alerting = is_out[own] | later, [*alerting, *later]
                 latest = readings.rows[own].searchsorted(sent := rows[places], "right")
                 results.alert(sent[np.array(alerting)[latest]])
@@ -118,20 +130,24 @@ class Behaviour:
                     readings.counts[ordinary[places]], hours[ordinary[places]]
                 )
 
-    def _watch(self, name: str) -> bool:
-        """Give a source a chain, unless it has one or there is no room."""
-        has_room = len(self.chains) < TUNING.most_chains and name in self._shared.lights
-        if name in self.chains or not has_room:
-            return False
-        self.chains[name] = self._new_chain(name)
-        self.chains[name].alerts.ledger.count = self._shared.alerts_made
-        self._start(name)
-        return True
+    def _watch(self, name: str) -> Conduct:
+        """A source's chain, which is made if it has none."""
+        if name not in self.chains:
+            self.chains[name] = self._new_chain(name)
+            self.chains[name].alerts.ledger.count = self._shared.alerts_made
+            self._start(name)
+        return self.chains[name]
 
     def give_pasts(self, now: int) -> None:
-        """Let busy sources gather their readings, and learn from those that have a day's."""
+        """Let busy sources gather their readings, and learn from those that have a working day's.
+
+        A weekend alone would make Monday's work look like an attack.
+        """
         lights = self._shared.lights
         self.pasts.gather((n for n in lights if lights[n].readings >= TUNING.own_readings), now)
+        day = np.array([now - TUNING.gathering * SECOND, now])
+        if not clock.is_working_day(day, self._shared.context.settings).all():
+            return
         alerting = {name for name, chain in self.chains.items() if chain.alerts.open_ids()}
         for name in self.pasts.ripen(now, alerting):
             if name in self.chains:

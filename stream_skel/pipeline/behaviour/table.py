@@ -1,5 +1,7 @@
 """Records by key, in an array that kernels can change."""
 
+from itertools import filterfalse
+
 import numpy as np
 
 from stream_skel.storage import Document
@@ -18,12 +20,13 @@ class Table:
 
     def slots(self, keys: np.ndarray) -> np.ndarray:
         """Where each key's record is. A new key gets one."""
-        known = self._slots
-        slots = [known.setdefault(key, len(known)) for key in keys.ravel().tolist()]
+        known, wanted = self._slots, keys.ravel().tolist()
+        for key in filterfalse(known.__contains__, wanted):
+            known[key] = len(known)
         if len(known) > len(self._room):
             more = np.zeros(len(known) * 5 // 4 - len(self._room), self._room.dtype)
             self._room = np.concatenate([self._room, more])
-        return np.array(slots, np.intp).reshape(keys.shape)
+        return np.fromiter(map(known.__getitem__, wanted), np.intp).reshape(keys.shape)
 
     def _keys(self) -> np.ndarray:
         return np.fromiter(self._slots, np.uint64, len(self._slots))

@@ -24,7 +24,13 @@ _IN_COMMON = 3  # the values that an account names
 Fields = dict[str, str | float | None]
 
 
+def sender(batch: Batch, row: int) -> str:
+    assert batch.sources is not None
+    return str(batch.sources.values[batch.sources.codes[row]])
+
+
 class Example(msgspec.Struct, array_like=True):
+    source: str
     fields: Fields
     added: list[str]
     """The names of the measures that it added to."""
@@ -38,7 +44,9 @@ class Example(msgspec.Struct, array_like=True):
         for name, summed in measures.sums.items():
             if math.isfinite(value := batch.numbers.item(row, summed.place)):
                 fields[name] = value
-        return cls(fields, [measures.all[j].name for j in np.flatnonzero(added)])
+        return cls(
+            sender(batch, row), fields, [measures.all[j].name for j in np.flatnonzero(added)]
+        )
 
 
 def _number(value: float) -> str:
@@ -85,10 +93,16 @@ def account(
 ) -> Account:
     """`latest` are the events at which some measure was out."""
     first, *others = done
-    examples = [example.fields for example in latest if first.measure.name in example.added]
+    examples = [e.fields for e in latest if e.source == source and first.measure.name in e.added]
     common = _in_common(measures.fields, examples)
     details = ", ".join(f"{name} {shown(value)}" for name, value in common.items())
     sentences = [f"{source} {first.in_words(details and f', lately with {details}', has_past)}"]
     sentences += [f"It {deed.in_words('', has_past)}" for deed in others]
     alike = [each for each in examples if common.items() <= each.items()] or examples
     return Account(" ".join(sentences), alike[-TUNING.examples :])
+
+
+def of_crowd(one: Account) -> Account:
+    """For the alert that sources share when there is no room for one each."""
+    words = "Too many sources are out of their limits for each to have an alert. One of the rest:"
+    return Account(f"{words} {one.words}", one.examples)

@@ -49,6 +49,10 @@ def hours_of(stamps: np.ndarray, settings: Settings) -> np.ndarray:
     return hours
 
 
+def is_working_day(stamps: np.ndarray, settings: Settings) -> np.ndarray:
+    return hours_of(stamps, settings) < _WORKING
+
+
 def days_in(stamps: np.ndarray) -> float:
     known = stamps[stamps != NO_TIME]
     return float(np.ptp(known)) / _HOUR / DAY if len(known) else 0.0

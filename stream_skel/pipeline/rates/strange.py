@@ -51,20 +51,20 @@ class Strange(msgspec.Struct, array_like=True):
                     Blamed(context.settings.categories[j - len(sensors)], shares[j], word)
                 )
         label, novelty = stretch.labels[row], stretch.novelty.item(row)
-        return cls(stretch.first + row, label, novelty, blamed, _sender(context, stretch, row))
+        return cls(stretch.first + row, label, novelty, blamed, sender(context, stretch, row))
 
     @classmethod
     def rare(cls, context: Context, stretch: Stretch, row: int, place: int) -> Self:
         """A reading with a rare value of the text feature at `place`."""
         blamed = Blamed(context.settings.categories[place], 1.0, stretch.words[row][place] or "")
-        return cls(stretch.first + row, None, 0.0, [blamed], _sender(context, stretch, row))
+        return cls(stretch.first + row, None, 0.0, [blamed], sender(context, stretch, row))
 
     def most_blamed(self) -> list[tuple[str, float | str]]:
         others = [each for each in self.blamed[1:] if each.share >= TUNING.blamed]
         return [(each.feature, each.value) for each in self.blamed[:1] + others]
 
 
-def _sender(context: Context, stretch: Stretch, row: int) -> str | None:
+def sender(context: Context, stretch: Stretch, row: int) -> str | None:
     sources = stretch.batch.sources
     name = None if sources is None else sources.values[sources.codes[stretch.rows[row]]]
     return None if name == context.name else name

@@ -12,7 +12,7 @@ from stream_skel.model.words import Word
 from stream_skel.pipeline.classifying import Classifying
 from stream_skel.pipeline.rates.counting import KNOWN
 from stream_skel.pipeline.rates.ledger import Ledger
-from stream_skel.pipeline.rates.strange import Strange, commonest_label, describe
+from stream_skel.pipeline.rates.strange import Strange, commonest_label, describe, sender
 from stream_skel.pipeline.rates.track import Surging, Track
 from stream_skel.pipeline.rates.tuning import TUNING
 from stream_skel.pipeline.stage import Context, Stretch, Surge
@@ -122,10 +122,18 @@ class Sweep:
         """A flagged reading has a track of its own, and only keeps its word's surge going."""
         ledger = self.ledger
         track = ledger.word_track(place, kind, self.stretch.first + row)
-        if not track.surge and self.stretch.flagged[row]:
+        if not track.surge and (self.stretch.flagged[row] or self._repeats(track, row)):
             return
         if not (ledger.excuses and ledger.is_excused(self._look(row, place))):
             self._add(track, row, place, self._needed * ledger.rare[place].clumping)
+
+    def _repeats(self, track: Track, row: int) -> bool:
+        """Whether its source has just been counted. What one source does is its behaviour."""
+        if not (self.stretch.has_behaviour and track.latest):
+            return False
+        if self.stretch.first + row - track.last > 1 / track.usual:
+            return False
+        return sender(self.context, self.stretch, row) in (each.sender for each in track.latest)
 
     def _look(self, row: int, place: int) -> Strange:
         """Describing a reading takes far longer than counting it, so most are only counted."""

@@ -74,6 +74,7 @@ def _alert(shared: SharedModel, whole: Stretch, names: list[str], heard: np.ndar
                 getattr(whole, name)[places] = getattr(part, name)
         else:
             part.explained = None  # no sensor's trouble pages for these, so each strange one counts
+            part.has_behaviour = shared.behaviour is not None
             chain.send(part, chain.after_classifier)
         whole.alerting[places] = part.alerting & (strange[places] | is_own)
         whole.labels[places], whole.status[places] = part.labels, part.status

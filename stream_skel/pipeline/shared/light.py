@@ -61,9 +61,11 @@ def unwatched(lights: dict[str, Light], watched: Mapping[str, Chain], most: int)
     if len(watched) < most:
         return []
 
-    def worth(name: str) -> tuple[bool, bool, int]:
-        has_history = next(watched[name].alerts.ledger.entries(), None) is not None
-        return bool(watched[name].alerts.open_ids()), has_history, lights[name].turn
+    def worth(name: str) -> tuple[bool, bool, bool, int]:
+        """What an operator has taught goes last."""
+        alerts = watched[name].alerts
+        answered = [bool(entry.answers) for entry in alerts.ledger.entries()]
+        return any(answered), bool(alerts.open_ids()), bool(answered), lights[name].turn
 
-    quiet = [name for name, chain in watched.items() if not chain.alerts.is_active()]
+    quiet = [name for name in watched if name in lights and not watched[name].alerts.is_active()]
     return sorted(quiet, key=worth)[: most // 2]

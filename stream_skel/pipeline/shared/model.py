@@ -96,7 +96,8 @@ class SharedModel(Chain):
 
     def chains_of(self, name: Any) -> list[Chain]:
         """That of a light source's readings and that of its behaviour, as far as it has them."""
-        return [chains[name] for chains in (self.watched, self._conducts()) if name in chains]
+        kinds: list[Mapping[Any, Chain]] = [{SHARED: self}, self.watched, self._conducts()]
+        return [chains[name] for chains in kinds if name in chains]
 
     def trust(self, name: str) -> Event:
         """Start a light source's warm-up again. Only a named fault now keeps it from ending."""
@@ -169,13 +170,18 @@ class SharedModel(Chain):
             if light.warmup is not None:
                 light.warmup.widen(len(self.context.settings.sensors))
 
+    def _open_alerts(self, name: str) -> dict[str, Any]:
+        described = (dict(each.alerts.describe())["alerts"] for each in self.chains_of(name))
+        return {id: label for some in described for id, label in some.items()}
+
+    def status(self, **fields: Any) -> SourceStatus:
+        return super().status(alerts=self._open_alerts(SHARED), **fields)
+
     def light_status(self, name: str) -> SourceStatus:
         light, chain = self.lights[name], self.watched.get(name)
         fields: dict[str, Any] = {"readings": light.readings, "last_seen": times.iso(light.time)}
         fields |= {"light": True, "warming": light.warmup is not None}
-        if name in self._conducts():
-            described = (dict(each.alerts.describe())["alerts"] for each in self.chains_of(name))
-            fields["alerts"] = {id: label for some in described for id, label in some.items()}
+        fields["alerts"] = self._open_alerts(name)
         return SourceStatus(name=name, **fields) if chain is None else chain.status(**fields)
 
     def to_state(self) -> Document:

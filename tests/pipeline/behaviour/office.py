@@ -9,12 +9,13 @@ from stream_skel import Monitor
 
 START = pd.Timestamp("2026-03-02", tz="UTC")
 SERVICES = {"ssl": (443, 900), "dns": (53, 40), "smb": (445, 2000)}
+RARE_SERVICES = {"ssh": (22, 900)}
 SITES = [f"198.51.100.{n}" for n in range(12)]
 
 
 def flows(hours, host, to, service="ssl", state="SF", seed=0):
     rng = np.random.default_rng([seed, len(hours)])
-    port, sent = SERVICES[service]
+    port, sent = (SERVICES | RARE_SERVICES)[service]
     columns = {"time": START + pd.to_timedelta(hours, "h"), "host": host, "to": to}
     columns |= {"port": port, "service": service, "state": state}
     return pd.DataFrame(columns | {"bytes": rng.lognormal(np.log(sent), 0.6, len(hours)).round()})

@@ -6,7 +6,7 @@ import pytest
 
 from stream_skel import Monitor
 from stream_skel.pipeline import lifecycle, routing
-from stream_skel.pipeline.behaviour import windows
+from stream_skel.pipeline.behaviour import model, windows
 from stream_skel.pipeline.behaviour.tuning import TUNING
 from tests.pipeline.behaviour import office
 from tests.pipeline.behaviour.office import at_random, flows, ordinary, sweep, told, watching
@@ -156,3 +156,52 @@ def test_an_attack_of_strange_flows_pages_once_and_hides_no_attack_of_ordinary_o
     assert "REJ" in page["message"]
     _, later = told(watching(), ordinary(32, 36), scan, sweep(33.1, STRANGER))
     assert "its behaviour" in later["message"]
+
+
+@pytest.fixture
+def little_room(monkeypatch):
+    monkeypatch.setattr(model, "TUNING", TUNING._replace(most_chains=4))
+    monkeypatch.setattr(lifecycle, "BEHAVIOUR", TUNING._replace(crowded=3))
+
+
+@pytest.mark.usefixtures("little_room")
+def test_sources_for_which_there_is_no_room_share_a_page_that_says_so():
+    monitor, sweeps = watching(), [sweep(35.1 + n / 20, f"10.0.9.{n}") for n in range(6)]
+    *own, crowd = told(monitor, ordinary(34, 36), *sweeps)
+    assert len(own) == 4 and crowd["source"] == "*"
+    assert "Too many sources" in crowd["message"] and "10.0.9.4 reached" in crowd["message"]
+    monitor = Monitor(monitor.parts())
+    assert crowd["id"] in {status.name: status.alerts for status in monitor.status()}["*"]
+    assert monitor.alert(crowd["id"]).is_open
+    assert crowd["id"] in [end["id"] for end in told(monitor, ordinary(36, 39), kind="resolved")]
+
+
+@pytest.mark.usefixtures("little_room")
+def test_the_alerts_of_sources_that_have_gone_give_way_before_an_answer_does():
+    def backup(day):
+        return flows(at_random(day + 2, 20, 200), HOST, SITE)
+
+    monitor = watching()
+    [page] = told(monitor, ordinary(24, 32), backup(24))
+    monitor.mark_normal(page["id"], alone=True)
+    sweeps = [sweep(33 + 3 * n, f"10.0.9.{n}") for n in range(4)]
+    pages = told(monitor, ordinary(32, 52), *sweeps, backup(48))
+    assert [page["source"] for page in pages] == [each.host[0] for each in sweeps]
+
+
+def test_a_rare_service_pages_for_its_one_source_or_else_for_the_fleet():
+    def pages(hosts):
+        attack = flows(at_random(35, 10, 120), hosts, "10.0.0.2", "ssh")
+        return [page["source"] for page in told(Monitor(parts), ordinary(34, 37), attack)]
+
+    hosts = [f"10.0.1.{n % 20}" for n in range(120)]
+    parts = office.bootstrap(flows(at_random(8, 600, 120), hosts, "10.0.0.2", "ssh")).parts()
+    assert pages(HOST) == [HOST]
+    assert pages(hosts) == ["*"]
+
+
+def test_a_source_that_is_new_at_a_weekend_is_not_paged_for_on_monday():
+    saturday, monday = 5 * 24, 7 * 24
+    quiet = flows(at_random(saturday, 48 * 60, 120), STRANGER, "10.0.0.2", "dns")
+    work = flows(at_random(monday + 8, 600, 500), STRANGER, "10.0.0.2", "dns")
+    assert not told(watching(), ordinary(saturday, monday + 18), quiet, work)

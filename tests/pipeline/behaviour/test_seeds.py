@@ -33,6 +33,7 @@ def paged(monitor):
 def test_scanners_in_a_seed_are_shown_and_kept_out_so_that_later_ones_page():
     monitor = bootstrap(*scans())
     assert {line.split(":")[0] for line in lines(monitor, "Kept out")} == {*SCANNERS, "10.0.8.8"}
+    assert not lines(monitor, "Days off")
     assert paged(monitor) == {"203.0.113.99", "10.0.9.9"}
 
 
@@ -95,3 +96,8 @@ def test_events_that_name_no_sender_are_learnt():
 
     monitor = bootstrap(gaps(0))
     assert not lines(monitor, "Kept out") and not told(monitor, ordinary(24, 48), gaps(24))
+
+
+def test_a_seed_of_days_off_says_so():
+    monitor = Monitor.bootstrap(ordinary(5 * 24, 6 * 24), by="host", shared=True)
+    assert "no working day" in lines(monitor, "Days off")[0]
