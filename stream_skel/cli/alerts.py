@@ -105,7 +105,7 @@ def _facts(alert: Alert) -> dict[str, Any]:
     blamed += [sensor.name for sensor in alert.sensors[1:_LISTED]]
     return {
         "id": alert.id,
-        "severity": "inactive" if alert.inactive else alert.severity,
+        "severity": alert.urgency,
         "class": alert.label,
         "opened": _when(alert.opened),
         "resolved": "open" if alert.resolved is None else _when(alert.resolved),

@@ -36,7 +36,7 @@ def run(args: Namespace) -> None:
             else state,
             "readings": f"{source.readings:,}",
             "last seen": source.last_seen or "",
-            "open alerts": ", ".join(f"{alert.id} {alert.severity}" for alert in own),
+            "open alerts": ", ".join(f"{alert.id} {alert.urgency}" for alert in own),
             "proposals": ", ".join(str(proposal["name"]) for proposal in source.proposals),
             "bad sensors": ", ".join(f"{name} {state}" for name, state in source.sensors.items()),
         }

@@ -48,6 +48,7 @@ class AlertSeries:
         alerts.sort(key=lambda pair: self._rank(pair[1]))
         samples = no_samples()
         samples[m.OPEN_ALERTS][()] = sum(alert.is_open for _, alert in alerts)
+        samples[m.INACTIVE_ALERTS][()] = sum(a.inactive for each in watched for a in each.alerts)
         shown = alerts[: m.MAX_WORST] + [(s, a) for s, a in alerts[m.MAX_WORST :] if a.id in recent]
         for source, alert in shown:
             self._add(samples, source, alert)

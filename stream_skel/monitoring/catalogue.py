@@ -53,6 +53,7 @@ LABELLED = _metric(
 )
 EVENTS = _metric("events_total", "event", "Events of alerts, sources and classes.")
 OPEN_ALERTS = _metric("open_alerts", "", "Open alerts, but for inactive ones.")
+INACTIVE_ALERTS = _metric("inactive_alerts", "", "Open alerts whose sources of events have gone.")
 ALERT_OPEN = _metric(
     "alert_open", "source slot class sender severity incident", "1 for an open alert."
 )

@@ -31,7 +31,7 @@ class Summary:
         self.light: list[str] = []
         """The sources that the shared model judges."""
         self.kept_out: dict[str, str] = {}
-        """The sources of events that were not learnt, being unlike the rest, and how."""
+        """The sources and classes that were not learnt, being unlike the rest, and how."""
         self.habits: dict[str, str] = {}
         """Those whose behaviour is unlike the rest's, and was learnt as normal for them alone."""
         self.behaviour: Behaviour | None = None
@@ -123,6 +123,8 @@ class Summary:
             yield "New sources", self._fleet_normal
         if settings.behaviour:
             yield from self._behaviour()
+        elif settings.shared and settings.categories:
+            yield "Behaviour", "not judged, as for samples. If rows are events, give `behaviour`."
         yield "Classes", some_of(f"{name} ({size:,})" for name, size in self._classes.most_common())
         share = float(np.mean(list(self._false_alarms.values())))
         yield (
@@ -144,7 +146,10 @@ class Summary:
         for title, sources in [("Kept out", self.kept_out), ("Own habit", self.habits)]:
             yield from _first_few(title, [f"{name}: {why}" for name, why in sources.items()])
         if self.kept_out:
-            yield "", "These are unlike the rest. To learn one all the same, name it in `trust`."
+            yield (
+                "",
+                "These are unlike the rest. To learn a source all the same, name it in `trust`.",
+            )
 
     def _steps(self) -> Iterator[tuple[str, str]]:
         sensors, trial = self._settings.sensors, self.sensitivity

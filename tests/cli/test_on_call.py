@@ -100,3 +100,12 @@ def test_the_list_of_alerts_says_what_an_intruder_did(skel):
     [page] = office.told(monitor, office.ordinary(34, 36), office.sweep(35, "10.0.1.7"))
     monitor.save("m.skel")
     assert monitor.alert(page["id"]).account.words in skel("alerts list --model m.skel").out
+
+
+def test_each_list_says_that_the_alert_of_a_source_that_has_gone_is_inactive(skel):
+    monitor = office.watching()
+    monitor.observe(office.merged(office.ordinary(34, 38), office.sweep(35, "10.0.9.9")))
+    monitor.save("m.skel")
+    for things in ("alerts", "sources"):
+        listed = skel(f"{things} list --model m.skel").out
+        assert "inactive" in listed and "critical" not in listed

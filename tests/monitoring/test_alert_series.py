@@ -89,7 +89,7 @@ def test_what_a_page_says_of_a_sensor_and_of_a_behaviour_has_series():
 
 
 def test_an_inactive_alert_pages_nobody():
-    assert scrape_of(inactive=True) == {"open_alerts": {(): 0}}
+    assert scrape_of(inactive=True) == {"open_alerts": {(): 0}, "inactive_alerts": {(): 1}}
 
 
 def test_a_source_is_silent_from_its_event_until_it_returns():

@@ -164,6 +164,11 @@ class Alert(msgspec.Struct, frozen=True):
         return self.resolved is None
 
     @property
+    def urgency(self) -> str:
+        """Its severity, unless it is inactive."""
+        return "inactive" if self.inactive else self.severity
+
+    @property
     def features(self) -> dict[str, float]:
         """Each blamed sensor's share, as in the events."""
         return {sensor.name: sensor.share for sensor in self.sensors}

@@ -83,7 +83,7 @@ class Conduct(Chain):
     def judge(
         self, results: Results, readings: Readings, usual: np.ndarray, pasts: Container[str]
     ) -> np.ndarray:
-        """Gives whether an alert is open at each reading. `pasts` has the sources with their own."""
+        """Gives whether an alert is open at each reading. `pasts` are of the sources with one."""
         values = excess(readings.counts, usual)
         _as_values(stretch := Stretch(results.batch, readings.rows, values, 0, None, results.told))
         self.send(stretch, [self.normal])

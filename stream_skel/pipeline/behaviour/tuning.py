@@ -56,6 +56,12 @@ class Tuning(NamedTuple):
     # A seed that is not clean
     typical: float = 2 / 3
     """The others are compared with this share of the sources, by the time that they are active."""
+    parts: int = 24
+    """A source is always there if it is active in most of so many parts of the seed."""
+    usually_there: float = 0.1
+    """A whole event has the sizes that this share of such sources' events have."""
+    values_of_a_size: int = 20
+    """A number with no more values is a flag or a code, which failures may be the ones to have."""
     rounds: int = 2
     """Of comparing behaviour: with the typical sources, and then with all that are like those."""
     far_out: float = 1.5

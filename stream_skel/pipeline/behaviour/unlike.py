@@ -1,4 +1,4 @@
-"""The sources of a seed of events that are unlike the rest, such as its scanners.
+"""The sources and small classes of a seed of events that are unlike the rest, such as scanners.
 
 The most typical sources stand for the fleet. Skeletons learn from those alone, and judge the
 others: first their events one by one, and then their behaviour.
@@ -33,10 +33,26 @@ def _pairs(codes: np.ndarray, kinds: np.ndarray) -> np.ndarray:
     return np.unique(kinds * (codes.max() + 1) + codes, return_index=True)[1]
 
 
+def _is_whole(seed: Batch, minutes: np.ndarray) -> np.ndarray:
+    """Which events have the sizes that are usual in the sources that are always there.
+
+    An attempt that came to nothing, such as a probe, has zeros or gaps for some of them.
+    """
+    codes, has = _sources(seed).codes, np.nan_to_num(seed.numbers) != 0
+    parts = np.unique(minutes * TUNING.parts // (minutes.max() + 1), return_inverse=True)[1]
+    stays = 2 * np.bincount(codes[_pairs(codes, parts)])[codes] > parts.max() + 1
+    is_usual = has[stays].sum(axis=0) > TUNING.usually_there * stays.sum()
+    is_size = [len(np.unique(column)) > TUNING.values_of_a_size for column in seed.numbers.T]
+    filled = has[:, is_usual & np.array(is_size, bool)].sum(axis=1)
+    return np.asarray(filled == filled.max())
+
+
 def _activity(seed: Batch) -> np.ndarray:
-    """Each source's minutes with an event, so that neither a burst nor a passer-by weighs much."""
-    codes, names = _sources(seed).codes, _sources(seed).values
-    return np.bincount(codes[_pairs(codes, seed.times // (60 * SECOND))], minlength=len(names))
+    """Each source's minutes with a whole event. So no burst, passer-by or scanner weighs much."""
+    minutes = np.unique(seed.times // (60 * SECOND), return_inverse=True)[1]
+    is_whole = _is_whole(seed, minutes)
+    codes, names = _sources(seed).codes[is_whole], _sources(seed).values
+    return np.bincount(codes[_pairs(codes, minutes[is_whole])], minlength=len(names))
 
 
 def _typical(oddness: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -57,8 +73,8 @@ def _company(seed: Batch, weights: np.ndarray) -> np.ndarray:
     return company
 
 
-def _by_events(seed: Batch, context: Context) -> dict[str, str]:
-    """Each source whose events the typical sources' classes do not know, and why."""
+def _strange_events(seed: Batch, context: Context) -> tuple[np.ndarray, np.ndarray]:
+    """Which events are a typical source's, and which others their classes do not know."""
     codes, names = _sources(seed).codes, _sources(seed).values
     sizes, weights = pooling.source_sizes(seed), _activity(seed)
     is_brief = sizes < TUNING.fewest_strange
@@ -67,21 +83,43 @@ def _by_events(seed: Batch, context: Context) -> dict[str, str]:
     else:
         company = np.bincount(codes, _company(seed, weights), len(names)) / np.maximum(sizes, 1)
         is_typical = _typical(-company, weights * ~is_brief)
-    learnt = pooling.evenly(np.flatnonzero(is_typical[codes]), TUNING.pooled_readings)
+    learnt = pooling.evenly(np.flatnonzero(is_typical := is_typical[codes]), TUNING.pooled_readings)
     if len(learnt) < MIN_SEED:
-        return {}
+        return is_typical, np.zeros(len(seed), bool)
     whole = as_seed(seed)
     whole.features, whole.distrusted = seed.numbers, ~np.isin(whole.rows, learnt)
     Classifying(context).prepare(whole)
-    strange = np.bincount(codes[whole.flagged], minlength=len(names))
+    return is_typical, whole.flagged & ~is_typical
+
+
+def _strange_sources(seed: Batch, is_strange: np.ndarray) -> dict[str, str]:
+    """Each source with many strange events, and how many."""
+    (codes, names), sizes = (
+        (_sources(seed).codes, _sources(seed).values),
+        pooling.source_sizes(seed),
+    )
+    strange = np.bincount(codes[is_strange], minlength=len(names))
     least = np.minimum(
         np.maximum(TUNING.strange_share * sizes, TUNING.fewest_strange), (sizes + 1) / 2
     )
     return {
         names[code]: f"{strange[code]:,} of its {sizes[code]:,} events are strange"
         for code in np.argsort(-strange, kind="stable")
-        if strange[code] >= least[code] and not is_typical[code]
+        if strange[code] >= max(least[code], 1)
     }
+
+
+def _strange_classes(
+    seed: Batch, is_typical: np.ndarray, is_strange: np.ndarray
+) -> Iterator[tuple[str, np.ndarray]]:
+    """Each value that no typical source uses and none has by habit, and its strange events."""
+    for field, words in seed.categories.items():
+        rows = np.flatnonzero(is_strange & ~np.isin(words.codes, words.codes[is_typical]))
+        for value, places in words.take(rows).groups():
+            if value is not None and len(own := rows[places]) >= TUNING.fewest_strange:
+                spells = (seed.times[own[each]] for _, each in _sources(seed).take(own).groups())
+                if max(map(seeding.seconds_in, spells)) < TUNING.habit:
+                    yield f"{field} {value}", own
 
 
 def _by_behaviour(seed: Batch, behaviour: Behaviour) -> Iterator[tuple[str, str, np.ndarray]]:
@@ -114,8 +152,8 @@ def _by_behaviour(seed: Batch, behaviour: Behaviour) -> Iterator[tuple[str, str,
 def cleaned(seed: Batch, scratch: SharedModel) -> tuple[Batch, dict[str, str], dict[str, str]]:
     """The seed without what is unlike the rest; whose that was; and who stays, unlike by habit.
 
-    A source with strange events goes whole, and one with strange behaviour only for that spell.
-    Labels say more than this can, so a seed that has them stays as it is.
+    A source with many strange events goes whole, and one with a few or with strange behaviour only
+    for that spell. Labels say more than this can, so a seed that has them stays as it is.
     """
     settings = scratch.context.settings
     if seed.labels is not None:
@@ -125,10 +163,16 @@ def cleaned(seed: Batch, scratch: SharedModel) -> tuple[Batch, dict[str, str], d
         """A log's mark for no value, such as "-", is no sender that could be an intruder."""
         return name in settings.trust or SHARED in settings.trust or spelling.category(name) is None
 
-    found = _by_events(seed, scratch.context)
-    kept_out = {name: why for name, why in found.items() if not is_trusted(name)}
-    is_kept = np.array([name not in kept_out for name in _sources(seed).values])
-    seed = seed.take(is_kept[_sources(seed).codes])
+    (is_typical, is_strange), sources = _strange_events(seed, scratch.context), _sources(seed)
+    is_strange &= ~np.array(list(map(is_trusted, sources.values)))[sources.codes]
+    kept_out = _strange_sources(seed, is_strange)
+    is_kept = np.array([name not in kept_out for name in sources.values])[sources.codes]
+    for name, rows in _strange_classes(seed, is_typical, is_strange & is_kept):
+        if is_kept[rows].any():
+            most = sources.values[np.bincount(sources.codes[rows]).argmax()]
+            kept_out[name] = f"{len(rows):,} strange events, the most from {most}"
+            is_kept[rows] = False
+    seed = seed.take(is_kept)
     habits: dict[str, str] = {}
     if (measures := seeding.measures_for(seed, settings)) is None:
         return seed, kept_out, habits

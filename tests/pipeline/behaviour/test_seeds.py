@@ -69,8 +69,9 @@ def test_samples_that_come_on_a_beat_have_no_behaviour_unless_it_is_asked_for():
     seed = pd.DataFrame({"flow": rng.normal(size=count), "mode": rng.choice(["on", "off"], count)})
     seed["time"] = office.START + pd.to_timedelta(np.arange(count) // 3, "min")
     seed["pump"] = ["a", "b", "c"] * (count // 3)
-    assert not lines(Monitor.bootstrap(seed, by="pump", shared=True), "Behaviour")
-    assert lines(Monitor.bootstrap(seed, by="pump", shared=True, behaviour=True), "Behaviour")
+    for behaviour, start in [(None, "not judged"), (True, "each source's events")]:
+        monitor = Monitor.bootstrap(seed, by="pump", shared=True, behaviour=behaviour)
+        assert lines(monitor, "Behaviour")[0].startswith(start)
     with pytest.raises(SkelError, match="Give `shared`"):
         Monitor.bootstrap(seed, by="pump", behaviour=True)
 
@@ -101,3 +102,30 @@ def test_events_that_name_no_sender_are_learnt():
 def test_a_seed_of_days_off_says_so():
     monitor = Monitor.bootstrap(ordinary(5 * 24, 6 * 24), by="host", shared=True)
     assert "no working day" in lines(monitor, "Days off")[0]
+
+
+@pytest.mark.parametrize(("count", "each"), [(5000, 1), (60, 200)], ids=["brief", "slow"])
+def test_scanners_that_outnumber_the_fleet_do_not_become_it(count, each):
+    names = [f"100.64.{n // 250}.{n % 250}" for n in range(count)]
+    senders = np.random.default_rng(0).permutation(names * each)
+    swarm = flows(at_random(0, 24 * 60, len(senders)), senders, "10.0.0.2", state="REJ")
+    monitor = bootstrap(swarm.assign(bytes=0.0), *scans())
+    assert monitor.summary.kept_out.keys() == {*names, *SCANNERS, "10.0.8.8"}
+    assert paged(monitor) == {"203.0.113.99", "10.0.9.9"}
+
+
+def test_a_small_class_among_a_hosts_ordinary_events_is_kept_out_unless_it_is_a_habit():
+    def logins(start):
+        return flows(at_random(start + 8, 600, 12), "10.0.1.3", "10.0.0.2", "ssh")
+
+    monitor = bootstrap(probes(11, "10.0.1.7"), logins(0))
+    assert lines(monitor, "Kept out") == ["state REJ: 12 strange events, the most from 10.0.1.7"]
+    assert paged(monitor) == {"203.0.113.99", "10.0.9.9"}
+    assert not lines(bootstrap(probes(11, "10.0.1.7"), trust=["10.0.1.7"]), "Kept out")
+
+
+def test_a_source_does_not_become_the_fleet_by_a_count_of_failures():
+    guesses = flows(at_random(0, 24 * 60, 1500), "203.0.113.1", "10.0.0.2", state="REJ")
+    seed = office.merged(ordinary(0, 24).assign(retries=0), guesses.assign(retries=3))
+    monitor = Monitor.bootstrap(seed, by="host", shared=True)
+    assert monitor.summary.kept_out.keys() == {"203.0.113.1"}
