@@ -8,7 +8,6 @@ import numpy as np
 from stream_skel.errors import ReadingError, SkelError
 from stream_skel.model.names import Names
 from stream_skel.model.records import Change, Label
-from stream_skel.policy.neighbours import pass_on
 from stream_skel.skeleton.bank import NONE
 from stream_skel.skeleton.costs import renew_costs
 from stream_skel.skeleton.slots import drop
@@ -173,7 +172,6 @@ class Register(Names):
                 self._settle(oldest.family, oldest.into)
         bank.skeletons["owner"][members] = into
         bank.first_labels[bank.first_labels == slot] = into
-        pass_on(bank, slot, into)
         for total in ("skeletons", "size", "core"):
             heir[total] += gone[total]
         heir["first_seen"] = min(heir["first_seen"], gone["first_seen"])
@@ -201,6 +199,5 @@ class Register(Names):
         self.names[slot] = None
         self.end_run()
         self.bank.terms[..., slot] = self.bank.energies[..., slot] = 0.0
-        pass_on(self.bank, slot)
         self.bank.classes[slot] = 0
         self.withdraw_votes(slot)

@@ -8,7 +8,6 @@ from stream_skel.errors import SkelError
 from stream_skel.model.records import Label
 from stream_skel.model.register import Origin, Register
 from stream_skel.model.transfer import covered_proposals
-from stream_skel.policy.neighbours import pass_on
 from stream_skel.skeleton.anchors import restore_anchor
 from stream_skel.skeleton.costs import renew_costs
 
@@ -58,7 +57,6 @@ def _unmerge(register: Register, origin: Origin, holder: int) -> int:
     families = register.families_under(origin.family)
     members = members[np.isin(bank.skeletons["family"][members], families)]
     bank.skeletons["owner"][members] = slot
-    pass_on(bank, holder)  # which of them were the merged class's is not known
     class_, former = bank.classes[slot], bank.classes[holder]
     class_["serial"], class_["first_seen"] = origin.family, origin.first_seen
     class_["skeletons"], class_["size"] = len(members), origin.size
