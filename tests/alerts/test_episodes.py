@@ -55,6 +55,12 @@ def test_a_sensor_that_recovered_long_ago_pages_again_under_the_same_alert():
     assert pages(table) == [(100, ["pressure"]), (2000, ["flow"])]
 
 
+def test_an_alert_that_waits_for_a_relapse_takes_in_no_other_sensor():
+    table = departures(400, pressure=[(100, 130, 4)], flow=[(135, 300, 4)])
+
+    assert pages(table) == [(100, ["pressure"]), (135, ["flow"])]
+
+
 def test_a_sensor_that_relapses_stays_in_its_alert_unless_it_is_far_worse():
     table = departures(3000, pressure=[(100, 3000, 4)], flow=[(110, 200, 2), (800, 900, 3)])
     table[1500:, 0] = 20

@@ -53,7 +53,10 @@ def place_sensors(ledger: Ledger, stretch: Stretch, row: int) -> None:
             continue
         name = ledger.context.settings.sensors[sensor]
         since = reading if is_worse else state["upright_at"][sensor]
-        latest_first = ledger.open[::-1]
+        # An alert whose sensors are all back only waits for a relapse, and spreads no further.
+        latest_first = [
+            e for e in ledger.open[::-1] if e.quiet_since is None or sensor in e.members
+        ]
         homes = [e for e in latest_first if not is_worse and e.has_sensor(sensor, name, reading)]
         homes += [e for e in latest_first if e.is_spreading(since)]
         homes += [e for e in latest_first if not is_worse and e.reaches(since, reading)]

@@ -6,6 +6,7 @@ from stream_skel.jit.compiling import inlined, inner
 from stream_skel.pipeline.normal.tuning import (
     CHANNELS,
     OF_JUMP,
+    OF_LEVEL,
     OF_NOISE,
     OF_READING,
     OF_RELATION,
@@ -81,8 +82,12 @@ def measure(
     side, error = np.sign(sensor.leap), channels[OF_READING].value
     is_return = abs(jump) > 1 and was_away and abs(error) < TUNING.as_expected
     has_stood = side != 0 and sensor.held > TUNING.baseline_memory / 2
-    if is_return or (has_stood and max(side * error, side * usual.value) < TUNING.as_expected):
-        sensor.settling = TUNING.settling  # its jump has taken it to where it is expected
+    is_expected = max(side * error, side * usual.value) < TUNING.as_expected
+    is_lost = sensor.wanders and sensor.peak < TUNING.lost * limit(
+        channels, allowed, OF_LEVEL, side
+    )
+    if is_return or (has_stood and (is_expected or is_lost)):
+        sensor.settling = TUNING.settling  # its jump says no more of where it ought to be
     sensor.goes_on *= sensor.settling == 0
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from stream_skel.jit.compiling import inner, lean
 from stream_skel.pipeline.normal.tuning import TUNING
+from stream_skel.pipeline.saved import Record
 from stream_skel.pipeline.settings import Settings
 from stream_skel.readings import NO_TIME, times, zones
 
@@ -19,6 +20,7 @@ _EPOCH_HOUR = 3 * DAY  # 1970 began on a Thursday
 _HOUR = 3600 * times.SECOND
 _SLOT = np.arange(WEEK) % DAY + DAY * (np.arange(WEEK) >= _WORKING)
 _SUNDAY = WEEK - DAY
+_STEADIEST = 0.03  # of its standard deviation, that a sensor is taken to vary by at any hour
 
 
 @lean
@@ -65,7 +67,7 @@ def _profile(levels: np.ndarray, hours: np.ndarray) -> np.ndarray:
     with np.errstate(all="ignore"):
         means = np.bincount(slots, levels, 2 * DAY) / counts
         squares = np.bincount(slots, (levels - means[slots]) ** 2, 2 * DAY)
-        variances = np.where(counts > 1, squares / (counts - 1), np.nan) + TUNING.floor**2
+        variances = np.where(counts > 1, squares / (counts - 1), np.nan) + _STEADIEST**2
     near = _SLOT[(np.arange(WEEK) + np.array([[-1], [0], [1]])) % WEEK]
     ends = means[near].min(0), means[near].max(0)
     return np.column_stack([*ends, means[_SLOT], np.sqrt(variances[near].max(0))])
@@ -91,10 +93,17 @@ def fit(
 
 @inner
 def by_the_clock(
-    level: float, hour: int, profile: np.ndarray, j: int
+    sensor: Record, hour: int, profile: np.ndarray, j: int
 ) -> tuple[float, float, float]:
     """Sensor j's error by the clock, its usual level and its deviation; NaN if there are none."""
     if hour < 0 or len(profile) == 0 or np.isnan(profile[hour, j, 3]):
         return np.nan, np.nan, np.nan
     low, high, mean, deviation = profile[hour, j]
-    return (level - min(max(level, low), high)) / deviation, mean, deviation
+    level = sensor.placed - sensor.season
+    return (level - min(max(level, low), high)) / deviation, mean + sensor.season, deviation
+
+
+@inner
+def follow_season(sensor: Record, usual: float) -> None:
+    """The whole profile moves with the seasons. How far is for the level's limits to judge."""
+    sensor.season += (sensor.placed - usual) * sensor.daily / TUNING.season_days

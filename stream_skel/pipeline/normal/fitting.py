@@ -22,7 +22,7 @@ from stream_skel.pipeline.settings import Settings
 
 _TINIEST = 1e-150  # the scale of a sensor that was always zero: any other value is far from it
 _FLOAT_ERROR = 1e-14  # relative; a constant that was computed may differ by as much
-_LEAST_STEPS = 0.1  # in jitters; a sensor that seldom moves has no usual size of step
+_LEAST_SWING = 0.1  # in jitters; a sensor that seldom moves has no usual size of move
 
 
 class Sample(NamedTuple):
@@ -98,8 +98,8 @@ def _fit_jumps(block: Block, j: int, rows: np.ndarray) -> None:
     sums = np.bincount(ways, squares, len(jitters)) + TUNING.jitter_prior * squares.mean()
     variances = sums / (np.bincount(ways, None, len(jitters)) + TUNING.jitter_prior)
     jitters[:, j] = np.sqrt(variances + (sensor["resolution"] / 4) ** 2)
-    steps = np.abs(np.diff(rows[PLACED] - sensor["follows"] * rows[EXPECTED])) / jitters[ways, j]
-    sensor["usual_steps"] = sensor["steps"] = max(steps.mean(), _LEAST_STEPS)
+    swings = np.sqrt(squares) / jitters[ways, j]
+    sensor["usual_swing"] = sensor["swing"] = max(swings.mean(), _LEAST_SWING)
     sensor["spread"] = sensor["scale"] * max(np.sqrt(squares.mean()), sensor["resolution"] / 2)
     unexplained = np.abs(rows[PLACED] - rows[EXPECTED]).mean() ** 2
     sensor["related"] = unexplained < (1 - TUNING.related) * np.abs(rows[PLACED]).mean() ** 2
@@ -117,7 +117,7 @@ def _fit_sensor(block: Block, j: int, held: np.ndarray, sample: Sample, settings
         clocked = clock.fit(rows[PLACED], hours, mixture.folds_of(len(hours)))
     if clocked is not None:
         block.set_profile(j, clocked[0])
-        by_clock[present] = clocked[1]
+        by_clock[present], sensor["daily"] = clocked[1], days / rows.shape[1]
     traces, jitters = [], block.bank.jitters[:, j].copy()
     for order in orders:
         traces.append(np.empty((len(CHANNELS), len(order)), np.float32))
@@ -125,7 +125,8 @@ def _fit_sensor(block: Block, j: int, held: np.ndarray, sample: Sample, settings
         trace_sensor(*given, block.sensors[j : j + 1].copy(), block.work.views, traces[-1])
     step, in_jitters = sensor["resolution"], sensor["resolution"] / np.median(jitters)
     in_deviations = step / np.median(rows[DEVIATION])
-    by_view = in_jitters, in_jitters, in_deviations, step, in_jitters, in_deviations, 1, step**2
+    between = 2 * in_jitters  # a jump lies between two values, and both are rounded
+    by_view = in_jitters, between, in_deviations, step, in_jitters, in_deviations, 1, step**2
     gradual = wander.gradual_share(rows[PLACED])
     limits.fit(sensor, channels, traces, np.array(by_view), settings.eagerness, days, gradual)
     # A stay that the clock explains, such as a weekend, is as long as the clock makes it.

@@ -16,7 +16,7 @@ from stream_skel.pipeline.normal.channels import (
     limit,
     measure,
 )
-from stream_skel.pipeline.normal.clock import by_the_clock
+from stream_skel.pipeline.normal.clock import by_the_clock, follow_season
 from stream_skel.pipeline.normal.expecting import LAG_SETTLES, expect
 from stream_skel.pipeline.normal.layout import Bank, Work
 from stream_skel.pipeline.normal.learning import absorb
@@ -192,11 +192,14 @@ def _judge_row(given: Readings, i: int, bank: Bank, work: Work, state: Any, out:
         size, sensor.goes_on = 0.0, not (np.isnan(given.codes[i, j]) or sensor.is_input)
         if sensor.age == 0:
             sensor.readings += 1
-            by_clock = by_the_clock(sensor.placed, hour, profile, j)
+            by_clock = by_the_clock(sensor, hour, profile, j)
+            is_apart = bank.skeletons[nearest].taught > 0
+            is_usual = abs(by_clock[0]) < limit(own, allowed, OF_CLOCK, by_clock[0])
+            if is_usual and not (is_apart or sensor.trouble):
+                follow_season(sensor, by_clock[1])
             look(sensor, bank.jitters[int(sensor.way), j], by_clock[0], work.views)
             if given.mixed:
                 _as_if_lasting(work.views, sensor, own)
-            is_apart = bank.skeletons[nearest].taught > 0
             was_sudden = abs(own[OF_SPIKE].departure) > 1
             measure(work.views, sensor, own, allowed, is_apart)
             expected, band = _shown(sensor, own, allowed, by_clock)

@@ -81,9 +81,10 @@ def _longest_stay(stays: np.ndarray) -> float:
 
 def _fit_stays(channel: Record, stays: np.ndarray, eagerness: float) -> None:
     ended = stays[:-1][np.abs(stays[1:]) <= np.abs(stays[:-1])]
-    channel["middle"] = channel["low"] = channel["high"] = channel["widest"] = 0
-    for side, lengths in (("above", ended[ended > 0]), ("below", -ended[ended < 0])):
-        channel[side] = _longest_stay(lengths) * (1 + _MARGINS[OF_STAY] / eagerness)
+    longest = np.array([_longest_stay(-ended[ended < 0]), _longest_stay(ended[ended > 0])])
+    channel["middle"] = channel["widest"] = 0
+    channel["low"], channel["high"] = longest * (-1, 1)
+    channel["below"], channel["above"] = longest * (1 + _MARGINS[OF_STAY] / eagerness)
 
 
 def fit(
@@ -137,7 +138,8 @@ def allow_any_length(sensor: Record, channels: np.ndarray, eagerness: float) -> 
     width = sensor["high"] - sensor["low"]
     room = sensor["resolution"] + _MARGINS[OF_LEVEL] / eagerness * width
     for side, sign, end in (("below", -1, sensor["low"]), ("above", 1, sensor["high"])):
-        furthest = sign * channels["middle"][OF_READING] + channels[side][OF_READING]
+        reach = TUNING.strangers * channels[side][OF_READING]
+        furthest = sign * channels["middle"][OF_READING] + reach
         ends = np.select([VIEW == LEVEL, VIEW == RELATION], [sign * end + room, furthest], -np.inf)
         channels[side] = np.maximum(channels[side], ends - sign * channels["middle"])
     switch_off(channels, [OF_STAY])

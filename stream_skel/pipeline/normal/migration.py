@@ -74,7 +74,7 @@ def _block(
     learning.decompose(bank, floors)
     bank.least[:] = learning.variances_given_others(bank.precisions, d, 0)
     bank.jitters[:] = sensors["spread"] / sensors["scale"]
-    sensors["usual_steps"] = np.inf  # so that no jump's limit is widened
+    sensors["usual_swing"] = np.inf  # so that no jump's limit is widened
     return Block(places, sensors, bank, floors, 0)
 
 

@@ -84,7 +84,8 @@ def begin_spell(bank: Bank, sensor: Record, j: int, reading: int) -> None:
 @inner
 def weigh(size: float, lasting: float, sensor: Record, channels: np.ndarray) -> None:
     """A smoothed channel outlasts its cause, so evidence grows only while that goes on."""
-    step = min(max(TUNING.steepness * (size - 1), -1.0), 1.0 if sensor.goes_on else -0.5)
+    steepness = TUNING.steepness if GAIN[int(sensor.worst)] == 1 else TUNING.smoothed_steepness
+    step = min(max(steepness * (size - 1), -1.0), 1.0 if sensor.goes_on else -0.5)
     sensor.evidence = min(max(sensor.evidence + step, 0.0), TUNING.opens_at)
     is_proven = sensor.evidence >= min(TUNING.opens_at, lasting or np.inf)
     if is_proven and sensor.goes_on and sensor.lasted >= lasting and not sensor.trouble:
@@ -142,9 +143,8 @@ def count_calm(
     k, cause = int(sensor.way), _cause(views, sensor, channels, allowed)
     bank.leans[k, j] += (cause - bank.leans[k, j]) * GAIN[OF_RELATION]
     is_a_way = sensor.widening < 2 and troubled <= TUNING.most_suspects
-    is_offset = (
-        sensor.trouble in (_LEVEL, _RELATION, _DRIFT) and VIEW[int(sensor.watched)] == RELATION
-    )
+    is_offset = VIEW[int(sensor.watched)] == RELATION or abs(channels[OF_RELATION].departure) > 1
+    is_offset &= sensor.trouble in (_LEVEL, _RELATION, _DRIFT)
     if bank.leans[k, j] > TUNING.shows and is_a_way and is_offset:
         bank.showed[k, j] = 1
     if (

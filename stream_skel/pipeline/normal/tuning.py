@@ -26,19 +26,17 @@ class Channel(NamedTuple):
 
 _SLOW = 128.0
 CHANNELS = (
-    Channel(
-        SPIKE, 1, margin=0.1, scatter=0.5
-    ),  # makes one reading strange, and is no evidence of trouble
-    Channel(JUMP, 1, margin=0.8, scatter=1.0),
-    Channel(RELATION, 1, margin=0.35, distrust=6.0, scatter=0.3),
+    Channel(SPIKE, 1, margin=0.1, scatter=0.5),  # makes a reading strange, and is no trouble
+    Channel(JUMP, 1, margin=0.65, scatter=1.5),
+    Channel(RELATION, 1, margin=0.45, distrust=6.0, scatter=0.3),
     Channel(RELATION, 16, margin=0.75, distrust=3.0, scatter=0.3),
     Channel(LEVEL, 16, margin=0.8, distrust=3.0),
     Channel(NOISE, 32, margin=1.0, distrust=6.0, scatter=0.4),
-    Channel(CLOCK, 8, margin=0.75, distrust=3.0),
-    Channel(STAY, 1, margin=0.75),
-    Channel(RELATION, _SLOW, margin=1.2, distrust=4.0),
+    Channel(CLOCK, 8, margin=1.0, distrust=3.0),
+    Channel(STAY, 1, margin=1.0),
+    Channel(RELATION, _SLOW, margin=2.0, distrust=4.0),
     Channel(LEVEL, _SLOW, margin=2.5, distrust=4.0),
-    Channel(UNREST, _SLOW, margin=2.0, distrust=4.0, scatter=1.0),
+    Channel(UNREST, _SLOW, margin=2.5, distrust=4.0, scatter=1.0),
 )
 # The places of some channels in that table. The slow ones are last.
 OF_SPIKE, OF_JUMP, OF_READING, OF_RELATION, OF_LEVEL, OF_NOISE, OF_CLOCK, OF_STAY = range(8)
@@ -49,7 +47,7 @@ class Tuning(NamedTuple):
     # A sensor's scale
     knee: float = 0.01
     """A sensor's range leaves out this share of its seed, at either end."""
-    coarse: float = 0.1
+    coarse: float = 0.12
     """The share of its values' wider gaps that a sensor's resolution is at least."""
     reach: float = 1.5
     """A seed's value counts as at most this many ranges outside the range, so none sets a slope."""
@@ -57,7 +55,7 @@ class Tuning(NamedTuple):
     # The skeletons
     block: int = 128
     """The most sensors that are judged together, which keeps the cost linear in wide data."""
-    floor: float = 0.03
+    floor: float = 0.015
     """No skeleton trusts a sensor to within less than this share of its standard deviation,"""
     coarse_floor: float = 0.3
     """or, up to this share, less than half of its resolution."""
@@ -82,9 +80,9 @@ class Tuning(NamedTuple):
     """The memory of the recent means from which a sensor that lags the others is expected."""
     lag_gain: float = 0.2
     """Those are used if they cut the logarithm of some sensor's variance by this much,"""
-    most_lagged: int = 24
+    most_lagged: int = 12
     rows_a_lag: int = 60
-    """and if there are few sensors, and so many rows for each."""
+    """and if there are few sensors, with so many rows each: more columns allow fewer skeletons."""
     most_words: int = 12
     """A text feature with more values than this is no context."""
     fewest_alike: int = 20
@@ -110,6 +108,8 @@ class Tuning(NamedTuple):
     """The part of the false alarm rate that goes to whole readings' distances."""
     stretches: int = 8
     most_distrust: float = 6.0
+    strangers: float = 1.15
+    """Limits from many sources are so much wider, since one of them may stay at the very edge."""
     whole_year: float = 300.0
     """A seed of so many days has shown the seasons, and gets no margin for distrust."""
     memories_in_seed: int = 12
@@ -134,27 +134,34 @@ class Tuning(NamedTuple):
     clock_days: float = 6.0
     clock_explains: float = 0.6
     """The clock matters if a seed of so many days has it explain this share of a sensor."""
+    season_days: float = 2.0
+    """The days over which the level by the clock follows the seasons."""
 
     # Trouble
     baseline_memory: float = 16.0
     """A jump is measured from the mean of this many readings before it."""
     volatility_memory: float = 64.0
-    volatile: float = 2.0
-    """A jump's limit widens while the steps of so many readings are over this times the seed's."""
+    """Its limit widens while so many readings lie further from that mean than the seed's did,"""
+    widest_swing: float = 3.0
+    """each counting as at most this many times the usual, so that a jump does not excuse itself."""
     back: float = 0.2
     """A jump is over when this share of it is left,"""
     undone: float = 0.6
     """or when another takes back this share,"""
     as_expected: float = 1.5
-    """or when the sensor is within so many deviations of its expected value."""
+    """or when the sensor is within so many deviations of its expected value,"""
+    lost: float = 0.1
+    """or if it is under this share of how far the sensor may wander, which would hide its end."""
     settling: int = 4
     """The readings after a repair or an answer in which a sensor's medians still hold the past."""
     gap: float = 16.0
     """After this many usual intervals with no reading, a sensor's past says nothing."""
     opens_at: float = 2.5
     """The evidence at which trouble begins. A reading adds at most 1, so two never suffice."""
-    steepness: float = 2.0
+    steepness: float = 10.0
     """A reading adds this times its share past the limit, so a bare crossing must last longer."""
+    smoothed_steepness: float = 2.0
+    """It adds less in a smoothed channel, which says much the same from one reading to the next."""
     as_far: float = 0.75
     """A channel's cause goes on while its input is at least this share as far out as it is."""
     lingering: float = 2.0

@@ -36,7 +36,7 @@ def _median(a: float, b: float, c: float) -> float:
 
 @inner
 def usual_jump(sensor: Record) -> float:
-    return sensor.jitter * max(sensor.steps / sensor.usual_steps / TUNING.volatile, 1.0)
+    return sensor.jitter * max(sensor.swing / sensor.usual_swing, 1.0)
 
 
 @inlined
@@ -69,16 +69,15 @@ def look(sensor: Record, jitter: float, by_clock: float, views: np.ndarray) -> N
     sensor.jitter = max(jitter, sensor.jitter + (jitter - sensor.jitter) / TUNING.baseline_memory)
     step = abs(own - sensor.own_1) / sensor.jitter
     if not sensor.leap:
-        most = 2 * TUNING.noisiest * max(sensor.steps, sensor.usual_steps)
-        sensor.steps += (min(sensor.step_2, most) - sensor.steps) / TUNING.volatility_memory
+        swing = abs(sensor.own_2 - sensor.baseline) / sensor.jitter
+        swing = min(swing, TUNING.widest_swing * max(sensor.swing, sensor.usual_swing))
+        sensor.swing += (swing - sensor.swing) / TUNING.volatility_memory
     sensor.own = _median(own, sensor.own_1, sensor.own_2)
     views[JUMP] = _jump(sensor)
     views[SPIKE] = 0.0 if sensor.settling else (own - sensor.baseline) / sensor.jitter
     views[RELATION] = _median(error, sensor.error_1, sensor.error_2)
     views[LEVEL] = sensor.level = _median(level, sensor.level_1, sensor.level_2)
-    views[NOISE] = min(
-        step, sensor.step_2
-    )  # a spike makes two large steps in a row, and a jump one
+    views[NOISE] = min(step, sensor.step_2)  # a spike makes two large steps in a row, a jump one
     views[UNREST] = min(abs(level - sensor.level_1), width) ** 2
     views[CLOCK] = by_clock
     if not np.isnan(by_clock):

@@ -46,7 +46,7 @@ def stays(levels, low, high):
 
 
 def channels(level, expected, deviation, jitter, by_clock, sensor):
-    """(channels, n) for a sensor whose steps stay usual, while nothing is out."""
+    """(channels, n) for a sensor whose swing stays usual, while nothing is out."""
     own = level - sensor["follows"] * expected
     steady, baselines = despiked(own, own[0]), []
     for now in range(len(own)):

@@ -27,7 +27,7 @@ def blocks(monitor):
 
 def plain_sensors(d):
     sensors = np.zeros(d, SENSOR)
-    sensors["scale"], sensors["low"], sensors["high"], sensors["usual_steps"] = 1, -2, 2, 100
+    sensors["scale"], sensors["low"], sensors["high"], sensors["usual_swing"] = 1, -2, 2, 100
     return sensors
 
 

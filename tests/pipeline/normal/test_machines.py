@@ -79,6 +79,11 @@ def test_a_cycle_pages_for_how_long_and_how_often(machine, fault, kind):
     assert machine.alerting[-50]
 
 
+def test_a_stay_that_is_too_long_is_shown_beside_the_longest_usual_one(machine):
+    (page,) = machine.watch(cycling(machine, 80)).play(cycling(machine, 1, on=400))
+    assert 18 < page["sensors"][0]["figure"]["usual"] < 25
+
+
 def office(machine, start, days, zone="UTC", closed=()):
     """Busy from 8 to 17 on working days, by the local clock."""
     time = pd.date_range(start, periods=days * 144, freq="10min", tz="UTC")
@@ -98,6 +103,14 @@ def test_a_working_day_that_never_starts_pages_unless_it_is_a_holiday(machine):
     assert page["sensors"][0]["expected"] - page["sensors"][0]["actual"] > 15
     assert "follows the time of day" in str(machine.monitor.summary)
     assert machine.watch(seed, holidays=["2026-05-01"]).play(closed) == []
+
+
+def test_what_is_usual_by_the_clock_follows_the_season(machine):
+    seed = office(machine, "2026-04-06", 21)
+    later = office(machine, "2026-04-27", 70, closed=["2026-07-03"])
+    seed, later = (table[["time", "outlet"]].copy() for table in (seed, later))
+    later["outlet"] += np.linspace(0, 20, len(later))
+    assert [page["time"][:10] for page in machine.watch(seed).play(later)] == ["2026-07-03"]
 
 
 def test_the_week_is_that_of_the_given_time_zone(machine):

@@ -229,6 +229,24 @@ def test_a_sensor_that_wanders_in_most_of_a_fleet_may_wander_in_the_rest(machine
     assert machine.blames(unit("c", 50, oil=200))[0][0] == "oil"
 
 
+def test_a_jump_that_is_slight_beside_a_fleets_wander_does_not_stand_for_ever(machine):
+    def unit(name, oil):
+        return machine.readings(len(oil), oil=oil).assign(unit=name)
+
+    seeds = [unit(name, at + np.linspace(0, 15, 600)) for name, at in [("a", 0), ("b", 900)]]
+    machine.watch(pd.concat(seeds), by="unit")
+    assert len(machine.play(unit("a", np.repeat([15, 40], 200)))) == 1
+    assert not machine.alerting[-100:].any()
+
+
+def test_a_smooth_sensor_that_grows_livelier_does_not_jump(machine):
+    turns = np.arange(12_000) / 40
+    swings = np.interp(turns, [50, 300], [10, 50]) * np.sin(turns)
+    table = machine.readings(len(turns), oil=swings + machine.wander(len(turns), 40, 10**5))
+    table["oil"] += 2 * turns.clip(0, 50)
+    assert machine.watch(table[:2000]).play(table[2000:]) == []
+
+
 def test_a_coarse_sensor_may_come_to_rest_a_step_away_but_not_three(machine):
     def counted(n, level):
         steps = np.round(level + machine.rng.normal(0, 0.25, n))
