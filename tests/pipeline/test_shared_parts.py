@@ -6,7 +6,7 @@ import pytest
 from stream_skel import Monitor
 from stream_skel.pipeline.shared import agreement, clock
 from stream_skel.pipeline.shared.tuning import TUNING
-from stream_skel.readings import NO_TIME, Coded
+from stream_skel.readings import NO_TIME
 from tests.pipeline.streams import alike, joined, noise, pages
 
 HOUR = 3_600_000_000
@@ -37,12 +37,13 @@ def test_the_clock_agrees_with_its_slow_twin():
     fast = clock.Clock(8 * 3_600)
 
     ticks = [
-        fast.read(part, Coded(np.arange(len(part)) % 2, ["a", "b"]))
-        for part in np.array_split(times, 7)
+        fast.read(part, np.arange(len(part)) % 2, ["a", "b"]) for part in np.array_split(times, 7)
     ]
 
-    assert np.concatenate([t.nows for t in ticks]).tolist() == slow_clock(times.tolist(), 8 * HOUR)
-    assert set(np.concatenate([t.moves for t in ticks])) == {
+    assert np.concatenate([nows for _, nows, _ in ticks]).tolist() == slow_clock(
+        times.tolist(), 8 * HOUR
+    )
+    assert set(np.concatenate([moves for _, _, moves in ticks])) == {
         clock.STILL,
         clock.ADVANCED,
         clock.JUMPED,

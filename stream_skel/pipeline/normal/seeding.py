@@ -1,7 +1,5 @@
 """What the stage makes of a seed: which rows are healthy, which sensors wander, and its blocks."""
 
-from collections import defaultdict
-
 import numpy as np
 
 from stream_skel.pipeline.normal import limits, statistics, wander
@@ -41,7 +39,7 @@ def _survey(seed: Seed, rows: np.ndarray, settings: Settings) -> tuple[bool, lis
     if seed.given is not None:
         classes = Coded.of(seed.given[row] for row in rows).codes + 1
     is_usual = classes == np.bincount(classes).argmax()
-    in_order, wanderers, short = False, [], defaultdict(list)
+    in_order, wanderers, short = False, [], []
     for j, column in enumerate(np.ascontiguousarray(seed.values[rows].T)):
         values, name, present = _present(column[is_usual]), settings.sensors[j], ~np.isnan(column)
         if not wander.has_memory(values):
@@ -52,10 +50,10 @@ def _survey(seed: Seed, rows: np.ndarray, settings: Settings) -> tuple[bool, lis
         if not tells_classes and (is_known_to or wander.wanders(values)):
             wanderers.append(j)
             seed.treatments[name].append("wanders, so judged by its jumps and relations")
-            if movement := wander.too_short_for(values):
-                short[movement].append(name)
-    for movement, names in short.items():
-        text = f"{', '.join(names)}: it shows only a part of {movement}, so level limits are wide"
+            if statistics.wander(values) > TUNING.too_short:
+                short.append(name)
+    if short:
+        text = f"{', '.join(short)}: it shows only a part of a slow move, so level limits are wide"
         seed.notes.append(("Short seed", text))
     return in_order, wanderers
 

@@ -10,8 +10,6 @@ from stream_skel.pipeline.normal.tuning import TUNING
 from stream_skel.pipeline.settings import Settings
 
 _GRADUAL = 0.25  # of the variance, that a wander makes by small steps
-_CYCLES = 3  # a seed with no more turns of a cycle than this is too short for it
-_PURE = 0.75  # the share of the variance in one frequency that makes a wander a cycle
 
 
 def _size(differences: np.ndarray) -> float:
@@ -56,17 +54,6 @@ def only_rises(column: np.ndarray) -> bool:
     values = column[~np.isnan(column)]
     marks = values[:: max(len(values) // TUNING.stretches, 1)]
     return bool(len(marks) > 2 and (np.diff(marks) > 0).all() and (np.diff(values) >= 0).all())
-
-
-def too_short_for(values: np.ndarray) -> str | None:
-    """The movement of a wandering sensor that its seed shows only a part of, in words."""
-    if statistics.wander(values) <= TUNING.too_short:
-        return None
-    power = np.abs(np.fft.rfft(values - values.mean())) ** 2
-    turns = int(power.argmax())
-    if power[turns] < _PURE * power.sum():
-        return "a slow wander"
-    return f"a cycle of about {len(values) // turns:,} readings" if turns <= _CYCLES else None
 
 
 def wandering_in_most(seeds: Iterable[np.ndarray], settings: Settings) -> dict[str, float]:

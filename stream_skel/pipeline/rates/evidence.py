@@ -59,8 +59,7 @@ class Calm(msgspec.Struct, array_like=True):
         return TUNING.ends_at + math.log(max(gaps / TUNING.short, 1.0))
 
     def _steps(self, usual: float) -> tuple[float, float]:
-        rate = 1 / (self.gap * (1 + TUNING.luck / self.count))
-        return steps(usual, max(min(rate, TUNING.fastest), TUNING.thin * usual))
+        return steps(usual, max(min(1 / self.gap, TUNING.fastest), TUNING.thin * usual))
 
     def patience(self, usual: float) -> int:
         """How many more ordinary readings end the surge."""

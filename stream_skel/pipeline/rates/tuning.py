@@ -25,8 +25,6 @@ class Tuning(NamedTuple):
     """The least share that it tests against, so that it needs six readings."""
     fastest: float = 0.35
     """The highest share by which a surge's end is judged, so that a short lull does not end it."""
-    luck: float = 8.0
-    """A surge is found at a lucky run, so its rate is taken as if so many more gaps had passed."""
     gap_memory: int = 64
     """Strange readings over which a surge's own rate is averaged."""
 
