@@ -178,6 +178,7 @@ def test_promtool_accepts_the_metrics_and_the_whole_catalogue_is_there(replay):
     assert done.returncode == 0, done.stderr
     # These pumps never wander, stop or change partition, and have no limits and no behaviour.
     absent = {m.WANDERING, m.SOURCE_SILENT, m.MOVED, m.ALERT_LIMIT, m.ALERT_ACCOUNT}
+    absent.add(m.ALERT_WORSE)  # nor does a critical alert of theirs get much worse
     for metric in set(m.CATALOGUE) - absent - {m.ALERT_FIGURE, m.ALERT_USUAL, m.ALERT_FORECAST}:
         assert replay.query(metric.name + "_count" * (metric.kind == "histogram")), metric
 

@@ -21,8 +21,8 @@ def faults(monkeypatch):
         assert not any(r.offset == CRASHES_THE_READING and r.value for r in records)
         return read(schema, records, *rest)
 
-    def processing(monitor, batch):
-        outcome = process(monitor, batch)
+    def processing(monitor, batch, *rest):
+        outcome = process(monitor, batch, *rest)
         assert CRASHES_THE_MONITOR not in batch.position["offset"]
         return outcome
 

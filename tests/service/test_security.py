@@ -130,7 +130,7 @@ def test_each_role_works_with_its_documented_acls_and_no_secret_is_shown(
         assert command("classes", "rename", "idle", "rest", *operator, "--timeout", 120) == 0
         assert command("export", "-o", tmp_path / "now.skel", *operator) == 0
         assert command("sources", "list", *operator) == 0
-        assert len(rig.read(rig.topics.queries)) == 1
+        assert len(rig.read(rig.topics.queries)) == 2  # the sources, and their open alerts
         assert command("deploy", tmp_path / "now.skel", *operator, "--timeout", 120) == 0
         rig.add_partitions(2)
         rig.publish(as_messages(readings(1), 1))
