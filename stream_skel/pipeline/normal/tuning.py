@@ -144,7 +144,7 @@ class Tuning(NamedTuple):
     """Its limit widens while so many readings lie further from that mean than the seed's did,"""
     widest_swing: float = 3.0
     """each counting as at most this many times the usual, so that a jump does not excuse itself."""
-    back: float = 0.2
+    back: float = 0.05
     """A jump is over when this share of it is left,"""
     undone: float = 0.6
     """or when another takes back this share,"""
