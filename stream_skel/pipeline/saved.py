@@ -1,5 +1,6 @@
 """Checks on saved state, which the kernels index without bounds checks."""
 
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -55,5 +56,5 @@ def unpacking(name: str) -> Iterator[None]:
         yield
     except ModelFileError:
         raise
-    except (LookupError, TypeError, ValueError, AttributeError) as error:
+    except (LookupError, TypeError, ValueError, AttributeError, zlib.error) as error:
         raise ModelFileError(f"{name} is malformed ({error!r}). Restore it from a copy.") from None

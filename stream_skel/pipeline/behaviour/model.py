@@ -6,12 +6,14 @@ is no room share one chain, which has the shared model's name.
 """
 
 import dataclasses
+import zlib
 from collections.abc import Collection
 from typing import TYPE_CHECKING
 
 import msgspec
 import numpy as np
 
+from stream_skel import storage
 from stream_skel.pipeline.behaviour import seeding
 from stream_skel.pipeline.behaviour.conduct import Conduct, excess, settings_for
 from stream_skel.pipeline.behaviour.measures import Measures
@@ -33,6 +35,11 @@ if TYPE_CHECKING:
 
 def _pool(groups: Collection[np.ndarray]) -> np.ndarray:
     return pooling.evenly(np.sort(np.concatenate([*groups])), TUNING.pooled_readings)
+
+
+def _packed(chain: Conduct) -> bytes:
+    """Its state is many small arrays, which would take ten times the room while all are saved."""
+    return zlib.compress(storage.encode(chain.to_state()), level=1)
 
 
 class Behaviour:
@@ -161,7 +168,7 @@ class Behaviour:
             "strangers": self.strangers.to_state(),
             "regulars": self.regulars.to_state(),
             "limits": self._limits,
-            "chains": {name: chain.to_state() for name, chain in self.chains.items()},
+            "chains": {name: _packed(chain) for name, chain in self.chains.items()},
         }
 
     def restore(self, state: Document) -> None:
@@ -174,7 +181,8 @@ class Behaviour:
     def take_sources(self, state: Document) -> None:
         """Of two chains for one source, the one that has had more readings stays."""
         self.pasts.restore(state["pasts"])
-        for name, stored in state["chains"].items():
+        for name, packed in state["chains"].items():
+            stored = storage.decode(zlib.decompress(packed), "The behaviour of a source")
             if name not in self.chains or stored["readings"] > self.chains[name].readings:
                 self.chains[name] = self._new_chain(name)
                 self.chains[name].restore(stored)
