@@ -94,7 +94,7 @@ class Behaviour:
                     regular.append(places)
                 else:
                     self.pasts.allow(name, counts[places], hours[places])
-        pool = _pool(regular) if len(regular) >= TUNING.fewest_regulars else pool
+        pool = _pool(regular) if regular else pool
         self.regulars.fit(counts[pool], usual[pool])
         self._limits = np.array([self.strangers.limits(), self.regulars.limits()])
         for name in self.chains:

@@ -48,8 +48,6 @@ class Tuning(NamedTuple):
     """A source of the seed has a past of its own with so many readings over so long."""
     gathering: int = 86_400
     """Any other gathers its readings for a whole day."""
-    fewest_regulars: int = 5
-    """With fewer such sources, a seed does not show how far one strays from its own past."""
     pooled_readings: int = 6_000
     """Those from which each of the fleet's normals learns."""
 

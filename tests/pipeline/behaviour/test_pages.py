@@ -6,7 +6,9 @@ import pytest
 
 from stream_skel import Monitor
 from stream_skel.pipeline import lifecycle, routing
-from stream_skel.pipeline.behaviour import model, windows
+from stream_skel.pipeline.alerts.records import Blame
+from stream_skel.pipeline.behaviour import model, windows, words
+from stream_skel.pipeline.behaviour.measures import Measures
 from stream_skel.pipeline.behaviour.tuning import TUNING
 from tests.pipeline.behaviour import office
 from tests.pipeline.behaviour.office import at_random, flows, ordinary, sweep, told, watching
@@ -205,3 +207,25 @@ def test_a_source_that_is_new_at_a_weekend_is_not_paged_for_on_monday():
     quiet = flows(at_random(saturday, 48 * 60, 120), STRANGER, "10.0.0.2", "dns")
     work = flows(at_random(monday + 8, 600, 500), STRANGER, "10.0.0.2", "dns")
     assert not told(watching(), ordinary(saturday, monday + 18), quiet, work)
+
+
+def test_work_that_starts_an_hour_early_pages_nobody():
+    def shift(start, stop):
+        return flows(at_random(start, 60 * (stop - start), 200 * (stop - start)), HOST, SITE)
+
+    monitor = office.bootstrap(shift(8, 18), trust=[HOST])
+    assert not told(monitor, ordinary(28, 36), shift(31, 36))
+
+
+def test_a_page_leads_with_the_most_telling_count_though_another_is_blamed():
+    measures = Measures(("to",), {}, (600,), 2)
+    blame = Blame("events with rare values in 10 minutes", "level", 1, 50, 0)
+    done = words.deeds(measures, np.array([60, 50, 0, 55]), np.array([40, 0, 0, 5]), [blame])
+    assert [deed.measure.kind for deed in done] == ["distinct", "rare"]
+
+
+def test_a_few_huge_events_in_the_seed_hide_no_upload():
+    hosts = [f"10.0.1.{n}" for n in range(20)]
+    monitor = office.bootstrap(flows(at_random(8, 600, 20), hosts, SITE).assign(bytes=1e7))
+    [page] = told(monitor, ordinary(34, 37), ATTACKS["upload"])
+    assert "had bytes of at least" in page["message"]

@@ -129,3 +129,16 @@ def test_a_source_does_not_become_the_fleet_by_a_count_of_failures():
     seed = office.merged(ordinary(0, 24).assign(retries=0), guesses.assign(retries=3))
     monitor = Monitor.bootstrap(seed, by="host", shared=True)
     assert monitor.summary.kept_out.keys() == {"203.0.113.1"}
+
+
+def test_the_busiest_hosts_of_a_clean_seed_are_not_unlike_the_rest():
+    bursts = [at_random(9 + n, 10, 20 + 8 * n) for n in range(6)]
+    monitor = bootstrap(*(flows(b, f"10.0.1.{n}", "10.0.0.2", "dns") for n, b in enumerate(bursts)))
+    assert not lines(monitor, "Kept out") and not lines(monitor, "Own habit")
+
+
+def test_a_field_whose_values_never_repeat_is_not_counted():
+    seed = ordinary(0, 24)
+    seed["src_port"] = np.random.default_rng(0).integers(32768, 61000, len(seed))
+    [line] = lines(Monitor.bootstrap(seed, by="host", shared=True), "Behaviour")
+    assert "service" in line and "src_port" not in line
