@@ -3,7 +3,9 @@
 import base64
 import functools
 import threading
+from datetime import UTC, datetime
 from html.parser import HTMLParser
+from unittest import mock
 from urllib.parse import urljoin
 from xml.etree import ElementTree
 
@@ -27,7 +29,9 @@ AWKWARD = '"><script>alert(1)</script> {{7*7}} $x_{$ &amp; é/../漏?a=#%41'
 
 @functools.cache
 def _lived():
-    story = Story(for_console=True)
+    with mock.patch("stream_skel.cli.demo_story.datetime", wraps=datetime) as clock:
+        clock.now.return_value = datetime(2026, 3, 2, 12, 30, tzinfo=UTC)
+        story = Story(for_console=True)
     for _ in range(STEPS):
         story.step()
     return story.monitor.parts()
