@@ -111,6 +111,8 @@ class Tuning(NamedTuple):
     """A new class has this many times the readings of the region opposite it, across its parent."""
     detached_share: float = 0.75
     compact: float = 2.0
+    rare_excess: float = 1.5
+    """A rare class's region fills this many times faster than it did, or it was always there."""
     rare_gain: float = 2.0
     """A class too rare for that evidence must have this share of its members detached, be at most
     this many times as wide as its parent, and gain this many nats a member."""

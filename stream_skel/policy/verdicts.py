@@ -41,6 +41,8 @@ def _stands_apart(candidate: Candidate) -> bool:
     """Whether it is compact and clear of every class. A rare class has no other evidence."""
     if candidate.seeded or candidate.detached < TUNING.detached_share:
         return False
+    if candidate.excess < TUNING.rare_excess:
+        return False
     compact = candidate.width < TUNING.compact
     return candidate.gain > (TUNING.rare_gain if compact else TUNING.evidence)
 
