@@ -99,7 +99,12 @@ def test_a_slight_departure_is_not_taken_for_a_wild_one(plant):
     assert (alert.label == "broken wire", alert.likeliest) == (False, ["broken wire"])
 
 
-def test_a_name_holds_wherever_another_sensor_has_wandered():
+@pytest.mark.parametrize(
+    ("first", "again"),
+    [([-8] * 150, [-8] * 150), ([8] * 25 + [-8] * 125, [-8] * 12)],
+    ids=["as before", "briefly, as it was late in the first"],
+)
+def test_a_name_holds_wherever_another_sensor_has_wandered(first, again):
     rng = np.random.default_rng(0)
 
     def readings(n, heat, pressure=0):
@@ -109,9 +114,9 @@ def test_a_name_holds_wherever_another_sensor_has_wandered():
     start = readings(1000, (0, 0))
     start["heat"] += rng.normal(0, 0.1, 1000).cumsum()
     monitor, heat = Monitor.bootstrap(start), start["heat"].iloc[-1]
-    for moved in (6, -6):
+    for moved, fault in [(6, first), (-6, again)]:
         monitor.observe(readings(2000, (heat, heat := start["heat"].mean() + moved)))
-        monitor.observe(readings(150, (heat, heat), pressure=-8))
+        monitor.observe(readings(len(fault), (heat, heat), pressure=fault))
         if not monitor.faults:
             monitor.mark_fault(monitor.alerts[0].id, "leak")
 

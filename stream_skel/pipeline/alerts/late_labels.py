@@ -48,7 +48,7 @@ def missed(ledger: Ledger, start: int, stop: int) -> Entry:
     first, last = during.readings[[0, -1]].tolist()
     before = evidence.before(ledger.recorder, first, 0, beside_another=False)
     sensors = ledger.context.settings.sensors
-    departure = signature(evidence.sample(during), before, ledger.usual, sensors, is_young=True)
+    departure = signature(evidence.sample(during), before, ledger.usual, sensors)
     entry = Entry(
         ledger.new_id(),
         ledger.context.settings.fingerprint,

@@ -75,7 +75,7 @@ class Ledger:
         during = evidence.during(self.recorder, entry.start, bool(episode.members))
         if len(during.actual):
             kept = earlier[: sum(age > each for each in TUNING.signed_at)]
-            latest = signature(during, episode.before, self.usual, sensors, age <= TUNING.young)
+            latest = signature(during, episode.before, self.usual, sensors)
             fading = age > TUNING.signed_at[-1] and earlier and size(latest) < size(earlier[-1])
             entry.signatures = msgspec.msgpack.encode(earlier if fading else [*kept, latest])
 

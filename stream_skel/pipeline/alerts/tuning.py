@@ -49,10 +49,8 @@ class Tuning(NamedTuple):
     warming_look: int = 8
     """Where only a named fault pages, lasting trouble is looked up once in so many readings. A
     source that is unlike its old normal is in trouble all through its warm-up."""
-    signed_at: tuple[int, ...] = (0, 16, 32, 96)
+    signed_at: tuple[int, ...] = (0, 16, 32, 64, 96)
     """The reviews whose signatures are kept beside the latest: as it paged, grew and settled."""
-    young: int = 16
-    """Up to this age a signature keeps to the sensors that are out."""
     onset: int = 8
     """The readings before an alert that may be faulty already, and so are no part of normal."""
     background: int = 320

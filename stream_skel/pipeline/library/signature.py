@@ -55,13 +55,13 @@ def summarise(sample: Sample) -> np.ndarray:
 
 
 def signature(
-    during: Sample, before: np.ndarray, usual: np.ndarray, sensors: Sequence[str], is_young: bool
+    during: Sample, before: np.ndarray, usual: np.ndarray, sensors: Sequence[str]
 ) -> Signature:
     """`before` summarises the readings before the fault. `usual` (2, d) has each sensor's noise,
     and how far it swung in its seed.
 
-    An offset inside a sensor's limits may be a part of the fault, or a harmless wander. So an alert
-    is seen both ways: while it `is_young`, an offset counts only as far as its sensor is out.
+    An offset inside a sensor's limits may be a harmless wander, so it counts only as far as its
+    sensor is out. That holds at every age, so that a brief alert can match a long one.
     """
     (means, swings), (earlier, earlier_swings) = summarise(during), _or_zero(before)
     spread, seed_swing = usual
@@ -74,7 +74,7 @@ def signature(
         level /= np.hypot(spread, swing)
     was_out = earlier[_SIZE] > 1  # and so that much belongs to another alert
     _, residual, departure, _ = means - was_out * earlier
-    residual *= np.minimum(means[_SIZE], 1) if is_young else 1
+    residual *= np.minimum(means[_SIZE], 1)
     noise = np.maximum(swings - np.maximum(was_out * earlier_swings, 1), 0)[_RESIDUAL]
     # The departure of a sensor that is only noisier is positive, though it has not risen.
     departure[(departure > 0) & (swings[_RESIDUAL] > 2 * np.abs(means[_RESIDUAL]))] = 0

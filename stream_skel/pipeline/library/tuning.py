@@ -20,14 +20,14 @@ class Tuning(NamedTuple):
     is much the same in every way of running and on every machine."""
     leeway: float = 0.15
     """Nearness is the cosine, plus this times the logarithm of the sensors that take part."""
-    most_leeway: float = 0.2
+    most_leeway: float = 0.1
     """So that a plant-wide upset is not taken for any other."""
     unequal: float = 0.15
     """It falls by this times the logarithm of the ratio of their lengths, so that a slight
     departure is not taken for a wild one."""
 
     # A name
-    alike: float = 0.85
+    alike: float = 0.89
     """The nearness from which two signatures are one fault. A second sensor that moves as much as
     the first gives a cosine of 0.71."""
     vote: float = 0.06
