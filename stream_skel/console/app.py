@@ -114,8 +114,7 @@ def console_app(
     @app.errorhandler(HTTPException)
     def refuse(error: HTTPException) -> ResponseReturnValue:
         """Another site may be reading this, so it holds nothing of the target, and no token."""
-        return render(
-            "message", heading=error.name, text=error.description
-        ), error.code or HTTPStatus.BAD_REQUEST
+        page = render("message", heading=error.name, text=error.description)
+        return page, error.code or HTTPStatus.INTERNAL_SERVER_ERROR
 
     return app

@@ -16,7 +16,7 @@ def addressed(fleet: Fleet, name: str | None) -> list[Chain]:
     if name is not None:
         chain = fleet.find(name)
         return [chain if name in fleet or fleet.shared is None else fleet.shared]
-    return [*map(fleet.__getitem__, fleet.names()), *fleet.shared_in_use()]
+    return fleet.with_classifiers()
 
 
 def holders(fleet: Fleet, source: str | None, name: Label) -> list[Chain]:

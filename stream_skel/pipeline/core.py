@@ -116,8 +116,7 @@ class MonitorCore:
     def models(self) -> dict[str | None, SkeletonClassifier]:
         """The classifier of each source that has its own, and the shared one if it is in use."""
         with self.lock:
-            chains = [*map(self.fleet.__getitem__, self.fleet.names()), *self.fleet.shared_in_use()]
-            return {chain.name: chain.model for chain in chains}
+            return {chain.name: chain.model for chain in self.fleet.with_classifiers()}
 
     def parts(self) -> dict[str, bytes]:
         """The whole state: the settings, the library, the shared model, and each full source."""

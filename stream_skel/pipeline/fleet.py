@@ -174,6 +174,10 @@ class Fleet:
         shared = self.shared
         return [shared] if shared is not None and (shared.judged or shared.lights) else []
 
+    def with_classifiers(self) -> list[Chain]:
+        """The sources with a classifier of their own, and the shared model if it is in use."""
+        return [*map(self.__getitem__, self.names()), *self.shared_in_use()]
+
     def owned(self, mentioning: str = "") -> Iterator[Chain]:
         """Every chain that may have alerts: the sources', the shared model's, the watched ones'.
 

@@ -34,7 +34,7 @@ def preview(
     told = {effect.subject for effect in result.effects}
     for before, after in _touched(fleet, copy, faults_changed=copy.library.changes != changes):
         result.effects += [each for each in _alerts(before, after) if each.subject not in told]
-        if before.classifier in before.stages:  # or else it has the shared model's classes
+        if before.context.owns_classifier:
             result.effects += _classes(before, after)
     if result.effects:
         result.concerned, result.error = True, None

@@ -259,6 +259,11 @@ class Context:
     stages: dict[str, Any] = field(default_factory=dict)
     """The source's stages by name, in the chain's order."""
 
+    @property
+    def owns_classifier(self) -> bool:
+        """False for a chain that borrows the shared model's."""
+        return self.stages["classifier"].context is self
+
 
 class Stage:
     """One step of one source's chain.

@@ -35,11 +35,12 @@ def alert(ask: Ask, arguments: Arguments) -> Content:
     faults = [fault.name for fault in ask(commands.ListFaults()).faults]
     together = by_urgency(ask(commands.ListAlerts(incident=alert.incident)).alerts)
     others = [other for other in together if other.id != alert.id]
+    statuses = sources(ask)
     return {
         "alert": alert,
         "others": Rows(others, page_asked(arguments), FEW),
-        "last_seen": last_seen(sources(ask)),
-        "silent": [s for s in sources(ask) if s.silent and s.name == alert.source],
+        "last_seen": last_seen(statuses),
+        "silent": [s for s in statuses if s.silent and s.name == alert.source],
         "pictures": of_alert(alert),
         "faults": faults,
         "like": [a for a in _like(ask, alert, alert.label in faults) if a not in others],

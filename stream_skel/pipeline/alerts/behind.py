@@ -22,8 +22,7 @@ def _first_seen(ledger: Ledger, info: ClassInfo) -> int:
 
 def _began_in(ledger: Ledger, entry: Entry, info: ClassInfo) -> bool:
     """A model that many sources share does not know on which of them a class began."""
-    is_own = ledger.context.stages["classifier"].context is ledger.context
-    is_own = is_own and entry.model == ledger.context.settings.fingerprint
+    is_own = ledger.context.owns_classifier and entry.model == ledger.context.settings.fingerprint
     return is_own and entry.start - _EARLY <= _first_seen(ledger, info) < ledger.stop(entry)
 
 
@@ -49,11 +48,12 @@ def requests(ledger: Ledger, entry: Entry, answer: Answer) -> list[Request]:
         theirs = {name for other in others for name in ledger.classes(other)}
         classifier = ledger.context.stages["classifier"]
         names = [name for name in classifier.answers.lingering(model) if name not in theirs]
-        if classifier.context is not ledger.context:  # the latest readings may be another source's
+        if not ledger.context.owns_classifier:  # the latest readings may be another source's
             names = [name for name in names if name in ledger.classes(entry)]
     else:
         names = [i.name for i in model.classes if i.alert and _is_behind(ledger, entry, i)]
-        names.sort(key=lambda name: [name] != ledger.classes(entry)[:1])
+        leading = ledger.classes(entry)[:1]
+        names.sort(key=lambda name: name not in leading)
     keys = [first_name(model, name) for name in names]
     commonest = max(filter(None, entry.classes), key=entry.classes.__getitem__, default="")
     if answer.kind != "close" and answer.stop and str(commonest).startswith(model.proposal_prefix):

@@ -155,9 +155,10 @@ class Ledger:
     def fault_id(self, label: Label | None) -> str | None:
         if label is None:
             return None
-        owner = self.context.stages["classifier"].context.name
-        own = fault_id(self.context.prefix, owner, label)
-        return own if is_numbered(label) else self.context.library.id_of(label)
+        if is_numbered(label):
+            owner = self.context.stages["classifier"].context.name
+            return fault_id(self.context.prefix, owner, label)
+        return str(self.context.library.id_of(label))
 
     def _replies(self, entry: Entry) -> list[Reply]:
         answers = self.context.library.answers
@@ -166,7 +167,7 @@ class Ledger:
         for id, undo in undos.items():
             stands = answers.stands(id)
             replies.append(Reply("undo", None, undo.when, undo.who, id, stands, tuple(undo.undoes)))
-        return sorted(replies, key=lambda reply: max(answers.place(reply.id), (0, "")))
+        return sorted(replies, key=lambda reply: answers.place_in_alert(reply.id))
 
     def stop(self, entry: Entry) -> int:
         return self.readings if entry.resolved is None else entry.resolved.reading

@@ -13,7 +13,7 @@ from stream_skel.pipeline.stage import Answer
 
 def add(source: Chain, id: str, said: Said) -> list[Event]:
     """Answer one alert. Naming leaves it open, and the other answers resolve it."""
-    ledger = source.alerts.ledger
+    ledger, listed = source.alerts.ledger, source.context.library.answers
     entry, episode = ledger.find(id), ledger.episode(id)
     assert entry is not None
     # The stages know nothing of an inherited alert's readings.
@@ -30,14 +30,13 @@ def add(source: Chain, id: str, said: Said) -> list[Event]:
         when=said.when,
         who=said.who,
         id=said.id,
-        stands=ledger.context.library.answers.stands(said.id, id),
+        stands=listed.stands(said.id, id),
         by_class=said.kind == "healthy",
     )
     if not given.by_class:
         source.classifier.answers.requests += behind.requests(ledger, entry, given)
-    listed = ledger.context.library.answers
     kept = [*(a for a in entry.answers if a.stands or a.id in listed), given]
-    entry.answers = sorted(kept, key=lambda answer: max(listed.place(answer.id), (0, "")))
+    entry.answers = sorted(kept, key=lambda answer: listed.place_in_alert(answer.id))
     _follow(source, entry)
     ledger.keep(entry)
     if not given.stands:  # a later answer has reached this monitor first

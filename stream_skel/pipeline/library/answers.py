@@ -64,12 +64,16 @@ class Listed(msgspec.Struct, frozen=True):
     """The id of the answer that took it back."""
 
 
+def _digest(content: tuple[object, ...]) -> str:
+    return hashlib.sha256(repr(content).encode()).hexdigest()[:10]
+
+
 def fault_id(*origin: object) -> str:
-    return f"fault-{hashlib.sha256(repr(origin).encode()).hexdigest()[:10]}"
+    return f"fault-{_digest(origin)}"
 
 
 def answer_id(*content: object) -> str:
-    return f"answer-{hashlib.sha256(repr(content).encode()).hexdigest()[:10]}"
+    return f"answer-{_digest(content)}"
 
 
 class Answers:
@@ -98,6 +102,10 @@ class Answers:
         """What the answers are sorted by. Those from before the list keep their order."""
         number = self[id].number if id in self else 0
         return number, id if number > 0 else ""
+
+    def place_in_alert(self, id: str) -> tuple[int, str]:
+        """The same among one alert's answers, where all from before the list count as first."""
+        return max(self.place(id), (0, ""))
 
     def undos(self, id: str) -> list[Said]:
         """Those that took an answer back, and those that took them back."""

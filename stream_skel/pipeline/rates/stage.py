@@ -110,7 +110,7 @@ class Rates(Stage):
 
     def restore(self, state: Document, version: int) -> None:
         self._ledger = Ledger.unpacked(state["ledger"])
-        if self._classifier.context is not self.context:
+        if not self.context.owns_classifier:
             self._ledger.rare = {}  # what is rare in a fleet may be all that one address does
 
     def migrate(self, source: Document, settings: Document) -> None:
