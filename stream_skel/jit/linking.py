@@ -35,9 +35,9 @@ def _address(module: str, name: str, arguments: tuple[Any, ...]) -> int:
 
 
 def by_address(kernel: F) -> F:
-    """A module's `lean` kernel, for other kernels to call without holding a copy of it.
+    """A module's kernel, for other kernels to call without holding a copy of it.
 
-    A copy would be compiled again, and might round differently. The kernel must return an int.
+    A copy would be compiled again, and might round differently. The kernel must return a number.
     """
 
     def call(*_: Any) -> int:
@@ -47,8 +47,7 @@ def by_address(kernel: F) -> F:
     def _type(_: Any) -> Any:
         def result(*arguments: Any) -> Any:
             kinds = tuple(map(types.unliteral, arguments))
-            assert _compiled(kernel, kinds).signature.return_type == types.int64
-            return types.int64(*kinds)
+            return _compiled(kernel, kinds).signature.return_type(*kinds)
 
         result.__signature__ = inspect.signature(kernel)  # type: ignore[attr-defined]
         return result
@@ -67,10 +66,10 @@ def by_address(kernel: F) -> F:
                 convention.return_exc(builder)
             builder.store(api.long_as_longlong(answer), slot)
             api.decref(answer)
-        kind = convention.get_function_type(types.int64, signature.args)
+        kind = convention.get_function_type(signature.return_type, signature.args)
         function = builder.inttoptr(builder.load(slot), kind.as_pointer())
         status, result = convention.call_function(
-            builder, function, types.int64, signature.args, values
+            builder, function, signature.return_type, signature.args, values
         )
         with cgutils.if_unlikely(builder, status.is_error):
             convention.return_status_propagate(builder, status)

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stream_skel.skeleton.tuning import RANK, TUNING
+from stream_skel.skeleton.turning import error, turn
 
 _FAINT = 1e-3  # the length, in the metric, of a loading that only holds an axis's place
 
@@ -152,22 +153,6 @@ def gram_schmidt(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.linalg.inv(lower) @ rows, lower.diagonal() ** 2
 
 
-def turn(moment: np.ndarray) -> np.ndarray:
-    """(17) for axes in which the covariance is `moment`: row i is new axis i, in the old ones."""
-    gaps = moment.diagonal()[:, None] - moment.diagonal()
-    return moment * gaps / (gaps**2 + TUNING.damping * moment**2 + 1e-300) + np.eye(len(moment))
-
-
-def _error(moment: np.ndarray, values: np.ndarray, features: int) -> float:
-    """The relative error of a typical distance, if `moment` is taken for diagonal."""
-    residual = np.sum((moment - np.diag(moment.diagonal())) ** 2 / values / values[:, None])
-    return float((residual + np.sqrt(2 * residual)) / features)
-
-
-def is_nearly_diagonal(moment: np.ndarray) -> bool:
-    return _error(moment, moment.diagonal(), len(moment)) <= TUNING.tolerance
-
-
 def turned(directions: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """Orthonormal `directions` after a first-order step toward the principal ones of `rows`.
 
@@ -185,5 +170,4 @@ def turned(directions: np.ndarray, rows: np.ndarray) -> np.ndarray:
 
 def score_error(split: Split) -> float:
     """The relative error of a typical distance, if the directions are taken for principal."""
-    moment = split.along.T @ split.along
-    return _error(moment, moment.diagonal() + 1, split.outside.shape[1])
+    return error(split.along.T @ split.along, 1.0, split.outside.shape[1])

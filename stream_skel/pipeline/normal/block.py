@@ -69,7 +69,8 @@ class Block:
 
     def arguments(self, readings: Readings, verdicts: Verdicts) -> tuple[Any, Any, Any, Any, Any]:
         """All that the kernel `judge` takes but its first row."""
-        state = self.head, self.sensors, self.channels, self.point, self.profile, *self._cr
+        own = self.head, self.sensors, self.channels, self.point, self.profile
+        state = *own, *self._cr, self.floors
         return tuple(readings), tuple(self.bank), tuple(self.work), state, tuple(verdicts)
 
     def attend(self) -> bool:
@@ -77,10 +78,9 @@ class Block:
         if self.head["unexplained"] == len(self._cr.stamps):
             self.cr = self._cr
             return True
-        if learning.step(self.bank, self.floors, int(self.head["nearest"][0])):
-            self.head["first_order_steps"] += 1
-        else:
-            self.head["exact_steps"] += 1
+        nearest = int(self.head["nearest"][0])
+        learning.decompose(self.bank, self.floors, slice(nearest, nearest + 1))
+        self.head["exact_steps"] += 1
         return False
 
     def copy(self) -> "Block":

@@ -19,7 +19,7 @@ from stream_skel.pipeline.normal.channels import (
 from stream_skel.pipeline.normal.clock import by_the_clock, follow_season
 from stream_skel.pipeline.normal.expecting import LAG_SETTLES, expect
 from stream_skel.pipeline.normal.layout import Bank, Work
-from stream_skel.pipeline.normal.learning import absorb
+from stream_skel.pipeline.normal.learning import absorb, step
 from stream_skel.pipeline.normal.tuning import (
     OF_CLOCK,
     OF_JUMP,
@@ -155,7 +155,7 @@ def _change_way(bank: Bank, before: int, nearest: int, sensors: np.ndarray) -> N
 @inner
 def _keep(given: Readings, i: int, state: Any) -> None:
     """Put the reading in CR."""
-    head, sensors, channels, point, _, stamps, points, sent, offsets = state
+    head, sensors, channels, point, _, stamps, points, sent, offsets, _ = state
     n = int(head[0].unexplained)
     head[0].unexplained += 1
     stamps[n, 0], stamps[n, 1] = given.first + i, head[0].since
@@ -265,8 +265,8 @@ def judge(readings: Any, skeletons: Any, room: Any, state: Any, verdicts: Any, s
     """Fill in the verdicts from the row `start` on. The first five are plain tuples, whose types
     numba tells far sooner than those of named ones.
 
-    Stops after a row at which CR is full or a skeleton is due a step, and gives that row; or else
-    gives n.
+    Stops after a row at which CR is full or a skeleton must be decomposed, and gives that row; or
+    else gives n.
     """
     given, bank, work, out = Readings(*readings), Bank(*skeletons), Work(*room), Verdicts(*verdicts)
     head, sensors, channels, point = state[0][0], state[1], state[2], state[3]
@@ -283,7 +283,9 @@ def judge(readings: Any, skeletons: Any, room: Any, state: Any, verdicts: Any, s
             _grow_envelopes(sensors, channels)
         is_fit = given.learnt and out.novelty[i] <= 1 and _is_fit_to_learn(sensors, channels)
         if is_fit and absorb(bank, work, int(head.nearest), point):
-            return i
+            if not step(bank, state[-1], int(head.nearest)):
+                return i
+            head.first_order_steps += 1
     return len(given.values)
 
 

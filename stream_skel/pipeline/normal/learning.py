@@ -4,12 +4,17 @@ It never forgets, so the longer a slow fault takes, the less of each reading it 
 Equation numbers are those of State, Cocianu, Vlamos and Stefanescu (2006).
 """
 
+from typing import Any
+
 import numpy as np
 
 from stream_skel.jit.compiling import inner
+from stream_skel.jit.linking import by_address
 from stream_skel.pipeline.normal.layout import Bank, Work
 from stream_skel.pipeline.normal.tuning import TUNING
-from stream_skel.skeleton import factors
+from stream_skel.skeleton import turning
+
+_follow, _invert = by_address(turning.follow), by_address(turning.invert)
 
 
 @inner
@@ -29,20 +34,25 @@ def absorb(bank: Bank, work: Work, k: int, point: np.ndarray) -> bool:
     return skeleton.pending > TUNING.step_share * skeleton.count
 
 
-def regularised(counts: np.ndarray, covariances: np.ndarray, floors: np.ndarray) -> np.ndarray:
+def _ridge(count: Any, variance: Any, width: int) -> Any:
     """With few rows for so many columns, the slopes would fit noise."""
-    width, counts = len(floors), counts[..., None]
-    variances = np.maximum(covariances.diagonal(0, -2, -1), 0)
-    ridge = np.minimum(width / counts, 1) ** 2 * variances + TUNING.vagueness / (counts + 1)
-    return covariances + (ridge + floors)[..., None] * np.eye(width)
+    scarcity = np.minimum(width / count, 1.0) ** 2
+    return scarcity * np.maximum(variance, 0.0) + TUNING.vagueness / (count + 1)
+
+
+_one_ridge = inner(_ridge)
+
+
+def regularised(counts: np.ndarray, covariances: np.ndarray, floors: np.ndarray) -> np.ndarray:
+    ridge = _ridge(counts[..., None], covariances.diagonal(0, -2, -1), len(floors))
+    return covariances + (ridge + floors)[..., None] * np.eye(len(floors))
 
 
 def publish(bank: Bank, which: slice = slice(None)) -> None:
     """Score these skeletons by their axes and eigenvalues."""
-    axes, values = bank.axes[which], bank.eigenvalues[which]
-    for place, k in enumerate(range(len(bank.skeletons))[which]):
-        bank.precisions[k] = axes[place] / values[place] @ axes[place].T
-    bank.skeletons["volume"][which] = np.log(values).sum(1)
+    for k in range(len(bank.skeletons))[which]:
+        volume = turning.invert(bank.axes[k], bank.eigenvalues[k], bank.precisions[k])
+        bank.skeletons["volume"][k] = volume
 
 
 def decompose(bank: Bank, floors: np.ndarray, which: slice = slice(None)) -> None:
@@ -53,20 +63,18 @@ def decompose(bank: Bank, floors: np.ndarray, which: slice = slice(None)) -> Non
     publish(bank, which)
 
 
+@inner
 def step(bank: Bank, floors: np.ndarray, k: int) -> bool:
-    """Turn skeleton k's axes by (17), and take its eigenvalues from (16).
-
-    Returns False if that left too large an error, so that they were solved exactly.
-    """
-    target = regularised(bank.skeletons["count"][k], bank.covariances[k], floors)
-    bank.skeletons["pending"][k], axes = 0, bank.axes[k]
-    axes = np.linalg.qr(axes @ factors.turn(axes.T @ target @ axes).T)[0]
-    moment = axes.T @ target @ axes
-    if not factors.is_nearly_diagonal(moment):
-        decompose(bank, floors, slice(k, k + 1))
+    """Give skeleton k a first-order step. Returns False if it must be decomposed after all."""
+    skeleton, target = bank.skeletons[k], bank.precisions[k]  # which is about to be replaced
+    skeleton.pending = 0
+    for a in range(len(floors)):
+        for b in range(len(floors)):
+            target[a, b] = bank.covariances[k, a, b]
+        target[a, a] += _one_ridge(skeleton.count, target[a, a], len(floors)) + floors[a]
+    if not _follow(target, bank.axes[k], bank.eigenvalues[k]):
         return False
-    bank.axes[k], bank.eigenvalues[k] = axes, moment.diagonal()
-    publish(bank, slice(k, k + 1))
+    skeleton.volume = _invert(bank.axes[k], bank.eigenvalues[k], bank.precisions[k])
     return True
 
 

@@ -21,7 +21,7 @@ _INCIDENT_SLOT = 600 * times.SECOND
 
 
 def patience(fleet: Fleet, name: str | None) -> int:
-    longest_gap = fleet.peek(name).health.longest_gap
+    longest_gap = fleet[name].health.longest_gap
     return max(LEAST_PATIENCE, round(_GAPS * longest_gap))
 
 
