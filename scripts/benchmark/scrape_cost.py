@@ -16,7 +16,7 @@ from prometheus_client import generate_latest
 
 from stream_skel import Monitor, simulation
 from stream_skel.monitoring import Metrics
-from stream_skel.monitoring.catalogue import SURVEY_AGE
+from stream_skel.monitoring.catalogue import PREFIX
 from stream_skel.readings import read_frame
 
 INTERVAL = 15
@@ -57,7 +57,7 @@ def main() -> None:
         scraping += time.process_time() - counted
 
     series = [line for line in text.decode().splitlines() if not line.startswith("#")]
-    [age] = [line.split()[-1] for line in series if line.startswith(SURVEY_AGE.name)]
+    [age] = [line.split()[-1] for line in series if line.startswith(PREFIX + "survey_age_seconds")]
     print(
         f"{len(names):,} sources, {len(series)} series. A scrape takes "
         f"{1000 * scraping / SCRAPES:.1f} ms, {scraping / SCRAPES / INTERVAL:.2%} of {INTERVAL} s. "

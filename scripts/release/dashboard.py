@@ -38,44 +38,50 @@ def _answers() -> list[Any]:
         answer(
             "New classes",
             "Proposals that wait for an operator: see `stream-skel classes list`.",
-            f"sum({select(m.PENDING)})",
+            f"sum({select('pending_proposals')})",
             limit=1,
             over="orange",
         ),
-        answer("Open alerts", m.OPEN_ALERTS.help, f"sum({select(m.OPEN_ALERTS)})", limit=1),
+        answer("Open alerts", m.HELP["open_alerts"], f"sum({select('open_alerts')})", limit=1),
         answer(
             "Largest drift",
             "The furthest that a known class has moved, in standard deviations.",
-            f"max({select(m.SHIFT)})",
+            f"max({select('class_drift_shift')})",
             limit=2,
             unit="suffix: σ",
             over="orange",
         ).decimals(1),
         answer(
             "Faulty sensors",
-            m.FAULTY_FEATURES.help,
-            f"sum({select(m.FAULTY_FEATURES)})",
+            m.HELP["faulty_features"],
+            f"sum({select('faulty_features')})",
             limit=1,
             over="orange",
         ),
         answer(
             "Workers ready",
             "Of all the workers that Prometheus looks for, on any topic.",
-            f'(sum({m.READY.name}{{job="stream-skel"}}) or vector(0))'
+            f'(sum({m.PREFIX}ready{{job="stream-skel"}}) or vector(0))'
             ' / count(up{job="stream-skel"})',
             limit=1,
             unit="percentunit",
             over="green",
         ),
-        answer("Lag", "Messages not yet read.", f"sum({select(m.LAG)})", 10_000, "short"),
+        answer(
+            "Lag",
+            "Messages not yet read.",
+            f"sum({select('consumer_lag_messages')})",
+            10_000,
+            "short",
+        ),
     ]
 
 
 def _alerts() -> list[Any]:
     actual, expected = (
-        highest(each, "source, feature") for each in (m.SENSOR_ACTUAL, m.SENSOR_EXPECTED)
+        highest(each, "source, feature") for each in ("sensor_actual", "sensor_expected")
     )
-    blamed = f"topk(4, {highest(m.ALERT_BLAME, 'source, feature')})"
+    blamed = f"topk(4, {highest('alert_blame_ratio', 'source, feature')})"
     # With nothing to blame, the panel shows the sensors that are furthest out for their size.
     gap = f"topk(4, abs({actual} - {expected}) / (abs({actual}) + abs({expected})) > 0)"
     worst = f"({blamed} or ({gap} unless on (topic) {blamed}))"
@@ -84,7 +90,7 @@ def _alerts() -> list[Any]:
             "Alerts over time",
             "Each source's open alerts, by class and severity.",
             "{{source}}: {{class}}, {{severity}}",
-            highest(m.ALERT_OPEN, "source, class, severity"),
+            highest("alert_open", "source, class, severity"),
             "red",
         ),
         graph(
@@ -98,40 +104,41 @@ def _alerts() -> list[Any]:
         ).axis_soft_min(None),
         timeline(
             "Sensor health",
-            m.FEATURE_FAULT.help,
+            m.HELP["feature_fault"],
             "{{source}} {{feature}}: {{fault}}",
-            highest(m.FEATURE_FAULT, "source, feature, fault"),
+            highest("feature_fault", "source, feature, fault"),
             "orange",
         ),
         listing(
             "What is to blame",
             "The sensors of open and recent alerts, with their shares of the blame.",
-            highest(m.ALERT_BLAME, "source, feature, trouble"),
+            highest("alert_blame_ratio", "source, feature, trouble"),
             "share",
         ).span(12),
         graph(
             "How far out",
             "How many times its limit each open alert's worst sensor is out. The eight worst.",
-            {"{{source}}": f"topk(8, {highest(m.ALERT_SIZE, 'source')})"},
+            {"{{source}}": f"topk(8, {highest('alert_size_ratio', 'source')})"},
             width=24,
         ),
     ]
 
 
 def _drift() -> list[Any]:
-    features = highest(m.FEATURE_SHIFT, "source, class, feature")
+    features = highest("feature_drift_shift", "source, class, feature")
     return [
         graph(
             "Drift by class",
-            f"{m.SHIFT.help} Each line is the class's worst among the chosen sources.",
-            {"{{class}}": highest(m.SHIFT, "class")},
+            m.HELP["class_drift_shift"]
+            + " Each line is the class's worst among the chosen sources.",
+            {"{{class}}": highest("class_drift_shift", "class")},
             "suffix: σ",
             width=12,
             limit=2,
         ),
         graph(
             "Drift by feature",
-            f"{m.FEATURE_SHIFT.help} The eight largest.",
+            f"{m.HELP['feature_drift_shift']} The eight largest.",
             {"{{source}} {{class}}: {{feature}}": f"{features} and topk(8, abs({features}))"},
             "suffix: σ",
             width=12,
@@ -139,78 +146,105 @@ def _drift() -> list[Any]:
         graph(
             "Drift by source",
             "Each source's furthest class. The eight largest.",
-            {"{{source}}": f"topk(8, {highest(m.SHIFT, 'source')})"},
+            {"{{source}}": f"topk(8, {highest('class_drift_shift', 'source')})"},
             "suffix: σ",
             limit=2,
         ),
-        graph("Spread", m.SPREAD.help, {"{{class}}": highest(m.SPREAD, "class")}, limit=2),
-        graph("Rotation", m.ROTATION.help, {"{{class}}": highest(m.ROTATION, "class")}, "radian"),
+        graph(
+            "Spread",
+            m.HELP["class_drift_spread_ratio"],
+            {"{{class}}": highest("class_drift_spread_ratio", "class")},
+            limit=2,
+        ),
+        graph(
+            "Rotation",
+            m.HELP["class_drift_rotation_radians"],
+            {"{{class}}": highest("class_drift_rotation_radians", "class")},
+            "radian",
+        ),
     ]
 
 
 def _novelties() -> list[Any]:
-    by_class = rate(m.CLASS_READINGS, by="class")
+    by_class = rate("class_readings_total", by="class")
     return [
         listing(
             "Pending proposals",
-            m.PROPOSAL_READINGS.help,
-            highest(m.PROPOSAL_READINGS, "source, class, nearest, feature"),
+            m.HELP["proposal_readings"],
+            highest("proposal_readings", "source, class, nearest, feature"),
             "readings",
         ).span(24),
         graph(
             "Share of traffic",
             "Each class's part of the readings, over all sources.",
-            {"{{class}}": f"{by_class} / on (topic) group_left {rate(m.READINGS)}"},
+            {"{{class}}": f"{by_class} / on (topic) group_left {rate('readings_total')}"},
             "percentunit",
         ),
-        graph("Novelty", m.NOVELTY.help, quantiles(m.NOVELTY), limit=1),
+        graph("Novelty", m.HELP["novelty"], quantiles("novelty"), limit=1),
         graph(
             "CR's fill",
             "Doubtful and unknown readings; a healthy tail also fills it. The eight fullest.",
-            {"{{source}}": f"topk(8, {highest(m.CR_FILL, 'source')})"},
+            {"{{source}}": f"topk(8, {highest('cr_fill_ratio', 'source')})"},
             "percentunit",
         ),
     ]
 
 
 def _service() -> list[Any]:
-    right = rate(m.LABELLED, 'outcome="right"')
+    seen = highest("source_last_seen_timestamp_seconds", "source")
+    right = rate("labelled_readings_total", 'outcome="right"')
     return [
-        graph("Readings a second", m.READINGS.help, {"{{status}}": rate(m.READINGS, by="status")}),
-        graph("Lag by partition", m.LAG.help, {"{{partition}}": highest(m.LAG, "partition")}),
-        graph("Latency", m.LATENCY.help, quantiles(m.LATENCY), "s"),
+        graph(
+            "Readings a second",
+            m.HELP["readings_total"],
+            {"{{status}}": rate("readings_total", by="status")},
+        ),
+        graph(
+            "Lag by partition",
+            m.HELP["consumer_lag_messages"],
+            {"{{partition}}": highest("consumer_lag_messages", "partition")},
+        ),
+        graph(
+            "Latency",
+            m.HELP["decision_latency_seconds"],
+            quantiles("decision_latency_seconds"),
+            "s",
+        ),
         graph(
             "Refusals a second",
             "The dead-letter topic has each message, with its reason.",
-            {"{{reason}}": rate(m.REFUSED, by="reason")},
+            {"{{reason}}": rate("refused_total", by="reason")},
         ),
         graph(
             "Commits and restores a second",
             "Restores that go on mean that workers crash or the group is unstable.",
-            {"{{outcome}}": rate(m.COMMITS, by="outcome"), "restored": rate(m.RESTORES)},
+            {
+                "{{outcome}}": rate("commits_total", by="outcome"),
+                "restored": rate("restores_total"),
+            },
         ),
         graph(
             "Snapshot age",
             "A restore replays the readings since. An idle partition needs no new snapshot.",
-            {"{{partition}}": f"time() - {highest(m.SNAPSHOT, 'partition')}"},
+            {"{{partition}}": f"time() - {highest('snapshot_timestamp_seconds', 'partition')}"},
             "s",
         ),
         graph(
             "Longest silences",
             "The time since each source's last reading. The eight longest.",
-            {"{{source}}": f"topk(8, time() - {highest(m.SOURCE_SEEN, 'source')})"},
+            {"{{source}}": f"topk(8, time() - {seen})"},
             "s",
         ),
         graph(
             "Accuracy",
             "Where labels arrive: the share that were decided rightly before being learnt.",
-            {"accuracy": f"{right} / {rate(m.LABELLED)}"},
+            {"accuracy": f"{right} / {rate('labelled_readings_total')}"},
             "percentunit",
         ),
         graph(
             "Time in CR's rounds",
             "The share of one core that re-clustering takes.",
-            {"re-clustering": rate(m.CR_SECONDS)},
+            {"re-clustering": rate("cr_round_seconds_total")},
             "percentunit",
         ),
     ]
@@ -241,9 +275,9 @@ def dashboard_json() -> str:
         .time("now-30m", "now")
         .tooltip(models.DashboardCursorSync.CROSSHAIR)
         .with_variable(dashboard.DatasourceVariable("datasource").type("prometheus"))
-        .with_variable(_variable("topic", m.READY.name))
+        .with_variable(_variable("topic", m.PREFIX + "ready"))
         .with_variable(_variable("source", f'{{__name__=~"{m.PREFIX}.+", {chosen("topic")}}}'))
-        .with_variable(_variable("class", f"{m.CLASS_SHARE.name}{{{chosen('topic')}}}"))
+        .with_variable(_variable("class", f"{m.PREFIX + 'class_share_ratio'}{{{chosen('topic')}}}"))
         .with_variable(shadow)
     )
     ids = iter(range(1, 1000))
@@ -262,10 +296,7 @@ def dashboard_json() -> str:
 
 def manual() -> str:
     """docs/metrics.md, with its table of metrics made afresh."""
-    rows = ""
-    for metric in m.CATALOGUE:
-        labels = f"{{{','.join(metric.labels)}}}" if metric.labels else ""
-        rows += f"| `{metric.name.removeprefix(m.PREFIX)}{labels}` | {metric.help} |\n"
+    rows = "".join(f"| `{entry}` | {text} |\n" for entry, text in m.CATALOGUE.items())
     return re.sub(r"(\| Metric \|.*\n.*\n)(?:\|.*\n)*", lambda at: at[1] + rows, MANUAL.read_text())
 
 

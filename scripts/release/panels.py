@@ -25,10 +25,14 @@ def chosen(label: str) -> str:
     return f"{label}=~`${{{label}:regex}}`"
 
 
-def select(metric: m.Metric, *matchers: str, suffix: str = "") -> str:
+def select(metric: str, *matchers: str, suffix: str = "") -> str:
     """The metric's series, narrowed by those of the dashboard's variables that apply to it."""
-    labels = ["topic", "shadow", *(each for each in ("source", "class") if each in metric.labels)]
-    return f"{metric.name}{suffix}{{{', '.join([*map(chosen, labels), *matchers])}}}"
+    labels = [
+        "topic",
+        "shadow",
+        *(each for each in ("source", "class") if each in m.LABELS[metric]),
+    ]
+    return f"{m.PREFIX}{metric}{suffix}{{{', '.join([*map(chosen, labels), *matchers])}}}"
 
 
 def _by(labels: str) -> str:
@@ -36,15 +40,15 @@ def _by(labels: str) -> str:
     return f"by ({', '.join(filter(None, ['topic', labels]))})"
 
 
-def rate(metric: m.Metric, *matchers: str, by: str = "", suffix: str = "") -> str:
+def rate(metric: str, *matchers: str, by: str = "", suffix: str = "") -> str:
     return f"sum {_by(by)} (rate({select(metric, *matchers, suffix=suffix)}[$__rate_interval]))"
 
 
-def highest(metric: m.Metric, by: str) -> str:
+def highest(metric: str, by: str) -> str:
     return f"max {_by(by)} ({select(metric)})"
 
 
-def quantiles(metric: m.Metric) -> dict[str, str]:
+def quantiles(metric: str) -> dict[str, str]:
     buckets = rate(metric, by="le", suffix="_bucket")
     return {f"p{q}": f"histogram_quantile({q / 100}, {buckets})" for q in (50, 99)}
 

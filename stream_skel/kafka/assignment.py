@@ -144,14 +144,16 @@ class Assignment:
             try:
                 self._committer.commit(outbox, self._offsets, self.group.member)
             except errors.KafkaError:
-                metrics.aborted()
+                metrics.add("commits_total", 1, "aborted")
                 raise
             self.progress.committed()
-            metrics.moved(moved)
+            metrics.add("moved_messages_total", moved)
             self.commits += 1
         for partition in partitions:
             partition.committed = partition.offset({})
-            metrics.snapshot(partition.number, partition.saved_at or time.time())
+            metrics.set(
+                "snapshot_timestamp_seconds", partition.saved_at or time.time(), partition.number
+            )
 
     def close(self) -> None:
         self.progress.discard()

@@ -81,9 +81,13 @@ class KafkaTransport:
         for place in readings:
             number = place.partition
             if partition := assignment.active.get(number):
-                self.progress.metrics.lag(number, max(ends[place] - partition.cursor.offset, 0))
+                self.progress.metrics.set(
+                    "consumer_lag_messages", max(ends[place] - partition.cursor.offset, 0), number
+                )
             elif number >= assignment.servable:
-                self.progress.metrics.lag(number, ends[place] - self._client.start(place))
+                self.progress.metrics.set(
+                    "consumer_lag_messages", ends[place] - self._client.start(place), number
+                )
                 self.progress.warn(
                     f"Partitions of {topics.readings} from number {assignment.servable} on wait, "
                     f"because {topics.state} and {topics.moved} could not be given as many "
@@ -135,7 +139,10 @@ class KafkaTransport:
         partition, locator = self._held.pop(number, None), Locator(self._client, number)
         if partition is None or partition.committed != locator.committed:
             partition = Restorer(locator, assignment, self._origins).restore()
-            self.progress.metrics.restored(seconds := time.monotonic() - started)
+            self.progress.metrics.add("restores_total", 1)
+            self.progress.metrics.add(
+                "restore_seconds_total", seconds := time.monotonic() - started
+            )
             facts = {
                 "partition": number,
                 "offset": partition.cursor.offset,

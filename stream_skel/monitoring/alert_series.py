@@ -47,8 +47,8 @@ class AlertSeries:
         self._first_seen = {alert.id: known.get(alert.id, now) for _, alert in alerts}
         alerts.sort(key=lambda pair: self._rank(pair[1]))
         samples = no_samples()
-        samples[m.OPEN_ALERTS][()] = sum(alert.is_open for _, alert in alerts)
-        samples[m.INACTIVE_ALERTS][()] = sum(a.inactive for each in watched for a in each.alerts)
+        samples["open_alerts"][()] = sum(alert.is_open for _, alert in alerts)
+        samples["inactive_alerts"][()] = sum(a.inactive for each in watched for a in each.alerts)
         shown = alerts[: m.MAX_WORST] + [(s, a) for s, a in alerts[m.MAX_WORST :] if a.id in recent]
         for source, alert in shown:
             self._add(samples, source, alert)
@@ -59,34 +59,36 @@ class AlertSeries:
 
     def _add(self, samples: Samples, source: str, alert: Alert) -> None:
         key = source, alert_number(alert)
-        samples[m.ALERT_NUMBER][key] = alert_number(alert)
+        samples["alert_number"][key] = alert_number(alert)
         if alert.is_open:
             label = "unknown" if alert.label is None else alert.label
-            samples[m.ALERT_OPEN][*key, label, alert.sender, alert.severity, alert.incident] = 1
+            samples["alert_open"][*key, label, alert.sender, alert.severity, alert.incident] = 1
             for times in range(min(alert.further_escalations, MOST_ESCALATIONS)):
-                samples[m.ALERT_WORSE][*key, alert.incident, times + 1] = 1
-            samples[m.ALERT_SIZE][key] = alert.size
-            samples[m.ALERT_FAULT][*key, alert.fault] = 1
+                samples["alert_worse"][*key, alert.incident, times + 1] = 1
+            samples["alert_size_ratio"][key] = alert.size
+            samples["alert_fault"][*key, alert.fault] = 1
         if alert.account is not None:
-            samples[m.ALERT_ACCOUNT][*key, alert.account.words] = 1
+            samples["alert_account"][*key, alert.account.words] = 1
         time = alert.opened.time
         opened = datetime.fromisoformat(time).timestamp() if time else self._first_seen[alert.id]
-        samples[m.ALERT_OPENED][key] = opened
+        samples["alert_opened_timestamp_seconds"][key] = opened
         for sensor in alert.sensors[:SENSORS_A_PAGE]:
             _add_sensor(samples, (*key, sensor.name), sensor)
 
 
 def _add_sensor(samples: Samples, key: tuple[object, ...], sensor: Blame) -> None:
-    samples[m.ALERT_BLAME][*key, sensor.trouble] = sensor.share
+    samples["alert_blame_ratio"][*key, sensor.trouble] = sensor.share
     if sensor.actual is not None:
-        samples[m.ALERT_ACTUAL][*key, sensor.unit] = rounded(sensor.actual, sensor.expected)
+        samples["alert_actual"][*key, sensor.unit] = rounded(sensor.actual, sensor.expected)
     if sensor.expected is not None:
-        samples[m.ALERT_EXPECTED][key] = rounded(sensor.expected, sensor.actual)
+        samples["alert_expected"][key] = rounded(sensor.expected, sensor.actual)
     if sensor.figure is not None:
-        samples[m.ALERT_FIGURE][*key, sensor.figure.kind] = rounded(sensor.figure.actual)
-        samples[m.ALERT_USUAL][key] = rounded(sensor.figure.usual)
+        samples["alert_figure"][*key, sensor.figure.kind] = rounded(sensor.figure.actual)
+        samples["alert_usual_figure"][key] = rounded(sensor.figure.usual)
     if sensor.limit is not None:
-        samples[m.ALERT_LIMIT][key] = sensor.limit
+        samples["alert_limit"][key] = sensor.limit
     if (ahead := sensor.forecast) is not None and (time := ahead.likeliest.time) is not None:
         goal = "limit" if ahead.is_hard_limit else "critical"
-        samples[m.ALERT_FORECAST][*key, goal] = datetime.fromisoformat(time).timestamp()
+        samples["alert_forecast_timestamp_seconds"][*key, goal] = datetime.fromisoformat(
+            time
+        ).timestamp()

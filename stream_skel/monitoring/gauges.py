@@ -52,8 +52,8 @@ def _classes(sources: list[Source]) -> Samples:
             skeletons[key] += info.skeletons
     total, largest = max(sizes.total(), 1), sizes.most_common(m.MAX_CLASSES)
     return {
-        m.CLASS_SHARE: {key: size / total for key, size in largest},
-        m.CLASS_SKELETONS: {key: skeletons[key] for key, _ in largest},
+        "class_share_ratio": {key: size / total for key, size in largest},
+        "class_skeletons": {key: skeletons[key] for key, _ in largest},
     }
 
 
@@ -84,11 +84,13 @@ def _drift(sources: list[Source]) -> Samples:
         for feature, shift in islice(drift.features.items(), 1)
     ]
     return {
-        m.WANDERING: dict(_worst(levels, lambda item: abs(item[1]))),
-        m.SHIFT: {(s, name): d.shift for s, name, d in shifted},
-        m.SPREAD: {(s, name): d.spread for s, name, d in stretched},
-        m.ROTATION: {(s, name): d.rotation for s, name, d in shown(lambda d: d[2].rotation)},
-        m.FEATURE_SHIFT: dict([*_worst(features, lambda item: abs(item[1])), *furthest]),
+        "wandering_level_shift": dict(_worst(levels, lambda item: abs(item[1]))),
+        "class_drift_shift": {(s, name): d.shift for s, name, d in shifted},
+        "class_drift_spread_ratio": {(s, name): d.spread for s, name, d in stretched},
+        "class_drift_rotation_radians": {
+            (s, name): d.rotation for s, name, d in shown(lambda d: d[2].rotation)
+        },
+        "feature_drift_shift": dict([*_worst(features, lambda item: abs(item[1])), *furthest]),
     }
 
 
@@ -97,12 +99,12 @@ def _proposals(sources: list[Source]) -> Samples:
     newest = _worst(pending, lambda pair: pair[1].first_seen - pair[0].counts.readings)
     fills = (((s.name,), s.counts.cr_size / s.counts.cr_capacity) for s in sources if s.classes)
     return {
-        m.PENDING: {(): len(proposals.pending(s.status for s in sources))},
-        m.PROPOSAL_READINGS: {
+        "pending_proposals": {(): len(proposals.pending(s.status for s in sources))},
+        "proposal_readings": {
             (s.name, info.name, info.nearest, next(iter(info.apart), None)): info.size
             for s, info in newest
         },
-        m.CR_FILL: dict(_worst(fills, lambda item: item[1])),
+        "cr_fill_ratio": dict(_worst(fills, lambda item: item[1])),
     }
 
 
@@ -119,10 +121,10 @@ def _sensors(sources: list[Source]) -> Samples:
     )
     worst = _worst(values, lambda item: item[0])
     return {
-        m.FAULTY_FEATURES: {(fault,): len(sensors) for fault, sensors in faulty.items()},
-        m.FEATURE_FAULT: {key: 1 for sensors in faulty.values() for key in sensors[: m.MAX_WORST]},
-        m.SENSOR_ACTUAL: {key: actual for _, key, (actual, _) in worst},
-        m.SENSOR_EXPECTED: {key: expected for _, key, (_, expected) in worst},
+        "faulty_features": {(fault,): len(sensors) for fault, sensors in faulty.items()},
+        "feature_fault": {key: 1 for sensors in faulty.values() for key in sensors[: m.MAX_WORST]},
+        "sensor_actual": {key: actual for _, key, (actual, _) in worst},
+        "sensor_expected": {key: expected for _, key, (_, expected) in worst},
     }
 
 
@@ -134,7 +136,9 @@ def _presence(sources: list[Source]) -> Samples:
     states = {"ready": len(heard) - warming, "warming": warming, "silent": len(silent)}
     lasting = (source for source in senders if not source.status.light)  # the others come and go
     return {
-        m.SOURCES: {(state,): count for state, count in states.items()},
-        m.SOURCE_SILENT: {(s.name,): 1 for s in _worst(silent, lambda s: -s.last_seen)},
-        m.SOURCE_SEEN: {(s.name,): s.last_seen for s in _worst(lasting, lambda s: -s.last_seen)},
+        "sources": {(state,): count for state, count in states.items()},
+        "source_silent": {(s.name,): 1 for s in _worst(silent, lambda s: -s.last_seen)},
+        "source_last_seen_timestamp_seconds": {
+            (s.name,): s.last_seen for s in _worst(lasting, lambda s: -s.last_seen)
+        },
     }

@@ -36,7 +36,7 @@ class Source:
     readings: int
     """This and `last_seen` are renewed at every turn, unlike the rest."""
     last_seen: float
-    counts: Counts = _NO_COUNTS
+    counts: Counts
     classes: list[ClassInfo] = field(default_factory=list)
     read_at: float = 0.0
     """When the status and classes were last known to be current."""
@@ -53,11 +53,8 @@ class Watched:
         self.alerts: list[Alert] = []
         """The open ones, and those that opened lately."""
         self.read_at, self._answers = now, monitor.fleet.library.changes
-        with monitor.lock:
-            self.call_the_roll(now)
-            for name, model in monitor.models().items():  # earlier work is another process's
-                if name in self.sources:
-                    self.sources[name].counts = model.counts
+        self._earlier = {name: model.counts for name, model in monitor.models().items()}
+        """The models' work before the watch, which is another process's."""
 
     def call_the_roll(self, now: float) -> None:
         """See which sources have sent readings, and renew the status of those in the news.
@@ -73,7 +70,8 @@ class Watched:
             source = before.get(name)
             if source is None:
                 [status], label = self.monitor.status(name), source_label(name, self.partition)
-                source = Source(label, status, readings, now, read_at=self.read_at)
+                earlier = self._earlier.pop(name, _NO_COUNTS)
+                source = Source(label, status, readings, now, earlier, read_at=self.read_at)
             elif readings != source.readings:
                 source.readings, source.last_seen, source.changed = readings, now, True
             if source.urgent or name in plotted:
@@ -138,8 +136,8 @@ class Survey:
                 break
 
     def _read_model(self, source: Source, model: SkeletonClassifier) -> None:
-        before, source.counts = source.counts, model.counts
-        self._add_work(before, source.counts)
+        self._add_work(source.counts, model.counts)
+        source.counts = model.counts
         named = source.status.recognised
         source.classes = [
             replace(info, name=named[info.name], status="known") if info.name in named else info
@@ -148,10 +146,18 @@ class Survey:
 
     def _add_work(self, before: Counts, after: Counts) -> None:
         for metric, labels, work in [
-            (m.CR_ROUNDS, (), after.rounds - before.rounds),
-            (m.CR_SECONDS, (), after.round_seconds - before.round_seconds),
-            (m.STEPS, ("first_order",), after.first_order_steps - before.first_order_steps),
-            (m.STEPS, ("exact",), after.exact_steps - before.exact_steps),
-            (m.STEPS, ("factorisation",), after.factorisations - before.factorisations),
+            ("cr_rounds_total", (), after.rounds - before.rounds),
+            ("cr_round_seconds_total", (), after.round_seconds - before.round_seconds),
+            (
+                "update_steps_total",
+                ("first_order",),
+                after.first_order_steps - before.first_order_steps,
+            ),
+            ("update_steps_total", ("exact",), after.exact_steps - before.exact_steps),
+            (
+                "update_steps_total",
+                ("factorisation",),
+                after.factorisations - before.factorisations,
+            ),
         ]:
             self.totals[metric][labels] += max(work, 0)

@@ -32,8 +32,9 @@ class Progress:
         self._last_error = ""
         self._warned: dict[str, float] = {}
         self.discard()
+        metrics.add("commits_total", 0, "aborted")
         for reason in (*REASONS, FAILED):
-            metrics.refused(reason, 0)
+            metrics.add("refused_total", 0, reason)
 
     def discard(self) -> None:
         self._outcomes: list[Outcome] = []
@@ -53,7 +54,8 @@ class Progress:
     def committed(self) -> None:
         metrics = self.metrics
         stamps = np.concatenate(self._stamps)
-        metrics.committed(np.maximum(time.time() - stamps[stamps >= 0] / 1000, 0))
+        metrics.observe("decision_latency_seconds", time.time() - stamps[stamps >= 0] / 1000)
+        metrics.add("commits_total", 1, "committed")
         metrics.events(self._events)
         for outcome in self._outcomes:
             metrics.count(outcome)
@@ -62,7 +64,7 @@ class Progress:
             level = logging.INFO if event.id is None else self._alert_level
             log.log(level, event.message, extra={"event": event.kind, "source": event.source})
         for reason, count in Counter(letter.reason for letter in self._dead).items():
-            metrics.refused(reason, count)
+            metrics.add("refused_total", count, reason)
             self._refused[reason] += count
             self._last_error = self._dead[-1].error
         self.discard()

@@ -17,7 +17,7 @@ from scripts.release import dashboard
 from stream_skel import cli
 from stream_skel.cli.arguments.shared import PASSWORD_VARIABLE
 from stream_skel.console.views.runbook import runbook
-from stream_skel.monitoring.catalogue import CATALOGUE
+from stream_skel.monitoring.catalogue import HELP, PREFIX
 
 DEPLOY = dashboard.ROOT / "deploy"
 CASES = Path(__file__).with_name("alerts_test.yml")
@@ -61,7 +61,7 @@ def test_each_rule_has_both_cases_a_runbook_entry_and_real_metrics(rule):
     assert f'<h2 id="{name.lower()}">' in runbook(None, {})["runbook"]
     assert f"`{name}`" in dashboard.MANUAL.read_text()
     used = set(re.findall(r"stream_skel_\w+", str(rule)))
-    assert used <= {metric.name for metric in CATALOGUE}
+    assert used <= {PREFIX + name for name in HELP}
 
 
 @pytest.mark.parametrize("rule", rules(), ids=lambda rule: rule["alert"])

@@ -177,10 +177,20 @@ def test_promtool_accepts_the_metrics_and_the_whole_catalogue_is_there(replay):
     done = subprocess.run(["promtool", "check", "metrics"], input=text, capture_output=True)
     assert done.returncode == 0, done.stderr
     # These pumps never wander, stop or change partition, and have no limits and no behaviour.
-    absent = {m.WANDERING, m.SOURCE_SILENT, m.MOVED, m.ALERT_LIMIT, m.ALERT_ACCOUNT}
-    absent.add(m.ALERT_WORSE)  # nor does a critical alert of theirs get much worse
-    for metric in set(m.CATALOGUE) - absent - {m.ALERT_FIGURE, m.ALERT_USUAL, m.ALERT_FORECAST}:
-        assert replay.query(metric.name + "_count" * (metric.kind == "histogram")), metric
+    absent = {
+        "wandering_level_shift",
+        "source_silent",
+        "moved_messages_total",
+        "alert_limit",
+        "alert_account",
+    }
+    absent.add("alert_worse")  # nor does a critical alert of theirs get much worse
+    for metric in (
+        set(m.HELP)
+        - absent
+        - {"alert_figure", "alert_usual_figure", "alert_forecast_timestamp_seconds"}
+    ):
+        assert replay.query(m.PREFIX + metric + "_count" * (metric in m.BUCKETS)), metric
 
 
 def test_the_first_row_answers(replay):

@@ -70,8 +70,7 @@ def test_past_the_cap_a_critical_alert_comes_before_an_older_warning(monkeypatch
 
 def scrape_of(**fields):
     alert, series = replace(history(1)[0], id="alert-1", **fields), alert_series.AlertSeries()
-    samples = series.series([SimpleNamespace(alerts=[alert], partition=None)], {}, 0)
-    return {metric.name.removeprefix(catalogue.PREFIX): each for metric, each in samples.items()}
+    return series.series([SimpleNamespace(alerts=[alert], partition=None)], {}, 0)
 
 
 def test_what_a_page_says_of_a_sensor_and_of_a_behaviour_has_series():
@@ -124,6 +123,6 @@ def test_incidents_faults_and_escalations_have_bounded_series():
     series = alert_series.AlertSeries()
     series.note([SimpleNamespace(kind="opened", id=alert.id) for alert in alerts], 0)
     samples = series.series([SimpleNamespace(alerts=alerts, partition=None)], series.recent(0), 0)
-    shown = len(samples[catalogue.ALERT_OPEN])
-    assert shown == len(samples[catalogue.ALERT_FAULT]) <= 2 * catalogue.MAX_WORST
-    assert len(samples[catalogue.ALERT_WORSE]) <= shown * alert_series.MOST_ESCALATIONS
+    shown = len(samples["alert_open"])
+    assert shown == len(samples["alert_fault"]) <= 2 * catalogue.MAX_WORST
+    assert len(samples["alert_worse"]) <= shown * alert_series.MOST_ESCALATIONS

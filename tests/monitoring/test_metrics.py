@@ -89,8 +89,8 @@ def test_a_dropped_partition_leaves_no_series_even_with_no_time_to_spare(monkeyp
     rig = Rig(monitor(), 0)
     rig.metrics.watch(monitor(prefix="p1/"), 1)
     for partition in (0, 1):
-        rig.metrics.lag(partition, 5)
-        rig.metrics.snapshot(partition, 990)
+        rig.metrics.set("consumer_lag_messages", 5, partition)
+        rig.metrics.set("snapshot_timestamp_seconds", 990, partition)
     assert rig.scrape().values_of("source") == {"partition-0", "partition-1"}
     monkeypatch.setattr(survey, "MOST_SECONDS", 0)
     rig.metrics.drop(0)
@@ -106,7 +106,7 @@ def test_refusals_accuracy_and_warming():
     frame.loc[2:4, "mode"] = np.where(frame["mode"][2:5] == "idle", "boost", "idle")
     outcome = rig.feed(frame, "a", "mode")
     rig.feed(frame[10:20], "newcomer")
-    rig.metrics.refused("not_json", 4)
+    rig.metrics.add("refused_total", 4, "not_json")
     scrape = rig.scrape()
     assert +Counter(scrape.by("refused_total", "reason")) == {"empty": 1, "not_json": 4}
     right = sum(outcome.labels == frame["mode"])
@@ -152,7 +152,7 @@ def test_bad_sensors_come_and_go():
 def test_names_that_read_alike_share_a_series():
     rig = Rig(monitor())
     for reason in (1, "1", "x" * 300, "x" * 301, "\ud800"):
-        rig.metrics.refused(reason)
+        rig.metrics.add("refused_total", 1, reason)
     scrape = rig.scrape()
     series = [(s.name, *sorted(s.labels.items())) for s in scrape.samples]
     assert len(series) == len(set(series))

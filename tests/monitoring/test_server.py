@@ -1,5 +1,6 @@
 from urllib.error import HTTPError
 
+import numpy as np
 import pytest
 
 from scripts.local.stack import get
@@ -39,10 +40,11 @@ def test_probes_follow_the_loop():
 
 def test_the_service_reports():
     metrics = Metrics("t")
-    metrics.committed([0.02, 0.3, -5])  # a producer's clock may be ahead
-    metrics.committed([])
-    metrics.aborted()
-    metrics.restored(1.5)
+    metrics.observe("decision_latency_seconds", np.array([0.02, 0.3, -5]))  # clocks may disagree
+    for outcome in ("committed", "committed", "aborted"):
+        metrics.add("commits_total", 1, outcome)
+    metrics.add("restores_total", 1)
+    metrics.add("restore_seconds_total", 1.5)
     with serving(metrics, 0) as port:
         scrape = Scrape(get(f"http://127.0.0.1:{port}/metrics").decode())
     assert scrape.by("commits_total", "outcome") == {"committed": 2, "aborted": 1}

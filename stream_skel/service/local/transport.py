@@ -93,7 +93,7 @@ class Local:
         intake.arrived.clear()
         self._taken = self._journal.messages(self._unsaved.offset, _MESSAGES_A_TURN)
         intake.backlog = self._journal.end - self._taken[0].offset if self._taken else 0
-        self._metrics.lag(0, intake.backlog)
+        self._metrics.set("consumer_lag_messages", intake.backlog, 0)
         self._metrics.beat(ready=intake.source.connected)
 
     def commands(self) -> Iterator[tuple["Local", Received]]:
@@ -166,7 +166,7 @@ class Local:
         self._unsaved, self._changed, self._urgent = Checkpoint(self._unsaved.offset), False, False
         self._deliver()
         self.progress.committed()
-        self._metrics.snapshot(0, time.time())
+        self._metrics.set("snapshot_timestamp_seconds", time.time(), 0)
 
     def _deliver(self) -> None:
         if self._intake is not None:
