@@ -20,7 +20,7 @@ from stream_skel.policy.correction import start_afresh
 from stream_skel.policy.rounds import Round
 from stream_skel.policy.sampling import Progress
 from stream_skel.policy.tuning import TUNING
-from stream_skel.skeleton.bank import NONE, REFERENCES, Bank
+from stream_skel.skeleton.bank import BINS, LASTING, NONE, RECENT, Bank
 from stream_skel.skeleton.coordinates import raw_units
 from stream_skel.skeleton.layout import skeleton_bytes
 from stream_skel.skeleton.shapes import widen
@@ -57,7 +57,7 @@ class Engine:
         warm_up: int = WARM_UP,
     ) -> None:
         self.settings = settings
-        kept = settings.cr_capacity + REFERENCES
+        kept = settings.cr_capacity + LASTING + RECENT
         self.bank = bank = Bank(d=len(features), K=slots, C=classes, S=warm_up, R=kept)
         self.register = Register(bank, max_classes=settings.max_classes)
         self.cold = warm_up > 0
@@ -113,6 +113,8 @@ class Engine:
         self.bank.order[:] = sorted(range(len(features)), key=lambda i: _sort_key(features[i]))
         register.check_room(sum(label is not None for label in labels))
         slots = np.array([NONE if y is None else register.add(y) for y in labels], np.int64)
+        if np.count_nonzero(slots) > 1:
+            self.bank.resize(B=BINS)
         owners = slots[given] if len(given) else np.zeros(len(rows), np.int64)
         self.held_out, self.expected_false_alarms = seeding.seed(
             register, rows, owners, self.settings, axes_among(features), advance=advance
@@ -244,6 +246,8 @@ class Engine:
         """Do what the learner asked for after its last reading."""
         bank, register, head = self.bank, self.register, self.bank.head
         wanted, head["wanted"] = int(head["wanted"]), 0
+        if wanted & learner.WANTS_BINS:
+            bank.resize(B=BINS)
         if wanted & learner.WANTS_LATE_VALUES:
             late_features.keep_values(bank, self.late)
         if wanted & learner.WANTS_MERGE:

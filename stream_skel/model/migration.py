@@ -1,4 +1,4 @@
-"""From the saved state of format 1, in which every skeleton kept its whole covariance."""
+"""From the saved states of formats 1 and 2. In the first, every covariance was whole."""
 
 from typing import Any
 
@@ -6,12 +6,15 @@ import numpy as np
 
 from stream_skel.model.engine import Engine
 from stream_skel.model.state_checks import require
+from stream_skel.policy.kept import lasting
 from stream_skel.policy.scaling import NEVER_SEEN
 from stream_skel.skeleton import shapes
+from stream_skel.skeleton.bank import LASTING
 from stream_skel.skeleton.layout import STATE, covariance_sizes
 
 _WHOLE = ("pooled", "covariances", "axes", "whiteners", "anchor_covariances")
 _MOST_FEATURES = 512  # that format 1 could have
+_SLOW_RING = 768  # the places in which both kept every sample, where `LASTING` now has a few
 
 
 def arrays_of(old: dict[str, Any]) -> dict[str, Any]:
@@ -34,6 +37,24 @@ def arrays_of(old: dict[str, Any]) -> dict[str, Any]:
     return arrays
 
 
+def with_lasting_reference(old: dict[str, Any]) -> dict[str, Any]:
+    """A bank of format 2, with only the doubtful readings of its slow ring."""
+    head, kept, places = old["head"], old["kept"], old["places"]
+    start = int(head["cr_capacity"])
+    slow = (start <= places) & (places < start + _SLOW_RING)
+    oldest_first = np.flatnonzero(slow)[kept["time"][slow].argsort(kind="stable")]
+    chosen, ordinary = lasting(kept["distance"][oldest_first], head["doubt"])
+    taken = np.append(oldest_first[chosen], np.flatnonzero(~slow))
+    others = np.where(places < start, places, places - _SLOW_RING + LASTING)[~slow]
+    counts = np.pad(ordinary, (0, len(others))).astype(np.uint8)
+    return old | {
+        "head": head | {"next_slow": np.array(len(chosen) % LASTING)},
+        "places": np.append(start + np.arange(len(chosen)), others),
+        "kept": {field: values[taken] for field, values in kept.items()} | {"ordinary": counts},
+        "kept_rows": old["kept_rows"][taken],
+    }
+
+
 def condense(engine: Engine, old: dict[str, Any]) -> None:
     """Give a wide model's skeletons the principal axes of their whole covariances.
 
@@ -47,8 +68,7 @@ def condense(engine: Engine, old: dict[str, Any]) -> None:
     for j, k in enumerate(old["slots"]):
         shapes.set_wide(bank, k, old["covariances"][j], old["anchor_covariances"][j])
     engine.set_features(engine.features)  # more skeletons are affordable now
-    references = bank.kept[bank.head["cr_capacity"] :]
-    usual = references["distance"][references["time"] != 0]
+    usual = old["kept"]["distance"][old["places"] >= bank.head["cr_capacity"]]
     if len(usual):
         ratio = d / max(np.median(usual), 1.0)
         for record in (bank.head, bank.kept):

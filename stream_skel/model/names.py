@@ -8,7 +8,7 @@ import numpy as np
 from stream_skel.errors import SkelError
 from stream_skel.model.labels import label_of
 from stream_skel.model.records import Label
-from stream_skel.skeleton.bank import BINS, NONE, Bank
+from stream_skel.skeleton.bank import NONE, Bank
 
 MAX_ALIASES = 1024
 
@@ -95,8 +95,6 @@ class Names:
         slot = self.names.index(None, 1)
         if slot >= len(self.bank.classes):
             self.bank.resize(C=2 * slot)
-        if slot > 1 and not self.bank.sizes["B"]:
-            self.bank.resize(B=BINS)
         self.serials += 1
         self.bank.classes[slot] = 0
         class_, head = self.bank.classes[slot], self.bank.head

@@ -16,7 +16,7 @@ from stream_skel.skeleton.bank import BINS, MAX_SLOTS, Bank
 from stream_skel.skeleton.costs import rebuild
 from stream_skel.skeleton.layout import STATE, skeleton_bytes
 
-FORMAT = 2
+FORMAT = 3
 
 _COUNTERS = ("serials", "proposals_made", "last_number", "prefix")
 _MOST_BYTES = 3 << 30  # of skeletons, past all that an engine allows itself
@@ -93,9 +93,10 @@ def _restore_arrays(bank: Bank, arrays: dict[str, Any], classes: int) -> dict[st
 
 def _restore(state: dict[str, Any]) -> Engine:
     version = state.get("format", 1)
-    require(version in (1, FORMAT), "the format")
+    require(version in (1, 2, FORMAT), "the format")
     features, names = _untyped(state["features"]), _untyped(state["names"])
-    arrays = state["bank"] if version == FORMAT else migration.arrays_of(state["bank"])
+    arrays = state["bank"] if version > 1 else migration.arrays_of(state["bank"])
+    arrays = arrays if version == FORMAT else migration.with_lasting_reference(arrays)
     d, used, slots = len(features), int(arrays["head"]["used"]), arrays["slots"]
     first = len(arrays["first_labels"])
     require(d <= MAX_FEATURES and first in (0, WARM_UP) and len(names) <= MAX_SLOTS, "the size")
@@ -104,7 +105,7 @@ def _restore(state: dict[str, Any]) -> Engine:
     require(used * skeleton_bytes(d) < _MOST_BYTES, "the slots")
     engine = Engine(Settings(**state["settings"]), features, used + 1, len(names), first)
     bins = arrays["terms"].shape[1]
-    require(bins == BINS or (bins == 0 and len(names) <= 2), "the correction")
+    require(bins in (0, BINS), "the correction")
     engine.bank.resize(B=bins)
     parts = _restore_arrays(engine.bank, arrays, len(names))
     register = engine.register
@@ -119,7 +120,7 @@ def _restore(state: dict[str, Any]) -> Engine:
         setattr(register, name, state[name])
     engine.cold, engine.rounds = bool(state["cold"]), int(state["rounds"])
     engine.expected_false_alarms = float(state["expected_false_alarms"])
-    for i, kept in state["late"] if version == FORMAT else ():
+    for i, kept in state["late"] if version > 1 else ():
         engine.late[int(i)] = [(float(value), int(owner)) for value, owner in kept]
     check_structure(engine)
     if version == 1 and engine.bank.wide:

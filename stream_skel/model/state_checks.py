@@ -9,7 +9,7 @@ import numpy as np
 from stream_skel.model.engine import WARM_UP, Engine
 from stream_skel.model.inputs import check_features, check_names, is_storable
 from stream_skel.model.register import Register
-from stream_skel.skeleton.bank import NONE, RECENT, REFERENCES, Bank
+from stream_skel.skeleton.bank import LASTING, NONE, RECENT, Bank
 from stream_skel.skeleton.coordinates import MAX_VALUE
 from stream_skel.skeleton.layout import STATE
 from stream_skel.skeleton.tuning import RANK, STEP_READINGS
@@ -18,7 +18,7 @@ _MOST = 2**62  # of a counter
 _LARGEST = 1e24  # of a number in the bank's coordinates, so that squares and sums stay finite
 _RAW = {"centre", "gain", "first_rows"}  # these are in the sensors' units, or their inverse
 _WITH_HOLES = {"previous", "first_rows", "kept_rows"}
-_UNBOUNDED = {"threshold", "doubt", "run_distance", "reach", "distance", "novelty"}
+_UNBOUNDED = {"threshold", "doubt", "run_distance", "reach", "distance"}
 _SIGNED = {"lead", "time", "first_seen", "onset", "misfit"}
 
 
@@ -100,7 +100,7 @@ def _check_places(engine: Engine) -> None:
         "the settings",
     )
     require(max(head["next_rejected"], head["next_doubtful"]) < settings.cr_capacity // 2, "CR")
-    require(head["next_slow"] < REFERENCES - RECENT and head["next_recent"] < RECENT, "the rings")
+    require(head["next_slow"] < LASTING and head["next_recent"] < RECENT, "the rings")
     require(max(head["labelled"], bank.kept["time"].max()) <= head["clock"], "the clock")
     gathered = head["clock"] - head["repeats"]
     require(not engine.warming or 0 <= gathered <= head["next_seeding"] <= WARM_UP, "the warm-up")

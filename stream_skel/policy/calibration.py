@@ -7,15 +7,16 @@ import numpy as np
 
 from stream_skel.jit.compiling import lean
 from stream_skel.policy.correction import correct, start_afresh, weigh
-from stream_skel.policy.kept import note
+from stream_skel.policy.kept import lasting, note
 from stream_skel.policy.sampling import chi_square, thinned
 from stream_skel.policy.search import best_of, best_place, search
 from stream_skel.policy.tuning import TUNING
-from stream_skel.skeleton.bank import NONE, RECENT, REFERENCES, Bank
+from stream_skel.skeleton.bank import LASTING, NONE, RECENT, Bank
 from stream_skel.skeleton.disturbance import set_reading
 from stream_skel.skeleton.fitting import fit_all
 from stream_skel.skeleton.layout import KEPT
 
+HELD_OUT = np.dtype([*((name, KEPT[name]) for name in KEPT.names or ()), ("novelty", "f4")], True)
 _GOLDEN = (math.sqrt(5) - 1) / 2
 
 
@@ -49,6 +50,7 @@ def hold_out(
         search(bank)
         if bank.found.known >= 0:
             note(bank, out[n], best_place(bank))
+            out[n].novelty = bank.found.novelty
             if best_of(bank, owners[n]) >= 0:
                 correct(bank, weigh(bank), owners[n])
 
@@ -58,7 +60,7 @@ def _held_out(
 ) -> np.ndarray:
     """A record for each row; one that must not set a threshold has no skeleton."""
     owners, chosen = bank.skeletons["owner"][slots], np.flatnonzero(np.bincount(slots))
-    records, folds = np.zeros(len(rows), KEPT), np.full(len(rows), -1)
+    records, folds = np.zeros(len(rows), HELD_OUT), np.full(len(rows), -1)
     for owner in np.flatnonzero(np.bincount(owners) >= TUNING.folds):
         # Contiguous folds: neighbours in time are alike, and would vouch for each other.
         members = np.flatnonzero(owners == owner)
@@ -143,11 +145,14 @@ def calibrate(
 
 
 def keep_for_reference(bank: Bank, rows: np.ndarray, records: np.ndarray) -> None:
-    sample, start = thinned(len(rows), REFERENCES), int(bank.head["cr_capacity"])
+    """Start the lasting reference with held-out rows, and the recent one with any that are left."""
+    sample = thinned(len(rows), TUNING.lasting_samples + RECENT)
     sample = sample[np.argsort(np.arange(len(sample)) % 4, kind="stable")]  # mixes both rings
-    places = slice(start, start + len(sample))
-    records["time"], records["rides"] = -1, True
-    kept = records.take(sample, out=bank.kept[places], mode="clip")
-    means = bank.means[:, : rows.shape[1]].take(kept["skeleton"], 0)
-    bank.kept_rows[places] = rows.take(sample, 0) - means
-    bank.head["next_slow"] = len(sample) if len(sample) < REFERENCES - RECENT else 0
+    sample, recent = np.split(sample, [TUNING.lasting_samples])
+    chosen, ordinary = lasting(records["distance"][sample], bank.head["doubt"])
+    records["time"], records["rides"], records["ordinary"][sample[chosen]] = -1, True, ordinary
+    taken = np.append(sample[chosen], recent)
+    places = np.r_[: len(chosen), LASTING : LASTING + len(recent)] + bank.head["cr_capacity"]
+    bank.kept[places] = records[list(KEPT.names or ())][taken]
+    bank.kept_rows[places] = rows[taken] - bank.means[records["skeleton"][taken], : rows.shape[1]]
+    bank.head["next_slow"] = len(chosen) % LASTING

@@ -21,6 +21,12 @@ def start_afresh(bank: Bank) -> None:
 
 
 @inner
+def has_bins(bank: Bank) -> bool:
+    """They are the largest arrays of most banks, and so are made only when labels need them."""
+    return bank.terms.shape[1] > 0
+
+
+@inner
 def _bin(bank: Bank, i: int) -> int:
     return int(min(max((bank.x[i] - bank.bin_start[i]) * bank.bin_scale[i], 0.0), BINS - 1.0))
 
@@ -55,7 +61,7 @@ def weigh(bank: Bank) -> int:
         return cheapest
     for block in range(0, bank.terms.shape[2], LANES):
         terms = zeros(bank.terms)
-        for i in range(bank.head.features):
+        for i in range(bank.head.features if has_bins(bank) else 0):
             if not np.isnan(bank.x[i]):
                 terms += load(bank.terms, (i, _bin(bank, i), block)) * (1.0 + bank.emphasis[i])
         store(bank.class_sums, (block,), terms)
@@ -119,7 +125,7 @@ def _learn_terms(bank: Bank, errors: np.ndarray) -> None:
 def correct(bank: Bank, best: int, label: int) -> None:
     """Learn from the label of the reading just weighed, unless it was predicted surely."""
     errors = bank.class_sums
-    if bank.found.rivals < 2:
+    if bank.found.rivals < 2 or not has_bins(bank):
         return
     for block in range(0, len(errors), LANES):
         store(errors, (block,), 0.0)

@@ -26,7 +26,7 @@ def _usual_rate(bank: Bank, before: int, row: np.ndarray, out: Record) -> tuple[
     for n in range(bank.head.cr_capacity, len(bank.kept)):
         kept = bank.kept[n]
         if kept.time and kept.time < before:
-            references += 1.0
+            references += 1.0 + kept.ordinary
             if kept.distance > bank.head.doubt:  # as in CR, which holds no others
                 recall(bank, n, row)
                 if advantage(bank, kept, row, np.nan, -1) > 1.0:

@@ -1,8 +1,9 @@
 """The readings that a bank keeps: CR, and a reference sample of what the stream is usually like.
 
-`bank.kept` is four rings in a row: CR's rejected readings, CR's doubtful ones, a slow reference
-that starts as the held-out seed batch, and a recent one. All but the rejected readings *ride*:
-they are kept relative to their skeleton's mean, so that its drift does not leave them behind.
+`bank.kept` is four rings in a row: CR's rejected readings, CR's doubtful ones, a lasting reference
+and a recent one. Both start as the held-out seed batch. The lasting one keeps only doubtful
+readings, as CR does, and counts the others. All but the rejected readings *ride*: they are kept
+relative to their skeleton's mean, so that its drift does not leave them behind.
 """
 
 import numpy as np
@@ -10,9 +11,9 @@ import numpy as np
 from stream_skel.jit.compiling import inner, kernel, lean
 from stream_skel.policy.search import best_place, search_among
 from stream_skel.policy.tuning import TUNING
-from stream_skel.skeleton.bank import RECENT, REFERENCES, Bank
+from stream_skel.skeleton.bank import LASTING, RECENT, Bank
 from stream_skel.skeleton.disturbance import set_reading
-from stream_skel.skeleton.layout import Record
+from stream_skel.skeleton.layout import MOST_ORDINARY, Record
 
 _RECENT_EVERY = int(TUNING.sample) // RECENT
 _RIVALS = 2  # a skeleton that has come to fit a reading of CR is among the sieve's first
@@ -27,7 +28,7 @@ def is_correlated(bank: Bank) -> bool:
 def note(bank: Bank, kept: Record, place: int) -> None:
     """Record how the reading sits with the skeleton at `place` in the shortlist."""
     entry = bank.shortlist[place]
-    kept.skeleton, kept.reach, kept.novelty = entry.skeleton, entry.reach, bank.found.novelty
+    kept.skeleton, kept.reach = entry.skeleton, entry.reach
     kept.distance = min(entry.distance, bank.found.distance)
 
 
@@ -35,7 +36,7 @@ def note(bank: Bank, kept: Record, place: int) -> None:
 def _keep(bank: Bank, n: int, place: int, rides: bool) -> None:
     kept = bank.kept[n]
     note(bank, kept, place)
-    kept.time, kept.run, kept.rides = bank.head.clock + 1, bank.head.run, rides
+    kept.time, kept.run, kept.rides, kept.ordinary = bank.head.clock + 1, bank.head.run, rides, 0
     for i in range(bank.head.features):
         bank.kept_rows[n, i] = bank.x[i] - rides * bank.means[kept.skeleton, i]
 
@@ -90,8 +91,12 @@ def sample(bank: Bank, place: int) -> None:
     """Keep every so many readings for reference."""
     head = bank.head
     if head.clock % TUNING.trend_memory == 1:
-        _keep(bank, head.cr_capacity + head.next_slow, place, True)
-        head.next_slow = (head.next_slow + 1) % (REFERENCES - RECENT)
+        latest = bank.kept[head.cr_capacity + (head.next_slow - 1) % LASTING]
+        if min(bank.shortlist[place].distance, bank.found.distance) > head.doubt:
+            _keep(bank, head.cr_capacity + head.next_slow, place, True)
+            head.next_slow = (head.next_slow + 1) % LASTING
+        else:
+            latest.ordinary += latest.ordinary < MOST_ORDINARY
     if head.clock % _RECENT_EVERY == 0:
         start = len(bank.kept) - RECENT
         _keep(bank, start + head.next_recent, place, True)
@@ -99,6 +104,12 @@ def sample(bank: Bank, place: int) -> None:
         head.next_recent = (head.next_recent + 1) % RECENT
         if bank.kept[older].time > 0:
             _track_persistence(bank, older)
+
+
+def lasting(distances: np.ndarray, doubt: float) -> tuple[np.ndarray, np.ndarray]:
+    """Which samples the lasting reference keeps, and how many ordinary ones follow each."""
+    places = np.flatnonzero((distances > doubt) | (np.arange(len(distances)) == 0))[-LASTING:]
+    return places, np.minimum(np.diff(places, append=len(distances)) - 1, MOST_ORDINARY)
 
 
 @lean

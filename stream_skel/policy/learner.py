@@ -8,6 +8,7 @@ import numpy as np
 from stream_skel.jit.compiling import hot, inner, lean
 from stream_skel.jit.objects import Borrowed
 from stream_skel.policy.assessing import assess
+from stream_skel.policy.correction import has_bins
 from stream_skel.policy.deciding import UNKNOWN, decide, take_as_healthy
 from stream_skel.policy.labelled import learn_labelled
 from stream_skel.policy.queries import explain
@@ -20,7 +21,9 @@ from stream_skel.skeleton.dicts import gather
 
 REFUSED = -1
 NEW_LABEL = -1
-WANTS_ROOM, WANTS_ROUND, WANTS_MERGE, WANTS_SEEDING, WANTS_LATE_VALUES = 1, 2, 4, 8, 16
+WANTS_ROOM, WANTS_BINS, WANTS_ROUND, WANTS_MERGE, WANTS_SEEDING, WANTS_LATE_VALUES = (
+    1 << bit for bit in range(6)
+)
 
 
 @inner
@@ -112,6 +115,7 @@ def _observe(bank: Bank, label: int, blame: np.ndarray) -> tuple[int, int, bool]
     class_.last_seen = head.clock
     if label != NONE:
         head.wanted |= WANTS_MERGE * learn_labelled(bank, label, status, place)
+        head.wanted |= WANTS_BINS * (bank.found.rivals > 1 and not has_bins(bank))
     elif place >= 0 and not warming:
         learn_unlabelled(bank, status, place)
     bank.found.current = bank.found.explained = False

@@ -195,6 +195,8 @@ class Tuning(NamedTuple):
     """Until a warm-up is over, a rough model is made from this many readings."""
     sample: int = 2048
     """Rows enough to judge a shape by."""
+    lasting_samples: int = 768
+    """The seed rows that the lasting reference stands for. Their doubtful ones nearly fill it."""
     rows_a_skeleton: int = 24
     """A class is cut into at most one skeleton for this many rows."""
     held_out_rows: int = 20_000

@@ -12,8 +12,8 @@ from stream_skel.skeleton.layout import LAYOUT, covariance_sizes, padded
 
 NONE = 0  # no skeleton, or no class. Skeleton slot 0 is the spare, where candidates are tried.
 MAX_SLOTS = 4096  # a slot shares 32 bits with its cost in the sieve
-REFERENCES = 1024  # readings kept after CR's, as a sample of what the stream is usually like
-RECENT = 256  # the last of those places turn over quickly
+# After CR's readings come two rings, which sample what the stream is usually like.
+LASTING, RECENT = 160, 256
 BINS = 32  # of each feature, for the correction
 TAILS = 6.0  # degrees of freedom of a skeleton's Student-t density
 _CACHE_LINE = 64  # arrays start on one, since a load across two costs double

@@ -64,14 +64,16 @@ CLASS = record(
     "core",  # its recent readings that were not doubtful, decaying
 )
 # A time of 0 marks an empty place, and -1 a seed row. A reading that `rides` is kept relative to
-# its skeleton's mean, and so follows the drift.
+# its skeleton's mean, and so follows the drift. A lasting reference also stands for the
+# `ordinary` samples that came after it, which were not kept.
 KEPT = np.dtype(
     {
-        "names": ["time", "run", "skeleton", "rides", "reach", "distance", "novelty"],
-        "formats": ["i8", "i4", "i2", "i1", "f4", "f4", "f4"],
+        "names": ["time", "reach", "distance", "run", "skeleton", "rides", "ordinary"],
+        "formats": ["i8", "f4", "f4", "i4", "i2", "i1", "u1"],
     },
     align=True,
 )
+MOST_ORDINARY = np.iinfo(KEPT["ordinary"]).max
 FOUND = record(
     "current "  # whether all this is still true of `raw`
     "owner "  # the class that it was counted for, once it is learnt
@@ -83,7 +85,7 @@ FOUND = record(
 LISTED = record("skeleton owner", "distance reach cost odds logit")
 
 # Shapes: K skeleton slots, C class slots, d features, R kept readings, S first readings of a cold
-# start, B bins (none until there are two classes to choose between),
+# start, B bins (none until labels have two classes to choose between),
 # I words of a dict's cursor.
 # w is d padded with zeros to LANES, and P likewise K.
 # A covariance has r rows. For narrow data it is the whole matrix: r and n are d padded to 4, and

@@ -17,7 +17,7 @@ def test_a_trial_takes_the_readings_that_it_would_win_without_having_seen_them()
     cr, bank.head["clock"] = np.zeros(50, KEPT), 500
     cr["time"], cr["skeleton"] = np.r_[np.arange(1, 21), np.arange(441, 501, 2)], k
     cr["distance"] = (rows**2).sum(1)
-    cr["reach"], cr["novelty"] = TAILS + cr["distance"], cr["distance"] / bank.head["threshold"]
+    cr["reach"] = TAILS + cr["distance"]
     case = trial.buffer_of(rows, cr, np.where(np.arange(50) >= 40, 3, 1))
     results = np.zeros(1, trial.CANDIDATE)
     assert evidence.try_cluster(bank, case, 3, results)

@@ -4,14 +4,14 @@ import numba
 import numpy as np
 
 from stream_skel.skeleton import disturbance, perturbation
-from stream_skel.skeleton.bank import BINS, REFERENCES, Bank
+from stream_skel.skeleton.bank import BINS, LASTING, RECENT, Bank
 from stream_skel.skeleton.slots import add_skeleton
 
 FLOOR = 1e-5
 
 
 def empty_bank(d):
-    bank = Bank(d=d, K=16, C=16, S=0, R=64 + REFERENCES)
+    bank = Bank(d=d, K=16, C=16, S=0, R=64 + LASTING + RECENT)
     bank.resize(B=BINS)
     head = bank.head
     head["used"], head["max_skeletons"], head["cr_capacity"] = 1, 512, 64
