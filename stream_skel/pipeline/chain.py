@@ -116,7 +116,7 @@ class Chain:
                 yield rows[start:place], given[start:place]
             start = place + 1
             if message := self.model.label_refusal(label):
-                results.refuse(int(rows[place]), Refusal("label", message))
+                results.refusals[int(rows[place])] = Refusal("label", message)
                 continue
             if not str(label).startswith(self.model.proposal_prefix):  # a proposal may expire
                 self.met_labels.add(label)

@@ -60,14 +60,16 @@ class MonitorCore:
     def process(self, batch: Batch, explain: bool = False) -> Outcome:
         """Decide and learn. A reading that cannot be taken is refused, and changes nothing."""
         with self.lock:
-            outcome = routing.process(self.fleet, batch, explain)
-            outcome.settings = self.settings
-        return outcome
+            return routing.process(self.fleet, batch, explain)
 
     def replay(self, batch: Batch, positions: np.ndarray, through: Mapping[str, int]) -> Outcome:
         """Catch up parts that were saved at different times: each learns from its position on."""
+
+        def unlearnt(key: str, rows: np.ndarray) -> np.ndarray:
+            return rows[positions[rows] >= through[key]] if key in through else rows[:0]
+
         with self.lock:
-            return routing.replay(self.fleet, batch, positions, through)
+            return routing.process(self.fleet, batch, False, unlearnt)
 
     def apply(self, command: Command) -> Result:
         """Carry out an operator's command. One that fails changes nothing, and says why."""

@@ -64,7 +64,7 @@ def decision_records(
     outcome: Outcome, choice: Choice = "all", start: int = 0, stop: int | None = None
 ) -> tuple[np.ndarray, list[Any]]:
     """The chosen readings' indexes in the batch, and for each a record to `encode`."""
-    span = slice(start, stop)
+    span, sources = slice(start, stop), outcome.batch.sources
     wanted = {"all": True, "alerting": outcome.alerting[span], "none": False}[choice]
     chosen = outcome.decided[span] & wanted
     rows = start + np.flatnonzero(chosen)
@@ -75,11 +75,11 @@ def decision_records(
         "status": _STATUSES[outcome.status[pick]],
         "novelty": outcome.novelty[pick],
         "alerting": outcome.alerting[pick],
-        **({} if outcome.sources is None else {"source": outcome.sources[pick]}),
+        **({} if sources is None else {"source": sources.take(pick).objects()}),
         **{name: values[pick] for name, values in outcome.batch.position.items()},
     }
     columns = {name: values.tolist() for name, values in arrays.items()}
-    if outcome.explanation is not None and outcome.settings is not None:
+    if outcome.explanation is not None:
         columns["sensors"] = _explained(outcome.explanation[:, pick], outcome.settings)
     for name, values in outcome.batch.carried.items():
         columns[name] = values[span] if whole else [values[row] for row in rows.tolist()]

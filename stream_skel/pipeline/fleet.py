@@ -2,10 +2,11 @@
 
 import unicodedata
 import weakref
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import msgspec
+import numpy as np
 
 from stream_skel import storage
 from stream_skel.errors import SkelError
@@ -114,8 +115,11 @@ class Fleet:
     def __contains__(self, name: str | None) -> bool:
         return name in self._parts
 
-    def has_all(self, names: Iterable[str]) -> bool:
-        return all(map(self._parts.__contains__, names))
+    def lacks(self, names: list[str]) -> np.ndarray | None:
+        """Which of these sources have no normal of their own. None if all have one."""
+        if all(map(self._parts.__contains__, names)):
+            return None
+        return ~np.fromiter(map(self._parts.__contains__, names), bool, len(names))
 
     def __getitem__(self, name: str | None) -> Source:
         if name in self.backlogs:
@@ -206,6 +210,12 @@ class Fleet:
         """All that may have a source's alerts: as `find`, and that of its behaviour."""
         found, shared = self.find(name), self.shared
         return [found] if shared is None or name is None else shared.chains_of(name) or [found]
+
+    def is_alerting(self, name: str | None) -> bool:
+        chains = (
+            [self[name]] if name in self or self.shared is None else self.shared.chains_of(name)
+        )
+        return any(chain.alerts.open_ids() for chain in chains)
 
     def changing_chain(self, chain: Chain) -> Chain:
         """One that `owned` or `chains` gave, which is about to change."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from stream_skel.model.records import STATUSES, Label
 from stream_skel.pipeline.chain import Chain
-from stream_skel.pipeline.results import Results
+from stream_skel.pipeline.results import DECISION, Results
 from stream_skel.readings.gathering import Gatherer
 
 
@@ -27,9 +27,19 @@ class Gathering(msgspec.Struct):
     ) -> None:
         """`decide` is how the source processes whole readings."""
         label = None if self.label is None else source.model.class_name(self.label) or self.label
-        before = (label, self.status, self.novelty, bool(source.alerts.open_ids()))
+        before = (label, self.status, self.novelty, bool(source.alerts.open_ids()), False)
         readings, ends = self.gatherer.take(source.context.settings.schema, results.batch, rows)
         inner = Results(readings, explain=results.explanation is not None)
         decide(inner, np.arange(len(readings)))
-        last = results.spread(inner, ends, rows, before)
-        self.label, self.status, self.novelty, _ = last
+        latest = ends[inner.decided].searchsorted(rows, "right") - 1
+        later, latest = rows[latest >= 0], np.flatnonzero(inner.decided)[latest[latest >= 0]]
+        results.decided[rows] = True
+        for name, value in zip((*DECISION, "warming"), before, strict=True):
+            column = getattr(results, name)
+            column[rows], column[later] = value, getattr(inner, name)[latest]
+        if results.explanation is not None and inner.explanation is not None:
+            results.explanation[:, later] = inner.explanation[:, latest]
+        results.told += [(int(ends[reading]), event) for reading, event in inner.told]
+        results.refusals |= {int(ends[reading]): why for reading, why in inner.refusals.items()}
+        self.label, self.status = results.labels[last := rows[-1]], int(results.status[last])
+        self.novelty = float(results.novelty[last])

@@ -1,17 +1,18 @@
 """What comes out of a monitor."""
 
-from dataclasses import dataclass
+import functools
 from typing import Any, Literal
 
 import msgspec
 import numpy as np
 
-from stream_skel.model.records import Label
+from stream_skel.model.records import STATUSES, Label
 from stream_skel.pipeline.alerts.records import Account, Blame, Severity
 from stream_skel.pipeline.settings import Settings
-from stream_skel.readings import Batch, Refusal
+from stream_skel.readings import Batch
 
 Position = dict[str, int]
+_UNKNOWN = np.array([STATUSES.index("unknown")], np.int8)
 
 
 EventKind = Literal[
@@ -107,34 +108,42 @@ class Event(msgspec.Struct, omit_defaults=True):
     """The id of an alert's fault or proposal."""
 
 
-@dataclass(slots=True)
 class Outcome:
     """The answers for a batch. The arrays have a place for every reading, refused or not."""
 
-    batch: Batch
-    decided: np.ndarray
-    """(n,) false where the reading was refused."""
-    labels: np.ndarray
-    """(n,) objects: a class's name or None."""
-    status: np.ndarray
-    """(n,) indexes into `STATUSES`."""
-    novelty: np.ndarray
-    alerting: np.ndarray
-    warming: np.ndarray
-    labelled: int
-    """Readings that came with a label and were judged."""
-    correct: int
-    """Those whose decision, made before the label was learnt, named the label's class."""
-    refusals: dict[int, Refusal]
-    events: list[Event]
-    silenced: np.ndarray | None = None
-    """(n,) where a reading lay in a silence, and so was not judged; None if none did."""
-    explanation: np.ndarray | None = None
-    """(3, n, d) each sensor's value as judged, its expected value and its band, if asked for."""
-    settings: Settings | None = None
+    settings: Settings
     """Those that it was judged by, which have the sensors' names and limits."""
 
+    def __init__(self, batch: Batch, explain: bool = False) -> None:
+        self.batch, size = batch, len(batch.times)
+        self.decided = np.zeros(size, bool)
+        """False where the reading was refused."""
+        self.labels, self.status = np.empty(size, object), _UNKNOWN.repeat(size)
+        """A class's name or None, and an index into `STATUSES`."""
+        self.novelty = np.zeros(size)
+        self.alerting, self.warming = np.zeros(size, bool), np.zeros(size, bool)
+        self.silenced: np.ndarray | None = None
+        """Where a reading lay in a silence, and so was not judged; None if none did."""
+        self.explanation = np.full((3, *batch.numbers.shape), np.nan) if explain else None
+        """(3, n, d) each sensor's value as judged, its expected value and its band."""
+        self.refusals = dict(batch.refusals)
+        self.events: list[Event] = []
+
+    @functools.cached_property
+    def _matches(self) -> np.ndarray:
+        if (given := self.batch.labels) is None:
+            return np.zeros(0, bool)
+        judged = self.decided if self.silenced is None else self.decided & ~self.silenced
+        return np.asarray(given.objects() == self.labels)[
+            judged & ~self.warming & (given.codes >= 0)
+        ]
+
     @property
-    def sources(self) -> np.ndarray | None:
-        """(n,) objects: the sources' names, or None where the model has no `by`."""
-        return None if self.batch.sources is None else self.batch.sources.objects()
+    def labelled(self) -> int:
+        """Readings that came with a label and were judged."""
+        return len(self._matches)
+
+    @property
+    def correct(self) -> int:
+        """Those whose decision, made before the label was learnt, named the label's class."""
+        return int(self._matches.sum())

@@ -7,90 +7,79 @@ however it is batched.
 """
 
 import contextlib
-import functools
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from stream_skel.pipeline import lifecycle, silences
 from stream_skel.pipeline.alerts.finding import find_alert
-from stream_skel.pipeline.chain import Chain
 from stream_skel.pipeline.fleet import INCIDENTS_PART, SHARED_PART, ElsewhereError, Fleet, part_key
-from stream_skel.pipeline.live import deciding as live
-from stream_skel.pipeline.records import Event, Outcome
+from stream_skel.pipeline.live.deciding import by_source, decide
+from stream_skel.pipeline.records import Event
 from stream_skel.pipeline.results import Results
 from stream_skel.pipeline.roll import calling
 from stream_skel.pipeline.shared import clock, judging
 from stream_skel.pipeline.shared.tuning import TUNING
 from stream_skel.readings import Batch
 
+Unlearnt = Callable[[str, np.ndarray], np.ndarray]
+"""In a replay: those of some rows that the part with this key has yet to learn."""
 
-def _to_judge(fleet: Fleet, results: Results) -> np.ndarray:
-    """The rows that are neither refused nor in a silence."""
-    batch, rows = results.batch, np.arange(len(results.decided))
+
+def process(fleet: Fleet, batch: Batch, explain: bool, unlearnt: Unlearnt | None = None) -> Results:
+    results, rows = Results(batch, explain), np.arange(len(batch.times))
+    results.settings = fleet.settings
     rows = np.delete(rows, list(batch.refusals)) if batch.refusals else rows
-    if not (
-        fleet.settings.silences and (silenced := silences.covered(fleet.settings, batch)).any()
-    ):
-        return rows
-    silenced[list(batch.refusals)] = False
-    names = {None} if batch.sources is None else set(batch.sources.take(silenced).tolist())
-    chains: list[Chain] = [fleet[name] for name in names if name in fleet]
-    if fleet.shared is not None:
-        chains += [chain for name in names for chain in fleet.shared.chains_of(name)]
-    results.silence(silenced, {chain.name for chain in chains if chain.alerts.open_ids()})
-    return rows[~silenced[rows]]
+    if fleet.settings.silences and len(rows):
+        _judge_around_silences(fleet, results, rows, unlearnt)
+    else:
+        _judge(fleet, results, rows, unlearnt)
+    results.finish()
+    if fleet.incidents.waiting:
+        _group_incidents(fleet, results.events)
+    return results
 
 
-def process(fleet: Fleet, batch: Batch, explain: bool = False) -> Outcome:
-    results = Results(batch, explain)
-    rows = _to_judge(fleet, results)
-    if fleet.shared is not None:
-        _Router(fleet, results).walk(rows)
+def _judge(fleet: Fleet, results: Results, rows: np.ndarray, unlearnt: Unlearnt | None) -> None:
+    if unlearnt is not None:
+        for name, own in by_source(results.batch, rows):
+            if name in fleet and len(own := unlearnt(part_key(name), own)):
+                fleet.changing_source(name).process(results, own)
+        rows = unlearnt(SHARED_PART, rows)
+    if len(rows) and fleet.shared is not None:
+        _Router(fleet, results, replaying=unlearnt is not None).walk(rows)
     elif len(rows):
-        left: np.ndarray | slice | None = slice(None)
-        if live.suits(results, rows, [None]):
-            left = live.decide(fleet, results, rows, [None] * len(rows))
-        if left is not None:
-            fleet.changing_source(None).process(results, rows[left])
-    return _with_incidents(fleet, results.outcome())
+        decide(fleet, results, rows, [None] * len(rows))
 
 
-def _with_incidents(fleet: Fleet, outcome: Outcome) -> Outcome:
+def _judge_around_silences(
+    fleet: Fleet, results: Results, rows: np.ndarray, unlearnt: Unlearnt | None
+) -> None:
+    """No alert opens or ends in a silence, so `alerting` is as at the last judged reading."""
+    is_silenced = silences.covered(fleet.settings, results.batch, rows)
+    quiet = dict(by_source(results.batch, rows[is_silenced]))
+    was_alerting = {name: fleet.is_alerting(name) for name in quiet}
+    _judge(fleet, results, rows[~is_silenced], unlearnt)
+    if not quiet:
+        return
+    judged = dict(by_source(results.batch, np.flatnonzero(results.decided)))
+    results.silenced = np.zeros(len(results.batch), bool)
+    for name, own in quiet.items():
+        others = judged.get(name, own[:0])
+        alerting = np.append(was_alerting[name], results.alerting[others])
+        results.alerting[own] = alerting[others.searchsorted(own)]
+        results.silenced[own] = results.decided[own] = True
+
+
+def _group_incidents(fleet: Fleet, events: list[Event]) -> None:
     """Sources are judged one after another, so only now is it known which alert opened first."""
-    if not fleet.incidents.waiting:
-        return outcome
-    for id, incident in fleet.incidents.group(outcome.events).items():
+    for id, incident in fleet.incidents.group(events).items():
         with contextlib.suppress(ElsewhereError):  # it may have been forgotten since
             source, entry = find_alert(fleet, id)
             entry.incident = incident
             fleet.changing_chain(source).alerts.ledger.keep(entry)
         fleet.changed.add(INCIDENTS_PART)
         fleet.urgent.add(INCIDENTS_PART)
-    return outcome
-
-
-def replay(
-    fleet: Fleet, batch: Batch, positions: np.ndarray, through: Mapping[str, int]
-) -> Outcome:
-    """Teach each part the readings from its position in `through` on."""
-    results = Results(batch)
-    rows = _to_judge(fleet, results)
-    never = np.iinfo(np.int64).max
-
-    def unlearnt(key: str, rows: np.ndarray) -> np.ndarray:
-        return rows[positions[rows] >= through.get(key, never)]
-
-    if fleet.shared is None:
-        if len(rows := unlearnt(part_key(None), rows)):
-            fleet.changing_source(None).process(results, rows)
-        return _with_incidents(fleet, results.outcome())
-    router = _Router(fleet, results, replaying=True)
-    for name, places in router.by_source(rows):
-        if len(fresh := unlearnt(part_key(name), rows[places])):
-            fleet.changing_source(name).process(results, fresh)
-    router.walk(unlearnt(SHARED_PART, rows))
-    return _with_incidents(fleet, results.outcome())
 
 
 class _Router:
@@ -99,104 +88,64 @@ class _Router:
     A replay only concerns the shared part: any change of the full sources was saved as it happened.
     """
 
-    def __init__(self, fleet: Fleet, results: Results, replaying: bool = False) -> None:
+    def __init__(self, fleet: Fleet, results: Results, replaying: bool) -> None:
         assert fleet.shared is not None and results.batch.sources is not None
         self._fleet, self._shared, self._results = fleet, fleet.shared, results
         self._codes, self._names = results.batch.sources.codes, results.batch.sources.values
-        self._replaying = replaying
-        self._all_full = fleet.has_all(self._names)
-
-    @functools.cached_property
-    def _is_full(self) -> np.ndarray:
-        return np.fromiter(map(self._fleet.__contains__, self._names), bool, len(self._names))
-
-    def by_source(self, rows: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
-        """Each full source among `rows`, and its places in them."""
-        codes = self._codes[rows]
-        if len(self._names) == 1:
-            if self._is_full[0] and len(rows):
-                yield self._names[0], np.arange(len(rows))
-            return
-        places = np.flatnonzero(self._is_full[codes])
-        narrow = codes[places].astype(np.min_scalar_type(len(self._names)))  # which sorts by radix
-        places = places[np.argsort(narrow, kind="stable")]
-        sorted_codes = codes[places]
-        starts = np.flatnonzero(np.diff(sorted_codes, prepend=-1)).tolist()
-        for start, stop in zip(starts, [*starts[1:], len(places)], strict=False):
-            yield self._names[sorted_codes[start]], places[start:stop]
+        self._replaying, self._is_light = replaying, fleet.lacks(self._names)
 
     def walk(self, rows: np.ndarray) -> None:
-        if not len(rows):
-            return
-        fleet, shared = self._fleet, self._shared
+        fleet, shared, results = self._fleet, self._shared, self._results
         fleet.changed.add(SHARED_PART)
-        sent, codes, names = self._results.batch.times[rows], self._codes[rows], self._names
-        stamps, nows, moves = shared.clock.read(sent, codes, names)
+        sent, codes = results.batch.times[rows], self._codes[rows]
+        stamps, nows, moves = shared.clock.read(sent, codes, self._names)
         cuts = moves.nonzero()[0].tolist()
-        if cuts and self._all_full and not shared.lights and fleet.settings.idle_seconds is None:
+        if cuts and not (
+            self._is_light is not None or shared.lights or fleet.settings.idle_seconds
+        ):
             cuts = [cut for cut in cuts if moves[cut] == clock.JUMPED]  # none can expire
         start = 0
         for cut in [*cuts, len(rows) - 1]:
             while start <= cut:
-                stop = (
-                    cut + 1 if self._all_full else start + self._safe_length(rows[start : cut + 1])
+                span = slice(start, self._safe_stop(codes, start, cut + 1))
+                count, has_run_out = calling.timers_of(fleet).run(
+                    sent[span], codes[span], self._names
                 )
-                timers = calling.timers_of(fleet)
-                count, has_run_out = timers.run(sent[start:stop], codes[start:stop], names)
-                part, start = slice(start, start + count), start + count
-                self._decide(rows[part], codes[part], stamps[part])
+                span, start = slice(start, start + count), start + count
+                self._decide(rows[span], codes[span], stamps[span])
                 move = moves.item(last := start - 1)
-                if has_run_out or move or not self._all_full:
-                    for event in self._after(rows[last], int(nows[last]), move):
-                        self._results.tell(int(rows[last]), event)
-                        self._notice(event.source)
+                may_change = has_run_out or move or self._is_light is not None
+                if may_change and (told := list(self._after(codes[last], int(nows[last]), move))):
+                    results.told += [(int(rows[last]), event) for event in told]
+                    self._is_light = fleet.lacks(self._names)
 
-    @functools.cached_property
-    def _code_of(self) -> dict[str | None, int]:
-        return {name: code for code, name in enumerate(self._names)}
-
-    def _notice(self, name: str | None) -> None:
-        """A source may have become a full one, or have ceased to be."""
-        if name in self._code_of:
-            self._is_full[self._code_of[name]] = name in self._fleet
-            self._all_full = bool(self._is_full.all())
-
-    def _safe_length(self, rows: np.ndarray) -> int:
-        """How many of these rows can be decided before the light sources need attention."""
-        shared = self._shared
-        rows = rows[: 8 * TUNING.sweep_every]  # so that many cuts do not each look at all rows
-        until_sweep = TUNING.sweep_every - shared.judged % TUNING.sweep_every
-        places = np.flatnonzero(~self._is_full[self._codes[rows]])[:until_sweep]
-        names = map(self._names.__getitem__, self._codes[rows[places]].tolist())
-        if (place := judging.first_to_end(shared, names)) is not None:
+    def _safe_stop(self, codes: np.ndarray, start: int, stop: int) -> int:
+        """How far these readings can be decided before the light sources need attention."""
+        if self._is_light is None:
+            return stop
+        stop = min(stop, start + 8 * TUNING.sweep_every)  # so that no cut looks at all rows
+        until_sweep = TUNING.sweep_every - self._shared.judged % TUNING.sweep_every
+        places = start + np.flatnonzero(self._is_light[codes[start:stop]])[:until_sweep]
+        names = map(self._names.__getitem__, codes[places].tolist())
+        if (place := judging.first_to_end(self._shared, names)) is not None:
             return int(places[place]) + 1
-        return int(places[-1]) + 1 if len(places) == until_sweep else len(rows)
+        return int(places[-1]) + 1 if len(places) == until_sweep else stop
 
     def _decide(self, rows: np.ndarray, codes: np.ndarray, stamps: np.ndarray) -> None:
-        fleet, shared, results = self._fleet, self._shared, self._results
-        if self._replaying or not (len(fleet) and live.suits(results, rows, self._names)):
-            self._decide_in_stretches(rows, stamps)
-        else:
-            names = [self._names[code] for code in codes.tolist()]
-            heard = zip(names, stamps.tolist(), strict=True)
-            shared.heard.update(heard if self._all_full else (h for h in heard if h[0] in fleet))
-            if (left := live.decide(fleet, results, rows, names)) is not None:
-                self._decide_in_stretches(rows[left], stamps[left])
+        shared, results, full = self._shared, self._results, rows
+        if self._is_light is not None and (light := self._is_light[codes]).any():
+            judging.judge(shared, results, rows[light], stamps[light])
+            full, codes, stamps = rows[~light], codes[~light], stamps[~light]
+        names = list(map(self._names.__getitem__, codes.tolist()))
+        shared.heard.update(zip(names, stamps.tolist(), strict=False))
+        if names and not self._replaying:
+            decide(self._fleet, results, full, names)
         if shared.behaviour is not None:
             shared.behaviour.judge(results, rows)
 
-    def _decide_in_stretches(self, rows: np.ndarray, stamps: np.ndarray) -> None:
-        for name, places in self.by_source(rows):
-            self._shared.heard[name] = int(stamps[places[-1]])
-            if not self._replaying:
-                self._fleet.changing_source(name).process(self._results, rows[places])
-        light = ~self._is_full[self._codes[rows]]
-        if light.any():
-            judging.judge(self._shared, self._results, rows[light], stamps[light])
-
-    def _after(self, row: int, now: int, move: int) -> Iterator[Event]:
+    def _after(self, code: int, now: int, move: int) -> Iterator[Event]:
         """What the reading at a cut brings about."""
-        fleet, shared, name = self._fleet, self._shared, self._names[self._codes[row]]
+        fleet, shared, name = self._fleet, self._shared, self._names[code]
         yield from calling.by_the_readings(fleet, shared.timers, self._replaying)
         light = shared.lights.get(name)
         if light is not None and light.turn == shared.judged - 1:

@@ -6,17 +6,15 @@ from stream_skel.pipeline.settings import Settings
 from stream_skel.readings import Batch
 
 
-def covered(settings: Settings, batch: Batch) -> np.ndarray:
-    """Which readings lie in a silence."""
-    silenced = np.zeros(len(batch), bool)
-    if not (settings.silences and len(batch)):
-        return silenced
-    earliest, latest = int(batch.times.min()), int(batch.times.max())
+def covered(settings: Settings, batch: Batch, rows: np.ndarray) -> np.ndarray:
+    """Which of these rows lie in a silence."""
+    times, silenced = batch.times[rows], np.zeros(len(rows), bool)
+    earliest, latest = times.min(), times.max()
     for silence in settings.silences:
         if silence.start <= latest and earliest <= silence.stop:
-            inside = (batch.times >= silence.start) & (batch.times <= silence.stop)
+            inside = (times >= silence.start) & (times <= silence.stop)
             if silence.source is not None and batch.sources is not None:
-                inside &= batch.sources.objects() == silence.source
+                inside &= batch.sources.take(rows).objects() == silence.source
             silenced |= inside
     return silenced
 

@@ -70,7 +70,7 @@ class Source(Chain):
         """Decide these rows, and learn from them."""
         if self.silent is not None:
             back = events.event("recovered", self.name, None, "sends again", incident=self.silent)
-            results.tell(int(rows[0]), back)
+            results.told.append((int(rows[0]), back))
             self.silent = None
         if self.gathering is not None and results.batch.slots is not None:
             self.gathering.process(self, results, rows, self.process)
@@ -118,7 +118,7 @@ class Source(Chain):
             event = self.relearn(as_seed(collected.batch(settings)))
         except SkelError as error:
             event = self.start_warmup(f"could not learn from its readings ({error})")
-        results.tell(int(rows[-1]), event)
+        results.told.append((int(rows[-1]), event))
 
     def start_warmup(self, reason: str) -> Event:
         self.warmup = Warmup(self.context.settings.warmup)

@@ -1,6 +1,6 @@
 """What the service tells its metrics and its log, once the work is committed."""
 
-import dataclasses
+import copy
 import logging
 import time
 from collections import Counter
@@ -43,7 +43,9 @@ class Progress:
         self._stamps: list[np.ndarray] = [np.empty(0)]
 
     def decided(self, group: Decoded, outcome: Outcome, dead: list[DeadLetter]) -> None:
-        self._outcomes.append(dataclasses.replace(outcome, refusals={}))  # `dead` has them
+        outcome = copy.copy(outcome)
+        outcome.refusals = {}  # `dead` has them
+        self._outcomes.append(outcome)
         self._dead += dead
         stamps = np.fromiter(map(attrgetter("timestamp"), group.messages), float)
         self._stamps.append(stamps[group.owners[np.diff(group.owners, prepend=-1) > 0]])

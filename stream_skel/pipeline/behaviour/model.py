@@ -122,7 +122,8 @@ class Behaviour:
                 crowded_out.append(place)
         if crowded_out:
             crowd, out = self._watch(str(self._shared.name)), readings.take(np.array(crowded_out))
-            results.alert(out.rows[crowd.judge(results, out, usual[crowded_out], pasts.own)])
+            alerted = crowd.judge(results, out, usual[crowded_out], pasts.own)
+            results.alerting[out.rows[alerted]] = True
         for name, places in batch.sources.take(rows).groups():
             if (chain := self.chains.get(name)) is not None:
                 own, alerting = groups.get(name, rows[:0]), [bool(chain.alerts.open_ids())]
@@ -130,7 +131,7 @@ class Behaviour:
                     later = chain.judge(results, readings.take(own), usual[own], pasts.own)
                     is_out[own], alerting = is_out[own] | later, [*alerting, *later]
                 latest = readings.rows[own].searchsorted(sent := rows[places], "right")
-                results.alert(sent[np.array(alerting)[latest]])
+                results.alerting[sent[np.array(alerting)[latest]]] = True
         for name, places in sources.take(ordinary := np.flatnonzero(~is_out)).groups():
             if name in pasts.gathering:
                 pasts.gathering[name].add(

@@ -1,65 +1,75 @@
-"""A batch's rows into their sources' backlogs."""
+"""Full sources' rows: into their backlogs where they can go, and else down their chains."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import compress
-from operator import attrgetter
 
 import numpy as np
 
 from stream_skel.pipeline.fleet import Fleet
 from stream_skel.pipeline.live.advancing import advance
-from stream_skel.pipeline.live.backlog import Backlog
 from stream_skel.pipeline.normal.clock import hours_of
 from stream_skel.pipeline.results import Results
+from stream_skel.readings import Batch, Coded
 
 _FEW = 32  # readings from each source of a batch, past which stretches are quicker than backlogs
 _NONE = np.zeros(0, np.int64)
-_PART_KEY, _NEEDS_HOURS = attrgetter("part_key"), attrgetter("needs_hours")
+
+Names = Sequence[str | None]
 
 
-def suits(results: Results, rows: np.ndarray, sources: Sequence[str | None]) -> bool:
-    return len(rows) <= _FEW * len(sources) and results.explanation is None
+def by_source(batch: Batch, rows: np.ndarray) -> Iterator[tuple[str | None, np.ndarray]]:
+    """Each source among these rows, and its own."""
+    sources = Coded.nothing(len(rows)) if batch.sources is None else batch.sources.take(rows)
+    return ((name, rows[places]) for name, places in sources.groups())
 
 
-def _backlogs(
-    fleet: Fleet, results: Results, rows: np.ndarray, names: Sequence[str | None]
-) -> tuple[list[Backlog | None], np.ndarray]:
-    """Each row's backlog and label. A source with a garbled value or a new label has no backlog."""
-    batch, existing = results.batch, fleet.backlogs.get
+def decide(fleet: Fleet, results: Results, rows: np.ndarray, names: Names) -> None:
+    """`names` has each row's source."""
+    batch = results.batch
+    is_live = len(rows) <= _FEW * (1 if batch.sources is None else len(batch.sources.values))
+    if (
+        is_live
+        and results.explanation is None
+        and _advance(fleet, results, rows, names) == len(rows)
+    ):
+        return
+    for name, own in by_source(batch, rows[~results.decided[rows]]):
+        fleet.changing_source(name).process(results, own)
+
+
+def _advance(fleet: Fleet, results: Results, rows: np.ndarray, names: Names) -> int:
+    """Decide each calm source's rows until its backlog stops, and give their number.
+
+    A source with a garbled value or a new label takes none.
+    """
+    batch, existing, given = results.batch, fleet.backlogs.get, _NONE
     backlogs = [existing(name) or fleet.backlog(name) for name in names]
-    if batch.labels is None and batch.garbled is None:
-        return backlogs, _NONE
-    pairs = zip(backlogs, results.given(rows) or [None] * len(rows), strict=True)
-    codes = [backlog and backlog.code_of(label) for backlog, label in pairs]
-    left_out = {name for name, code in zip(names, codes, strict=True) if code is None}
-    if batch.garbled is not None:
-        left_out.update(compress(names, batch.garbled[rows].any(1)))
-    backlogs = [None if name in left_out else existing(name) for name in names]
-    return backlogs, np.array([code or 0 for code in codes])
-
-
-def decide(
-    fleet: Fleet, results: Results, rows: np.ndarray, names: Sequence[str | None]
-) -> np.ndarray | None:
-    """Decide the rows of calm sources, whose `names` are given row by row. Gives the places of the
-    rows that are left, if any. For any one source, they come after those that are decided."""
-    batch, (backlogs, given) = results.batch, _backlogs(fleet, results, rows, names)
-    if not (taking := list(filter(None, backlogs))):
-        return np.arange(len(rows))
-    fleet.changed.update(map(_PART_KEY, taking))
-    needs_hours = any(map(_NEEDS_HOURS, taking))
-    hours = hours_of(batch.times[rows], fleet.settings) if needs_hours else _NONE
-    addresses = np.array([backlog.address if backlog else 0 for backlog in backlogs])
+    if batch.labels is not None or batch.garbled is not None:
+        pairs = zip(backlogs, results.given(rows) or [None] * len(rows), strict=True)
+        codes = [backlog and backlog.code_of(label) for backlog, label in pairs]
+        left_out = {name for name, code in zip(names, codes, strict=True) if code is None}
+        left_out.update(
+            () if batch.garbled is None else compress(names, batch.garbled[rows].any(1))
+        )
+        backlogs = [None if name in left_out else existing(name) for name in names]
+        given = np.array([code or 0 for code in codes])
+    addresses, some, hours = np.zeros(len(rows), np.int64), None, _NONE
+    for place, backlog in enumerate(backlogs):
+        if backlog is not None:
+            addresses[place], some = backlog.address, backlog
+            fleet.changed.add(backlog.part_key)
+            if backlog.needs_hours and hours is _NONE:
+                hours = hours_of(batch.times[rows], fleet.settings)
+    if some is None:
+        return 0
     classes = np.empty(len(rows), np.int64)
     count = advance(
-        taking[0].packed, addresses, rows, batch.numbers, batch.times, hours, given,
+        some.packed, addresses, rows, batch.numbers, batch.times, hours, given,
         classes, results.decided, results.status, results.novelty,
     )  # fmt: skip
-    labels, slots = results.labels, classes.tolist()
-    for place, row in enumerate(rows.tolist()):
-        if backlog := backlogs[place]:
-            labels[row] = backlog.names[slots[place]]
+    for row, backlog, slot in zip(rows.tolist(), backlogs, classes.tolist(), strict=False):
+        results.labels[row] = backlog and backlog.names[slot]
     for place in addresses.nonzero()[0].tolist():
         if not fleet.backlogs[name := names[place]].attend():
             fleet.backlogs.pop(name).finish(results, rows.item(place))
-    return None if count == len(rows) else (~results.decided[rows]).nonzero()[0]
+    return count

@@ -4,12 +4,13 @@ Two clocks can show that: the readings of the rest of the fleet, and in a servic
 A source with no normal of its own is never missed, since such sources come and go.
 """
 
+import math
 from collections.abc import Iterator
 
 from stream_skel.pipeline import events, silences
 from stream_skel.pipeline.fleet import SHARED_PART, Fleet
 from stream_skel.pipeline.records import Event
-from stream_skel.pipeline.roll.timers import NEVER, Timers
+from stream_skel.pipeline.roll.timers import Timers
 from stream_skel.readings import NO_TIME, times
 
 LEAST_PATIENCE = 600 * times.SECOND
@@ -35,14 +36,11 @@ def timers_of(fleet: Fleet) -> Timers:
 def by_the_readings(fleet: Fleet, timers: Timers, replaying: bool) -> Iterator[Event]:
     """After `timers.run`. A replay marks nobody: each mark was saved with its event."""
     missed: list[str | None] = []
-    for name in timers.run_out():
-        slot = timers.slots[name]
-        heard = int(timers.due[slot] - timers.patience[slot])
-        timers.patience[slot] = patience(fleet, name)  # which a rebaseline may have changed
-        timers.due[slot] = _due(fleet, name, heard, timers.now)
-        if timers.due[slot] < timers.now:
-            timers.due[slot] = NEVER
-            missed.append(name)
+    for name, timer in timers.run_out().items():
+        left, length = timer.tolist()
+        left = _due(fleet, name, timers.now - int(length - left), timers.now) - timers.now
+        timer[:] = left if left >= 0 else math.inf, patience(fleet, name)  # a rebaseline changes it
+        missed += [name] * (left < 0)
     if missed and fleet.in_order and not replaying:
         fleet.urgent.add(SHARED_PART)
         yield from _mark(fleet, missed, timers.now)

@@ -5,6 +5,7 @@ counts as heard when its reading arrives, so it does not matter if its own clock
 """
 
 from collections.abc import Callable, Iterable
+from itertools import compress
 
 import msgspec
 import numpy as np
@@ -15,69 +16,48 @@ from stream_skel.pipeline.shared.tuning import TUNING
 from stream_skel.readings import NO_TIME, times
 from stream_skel.storage import Document
 
-NEVER = np.iinfo(np.int64).max
-_NOW, _LAST, _BEFORE_LAST = range(3)
+_NOW, _LAST, _BEFORE_LAST, _ONLY_HEARD = range(4)
+_LIGHT, _SEVERAL = -1, -2  # in place of a source's slot
 _ABSURD = round(TUNING.absurd_seconds * times.SECOND)
 
 
 @inner
 def _tick(clock: np.ndarray, time: int) -> int:
-    """Take a reading's time, and give the clock's step."""
+    """Take a reading's time, and give the clock's step. Late readings do not put it back."""
     if clock[_NOW] == NO_TIME:
-        for field in range(len(clock)):
-            clock[field] = time
+        clock[_NOW] = clock[_LAST] = clock[_BEFORE_LAST] = time
     median = max(min(time, clock[_LAST]), min(max(time, clock[_LAST]), clock[_BEFORE_LAST]))
-    clock[_BEFORE_LAST], clock[_LAST] = clock[_LAST], time
-    step = median - clock[_NOW]
-    if step < 0 and step > -_ABSURD:  # late readings
-        return 0
-    clock[_NOW] = median
+    clock[_BEFORE_LAST], clock[_LAST], step = clock[_LAST], time, median - clock[_NOW]
+    if not -_ABSURD < step < 0:
+        clock[_NOW] = median
     return step
 
 
 @lean
 def _run(
-    sent: np.ndarray, slots: np.ndarray, clock: np.ndarray, due: np.ndarray, patience: np.ndarray
-) -> int:
-    """Stops after a reading at which a timer runs out, and gives its place; or else gives n."""
-    next_look, least_patience, started = NO_TIME, NEVER, 0
-    for j in range(len(due)):
-        least_patience = min(least_patience, patience[j])
-        started += due[j] != NO_TIME
+    sent: np.ndarray, codes: np.ndarray, slots: np.ndarray, clock: np.ndarray, timers: np.ndarray
+) -> tuple[int, bool]:
+    left, patience = timers[0], timers[1]
     for i in range(len(sent)):
+        slot, run_out = slots[codes[i]], 0
         step = 0 if sent[i] == NO_TIME else _tick(clock, sent[i])
-        now, slot = clock[_NOW], slots[i]
-        if step < 0 or step > least_patience // 2:
+        # Timers wait for a second source, since one alone may head a file that is sorted by source.
+        clock[_ONLY_HEARD] = slot if clock[_ONLY_HEARD] in (NO_TIME, slot) else _SEVERAL
+        for j in range(len(left) if step > 0 and clock[_ONLY_HEARD] == _SEVERAL else 0):
             # A gap in the whole stream, or a clock that is set, uses up at most half of a timer.
-            next_look = NO_TIME
-            for j in range(len(due)):
-                if due[j] != NO_TIME and due[j] != NEVER:
-                    due[j] += step - min(max(step, 0), patience[j] // 2)
-        if slot >= 0 and now != NO_TIME:
-            if due[slot] == NO_TIME:
-                # The second to be heard starts all. One alone may head a file sorted by source.
-                started, next_look = started + 1, NO_TIME
-                for j in range(len(due)):
-                    if due[j] == NO_TIME and started > 1:
-                        due[j] = now + patience[j]
-            due[slot] = now + patience[slot]
-            next_look = min(next_look, due[slot])
-        if now > next_look:
-            next_look = NEVER
-            for j in range(len(due)):
-                if due[j] != NO_TIME:
-                    next_look = min(next_look, due[j])
-            if now > next_look:
-                return i
-    return len(sent)
+            left[j] -= min(step, patience[j] / 2)
+            run_out += left[j] < 0
+        if slot != _LIGHT:
+            run_out, left[slot] = run_out - (left[slot] < 0), patience[slot]
+        if run_out:
+            return i + 1, True
+    return len(sent), False
 
 
 class Timers:
     def __init__(self) -> None:
-        self.clock = np.full(3, NO_TIME, np.int64)
-        self.slots: dict[str, int] = {}
-        self.due, self.patience = np.zeros((2, 0), np.int64)
-        """When each runs out, and its length. `due` is NO_TIME until it starts, NEVER once over."""
+        self.clock = np.full(_ONLY_HEARD + 1, NO_TIME, np.int64)
+        self._use({})
         self.outdated = True
         """Whether the fleet's sources may have changed since `keep_for`."""
 
@@ -86,37 +66,28 @@ class Timers:
         return int(self.clock[_NOW])
 
     def keep_for(self, names: Iterable[str], patience_of: Callable[[str], int]) -> None:
-        """Have a timer for just these sources. A new one runs from now, if the others do."""
-        timers, running = self._timers(), np.count_nonzero(self.due != NO_TIME) > 1
-
-        def new(name: str) -> tuple[int, int]:
-            patience = patience_of(name)
-            return self.now + patience if running else NO_TIME, patience
-
-        self._use({name: timers.get(name) or new(name) for name in names})
-        self.outdated = False
+        """Have a timer for just these sources."""
+        timers, self.outdated = self.to_state()["timers"], False
+        self._use({name: timers.get(name) or [patience_of(name)] * 2 for name in names})
 
     def run(self, sent: np.ndarray, codes: np.ndarray, names: Iterable[str]) -> tuple[int, bool]:
         """Take readings until a timer runs out, and say how many and whether one did."""
-        slots = np.array([self.slots.get(name, -1) for name in names], np.int64)
-        place = _run(sent, slots[codes], self.clock, self.due, self.patience)
-        return (place + 1, True) if place < len(sent) else (place, False)
+        slots = np.array([self._slots.get(name, _LIGHT) for name in names])
+        return _run(sent, codes, slots, self.clock, self._timers)
 
-    def run_out(self) -> list[str]:
-        slots = np.flatnonzero((self.due < self.now) & (self.due != NO_TIME)).tolist()
-        return list(map(list(self.slots).__getitem__, slots)) if slots else []
+    def run_out(self) -> dict[str, np.ndarray]:
+        """Each such timer, to be set again: the microseconds that are left, and its length."""
+        names = compress(self._slots, self._timers[0] < 0)
+        return {name: self._timers[:, self._slots[name]] for name in names}
 
-    def _timers(self) -> dict[str, tuple[int, int]]:
-        pairs = zip(self.due.tolist(), self.patience.tolist(), strict=True)
-        return dict(zip(self.slots, pairs, strict=True))
-
-    def _use(self, timers: dict[str, tuple[int, int]]) -> None:
-        self.slots = {name: slot for slot, name in enumerate(timers)}
-        self.due, self.patience = np.array([*timers.values()], np.int64).reshape(-1, 2).T.copy()
+    def _use(self, timers: dict[str, list[float]]) -> None:
+        self._slots = {name: slot for slot, name in enumerate(timers)}
+        self._timers = np.array([*timers.values()], float).reshape(len(timers), 2).T.copy()
 
     def to_state(self) -> Document:
-        return {"clock": self.clock, "timers": self._timers()}
+        timers = dict(zip(self._slots, self._timers.T.tolist(), strict=True))
+        return {"clock": self.clock, "timers": timers}
 
     def restore(self, state: Document) -> None:
         saved.fill(self.clock, state["clock"])
-        self._use(msgspec.convert(state["timers"], dict[str, tuple[int, int]]))
+        self._use(msgspec.convert(state["timers"], dict[str, list[float]]))
