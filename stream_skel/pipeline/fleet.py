@@ -6,7 +6,6 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 import msgspec
-import numpy as np
 
 from stream_skel import storage
 from stream_skel.errors import SkelError
@@ -114,12 +113,6 @@ class Fleet:
 
     def __contains__(self, name: str | None) -> bool:
         return name in self._parts
-
-    def lacks(self, names: list[str]) -> np.ndarray | None:
-        """Which of these sources have no normal of their own. None if all have one."""
-        if all(map(self._parts.__contains__, names)):
-            return None
-        return ~np.fromiter(map(self._parts.__contains__, names), bool, len(names))
 
     def __getitem__(self, name: str | None) -> Source:
         if name in self.backlogs:

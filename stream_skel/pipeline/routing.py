@@ -17,8 +17,9 @@ from stream_skel.pipeline.fleet import INCIDENTS_PART, SHARED_PART, ElsewhereErr
 from stream_skel.pipeline.live.deciding import by_source, decide
 from stream_skel.pipeline.records import Event
 from stream_skel.pipeline.results import Results
-from stream_skel.pipeline.roll import calling
-from stream_skel.pipeline.shared import clock, judging
+from stream_skel.pipeline.roll import calling, clock
+from stream_skel.pipeline.roll.timers import take_readings
+from stream_skel.pipeline.shared import judging
 from stream_skel.pipeline.shared.tuning import TUNING
 from stream_skel.readings import Batch
 
@@ -92,48 +93,45 @@ class _Router:
         assert fleet.shared is not None and results.batch.sources is not None
         self._fleet, self._shared, self._results = fleet, fleet.shared, results
         self._codes, self._names = results.batch.sources.codes, results.batch.sources.values
-        self._replaying, self._is_light = replaying, fleet.lacks(self._names)
+        self._replaying = replaying
+        self._look_up_sources()
+
+    def _look_up_sources(self) -> None:
+        numbers = calling.timers_of(self._fleet).numbers(self._names)
+        self._numbers, self._has_lights = np.array(numbers), min(numbers) < 0
 
     def walk(self, rows: np.ndarray) -> None:
         fleet, shared, results = self._fleet, self._shared, self._results
         fleet.changed.add(SHARED_PART)
-        sent, codes = results.batch.times[rows], self._codes[rows]
-        stamps, nows, moves = shared.clock.read(sent, codes, self._names)
-        cuts = moves.nonzero()[0].tolist()
-        if cuts and not (
-            self._is_light is not None or shared.lights or fleet.settings.idle_seconds
-        ):
-            cuts = [cut for cut in cuts if moves[cut] == clock.JUMPED]  # none can expire
-        start = 0
-        for cut in [*cuts, len(rows) - 1]:
-            while start <= cut:
-                span = slice(start, self._safe_stop(codes, start, cut + 1))
-                count, has_run_out = calling.timers_of(fleet).run(
-                    sent[span], codes[span], self._names
-                )
-                span, start = slice(start, start + count), start + count
-                self._decide(rows[span], codes[span], stamps[span])
-                move = moves.item(last := start - 1)
-                may_change = has_run_out or move or self._is_light is not None
-                if may_change and (told := list(self._after(codes[last], int(nows[last]), move))):
-                    results.told += [(int(rows[last]), event) for event in told]
-                    self._is_light = fleet.lacks(self._names)
+        while len(rows):
+            span = rows[: self._safe_length(rows)] if self._has_lights else rows
+            may_expire = bool(self._has_lights or shared.lights or fleet.settings.idle_seconds)
+            stamps = np.empty(len(span), np.int64)
+            count, move, has_run_out = take_readings(
+                span, results.batch.times, self._codes, self._numbers, stamps,
+                (shared.clock.step, shared.clock.idle, may_expire),
+                shared.clock.state, shared.timers.clock, shared.timers.table,
+            )  # fmt: skip
+            span, rows = rows[:count], rows[count:]
+            self._decide(span, stamps[:count])
+            may_change = has_run_out or move or self._has_lights
+            if may_change and (told := list(self._after(span[-1], shared.clock.now, move))):
+                results.told += [(int(span[-1]), event) for event in told]
+                self._look_up_sources()
 
-    def _safe_stop(self, codes: np.ndarray, start: int, stop: int) -> int:
-        """How far these readings can be decided before the light sources need attention."""
-        if self._is_light is None:
-            return stop
-        stop = min(stop, start + 8 * TUNING.sweep_every)  # so that no cut looks at all rows
+    def _safe_length(self, rows: np.ndarray) -> int:
+        """How many of these rows can be decided before the light sources need attention."""
+        codes = self._codes[rows[: 8 * TUNING.sweep_every]]  # so that no cut looks at all rows
         until_sweep = TUNING.sweep_every - self._shared.judged % TUNING.sweep_every
-        places = start + np.flatnonzero(self._is_light[codes[start:stop]])[:until_sweep]
+        places = np.flatnonzero(self._numbers[codes] < 0)[:until_sweep]
         names = map(self._names.__getitem__, codes[places].tolist())
         if (place := judging.first_to_end(self._shared, names)) is not None:
             return int(places[place]) + 1
-        return int(places[-1]) + 1 if len(places) == until_sweep else stop
+        return int(places[-1]) + 1 if len(places) == until_sweep else len(codes)
 
-    def _decide(self, rows: np.ndarray, codes: np.ndarray, stamps: np.ndarray) -> None:
-        shared, results, full = self._shared, self._results, rows
-        if self._is_light is not None and (light := self._is_light[codes]).any():
+    def _decide(self, rows: np.ndarray, stamps: np.ndarray) -> None:
+        shared, results, full, codes = self._shared, self._results, rows, self._codes[rows]
+        if self._has_lights and (light := self._numbers[codes] < 0).any():
             judging.judge(shared, results, rows[light], stamps[light])
             full, codes, stamps = rows[~light], codes[~light], stamps[~light]
         names = list(map(self._names.__getitem__, codes.tolist()))
@@ -143,9 +141,9 @@ class _Router:
         if shared.behaviour is not None:
             shared.behaviour.judge(results, rows)
 
-    def _after(self, code: int, now: int, move: int) -> Iterator[Event]:
+    def _after(self, row: int, now: int, move: int) -> Iterator[Event]:
         """What the reading at a cut brings about."""
-        fleet, shared, name = self._fleet, self._shared, self._names[code]
+        fleet, shared, name = self._fleet, self._shared, self._names[self._codes[row]]
         yield from calling.by_the_readings(fleet, shared.timers, self._replaying)
         light = shared.lights.get(name)
         if light is not None and light.turn == shared.judged - 1:

@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 
 from stream_skel import Monitor
-from stream_skel.pipeline.shared import agreement, clock
+from stream_skel.pipeline.roll import clock
+from stream_skel.pipeline.roll.timers import Timers, take_readings
+from stream_skel.pipeline.shared import agreement
 from stream_skel.pipeline.shared.tuning import TUNING
 from stream_skel.readings import NO_TIME
 from tests.pipeline.streams import alike, joined, noise, pages
@@ -34,20 +36,16 @@ def test_the_clock_agrees_with_its_slow_twin():
     times[2_000:2_100] += 30_000 * HOUR
     for wrong in (NO_TIME, 0, 900_000 * HOUR):
         times[rng.random(len(times)) < 0.01] = wrong
-    fast = clock.Clock(8 * 3_600)
+    fast, timers, nows, moves = clock.Clock(8 * 3_600), Timers(), [], set()
+    batch = times, np.arange(len(times)) % 2, np.array(timers.numbers("ab")), times.copy()
+    clocks = (fast.step, fast.idle, True), fast.state, timers.clock, timers.table
 
-    ticks = [
-        fast.read(part, np.arange(len(part)) % 2, ["a", "b"]) for part in np.array_split(times, 7)
-    ]
+    for row in range(len(times)):
+        moves.add(take_readings(np.array([row]), *batch, *clocks)[1])
+        nows.append(fast.now)
 
-    assert np.concatenate([nows for _, nows, _ in ticks]).tolist() == slow_clock(
-        times.tolist(), 8 * HOUR
-    )
-    assert set(np.concatenate([moves for _, _, moves in ticks])) == {
-        clock.STILL,
-        clock.ADVANCED,
-        clock.JUMPED,
-    }
+    assert nows == slow_clock(times.tolist(), 8 * HOUR)
+    assert moves == {clock.STILL, clock.ADVANCED, clock.JUMPED}
 
 
 def test_glitches_in_the_seed_hide_no_fault_of_a_new_source():

@@ -12,7 +12,7 @@ from stream_skel.pipeline.normal.judging import Readings, Verdicts
 from stream_skel.policy import learner
 from stream_skel.policy.deciding import UNKNOWN
 
-LENGTH, IS_OVER, BLOCK_IS_DUE = range(3)
+LENGTH, IS_OVER, BLOCK_IS_DUE, READINGS_BEFORE, ROOM = range(5)
 """The places in a backlog's `progress`."""
 _FIRST = Readings._fields.index("first")
 _AFTER_FIRST = _FIRST + 1
@@ -103,10 +103,10 @@ def advance(
         if len(labels):
             classifier[0][1][0], given.vouched[0] = abs(labels[place]), labels[place] > 0
 
-        is_over = _check_health(sent, health, given)
-        counted = readings[:_FIRST] + (given.first + n,) + readings[_AFTER_FIRST:]  # noqa: RUF005
+        is_over, first = _check_health(sent, health, given), progress[READINGS_BEFORE] + n
+        counted = readings[:_FIRST] + (first,) + readings[_AFTER_FIRST:]  # noqa: RUF005
         is_due = _judge(counted, skeletons, room, state, wanted, 0) == 0
-        is_over |= _classify(bank, classifier, given, verdicts) or n + 1 == len(kept)
+        is_over |= _classify(bank, classifier, given, verdicts) or n + 1 == progress[ROOM]
         for trouble in verdicts.trouble[0]:
             is_over |= trouble != 0
 

@@ -13,7 +13,7 @@ from stream_skel.jit.linking import Packed
 from stream_skel.model.records import Change, Decisions, Label
 from stream_skel.pipeline import knowledge
 from stream_skel.pipeline.health.stage import NOTHING_GARBLED
-from stream_skel.pipeline.live.advancing import BLOCK_IS_DUE, IS_OVER, LENGTH
+from stream_skel.pipeline.live.advancing import BLOCK_IS_DUE, IS_OVER, LENGTH, ROOM
 from stream_skel.pipeline.live.row import DECISIONS, Row
 from stream_skel.pipeline.normal.judging import Verdicts
 from stream_skel.pipeline.results import Results
@@ -33,12 +33,8 @@ class Backlog:
         self._source, self.part_key, self._row = source, part_key, row
         settings, health, fields = source.context.settings, source.health, row.fields
         room = max(min(_BYTES, _BYTES_IN_ALL // sources) // row.dtype.itemsize, _FEWEST_ROWS)
-        # Sources that send in step must not all fill up in the same batch.
-        size = room - (source.readings + zlib.crc32(part_key.encode())) % room
-        self._kept = np.empty((size, len(row.words[0])), np.int64)
-        self._progress = np.zeros(3, np.int64)
-        self._conditions = health.sensors["condition"].copy()
-
+        self._kept = np.empty((room, len(row.words[0])), np.int64)
+        self._progress, self._engine = np.zeros(ROOM + 1, np.int64), source.model.engine
         stretch = Stretch(row.batch, _FIRST_ROW, fields["numbers"], source.readings, None, [])
         stretch.values, stretch.failing = fields["values"], fields["failing"]
         stretch.intervals, stretch.seconds = fields["intervals"], fields["seconds"]
@@ -46,7 +42,7 @@ class Backlog:
         hours = fields["hours"][: len(given.hours)]
         given = given._replace(codes=fields["codes"], vouched=fields["vouched"], hours=hours)
         clocks = np.array([source.latest_times, (health.clock.usual, health.clock.last)])
-        limits, engine = knowledge.hard_limits(settings), source.model.engine
+        limits = knowledge.hard_limits(settings)
         arrays = (
             self._progress,
             self._kept,
@@ -56,11 +52,20 @@ class Backlog:
             source.normal.blocks[0].arguments(given, row.verdicts),
             ((_FIRST_ROW, fields["label"]), fields["explained"], _NO_TEXT, row.decisions),
         )
-        self.packed = Packed(engine.bank, arrays)
+        self.packed = Packed(self._engine.bank, arrays)
         self.address, self.needs_hours = self.packed.address, len(hours) > 0
-        self.names = engine.register.names.copy()
+        self._is_current = True
+        """False once an array that it has packed is replaced."""
+        self._start()
+
+    def _start(self) -> None:
+        source, room = self._source, len(self._kept)
+        # Sources that send in step must not all fill up in the same batch.
+        room -= (source.readings + zlib.crc32(self.part_key.encode())) % room
+        self._progress[:] = 0, False, False, source.readings, room
+        self._conditions, self._changes = source.health.sensors["condition"].copy(), list[Change]()
+        self.names = self._engine.register.names.copy()
         """The classes by their slots."""
-        self._engine, self._changes = engine, list[Change]()
         self._codes: dict[Label | None, int] = {None: 0}
 
     def code_of(self, label: Label | None) -> int | None:
@@ -76,22 +81,27 @@ class Backlog:
     def readings(self) -> int:
         return self._source.readings + self._progress.item(LENGTH)
 
-    def attend(self) -> bool:
-        """Do what the kernels have stopped for. Returns whether the backlog can go on."""
-        if self._progress[BLOCK_IS_DUE]:
-            self._progress[IS_OVER] |= self._source.normal.blocks[0].attend()
-            self._progress[BLOCK_IS_DUE] = False
+    def _serve(self) -> None:
+        progress = self._progress
+        if progress[BLOCK_IS_DUE]:
+            self._is_current, progress[BLOCK_IS_DUE] = not self._source.normal.blocks[0].attend(), 0
         if self._engine.bank.head["wanted"]:
-            last = self._progress.item(LENGTH) - 1
-            self._engine.serve_requests(last, self._changes, splits=False)
-        return not (self._progress[IS_OVER] or self._changes)
+            self._engine.serve_requests(progress.item(LENGTH) - 1, self._changes, splits=False)
+
+    def attend(self, results: Results, row: int) -> bool:
+        """Do what the kernels have stopped for at this row. Returns whether it can go on."""
+        self._serve()
+        if self._is_current and not (self._progress[IS_OVER] or self._changes):
+            return True
+        self.finish(results, row)
+        return self._is_current and self._source.is_calm()
 
     def finish(self, results: Results | None = None, row: int = 0) -> None:
         """Take the readings down the chain. If it stopped, that was at this `row` of `results`."""
         source, count = self._source, self._progress.item(LENGTH)
         if not count:
             return
-        self.attend()
+        self._serve()
         kept = self._kept[:count].view(self._row.dtype)[:, 0]
 
         def columns(*names: str) -> list[np.ndarray]:
@@ -114,3 +124,4 @@ class Backlog:
         )
         for piece in source.conclude(stretch):
             results.add(piece)
+        self._start()

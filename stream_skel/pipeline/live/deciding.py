@@ -70,6 +70,6 @@ def _advance(fleet: Fleet, results: Results, rows: np.ndarray, names: Names) -> 
     for row, backlog, slot in zip(rows.tolist(), backlogs, classes.tolist(), strict=False):
         results.labels[row] = backlog and backlog.names[slot]
     for place in addresses.nonzero()[0].tolist():
-        if not fleet.backlogs[name := names[place]].attend():
-            fleet.backlogs.pop(name).finish(results, rows.item(place))
+        if not fleet.backlogs[name := names[place]].attend(results, rows.item(place)):
+            del fleet.backlogs[name]
     return count

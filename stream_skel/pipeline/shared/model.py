@@ -18,10 +18,10 @@ from stream_skel.pipeline.classifying import Classifying
 from stream_skel.pipeline.normal.stage import Normal
 from stream_skel.pipeline.rates import Rates
 from stream_skel.pipeline.records import Event
+from stream_skel.pipeline.roll.clock import Clock
 from stream_skel.pipeline.roll.timers import Timers
 from stream_skel.pipeline.shared import migration
 from stream_skel.pipeline.shared.agreement import Agreement
-from stream_skel.pipeline.shared.clock import Clock
 from stream_skel.pipeline.shared.light import Light
 from stream_skel.pipeline.stage import Context, Seed
 from stream_skel.pipeline.status import SourceStatus

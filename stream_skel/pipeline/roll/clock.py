@@ -1,0 +1,63 @@
+"""The fleet's event time, by which idle sources expire.
+
+It moves in coarse steps, and only when a run of readings agree, so that no late, repeated or absurd
+time moves it. It advances only if several sources are in that run, since one source's backlog says
+nothing of how long the others have been silent.
+"""
+
+import numpy as np
+
+from stream_skel.jit.compiling import inner
+from stream_skel.pipeline import saved
+from stream_skel.pipeline.shared.tuning import TUNING
+from stream_skel.readings import NO_TIME, times
+
+STILL, ADVANCED, JUMPED, LEAPT = range(4)
+"""What a reading does to the clock. A leap is an advance by more than the idle time, as after an
+outage. After a jump, earlier times mean nothing."""
+SEVERAL = np.iinfo(np.int64).max
+"""In place of the number that stands for one source."""
+ABSURD = round(TUNING.absurd_seconds * times.SECOND)
+
+_NOW, _RUN_KIND, _RUN_LENGTH, _RUN_EARLIEST, _RUN_SOURCE = range(5)
+
+
+@inner
+def read(time: int, source: int, step: int, idle: int, state: np.ndarray) -> tuple[int, int]:
+    """Gives when the reading's source counts as last heard, and the clock's move."""
+    now = state[_NOW]
+    if time == NO_TIME:
+        return now, STILL
+    kind, stamp = ADVANCED if time >= now + step else STILL, max(now, time)
+    if now == NO_TIME or abs(time - now) > idle + ABSURD:
+        kind, stamp = JUMPED, now
+    if kind == STILL or kind != state[_RUN_KIND]:
+        state[_RUN_KIND], state[_RUN_LENGTH], state[_RUN_EARLIEST] = kind, 0, time
+        state[_RUN_SOURCE] = source
+    elif source != state[_RUN_SOURCE]:
+        state[_RUN_SOURCE] = SEVERAL
+    state[_RUN_LENGTH] += 1
+    state[_RUN_EARLIEST] = min(state[_RUN_EARLIEST], time)
+    is_agreed = kind == JUMPED or (kind == ADVANCED and state[_RUN_SOURCE] == SEVERAL)
+    if not is_agreed or state[_RUN_LENGTH] < TUNING.witnesses:
+        return stamp, STILL
+    state[_NOW], state[_RUN_KIND] = state[_RUN_EARLIEST], STILL
+    return stamp, LEAPT if kind == ADVANCED and state[_NOW] - now > idle else kind
+
+
+class Clock:
+    def __init__(self, idle_seconds: float | None, step_seconds: float = np.inf) -> None:
+        self.idle = round(times.SECOND * (idle_seconds or TUNING.idle_seconds))
+        """In microseconds, like every time here."""
+        self.step = max(round(min(self.idle // TUNING.ticks, times.SECOND * step_seconds)), 1)
+        self.state = np.array([NO_TIME, STILL, 0, 0, 0], np.int64)
+
+    @property
+    def now(self) -> int:
+        return int(self.state[_NOW])
+
+    def restore(self, state: np.ndarray) -> None:
+        """A run that was saved without its source starts again."""
+        if state.shape == (_RUN_SOURCE,):
+            state = np.array([state[_NOW], STILL, 0, 0, 0], np.int64)
+        saved.fill(self.state, state)
