@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import msgspec
-
 from stream_skel.errors import SkelError
 from stream_skel.pipeline import (
     class_commands,
@@ -20,7 +18,6 @@ from stream_skel.pipeline.portrait import portray
 from stream_skel.pipeline.proposals import as_one
 from stream_skel.pipeline.records import Event
 from stream_skel.pipeline.shared.model import SHARED
-from stream_skel.pipeline.status import SourceStatus
 from stream_skel.pipeline.trends import Trends
 
 
@@ -61,7 +58,7 @@ def _apply(fleet: Fleet, command: c.Command) -> c.Result:
         case c.Preview():
             return previewing.preview(fleet, command, apply)
         case c.ListSources():
-            return c.Result(sources=statuses(fleet, command.source))
+            return c.Result(sources=fleet.statuses(command.source))
         case c.Portray():
             chain = fleet.find(command.source)
             names = behind.recognised(chain.alerts.ledger)
@@ -87,27 +84,6 @@ def _apply(fleet: Fleet, command: c.Command) -> c.Result:
         case c.Rebaseline():
             return c.Result(events=rebaselining.rebaseline(fleet, command))
     return operating.apply(fleet, command)
-
-
-def statuses(fleet: Fleet, name: str | None = None) -> list[SourceStatus]:
-    """One source's, or else all: the full sources, the shared model if in use, the light ones."""
-    shared = fleet.shared
-    if name is None:
-        names = [*fleet.names(), *(model.name for model in fleet.shared_in_use())]
-        names += [] if shared is None else sorted(shared.lights.keys() - {SHARED})
-    else:
-        names = [name]
-        if name not in fleet:
-            fleet.find(name)  # which says why, if there is no light one either
-
-    def status(name: str | None) -> SourceStatus:
-        if name in fleet or shared is None or name is None:
-            return fleet.status(name)
-        if name == SHARED:
-            return msgspec.structs.replace(shared.status(), readings=shared.judged)
-        return shared.light_status(name)
-
-    return list(map(status, names))
 
 
 def _retire(fleet: Fleet, name: str | None) -> list[Event]:

@@ -104,16 +104,12 @@ class MonitorCore:
     def status(self, source: str | None = None) -> list[SourceStatus]:
         """Every source's state, or one's."""
         with self.lock:
-            return applying.statuses(self.fleet, source)
+            return self.fleet.statuses(source)
 
     def reading_counts(self) -> dict[str | None, int]:
         """Only the `readings` of every source's status, which is far quicker to get."""
         with self.lock:
-            counts = {name: self.fleet.readings(name) for name in self.fleet.names()}
-            for shared in self.fleet.shared_in_use():
-                counts.update((name, light.readings) for name, light in shared.lights.items())
-                counts[shared.name] = shared.judged
-            return counts
+            return {name: self.fleet.readings(name) for name in self.fleet.listed()}
 
     def models(self) -> dict[str | None, SkeletonClassifier]:
         """The classifier of each source that has its own, and the shared one if it is in use."""

@@ -68,7 +68,8 @@ class Fleet:
         """Each is finished before its source is handed out."""
         self._row: Row | None = None
         self.changed: set[str] = set()
-        """The keys of the parts that have changed or gone."""
+        """The keys of the parts that have changed or gone. One that is taken from here may not
+        come back until its part has been fetched."""
         self.urgent: set[str] = set()
         """Those of them that a replay of the readings would not rebuild, unless saved together."""
         self.in_order = True
@@ -143,13 +144,14 @@ class Fleet:
         """That of a source that is about to get readings; None unless it is a calm, full one."""
         if name not in self.backlogs and name in self and self[name].is_calm():
             self._row = self._row or Row(len(self.settings.sensors))
-            source = self.changing_source(name)
-            self.backlogs[name] = Backlog(source, part_key(name), self._row, len(self))
+            self.backlogs[name] = Backlog(self.changing_source(name), self._row, len(self))
         return self.backlogs.get(name)
 
     def readings(self, name: str | None) -> int:
-        """A source's count of them, with its backlog left as it is."""
-        return self.backlogs[name].readings if name in self.backlogs else self[name].readings
+        """Any listed source's count of them, with its backlog left as it is."""
+        if name in self or self.shared is None:
+            return (self.backlogs.get(name) or self[name]).readings
+        return self.shared.judged if name == SHARED else self.shared.lights[str(name)].readings
 
     def take_decoded(self, old: "Fleet") -> None:
         """Take over the decoded sources that are the same here. `old` is then unfit for use."""
@@ -165,6 +167,11 @@ class Fleet:
 
     def names(self) -> list[str | None]:
         return sorted(self._parts, key=str)
+
+    def listed(self) -> list[str | None]:
+        """The full sources, the shared model if it is in use, and the light sources."""
+        lights = sorted(self.shared.lights.keys() - {SHARED}) if self.shared else []
+        return [*self.names(), *(SHARED for _ in self.shared_in_use()), *lights]
 
     def shared_in_use(self) -> list[SharedModel]:
         """The shared model, unless it has never judged a reading and every source has its own."""
@@ -275,9 +282,17 @@ class Fleet:
         self.changed.add(SETTINGS_PART)
 
     def status(self, name: str | None) -> SourceStatus:
+        if name not in self:
+            self.find(name)  # which says why, if there is no light one either
+            assert self.shared is not None and name is not None
+            return self.shared.status() if name == SHARED else self.shared.light_status(name)
         if name not in self._statuses:
             self._statuses[name] = self.peek(name).status()
         return self._statuses[name]
+
+    def statuses(self, name: str | None = None) -> list[SourceStatus]:
+        """One source's, or else all."""
+        return list(map(self.status, self.listed() if name is None else [name]))
 
     def part_of(self, name: str | None) -> str:
         return part_key(name) if name in self or self.shared is None else SHARED_PART

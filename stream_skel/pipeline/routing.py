@@ -134,6 +134,9 @@ class _Router:
         if self._has_lights and (light := self._numbers[codes] < 0).any():
             judging.judge(shared, results, rows[light], stamps[light])
             full, codes, stamps = rows[~light], codes[~light], stamps[~light]
+        if len(codes) > len(self._names):  # a source's arrays are then fetched from memory once
+            order = codes.argsort(kind="stable")
+            full, codes, stamps = full[order], codes[order], stamps[order]
         names = list(map(self._names.__getitem__, codes.tolist()))
         shared.heard.update(zip(names, stamps.tolist(), strict=False))
         if names and not self._replaying:

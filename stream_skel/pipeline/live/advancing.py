@@ -79,7 +79,8 @@ def advance(
     """Judge each of a batch's `rows`, and add it to the backlog at its address, unless that is 0.
 
     `hours`, `labels` and `classes` have a place for each of `rows`, though the first two may be
-    empty; the other arrays are the batch's. A label is as `Backlog.code_of` gives it.
+    empty; the other arrays are the batch's. A label is as `Backlog.code_of` gives it, and a class
+    as `Row.place_of` does.
     A backlog stops when it is full, or at a reading that Python must see at once. That reading's
     address is left as it is, and the others are set to 0. Gives the number of rows decided.
     """
@@ -88,9 +89,8 @@ def advance(
         address, addresses[place], classes[place] = addresses[place], 0, 0
         if not address:
             continue
-        bank, (progress, kept, (blank, words), sent, health, normal, classifier) = unpack(
-            like, address
-        )
+        bank, arrays = unpack(like, address)
+        progress, kept, (blank, words), sent, health, normal, classifier, names = arrays
         if progress[IS_OVER] or progress[BLOCK_IS_DUE] or bank.head.wanted:
             continue
         readings, skeletons, room, state, wanted = normal
@@ -113,7 +113,7 @@ def advance(
         _copy(words, kept[n])
         progress[LENGTH], progress[IS_OVER], progress[BLOCK_IS_DUE] = n + 1, is_over, is_due
         addresses[place] = address if is_over or is_due or bank.head.wanted else 0
-        classes[place], status[row] = classifier[3][0][0], classifier[3][1][0]
+        classes[place], status[row] = names[classifier[3][0][0]], classifier[3][1][0]
         decided[row], novelty[row] = True, verdicts.novelty[0]
         count += 1
     return count

@@ -28,13 +28,17 @@ _NO_TEXT, _FIRST_ROW = np.zeros(0, bool), np.zeros(1, np.int64)
 class Backlog:
     """Nothing but `advance` and `attend` may touch the source until `finish`."""
 
-    def __init__(self, source: Source, part_key: str, row: Row, sources: int) -> None:
+    def __init__(self, source: Source, row: Row, sources: int) -> None:
         """The source must be calm. It is one of so many `sources`."""
-        self._source, self.part_key, self._row = source, part_key, row
+        self._source, self.row = source, row
         settings, health, fields = source.context.settings, source.health, row.fields
         room = max(min(_BYTES, _BYTES_IN_ALL // sources) // row.dtype.itemsize, _FEWEST_ROWS)
         self._kept = np.empty((room, len(row.words[0])), np.int64)
         self._progress, self._engine = np.zeros(ROOM + 1, np.int64), source.model.engine
+        self._names = self._engine.register.names.copy()
+        """The classes by their slots."""
+        self._codes: dict[Label | None, int] = {None: 0}
+        self._changes: list[Change] = []
         stretch = Stretch(row.batch, _FIRST_ROW, fields["numbers"], source.readings, None, [])
         stretch.values, stretch.failing = fields["values"], fields["failing"]
         stretch.intervals, stretch.seconds = fields["intervals"], fields["seconds"]
@@ -51,22 +55,20 @@ class Backlog:
             (health.sensors, clocks[1], NOTHING_GARBLED, fields["failing"]),
             source.normal.blocks[0].arguments(given, row.verdicts),
             ((_FIRST_ROW, fields["label"]), fields["explained"], _NO_TEXT, row.decisions),
+            np.array(list(map(row.place_of, self._names))),
         )
         self.packed = Packed(self._engine.bank, arrays)
-        self.address, self.needs_hours = self.packed.address, len(hours) > 0
+        self.address, row.needs_hours = self.packed.address, row.needs_hours or len(hours) > 0
         self._is_current = True
-        """False once an array that it has packed is replaced."""
+        """False once the classes have changed, or an array that it has packed is replaced."""
         self._start()
 
     def _start(self) -> None:
         source, room = self._source, len(self._kept)
         # Sources that send in step must not all fill up in the same batch.
-        room -= (source.readings + zlib.crc32(self.part_key.encode())) % room
+        room -= (source.readings + zlib.crc32(str(source.name).encode())) % room
         self._progress[:] = 0, False, False, source.readings, room
-        self._conditions, self._changes = source.health.sensors["condition"].copy(), list[Change]()
-        self.names = self._engine.register.names.copy()
-        """The classes by their slots."""
-        self._codes: dict[Label | None, int] = {None: 0}
+        self._conditions = source.health.sensors["condition"].copy()
 
     def code_of(self, label: Label | None) -> int | None:
         """The slot of a label's class, negative if that alerts; None for a label that is new."""
@@ -87,11 +89,12 @@ class Backlog:
             self._is_current, progress[BLOCK_IS_DUE] = not self._source.normal.blocks[0].attend(), 0
         if self._engine.bank.head["wanted"]:
             self._engine.serve_requests(progress.item(LENGTH) - 1, self._changes, splits=False)
+            self._is_current &= not self._changes
 
     def attend(self, results: Results, row: int) -> bool:
         """Do what the kernels have stopped for at this row. Returns whether it can go on."""
         self._serve()
-        if self._is_current and not (self._progress[IS_OVER] or self._changes):
+        if self._is_current and not self._progress[IS_OVER]:
             return True
         self.finish(results, row)
         return self._is_current and self._source.is_calm()
@@ -102,13 +105,13 @@ class Backlog:
         if not count:
             return
         self._serve()
-        kept = self._kept[:count].view(self._row.dtype)[:, 0]
+        kept = self._kept[:count].view(self.row.dtype)[:, 0]
 
         def columns(*names: str) -> list[np.ndarray]:
             return [kept[name].copy() for name in names]
 
         # Only the last reading can cause an event or be part of an alert, and its decision stays.
-        results = results or Results(self._row.batch)
+        results = results or Results(self.row.batch)
         numbers, times, values, failing = columns("numbers", "time", "values", "failing")
         rows = np.full(count, row)
         given = (last := results.given(rows[-1:])) and [None] * (count - 1) + last
@@ -120,7 +123,7 @@ class Backlog:
         source.normal.write(stretch, Verdicts(*columns(*Verdicts._fields)))
         codes, *others = columns(*DECISIONS)
         source.classifier.take(
-            stretch, Decisions._make([codes, self.names, *others, self._changes])
+            stretch, Decisions._make([codes, self._names, *others, self._changes])
         )
         for piece in source.conclude(stretch):
             results.add(piece)

@@ -27,13 +27,14 @@ def decide(fleet: Fleet, results: Results, rows: np.ndarray, names: Names) -> No
     """`names` has each row's source."""
     batch = results.batch
     is_live = len(rows) <= _FEW * (1 if batch.sources is None else len(batch.sources.values))
-    if (
-        is_live
-        and results.explanation is None
-        and _advance(fleet, results, rows, names) == len(rows)
+    while (
+        is_live and results.explanation is None and (count := _advance(fleet, results, rows, names))
     ):
-        return
-    for name, own in by_source(batch, rows[~results.decided[rows]]):
+        if count == len(rows):
+            return
+        is_left = ~results.decided[rows]
+        rows, names = rows[is_left], list(compress(names, is_left.tolist()))
+    for name, own in by_source(batch, rows):
         fleet.changing_source(name).process(results, own)
 
 
@@ -53,22 +54,16 @@ def _advance(fleet: Fleet, results: Results, rows: np.ndarray, names: Names) -> 
         )
         backlogs = [None if name in left_out else existing(name) for name in names]
         given = np.array([code or 0 for code in codes])
-    addresses, some, hours = np.zeros(len(rows), np.int64), None, _NONE
-    for place, backlog in enumerate(backlogs):
-        if backlog is not None:
-            addresses[place], some = backlog.address, backlog
-            fleet.changed.add(backlog.part_key)
-            if backlog.needs_hours and hours is _NONE:
-                hours = hours_of(batch.times[rows], fleet.settings)
-    if some is None:
+    if (some := next(filter(None, backlogs), None)) is None:
         return 0
+    addresses = np.array([backlog.address if backlog else 0 for backlog in backlogs])
+    hours = hours_of(batch.times[rows], fleet.settings) if some.row.needs_hours else _NONE
     classes = np.empty(len(rows), np.int64)
     count = advance(
         some.packed, addresses, rows, batch.numbers, batch.times, hours, given,
         classes, results.decided, results.status, results.novelty,
     )  # fmt: skip
-    for row, backlog, slot in zip(rows.tolist(), backlogs, classes.tolist(), strict=False):
-        results.labels[row] = backlog and backlog.names[slot]
+    results.labels[rows] = some.row.names[classes]
     for place in addresses.nonzero()[0].tolist():
         if not fleet.backlogs[name := names[place]].attend(results, rows.item(place)):
             del fleet.backlogs[name]

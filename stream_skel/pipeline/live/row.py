@@ -7,6 +7,8 @@ they all share, and a source keeps each finished row in one piece.
 import numpy as np
 
 from stream_skel.model.engine import Engine
+from stream_skel.model.frames import objects
+from stream_skel.model.records import Label
 from stream_skel.pipeline.normal.judging import Verdicts
 from stream_skel.readings import NO_TIME, Batch
 
@@ -42,3 +44,15 @@ class Row:
         self.verdicts = Verdicts(*map(self.fields.__getitem__, Verdicts._fields))
         self.decisions = tuple(map(self.fields.__getitem__, DECISIONS))
         self.batch = Batch(absent, fields["time"])
+        self.needs_hours = False
+        """Whether any source follows the clock."""
+        self.names = objects([None])
+        """Those of all the sources' classes, so that one look-up names a batch's decisions."""
+        self._places: dict[str, int] = {repr(None): 0}
+
+    def place_of(self, name: Label | None) -> int:
+        """Among `names`, in which 1 and True are two."""
+        if repr(name) not in self._places:
+            self._places[repr(name)] = len(self.names)
+            self.names = objects([*self.names, name])
+        return self._places[repr(name)]

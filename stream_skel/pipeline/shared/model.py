@@ -175,7 +175,7 @@ class SharedModel(Chain):
         return {id: label for some in described for id, label in some.items()}
 
     def status(self, **fields: Any) -> SourceStatus:
-        return super().status(alerts=self._open_alerts(SHARED), **fields)
+        return super().status(readings=self.judged, alerts=self._open_alerts(SHARED), **fields)
 
     def light_status(self, name: str) -> SourceStatus:
         light, chain = self.lights[name], self.watched.get(name)
