@@ -1,7 +1,7 @@
 """A chain of stages, with the count and the times of the readings that have gone down it."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -15,12 +15,10 @@ from stream_skel.pipeline.alerts import behind
 from stream_skel.pipeline.alerts.stage import Alerts
 from stream_skel.pipeline.classifying import Classifying
 from stream_skel.pipeline.health.clock import count_seconds
-from stream_skel.pipeline.normal.migration import current_stages
 from stream_skel.pipeline.normal.stage import Normal
 from stream_skel.pipeline.results import Results
 from stream_skel.pipeline.stage import Answer, Context, Seed, Stage, Stretch
 from stream_skel.pipeline.status import SourceStatus
-from stream_skel.pipeline.trends import Trends
 from stream_skel.readings import NO_TIME, Batch, Refusal, times
 from stream_skel.storage import Document
 
@@ -44,13 +42,16 @@ class Chain:
 
     def __init__(self, context: Context, kinds: Sequence[type[Stage]]) -> None:
         self.name, self.context = context.name, context
-        self.stages = [kind(context) for kind in kinds]
-        context.stages.update({stage.name: stage for stage in self.stages})
+        self._make_stages(kinds)
         self.readings = 0
         self.latest_times = np.full(2, NO_TIME)
         """Those of the latest two readings that had one."""
         self.met_labels: set[Label | None] = {None}
         """Labels that need no check before the classifier gets them. Only a cache."""
+
+    def _make_stages(self, kinds: Iterable[type[Stage]]) -> None:
+        self.stages = [kind(self.context) for kind in kinds]
+        self.context.stages.update({stage.name: stage for stage in self.stages})
 
     @property
     def last_time(self) -> int:
@@ -94,8 +95,7 @@ class Chain:
         try:
             yield
         except BaseException:
-            self.stages[:] = [type(stage)(self.context) for stage in self.stages]
-            self.context.stages.update({stage.name: stage for stage in self.stages})
+            self._make_stages(map(type, self.stages))
             self.restore(storage.decode(before, "The source"))
             raise
 
@@ -126,9 +126,10 @@ class Chain:
 
     def send(self, stretch: Stretch, stages: Sequence[Stage]) -> None:
         """Count the stretch's readings as this chain's next, and pass them through `stages`."""
-        stretch.first = self.readings
+        stretch.first, seconds = self.readings, np.empty(len(stretch))
         self.readings += len(stretch)
-        self._read_times(stretch)
+        count_seconds(stretch.times, self.latest_times, self.longest_seconds, seconds)
+        stretch.seconds = seconds if self.context.settings.lasting_seconds else None
         for stage in stages:
             stage.process(stretch)
 
@@ -136,12 +137,6 @@ class Chain:
     def longest_seconds(self) -> float:
         """That one reading counts for, where trouble must last a duration."""
         return (self.context.settings.lasting_seconds or 0) / _FEWEST_TO_LAST
-
-    def _read_times(self, stretch: Stretch) -> None:
-        seconds = np.empty(len(stretch))
-        count_seconds(stretch.times, self.latest_times, self.longest_seconds, seconds)
-        if self.context.settings.lasting_seconds is not None:
-            stretch.seconds = seconds
 
     def forget_labels(self) -> None:
         """After a change of the classes. Chains with one classifier have one set."""
@@ -177,11 +172,8 @@ class Chain:
     def restore(self, state: Document) -> None:
         before, last = state["times"]
         self.readings, self.latest_times[:] = int(state["readings"]), (int(before), int(last))
-        stages = current_stages(state["stages"])
         for stage in self.stages:
-            if stage.name == Trends.name and stage.name not in stages:  # format 2 had none
-                continue
-            stored = stages[stage.name]
+            stored = state["stages"][stage.name]
             if stored["version"] > stage.version:
                 raise ModelFileError(
                     f"The model's {stage.name} stage is of a later release. Upgrade stream-skel."

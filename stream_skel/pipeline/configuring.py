@@ -67,13 +67,13 @@ def announce(fleet: Fleet, command: c.Silence) -> c.Result:
 def keep(fleet: Fleet, silence: Silence) -> None:
     others = [each for each in fleet.settings.silences if each.id != silence.id]
     latest = sorted(others, key=lambda each: (each.stop, each.id))[1 - _MOST_SILENCES :]
-    fleet.change_settings(silences=(*latest, silence))
+    fleet.use(replace(fleet.settings, silences=(*latest, silence)))
 
 
 def cancel(fleet: Fleet, id: str) -> c.Result:
     silences = {each.id: each for each in fleet.settings.silences}
     if (silence := silences.pop(id, None)) is None:
         raise SkelError(f"There is no silence {id!r}. `stream-skel silences list` names them.")
-    fleet.change_settings(silences=tuple(silences.values()))
+    fleet.use(replace(fleet.settings, silences=tuple(silences.values())))
     text = f"{id} is cancelled"
     return c.Result(events=[events.event("unsilenced", silence.source, None, text, silence=id)])

@@ -40,8 +40,7 @@ class MonitorCore:
             self.fleet = parts
         elif migration.is_format_1(parts):
             self.fleet = Fleet(migration.from_format_1(parts), prefix)
-            self.fleet.changed = {*parts, *self.fleet.part_keys()}
-            self.fleet.urgent = set(self.fleet.changed)
+            self.fleet.save_at_once(*parts, *self.fleet.part_keys())
         else:
             self.fleet = Fleet(parts, prefix)
         self.lock = threading.RLock()

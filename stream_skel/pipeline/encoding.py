@@ -15,13 +15,13 @@ from stream_skel.pipeline.settings import Settings
 
 Choice = Literal["all", "alerting", "none"]
 
-_OWN_FIELDS = ("label", "status", "novelty", "alerting", "warming", "silenced", "source")
+_FLAGS = ("warming", "silenced")
+_OWN_FIELDS = ("label", "status", "novelty", "alerting", "source", *_FLAGS)
 _STATUSES = np.array(STATUSES, dtype=object)
-_encoder = msgspec.json.Encoder()
 
-encode = _encoder.encode
+encode = msgspec.json.encode
 """One record or event, or a list of them, as JSON."""
-encode_lines = _encoder.encode_lines
+encode_lines = msgspec.json.Encoder().encode_lines
 """A list of records or events as JSON Lines."""
 
 
@@ -36,12 +36,16 @@ def check_carried(names: Iterable[str], position: Iterable[str], explain: bool =
 
 @functools.lru_cache(maxsize=64)
 def _record_type(names: tuple[str, ...]) -> Any:
-    """A struct with these JSON keys, and `warming` and `silenced`, written only when true."""
+    """A struct with these JSON keys, and the flags, which are written only when true."""
     if any(set(name) & {'"', "\\"} or not name.isprintable() for name in names):
         # msgspec takes no struct key that needs escaping.
-        return lambda *values: dict(zip((*names, "warming", "silenced"), values, strict=False))
+        def record(*values: Any) -> dict[str, Any]:
+            pairs = zip((*names, *_FLAGS), values, strict=False)
+            return {name: value for name, value in pairs if value or name not in _FLAGS}
+
+        return record
     keys = {f"f{i}": name for i, name in enumerate(names)}
-    fields: list[Any] = [*keys, ("warming", bool, False), ("silenced", bool, False)]
+    fields: list[Any] = [*keys, *((flag, bool, False) for flag in _FLAGS)]
     return msgspec.defstruct("Decision", fields, rename=keys, omit_defaults=True, gc=False)
 
 
@@ -64,27 +68,22 @@ def decision_records(
     outcome: Outcome, choice: Choice = "all", start: int = 0, stop: int | None = None
 ) -> tuple[np.ndarray, list[Any]]:
     """The chosen readings' indexes in the batch, and for each a record to `encode`."""
-    span, sources = slice(start, stop), outcome.batch.sources
-    wanted = {"all": True, "alerting": outcome.alerting[span], "none": False}[choice]
-    chosen = outcome.decided[span] & wanted
-    rows = start + np.flatnonzero(chosen)
-    whole = len(rows) == len(chosen)
-    pick = span if whole else rows
-    arrays = {
-        "label": outcome.labels[pick],
-        "status": _STATUSES[outcome.status[pick]],
-        "novelty": outcome.novelty[pick],
-        "alerting": outcome.alerting[pick],
-        **({} if sources is None else {"source": sources.take(pick).objects()}),
-        **{name: values[pick] for name, values in outcome.batch.position.items()},
+    batch = outcome.batch
+    rows = start + np.flatnonzero(outcome.decided[start:stop] & (choice != "none"))
+    rows = rows[outcome.alerting[rows]] if choice == "alerting" else rows
+    arrays: dict[str, Any] = {
+        "label": outcome.labels[rows],
+        "status": _STATUSES[outcome.status[rows]],
+        "novelty": outcome.novelty[rows],
+        "alerting": outcome.alerting[rows],
+        **({} if batch.sources is None else {"source": batch.sources.take(rows)}),
+        **{name: values[rows] for name, values in batch.position.items()},
     }
     columns = {name: values.tolist() for name, values in arrays.items()}
     if outcome.explanation is not None:
-        columns["sensors"] = _explained(outcome.explanation[:, pick], outcome.settings)
-    for name, values in outcome.batch.carried.items():
-        columns[name] = values[span] if whole else [values[row] for row in rows.tolist()]
-    warming = outcome.warming[pick]
-    optional = [warming.tolist()] if warming.any() else []
-    if outcome.silenced is not None:
-        optional = [warming.tolist(), outcome.silenced[pick].tolist()]
+        columns["sensors"] = _explained(outcome.explanation[:, rows], outcome.settings)
+    for name, values in batch.carried.items():
+        columns[name] = list(map(values.__getitem__, rows.tolist()))
+    flags = (outcome.warming, outcome.silenced)
+    optional = [each[rows].tolist() for each in flags if each is not None]
     return rows, list(map(_record_type(tuple(columns)), *columns.values(), *optional))

@@ -3,7 +3,6 @@
 import unicodedata
 import weakref
 from collections.abc import Iterator, Mapping
-from typing import Any
 
 import msgspec
 
@@ -56,8 +55,7 @@ class Fleet:
     """
 
     def __init__(self, parts: Mapping[str, bytes], prefix: str = "") -> None:
-        self.prefix, self.library = prefix, Library()
-        self.incidents = Incidents()
+        self.prefix, self.library, self.incidents = prefix, Library(), Incidents()
         self._parts: dict[str | None, bytes | None] = {
             source_of(key): part for key, part in parts.items() if is_source_part(key)
         }
@@ -74,20 +72,21 @@ class Fleet:
         """Those of them that a replay of the readings would not rebuild, unless saved together."""
         self.in_order = True
         """Whether its sources' readings come in one order, so that some tell the time for all."""
-        self.shared: SharedModel | None = None
         with saved.unpacking("The model"):
             head = storage.decode(parts[SETTINGS_PART], "The model's settings part")
             self.settings = msgspec.convert(head["settings"], Settings)
-            if LIBRARY_PART in parts:
-                self.library.restore(storage.decode(parts[LIBRARY_PART], "The library of faults"))
-            if INCIDENTS_PART in parts:
-                self.incidents.restore(storage.decode(parts[INCIDENTS_PART], "The incidents"))
-            if self.settings.schema.by:
-                self.shared = SharedModel(self.context)
-            if self.shared is not None and SHARED_PART in parts:
-                self.shared.restore(storage.decode(parts[SHARED_PART], "The shared model"))
-                if prefix:  # each monitor of a service proposes classes of its own
-                    self.shared.model.proposal_prefix = f"new-{prefix.strip('/')}-"
+            self.shared = SharedModel(self.context) if self.settings.schema.by else None
+            for key, holder in self._common().items():
+                if key in parts:
+                    holder.restore(storage.decode(parts[key], f"The model's {key} part"))
+            if self.shared is not None and SHARED_PART in parts and prefix:
+                # Each monitor of a service proposes classes of its own.
+                self.shared.model.proposal_prefix = f"new-{prefix.strip('/')}-"
+
+    def _common(self) -> dict[str, Library | SharedModel | Incidents]:
+        """What holds each part that is neither the settings nor a source."""
+        shared = {} if self.shared is None else {SHARED_PART: self.shared}
+        return {LIBRARY_PART: self.library, **shared, INCIDENTS_PART: self.incidents}
 
     def context(self, name: str | None) -> Context:
         parity = 1 if self.settings.behaviour else None
@@ -252,12 +251,14 @@ class Fleet:
             self._parts[name], self._decoded[name] = None, source
         elif source is not None:
             self._parts[name] = source
-        keys = {part_key(name)}
+        self.save_at_once(part_key(name))
         if self.shared is not None:
             self.shared.timers.outdated = True
-            keys.add(SHARED_PART)
-        self.changed |= keys
-        self.urgent |= keys
+            self.save_at_once(SHARED_PART)
+
+    def save_at_once(self, *keys: str) -> None:
+        self.changed.update(keys)
+        self.urgent.update(keys)
 
     def library_changed(self, faults_too: bool = True) -> None:
         self.changed.add(LIBRARY_PART)
@@ -268,11 +269,8 @@ class Fleet:
         """Those that hold whatever the library says. It names alerts and proposals."""
         return {name: status for name, status in self._statuses.items() if not status.has_trouble}
 
-    def change_settings(self, **fields: Any) -> None:
-        """Where the sensors change, the caller first decodes every source, and then widens it."""
-        self.use(msgspec.structs.replace(self.settings, **fields))
-
     def use(self, settings: Settings) -> None:
+        """Where the sensors change, the caller first decodes every source, and then widens it."""
         while self.backlogs:
             self.backlogs.popitem()[1].finish()
         self.settings, self._row = settings, None
@@ -301,20 +299,16 @@ class Fleet:
         """None for a part that is gone."""
         if key == SETTINGS_PART:
             return settings_part(self.settings)
-        if key == LIBRARY_PART:
-            return storage.encode(self.library.to_state())
-        if key == INCIDENTS_PART:
-            return storage.encode(self.incidents.to_state()) if self.incidents else None
-        if key == SHARED_PART:
-            return None if self.shared is None else storage.encode(self.shared.to_state())
-        if (name := source_of(key)) not in self:
+        if is_source_part(key) and (name := source_of(key)) in self:
+            return self._parts[name] or storage.encode(self[name].to_state())
+        holder = self._common().get(key)
+        if holder is None or (key == INCIDENTS_PART and not self.incidents):
             return None
-        return self._parts[name] or storage.encode(self[name].to_state())
+        return storage.encode(holder.to_state())
 
     def parts(self) -> dict[str, bytes]:
         return {key: part for key in self.part_keys() if (part := self.part(key))}
 
     def part_keys(self) -> list[str]:
-        shared = [] if self.shared is None else [SHARED_PART]
-        incidents = [INCIDENTS_PART] if self.incidents else []
-        return [SETTINGS_PART, LIBRARY_PART, *shared, *incidents, *map(part_key, self.names())]
+        common = (key for key in self._common() if key != INCIDENTS_PART or self.incidents)
+        return [SETTINGS_PART, *common, *map(part_key, self.names())]

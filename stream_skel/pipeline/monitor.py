@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from stream_skel.errors import SkelError
 from stream_skel.model.records import Label
 from stream_skel.pipeline import commands as c
-from stream_skel.pipeline import options, rebaselining, seeding
+from stream_skel.pipeline import options, rebaselining, routing, seeding
 from stream_skel.pipeline.alerts.records import Alert, Fault
 from stream_skel.pipeline.core import FilePath, MonitorCore
 from stream_skel.pipeline.fleet import Fleet
@@ -123,8 +123,8 @@ class Monitor(MonitorCore):
                 if "." not in name:  # which may reach into a column of objects
                     names.find(name, list(map(str, readings.columns)), "The frame")
         with self.lock:
-            batch = read_frame(self.settings.schema.with_label(label), readings, fields)
-            return Observation(self.process(batch, explain), readings, self.settings)
+            batch = read_frame(self.fleet.settings.schema.with_label(label), readings, fields)
+            return Observation(routing.process(self.fleet, batch, explain), readings)
 
     def observe_one(
         self,

@@ -11,7 +11,6 @@ from stream_skel.model.frames import frame_like, objects
 from stream_skel.model.records import STATUSES, Label
 from stream_skel.pipeline import knowledge
 from stream_skel.pipeline.records import Outcome
-from stream_skel.pipeline.settings import Settings
 
 _STATUSES = objects([*STATUSES, "refused"])
 
@@ -28,15 +27,16 @@ class Verdict(NamedTuple):
 class Observation:
     """The decisions and events for some readings. Each is made when it is first asked for."""
 
-    def __init__(self, outcome: Outcome, readings: Any, settings: Settings) -> None:
-        self._outcome, self._readings, self._settings = outcome, readings, settings
+    def __init__(self, outcome: Outcome, readings: Any) -> None:
+        self._outcome, self._readings = outcome, readings
 
     def _columns(self) -> list[np.ndarray]:
         outcome = self._outcome
-        status, novelty = outcome.status, outcome.novelty
+        status = outcome.status
         if outcome.refusals:
             status = np.where(outcome.decided, status, len(STATUSES))
-        return self._as_given([outcome.labels, _STATUSES.take(status), novelty, outcome.alerting])
+        columns = [outcome.labels, _STATUSES.take(status), outcome.novelty, outcome.alerting]
+        return self._as_given(columns)
 
     def _as_given(self, columns: list[np.ndarray]) -> list[np.ndarray]:
         rows = self._outcome.batch.position["row"]
@@ -54,39 +54,35 @@ class Observation:
         """The last row of `decisions`, with no frame made: what `observe_one` decided."""
         return Verdict(*[column.item(-1) for column in self._columns()])
 
-    def _explanation(self) -> np.ndarray:
-        if self._outcome.explanation is None:
+    @cached_property
+    def _explained(self) -> list[Any]:
+        explanation, settings = self._outcome.explanation, self._outcome.settings
+        if explanation is None:
             raise SkelError("Expected values were not asked for. Give `observe` `explain=True`.")
-        return self._outcome.explanation
+        actual, expected, band = explanation
+        tables = actual, expected, *knowledge.bounds(expected, band, settings)
+        named = (zip(settings.sensors, self._as_given([*table.T]), strict=True) for table in tables)
+        return [frame_like(self._readings, dict(columns)) for columns in named]
 
-    def _by_sensor(self, values: np.ndarray) -> Any:
-        columns = self._as_given(list(values.T))
-        return frame_like(self._readings, dict(zip(self._settings.sensors, columns, strict=True)))
-
-    @cached_property
-    def _bounds(self) -> np.ndarray:
-        _, expected, band = self._explanation()
-        return knowledge.bounds(expected, band, self._settings)
-
-    @cached_property
+    @property
     def actual(self) -> Any:
         """A frame of each sensor's value as judged: a meter's rate, and NaN for a frozen value."""
-        return self._by_sensor(self._explanation()[0])
+        return self._explained[0]
 
-    @cached_property
+    @property
     def expected(self) -> Any:
         """A frame of each sensor's expected value; NaN where it was not judged."""
-        return self._by_sensor(self._explanation()[1])
+        return self._explained[1]
 
-    @cached_property
+    @property
     def low(self) -> Any:
         """A frame of the values below which each sensor pages."""
-        return self._by_sensor(self._bounds[0])
+        return self._explained[2]
 
-    @cached_property
+    @property
     def high(self) -> Any:
         """A frame of the values above which each sensor pages."""
-        return self._by_sensor(self._bounds[1])
+        return self._explained[-1]
 
     @cached_property
     def events(self) -> list[dict[str, Any]]:

@@ -95,7 +95,8 @@ def add_sensors(fleet: Fleet, schema: Schema) -> list[Event]:
     chains = [*map(fleet.changing_source, fleet.names()), *filter(None, [fleet.shared])]
     formats = ("error_codes", "units", "decimals")
     fields = {field: getattr(schema, field) | getattr(old, field) for field in formats}
-    fleet.change_settings(schema=msgspec.structs.replace(old, sensors=old.sensors + new, **fields))
+    wider = msgspec.structs.replace(old, sensors=old.sensors + new, **fields)
+    fleet.use(msgspec.structs.replace(fleet.settings, schema=wider))
     for chain in chains:
         chain.widen()
     fleet.changed |= set() if fleet.shared is None else {SHARED_PART}

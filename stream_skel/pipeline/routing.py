@@ -79,8 +79,7 @@ def _group_incidents(fleet: Fleet, events: list[Event]) -> None:
             source, entry = find_alert(fleet, id)
             entry.incident = incident
             fleet.changing_chain(source).alerts.ledger.keep(entry)
-        fleet.changed.add(INCIDENTS_PART)
-        fleet.urgent.add(INCIDENTS_PART)
+        fleet.save_at_once(INCIDENTS_PART)
 
 
 class _Router:

@@ -14,6 +14,7 @@ from stream_skel.pipeline.chain import Chain, as_seed
 from stream_skel.pipeline.classifying import Classifying
 from stream_skel.pipeline.gathering import Gathering
 from stream_skel.pipeline.health import Health
+from stream_skel.pipeline.normal.migration import current_stages
 from stream_skel.pipeline.normal.stage import Normal
 from stream_skel.pipeline.rates import Rates
 from stream_skel.pipeline.records import Event
@@ -145,7 +146,7 @@ class Source(Chain):
         return super().to_state() | own | {"silent": self.silent}
 
     def restore(self, state: Document) -> None:
-        super().restore(state)
+        super().restore(state | {"stages": current_stages(state["stages"], self.context)})
         self.silent = msgspec.convert(state.get("silent"), str | None)
         if gathering := state.get("gathering"):
             self.gathering = msgspec.msgpack.decode(gathering, type=Gathering)

@@ -15,7 +15,7 @@ import numpy as np
 
 from stream_skel.model.records import Change, Label
 from stream_skel.pipeline.alerts.records import Account, Blame
-from stream_skel.pipeline.records import Event, Position
+from stream_skel.pipeline.records import Event
 from stream_skel.pipeline.settings import Settings
 from stream_skel.storage import Document
 
@@ -186,11 +186,6 @@ class Stretch:
         return len(self.rows)
 
     @property
-    def garbled(self) -> np.ndarray | None:
-        """(n, d) true where a sensor sent text, infinity or a huge value; None if none did."""
-        return None if self.batch.garbled is None else self.batch.garbled[self.rows]
-
-    @property
     def categories(self) -> list[tuple[np.ndarray, Sequence[Any]]]:
         """For each text feature, (n,) codes and the batch's words that they index."""
         columns = self.batch.categories.values()
@@ -212,10 +207,9 @@ class Stretch:
         gone = int(self.rows[row]), kind
         self.told[:] = [(at, event) for at, event in self.told if (at, event.kind) != gone]
 
-    def at(self, row: int) -> Position:
+    def at(self, row: int) -> dict[str, int]:
         """Where a reading stands in its stream."""
-        place = self.rows[row]
-        return {name: int(values[place]) for name, values in self.batch.position.items()}
+        return self.batch.at(self.rows[row])
 
     def tell(self, row: int, event: Event) -> None:
         """Publish an event that a reading caused. `at`, `time` and `carried` are filled in."""

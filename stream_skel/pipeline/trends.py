@@ -109,8 +109,9 @@ class Trends(Stage):
     def _make_room(self, readings: int) -> None:
         """A span takes no memory until its first point is due."""
         if (more := bisect.bisect(RUNS, readings) - len(self._stamps)) > 0:
-            self._stamps = np.pad(self._stamps, [(0, more), (0, 0), (0, 0)])
-            self._points = np.pad(self._points, [(0, more), (0, 0), (0, 0), (0, 0)])
+            stamps, points = self._stamps, self._points
+            self._stamps = np.concatenate([stamps, np.zeros((more, *stamps.shape[1:]), np.int64)])
+            self._points = np.concatenate([points, np.zeros((more, *points.shape[1:]), np.float32)])
 
     def process(self, stretch: Stretch) -> None:
         s = stretch

@@ -66,8 +66,8 @@ class Health(Stage):
         self.sensors[seen] = sensors[seen]
 
     def process(self, stretch: Stretch) -> None:
-        numbers, garbled, sensors = stretch.numbers, stretch.garbled, self.sensors
-        garbled = NOTHING_GARBLED if garbled is None else garbled
+        numbers, garbled, sensors = stretch.numbers, stretch.batch.garbled, self.sensors
+        garbled = NOTHING_GARBLED if garbled is None else garbled[stretch.rows]
         values = stretch.values = stretch.features = np.empty_like(numbers)
         failing = stretch.failing = np.empty(numbers.shape, bool)
         intervals = stretch.intervals = self.clock.intervals(stretch.times)
@@ -149,7 +149,7 @@ class Health(Stage):
         saved.fill_records(self.sensors, sensors)
         self.clock = Clock(*map(int, state["clock"]))
         self._since = msgspec.convert(state.get("since", {}), dict[str, tuple[int, int]])
-        if not np.isin(self.sensors["condition"], range(len(CONDITIONS))).all():
+        if not {*self.sensors["condition"].tolist()} <= {*range(len(CONDITIONS))}:
             raise ValueError("a sensor in an unknown condition")
 
     def migrate(self, source: Document, settings: Document) -> None:

@@ -155,7 +155,7 @@ class Block:
             (block.sensors["trouble"], len(TROUBLES)),
             *((block.sensors[name], len(CHANNELS)) for name in ("worst", "watched")),
         ]
-        if not all(np.isin(values, range(count)).all() for values, count in indexes):
+        if not all({*values.tolist()} <= {*range(count)} for values, count in indexes):
             raise ValueError("an unknown skeleton, channel or kind of trouble")
         sizes = (
             bank.eigenvalues,

@@ -11,6 +11,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from stream_skel.pipeline import stage
 from stream_skel.pipeline.normal import learning
 from stream_skel.pipeline.normal.block import Block
 from stream_skel.pipeline.normal.fitting import floors_of
@@ -29,6 +30,7 @@ from stream_skel.pipeline.normal.tuning import (
 from stream_skel.pipeline.normal.unexplained import Unexplained
 from stream_skel.pipeline.normal.words import Context
 from stream_skel.pipeline.settings import Settings
+from stream_skel.pipeline.trends import Trends
 from stream_skel.storage import Document
 
 
@@ -292,12 +294,13 @@ def _shifted(model: Document, shifts: np.ndarray) -> Document:
     return model | {"bank": bank | {"centre": bank["centre"] + shifts}}
 
 
-def current_stages(stages: Document) -> Document:
-    """The stored stages of a chain. Format 2 had an `expectation` where the normal is."""
+def current_stages(stages: Document, context: stage.Context) -> Document:
+    """A source's stored stages. Format 2 had an `expectation` for a normal, and no trends."""
     if "expectation" not in stages:
         return stages
     old, classifier = stages["expectation"], stages.get("classifier")
-    stages = stages | {"normal": old}
+    trends = {"version": Trends.version, "state": Trends(context).to_state()}
+    stages = stages | {"normal": old, Trends.name: trends}
     if classifier and classifier["state"] and "followers" in old["state"]:
         gain, _, _, offset, level, *_ = old["state"]["followers"].reshape(-1, _FOLLOWER_FIELDS).T
         shifts = np.where(gain > 0, level, 0) - offset
