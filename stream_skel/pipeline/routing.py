@@ -14,14 +14,14 @@ import numpy as np
 from stream_skel.pipeline import lifecycle, silences
 from stream_skel.pipeline.alerts.finding import find_alert
 from stream_skel.pipeline.fleet import INCIDENTS_PART, SHARED_PART, ElsewhereError, Fleet, part_key
-from stream_skel.pipeline.live.deciding import by_source, decide
+from stream_skel.pipeline.live.deciding import decide
 from stream_skel.pipeline.records import Event
 from stream_skel.pipeline.results import Results
 from stream_skel.pipeline.roll import calling, clock
 from stream_skel.pipeline.roll.timers import take_readings
 from stream_skel.pipeline.shared import judging
 from stream_skel.pipeline.shared.tuning import TUNING
-from stream_skel.readings import Batch
+from stream_skel.readings import Batch, Coded
 
 Unlearnt = Callable[[str, np.ndarray], np.ndarray]
 """In a replay: those of some rows that the part with this key has yet to learn."""
@@ -41,9 +41,14 @@ def process(fleet: Fleet, batch: Batch, explain: bool, unlearnt: Unlearnt | None
     return results
 
 
+def _by_source(batch: Batch, rows: np.ndarray) -> Iterator[tuple[str | None, np.ndarray]]:
+    sources = Coded.nothing(len(rows)) if batch.sources is None else batch.sources.take(rows)
+    return ((name, rows[places]) for name, places in sources.groups())
+
+
 def _judge(fleet: Fleet, results: Results, rows: np.ndarray, unlearnt: Unlearnt | None) -> None:
     if unlearnt is not None:
-        for name, own in by_source(results.batch, rows):
+        for name, own in _by_source(results.batch, rows):
             if name in fleet and len(own := unlearnt(part_key(name), own)):
                 fleet.changing_source(name).process(results, own)
         rows = unlearnt(SHARED_PART, rows)
@@ -58,12 +63,12 @@ def _judge_around_silences(
 ) -> None:
     """No alert opens or ends in a silence, so `alerting` is as at the last judged reading."""
     is_silenced = silences.covered(fleet.settings, results.batch, rows)
-    quiet = dict(by_source(results.batch, rows[is_silenced]))
+    quiet = dict(_by_source(results.batch, rows[is_silenced]))
     was_alerting = {name: fleet.is_alerting(name) for name in quiet}
     _judge(fleet, results, rows[~is_silenced], unlearnt)
     if not quiet:
         return
-    judged = dict(by_source(results.batch, np.flatnonzero(results.decided)))
+    judged = dict(_by_source(results.batch, np.flatnonzero(results.decided)))
     results.silenced = np.zeros(len(results.batch), bool)
     for name, own in quiet.items():
         others = judged.get(name, own[:0])
@@ -133,7 +138,7 @@ class _Router:
         if self._has_lights and (light := self._numbers[codes] < 0).any():
             judging.judge(shared, results, rows[light], stamps[light])
             full, codes, stamps = rows[~light], codes[~light], stamps[~light]
-        if len(codes) > len(self._names):  # a source's arrays are then fetched from memory once
+        if len(codes) > 1:
             order = codes.argsort(kind="stable")
             full, codes, stamps = full[order], codes[order], stamps[order]
         names = list(map(self._names.__getitem__, codes.tolist()))

@@ -200,7 +200,8 @@ class Episode(msgspec.Struct):
         """Take in rows over which no trouble starts or ends."""
         entry, troubled = self.entry, self.troubled()
         if troubled:
-            sizes = np.nan_to_num(np.abs(stretch.departure[rows, troubled]), posinf=0)
+            sizes = np.abs(stretch.departure[rows, troubled])
+            sizes[~np.isfinite(sizes)] = 0
             for sensor, row in zip(troubled, (rows.start + sizes.argmax(0)).tolist(), strict=True):
                 blame, size = self.blames[sensors[sensor]], abs(stretch.departure.item(row, sensor))
                 if blame.share < size < math.inf:

@@ -1,7 +1,7 @@
 """Full sources' rows: into their backlogs where they can go, and else down their chains."""
 
-from collections.abc import Iterator, Sequence
-from itertools import compress
+from collections.abc import Sequence
+from itertools import compress, groupby
 
 import numpy as np
 
@@ -9,7 +9,6 @@ from stream_skel.pipeline.fleet import Fleet
 from stream_skel.pipeline.live.advancing import advance
 from stream_skel.pipeline.normal.clock import hours_of
 from stream_skel.pipeline.results import Results
-from stream_skel.readings import Batch, Coded
 
 _FEW = 32  # readings from each source of a batch, past which stretches are quicker than backlogs
 _NONE = np.zeros(0, np.int64)
@@ -17,14 +16,8 @@ _NONE = np.zeros(0, np.int64)
 Names = Sequence[str | None]
 
 
-def by_source(batch: Batch, rows: np.ndarray) -> Iterator[tuple[str | None, np.ndarray]]:
-    """Each source among these rows, and its own."""
-    sources = Coded.nothing(len(rows)) if batch.sources is None else batch.sources.take(rows)
-    return ((name, rows[places]) for name, places in sources.groups())
-
-
 def decide(fleet: Fleet, results: Results, rows: np.ndarray, names: Names) -> None:
-    """`names` has each row's source."""
+    """`names` has each row's source. It is quickest where each source's rows are together."""
     batch = results.batch
     is_live = len(rows) <= _FEW * (1 if batch.sources is None else len(batch.sources.values))
     while (
@@ -34,8 +27,10 @@ def decide(fleet: Fleet, results: Results, rows: np.ndarray, names: Names) -> No
             return
         is_left = ~results.decided[rows]
         rows, names = rows[is_left], list(compress(names, is_left.tolist()))
-    for name, own in by_source(batch, rows):
-        fleet.changing_source(name).process(results, own)
+    for name, run in groupby(names):
+        count = len(list(run))
+        fleet.changing_source(name).process(results, rows[:count])
+        rows = rows[count:]
 
 
 def _advance(fleet: Fleet, results: Results, rows: np.ndarray, names: Names) -> int:
