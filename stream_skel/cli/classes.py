@@ -54,6 +54,7 @@ def _facts(entry: dict[str, Any], features: int) -> dict[str, Any]:
         "seen": f"{first} to {last}" if first and last else counts,
         "nearest": "" if entry["nearest"] is None else entry["nearest"],
         "set apart by": _moves(entry["apart"], features),
+        "id": entry["fault"] or "",
     }
 
 

@@ -12,6 +12,7 @@ _FAR_REACHING = (
     | commands.Close
     | commands.Undo
     | commands.Merge
+    | commands.Dismiss
     | commands.Forget
     | commands.Flag
 )
@@ -66,7 +67,7 @@ def on_class(source: str | None, name: str, form: Mapping[str, str]) -> Action |
         "accept": (commands.Accept(name, other, source=source), f"accept {it} as “{other}”"),
         "rename": (commands.Rename(name, other, source=source), f"rename {it} to “{other}”"),
         "merge": (commands.Merge(name, other, source=source), f"merge {it} into “{other}”"),
-        "dismiss": (commands.Dismiss(name, source=source), f"dismiss {it}"),
+        "dismiss": (commands.Dismiss(form.get("fault", "")), f"dismiss {it}"),
         "forget": (commands.Forget(name, source=source), f"forget {it}"),
         "flag": (commands.Flag(name, True, source=source), f"treat {it} as a fault"),
         "unflag": (commands.Flag(name, False, source=source), f"treat {it} as healthy"),

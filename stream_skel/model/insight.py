@@ -34,13 +34,16 @@ def _move(bank: Bank, start: np.ndarray, end: np.ndarray) -> np.ndarray:
 
 
 def contrast(
-    register: Register, features: Sequence[Feature], slot: int
+    register: Register, features: Sequence[Feature], slot: int, healthy: bool = False
 ) -> tuple[int, dict[Feature, float]]:
-    """The nearest other known class, and the signed standard deviations from it by feature."""
+    """The nearest other known class, or the nearest healthy one, and the signed standard
+    deviations from it by feature."""
     bank, d = register.bank, len(features)
     members, owners = bank.skeletons_of(slot), bank.skeletons["owner"]
     others = bank.proposed_skeletons(False)
     others = others[owners[others] != slot]
+    if healthy:
+        others = others[bank.classes["alert"][owners[others]] == 0]
     if not len(members) or not len(others):
         return NONE, {}
     # Between two classes that were merged there may be nothing, so the busier one speaks for both.

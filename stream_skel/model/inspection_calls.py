@@ -86,6 +86,16 @@ class InspectionCalls(Core):
         return register.names[slot] if alerting in (None, bool(class_["alert"])) else None
 
     @locked
+    def may_become_fault(self, label: Label | None) -> bool:
+        """Whether a label that is new or healthy may turn out to name an older proposal."""
+        register = self._engine.register
+        classes, slot = register.bank.classes, register.slots.get(label)  # type: ignore[arg-type]
+        if slot is None:
+            return bool(classes["proposed"].any())
+        older = classes["serial"] < classes[slot]["serial"]
+        return not classes[slot]["alert"] and bool(classes["proposed"][older].any())
+
+    @locked
     def describe(self, name: Label) -> ClassInfo:
         """One class, by its name or an alias."""
         return self._describe(self._engine.register.find(name))
@@ -93,6 +103,12 @@ class InspectionCalls(Core):
     def _describe(self, slot: int) -> ClassInfo:
         engine = self._engine
         return self._text.described(insight.describe(engine.register, engine.features, slot))
+
+    @locked
+    def departure(self, name: Label) -> dict[Feature, float]:
+        """A class's signed standard deviations from the nearest healthy one, largest first."""
+        register = self._engine.register
+        return insight.contrast(register, self._engine.features, register.find(name), True)[1]
 
     @locked
     def drift(self, name: Label, without: Collection[Feature] = ()) -> Drift:

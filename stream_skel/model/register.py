@@ -114,7 +114,7 @@ class Register(Names):
         """Make an unnamed class the class that its readings' labels agree on."""
         gone, into = self.bank.classes[slot], int(self.bank.classes[slot]["vote"])
         heir = self.bank.classes[into]
-        if gone["proposed"] and heir["first_seen"] > gone["first_seen"]:
+        if gone["proposed"] and heir["serial"] > gone["serial"]:
             heir["alert"] = True  # a fault that labels have named is still a fault
         self.changes.append(
             Change(0, "labelled", self.name(slot), self.name(into), int(gone["size"]))

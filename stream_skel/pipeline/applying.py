@@ -60,9 +60,8 @@ def _apply(fleet: Fleet, command: c.Command) -> c.Result:
         case c.ListSources():
             return c.Result(sources=fleet.statuses(command.source))
         case c.Portray():
-            chain = fleet.find(command.source)
-            names = behind.recognised(chain.alerts.ledger)
-            return c.Result(portraits=[portray(chain.model, names)])
+            ledger = fleet.find(command.source).alerts.ledger
+            return c.Result(portraits=[portray(ledger.classifier.model, behind.looked_up(ledger))])
         case c.ShowTrends():
             trends = fleet.find(command.source).context.stages.get(Trends.name)
             return c.Result(trends=trends.shown(command.sensors) if trends else [])

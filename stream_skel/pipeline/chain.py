@@ -118,11 +118,17 @@ class Chain:
             if message := self.model.label_refusal(label):
                 results.refusals[int(rows[place])] = Refusal("label", message)
                 continue
-            if not str(label).startswith(self.model.proposal_prefix):  # a proposal may expire
-                self.met_labels.add(label)
             yield rows[place:start], [label]
+            self.meet(label)
         if start < len(rows):
             yield rows[start:], given[start:]
+
+    def meet(self, label: Label | None) -> None:
+        """A label stays unmet, and so goes down the chain alone, while readings may change what
+        it means: a proposal may expire, and a healthy class turn out to be a fault."""
+        is_proposal = str(label).startswith(self.model.proposal_prefix)
+        if not (is_proposal or self.model.may_become_fault(label)):
+            self.met_labels.add(label)
 
     def send(self, stretch: Stretch, stages: Sequence[Stage]) -> None:
         """Count the stretch's readings as this chain's next, and pass them through `stages`."""
@@ -158,7 +164,7 @@ class Chain:
         own: dict[str, Any] = {"readings": self.readings, "last_seen": times.iso(self.last_time)}
         described = dict(field for stage in self.stages for field in stage.describe())
         if pending := described.get("proposals"):
-            described["recognised"] = named = behind.recognised(self.alerts.ledger)
+            described["recognised"] = named = behind.named(self.alerts.ledger)
             described["proposals"] = [each for each in pending if each["name"] not in named]
         return SourceStatus(name=self.name, **(own | described | fields))
 

@@ -15,7 +15,7 @@ from stream_skel.pipeline.chain import Chain
 from stream_skel.pipeline.class_answers import Request, Verb, first_name, is_numbered
 from stream_skel.pipeline.class_listing import holders
 from stream_skel.pipeline.fleet import Fleet
-from stream_skel.pipeline.library.answers import Kind
+from stream_skel.pipeline.library.answers import Kind, is_fault_id
 from stream_skel.pipeline.records import Event, EventKind
 
 Change = c.Accept | c.Rename | c.Merge | c.Dismiss | c.Forget | c.Flag
@@ -23,16 +23,17 @@ Change = c.Accept | c.Rename | c.Merge | c.Dismiss | c.Forget | c.Flag
 
 def change(fleet: Fleet, command: Change) -> c.Result:
     name = fleet.spell(command.name)
-    if command.source is None and fleet.shared is not None and fleet.prefix:
+    is_everywhere = is_fault_id(name)
+    if command.source is None and fleet.shared is not None and fleet.prefix and not is_everywhere:
         # No monitor of a service can tell whether another has a class of the same name.
         raise SkelError("On a running service, each source has its own classes. Give `source`.")
     found = holders(fleet, command.source, name)
-    if len(found) > 1:
+    if len(found) > 1 and not is_everywhere:
         names = some_of(chain.name for chain in found)
         raise SkelError(
             f"The class {name!r} is in {len(found)} sources ({names}). Choose with `source`."
         )
-    it = _Class(fleet, found[0], command, name)
+    it = _Class(fleet, found, command)
     match command:
         case c.Accept(new_name=new_name):
             return it.accept(it.name if new_name is None else fleet.spell(new_name))
@@ -51,9 +52,10 @@ def change(fleet: Fleet, command: Change) -> c.Result:
 
 
 class _Class:
-    """The class that a command means, on one source."""
+    """The class that a command means: on one source, or by its fault's id on each that has it."""
 
-    def __init__(self, fleet: Fleet, chain: Chain, command: Change, typed: Label) -> None:
+    def __init__(self, fleet: Fleet, holders: dict[Chain, Label], command: Change) -> None:
+        (chain, typed), *self.others = holders.items()
         self.fleet, self.chain, self.command, self.typed = fleet, chain, command, typed
         self.model, self.answers = chain.model, chain.classifier.answers
         own = self.model.class_name(typed)
@@ -71,6 +73,10 @@ class _Class:
     def event(self, kind: EventKind, text: str, into: Label | None = None) -> Event:
         return events.event(kind, self.chain.name, self.typed, text, into=into)
 
+    def check_has_source(self) -> None:
+        if self.command.source is None and self.fleet.shared and is_fault_id(self.command.name):
+            raise SkelError("That changes the classes of one source only. Choose with `source`.")
+
     def check_is_proposal(self, remedy: str) -> None:
         if not self.is_proposal:
             raise SkelError(f"{self.name!r} is a known class, not a proposal. {remedy}")
@@ -80,7 +86,8 @@ class _Class:
         told = self.event("accepted", f"proposal {self.typed!r} accepted as {name!r}", name)
         if is_numbered(name):
             return self.give("class", "accept", told, name)
-        return self.give("fault", "accept", told, fault_name(self.fleet, name, self.chain))
+        fault_name(self.fleet, name, self.chain)
+        return self.give("fault", "accept", told, name)
 
     def rename(self, name: Label) -> c.Result:
         fleet = self.fleet
@@ -109,10 +116,11 @@ class _Class:
             return self.give("class", "merge", told, into)
         if self.is_fault:
             return library_commands.rename(fleet, self.command, self.name, fault, told)
-        return self.give("fault", "name", told, fault)
+        return self.give("fault", "name", told, into if library.has(into) else fault)
 
     def flag(self, on: bool) -> c.Result:
         """Flagging a class back takes back the answer that flagged it, and all that it did."""
+        self.check_has_source()
         library = self.fleet.library
         told = self.event("flagged", f"class {self.typed!r} now alerts")
         if not on:
@@ -134,6 +142,7 @@ class _Class:
 
     def forget(self) -> c.Result:
         """Take back what was said on this source to make the class."""
+        self.check_has_source()
         fleet, library, users = self.fleet, self.fleet.library, self._users()
         answering.enlist(fleet, users)
         answering.follow(fleet, users)
@@ -186,8 +195,13 @@ class _Class:
         ]
 
     def give(self, kind: Kind, verb: Verb, told: Event, name: Label | None = None) -> c.Result:
-        """Give an answer of this `kind`, which asks the classifier to do `verb` to the class."""
+        """Give an answer of this `kind`, which asks the classifier to do `verb` to the class.
+
+        A fault's `name` is as typed and not its present one, since a rename may be taken back.
+        """
         fleet, chain = self.fleet, self.chain
+        if kind != "fault" and verb != "dismiss":
+            self.check_has_source()
         about = [str(each) for each in (self.typed, self.name, name) if each is not None]
         said = answering.say(
             fleet, self.command, kind, told.message, about=about, sources=[chain.name]
@@ -200,7 +214,7 @@ class _Class:
             fleet.library.check_room([name])
             unanswered = [entry for _, entry in self._alerts() if entry.verdict is None]
             said.name, said.examples = name, answering.examples(unanswered, name)
-            said.fault = chain.alerts.ledger.fault_id(self.name)
+            answering.name_proposal(fleet, said, chain.classifier.origin(key))
         if kind == "healthy":  # the other stages must learn it too, or the same sensors would page
             said.alerts = {entry.id: each.name for each, entry in self._alerts()}
         skeletons = b""
@@ -208,4 +222,6 @@ class _Class:
             sent = {"class": self.model.export_class(key), "request": msgspec.to_builtins(request)}
             skeletons = storage.encode(sent)
         answering.ask(fleet, chain, said, request)
+        for other, own in self.others if verb == "dismiss" else ():
+            answering.ask(fleet, other, said, Request(said.id, verb, first_name(other.model, own)))
         return answering.give(fleet, said, [told], skeletons)

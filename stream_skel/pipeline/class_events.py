@@ -46,10 +46,11 @@ def changed(source: str | None, change: Change) -> Event:
     )  # fmt: skip
 
 
-def summary(proposal: ClassInfo) -> dict[str, Any]:
+def summary(proposal: ClassInfo, fault: str | None) -> dict[str, Any]:
     """A proposal as an entry of its source's status."""
     return {
         "name": proposal.name,
+        "fault": fault,
         "size": proposal.size,
         "nearest": proposal.nearest,
         "apart": _largest(proposal.apart),

@@ -8,6 +8,7 @@ from stream_skel.model.records import ClassInfo, Label
 from stream_skel.pipeline.alerts import behind
 from stream_skel.pipeline.chain import Chain
 from stream_skel.pipeline.fleet import ElsewhereError, Fleet
+from stream_skel.pipeline.library.answers import is_fault_id
 from stream_skel.readings import NO_TIME, times
 
 
@@ -19,11 +20,14 @@ def addressed(fleet: Fleet, name: str | None) -> list[Chain]:
     return fleet.with_classifiers()
 
 
-def holders(fleet: Fleet, source: str | None, name: Label) -> list[Chain]:
-    """Those that have the class, or else a proposal that is recognised as that fault."""
+def holders(fleet: Fleet, source: str | None, name: Label) -> dict[Chain, Label]:
+    """The chains that have a class, given by its name or its fault's id, and its name on each."""
     chains, fault = addressed(fleet, source), fleet.library.current(name)
-    found = [chain for chain in chains if chain.model.class_name(name) is not None]
-    found = found or [c for c in chains if fault in behind.recognised(c.alerts.ledger).values()]
+    found = {chain: name for chain in chains if chain.model.class_name(name) is not None}
+    for chain in () if found else chains:
+        for info in behind.looked_up(chain.alerts.ledger).values():
+            if info.name == fault or (info.alert and chain.classifier.fault_id(info.name) == name):
+                found[chain] = info.name if is_fault_id(name) else name
     if not found:
         place = "" if source is None else f" in source {source!r}"
         raise ElsewhereError(
@@ -33,35 +37,37 @@ def holders(fleet: Fleet, source: str | None, name: Label) -> list[Chain]:
 
 
 def show(fleet: Fleet, source: str | None, name: Label) -> list[dict[str, Any]]:
-    wanted = {name, fleet.library.current(name)}
-    every = (entry for chain in holders(fleet, source, name) for entry in entries(chain, full=True))
-    return [entry for entry in every if not wanted.isdisjoint([entry["name"], *entry["aliases"]])]
+    return [
+        entry
+        for chain, own in holders(fleet, source, name).items()
+        for entry in entries(chain, full=True)
+        if {own, fleet.library.current(own)} & {entry["name"], *entry["aliases"]}
+    ]
 
 
 def entries(chain: Chain, full: bool = False) -> list[dict[str, Any]]:
-    """A proposal that is recognised as a named fault is listed as a part of that fault."""
-    ledger, listed = chain.alerts.ledger, dict[Label, dict[str, Any]]()
-    recognised = behind.recognised(ledger)
-    for info in sorted(chain.model.classes, key=lambda info: info.name in recognised):
-        entry, name = _entry(chain, info, full), recognised.get(info.name, info.name)
-        entry["fault"] = ledger.fault_id(name) if info.alert else None
-        if info.name in recognised:
-            own, entry = entry, listed.get(name, entry | {"size": 0, "skeletons": 0})
-            entry |= {key: entry[key] + own[key] for key in ("size", "skeletons")}
-            entry |= {"name": name, "status": "known", "aliases": [*entry["aliases"], info.name]}
-        listed[name] = entry
+    """Where a named fault has proposals too, they count towards its own class."""
+    listed, classes = dict[Label, dict[str, Any]](), behind.looked_up(chain.alerts.ledger)
+    for own, info in sorted(classes.items(), key=lambda item: item[0] != item[1].name):
+        if (entry := listed.get(info.name)) is None:
+            listed[info.name] = _entry(chain, own, info, full)
+        else:
+            entry["size"] += info.size
+            entry["skeletons"] += info.skeletons
+            entry["aliases"].append(own)
     return list(listed.values())
 
 
-def _entry(chain: Chain, info: ClassInfo, full: bool = False) -> dict[str, Any]:
+def _entry(chain: Chain, own: Label, info: ClassInfo, full: bool) -> dict[str, Any]:
     entry = {"source": chain.name, **dataclasses.asdict(info)}
-    seen = chain.classifier.seen(info.name) or (NO_TIME, NO_TIME)
+    entry["fault"] = chain.classifier.fault_id(info.name) if info.alert else None
+    seen = chain.classifier.seen(own) or (NO_TIME, NO_TIME)
     entry["first_time"], entry["last_time"] = map(times.iso, seen)
     entry["aliases"] = list(map(plain, info.aliases))
     entry["apart"] = {str(name): sd for name, sd in info.apart.items()}
     examples = entry.pop("examples")
     if full:
         entry["examples"] = [{str(name): v for name, v in row.items()} for row in examples]
-    entry["drift"] = drift = dataclasses.asdict(chain.classifier.drift(info.name))
+    entry["drift"] = drift = dataclasses.asdict(chain.classifier.drift(own))
     drift["features"] = {str(name): sd for name, sd in drift["features"].items()}
     return entry

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import compress, islice, pairwise
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from stream_skel.errors import SkelError
@@ -12,8 +13,15 @@ from stream_skel.model import SkeletonClassifier
 from stream_skel.model.frames import Table, objects
 from stream_skel.model.records import ClassInfo, Decisions, Drift, Label
 from stream_skel.pipeline import class_events, class_rows
-from stream_skel.pipeline.class_answers import ClassAnswers
+from stream_skel.pipeline.class_answers import ClassAnswers, first_name, is_numbered
 from stream_skel.pipeline.class_times import ClassTimes
+from stream_skel.pipeline.library.answers import Origin, fault_id
+from stream_skel.pipeline.library.unnamed import (
+    NewProposal,
+    first_free,
+    own_id,
+    signature_of,
+)
 from stream_skel.pipeline.settings import Settings
 from stream_skel.pipeline.stage import Context, Seed, Stage, Stretch
 from stream_skel.pipeline.status import ClassDrift
@@ -23,6 +31,7 @@ from stream_skel.readings import NO_TIME, times
 from stream_skel.storage import Document
 
 _DRIFTS_TOLD = 8  # features of a class in a status
+_ORIGINS = 256  # proposals whose faults are remembered, gone or not, since old alerts name them
 
 
 def new_model(settings: Settings) -> SkeletonClassifier:
@@ -40,6 +49,8 @@ class Classifying(Stage):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self.answers, self._times = ClassAnswers(), ClassTimes()
+        self._origins: dict[Label, Origin] = {}
+        """By each proposal's first name."""
         self._ending: set[Label] = set()
         """Proposals that are gone from the model, at a row that later stages have yet to reach."""
 
@@ -54,6 +65,7 @@ class Classifying(Stage):
         table = self._table(seed, settings.sensors)
         model.bootstrap(table, labels if given else None, progress=seed.progress)
         self.model, self.answers, self._times = model, ClassAnswers(), ClassTimes()
+        self._origins = {}
         for label in given:
             self._flag_unless_normal(label)
         self._judge(seed)
@@ -103,6 +115,9 @@ class Classifying(Stage):
         for change in decisions.changes:
             if change.kind == "added":
                 self._flag_unless_normal(change.name)
+            if change.kind == "proposed":
+                waiting = self.context.library.waiting
+                waiting[self.context.name, change.name] = NewProposal(self, signature_of(change))
             stretch.tell(change.row, class_events.changed(self.context.name, change))
 
     @staticmethod
@@ -135,7 +150,8 @@ class Classifying(Stage):
 
     def _write(self, stretch: Stretch, decisions: Decisions) -> None:
         stretch.labels = objects(decisions.labels)[decisions.codes]
-        stretch.status = decisions.status
+        stretch.status, stretch.classifier = decisions.status, self
+        stretch.faulty = decisions.flagged
         stretch.flagged, stretch.blame = decisions.flagged, decisions.blame
         sensors = stretch.features.shape[1]
         if added := sensors + len(self.model.text_features) - decisions.blame.shape[1]:
@@ -159,6 +175,37 @@ class Classifying(Stage):
     def is_proposal(self, name: Label | None) -> bool:
         return name in self._ending or self.model.class_name(name, proposed=True) is not None
 
+    def identify(self, proposal: Label, fault: str, answers: int) -> None:
+        """Say which fault a new proposal is. Two that the skeletons tell apart are never one."""
+        taken = {origin.fault for origin in self._origins.values()}
+        self._origins[proposal] = Origin(first_free(fault, taken, "another"), answers)
+        if len(self._origins) > _ORIGINS:
+            del self._origins[next(iter(self._origins))]
+
+    def origin(self, name: Label) -> Origin:
+        """Of a class with no name. One that no reading here proposed is a fault of its own."""
+        if not is_numbered(name) and self.model.class_name(name) is not None:
+            name = first_name(self.model, name)
+        own = self._origins.get(name)
+        return own or Origin(fault_id(self.context.prefix, self.context.name, name))
+
+    def name_given(self, name: Label | None) -> Label | None:
+        """The name that a proposal's fault has been given on another source."""
+        library = self.context.library
+        if name is None or not (library and self.is_proposal(name)):
+            return None
+        given: Label | None = library.name_given(self.origin(name))
+        return given
+
+    def fault_id(self, label: Label | None) -> str | None:
+        """The id of the fault that has this name, or of which it is a proposal."""
+        library = self.context.library
+        if label is None:
+            return None
+        if not library.has(label) and (is_numbered(label) or self.is_proposal(label)):
+            return str(library.unnamed_id(self.origin(label).fault))
+        return str(library.id_of(label))
+
     def seen(self, name: Label) -> tuple[int, int] | None:
         """The times of a class's first and last readings, if they had times."""
         return self._times.of(self.model, name)
@@ -177,7 +224,8 @@ class Classifying(Stage):
 
     def describe(self) -> Iterator[tuple[str, Any]]:
         if hasattr(self, "model"):
-            yield "proposals", list(map(class_events.summary, self.model.proposals))
+            proposals = self.model.proposals
+            yield "proposals", [class_events.summary(p, self.fault_id(p.name)) for p in proposals]
             known = (info for info in self.model.classes if info.status == "known")
             yield "class_drift", list(map(self._class_drift, known))
 
@@ -188,6 +236,7 @@ class Classifying(Stage):
             "model": self.model.to_state(),
             "answers": self.answers.to_state(),
             "times": self._times.to_state(self.model),
+            "origins": msgspec.to_builtins(list(self._origins.items())),
         }
 
     def restore(self, state: Document, version: int) -> None:
@@ -196,11 +245,20 @@ class Classifying(Stage):
             self.answers = ClassAnswers.from_state(state["answers"], self.model)
             if version == 1:  # which held the classes of readings in time order still
                 self.model.follows_drift = True
+                self._identify_old_proposals()
+            else:
+                self._origins = dict(msgspec.convert(state["origins"], list[tuple[Label, Origin]]))
             self._times = ClassTimes.from_state(state["times"])
 
     def migrate(self, source: Document, settings: Document) -> None:
         if source["classifier"] is not None:
             self.adopt(SkeletonClassifier.from_state(source["classifier"]))
+            self._identify_old_proposals()
+
+    def _identify_old_proposals(self) -> None:
+        """Formats 1 and 2 gave faults no ids."""
+        for info in self.model.proposals:
+            self.identify(first_name(self.model, info.name), own_id(signature_of(info)), 0)
 
     def adopt(self, model: SkeletonClassifier) -> None:
         """Go on with a model that was made elsewhere."""

@@ -1,6 +1,7 @@
 """Decisions as JSON, for files and topics alike."""
 
 import functools
+import itertools
 from collections.abc import Iterable
 from typing import Any, Literal
 
@@ -15,8 +16,9 @@ from stream_skel.pipeline.settings import Settings
 
 Choice = Literal["all", "alerting", "none"]
 
-_FLAGS = ("warming", "silenced")
-_OWN_FIELDS = ("label", "status", "novelty", "alerting", "source", *_FLAGS)
+_OPTIONAL = {"warming": False, "silenced": False, "fault_id": None}
+"""The fields that are left out where they have these values."""
+_OWN_FIELDS = ("label", "status", "novelty", "alerting", "source", *_OPTIONAL)
 _STATUSES = np.array(STATUSES, dtype=object)
 
 encode = msgspec.json.encode
@@ -36,16 +38,16 @@ def check_carried(names: Iterable[str], position: Iterable[str], explain: bool =
 
 @functools.lru_cache(maxsize=64)
 def _record_type(names: tuple[str, ...]) -> Any:
-    """A struct with these JSON keys, and the flags, which are written only when true."""
+    """A struct with these JSON keys, and the optional ones."""
     if any(set(name) & {'"', "\\"} or not name.isprintable() for name in names):
         # msgspec takes no struct key that needs escaping.
         def record(*values: Any) -> dict[str, Any]:
-            pairs = zip((*names, *_FLAGS), values, strict=False)
-            return {name: value for name, value in pairs if value or name not in _FLAGS}
+            pairs = zip((*names, *_OPTIONAL), values, strict=False)
+            return {name: value for name, value in pairs if value or name not in _OPTIONAL}
 
         return record
     keys = {f"f{i}": name for i, name in enumerate(names)}
-    fields: list[Any] = [*keys, *((flag, bool, False) for flag in _FLAGS)]
+    fields: list[Any] = [*keys, *((name, Any, usual) for name, usual in _OPTIONAL.items())]
     return msgspec.defstruct("Decision", fields, rename=keys, omit_defaults=True, gc=False)
 
 
@@ -84,6 +86,10 @@ def decision_records(
         columns["sensors"] = _explained(outcome.explanation[:, rows], outcome.settings)
     for name, values in batch.carried.items():
         columns[name] = list(map(values.__getitem__, rows.tolist()))
-    flags = (outcome.warming, outcome.silenced)
-    optional = [each[rows].tolist() for each in flags if each is not None]
+    optional = [
+        itertools.repeat(usual) if column is None else column[rows].tolist()
+        for column, usual in zip(
+            (outcome.warming, outcome.silenced, outcome.faults), _OPTIONAL.values(), strict=True
+        )
+    ]
     return rows, list(map(_record_type(tuple(columns)), *columns.values(), *optional))

@@ -17,6 +17,8 @@ class Gathering(msgspec.Struct):
     status: int = STATUSES.index("known")
     novelty: float = 0.0
     """With `label` and `status`, the decision on the latest reading."""
+    is_faulty: bool = False
+    """Whether that label names a fault."""
 
     def process(
         self,
@@ -39,6 +41,10 @@ class Gathering(msgspec.Struct):
             column[rows], column[later] = value, getattr(inner, name)[latest]
         if results.explanation is not None and inner.explanation is not None:
             results.explanation[:, later] = inner.explanation[:, latest]
+        is_faulty = np.full(len(rows), self.is_faulty)
+        is_faulty[len(rows) - len(later) :] = inner.faults is not None and inner.faults[latest]
+        results.note_faults(rows[is_faulty], source.classifier.fault_id)
+        self.is_faulty = bool(is_faulty[-1])
         results.told += [(int(ends[reading]), event) for reading, event in inner.told]
         results.refusals |= {int(ends[reading]): why for reading, why in inner.refusals.items()}
         self.label, self.status = results.labels[last := rows[-1]], int(results.status[last])

@@ -55,6 +55,13 @@ class Observation:
         return Verdict(*[column.item(-1) for column in self._columns()])
 
     @cached_property
+    def fault_ids(self) -> list[str | None]:
+        """For each row, the id of the fault or proposal that its label names."""
+        if (faults := self._outcome.faults) is None:
+            return [None] * len(self._outcome.labels)
+        return list(self._as_given([faults])[0])
+
+    @cached_property
     def _explained(self) -> list[Any]:
         explanation, settings = self._outcome.explanation, self._outcome.settings
         if explanation is None:

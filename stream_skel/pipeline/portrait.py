@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 
 from stream_skel.model import SkeletonClassifier
-from stream_skel.model.records import Label
+from stream_skel.model.records import ClassInfo, Label
 from stream_skel.pipeline.projection import best_axes
 
 Point = tuple[float, float]
@@ -41,9 +41,9 @@ def _axis(parts: np.ndarray, features: list[str]) -> Axis:
     return tuple({features[j]: round(float(parts[j]), 2) for j in main}.items())
 
 
-def portray(model: SkeletonClassifier, recognised: Mapping[Label, Label]) -> Portrait:
-    """`recognised` has the proposals that are parts of named faults."""
-    geometry, classes = model.geometry(), {info.name: info for info in model.classes}
+def portray(model: SkeletonClassifier, classes: Mapping[Label, ClassInfo]) -> Portrait:
+    """`classes` has each as users see it, by the model's name for it."""
+    geometry = model.geometry()
     weights, parts = best_axes(geometry)
     means, anchors, cr = (x @ weights for x in (geometry.means, geometry.anchors, geometry.cr))
     covariances = weights.T @ geometry.covariances @ weights
@@ -53,14 +53,14 @@ def portray(model: SkeletonClassifier, recognised: Mapping[Label, Label]) -> Por
         cr = np.hstack([cr, np.full_like(cr, -1)])
         covariances = np.array([np.diag([c.item(), _LANE_VARIANCE]) for c in covariances])
     skeletons = tuple(
-        Ellipse(
-            recognised.get(label, label), is_pending, info.alert, mean, anchor, _points(covariance)
+        Ellipse(info.name, info.status == "proposed", info.alert, mean, anchor, _points(covariance))
+        for info, mean, anchor, covariance in zip(
+            [classes[label] for label in geometry.labels],
+            _points(means),
+            _points(anchors),
+            covariances,
+            strict=True,
         )
-        for label, mean, anchor, covariance in zip(
-            geometry.labels, _points(means), _points(anchors), covariances, strict=True
-        )
-        for info in [classes[label]]
-        for is_pending in [info.status == "proposed" and label not in recognised]
     )
 
     every = model.column_features

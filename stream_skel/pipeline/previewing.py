@@ -78,11 +78,9 @@ def _classes(before: Chain, after: Chain) -> Iterator[c.Effect]:
 
 
 def _by_name(chain: Chain) -> dict[Label, _Class]:
-    recognised, found = behind.recognised(chain.alerts.ledger), dict[Label, _Class]()
-    for info in chain.model.classes:
+    found = dict[Label, _Class]()
+    for own, info in behind.looked_up(chain.alerts.ledger).items():
         kind = "fault" if info.alert else "healthy class"
-        if info.status == "proposed" and info.name not in recognised:
-            kind = "proposal"
-        shown = _Class(kind, recognised.get(info.name, info.name))
-        found |= dict.fromkeys((*info.aliases, info.name), shown)
+        shown = _Class("proposal" if info.status == "proposed" else kind, info.name)
+        found |= dict.fromkeys((*info.aliases, own), shown)
     return found

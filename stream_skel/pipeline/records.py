@@ -105,7 +105,7 @@ class Event(msgspec.Struct, omit_defaults=True):
     answer_id: str | None = None
     """The id by which the answer behind the event is taken back."""
     fault: str | None = None
-    """The id of an alert's fault or proposal."""
+    """The id of the fault or proposal that it concerns."""
 
 
 class Outcome:
@@ -124,6 +124,8 @@ class Outcome:
         self.alerting, self.warming = np.zeros(size, bool), np.zeros(size, bool)
         self.silenced: np.ndarray | None = None
         """Where a reading lay in a silence, and so was not judged; None if none did."""
+        self.faults: np.ndarray | None = None
+        """The id of the fault or proposal that each label names; None if none does."""
         self.explanation = np.full((3, *batch.numbers.shape), np.nan) if explain else None
         """(3, n, d) each sensor's value as judged, its expected value and its band."""
         self.refusals = dict(batch.refusals)

@@ -1,6 +1,7 @@
 """A batch's decisions and events, gathered from the stretches into which it was cut."""
 
 import functools
+from collections.abc import Callable
 from operator import itemgetter
 
 import numpy as np
@@ -44,8 +45,16 @@ class Results(Outcome):
         self.decided[done.rows] = True
         for name in DECISION:
             getattr(self, name)[done.rows] = getattr(done, name)
+        if np.count_nonzero(done.faulty):
+            self.note_faults(done.rows[done.faulty], done.classifier.fault_id)
         if self.explanation is not None:
             self.explanation[:, done.rows] = done.actual, done.expected, done.band
+
+    def note_faults(self, rows: np.ndarray, id_of: Callable[[Label | None], str | None]) -> None:
+        """The labels of these rows name faults."""
+        if self.faults is None:
+            self.faults = np.empty(len(self.labels), object)
+        self.faults[rows] = list(map(functools.cache(id_of), self.labels[rows].tolist()))
 
     def finish(self) -> None:
         """Put the refusals and the events in order, and say of each event where it happened."""

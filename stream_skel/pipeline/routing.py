@@ -6,14 +6,13 @@ limits, where the fleet's clock moves, and where a source is missed. These fall 
 however it is batched.
 """
 
-import contextlib
 from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from stream_skel.pipeline import lifecycle, silences
-from stream_skel.pipeline.alerts.finding import find_alert
-from stream_skel.pipeline.fleet import INCIDENTS_PART, SHARED_PART, ElsewhereError, Fleet, part_key
+from stream_skel.pipeline.alerts import identifying
+from stream_skel.pipeline.fleet import SHARED_PART, Fleet, part_key
 from stream_skel.pipeline.live.deciding import decide
 from stream_skel.pipeline.records import Event
 from stream_skel.pipeline.results import Results
@@ -37,7 +36,9 @@ def process(fleet: Fleet, batch: Batch, explain: bool, unlearnt: Unlearnt | None
         _judge(fleet, results, rows, unlearnt)
     results.finish()
     if fleet.incidents.waiting:
-        _group_incidents(fleet, results.events)
+        identifying.place_alerts(fleet, results.events)
+    if fleet.library.waiting:
+        identifying.place_proposals(fleet, results)
     return results
 
 
@@ -75,16 +76,6 @@ def _judge_around_silences(
         alerting = np.append(was_alerting[name], results.alerting[others])
         results.alerting[own] = alerting[others.searchsorted(own)]
         results.silenced[own] = results.decided[own] = True
-
-
-def _group_incidents(fleet: Fleet, events: list[Event]) -> None:
-    """Sources are judged one after another, so only now is it known which alert opened first."""
-    for id, incident in fleet.incidents.group(events).items():
-        with contextlib.suppress(ElsewhereError):  # it may have been forgotten since
-            source, entry = find_alert(fleet, id)
-            entry.incident = incident
-            fleet.changing_chain(source).alerts.ledger.keep(entry)
-        fleet.save_at_once(INCIDENTS_PART)
 
 
 class _Router:

@@ -13,6 +13,7 @@ from stream_skel.pipeline.behaviour import seeding as behaviour
 from stream_skel.pipeline.behaviour import unlike
 from stream_skel.pipeline.chain import as_seed
 from stream_skel.pipeline.fleet import SETTINGS_PART, Fleet, settings_part
+from stream_skel.pipeline.library import taught
 from stream_skel.pipeline.normal import clock
 from stream_skel.pipeline.normal.wander import wandering_in_most
 from stream_skel.pipeline.settings import Settings
@@ -101,6 +102,8 @@ def grow(
     for name, rows in groups.items():
         learn(source := Source(fleet.context(name)), seed if rows is None else seed.take(rows))
         fleet.put(name, source)
+        fleet.library.seeded += taught.examples(source.model, source.context)
+    fleet.library.add([])
     if fleet.shared is not None and pool is not None:
         learn(fleet.shared, pool)
         fleet.shared.learn_behaviour(seed, summary.habits)

@@ -46,7 +46,7 @@ def call_normal(done: Stretch, rows: np.ndarray, settings: Settings) -> None:
     else:  # a proposal that they made is no name for them
         proposed = rows & (done.status != _KNOWN)
         done.labels[proposed], done.status[proposed] = None, _UNKNOWN
-    done.novelty[rows] = 0.0
+    done.novelty[rows], done.faulty = 0.0, done.faulty & ~rows
 
 
 class Source(Chain):
@@ -151,4 +151,5 @@ class Source(Chain):
         if gathering := state.get("gathering"):
             self.gathering = msgspec.msgpack.decode(gathering, type=Gathering)
         self.warmup = state["warmup"] and Warmup.from_state(state["warmup"], self.context.settings)
-        self.met_labels = {None, *self.model.known_names}
+        for label in self.model.known_names:
+            self.meet(label)

@@ -132,6 +132,10 @@ class Stretch:
     """(n,) int8 indexes into `STATUSES`."""
     flagged: np.ndarray
     """(n,) true for an unknown reading, a proposal's, or one of a class that alerts."""
+    faulty: np.ndarray
+    """(n,) the flagged readings, and those to which an alert has given its fault's name."""
+    classifier: Any
+    """The stage that wrote these, which knows the ids of the faults."""
     blame: np.ndarray
     """Each sensor's share of a flagged reading's strangeness, and then each text feature's."""
     words: Sequence[tuple[str | None, ...]] = ()
@@ -201,11 +205,6 @@ class Stretch:
         part.given = self.given and [self.given[place] for place in places]
         part.words = self.words and [self.words[place] for place in places]
         return part
-
-    def retract(self, row: int, kind: str) -> None:
-        """Leave out an event that an earlier stage has told."""
-        gone = int(self.rows[row]), kind
-        self.told[:] = [(at, event) for at, event in self.told if (at, event.kind) != gone]
 
     def at(self, row: int) -> dict[str, int]:
         """Where a reading stands in its stream."""

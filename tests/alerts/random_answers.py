@@ -8,10 +8,12 @@ from tests.alerts.plant import readings
 
 TROUBLES = [{"pressure": -12, "flow": 6}, {"current": 14}, {"vibration": 14}]
 NAMES = ["leak", "wear", "arc", "rub"]
+DECIDED = ("label", "status", "alerting", "fault_id")
 
 
 class Story:
-    """`site` has `send(command)`, which gives a result, and `feed(table)`, which gives pages."""
+    """`site` has `send(command)`, which gives a result, and `feed(table)`, which gives the ids
+    of the pages and the decisions as in the JSON."""
 
     def __init__(self, site, rng):
         self.site, self.rng, self.clock = site, rng, 100_000
@@ -36,13 +38,15 @@ class Story:
             return choices[rng.integers(len(choices))]
 
         pump, alert, name = one("ab"), one(self.alerts), one(NAMES)
-        names = [entry["name"] for entry in self.site.send(c.List(source=pump)).classes]
+        listed = self.site.send(c.List(source=pump)).classes
+        names, id = [entry["name"] for entry in listed], one(listed)["fault"] or name
         it, other = one([each for each in names if each != "class-1"] or names), one(names)
         choices = [
             *[c.MarkFault(alert, name)] * 3,
             c.MarkNormal(alert),
             c.Close(alert),
             c.Accept(it, name, source=pump),
+            c.Accept(id, name),
             c.Rename(it, name, source=pump),
             c.Merge(it, other, source=pump),
             c.RenameFault(name, one(NAMES)),
@@ -51,7 +55,7 @@ class Story:
             given = [each.id for each in self.site.send(c.ListAnswers()).answers]
             choices += [c.Undo(alert), c.Undo(one(given or [alert])), c.ForgetFault(name)]
             choices += [c.Forget(it, source=pump), c.Flag(it, bool(rng.integers(2)), source=pump)]
-            choices += [c.Dismiss(it, source=pump)]
+            choices += [c.Dismiss(it, source=pump), c.Dismiss(id)]
         return one(choices)
 
     def check_views(self):
@@ -72,14 +76,22 @@ class Story:
                 assert alert.label in others
         for status in send(c.ListSources()).sources:
             own = [e for e in classes if (e["source"], e["status"]) == (status.name, "proposed")]
-            assert [each["name"] for each in status.proposals] == [entry["name"] for entry in own]
+            pending = [(each["name"], each["fault"]) for each in status.proposals]
+            assert pending == [(entry["name"], entry["fault"]) for entry in own]
+            assert {fault for _, fault in pending}.isdisjoint(ids.values())
+        assert len(set(ids.values())) == len(ids)
 
     def probe(self):
-        """The names of the faults, and what each trouble pages as on each source."""
+        """The names of the faults, and what each trouble pages as on each source.
+
+        `decisions` then has what was decided of each of those readings.
+        """
         found = [sorted(fault.name for fault in self.site.send(c.ListFaults()).faults)]
+        self.decisions = []
         for pump in "ab":
             for trouble in TROUBLES:
-                pages = self.feed(pump, trouble, 100)
+                pages, decisions = self.feed(pump, trouble, 100)
+                self.decisions += [tuple(map(each.get, DECIDED)) for each in decisions]
                 labels = [self.site.send(c.ShowAlert(id)).alerts[0].label for id in pages]
                 found.append([None if is_numbered(label) else label for label in labels])
         return found
@@ -98,9 +110,9 @@ def with_and_without(make_story, rng, steps=4):
         new = first.site.send(c.ListAnswers()).answers[len(before) :]
         for story in stories if new else ():
             story.site.send(command)
-        pump = "ab"[rng.integers(2)]
+        pump, trouble = "ab"[rng.integers(2)], [*TROUBLES, None][rng.integers(4)]
         for story in (first, twin):
-            story.feed(pump)
+            story.feed(pump, trouble, 100)
             story.check_views()
         return [each.id for each in new]
 
@@ -118,4 +130,4 @@ def with_and_without(make_story, rng, steps=4):
             play(later, [twin])
     assert first.site.send(c.Undo(extra[0])).error is None
     first.check_views()
-    return first.probe(), twin.probe()
+    return [(story.probe(), story.decisions) for story in (first, twin)]

@@ -19,7 +19,11 @@ LEVEL = 50.0
 class Classes:
     """Every class alerts, and those called new-N are proposals."""
 
-    context = SimpleNamespace(name=None)
+    def name_given(self, name):
+        return None
+
+    def fault_id(self, label):
+        return label
 
     def alerting_class(self, name):
         return name
@@ -59,6 +63,7 @@ def stretch(departure, first=0, surges=(), labels=None, warming=False, told=None
     made.band, made.spread = np.full_like(actual, LIMIT), np.ones(len(SENSORS))
     made.departure, made.trouble = departure, (np.abs(departure) > 1).astype(np.int8)
     made.flagged, made.warming = made.trouble.any(1), warming
+    made.faulty = made.flagged
     made.labels = np.array([None] * n if labels is None else labels, object)
     made.status = np.where(made.flagged, 2, 0).astype(np.int8)
     made.surges = [s._replace(row=s.row - first) for s in surges if first <= s.row < first + n]

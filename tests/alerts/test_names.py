@@ -1,11 +1,12 @@
 """One fault has one name, and every answer can be taken back."""
 
+import pandas as pd
 import pytest
 
 from stream_skel import Monitor
 from stream_skel.errors import SkelError
 from stream_skel.pipeline import commands as c
-from tests.alerts.plant import Plant, seed
+from tests.alerts.plant import Plant, readings, seed
 
 LEAK, SHORT, WEAR = {"pressure": -10, "flow": 5}, {"current": 12}, {"vibration": 12}
 
@@ -63,6 +64,105 @@ def test_the_same_trouble_on_two_sources_is_one_proposal(plant):
     assert [entry["sources"] for entry in pending] == [{"a": "new-1", "b": "new-2"}, {"b": "new-1"}]
     plant.monitor.do(c.Accept("new-1", "leak", source="a"))
     assert classes(plant, "b") == {"new-1": "proposed", "leak": "fault"}
+
+
+def ids(plant, pump):
+    return {e["name"]: e["fault"] for e in plant.monitor.classes(pump) if e["alert"]}
+
+
+def test_one_trouble_has_one_id_in_every_view_of_every_source(plant):
+    seen = set()
+    for pump in "ab":
+        (page,) = plant.play(400, pump, **LEAK)
+        (proposed,) = [e for e in plant.outcome.events if e["event"] == "proposed"]
+        named = plant.outcome.decisions.label.notna() & (plant.outcome.decisions.label != "class-1")
+        assert [id is not None for id in plant.outcome.fault_ids] == named.tolist()
+        (status,) = plant.monitor.status(pump)
+        seen |= {
+            proposed["fault"],
+            plant.monitor.alert(page["id"]).fault,
+            *ids(plant, pump).values(),
+        }
+        seen |= {status.proposals[0]["fault"], *filter(None, plant.outcome.fault_ids)}
+    (id,) = seen
+
+    plant.monitor.do(c.Accept(id, "leak"))
+
+    assert ids(plant, "a") == ids(plant, "b") == {"leak": id}
+    plant.play(5, "b", **LEAK)
+    assert (plant.outcome.decision.label, plant.outcome.fault_ids[-1]) == ("leak", id)
+
+
+def test_a_proposal_gets_the_same_id_however_its_readings_are_cut():
+    """These two would found faults with different ids, and the later source is judged first."""
+    whole, cut = Plant(by=True), Plant(by=True)
+    first = whole.readings(300, "b", pressure=-10, flow=9)
+    second = whole.readings(300, "a", pressure=-10, flow=5.5)
+    table = pd.concat([whole.readings(1, "a"), first, second])
+
+    whole.observe(table)
+    decided = []
+    for start in range(0, len(table), 7):
+        cut.observe(table[start : start + 7])
+        decided += cut.outcome.fault_ids
+
+    assert ids(whole, "a") == ids(whole, "b") == ids(cut, "a")
+    assert whole.outcome.fault_ids == decided
+
+
+def test_a_name_reaches_a_proposal_of_the_fault_that_has_no_alert(plant):
+    for pump in "ab":
+        trouble(plant, pump, **LEAK)
+    plant.monitor.fleet.changing("b").alerts.ledger.history.packed.clear()
+
+    plant.monitor.do(c.Accept("new-1", "leak", source="a"))
+
+    assert classes(plant, "b") == {"leak": "fault"}
+    plant.play(1, "b", **LEAK)
+    assert plant.outcome.decision[:2] == ("leak", "known")
+
+
+def test_a_proposal_is_dismissed_everywhere_by_its_id_but_made_healthy_on_one_source(plant):
+    (id,) = {trouble(plant, pump, **LEAK).fault for pump in "ab"}
+
+    with pytest.raises(SkelError, match="one source only"):
+        plant.monitor.do(c.Merge(id, "class-1"))
+    plant.monitor.do(c.Dismiss(id))
+
+    assert classes(plant, "a") == classes(plant, "b") == {}
+    plant.monitor.undo(plant.monitor.answers[-1].id)
+    assert ids(plant, "a") == ids(plant, "b") == {"new-1": id}
+
+
+def test_two_proposals_of_one_source_are_never_one_fault(plant):
+    for size in (-10, -16):
+        trouble(plant, pressure=size)
+
+    assert len(set(ids(plant, "a").values())) == len(ids(plant, "a")) == 2
+
+
+def test_a_fault_that_the_seeds_labels_taught_one_source_is_known_on_another(plant):
+    leaking = readings(plant.rng, 2000, 200, "a", **LEAK).assign(state="leak")
+    table = pd.concat([seed(by=True).assign(state="ok"), leaking])
+    plant.monitor = Monitor(Monitor.bootstrap(table, "pump", "state", "ok").parts())
+
+    here, there, other = trouble(plant, **LEAK), trouble(plant, "b", **LEAK), trouble(plant, **WEAR)
+
+    assert (here.label, there.label, other.label) == ("leak", "leak", "new-1")
+    assert here.fault == there.fault == plant.monitor.faults[0].id
+    assert not plant.monitor.answers
+
+
+def test_a_name_that_was_typed_holds_when_its_rename_is_taken_back(plant):
+    plant.monitor.mark_fault(trouble(plant, **LEAK).id, "leak")
+    other = trouble(plant, "b", **WEAR)
+    plant.monitor.do(c.RenameFault("leak", "seal"))
+    renamed = plant.monitor.answers[-1].id
+    plant.monitor.do(c.Accept(other.label, "leak", source="b"))
+
+    plant.monitor.undo(renamed)
+
+    assert (faults(plant), classes(plant, "b")) == (["leak"], {"leak": "fault"})
 
 
 def test_a_fault_keeps_its_id_when_it_is_renamed(plant):

@@ -1,17 +1,23 @@
 """Random answers on a file, and on monitors that share a fleet as a service's partitions do."""
 
+import json
+
 import numpy as np
 import pytest
 
 from stream_skel import Monitor
 from stream_skel.pipeline import commands as c
 from stream_skel.pipeline import joining
+from stream_skel.pipeline.encoding import decision_records, encode
+from stream_skel.readings import read_frame
 from tests.alerts.plant import Plant, readings
 from tests.alerts.random_answers import TROUBLES, Story, with_and_without
 
 
-def pages(outcome):
-    return [event["id"] for event in outcome.events if event["event"] == "opened"]
+def feed(monitor, table):
+    outcome = monitor.process(read_frame(monitor.settings.schema, table))
+    pages = [event.id for event in outcome.events if event.kind == "opened"]
+    return pages, json.loads(encode(decision_records(outcome)[1]))
 
 
 class File:
@@ -28,7 +34,7 @@ class File:
         return result
 
     def feed(self, table):
-        return pages(self.monitor.observe(table))
+        return feed(self.monitor, table)
 
 
 class Partitions:
@@ -41,16 +47,17 @@ class Partitions:
 
     def send(self, command):
         results = [monitor.apply(command) for monitor in self.monitors.values()]
-        for passed_on in [each for result in results for each in result.forward]:
+        forward = [each for result in results for each in result.forward]
+        for passed_on in [] if isinstance(command, c.Query) else forward:
             for monitor in self.monitors.values():
                 monitor.apply(passed_on)
         return c.combine(results)
 
     def feed(self, table):
-        return pages(self.monitors[table["pump"].iloc[0]].observe(table))
+        return feed(self.monitors[table["pump"].iloc[0]], table)
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(6))
 @pytest.mark.parametrize("site", [File, Partitions])
 def test_an_answer_that_is_taken_back_leaves_no_trace(site, seed, tmp_path):
     paths = iter([tmp_path / "first.skel", tmp_path / "twin.skel"])
@@ -82,10 +89,28 @@ def test_all_views_agree_and_undoing_everything_gives_the_start(site, seed, tmp_
     assert known == ["class-1", "class-1"]
 
 
+def test_partitions_agree_on_a_proposal_and_take_one_answer_to_it():
+    story = Story(Partitions(None), np.random.default_rng(1))
+    story.begin()
+    pending = [e for e in story.site.send(c.List()).classes if e["status"] == "proposed"]
+    assert [list(entry["sources"]) for entry in pending] == [["a", "b"]] * len(TROUBLES)
+
+    story.site.send(c.Accept(pending[0]["fault"], "leak"))
+    story.site.send(c.Dismiss(pending[1]["fault"]))
+
+    story.check_views()
+    assert len(story.site.send(c.ListAnswers()).answers) == 2
+    faults = [each.apply(c.ListFaults()).faults for each in story.site.monitors.values()]
+    assert faults[0] == faults[1] == faults[2]
+    assert [(fault.id, len(fault.examples)) for fault in faults[0]] == [(pending[0]["fault"], 2)]
+    left = [e["fault"] for e in story.site.send(c.List()).classes if e["status"] == "proposed"]
+    assert left == [pending[2]["fault"]]
+
+
 @pytest.mark.parametrize("name", ["leak", "wear", "arc"])
 def test_two_answers_to_one_incident_that_cross_leave_one_name(name):
     site, rng = Partitions(None), np.random.default_rng(0)
-    ids = {p: site.feed(readings(rng, 100_000, 100, p, current=14))[0] for p in "ab"}
+    ids = {p: site.feed(readings(rng, 100_000, 100, p, current=14))[0][0] for p in "ab"}
 
     answers = {"a": c.MarkFault(ids["a"], name), "b": c.MarkFault(ids["b"], "rub")}
     passed_on = [site.monitors[p].apply(answer).forward[0] for p, answer in answers.items()]

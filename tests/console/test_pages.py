@@ -238,8 +238,8 @@ def test_a_proposal_is_accepted_renamed_forgotten_merged_and_dismissed():
         entries = monitor.apply(commands.List(source="pump-5")).classes
         return {entry["name"]: (entry["status"], entry["alert"]) for entry in entries}
 
-    def press(name, do, other=""):
-        page = client.press(address("class", source="pump-5", name=name), do, name=other)
+    def press(name, do, other="", **fields):
+        page = client.press(address("class", source="pump-5", name=name), do, name=other, **fields)
         assert page.status == 200 and "Done:" in page.text, page.text
         return classes()
 
@@ -252,7 +252,9 @@ def test_a_proposal_is_accepted_renamed_forgotten_merged_and_dismissed():
     assert press("rattle", "forget") == first
     assert proposal not in press(proposal, "merge", healthy)
     assert press(healthy, "forget") == first
-    assert proposal not in press(proposal, "dismiss")
+    (id,) = [entry["fault"] for entry in monitor.classes("pump-5") if entry["name"] == proposal]
+    assert id in client.http.get("/" + address("class", source="pump-5", name=proposal)).text
+    assert proposal not in press(proposal, "dismiss", fault=id)
 
 
 @pytest.mark.parametrize("by", ["pump", None])

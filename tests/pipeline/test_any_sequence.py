@@ -56,6 +56,24 @@ def any_command(rng, monitor, source):
     return kind(*fields, source=source)
 
 
+def test_a_new_label_is_not_healthy_while_it_may_yet_name_a_proposal():
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(1200, 3)), columns=SENSORS)
+    table.iloc[600:700, 0] += 12
+    table.iloc[1000:1020, 1] -= 15
+    table.iloc[1020:1040, 0] += 12
+    table.iloc[1040:, 1] -= 15
+    table["y"] = ["ok"] * 600 + [None] * 400 + ["idle"] * 20 + ["leak"] * 20 + ["idle"] * 160
+    whole = Monitor.bootstrap(table[:600], label="y")
+    cut = Monitor(whole.parts())
+
+    outcome = whole.observe(table[600:], "y")
+    novelty = [cut.observe(table[at : at + 1], "y").decision.novelty for at in range(600, 1200)]
+
+    assert "labelled" in [event["event"] for event in outcome.events]
+    assert outcome.decisions.novelty.tolist() == novelty
+    assert min(novelty[425:440]) > 1 > novelty[-1]
+
+
 @pytest.mark.filterwarnings("error::RuntimeWarning")
 @pytest.mark.parametrize("seed", range(12))
 def test_any_sequence(seed):
@@ -71,11 +89,8 @@ def test_any_sequence(seed):
         label, readings = pick(rng, [None, None, "y"]), any_readings(rng).assign(pump=source)
         batch = read_frame(monitor.settings.schema.with_label(label), readings)
         outcome = monitor.observe(readings, label)
-        # Without `normal`, a new label may turn out to be a fault's, and is healthy until the
-        # end of that stretch.
-        size = len(batch) if label and not normal else 25
-        cuts = range(0, len(batch), size)
-        pieces = [live.process(batch.take(slice(at, at + size))) for at in cuts]
+        cuts = range(0, len(batch), 25)
+        pieces = [live.process(batch.take(slice(at, at + 25))) for at in cuts]
         result = monitor.apply(command := any_command(rng, monitor, source))
         assert encode(live.apply(command)) == encode(result)
         if rng.random() < 0.1:

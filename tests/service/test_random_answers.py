@@ -22,7 +22,8 @@ class Service:
         self.rig.drain(self.worker)
         opened = {event["id"] for event in told(self.rig, "opened")}
         new, self.pages = opened - self.pages, opened
-        return sorted(new)
+        decisions = self.rig.values(self.rig.topics.decisions)
+        return sorted(new), [each for each in decisions if each[0]["source"] == pump][-1]
 
 
 def test_an_answer_that_is_taken_back_leaves_no_trace_on_any_partition(rigs, tmp_path):
@@ -37,4 +38,4 @@ def test_an_answer_that_is_taken_back_leaves_no_trace_on_any_partition(rigs, tmp
         first, twin = with_and_without(story, np.random.default_rng(3), steps=2)
 
     assert first == twin
-    assert first[0], "no fault was named"
+    assert first[0][0], "no fault was named"

@@ -6,7 +6,7 @@ from stream_skel.cli.arguments.declaring import Command, option, repeated, switc
 from stream_skel.cli.arguments.shared import CHANGE, KNOWLEDGE, QUERY, source_name
 
 _DRY_RUN = switch("--dry-run", "only list all that it would change")
-_CLASS = option("label", "CLASS", "a class or a proposal")
+_CLASS = option("label", "CLASS", "a class or a proposal, by its name or id")
 _NEW_NAME = "its name from now on"
 CLASSES = {
     "list": Command("List the known and proposed classes.", [QUERY]),

@@ -14,11 +14,12 @@ from stream_skel.errors import SkelError
 from stream_skel.model.records import Label
 from stream_skel.pipeline import commands as c
 from stream_skel.pipeline.alerts import behind, replies
+from stream_skel.pipeline.alerts.finding import is_fault
 from stream_skel.pipeline.alerts.history import Entry
 from stream_skel.pipeline.chain import Chain
 from stream_skel.pipeline.class_answers import Request, first_name, is_numbered
 from stream_skel.pipeline.fleet import ElsewhereError, Fleet
-from stream_skel.pipeline.library.answers import Kind, Said, answer_id
+from stream_skel.pipeline.library.answers import Kind, Origin, Said, answer_id
 from stream_skel.pipeline.library.lessons import Example
 from stream_skel.pipeline.records import Event
 
@@ -56,6 +57,13 @@ def _by_whom(said: Said) -> str:
 
 def examples(entries: Iterable[Entry], name: Label) -> list[Example]:
     return [Example(entry.model, entry.id, name, entry.unpacked_signatures()) for entry in entries]
+
+
+def name_proposal(fleet: Fleet, said: Said, proposal: Origin | None) -> None:
+    """Make an answer name a proposal's fault, which keeps its id unless it joins another."""
+    said.proposal = proposal
+    if said.name is not None and not fleet.library.has(said.name) and is_fault(fleet, said.name):
+        said.labelled = [said.name]
 
 
 def give(fleet: Fleet, said: Said, told: Sequence[Event] = (), skeletons: bytes = b"") -> c.Result:
@@ -137,7 +145,7 @@ def _reach(fleet: Fleet, said: Said) -> list[tuple[Chain, Entry]]:
         for entry in reversed(list(ledger.entries())):
             if ledger.label(entry) == said.name:
                 reached.setdefault(entry.id, (chain, entry))
-        for proposal, fault in behind.recognised(ledger).items():
+        for proposal, fault in behind.named(ledger).items():
             if fault == said.name:
                 ask(fleet, chain, said, Request(said.id, "normal", proposal))
     return list(reached.values())

@@ -1,23 +1,20 @@
 """The classes behind an alert: what an answer asks of them, and the names that they take on."""
 
-from stream_skel.model import SkeletonClassifier
+from dataclasses import replace
+
 from stream_skel.model.records import ClassInfo, Label
 from stream_skel.pipeline.alerts.history import Entry
 from stream_skel.pipeline.alerts.ledger import Ledger
 from stream_skel.pipeline.class_answers import Request, Verb, first_name
+from stream_skel.pipeline.library.answers import Origin
 from stream_skel.pipeline.stage import Answer
 
 _EARLY = 32  # readings by which a proposal may begin before its alert
 
 
-def _model(ledger: Ledger) -> SkeletonClassifier:
-    model: SkeletonClassifier = ledger.context.stages["classifier"].model
-    return model
-
-
 def _first_seen(ledger: Ledger, info: ClassInfo) -> int:
     """In the source's count of readings, which may have begun before its model's."""
-    return info.first_seen + ledger.readings - _model(ledger).readings
+    return info.first_seen + ledger.readings - ledger.classifier.model.readings
 
 
 def _began_in(ledger: Ledger, entry: Entry, info: ClassInfo) -> bool:
@@ -42,12 +39,12 @@ def _is_behind(ledger: Ledger, entry: Entry, info: ClassInfo) -> bool:
 
 def requests(ledger: Ledger, entry: Entry, answer: Answer) -> list[Request]:
     """A proposal that has been named or merged is asked too, in case that is taken back."""
-    model = _model(ledger)
+    model = ledger.classifier.model
     if answer.kind == "close":
         others = [other for other in ledger.entries(resolved=False) if other.id != entry.id]
         theirs = {name for other in others for name in ledger.classes(other)}
-        classifier = ledger.context.stages["classifier"]
-        names = [name for name in classifier.answers.lingering(model) if name not in theirs]
+        lingering = ledger.classifier.answers.lingering(model)
+        names = [name for name in lingering if name not in theirs]
         if not ledger.context.owns_classifier:  # the latest readings may be another source's
             names = [name for name in names if name in ledger.classes(entry)]
     else:
@@ -55,22 +52,43 @@ def requests(ledger: Ledger, entry: Entry, answer: Answer) -> list[Request]:
         leading = ledger.classes(entry)[:1]
         names.sort(key=lambda name: name not in leading)
     keys = [first_name(model, name) for name in names]
-    commonest = max(filter(None, entry.classes), key=entry.classes.__getitem__, default="")
+    commonest = _commonest(entry)
     if answer.kind != "close" and answer.stop and str(commonest).startswith(model.proposal_prefix):
         keys = [commonest, *(key for key in keys if key != commonest)]
     verb: Verb = "name" if answer.kind == "fault" else "normal"
     return [Request(answer.id, verb, key, answer.name, entry.id, not entry.surges) for key in keys]
 
 
-def recognised(ledger: Ledger) -> dict[Label, Label]:
-    """The proposals whose latest alert has a name, with that name. They are parts of that fault.
+def _commonest(entry: Entry) -> Label:
+    """By the name that it had during the alert, whatever has been said of it since."""
+    return max(filter(None, entry.classes), key=entry.classes.__getitem__, default="")
+
+
+def proposal(ledger: Ledger, entry: Entry) -> Origin | None:
+    """That of the class which an answer to this alert names."""
+    is_own = entry.model == ledger.context.settings.fingerprint
+    return ledger.classifier.origin(name) if is_own and (name := _commonest(entry)) else None
+
+
+def named(ledger: Ledger) -> dict[Label, Label]:
+    """The proposals whose fault has a name: one given to it, or else that of their latest alert.
 
     The model goes on holding each as a proposal, so a name that is taken back leaves no trace.
     """
-    named, library = {}, ledger.context.library
-    for info in _model(ledger).proposals if library.names() else ():
+    names, library = {}, ledger.context.library
+    for info in ledger.classifier.model.proposals if library or library.names() else ():
+        name = ledger.classifier.name_given(info.name)
         latest = next((e for e in ledger.entries() if _is_behind(ledger, e, info)), None)
-        name = None if latest is None else ledger.library_name(latest)
+        if name is None and latest is not None:
+            name = ledger.library_name(latest)
         if name is not None or library.has(info.name):
-            named[info.name] = library.current(info.name if name is None else name)
-    return named
+            names[info.name] = library.current(info.name if name is None else name)
+    return names
+
+
+def looked_up(ledger: Ledger) -> dict[Label, ClassInfo]:
+    """Each class as users see it, by the name that the model has for it."""
+    seen = {info.name: info for info in ledger.classifier.model.classes}
+    for own, name in named(ledger).items():
+        seen[own] = replace(seen[own], name=name, status="known", aliases=(*seen[own].aliases, own))
+    return seen

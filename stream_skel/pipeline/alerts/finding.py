@@ -8,6 +8,7 @@ from stream_skel.pipeline.alerts.ledger import STEM
 from stream_skel.pipeline.chain import Chain
 from stream_skel.pipeline.class_answers import is_numbered
 from stream_skel.pipeline.fleet import ElsewhereError, Fleet
+from stream_skel.pipeline.library.answers import is_fault_id
 
 
 def find_alert(fleet: Fleet, id: str) -> tuple[Chain, Entry]:
@@ -35,16 +36,18 @@ def is_healthy(source: Chain, name: Label) -> bool:
     )
 
 
-def labelled_faults(fleet: Fleet) -> list[Label]:
+def labelled_faults(fleet: Fleet, mentioning: str = "") -> list[Label]:
     """The faults that only labels have taught, which no answer has named."""
-    models = (chain.model for chain in fleet.owned())
+    models = (chain.model for chain in fleet.owned(mentioning))
     names = {m.class_name(name, alerting=True) for m in models for name in m.known_names}
     own = (plain(name) for name in names if not (name is None or is_numbered(name)))
     return sorted((name for name in own if not fleet.library.has(name)), key=str)
 
 
 def is_fault(fleet: Fleet, name: Label) -> bool:
-    return fleet.library.has(name) or name in labelled_faults(fleet)
+    return fleet.library.has(name) or name in labelled_faults(
+        fleet, name if isinstance(name, str) else ""
+    )
 
 
 def fault_name(fleet: Fleet, name: Label | None, source: Chain | None = None) -> Label:
@@ -54,6 +57,10 @@ def fault_name(fleet: Fleet, name: Label | None, source: Chain | None = None) ->
         raise SkelError(
             f"{fault!r} is a healthy class, so it cannot name a fault. "
             "Mark the alert normal, or give another name."
+        )
+    if is_fault_id(fault):
+        raise SkelError(
+            f"{fault!r} is an id, so it cannot be a name. Give one that says what it is."
         )
     if is_numbered(fault):
         raise SkelError(

@@ -13,8 +13,7 @@ from stream_skel.pipeline.alerts.history import Entry, History
 from stream_skel.pipeline.alerts.recorder import Points, Recorder
 from stream_skel.pipeline.alerts.records import Alert, Moment, Reply
 from stream_skel.pipeline.alerts.tuning import TUNING
-from stream_skel.pipeline.class_answers import is_numbered
-from stream_skel.pipeline.library.answers import fault_id
+from stream_skel.pipeline.classifying import Classifying
 from stream_skel.pipeline.library.signature import alike, signature, size
 from stream_skel.pipeline.records import Event
 from stream_skel.pipeline.stage import Context
@@ -40,6 +39,10 @@ class Ledger:
         self._names: dict[str, Label | None] = {}
         self._library_changes = -1
         """The resolved alerts' names are looked up once for each state of the library."""
+
+    @property
+    def classifier(self) -> Classifying:
+        return self.context.stages[Classifying.name]
 
     def new_id(self) -> str:
         self.count += 1 + (self.count % 2 == self.context.parity)
@@ -104,6 +107,9 @@ class Ledger:
         name: Label | None = library.taught_by(entry.model, entry.id)
         if name is None:
             name = library.recognise(entry.sure_signatures(), self.context.settings.sensors)
+            # Where labels taught a fault, its own skeletons know it better than a signature does.
+            if self.classifier.alerting_class(name) and not library.has_example_of(name):
+                name = None
         if entry.id in self.history.packed:
             self._names[entry.id] = name
         return name
@@ -113,10 +119,6 @@ class Ledger:
         name = self.recognised(entry) if entry.fault is None else entry.fault
         return None if name is None else self.context.library.current(name)
 
-    def _alerting_class(self, name: Label) -> Label | None:
-        current: Label | None = self.context.stages["classifier"].alerting_class(name)
-        return current
-
     def classes(self, entry: Entry) -> list[Label]:
         """The classes behind an alert by today's names, commonest first.
 
@@ -125,10 +127,10 @@ class Ledger:
         counts: Counter[Label] = Counter()
         for name, count in entry.classes.items():
             if name is not None:
-                current = self._alerting_class(name)
+                current = self.classifier.alerting_class(name)
                 counts[name if current is None else current] += count
         least = TUNING.class_share * sum(entry.classes.values())
-        is_proposal = self.context.stages["classifier"].is_proposal
+        is_proposal = self.classifier.is_proposal
         # A proposal is made late, from readings that were counted as unknown.
         return [name for name, count in counts.most_common() if count >= least or is_proposal(name)]
 
@@ -136,11 +138,13 @@ class Ledger:
         """By an operator's word, its readings' labels, the library or its class, in that order."""
         if entry.fault is None and entry.labels:
             name = max(entry.labels, key=entry.labels.__getitem__)
-            return self._alerting_class(name) or self.context.library.current(name)
+            return self.classifier.alerting_class(name) or self.context.library.current(name)
         if (named := self.library_name(entry)) is not None:
             return named
         library = self.context.library
-        by_class: Label | None = next(map(library.current, self.classes(entry)), None)
+        leading = next(iter(self.classes(entry)), None)
+        given = self.classifier.name_given(leading)
+        by_class: Label | None = library.current(leading) if given is None else given
         # A fault's class also takes in other troubles, so it does not overrule the library.
         likeliest = self._likeliest(entry) if library.has_example_of(by_class) else []
         return None if likeliest and likeliest[0] != by_class else by_class
@@ -151,14 +155,6 @@ class Ledger:
             signatures, self.context.settings.sensors
         )
         return names
-
-    def fault_id(self, label: Label | None) -> str | None:
-        if label is None:
-            return None
-        if is_numbered(label):
-            owner = self.context.stages["classifier"].context.name
-            return fault_id(self.context.prefix, owner, label)
-        return str(self.context.library.id_of(label))
 
     def _replies(self, entry: Entry) -> list[Reply]:
         answers = self.context.library.answers
@@ -186,7 +182,7 @@ class Ledger:
             id=entry.id,
             source=self.context.name,
             label=label,
-            fault=self.fault_id(label),
+            fault=self.classifier.fault_id(label),
             opened=entry.opened,
             resolved=entry.resolved,
             readings=self.stop(entry) - entry.opened.reading,

@@ -2,13 +2,12 @@
 
 import numpy as np
 
-from stream_skel.model.records import ClassInfo
 from stream_skel.pipeline.alerts.ledger import Ledger
 from stream_skel.pipeline.alerts.placing import new_episode
 from stream_skel.pipeline.alerts.records import Blame, Moment
 from stream_skel.pipeline.alerts.tuning import TUNING
-from stream_skel.pipeline.library.lessons import Example, Lessons
-from stream_skel.pipeline.library.signature import Signature, of_shifts
+from stream_skel.pipeline.library import taught
+from stream_skel.pipeline.library.lessons import Lessons
 from stream_skel.storage import Document
 
 _AGE = 2  # the place of the alert's length in format 1's array
@@ -18,7 +17,9 @@ _LEAST_BLAME = 0.1  # of the worst sensor's; format 1 gave every sensor a share
 def take_over(ledger: Ledger, source: Document) -> None:
     evidence, blamed, ledger.count, _, opened_at, id, label = source["alerts"]
     ledger.readings = ledger.normal_since = now = int(source["readings"])
-    _teach_named_faults(ledger)
+    if source["classifier"] is not None:  # format 1 kept no alerts of its named faults
+        examples = taught.examples(ledger.classifier.model, ledger.context)
+        ledger.context.library.learn(Lessons(examples=list(examples)))
     if id is None:
         return
     opened = Moment(max(now - int(evidence[_AGE]), 0), at=opened_at)
@@ -33,25 +34,3 @@ def take_over(ledger: Ledger, source: Document) -> None:
     episode.quiet_since, episode.joined_at, episode.entry.hold = now, now, TUNING.spreading
     episode.review_at = now + TUNING.reviews[0]
     ledger.open.append(episode)
-
-
-def _teach_named_faults(ledger: Ledger) -> None:
-    """Format 1 kept no alerts, so a fault's signature comes from what sets its class apart."""
-    context = ledger.context
-    model = context.stages["classifier"].model
-    classes: list[ClassInfo] = [] if model is None else model.classes
-    healthy = {info.name for info in classes if not info.alert}
-    examples = [
-        Example(context.settings.fingerprint, id, info.name, [_signature(ledger, info)])
-        for info in classes
-        if info.status == "known" and info.alert and info.nearest in healthy
-        for id in ["/".join(filter(None, [context.name, f"class-{info.name}"]))]
-    ]
-    context.library.learn(Lessons(examples=examples))
-
-
-def _signature(ledger: Ledger, info: ClassInfo) -> Signature:
-    sensors = ledger.context.settings.sensors
-    apart = {str(name).removesuffix(" (rate)"): size for name, size in info.apart.items()}
-    moves = np.array([apart.get(name, 0.0) for name in sensors])
-    return of_shifts(moves, sensors)

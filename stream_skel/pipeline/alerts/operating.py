@@ -9,12 +9,18 @@ from stream_skel.model.inputs import plain
 from stream_skel.model.records import Label
 from stream_skel.pipeline import commands as c
 from stream_skel.pipeline import events
-from stream_skel.pipeline.alerts import answering, late_labels, library_commands, replies, sentences
+from stream_skel.pipeline.alerts import (
+    answering,
+    behind,
+    late_labels,
+    library_commands,
+    replies,
+    sentences,
+)
 from stream_skel.pipeline.alerts.finding import fault_name, find_alert, is_healthy
 from stream_skel.pipeline.alerts.history import Entry
 from stream_skel.pipeline.alerts.records import Alert, AnswerKind, newest_first
 from stream_skel.pipeline.chain import Chain
-from stream_skel.pipeline.class_answers import is_numbered
 from stream_skel.pipeline.fleet import Fleet
 from stream_skel.pipeline.stage import Answer
 from stream_skel.readings.times import parse_time
@@ -99,7 +105,7 @@ def _answer_all(
         ledger.review(episode)
     if name is not None:
         said.examples = answering.examples(entries, name)
-        said.fault = ledger.fault_id(was) if is_numbered(was := ledger.label(entries[0])) else None
+        answering.name_proposal(fleet, said, behind.proposal(ledger, entries[0]))
     return answering.give(fleet, said)
 
 

@@ -5,6 +5,7 @@ arrive at the same list in whatever order the entries come.
 """
 
 import hashlib
+import re
 from collections.abc import Container, Iterator
 from typing import Literal
 
@@ -22,6 +23,14 @@ MAX_ANSWERS = 2_000
 """So many can be taken back. Of older ones, only those that the faults rest on are kept."""
 
 
+class Origin(msgspec.Struct, frozen=True):
+    """What a proposal was found to be when it was made."""
+
+    fault: str
+    answers: int = 0
+    """How far the list of answers had got. Only a later answer can have been about it."""
+
+
 class Said(msgspec.Struct, omit_defaults=True):
     """One answer."""
 
@@ -37,8 +46,9 @@ class Said(msgspec.Struct, omit_defaults=True):
     name: Label | None = None
     """The fault that it concerns."""
     into: Label | None = None
-    fault: str | None = None
-    """The id of the proposal that it names, which the fault keeps."""
+    proposal: Origin | None = None
+    """That of the class to which it gives `name`. If no earlier answer has named that, this one
+    names its fault, on every source."""
     alerts: dict[str, str | None] = {}
     """The alerts that it answers on this monitor, each with its source."""
     incident: str | None = None
@@ -70,6 +80,10 @@ def _digest(content: tuple[object, ...]) -> str:
 
 def fault_id(*origin: object) -> str:
     return f"fault-{_digest(origin)}"
+
+
+def is_fault_id(name: Label) -> bool:
+    return re.fullmatch("fault-[0-9a-f]{10}", str(name)) is not None
 
 
 def answer_id(*content: object) -> str:
@@ -132,6 +146,9 @@ class Answers:
             known.alerts = said.alerts | known.alerts
             known.sources = list(dict.fromkeys([*known.sources, *said.sources]))
             known.undoes = list(dict.fromkeys([*known.undoes, *said.undoes]))
+            if known.examples != said.examples:  # several monitors had a part of the proposal
+                examples = {each.alert: each for each in (*said.examples, *known.examples)}
+                known.examples = [examples[alert] for alert in sorted(examples)]
         in_order = sorted(self, key=lambda said: self.place(said.id))
         self._entries, self.undone = {said.id: said for said in in_order}, {}
         self._undos = {}

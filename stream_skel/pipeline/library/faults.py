@@ -1,4 +1,4 @@
-"""The fleet's named faults. They follow from the list of answers, and are never stored."""
+"""The fleet's faults. Their names follow from the list of answers, and are never stored."""
 
 from collections.abc import Sequence
 
@@ -8,20 +8,36 @@ from stream_skel import storage
 from stream_skel.errors import SkelError
 from stream_skel.model.records import Label
 from stream_skel.pipeline.alerts.records import Fault
-from stream_skel.pipeline.library.answers import Answers, Said, answer_id, fault_id
+from stream_skel.pipeline.library.answers import Answers, Origin, Said, answer_id, fault_id
 from stream_skel.pipeline.library.index import Index
 from stream_skel.pipeline.library.lessons import Example, Lessons
 from stream_skel.pipeline.library.signature import Signature, in_words
 from stream_skel.pipeline.library.tuning import TUNING
+from stream_skel.pipeline.library.unnamed import (
+    NewProposal,
+    first_free,
+    oldest_alike,
+    own_id,
+)
 
 _DESCRIBED = 3  # sensors in a fault's description
 
 
 class Library:
-    """Only `add` changes it, and only for a command: readings never do."""
+    """Readings add faults with no name. Only a command changes what a fault is called."""
 
     def __init__(self) -> None:
         self.answers = Answers()
+        self.seeded: list[Example] = []
+        """Of the faults that the seed's labels taught."""
+        self._unnamed: dict[str, Signature] = {}
+        """By id, oldest first."""
+        self.waiting: dict[tuple[str | None, Label | None], NewProposal] = {}
+        """By source and name, the proposals that the present batch has made."""
+        self._namings: dict[str, list[Said]] = {}
+        """By its id, the answers that have named a fault with no name."""
+        self._ids: dict[str, str] = {}
+        """By the answer that first named it, the id of each fault that was a proposal."""
         self.aliases: dict[Label, Label] = {}
         """Each fault's earlier names, with its present one."""
         self._founders: dict[Label, Said] = {}
@@ -37,7 +53,29 @@ class Library:
         """Counts the changes of the faults, so that a source knows when to name its alerts anew."""
 
     def __bool__(self) -> bool:
-        return bool(self._examples)
+        return bool(self._examples or self._namings)
+
+    def place(self, signature: Signature) -> tuple[str, bool]:
+        """The fault with no name that a new proposal is, and whether it is the first of it.
+
+        No answer has a say in this, so that taking one back leaves no trace.
+        """
+        id = oldest_alike(signature, self._unnamed) or own_id(signature)
+        is_first = id not in self._unnamed
+        self._unnamed.setdefault(id, signature)
+        if len(self._unnamed) > TUNING.faults:
+            del self._unnamed[next(iter(self._unnamed))]
+        return id, is_first
+
+    def name_given(self, origin: Origin) -> Label | None:
+        """The name that a proposal's fault has been given since, on whichever source."""
+        namings = self._namings.get(origin.fault, ())
+        names = (self.current(said.name) for said in namings if said.number > origin.answers)
+        return next((name for name in names if name not in self.healthy), None)
+
+    def unnamed_id(self, fault: str) -> str:
+        """A named fault keeps its id, so a later trouble that is not taken for it has another."""
+        return first_free(fault, set(self._ids.values()), "named")
 
     def add(self, entries: list[Said]) -> list[Said]:
         """Gives the answers that are new, taken back or brought back."""
@@ -48,7 +86,7 @@ class Library:
         return changed
 
     def _faults(self) -> list[object]:
-        return [self.names(), self.healthy, self.aliases, *self._examples.values()]
+        return [self.names(), self.healthy, self.aliases, self._namings, *self._examples.values()]
 
     def _derive(self) -> set[str]:
         """Go through the answers that stand, and give the ids of those that the faults rest on.
@@ -56,7 +94,8 @@ class Library:
         An answer that no longer makes sense does nothing.
         """
         self.aliases, self._founders, self._first_names = {}, {}, {}
-        self._examples, self._teachers, self.healthy = {}, {}, set()
+        self._examples = {(example.model, example.alert): example for example in self.seeded}
+        self._teachers, self.healthy, self._namings, self._ids = {}, set(), {}, {}
         excused, needed = set[str](), set[str]()
         for said in self.answers.standing():
             if said.aliases or said.into is not None or said.kind == "healthy":
@@ -80,8 +119,8 @@ class Library:
                 del self._examples[key]
             else:
                 self._examples[key] = msgspec.structs.replace(example, name=name)
-                needed.add(self._teachers[key])
-        return needed | {said.id for said in self._founders.values()}
+                needed.add(self._teachers.get(key, ""))
+        return needed | {said.id for said in self._founders.values()} | self._ids.keys()
 
     def _found(self, name: Label, said: Said) -> None:
         self._founders.setdefault(self.current(name), said)
@@ -89,6 +128,10 @@ class Library:
     def _teach(self, said: Said) -> None:
         live = {alert for alert in said.alerts if self.answers.stands(said.id, alert)}
         if said.name is not None and (live or said.about or not said.alerts):
+            if said.proposal is not None and self.name_given(said.proposal) is None:
+                self._namings.setdefault(said.proposal.fault, []).append(said)
+                if not self.has(said.name):
+                    self._ids[said.id] = self.unnamed_id(said.proposal.fault)
             self._found(said.name, said)
             self.healthy.discard(self.current(said.name))
         for example in said.examples:
@@ -134,10 +177,13 @@ class Library:
     def id_of(self, name: Label) -> str:
         """That of the proposal which it was, or else one that is made from its first name."""
         founder = self._founders.get(now := self.current(name))
-        return (founder and founder.fault) or fault_id(self._first_names.get(now, now))
+        return (founder and self._ids.get(founder.id)) or fault_id(self._first_names.get(now, now))
 
     def has_example_of(self, name: Label | None) -> bool:
-        return any(example.name == name for example in self._examples.values())
+        """Whether an answer has given it one."""
+        return any(
+            self._examples[key].name == name for key in self._teachers.keys() & self._examples
+        )
 
     def taught_by(self, model: str, alert: str) -> Label | None:
         """The fault of which an alert is an example."""
@@ -193,10 +239,13 @@ class Library:
         )
 
     def to_state(self) -> storage.Document:
-        return {"answers": msgspec.to_builtins(list(self.answers))}
+        state = {"answers": list(self.answers), "seeded": self.seeded, "unnamed": self._unnamed}
+        return dict(msgspec.to_builtins(state))
 
     def restore(self, state: storage.Document) -> None:
         if "answers" in state:
+            self.seeded = msgspec.convert(state["seeded"], list[Example])
+            self._unnamed = msgspec.convert(state["unnamed"], dict[str, Signature])
             self.add(msgspec.convert(state["answers"], list[Said]))
         else:
             self.learn(msgspec.convert(state, Lessons))

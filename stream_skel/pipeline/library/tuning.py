@@ -39,13 +39,17 @@ class Tuning(NamedTuple):
     offered: int = 3
     """The most names that are offered."""
 
+    # A fault with no name
+    main: float = 0.7
+    """Its id is made from the features that moved by at least this share of the largest move."""
+
     # Limits
     sensors: int = 24
     """The most sensors in a signature, which bounds its size on wide readings."""
     examples: int = 32
     """The most examples of one fault. The oldest gives way."""
     faults: int = 256
-    """The most names."""
+    """The most names, and the most faults with no name that a later proposal may turn out to be."""
 
 
 TUNING = Tuning()

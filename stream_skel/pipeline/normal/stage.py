@@ -194,6 +194,8 @@ class Normal(Stage):
 
     def is_healthy(self, label: Any) -> bool:
         classifier, normal = self.context.stages["classifier"], self.context.settings.normal
+        if classifier.model.may_become_fault(label):
+            return False
         if classifier.model.class_name(label) is None:
             return not normal or label in normal
         return classifier.alerting_class(label) is None

@@ -62,7 +62,7 @@ def judge(shared: SharedModel, results: Results, rows: np.ndarray, heard: np.nda
 
 def _alert(shared: SharedModel, whole: Stretch, names: list[str], heard: np.ndarray) -> None:
     """Hand judged readings to their sources' own chains, or else to the fleet's."""
-    whole.alerting = np.zeros(len(whole), bool)
+    whole.alerting, whole.faulty = np.zeros(len(whole), bool), whole.faulty.copy()
     strange = whole.flagged | (np.abs(whole.departure) > 1).any(axis=1)
     for chain, places in _count(shared, whole, names, strange, heard).items():
         part, is_own = whole.part(places), chain is not shared
@@ -78,6 +78,7 @@ def _alert(shared: SharedModel, whole: Stretch, names: list[str], heard: np.ndar
             chain.send(part, chain.after_classifier)
         whole.alerting[places] = part.alerting & (strange[places] | is_own)
         whole.labels[places], whole.status[places] = part.labels, part.status
+        whole.faulty[places] = part.faulty
 
 
 def _send_own(chain: Chain, part: Stretch) -> None:

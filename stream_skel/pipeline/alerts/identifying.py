@@ -1,0 +1,40 @@
+"""The ids that sources share: each new alert's incident, and each new proposal's fault.
+
+Sources are judged one after another, so only at the end of a batch is it known which came first.
+"""
+
+import contextlib
+
+from stream_skel.pipeline.alerts.finding import find_alert
+from stream_skel.pipeline.fleet import INCIDENTS_PART, LIBRARY_PART, ElsewhereError, Fleet
+from stream_skel.pipeline.records import Event, Outcome
+
+
+def place_alerts(fleet: Fleet, events: list[Event]) -> None:
+    for id, incident in fleet.incidents.group(events).items():
+        with contextlib.suppress(ElsewhereError):  # it may have been forgotten since
+            source, entry = find_alert(fleet, id)
+            entry.incident = incident
+            fleet.changing_chain(source).alerts.ledger.keep(entry)
+        fleet.save_at_once(INCIDENTS_PART)
+
+
+def place_proposals(fleet: Fleet, outcome: Outcome) -> None:
+    """Until now each new proposal was a fault of its own, and its events and decisions say so."""
+    library, news, placed = fleet.library, [], dict[str | None, str | None]()
+    waiting, library.waiting = library.waiting, {}
+    for event in outcome.events:
+        new = waiting.pop((event.source, event.label), None) if event.kind == "proposed" else None
+        if new is not None:
+            fault, is_first = library.place(new.signature)
+            event.fault = new.classifier.fault_id(event.label)
+            new.classifier.identify(event.label, fault, library.answers.latest)
+            placed[event.fault] = new.classifier.fault_id(event.label)
+            if is_first:
+                fleet.save_at_once(LIBRARY_PART)
+        event.fault = placed.get(event.fault, event.fault)
+        if new is None or new.is_news:
+            news.append(event)
+    outcome.events = news
+    if outcome.faults is not None:
+        outcome.faults[:] = [placed.get(id, id) for id in outcome.faults]
