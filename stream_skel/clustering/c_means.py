@@ -6,8 +6,8 @@ from typing import Any, Self
 import numpy as np
 
 from stream_skel.clustering import validation
-from stream_skel.clustering.centroids import KINDS, CMeansOptions, Points, Ranges, fit_centroids
-from stream_skel.clustering.counting import in_order_of_appearance
+from stream_skel.clustering.centroids import KINDS, Options, Points, Ranges, fit_centroids
+from stream_skel.clustering.counting import MAX_CLUSTERS, renumber
 from stream_skel.errors import SkelError
 
 
@@ -57,16 +57,16 @@ class CMeans(validation.Clusterer):
 
     def __init__(
         self,
-        n_clusters: int | None = CMeansOptions.n_clusters,
-        kind: str = CMeansOptions.kind,
+        n_clusters: int | None = None,
+        kind: str = "crisp",
         seed: int | None = 0,
         *,
-        fuzziness: float = CMeansOptions.fuzziness,
+        fuzziness: float = 2.0,
         scale: bool = True,
-        n_init: int = CMeansOptions.n_init,
-        max_iter: int = CMeansOptions.max_iter,
-        tol: float = CMeansOptions.tol,
-        max_clusters: int = CMeansOptions.max_clusters,
+        n_init: int = 8,
+        max_iter: int = 300,
+        tol: float = Options.tol,
+        max_clusters: int = MAX_CLUSTERS,
     ) -> None:
         self.n_clusters = n_clusters
         self.kind = kind
@@ -84,10 +84,9 @@ class CMeans(validation.Clusterer):
         rows = self._rows_to_fit(X)
         self._ranges = Ranges.of(rows, self.scale)
         points = self._ranges.scale(rows)
-        options = CMeansOptions(**{f.name: getattr(self, f.name) for f in fields(CMeansOptions)})
-        model = fit_centroids(points, options, np.random.default_rng(self.seed))
+        model = fit_centroids(points, Options(*(getattr(self, f.name) for f in fields(Options))))
         self.labels_ = model.labels(points)
-        self._model = model.led_by(in_order_of_appearance(self.labels_))
+        self._model = model.led_by(renumber(self.labels_))
         self.n_clusters_, self.n_iter_ = len(model.centres), model.iterations
         self.memberships_ = self._memberships(points)
         self.cluster_centers_ = self._ranges.unscale(self._model.centres)

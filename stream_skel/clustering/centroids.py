@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from stream_skel.clustering.counting import MAX_CLUSTERS, find_count, renumber, surplus
+from stream_skel.clustering.counting import find_count, surplus
 from stream_skel.clustering.merging import TIE
 from stream_skel.clustering.space import LEAST_SPREAD, fill_gaps
 from stream_skel.clustering.tuning import TUNING
@@ -129,32 +129,32 @@ def _spread_centres(points: Points, count: int, rng: np.random.Generator) -> np.
 
 
 @dataclass(frozen=True)
-class CMeansOptions:
-    """The options of `CMeans`, which explains them."""
+class Options:
+    """Those of `CMeans`, which explains them. The defaults give a rough result."""
 
-    n_clusters: int | None = None
-    kind: str = "crisp"
+    n_clusters: int | None
+    kind: str
+    seed: int | None
+    max_clusters: int
     fuzziness: float = 2.0
-    n_init: int = 8
-    max_iter: int = 300
+    n_init: int = 1
+    max_iter: int = TUNING.quick_iterations
     tol: float = 1e-4
-    max_clusters: int = MAX_CLUSTERS
 
 
-def fit_centroids(points: Points, options: CMeansOptions, rng: np.random.Generator) -> Centroids:
+def fit_centroids(points: Points, options: Options) -> Centroids:
     """The best of several starts. The possibilistic model starts from the fuzzy one."""
     fuzziness = 1.0 if options.kind == "crisp" else options.fuzziness
-    limits = options.max_iter, options.tol
-    size = max(TUNING.sample, TUNING.sample_a_cluster * (options.n_clusters or 0))
+    limits, rng = (options.max_iter, options.tol), np.random.default_rng(options.seed)
+    size = max(TUNING.sample, TUNING.few_rows * (options.n_clusters or 0))
     sample = Points(points.rows[np.sort(rng.permutation(len(points.rows))[:size])])
     if options.n_clusters is None:
         pieces = surplus(len(sample.rows), options.max_clusters)
         rough = Centroids(_spread_centres(sample, pieces, rng))
         labels = rough.settle(sample, TUNING.quick_iterations, 0).labels(sample)
         columns = fill_gaps(np.ascontiguousarray(sample.rows.T), labels, rng)
-        find_count(columns, labels, options.max_clusters, rng)
-        count = renumber(labels)
-        starts = [sample.means(np.eye(count)[:, labels], 0.0)]
+        labels = find_count(columns, labels, 1, options.max_clusters, rng)
+        starts = [sample.means(np.eye(labels.max() + 1)[:, labels], 0.0)]
     else:
         starts = [_spread_centres(sample, options.n_clusters, rng) for _ in range(options.n_init)]
     fits = [Centroids(start, fuzziness).settle(sample, *limits) for start in starts]

@@ -2,38 +2,30 @@
 
 import numpy as np
 
+from stream_skel.clustering.diagonal import VARIANCE_FLOOR
 from stream_skel.clustering.merging import TIE
+from stream_skel.clustering.refinement import Mixture, Table
 from stream_skel.clustering.tuning import TUNING
 from stream_skel.clustering.valleys import join_unparted, split_at_gaps
 
 MAX_CLUSTERS = 32
-_ROTATED = 256  # the most features that go into principal axes, as the cost is cubic
 
 
 def surplus(rows: int, most: int) -> int:
     """How many clusters to start from, when at most `most` may be left."""
-    return max(min(max(most, MAX_CLUSTERS) + TUNING.surplus, rows // 4), 1)
+    return max(min(max(most, MAX_CLUSTERS) + TUNING.surplus, rows // TUNING.rows_a_piece), 1)
 
 
-def fewest_rows(rows: int, count: int) -> int:
-    """The least branch of a tree that is one of `count` clusters. Outliers must not use them up."""
-    return max(2, int(TUNING.stray_share * rows) // count)
+def renumber(labels: np.ndarray) -> np.ndarray:
+    """Number the clusters from 0 in the order of their first rows, in place.
 
-
-def renumber(labels: np.ndarray) -> int:
-    """Number the clusters from 0 in the order of their first rows, in place. Gives their count."""
+    Gives the old number of each.
+    """
     firsts = np.full(labels.max() + 1, len(labels))
     np.minimum.at(firsts, labels, np.arange(len(labels)))
-    labels[:] = firsts.argsort().argsort()[labels]
-    return int(np.count_nonzero(firsts < len(labels)))
-
-
-def in_order_of_appearance(labels: np.ndarray) -> np.ndarray:
-    """Renumber `labels`, and return the old number of each cluster."""
-    before = labels.copy()
-    clusters = np.empty(renumber(labels), np.int64)
-    clusters[labels] = before
-    return clusters
+    order = firsts.argsort()
+    labels[:] = order.argsort()[labels]
+    return order[: labels.max() + 1]
 
 
 def _dither(columns: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
@@ -54,19 +46,40 @@ def _dither(columns: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, 
 
 def _on_principal_axes(columns: np.ndarray) -> np.ndarray:
     """The rows' places on the widest principal axes of `columns`."""
-    columns = columns[:: 1 + len(columns) // _ROTATED]
+    columns = columns[:: 1 + len(columns) // TUNING.most_rotated]
     gaps = columns - columns.mean(axis=1, keepdims=True)
     axes = np.linalg.eigh(gaps @ gaps.T)[1].T[-TUNING.axes :]
     return axes * np.sign(axes.sum(axis=1, keepdims=True) + TIE) @ gaps
 
 
+def _regroup_whitened(columns: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Reclassify with the pooled within-cluster covariance divided out.
+
+    Per-feature distances and Gaussians cut a long, slanted cloud across its length, even where two
+    classes lie side by side.
+    """
+    (d, n), ones = columns.shape, np.ones(len(columns))
+    gaps = columns - Mixture.of(Table(columns, ones), labels).means[labels].T
+    pooled = gaps @ gaps.T / n
+    pooled += np.diag((TUNING.discriminant_ridge + d / n) * np.diag(pooled) + VARIANCE_FLOOR)
+    white = np.linalg.inv(np.linalg.cholesky(pooled)) @ columns
+    # Floors of 1 keep the clusters' variances nearly equal.
+    return Table(white, ones).refine(labels, TUNING.passes).labels
+
+
 def find_count(
-    columns: np.ndarray, labels: np.ndarray, most: int, rng: np.random.Generator
+    columns: np.ndarray, pieces: np.ndarray, least: int, most: int, rng: np.random.Generator
 ) -> np.ndarray:
-    """Regroup `labels`, in place, into at most `most` clusters with valleys between them."""
+    """Regroup `pieces` into `least` to `most` clusters, with valleys between them if it can be.
+
+    `columns` holds no NaN.
+    """
     columns, continuous = _dither(columns, rng)
     if len(columns) > TUNING.axes:
         columns = _on_principal_axes(columns)
-    join_unparted(columns, labels, renumber(labels), most)
-    split_at_gaps(continuous, labels, renumber(labels), most)
+    for _ in range(TUNING.whitenings):
+        pieces = _regroup_whitened(columns, pieces)
+    labels = join_unparted(columns, pieces, least, most)
+    if len(continuous):  # a gap between classes that lie side by side is along a narrow axis
+        split_at_gaps(np.vstack([continuous, _on_principal_axes(continuous)]), labels, most)
     return labels

@@ -28,10 +28,7 @@ def estimate(
     """
     k, d = means.shape
     seen = np.empty((k, d))
-    for c in range(k):
-        sizes[c] = 0.0
-        for i in range(d):
-            seen[c, i] = means[c, i] = variances[c, i] = 0.0
+    sizes[:] = seen[:] = means[:] = variances[:] = 0.0
     for row in range(len(labels)):
         c = labels[row]
         if c >= 0:
@@ -69,25 +66,20 @@ def assign(
     k, d = means.shape
     n = len(labels)
     cost, lowest, winner = np.empty(_BLOCK), np.empty(_BLOCK), np.empty(_BLOCK, np.int64)
-    logs = np.empty((k, d))
     total = 0.0
-    for c in range(k):
-        total += sizes[c]
-        for i in range(d):
-            logs[c, i] = np.log(2 * np.pi * variances[c, i])
+    for size in sizes:
+        total += size
     moved, likelihood = 0, 0.0
     for start in range(0, n, _BLOCK):
-        width = _BLOCK if start + _BLOCK < n else n - start
-        for j in range(width):
-            lowest[j], winner[j] = np.inf, 0
+        width = min(_BLOCK, n - start)
+        lowest[:], winner[:] = np.inf, 0
         for c in range(k):
             if sizes[c] == 0:
                 continue
-            prior = -2 * np.log(sizes[c] / total)
-            for j in range(width):
-                cost[j] = prior
+            cost[:] = -2 * np.log(sizes[c] / total)
             for i in range(d):
-                mean, precision, log = means[c, i], 1 / variances[c, i], logs[c, i]
+                mean, precision = means[c, i], 1 / variances[c, i]
+                log = np.log(2 * np.pi * variances[c, i])
                 for j in range(width):
                     gap = columns[i, np.uint64(start + j)] - mean  # unsigned, so it vectorises
                     cost[j] += gap * gap * precision + log if gap == gap else 0.0

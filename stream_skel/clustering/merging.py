@@ -83,8 +83,7 @@ def merge_by_moments(columns: np.ndarray, pairs: np.ndarray, heights: np.ndarray
     width = m + -m % LANES
     means, variances, distances = np.empty((d, width)), np.empty((d, width)), np.empty((m, width))
     sizes, nearest, bounds = np.empty(m, np.int64), np.empty(m, np.int64), np.empty(m)
-    for j in range(m):
-        sizes[j], nearest[j], bounds[j] = 1, STALE, -np.inf
+    sizes[:], nearest[:], bounds[:] = 1, STALE, -np.inf
     for i in range(d):
         for j in range(width):
             means[i, j], variances[i, j] = columns[i, j] if j < m else 0.0, TUNING.gap_floor**2 / 2
@@ -118,16 +117,10 @@ def cut(pairs: np.ndarray, count: int, least: int, labels: np.ndarray) -> None:
     `least` = 1 is the plain cut. It is lowered until there are that many such clusters.
     """
     m = len(labels)
-    sizes = np.empty(m, np.int64)
-    stop = -1
-    least += 1
+    sizes, stop, least = np.empty(m, np.int64), -1, least + 1
     while stop < 0:
-        least -= 1
-        for j in range(m):
-            sizes[j] = 1
-        large = m if least <= 1 else 0
-        if least <= 1:
-            stop = 0
+        sizes[:], least = 1, least - 1
+        large, stop = (0, -1) if least > 1 else (m, 0)
         for step in range(m - 1):
             a, b = pairs[step, 0], pairs[step, 1]
             large += (sizes[a] + sizes[b] >= least) - (sizes[a] >= least) - (sizes[b] >= least)

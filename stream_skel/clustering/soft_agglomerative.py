@@ -1,14 +1,13 @@
 """Wallace and Kollias's clustering as a scikit-learn estimator."""
 
-from dataclasses import fields
 from typing import Any, Self
 
 import numpy as np
 
 from stream_skel.clustering import validation
-from stream_skel.clustering.counting import in_order_of_appearance
+from stream_skel.clustering.counting import MAX_CLUSTERS, renumber
 from stream_skel.clustering.metrics import Metrics, periods_of
-from stream_skel.clustering.search import MAX_SUBSET, Search, SoftOptions
+from stream_skel.clustering.search import MAX_SUBSET, Search
 from stream_skel.errors import SkelError
 
 
@@ -69,18 +68,18 @@ class SoftAgglomerative(validation.Clusterer):
 
     def __init__(
         self,
-        n_clusters: int | None = SoftOptions.n_clusters,
-        softness: float = SoftOptions.softness,
-        linkage_power: float = SoftOptions.linkage_power,
-        subset: int | None = SoftOptions.subset,
+        n_clusters: int | None = None,
+        softness: float = 2.0,
+        linkage_power: float = 2.0,
+        subset: int | None = None,
         seed: int | None = 0,
         *,
         metrics: Metrics = "absolute",
-        distance_threshold: float | None = SoftOptions.distance_threshold,
-        n_subsets: int = SoftOptions.n_subsets,
-        covariance: str = SoftOptions.covariance,
-        max_passes: int = SoftOptions.max_passes,
-        max_clusters: int = SoftOptions.max_clusters,
+        distance_threshold: float | None = None,
+        n_subsets: int = 8,
+        covariance: str = "auto",
+        max_passes: int = 100,
+        max_clusters: int = MAX_CLUSTERS,
     ) -> None:
         self.n_clusters = n_clusters
         self.softness = softness
@@ -103,12 +102,10 @@ class SoftAgglomerative(validation.Clusterer):
                 f"More than {MAX_SUBSET:,} rows would be agglomerated, and memory grows with their "
                 "square. Lower subset or n_clusters: refinement reaches every row all the same."
             )
-        periods = periods_of(self.metrics, self._feature_names())
-        options = SoftOptions(**{f.name: getattr(self, f.name) for f in fields(SoftOptions)})
-        search = Search(rows, periods, options, np.random.default_rng(self.seed))
+        search = Search(rows, periods_of(self.metrics, self._feature_names()), self)
         best = search.run()
         self.labels_ = best.refined.labels
-        clusters = in_order_of_appearance(self.labels_)
+        clusters = renumber(self.labels_)
         self._space, self._mixture = search.space, best.refined.mixture.take(clusters)
         self.n_clusters_ = len(clusters)
         self.feature_weights_ = search.feature_weights(self.labels_)

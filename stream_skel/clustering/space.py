@@ -8,8 +8,7 @@ from stream_skel.clustering.tuning import TUNING
 
 ABSOLUTE, EQUAL = np.inf, 0.0  # a metric is held as a period; any other value is a circle's
 LEAST_SPREAD = 1e-140  # a feature that varies less is constant: its squares would underflow
-_SAMPLE = 20_000  # values enough to scale a feature by
-_BLOCK = 8192  # rows that stay in the processor's cache
+BLOCK = 4096  # rows that stay in the processor's cache
 _DONORS = 5  # the nearest rows that may fill a gap
 _LONE = 2  # the most wild cells that are no group
 
@@ -45,7 +44,7 @@ class Feature:
     @classmethod
     def of(cls, column: np.ndarray, index: int, period: float) -> "Feature | None":
         """Describe `column`, or return None if it is constant or empty."""
-        values = column[:: 1 + len(column) // _SAMPLE]
+        values = column[:: 1 + len(column) // TUNING.enough]
         if not np.fmax.reduce(values) > np.fmin.reduce(values):  # the sample may miss a rare value
             values = column
         values = np.sort(values[~np.isnan(values)])
@@ -110,9 +109,9 @@ class Space:
         """The columns for refinement, built in blocks so that the table is copied only once."""
         width = sum(len(f.embedded(rows[:1])) for f in self.features)
         columns = np.empty((width, len(rows)))
-        for start in range(0, len(rows), _BLOCK):
-            block = rows[start : start + _BLOCK]
-            columns[:, start : start + _BLOCK] = [
+        for start in range(0, len(rows), BLOCK):
+            block = rows[start : start + BLOCK]
+            columns[:, start : start + BLOCK] = [
                 c for f in self.features for c in f.embedded(block)
             ]
         return columns

@@ -5,7 +5,10 @@ from typing import NamedTuple
 
 class Tuning(NamedTuple):
     few_rows: int = 20
-    """So few rows are not trimmed or thinned, and a cluster of them borrows the pooled variance."""
+    """So few rows are not trimmed or thinned, and a cluster of them borrows the pooled variance.
+    A sample has this many for each cluster, or small ones would be missed."""
+    enough: int = 20_000
+    """Rows enough for a feature's scale or a cluster's covariance."""
     passes: int = 3
     """Passes of refinement where a rough result will do. Later ones move only rows at a border."""
 
@@ -22,36 +25,18 @@ class Tuning(NamedTuple):
     # How much the estimators try.
     sample: int = 5000
     """The subsets or starts compete on this many rows, and only the winner meets them all."""
-    sample_a_cluster: int = 20
     subset_a_cluster: int = 10
-    """The sample and a subset grow to this many rows a cluster, or small ones would be missed."""
+    """A subset grows to this many rows a cluster, or small ones would be missed."""
     subset: int = 200
     """Rows to agglomerate. The time grows with their square, and refinement mends the rest."""
     subset_share: float = 0.75
     """A subset has at most this share of the rows, so that subsets differ."""
-    stray_share: float = 0.25
-    """A branch with under this share of an average cluster's rows is strays, and no cluster."""
-    overcut: int = 3
-    """Times the count, to which a tree is cut before its clusters are pruned back. A class that
-    merged early then has a piece of its own."""
-    count_votes: int = 5
-    """Subsets that each find a count. One alone often misses a shallow valley."""
-    vote_rank: float = 0.6
-    """The rank of the count that is chosen. A valley is more often missed than imagined."""
-    whitening_rounds: int = 8
-    """Rounds of whitening and refining, each of which finds a little more of the narrow
-    directions."""
-    budget: float = 2e9
-    """Multiplications, about a second's worth, for whitening and for full covariances."""
-    overdraft: int = 4
-    """The best candidate tries full covariances unless that alone would take this many budgets."""
+    budget: float = 4e9
+    """Multiplications, a few seconds' worth, for trying full covariances."""
 
     # How much the classifier tries, which clusters at each bootstrap and in each of CR's rounds.
     quick_sample: int = 2000
     """Rows to find the count on. A class of 0.5% still has ten of them."""
-    quick_rows: int = 700
-    """A table gets a vote on the count for each time that it fits into so many rows. Small ones are
-    cheap, and noisy."""
     quick_subset: int = 32
     quick_subset_a_cluster: int = 5
     """Rows to agglomerate when the count is given, or so many a cluster if that is more."""
@@ -65,13 +50,16 @@ class Tuning(NamedTuple):
     """What the pooled variance is worth to a small cluster, whose own may be zero."""
     ridge: float = 0.005
     """The share of the pooled variances added to a covariance, so that duplicates are harmless."""
-    exact_rows: int = 2000
     least_gain: float = 2e-4
-    """A larger table stops at a pass that gains fewer nats a row, and not when no row moves."""
+    """Refinement stops at a pass that gains fewer nats for each row past `quick_sample`."""
 
     # Finding the count.
     surplus: int = 8
     """Clusters to start from beyond the most that may be left, since outliers use some up."""
+    rows_a_piece: int = 4
+    """Each of those clusters has at least this many rows, on average."""
+    whitenings: int = 2
+    """Each finds a little more of the narrow directions, and the first finds most."""
     valley_depth: float = 3.2
     valley_handicap: float = 1.2
     """A valley is this many standard errors deep, even with its rows counted this many times.
@@ -87,7 +75,9 @@ class Tuning(NamedTuple):
     gap_side: float = 0.1
     """The least share of the rows on each side of such a gap; fewer are a tail."""
     axes: int = 64
-    """With more features, valleys are looked for along this many principal axes, to save time."""
+    most_rotated: int = 256
+    """With more features, valleys are looked for along so many principal axes, to save time. Those
+    are found from at most `most_rotated` features, as the cost is cubic."""
     discriminant_ridge: float = 0.02
     """The share added to each variance, which keeps the line between two clusters off the noise."""
 

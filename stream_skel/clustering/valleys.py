@@ -10,6 +10,7 @@ from stream_skel.clustering.tuning import TUNING
 from stream_skel.jit.compiling import kernel
 
 _BINS = 24  # over twice the distance between the two means
+_MARGIN = _BINS // 4  # the bins beyond each mean
 _START = -0.4937  # off the round numbers, where tied rows would sit on a bin's edge
 
 
@@ -21,8 +22,7 @@ def deepest_valley(places: np.ndarray, narrowest: int, handicap: float) -> tuple
     multiplied by `handicap`.
     """
     below = np.empty(_BINS + 1)
-    for b in range(_BINS + 1):
-        below[b] = 0.0
+    below[:] = 0.0
     for j in range(len(places)):
         position = (places[j] - _START) * _BINS / 2
         if 0 <= position < _BINS:
@@ -31,18 +31,15 @@ def deepest_valley(places: np.ndarray, narrowest: int, handicap: float) -> tuple
         below[b + 1] += below[b]
     depth = place = 0.0
     for width in range(narrowest, TUNING.widest_valley + 1, 2):
-        for start in range(_BINS // 4, 3 * _BINS // 4 - width + 1):
+        for start in range(_MARGIN, _BINS - _MARGIN - width + 1):
             valley = below[start + width] - below[start]
             left = right = 0.0
             for b in range(_BINS - width + 1):
                 rows = below[b + width] - below[b]
-                if b + width <= start and rows > left:
-                    left = rows
-                elif b >= start + width and rows > right:
-                    right = rows
-            peak = left if left < right else right
+                left = max(left, rows * (b + width <= start))
+                right = max(right, rows * (b >= start + width))
             # The root of a Poisson count has a variance of 1/4.
-            errors = np.sqrt(2 * peak) - np.sqrt(2 * handicap * valley)
+            errors = np.sqrt(2 * min(left, right)) - np.sqrt(2 * handicap * valley)
             if errors > depth:
                 depth, place = errors, _START + (2 * start + width) / _BINS
     return depth, place
@@ -76,40 +73,38 @@ def _is_parted(columns: np.ndarray, first: np.ndarray, second: np.ndarray) -> bo
     return deepest_valley(places, 2, TUNING.valley_handicap)[0] > TUNING.valley_depth
 
 
-def join_unparted(columns: np.ndarray, labels: np.ndarray, k: int, most: int) -> None:
-    """Join k clusters, nearest first, until valleys part every pair and at most `most` are left.
+def join_unparted(columns: np.ndarray, labels: np.ndarray, least: int, most: int) -> np.ndarray:
+    """Join clusters, nearest first, until valleys part every pair and at most `most` are left.
 
-    Ward's distance joins the small ones first, so that both sides of a valley are large enough
-    to show it. `columns` holds no NaN. `labels` is updated in place.
+    It stops at `least`. Ward's distance joins the small ones first, so that both sides of a valley
+    are large enough to show it. `columns` holds no NaN.
     """
-    members = {c: np.flatnonzero(labels == c) for c in range(k)}
-    sizes = np.bincount(labels).astype(float)
-    means = (columns @ np.eye(k)[labels] / sizes).T
-    # Ward's distances of the pairs yet to be tested, and of those that a valley parts.
-    untested, parted = np.full((2, k, k), np.inf)
-
-    def measure(b: int) -> None:
-        wards = ((means - means[b]) ** 2).sum(1) * sizes * sizes[b] / (sizes + sizes[b])
-        wards[sizes == 0] = wards[b] = np.inf
-        untested[b, :b], untested[b:, b] = wards[:b], wards[b:]
-
-    for b in range(k):
-        measure(b)
-    while len(members) > 1:
-        a, b = divmod(int(untested.argmin()), k)
-        if untested[a, b] == np.inf:
-            if len(members) <= most:
-                return
-            a, b = divmod(int(parted.argmin()), k)
-        elif _is_parted(columns, members[a], members[b]):
-            parted[a, b], untested[a, b] = untested[a, b], np.inf
-            continue
-        labels[members[a]] = b
-        members[b] = np.sort(np.concatenate([members.pop(a), members[b]]))
+    members = [np.flatnonzero(labels == c) for c in np.unique(labels)]
+    means = np.array([columns.take(own, 1).mean(1) for own in members])
+    parted = np.tri(len(members), dtype=bool)  # only the pairs above the diagonal count
+    while (k := len(members)) > least:
+        sizes, products = np.array(list(map(len, members))), means @ means.T
+        wards = products.diagonal() + products.diagonal()[:, None] - 2 * products
+        wards = np.where(np.tri(k), np.inf, wards / (1 / sizes + 1 / sizes[:, None]))
+        while not parted.all():
+            a, b = divmod(int(np.where(parted, np.inf, wards).argmin()), k)
+            parted[a, b] = _is_parted(columns, members[a], members[b])
+            if not parted[a, b]:
+                break
+        else:
+            if k <= most:
+                break
+            a, b = divmod(int(wards.argmin()), k)
         means[b] += (means[a] - means[b]) * sizes[a] / (sizes[a] + sizes[b])
-        sizes[a], sizes[b] = 0, sizes[a] + sizes[b]
-        untested[a] = untested[:, a] = parted[a] = parted[:, a] = parted[b] = parted[:, b] = np.inf
-        measure(b)
+        members[b] = np.sort(np.concatenate([members[a], members[b]]))
+        parted[:b, b] = parted[b, b + 1 :] = False
+        others = np.arange(k) != a
+        means, parted = means[others], parted[others][:, others]
+        del members[a]
+    joined = np.empty_like(labels)
+    for c, own in enumerate(members):
+        joined[own] = c
+    return joined
 
 
 def _beyond_gap(columns: np.ndarray) -> np.ndarray | None:
@@ -129,13 +124,13 @@ def _beyond_gap(columns: np.ndarray) -> np.ndarray | None:
     return beyond
 
 
-def split_at_gaps(columns: np.ndarray, labels: np.ndarray, count: int, most: int) -> None:
-    """Split the `count` clusters, up to `most`, wherever one feature alone shows an empty gap.
+def split_at_gaps(columns: np.ndarray, labels: np.ndarray, most: int) -> None:
+    """Split the clusters, up to `most`, wherever one feature alone shows an empty gap.
 
     The soft distance favours the features in which rows agree, so it overlooks a single telling
     feature among many idle ones.
     """
-    c = 0
+    c, count = 0, labels.max() + 1
     while c < count < most:
         members = np.flatnonzero(labels == c)
         beyond = _beyond_gap(columns.take(members, axis=1))

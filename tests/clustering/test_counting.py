@@ -4,7 +4,7 @@ from sklearn.datasets import make_blobs
 from sklearn.metrics import adjusted_rand_score
 
 from stream_skel import SoftAgglomerative
-from stream_skel.clustering.counting import in_order_of_appearance
+from stream_skel.clustering.counting import renumber
 from stream_skel.clustering.partition import partition
 from stream_skel.clustering.valleys import deepest_valley, places_between
 from tests.clustering import naive
@@ -42,7 +42,7 @@ def test_valley_depth_matches_its_twin(spread, narrowest, handicap):
 
 def test_clusters_are_numbered_by_their_first_rows():
     labels = np.array([7, 7, 2, 9, 2])
-    assert in_order_of_appearance(labels).tolist() == [7, 2, 9]
+    assert renumber(labels).tolist() == [7, 2, 9]
     assert labels.tolist() == [0, 0, 1, 2, 1]
 
 

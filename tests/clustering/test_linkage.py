@@ -5,8 +5,7 @@ import pytest
 from scipy.cluster import hierarchy
 from scipy.optimize import minimize
 
-from stream_skel.clustering.linkage import Linkage
-from stream_skel.clustering.power_mean import PowerMean
+from stream_skel.clustering.linkage import Linkage, power_mean
 from tests.clustering import naive
 
 INF = np.inf
@@ -66,7 +65,7 @@ def test_distance_and_weights_solve_the_papers_minimisation(softness):
 def test_power_means_neither_overflow_nor_lose_their_limits(exponent):
     values = np.array([0.05, 3.0, 200.0])
     limit = 0 if abs(exponent) < 1e-9 else exponent * INF if abs(exponent) > 1e9 else exponent
-    assert PowerMean(exponent).over(values, 0) == pytest.approx(naive.power_mean(values, limit))
+    assert power_mean(values, exponent) == pytest.approx(naive.power_mean(values, limit))
 
 
 def test_the_merge_loop_ends_whatever_the_distances():

@@ -8,8 +8,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
 from stream_skel import SkelError
-from stream_skel.clustering.partition import METHODS, partition
-from stream_skel.clustering.quick import _standardised
+from stream_skel.clustering.partition import METHODS, _standardised, partition
 from tests.clustering.samples import blobs, same
 
 pytestmark = pytest.mark.filterwarnings("error")

@@ -2,11 +2,9 @@ import numpy as np
 import pytest
 from scipy.stats import multivariate_normal
 
-from stream_skel.clustering.mixture import Mixture
-from stream_skel.clustering.pruning import prune
-from stream_skel.clustering.refinement import Table
+from stream_skel.clustering.refinement import Mixture, Table
 from tests.clustering import naive
-from tests.clustering.samples import blobs, same
+from tests.clustering.samples import blobs
 
 
 @pytest.mark.parametrize("missing", [0, 0.2])
@@ -15,7 +13,7 @@ def test_a_diagonal_pass_matches_its_twin(missing):
     rows[np.random.default_rng(0).random(rows.shape) < missing] = np.nan
     labels[:50] = -1
     columns, floors = np.ascontiguousarray(rows.T), np.array([0, 0.1, 0.5, 1])
-    mixture = Mixture.of(columns, floors, labels)
+    mixture = Mixture.of(Table(columns, floors), labels)
     expected = naive.gaussians(rows, labels, floors)
     for found, wanted in zip(
         (mixture.sizes, mixture.means, mixture.variances), expected, strict=True
@@ -32,7 +30,7 @@ def test_a_full_pass_scores_the_multivariate_normal():
     rows, labels = blobs((3000, 2500), 3, gap=3)
     rows = rows @ [[1, 0.8, 0], [0, 0.6, 0.5], [0, 0, 1]]
     columns = np.ascontiguousarray(rows.T)
-    mixture = Mixture.of(columns, np.zeros(3), labels, full=True)
+    mixture = Mixture.of(Table(columns, np.zeros(3)), labels, full=True)
     joint = []
     for c, whitener in enumerate(mixture.whiteners):
         covariance, own = np.linalg.inv(whitener.T @ whitener), rows[labels == c]
@@ -49,9 +47,3 @@ def test_refinement_mends_errors_and_ends_where_nothing_moves():
     refined = Table.of(np.ascontiguousarray(rows.T)).refine(start, 100)
     assert (refined.labels == classes).all()
     assert [step.moved > 0 for step in refined.history][-2:] == [True, False]
-
-
-def test_pruning_joins_the_halves_of_each_blob():
-    rows, classes = blobs()
-    halves = 2 * classes + np.arange(len(rows)) % 2
-    assert same(prune(Table.of(np.ascontiguousarray(rows.T)), halves, 3), classes)
