@@ -153,7 +153,7 @@ def fit_centroids(points: Points, options: Options) -> Centroids:
         rough = Centroids(_spread_centres(sample, pieces, rng))
         labels = rough.settle(sample, TUNING.quick_iterations, 0).labels(sample)
         columns = fill_gaps(np.ascontiguousarray(sample.rows.T), labels, rng)
-        labels = find_count(columns, labels, 1, options.max_clusters, rng)
+        labels = find_count(columns, labels, options.max_clusters, rng)
         starts = [sample.means(np.eye(labels.max() + 1)[:, labels], 0.0)]
     else:
         starts = [_spread_centres(sample, options.n_clusters, rng) for _ in range(options.n_init)]

@@ -68,18 +68,15 @@ def _regroup_whitened(columns: np.ndarray, labels: np.ndarray) -> np.ndarray:
 
 
 def find_count(
-    columns: np.ndarray, pieces: np.ndarray, least: int, most: int, rng: np.random.Generator
+    columns: np.ndarray, pieces: np.ndarray, most: int, rng: np.random.Generator
 ) -> np.ndarray:
-    """Regroup `pieces` into `least` to `most` clusters, with valleys between them if it can be.
-
-    `columns` holds no NaN.
-    """
+    """Regroup `pieces` of finite `columns` into at most `most` clusters with valleys between."""
     columns, continuous = _dither(columns, rng)
     if len(columns) > TUNING.axes:
         columns = _on_principal_axes(columns)
     for _ in range(TUNING.whitenings):
         pieces = _regroup_whitened(columns, pieces)
-    labels = join_unparted(columns, pieces, least, most)
+    labels = join_unparted(columns, pieces, most)
     if len(continuous):  # a gap between classes that lie side by side is along a narrow axis
         split_at_gaps(np.vstack([continuous, _on_principal_axes(continuous)]), labels, most)
     return labels

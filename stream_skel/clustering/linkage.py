@@ -6,6 +6,7 @@ the features' scaled units, and has a limit as λ grows (their geometric mean).
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -47,6 +48,20 @@ class Tree:
         return 1 + int((np.maximum.accumulate(self.heights) > threshold).sum())
 
 
+def merge_all(distances: np.ndarray, unite: Callable[[int, int], np.ndarray]) -> Tree:
+    """Merge to one cluster; `unite(a, b)` folds a into b and gives b's new row of distances."""
+    m = len(distances)
+    state = distances, np.ones(m, np.int64), np.full(m, merging.STALE), np.full(m, -np.inf)
+    tree = Tree(np.empty((m - 1, 2), np.int64), np.empty(m - 1))
+    for step in range(m - 1):
+        a = merging.closest_pair(*state)
+        b = int(state[2][a])
+        tree.pairs[step], tree.heights[step] = (a, b), distances[a, b]
+        distances[b] = unite(a, b)
+        merging.record_merge(*state, a, b)
+    return tree
+
+
 @dataclass(frozen=True)
 class Linkage:
     """λ, κ and, for each feature, its period (inf if it has none) and whether it is a category."""
@@ -59,12 +74,11 @@ class Linkage:
     def tree(self, columns: np.ndarray) -> Tree:
         """Agglomerate the rows of `columns` (d, m), which hold no NaN."""
         m = columns.shape[1]
-        tree = Tree(np.empty((m - 1, 2), np.int64), np.empty(m - 1))
         plain = np.isinf(self.periods).all() and not self.categories.any()
-        if plain and self.softness == self.power == 2:
-            merging.merge_by_moments(np.ascontiguousarray(columns), tree.pairs, tree.heights)
-        else:
-            self._merge_by_totals(columns, tree)
+        if not (plain and self.softness == self.power == 2):
+            return self._tree_by_totals(columns)
+        tree = Tree(np.empty((m - 1, 2), np.int64), np.empty(m - 1))
+        merging.merge_by_moments(np.ascontiguousarray(columns), tree.pairs, tree.heights)
         return tree
 
     def weights(self, columns: np.ndarray) -> np.ndarray:
@@ -87,12 +101,11 @@ class Linkage:
         gaps[self.categories] = np.sign(gaps[self.categories])
         return np.sqrt(gaps * gaps + TUNING.gap_floor**2)
 
-    def _merge_by_totals(self, columns: np.ndarray, tree: Tree) -> None:
+    def _tree_by_totals(self, columns: np.ndarray) -> Tree:
         # A cluster's totals of r^κ to every row, (d, m), add up in a merge. Only clusters of √m
         # rows keep theirs and the smaller ones recompute, so no m by m by d table exists.
         m, power, across = columns.shape[1], _finite(self.power), self._across_features
-        owners, sizes, distances = np.arange(m), np.ones(m, np.int64), np.empty((m, m))
-        nearest, bounds = np.full(m, merging.STALE), np.full(m, -np.inf)
+        owners, distances = np.arange(m), np.empty((m, m))
         kept: dict[int, np.ndarray] = {}
 
         def log_totals(cluster: int) -> np.ndarray:
@@ -101,18 +114,17 @@ class Linkage:
             gaps = self._gaps(columns, np.flatnonzero(owners == cluster))
             return np.logaddexp.reduce(power * np.log(gaps), axis=1)
 
-        for j in range(m):
-            distances[j] = power_mean(self._gaps(columns, owners[j : j + 1])[:, 0], across)
-        for step in range(m - 1):
-            a = merging.closest_pair(distances, sizes, nearest, bounds)
-            b = int(nearest[a])
-            tree.pairs[step], tree.heights[step] = (a, b), distances[a, b]
-            united = np.logaddexp(log_totals(a), log_totals(b))
+        def unite(a: int, b: int) -> np.ndarray:
+            united, row = np.logaddexp(log_totals(a), log_totals(b)), np.full(m, np.inf)
             owners[owners == a] = b
-            if (size := sizes[a] + sizes[b]) ** 2 > m:
+            if (size := np.count_nonzero(owners == b)) ** 2 > m:
                 kept[b] = united
             order = owners.argsort()
             live, starts, counts = np.unique(owners[order], return_index=True, return_counts=True)
             logs = np.logaddexp.reduceat(united[:, order], starts, axis=1) - np.log(counts * size)
-            distances[b, live] = power_mean(np.exp(logs / power), across)
-            merging.record_merge(distances, sizes, nearest, bounds, a, b)
+            row[live] = power_mean(np.exp(logs / power), across)
+            return row
+
+        for j in range(m):
+            distances[j] = power_mean(self._gaps(columns, owners[j : j + 1])[:, 0], across)
+        return merge_all(distances, unite)

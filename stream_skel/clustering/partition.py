@@ -59,7 +59,7 @@ def _by_valleys(rows: np.ndarray, most: int, seed: int) -> np.ndarray:
     rng, labels = np.random.default_rng(seed), np.empty(len(rows), np.int64)
     sample = columns.take(np.sort(rng.permutation(len(labels))[: TUNING.quick_sample]), axis=1)
     pieces = _by_count(sample, counting.surplus(sample.shape[1], most), seed)
-    found = counting.find_count(sample, pieces, 1, most, rng)
+    found = counting.find_count(sample, pieces, most, rng)
     Mixture.of(Table.of(sample), found, full=len(sample) <= TUNING.axes).assign(columns, labels)
     return labels
 

@@ -30,7 +30,10 @@ class Mixture:
 
     def take(self, clusters: np.ndarray) -> "Mixture":
         """The mixture of these clusters alone, in this order."""
-        return Mixture(*(part if part is None else part[clusters] for part in vars(self).values()))
+        whiteners = None if self.whiteners is None else self.whiteners[clusters]
+        return Mixture(
+            self.sizes[clusters], self.means[clusters], self.variances[clusters], whiteners
+        )
 
     def assign(self, columns: np.ndarray, labels: np.ndarray) -> tuple[int, float]:
         """Move each row to its likeliest cluster. Returns the rows moved and the log-likelihood."""

@@ -7,6 +7,7 @@ import numpy as np
 
 from stream_skel.clustering.counting import MAX_CLUSTERS, find_count, surplus
 from stream_skel.clustering.linkage import Linkage, Tree
+from stream_skel.clustering.pruning import prune
 from stream_skel.clustering.refinement import Refined, Table
 from stream_skel.clustering.space import BLOCK, Space, fill_gaps
 from stream_skel.clustering.tuning import TUNING
@@ -48,15 +49,16 @@ class Search:
     def run(self) -> Candidate:
         """The best candidate, refined on all the rows."""
         options, count, turns = self.options, self.options.n_clusters, self.options.n_subsets
+        starts: list[Start] = []
         if count is None and options.distance_threshold is None:
-            votes = [self._vote(1, options.max_clusters) for _ in range(turns // 2 + 1)]
+            votes = [self._vote(options.max_clusters) for _ in range(turns // 2 + 1)]
             votes.sort(key=lambda vote: vote[1].max())
             candidates, starts = [], [votes[len(votes) // 2]]
         else:
-            # Valleys part classes that lie side by side, or that differ in one feature of many.
-            votes = turns // 2 if count and count <= 2 * MAX_CLUSTERS else 0
-            candidates = [self._seed(count) for _ in range(turns - votes)]
-            starts = [self._vote(count if turn else 1, count) for turn in range(votes)]
+            candidates = [self._attempt(count, turn % 2 == 1) for turn in range(turns)]
+        if count and turns > 1:  # valleys part classes that differ in one feature of many
+            voter, vote = self._vote(MAX_CLUSTERS)
+            starts = [(voter, prune(self.table, vote, count))]
         best = self._choose([*candidates, *(self._resume(*start) for start in starts)], starts)
         refined = best.refined
         if len(self.sample) < len(self.rows):
@@ -76,23 +78,34 @@ class Search:
             row[self.space.indices] = self.linkage.weights(self.space.compared(self.rows[members]))
         return weights
 
-    def _seed(self, count: int | None) -> Candidate:
+    def _attempt(self, count: int | None, overcut: bool) -> Candidate:
+        """Cut a fresh subset's tree as printed, or into too many clusters that are then pruned.
+
+        The second way recovers two classes that merged early, and passes over stray outliers.
+        """
+        if not (count and overcut):
+            return self._seed(count)
+        first = self._seed(count, TUNING.overcut)
+        return self._resume(first, prune(self.table, first.refined.labels, count))
+
+    def _seed(self, count: int | None, overcut: int = 1) -> Candidate:
         """Agglomerate a fresh subset to `count` clusters, or else to the threshold, and refine."""
         n, options = len(self.sample), self.options
         most = min(max(int(TUNING.subset_share * n), TUNING.few_rows), MAX_SUBSET)
         usual = min(max(TUNING.subset, TUNING.subset_a_cluster * (count or 1)), most)
         subset = self.rng.permutation(n)[: max(options.subset or usual, count or 1)]
         tree, labels = self.linkage.tree(self.compared.take(subset, axis=1)), np.full(n, -1)
-        labels[subset] = seeds = tree.cut(count or tree.count_at(options.distance_threshold))
+        count = count or tree.count_at(options.distance_threshold)
+        labels[subset] = seeds = tree.cut(overcut * count, min(overcut, 2))
         return Candidate(subset, tree, seeds, self.table.refine(labels, options.max_passes))
 
-    def _vote(self, least: int, most: int) -> Start:
+    def _vote(self, most: int) -> Start:
         """Cut a subset into too many clusters, and join those that no valley parts."""
         size = min(self.options.subset or TUNING.sample, len(self.sample))
-        first = self._seed(max(surplus(size, most + least), least))
+        first = self._seed(surplus(size, most))
         pieces = first.refined.labels
         filled = fill_gaps(self.table.columns, pieces, self.rng)
-        return first, find_count(filled, pieces, least, most, self.rng)
+        return first, find_count(filled, pieces, most, self.rng)
 
     def _resume(
         self, candidate: Candidate, labels: np.ndarray, full_passes: int | None = None

@@ -31,6 +31,9 @@ class Tuning(NamedTuple):
     """Rows to agglomerate. The time grows with their square, and refinement mends the rest."""
     subset_share: float = 0.75
     """A subset has at most this share of the rows, so that subsets differ."""
+    overcut: int = 3
+    """Times the count, to which a tree is cut before its clusters are pruned back. A class that
+    merged early then has a piece of its own."""
     budget: float = 4e9
     """Multiplications, a few seconds' worth, for trying full covariances."""
 

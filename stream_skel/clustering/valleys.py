@@ -73,16 +73,16 @@ def _is_parted(columns: np.ndarray, first: np.ndarray, second: np.ndarray) -> bo
     return deepest_valley(places, 2, TUNING.valley_handicap)[0] > TUNING.valley_depth
 
 
-def join_unparted(columns: np.ndarray, labels: np.ndarray, least: int, most: int) -> np.ndarray:
+def join_unparted(columns: np.ndarray, labels: np.ndarray, most: int) -> np.ndarray:
     """Join clusters, nearest first, until valleys part every pair and at most `most` are left.
 
-    It stops at `least`. Ward's distance joins the small ones first, so that both sides of a valley
+    Ward's distance joins the small ones first, so that both sides of a valley
     are large enough to show it. `columns` holds no NaN.
     """
     members = [np.flatnonzero(labels == c) for c in np.unique(labels)]
     means = np.array([columns.take(own, 1).mean(1) for own in members])
     parted = np.tri(len(members), dtype=bool)  # only the pairs above the diagonal count
-    while (k := len(members)) > least:
+    while (k := len(members)) > 1:
         sizes, products = np.array(list(map(len, members))), means @ means.T
         wards = products.diagonal() + products.diagonal()[:, None] - 2 * products
         wards = np.where(np.tri(k), np.inf, wards / (1 / sizes + 1 / sizes[:, None]))

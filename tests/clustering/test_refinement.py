@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 from scipy.stats import multivariate_normal
 
+from stream_skel.clustering.pruning import prune
 from stream_skel.clustering.refinement import Mixture, Table
 from tests.clustering import naive
-from tests.clustering.samples import blobs
+from tests.clustering.samples import blobs, same
 
 
 @pytest.mark.parametrize("missing", [0, 0.2])
@@ -47,3 +48,9 @@ def test_refinement_mends_errors_and_ends_where_nothing_moves():
     refined = Table.of(np.ascontiguousarray(rows.T)).refine(start, 100)
     assert (refined.labels == classes).all()
     assert [step.moved > 0 for step in refined.history][-2:] == [True, False]
+
+
+def test_pruning_joins_the_halves_of_each_blob():
+    rows, classes = blobs()
+    halves = 2 * classes + np.arange(len(rows)) % 2
+    assert same(prune(Table.of(np.ascontiguousarray(rows.T)), halves, 3), classes)
