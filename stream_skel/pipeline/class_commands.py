@@ -144,8 +144,6 @@ class _Class:
         """Take back what was said on this source to make the class."""
         self.check_has_source()
         fleet, library, users = self.fleet, self.fleet.library, self._users()
-        answering.enlist(fleet, users)
-        answering.follow(fleet, users)
         told = self.event("forgotten", f"class {self.typed!r} forgotten")
         merges = [said for said in library.answers.standing() if said.kind == "merge"]
         if ids := [said.id for said in merges if said.name == self.typed != self.name]:

@@ -14,6 +14,7 @@ from stream_skel import storage
 from stream_skel.errors import SkelError
 from stream_skel.model import SkeletonClassifier
 from stream_skel.pipeline import applying, files, inheriting, migration, routing
+from stream_skel.pipeline.alerts import unlisted
 from stream_skel.pipeline.commands import Command, Result
 from stream_skel.pipeline.fleet import Fleet, source_of
 from stream_skel.pipeline.locking import locked
@@ -43,6 +44,8 @@ class MonitorCore:
             self.fleet.save_at_once(*parts, *self.fleet.part_keys())
         else:
             self.fleet = Fleet(parts, prefix)
+            if self.fleet.library.is_of_format_2:
+                unlisted.list_answers(self.fleet)
         self.lock = threading.RLock()
         """Held by every method. Hold it to read the classifiers that `models` gives."""
         self.summary: Summary | None = None

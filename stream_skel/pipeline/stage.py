@@ -69,7 +69,7 @@ class Answer(msgspec.Struct, frozen=True, kw_only=True):
     when: str | None = None
     who: str | None = None
     id: str = ""
-    """Its id in the fleet's list of answers. One of format 2 has none until it is next needed."""
+    """Its id in the fleet's list of answers."""
     stands: bool = True
     """False once it is taken back or replaced."""
     by_class: bool = False

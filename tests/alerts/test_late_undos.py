@@ -155,8 +155,10 @@ def test_without_by_every_partition_follows_an_accept_its_undo_and_a_second_acce
 
 def test_an_answer_of_format_2_is_taken_back_from_the_list():
     monitor = Monitor.load(FOLDER / "format-2-answered.skel")
+    listed = {each.text: each.id for each in monitor.answers}
+    assert {reply.id for alert in monitor.alerts for reply in alert.answers} == {*listed.values()}
 
-    undo_latest(monitor)
+    monitor.undo(listed["alert-2 named 'leak'"])
 
     assert monitor.faults == [] and monitor.alert("alert-2").answer is None
 

@@ -101,8 +101,7 @@ def learn(fleet: Fleet, said: Said) -> list[Event]:
     library = fleet.library
     answered = _reach(fleet, said) if said.id not in library.answers else []
     for chain, entry in answered:
-        replies.enlist(fleet.changing_chain(chain), entry)
-        said.alerts = said.alerts | {entry.id: chain.name}
+        said.alerts = said.alerts | {entry.id: fleet.changing_chain(chain).name}
     aliases, healthy, changes = library.aliases, library.healthy, library.changes
     changed = library.add([said])
     fleet.library_changed(faults_too=library.changes != changes)
@@ -149,14 +148,6 @@ def _reach(fleet: Fleet, said: Said) -> list[tuple[Chain, Entry]]:
             if fault == said.name:
                 ask(fleet, chain, said, Request(said.id, "normal", proposal))
     return list(reached.values())
-
-
-def enlist(fleet: Fleet, chains: Iterable[Chain]) -> None:
-    """Put on the list all that these sources' alerts were told under format 2."""
-    for chain in chains:
-        for entry in chain.alerts.ledger.entries():
-            if not all(answer.id for answer in entry.answers):
-                replies.enlist(fleet.changing_chain(chain), entry)
 
 
 def users(fleet: Fleet, chain: Chain) -> list[Chain]:
@@ -218,9 +209,7 @@ def undoable(fleet: Fleet, id: str) -> Said:
         raise SkelError(f"Already undone{_by_whom(answers.undone[id])}: {answers[id].text}.")
     said, why = answers[id], None
     if said.number <= 0 and not said.alerts:
-        enlist(fleet, fleet.owned())  # which finds its alert, if it has one
-        if not said.alerts:
-            why = "An earlier release took it. Use `stream-skel classes forget` or `rename`."
+        why = "An earlier release took it. Use `stream-skel classes forget` or `rename`."
     elif said.kind == "undo" and not any(each in answers for each in said.undoes):
         why = "What it took back is no longer on the list. Give that answer again."
     elif said.kind == "class":

@@ -115,7 +115,6 @@ def naming(fleet: Fleet, name: Label) -> list[Said]:
 
 def _forget(fleet: Fleet, command: c.ForgetFault) -> c.Result:
     name = _known(fleet, command.name)
-    answering.enlist(fleet, fleet.owned())
     if not (ids := [said.id for said in naming(fleet, name)]):
         raise SkelError(
             f"Labels taught the fault {name!r}, so there is no answer to take back. "

@@ -14,7 +14,6 @@ from stream_skel.pipeline.alerts import (
     behind,
     late_labels,
     library_commands,
-    replies,
     sentences,
 )
 from stream_skel.pipeline.alerts.finding import fault_name, find_alert, is_healthy
@@ -112,10 +111,9 @@ def _answer_all(
 def _undo(fleet: Fleet, command: c.Undo) -> c.Result:
     id = command.id
     if not id.startswith("answer-"):
-        source, entry = find_alert(fleet, id)
+        _, entry = find_alert(fleet, id)
         if not entry.standing:
             raise SkelError(f"The alert {id!r} has no answer, so there is none to take back.")
-        replies.enlist(fleet.changing_chain(source), entry)
         id = entry.standing[-1].id
     said = answering.undoable(fleet, id)
     told = events.event("undone", None, said.name, answering.undone_in_words([said]))

@@ -6,7 +6,7 @@ from stream_skel.pipeline.alerts import behind, sentences
 from stream_skel.pipeline.alerts.history import Entry
 from stream_skel.pipeline.alerts.records import Moment
 from stream_skel.pipeline.chain import Chain
-from stream_skel.pipeline.library.answers import Said, answer_id
+from stream_skel.pipeline.library.answers import Said
 from stream_skel.pipeline.records import Event
 from stream_skel.pipeline.stage import Answer
 
@@ -107,29 +107,3 @@ def announce(source: Chain) -> None:
     for episode in ledger.open:
         if episode.entry.answers:
             episode.announced = ledger.library_name(episode.entry)
-
-
-def enlist(source: Chain, entry: Entry) -> None:
-    """Put on the list the answers that an alert got under format 2, which had none."""
-    ledger, verdict, entries = source.alerts.ledger, entry.verdict, []
-    for place, answer in enumerate(entry.answers):
-        if answer.id:
-            continue
-        is_latest, id = answer is verdict, answer_id(entry.model, entry.id, place)
-        if is_latest and answer.name is not None:  # the list has it already, as a fault's example
-            id = answer_id(entry.model, entry.id)
-        text = f"alert {entry.id} {sentences.answer_in_words(answer)}"
-        number = 0 if is_latest else place - len(entry.answers)
-        about = {entry.id: source.name}
-        entries.append(
-            Said(id, answer.kind, text, number, answer.when, answer.who, answer.name, alerts=about)
-        )
-        stands = is_latest or not answer.is_verdict
-        entry.answers[place] = replace(answer, id=id, stands=stands)
-        for request in source.classifier.answers.requests if stands else ():
-            is_its_kind = (request.verb == "name") == (answer.kind == "fault")
-            if (request.answer, request.alert) == ("", entry.id) and is_its_kind:
-                request.answer = id
-    if entries:
-        ledger.context.library.add(entries)
-        ledger.keep(entry)

@@ -49,6 +49,7 @@ class Library:
         self._teachers: dict[tuple[str, str], str] = {}
         """The id of the answer that gave each example."""
         self._index: Index | None = None
+        self.is_of_format_2 = False
         self.changes = 0
         """Counts the changes of the faults, so that a source knows when to name its alerts anew."""
 
@@ -249,3 +250,4 @@ class Library:
             self.add(msgspec.convert(state["answers"], list[Said]))
         else:
             self.learn(msgspec.convert(state, Lessons))
+            self.is_of_format_2 = True
