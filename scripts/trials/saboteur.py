@@ -23,7 +23,7 @@ from stream_skel.kafka import snapshots
 from stream_skel.kafka.loading import Replay
 from stream_skel.kafka.partition import Partition
 from stream_skel.service import deploying
-from stream_skel.service.progress import Progress
+from stream_skel.service.loop import Loop
 
 COMMIT_STEPS = (
     "begin_transaction",
@@ -76,7 +76,7 @@ class _Plan:
                 steps.add("chunk")
             if name == "send" and (args[2] or b"").startswith(b'{"event":"result"'):
                 steps.add("receipt")
-            if name == "committed" and args[0]._events:
+            if name == "committed" and args[0].events:
                 steps.add("applied")
             if name == "committed" and args[0]._outcomes:
                 self._armed = True
@@ -98,7 +98,7 @@ def main() -> int:
     plan.plant(Partition, "replay")
     plan.plant(Replay, "run")
     plan.plant(deploying, "hand_over")
-    plan.plant(Progress, "committed")
+    plan.plant(Loop, "committed")
     return cli.main(sys.argv[2:])
 
 

@@ -1,13 +1,12 @@
 """Applies the commands topic to a worker's partitions: each command once in each."""
 
-from collections.abc import Iterator, Mapping
+import functools
 
 from kafka import TopicPartition
 
 from stream_skel.kafka import chunking, outputs, receipts
 from stream_skel.kafka.assignment import Assignment
 from stream_skel.kafka.homes import hashed_home
-from stream_skel.kafka.origins import Origins
 from stream_skel.kafka.partition import Partition
 from stream_skel.kafka.snapshots import Origin
 from stream_skel.pipeline.commands import Command, Rebaseline, Result, ShowAlert, combine
@@ -22,12 +21,9 @@ _REPLACED_MODELS = 50
 """How many replaced models a snapshot remembers. One of them as --model gets only a warning."""
 
 
-def waiting(
-    assignment: Assignment, ends: Mapping[TopicPartition, int]
-) -> Iterator[tuple[Partition, Received]]:
-    """The commands up to their topic's end, for each partition that has yet to apply them."""
+def apply_waiting(assignment: Assignment, end: int) -> None:
+    """Apply the commands before the offset `end`, in each partition that has yet to."""
     client, place = assignment.client, TopicPartition(assignment.topics.commands, 0)
-    end = ends[place]
     partitions = list(assignment.active.values())
     for partition in partitions:
         if partition.commands > end and partition.commands > client.high_water(place):
@@ -40,11 +36,13 @@ def waiting(
         for partition in partitions:
             if partition.commands <= received.offset:
                 partition.commands, partition.needs_head = received.offset + 1, True
-                yield partition, received
+                apply = functools.partial(_apply, assignment, partition)
+                result = assignment.loop.carry_out(received, partition.monitor, apply)
+                _publish(assignment, partition, received, result)
                 assignment.commit_if_full()
         assignment.take_seed_sources()
         assignment.commit_if_full()
-        assignment.progress.metrics.beat()
+        assignment.loop.metrics.beat()
     for partition in partitions:
         partition.commands = max(partition.commands, end)
 
@@ -68,15 +66,7 @@ def _give_a_home(assignment: Assignment, received: Received) -> None:
     assignment.take_seed_sources()
 
 
-def apply(
-    assignment: Assignment, partition: Partition, command: Command, origins: Origins
-) -> Result:
-    if isinstance(command, Deploy):
-        return _deploy(assignment, partition, command, origins)
-    return _apply(assignment, partition, command)
-
-
-def publish(
+def _publish(
     assignment: Assignment, partition: Partition, received: Received, result: Result
 ) -> None:
     """Put in the outbox the events, the receipt, and what the other partitions must get."""
@@ -98,6 +88,8 @@ def publish(
 
 
 def _apply(assignment: Assignment, partition: Partition, command: Command) -> Result:
+    if isinstance(command, Deploy):
+        return _deploy(assignment, partition, command)
     if isinstance(command, Forwarded):
         results = [_apply(assignment, partition, each) for each in command.commands]
         return combine(results or [Result()])
@@ -109,18 +101,16 @@ def _apply(assignment: Assignment, partition: Partition, command: Command) -> Re
     return partition.monitor.apply(command)
 
 
-def _deploy(
-    assignment: Assignment, partition: Partition, command: Deploy, origins: Origins
-) -> Result:
+def _deploy(assignment: Assignment, partition: Partition, command: Deploy) -> Result:
     homes, number, old = assignment.homes, partition.number, partition.monitor
 
     def lives_here(source: str) -> bool:
         return homes.get(source) == number
 
-    seed = origins.deployed_by(command, partition.commands - 1)
+    seed = assignment.origins.deployed_by(command, partition.commands - 1)
     monitor = seed.start(number, lives_here)
     for key in map(part_key, filter(lives_here, seed.sources)):
-        monitor.put_part(key, seed.parts[key])
+        monitor.put_part(key, seed.part(key))
     result = deploying.hand_over(old, monitor, command, f"partition {number}")
     replaced = (*partition.origin.replaced, old.settings.fingerprint)[-_REPLACED_MODELS:]
     partitions = partition.origin.partitions

@@ -1,23 +1,22 @@
-"""The readings that are next to be decided: those fetched, and those moved here."""
+"""Decides the readings that come to a worker's partitions: those fetched, and those moved here."""
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from itertools import takewhile
 
 from kafka import TopicPartition
 
 from stream_skel.kafka import moved
 from stream_skel.kafka.assignment import Assignment
+from stream_skel.kafka.cluster import FETCH_BYTES
 from stream_skel.kafka.fetching import ReadingRecord
 from stream_skel.kafka.partition import Partition
 from stream_skel.kafka.reordering import Reorderer
 from stream_skel.readings import Decoded
 
-_MOVED_BYTES_A_TURN = 8 << 20
+_MOVED_BYTES_A_TURN = 2 * FETCH_BYTES
 """As much as a turn can fetch of the topic of readings, so that neither falls behind the other."""
 
-Groups = Iterator[tuple[Partition, Decoded]]
-"""Each group must be decided before the next is asked for."""
 Ends = Mapping[TopicPartition, int]
 Fetched = dict[int, list[ReadingRecord]]
 
@@ -58,8 +57,12 @@ class Arrivals:
         horizon = min(newest, default=float("inf"))
         return {n: list(takewhile(lambda r: r.timestamp <= horizon, ready[n])) for n in ready}
 
-    def fetched(self, topic_ends: Ends) -> Groups:
-        """The fetched readings that stay here. The others go to the router."""
+    def _decide(self, partition: Partition, group: Decoded) -> None:
+        assignment = self._assignment
+        partition.decide(group, assignment.loop, assignment.options.decisions, assignment.outbox)
+
+    def decide_fetched(self, topic_ends: Ends) -> None:
+        """Decide the fetched readings that stay here. The others go to the router."""
         assignment, active, ready = self._assignment, self._assignment.active, self.ready()
         ends = {number: topic_ends.get((self._topics.readings, number), 0) for number in active}
         spread = self._router.rerouting or not all(records[0].key for records in ready.values())
@@ -74,8 +77,7 @@ class Arrivals:
         if self._router.rerouting and not in_step:  # found just now: the next turn goes in step
             groups = []
         for partition, group in groups:
-            with partition.unsaved.working():
-                yield partition, self._router.split(partition, group, assignment.outbox)
+            self._decide(partition, self._router.split(partition, group, assignment.outbox))
             count = len(group.messages) + len(group.dead)
             self._fetched[partition.number] = self._fetched[partition.number][count:]
             partition.advance_to(group.last.offset + 1)
@@ -97,9 +99,9 @@ class Arrivals:
             if size > _MOVED_BYTES_A_TURN:
                 break
 
-    def moved_here(self, ends: Ends) -> Groups:
-        """The moved readings that have waited long enough."""
-        assignment = self._assignment
+    def decide_moved(self, ends: Ends) -> bool:
+        """Decide the moved readings that have waited long enough. Gives whether there were any."""
+        assignment, found = self._assignment, False
         now = time.monotonic()  # once, so that no reading's wait is spent on deciding others
         self._read_moved(ends, now)
         for number in sorted(self._reorderers.keys() - assignment.stalled.keys()):
@@ -113,9 +115,10 @@ class Arrivals:
             with assignment.needing_registry(number):
                 for group, _ in partition.open(items):
                     self._router.arrived(partition, group)
-                    with partition.unsaved.working():
-                        yield partition, group
+                    self._decide(partition, group)
+                    found = True
                 reorderer.remove(places)
                 partition.consumed(places, reorderer.oldest, assignment.outbox)
             assignment.commit_if_full()
         self._router.end_old_reroutes(assignment.active)
+        return found

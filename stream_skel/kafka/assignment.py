@@ -10,21 +10,22 @@ from stream_skel.kafka.client import Client
 from stream_skel.kafka.homes import Homes, hashed_home
 from stream_skel.kafka.membership import Membership
 from stream_skel.kafka.options import Options
+from stream_skel.kafka.origins import Origins
 from stream_skel.kafka.partition import Partition
 from stream_skel.kafka.provisioning import count_partitions
 from stream_skel.kafka.routing import Router
 from stream_skel.kafka.seeds import SEED_PART
 from stream_skel.kafka.transactions import Committer, Outbox
-from stream_skel.kafka.tuning import PACE
 from stream_skel.kafka.upgrading import claim_present_homes, retire_duplicates
 from stream_skel.pipeline.monitor import Monitor
 from stream_skel.pipeline.roll import calling
 from stream_skel.readings.registry import RegistryUnavailableError
 from stream_skel.readings.times import SECOND
-from stream_skel.service.progress import Progress
+from stream_skel.service.loop import Loop
+from stream_skel.service.pace import MESSAGES_A_TURN
 
-_MESSAGES_A_COMMIT = 20_000
-"""An outbox this full is committed: a transaction's fixed cost is then small, its latency low."""
+_REGISTRY_SECONDS = 2
+"""Between tries to reach a schema registry that is down."""
 
 
 class Assignment:
@@ -36,9 +37,11 @@ class Assignment:
         group: Membership,
         assigned: set[int],
         options: Options,
-        progress: Progress,
+        loop: Loop,
+        origins: Origins,
     ) -> None:
-        self.client, self.group, self.options, self.progress = client, group, options, progress
+        self.client, self.group, self.options, self.loop = client, group, options, loop
+        self.origins = origins
         self.topics = topics = client.topics
         self.assigned = assigned
         self.counts = count_partitions(client.admin, topics)
@@ -55,8 +58,7 @@ class Assignment:
             claim_present_homes(client, self.homes, options.registry, self.servable)
         self.outbox, self.router = Outbox(self.counts), Router(topics, self.homes)
         self.commits = 0
-        beat = progress.metrics.beat
-        self._committer = Committer(client.cluster, topics.stem, self.restorable, beat)
+        self._committer = Committer(client.cluster, topics.stem, self.restorable, loop.metrics.beat)
 
     @property
     def restorable(self) -> set[int]:
@@ -70,8 +72,8 @@ class Assignment:
         self.active[partition.number], self._homes_seen = partition, -1
         # A source that seems to be missed may have readings on their way from another partition.
         partition.monitor.fleet.in_order = self.counts[self.topics.readings] == 1
-        self.progress.metrics.watch(partition.monitor, partition.number)
-        self.progress.applied(retire_duplicates(partition, self.homes, self.outbox))
+        self.loop.metrics.watch(partition.monitor, partition.number)
+        self.loop.events += partition.tell(retire_duplicates(partition, self.homes), self.outbox)
 
     def take_seed_sources(self) -> None:
         """Take from the seed each source whose home is here. The first partition saves the seed."""
@@ -80,7 +82,7 @@ class Assignment:
         self._homes_seen, self._homes_changed = self.homes.position, time.monotonic()
         for number, partition in self.active.items():
             assert partition.seed is not None
-            for key in partition.seed.parts if number == 0 and partition.by else ():
+            for key in partition.seed.keys if number == 0 and partition.by else ():
                 if SEED_PART + key not in partition.unsaved:
                     partition.unsaved.make_urgent([SEED_PART + key])
                     self.commit_if_full()
@@ -95,8 +97,8 @@ class Assignment:
         try:
             yield
         except RegistryUnavailableError as error:
-            self.progress.warn(str(error))
-            self.stalled[number] = time.monotonic() + PACE.registry_seconds
+            self.loop.warn(str(error))
+            self.stalled[number] = time.monotonic() + _REGISTRY_SECONDS
 
     def place_the_unheard(self) -> None:
         """Once no more sources turn up, give the seed's others homes, to be missed there."""
@@ -116,7 +118,7 @@ class Assignment:
 
     def commit_if_full(self) -> None:
         fills_a_commit = any(partition.unsaved.fills_a_commit for partition in self.active.values())
-        if fills_a_commit or len(self.outbox) >= _MESSAGES_A_COMMIT:
+        if fills_a_commit or len(self.outbox) >= MESSAGES_A_TURN:
             self.commit()
 
     def save(self, partitions: Collection[Partition]) -> None:
@@ -134,7 +136,7 @@ class Assignment:
 
     def commit(self) -> None:
         """Commit what has changed, if anything has."""
-        partitions, metrics = self.active.values(), self.progress.metrics
+        partitions, metrics = self.active.values(), self.loop.metrics
         moved = self.router.dispatch(self.outbox)
         for partition in partitions:
             partition.snapshot(self.outbox, self.options.snapshot_seconds)
@@ -146,7 +148,7 @@ class Assignment:
             except errors.KafkaError:
                 metrics.add("commits_total", 1, "aborted")
                 raise
-            self.progress.committed()
+            self.loop.committed()
             metrics.add("moved_messages_total", moved)
             self.commits += 1
         for partition in partitions:
@@ -156,6 +158,6 @@ class Assignment:
             )
 
     def close(self) -> None:
-        self.progress.discard()
-        self.progress.metrics.beat(ready=False)
+        self.loop.discard()
+        self.loop.metrics.beat(ready=False)
         self._committer.close()

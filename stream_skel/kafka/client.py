@@ -7,15 +7,18 @@ from typing import Any
 
 from kafka import KafkaProducer, OffsetAndMetadata, OffsetSpec, TopicPartition, errors
 
-from stream_skel.kafka.cluster import OUTAGE_SECONDS, Cluster, abandon, describe, retrying
+from stream_skel.kafka.cluster import Cluster, abandon, describe, retrying
 from stream_skel.kafka.fetching import fetch_whole_batches
 from stream_skel.kafka.topics import Topics
 from stream_skel.kafka.transactions import Message
+from stream_skel.service.pace import OUTAGE_SECONDS
 
 Record = Any
 """kafka-python's ConsumerRecord or, from the topic of readings, a `ReadingRecord`."""
 
-_POLL_MS = 20
+_POLL_MS = 10
+"""A fetch waits no longer, since it holds up the next request."""
+_SECOND_MS = 1_000
 _UNSENT_MESSAGES = 16
 """kafka-python sets no bound on what waits to be sent, and a message may be nearly a megabyte."""
 
@@ -31,7 +34,7 @@ class Client:
             self._consumer = cluster.consumer(
                 group_id=topics.group,
                 group_instance_id=None,
-                fetch_max_wait_ms=10,  # a waiting fetch holds up the next request
+                fetch_max_wait_ms=_POLL_MS,
                 fetch_min_bytes=1,
             )
             opened.pop_all()
@@ -56,7 +59,7 @@ class Client:
 
         def ask() -> dict[TopicPartition, int]:
             try:
-                return dict(self._consumer.end_offsets(places, seconds * 1000))
+                return dict(self._consumer.end_offsets(places, seconds * _SECOND_MS))
             except KeyError:  # kafka-python's answer while it knows only some of the leaders
                 raise errors.KafkaTimeoutError("a partition has no leader") from None
 
@@ -75,7 +78,7 @@ class Client:
         deadline = time.monotonic() + self._patience
         while True:
             try:
-                return self._consumer.committed(place, metadata=True, timeout_ms=1000)
+                return self._consumer.committed(place, metadata=True, timeout_ms=_SECOND_MS)
             except errors.KafkaTimeoutError:
                 if time.monotonic() > deadline:
                     raise
@@ -83,7 +86,7 @@ class Client:
 
     def commit(self, offsets: dict[TopicPartition, OffsetAndMetadata]) -> None:
         """Commit offsets for a group that has no members, as the webhook's."""
-        self._consumer.commit(offsets, timeout_ms=OUTAGE_SECONDS * 1000)
+        self._consumer.commit(offsets, timeout_ms=OUTAGE_SECONDS * _SECOND_MS)
 
     def offset_at(self, place: TopicPartition, milliseconds: int) -> int:
         """The offset of the first message whose timestamp is no earlier, or else the end."""
@@ -120,6 +123,13 @@ class Client:
             if time.monotonic() > deadline:
                 raise errors.KafkaTimeoutError(f"{next(iter(positions)).topic} stays short")
 
+    def follow(self, positions: dict[TopicPartition, int]) -> Iterator[list[Record]]:
+        """What is new at these places, a few messages at a time. It moves the positions on."""
+        ranges = {at: range(positions[at], end) for at, end in self.ends(list(positions)).items()}
+        for place, records, reached in self.read_many(ranges):
+            positions[place] = reached
+            yield records
+
     def read(self, place: TopicPartition, start: int, end: int) -> Iterator[Record]:
         """Those of the messages from `start` up to `end` that Kafka still has, one by one."""
         if start < end:
@@ -140,5 +150,5 @@ class Client:
     def close(self) -> None:
         if self._producer is not None:
             abandon(self._producer)
-        self._consumer.close(autocommit=False, timeout_ms=1000)
+        self._consumer.close(autocommit=False, timeout_ms=_SECOND_MS)
         self.admin.close()

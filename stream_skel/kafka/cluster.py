@@ -11,15 +11,17 @@ from kafka.net.compat import KafkaNetClient
 
 from stream_skel.errors import SkelError
 from stream_skel.kafka import failures
+from stream_skel.service.pace import LOOK_SECONDS, OUTAGE_SECONDS
 
 T = TypeVar("T")
 
-OUTAGE_SECONDS = 5
-"""How long a question waits for a broker. A stop may have to wait as long."""
 MAX_MESSAGE_BYTES = 900_000
 """Nothing larger is written: Kafka's default limit is a little over a million."""
 REQUEST_BYTES = 1_000_000
 """What a topic and a request must hold: the largest message, with its key and its framing."""
+BATCH_BYTES = 524_288
+"""A record batch, or a chunk of a snapshot: well under a message's limit."""
+FETCH_BYTES = 4_000_000
 _FIRST_GREETING_MS = 1_500
 """How long each of several addresses gets at first, so that a frozen one costs little."""
 
@@ -45,12 +47,12 @@ _DEFAULTS = {
     "session_timeout_ms": 6_000,  # the least that a broker allows by default
     "heartbeat_interval_ms": 500,
     "fetch_max_wait_ms": 100,
-    "fetch_max_bytes": 4 << 20,
-    "max_partition_fetch_bytes": 4 << 20,
+    "fetch_max_bytes": FETCH_BYTES,
+    "max_partition_fetch_bytes": FETCH_BYTES,
     "max_poll_records": 100_000,  # a poll that leaves part of a fetch behind stalls the next
     # Producers
     "enable_idempotence": True,
-    "batch_size": 512 << 10,
+    "batch_size": BATCH_BYTES,
     "max_request_size": 1_040_000,  # Event Hubs hangs up on a request of the usual mebibyte
     "transaction_timeout_ms": 30_000,
     "max_block_ms": 15_000,
@@ -64,8 +66,9 @@ class Cluster:
         self.brokers = brokers
         self._addresses = [address.strip() for address in brokers.split(",")]
         self._settings: dict[str, Any] = {**_DEFAULTS, **(settings or {})}
-        self.transaction_seconds: float = self._settings["transaction_timeout_ms"] / 1000
-        self.request_seconds: float = self._settings["request_timeout_ms"] / 1000
+        self.transaction_seconds, self.request_seconds = (
+            self._settings[name] / 1000 for name in ("transaction_timeout_ms", "request_timeout_ms")
+        )
         for address in self._addresses:
             match = _ADDRESS.fullmatch(address)
             # Not repeated, as it may hold a password. A port past the last would wrap round.
@@ -154,7 +157,7 @@ def retrying(ask: Callable[[], T], seconds: float = OUTAGE_SECONDS) -> T:
         except errors.RetriableError:
             if time.monotonic() > deadline:
                 raise
-        time.sleep(0.01)
+        time.sleep(LOOK_SECONDS)
 
 
 def describe(admin: KafkaAdminClient, topics: Iterable[str]) -> dict[str, list[dict[str, Any]]]:
@@ -165,6 +168,13 @@ def describe(admin: KafkaAdminClient, topics: Iterable[str]) -> dict[str, list[d
         if errors.for_code(topic["error_code"]) is errors.TopicAuthorizationFailedError:
             raise errors.TopicAuthorizationFailedError(topic["name"])
     return {topic["name"]: list(topic["partitions"]) for topic in found}
+
+
+def confirm(producer: KafkaProducer, futures: Iterable[Any]) -> None:
+    """Wait until the broker has all that was sent, or raise its reason for refusing."""
+    producer.flush()
+    for future in futures:
+        future.get()
 
 
 def abandon(producer: KafkaProducer) -> None:

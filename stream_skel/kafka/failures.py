@@ -7,8 +7,9 @@ import time
 from kafka import errors
 
 from stream_skel.kafka.logins import NoTokenError
+from stream_skel.service.pace import OUTAGE_SECONDS
 
-_CAUSE_SECONDS = 5
+_CAUSE_SECONDS = OUTAGE_SECONDS
 """A client retries at least every second, so an older failure is not why it is failing now."""
 
 _LOGIN_ERRORS = errors.SaslAuthenticationFailedError | errors.UnsupportedSaslMechanismError

@@ -10,10 +10,11 @@ from stream_skel.kafka.client import Record
 from stream_skel.kafka.cluster import Cluster
 from stream_skel.kafka.fetching import fetch_whole_batches
 from stream_skel.kafka.topics import Topics
-from stream_skel.kafka.tuning import PACE
 
 _CATCH_UP_MS = 3
 """Just long enough for a fetch that the broker can answer at once."""
+_SETTLING_SECONDS = 60
+"""A rebalance that takes longer is given up, and begun again with a new client."""
 _JOINING_MS = 1_000  # shorter polls make kafka-python join again and again
 
 
@@ -86,7 +87,7 @@ class Membership(ConsumerRebalanceListener):
 
     def await_assignment(self, keep_alive: Callable[[], None]) -> set[int]:
         """The worker's partitions, once a rebalance has ended."""
-        deadline = time.monotonic() + PACE.joining_seconds
+        deadline = time.monotonic() + _SETTLING_SECONDS
         while True:
             keep_alive()
             self.poll(1)
@@ -94,12 +95,11 @@ class Membership(ConsumerRebalanceListener):
                 self._rebalanced = False
                 return {place.partition for place in self._consumer.assignment()}
             if time.monotonic() > deadline:
-                raise RejoinError(f"The group has not settled in {PACE.joining_seconds:g} s")
+                raise RejoinError(f"The group has not settled in {_SETTLING_SECONDS:g} s")
 
     def seek(self, partition: int, offset: int) -> None:
-        place = TopicPartition(self._topic, partition)
-        self._consumer.seek(place, offset)
-        self._consumer.resume(place)
+        self._consumer.seek(TopicPartition(self._topic, partition), offset)
+        self.fetch(partition, True)
 
     def fetch(self, partition: int, wanted: bool) -> None:
         """Resume or pause a partition."""

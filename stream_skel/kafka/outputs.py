@@ -1,7 +1,7 @@
 """An outcome as messages: decisions, events and dead letters, each small enough for Kafka."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -10,8 +10,9 @@ from stream_skel.kafka.cluster import MAX_MESSAGE_BYTES
 from stream_skel.kafka.transactions import Headers, Message
 from stream_skel.pipeline.encoding import Choice, decision_records, encode
 from stream_skel.pipeline.records import Event, Outcome
-from stream_skel.readings import Decoded
+from stream_skel.readings import Decoded, Schema
 from stream_skel.readings.messages import MAX_KEY_BYTES
+from stream_skel.readings.registry import Registry
 from stream_skel.service.dead_letters import DeadLetter, as_json
 
 ByPartition = dict[int, list[Message]]
@@ -51,8 +52,8 @@ def events(happened: list[Event], headers: Headers | None = None) -> list[Messag
     return [(e.source.encode() if e.source else None, encode(e), headers) for e in happened]
 
 
-def dead(letters: list[DeadLetter], readings_in: Callable[[Any], list[Any]]) -> ByPartition:
+def dead(letters: list[DeadLetter], schema: Schema, registry: Registry | None) -> ByPartition:
     messages: ByPartition = defaultdict(list)
-    for (record, *_), value in zip(letters, as_json(letters, readings_in), strict=True):
+    for (record, *_), value in zip(letters, as_json(letters, schema, registry), strict=True):
         messages[record.partition].append((record.key and record.key[:MAX_KEY_BYTES], value, None))
     return messages

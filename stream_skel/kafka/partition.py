@@ -19,12 +19,11 @@ from stream_skel.kafka.unsaved import Unsaved
 from stream_skel.pipeline.encoding import Choice
 from stream_skel.pipeline.fleet import is_source_part, part_key
 from stream_skel.pipeline.monitor import Monitor
-from stream_skel.pipeline.records import Event, Outcome
+from stream_skel.pipeline.records import Event
 from stream_skel.pipeline.shared.model import SHARED
 from stream_skel.readings import Batch, Decoded
-from stream_skel.readings.messages import readings_in
 from stream_skel.readings.registry import Registry
-from stream_skel.service.dead_letters import DeadLetter
+from stream_skel.service.loop import Loop
 from stream_skel.service.messages import Fields, only, unpack
 from stream_skel.service.quarantine import FAILED, Quarantine
 
@@ -78,11 +77,7 @@ class Partition:
 
     def take_from_seed(self, source: str) -> None:
         assert self.seed is not None
-        key, settings = part_key(source), self.monitor.settings
-        part: bytes | None = self.seed.parts[key]
-        if settings.sensors != self.seed.settings.sensors:
-            part = self.seed.only([source], settings.schema).part(key)
-        self.monitor.put_part(key, part)
+        self.monitor.put_part(part_key(source), self.seed.source(source, self.monitor.settings))
         self.note_changes([])
 
     def from_seed(self, wanted: Callable[[str], bool]) -> Monitor | None:
@@ -120,33 +115,24 @@ class Partition:
         # An event is committed with its source's state, so no replay has to bring it about again.
         self.unsaved.make_urgent(self.monitor.take_urgent() | self.monitor.parts_of_events(events))
 
-    def publish(
-        self,
-        group: Decoded,
-        outcome: Outcome,
-        dead: list[DeadLetter],
-        choice: Choice,
-        outbox: Outbox,
-    ) -> None:
+    def tell(self, events: list[Event], outbox: Outbox) -> list[Event]:
+        """Publish events, with the parts that they came from. Gives the same."""
+        self.note_changes(events)
+        outbox.add(self.topics.events, self.number, outputs.events(events))
+        return events
+
+    def decide(self, group: Decoded, loop: Loop, choice: Choice, outbox: Outbox) -> None:
         """Answer the messages. The caller then moves `cursor` past them."""
-        self.note_changes(outcome.events)
+        with self.unsaved.working():
+            outcome, dead = loop.decide(group, self.monitor)
+        self.tell(outcome.events, outbox)
         self._save_all |= any(letter.reason == FAILED for letter in dead)
-        schema = self.monitor.settings.schema
-        letters = outputs.dead(dead, lambda message: readings_in(schema, message, self.registry))
         for topic, by_partition in [
             (self.topics.decisions, outputs.decisions(group, outcome, choice)),
-            (self.topics.events, {self.number: outputs.events(outcome.events)}),
-            (self.topics.dead, letters),
+            (self.topics.dead, outputs.dead(dead, self.monitor.settings.schema, self.registry)),
         ]:
             for number, messages in by_partition.items():
                 outbox.add(topic, number, messages)
-
-    def call_roll(self, outbox: Outbox) -> list[Event]:
-        """Tell of the sources that have stopped. None of its readings may be waiting."""
-        if told := self.monitor.call_roll():
-            self.note_changes(told)
-            outbox.add(self.topics.events, self.number, outputs.events(told))
-        return told
 
     def consumed(self, places: list[Place], until: int, outbox: Outbox) -> None:
         """Note that these moved records are decided, as are all before the offset `until`."""
@@ -163,10 +149,14 @@ class Partition:
         self._unpublished += events
 
     def _part(self, name: str) -> Part | None:
-        seeded = self.seed.parts if self.seed else {}
+        assert self.seed is not None
         if name.startswith(SEED_PART):
-            data = seeded.get(name.removeprefix(SEED_PART))
-        elif (data := self.monitor.part(name)) is None and is_source_part(name) and name in seeded:
+            data = self.seed.part(name.removeprefix(SEED_PART))
+        elif (
+            (data := self.monitor.part(name)) is None
+            and is_source_part(name)
+            and name in self.seed.keys
+        ):
             data = b""
         return None if data is None else Part(name, self.cursor.sequence, data)
 

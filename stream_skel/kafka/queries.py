@@ -19,7 +19,6 @@ from stream_skel.pipeline.status import SourceStatus
 
 log = logging.getLogger(__name__)
 
-_QUICKEST_COMPRESSION = 1
 _QUERIES_A_TURN = 20
 """Of a longer backlog only the newest are answered, so that queries cannot hold up readings."""
 
@@ -90,7 +89,7 @@ class Responder:
                     log.error(f"A query failed: {error!r}")
                     result = Result(error=f"A worker could not answer: {error!r}.")
                 reply = msgspec.msgpack.encode(Reply([p.number for p in partitions], result))
-                packed = zlib.compress(reply, _QUICKEST_COMPRESSION)
+                packed = zlib.compress(reply, zlib.Z_BEST_SPEED)
                 key = f"{received.id}/{uuid.uuid4().hex}"
                 chunking.send(self._client, replies, key, packed)
 

@@ -1,10 +1,11 @@
 """Each partition's receipt for a command, and how the sender collects them from the events."""
 
 from collections import defaultdict
+from itertools import chain
 
 import msgspec
 
-from stream_skel.kafka.client import Client, Record
+from stream_skel.kafka.client import Client
 from stream_skel.pipeline.commands import Result, combine
 from stream_skel.pipeline.records import Event
 
@@ -34,22 +35,14 @@ class Receipts:
         self._events: dict[str, list[Event]] = defaultdict(list)
 
     def catch_up(self, client: Client) -> None:
-        ends = client.ends(list(self._positions))
-        ranges = {place: range(self._positions[place], end) for place, end in ends.items()}
-        for place, records, reached in client.read_many(ranges):
-            for record in records:
-                self._note(record)
-            self._positions[place] = reached
-
-    def _note(self, record: Record) -> None:
-        if not (id := dict(record.headers).get(ID_HEADER, b"").decode(errors="replace")):
-            return
-        if msgspec.json.decode(record.value)["event"] == "result":
-            receipt = msgspec.json.decode(record.value, type=Receipt)
-            self._receipts[id][receipt.partition] = receipt
-        else:
-            event = msgspec.json.decode(record.value, type=Event)
-            self._events[id.removesuffix(FORWARDED)].append(event)
+        for record in chain.from_iterable(client.follow(self._positions)):
+            id = dict(record.headers).get(ID_HEADER, b"").decode(errors="replace")
+            if id and msgspec.json.decode(record.value)["event"] == "result":
+                receipt = msgspec.json.decode(record.value, type=Receipt)
+                self._receipts[id][receipt.partition] = receipt
+            elif id:
+                event = msgspec.json.decode(record.value, type=Event)
+                self._events[id.removesuffix(FORWARDED)].append(event)
 
     def unanswered(self, id: str) -> list[int]:
         """The partitions that have yet to apply the command, or what another passed on from it."""

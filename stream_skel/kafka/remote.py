@@ -4,7 +4,6 @@ import contextlib
 import threading
 import time
 from collections.abc import Iterator, Sequence
-from typing import Self
 
 from kafka import TopicPartition, errors
 
@@ -17,13 +16,13 @@ from stream_skel.kafka.topics import Topics
 from stream_skel.pipeline.commands import Command, Query, Result
 from stream_skel.readings.registry import Registry
 from stream_skel.service.commands import Envelope
+from stream_skel.service.pace import LOOK_SECONDS
 
 REPLY_SECONDS = 5.0
 """How long workers get to answer a query, before a copy of the saved state does."""
-_LOOK_SECONDS = 0.05
 
 
-class Remote:
+class Remote(contextlib.AbstractContextManager["Remote"]):
     """The service on one topic. Any thread may call it.
 
     It connects when first used, and again after a failure, which is a SkelError.
@@ -39,9 +38,6 @@ class Remote:
         """Whether workers answered the last query. If not, a copy of the saved state did."""
         self.unanswered: list[int] = []
         """The partitions that did not answer it, where others did."""
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
@@ -94,20 +90,18 @@ class Remote:
 
     def _ask_workers(self, client: Client, query: Query, count: int) -> Result | None:
         asked, answered = self._topics.queries, TopicPartition(self._topics.replies, 0)
-        group = self._topics.group
-        if not retrying(lambda: client.admin.describe_groups([group]))[group]["members"]:
-            return None
-        try:
-            if not all(describe(client.admin, [asked, answered.topic]).values()):
-                return None
-        except errors.TopicAuthorizationFailedError:
+        group, can_ask = self._topics.group, False
+        members = retrying(lambda: client.admin.describe_groups([group]))[group]["members"]
+        with contextlib.suppress(errors.TopicAuthorizationFailedError):
+            can_ask = members and all(describe(client.admin, [asked, answered.topic]).values())
+        if not can_ask:
             return None
         envelope, position = Envelope.of(query), client.end(answered)
         chunking.send(client, TopicPartition(asked, 0), envelope.id, envelope.encode())
         deadline = time.monotonic() + REPLY_SECONDS
         results, silent = {}, set(range(count))
         while silent and time.monotonic() < deadline:
-            time.sleep(_LOOK_SECONDS)
+            time.sleep(LOOK_SECONDS)
             start, position = position, client.end(answered)
             for reply in queries.replies(client, answered, start, position, envelope.id):
                 if silent >= set(reply.partitions):  # not so if a partition has changed hands
@@ -148,7 +142,7 @@ class Remote:
                     f"Check that `stream-skel serve` is running. The command stays in {topic} "
                     "and will be applied, so do not send it again."
                 )
-            time.sleep(_LOOK_SECONDS)
+            time.sleep(LOOK_SECONDS)
         return result
 
     def send(self, command: Command, seconds: float) -> Result:

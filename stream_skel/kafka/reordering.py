@@ -12,15 +12,14 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from stream_skel.kafka.moved import Consumed, Entry, MovedBatch, MovedRecord, Place
+from stream_skel.service.pace import MESSAGES_A_TURN
 
-MAX_WAITING_BYTES = 64 << 20
+MAX_WAITING_BYTES = 64_000_000
 """With more than this waiting, none waits: a worker that is far ahead must not fill the memory."""
 LONGEST_WAIT = 20
 """The longest wait, as a multiple of the lateness. A time far in the future would wait for ever."""
 _BYTES_A_RECORD = 400
 """What a waiting record takes in memory besides its value."""
-_RECORDS_A_TURN = 20_000
-"""The most that are consumed at once, so that the `Consumed` note fits in a message."""
 
 Order = tuple[float, float]
 """A reading's time, and then its message's timestamp."""
@@ -85,7 +84,7 @@ class Reorderer:
             for each in self._waiting.values()
             if each.order < horizons.get(each.item.source, _LAST) or each.arrived <= overdue
         )
-        return sorted(due, key=attrgetter("order"))[:_RECORDS_A_TURN]
+        return sorted(due, key=attrgetter("order"))[:MESSAGES_A_TURN]  # whose note fits a message
 
     def remove(self, places: Iterable[Place]) -> None:
         for place in places:

@@ -11,7 +11,6 @@ from stream_skel.kafka.assignment import Assignment
 from stream_skel.kafka.loading import load
 from stream_skel.kafka.locating import Locator, SavedHead
 from stream_skel.kafka.moved import Cursor
-from stream_skel.kafka.origins import Origins
 from stream_skel.kafka.overrides import refuse_unless
 from stream_skel.kafka.partition import Partition
 from stream_skel.kafka.snapshots import Origin
@@ -25,7 +24,6 @@ class Restorer:
 
     locator: Locator
     assignment: Assignment
-    origins: Origins
     _overridden: bool = False
 
     def _refuse(self, cause: str, fact: str) -> None:
@@ -82,7 +80,7 @@ class Restorer:
         locator, moved_to = self.locator, self._check_offsets(found)
         moves, _ = locator.progress(found)
         now = self._available(moves.replay, moves.now)
-        seed = self.origins.seed(origin, locator.client)
+        seed = self.assignment.origins.seed(origin, locator.client)
         partition = load(locator, found, self.assignment.options.registry, origin, seed)
         if moved_to is not None:
             now = replace(now, offset=self._kept(locator.readings, moved_to, moved_to))
@@ -115,7 +113,7 @@ class Restorer:
             from_end = options.from_end and locator.number < origin.partitions
             offset = (client.end if from_end else client.start)(locator.readings)
             cursor = Cursor(offset, client.start(locator.moved))
-        seed = self.origins.seed(origin, client)
+        seed = self.assignment.origins.seed(origin, client)
         monitor = seed.start(locator.number, lambda source: homes.get(source) == locator.number)
         if origin.deployed and locator.number:
             self._inherit_from_first(monitor)
@@ -133,10 +131,14 @@ class Restorer:
         """The partition, ready to decide. With no state yet, it starts from the seed."""
         try:
             if found := self.locator.head(latest=True):
-                if origin := self.origins.kept(self.locator, found.head, self._refuse):
+                if origin := self.assignment.origins.kept(self.locator, found.head, self._refuse):
                     return self._resume(found, origin)
-                return self._fresh(self.origins.new(self.locator, self.assignment.servable))
+                return self._fresh(
+                    self.assignment.origins.new(self.locator, self.assignment.servable)
+                )
         except ModelFileError as error:
             self._refuse("unreadable-state", self.locator.damage(error))
         partitions = self.assignment.servable
-        return self._fresh(self.origins.of_service(self.locator, partitions, self._refuse))
+        return self._fresh(
+            self.assignment.origins.of_service(self.locator, partitions, self._refuse)
+        )

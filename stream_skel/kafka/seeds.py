@@ -3,14 +3,13 @@
 import os
 from collections.abc import Callable, Mapping
 
+import lz4.frame
+
 from stream_skel.pipeline import joining
 from stream_skel.pipeline.commands import AddSensors
-from stream_skel.pipeline.fleet import (
-    is_source_part,
-    part_key,
-    source_of,
-)
+from stream_skel.pipeline.fleet import is_source_part, part_key, source_of
 from stream_skel.pipeline.monitor import Monitor
+from stream_skel.pipeline.settings import Settings
 from stream_skel.pipeline.shared.model import SHARED
 from stream_skel.readings import Schema
 from stream_skel.service.deploying import digest_of
@@ -33,7 +32,10 @@ class Seed:
     """Each partition starts with what belongs to no source, and takes a source when it meets it."""
 
     def __init__(self, parts: Mapping[str, bytes], digest: str) -> None:
-        self.parts, self.digest = parts, digest
+        self.digest, self.keys = digest, dict.fromkeys(parts)
+        """The keys are in the order of a model file: what belongs to no source comes first."""
+        self._packed = {key: lz4.frame.compress(part) for key, part in parts.items()}
+        """A worker keeps them for as long as it runs, and seldom needs one twice."""
         self._common = {key: part for key, part in parts.items() if not is_source_part(key)}
         self.settings = Monitor(self._common).settings
         self.sources = sorted(filter(None, map(source_of, filter(is_source_part, parts))))
@@ -44,6 +46,14 @@ class Seed:
     def load(cls, path: str | os.PathLike[str]) -> "Seed":
         return cls(Monitor.load(path).parts(), digest_of(path))
 
+    def part(self, key: str) -> bytes | None:
+        return lz4.frame.decompress(self._packed[key]) if key in self._packed else None
+
+    def source(self, name: str, settings: Settings) -> bytes | None:
+        """A source's part, with any sensors that `settings` have gained."""
+        is_alike = settings.sensors == self.settings.sensors
+        return (self if is_alike else self.only([name], settings.schema)).part(part_key(name))
+
     def start(self, number: int, lives_here: Callable[[str], bool]) -> Monitor:
         """A partition's first monitor. Under `by`, it has none of `sources` yet."""
         if self.settings.schema.by:
@@ -52,7 +62,8 @@ class Seed:
                 return number == 0 if name in (None, SHARED) else lives_here(str(name))
 
             return joining.share(Monitor(self._common), keep, id_prefix(number, True))
-        monitor = Monitor(self.parts, id_prefix(number, False))
+        monitor = Monitor(self._common, id_prefix(number, False))
+        monitor.put_part(part_key(None), self.part(part_key(None)))
         source = monitor.fleet.changing(None)
         source.model.proposal_prefix = proposal_prefix(number)
         source.alerts.drop_open()  # or every partition would resolve the same alert
@@ -65,7 +76,7 @@ class Seed:
             assert monitor.fleet.shared is not None
             monitor.fleet.shared.judged = 0  # so that only the partitions list a shared model
             for key in map(part_key, sources):
-                monitor.put_part(key, self.parts[key])
+                monitor.put_part(key, self.part(key))
             monitor.apply(AddSensors(schema))
             self._last_only = (sources, schema), monitor
         return self._last_only[1]

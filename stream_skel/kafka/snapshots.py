@@ -5,6 +5,7 @@ at an offset of its own, so one source's alert does not rewrite a thousand. Part
 the container of `storage`, and a part is cut into chunks with the keys `<index>/<part's name>`.
 """
 
+import sys
 from collections.abc import Iterable
 from typing import Annotated, NamedTuple, TypeVar
 
@@ -14,16 +15,15 @@ import msgspec
 from stream_skel import storage
 from stream_skel.errors import ModelFileError
 from stream_skel.kafka.client import Record
+from stream_skel.kafka.cluster import BATCH_BYTES
 from stream_skel.kafka.moved import Cursor
 from stream_skel.kafka.transactions import Message
 from stream_skel.service.messages import Fields
 
-CHUNK_BYTES = 512 << 10
-"""Well under a message's limit, with room for the key."""
 HEAD_KEY = b"head"
 
 T = TypeVar("T")
-Offset = Annotated[int, msgspec.Meta(ge=0, le=2**63 - 1)]
+Offset = Annotated[int, msgspec.Meta(ge=0, le=sys.maxsize)]
 
 
 class Moves(msgspec.Struct, frozen=True):
@@ -119,15 +119,15 @@ def encode_part(part: Part, offset: int, written: int) -> tuple[list[Message], P
     """The part's chunks, to be written at `offset` or later and after `written` bytes."""
     whole = storage.encode(msgspec.structs.asdict(part))
     chunks: list[Message] = [
-        (f"{index}/{part.name}".encode(), whole[start : start + CHUNK_BYTES], None)
-        for index, start in enumerate(range(0, len(whole), CHUNK_BYTES))
+        (f"{index}/{part.name}".encode(), whole[start : start + BATCH_BYTES], None)
+        for index, start in enumerate(range(0, len(whole), BATCH_BYTES))
     ]
     return chunks, PartCopy(offset, written, len(whole), crc32c.crc32c(whole))
 
 
 def tombstones(name: str, copy: PartCopy) -> list[Message]:
     """What deletes a part from the compacted topic."""
-    count = len(range(0, copy.size, CHUNK_BYTES))
+    count = len(range(0, copy.size, BATCH_BYTES))
     return [(f"{index}/{name}".encode(), None, None) for index in range(count)]
 
 

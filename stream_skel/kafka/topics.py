@@ -8,7 +8,6 @@ from stream_skel.errors import SkelError
 
 _LONGEST_NAME = 239
 """Kafka allows 249 characters, and the service's own topics add up to ten."""
-_MINUTE_MS = 60_000
 
 
 @dataclass(frozen=True)
@@ -61,7 +60,7 @@ _DELETED = {"cleanup.policy": "delete"}
 _COMPACTED = {"cleanup.policy": "compact"}
 RETENTION = ("retention.ms", "retention.bytes")
 KEPT_FOR_EVER = _DELETED | dict.fromkeys(RETENTION, "-1")
-_SOON_GONE = {"retention.ms": str(10 * _MINUTE_MS), "segment.ms": str(10 * _MINUTE_MS)}
+_SOON_GONE = dict.fromkeys(("retention.ms", "segment.ms"), str(600_000))
 
 SPECS = {
     "decisions": TopicSpec(False, _DELETED),
@@ -72,8 +71,8 @@ SPECS = {
         False,
         _COMPACTED,
         {
-            "segment.bytes": str(64 << 20),  # only a closed segment is compacted
-            "min.compaction.lag.ms": str(_MINUTE_MS),  # for `export` to read what is replaced
+            "segment.bytes": str(64_000_000),  # only a closed segment is compacted
+            "min.compaction.lag.ms": str(60_000),  # for `export` to read what is replaced
         },
     ),
     "homes": TopicSpec(True, _COMPACTED),

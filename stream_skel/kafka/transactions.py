@@ -6,17 +6,18 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Collection
 from concurrent.futures import Future, wait
+from itertools import chain
 from typing import Any, TypeVar
 
 from kafka import ConsumerGroupMetadata, KafkaProducer, OffsetAndMetadata, TopicPartition, errors
 
-from stream_skel.kafka.cluster import Cluster, abandon
+from stream_skel.kafka.cluster import Cluster, abandon, confirm
 
 T = TypeVar("T")
 
 _CLAIMS_AT_ONCE = 16
 """Transactional ids claimed in parallel. Each may wait for a lost broker, and takes two threads."""
-_BRIEF_CLAIMS = (4.0, 4.0, 4.0)
+_BRIEF_CLAIMS = [4] * 3
 """The seconds that the first tries at a claim get. A new producer finds a frozen broker's
 successor sooner than one that waits."""
 _LINGER_MS = 10_000
@@ -63,7 +64,7 @@ def send_all(producer: KafkaProducer, place: TopicPartition, messages: list[Mess
     is accepted or refused whole, so only the message that opens one goes through `send`, and the
     rest go straight into it. That uses the client's internals, like `fetching`.
     """
-    accumulator, now = producer._accumulator, int(time.time() * 1000)
+    accumulator, now = producer._accumulator, time.time_ns() // 1_000_000
     futures, done, last = [], 0, len(messages) - 1
     while done <= last:
         key, value, headers = messages[done]
@@ -148,11 +149,8 @@ class Committer:
         (producer,) = self._producers
         producer.begin_transaction()
         sent = {place: send_all(producer, place, part) for place, part in outbox.messages.items()}
-        producer.flush()
         # After a failed send, commit_transaction() can return without committing or raising.
-        for futures in sent.values():
-            for future in futures:
-                future.get()
+        confirm(producer, chain.from_iterable(sent.values()))
         written = {place: futures[-1].value.offset for place, futures in sent.items()}
         for place, futures in sent.items():  # in case `send_all` has ceased to fit the client
             if written[place] - futures[0].value.offset + 1 < len(outbox.messages[place]):

@@ -12,13 +12,13 @@ from stream_skel.kafka.transactions import Message
 
 REPLAY_SECONDS = 0.5
 """The work that a restore may have to repeat, for a small state."""
-_BYTES_A_SECOND = 20e6
+_BYTES_A_SECOND = 10e6
 """A large state waits longer, so that it is written at no more than this for a second's work."""
-_BYTES_A_COMMIT = 2 << 20
+_BYTES_A_COMMIT = 2_000_000
 """What is due but not urgent is spread over commits, to keep each one short."""
 _PARTS_A_COMMIT = 100
 """A commit holds each of its parts in memory, and must end within the transaction's timeout."""
-_STALE_FACTOR, _STALE_BYTES = 4, 16 << 20
+_STALE_FACTOR, _STALE_BYTES = 4, 16_000_000
 """A restore reads no more than this many times the state, and these bytes besides."""
 
 

@@ -6,13 +6,11 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from stream_skel.errors import ModelFileError
-from stream_skel.kafka import outputs
 from stream_skel.kafka.client import Client
 from stream_skel.kafka.homes import Homes
 from stream_skel.kafka.loading import load
 from stream_skel.kafka.locating import Locator
 from stream_skel.kafka.partition import Partition
-from stream_skel.kafka.transactions import Outbox
 from stream_skel.pipeline.commands import Retire, signed
 from stream_skel.pipeline.monitor import Monitor
 from stream_skel.pipeline.records import Event
@@ -56,7 +54,7 @@ def claim_present_homes(
     homes.claim(best_holders(partitions), count, complete=True)
 
 
-def retire_duplicates(partition: Partition, homes: Homes, outbox: Outbox) -> list[Event]:
+def retire_duplicates(partition: Partition, homes: Homes) -> list[Event]:
     """End the partition's models of sources whose home is elsewhere. Gives the events."""
     events = []
     for source in partition.sources():
@@ -65,6 +63,4 @@ def retire_duplicates(partition: Partition, homes: Homes, outbox: Outbox) -> lis
             events += [event for event in result.events if event.kind != "retired"]
             facts = {"source": source, "partition": partition.number, "kept_in": home}
             log.warning("Dropped a source's second model", extra=facts)
-    partition.note_changes([])
-    outbox.add(partition.topics.events, partition.number, outputs.events(events))
     return events

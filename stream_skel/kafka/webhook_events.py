@@ -9,9 +9,10 @@ from kafka import OffsetAndMetadata, TopicPartition
 from stream_skel.kafka.client import Client
 from stream_skel.kafka.cluster import Cluster
 from stream_skel.kafka.topics import Topics
+from stream_skel.service.pace import MESSAGES_A_TURN
 from stream_skel.service.webhook.sending import Entry, Position
 
-_EARLIER_SECONDS = 600
+_EARLIER_MS = 600_000
 """A new webhook starts this long before its worker did, in case another worker was first."""
 
 
@@ -21,10 +22,9 @@ class TopicEvents:
     def __init__(self, cluster: Cluster, topics: Topics, is_sender: Callable[[], bool]) -> None:
         self._cluster, self._is_sender = cluster, is_sender
         self._topics = dataclasses.replace(topics, group=f"{topics.group}.webhook")
-        self._first_time = int((time.time() - _EARLIER_SECONDS) * 1000)
+        self._first_time = time.time_ns() // 1_000_000 - _EARLIER_MS
         self._client: Client | None = None
-        self._passed: dict[TopicPartition, int] = {}
-        """How far each was read. Markers make that further than the last event."""
+        self._next: dict[TopicPartition, int] = {}
 
     def _position(self, client: Client, place: TopicPartition) -> Position:
         saved = client.committed(place)
@@ -40,26 +40,24 @@ class TopicEvents:
             return None
         with self._cluster.explaining():
             self._client = client = Client(self._cluster, self._topics)
-            self._passed = {
-                place: client.start(place) for place in client.places(self._topics.events)
-            }
-            return {place.partition: self._position(client, place) for place in self._passed}
+            found = {at: self._position(client, at) for at in client.places(self._topics.events)}
+            self._next = {at: max(each.needed, client.start(at)) for at, each in found.items()}
+        return {place.partition: position for place, position in found.items()}
 
-    def read(self, starts: dict[int, int]) -> list[Entry] | None:
-        client = self._client
+    def read(self) -> list[Entry] | None:
+        """Of a backlog that is too long to be put in order at once, an incident may page twice."""
+        client, entries = self._client, list[Entry]()
         assert client is not None
         with self._cluster.explaining():
-            if not self._is_sender() or len(client.places(self._topics.events)) != len(starts):
+            if not self._is_sender() or client.places(self._topics.events) != list(self._next):
                 return None
-            ranges = {
-                place: range(max(starts[place.partition], self._passed[place]), end)
-                for place, end in client.ends(list(self._passed)).items()
-            }
-            for place, records, reached in client.read_many(ranges):
-                self._passed[place] = reached
-                if records:
-                    return [Entry(place.partition, r.offset, r.value or b"") for r in records]
-        return []
+            for records in client.follow(self._next):
+                entries += [
+                    Entry(each.partition, each.offset, each.value or b"") for each in records
+                ]
+                if len(entries) >= MESSAGES_A_TURN:
+                    break
+        return entries
 
     def save(self, positions: dict[int, Position]) -> None:
         assert self._client is not None

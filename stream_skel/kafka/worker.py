@@ -20,15 +20,19 @@ from stream_skel.kafka.partition import Partition
 from stream_skel.kafka.provisioning import prepare
 from stream_skel.kafka.seeds import Seed
 from stream_skel.kafka.transport import KafkaTransport
-from stream_skel.kafka.tuning import PACE, Every
 from stream_skel.kafka.webhook_events import TopicEvents
 from stream_skel.monitoring import Metrics
-from stream_skel.service import loop
-from stream_skel.service.progress import Progress
-from stream_skel.service.quarantine import CrashError, Quarantine
+from stream_skel.service.loop import Loop
+from stream_skel.service.pace import OUTAGE_SECONDS, REFRESH_SECONDS, Every
+from stream_skel.service.quarantine import CrashError
 from stream_skel.service.webhook.sending import sending
 
 log = logging.getLogger(__name__)
+
+_COLLECTION_SECONDS = 10
+"""Between full collections of garbage, each of which takes tens of milliseconds."""
+_FAILURES_BEFORE_LEAVING = 3
+"""After this many failures in a row, the group's consumer may be stuck, and is replaced."""
 
 
 class _StoppedError(Exception):
@@ -47,14 +51,13 @@ class Worker:
         stop: threading.Event,
     ) -> None:
         self._cluster, self._options, self._metrics, self._stop = cluster, options, metrics, stop
-        self._progress, self._quarantine = Progress(metrics), Quarantine()
-        self._origins = Origins(seed, options)
+        self._loop, self._origins = Loop(metrics, options.explain), Origins(seed, options)
         self._group: Membership | None = None
         self._assigned: set[int] = set()
         """The partitions last assigned. Their metrics outlast a failure, so no page ends by it."""
         self._failures = 0
         """How many have followed each other with no commit between."""
-        self._full_collection = Every(PACE.collection_seconds)
+        self._full_collection = Every(_COLLECTION_SECONDS)
 
     def run(self) -> None:
         events = TopicEvents(self._cluster, self._options.topics, lambda: 0 in self._assigned)
@@ -105,11 +108,10 @@ class Worker:
         for number in self._assigned - assigned:
             self._metrics.drop(number)
         self._assigned = assigned
-        assignment = Assignment(client, group, assigned, self._options, self._progress)
+        assignment = Assignment(client, group, assigned, self._options, self._loop, self._origins)
         with closing(assignment):
-            transport = KafkaTransport(assignment, self._origins, self._quarantine, held)
-            while transport.poll():
-                loop.turn(transport)
+            transport = KafkaTransport(assignment, held)
+            while transport.turn():
                 if assignment.commits:
                     self._failures = 0
                 # kafka-python leaves reference cycles that hold whole fetches. They are few
@@ -131,9 +133,10 @@ class Worker:
             raise SkelError(self._cluster.explain(error)) from None
         self._metrics.beat(ready=False)
         self._failures += 1
-        pause = PACE.pause_after(self._failures)
+        # The first failure is most often a rebalance, which is soon over.
+        pause = min(REFRESH_SECONDS * self._failures**2, OUTAGE_SECONDS)
         log.warning(self._cluster.explain(error), extra={"retry_seconds": pause})
         # Leaving makes the whole group rebalance, so it is not the first resort.
-        if self._failures % PACE.failures_before_leaving == 0:
+        if self._failures % _FAILURES_BEFORE_LEAVING == 0:
             self._leave()
         self._stop.wait(pause)

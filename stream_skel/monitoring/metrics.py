@@ -40,9 +40,10 @@ class Metrics:
 
     def watch(self, monitor: Monitor, partition: int | None = None) -> None:
         """Show a monitor's models, in place of any that the partition had."""
-        watched = Watched(monitor, partition, self._clock())
-        with self._reporting:
-            self._watched[partition] = watched
+        if partition not in self._watched or self._watched[partition].monitor is not monitor:
+            watched = Watched(monitor, partition, self._clock())
+            with self._reporting:
+                self._watched[partition] = watched
 
     def drop(self, partition: int | None) -> None:
         """Remove a partition's series."""

@@ -189,7 +189,7 @@ class Fleet:
         for name in self.names():
             if (part := self._parts[name]) is None or mentioning.encode() in part:
                 yield self[name]
-        if self.shared is not None and hasattr(self.shared.classifier, "model"):
+        if self.shared is not None:
             yield from self.shared.chains()
 
     def find(self, name: str | None) -> Chain:

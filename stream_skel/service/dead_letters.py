@@ -1,11 +1,13 @@
 """What is said of each message or reading that was refused."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from stream_skel.pipeline.encoding import encode
 from stream_skel.pipeline.records import Outcome
-from stream_skel.readings import Decoded
+from stream_skel.readings import Decoded, Schema
+from stream_skel.readings.messages import readings_in
+from stream_skel.readings.registry import Registry
 
 QUOTED_BYTES = 16_384
 ERROR_CHARACTERS = 2_000
@@ -30,12 +32,14 @@ def of(group: Decoded, outcome: Outcome) -> list[DeadLetter]:
     return sorted(letters, key=lambda letter: (letter.record.offset, letter.index_in_array or 0))
 
 
-def as_json(letters: list[DeadLetter], readings_in: Callable[[Any], list[Any]]) -> Iterator[bytes]:
+def as_json(
+    letters: list[DeadLetter], schema: Schema, registry: Registry | None = None
+) -> Iterator[bytes]:
     """For each, why it was refused, where the whole is to be found, and how it starts."""
     opened, readings = None, []
     for record, reason, error, index in letters:
         if index is not None and record is not opened:
-            opened, readings = record, readings_in(record)
+            opened, readings = record, readings_in(schema, record, registry)
         text = (record.value or b"") if index is None else encode(readings[index])
         yield encode(
             {

@@ -1,31 +1,47 @@
-"""One turn of the service's loop: apply the commands, decide the readings, commit."""
+"""The steps of the service's loop: carry out a command, decide readings, report a commit.
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
-from typing import Protocol, TypeVar
+A transport brings the commands and readings, and makes what comes of them last. It publishes an
+event or a result only together with the state that it came from, and after a CrashError it returns
+to its last commit.
+"""
+
+import copy
+import dataclasses
+import logging
+import time
+from collections import Counter
+from collections.abc import Callable
+from operator import attrgetter
+
+import numpy as np
 
 from stream_skel.errors import SkelError
+from stream_skel.monitoring import Metrics
 from stream_skel.pipeline.commands import Command, Query, Result
 from stream_skel.pipeline.encoding import Choice
 from stream_skel.pipeline.monitor import Monitor
-from stream_skel.pipeline.records import Outcome
+from stream_skel.pipeline.records import Event, Outcome
 from stream_skel.readings import Decoded
+from stream_skel.readings.messages import REASONS
 from stream_skel.service import dead_letters
 from stream_skel.service.commands import Received
 from stream_skel.service.dead_letters import DeadLetter
 from stream_skel.service.messages import Fields
-from stream_skel.service.progress import Progress
-from stream_skel.service.quarantine import Quarantine
+from stream_skel.service.quarantine import FAILED, Quarantine
 from stream_skel.service.webhook.receiver import Receiver
 
+log = logging.getLogger(__name__)
+
+_REPEAT_SECONDS = 10
+"""The least between two lines of the log about the same trouble."""
 _OTHER_MODEL = "The command was meant for a model that has been replaced. Look, and send it again."
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclasses.dataclass(frozen=True, kw_only=True)
 class ServiceOptions:
     """How to serve, on any transport. `stream-skel serve --help` describes each option."""
 
-    fields: Fields = field(default_factory=Fields)
+    fields: Fields = Fields()  # noqa: RUF009 (it is frozen)
     decisions: Choice = "all"
     explain: bool = False
     snapshot_seconds: float = 60.0
@@ -33,69 +49,89 @@ class ServiceOptions:
     """The webhook."""
 
 
-class Shard(Protocol):
-    """What holds one monitor: a Kafka partition, or a model file."""
+class Loop:
+    """It holds back from the metrics and the log all that is not yet committed."""
 
-    monitor: Monitor
+    def __init__(self, metrics: Metrics, explain: bool, alert_level: int = logging.DEBUG) -> None:
+        """Alerts can be many, so they have a level of the log of their own."""
+        self.metrics, self._explain, self._alert_level = metrics, explain, alert_level
+        self.quarantine = Quarantine()
+        self._refused: Counter[str] = Counter()
+        self._last_error = ""
+        self._warned: dict[str, float] = {}
+        self.discard()
+        metrics.add("commits_total", 0, "aborted")
+        for reason in (*REASONS, FAILED):
+            metrics.add("refused_total", 0, reason)
 
+    def discard(self) -> None:
+        self._outcomes: list[Outcome] = []
+        self.events: list[Event] = []
+        """Those that no reading brought about. A transport adds its own."""
+        self._dead: list[DeadLetter] = []
+        self._stamps: list[np.ndarray] = [np.empty(0)]
 
-S = TypeVar("S", bound=Shard)
+    def carry_out(
+        self, received: Received, monitor: Monitor, apply: Callable[[Command], Result]
+    ) -> Result:
+        """`apply` refuses a command by a SkelError, and must then leave all as it was."""
+        envelope = received.envelope
+        if envelope is None:
+            return Result(error=received.error)
+        if envelope.model not in (None, monitor.settings.fingerprint):
+            return Result(error=_OTHER_MODEL)
+        if isinstance(envelope.command, Query):
+            return Result(error="A query changes nothing, and has no place among the commands.")
+        if crash := self.quarantine.crashes.get(received.id):
+            return Result(error=crash)
+        try:
+            with self.quarantine.watching([received.id]):
+                result = apply(envelope.command)
+        except SkelError as error:
+            return Result(error=str(error))
+        self.events += result.events
+        return result
 
-
-class Transport(Protocol[S]):
-    """Brings commands and readings to its shards, and makes what comes of them last."""
-
-    progress: Progress
-    quarantine: Quarantine
-
-    @property
-    def options(self) -> ServiceOptions: ...
-
-    def commands(self) -> Iterator[tuple[S, Received]]: ...
-
-    def apply(self, shard: S, command: Command) -> Result:
-        """A SkelError refuses the command, and must leave the shard as it was."""
-
-    def applied(self, shard: S, received: Received, result: Result) -> None:
-        """Add a command's result to the next commit."""
-
-    def readings(self) -> Iterator[tuple[S, Decoded]]: ...
-
-    def decided(self, shard: S, group: Decoded, outcome: Outcome, dead: list[DeadLetter]) -> None:
-        """Add the answers to some messages to the next commit."""
-
-    def commit(self) -> None:
-        """An event or a result is published only together with the state that it came from."""
-
-
-def turn(transport: Transport[S]) -> None:
-    """After a CrashError, the transport must return to its last commit."""
-    for shard, received in transport.commands():
-        result = _result(transport, shard, received)
-        transport.applied(shard, received, result)
-        transport.progress.applied(result.events)
-    for shard, group in transport.readings():
-        with transport.quarantine.watching_messages(group.messages):
-            outcome = shard.monitor.process(group.batch, transport.options.explain)
+    def decide(self, group: Decoded, monitor: Monitor) -> tuple[Outcome, list[DeadLetter]]:
+        with self.quarantine.watching(map(attrgetter("partition", "offset"), group.messages)):
+            outcome = monitor.process(group.batch, self._explain)
         dead = dead_letters.of(group, outcome)
-        transport.decided(shard, group, outcome, dead)
-        transport.progress.decided(group, outcome, dead)
-    transport.commit()
-    transport.progress.summarise()
+        self._outcomes.append(counted := copy.copy(outcome))
+        counted.refusals = {}  # `dead` has them
+        self._dead += dead
+        stamps = np.fromiter(map(attrgetter("timestamp"), group.messages), float)
+        self._stamps.append(stamps[group.owners[np.diff(group.owners, prepend=-1) > 0]])
+        return outcome, dead
 
+    def committed(self) -> None:
+        metrics, stamps = self.metrics, np.concatenate(self._stamps)
+        metrics.observe("decision_latency_seconds", time.time() - stamps[stamps >= 0] / 1000)
+        metrics.add("commits_total", 1, "committed")
+        metrics.events(self.events)
+        for outcome in self._outcomes:
+            metrics.count(outcome)
+            self.events += outcome.events
+        for event in self.events:
+            level = logging.INFO if event.id is None else self._alert_level
+            log.log(level, event.message, extra={"event": event.kind, "source": event.source})
+        for reason, count in Counter(letter.reason for letter in self._dead).items():
+            metrics.add("refused_total", count, reason)
+            self._refused[reason] += count
+            self._last_error = self._dead[-1].error[: dead_letters.ERROR_CHARACTERS]
+        self.discard()
 
-def _result(transport: Transport[S], shard: S, received: Received) -> Result:
-    envelope = received.envelope
-    if envelope is None:
-        return Result(error=received.error)
-    if envelope.model not in (None, shard.monitor.settings.fingerprint):
-        return Result(error=_OTHER_MODEL)
-    if isinstance(envelope.command, Query):
-        return Result(error="A query changes nothing, and has no place among the commands.")
-    if crash := transport.quarantine.crashes.get(received.id):
-        return Result(error=crash)
-    try:
-        with transport.quarantine.watching([received.id]):
-            return transport.apply(shard, envelope.command)
-    except SkelError as error:
-        return Result(error=str(error))
+    def end_turn(self, ready: bool) -> None:
+        """Tell that the loop turns and, now and then, what has been refused."""
+        self.metrics.beat(ready)
+        facts = {"refused": dict(self._refused), "latest": self._last_error}
+        if self._refused and self.warn("Sent dead letters", **facts):
+            self._refused.clear()
+
+    def warn(self, message: str, **facts: object) -> bool:
+        """Log a lasting trouble, unless that was done just now. Gives whether it was logged."""
+        now = time.monotonic()
+        self._warned = {text: at for text, at in self._warned.items() if now - at < _REPEAT_SECONDS}
+        if is_news := message not in self._warned:
+            self._warned[message] = now
+            log.warning(message, extra=facts)
+        return is_news

@@ -26,10 +26,6 @@ def explain(error: Exception) -> str:
     return f"stream-skel failed on it, with {error!r}. Please report this."
 
 
-def _place(message: Any) -> tuple[int, int]:
-    return message.partition, message.offset
-
-
 class Quarantine:
     def __init__(self) -> None:
         self._suspects: set[Hashable] = set()
@@ -47,23 +43,20 @@ class Quarantine:
             if not (suspects := set(names)):
                 raise
             log.exception("A monitor crashed, and goes back to its last commit")
+            self._suspects |= suspects
             if len(suspects) == 1:
                 self.crashes[suspects.pop()] = explain(error)
-            self._suspects |= suspects
             raise CrashError from error
-
-    def watching_messages(self, messages: Sequence[Any]) -> contextlib.AbstractContextManager[None]:
-        return self.watching(map(_place, messages))
 
     def screen(self, messages: Sequence[Any]) -> Iterator[tuple[Sequence[Any], str | None]]:
         """The messages in runs, with each suspect alone. One that has crashed comes with why."""
-        if not (self._suspects or self.crashes):
+        if not self._suspects:
             yield messages, None
             return
 
         def if_suspect(message: Any) -> Hashable:
-            place = _place(message)
-            return place if place in self._suspects or place in self.crashes else None
+            place = message.partition, message.offset
+            return place if place in self._suspects else None
 
         for place, run in itertools.groupby(messages, if_suspect):
             yield list(run), self.crashes.get(place)

@@ -12,9 +12,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from scripts.trials.rig import STREAM_SKEL, Process, wait_for
 from stream_skel.monitoring import Metrics
 from stream_skel.pipeline.monitor import Monitor
-from stream_skel.service.local import serving
 from stream_skel.service.local.journal import Message
-from stream_skel.service.local.transport import LocalOptions
+from stream_skel.service.local.transport import LocalOptions, serve
 
 
 def lines_of(path):
@@ -57,7 +56,7 @@ class Site:
         source, stop = source or Given(), threading.Event()
         options = LocalOptions(self.events, self.dead, **options)
         with ThreadPoolExecutor(1) as pool:
-            ended = pool.submit(serving.serve, self.model, source, options, Metrics("t"), stop)
+            ended = pool.submit(serve, self.model, source, options, Metrics("t"), stop)
             try:
                 yield source
             finally:

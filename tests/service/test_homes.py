@@ -9,7 +9,6 @@ from kafka import TopicPartition
 from scripts.trials.rig import START, pump_model
 from stream_skel.kafka import homes, routing
 from stream_skel.kafka.topics import Topics
-from stream_skel.kafka.tuning import Pace
 from stream_skel.pipeline.commands import ListAlerts, MarkFault
 from stream_skel.pipeline.monitor import Monitor
 from stream_skel.service.messages import Fields
@@ -204,7 +203,7 @@ def test_a_home_in_a_partition_that_the_worker_has_not_heard_of_gets_its_reading
 
 
 def test_an_added_partition_is_read_even_if_the_groups_client_misses_it(rigs, timed, monkeypatch):
-    monkeypatch.setattr("stream_skel.kafka.transport.PACE", Pace(recount_seconds=0.2))
+    monkeypatch.setattr("stream_skel.kafka.transport._RECOUNT_SECONDS", 0.2)
     rig = rigs(timed)
     rig.cluster._settings["metadata_max_age_ms"] = 3_600_000
     with working(rig) as worker:

@@ -4,7 +4,6 @@ import contextlib
 
 from scripts.trials.rig import wait_for
 from stream_skel.kafka.membership import Membership
-from stream_skel.kafka.tuning import Pace
 from tests.service.helpers import as_messages, readings, serve_all
 
 
@@ -34,7 +33,7 @@ def test_a_worker_whose_client_stays_outside_the_group_joins_with_a_new_one(
         return clients[-1]
 
     monkeypatch.setattr("stream_skel.kafka.worker.Membership", first_never_joins)
-    monkeypatch.setattr("stream_skel.kafka.membership.PACE", Pace(joining_seconds=0.2))
+    monkeypatch.setattr("stream_skel.kafka.membership._SETTLING_SECONDS", 0.2)
     serve_all(rig, as_messages(readings(5)))
     assert "has not settled" in caplog.text
     assert len(rig.read(rig.topics.decisions)) == 5

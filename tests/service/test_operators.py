@@ -8,7 +8,6 @@ import pandas as pd
 import pytest
 
 from stream_skel.errors import SkelError
-from stream_skel.kafka.tuning import Pace
 from stream_skel.pipeline.commands import Rename
 from stream_skel.pipeline.monitor import Monitor
 from tests.service.helpers import as_messages, command, readings, serve_all, working
@@ -135,7 +134,7 @@ def test_a_restored_partition_applies_waiting_commands_before_it_decides(rigs, p
     rig = rigs(pump)
     serve_all(rig)
     rig.service.submit(Rename("idle", "rest"))
-    monkeypatch.setattr("stream_skel.kafka.transport.PACE", Pace(refresh_seconds=math.inf))
+    monkeypatch.setattr("stream_skel.kafka.transport.REFRESH_SECONDS", math.inf)
     serve_all(rig, as_messages(readings(200)))
     labels = {decision["label"] for decision in rig.values(rig.topics.decisions)}
     assert "rest" in labels and "idle" not in labels

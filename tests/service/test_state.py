@@ -12,8 +12,9 @@ from stream_skel import storage
 from stream_skel.errors import SkelError
 from stream_skel.kafka import unsaved as unsaved_parts
 from stream_skel.kafka.assignment import Assignment
+from stream_skel.kafka.cluster import BATCH_BYTES
 from stream_skel.kafka.provisioning import _settings, ensure_topics, prepare
-from stream_skel.kafka.snapshots import CHUNK_BYTES, HEAD_KEY
+from stream_skel.kafka.snapshots import HEAD_KEY
 from stream_skel.kafka.topics import KEPT_FOR_EVER, TopicSpec
 from stream_skel.kafka.transactions import Committer
 from stream_skel.service.messages import Fields
@@ -64,8 +65,8 @@ def test_a_part_larger_than_a_chunk_is_restored(rigs, tmp_path):
     rig = rigs(bootstrap(tmp_path / "model", rows[:400], columns), 2)
     live = [dict(zip(columns, row, strict=True)) for row in rows[400:]]
     serve_all(rig, as_messages(live, 0) + as_messages(live[:50], 1))
-    assert len(rig.monitors()[1].part("source:")) > CHUNK_BYTES
-    assert max(len(record.value) for record in rig.read(rig.topics.state)) == CHUNK_BYTES
+    assert len(rig.monitors()[1].part("source:")) > BATCH_BYTES
+    assert max(len(record.value) for record in rig.read(rig.topics.state)) == BATCH_BYTES
     serve_all(rig, as_messages(live[50:], 1))
     novelty = [d["novelty"] for d in rig.values(rig.topics.decisions)]
     assert novelty[:100] == novelty[100:]

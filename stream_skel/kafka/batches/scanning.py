@@ -21,20 +21,25 @@ def _varint(data: np.ndarray, at: int) -> tuple[int, int]:
     return ((number >> 1) & 0x7FFF_FFFF_FFFF_FFFF) ^ -(number & 1), at
 
 
+@inner
+def _bytes_at(data: np.ndarray, at: int) -> tuple[int, int]:
+    """The start and the stop of the key or the value whose size is at `at`."""
+    size, start = _varint(data, at)
+    return start, ABSENT if size < 0 else start + size
+
+
 @lean
 def _scan(data: np.ndarray, end: int, found: np.ndarray) -> None:
     for record in range(found.shape[1]):
         size, at = _varint(data, end)
         end = at + size
-        found[0, record], at = _varint(data, at + 1)  # past the attributes
-        found[1, record], at = _varint(data, at)
-        for row in (2, 4):
-            size, at = _varint(data, at)
-            found[row, record], found[row + 1, record] = at, ABSENT if size < 0 else at + size
-            at += max(size, 0)
-        count, _ = _varint(data, at)
-        found[6, record] = end - at if count else 0
-        found[7, record] = end
+        timestamp, at = _varint(data, at + 1)  # past the attributes
+        offset, at = _varint(data, at)
+        key = _bytes_at(data, at)
+        value = _bytes_at(data, max(key))
+        headers = end - max(value) if _varint(data, max(value))[0] else 0
+        for row, number in enumerate((timestamp, offset, *key, *value, headers, end)):
+            found[row, record] = number
 
 
 def scan(data: bytes, start: int, count: int) -> np.ndarray:

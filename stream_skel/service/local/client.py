@@ -13,8 +13,8 @@ from stream_skel.pipeline.locking import InUseError, locked
 from stream_skel.service.commands import Envelope
 from stream_skel.service.local.journal import Journal
 from stream_skel.service.local.transport import Local, LocalOptions
-
-_LOOK_SECONDS = 0.05
+from stream_skel.service.loop import Loop
+from stream_skel.service.pace import LOOK_SECONDS
 
 
 def is_running(path: str | os.PathLike[str]) -> bool:
@@ -40,7 +40,10 @@ def send(
         journal.add_command(envelope)
         while True:
             with contextlib.suppress(InUseError), locked(path, seconds=0):
-                Local(Path(path), journal, LocalOptions(), Metrics("")).serve()
+                stopped = Local(Path(path), journal, LocalOptions(), Loop(Metrics(""), False))
+                while not stopped.turn([]):
+                    pass
+                stopped.save()
             if (result := journal.result(envelope.id)) is not None:
                 return result
             if time.monotonic() > deadline:
@@ -49,4 +52,4 @@ def send(
                     "command. It stays in the journal, and the service will apply it, so do not "
                     "send it again."
                 )
-            time.sleep(_LOOK_SECONDS)
+            time.sleep(LOOK_SECONDS)

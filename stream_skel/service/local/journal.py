@@ -17,7 +17,7 @@ from stream_skel.service.commands import Envelope, Received
 
 _BUSY_SECONDS = 60
 """The wait for another program's write, which is short but for a large model on a slow disk."""
-MAX_BYTES = 16 << 20
+MAX_BYTES = 16_777_216
 """The most in one message. About so much is written or read at a time, which bounds the memory."""
 _RESULTS_KEPT = 1_000
 """How many commands keep their results: far more than can be awaited at once."""

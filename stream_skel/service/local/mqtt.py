@@ -19,6 +19,7 @@ from paho.mqtt.subscribeoptions import SubscribeOptions
 
 from stream_skel.errors import SkelError
 from stream_skel.readings import Schema
+from stream_skel.service import pace
 from stream_skel.service.local import mqtt_topics
 from stream_skel.service.local.intake import Intake
 from stream_skel.service.local.journal import MAX_BYTES
@@ -27,16 +28,13 @@ log = logging.getLogger(__name__)
 
 _HOST = r"(?:[\w-]{1,63}\.)*[\w-]{1,63}\.?|\[[\da-f:]+\]"
 # The login runs to the last @, because generated secrets hold / and are pasted unescaped.
-_URL = re.compile(rf"(mqtts?)://(?:([^:]*)(?::(.*))?@)?({_HOST})(?::(\d+))?/?", re.I | re.A)
+_URL = re.compile(rf"(mqtts?)://(?:([^:]*)(?::(.*))?@)?({_HOST})(?::(?P<port>\d+))?/?", re.I | re.A)
 _PORTS = {"mqtt": 1883, "mqtts": 8883}
 _IN_FLIGHT = 65_535
 """The most unacknowledged messages that MQTT allows. Past these and its queue, a broker drops."""
 _SESSION_NEVER_EXPIRES = 0xFFFF_FFFF
 _KEEPALIVE_SECONDS = 20
 """A dead connection is noticed within twice this."""
-_LONGEST_PAUSE = 5
-"""Seconds between tries to connect, so that the service is back this soon after its broker is."""
-_LOOK_SECONDS = 0.1
 
 
 def tls_context(cafile: str | None, certfile: str | None, keyfile: str | None) -> ssl.SSLContext:
@@ -59,7 +57,8 @@ class Mqtt:
         self, url: str, topic: str, password: str | None = None, tls: ssl.SSLContext | None = None
     ) -> None:
         parts = _URL.fullmatch(url.strip())
-        if not parts or not 0 < int(parts[5] or 1) < 1 << 16:  # not repeated: it may hold a secret
+        # The address is not repeated, since it may hold a secret.
+        if not parts or not 0 < int(parts["port"] or 1) <= 65_535:
             raise SkelError(
                 "--mqtt takes mqtt://HOST:PORT, or mqtts:// for TLS. USER:PASSWORD@ may come "
                 "before the host, and the topic goes in --topic."
@@ -71,7 +70,9 @@ class Mqtt:
         if tls and not self._tls:
             raise SkelError("mqtt:// has no TLS, and would ignore its files. Write mqtts://.")
         mqtt_topics.check(topic)
-        self._topic, self._old_topic = topic, topic
+        self._topic = topic
+        self._old_topic: str | None = None
+        """What the session was last subscribed to."""
         self._received: queue.Queue[tuple[int, int, paho.MQTTMessage]] = queue.Queue(2 * _IN_FLIGHT)
         """Each with the count of connections lost before it, and its time."""
         self._connections_lost = 0
@@ -83,15 +84,15 @@ class Mqtt:
         journal = intake.journal
         name = journal.note("mqtt client", str) or f"stream-skel-{secrets.token_hex(5)}"
         journal.set_note("mqtt client", name)
-        self._old_topic = journal.note("mqtt topic", str) or self._topic
-        client, noted = self._connect(name), False
+        self._old_topic = journal.note("mqtt topic", str)
+        client = self._connect(name)
         try:
             while not intake.stop.is_set():
                 if self._refusal:
                     raise SkelError(self._refusal)
-                if self.connected and not noted:
+                if self.connected and self._old_topic != self._topic:
                     journal.set_note("mqtt topic", self._topic)
-                    noted = True
+                    self._old_topic = self._topic
                 self._take(client, intake, schema())
         finally:
             client.disconnect()
@@ -112,7 +113,7 @@ class Mqtt:
             client.tls_set_context(self._tls)
         session = Properties(PacketTypes.CONNECT)
         session.SessionExpiryInterval, session.ReceiveMaximum = _SESSION_NEVER_EXPIRES, _IN_FLIGHT
-        client.reconnect_delay_set(max_delay=_LONGEST_PAUSE)
+        client.reconnect_delay_set(max_delay=pace.OUTAGE_SECONDS)
         client.connect_async(
             self._host, self._port, _KEEPALIVE_SECONDS, clean_start=False, properties=session
         )
@@ -124,7 +125,7 @@ class Mqtt:
     ) -> None:
         """With `unacknowledged`, those that the broker will send again are left to it."""
         try:
-            taken = [self._received.get(timeout=_LOOK_SECONDS)]
+            taken = [self._received.get(timeout=pace.POLL_SECONDS)]
         except queue.Empty:
             return
         size = len(taken[0][2].payload)
@@ -151,8 +152,8 @@ class Mqtt:
         if reason.is_failure:
             self._warn(f"refused to connect ({reason}). Check the login, and that it has MQTT 5.")
             return
-        if self._old_topic != self._topic:
-            client.unsubscribe(self._old_topic)
+        if self._old_topic not in (None, self._topic):
+            client.unsubscribe(str(self._old_topic))
         once = SubscribeOptions.RETAIN_SEND_IF_NEW_SUB  # a retained reading is old at a restart
         client.subscribe(self._topic, options=SubscribeOptions(qos=1, retainHandling=once))
         log.info("Connected", extra={"session_kept": flags.session_present})

@@ -43,13 +43,17 @@ class JournalEvents:
     """The webhook's `EventLog`."""
 
     def __init__(self, journal: Journal) -> None:
-        self._journal = journal
+        self._journal, self._next = journal, 0
 
     def open(self) -> dict[int, Position]:
-        return {0: self._journal.note("webhook", Position) or Position(0, 0)}
+        position = self._journal.note("webhook", Position) or Position(0, 0)
+        self._next = position.needed
+        return {0: position}
 
-    def read(self, starts: dict[int, int]) -> list[Entry]:
-        return [Entry(0, *row) for row in self._journal.outputs(ALERTS, starts[0])]
+    def read(self) -> list[Entry]:
+        entries = [Entry(0, *row) for row in self._journal.outputs(ALERTS, self._next)]
+        self._next = entries[-1].offset + 1 if entries else self._next
+        return entries
 
     def save(self, positions: dict[int, Position]) -> None:
         with self._journal.transaction():

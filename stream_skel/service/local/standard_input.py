@@ -15,9 +15,9 @@ from stream_skel.pipeline.encoding import encode
 from stream_skel.readings import Schema
 from stream_skel.service.local.intake import Intake
 from stream_skel.service.local.journal import Message
+from stream_skel.service.pace import POLL_SECONDS
 
-_LOOK_SECONDS = 0.1
-_PIPE_BYTES = 1 << 20
+_PIPE_BYTES = 1_048_576
 """The most that a pipe holds. After a stop no more is read, or a fast writer would never let go."""
 
 
@@ -41,7 +41,7 @@ class _Stoppable(io.RawIOBase):
     def readinto(self, buffer: Any) -> int:
         while self._since_stop <= _PIPE_BYTES:
             stopping = self._stop.is_set()
-            if select.select([self._file], [], [], 0 if stopping else _LOOK_SECONDS)[0]:
+            if select.select([self._file], [], [], 0 if stopping else POLL_SECONDS)[0]:
                 count = self._file.readinto(buffer) or 0
                 self._since_stop += count * stopping
                 return count

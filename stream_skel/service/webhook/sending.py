@@ -4,19 +4,18 @@ import contextlib
 import heapq
 import logging
 import threading
-import time
 from collections.abc import Iterator
 from typing import Any, NamedTuple, Protocol
 
 import msgspec
 
 from stream_skel.errors import SkelError
+from stream_skel.service.pace import REFRESH_SECONDS, Every
 from stream_skel.service.webhook.incidents import Incidents
 from stream_skel.service.webhook.receiver import Receiver, UndeliveredError
 
 log = logging.getLogger(__name__)
 
-_LOOK_SECONDS = 0.25
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.5, 30.0
 """Seconds after a failure. Each further one doubles it."""
 _LONGEST_ASKED_PAUSE = 600
@@ -25,8 +24,6 @@ _RENEWAL_SECONDS = 3_600
 """The positions are saved so often even if nothing happens, since Kafka lets old ones expire."""
 _LAST_SECONDS = 3
 """How long a stop waits for the last pages. The rest go after the next start."""
-_MOST_AT_ONCE = 20_000
-"""The events that are put in order together. A longer backlog may repeat an incident's pages."""
 
 _Decoded = tuple[int, int, dict[str, Any]]
 
@@ -52,8 +49,8 @@ class EventLog(Protocol):
     def open(self) -> dict[int, Position] | None:
         """None while it is another worker's turn to send."""
 
-    def read(self, starts: dict[int, int]) -> list[Entry] | None:
-        """Some events from these offsets on. None if it must be opened again."""
+    def read(self) -> list[Entry] | None:
+        """The next events, from where they are `needed`. None if it must be opened again."""
 
     def save(self, positions: dict[int, Position]) -> None: ...
 
@@ -89,7 +86,7 @@ class _Sender(threading.Thread):
         """After any failure it starts again from the saved positions, so no page is passed over."""
         last = False
         while not last:
-            last, wait = self.finishing.is_set(), _LOOK_SECONDS
+            last, wait = self.finishing.is_set(), REFRESH_SECONDS
             try:
                 with contextlib.closing(self._events):
                     if positions := self._events.open():
@@ -109,7 +106,7 @@ class _Sender(threading.Thread):
         starts = {number: position.needed for number, position in positions.items()}
         sent = {number: position.sent for number, position in positions.items()}
         self._events.save(positions)
-        renew_at = time.monotonic() + _RENEWAL_SECONDS
+        renewal = Every(_RENEWAL_SECONDS)
 
         def save() -> None:
             # A long backlog is read in parts, and what is unread may tell of open incidents.
@@ -117,9 +114,10 @@ class _Sender(threading.Thread):
             self._events.save({n: Position(needed[n], at) for n, at in sent.items()})
 
         while True:
-            last, entries = self.finishing.is_set(), self._waiting(starts)
+            last, entries = self.finishing.is_set(), self._events.read()
             if entries is None or (last and not entries):
                 return
+            starts.update((entry.partition, entry.offset + 1) for entry in entries)
             for number, offset, event in _in_order(entries, dict(sent)):
                 page = None
                 with contextlib.suppress(KeyError):  # no worker wrote it
@@ -131,21 +129,10 @@ class _Sender(threading.Thread):
                     self._receiver.post(page)
                     save()
                     self._pause = _FIRST_PAUSE
-            if time.monotonic() > renew_at:
+            if renewal.due():
                 save()
-                renew_at = time.monotonic() + _RENEWAL_SECONDS
             if not entries:
-                self.finishing.wait(_LOOK_SECONDS)
-
-    def _waiting(self, starts: dict[int, int]) -> list[Entry] | None:
-        """The events of every partition from `starts` on, which are moved past them."""
-        entries: list[Entry] = []
-        while len(entries) < _MOST_AT_ONCE:
-            if not (more := self._events.read(starts)):
-                return None if more is None else entries
-            starts.update((entry.partition, entry.offset + 1) for entry in more)
-            entries += more
-        return entries
+                self.finishing.wait(REFRESH_SECONDS)
 
 
 @contextlib.contextmanager

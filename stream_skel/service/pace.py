@@ -1,0 +1,29 @@
+"""The pace of a service on any transport. None of it changes what is decided, only when."""
+
+import time
+
+POLL_SECONDS = 0.1
+"""The wait of an idle loop or input. Readings end it at once; a command or a stop outwaits it."""
+LOOK_SECONDS = 0.05
+"""Between the looks of a program that waits for another."""
+REFRESH_SECONDS = 0.25
+"""Between looks for what is new in a topic: quick to a person, and cheap."""
+MESSAGES_A_TURN = 20_000
+"""The most that are handled at once: a commit's fixed cost is then small, and none waits long."""
+OUTAGE_SECONDS = 5
+"""The longest wait for a broker before it is tried anew. A stop may have to wait as long."""
+
+
+class Every:
+    """A timer that is due every `seconds`, the first time that long after it was made."""
+
+    def __init__(self, seconds: float) -> None:
+        self._seconds, self._last = seconds, time.monotonic()
+        self.hurried = False
+        """Set it to make the timer due now."""
+
+    def due(self) -> bool:
+        """Whether it is due. If so, it starts again."""
+        if due := self.hurried or time.monotonic() - self._last >= self._seconds:
+            self._last, self.hurried = time.monotonic(), False
+        return due
