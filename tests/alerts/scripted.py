@@ -1,7 +1,5 @@
 """The alerts stage alone, fed with troubles and surges that a test writes."""
 
-from types import SimpleNamespace
-
 import numpy as np
 
 from stream_skel.pipeline.alerts.incidents import Incidents
@@ -9,7 +7,7 @@ from stream_skel.pipeline.alerts.stage import Alerts
 from stream_skel.pipeline.library.faults import Library
 from stream_skel.pipeline.settings import Settings
 from stream_skel.pipeline.stage import Context, Stretch, Surge
-from stream_skel.readings import Schema
+from stream_skel.readings import Batch, Schema
 
 SENSORS = ("flow", "pressure", "current")
 LIMIT = 3.0  # in usual noises
@@ -55,7 +53,7 @@ def surge(row, key, on=True, label=None, feature="flow"):
 def stretch(departure, first=0, surges=(), labels=None, warming=False, told=None):
     n = len(departure)
     counts = first + np.arange(n)
-    batch = SimpleNamespace(times=counts * 1_000_000, position={"row": counts})
+    batch = Batch(departure, counts * 1_000_000, position={"row": counts})
     actual = LEVEL + LIMIT * departure
     made = Stretch(batch, np.arange(n), actual, first, None, [] if told is None else told)
     made.values, made.actual, made.expected = actual, actual, np.full_like(actual, LEVEL)
