@@ -1,16 +1,16 @@
-"""The calls to Arrow, which only files of some size need to import."""
+"""Arrow's reader of separated text, which only files of some size need to import."""
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from stream_skel.readings import Coded
+from stream_skel.readings.columns import Coded, Column
 
 _TEXT = pa.dictionary(pa.int32(), pa.string())
 
 
 def read_separated(
-    data: bytes,
+    text: str,
     columns: list[str],
     separator: str,
     decimal: str,
@@ -18,11 +18,15 @@ def read_separated(
     blanks: list[str],
     numeric: list[str],
     textual: list[str],
-) -> pa.Table | None:
-    """The `numeric` and `textual` columns, or None if a row is ragged or a number is not plain."""
+) -> dict[str, Column] | None:
+    """The `numeric` and `textual` columns, or None if a row is ragged or a number is not plain.
+
+    Arrow's own `to_numpy` is not used, because it imports pandas.
+    """
     types = dict.fromkeys(numeric, pa.float64()) | dict.fromkeys(textual, _TEXT)
+    data, pool = text.encode(), pa.system_memory_pool()  # Arrow's own pool keeps what it has freed
     try:
-        return pyarrow.csv.read_csv(
+        [table] = pyarrow.csv.read_csv(
             pa.BufferReader(data),
             pyarrow.csv.ReadOptions(
                 column_names=columns, use_threads=False, block_size=len(data) + 1
@@ -31,36 +35,18 @@ def read_separated(
             pyarrow.csv.ConvertOptions(
                 column_types=types,
                 include_columns=list(types),
-                include_missing_columns=True,
                 null_values=blanks,
                 decimal_point=decimal,
             ),
-            memory_pool=pa.system_memory_pool(),  # Arrow's own keeps what it has freed
-        )
-    except pa.ArrowInvalid:
+            memory_pool=pool,
+        ).to_batches()
+    except (ValueError, KeyError):  # Arrow's errors are of these kinds
         return None
-
-
-def _whole(column: pa.ChunkedArray) -> pa.Array:
-    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
-
-
-def texts(column: pa.ChunkedArray) -> Coded:
-    """A textual column of `read_separated`."""
-    array = _whole(column)
-    if array.null_count:  # the file lacks the column
-        return Coded.nothing(len(array))
-    codes = np.frombuffer(array.indices.buffers()[1], np.int32, len(array), 4 * array.offset)
-    return Coded(codes.astype(np.intp), array.dictionary.to_pylist())
-
-
-def numbers(column: pa.ChunkedArray) -> np.ndarray:
-    """A float64 column with NaN for null. Arrow's own `to_numpy` would import pandas."""
-    array = _whole(column)
-    validity, data = array.buffers()
-    stop = array.offset + len(array)
-    values = np.frombuffer(data, np.float64, stop)[array.offset :]
-    if not array.null_count:
-        return values
-    present = np.unpackbits(np.frombuffer(validity, np.uint8), bitorder="little")
-    return np.where(present[array.offset : stop], values, np.nan)
+    found: dict[str, Column] = {
+        name: Coded(np.from_dlpack(words.indices).astype(np.intp), words.dictionary.to_pylist())
+        for name, words in zip(textual, table.select(textual).columns, strict=True)
+    }
+    if numeric:
+        numbers = table.select(numeric).to_tensor(True, row_major=False, memory_pool=pool)
+        found |= zip(numeric, numbers.to_numpy().T, strict=True)
+    return found

@@ -6,8 +6,8 @@ import itertools
 import re
 import statistics
 
-from stream_skel.files.block import Block
 from stream_skel.files.splitting import split, whole_rows
+from stream_skel.files.table import Block
 from stream_skel.readings import hints
 from stream_skel.readings.names import folded
 from stream_skel.readings.numbers import is_blank, is_number
@@ -23,7 +23,7 @@ _COMMENTED_HEADER = re.compile(r"^(# |#fields:?\s)", re.IGNORECASE)  # numpy's, 
 
 def filled(fields: list[str]) -> int:
     """The count of fields, without the empty ones at the end."""
-    return max((place for place, field in enumerate(fields, 1) if field), default=0)
+    return next((place for place in range(len(fields), 0, -1) if fields[place - 1]), 0)
 
 
 def is_value(field: str) -> bool:
@@ -54,19 +54,18 @@ def _shape(field: str) -> str:
 
 
 class Guess:
-    def __init__(self, head: Block, separator: str, options: FileOptions, expect: set[str]) -> None:
+    def __init__(
+        self, head: list[str], separator: str, options: FileOptions, expect: set[str]
+    ) -> None:
         self.separator, self.expect = separator, expect
         self.rows: list[list[str]] = []
         self.lines: list[int] = []
-        for block in whole_rows([head], separator):
-            for text, line in block:
-                with contextlib.suppress(csv.Error):
-                    fields = [
-                        field.strip() for field in split(_COMMENTED_HEADER.sub("", text), separator)
-                    ]
-                    if any(fields) and line >= (options.header_line or 0):
-                        self.rows.append(fields)
-                        self.lines.append(line)
+        for text, line in itertools.chain(*whole_rows([Block.numbered(head)], separator)):
+            with contextlib.suppress(csv.Error):
+                fields = [f.strip() for f in split(_COMMENTED_HEADER.sub("", text), separator)]
+                if any(fields) and line >= (options.header_line or 0):
+                    self.rows.append(fields)
+                    self.lines.append(line)
 
         with_numbers = [row for row in self.rows if any(map(is_value, row))]
         self.width = statistics.mode(map(len, reversed(with_numbers or self.rows or [[]])))

@@ -4,44 +4,36 @@ from collections.abc import Iterator
 from typing import Any
 
 from stream_skel.errors import SkelError
-from stream_skel.files.block import Block
-from stream_skel.files.table import Fields, Opening, Table
+from stream_skel.files.table import Block, Fields, Table
 from stream_skel.files.text import Text
 from stream_skel.readings import Refusal, Schema, envelopes
 from stream_skel.readings.columns import Cells
 from stream_skel.readings.documents import RefusedError, parse_json
-from stream_skel.readings.flat import read_flat
 from stream_skel.readings.names import Row, excerpt
-from stream_skel.readings.objects import object_cells
+from stream_skel.readings.objects import object_cells, read_flat
 from stream_skel.readings.seeds import leaf_columns
 
 COMMENTS = ("#", "//", "```")
 
 
 class JsonLinesTable(Table):
-    def __init__(self, text: Text, opening: Opening, head: Block, *, live: bool) -> None:
-        super().__init__(text.name, opening)
-        self._text, self.is_pipe = text, text.is_pipe
-        self.open_ended = live
-        documents = self._sound_rows(head) if live else self._sample()
+    def __init__(self, text: Text, head: list[str], live: bool, *common: Any) -> None:
+        super().__init__(text.name, *common)
+        self._text, self.is_pipe, self.open_ended = text, text.is_pipe, live
+        documents = self._sound_rows(Block.numbered(head)) if live else self._sample()
         rows, self.batch = envelopes.unpack_seed(documents)
-        self._learn(leaf_columns(rows))
+        self._head = leaf_columns(rows)
+        self._set_columns(tuple(self._head))
         if any("\ufffd" in name for name in self.columns[: len(rows[0]) if rows else 0]):
-            encoding = self.options.encoding or "utf-8"
-            raise SkelError(f"{self.name} is not {encoding} text. Give its `encoding`.")
-
-    @property
-    def done(self) -> float:
-        return self._text.done
+            raise SkelError(f"{self.name} is not {text.encoding} text. Give its `encoding`.")
 
     def _blocks(self) -> Iterator[Block]:
-        return self._text.blocks()
+        for block in self._text.blocks():
+            self.done = self._text.done
+            yield block
 
     def _sample_columns(self) -> dict[str, list[Any]]:
         return self._head
-
-    def _carried(self, name: str, cells: list[Any]) -> list[Any]:
-        return cells
 
     def _cells(self, block: Block, schema: Schema, numeric: Fields, others: Fields) -> Cells:
         if flat := read_flat(block.items, numeric, others):

@@ -16,7 +16,7 @@ from msgspec.structs import replace
 from stream_skel.errors import SkelError
 from stream_skel.files.json_lines import COMMENTS, JsonLinesTable
 from stream_skel.files.separated import SeparatedTable
-from stream_skel.files.table import Opening, Table
+from stream_skel.files.table import Table
 from stream_skel.files.text import Text
 from stream_skel.readings.schema import FileOptions
 
@@ -52,21 +52,22 @@ def _content(lines: list[str]) -> list[str]:
     return [line for line in lines if line.strip() and not line.startswith(COMMENTS)]
 
 
-def _text_table(text: Text, opening: Opening, live: bool, expect: Sequence[str]) -> Table:
+def _head(text: Text, has_names: bool) -> list[str]:
+    """The first lines, if they are of a format that can be read."""
+
     def shows_format(lines: list[str]) -> bool:
         """A pipe's first line may be a greeting, or the end of a line, above JSON."""
-        content = _content(lines)
-        is_told = opening.options.names or opening.remembered.names
-        return len(content) > (0 if is_told else 1) or any(map(_JSON_OBJECT.match, content))
+        return len(_content(lines)) > (0 if has_names else 1) or _is_json(lines)
 
     head = text.head(shows_format)
-    first = _content(head.items)[:3]
     for pattern, cause in _OTHER_FORMATS.items():
-        if first and re.match(pattern, first[0]):
+        if any(re.match(pattern, line) for line in _content(head)[:1]):
             raise SkelError(f"{text.name} {cause}")
-    if any(map(_JSON_OBJECT.match, first)):
-        return JsonLinesTable(text, opening, head, live=live)
-    return SeparatedTable(text, opening, expect)
+    return head
+
+
+def _is_json(lines: list[str]) -> bool:
+    return any(map(_JSON_OBJECT.match, _content(lines)[:3]))
 
 
 def _widen(pipe: io.BufferedReader) -> None:
@@ -99,7 +100,7 @@ def open_table(
     """
     options, remembered = options or FileOptions(), remembered or FileOptions()
     options = replace(options, encoding=options.encoding or remembered.encoding)
-    opening = Opening(options, remembered, tuple(missing), on_note)
+    common = options, tuple(missing), on_note
     name = "standard input" if path == "-" else str(path)
     if path == "-" and sys.stdin is None:
         raise SkelError("Standard input is closed. Pipe readings into it, or name a file.")
@@ -116,8 +117,11 @@ def open_table(
         if is_parquet:
             from stream_skel.files.parquet import ParquetTable
 
-            yield ParquetTable(file, name, opening)
+            yield ParquetTable(file, name, *common)
+            return
+        text = Text(file, name, options.encoding or "utf-8")
+        head = _head(text, bool(options.names or remembered.names))
+        if _is_json(head):
+            yield JsonLinesTable(text, head, live, *common)
         else:
-            wanted = [column for column in expect if column is not None]
-            text = Text(file, name, opening.options.encoding or "utf-8")
-            yield _text_table(text, opening, live, wanted)
+            yield SeparatedTable(text, remembered, [*filter(None, expect)], *common)

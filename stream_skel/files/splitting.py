@@ -1,23 +1,23 @@
 """Lines of separated text into rows, and a row into fields."""
 
 import csv
+import itertools
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator
 
-from stream_skel.files.block import Block
+from stream_skel.files.table import Block
 
 MAX_QUOTED_LINES = 20
 _BRACKETED_TIME = re.compile(r'(?<!\S)\[(\d+[-/][^\]"]*)\](?!\S)')  # one field in a server's log
 
 
-def split(text: str, separator: str, *, strict: bool = False) -> list[str]:
+def split(text: str, separator: str) -> list[str]:
     """The fields of one row. Raises csv.Error."""
     if separator == " ":
         text = text.replace("\t", " ").strip()
         text = _BRACKETED_TIME.sub(r'"\1"', text) if "[" in text else text
-    reader = csv.reader([text], delimiter=separator, skipinitialspace=True, strict=strict)
-    return next(reader)
+    return next(csv.reader([text], delimiter=separator, skipinitialspace=True))
 
 
 def _quoted_lines(waiting: deque[tuple[str, int]], separator: str) -> int | None:
@@ -25,21 +25,15 @@ def _quoted_lines(waiting: deque[tuple[str, int]], separator: str) -> int | None
 
     A quote that is not soon closed is a stray one, and must not swallow the rows below it.
     """
-    text = waiting[0][0]
-    if text.count('"') % 2 == 0:
+    if waiting[0][0].count('"') % 2 == 0:
         return 1
-    for count in range(1, MAX_QUOTED_LINES + 1):
-        try:
-            split(text, separator, strict=True)
-        except csv.Error as error:
-            if "end of data" not in str(error):
-                return 1
-        else:
-            return count
-        if count == len(waiting):
-            return None
-        text += "\n" + waiting[count][0]
-    return 1
+    lines = (text for text, _ in itertools.islice(waiting, MAX_QUOTED_LINES))
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    try:
+        next(reader)
+    except csv.Error as error:
+        return None if "end of data" in str(error) and len(waiting) < MAX_QUOTED_LINES else 1
+    return reader.line_num
 
 
 def _take_rows(waiting: deque[tuple[str, int]], separator: str, *, final: bool) -> Block:

@@ -4,64 +4,81 @@ import abc
 import contextlib
 import functools
 import itertools
+import math
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import msgspec
+import numpy as np
 
 from stream_skel.errors import SkelError
-from stream_skel.files.block import BLOCK_ROWS, Block
-from stream_skel.files.plain import holds_names, plain_cell
-from stream_skel.files.sorting import in_time_order, joined
-from stream_skel.readings import NO_TIME, Batch, Schema, infer_schema, names
+from stream_skel.readings import NO_TIME, Batch, Schema, infer_schema, names, ordering
 from stream_skel.readings.columns import Cells
 from stream_skel.readings.converting import Formats, convert
-from stream_skel.readings.names import Row, listing
-from stream_skel.readings.number_formats import number_formats
+from stream_skel.readings.numbers import markers
 from stream_skel.readings.objects import object_cells
-from stream_skel.readings.ordering import needs_sorting, time_order
 from stream_skel.readings.schema import FileOptions
 from stream_skel.readings.seeds import RUN, Seed, sample_runs
 
+BLOCK_ROWS = 16_384  # enough to repay the calls for a block, and few enough to hold as dicts
 MAX_COLUMNS = 8192
 _LABELS_COMPARED = 1000  # for like spellings; a column with more holds no classes
 
 Fields = tuple[str, ...]
 
 
-class Opening(NamedTuple):
-    """The arguments of `open_table` that a table keeps."""
+@dataclass(frozen=True)
+class Block:
+    """Consecutive items, and the line of each: lines of text, an Arrow table, or parsed rows."""
 
-    options: FileOptions
-    remembered: FileOptions
-    missing: tuple[str, ...]
-    on_note: Callable[[str], None]
+    items: Any
+    lines: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def __getitem__(self, part: slice) -> "Block":
+        return Block(self.items[part], self.lines[part])
+
+    def __iter__(self) -> Iterator[tuple[Any, int]]:
+        return zip(self.items, self.lines.tolist(), strict=True)
+
+    @classmethod
+    def of(cls, pairs: list[tuple[Any, int]]) -> "Block":
+        return cls([item for item, _ in pairs], np.array([line for _, line in pairs], np.int64))
+
+    @classmethod
+    def numbered(cls, items: Any, before: int = 0) -> "Block":
+        return cls(items, np.arange(before + 1, before + len(items) + 1))
+
+    def parts(self, size: int) -> Iterator["Block"]:
+        return (self[start : start + size] for start in range(0, len(self), size))
 
 
 class Table(abc.ABC):
-    """An open file. It has one reader at a time."""
+    """An open file. It has one reader at a time. `open_table` explains the arguments."""
 
     unit = "line"
     is_pipe = False
     open_ended = False  # whether a column may first appear late
     separator: str | None = None
     batch: str | None = None  # as in `Schema`
+    done = 0.0  # the share of the file read so far
 
-    def __init__(self, name: str, opening: Opening) -> None:
-        self.name = name
-        self.options, _, self._missing, self._on_note = opening
+    def __init__(
+        self, name: str, options: FileOptions, missing: Fields, on_note: Callable[[str], None]
+    ) -> None:
+        self.name, self.options, self._missing = name, options, missing
+        self._markers = markers(missing, options.decimal)
+        self._on_note = functools.cache(on_note)  # each is said once
         self.units: dict[str, str] = {}
-        self._noted: set[str] = set()
+        self._textual: set[str] = set()  # the columns of names, where 1.10 is not 1.1
         self._spellings: dict[str, str] = {}  # the first of each label
-
-    @property
-    @abc.abstractmethod
-    def done(self) -> float:
-        """The share of the file read so far."""
 
     @abc.abstractmethod
     def _blocks(self) -> Iterator[Block]:
-        """The file's rows, unparsed, from the first."""
+        """The file's rows, unparsed, from the first. It keeps `done` up to date."""
 
     @abc.abstractmethod
     def _rows(self, block: Block) -> Block:
@@ -71,25 +88,28 @@ class Table(abc.ABC):
     def _cells(self, block: Block, schema: Schema, numeric: Fields, others: Fields) -> Cells:
         """Some fields of a block, by the schema's names."""
 
-    def _learn(self, head: dict[str, list[Any]]) -> None:
-        """Take the columns from the cells of the first rows, and work out how each is written."""
-        self._head, self.columns = head, tuple(head)
-        if len(self.columns) > MAX_COLUMNS:
-            raise SkelError(
-                f"{self.name} has {len(self.columns):,} columns, over the limit of {MAX_COLUMNS:,}"
-                ". Write one reading a row, with the columns that matter."
-            )
-        self.formats = number_formats(head, self._missing, self.options.decimal, self.separator)
-        self._textual = {name for name in head if holds_names(name, head[name], self.formats[name])}
-
     def _formats_for(self, schema: Schema) -> Formats:
         return schema.number_formats
 
+    def _plain(self, name: str, cell: Any) -> Any:
+        """A cell as a message would carry it. Infinity becomes text, since JSON has none."""
+        if isinstance(cell, dict):
+            return {key: self._plain(name, value) for key, value in cell.items()}
+        if isinstance(cell, str | int | float) and cell in self._markers:
+            return None
+        return str(cell) if isinstance(cell, float) and math.isinf(cell) else cell
+
+    def _set_columns(self, columns: Fields) -> None:
+        if len(columns) > MAX_COLUMNS:
+            raise SkelError(
+                f"{self.name} has {len(columns):,} columns, over the limit of {MAX_COLUMNS:,}. "
+                "Write one reading a row, with the columns that matter."
+            )
+        self.columns = columns
+
     def note(self, assumption: str) -> None:
         """Tell the user what was assumed about the file, for them to check."""
-        if assumption not in self._noted:
-            self._noted.add(assumption)
-            self._on_note(f"{self.name} {assumption}.")
+        self._on_note(f"{self.name} {assumption}.")
 
     def where(self, line: int) -> str:
         return f"{self.unit} {line}"
@@ -109,10 +129,10 @@ class Table(abc.ABC):
         spelt = names.match(fields, self.columns)
         return [] if self.open_ended else [name for name in fields if name not in spelt]
 
-    def _sound_rows(self, block: Block) -> list[Row]:
+    def _sound_rows(self, block: Block) -> list[names.Row]:
         return [row for row in self._rows(block).items if isinstance(row, dict)]
 
-    def _sample(self) -> list[Row]:
+    def _sample(self) -> list[names.Row]:
         """The first rows, and a fair sample of the rest in order. This reads the whole file."""
         parts = (part for block in self._blocks() for part in block.parts(RUN))
         runs = sample_runs(functools.partial(self._sound_rows, part) for part in parts)
@@ -128,7 +148,7 @@ class Table(abc.ABC):
 
         def whole(fields: Sequence[str]) -> Cells:
             schema = Schema(sensors=tuple(fields), batch=self.batch)
-            return joined(list(self._parts(schema, (), tuple(fields))))
+            return Cells.concatenate(list(self._parts(schema, (), tuple(fields))))
 
         sample = self._sample_columns()
         return Seed(self.name, sample, whole, self.batch, self.options, self.separator, self.units)
@@ -138,44 +158,47 @@ class Table(abc.ABC):
         parts = (self._cells(block, schema, numeric, others) for block in self._blocks() if block)
         return (part for part in parts if part.size)
 
-    def _plain(self, name: str, cell: object) -> Any:
-        """A cell of this column as JSON can carry it."""
-        return plain_cell(cell, self.formats[name], textual=name in self._textual)
+    def _needs_sorting(self, schema: Schema) -> bool:
+        parts = self._parts(schema, (), schema.other_fields)
+        return not self.is_pipe and ordering.needs_sorting(schema, parts)
 
-    def _carried(self, name: str, cells: list[Any]) -> list[Any]:
-        return [self._plain(name, cell) for cell in cells]
-
-    def _check(self, schema: Schema, carry: Sequence[str]) -> None:
+    def _prepare(self, schema: Schema, carry: Sequence[str]) -> Formats:
+        """Check that the file has what a model needs, and give the formats of its sensors."""
         features = schema.feature_fields
         absent = self.absent(features)
         if len(absent) == len(features):
             raise SkelError(
-                f"{self.name} has none of the features {listing(features)}: it has "
-                f"{listing(self.columns)}. Give the right file, or name its columns with `names`."
+                f"{self.name} has none of the features {names.listing(features)}: it has "
+                f"{names.listing(self.columns)}. Give the right file, or name its columns with "
+                "`names`."
             )
         if absent:
             self.note(f"lacks {', '.join(absent)}; readings are judged on the other features")
         tags = schema.long_form.tags if schema.long_form else ()
         for name in (*schema.by, *tags, *carry):
             self.find(name)
+        return self._formats_for(schema)
 
     def batches(self, schema: Schema, carry: Sequence[str] = (), size: int = 1) -> Iterator[Batch]:
-        """Every row. A file in long form comes in order of time.
+        """Every row. A file in long form comes in order of time, and may be held whole for that.
 
         A file's batches are filled to `size` rows or a little more. A pipe's never wait for that.
         """
-        self._check(schema, carry)
-        if more := set(self._missing).difference(schema.missing):
-            schema = msgspec.structs.replace(schema, missing=(*schema.missing, *sorted(more)))
-        formats, spelt = self._formats_for(schema), names.match(carry, self.columns)
-        others = (*schema.other_fields, *carry)
-        read = functools.partial(self._parts, schema, schema.numeric_fields, others)
+        schema = msgspec.structs.replace(
+            schema, missing=tuple(dict.fromkeys([*schema.missing, *self._missing]))
+        )
+        formats = self._prepare(schema, carry)
+        parts = self._parts(schema, schema.numeric_fields, (*schema.other_fields, *carry))
+        if self._needs_sorting(schema):
+            numbered = ordering.by_time(schema, Cells.concatenate([*parts], schema.numeric_fields))
+        else:
+            numbered = ordering.as_they_come(schema, parts)
         waiting: list[Batch] = []
-        for cells, rows in in_time_order(schema, read, can_repeat=not self.is_pipe):
+        for cells, rows in numbered:
             batch = convert(schema, cells, carry, formats)
             batch.position["row"] = rows
-            for name, column in spelt.items():
-                batch.carried[name] = self._carried(column, batch.carried[name])
+            for name, column in names.match(carry, self.columns).items():
+                batch.carried[name] = [self._plain(column, cell) for cell in batch.carried[name]]
             self._note_like_labels(() if batch.labels is None else batch.labels.values)
             if schema.time and rows[0] == 0 and (batch.times == NO_TIME).all():
                 self.note(f"starts with no time in {schema.time!r} as the seed wrote it")
@@ -203,33 +226,24 @@ class Table(abc.ABC):
         The columns in `text` name sources, and are never read as measurements.
         """
         self._textual.update(map(self.find, text))
-        schema = None
+        schema, records = None, self._records()
         with contextlib.suppress(SkelError):  # only a model could say how to read such a file
             schema = None if self.is_pipe else infer_schema(self, by=text)
-        parts = map(self._rows, self._blocks())
-        if schema and needs_sorting(schema, self._parts(schema, (), schema.other_fields)):
-            pairs = [pair for part in parts for pair in part]
-            order = time_order(schema, object_cells([r for r, _ in pairs], (), schema.other_fields))
-            yield from map(self._record, Block.of([pairs[i] for i in order]).parts(BLOCK_ROWS))
-        else:
-            yield from map(self._record, parts)
+        if not (schema and self._needs_sorting(schema)):
+            return records
+        pairs = [pair for block in records for pair in block]
+        cells = object_cells([row for row, _ in pairs], (), schema.other_fields)
+        return Block.of([pairs[i] for i in ordering.time_order(schema, cells)]).parts(BLOCK_ROWS)
 
     def messages(self, schema: Schema, carry: Sequence[str] = ()) -> Iterator[Block]:
-        """Every row in the file's order: a `Refusal`, or an object that reads as the row would."""
-        self._check(schema, carry)
-        formats, carried = self._formats_for(schema), names.match(carry, self.columns).values()
-        numeric = names.match(schema.numeric_fields, self.columns)
+        """As `records`, but in the file's order, and with the numbers that `batches` would read."""
+        self._prepare(schema, carry)
+        self._textual |= {*names.match(schema.other_fields, self.columns).values()}
+        self._textual -= {*names.match(schema.numeric_fields, self.columns).values()}
+        return self._records()
+
+    def _records(self) -> Iterator[Block]:
         for rows in map(self._rows, self._blocks()):
             for row in (row for row in rows.items if isinstance(row, dict)):
-                row |= {name: self._carried(name, [row[name]])[0] for name in carried & row.keys()}
-                for field, name in numeric.items():
-                    if isinstance(row.get(name), str):
-                        row[name] = plain_cell(row[name], formats[field], textual=False)
+                row |= {name: self._plain(name, cell) for name, cell in row.items()}
             yield rows
-
-    def _record(self, rows: Block) -> Block:
-        plain = [
-            {name: self._plain(name, row[name]) for name in row} if isinstance(row, dict) else row
-            for row in rows.items
-        ]
-        return Block(plain, rows.lines)

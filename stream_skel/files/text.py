@@ -3,7 +3,7 @@
 import codecs
 import gzip
 import io
-import operator
+import itertools
 import os
 import zlib
 from collections.abc import Callable, Iterator
@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from stream_skel.errors import SkelError
-from stream_skel.files.block import BLOCK_ROWS, Block
+from stream_skel.files.table import BLOCK_ROWS, Block
 
 BLOCK_BYTES = 1 << 20
 HEAD_LINES = 1000
@@ -19,21 +19,17 @@ HEAD_CHARACTERS = 1 << 18
 MAX_LINE = 16 << 20
 _TOO_LONG = f"<a-line-of-over-{MAX_LINE}-characters>"
 """Stands for such a line of a pipe, so that it is refused as one row and the rest are read."""
-_FEW_LINES = 5
+_FEW_LINES = 5  # are in the head however long they are
 
 
 class Text:
     """The lines of a file, which can be read again unless it is a pipe."""
 
     def __init__(self, file: io.BufferedReader, name: str, encoding: str) -> None:
-        self.name = name
-        self.is_pipe = not file.seekable()
+        self.name, self.encoding, self.is_pipe = name, encoding, not file.seekable()
         self._file = file
-        self._encoding = encoding
         self._start = 0 if self.is_pipe else file.tell()
-        self._zipped = file.peek(1).startswith(b"\x1f")
-        self._peeked: list[Block] = []
-        self._unread: Iterator[Block] | None = None
+        self._unread = self._read()
 
     @property
     def done(self) -> float:
@@ -41,59 +37,52 @@ class Text:
         size = 0 if self.is_pipe else os.fstat(self._file.fileno()).st_size
         return self._file.tell() / size if size else 0.0
 
-    def head(self, enough: Callable[[list[str]], bool]) -> Block:
+    def head(self, enough: Callable[[list[str]], bool]) -> list[str]:
         """The first lines, which `blocks` will give again. A pipe is read only until `enough`."""
-        self._unread = self._unread or self._read()
-        while True:
-            lines = [line for block in self._peeked for line in block.items[:HEAD_LINES]]
+        seen, lines, wanted = [], [], HEAD_LINES
+        for block in self._unread:
+            seen.append(block)
+            lines += block.items[:HEAD_LINES]
             within = int(np.searchsorted(np.cumsum([*map(len, lines)]), HEAD_CHARACTERS))
             wanted = min(within + _FEW_LINES, HEAD_LINES)
-            if len(lines) >= wanted or (self.is_pipe and lines and enough(lines)):
+            if len(lines) >= wanted or (self.is_pipe and enough(lines)):
                 break
-            if (block := next(self._unread, None)) is None:
-                break
-            self._peeked.append(block)
-        return Block(lines, np.arange(1, len(lines) + 1))[:wanted]
+        self._unread = itertools.chain(seen, self._unread)
+        return lines[:wanted]
 
     def blocks(self) -> Iterator[Block]:
         """Every line, from the first."""
-        peeked, unread = self._peeked, self._unread or self._read()
-        self._peeked, self._unread = [], None
-        while peeked:
-            yield peeked.pop(0)
-        yield from unread
+        blocks, self._unread = self._unread, self._read()
+        return blocks
 
-    def _bytes(self) -> Iterator[bytes]:
+    def _pieces(self) -> Iterator[str]:
         if not self.is_pipe:
             self._file.seek(self._start)
-        stream = gzip.GzipFile(fileobj=self._file) if self._zipped else self._file
-        read = stream.read1 if self.is_pipe and not self._zipped else stream.read
+        is_zipped = self._file.peek(1).startswith(b"\x1f")
+        stream = gzip.GzipFile(fileobj=self._file) if is_zipped else self._file
+        read = stream.read1 if self.is_pipe and not is_zipped else stream.read
         try:
-            yield from iter(lambda: read(BLOCK_BYTES), b"")
+            "".encode(self.encoding)  # refuses a codec that is not for text, such as base64
+            decoder = codecs.getincrementaldecoder(self.encoding)("replace")
+            newlines = io.IncrementalNewlineDecoder(decoder, translate=True)
+            yield from map(newlines.decode, iter(lambda: read(BLOCK_BYTES), b""))
+            yield newlines.decode(b"", final=True)
         except (EOFError, gzip.BadGzipFile, zlib.error) as error:
             raise SkelError(
                 f"{self.name} is a cut or damaged gzip file ({error}). Fetch or make it again."
             ) from None
-
-    def _pieces(self) -> Iterator[str]:
-        try:
-            "".encode(self._encoding)
-            decoder = codecs.getincrementaldecoder(self._encoding)("replace")
-            newlines = io.IncrementalNewlineDecoder(decoder, translate=True)
-            yield from map(newlines.decode, self._bytes())
-            yield newlines.decode(b"", final=True)
         except (LookupError, UnicodeError) as error:
             raise SkelError(
-                f"{self.name} cannot be read as {self._encoding} ({error}). "
+                f"{self.name} cannot be read as {self.encoding} ({error}). "
                 "Give an `encoding` such as utf-8, cp1252 or utf-16."
             ) from None
 
     def _read(self) -> Iterator[Block]:
         rest, count = "", 0
-        for lines in map(operator.methodcaller("split", "\n"), self._pieces()):
+        for lines in (piece.split("\n") for piece in self._pieces()):
             lines[0] = rest if rest == _TOO_LONG else (rest + lines[0]).removeprefix("\ufeff")
             rest = lines.pop()
-            yield from Block(lines, np.arange(count + 1, count + len(lines) + 1)).parts(BLOCK_ROWS)
+            yield from Block.numbered(lines, count).parts(BLOCK_ROWS)
             count += len(lines)
             if len(rest) > MAX_LINE and self.is_pipe and count:
                 rest = _TOO_LONG
@@ -103,4 +92,4 @@ class Text:
                     "characters. Write one reading a line."
                 )
         if rest:
-            yield Block([rest], np.array([count + 1]))
+            yield Block.numbered([rest], count)

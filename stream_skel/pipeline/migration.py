@@ -26,7 +26,12 @@ def is_format_1(parts: Mapping[str, bytes]) -> bool:
 
 
 def _settings(old: Document) -> Settings:
-    schema = Schema.from_format_1(old["columns"], old["by"], old["missing"], old["own_labels"])
+    schema = Schema(
+        sensors=tuple(old["columns"]),
+        by=() if old["by"] is None else (old["by"],),
+        missing=tuple(old["missing"]),
+        own_labels=tuple(old["own_labels"]),
+    )
     return Settings(schema=schema, normal=tuple(old["normal"]), **{key: old[key] for key in _KEPT})
 
 

@@ -45,13 +45,12 @@ class Coded:
 
     @classmethod
     def concatenate(cls, parts: Sequence["Coded"]) -> "Coded":
-        shared = _merged([value for part in parts for value in part.values])
         starts = itertools.accumulate((len(part.values) for part in parts), initial=0)
         codes = [
-            np.append(shared.codes[start : start + len(part.values)], -1)[part.codes]
-            for start, part in zip(starts, parts, strict=False)
+            np.where(p.codes < 0, -1, p.codes + n) for p, n in zip(parts, starts, strict=False)
         ]
-        return cls(np.concatenate(codes), shared.values)
+        values = [value for part in parts for value in part.values]
+        return cls(np.concatenate(codes), values).renamed(values)
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -63,8 +62,9 @@ class Coded:
         """With `names` in place of `values`. Equal names are merged, and None is nothing."""
         if None not in names and len(set(names)) == len(names):
             return Coded(self.codes, names)
-        merged = _merged([*names, None])
-        return Coded(merged.codes[self.codes], merged.values)
+        # A dict would take True for 1.
+        typed = Coded.of(None if name is None else (type(name), name) for name in [*names, None])
+        return Coded(typed.codes[self.codes], [name for _, name in typed.values])
 
     def groups(self) -> Iterator[tuple[Any, np.ndarray]]:
         """Each value that some row holds, None included, and those rows."""
@@ -80,12 +80,6 @@ class Coded:
 
     def tolist(self) -> list[Any]:
         return self.objects().tolist()
-
-
-def _merged(values: list[Any]) -> Coded:
-    """As `Coded.of`, but True and 1 stay apart."""
-    typed = Coded.of(None if value is None else (type(value), value) for value in values)
-    return Coded(typed.codes, [value for _, value in typed.values])
 
 
 @dataclass(slots=True)
@@ -159,23 +153,22 @@ class Batch:
                 k: join([getattr(part, name)[k] for part in parts]) for k in getattr(first, name)
             }
 
-        numbers, garbled, refusals, start = joined("numbers"), None, {}, 0
-        for part in parts:
-            if part.garbled is not None:
-                garbled = np.zeros(numbers.shape, bool) if garbled is None else garbled
-                garbled[start : start + len(part)] = part.garbled
-            refusals.update({start + row: refusal for row, refusal in part.refusals.items()})
-            start += len(part)
+        starts = itertools.accumulate(map(len, parts), initial=0)
+        marks = [np.zeros(p.numbers.shape, bool) if p.garbled is None else p.garbled for p in parts]
         return Batch(
-            numbers=numbers,
+            numbers=joined("numbers"),
             times=joined("times"),
-            garbled=garbled,
+            garbled=np.concatenate(marks) if any(p.garbled is not None for p in parts) else None,
             categories=each_joined("categories", Coded.concatenate),
             sources=joined("sources", Coded.concatenate),
             labels=joined("labels", Coded.concatenate),
             position=each_joined("position", np.concatenate),
             carried=each_joined("carried", lambda lists: [*itertools.chain(*lists)]),
-            refusals=refusals,
+            refusals={
+                start + row: refusal
+                for part, start in zip(parts, starts, strict=False)
+                for row, refusal in part.refusals.items()
+            },
             lines=joined("lines"),
             slots=joined("slots"),
             subjects=each_joined("subjects", Coded.concatenate),

@@ -2,16 +2,14 @@
 
 import contextlib
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from stream_skel.errors import ReadingError
-from stream_skel.readings.batch import Coded, Refusal, Rows
-from stream_skel.readings.numbers import NotANumber, NumberFormat
-from stream_skel.readings.spelling import spell_quickly
+from stream_skel.readings.batch import Coded, Refusal
+from stream_skel.readings.numbers import NumberFormat
 
 Column = list[Any] | np.ndarray | Coded
 """Python values, an array of numbers with NaN for none, or an array of times in some zone."""
@@ -34,6 +32,9 @@ class Cells:
     times: np.ndarray | None = None
     """Each reading's time, if those have been read already."""
 
+    def __getitem__(self, name: str) -> Column:
+        return self.columns[name] if name in self.columns else Coded.nothing(self.size)
+
     def take(self, rows: np.ndarray) -> "Cells":
         places = enumerate(rows.tolist()) if self.refusals else ()
         return Cells(
@@ -45,13 +46,19 @@ class Cells:
             None if self.times is None else self.times[rows],
         )
 
-    def parts(self, order: np.ndarray, size: int) -> Iterator[tuple["Cells", np.ndarray]]:
-        """All the rows in this order, `size` at a time, and which rows each part has."""
-        if self.size <= size and np.all(order[:-1] < order[1:]):
-            yield self, order
-        else:
-            for rows in np.split(order, range(size, self.size, size)):
-                yield self.take(rows), rows
+    @staticmethod
+    def concatenate(parts: Sequence["Cells"], numeric: Sequence[str] = ()) -> "Cells":
+        """A file's parts as one. `numeric` names the columns of their `numbers`."""
+        columns: dict[str, Any] = {name: [] for part in parts for name in (*numeric, *part.columns)}
+        lines = np.concatenate([np.empty(0, int), *(part.lines for part in parts)])
+        whole = Cells(0, columns, lines=lines)
+        for part in parts:
+            own = {} if part.numbers is None else dict(zip(numeric, part.numbers.T, strict=True))
+            for name, column in (own | part.columns).items():
+                columns[name] += as_list(column)
+            whole.refusals.update({whole.size + row: why for row, why in part.refusals.items()})
+            whole.size += part.size
+        return whole
 
 
 def as_list(column: Column) -> list[Any]:
@@ -60,13 +67,11 @@ def as_list(column: Column) -> list[Any]:
     return column if isinstance(column, list) else column.tolist()
 
 
-def take(column: Column, rows: Rows) -> Column:
+def take(column: Column, rows: np.ndarray) -> Column:
     if isinstance(column, Coded):  # without the values that are left in no row
         used, codes = np.unique(np.append(column.codes[rows], -1), return_inverse=True)
         return Coded(codes[:-1] - 1, [column.values[code] for code in used[1:].tolist()])
-    if isinstance(column, list) and not isinstance(rows, slice):
-        return [column[row] for row in rows.tolist()]
-    return column[rows]
+    return [column[row] for row in rows.tolist()] if isinstance(column, list) else column[rows]
 
 
 def coded(column: Column) -> Coded:
@@ -99,24 +104,5 @@ def read_numbers(column: Column, form: NumberFormat) -> np.ndarray:
     if isinstance(column, list) and (numbers := plain_numbers(column)) is not None:
         return numbers
 
-    def read(cell: Any) -> float:
-        try:
-            return form.read(cell)
-        except NotANumber:
-            return math.inf
-
     cells = coded(column)
-    return np.array([*map(read, cells.values), math.nan])[cells.codes]
-
-
-def read_words(column: Column, spell: Callable[[Any], Any]) -> tuple[Coded, dict[int, str]]:
-    """Each cell as `spell` gives it, and by row the complaint about each that it refused."""
-    cells, words, complaints = coded(column), [], {}
-    for code, cell in enumerate(cells.values):
-        try:
-            words.append(spell_quickly(spell, cell))
-        except ReadingError as error:
-            words.append(None)
-            complaints[code] = str(error)
-    rows = np.flatnonzero(np.isin(cells.codes, list(complaints))).tolist() if complaints else ()
-    return cells.renamed(words), {row: complaints[cells.codes[row]] for row in rows}
+    return np.array([*map(form.read, cells.values), math.nan])[cells.codes]

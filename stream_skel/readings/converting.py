@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from stream_skel.errors import ReadingError
 from stream_skel.readings import names, spelling
 from stream_skel.readings.batch import Batch, Coded, Refusal
-from stream_skel.readings.columns import Cells, as_list, read_numbers, read_words, take
+from stream_skel.readings.columns import Cells, Column, as_list, coded, read_numbers, take
 from stream_skel.readings.numbers import MAX_VALUE, NumberFormat
 from stream_skel.readings.schema import Schema
 from stream_skel.readings.times import NO_TIME
@@ -35,14 +36,13 @@ def convert(
             complaint = complaints.get(row, "The reading names no source.")
             refusals.setdefault(row, Refusal("source", f"{complaint} {remedy}"))
     if schema.label is not None:
-        batch.labels, complaints = _words(schema, cells, schema.label, spelling.label)
+        batch.labels, complaints = _words(schema, cells[schema.label], spelling.label)
         if schema.own_labels:
             own = {spelling.label(label): label for label in schema.own_labels}
             batch.labels = batch.labels.renamed([own.get(y, y) for y in batch.labels.values])
         for row, complaint in complaints.items():
             refusals.setdefault(row, Refusal("label", complaint))
-    for name in carry:
-        batch.carried[name] = as_list(cells.columns.get(name, Coded.nothing(cells.size)))
+    batch.carried = {name: as_list(cells[name]) for name in carry}
     if refusals:
         batch.refusals = dict(sorted(refusals.items()))
         batch.numbers[list(refusals)] = np.nan
@@ -50,10 +50,9 @@ def convert(
 
 
 def read_times(schema: Schema, cells: Cells) -> np.ndarray:
-    form = schema.time_format
-    column = None if schema.time is None else cells.columns.get(schema.time)
-    if column is None:
+    if schema.time is None:
         return np.full(cells.size, NO_TIME)
+    form, column = schema.time_format, cells[schema.time]
     if schema.time_of_day in cells.columns:
         pairs = zip(as_list(column), as_list(cells.columns[schema.time_of_day]), strict=True)
         return form.read_all([f"{str(day).strip()[:10]} {clock}" for day, clock in pairs])
@@ -70,7 +69,7 @@ def read_key(
     schema: Schema, cells: Cells, fields: Sequence[str], spell: Callable[[Any], Any] = _tag
 ) -> tuple[Coded, dict[int, str]]:
     """The name that `fields` give each row together, and the complaints by row."""
-    parts, complaints = zip(*(_words(schema, cells, name, spell) for name in fields), strict=True)
+    parts, complaints = zip(*(_words(schema, cells[name], spell) for name in fields), strict=True)
     if len(parts) == 1:
         return parts[0], complaints[0]
     keys = Coded.of(zip(*(part.tolist() for part in parts), strict=True))
@@ -79,25 +78,30 @@ def read_key(
 
 
 def _words(
-    schema: Schema, cells: Cells, name: str, spell: Callable[[Any], Any]
+    schema: Schema, column: Column, spell: Callable[[Any], Any]
 ) -> tuple[Coded, dict[int, str]]:
-    if name not in cells.columns:
-        return Coded.nothing(cells.size), {}
-    words, complaints = read_words(cells.columns[name], spell)
+    """Each cell as `spell` gives it, and by row the complaint about each that it refused."""
+    cells, words, complaints = coded(column), [], {}
+    for code, cell in enumerate(cells.values):
+        try:
+            words.append(spelling.spell_quickly(spell, cell))
+        except ReadingError as error:
+            words.append(None)
+            complaints[code] = str(error)
     if marked := set(map(spelling.word, schema.missing)):
-        words = words.renamed([None if spelling.word(w) in marked else w for w in words.values])
-    return words, complaints
+        words = [None if spelling.word(word) in marked else word for word in words]
+    rows = np.flatnonzero(np.isin(cells.codes, list(complaints))).tolist() if complaints else ()
+    return cells.renamed(words), {row: complaints[cells.codes[row]] for row in rows}
 
 
 def _wide(schema: Schema, cells: Cells, formats: Formats, times: np.ndarray) -> Batch:
     numbers = cells.numbers
     if numbers is None:
-        numbers = np.full((cells.size, len(schema.sensors)), np.nan)
+        numbers = np.empty((cells.size, len(schema.sensors)))
         for place, name in enumerate(schema.sensors):
-            if name in cells.columns:
-                numbers[:, place] = read_numbers(cells.columns[name], formats[name])
+            numbers[:, place] = read_numbers(cells[name], formats[name])
     categories, subjects = (
-        {name: _words(schema, cells, name, spelling.category)[0] for name in fields}
+        {name: _words(schema, cells[name], spelling.category)[0] for name in fields}
         for fields in (schema.categories, schema.subjects)
     )
     return Batch(numbers, times, categories=categories, subjects=subjects)
@@ -108,23 +112,16 @@ def _long(schema: Schema, cells: Cells, formats: Formats, times: np.ndarray) -> 
     assert schema.long_form is not None
     numbers = np.full((cells.size, len(schema.sensors)), np.nan)
     words = {name: Coded.nothing(cells.size) for name in schema.categories}
-    slots = np.full(cells.size, -1)
-    values = cells.columns.get(schema.long_form.value, Coded.nothing(cells.size))
-    if cells.numbers is not None:
-        values = cells.numbers[:, 0]
-    slot_of = {name: slot for slot, name in enumerate(schema.features)}
-    tags = read_key(schema, cells, schema.long_form.tags)[0]
-    alike = schema.by_folded_name  # a tag matches its feature as a column's name would
-    spelt = [tag if tag in slot_of else alike.get(names.folded(tag)) for tag in tags.values]
-    for tag, rows in tags.renamed(spelt).groups():
+    values = cells[schema.long_form.value] if cells.numbers is None else cells.numbers[:, 0]
+    tags, slot_of = read_key(schema, cells, schema.long_form.tags)[0], schema.slots
+    found = [slot_of.get(tag, slot_of.get(names.folded(tag), -1)) for tag in tags.values]
+    slots = np.array([*found, -1])[tags.codes]
+    for tag, rows in Coded(slots, list(schema.features)).groups():
         if tag in words:
-            own = Cells(len(rows), {tag: take(values, rows)})
-            found = _words(schema, own, tag, spelling.category)[0]
-            words[tag].codes[rows] = found.codes
-            words[tag].values.extend(found.values)
-        elif tag in slot_of:
+            own = _words(schema, take(values, rows), spelling.category)[0]
+            words[tag].codes[rows], words[tag].values = own.codes, own.values
+        elif tag is not None:
             numbers[rows, slot_of[tag]] = read_numbers(take(values, rows), formats[tag])
-        slots[rows] = slot_of.get(tag, -1)
     return Batch(numbers, times, categories=words, slots=slots)
 
 
@@ -149,7 +146,9 @@ def _screen(schema: Schema, batch: Batch) -> None:
         message = f"The reading has none of the features {names.listing(schema.features)}."
         for row in np.flatnonzero(empty).tolist():
             batch.refusals.setdefault(row, Refusal("empty", message))
-    garbled = np.abs(numbers) > MAX_VALUE
-    if garbled.any():
-        batch.garbled = garbled
-        numbers[garbled] = np.nan
+    mark_garbled(batch)
+
+
+def mark_garbled(batch: Batch) -> None:
+    garbled = np.abs(batch.numbers) > MAX_VALUE
+    batch.garbled, batch.numbers[garbled] = garbled if garbled.any() else None, np.nan

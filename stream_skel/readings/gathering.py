@@ -2,24 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 import numpy as np
 
 from stream_skel.readings.batch import Batch, Coded
+from stream_skel.readings.converting import mark_garbled
 from stream_skel.readings.schema import Schema
 from stream_skel.readings.spelling import Label
 from stream_skel.readings.times import NO_TIME
-
-
-class _Reading(NamedTuple):
-    numbers: dict[int, float]
-    words: dict[str, str]
-    time: int
-    label: Label | None
-    end: int
-    """The row that ended it."""
 
 
 class Gatherer(msgspec.Struct):
@@ -43,7 +35,7 @@ class Gatherer(msgspec.Struct):
         span, width = schema.long_form.span or np.inf, len(schema.sensors)
         slots, times = batch.slots[rows].tolist(), batch.times[rows].tolist()
         labels = [None] * len(rows) if batch.labels is None else batch.labels.take(rows).tolist()
-        done: list[_Reading] = []
+        done: list[tuple[int, Gatherer]] = []
         for row, slot, value, time, label in zip(
             rows.tolist(), slots, _values(batch, rows), times, labels, strict=True
         ):
@@ -62,13 +54,13 @@ class Gatherer(msgspec.Struct):
             self.label = self.label if label is None else label
             if len(self.numbers) == width:
                 done.append(self._end(row))
-        ends = np.array([reading.end for reading in done], np.intp)
-        return _as_batch(schema, done, batch.take(ends)), ends
+        ends = np.array([row for row, _ in done], np.intp)
+        return _as_batch(schema, [reading for _, reading in done], batch.take(ends)), ends
 
-    def _end(self, row: int) -> _Reading:
-        reading = _Reading(self.numbers, self.words, self.time, self.label, row)
+    def _end(self, row: int) -> tuple[int, "Gatherer"]:
+        reading = msgspec.structs.replace(self)
         self.numbers, self.unseen, self.time, self.label = {}, [], NO_TIME, None
-        return reading
+        return row, reading
 
 
 def _values(batch: Batch, rows: np.ndarray) -> list[Any]:
@@ -83,16 +75,14 @@ def _values(batch: Batch, rows: np.ndarray) -> list[Any]:
     return values.tolist()
 
 
-def _as_batch(schema: Schema, readings: list[_Reading], ends: Batch) -> Batch:
+def _as_batch(schema: Schema, readings: list[Gatherer], ends: Batch) -> Batch:
     """`ends`, the rows that ended the readings, with the readings' own values."""
     numbers = ends.numbers = np.full(ends.numbers.shape, np.nan)
     rows = np.repeat(np.arange(len(readings)), [len(reading.numbers) for reading in readings])
     slots = np.array([slot for reading in readings for slot in reading.numbers], np.intp)
     numbers[rows, slots] = [value for reading in readings for value in reading.numbers.values()]
-    garbled = np.isinf(numbers)
-    numbers[garbled] = np.nan
-    ends.garbled, ends.slots = garbled if garbled.any() else None, None
-    ends.times = np.array([reading.time for reading in readings], np.int64)
+    mark_garbled(ends)
+    ends.times, ends.slots = np.array([reading.time for reading in readings], np.int64), None
     for name in schema.categories:
         ends.categories[name] = Coded.of(reading.words.get(name) for reading in readings)
     if ends.labels is not None:

@@ -5,17 +5,16 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from stream_skel.errors import SkelError
+from stream_skel.errors import SkelError, some_of
 from stream_skel.readings import hints, names, roles
 from stream_skel.readings.long_form import find_long_form, read_tags
-from stream_skel.readings.number_formats import number_formats
+from stream_skel.readings.numbers import number_formats
 from stream_skel.readings.options import ReadingOptions, expand, listed, mentioned
 from stream_skel.readings.roles import CATEGORY, SENSOR
 from stream_skel.readings.schema import LongForm, Schema
-from stream_skel.readings.seeds import Seed, seed_of
-from stream_skel.readings.survey import Survey, survey
+from stream_skel.readings.seeds import Seed, Survey, seed_of, survey
 from stream_skel.readings.times import TimeFormat
-from stream_skel.readings.timing import find_timing
+from stream_skel.readings.timing import with_time
 from stream_skel.readings.units import unit_in_name
 
 
@@ -40,6 +39,7 @@ def infer_schema(data: Any, **options: Any) -> Schema:
         sensors=(),
         by=tuple(expand(given.by, columns, seed.name)),
         label=None if given.label is None else names.find(str(given.label), columns, seed.name),
+        time_format=TimeFormat(given.date_order, given.timezone),
         missing=listed(given.missing),
         batch=seed.batch,
         file=seed.file,
@@ -54,11 +54,8 @@ def infer_schema(data: Any, **options: Any) -> Schema:
                 role[name] = f"spells out the label {label}"
     named = None if given.time is None else fields[names.find(given.time, [*fields], seed.name)]
     stamps = [fields[name] for name in role if role[name] == roles.TIMESTAMP]
-    time, clock, form, doubt = find_timing(
-        stamps, named, TimeFormat(given.date_order, given.timezone)
-    )
-    schema = replace(schema, time=time, time_of_day=clock, time_format=form)
-    role = {name: role[name] for name in role if name not in (time, clock)}
+    schema, doubt = with_time(schema, stamps, named)
+    role = {name: role[name] for name in role if name not in (schema.time, schema.time_of_day)}
     schema = replace(schema, long_form=_long_form(schema, seed, fields, role, given))
     if doubt and (named is not None or schema.long_form is not None):
         raise SkelError(doubt)
@@ -74,7 +71,21 @@ def infer_schema(data: Any, **options: Any) -> Schema:
     role = _overruled(role, seed, fields, given)
     if schema.by and schema.time is not None and schema.long_form is None:
         schema = replace(schema, subjects=tuple(n for n in role if roles.may_be_subject(role[n])))
-    return _with_features(schema, seed, fields, role)
+    left_out = schema.left_out | {
+        n: why for n, why in role.items() if why not in (SENSOR, CATEGORY)
+    }
+    categories = tuple(name for name in role if role[name] == CATEGORY)
+    sensors = [fields[name] for name in role if role[name] == SENSOR]
+    schema = _with_sensors(replace(schema, categories=categories, left_out=left_out), seed, sensors)
+    if not categories and not any(len(field.numbers) for field in sensors):
+        reasons = left_out | dict.fromkeys(schema.sensors, "no numbers")
+        told = some_of(reasons, lambda name: f"{names.excerpt(name)}: {reasons[name]}")
+        raise SkelError(
+            f"{seed.name} has no column to use as a feature ({told or names.listing(columns)}). "
+            "Choose some with `columns`"
+            + (", or give `separator` or `header_line`." if seed.separator else ".")
+        )
+    return schema
 
 
 def _long_form(
@@ -124,43 +135,26 @@ def _overruled(
     return final
 
 
-def _with_features(
-    schema: Schema, seed: Seed, fields: dict[str, Survey], role: dict[str, str]
-) -> Schema:
-    sensors = [fields[name] for name in role if role[name] == SENSOR]
-    left_out = schema.left_out | {
-        n: why for n, why in role.items() if why not in (SENSOR, CATEGORY)
-    }
+def _with_sensors(schema: Schema, seed: Seed, sensors: list[Survey]) -> Schema:
+    """With these after those that it has."""
     for field in sensors:
         if len(field.ambiguous) > max(1, field.words.total()):
             raise SkelError(
                 f"Column {field.name!r} of {seed.name} holds {field.ambiguous[0]!r}, whose mark "
                 "may be the decimal one or may group thousands. Give the mark with `decimal`."
             )
-    categories = tuple(name for name in role if role[name] == CATEGORY)
-    if not categories and not any(len(field.numbers) for field in sensors):
-        left_out |= {field.name: "no numbers" for field in sensors}
-        reasons = "; ".join(
-            f"{names.excerpt(name)}: {why}" for name, why in list(left_out.items())[:8]
-        )
-        raise SkelError(
-            f"{seed.name} has no column to use as a feature "
-            f"({reasons or names.listing([*seed.sample])}). Choose some with `columns`"
-            + (", or give `separator` or `header_line`." if seed.separator else ".")
-        )
     marks = {field.name: field.form.decimal for field in sensors}
     units = {f.name: f.form.unit or seed.units.get(f.name) or unit_in_name(f.name) for f in sensors}
-    codes = {field.name: roles.error_code(field.numbers) for field in sensors}
+    codes = {f.name: roles.error_code(f.numbers) for f in sensors if "" not in schema.missing}
+    empty = (field.name for field in sensors if roles.is_empty(field) and not schema.long_form)
     return replace(
         schema,
-        sensors=tuple(field.name for field in sensors),
-        categories=categories,
-        left_out=left_out,
-        error_codes={} if "" in schema.missing else {n: c for n, c in codes.items() if c},
-        unproven=() if schema.long_form else tuple(f.name for f in sensors if roles.is_empty(f)),
-        units={name: unit for name, unit in units.items() if unit},
-        decimals=marks if "," in marks.values() else {},
-        grouped=tuple(field.name for field in sensors if field.form.grouped),
+        sensors=(*schema.sensors, *(field.name for field in sensors)),
+        error_codes=schema.error_codes | {name: code for name, code in codes.items() if code},
+        unproven=(*schema.unproven, *empty),
+        units=schema.units | {name: unit for name, unit in units.items() if unit},
+        decimals=schema.decimals | (marks if "," in marks.values() else {}),
+        grouped=(*schema.grouped, *(field.name for field in sensors if field.form.grouped)),
     )
 
 
@@ -170,25 +164,9 @@ def widen_schema(schema: Schema, data: Any) -> Schema:
     A field that the first seed had and that was left out stays out.
     """
     seed = seed_of(data)
-    if schema.long_form is None:
-        known = {*schema.features, *schema.other_fields, *schema.left_out}
-        taken = set(names.match(known, seed.sample).values())
-        fields = _surveys(seed, {n: c for n, c in seed.sample.items() if n not in taken}, schema)
-        role = {name: roles.role_of(field, dated=True) for name, field in fields.items()}
-    else:
-        tags, _ = read_tags(seed, schema)
-        known = {*schema.features, *schema.left_out}
-        fields = _surveys(seed, {n: c for n, c in tags.items() if n not in known}, schema)
-        role = {name: _role_of_tag(field) for name, field in fields.items()}
-    role = {name: SENSOR for name in role if role[name] == SENSOR and len(fields[name].numbers)}
-    if not role:
-        return schema
-    new = _with_features(schema, seed, fields, role)
-    return replace(
-        schema,
-        sensors=schema.sensors + new.sensors,
-        error_codes=schema.error_codes | new.error_codes,
-        units=schema.units | new.units,
-        decimals=schema.decimals | new.decimals,
-        grouped=schema.grouped + new.grouped,
-    )
+    columns = read_tags(seed, schema)[0] if schema.long_form else seed.sample
+    known = names.match({*schema.features, *schema.other_fields, *schema.left_out}, columns)
+    new = _surveys(seed, {n: c for n, c in columns.items() if n not in known.values()}, schema)
+    role_of = _role_of_tag if schema.long_form else lambda field: roles.role_of(field, dated=True)
+    sensors = [field for field in new.values() if role_of(field) == SENSOR and len(field.numbers)]
+    return _with_sensors(schema, seed, sensors)

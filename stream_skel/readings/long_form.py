@@ -13,8 +13,7 @@ from stream_skel.readings.converting import read_key, read_times
 from stream_skel.readings.hints import suggests
 from stream_skel.readings.names import listing
 from stream_skel.readings.schema import LongForm, Schema
-from stream_skel.readings.seeds import Seed
-from stream_skel.readings.survey import Survey
+from stream_skel.readings.seeds import Seed, Survey
 from stream_skel.readings.times import NO_TIME
 
 MAX_TAGS = 4096
@@ -103,7 +102,7 @@ def read_tags(seed: Seed, schema: Schema) -> tuple[dict[str, list[Any]], int | N
     """Some values of each tag, and `LongForm.span`. All is read: a sample could miss a tag."""
     assert schema.long_form is not None
     cells = seed.whole([*schema.other_fields, schema.long_form.value])
-    values = cells.columns.get(schema.long_form.value, Coded.nothing(cells.size))
+    values = cells[schema.long_form.value]
     times, found, steps = read_times(schema, cells), {}, []
     sources = read_key(schema, cells, schema.by)[0] if schema.by else Coded.nothing(cells.size)
     for tag, rows in read_key(schema, cells, schema.long_form.tags)[0].groups():

@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from operator import attrgetter
-from typing import Any
+from typing import Any, Protocol
 
 import msgspec
 import numpy as np
@@ -14,11 +14,9 @@ from stream_skel.readings.batch import Batch, Refusal
 from stream_skel.readings.columns import Cells, as_list
 from stream_skel.readings.converting import convert
 from stream_skel.readings.documents import RefusedError
-from stream_skel.readings.flat import read_flat
-from stream_skel.readings.message_parts import Message, source_field, value_of
 from stream_skel.readings.names import Row
-from stream_skel.readings.objects import object_cells
-from stream_skel.readings.registry import Registry
+from stream_skel.readings.objects import object_cells, read_flat
+from stream_skel.readings.registry import Registry, parse
 from stream_skel.readings.schema import Schema
 from stream_skel.readings.times import NO_TIME, plausible
 
@@ -33,6 +31,47 @@ _BATCH_MESSAGES = 20_000
 _BATCH_BYTES = 2_000_000
 _READING_BYTES = 40  # about the least that one takes as JSON
 _BATCH_CELLS = 1_000_000
+
+
+class Message(Protocol):
+    value: bytes | None
+    key: bytes | None
+    headers: Sequence[tuple[str, bytes | None]]
+    timestamp: int | None
+    """Milliseconds since 1970."""
+
+
+def _header(message: Message, name: str) -> bytes | None:
+    """The last header of this name. Case and spaces may differ, as in a field's name."""
+    for header, value in reversed(message.headers or ()):
+        if names.folded(header) == names.folded(name) and value is not None:
+            return value
+    return None
+
+
+def _value_of(message: Message, registry: Registry | None) -> Any:
+    """The decoded value. Raises RefusedError."""
+    if message.value is None:
+        raise RefusedError("tombstone", "The message has no value.")
+    return parse(message.value, registry, _header(message, "__value_schema_id"))
+
+
+def source_field(message: Message, name: str, by: Sequence[str], registry: Registry | None) -> Any:
+    """One of the fields `by`, from a header or a key's field of that name, or from a plain key."""
+    if (header := _header(message, name)) is not None:
+        return header.decode(errors="replace")
+    if not message.key:
+        return None
+    key: Any = message.key.decode(errors="replace")
+    schema_id = _header(message, "__key_schema_id")
+    if schema_id or key.startswith(("\0", "\1", "{", '"')):
+        with contextlib.suppress(RefusedError):
+            key = parse(message.key, registry, schema_id)
+    if isinstance(key, dict) and "schema" in key:  # Kafka Connect's wrapper
+        key = key.get("payload")
+    if isinstance(key, dict):
+        return names.pick(key, (name,))[0]
+    return key if len(by) == 1 and str(key).isprintable() else None
 
 
 @dataclass
@@ -57,7 +96,7 @@ def readings_in(schema: Schema, message: Message, registry: Registry | None = No
     """A message's reading, or a list of its readings. Raises RefusedError."""
     if message.key and len(message.key) > MAX_KEY_BYTES:
         raise RefusedError("too_large", f"The key has over {MAX_KEY_BYTES:,} bytes.")
-    found = envelopes.unpack(value_of(message, registry), schema.feature_fields, schema.batch)
+    found = envelopes.unpack(_value_of(message, registry), schema.feature_fields, schema.batch)
     if not isinstance(found, dict | list):
         raise RefusedError(*envelopes.refusal_of(found))
     if isinstance(found, list) and len(found) > MAX_ARRAY:
@@ -101,10 +140,7 @@ def _read_any(
 
 def _next_count(schema: Schema, messages: Sequence[Any]) -> int:
     """How many messages make a batch of a bounded size. Each reading takes some bytes."""
-    values = list(filter(None, map(attrgetter("value"), messages)))
     most = min(_BATCH_BYTES, _BATCH_CELLS * _READING_BYTES // len(schema.features))
-    if sum(map(len, values)) <= most:
-        return len(messages)
     return 1 + int(np.cumsum([len(m.value or b"") for m in messages]).searchsorted(most))
 
 
@@ -162,7 +198,7 @@ def documents_of(
     rows = []
     for message in messages:
         with contextlib.suppress(RefusedError):
-            found = envelopes.listed(envelopes.unpack(value_of(message, registry)))
+            found = envelopes.listed(envelopes.unpack(_value_of(message, registry)))
             named = {name: source_field(message, name, by, registry) for name in by}
             for row in (item for item in found if isinstance(item, dict) and item):
                 held = names.match(by, names.leaves(row))

@@ -2,6 +2,7 @@
 
 import difflib
 import functools
+import itertools
 import re
 import unicodedata
 from collections.abc import Collection, Iterable, Sequence
@@ -79,13 +80,11 @@ def unique(names: tuple[str, ...]) -> tuple[str, ...]:
     ('a', 'column2', 'a_2')
     """
     given = [name or f"column{place}" for place, name in enumerate(names, 1)]
-    reserved = set(given)
-    taken: dict[str, None] = {}
-    for base in given:
-        name, copy = base, 1
-        while name in taken or (copy > 1 and name in reserved):
-            copy += 1
-            name = f"{base}_{copy}"
+    reserved, taken = set(given), dict[str, None]()
+    for name in given:
+        copies = (f"{name}_{copy}" for copy in itertools.count(2))
+        if name in taken:
+            name = next(copy for copy in copies if copy not in taken and copy not in reserved)
         taken[name] = None
     return tuple(taken)
 

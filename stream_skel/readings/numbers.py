@@ -1,12 +1,12 @@
-"""What one cell of a sensor means: a number in any usual spelling, or a missing value."""
+"""What a sensor's cell means: a number as its column writes them, or a missing value."""
 
-import contextlib
 import math
 import re
-from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from decimal import Decimal
+from typing import Any
 
 import numpy as np
 
@@ -23,10 +23,8 @@ _NEGATIVE = re.compile(r"\((\d[\d., ]*)\)|(\d[\d., ]*)-")
 _DECIMAL = re.compile(r"[+-]?\d*([.,]?)\d+(?:[eE][+-]?\d+)?")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([ .,])\d{3}(?:\1\d{3})*(?:(?!\1)([.,])\d+)?")
 _AMBIGUOUS = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
-
-
-class NotANumber(ValueError):
-    """A cell that is neither a number nor a way to write that one is missing."""
+_CELLS = 20_000  # looked at for the decimal marks of a table
+_FEWEST_ROWS = 50  # looked at however wide the table is
 
 
 def is_blank(cell: object) -> bool:
@@ -93,15 +91,13 @@ class NumberFormat:
     unit: str | None = None  # what may be written with the number
 
     def read(self, cell: object) -> float:
-        """The number in `cell`, or NaN if it is missing. Raises NotANumber."""
+        """The number in `cell`: NaN if it is missing, and infinity if it is no number."""
         if isinstance(cell, str):
             value = math.nan if cell.strip() in self.missing else self._parse(cell)
         elif isinstance(cell, float | int | Decimal | np.floating | np.integer | np.bool_):
             value = float(str(cell) if type(cell) is int else cell)  # text overflows to infinity
-        elif cell is None:
-            value = math.nan
         else:
-            raise NotANumber
+            value = math.nan if cell is None else math.inf
         return math.nan if value in self.missing else value
 
     def _parse(self, text: str) -> float:
@@ -118,21 +114,53 @@ class NumberFormat:
         grouped = _GROUPED.fullmatch(text)
         if grouped and (grouped[2] or grouped[1] != self.decimal):
             if _AMBIGUOUS.fullmatch(text) and not self.grouped:
-                raise NotANumber  # 1,234 where nothing shows which mark is the decimal one
-            if grouped[2] or grouped[1] != "." or self.decimal == ",":
-                return float(text.replace(grouped[1], "").replace(",", "."))
+                return math.inf  # 1,234 where nothing shows which mark is the decimal one
+            return float(text.replace(grouped[1], "").replace(",", "."))
         if _DECIMAL.fullmatch(text):
             return float(text.replace(",", "."))
         if self.unit and (parts := split_unit(text)) and (factor := in_unit(parts[1], self.unit)):
             return factor * self._parse(parts[0])
-        raise NotANumber
+        return math.inf
 
 
 def markers(missing: Iterable[str], decimal: str | None = None) -> frozenset[str | float]:
     """Each marker as text and as a number, so that -999 also means -999.0."""
-    texts = {marker.strip() for marker in missing}
-    found: set[str | float] = {*texts}
-    for marker in filter(is_number, texts):
-        with contextlib.suppress(NotANumber):
-            found.add(NumberFormat(decimal=decimal or ".").read(marker))
-    return frozenset(found)
+    texts = [marker.strip() for marker in missing]
+    numbers = map(NumberFormat(decimal=decimal or ".").read, filter(is_number, texts))
+    return frozenset([*texts, *filter(math.isfinite, numbers)])
+
+
+def number_formats(
+    columns: dict[str, list[Any]],
+    missing_values: tuple[str, ...] = (),
+    decimal: str | None = None,
+    separator: str | None = None,
+    seen: Mapping[str, NumberFormat] = {},
+) -> defaultdict[str, NumberFormat]:
+    """A format for every name, known or not.
+
+    A column that does not show its decimal mark keeps the format `seen` in the seed, if this file
+    may be written as the seed was, and otherwise takes the file's mark. If no column shows one,
+    commas between semicolons are decimal; elsewhere 1,234 stays ambiguous.
+    """
+    missing = markers(missing_values, decimal)
+    if decimal:
+        return defaultdict(lambda: NumberFormat(missing, decimal, grouped=True))
+    rows = max(_FEWEST_ROWS, _CELLS // max(len(columns), 1))
+    marks = {name: Marks(cells[:: 1 + len(cells) // rows]) for name, cells in columns.items()}
+    own = {name: found.decimal for name, found in marks.items()}
+    shown = [mark for mark in own.values() if mark]
+    if not shown and separator == ";" and any(found.doubtful[","] for found in marks.values()):
+        shown = [","]
+    usual = NumberFormat(missing, max(".,", key=shown.count))
+    formats = defaultdict(lambda: usual)
+    for name, found in marks.items():
+        mark = found.decimal or usual.decimal
+        grouped = bool(shown) and found.groups_thousands(mark)
+        formats[name] = replace(usual, decimal=mark, grouped=grouped)
+    if not shown or usual.decimal in {form.decimal for form in seen.values()}:
+        for name, form in seen.items():
+            if own.get(name) in (None, form.decimal) and not form.decimal == separator == ",":
+                same = formats[name].decimal == form.decimal and formats[name].grouped
+                formats[name] = replace(form, missing=missing, grouped=form.grouped or same)
+    return formats

@@ -10,7 +10,7 @@ import numpy as np
 from stream_skel.readings import hints, spelling
 from stream_skel.readings.hints import suggests
 from stream_skel.readings.names import words
-from stream_skel.readings.survey import MOSTLY, Survey
+from stream_skel.readings.seeds import MOSTLY, Survey
 from stream_skel.readings.times import DATE_OR_TIME, NO_TIME, TimeFormat
 
 SENSOR, CATEGORY = "sensor", "category"

@@ -1,8 +1,6 @@
 """How each field of a reading is read. It is made at the bootstrap and saved with the model."""
 
 import functools
-from collections import defaultdict
-from collections.abc import Iterable
 
 import msgspec
 
@@ -10,8 +8,6 @@ from stream_skel.readings.names import folded
 from stream_skel.readings.numbers import NumberFormat, markers
 from stream_skel.readings.spelling import Label
 from stream_skel.readings.times import TimeFormat
-
-_BATCH_CELLS = 1 << 22  # 32 MB of numbers
 
 
 class LongForm(msgspec.Struct, frozen=True):
@@ -72,22 +68,6 @@ class Schema(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, dict
     left_out: dict[str, str] = {}
     """The seed's other fields, each with the reason why it is no feature."""
 
-    @classmethod
-    def from_format_1(
-        cls,
-        columns: Iterable[str],
-        by: str | None = None,
-        missing: Iterable[str] = (),
-        own_labels: Iterable[Label] = (),
-    ) -> "Schema":
-        """The schema that these settings of a format-1 model stood for."""
-        return cls(
-            sensors=tuple(columns),
-            by=() if by is None else (by,),
-            missing=tuple(missing),
-            own_labels=tuple(own_labels),
-        )
-
     def with_label(self, label: str | None) -> "Schema":
         if label == self.label:
             return self
@@ -109,11 +89,6 @@ class Schema(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, dict
     def features(self) -> tuple[str, ...]:
         return self.sensors + self.categories
 
-    @property
-    def rows_a_batch(self) -> int:
-        """How many rows to convert at a time. Even a row of long form is as wide as a reading."""
-        return 1 + _BATCH_CELLS // len(self.features)
-
     @functools.cached_property
     def numeric_fields(self) -> tuple[str, ...]:
         """The fields that hold the sensors' values."""
@@ -132,8 +107,10 @@ class Schema(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, dict
         return tuple(dict.fromkeys(name for name in named if name is not None))
 
     @functools.cached_property
-    def by_folded_name(self) -> dict[str, str]:
-        return {folded(name): name for name in self.features}
+    def slots(self) -> dict[str, int]:
+        """Each feature's place, by its name and by that name `folded`."""
+        places = {name: place for place, name in enumerate(self.features)}
+        return {folded(name): place for name, place in places.items()} | places
 
     @functools.cached_property
     def markers(self) -> frozenset[str | float]:
@@ -144,11 +121,12 @@ class Schema(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, dict
     def number_formats(self) -> dict[str, NumberFormat]:
         """How each sensor's numbers are written when they come as text."""
         given = self.file.decimal
-        formats = defaultdict(
-            functools.partial(NumberFormat, self.markers, given or ".", given is not None)
-        )
-        for name in {*self.units, *self.decimals, *self.grouped}:
-            mark = self.decimals.get(name, given or ".")
-            grouped = name in self.grouped or given is not None
-            formats[name] = NumberFormat(self.markers, mark, grouped, self.units.get(name))
-        return formats
+        return {
+            name: NumberFormat(
+                self.markers,
+                self.decimals.get(name, given or "."),
+                name in self.grouped or given is not None,
+                self.units.get(name),
+            )
+            for name in (*self.sensors, *self.numeric_fields)
+        }

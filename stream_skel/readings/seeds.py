@@ -1,25 +1,30 @@
-"""A seed as `inference` looks at it, whatever carried it."""
+"""A seed as `inference` looks at it, whatever carried it, and what each of its fields holds."""
 
 import heapq
 import random
+import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 import numpy as np
 
-from stream_skel.readings import envelopes, names
-from stream_skel.readings.columns import Cells, as_list, take
-from stream_skel.readings.frame_kinds import Frame
-from stream_skel.readings.frames import as_rows
-from stream_skel.readings.names import Row
+from stream_skel.readings import envelopes, names, spelling
+from stream_skel.readings.columns import Cells, as_list, read_numbers, take
+from stream_skel.readings.frames import Frame, as_rows
+from stream_skel.readings.numbers import MAX_VALUE, NumberFormat, is_ambiguous
 from stream_skel.readings.objects import object_cells
 from stream_skel.readings.schema import FileOptions
+from stream_skel.readings.units import in_unit, split_unit
 
 RUN = 25
 """Rows are sampled in runs, which keeps counters recognisable."""
 _RUNS = 80
 _FIRST_RUNS = 8
+MOSTLY = 0.9
+# Numbers that read as infinity, as words do.
+_INFINITE = re.compile(r"[-+]?(inf(inity)?|\d+(\.\d*)?(e\+?\d+)?)", re.IGNORECASE)
 
 T = TypeVar("T")
 
@@ -52,12 +57,11 @@ def sample_runs(runs: Iterable[Callable[[], T]]) -> list[T]:
 
 
 def _sampled_rows(size: int) -> np.ndarray:
-    starts = np.array(sample_runs(start.__int__ for start in range(0, size, RUN)), int)
-    rows = (starts[:, None] + np.arange(RUN)).ravel()
-    return rows[rows < size]
+    runs = (range(size)[start : start + RUN].__iter__ for start in range(0, size, RUN))
+    return np.array([row for run in sample_runs(runs) for row in run], int)
 
 
-def leaf_columns(rows: list[Row]) -> dict[str, list[Any]]:
+def leaf_columns(rows: list[names.Row]) -> dict[str, list[Any]]:
     """The cells under each dotted name. An object that is sometimes null is no field itself."""
     seen = dict.fromkeys(name for row in rows for name in names.leaves(row))
     columns = {name: names.column(rows, name) for name in seen}
@@ -79,3 +83,51 @@ def seed_of(data: Any) -> Seed:
         nested = dict in set(map(type, cells))
         sample |= leaf_columns([{name: cell} for cell in cells]) if nested else {name: cells}
     return Seed("The seed", sample, lambda fields: frame.cells((), fields))
+
+
+@dataclass(frozen=True)
+class Survey:
+    name: str
+    cells: list[Any]
+    form: NumberFormat
+    numbers: np.ndarray
+    """The usable ones, in order."""
+    words: Counter[str]
+    """The cells that are neither numbers nor missing."""
+    ambiguous: list[str]
+    """The cells such as 1,234, which are numbers once the decimal mark is known."""
+
+    @property
+    def whole(self) -> bool:
+        return bool(np.all(self.numbers == np.round(self.numbers)))
+
+    def mostly(self, test: Any) -> bool:
+        """Whether most of the words pass `test`."""
+        return 2 * sum(n for word, n in self.words.items() if test(word)) > self.words.total()
+
+
+def survey(name: str, cells: list[Any], form: NumberFormat) -> Survey:
+    values, words, ambiguous = read_numbers(cells, form), Counter[str](), []
+    values[np.isin(values, [m for m in form.missing if isinstance(m, float)])] = np.nan
+    for cell in (cells[row] for row in np.flatnonzero(np.isinf(values))):
+        if is_ambiguous(cell):
+            ambiguous.append(cell)
+        elif (word := spelling.word(cell)) and not _INFINITE.fullmatch(word):
+            words[word] += 1
+    numbers = values[np.abs(values) <= MAX_VALUE]
+    if not form.unit and words.total() > len(numbers) and (unit := _usual_unit(words)):
+        return survey(name, cells, replace(form, unit=unit))
+    return Survey(name, cells, form, numbers, words, ambiguous)
+
+
+def _usual_unit(words: Counter[str]) -> str | None:
+    """The unit that nearly all the words with a number have, but for its prefix."""
+    units = Counter[str]()
+    for word, count in words.items():
+        if parts := split_unit(word):
+            units[parts[1]] += count
+    if 2 * units.total() <= words.total():
+        return None
+    usual = units.most_common(1)[0][0]
+    alike = sum(count for unit, count in units.items() if in_unit(unit, usual))
+    return usual if alike >= MOSTLY * units.total() else None

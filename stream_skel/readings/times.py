@@ -2,6 +2,7 @@
 
 import contextlib
 import datetime as dt
+import functools
 import itertools
 import operator
 import re
@@ -16,7 +17,8 @@ from stream_skel.readings.zones import in_zone, split_zone, zone_named
 NO_TIME = -(2**63)
 """numpy's NaT has the same bits."""
 SECOND = 1_000_000
-DAY = 86_400 * SECOND
+HOUR = 3600 * SECOND
+DAY = 24 * HOUR
 
 DateOrder = Literal["dmy", "mdy", "ymd"]
 
@@ -27,17 +29,19 @@ DATE_OR_TIME = re.compile(
 )
 """How a date or a time of day starts."""
 NUMERIC_DATE = re.compile(
-    r"(\d{1,4})([-/.])(\d\d?)\2(\d{1,4})"
-    r"(?:[ T,_-]+(\d\d?)([:.]\d\d(?:[:.]\d\d(?:[.,]\d+)?)?) ?([AP]M)?)?",
+    r"(\d{1,4}[-/.]\d\d?[-/.]\d{1,4})"
+    r"(?:[ T,_-]+(\d\d?)[:.](\d\d)(?:[:.](\d\d(?:[.,]\d+)?))? ?([AP]M)?)?",
     re.IGNORECASE,
 )
 """A date in numbers, with any time of day but no zone."""
+YEAR = re.compile(r"\d{4}")
 
 _COMPACT = re.compile(r"((?:19|20)\d{6})((?:\d\d){0,3})\.0")  # as a float is written
 _COLON_AFTER_YEAR = re.compile(r"(?<=/\d{4}):")  # in a web server's 14/Mar/2026:12:00:00
 _EPOCH = dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
 _NAIVE_EPOCH = _EPOCH.replace(tzinfo=None)
 _MICROSECOND = dt.timedelta(microseconds=1)
+_after_year = operator.itemgetter(slice(4, 5))
 _subtract: Any = dt.datetime.__sub__  # pandas' own is ten times as slow
 # Dates outside these, such as the year 1, stand for no time.
 _FIRST, _LAST = np.array(["1900-01-01", "9999-12-31"], "datetime64[us]").astype(np.int64).tolist()
@@ -46,7 +50,8 @@ _SPREADSHEET_1970 = 25_569
 _EPOCH_LIMITS = np.array([1e11, 1e14, 1e17])
 _EPOCH_MICROSECONDS = np.array([1e6, 1e3, 1.0, 1e-3])
 _DURATION = re.compile(r"(\d+(?:\.\d+)?) ?(ms|s|sec|min|m|h|d|w)(?![a-z]) ?")
-_SECONDS = {"ms": 1e-3, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600, "d": 86400, "w": 604800}
+_UNITS = {"ms": "milliseconds", "s": "seconds", "sec": "seconds", "m": "minutes", "min": "minutes"}
+_UNITS |= {"h": "hours", "d": "days", "w": "weeks"}
 
 
 class TimeFormat(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -59,8 +64,6 @@ class TimeFormat(msgspec.Struct, frozen=True, omit_defaults=True):
     """Whether a number counts days, as in a spreadsheet."""
     compact: bool = False
     """Whether a number's digits spell the date and time, as in 202603141200."""
-    fold: int = 0
-    """As in `datetime`: 1 takes the later of the two times that a repeated hour's clock shows."""
 
     def read(self, cell: Any) -> int:
         """The time in a cell, or NO_TIME.
@@ -85,7 +88,7 @@ class TimeFormat(msgspec.Struct, frozen=True, omit_defaults=True):
         """As `read` for each cell, and quickly where all are alike."""
         kinds = set(map(type, cells))
         with contextlib.suppress(ValueError, TypeError, OverflowError):
-            if kinds == {str} and all(cell[4:5] == "-" for cell in cells):
+            if kinds == {str} and set(map(_after_year, cells)) == {"-"}:
                 return self._instants(list(map(dt.datetime.fromisoformat, cells)))
             if cells and all(issubclass(kind, dt.datetime) for kind in kinds):
                 return self._instants(cells)
@@ -130,8 +133,7 @@ class TimeFormat(msgspec.Struct, frozen=True, omit_defaults=True):
         if not isinstance(moment, dt.datetime):
             moment = dt.datetime.combine(moment, dt.time())
         if moment.tzinfo is None and self.zone is not None:
-            clock = moment.time().replace(fold=self.fold)
-            moment = dt.datetime.combine(moment, clock, zone_named(self.zone))
+            moment = dt.datetime.combine(moment, moment.time(), zone_named(self.zone))
         count = _subtract(moment, _EPOCH if moment.tzinfo else _NAIVE_EPOCH) // _MICROSECOND
         return count if _FIRST <= count < _LAST else NO_TIME
 
@@ -140,23 +142,23 @@ class TimeFormat(msgspec.Struct, frozen=True, omit_defaults=True):
             return dt.datetime.fromisoformat(text)
         except ValueError:
             clock, zone = split_zone(text)
-        if match := NUMERIC_DATE.fullmatch(clock):
-            moment = self._numeric_date(match)
-        else:
-            moment = _date_with_month_name(clock)
-        return moment if zone is None else in_zone(moment.replace(fold=self.fold), zone, self.zone)
+        numeric = NUMERIC_DATE.fullmatch(clock)
+        moment = self._numeric_date(numeric) if numeric else _date_with_month_name(clock)
+        return moment if zone is None else in_zone(moment, zone, self.zone)
 
     def _numeric_date(self, match: re.Match[str]) -> dt.datetime:
-        first, _, second, third, hour, rest, half = match.groups()
-        order = "ymd" if len(first) == 4 else self.date_order
-        if order is None:
-            raise ValueError(match[0])
-        part = dict(zip(order, map(int, (first, second, third)), strict=True))
-        year = part["y"] + (0 if part["y"] > 99 else 2000 if part["y"] < 69 else 1900)  # as POSIX
-        hours = int(hour or 0) if half is None else int(hour) % 12 + 12 * (half.upper() == "PM")
-        clock = (rest or ":00")[:6].replace(".", ":") + (rest or "")[6:]
-        day = f"{year:04}-{part['m']:02}-{part['d']:02}"
-        return dt.datetime.fromisoformat(f"{day}T{hours:02}{clock}")
+        date, hour, minute, second, half = match.groups("00")
+        hours = int(hour) % 12 + 12 * (half.upper() == "PM") if half.isalpha() else int(hour)
+        clock = dt.time.fromisoformat(f"{hours:02}:{minute}:{second}")
+        return dt.datetime.combine(_date(date, self.date_order), clock)
+
+
+@functools.lru_cache
+def _date(text: str, order: DateOrder | None) -> dt.datetime:
+    """A date in numbers. Raises ValueError if it needs an `order`, and has none."""
+    pattern = " ".join(f"%{part}" for part in ("ymd" if YEAR.match(text) else order or ""))
+    pattern = pattern.replace("y", "Y") if YEAR.search(text) else pattern
+    return dt.datetime.strptime(re.sub(r"\D", " ", text), pattern)
 
 
 def _date_with_month_name(text: str) -> dt.datetime:
@@ -207,4 +209,5 @@ def parse_duration(value: str | dt.timedelta) -> int:
     text = str(value).strip().lower()
     if not text or _DURATION.sub("", text):
         raise SkelError(f"{value!r} is not a duration. Write it as 30s, 5m, 1h30m or 7d.")
-    return round(SECOND * sum(float(n) * _SECONDS[unit] for n, unit in _DURATION.findall(text)))
+    parts = _DURATION.findall(text)
+    return round(sum(float(n) * (dt.timedelta(**{_UNITS[u]: 1}) / _MICROSECOND) for n, u in parts))

@@ -1,26 +1,19 @@
 """Which field of a seed holds the time, and how it is written."""
 
 import re
-from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from stream_skel.errors import SkelError
 from stream_skel.readings import hints, roles
-from stream_skel.readings.survey import Survey
-from stream_skel.readings.times import DAY, NO_TIME, NUMERIC_DATE, DateOrder, TimeFormat
+from stream_skel.readings.schema import Schema
+from stream_skel.readings.seeds import Survey
+from stream_skel.readings.times import DAY, NO_TIME, NUMERIC_DATE, YEAR, DateOrder, TimeFormat
 from stream_skel.readings.zones import OFFSET_IN_NAME, split_zone
 
 _TIME_OF_DAY = re.compile(r"\d\d?:\d\d(:\d\d([.,]\d+)?)?( ?[AP]M)?", re.IGNORECASE)
 _ABBREVIATION = re.compile(r"[A-Z]{3}")
-
-
-class Timing(NamedTuple):
-    time: str | None
-    time_of_day: str | None
-    form: TimeFormat
-    doubt: str | None = None
-    """What the user must say before the seed's dates can be read."""
 
 
 class _AmbiguousTimesError(Exception):
@@ -29,9 +22,8 @@ class _AmbiguousTimesError(Exception):
 
 def _date_order(field: Survey) -> DateOrder | None:
     """The order under which most dates exist, and then the one that puts them closest together."""
-    words = (word for word in field.words if not word[:4].isdigit())  # a year first leaves no doubt
-    matches = (NUMERIC_DATE.fullmatch(split_zone(word)[0]) for word in words)
-    dates = [match for match in matches if match and len(match[1]) < 4]
+    matches = (NUMERIC_DATE.fullmatch(split_zone(w)[0]) for w in field.words if not YEAR.match(w))
+    dates = [match for match in matches if match and not YEAR.match(match[0])]
     if not dates:
         return None
 
@@ -40,11 +32,11 @@ def _date_order(field: Survey) -> DateOrder | None:
         days = times[times != NO_TIME] // DAY
         return len(days), -int(np.ptp(days)) if len(days) else 0
 
-    if dates[0][2] == ".":  # no country writes month.day.year
+    if "." in dates[0][1]:  # no country writes month.day.year
         return "dmy"
     day_first, month_first = merit("dmy"), merit("mdy")
     # Dates a month apart may be the firsts of months, unless they come with a time of day.
-    if day_first[0] != month_first[0] or (dates[0][5] and day_first != month_first):
+    if day_first[0] != month_first[0] or (dates[0][2] and day_first != month_first):
         return "dmy" if day_first > month_first else "mdy"
     raise _AmbiguousTimesError(
         f"{field.name!r} holds dates such as {dates[0][0]!r}, where the day or the month may come "
@@ -84,17 +76,19 @@ def _is_absolute(field: Survey) -> bool:
     return any(is_kind(field.numbers) for is_kind in kinds)
 
 
-def find_timing(stamps: list[Survey], named: Survey | None, given: TimeFormat) -> Timing:
-    """The field that the user `named`, or else the best of the fields that hold `stamps`."""
+def with_time(
+    schema: Schema, stamps: list[Survey], named: Survey | None
+) -> tuple[Schema, str | None]:
+    """The time is the field that the user `named`, or else the best of those that hold `stamps`.
+
+    If none can be read until the user says more, the second result asks for that.
+    """
     clock = next((f for f in stamps if f.words and f.mostly(_TIME_OF_DAY.fullmatch)), None)
-    if named is not None and named is not clock:
-        candidates = [named]
-    else:
-        candidates = [field for field in stamps if _is_absolute(field)]
+    candidates = [named] if named and named is not clock else filter(_is_absolute, stamps)
     found, doubt = [], None
     for field in candidates:
         try:
-            form = _format(field, given)
+            form = _format(field, schema.time_format)
         except _AmbiguousTimesError as error:
             doubt = doubt or str(error)
             continue
@@ -108,7 +102,8 @@ def find_timing(stamps: list[Survey], named: Survey | None, given: TimeFormat) -
             "Name a field with dates and times, or with Unix times."
         )
     if not found:
-        return Timing(None, None, given, doubt)
+        return schema, doubt
     _, field, form = max(found, key=lambda entry: entry[0])
     dates_only = field.words and field.mostly(lambda word: ":" not in word)
-    return Timing(field.name, clock.name if clock and dates_only else None, form)
+    time_of_day = clock.name if clock and dates_only else None
+    return replace(schema, time=field.name, time_of_day=time_of_day, time_format=form), None

@@ -122,6 +122,9 @@ def test_parquet_dates_are_the_time_and_are_carried_as_text(tmp_path):
     path = save(tmp_path, "parquet", rows)
     assert (read(path).times, read(path).left_out) == ([1_709_294_400_000_000], {"wave": "a list"})
     assert records(path) == [{"at": "2024-03-01T12:00:00", "x": 1.5, "wave": [1.0, 2.0]}]
+    exact = pa.table({"at": pa.array([1], pa.timestamp("ns")), "x": [float("inf")]})
+    pyarrow.parquet.write_table(exact, path)
+    assert records(path) == [{"at": "1970-01-01T00:00:00.000000001", "x": "inf"}]
 
 
 @pytest.mark.parametrize("form", FORMATS)

@@ -154,7 +154,7 @@ def test_only_new_sensors_widen_a_schema():
 
 
 def test_a_format_1_schema_reads_its_fields_as_they_were_named():
-    schema = Schema.from_format_1(["payload.x"], by="pump", missing=["off"], own_labels=["1"])
+    schema = Schema(sensors=("payload.x",), by=("pump",), missing=("off",), own_labels=("1",))
     reading = {"schema": {}, "payload": {"x": 2.5}, "pump": 7, "y": 1}
     got = plainly(read_frame(schema.with_label("y"), [reading]))
     assert (got.values, got.sources, got.labels) == ([[2.5]], ["7"], ["1"])

@@ -36,7 +36,7 @@ def gathered(rows, **options):
 )
 @pytest.mark.parametrize("order", ["time", "tag"])
 def test_long_form_gives_the_readings_of_wide_form(monkeypatch, tag, value, order):
-    monkeypatch.setattr("stream_skel.readings.schema._BATCH_CELLS", 50)
+    monkeypatch.setattr("stream_skel.readings.ordering._PART_CELLS", 50)
     wide = plant(100)
     rows = by_tag(wide, tag, value).assign(note="x")
     rows = rows.sort_values("time") if order == "time" else rows
@@ -179,3 +179,12 @@ def test_the_hour_that_autumn_repeats_is_read_as_two_hours(tmp_path, beat, order
     assert plainly(read_seed(schema, rows)) == plainly(expected)
     rows.to_csv(tmp_path / "rows", index=False)
     assert plainly(as_readings(schema, from_file(schema, tmp_path / "rows"))) == plainly(expected)
+
+
+def test_times_with_offsets_stay_as_they_are_in_the_hour_that_autumn_repeats():
+    wide = plant(50).assign(
+        time=pd.date_range("2026-10-24 23:00", periods=50, freq="7min", tz="UTC")
+    )
+    rows = by_tag(pd.concat([wide[:12], wide[11:]]))  # one reading was sent twice
+    zoned, plain = (infer_schema(rows, timezone=zone) for zone in ("Europe/Berlin", None))
+    assert plainly(read_seed(zoned, rows)) == plainly(read_seed(plain, rows))
