@@ -18,7 +18,8 @@ from stream_skel.readings.units import KNOWN_UNIT, split_unit
 RUN = 3  # this many rows of numbers in a row are the table, not details above it
 MAX_SUBHEADINGS = 2  # as Campbell's loggers write
 _CELLS = 4000  # looked at for each separator
-_COMMENTED_HEADER = re.compile(r"^(# |#fields:?\s)", re.IGNORECASE)  # numpy's, Zeek's and W3C's
+# The byte-order mark of a file that was joined on, and numpy's, Zeek's or W3C's mark of a comment.
+_BEFORE_HEADER = re.compile(r"^(\ufeff|# |#fields:?\s)", re.IGNORECASE)
 
 
 def filled(fields: list[str]) -> int:
@@ -62,7 +63,7 @@ class Guess:
         self.lines: list[int] = []
         for text, line in itertools.chain(*whole_rows([Block.numbered(head)], separator)):
             with contextlib.suppress(csv.Error):
-                fields = [f.strip() for f in split(_COMMENTED_HEADER.sub("", text), separator)]
+                fields = [f.strip() for f in split(_BEFORE_HEADER.sub("", text), separator)]
                 if any(fields) and line >= (options.header_line or 0):
                     self.rows.append(fields)
                     self.lines.append(line)
@@ -82,11 +83,10 @@ class Guess:
 
     def score(self) -> tuple[int, bool, bool, float]:
         header = [] if self.header is None else self.rows[self.header]
-        fits = bool(header) and self.fits(header)
         return (
             self.count_expected(header),
             bool(self.numeric),
-            fits,
+            bool(header) and self.fits(header),
             len(self.numeric) / max(self.width, 1),
         )
 
@@ -135,17 +135,12 @@ class Guess:
         digits = [field for field in row if is_number(field)]
         if not digits:  # such as Na,K
             return not self.numeric or any(is_word(row[p]) for p in self.numeric if p < len(row))
-        if len(digits) < RUN or not all(map(str.isdecimal, digits)):
-            return False
         # pandas names the columns of a bare array 0, 1, 2; a spectrometer, by rising wavelength.
-        numbers = list(map(float, digits))
         below = {_shape(field) for other in self.body if other is not row for field in other}
-        titled = any(
-            is_word(field) and _shape(field) not in below
-            for place, field in enumerate(row)
-            if place not in self.numeric
-        )
-        return numbers == list(range(len(numbers))) or (titled and numbers == sorted(set(numbers)))
+        titled = any(is_word(field) and _shape(field) not in below for field in row)
+        numbers = [float(field) for field in digits if field.isdecimal()]
+        is_rising = len(digits) == len(numbers) >= RUN and numbers == sorted(set(numbers))
+        return is_rising and (titled or numbers[-1] == len(numbers) - 1)
 
     def _find_header(self) -> int | None:
         end = next(
@@ -153,11 +148,10 @@ class Guess:
             len(self.rows),
         )
         candidates = [i for i, row in enumerate(self.rows[: end + 1]) if self._could_be_header(row)]
-        values = {_shape(f) for row in self.body if not self._could_be_header(row) for f in row}
 
         def merit(place: int) -> tuple[int, ...]:
             row, *below = self.rows[place : place + 2]
-            names = {field for field in row if is_word(field) and _shape(field) not in values}
+            names = set(filter(is_word, row))
             over_units = any(map(is_units, below)) - is_units(row)
             is_comment = re.match("#[a-z]", row[0]) is not None
             return self.count_expected(row), self.fits(row), len(names), over_units, not is_comment
@@ -165,11 +159,9 @@ class Guess:
         if not candidates:
             return None
         # Details come above the header. But of just two like rows, the second is more likely a row
-        # of units or stray words, unless the first is a title or a `key: value`.
+        # of units or stray words, unless the first is a `key: value`.
         best = self.rows.index(self.rows[max(reversed(candidates), key=merit)])  # it may repeat
         alike = [place for place in candidates if merit(place) == merit(best)]
         if alike == [best - 1, best] and self.lines[best - 1] == self.lines[best] - 1:
-            above = self.rows[best - 1]
-            is_title = above[0].endswith(":") or (len(above) == 1 and " " in above[0])
-            return best if is_title else best - 1
+            return best if self.rows[best - 1][0].endswith(":") else best - 1
         return best

@@ -61,6 +61,8 @@ NOTE = re.compile(
 )
 """Text that is written for people, or that moves on and never comes back."""
 
+UNMEASURED = (NOTE, ID, ROW_NUMBER, LABEL, TIMESTAMP, PLAIN_TIME, SOURCE)
+
 PORT = re.compile(
     r"((l4|tcp|udp|th) )?(s|d|src|dst|source|dest|destination|server|client|remote|local)? ?port"
     r"|(id )?(orig|resp) p|dsport|[sd]pt"

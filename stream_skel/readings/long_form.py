@@ -32,13 +32,13 @@ def find_long_form(
 ) -> LongForm | None:
     """`when` has the columns of the time and the source, which a row of wide form has to itself."""
     sensors = [name for name in fields if role[name] == roles.SENSOR and len(fields[name].numbers)]
+    no_tags = (hints.VALUE, hints.LABEL, hints.CODE, hints.NOTE, hints.KIND, hints.QUALITY)
     candidates = [
         name
         for name, field in fields.items()
         if (field.words or role[name] == roles.AN_ID)
-        and role[name] != roles.TIMESTAMP
-        and name not in sensors
-        and not suggests(name, hints.VALUE, hints.LABEL, hints.CODE, hints.NOTE)
+        and role[name] not in (roles.TIMESTAMP, roles.SENSOR)
+        and not suggests(name, *no_tags)
         and 2 * _count_keys(field.cells) <= len(field.cells)
     ]
     if not candidates:
@@ -54,48 +54,33 @@ def find_long_form(
     # But among other numbers, V is more likely a voltage.
     if not (tags and values and ({*sensors} <= {*values} or "value" in values[0].lower())):
         if len(sensors) > 1:  # all but one may be flags that never change; a source keeps its own
-            sensors = [name for name in sensors if _varies(fields, [name])]
+            sensors = [name for name in sensors if _varies(fields[name])]
             candidates = [n for n in candidates if role[n] not in (roles.A_SOURCE, roles.AN_ID)]
             tags = []
         if len(sensors) != 1:
             return None
-        values = sensors
-        tags = tags if _varies(fields, tags) else []
-
-    def shares_times(name: str) -> bool:
-        known = [*when, *(fields[tag].cells for tag in tags)]
-        return bool(when) and _count_keys(*known, fields[name].cells) > 1.5 * _count_keys(*known)
-
+        values, tags = sensors, [name for name in tags if _varies(fields[name])]
     # Text comes before numbers, which an export may deal out afresh each time.
     for name in sorted(candidates, key=lambda name: not fields[name].words):
+        known, cells = [fields[tag].cells for tag in tags], fields[name].cells
+        adds = _count_keys(*known, cells) > max(1, _count_keys(*known))
         names_things = fields[name].words and role[name] in (roles.A_SOURCE, roles.AN_ID)
-        columns = [fields[tag].cells for tag in tags]
-        adds = _count_keys(*columns, fields[name].cells) > max(1, _count_keys(*columns))
-        is_state = suggests(name, hints.KIND, hints.QUALITY)
-        if (
-            adds
-            and not is_state
-            and (names_things or shares_times(name) or _lacks_tag(values, tags))
-        ):
+        shares_times = when and _count_keys(*when, *known, cells) > 1.5 * _count_keys(*when, *known)
+        lacks_tag = not tags and suggests(values[0], hints.VALUE)  # the value of what?
+        if adds and (names_things or shares_times or lacks_tag):
             tags.insert(0, name)
     return LongForm(tuple(tags), values[0]) if tags else None
 
 
 def _describes(field: Survey, fields: dict[str, Survey], candidates: list[str]) -> bool:
     """Whether numbers are a value's quality, or are fixed for each name, as its address is."""
-    names = (fields[name].cells for name in candidates if _varies(fields, [name]))
+    names = (fields[name].cells for name in candidates if _varies(fields[name]))
     fixed = any(_count_keys(cells, field.cells) == _count_keys(cells) for cells in names)
     return fixed or suggests(field.name, hints.QUALITY)
 
 
-def _varies(fields: dict[str, Survey], names: list[str]) -> bool:
-    words = (map(spelling.word, fields[name].cells) for name in names)
-    return any(a != b for column in words for a, b in itertools.pairwise(column))
-
-
-def _lacks_tag(values: list[str], tags: list[str]) -> bool:
-    """A field that is called just "value" needs another to say of what."""
-    return not tags and suggests(values[0], hints.VALUE)
+def _varies(field: Survey) -> bool:
+    return any(a != b for a, b in itertools.pairwise(map(spelling.word, field.cells)))
 
 
 def read_tags(seed: Seed, schema: Schema) -> tuple[dict[str, list[Any]], int | None]:

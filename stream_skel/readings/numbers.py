@@ -4,7 +4,7 @@ import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 
@@ -27,11 +27,9 @@ _CELLS = 20_000  # looked at for the decimal marks of a table
 _FEWEST_ROWS = 50  # looked at however wide the table is
 
 
-def is_blank(cell: object) -> bool:
-    """Whether `cell` is one of the usual ways to write that a number is missing."""
-    if isinstance(cell, str):
-        return cell.strip().lower() in _NO_NUMBER
-    return cell is None or (isinstance(cell, float) and math.isnan(cell))
+def is_blank(text: str) -> bool:
+    """Whether this is one of the usual ways to write that a number is missing."""
+    return text.strip().lower() in _NO_NUMBER
 
 
 def _tidy(text: str) -> str:
@@ -59,8 +57,8 @@ class Marks:
         self.with_both = 0
         """The cells that have a point and a comma."""
         # Which digits a cell has does not matter, so a column has only a few patterns to look at.
-        patterns = Counter(cell.translate(_ONE_DIGIT) for cell in cells if isinstance(cell, str))
-        for pattern, count in patterns.items():
+        texts = "\n".join([cell for cell in cells if isinstance(cell, str)])
+        for pattern, count in Counter(texts.translate(_ONE_DIGIT).split("\n")).items():
             text = _tidy((split_unit(pattern) or [pattern])[0])
             if grouped := _GROUPED.fullmatch(text):
                 proven[grouped[2]] += count
@@ -148,19 +146,18 @@ def number_formats(
         return defaultdict(lambda: NumberFormat(missing, decimal, grouped=True))
     rows = max(_FEWEST_ROWS, _CELLS // max(len(columns), 1))
     marks = {name: Marks(cells[:: 1 + len(cells) // rows]) for name, cells in columns.items()}
-    own = {name: found.decimal for name, found in marks.items()}
-    shown = [mark for mark in own.values() if mark]
+    shown = [found.decimal for found in marks.values() if found.decimal]
     if not shown and separator == ";" and any(found.doubtful[","] for found in marks.values()):
         shown = [","]
     usual = NumberFormat(missing, max(".,", key=shown.count))
+    is_like_seed = not shown or usual.decimal in {form.decimal for form in seen.values()}
     formats = defaultdict(lambda: usual)
     for name, found in marks.items():
-        mark = found.decimal or usual.decimal
-        grouped = bool(shown) and found.groups_thousands(mark)
-        formats[name] = replace(usual, decimal=mark, grouped=grouped)
-    if not shown or usual.decimal in {form.decimal for form in seen.values()}:
-        for name, form in seen.items():
-            if own.get(name) in (None, form.decimal) and not form.decimal == separator == ",":
-                same = formats[name].decimal == form.decimal and formats[name].grouped
-                formats[name] = replace(form, missing=missing, grouped=form.grouped or same)
+        before = seen.get(name) if is_like_seed else None
+        if before is None or before.decimal == separator:
+            before = usual
+        mark = found.decimal or before.decimal
+        was_grouped = before.grouped and before.decimal == mark
+        grouped = was_grouped or (bool(shown) and found.groups_thousands(mark))
+        formats[name] = NumberFormat(missing, mark, grouped)
     return formats

@@ -33,10 +33,11 @@ def role_of(field: Survey, dated: bool = False) -> str:
     """SENSOR, CATEGORY, or the reason to leave it out. `dated`: fields hold a date's parts."""
     if hints.CHANGE_DETAIL.fullmatch(field.name) and not suggests(field.name, hints.TIME):
         return "describes the change event"
-    if suggests(field.name, hints.CODE) and field.whole and not is_empty(field):
+    is_code = suggests(field.name, hints.CODE) and field.whole
+    if is_code or (suggests(field.name, hints.KIND) and is_empty(field)):
         return CATEGORY
-    if is_empty(field):
-        return _role_by_name(field.name)
+    if is_empty(field):  # a sensor that was silent throughout the seed may yet speak
+        return "empty" if suggests(field.name, *hints.UNMEASURED) else SENSOR
     return _role_of_numbers(field, dated) if is_numeric(field) else _role_of_text(field)
 
 
@@ -58,22 +59,6 @@ def is_numeric(field: Survey) -> bool:
         is_outcome = suggests(field.name, hints.OUTCOME) and not len(field.numbers)
         return not (is_outcome or suggests(field.name, hints.KIND, hints.NOTE))
     return len(field.words) <= _FEW and len(set(field.numbers)) > 2 * _FEW
-
-
-def _role_by_name(name: str) -> str:
-    """A sensor that was silent throughout the seed may yet speak."""
-    if suggests(name, hints.CODE, hints.KIND):
-        return CATEGORY
-    unmeasured = (
-        hints.NOTE,
-        hints.ID,
-        hints.ROW_NUMBER,
-        hints.LABEL,
-        hints.TIMESTAMP,
-        hints.PLAIN_TIME,
-        hints.SOURCE,
-    )
-    return "empty" if suggests(name, *unmeasured) else SENSOR
 
 
 def _role_of_text(field: Survey) -> str:

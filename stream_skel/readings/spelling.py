@@ -35,8 +35,6 @@ def word(value: Any) -> str | None:
     """
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return None
-    if isinstance(value, float) and value.is_integer() and abs(value) < 1e18:
-        return str(int(value))
     text = unicodedata.normalize("NFC", str(value).strip().strip("\0"))
     if whole := _WHOLE.fullmatch(text):
         return whole[1]
@@ -72,8 +70,6 @@ def label(value: Any) -> Label | None:
         return None
     if _INTEGER.fullmatch(text):
         return int(text)
-    if isinstance(value, float) and abs(value) < 1e18:
-        return float(value)
     if _DECIMAL.fullmatch(text) and repr(float(text)) == text:
         return float(text)
     return TRUTHS.get(text, text)

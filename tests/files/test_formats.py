@@ -156,3 +156,20 @@ def test_a_files_batches_are_filled_to_the_size_asked_for(tmp_path, monkeypatch)
     sources = [source for batch in batches for source in batch.sources.tolist()]
     assert sources == [None if i == 1500 else f"p{i % 7}" for i in range(2500)]
     assert [batch.lines[row] for batch in batches for row in batch.refusals] == [1502]
+
+
+def test_a_texts_records_have_numbers_truths_and_gaps(write):
+    path = write(["a,b,c,d,id", "-9,TRUE,NA,,0.5", "1,false,2.5,x,1.5"])
+    assert records(path, missing=("-9.0",))[0] == {
+        "a": None,
+        "b": True,
+        "c": None,
+        "d": None,
+        "id": 0.5,
+    }
+
+
+def test_json_in_another_encoding_is_explained_and_a_comment_may_stand_above_json(write):
+    with pytest.raises(SkelError, match="`encoding`"):
+        read(write('{"é": 1.5}'.encode("cp1252")))
+    assert read(write([*["// logger 7", ""] * 3, '{"a": 1.5}'])).values == [[1.5]]

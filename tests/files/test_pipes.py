@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet
 import pytest
 
-from stream_skel.files import open_table, text
+from stream_skel.files import FileOptions, open_table, text
 from stream_skel.readings import Schema
 from tests.files.reading import read
 
@@ -113,3 +113,32 @@ def test_memory_does_not_grow_with_the_file(write, monkeypatch):
         return most
 
     assert peak(200_000) < 1.5 * peak(20_000)
+
+
+@pytest.mark.parametrize(
+    ("lines", "options", "waited_for"),
+    [
+        (["Rate,10", "Gain,2", "a,b", "1,2", "3,4"], {}, 4),
+        (["a,b", "V,A", "1,2", "3,4"], {}, 3),
+        (["a,c", "1,2", "3,4"], {}, 2),
+        (["1,2", "3,4"], {"names": ("a", "b")}, 1),
+        (["c,d", *["1,2"] * 9], {}, 7),
+        (["no table"] * 60, {}, 50),
+    ],
+)
+def test_a_pipe_is_read_only_until_its_layout_is_plain(
+    pipe, monkeypatch, lines, options, waited_for
+):
+    pipe.close()
+    taken = []
+    pieces = (taken.append(line) or f"{line}\n" for line in lines)
+    monkeypatch.setattr(text.Text, "_pieces", lambda _: pieces)
+    with open_table("-", FileOptions(**options), live=True, expect=["a", "b"]):
+        assert len(taken) == waited_for
+
+
+def test_a_quoted_line_break_waits_for_its_end_but_a_stray_quote_does_not(pipe, monkeypatch):
+    monkeypatch.setattr(text, "BLOCK_BYTES", 4)
+    with pipe:
+        pipe.write(b'a,b,c\n1,2,x\n3,4,"y\nz"\n5,"6,x\n7,8,x\n')
+    assert answers_to_pipe() == [[1, 2], [3, 4], None, [7, 8]]

@@ -82,6 +82,15 @@ SAME_TABLE = {
     "row names from R": lambda t: "\n".join(
         f'"{i}",{line}' if i else quoted(line) for i, line in enumerate(t.splitlines())
     ),
+    "unquoted row names from R": lambda t: "\n".join(
+        f"{i},{line}" if i else line for i, line in enumerate(t.splitlines())
+    ),
+    "index from pandas": lambda t: "\n".join(
+        f"{i or ''},{line}" for i, line in enumerate(t.splitlines())
+    ),
+    "joined files with byte-order marks": lambda t: t.replace(
+        "idle\n", "idle\n\ufeff" + t.splitlines()[0] + "\n"
+    ),
     "line break in a note": each_line(lambda line: line + ',"a,\n\nb"'),
 }
 
@@ -368,3 +377,57 @@ def test_neither_the_short_cut_nor_block_edges_change_what_is_read(write, monkey
     monkeypatch.setattr(text, "BLOCK_BYTES", chance.choice([61, 997]))
     assert read(path, ["y", "x", "absent"], label="state") == quick
     assert len(quick.values) > 1300
+
+
+@pytest.mark.parametrize(
+    ("lines", "options", "features", "first"),
+    [
+        (["Kiln 2", "a,b", "1.5 °C,2 bar", "2.5 °C,3 bar"], {}, ["a", "b"], [1.5, 2]),
+        (["a,b", "[psig],[gpm]", "1.5,2", "2.5,7"], {}, ["a", "b"], [1.5, 2]),
+        (["a,b", "(1.5),2.5-", "1'000.5,7"], {}, ["a", "b"], [-1.5, -2.5]),
+        (["a;b", "1,234;7", "2,345;9"], {}, ["a", "b"], [1.234, 7]),
+        (["a;b", "1.234;7", "2.345;9"], {}, ["a", "b"], [1.234, 7]),
+        (["a|b", "1,234|7", "2,345.5|9", "3,456.5|8"], {}, ["a", "b"], [1234, 7]),
+        (["a:b", "1.5:2", "2.5:7"], {"separator": ":"}, ["a", "b"], [1.5, 2]),
+        (["x,y", "7,8", "a,b", "1.5,2"], {"header_line": 3}, ["a", "b"], [1.5, 2]),
+        (["x,y", "1.5,2", "2.5,7"], {"names": ("a", "b")}, ["a", "b"], [1.5, 2]),
+        (["1.5,2,", "2.5,7,"], {}, ["column1", "column2"], [1.5, 2]),
+        (["3,5,8", "1.5,2,3", "2.5,7,1"], {}, ["column1", "column2", "column3"], [3, 5, 8]),
+        (["0,1", "1.5,7", "2.5,3"], {}, ["column1", "column2"], [0, 1]),
+        (["off,8,5,3", "on,1.5,7,2", "on,2,3,1"], {}, ["column2", "column3", "column4"], [8, 5, 3]),
+    ],
+)
+def test_less_usual_tables(write, lines, options, features, first):
+    got = read(write(lines), **options)
+    assert (got.features, got.values[0], got.refusals) == (features, first, {})
+
+
+def test_what_was_assumed_is_said_unless_the_user_said_it(write):
+    path = write(["Kiln 2", "0;1;2", "1,5;2,5;3,5", "2,5;1,5;0,5"])
+    assert read(path, header_line=2, decimal=",").notes == []
+    assert "decimal commas" in read(write(["a;b", "1,5;2"])).notes[0]
+    assert "taken as names" in read(write(["0,1,2", "1.5,2.5,3.5"])).notes[0]
+
+
+def test_options_that_do_not_fit_the_file_are_explained(write):
+    path = write(["a,b", "", "1.5,2", "2.5,3", "3.5,1"])
+    with pytest.raises(SkelError, match=r"Line 2 of .* is empty"):
+        read(path, header_line=2)
+    with pytest.raises(SkelError, match="`names` has 3 names"):
+        read(path, names=("x", "y", "z"))
+
+
+def test_a_reading_is_never_taken_for_a_header_or_a_total(write):
+    assert len(read(write(["0,1,2", "1.5,2.5,3.5", "0,1,2"])).values) == 2
+    assert read(write(["meter,a", "north,1.5", "Total,2.5", "south,0.5"])).refusals == {}
+
+
+def test_text_after_a_trailing_separator_refuses_its_row(write):
+    got = read(write(["a,b", *["1.5,2,"] * 99, "1,5,2"]), ["a", "b"])
+    assert list(got.refusals) == [101]
+
+
+def test_the_seeds_encoding_serves_a_later_file(write):
+    schema = read(write("é\n1.5\n2.5".encode("cp1252")), encoding="cp1252").schema
+    with open_table(write("é\n7.5".encode("cp1252")), remembered=schema.file) as table:
+        assert next(table.batches(schema)).numbers.tolist() == [[7.5]]

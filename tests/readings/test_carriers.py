@@ -179,3 +179,11 @@ def test_the_short_cut_reads_one_dict_as_the_general_reader_does():
 
     assert read_single(schema.with_label("kind"), sound, ["note"]) is not None
     assert [read([row]) for row in rows] == [read((row,)) for row in rows]  # a tuple takes no cut
+
+
+def test_a_name_may_be_numpys_but_not_endless_and_a_list_of_words_is_one_word():
+    schema = Schema(sensors=("x",), categories=("flags",), by=("pump",))
+    rows = [{"x": 1, "pump": np.int64(7), "flags": ["SYN", "ACK"]}, {"x": 1, "pump": "p" * 201}]
+    batch = read_frame(schema, [*rows, {"x": 1, "pump": 7.0, "flags": "(empty)"}])
+    assert (batch.sources.tolist(), list(batch.refusals)) == (["7", None, "7"], [1])
+    assert batch.categories["flags"].tolist() == ["SYN,ACK", None, None]

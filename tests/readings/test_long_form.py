@@ -4,7 +4,7 @@ import pytest
 
 from stream_skel import Monitor, SkelError
 from stream_skel.files import open_table
-from stream_skel.readings import Refusal, infer_schema, long_form, read_seed
+from stream_skel.readings import Refusal, infer_schema, long_form, read_seed, widen_schema
 from stream_skel.readings.gathering import as_readings
 from tests.files.reading import plainly
 from tests.readings.carriers import from_file
@@ -188,3 +188,31 @@ def test_times_with_offsets_stay_as_they_are_in_the_hour_that_autumn_repeats():
     rows = by_tag(pd.concat([wide[:12], wide[11:]]))  # one reading was sent twice
     zoned, plain = (infer_schema(rows, timezone=zone) for zone in ("Europe/Berlin", None))
     assert plainly(read_seed(zoned, rows)) == plainly(read_seed(plain, rows))
+
+
+def test_sensors_that_never_share_a_time_are_still_told_apart():
+    rows = pd.concat([by_tag(plant(50)).assign(room=room, status="ok") for room in "AB"])
+    rows = rows.assign(
+        time=START + pd.to_timedelta(np.arange(300), "s"), status=["ok", "old"] * 150
+    )
+    assert infer_schema(rows).sensors[:2] == ("A/amps", "A/bar")
+    assert infer_schema(rows.rename(columns={"tag": "was"}), by="room").sensors[0] == "amps"
+
+
+def test_other_numbers_beside_a_tag_and_its_value_are_left_out_unless_they_are_chosen():
+    rows = by_tag(plant(50)).assign(delay=np.arange(150) % 7 / 3)
+    assert infer_schema(rows).left_out == {"delay": "describes the row's value"}
+    assert infer_schema(rows, columns="value,delay").sensors == ("value", "delay")
+    assert infer_schema(rows, exclude="tag").sensors == ("value", "delay")
+
+
+def test_long_form_needs_its_time_and_so_asks_about_a_doubtful_date():
+    rows = by_tag(plant(50), "was", "wert")
+    with pytest.raises(SkelError, match="date_order"):
+        infer_schema(rows.assign(time=rows["time"].dt.strftime("%d/%m/%Y %H:%M:%S")))
+
+
+def test_a_tag_is_a_sensor_whatever_its_name_and_a_new_one_widens_the_schema():
+    schema = infer_schema(by_tag(plant(50)))
+    wider = widen_schema(schema, by_tag(plant(50).assign(count=np.arange(50), door="shut")))
+    assert wider.features == ("amps", "bar", "flow", "count")

@@ -56,6 +56,7 @@ SHAPES = {
     "source around a batch": lambda rows: [
         {"pump": "a", "body": {"samples": [{"flow": r["flow"], "bar": r["bar"]} for r in rows]}}
     ],
+    "a list beside the numbers": lambda rows: [row | {"spectrum": [1, 2, 3]} for row in rows],
     "a list of no readings": lambda rows: [row | {"alarms": [{"code": 3}]} for row in rows],
 }
 
@@ -175,3 +176,16 @@ def test_the_short_cut_reads_each_message_as_the_general_reader_does(monkeypatch
     assert sum(bool(messages._read_flat(p, SCHEMA.sensors, ("pump",))) for p in polls) > 150
     monkeypatch.setattr(messages, "read_flat", lambda *_: None)
     assert [*map(read, polls)] == quick
+
+
+def test_only_a_change_event_is_unwrapped_and_it_lends_its_row_a_time():
+    sent = [change({"x": 1}) | {"ts_ms": 5}, change({"x": 2, "ts_ms": 7}) | {"ts_ms": 5}]
+    batch = from_messages(Schema(sensors=("x",), time="ts_ms"), [*map(message, sent)])
+    assert batch.times.tolist() == [5_000_000, 7_000_000]
+    assert plainly(read_frame(SCHEMA, [ROWS[0] | {"after": None}])).values == VALUES[:1]
+
+
+def test_a_model_of_batches_takes_a_plain_reading_and_a_rare_array_is_no_batch():
+    batched = infer_schema([{"metrics": ROWS}], by="pump")
+    assert plainly(read_frame(batched, ROWS)).values == VALUES
+    assert infer_schema([*ROWS, ROWS[0] | {"past": ROWS * 9}]).batch is None

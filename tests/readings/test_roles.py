@@ -42,6 +42,8 @@ def role(request, tmp_path):
     [
         ("Time (s)", STEPS // 4 / 10, "a timestamp"),
         ("t", STEPS / 50, "a timestamp"),
+        ("elapsed", np.sort(NOISE), "a timestamp"),
+        ("blob", [base64.b64encode(b"%06d" % port).decode() for port in PORTS], "Debezium"),
         ("hour", STEPS // 20, "part of a timestamp"),
         ("sensorId", STEPS % 3, "an id"),
         ("deviceid", STEPS % 3, "an id"),
@@ -79,6 +81,8 @@ def test_fields_that_measure_nothing_are_left_out_with_a_reason(role, name, valu
         ("start", 1_700_000_000 + 3 * STEPS + PORTS % 60),
         ("last_switched", 1_700_000_000 + PORTS),
         ("Date", 45_352 + STEPS / 24),
+        ("time", RNG.permutation(45_352 + STEPS / 24)),
+        ("anything", 20_260_301_000_000 + STEPS // 4),
         ("__source_ts_ms", 1_700_000_000_000 + 250 * STEPS),
     ],
 )
@@ -110,6 +114,18 @@ def test_the_time_is_found(role, name, values):
         ("start", PORTS),
         ("memory_used", 1_700_000_000 + 1000 * STEPS + PORTS),
         ("rpm_port", PORTS),
+        ("energy", 20_260_301_000_000 + STEPS // 4),
+        ("run time hours", STEPS / 60),
+        ("min", STEPS % 7),
+        ("hour", STEPS / 7),
+        ("cycle", STEPS * 7 % 50),
+        ("target", PORTS),
+        ("port", NOISE),
+        ("level", ["1", "2", "3", "OFF"] * (N // 4)),
+        ("state", ["OFF", *NOISE[1:]]),
+        ("status", ["ERR", "1", "2", "3"] * (N // 4)),
+        ("result", ["failed", *NOISE[1:]]),
+        ("count", ["bad", *STEPS[1:] % 9]),
         ("SYN Flag Count", STEPS % 3),
     ],
 )
@@ -122,6 +138,7 @@ def test_measurements_are_kept_whatever_they_resemble(role, name, values):
     [
         ("valve", ["OPEN", "SHUT"] * (N // 2)),
         ("mode", ["RUN"] * N),
+        ("mode", [""] * N),
         ("flow.reason", ["timeout"] * N),
         ("fan_mode", ["1", "2", "3", "OFF"] * (N // 4)),
         ("auth_result", ["failed"] * N),
@@ -184,3 +201,20 @@ def test_a_unit_may_change_its_prefix_and_nothing_else():
     schema = infer_schema(with_sensors("power", ["900 W", "950 W", "1.5 kW"]))
     later = with_sensors("power", ["2.5 kW", "7", "80 °C"])
     assert [row[0] for row in plainly(read_frame(schema, later)).values] == [2500, 7, "garbled"]
+
+
+def test_a_dates_parts_are_left_out_beside_each_other():
+    frame = with_sensors("month", [3] * N).assign(hour=STEPS % 24)
+    assert infer_schema(frame).sensors == ("x", "y")
+
+
+@pytest.mark.parametrize("values", [[-999, -999, -900.5], [-999, 1.5, 2.5], [-500, -500, 1.5]])
+def test_a_low_value_is_no_error_code_unless_it_is_nines_that_repeat_far_below_the_rest(values):
+    assert infer_schema(with_sensors("a", values)).error_codes == {}
+
+
+def test_only_a_fleet_of_timed_rows_has_subjects():
+    frame = with_sensors("peer", [f"10.0.0.{i}" for i in STEPS]).assign(host="a", note="x")
+    timed = frame.assign(time=1_700_000_000 + STEPS, query=[f"www{port}" for port in PORTS])
+    assert infer_schema(timed, by="host").subjects == ("peer", "query")
+    assert infer_schema(timed).subjects == infer_schema(frame, by="host").subjects == ()

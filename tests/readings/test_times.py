@@ -112,7 +112,18 @@ def test_the_time_of_the_reading_is_preferred_and_another_can_be_named():
 
 @pytest.mark.parametrize(
     "cell",
-    ["now", "", "12:00", "Mar 14 12:00:00", "0001-01-01T00:00:00Z", 1e300, 10**400, True, [1]],
+    [
+        "now",
+        "",
+        "12:00",
+        "Mar 14 12:00:00",
+        "14 Mar 2026 12h CET",
+        "0001-01-01T00:00:00Z",
+        1e300,
+        10**400,
+        True,
+        [1],
+    ],
     ids=lambda cell: str(cell)[:20],
 )
 def test_what_is_no_time_is_never_filled_in_from_the_clock(cell):
@@ -126,3 +137,18 @@ def test_durations():
     for text in ("", "5", "5 months", "-5s"):
         with pytest.raises(SkelError, match="not a duration"):
             parse_duration(text)
+
+
+def test_dates_alone_and_hours_after_noon():
+    assert times([datetime.date(2026, 3, 14)]) == times([20260314]) == ["2026-03-14T00:00:00Z"]
+    assert times(["3/14/26 1:05 PM", "3/14/26 12:05 AM"]) == [
+        "2026-03-14T13:05:00Z",
+        "2026-03-14T00:05:00Z",
+    ]
+    assert times(["01.02.2026 10:00"]) == ["2026-02-01T10:00:00Z"]
+    assert times(["01/02/2026", "02/02/2026"]) == [None, None]
+
+
+def test_a_time_of_day_joins_only_a_bare_date_even_if_it_is_named():
+    assert times({"Date": ["14/03/2026"], "Time": ["12:00:00"]}, time="Time") == [NOON]
+    assert times({"time": [NOON], "sunrise": ["06:30"]}) == [NOON]
