@@ -71,6 +71,7 @@ class Guess:
         with_numbers = [row for row in self.rows if any(map(is_value, row))]
         self.width = statistics.mode(map(len, reversed(with_numbers or self.rows or [[]])))
         body = [row for row in with_numbers if len(row) == self.width]
+        self._is_mostly_numbers = 2 * len(body) > len(self.rows)
         self.body = body[:: 1 + len(body) * self.width // _CELLS]
         self.numeric = [
             place
@@ -81,11 +82,12 @@ class Guess:
         if options.header_line and self.lines[:1] == [options.header_line]:
             self.header = 0
 
-    def score(self) -> tuple[int, bool, bool, float]:
+    def score(self) -> tuple[float, ...]:
         header = [] if self.header is None else self.rows[self.header]
         return (
             self.count_expected(header),
             bool(self.numeric),
+            self._is_mostly_numbers,
             bool(header) and self.fits(header),
             len(self.numeric) / max(self.width, 1),
         )
