@@ -92,4 +92,4 @@ def _retire(fleet: Fleet, name: str | None) -> list[Event]:
         )
     resolved = fleet.resolve_all(name, "its source was retired")
     fleet.changed.add(SHARED_PART)
-    return [*resolved, lifecycle.dismiss(fleet, name, "retired", "retired")]
+    return [*resolved, lifecycle.dismiss(fleet, name, "retired")]

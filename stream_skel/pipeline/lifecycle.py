@@ -1,6 +1,7 @@
 """How sources come and go: a light one gets a normal of its own, and an idle one expires."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from itertools import islice
 
 from stream_skel import storage
 from stream_skel.errors import SkelError
@@ -18,6 +19,11 @@ from stream_skel.pipeline.source import Source
 from stream_skel.pipeline.stage import Seed
 from stream_skel.readings.times import SECOND
 
+_DISMISSALS = {
+    "idle": "forgotten, having sent nothing for too long",
+    "dropped": "forgotten to make room: there are too many sources",
+    "retired": "retired",
+}
 _FORGOTTEN = "its source has gone, and is forgotten"
 _ROOM_AGAIN = f"no source has lacked room for an alert of its own for {INACTIVE_IN_WORDS}"
 
@@ -54,9 +60,7 @@ def end_warmup(fleet: Fleet, name: str, now: int | None) -> Iterator[Event]:
     ready = name != SHARED and collected.has_enough(settings)
     ready = ready and not (watched and watched.alerts.open_ids())
     if ready and len(fleet) >= settings.max_sources and now is not None:
-        for idle in _idle_sources(fleet, now):
-            yield _expire(fleet, idle)
-            break
+        yield from (dismiss(fleet, idle, "idle") for idle in islice(_idle_sources(fleet, now), 1))
     if not ready or len(fleet) >= settings.max_sources:
         collected.prolong(settings, shared.rows_a_reading)
         return
@@ -67,25 +71,17 @@ def end_warmup(fleet: Fleet, name: str, now: int | None) -> Iterator[Event]:
         yield warmup.started(name, f"could not learn from its readings ({error})", settings.warmup)
 
 
-def remove(fleet: Fleet, name: str) -> None:
-    shared = _shared(fleet)
+def dismiss(fleet: Fleet, name: str, kind: EventKind) -> Event:
+    """Remove a source. If it was silent, the event ends its part in that incident."""
+    shared, incident = _shared(fleet), None
     if name in fleet:
         shared.alerts_made = max(shared.alerts_made, fleet[name].alerts.ledger.count)
+        incident = fleet[name].silent
         shared.heard.pop(name, None)
         fleet.put(name, None)
     else:
         shared.remove(name)
-
-
-def dismiss(fleet: Fleet, name: str, kind: EventKind, text: str) -> Event:
-    """Remove a source. If it was silent, the event ends its part in that incident."""
-    incident = fleet.peek(name).silent if name in fleet else None
-    remove(fleet, name)
-    return events.event(kind, name, None, text, incident=incident)
-
-
-def _expire(fleet: Fleet, name: str) -> Event:
-    return dismiss(fleet, name, "idle", "forgotten, having sent nothing for too long")
+    return events.event(kind, name, None, _DISMISSALS[kind], incident=incident)
 
 
 def _idle_sources(fleet: Fleet, now: int) -> Iterator[str]:
@@ -102,19 +98,13 @@ def _idle_sources(fleet: Fleet, now: int) -> Iterator[str]:
                 yield name
 
 
-def _drop(fleet: Fleet, name: str) -> Event:
-    return dismiss(fleet, name, "dropped", "forgotten to make room: there are too many sources")
-
-
-def _forget_lights(
-    fleet: Fleet, names: list[str], forget: Callable[[Fleet, str], Event]
-) -> Iterator[Event]:
+def _forget_lights(fleet: Fleet, names: list[str], kind: EventKind) -> Iterator[Event]:
     shared = _shared(fleet)
     for name in names:
         for chain in shared.chains_of(name):
             yield from chain.alerts.resolve_all(_FORGOTTEN)
         if shared.lights[name].announced:
-            yield forget(fleet, name)
+            yield dismiss(fleet, name, kind)
         else:
             shared.remove(name)
 
@@ -149,10 +139,9 @@ def expire_idle(fleet: Fleet, now: int, full_too: bool) -> Iterator[Event]:
     shared = _shared(fleet)
     kept = {chain.name for chain in shared.chains() if chain.alerts.is_active()}
     idle = [name for name, each in shared.lights.items() if each.heard < now - shared.clock.idle]
-    yield from _forget_lights(fleet, [name for name in idle if name not in kept], _expire)
+    yield from _forget_lights(fleet, [name for name in idle if name not in kept], "idle")
     if full_too and fleet.settings.idle_seconds is not None:
-        for name in _idle_sources(fleet, now):
-            yield _expire(fleet, name)
+        yield from (dismiss(fleet, name, "idle") for name in _idle_sources(fleet, now))
 
 
 def restart_idle_times(fleet: Fleet, now: int) -> None:
@@ -176,4 +165,4 @@ def make_room(fleet: Fleet) -> Iterator[Event]:
         yield from _thin_behaviour(shared)
     kept |= {str(chain.name) for chain in shared.chains()[1:]}
     surplus = light.surplus(shared.lights, kept, fleet.settings)
-    yield from _forget_lights(fleet, surplus, _drop)
+    yield from _forget_lights(fleet, surplus, "dropped")

@@ -19,11 +19,11 @@ def slow_step(covariance, axes):
 def test_a_step_agrees_with_its_slow_twin(width):
     rows = np.random.default_rng(0).normal(size=(5_000, width)) * np.geomspace(1, 30, width)
     before, after = (part.T @ part / len(part) for part in (rows[:4_800], rows))
-    values, axes = np.linalg.eigh(before)
+    values, axes = map(np.ascontiguousarray, np.linalg.eigh(before))
     slow_axes, slow_values = slow_step(after, axes)
     precision = np.empty_like(after)
 
-    assert turning.follow(after, axes := np.ascontiguousarray(axes), values)
+    assert turning.follow(after, axes, values)
     volume = turning.invert(axes, values, precision)
 
     np.testing.assert_allclose(values, slow_values)
