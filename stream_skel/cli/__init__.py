@@ -1,6 +1,6 @@
-"""The command line. `arguments` declares each command, and its namesake module has `run(args)`.
+"""The command line. `arguments` declares each command, and names the function that runs it.
 
-That module is imported only once the arguments are parsed, which keeps `--help` quick.
+Its module is imported only once the arguments are parsed, which keeps `--help` quick.
 """
 
 import argparse
@@ -8,9 +8,9 @@ import atexit
 import gc
 import io
 import os
+import pkgutil
 import sys
 from collections.abc import Sequence
-from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
 
@@ -34,14 +34,14 @@ def _parser(argv: Sequence[str]) -> argparse.ArgumentParser:
     for name, command in COMMANDS.items():
         own = commands.add_parser(name, help=command.job, description=command.job)
         if name in argv[:1]:
-            declare(own, command)
+            declare(own, command, name)
     return parser
 
 
 def _run(argv: Sequence[str]) -> int | None:
     args = _parser(argv).parse_args(argv)
     with announcing_compilation():
-        return import_module(f"{__name__}.{argv[0]}").run(args)
+        return pkgutil.resolve_name(f"{__name__}.{COMMANDS[argv[0]].runs}")(args)
 
 
 def _set_up_process() -> None:
@@ -53,7 +53,7 @@ def _set_up_process() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # names that the locale cannot spell
     # numba makes a great many lasting objects, which the collector would walk again and again.
-    gc.set_threshold(200_000, 10, 10)
+    gc.set_threshold(200_000)
     atexit.register(gc.freeze)
 
 

@@ -4,9 +4,8 @@ from argparse import Namespace
 
 from stream_skel.cli.arguments.declaring import options_in
 from stream_skel.cli.arguments.shared import SETTINGS
-from stream_skel.cli.display import note, progress
+from stream_skel.cli.display import as_flags, note, progress
 from stream_skel.cli.files import read_seed
-from stream_skel.cli.flags import as_flags
 from stream_skel.cli.outputs import check_outputs
 from stream_skel.errors import SkelError
 from stream_skel.pipeline.locking import locked
@@ -16,9 +15,9 @@ from stream_skel.readings import Batch, Schema
 
 
 def run(args: Namespace) -> None:
-    check_outputs([args.file] if args.file else [], model=args.output)
+    check_outputs([args.file], model=args.output)
     if args.file is None:
-        from stream_skel.cli.history import read_topic
+        from stream_skel.cli.clusters import read_topic
 
         schema, seed = read_topic(args)
     elif args.since or args.until:

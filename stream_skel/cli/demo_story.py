@@ -45,7 +45,7 @@ _MORE_FOR_THE_CONSOLE = [
 class Story:
     """A monitor grown from an unlabelled seed, a station of pumps, and an operator."""
 
-    def __init__(self, for_console: bool = False) -> None:
+    def __init__(self, for_console: bool = False, metrics: Metrics | None = None) -> None:
         """For the console there are more pumps, and the story ends at the present time."""
         pumps, self.mishaps, self._start = 3, _STORY, START
         if for_console:
@@ -54,8 +54,9 @@ class Story:
         self.station = Station(pumps, self.mishaps, SEED_READINGS, self._start)
         self.monitor = Monitor.bootstrap(self.station.seed, by="pump")
         self.news: list[tuple[datetime, str]] = []
-        self._metrics: Metrics | None = None
-        self._unanswered = dict(_ANSWERS)
+        self._metrics, self._unanswered = metrics, dict(_ANSWERS)
+        if metrics:
+            metrics.watch(self.monitor)
         self._drifting: set[tuple[str | None, str]] = set()
         found = Counter(entry["source"] for entry in self.monitor.apply(commands.List()).classes)
         for pump, classes in found.items():
@@ -67,10 +68,6 @@ class Story:
 
     def _tell(self, text: str, time: str | None = None) -> None:
         self.news.append((datetime.fromisoformat(time) if time else self.now, text))
-
-    def report_to(self, metrics: Metrics) -> None:
-        self._metrics = metrics
-        metrics.watch(self.monitor)
 
     def observe(self, n: int) -> list[Event]:
         """Decide every pump's next n readings."""

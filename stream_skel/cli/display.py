@@ -1,15 +1,21 @@
 """What commands print: data on standard output, and notes and progress on standard error."""
 
 import contextlib
+import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import msgspec
 
+from stream_skel.cli.arguments import shared
+from stream_skel.cli.arguments.declaring import options_in
 from stream_skel.jit.progress import watching
 
 _SECONDS_BETWEEN_NOTES = 4
+_OPTIONS = options_in([*shared.LEARNING, shared.FILE, *shared.REGISTRY])
+_NAMES = "|".join([*(each.name for each in _OPTIONS), "inherit", "seed_rows", "source", "carry"])
+_ARGUMENT = re.compile(rf"`({_NAMES})(?:=([^`]*))?`")
 
 
 def escaped(text: str) -> str:
@@ -85,3 +91,14 @@ def announcing_compilation(
         compiled += 1
 
     return watching(announce)
+
+
+def as_flags(text: str) -> str:
+    """The library's messages name Python's arguments. On the command line they name its flags.
+
+    >>> as_flags("Give `by`, or `date_order=dmy`.")
+    'Give --by, or --date-order dmy.'
+    """
+    return _ARGUMENT.sub(
+        lambda found: f"--{found[1].replace('_', '-')} {found[2] or ''}".strip(), text
+    )

@@ -8,8 +8,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 
-from stream_skel.cli.display import escaped
-from stream_skel.cli.flags import as_flags
+from stream_skel.cli.display import as_flags, escaped
 from stream_skel.errors import SkelError
 
 FAILED = 1

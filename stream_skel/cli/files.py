@@ -6,8 +6,7 @@ from argparse import Namespace
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from stream_skel.cli.display import note, progress
-from stream_skel.cli.flags import as_flags
+from stream_skel.cli.display import as_flags, note, progress
 from stream_skel.errors import SkelError
 from stream_skel.files import FileOptions, Table, open_table
 from stream_skel.readings import Batch, ReadingOptions, Refusal, Schema, infer_schema

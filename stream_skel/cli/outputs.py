@@ -20,10 +20,10 @@ def _fault(name: str, path: Path, replaced: bool) -> int | None:
 
 
 def check_outputs(
-    inputs: Sequence[str], outputs: Sequence[str | None] = (), model: str | None = None
+    inputs: Sequence[str | None], outputs: Sequence[str | None] = (), model: str | None = None
 ) -> None:
     """Refuse, before any work, an output that is unwritable or would overwrite a file in use."""
-    taken = {Path(name).resolve(): name for name in inputs}
+    taken = {Path(name).resolve(): name for name in inputs if name}
     for name in (name for name in [model, *outputs] if name is not None):
         if name in ("", "-"):
             raise SkelError(f"An output cannot be called {name!r}. Name a file.")

@@ -1,12 +1,16 @@
 """From a form to a command."""
 
-from collections.abc import Mapping
+import math
 from typing import NamedTuple
 
-from stream_skel.console.rendering import address
-from stream_skel.console.views.common import Ask
-from stream_skel.pipeline import commands
+from werkzeug.exceptions import BadRequest
 
+from stream_skel.console.rendering import address
+from stream_skel.console.views.common import Arguments, Ask
+from stream_skel.pipeline import commands
+from stream_skel.pipeline.settings import Direction
+
+_DIRECTIONS: dict[str, Direction] = {"up": "up", "down": "down"}
 _FAR_REACHING = (
     commands.MarkNormal
     | commands.Close
@@ -43,10 +47,10 @@ def unsaid(ask: Ask, command: commands.Command) -> list[commands.Effect]:
     return [] if len(effects) <= 1 or (is_local and isinstance(command, commands.Undo)) else effects
 
 
-def on_alert(id: str, form: Mapping[str, str]) -> Action | None:
+def _on_alert(arguments: Arguments, form: Arguments) -> Action | None:
     if "offered" in form:  # a button sends one field, and this one's is the name that it offers
         form = {**form, "do": "fault", "name": form["offered"]}
-    name, alone = form.get("name", "").strip(), "alone" in form
+    id, name, alone = arguments["id"], form.get("name", "").strip(), "alone" in form
     choices: dict[str, tuple[commands.Command, str]] = {
         "normal": (commands.MarkNormal(id, alone), f"mark {id} as a false alarm"),
         "fault": (commands.MarkFault(id, name, alone), f"name {id} “{name}”"),
@@ -57,11 +61,12 @@ def on_alert(id: str, form: Mapping[str, str]) -> Action | None:
     return Action(*choice, address("alert", id=id)) if choice else None
 
 
-def on_answer(id: str) -> Action:
-    return Action(commands.Undo(id), "take back an answer", address("said"))
+def _on_answer(arguments: Arguments, form: Arguments) -> Action:
+    return Action(commands.Undo(arguments["id"]), "take back an answer", address("said"))
 
 
-def on_class(source: str | None, name: str, form: Mapping[str, str]) -> Action | None:
+def _on_class(arguments: Arguments, form: Arguments) -> Action | None:
+    source, name = arguments.get("source"), arguments["name"]
     other, it = form.get("name", "").strip(), f"“{name}”"
     choices: dict[str, tuple[commands.Command, str]] = {
         "accept": (commands.Accept(name, other, source=source), f"accept {it} as “{other}”"),
@@ -78,3 +83,40 @@ def on_class(source: str | None, name: str, form: Mapping[str, str]) -> Action |
     gone = verb in ("dismiss", "forget", "unflag")
     then = address("source", name=source) if gone else address("class", source=source, name=name)
     return Action(*choice, then) if choice else None
+
+
+def _limit(text: str) -> float | None:
+    try:
+        number = float(text) if text.strip() else None
+    except ValueError:
+        number = math.nan
+    if number is not None and not math.isfinite(number):
+        raise BadRequest(f"The limit “{text}” is no number, so nothing was saved. Write it as 9.5.")
+    return number
+
+
+def _on_settings(arguments: Arguments, form: Arguments) -> Action | None:
+    command: commands.Command
+    match form.get("do"):
+        case "configure":
+            name, pages = form["sensor"], form["pages"]
+            command = commands.Configure(
+                inputs={name: pages == "never"},
+                direction={name: _DIRECTIONS.get(pages)},
+                limits={name: (_limit(form["low"]), _limit(form["high"]))},
+            )
+            words = f"change when {name} pages"
+        case "silence":
+            source, why = (form[field].strip() or None for field in ("source", "why"))
+            start, stop = (f"{form[field]}Z" for field in ("start", "stop"))  # the page shows UTC
+            command = commands.Silence(start, stop, why, source=source)
+            words = f"silence {source or 'every source'}"
+        case "unsilence":
+            command, words = commands.Unsilence(form["id"]), "cancel the silence"
+        case _:
+            return None
+    return Action(command, words, address("settings", page=form.get("page")))
+
+
+FORMS = {"alert": _on_alert, "said": _on_answer, "class": _on_class, "settings": _on_settings}
+"""By the page that has them. Each takes the query string of its address, and the form's fields."""

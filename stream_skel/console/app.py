@@ -10,15 +10,14 @@ from msgspec.structs import replace
 from werkzeug.exceptions import HTTPException
 
 from stream_skel.console import actions
-from stream_skel.console.configuring import on_settings
 from stream_skel.console.desk import Desk, UnavailableError, Visit
 from stream_skel.console.guard import LOOPBACK_NAMES, guard, require_token
 from stream_skel.console.login import require_login
 from stream_skel.console.rendering import render
 from stream_skel.console.targets import Target
 from stream_skel.console.views import VIEWS
+from stream_skel.console.views.alert import address_of_page
 from stream_skel.console.views.common import MissingError, Rows
-from stream_skel.console.views.paged import address_of_page
 from stream_skel.pipeline.commands import Command
 
 MAX_FORM_BYTES = 16_384
@@ -26,6 +25,10 @@ MAX_FORM_BYTES = 16_384
 
 def _count(text: str) -> int:
     return min(max(int(text), 0), sys.maxsize)
+
+
+def _route(*names: str) -> str:
+    return f"/<any({', '.join(map(repr, names))}):name>"
 
 
 def console_app(
@@ -56,7 +59,7 @@ def console_app(
         )
 
     @app.get("/", defaults={"name": "fleet"})
-    @app.get(f"/<any({', '.join(map(repr, [*VIEWS, 'page']))}):name>")
+    @app.get(_route(*VIEWS, "page"))
     def page(name: str) -> ResponseReturnValue:
         visit = Visit(desk)
         try:
@@ -80,8 +83,9 @@ def console_app(
         content = {"words": action.words, "back": action.then, "fields": request.form}
         return render("confirm", **content, effects=Rows(effects, 1))
 
-    def act(action: actions.Action | None) -> ResponseReturnValue:
-        if action is None:
+    @app.post(_route(*actions.FORMS))
+    def act(name: str) -> ResponseReturnValue:
+        if (action := actions.FORMS[name](request.args, request.form)) is None:
             abort(HTTPStatus.BAD_REQUEST, "The form asks for nothing that the console can do.")
         command = replace(action.command, seen=request.form.get("seen", type=_count))
         if "confirmed" not in request.form and (question := confirmation(action, command)):
@@ -94,22 +98,6 @@ def console_app(
             f"{action.then}{'&' if '?' in action.then else '?'}sent={ticket.id}",
             HTTPStatus.SEE_OTHER,
         )
-
-    @app.post("/alert")
-    def answer() -> ResponseReturnValue:
-        return act(actions.on_alert(request.args["id"], request.form))
-
-    @app.post("/said")
-    def take_back() -> ResponseReturnValue:
-        return act(actions.on_answer(request.args["id"]))
-
-    @app.post("/class")
-    def change_class() -> ResponseReturnValue:
-        return act(actions.on_class(request.args.get("source"), request.args["name"], request.form))
-
-    @app.post("/settings")
-    def configure() -> ResponseReturnValue:
-        return act(on_settings(request.form))
 
     @app.errorhandler(HTTPException)
     def refuse(error: HTTPException) -> ResponseReturnValue:

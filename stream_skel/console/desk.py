@@ -1,15 +1,16 @@
 """Stands between the pages and a target that may be slow or out of reach, so that no page hangs."""
 
+import logging
 import secrets
 import threading
 import time
-from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from collections.abc import Callable
+from datetime import UTC, datetime
 
 from msgspec.structs import replace
 
-from stream_skel.console.jobs import Job
 from stream_skel.console.targets import Target
+from stream_skel.errors import SkelError
 from stream_skel.pipeline.commands import Command, Query, Result, signed
 
 PATIENCE_SECONDS = 3.0
@@ -26,49 +27,59 @@ class UnavailableError(Exception):
     """The target has not answered, now or before."""
 
 
-@dataclass
-class Ticket:
-    """A command that was sent."""
+class Call:
+    """A call to the target, on a thread that does not keep the process from ending.
 
-    id: str
-    """Random, since a tab may still ask for a ticket from before a restart."""
-    command: Command
-    words: str
-    job: Job
+    Until it is answered, it holds what came of the `earlier` one.
+    """
+
+    answer: Result | None = None
+    failure: str | None = None
+    """Why the target is out of reach."""
+
+    def __init__(self, call: Callable[[], Result], earlier: "Call | None" = None) -> None:
+        self.answered: datetime = datetime.now(UTC)
+        if earlier is not None:
+            self.answer, self.answered, self.failure = (
+                earlier.answer,
+                earlier.answered,
+                earlier.failure,
+            )
+        self.started = self.ended = time.monotonic()
+        self.done = threading.Event()
+        threading.Thread(target=self._run, args=(call,), daemon=True).start()
+
+    def _run(self, call: Callable[[], Result]) -> None:
+        try:
+            self.answer, self.answered, self.failure = call(), datetime.now(UTC), None
+        except (SkelError, OSError) as error:
+            self.failure = str(error)
+        except Exception:  # nobody else would hear of it, and the page would wait for ever
+            logging.getLogger(__name__).exception("A call failed.")
+            self.failure = "The console has a fault. Its log tells where."
+        self.ended = time.monotonic()
+        self.done.set()
 
     @property
     def waiting(self) -> bool:
-        return not self.job.done.is_set()
+        return not self.done.is_set()
+
+
+class Ticket(Call):
+    """A command that was sent. Its id is random, since a tab may outlast a restart."""
+
+    def __init__(self, target: Target, command: Command, words: str, who: str | None) -> None:
+        self.id, self.command, self.words = secrets.token_urlsafe(), command, words
+        super().__init__(lambda: target.change(signed(replace(command, who=who))))
 
     @property
     def error(self) -> str | None:
-        outcome = self.job.outcome()
-        return outcome.error if isinstance(outcome, Result) else outcome
+        return self.answer.error if self.answer else self.failure
 
     @property
     def news(self) -> bool:
-        was_slow = self.job.ended - self.job.started > PATIENCE_SECONDS
-        return self.waiting or (was_slow and time.monotonic() - self.job.ended < NEWS_SECONDS)
-
-
-class Question:
-    """A query's latest asking, and what is known from the earlier ones."""
-
-    def __init__(self, job: Job) -> None:
-        self.job = job
-        self.answer: Result | None = None
-        self.answered = datetime.now(UTC)
-        self.failure: str | None = None
-
-    def keep(self, job: Job, seconds: float = 0.0) -> bool:
-        """Wait for one asking, keep what came of it, and say whether it was answered."""
-        outcome = job.outcome(seconds)
-        if isinstance(outcome, Result):
-            self.answer, self.failure = outcome, None
-            self.answered = datetime.now(UTC) - timedelta(seconds=time.monotonic() - job.ended)
-        elif outcome is not None:
-            self.failure = outcome
-        return isinstance(outcome, Result)
+        was_slow = self.ended - self.started > PATIENCE_SECONDS
+        return self.waiting or (was_slow and time.monotonic() - self.ended < NEWS_SECONDS)
 
 
 class Desk:
@@ -77,27 +88,23 @@ class Desk:
     def __init__(self, target: Target) -> None:
         self.tickets: list[Ticket] = []
         self._target = target
-        self._questions: dict[Query, Question] = {}
+        self._calls: dict[Query, Call] = {}
         self._lock = threading.Lock()
 
-    def question(self, query: Query) -> Question:
+    def ask(self, query: Query) -> Call:
         """A query, asked again unless its answer is fresh or on its way, with no change since."""
         with self._lock:
-            question = self._questions.pop(query, None)
-            if question is None:
-                question = Question(Job(lambda: self._target.ask(query)))
-            elif self._is_outdated(question.job):
-                earlier, question.job = question.job, Job(lambda: self._target.ask(query))
-                question.keep(earlier)
-            self._questions[query] = question
-            if len(self._questions) > MOST_KEPT:
-                del self._questions[next(iter(self._questions))]
-            return question
+            call = self._calls.pop(query, None)
+            if call is None or self._is_outdated(call):
+                call = Call(lambda: self._target.ask(query), call)
+            self._calls[query] = call
+            if len(self._calls) > MOST_KEPT:
+                del self._calls[next(iter(self._calls))]
+            return call
 
-    def _is_outdated(self, job: Job) -> bool:
-        age = time.monotonic() - job.ended if job.done.is_set() else 0.0
-        changed = any(not t.waiting and t.job.ended > job.started for t in self.tickets)
-        return changed or age > FRESH_SECONDS
+    def _is_outdated(self, call: Call) -> bool:
+        changed = any(not each.waiting and each.ended > call.started for each in self.tickets)
+        return changed or (not call.waiting and time.monotonic() - call.ended > FRESH_SECONDS)
 
     def send(self, command: Command, words: str, who: str | None) -> Ticket:
         """Send a command, unless it was just sent and waits, and give it a moment to finish."""
@@ -107,11 +114,10 @@ class Desk:
                 return waiting[-1]
             if len(waiting) >= MOST_KEPT:
                 raise UnavailableError(f"{len(waiting)} commands are waiting. This was not sent.")
-            job = Job(lambda: self._target.change(signed(replace(command, who=who))))
-            ticket = Ticket(secrets.token_urlsafe(), command, words, job)
+            ticket = Ticket(self._target, command, words, who)
             older = [each for each in self.tickets[:-MOST_KEPT] if each.waiting]
             self.tickets = [*older, *self.tickets[-MOST_KEPT:], ticket]
-        job.outcome(PATIENCE_SECONDS)
+        ticket.done.wait(PATIENCE_SECONDS)
         return ticket
 
 
@@ -129,12 +135,15 @@ class Visit:
         """How far the list of answers had got in the oldest of them."""
 
     def ask(self, query: Query) -> Result:
-        question = self._desk.question(query)
-        if not question.keep(question.job, max(self._deadline - time.monotonic(), 0)):
-            self.failure = self.failure or question.failure
-            self.as_of = min(self.as_of or question.answered, question.answered)
-        if question.answer is None:
+        call = self._desk.ask(query)
+        if (
+            not call.done.wait(max(self._deadline - time.monotonic(), 0))
+            or call.failure is not None
+        ):
+            self.failure = self.failure or call.failure
+            self.as_of = min(self.as_of or call.answered, call.answered)
+        if (answer := call.answer) is None:
             raise UnavailableError
-        if (seen := question.answer.seen) is not None:
-            self.seen = seen if self.seen is None else min(self.seen, seen)
-        return question.answer
+        if answer.seen is not None:
+            self.seen = answer.seen if self.seen is None else min(self.seen, answer.seen)
+        return answer

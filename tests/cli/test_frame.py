@@ -22,7 +22,7 @@ from stream_skel.errors import SkelError
 def run(args):
 {body}
 
-cli.COMMANDS["trial"] = cli.arguments.declaring.Command("A stand-in.")
+cli.COMMANDS["trial"] = cli.arguments.declaring.Command("A stand-in.", runs="trial:run")
 sys.modules["stream_skel.cli.trial"] = types.SimpleNamespace(run=run)
 sys.exit(cli.main())
 """

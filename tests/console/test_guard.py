@@ -5,7 +5,7 @@ import pytest
 
 from scripts.local.stack import get
 from stream_skel import Monitor
-from stream_skel.cli.console import _password
+from stream_skel.cli.pages import _password
 from stream_skel.console import login, server
 from stream_skel.console.app import console_app
 from stream_skel.console.rendering import address

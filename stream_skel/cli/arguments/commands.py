@@ -166,16 +166,21 @@ _EVALUATE: Parts = [
 ]
 
 COMMANDS = {
-    "demo": Command("Watch the whole job on built-in data.", _DEMO),
-    "bootstrap": Command("Make a model from a file of seed readings.", _BOOTSTRAP),
-    "backtest": Command("Draw a file's sensors in their bands, with its pages.", _BACKTEST),
-    "run": Command("Decide each reading of a file or of standard input.", _RUN),
+    "demo": Command("Watch the whole job on built-in data.", _DEMO, runs="demo:run"),
+    "bootstrap": Command(
+        "Make a model from a file of seed readings.", _BOOTSTRAP, runs="bootstrap:run"
+    ),
+    "backtest": Command(
+        "Draw a file's sensors in their bands, with its pages.", _BACKTEST, runs="pages:backtest"
+    ),
+    "run": Command("Decide each reading of a file or of standard input.", _RUN, runs="run:run"),
     "serve": Command(
         "Run as a service on standard input, MQTT or Kafka.",
         [Group(None, _SERVE, variables=True)],
         epilog="Every option may be a variable instead, such as STREAM_SKEL_MODEL.",
+        runs="serve:run",
     ),
-    "feed": Command("Publish a file to a Kafka topic as readings.", _FEED),
+    "feed": Command("Publish a file to a Kafka topic as readings.", _FEED, runs="clusters:feed"),
     "classes": Command(
         "List, accept, rename, merge, dismiss or forget classes.", actions=operating.CLASSES
     ),
@@ -192,22 +197,31 @@ COMMANDS = {
         epilog="With FILE, its readings are the new normal of each source in it, or only of "
         "--source; a new sensor is taken on, and an absent one keeps its normal. Without FILE, "
         "the source learns from its next readings.",
+        runs="operator:rebaseline",
     ),
     "export": Command(
-        "Save a running service's state as a model file.", [_NEW_MODEL, *shared.TARGET]
+        "Save a running service's state as a model file.",
+        [_NEW_MODEL, *shared.TARGET],
+        runs="operator:export",
     ),
     "deploy": Command(
         "Give a running service a new model, or roll it back to a backup.",
         _DEPLOY,
         epilog="The service goes on running. Open alerts are resolved, and open again if the new "
         "model finds the trouble too.",
+        runs="operator:deploy",
     ),
-    "evaluate": Command("Hide some classes and score the model on your own data.", _EVALUATE),
+    "evaluate": Command(
+        "Hide some classes and score the model on your own data.", _EVALUATE, runs="evaluate:run"
+    ),
     "console": Command(
-        "Serve the web pages that show alerts and take answers.", [*shared.TARGET, shared.CONSOLE]
+        "Serve the web pages that show alerts and take answers.",
+        [*shared.TARGET, shared.CONSOLE],
+        runs="pages:console",
     ),
     "report": Command(
         "Save a copy of the console's pages as one file.",
         [option("model", "MODEL", "a model file"), _NEW_PAGE, _SHOWN_SOURCES],
+        runs="pages:report",
     ),
 }

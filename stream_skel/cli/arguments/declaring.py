@@ -40,6 +40,8 @@ class Command:
     parts: Parts = ()
     actions: dict[str, "Command"] = field(default_factory=dict)
     epilog: str | None = None
+    runs: str = "operator:run"
+    """A module of `cli`, and its function that takes the parsed arguments."""
 
 
 def option(flags: str, metavar: str | None, help: str | None, **parsing: Any) -> Option:
@@ -80,10 +82,10 @@ def options_in(parts: Parts) -> Iterator[Option]:
         yield from options_in(part.parts) if isinstance(part, Group) else [part]
 
 
-def declare(parser: ArgumentParser, command: Command, path: str = "") -> None:
-    """The chosen action becomes `args.action`, such as "library list"."""
+def declare(parser: ArgumentParser, command: Command, path: str) -> None:
+    """The chosen action becomes `args.action`, such as "alerts library list"."""
     parser.epilog = command.epilog
-    parser.set_defaults(action=path.strip())
+    parser.set_defaults(action=path)
     _add(parser, parser, command.parts, False)
     if command.actions:
         actions = parser.add_subparsers(metavar="ACTION", required=True)

@@ -1,12 +1,14 @@
-"""One alert, and the list of all."""
+"""One alert, the list of all, the answers, and where a link from Alertmanager leads."""
 
 from stream_skel.console.pictures.sensors import of_alert
+from stream_skel.console.rendering import address
 from stream_skel.console.views.common import (
     FEW,
     ROWS_A_PAGE,
     Arguments,
     Ask,
     Content,
+    MissingError,
     Rows,
     by_urgency,
     found,
@@ -16,6 +18,8 @@ from stream_skel.console.views.common import (
     page_asked,
     sources,
 )
+from stream_skel.monitoring.paging import alert_number, source_label
+from stream_skel.monitoring.samples import label_text
 from stream_skel.pipeline import commands
 from stream_skel.pipeline.alerts.records import Alert, newest_first
 
@@ -67,3 +71,21 @@ def alerts(ask: Ask, arguments: Arguments, rows: int = ROWS_A_PAGE) -> Content:
         "show": show,
         "source": source,
     }
+
+
+def address_of_page(ask: Ask, arguments: Arguments) -> str:
+    """The alert's page; or its source's, if the link names no alert that is still remembered.
+
+    The link holds only what the metrics' labels and values do.
+    """
+    label = arguments.get("source")
+    for status in sources(ask):
+        if status.name is None or label_text(status.name) == label:
+            break
+    else:
+        raise MissingError(f"There is no source “{label}”. It may have been retired.")
+    for alert in ask(commands.ListAlerts(source=status.name)).alerts:
+        paged_as = source_label(alert.source, (alert.opened.at or {}).get("partition"))
+        if label_text(paged_as) == label and str(alert_number(alert)) == arguments.get("alert"):
+            return address("alert", id=alert.id)
+    return address("source", name=status.name)

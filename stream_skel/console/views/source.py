@@ -1,9 +1,12 @@
 """One source, and one of its classes."""
 
 from collections.abc import Mapping
+from datetime import timedelta
 from itertools import islice
 from typing import NamedTuple
 
+from stream_skel.console import words
+from stream_skel.console.pictures.sensors import Curves, against_band, span_of
 from stream_skel.console.pictures.skeletons import ellipses
 from stream_skel.console.pictures.timeline import timeline
 from stream_skel.console.views.common import (
@@ -17,15 +20,19 @@ from stream_skel.console.views.common import (
     found,
     incidents,
     last_seen,
+    page_asked,
+    settings_of,
     silences_ahead,
     sources,
 )
-from stream_skel.console.views.trends import trends
 from stream_skel.monitoring.paging import DRIFTED, has_drifted
 from stream_skel.pipeline import commands
 from stream_skel.pipeline.alerts.records import Alert
 from stream_skel.pipeline.status import SourceStatus
+from stream_skel.pipeline.trends import Trend
+from stream_skel.readings.times import NO_TIME, parse_time
 
+SENSORS_A_PAGE = 6
 MAX_PORTRAITS = 4
 """With no `by`, each partition of a service has a model of its own."""
 
@@ -74,7 +81,7 @@ def source(ask: Ask, arguments: Arguments) -> Content:
         "status": status,
         "own_alerts": alerts,
         "announced": [each for each in announced if each.source in (None, name)],
-        **trends(ask, arguments, status, alerts),
+        **_trends(ask, arguments, status, alerts),
         **_history(alerts, status),
         "classes": _classes(ask, name),
         "drift": _bars(status.drift),
@@ -102,4 +109,48 @@ def class_(ask: Ask, arguments: Arguments) -> Content:
         "drift": _bars(entry["drift"]["features"]),
         "columns": list(islice(features, FEW)),
         "skeletons": drawn and ellipses(drawn),
+    }
+
+
+def _length(trend: Trend) -> str:
+    first, last, points = trend.times[0], trend.times[-1], len(trend.times)
+    span = 0 if NO_TIME in (first, last) else (last - first) * points / max(points - 1, 1)
+    readings = words.count(points * trend.run, "reading")
+    return words.duration(timedelta(microseconds=span)) or readings
+
+
+def _blames(alert: Alert, sensor: str, trend: Trend) -> bool:
+    """One that ended earlier may be an earlier model's, which counted its readings otherwise."""
+    if alert.resolved and alert.resolved.time and parse_time(alert.resolved.time) < trend.times[0]:
+        return False
+    return sensor in (alert.first, *alert.features)
+
+
+def _trends(ask: Ask, arguments: Arguments, status: SourceStatus, alerts: list[Alert]) -> Content:
+    """Each sensor against its band. Those in trouble come first."""
+    settings = settings_of(ask)
+    troubled = {*status.sensors, *(name for a in alerts if a.is_open for name in a.features)}
+    names = sorted(settings.sensors, key=lambda name: name not in troubled)
+    sensors = Rows(names, page_asked(arguments), SENSORS_A_PAGE)
+    spans = ask(commands.ShowTrends(tuple(sensors.shown), source=status.name)).trends
+    if not (spans and names):
+        return {"trend": None}
+    trend = next((each for each in spans if str(each.run) == arguments.get("run")), spans[0])
+    pictures = {
+        name: against_band(
+            name,
+            trend.readings,
+            trend.times,
+            Curves(*curves),
+            [span_of(alert) for alert in alerts if _blames(alert, name, trend)],
+            settings.limits.get(name, (None, None)),
+        )
+        for name, curves in trend.sensors.items()
+    }
+    return {
+        "trend": trend,
+        "spans": {each.run: _length(each) for each in spans},
+        "sensors": sensors,
+        "pictures": pictures,
+        "settings": settings,
     }
