@@ -86,3 +86,17 @@ def test_rebaseline_relearns_normal_and_keeps_faults():
         model.observe_many(healthy(500, 3)[0] + np.array([0, 0, 6])).status == "known"
     ).mean() > 0.95
     assert (model.observe_many(around(JAM, 50)).label == "jam").mean() > 0.9
+
+
+def test_a_drift_is_undone_in_the_features_that_are_given():
+    model = started()
+    model.observe_many(around(IDLE, 10_000) + np.outer(np.linspace(0, -5, 10_000), (1, 0, 1)))
+    assert model.drift("idle").features["temp"] < -4
+
+    model.undo_drift(["temp"])
+
+    moves = model.drift("idle").features
+    assert abs(moves.get("temp", 0)) < 0.1 and moves["noise"] < -4
+    assert model.observe_one(at((0, 0, -5)))[:2] == ("idle", "known")
+    with pytest.raises(SkelError, match="no numeric feature"):
+        model.undo_drift(["oil"])

@@ -59,7 +59,7 @@ def test_a_calm_spell_does_not_narrow_a_class(machine, calm):
 
 
 def test_a_class_that_does_not_follow_drift_is_still_there_after_a_ramp(machine):
-    machine.model._engine.follows_drift = False
+    machine.model.follows_drift = False
     machine.alerting(machine.rows(10_000, np.linspace(0, -12, 10_000)))
     assert machine.alerting(machine.rows(500, -12)) == 1
     assert machine.alerting(machine.rows(5000)) < 0.025
