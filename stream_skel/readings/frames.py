@@ -21,6 +21,7 @@ from stream_skel.readings.single import read_single
 
 _NUMERIC_KINDS = "fiub"
 _SMALL_CELLS = 600  # up to which `SmallPandasFrame` was the quicker
+_FEW_COLUMNS = 8  # which pandas gives sooner one by one than as a frame
 
 
 class Frame:
@@ -97,6 +98,10 @@ class PandasFrame(Frame):
         return (series if kind in "iub" else series.to_numpy(object, na_value=None)).tolist()
 
     def numbers(self, places: list[int]) -> np.ndarray | None:
+        if len(places) <= _FEW_COLUMNS:
+            columns = [self._frame[self.columns[place]].values for place in places]
+            if all(type(c) is np.ndarray and c.dtype.kind in _NUMERIC_KINDS for c in columns):
+                return np.array(columns, np.float64).T.copy()
         in_a_row = places == list(range(places[0], places[-1] + 1))  # a slice copies nothing
         frame = self._frame.iloc[:, slice(places[0], places[-1] + 1) if in_a_row else places]
         values = frame.to_numpy()
