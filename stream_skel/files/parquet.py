@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Iterator
 from dataclasses import replace
+from decimal import Decimal
 from typing import Any, BinaryIO
 
 import msgspec
@@ -54,7 +55,8 @@ class ParquetTable(Table):
 
     def _plain(self, name: str, cell: Any) -> Any:
         # Times in nanoseconds come as pandas' own types, which msgspec leaves to the hook.
-        return super()._plain(name, msgspec.to_builtins(cell, enc_hook=lambda t: t.isoformat()))
+        cell = msgspec.to_builtins(cell, builtin_types=[Decimal], enc_hook=lambda t: t.isoformat())
+        return super()._plain(name, float(cell) if isinstance(cell, Decimal) else cell)
 
     def _rows(self, block: Block) -> Block:
         with self._explaining():

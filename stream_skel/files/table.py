@@ -238,7 +238,9 @@ class Table(abc.ABC):
     def messages(self, schema: Schema, carry: Sequence[str] = ()) -> Iterator[Block]:
         """As `records`, but in the file's order, and with the numbers that `batches` would read."""
         self._prepare(schema, carry)
-        self._textual |= {*names.match(schema.other_fields, self.columns).values()}
+        self._textual |= {
+            *names.match({*schema.other_fields} - {schema.time}, self.columns).values()
+        }
         self._textual -= {*names.match(schema.numeric_fields, self.columns).values()}
         return self._records()
 

@@ -3,6 +3,7 @@
 import datetime
 import json
 import random
+from decimal import Decimal
 
 import msgspec
 import pyarrow as pa
@@ -122,9 +123,11 @@ def test_parquet_dates_are_the_time_and_are_carried_as_text(tmp_path):
     path = save(tmp_path, "parquet", rows)
     assert (read(path).times, read(path).left_out) == ([1_709_294_400_000_000], {"wave": "a list"})
     assert records(path) == [{"at": "2024-03-01T12:00:00", "x": 1.5, "wave": [1.0, 2.0]}]
-    exact = pa.table({"at": pa.array([1], pa.timestamp("ns")), "x": [float("inf")]})
+    exact = pa.table(
+        {"at": pa.array([1], pa.timestamp("ns")), "x": [float("inf")], "y": [Decimal("1.500")]}
+    )
     pyarrow.parquet.write_table(exact, path)
-    assert records(path) == [{"at": "1970-01-01T00:00:00.000000001", "x": "inf"}]
+    assert records(path) == [{"at": "1970-01-01T00:00:00.000000001", "x": "inf", "y": 1.5}]
 
 
 @pytest.mark.parametrize("form", FORMATS)
@@ -173,3 +176,10 @@ def test_json_in_another_encoding_is_explained_and_a_comment_may_stand_above_jso
     with pytest.raises(SkelError, match="`encoding`"):
         read(write('{"é": 1.5}'.encode("cp1252")))
     assert read(write([*["// logger 7", ""] * 3, '{"a": 1.5}'])).values == [[1.5]]
+
+
+def test_messages_keep_the_spelling_of_what_the_model_takes_as_words(write):
+    schema = Schema(sensors=("id",), categories=("gear",), time="at")
+    with open_table(write(["at;id;gear", "5,5;1.500;1,10", "6,5;2.500;1,2"])) as table:
+        [first, _] = next(table.messages(schema)).items
+    assert first == {"at": 5.5, "id": 1500, "gear": "1,10"}

@@ -295,6 +295,7 @@ def test_a_label_with_bad_bytes_refuses_its_row_only(write):
         ("", "is empty"),
         ("a,b\n", "no rows"),
         ("a,b\n1,5,2,5\n1,6,2,7\n3,1,4,1\n", "2 column names, and most rows have 4"),
+        ('"a","b"\n"x",1,5\n"x",2,5\n"y",3,5\n', "2 column names, and most rows have 3"),
         ("a,b,c\n1.5,2\n1.6,2\n3.1,4\n", "3 column names, and most rows have 2"),
         ("a,b\nx,y\nz,w\n", "no column to use as a feature .*'a': text"),
         ("[1.5, 2]\n[2.5, 3]\n", "JSON arrays"),
@@ -388,6 +389,16 @@ def test_neither_the_short_cut_nor_block_edges_change_what_is_read(write, monkey
         (["a;b", "1,234;7", "2,345;9"], {}, ["a", "b"], [1.234, 7]),
         (["a;b", "1.234;7", "2.345;9"], {}, ["a", "b"], [1.234, 7]),
         (["a|b", "1,234|7", "2,345.5|9", "3,456.5|8"], {}, ["a", "b"], [1234, 7]),
+        (["Site,North", "", "a,b", "1.5,2", "2.5,7"], {}, ["a", "b"], [1.5, 2]),
+        (["a;b", "1 234,5;1'000", "2 345,5;2'000"], {}, ["a", "b"], [1234.5, 1000]),
+        (["a|b", "1,234 kW|7", "2,5 kW|9", "3,5 kW|8"], {}, ["a", "b"], [1.234, 7]),
+        (["a,b", "inf,2", "inf,7", "1.5,3"], {}, ["a", "b"], ["garbled", 2]),
+        (
+            ["a;b", "-9,5;2", "1,5;7"],
+            {"decimal": ",", "missing": ("-9,50",)},
+            ["a", "b"],
+            [None, 2],
+        ),
         (["a:b", "1.5:2", "2.5:7"], {"separator": ":"}, ["a", "b"], [1.5, 2]),
         (["x,y", "7,8", "a,b", "1.5,2"], {"header_line": 3}, ["a", "b"], [1.5, 2]),
         (["x,y", "1.5,2", "2.5,7"], {"names": ("a", "b")}, ["a", "b"], [1.5, 2]),
@@ -431,3 +442,25 @@ def test_the_seeds_encoding_serves_a_later_file(write):
     schema = read(write("é\n1.5\n2.5".encode("cp1252")), encoding="cp1252").schema
     with open_table(write("é\n7.5".encode("cp1252")), remembered=schema.file) as table:
         assert next(table.batches(schema)).numbers.tolist() == [[7.5]]
+
+
+@pytest.mark.parametrize(
+    ("top", "units"),
+    [
+        (["a,b,c", "[psig],[gpm],-"], {"a": "psig", "b": "gpm"}),
+        (["a,b,c", "Celsius,Litres,bar"], {"a": "Celsius", "b": "Litres", "c": "bar"}),
+        (["Channel,V,A", "Gain,1,2", "a,b,c"], {}),
+    ],
+)
+def test_a_row_of_units_is_told_from_other_details(write, top, units):
+    assert read(write([*top, *["1.5,2.5,3.5"] * 5])).schema.units == units
+
+
+def test_a_later_file_with_other_names_or_marks_is_read_as_each_requires(write):
+    def later(seed, lines, **options):
+        schema = read(write(seed), **options).schema
+        with open_table(write(lines), remembered=schema.file, expect=schema.sensors) as table:
+            return next(table.batches(schema)).numbers[0].tolist()
+
+    assert later(["x,y", "1.5,2.5"], ["x,y", "7.5,8.5"], names=("a", "b")) == [7.5, 8.5]
+    assert later(["a;b", "1,5;2,5"], ["a;b", "1.5;1.234", "2.5;1.235"]) == [1.5, 1.234]

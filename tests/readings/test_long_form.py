@@ -216,3 +216,16 @@ def test_a_tag_is_a_sensor_whatever_its_name_and_a_new_one_widens_the_schema():
     schema = infer_schema(by_tag(plant(50)))
     wider = widen_schema(schema, by_tag(plant(50).assign(count=np.arange(50), door="shut")))
     assert wider.features == ("amps", "bar", "flow", "count")
+
+
+def test_a_tags_usual_step_is_that_of_one_source():
+    one = by_tag(plant(50))
+    rows = pd.concat(
+        [one.assign(room="A"), one.assign(room="B", time=one["time"] + pd.Timedelta("0.1s"))]
+    )
+    assert infer_schema(rows, by="room").long_form.span == 900_000
+
+
+def test_a_payload_is_the_value_beside_a_tag_even_if_several_columns_hold_values():
+    rows = by_tag(plant(50), value="payload").assign(reading=[7.5, 1.5] + [None] * 148)
+    assert infer_schema(rows).sensors == ("amps", "bar", "flow")

@@ -56,6 +56,9 @@ SHAPES = {
     "source around a batch": lambda rows: [
         {"pump": "a", "body": {"samples": [{"flow": r["flow"], "bar": r["bar"]} for r in rows]}}
     ],
+    "source beside a nested batch": lambda rows: [
+        {"body": {"pump": "a", "samples": [{"flow": r["flow"], "bar": r["bar"]} for r in rows]}}
+    ],
     "a list beside the numbers": lambda rows: [row | {"spectrum": [1, 2, 3]} for row in rows],
     "a list of no readings": lambda rows: [row | {"alarms": [{"code": 3}]} for row in rows],
 }

@@ -121,6 +121,10 @@ def test_the_time_is_found(role, name, values):
         ("cycle", STEPS * 7 % 50),
         ("target", PORTS),
         ("port", NOISE),
+        ("state", ["OFF", *PORTS[1:]]),
+        ("index", NOISE),
+        ("level", ["E1", *NOISE[1:]]),
+        ("response_time", 45_000 + NOISE),
         ("level", ["1", "2", "3", "OFF"] * (N // 4)),
         ("state", ["OFF", *NOISE[1:]]),
         ("status", ["ERR", "1", "2", "3"] * (N // 4)),
@@ -218,3 +222,12 @@ def test_only_a_fleet_of_timed_rows_has_subjects():
     timed = frame.assign(time=1_700_000_000 + STEPS, query=[f"www{port}" for port in PORTS])
     assert infer_schema(timed, by="host").subjects == ("peer", "query")
     assert infer_schema(timed).subjects == infer_schema(frame, by="host").subjects == ()
+
+
+def test_a_sensor_whose_every_value_differs_does_not_spell_out_the_label():
+    frame = with_sensors("fault_current", NOISE).assign(verdict=["good", "bad"] * 100)
+    assert infer_schema(frame, label="verdict").left_out == {}
+
+
+def test_text_with_numbers_in_unlike_units_is_no_sensor():
+    assert infer_schema(with_sensors("size", ["5 kg", "2 m"] * 50)).categories == ("size",)
