@@ -448,7 +448,7 @@ def test_the_seeds_encoding_serves_a_later_file(write):
     ("top", "units"),
     [
         (["a,b,c", "[psig],[gpm],-"], {"a": "psig", "b": "gpm"}),
-        (["a,b,c", "Celsius,Litres,bar"], {"a": "Celsius", "b": "Litres", "c": "bar"}),
+        (["x,y,z", "Celsius,Litres,bar"], {"x": "Celsius", "y": "Litres", "z": "bar"}),
         (["Channel,V,A", "Gain,1,2", "a,b,c"], {}),
     ],
 )
