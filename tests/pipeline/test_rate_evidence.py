@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from stream_skel.pipeline.rates.evidence import Calm, Rise, steps
+from stream_skel.pipeline.rates.strange import Strange
 from stream_skel.pipeline.rates.track import Track
 from stream_skel.pipeline.rates.tuning import TUNING
 
@@ -33,19 +34,23 @@ def test_a_surge_ends_where_the_sum_for_calm_is_reached(seed):
     calm, total = Calm(gap=1000.0, count=1000), 0.0
     for strange in stream:
         total = max(total + log_ratio(strange, usual, raised), 0)
-        assert (not strange and calm.patience(usual) == 1) == (total >= calm.needed)
-        if total >= calm.needed:
-            return
         if strange:
             calm.add(usual)
         else:
             calm.ordinary += 1
+        needed = TUNING.ends_at + math.log(calm.count * (1 - 1 / calm.gap) / TUNING.short)
+        assert calm.is_proven(usual) == (total >= needed)
+        if total >= needed:
+            return
     pytest.fail("The surge never ended.")
 
 
 def surges(track, rates):
-    rows = np.flatnonzero(np.random.default_rng(0).random(len(rates)) < rates).tolist()
-    return any(track.add(at, at).evidence >= TUNING.opens_at for at in rows)
+    for at in np.flatnonzero(np.random.default_rng(0).random(len(rates)) < rates).tolist():
+        track.take(Strange(at, None, 2.0, [], None), at)
+        if track.best_test.evidence >= TUNING.opens_at:
+            return True
+    return False
 
 
 def test_chance_makes_no_surge_in_a_million_readings_even_if_the_seed_erred():

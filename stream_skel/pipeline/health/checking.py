@@ -85,8 +85,7 @@ def _as_judged(value: float, before: float, sensor: Record) -> float:
 def _condition(value: float, is_garbled: bool, sensor: Record) -> int:
     if is_garbled:
         if sensor.probation == 0:
-            doubled = max(2 * sensor.penalty, TUNING.first_probation)
-            sensor.penalty = np.ceil(min(doubled, TUNING.longest_probation))
+            sensor.penalty = np.ceil(max(2 * sensor.penalty, TUNING.shortest_fault))
         sensor.probation = sensor.penalty
     elif not np.isnan(value):
         sensor.probation = max(sensor.probation - 1, 0.0)

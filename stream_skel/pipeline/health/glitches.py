@@ -84,5 +84,5 @@ def episodes(values: np.ndarray) -> np.ndarray:
         far_spells, lengths = np.unique(spells[is_far], return_counts=True)
         if high > low and len(far_spells) == 1 and far_spells[0] < spells[-1]:
             spell = np.isin(spells, far_spells[lengths > len(window)]) & (past > 0)
-            wrong |= spell & (spell[0] or spell.mean() <= TUNING.episode_share)
+            wrong |= spell & (spell[0] or spell.sum() <= size)
     return wrong

@@ -9,24 +9,25 @@ import re
 import numpy as np
 
 from stream_skel.pipeline.health.tuning import TUNING
+from stream_skel.pipeline.normal.wander import wanders
 
 _ANGLE_NAME = re.compile(r"(?<![a-z])(angle|direction|dir|heading|azimuth|yaw)(?![a-z])", re.I)
-_SCALES = [(0.0, 360.0), (-180.0, 360.0), (0.0, math.tau), (-math.pi, math.tau)]
+_DEGREES = 360.0
+_SCALES = [(start, turn) for turn in (_DEGREES, math.tau) for start in (0.0, -turn / 2)]
 """Where an angle's scale may start, and its full turn."""
 _ROUNDING = 1e-3  # of a turn, by which a printed angle may pass the end of its scale
 
 
 def seldom_falls(values: np.ndarray) -> bool:
     steps = np.diff(values)
-    return bool(np.sum(steps < 0) <= TUNING.meter_falls * np.sum(steps > 0) + 1)
+    return bool(np.sum(steps < 0) <= TUNING.outlier_share * np.sum(steps > 0) + 1)
 
 
 def is_meter(values: np.ndarray) -> bool:
     steps = np.diff(values)
     rises = steps[steps > 0]
-    if len(steps) < TUNING.fewest_steps or len(rises) < TUNING.meter_rises:
-        return False
-    if not seldom_falls(values):
+    is_long = len(steps) >= TUNING.fewest_steps and len(rises) >= TUNING.fewest_moves
+    if not (is_long and seldom_falls(values)):
         return False
     changes = np.abs(np.diff(steps))[steps[1:] > 0]
     return bool(np.quantile(changes, 0.75) > TUNING.meter_roughness * np.median(rises))
@@ -34,7 +35,7 @@ def is_meter(values: np.ndarray) -> bool:
 
 def off_any_scale(values: np.ndarray) -> np.ndarray:
     """A few such values do not stop the rest from being an angle's."""
-    off = np.abs(values) > 360 * (1 + _ROUNDING)
+    off = np.abs(values) > _DEGREES * (1 + _ROUNDING)
     return off & (off.sum() <= TUNING.outlier_share * len(values))
 
 
@@ -45,7 +46,7 @@ def full_turn(name: str, values: np.ndarray) -> float:
         below, above = (low - start) / turn, (start + turn - high) / turn
         if min(below, above) < -_ROUNDING:
             continue
-        if turn == 360 and max(high, -low) > math.tau and _ANGLE_NAME.search(name):
+        if turn == _DEGREES and max(high, -low) > math.tau and _ANGLE_NAME.search(name):
             return turn
         if max(below, above) < TUNING.wrap_edge and np.mean(values == low) < TUNING.wrap_pile:
             leaps = np.abs(np.diff(values)) / turn
@@ -68,11 +69,5 @@ def revolves(values: np.ndarray, turn: float) -> bool:
 
 
 def veers(values: np.ndarray, turn: float) -> bool:
-    """Whether an angle moves far by small steps, as a vane does, and so has no heading to keep."""
-    if len(values) < TUNING.fewest_steps:
-        return False
-    path = np.unwrap(values, period=turn)
-    steps = np.diff(path)
-    usual = np.abs(steps).mean()
-    glided = np.cumsum(np.where(np.abs(steps) > TUNING.angle_switch * usual, 0, steps))
-    return bool(path.std() > TUNING.angle_wander * usual and glided.std() > path.std() / 2)
+    """Whether an angle wanders, as a vane does, and so has no heading to keep."""
+    return wanders(np.unwrap(values, period=turn))

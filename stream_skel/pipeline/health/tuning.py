@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 class Tuning(NamedTuple):
     shortest_fault: int = 100
-    """No sensor is frozen or silent sooner: coarse sensors repeat themselves for a while."""
+    """No sensor is frozen or silent sooner: coarse sensors repeat themselves for a while. A garbled
+    one has recovered after as many sound readings, and each relapse doubles that probation."""
     shortest_doubt: int = 8
     """Its value is withheld from this run on, before it can get a related sensor blamed."""
     run_margin: float = 5.0
@@ -13,7 +14,8 @@ class Tuning(NamedTuple):
     resting_share: float = 0.25
     """A sensor that was zero for this share of its seed may rest there for ever."""
     fewest_moves: int = 20
-    """One that moved less often, such as a flag or a set point, may rest anywhere."""
+    """One that moved less often, such as a flag or a set point, may rest anywhere. Nor is it
+    a meter."""
     glide: float = 0.25
     """A step under this share of its range is no leap: a sensor that stops after it has frozen."""
     on_time: float = 1.5
@@ -24,16 +26,13 @@ class Tuning(NamedTuple):
     """Readings that come within this share of the usual interval may have been held in a buffer."""
     code_run: int = 3
     """An error code is reported once it is sent this often in a row; a lone one is passed over."""
-    first_probation: int = 100
-    """The sound readings after which a garbled sensor has recovered. Each relapse doubles it."""
-    longest_probation: int = 100_000
     forgiving: float = 0.1
     """What each further sound reading takes off the next probation."""
     rounding_share: float = 0.005
     """Rounding may explain an error of this share of a value: three significant digits."""
 
     outlier_share: float = 0.02
-    """At most this share of a seed's values, at either end, may be distrusted."""
+    """At most this share of a seed's values, at either end, or of a meter's steps may be wrong."""
     outlier_gap: float = 10.0
     """They lie beyond a gap of this many ranges of the others, which no real tail leaves."""
     code_gap: float = 2.0
@@ -45,9 +44,8 @@ class Tuning(NamedTuple):
     blocks: int = 16
     """The seed is cut into so many to find an episode: a far spell that most of them lack."""
     episode_blocks: int = 3
-    """The most blocks that an episode may touch, at either end of a sensor's range."""
-    episode_share: float = 0.06
-    """The most of a seed that it may fill."""
+    """The most blocks that an episode may touch, at either end of a sensor's range. It may fill
+    no more than one."""
     episode_gap: float = 2.5
     """An episode lies this many ranges of the other blocks outside them."""
     episode_smoothing: int = 8
@@ -61,24 +59,16 @@ class Tuning(NamedTuple):
 
     fewest_steps: int = 100
     """The readings needed to tell a meter from a short rise."""
-    meter_falls: float = 0.01
-    """The share of a meter's steps that may go down, as resets and glitches do."""
-    meter_rises: int = 20
-    """The least number of steps up: a set point that was raised a few times is no meter."""
     meter_roughness: float = 0.02
     """How much a meter's steps differ at least. Equal steps are a historian's interpolation."""
     wrap_edge: float = 0.05
     """An angle comes within this share of a turn of both ends of its scale."""
     wrap_pile: float = 0.1
     """No such share of its values is at the very end, as with a machine that is off."""
-    revolving: float = 1 / 3
-    """An angle whose seed covers this share of a turn may go all round."""
-    angle_wander: float = 3.0
-    """So may one that is spread over this many of its usual steps. Mere noise spreads over one."""
-    angle_switch: float = 5.0
-    """A move of this many usual steps is a switch between positions, and is no wander."""
     wrap_leap: float = 0.75
     """And it leaps by more than this share of a turn, more often than by about half a turn."""
+    revolving: float = 1 / 3
+    """An angle whose seed covers this share of a turn may go all round."""
 
 
 TUNING = Tuning()

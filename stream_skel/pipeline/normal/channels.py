@@ -6,7 +6,6 @@ from stream_skel.jit.compiling import inlined, inner
 from stream_skel.pipeline.normal.tuning import (
     CHANNELS,
     OF_JUMP,
-    OF_LEVEL,
     OF_NOISE,
     OF_READING,
     OF_RELATION,
@@ -83,10 +82,7 @@ def measure(
     is_return = abs(jump) > 1 and was_away and abs(error) < TUNING.as_expected
     has_stood = side != 0 and sensor.held > TUNING.baseline_memory / 2
     is_expected = max(side * error, side * usual.value) < TUNING.as_expected
-    is_lost = sensor.wanders and sensor.peak < TUNING.lost * limit(
-        channels, allowed, OF_LEVEL, side
-    )
-    if is_return or (has_stood and (is_expected or is_lost)):
+    if is_return or (has_stood and is_expected):
         sensor.settling = TUNING.settling  # its jump says no more of where it ought to be
     sensor.goes_on *= sensor.settling == 0
 

@@ -129,6 +129,9 @@ def _fit_sensor(block: Block, j: int, held: np.ndarray, sample: Sample, settings
     by_view = in_jitters, between, in_deviations, step, in_jitters, in_deviations, 1, step**2
     gradual = wander.gradual_share(rows[PLACED])
     limits.fit(sensor, channels, traces, np.array(by_view), settings.eagerness, days, gradual)
+    if not sample.orders:
+        limits.allow_bursts(sensor, channels, rows[PLACED])
+        limits.allow_long_tail(sensor, channels, rows[PLACED], settings.eagerness)
     # A stay that the clock explains, such as a weekend, is as long as the clock makes it.
     limits.switch_off(channels, [OF_CLOCK if clocked is None else OF_STAY])
 

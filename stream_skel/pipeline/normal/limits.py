@@ -1,5 +1,7 @@
 """A sensor's limits, from what its channels did in the held-out parts of its seed."""
 
+from statistics import NormalDist
+
 import numpy as np
 
 from stream_skel.pipeline.normal import statistics
@@ -19,6 +21,7 @@ from stream_skel.pipeline.normal.tuning import (
     OF_STAY,
     OF_UNREST,
     RELATION,
+    STAY,
     TUNING,
 )
 from stream_skel.pipeline.saved import Record
@@ -27,6 +30,8 @@ _, _MEMORIES, _MARGINS, _DISTRUSTS, _SCATTERS = np.array(CHANNELS).T
 _SLOW = slice(OF_SLOW_RELATION, None)
 _SIZES = [OF_NOISE, OF_UNREST]
 _RARE_CHANCE = 3.0  # white noise shows this multiple of its usual wander in one seed of 250
+_TAIL_DEVIATIONS = np.array([0.5, 1, 2])
+_TAIL_SHARES = [NormalDist().cdf(-each) for each in _TAIL_DEVIATIONS]
 _SHORTEST_STAY = 5  # readings; a sensor that is only noisy makes shorter ones
 
 
@@ -131,6 +136,36 @@ def fit(
         switch_off(channels, _SLOW)
     _fit_stays(channels[OF_STAY], traces[0][OF_STAY], eagerness)
     channels["value"] = channels["middle"]
+
+
+def allow_long_tail(
+    sensor: Record, channels: np.ndarray, levels: np.ndarray, eagerness: float
+) -> None:
+    """Sizes and counts vary in proportion, so a long upper tail goes on far past a seed's.
+
+    The tail must lengthen as a lognormal's does, which that of a machine that is often off does not.
+    """
+    ordered = np.sort(levels)
+    low, high = np.transpose([statistics.ends(ordered, share) for share in _TAIL_SHARES])
+    centre, least = ordered[len(ordered) // 2], sensor["resolution"] / 2
+    skews = np.log(np.maximum(high - centre, least) / (centre - low + least)) / _TAIL_DEVIATIONS
+    if skews.max() < 2 * skews.min():
+        factor = min(np.exp(skews.min() * _TAIL_DEVIATIONS[-1]), TUNING.longest_tail)
+        channels["above"][VIEW != STAY] *= 1 + (factor - 1) / eagerness
+
+
+def allow_bursts(sensor: Record, channels: np.ndarray, levels: np.ndarray) -> None:
+    """A few short bursts show a rare way of running, and not how long it may last.
+
+    So their level is allowed for some hundreds of readings, until the slow channel nears it.
+    """
+    width, slow = sensor["high"] - sensor["low"], channels[OF_SLOW_LEVEL]
+    for side, sign, end in (("below", -1, sensor["low"]), ("above", 1, sensor["high"])):
+        held = np.minimum(sign * levels[1:], sign * levels[:-1]).max()
+        if held > sign * end + width and slow[side] < np.inf:
+            reach = held - sign * slow["middle"]
+            slow[side] = max(slow[side], reach * TUNING.burst)
+            channels[side][OF_LEVEL] = max(channels[side][OF_LEVEL], reach / TUNING.burst)
 
 
 def allow_any_length(sensor: Record, channels: np.ndarray, eagerness: float) -> None:

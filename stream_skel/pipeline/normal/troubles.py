@@ -117,13 +117,28 @@ def _is_inside(sensor: Record, channels: np.ndarray) -> bool:
 
 
 @inner
+def _are_alike(bank: Bank, k: int, other: int, j: int) -> bool:
+    """Whether two skeletons are only parts of one way of running, as far as sensor j can tell."""
+    means, variances = bank.means, bank.covariances
+    are_alike = (means[k, j] - means[other, j]) ** 2 <= 2 * variances[other, j, j]
+    for a in range(bank.showed.shape[1]):
+        spread = variances[k, a, a] + variances[other, a, a] + TUNING.floor**2
+        are_alike &= (means[k, a] - means[other, a]) ** 2 <= TUNING.suspect**2 * spread
+    return are_alike
+
+
+@inner
 def _could_show(bank: Bank, k: int, j: int) -> bool:
-    """Whether way k has shown sensor j's trouble, or no way has that is worth waiting for."""
-    showed = total = 0.0
-    for other in range(len(bank.skeletons)):
-        total += bank.skeletons[other].count
-        showed += bank.skeletons[other].count * bank.showed[other, j]
-    return bank.showed[k, j] > 0 or showed < TUNING.rare_way * total
+    """Whether way k or its like has shown sensor j's trouble, or only rare ways have."""
+    counts, showed = bank.skeletons["count"], 0.0
+    total = counts.sum()
+    for other in range(len(counts)):
+        if bank.showed[other, j]:
+            is_common = counts[other] > TUNING.rare_way * total
+            if other == k or (is_common and _are_alike(bank, k, other, j)):
+                return True
+            showed += counts[other]
+    return showed < TUNING.rare_way * total
 
 
 @inner

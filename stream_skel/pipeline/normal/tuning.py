@@ -110,6 +110,10 @@ class Tuning(NamedTuple):
     most_distrust: float = 6.0
     strangers: float = 1.15
     """Limits from many sources are so much wider, since one of them may stay at the very edge."""
+    longest_tail: float = 4.0
+    """The most by which a long upper tail multiplies the limits on its side."""
+    burst: float = 0.9
+    """The share of a rare burst's level at which the slow channel pages."""
     whole_year: float = 300.0
     """A seed of so many days has shown the seasons, and gets no margin for distrust."""
     memories_in_seed: int = 12
@@ -149,9 +153,7 @@ class Tuning(NamedTuple):
     undone: float = 0.6
     """or when another takes back this share,"""
     as_expected: float = 1.5
-    """or when the sensor is within so many deviations of its expected value,"""
-    lost: float = 0.1
-    """or if it is under this share of how far the sensor may wander, which would hide its end."""
+    """or when the sensor is within so many deviations of its expected value."""
     settling: int = 4
     """The readings after a repair or an answer in which a sensor's medians still hold the past."""
     gap: float = 16.0

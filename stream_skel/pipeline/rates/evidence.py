@@ -53,29 +53,18 @@ class Calm(msgspec.Struct, array_like=True):
     ordinary: int = 0
     """Readings since the last strange one, which `evidence` does not yet hold."""
 
-    @property
-    def needed(self) -> float:
-        gaps = self.count * (1 - 1 / self.gap)
-        return TUNING.ends_at + math.log(max(gaps / TUNING.short, 1.0))
-
     def _steps(self, usual: float) -> tuple[float, float]:
         return steps(usual, max(min(1 / self.gap, TUNING.fastest), TUNING.thin * usual))
 
-    def patience(self, usual: float) -> int:
-        """How many more ordinary readings end the surge."""
-        lacking = self.needed - self.evidence
-        return max(math.ceil(lacking / self._steps(usual)[1]) - self.ordinary, 1)
-
-    def hear_of_end(self, other: "Calm") -> None:
-        """The end of a much denser surge is evidence too: this one is often only its fringe."""
-        if self.gap > TUNING.fringe * other.gap:
-            self.evidence += TUNING.fringe_evidence
+    def is_proven(self, usual: float) -> bool:
+        gaps = self.count * (1 - 1 / self.gap)
+        needed = TUNING.ends_at + math.log(max(gaps / TUNING.short, 1.0))
+        return self.evidence + self.ordinary * self._steps(usual)[1] >= needed
 
     def add(self, usual: float) -> None:
         """Take in a strange reading."""
-        if self.ordinary or self.evidence:
-            fall, rise = self._steps(usual)
-            self.evidence = max(self.evidence + self.ordinary * rise - fall, 0.0)
+        fall, rise = self._steps(usual)
+        self.evidence = max(self.evidence + self.ordinary * rise - fall, 0.0)
         self.count += 1
         self.gap += (self.ordinary + 1 - self.gap) / min(self.count, TUNING.gap_memory)
         self.ordinary = 0

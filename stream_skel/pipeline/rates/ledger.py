@@ -1,22 +1,21 @@
 """All that the rates stage remembers of one source."""
 
 from itertools import chain
-from typing import Self
+from typing import Any
 
 import msgspec
 
-from stream_skel.model.inputs import plain
 from stream_skel.model.records import Label
 from stream_skel.model.words import Word
 from stream_skel.pipeline.rates.likeness import Likeness
 from stream_skel.pipeline.rates.rare_words import RareWords
 from stream_skel.pipeline.rates.strange import Strange
-from stream_skel.pipeline.rates.track import Surging, Track
+from stream_skel.pipeline.rates.track import Share, Surging, Track
 from stream_skel.pipeline.rates.tuning import TUNING
 
 
 class Ledger(msgspec.Struct):
-    usual: float
+    usual: Share
     """The share of healthy readings that are strange."""
     clumping: float = 1.0
     tracks: dict[Label | None, Track] = {}
@@ -37,32 +36,27 @@ class Ledger(msgspec.Struct):
 
     def track(self, name: Label | None, at: int, seeded: float = 0.0) -> Track:
         """The track of a class, which starts at the reading count `at` if it is new."""
-        if name not in self.tracks:
-            usual = max(seeded, self.usual * (1 if name is None else TUNING.class_share))
-            self.tracks[name] = Track(usual, usual, at, at)
-        return self.tracks[name]
+        return self._track(self.tracks, name, at, self.usual if name is None else seeded)
 
     def word_track(self, place: int, kind: Word, at: int) -> Track:
-        rare = self.rare[place]
-        if kind not in rare.tracks:
-            usual = max(rare.shares[kind], self.usual * TUNING.class_share)
-            rare.tracks[kind] = Track(usual, usual, at, at)
-        return rare.tracks[kind]
+        return self._track(self.rare[place].tracks, kind, at, self.rare[place].shares[kind])
+
+    def _track(self, tracks: dict[Any, Track], key: Any, at: int, seeded: float) -> Track:
+        if key not in tracks:
+            usual = max(seeded, self.usual * TUNING.class_share)
+            tracks[key] = Track(usual, usual, at, at)
+        return tracks[key]
 
     def rename(self, name: Label, new_name: Label | None, *, healthy: bool) -> None:
         """Follow a class to its new name, which is None if the class is gone or `healthy`."""
-        track = self.tracks.get(name)
-        if track is None or new_name == name:
-            return
+        track = self.tracks[name]
         for place, word in enumerate(track.words if healthy else ()):
             if place in self.rare:
                 self.rare[place].call_common(word)
         heir = self.tracks.get(new_name)
         if new_name is not None and (heir is None or (track.surge and not heir.surge)):
             self.tracks[new_name] = self.tracks.pop(name)
-        elif track.surge:  # which ends by itself, as its readings stop
-            track.surge.orphan = True
-        else:
+        elif not track.surge:  # a surge ends by itself, as its readings stop
             del self.tracks[name]
 
     def is_excused(self, reading: Strange) -> bool:
@@ -76,9 +70,7 @@ class Ledger(msgspec.Struct):
         assert track.surge is not None
         if track.surge.told:
             self.past[track.surge.key] = track.surge.likeness
-            keep_latest(self.past, TUNING.answerable)
-        if track.surge.orphan:
-            self.tracks = {name: other for name, other in self.tracks.items() if other is not track}
+            keep_latest(self.past)
         track.reset(at)
 
     def cut(self, track: Track, surge: Surging) -> None:
@@ -86,18 +78,7 @@ class Ledger(msgspec.Struct):
         self.cut_short += [surge.key] * surge.told
         self.end_surge(track, track.last)
 
-    def packed(self) -> bytes:
-        return msgspec.msgpack.encode(self, enc_hook=plain)
 
-    @classmethod
-    def unpacked(cls, packed: bytes) -> Self:
-        ledger = msgspec.msgpack.decode(packed, type=cls)
-        rates = [ledger.usual, *(track.seeded for track in ledger.tracks.values())]
-        if not all(0 < rate <= 1 for rate in rates):
-            raise ValueError("a usual rate that is no share")
-        return ledger
-
-
-def keep_latest(likenesses: dict[int, Likeness], count: int) -> None:
-    for key in list(likenesses)[:-count]:
+def keep_latest(likenesses: dict[int, Likeness]) -> None:
+    for key in list(likenesses)[: -TUNING.excuses]:
         del likenesses[key]

@@ -4,6 +4,7 @@ import copy
 from collections.abc import Sequence
 from itertools import compress
 
+import msgspec
 import numpy as np
 
 from stream_skel.model.inputs import plain
@@ -14,7 +15,6 @@ from stream_skel.pipeline.rates.counting import KNOWN
 from stream_skel.pipeline.rates.ledger import Ledger, keep_latest
 from stream_skel.pipeline.rates.rare_words import RareWords
 from stream_skel.pipeline.rates.sweep import Sweep
-from stream_skel.pipeline.rates.tuning import TUNING
 from stream_skel.pipeline.stage import Answer, Context, Seed, Stage, Stretch
 from stream_skel.storage import Document
 
@@ -50,19 +50,23 @@ class Rates(Stage):
             ledger.track(plain(name), seed.first, share)
 
     def process(self, stretch: Stretch) -> None:
-        ledger, settings, classifier = self._ledger, self.context.settings, self._classifier
-        clock = self._clock(stretch)
-        for name in [name for name in ledger.tracks if name is not None]:
-            if (now := classifier.alerting_class(name)) != name:
-                healthy = now is None and classifier.model.class_name(name) is not None
-                ledger.rename(name, now, healthy=healthy)
+        clock, classifier = self._clock(stretch), self._classifier
+        self._follow_classes()
         if not self.is_calm() or stretch.flagged.any():
-            lone = set(map(classifier.alerting_class, settings.page_on)) - {None}
+            lone = set(map(classifier.alerting_class, self.context.settings.page_on)) - {None}
             left_out: set[Label | None] = set()
             if stretch.explained is not None:  # their sensors' trouble pages for these
                 left_out = classifier.answers.known_by_sensors(classifier.model) - lone
             rows = counting.counted(stretch, left_out)
-            stretch.surges = Sweep(ledger, self.context, stretch, clock, lone).run(rows)
+            stretch.surges = Sweep(self._ledger, self.context, stretch, clock, lone).run(rows)
+            self._follow_classes()  # the track of a class that is gone goes with its surge
+
+    def _follow_classes(self) -> None:
+        ledger, classifier = self._ledger, self._classifier
+        for name in [name for name in ledger.tracks if name is not None]:
+            if (now := classifier.alerting_class(name)) != name:
+                healthy = now is None and classifier.model.class_name(name) is not None
+                ledger.rename(name, now, healthy=healthy)
 
     def is_calm(self) -> bool:
         return not (self._ledger.rare or self._ledger.cut_short or self._ledger.surging())
@@ -88,7 +92,7 @@ class Rates(Stage):
                 surge.answered, likenesses[surge.key] = True, copy.deepcopy(surge.likeness)
         if answer.kind == "normal":
             ledger.excuses |= {key: likenesses[key] for key in answer.surges if key in likenesses}
-            keep_latest(ledger.excuses, TUNING.excuses)
+            keep_latest(ledger.excuses)
 
     def take_back(self, answer: Answer) -> None:
         """Strange readings that still come will page again."""
@@ -106,10 +110,10 @@ class Rates(Stage):
         self._ledger.excuses, self._ledger.surges = old._ledger.excuses.copy(), old._ledger.surges
 
     def to_state(self) -> Document:
-        return {"ledger": self._ledger.packed()}
+        return {"ledger": msgspec.msgpack.encode(self._ledger, enc_hook=plain)}
 
     def restore(self, state: Document, version: int) -> None:
-        self._ledger = Ledger.unpacked(state["ledger"])
+        self._ledger = msgspec.msgpack.decode(state["ledger"], type=Ledger)
         if not self.context.owns_classifier:
             self._ledger.rare = {}  # what is rare in a fleet may be all that one address does
 

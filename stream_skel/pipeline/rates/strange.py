@@ -11,8 +11,7 @@ from stream_skel.model.records import Label
 from stream_skel.pipeline.rates.tuning import TUNING
 from stream_skel.pipeline.stage import Context, Stretch
 
-_WORST = 4  # features kept of a reading
-_LEAST_SHARE = 0.03  # of its blame, for any but the worst
+_LEAST_SHARE = 0.05  # of a reading's blame, for any but the worst
 
 
 class Blamed(NamedTuple):
@@ -39,7 +38,7 @@ class Strange(msgspec.Struct, array_like=True):
         """A reading that the classifier flags."""
         sensors, shares = context.settings.sensors, stretch.blame[row].tolist()
         blamed: list[Blamed] = []
-        for j in sorted(range(len(shares)), key=shares.__getitem__, reverse=True)[:_WORST]:
+        for j in sorted(range(len(shares)), key=shares.__getitem__, reverse=True):
             if not shares[j] > (_LEAST_SHARE if blamed else 0):
                 break
             if j < len(sensors):
@@ -51,20 +50,20 @@ class Strange(msgspec.Struct, array_like=True):
                     Blamed(context.settings.categories[j - len(sensors)], shares[j], word)
                 )
         label, novelty = stretch.labels[row], stretch.novelty.item(row)
-        return cls(stretch.first + row, label, novelty, blamed, sender(context, stretch, row))
+        return cls(stretch.first + row, label, novelty, blamed, _sender(context, stretch, row))
 
     @classmethod
     def rare(cls, context: Context, stretch: Stretch, row: int, place: int) -> Self:
         """A reading with a rare value of the text feature at `place`."""
         blamed = Blamed(context.settings.categories[place], 1.0, stretch.words[row][place] or "")
-        return cls(stretch.first + row, None, 0.0, [blamed], sender(context, stretch, row))
+        return cls(stretch.first + row, None, 0.0, [blamed], _sender(context, stretch, row))
 
     def most_blamed(self) -> list[tuple[str, float | str]]:
         others = [each for each in self.blamed[1:] if each.share >= TUNING.blamed]
         return [(each.feature, each.value) for each in self.blamed[:1] + others]
 
 
-def sender(context: Context, stretch: Stretch, row: int) -> str | None:
+def _sender(context: Context, stretch: Stretch, row: int) -> str | None:
     sources = stretch.batch.sources
     name = None if sources is None else sources.values[sources.codes[stretch.rows[row]]]
     return None if name == context.name else name

@@ -1,5 +1,7 @@
 """One kind of strange reading: its usual rate, the evidence of a rise, and its surge."""
 
+from typing import Annotated
+
 import msgspec
 
 from stream_skel.model.records import Label
@@ -8,6 +10,8 @@ from stream_skel.pipeline.rates.evidence import Calm, Rise, steps
 from stream_skel.pipeline.rates.likeness import Likeness
 from stream_skel.pipeline.rates.strange import Strange, describe
 from stream_skel.pipeline.rates.tuning import TUNING
+
+Share = Annotated[float, msgspec.Meta(gt=0, le=1)]
 
 
 class Surging(msgspec.Struct, array_like=True):
@@ -23,17 +27,10 @@ class Surging(msgspec.Struct, array_like=True):
     label: Label | None = None
     told: bool = False
     answered: bool = False
-    orphan: bool = False
-    """Whether its class is gone."""
-
-    def needs_no_look(self) -> bool:
-        """Whether its next reading is only counted, as most of a long surge's are."""
-        count, settled = self.calm.count, self.told or self.answered
-        return settled and count > TUNING.looked_at and count % TUNING.sampled != 0
 
 
 class Track(msgspec.Struct, array_like=True):
-    seeded: float
+    seeded: Share
     """The share of readings that the seed suggests are of this kind."""
     learnt: float
     """The same, from the calm readings since."""
@@ -53,9 +50,25 @@ class Track(msgspec.Struct, array_like=True):
         """The rate that is tested against."""
         return TUNING.margin * min(max(self.learnt, self.seeded), TUNING.most_learnt * self.seeded)
 
-    def add(self, at: int, clock: int) -> Rise:
-        """Take in a reading outside a surge. Gives the test that now has most evidence."""
-        ordinary, usual, self.last = max(at - self.last - 1, 0), self.usual, at
+    @property
+    def best_test(self) -> Rise:
+        return self.dense if self.dense.evidence >= self.thin.evidence else self.thin
+
+    def has_just_had(self, reading: Strange) -> bool:
+        """Whether that reading's sender is among those of the run that is going on."""
+        is_soon = reading.at - self.last <= 1 / self.usual
+        return is_soon and any(each.sender == reading.sender for each in self.latest)
+
+    def take(self, reading: Strange, clock: int) -> None:
+        if self.surge:
+            self.surge.calm.add(self.usual)
+            self.surge.likeness.add(reading)
+        else:
+            self._test(reading.at, clock)
+        self.last, self.latest = reading.at, [*self.latest, reading][-TUNING.kept :]
+
+    def _test(self, at: int, clock: int) -> None:
+        ordinary, usual = max(at - self.last - 1, 0), self.usual
         thin = steps(usual, TUNING.thin * usual)
         against = max(usual, TUNING.dense_against)
         dense = steps(against, max(TUNING.dense, TUNING.thin * against))
@@ -63,7 +76,6 @@ class Track(msgspec.Struct, array_like=True):
             self._learn(at)
         self.thin.add(ordinary, *thin, at, clock)
         self.dense.add(ordinary, *dense, at, clock)
-        return self.dense if self.dense.evidence >= self.thin.evidence else self.thin
 
     def _learn(self, at: int) -> None:
         """Only a run that came to nothing is learnt, so a surge never becomes usual."""
@@ -72,11 +84,8 @@ class Track(msgspec.Struct, array_like=True):
         self.learnt += weight * (self.thin.count / readings - self.learnt)
         self.settled, self.latest = at, []
 
-    def keep(self, reading: Strange) -> None:
-        self.latest.append(reading)
-        del self.latest[: -TUNING.kept]
-
-    def start_surge(self, key: int, test: Rise) -> Surging:
+    def start_surge(self, key: int) -> Surging:
+        test = self.best_test
         self.latest = [reading for reading in self.latest if reading.at >= test.start]
         likeness = Likeness()
         for reading in self.latest:

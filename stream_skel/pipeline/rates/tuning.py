@@ -12,9 +12,6 @@ class Tuning(NamedTuple):
     short: int = 100
     """The gaps in a short surge. Each gap is a chance to end too soon, so the evidence needed
     grows with the logarithm of their number, and a long attack stays one alert."""
-    fringe: float = 2.0
-    fringe_evidence: float = 4.0
-    """What the end of a surge adds to that of one whose gaps are `fringe` times as long."""
     margin: float = 1.3
     """The rate that is tested against, in usual rates: a seed gives the usual rate only roughly."""
     thin: float = 3.0
@@ -52,15 +49,8 @@ class Tuning(NamedTuple):
 
     kept: int = 24
     """A surge is described by its latest so many readings."""
-    notable: float = 4.0
-    """The evidence from which readings are described. Chance seldom gets so far."""
-    looked_at: int = 32
-    sampled: int = 16
-    """After the first `looked_at`, only one in `sampled` is described, since that takes time."""
-    answerable: int = 16
-    """Past surges that can still be marked normal."""
     excuses: int = 64
-    """Those marked normal that are remembered."""
+    """The surges that were marked normal and are remembered, and the past ones that can be."""
     blamed: float = 0.25
     """The share of a reading's blame from which a feature's value must have been marked normal."""
     typical: float = 0.1

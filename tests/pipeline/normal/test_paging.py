@@ -229,14 +229,15 @@ def test_a_sensor_that_wanders_in_most_of_a_fleet_may_wander_in_the_rest(machine
     assert machine.blames(unit("c", 50, oil=200))[0][0] == "oil"
 
 
-def test_a_jump_that_is_slight_beside_a_fleets_wander_does_not_stand_for_ever(machine):
+def test_a_step_that_is_slight_beside_a_fleets_wander_lasts_until_it_is_undone(machine):
     def unit(name, oil):
         return machine.readings(len(oil), oil=oil).assign(unit=name)
 
     seeds = [unit(name, at + np.linspace(0, 15, 600)) for name, at in [("a", 0), ("b", 900)]]
     machine.watch(pd.concat(seeds), by="unit")
-    assert len(machine.play(unit("a", np.repeat([15, 40], 200)))) == 1
-    assert not machine.alerting[-100:].any()
+    assert len(machine.play(unit("a", np.repeat([15, 40], [200, 2000])))) == 1
+    assert machine.alerting[210:].all()
+    assert machine.play(unit("a", np.full(200, 15))) == [] and not machine.alerting[-100:].any()
 
 
 def test_a_smooth_sensor_that_grows_livelier_does_not_jump(machine):
