@@ -245,4 +245,4 @@ class Episode(msgspec.Struct):
 
 def hold_for(gap: int) -> int:
     """The hold of an alert whose trouble came back after `gap` normal readings."""
-    return max(TUNING.hold_gaps * min(gap, TUNING.longest_gap), TUNING.first_hold)
+    return max(int(TUNING.hold_gaps * min(gap, TUNING.longest_gap)), TUNING.first_hold)

@@ -7,7 +7,7 @@ class Tuning(NamedTuple):
     # When an alert is over
     first_hold: int = 12
     """An alert stays open for so long after its sensors are normal, in case they relapse."""
-    hold_gaps: int = 2
+    hold_gaps: float = 1.5
     """Trouble that comes and goes is held open for this many of its gaps, and so is one episode."""
     returning: int = 72
     """A sensor whose trouble is back within this is taken to come and go."""

@@ -36,9 +36,8 @@ def _smooth(
     """Move channel c toward its input, which may be NaN, and find its departure."""
     channel, is_slow = channels[c], c >= OF_SLOW_RELATION
     cause = given - channel.middle
-    if is_slow or c == OF_NOISE:  # so that one wild reading is neither noise nor a lasting change
-        most = TUNING.furthest_slow if is_slow else TUNING.noisiest
-        cause = np.copysign(min(abs(cause), most * limit(channels, allowed, c, cause)), cause)
+    if c == OF_NOISE:  # so that one wild step is not noise
+        cause = min(cause, TUNING.noisiest * limit(channels, allowed, c, 1))
     offset = channel.value - channel.middle
     if not np.isnan(given):
         offset += GAIN[c] * (cause - offset)
@@ -82,6 +81,7 @@ def measure(
     is_return = abs(jump) > 1 and was_away and abs(error) < TUNING.as_expected
     has_stood = side != 0 and sensor.held > TUNING.baseline_memory / 2
     is_expected = max(side * error, side * usual.value) < TUNING.as_expected
+    is_expected &= not (sensor.wanders and sensor.trouble)  # a step may well land in its wander
     if is_return or (has_stood and is_expected):
         sensor.settling = TUNING.settling  # its jump says no more of where it ought to be
     sensor.goes_on *= sensor.settling == 0

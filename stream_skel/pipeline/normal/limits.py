@@ -30,8 +30,8 @@ _, _MEMORIES, _MARGINS, _DISTRUSTS, _SCATTERS = np.array(CHANNELS).T
 _SLOW = slice(OF_SLOW_RELATION, None)
 _SIZES = [OF_NOISE, OF_UNREST]
 _RARE_CHANCE = 3.0  # white noise shows this multiple of its usual wander in one seed of 250
-_TAIL_DEVIATIONS = np.array([0.5, 1, 2])
-_TAIL_SHARES = [NormalDist().cdf(-each) for each in _TAIL_DEVIATIONS]
+_TAIL_SHARES = 0.25, 0.1, TUNING.knee
+_TAIL_DEVIATIONS = -np.array([NormalDist().inv_cdf(share) for share in _TAIL_SHARES])
 _SHORTEST_STAY = 5  # readings; a sensor that is only noisy makes shorter ones
 
 
@@ -143,7 +143,7 @@ def allow_long_tail(
 ) -> None:
     """Sizes and counts vary in proportion, so a long upper tail goes on far past a seed's.
 
-    The tail must lengthen as a lognormal's does, which that of a machine that is often off does not.
+    The tail must lengthen as a lognormal's does, unlike that of a machine that is often off.
     """
     ordered = np.sort(levels)
     low, high = np.transpose([statistics.ends(ordered, share) for share in _TAIL_SHARES])
@@ -160,8 +160,10 @@ def allow_bursts(sensor: Record, channels: np.ndarray, levels: np.ndarray) -> No
     So their level is allowed for some hundreds of readings, until the slow channel nears it.
     """
     width, slow = sensor["high"] - sensor["low"], channels[OF_SLOW_LEVEL]
+    before, after = levels[:-2], levels[2:]  # the level's view is a median of three
+    levels = levels[1:-1].clip(np.minimum(before, after), np.maximum(before, after))
     for side, sign, end in (("below", -1, sensor["low"]), ("above", 1, sensor["high"])):
-        held = np.minimum(sign * levels[1:], sign * levels[:-1]).max()
+        held = (sign * levels).max(initial=0)
         if held > sign * end + width and slow[side] < np.inf:
             reach = held - sign * slow["middle"]
             slow[side] = max(slow[side], reach * TUNING.burst)

@@ -153,7 +153,7 @@ class Tuning(NamedTuple):
     undone: float = 0.6
     """or when another takes back this share,"""
     as_expected: float = 1.5
-    """or when the sensor is within so many deviations of its expected value."""
+    """or, unless the sensor wanders, when it is within so many deviations of its expected value."""
     settling: int = 4
     """The readings after a repair or an answer in which a sensor's medians still hold the past."""
     gap: float = 16.0
@@ -170,8 +170,7 @@ class Tuning(NamedTuple):
     slow_lingering: float = 1.1
     """A channel falls at once to this many limits when its cause ends, so alerts end promptly."""
     noisiest: float = 4.0
-    furthest_slow: float = 16.0
-    """The most limits that one reading counts for in the noise, and in a slow channel."""
+    """The most limits that one reading counts for in the noise."""
     relief: float = 0.85
     """A smoothed channel must come within this share of its limit, so trouble does not flap."""
     drift_relief: float = 0.5
