@@ -166,7 +166,7 @@ def allow_bursts(sensor: Record, channels: np.ndarray, levels: np.ndarray) -> No
         held = (sign * levels).max(initial=0)
         if held > sign * end + width and slow[side] < np.inf:
             reach = held - sign * slow["middle"]
-            slow[side] = max(slow[side], reach * TUNING.burst)
+            slow[side], slow["widest"] = max(slow[side], reach * TUNING.burst), 0  # nor may it grow
             channels[side][OF_LEVEL] = max(channels[side][OF_LEVEL], reach / TUNING.burst)
 
 

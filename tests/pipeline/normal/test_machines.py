@@ -88,7 +88,7 @@ def office(machine, start, days, zone="UTC", closed=()):
     """Busy from 8 to 17 on working days, by the local clock."""
     time = pd.date_range(start, periods=days * 144, freq="10min", tz="UTC")
     local = time.tz_convert(zone)
-    is_open = (local.dayofweek < 5) & ~local.strftime("%F").isin(closed)
+    is_open = (local.day_of_week < 5) & ~local.strftime("%F").isin(closed)
     busy = is_open & (local.hour >= 8) & (local.hour < 17)
     return machine.readings(len(time), outlet=40 * busy, motor=20 * busy).assign(time=time)
 

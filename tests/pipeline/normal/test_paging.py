@@ -305,3 +305,45 @@ def test_slow_drift_shows_in_the_status_before_it_pages(machine):
     assert machine.watch().play(machine.readings(4000, oil=np.linspace(0, 0.6, 4000))) == []
     drift = machine.monitor.sources[0].drift
     assert drift["oil"] == pytest.approx(0.55, abs=0.15) and abs(drift["inlet"]) < 0.2
+
+
+def test_a_step_from_one_end_of_a_wander_to_its_middle_lasts(machine):
+    table = machine.readings(5000, oil=20 * np.cos(np.minimum(np.arange(5000), 3770) / 200))
+    table.loc[4000:4799, "oil"] -= 20
+    assert len(machine.watch(table[:3000]).play(table[3000:])) == 1
+    assert machine.alerting[1010:1800].all() and not machine.alerting[-100:].any()
+
+
+def test_a_long_tail_goes_on_past_the_seeds_but_a_machine_that_is_often_off_has_none(machine):
+    def queue(n):
+        return machine.readings(n, oil=1000 * np.exp(machine.wander(n, 0.7, 20)))
+
+    def mostly_off(n):
+        return machine.readings(n, oil=200 * (np.arange(n) % 100 < 20))
+
+    seed = queue(2000)
+    machine.watch(seed)
+    assert machine.play(queue(40).assign(oil=2.5 * seed.oil.max() + machine.readings(40).oil)) == []
+    assert len(machine.play(queue(40).assign(oil=lambda table: 30 * table.oil))) == 1
+    assert len(machine.watch(mostly_off(2000)).play(machine.readings(20, oil=600))) == 1
+
+
+def test_a_rare_burst_may_come_back_longer_but_not_stay(machine):
+    def refusing(is_high):
+        shares = is_high * machine.rng.uniform(0.95, 1, len(is_high))
+        return machine.readings(len(is_high), refused=shares.round(2))
+
+    machine.watch(refusing(np.arange(4000) % 1000 // 6 == 100))
+    assert machine.play(refusing(np.arange(900) < 100)) == []
+    assert len(machine.play(refusing(np.ones(900)))) == 1
+
+
+def test_trouble_ends_in_a_skeleton_that_is_only_another_part_of_the_same_way(machine):
+    def traffic(busy, oil=0):
+        load = np.where(busy, machine.rng.normal(30, 2, len(busy)), machine.wander(len(busy), 9, 1))
+        return machine.readings(len(busy), outlet=load, oil=oil)
+
+    machine.watch(traffic(np.arange(3000) // 100 % 2))
+    assert len(machine.play(traffic(np.ones(100), oil=9))) == 1
+    machine.play(traffic(np.zeros(200)).assign(outlet=lambda table: table.outlet.clip(upper=85)))
+    assert not machine.alerting[-50:].any()
