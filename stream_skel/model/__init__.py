@@ -1,7 +1,6 @@
 """The classifier: features and classes by name, thresholds, CR's rounds, drift, the model file."""
 
 from stream_skel.model.classifier import SkeletonClassifier
-from stream_skel.model.inputs import MAX_FEATURES, refusals
 from stream_skel.model.records import Decision
 
-__all__ = ["MAX_FEATURES", "Decision", "SkeletonClassifier", "refusals"]
+__all__ = ["Decision", "SkeletonClassifier"]

@@ -1,21 +1,23 @@
-"""The classifier's calls for many readings at once. Each gives what its loop would."""
+"""The classifier's calls for many readings at once. Each `_many` gives what its loop would."""
 
 import copy
 from abc import abstractmethod
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, Self
 
 import numpy as np
 
+from stream_skel.clustering.counting import MAX_CLUSTERS
 from stream_skel.errors import ReadingError, SkelError
-from stream_skel.model import inputs, predicting
+from stream_skel.model import inputs
 from stream_skel.model.core import Core, locked
 from stream_skel.model.engine import Engine
-from stream_skel.model.frames import Table, objects
+from stream_skel.model.frames import Table, objects, table_of
 from stream_skel.model.labels import UNLABELLED, factorise
 from stream_skel.model.records import STATUSES, Decision, Decisions, Feature, Label
-from stream_skel.model.seeding import MOST_FOUND
+from stream_skel.model.text import Text, columns_of_seed
 from stream_skel.model.words import Words, is_absent
+from stream_skel.policy.sampling import silently
 from stream_skel.skeleton.bank import NONE
 
 _STATUSES = objects(STATUSES)
@@ -27,6 +29,45 @@ Columns = tuple[np.ndarray, ...]
 class BatchCalls(Core):
     @abstractmethod
     def observe_one(self, x: dict[Any, Any], y: Any = None) -> Decision: ...
+
+    @locked
+    def bootstrap(
+        self,
+        X: Any,
+        y: Any = None,
+        *,
+        features: Sequence[Feature] | None = None,
+        text: Sequence[Feature] = (),
+        progress: Callable[[float], None] | None = None,
+    ) -> Self:
+        """Start afresh from a seed batch. Rows with no label are clustered into classes.
+
+        An array's columns are named by `features`, or else 0, 1, 2... A column of strings is a
+        text feature, and so is one named in `text`, such as a port's number. Keep the rows in time
+        order if they have one. `progress` is called with the share done.
+        """
+        features = None if features is None else list(features)
+        table, settings = table_of(X, features), self._settings()
+        columns = columns_of_seed(table, features, text)
+        texts = Text(columns)
+        rows, words = texts.rows(table, columns)
+        inputs.screen(rows, columns, empty_ok=True)
+        given, labels = UNLABELLED if y is None else factorise(y, len(rows))
+        if not (usable := ~np.isnan(rows).all(1)).any():
+            raise SkelError(
+                "The seed batch has no values. Give it at least one row and one feature."
+            )
+        if not usable.all():
+            rows = rows[usable]
+            if y is not None:
+                given, labels = factorise([labels[i] for i in given[usable]], len(rows))
+        texts.learn(words, settings.false_alarm_rate)
+        texts.remember(words)
+        engine = Engine(settings, columns, warm_up=0)
+        engine.register.prefix = self._engine.register.prefix
+        engine.bootstrap(rows, given, labels, progress or silently)
+        self._engine, self._text = engine, texts
+        return self
 
     @locked
     def observe_many(self, X: Any, y: Any = None) -> Any:
@@ -60,7 +101,8 @@ class BatchCalls(Core):
         engine, text, rows = self._engine, self._text, self._with_words(rows, words)
         inputs.screen(rows, engine.features)
         given, distinct = self._labels(labels, len(rows))
-        self._check_room_on_copy(rows, engine.features, given, distinct)
+        if self._may_lack_room(distinct):  # a copy meets the refusal first
+            copy.deepcopy(engine).observe(rows, given, distinct, blame=False)
         decisions = engine.observe(rows, given, distinct, blame=True, explained=explained)
         if not text.features:
             return decisions
@@ -82,7 +124,7 @@ class BatchCalls(Core):
         """`observe_rows` by the known classes alone, with nothing learnt and no blame."""
         engine, rows = self._engine, self._with_words(rows, words)
         inputs.screen(rows, engine.features, empty_ok=True)
-        owners, novelty, _ = predicting.predictions(engine.bank, rows)
+        owners, novelty, _ = engine.predict(rows)
         owners[novelty > 1] = NONE
         status = np.where(owners, STATUSES.index("known"), STATUSES.index("unknown"))
         flagged = (novelty > 1) | (engine.bank.classes["alert"][owners] != 0)
@@ -114,7 +156,7 @@ class BatchCalls(Core):
         """`predict_one` for each row, as a series."""
         table, rows = self._rows(X)
         register = self._engine.register
-        owners = predicting.predictions(register.bank, rows)[0]
+        owners = self._engine.predict(rows)[0]
         return table.series(
             "label", objects(register.names)[np.where(owners, owners, register.commonest())]
         )
@@ -123,14 +165,15 @@ class BatchCalls(Core):
     def score_many(self, X: Any, y: Any = None) -> Any:
         """`score_one` for each row, as a series."""
         table, rows = self._rows(X)
-        return table.series("novelty", predicting.predictions(self._engine.bank, rows)[1])
+        return table.series("novelty", self._engine.predict(rows)[1])
 
     @locked
     def predict_proba_many(self, X: Any) -> Any:
         """`predict_proba_one` for each row, as a frame with a column a class."""
         table, rows = self._rows(X)
-        names, probabilities = predicting.probabilities(self._engine.register, rows)
-        return table.frame(dict(zip(names, probabilities.T, strict=True)))
+        register, odds = self._engine.register, self._engine.predict(rows, odds=True)[2]
+        slots = sorted(register.taken(proposed=False))
+        return table.frame({register.name(slot): odds[:, slot] for slot in slots})
 
     @locked
     def label_refusal(self, label: Any) -> str | None:
@@ -160,19 +203,15 @@ class BatchCalls(Core):
         register.check_room(sum(map(register.is_new, labels)))
         return given, labels
 
-    def _check_room_on_copy(
-        self, rows: np.ndarray, columns: Sequence[Feature], given: np.ndarray, labels: list[Any]
-    ) -> None:
-        """The classes that the end of a warm-up finds may leave a later label no room.
-
-        Where that can happen, a copy meets the refusal first.
-        """
+    def _may_lack_room(self, labels: list[Label | None]) -> bool:
+        """Whether the classes that the end of a warm-up finds may leave a later label no room."""
         engine = self._engine
-        if labels and engine.warming and engine.register.room() < len(labels) + MOST_FOUND:
-            list(copy.deepcopy(engine).observe_widening(rows, list(columns), given, labels))
+        return (
+            bool(labels) and engine.warming and engine.register.room() < len(labels) + MAX_CLUSTERS
+        )
 
     def _observe_table(self, table: Table, y: Any, *, skip_empty: bool) -> Columns:
-        engine, text = self._engine, self._text
+        engine, text, known = self._engine, self._text, len(self._engine.features)
         fresh = [name for name in engine.new_features(table.columns) if name not in text.features]
         if (text.features and engine.warming) or (fresh and _brings_text(table, fresh)):
             return self._observe_singly(table, y, skip_empty=skip_empty)
@@ -183,16 +222,19 @@ class BatchCalls(Core):
         given, labels = self._labels(y, len(rows))
         if skip_empty and (empty := np.isnan(rows).all(1)).any():
             rows, given = rows[~empty], given[~empty] if len(given) else given
-        self._check_room_on_copy(rows, columns, given, labels)
-        parts = [
-            (objects(part.labels).take(part.codes), _STATUSES.take(part.status), part.novelty)
-            for part in engine.observe_widening(rows, columns, given, labels)
-        ]
+        arriving = [i for i in range(known, len(columns)) if not np.isnan(rows[:, i]).all()]
+        if self._may_lack_room(labels) or (arriving and np.isnan(rows[0, arriving]).any()):
+            return self._observe_singly(table, y, skip_empty=skip_empty)
+        if arriving:
+            engine.add_features({columns[i]: rows[0, i] for i in arriving})
+        if len(engine.features) < len(columns):
+            rows = rows.take([*range(known), *arriving], 1)
+        out = engine.observe(rows, given, labels, blame=False)
         text.remember(words)
-        return parts[0] if len(parts) == 1 else tuple(map(np.concatenate, zip(*parts, strict=True)))
+        return objects(out.labels).take(out.codes), _STATUSES.take(out.status), out.novelty
 
     def _observe_singly(self, table: Table, y: Any, *, skip_empty: bool) -> Columns:
-        """The loop itself, while a reading can change how the next one's text is read.
+        """The loop itself, where a reading can change how a later one is read, or get it refused.
 
         It runs on a copy, so that a refusal changes nothing.
         """

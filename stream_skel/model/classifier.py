@@ -1,25 +1,20 @@
 """`SkeletonClassifier`: River's calls, and the main job of deciding and then learning."""
 
-from collections.abc import Callable, Sequence
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from river import base
 
-from stream_skel.model import inputs, predicting, text_columns
+from stream_skel.model import inputs, insight, text_columns
 from stream_skel.model.batch_calls import BatchCalls
-from stream_skel.model.bootstrapping import bootstrapped
 from stream_skel.model.core import locked
 from stream_skel.model.engine import Engine
-from stream_skel.model.frames import table_of
 from stream_skel.model.inspection_calls import InspectionCalls
 from stream_skel.model.operator_calls import OperatorCalls
 from stream_skel.model.records import STATUSES, Decision, Feature
-from stream_skel.model.settings import Settings
 from stream_skel.model.text import Text
 from stream_skel.model.words import is_text
 from stream_skel.policy import learner, queries
-from stream_skel.policy.sampling import silently
 from stream_skel.skeleton.bank import NONE
 
 Reading = dict[Any, Any]
@@ -96,35 +91,9 @@ class SkeletonClassifier(BatchCalls, InspectionCalls, OperatorCalls, base.Classi
         self.max_skeletons = max_skeletons
         self._engine, self._text = Engine(self._settings()), Text()
 
-    def _settings(self) -> Settings:
-        return Settings(**{name: getattr(self, name) for name in Settings.__annotations__})
-
     @property
     def _multiclass(self) -> bool:
         return True
-
-    @locked
-    def bootstrap(
-        self,
-        X: Any,
-        y: Any = None,
-        *,
-        features: Sequence[Feature] | None = None,
-        text: Sequence[Feature] = (),
-        progress: Callable[[float], None] | None = None,
-    ) -> Self:
-        """Start afresh from a seed batch. Rows with no label are clustered into classes.
-
-        An array's columns are named by `features`, or else 0, 1, 2... A column of strings is a
-        text feature, and so is one named in `text`, such as a port's number. Keep the rows in time
-        order if they have one. `progress` is called with the share done.
-        """
-        features = None if features is None else list(features)
-        table = table_of(X, features)
-        self._engine, self._text = bootstrapped(
-            self._settings(), table, y, features, text, self.proposal_prefix, progress or silently
-        )
-        return self
 
     def observe_one(self, x: Reading, y: Any = None) -> Decision:
         """Decide on a reading, then learn from it and from its label if it has one."""
@@ -248,7 +217,7 @@ class SkeletonClassifier(BatchCalls, InspectionCalls, OperatorCalls, base.Classi
 
         They sum to one less than the number of terms, so they are not probabilities.
         """
-        return predicting.memberships(self._engine.register, self._row(x))
+        return insight.memberships(self._engine.register, self._row(x))
 
     def _row(self, x: Reading) -> np.ndarray:
         return np.array(inputs.values_of(self._encoded(x), self._engine.features), np.float64)

@@ -12,6 +12,7 @@ from stream_skel.errors import ModelFileError
 from stream_skel.model import state, text_columns
 from stream_skel.model.engine import Engine
 from stream_skel.model.records import Feature
+from stream_skel.model.settings import Settings
 from stream_skel.model.text import Text
 
 P = ParamSpec("P")
@@ -49,6 +50,9 @@ class Core:
 
     def __setstate__(self, attributes: dict[str, Any]) -> None:
         vars(self).update({"_text": Text()} | attributes)
+
+    def _settings(self) -> Settings:
+        return Settings(**{name: getattr(self, name) for name in Settings.__annotations__})
 
     @property
     @locked

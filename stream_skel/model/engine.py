@@ -1,9 +1,8 @@
 """Feeds readings to the compiled learner, and does what it stops to ask for."""
 
-import functools
 import math
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,10 +14,10 @@ from stream_skel.model.records import Change, Decisions, Feature, Label
 from stream_skel.model.register import Register
 from stream_skel.model.settings import Settings
 from stream_skel.model.text_columns import axes_among, is_derived
-from stream_skel.policy import late_features, learner
+from stream_skel.policy import late_features, learner, queries
 from stream_skel.policy.correction import start_afresh
 from stream_skel.policy.rounds import Round
-from stream_skel.policy.sampling import Progress
+from stream_skel.policy.sampling import Progress, silently
 from stream_skel.policy.tuning import TUNING
 from stream_skel.skeleton.bank import BINS, LASTING, NONE, RECENT, Bank
 from stream_skel.skeleton.coordinates import raw_units
@@ -36,13 +35,6 @@ def _sort_key(feature: Feature) -> tuple[str, int, str]:
 
 
 _NO_FLAGS = np.zeros(0, bool)
-
-
-@functools.lru_cache(maxsize=16)
-def _text_flags(columns: tuple[Feature, ...]) -> np.ndarray:
-    """Which columns stand for text; empty if none does."""
-    flags = np.array(list(map(is_derived, columns)))
-    return flags if flags.any() else _NO_FLAGS
 
 
 class Engine:
@@ -74,7 +66,7 @@ class Engine:
             settings.false_alarm_rate,
             settings.cr_capacity,
         )
-        head["used"], head["next_seeding"], head["patience"] = 1, TUNING.first_look, TUNING.patience
+        head["used"], head["next_seeding"], head["patience"] = 1, TUNING.first_look, TUNING.fewest
         head["stretch"], head["persistence"] = 1.0, 0.5
         start_afresh(bank)
         head["threshold"] = head["doubt"] = bank.classes["threshold"] = np.inf
@@ -84,6 +76,8 @@ class Engine:
         self.features = tuple(features)
         self.reading_keys: tuple[Feature, ...] = ()
         """The features as `gather` wants them; `plain` takes them from the first reading."""
+        flags = np.array(list(map(is_derived, features)))
+        self._is_text = flags if flags.any() else _NO_FLAGS
         affordable = _BYTES_OF_SKELETONS // skeleton_bytes(len(features))
         head = self.bank.head  # a cold start that widens keeps the skeletons that it has
         head["max_skeletons"] = max(min(self.settings.max_skeletons, affordable), head["live"])
@@ -91,15 +85,6 @@ class Engine:
     @property
     def warming(self) -> bool:
         return len(self.bank.first_rows) > 0
-
-    @property
-    def follows_drift(self) -> bool:
-        """Whether known classes' means follow unlabelled readings. Off, drift is the caller's."""
-        return not self.bank.head["still_means"]
-
-    @follows_drift.setter
-    def follows_drift(self, follows: bool) -> None:
-        self.bank.head["still_means"] = not follows
 
     def bootstrap(
         self,
@@ -116,8 +101,11 @@ class Engine:
         if np.count_nonzero(slots) > 1:
             self.bank.resize(B=BINS)
         owners = slots[given] if len(given) else np.zeros(len(rows), np.int64)
+        self._seed(rows, owners, True, advance)
+
+    def _seed(self, rows: np.ndarray, owners: np.ndarray, final: bool, advance: Progress) -> None:
         self.held_out, self.expected_false_alarms = seeding.seed(
-            register, rows, owners, self.settings, axes_among(features), advance=advance
+            self.register, rows, owners, self.settings, axes_among(self.features), final, advance
         )
 
     def class_of(self, label: Label) -> int:
@@ -183,9 +171,7 @@ class Engine:
 
         Rows can be `explained` only with `blame`.
         """
-        known = _NO_FLAGS, _NO_FLAGS
-        if explained is not None:
-            known = explained, _text_flags(tuple(self.features))
+        known = (_NO_FLAGS, _NO_FLAGS) if explained is None else (explained, self._is_text)
         n, bank, register = len(rows), self.bank, self.register
         out = self.blank_decisions(n, rows.shape[1] * blame)
         start = first = 0
@@ -210,35 +196,19 @@ class Engine:
                 self._report(start, changes)
         return out
 
+    def predict(self, rows: np.ndarray, odds: bool = False) -> tuple[np.ndarray, ...]:
+        """Each row's best known class (NONE if it cannot be judged) and its novelty, and if asked
+        for its `odds` of each class slot. Nothing is learnt."""
+        n = len(rows)
+        out = np.zeros(n, np.int64), np.zeros(n), np.zeros((n * odds, len(self.register.names)))
+        queries.predict_rows(self.bank, rows, *out)
+        return out
+
     @staticmethod
     def blank_decisions(n: int, blamed: int) -> Decisions:
         codes, status, flagged = np.empty(n, np.int32), np.empty(n, np.int8), np.empty(n, bool)
         blame = np.zeros((n, blamed), np.float32)
         return Decisions(codes, [None], status, np.empty(n), flagged, blame, [])
-
-    def observe_widening(
-        self,
-        rows: np.ndarray,
-        features: list[Feature],
-        given: np.ndarray,
-        labels: list[Label | None],
-    ) -> Iterator[Decisions]:
-        """`observe` rows whose last columns are new features, each from its first value on."""
-        columns, start = list(range(len(self.features))), 0
-        arrivals: dict[int, list[int]] = {}
-        if len(columns) < len(features) and len(rows):
-            present = ~np.isnan(rows[:, len(columns) :])
-            firsts = present.argmax(0).tolist()
-            for i in np.flatnonzero(present.any(0)).tolist():
-                arrivals.setdefault(firsts[i], []).append(len(columns) + i)
-        for stop in [*sorted(arrivals), len(rows)]:
-            if stop > start or stop == len(rows):
-                part = rows[start:stop]
-                part = part if columns == list(range(len(features))) else part.take(columns, 1)
-                yield self.observe(part, given[start:stop], labels, blame=False)
-            if stop in arrivals:
-                self.add_features({features[i]: rows[stop, i] for i in arrivals[stop]})
-                columns, start = columns + arrivals[stop], stop
 
     def serve_requests(
         self, row: int = 0, changes: list[Change] | None = None, splits: bool = True
@@ -276,10 +246,7 @@ class Engine:
         head["next_seeding"] = WARM_UP
         if count == WARM_UP:
             bank.resize(S=0)
-        final = bool(head["clock"] >= WARM_UP)
-        self.held_out, self.expected_false_alarms = seeding.seed(
-            self.register, rows, owners, self.settings, axes_among(self.features), final=final
-        )
+        self._seed(rows, owners, bool(head["clock"] >= WARM_UP), silently)
 
     def _propose(self, rows: np.ndarray, onset: int) -> int:
         """A new proposal for placed `rows`, or NONE if known classes have taken every skeleton."""
@@ -289,7 +256,9 @@ class Engine:
         if not register.make_way(1):
             return NONE
         owner = register.propose()
-        register.keep_examples(owner, raw_units(bank, rows[-3:])[:, bank.order.argsort()])
+        register.keep_examples(
+            owner, raw_units(bank, rows[-seeding.EXAMPLES :])[:, bank.order.argsort()]
+        )
         class_ = bank.classes[owner]
         class_["onset"], class_["first_seen"], class_["size"] = onset, onset - 1, len(rows)
         return owner

@@ -36,10 +36,13 @@ def _out_of_range(feature: Feature, value: object) -> str:
     )
 
 
+def listed(names: Sequence[Any], most: int = 30) -> str:
+    return ", ".join(map(repr, names[:most])) + (", ..." if len(names) > most else "")
+
+
 def none_present(columns: Sequence[Feature]) -> str:
-    features = features_of(columns)
-    listed = ", ".join(map(repr, features[:20])) + (", ..." if len(features) > 20 else "")
-    return f"The reading has none of the model's features. Expected one or more of: {listed}."
+    expected = listed(features_of(columns))
+    return f"The reading has none of the model's features. Expected one or more of: {expected}."
 
 
 def number(feature: Feature, value: Any) -> float:
@@ -82,23 +85,15 @@ def values_of(x: dict[Any, Any], features: Sequence[Feature]) -> list[float]:
     ]
 
 
-def refusals(rows: np.ndarray, features: Sequence[Feature]) -> dict[int, str]:
-    """Why each bad row of (n, d) `rows` is refused: a value out of range, or no value at all."""
-    if rows.size and rows.min() >= -MAX_VALUE and rows.max() <= MAX_VALUE:
-        return {}
-    wild = np.abs(rows) > MAX_VALUE
-    reasons = dict.fromkeys(np.flatnonzero(np.isnan(rows).all(1)).tolist(), none_present(features))
-    for n in np.flatnonzero(wild.any(1)).tolist():
-        i = wild[n].argmax()
-        reasons[n] = _out_of_range(features[i], float(rows[n, i]))
-    return dict(sorted(reasons.items()))
-
-
 def screen(rows: np.ndarray, features: Sequence[Feature], *, empty_ok: bool = False) -> None:
-    """Raise for the first row that `refusals` names."""
-    for n, reason in refusals(rows, features).items():
-        if not (empty_ok and np.isnan(rows[n]).all()):
-            raise ReadingError(f"Row {n}: {reason}")
+    """Raise for the first of (n, d) `rows` with a value out of range, or with no value at all."""
+    if rows.size and rows.min() >= -MAX_VALUE and rows.max() <= MAX_VALUE:
+        return
+    wild = np.abs(rows) > MAX_VALUE
+    for n in np.flatnonzero(wild.any(1) | (np.isnan(rows).all(1) & (not empty_ok))):
+        for i in np.flatnonzero(wild[n]).tolist():
+            raise ReadingError(f"Row {n}: {_out_of_range(features[i], float(rows[n, i]))}")
+        raise ReadingError(f"Row {n}: {none_present(features)}")
 
 
 def check_features(features: Sequence[Feature]) -> None:

@@ -5,15 +5,17 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from stream_skel.model.records import ClassInfo, Drift, Feature, Geometry
+from stream_skel.model.records import ClassInfo, Drift, Feature, Geometry, Label
 from stream_skel.model.register import Register
 from stream_skel.policy.kept import recall_rows
+from stream_skel.policy.queries import disturbances
 from stream_skel.policy.sampling import filled
 from stream_skel.skeleton import shapes
 from stream_skel.skeleton.bank import NONE, Bank
 from stream_skel.skeleton.coordinates import raw_units, slope
 from stream_skel.skeleton.drift import compare_with_anchors
-from stream_skel.skeleton.fitting import measured
+from stream_skel.skeleton.fitting import fit_one, measured
+from stream_skel.skeleton.tuning import TUNING
 
 _COLUMNS_TO_DRAW = 64  # of a wide model, whose whole covariances would take gigabytes
 
@@ -52,7 +54,8 @@ def contrast(
     members = members[families == busiest]
     centre = bank.traffic_shares(members) @ bank.means[members, :d]
     rough = ((centre - bank.means[others, :d]) ** 2 * bank.sieve_precisions[:, others].T).sum(1)
-    k = min(others[rough.argsort()[:8]], key=lambda k: measured(bank, k, centre[None])[0, 0])
+    likely = others[rough.argsort()[: TUNING.known_measured]]
+    k = min(likely, key=lambda k: measured(bank, k, centre[None])[0, 0])
     apart = _move(bank, bank.means[k, :d], centre) * np.sqrt(bank.sieve_precisions[:, k])
     return int(owners[k]), by_feature(bank, features, apart)
 
@@ -129,3 +132,24 @@ def geometry(register: Register) -> Geometry:
         covariances=shapes.scored(bank, members, shown),
         cr=filled(kept_rows(bank, cr_places(bank)))[:, shown],
     )
+
+
+def memberships(register: Register, row: np.ndarray) -> dict[Label, float]:
+    """(37) to (39) of State et al. CR counts as one more class, fitted to its rejected readings."""
+    bank, rejected = register.bank, cr_places(register.bank)
+    rejected = rejected[bank.kept["rides"][rejected] == 0]
+    bank.skeletons[NONE] = 0
+    if len(rejected):
+        bank.skeletons[NONE]["owner"], head = register.commonest(), bank.head.copy()
+        fit_one(bank, NONE, kept_rows(bank, rejected))
+        bank.arrays["head"][()] = head  # a question changes nothing, not even a count
+    least, slots = np.full(len(register.names), np.inf), [*register.taken(), NONE]
+    disturbances(bank, row, least)
+    terms = least[slots]
+    counted = np.isfinite(terms)
+    whole = terms[counted].sum()
+    # With one term, or nothing disturbed, (37) says nothing: each term then has it in full.
+    degrees = 1 - terms / whole if whole > 0 and counted.sum() > 1 else np.ones(len(terms))
+    buffer = register.unused("CR-", 1)[1] if "CR" in register.slots else "CR"
+    names = [*map(register.name, slots[:-1]), buffer]
+    return dict(zip(names, np.where(counted, degrees, 0.0).tolist(), strict=True))

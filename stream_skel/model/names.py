@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from stream_skel.errors import SkelError
+from stream_skel.model.inputs import listed
 from stream_skel.model.labels import label_of
 from stream_skel.model.records import Label
 from stream_skel.skeleton.bank import NONE, Bank
@@ -45,8 +46,8 @@ class Names:
     def find(self, name: Any) -> int:
         slot = self.slots.get(label_of(name))  # type: ignore[arg-type]
         if slot is None:
-            listed = ", ".join(repr(self.names[slot]) for slot in self.taken()[:30]) or "none yet"
-            raise SkelError(f"There is no class or proposal named {name!r}. There are: {listed}.")
+            names = listed([self.names[slot] for slot in self.taken()]) or "none yet"
+            raise SkelError(f"There is no class or proposal named {name!r}. There are: {names}.")
         return slot
 
     def find_proposal(self, name: Any, remedy: str) -> int:

@@ -11,7 +11,6 @@ import numpy as np
 from stream_skel.errors import SkelError
 from stream_skel.model import (
     inputs,
-    predicting,
     rebaselining,
     transfer,
     undoing,
@@ -29,12 +28,12 @@ class OperatorCalls(Core):
     def follows_drift(self) -> bool:
         """Whether known classes move with unlabelled readings. Turn it off where drift has
         already been taken off the readings."""
-        return self._engine.follows_drift
+        return not self._engine.bank.head["still_means"]
 
     @follows_drift.setter
     @locked
     def follows_drift(self, follows: bool) -> None:
-        self._engine.follows_drift = bool(follows)
+        self._engine.bank.head["still_means"] = not follows
 
     @property
     @locked
@@ -144,7 +143,7 @@ class OperatorCalls(Core):
 
     def _of_named_faults(self, rows: np.ndarray) -> np.ndarray:
         bank = self._engine.bank
-        owners, novelty, _ = predicting.predictions(bank, rows)
+        owners, novelty, _ = self._engine.predict(rows)
         return (bank.classes["alert"][owners] != 0) & (novelty <= 1)
 
     @locked

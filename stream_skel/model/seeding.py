@@ -2,26 +2,22 @@
 
 import numpy as np
 
+from stream_skel.clustering.counting import MAX_CLUSTERS
 from stream_skel.clustering.partition import partition
 from stream_skel.model.register import Register
 from stream_skel.model.settings import Settings
 from stream_skel.model.text_columns import BLUR
 from stream_skel.policy.glitches import without_glitches
 from stream_skel.policy.planting import HeldOut, plant
-from stream_skel.policy.sampling import Progress, filled, placed, silently, thinned
+from stream_skel.policy.sampling import Progress, filled, placed, thinned
 from stream_skel.policy.scaling import choose_scales
 from stream_skel.policy.tuning import TUNING
-from stream_skel.skeleton.bank import NONE, Bank
+from stream_skel.skeleton.bank import NONE
 from stream_skel.skeleton.factors import principal_split
 from stream_skel.skeleton.tuning import RANK
 
-MOST_FOUND = 32  # classes that clustering may find
 _GUIDES = 256  # labelled rows of a cluster that are enough to label the rest by
-_ROWS_AT_ONCE = 4096  # whose distances from those are held in memory
-
-
-def _choose_scales(bank: Bank, rows: np.ndarray, owners: np.ndarray | None) -> None:
-    choose_scales(bank, bank.order.argsort(), rows, owners)
+EXAMPLES = 3  # readings that a class keeps to show
 
 
 def too_few(rows: np.ndarray) -> np.ndarray:
@@ -54,7 +50,7 @@ def _find_classes(
     A row takes the nearest label in its cluster, and a cluster with no label becomes a class.
     """
     labelled, rows = owners != NONE, filled(rows)
-    most = max(min(register.room(), MOST_FOUND), 1)
+    most = max(min(register.room(), MAX_CLUSTERS), 1)
     clusters = _clusters(rows, settings, most)
     for cluster in np.argsort(-np.bincount(clusters), kind="stable"):
         bare = np.flatnonzero((clusters == cluster) & ~labelled)
@@ -62,7 +58,7 @@ def _find_classes(
         if len(guides):
             guides = guides[thinned(len(guides), _GUIDES)]
             lengths = (rows[guides] ** 2).sum(1)
-            for part in np.array_split(bare, len(bare) // _ROWS_AT_ONCE + 1):
+            for part in np.array_split(bare, len(bare) // TUNING.sample + 1):  # to bound the memory
                 nearest = (lengths - 2 * rows[part] @ rows[guides].T).argmin(1)
                 owners[part] = owners[guides[nearest]]
         elif register.room() > 0:
@@ -75,9 +71,8 @@ def seed(
     owners: np.ndarray,
     settings: Settings,
     text_axes: list[int],
-    *,
-    final: bool = True,
-    advance: Progress = silently,
+    final: bool,
+    advance: Progress,
 ) -> HeldOut:
     """Make coordinates and skeletons from raw rows, in place of any that there are.
 
@@ -93,16 +88,16 @@ def seed(
         bank.late[:] = absent[bank.order] * (not len(bank.first_rows))
     for_scales, rows = without_glitches(rows, owners, text_axes)
     if final and not owners.all():
-        _choose_scales(bank, for_scales, None)
+        choose_scales(bank, bank.order.argsort(), for_scales, None)
         _find_classes(register, placed(bank, rows), owners, settings)
     advance(0.5)
-    _choose_scales(bank, for_scales, owners)
+    choose_scales(bank, bank.order.argsort(), for_scales, owners)
     bank.floor[bank.order.argsort()[text_axes]] += BLUR**2
     if final:
         sizes = np.bincount(owners, minlength=len(bank.classes))
         bank.classes["size"] = np.maximum(bank.classes["size"], sizes)
         for slot in register.taken():
-            register.keep_examples(slot, examples[np.flatnonzero(owners == slot)[:3]])
+            register.keep_examples(slot, examples[np.flatnonzero(owners == slot)[:EXAMPLES]])
     novelty, used = np.zeros(len(rows), np.float32), np.flatnonzero(owners)
     if not len(used):
         return HeldOut(novelty, settings.false_alarm_rate)

@@ -9,13 +9,14 @@ from typing import Any, Self, TypeVar
 import msgspec
 import numpy as np
 
-from stream_skel.model import text_columns
+from stream_skel.errors import SkelError
+from stream_skel.model import inputs, text_columns
 from stream_skel.model.frames import Table
 from stream_skel.model.labels import codes_of
 from stream_skel.model.records import Change, ClassInfo, Feature
 from stream_skel.model.text_columns import AXES, WIDTH, cells, columns_of
 from stream_skel.model.vocabulary import Group, Vocabulary
-from stream_skel.model.words import Words, spell
+from stream_skel.model.words import Words, is_text, spell
 
 _RECENT = 256  # values of each feature by which a class's examples are read back
 _FIRST = 1024  # readings of a cold start's warm-up that are kept for its vocabulary
@@ -29,6 +30,22 @@ class _State(msgspec.Struct):
     vocabulary: list[tuple[Group, list[Words]]]
     recent: list[list[str]]
     first: list[Words]
+
+
+def columns_of_seed(
+    table: Table, features: list[Feature] | None, text: Sequence[Feature]
+) -> list[Feature]:
+    """The engine's columns: a number has one, and a text feature several in its place."""
+    names = [inputs.plain(name) for name in features or [*table.columns, *table.text]]
+    inputs.check_features(names)
+    inputs.check_names(names)
+    textual: set[Feature] = {text} if isinstance(text, str) else set(text)
+    for name in textual.difference(names):
+        raise SkelError(f"`text` names {name!r}, which is no column of the seed. Leave it out.")
+    textual.update(table.text, (n for n in table.may_be_text() if is_text(table.column(n))))
+    columns = [column for n in names for column in (columns_of(n) if n in textual else [n])]
+    inputs.check_features(columns)
+    return columns
 
 
 class Text:

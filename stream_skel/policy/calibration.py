@@ -92,7 +92,7 @@ def _upper(scores: np.ndarray, tail: float) -> float:
     rank = tail * (len(logs) + 1)
     if rank >= 2:
         return float(np.exp(np.interp(rank - 1, np.arange(len(logs)), logs)))
-    top = min(max(len(logs) // TUNING.fewest, 2), TUNING.tail_rows)
+    top = min(max(len(logs) // TUNING.fewest, 2), 2 * TUNING.fewest)
     return float(np.exp(logs[1] + (logs[:top] - logs[top]).mean() * math.log(2 / rank)))
 
 

@@ -127,8 +127,7 @@ def correct(bank: Bank, best: int, label: int) -> None:
     errors = bank.class_sums
     if bank.found.rivals < 2 or not has_bins(bank):
         return
-    for block in range(0, len(errors), LANES):
-        store(errors, (block,), 0.0)
+    errors[:] = 0.0
     posterior(bank, best, errors)
     if errors[label] <= TUNING.sure:
         errors[label] -= 1.0

@@ -1,9 +1,11 @@
-"""How fast a skeleton follows its readings.
+"""How fast a skeleton, and the threshold, follow the readings.
 
-Its *push* is the recent mean of its whitened residuals, and its *breadth* is their variance along
-that push. Drift pushes and leaves the breadth at 1. A second group at one side pushes too, but the
-first group stays, so the breadth grows.
+A skeleton's *push* is the recent mean of its whitened residuals, and its *breadth* is their
+variance along that push. Drift pushes and leaves the breadth at 1. A second group at one side
+pushes too, but the first group stays, so the breadth grows.
 """
+
+import numpy as np
 
 from stream_skel.jit.compiling import inner
 from stream_skel.jit.lanes import LANES, load, store, total, zeros
@@ -66,3 +68,27 @@ def update_axes(bank: Bank, k: int) -> None:
     follow(bank, k)
     if not bank.skeletons[k].anchored and bank.skeletons[k].count >= TUNING.trend_memory:
         anchor(bank, k)
+
+
+@inner
+def adapt_threshold(bank: Bank) -> None:
+    """Keep the share of rejected readings near the false alarm rate.
+
+    A rejected reading raises `head.stretch`, and any other lowers it a little.
+    """
+    head = bank.head
+    rate, rejected = head.false_alarm_rate, bank.found.novelty > 1.0
+    # This average covers about two false alarms.
+    head.rejections += (rejected - head.rejections) * rate / 2.0
+    event = head.rejections > TUNING.event_rate * rate
+    if bank.found.distance > head.doubt:
+        head.last_doubtful = head.clock
+    # In a calm spell it would sink until ordinary running was rejected.
+    calm = head.clock - head.last_doubtful > TUNING.trend_memory
+    if (event and head.stretch >= 1.0) or calm or len(bank.first_rows):
+        return
+    pace = TUNING.stretch_pace / np.sqrt(head.features + TUNING.stretch_features)
+    if event:  # it had sunk too far, as while a sensor was frozen
+        pace *= TUNING.recovery
+    stretch = head.stretch * (1.0 + pace * (rejected - rate))
+    head.stretch = min(max(stretch, TUNING.least_stretch), TUNING.most_stretch)

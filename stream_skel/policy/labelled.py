@@ -3,10 +3,9 @@
 from stream_skel.jit.compiling import inner
 from stream_skel.policy.correction import correct, weigh
 from stream_skel.policy.deciding import UNKNOWN
-from stream_skel.policy.drift import update_axes
+from stream_skel.policy.drift import adapt_threshold, update_axes
 from stream_skel.policy.kept import sample
 from stream_skel.policy.search import best_of
-from stream_skel.policy.threshold import adapt_threshold
 from stream_skel.policy.tuning import TUNING
 from stream_skel.skeleton.bank import NONE, Bank
 from stream_skel.skeleton.disturbance import load_residual
@@ -31,10 +30,11 @@ def _vote(bank: Bank, place: int, label: int, own: int) -> bool:
             return False
     # The tail of a class that is labelled all the time must not add up to naming its neighbour.
     since = bank.classes[class_.vote].taught - class_.voted_at
-    class_.lead -= TUNING.stray_labels * bank.head.false_alarm_rate * max(since - 1, 0)
+    strays = TUNING.stray_labels * bank.head.false_alarm_rate
+    class_.lead -= strays * max(since - 1, 0)
     if class_.lead <= 0.0:
         class_.vote, class_.lead = label, 0.0
-    worth = 1.0 if bank.classes[label].taught < TUNING.much_taught else TUNING.much_taught_worth
+    worth = 1.0 if strays * bank.classes[label].taught < 1.0 else TUNING.much_taught_worth
     class_.lead += worth if class_.vote == label else -TUNING.dissent
     class_.voted_at = bank.classes[class_.vote].taught
     return class_.lead >= TUNING.agreed

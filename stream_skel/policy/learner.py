@@ -7,13 +7,14 @@ import numpy as np
 
 from stream_skel.jit.compiling import hot, inner, lean
 from stream_skel.jit.objects import Borrowed
-from stream_skel.policy.assessing import assess
 from stream_skel.policy.correction import has_bins
 from stream_skel.policy.deciding import UNKNOWN, decide, take_as_healthy
 from stream_skel.policy.labelled import learn_labelled
 from stream_skel.policy.queries import explain
+from stream_skel.policy.search import assess
 from stream_skel.policy.tuning import TUNING
 from stream_skel.policy.unlabelled import learn_unlabelled
+from stream_skel.skeleton.algebra import copy
 from stream_skel.skeleton.bank import NONE, Address, Bank
 from stream_skel.skeleton.coordinates import scale_first_moves
 from stream_skel.skeleton.costs import renew_costs
@@ -80,8 +81,7 @@ def _keep_for_seed(bank: Bank, label: int) -> None:
         head.repeats += 1
     elif n < len(bank.first_rows):
         bank.first_labels[n] = label
-        for i in range(head.features):
-            bank.first_rows[n, i] = bank.raw[i]
+        copy(bank.raw, bank.first_rows[n])
 
 
 @inner

@@ -12,7 +12,8 @@ from stream_skel.skeleton.anchors import anchor
 from stream_skel.skeleton.bank import Bank
 from stream_skel.skeleton.costs import renew_costs
 from stream_skel.skeleton.fitting import fit_all, log_volume
-from stream_skel.skeleton.slots import FAMILY_CAP, add_skeleton, make_room
+from stream_skel.skeleton.slots import add_skeleton, make_room
+from stream_skel.skeleton.tuning import TUNING as GEOMETRY
 
 
 class HeldOut(NamedTuple):
@@ -46,7 +47,7 @@ def _assign_skeletons(bank: Bank, rows: np.ndarray, owners: np.ndarray, cut: Cut
     present, slots = np.flatnonzero(np.bincount(owners)), np.empty(len(rows), np.int64)
     spare = int(bank.head["max_skeletons"] - bank.head["live"]) // 2  # half is for the stream
     members = [np.flatnonzero(owners == owner) for owner in present]
-    most = min(FAMILY_CAP, spare // len(present))
+    most = min(GEOMETRY.family_cap, spare // len(present))
     cuts = [_parts(bank, rows.take(own, 0), most, cut) for own in members]
     counts = [int(parts.max()) + 1 for parts in cuts]
     make_room(bank, sum(counts))

@@ -4,9 +4,8 @@ import numpy as np
 
 from stream_skel.jit.compiling import hot, inner, kernel, lean
 from stream_skel.jit.objects import Borrowed
-from stream_skel.policy.assessing import assess
 from stream_skel.policy.correction import posterior
-from stream_skel.policy.search import best_of
+from stream_skel.policy.search import assess, best_of
 from stream_skel.policy.tuning import TUNING
 from stream_skel.skeleton.bank import NONE, Address, Bank
 from stream_skel.skeleton.dicts import gather

@@ -41,7 +41,7 @@ class Round:
         if pressed and not fruitful:
             head["patience"] = min(TUNING.patience_growth * head["patience"], TUNING.most_patience)
         else:
-            head["patience"] = TUNING.patience
+            head["patience"] = TUNING.fewest
 
     def _split(self) -> bool:
         """Propose the part of a known skeleton that has left the rest, if there is one."""

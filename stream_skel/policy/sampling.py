@@ -1,13 +1,13 @@
 """Small tools on sets of rows, for the bootstrap and for CR alike."""
 
-import math
 from collections.abc import Callable
 from statistics import NormalDist
 
 import numpy as np
 
 from stream_skel.skeleton.bank import Bank
-from stream_skel.skeleton.coordinates import place_rows
+from stream_skel.skeleton.coordinates import LEAST_VARIANCE, place_rows
+from stream_skel.skeleton.disturbance import chi_square_at
 
 Cut = Callable[[np.ndarray, int], np.ndarray]
 """Clusters finite rows into at most so many parts, and gives each row's."""
@@ -41,6 +41,5 @@ def placed(bank: Bank, rows: np.ndarray) -> np.ndarray:
 
 
 def chi_square(features: int, tail: float) -> float:
-    """The distance that a share `tail` of a Gaussian's readings exceed (Wilson-Hilferty)."""
-    share = 2 / (9 * features)
-    return features * max(1 - share - NormalDist().inv_cdf(tail) * math.sqrt(share), 0.1) ** 3
+    """The distance that a share `tail` of a Gaussian's readings exceed."""
+    return max(chi_square_at(-NormalDist().inv_cdf(tail), features), LEAST_VARIANCE)

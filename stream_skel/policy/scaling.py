@@ -12,8 +12,8 @@ from stream_skel.skeleton.bank import BINS, Bank
 from stream_skel.skeleton.coordinates import LEAST_VARIANCE, ROUNDING, bend
 
 NEVER_SEEN = 1e4  # the least variance of a feature with no value yet: nothing in it is strange
-# Gains, in mean deviations from the median: one at which the curve is a line, and one well bent.
-_STRAIGHT, _BENT = 1e-3, 6.0
+# Gains, in mean deviations from the median: a line, a slight bend, and a sharp one.
+_STRAIGHT, _SLIGHT, _BENT = 1e-3, 1.5, 6.0
 
 Room = tuple[np.ndarray, np.ndarray]  # for the bent values, and for each class's sums of them
 
@@ -26,9 +26,7 @@ def _log_likelihood(
     bents, sums = room
     for j in range(len(values)):  # a loop of its own, so that the roots are vectorised
         bents[j] = bend(values[j], centre, gain)
-    for c in range(len(sums)):
-        sums[c, 0] = sums[c, 1] = sums[c, 2] = 0.0
-    n, product, log_slope = 0, 1.0, 0.0
+    sums[:], n, product, logs = 0.0, 0, 1.0, 0.0
     for j in range(len(values)):
         if not np.isnan(values[j]):
             bent, own = bents[j], np.uintp(classes[j])
@@ -38,12 +36,12 @@ def _log_likelihood(
             n += 1
             product *= 1.0 + abs(bent)  # the curve's slope is this to the power -3
             if product > 1e200:
-                product, log_slope = 1.0, log_slope - 3.0 * np.log(product)
+                product, logs = 1.0, logs + np.log(product)
     pooled = 1e-300
     for c in range(len(sums)):
         sums[c, 2] = max(sums[c, 2] - sums[c, 1] ** 2 / max(sums[c, 0], 1.0), 1e-9 * sums[c, 2])
         pooled += sums[c, 2] / n
-    fit = log_slope - 3.0 * np.log(product)
+    fit = -3.0 * (logs + np.log(product))
     for c in range(len(sums)):
         variance = sums[c, 2] / max(sums[c, 0], 1.0) + TUNING.pooled_share * pooled
         fit -= 0.5 * sums[c, 0] * np.log(variance)
@@ -57,11 +55,18 @@ def _best_curve(
     """The centre and gain of the likeliest curve: straight, bent at the median, or at an end."""
     n, end = len(ordered), 2 * len(ordered) // TUNING.spread_parts
     centre, gain, best = ordered[n // 2], _STRAIGHT / width, -np.inf
-    for option in range(5 if len(classes) else 0):
-        trial_centre = ordered[(n // 2, n // 2, n // 2, end, n - 1 - end)[option]]
-        trial_gain = (_STRAIGHT, _BENT / 4, _BENT, _BENT, _BENT)[option] / width
+    if not len(classes):
+        return centre, gain
+    for place, bending in (
+        (n // 2, _STRAIGHT),
+        (n // 2, _SLIGHT),
+        (n // 2, _BENT),
+        (end, _BENT),
+        (n - 1 - end, _BENT),
+    ):
+        trial_centre, trial_gain = ordered[place], bending / width
         fit = _log_likelihood(values, classes, trial_centre, trial_gain, room)
-        if option == 0:
+        if bending == _STRAIGHT:
             fit += TUNING.bend_gain + TUNING.bend_chance / n
         if fit > best:
             best, centre, gain = fit, trial_centre, trial_gain

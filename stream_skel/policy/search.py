@@ -1,9 +1,11 @@
-"""The best known and proposed skeletons for the reading in `bank.x`, and its novelty."""
+"""The best known and proposed skeletons for a reading, its likeliest class and its novelty."""
 
 import numpy as np
 
 from stream_skel.jit.compiling import inner
+from stream_skel.policy.correction import weigh
 from stream_skel.skeleton.bank import MAX_SLOTS, NONE, Bank
+from stream_skel.skeleton.coordinates import place
 from stream_skel.skeleton.costs import FREE, PROPOSED
 from stream_skel.skeleton.disturbance import disturbance
 from stream_skel.skeleton.sieve import best_between, enlist, sift
@@ -77,3 +79,21 @@ def best_place(bank: Bank) -> int:
     rival = bank.shortlist[known]
     wins = bank.shortlist[proposal].cost < rival.reach * bank.skeletons[rival.skeleton].factor
     return proposal if wins else known
+
+
+@inner
+def assess(bank: Bank, raw: np.ndarray) -> bool:
+    """Fill `bank.found` for a raw reading, unless just done. False if it cannot be judged."""
+    same = bank.found.current != 0
+    for i in range(len(raw)):
+        same &= raw[i] == bank.raw[i]
+        bank.raw[i] = raw[i]
+    if not same:
+        bank.found.current = False
+        bank.found.missing = place(bank, bank.raw)
+        if not 0 <= bank.found.missing < len(raw):
+            return False
+        search(bank)
+        bank.found.known = weigh(bank)
+        bank.found.current = True
+    return True

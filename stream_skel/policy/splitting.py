@@ -9,6 +9,7 @@ import numpy as np
 from stream_skel.jit.compiling import inner, kernel
 from stream_skel.policy.kept import recall
 from stream_skel.policy.tuning import TUNING
+from stream_skel.skeleton.algebra import copy, dot
 from stream_skel.skeleton.anchors import score_spare_by_anchor
 from stream_skel.skeleton.bank import NONE, RECENT, Bank
 from stream_skel.skeleton.disturbance import measure, set_reading
@@ -25,21 +26,16 @@ def _bisect(z: np.ndarray, direction: np.ndarray, t: np.ndarray, sides: np.ndarr
     """
     (n, d), cut, count = z.shape, 0.0, 0
     for turn in range(2 * _TURNS + 1):
-        length, upper, count = 1e-30, 0.0, 0
-        for i in range(d):
-            length += direction[i] ** 2
+        length, count = np.sqrt(dot(direction, direction) + 1e-30), 0
         for j in range(n):
-            t[j] = 0.0
-            for i in range(d):
-                t[j] += z[j, i] * direction[i] / np.sqrt(length)
+            t[j] = dot(z[j], direction) / length
             sides[j] = t[j] > cut
-            upper, count = upper + sides[j] * t[j], count + sides[j]
+            count += sides[j]
         if not 0 < count < n:
             break
         if turn >= _TURNS:  # halfway between the two means
-            cut = (upper / count - upper / (n - count)) / 2.0
-        for i in range(d):
-            direction[i] = 0.0
+            cut = dot(t, sides) * (1.0 / count - 1.0 / (n - count)) / 2.0
+        direction[:] = 0.0
         for j in range(n):
             for i in range(d):
                 direction[i] += z[j, i] * (t[j] if turn < _TURNS else sides[j])
@@ -49,16 +45,12 @@ def _bisect(z: np.ndarray, direction: np.ndarray, t: np.ndarray, sides: np.ndarr
 @inner
 def _clear_gap(z: np.ndarray, t: np.ndarray, sides: np.ndarray, count: int) -> float:
     """The gap between the groups that `_bisect` found, or 0 if chance could have made it."""
-    (n, d), upper, spread, across = z.shape, 0.0, 0.0, 0.0
-    for j in range(n):
-        upper += sides[j] * t[j]
+    (n, d), upper, spread, across = z.shape, dot(t, sides), 0.0, 0.0
     high, low = upper / count, -upper / (n - count)
     for j in range(n):
         # Each group counts alike, or a few scattered readings would pass for one.
         spread += (t[j] - high) ** 2 / count if sides[j] else (t[j] - low) ** 2 / (n - count)
-        across -= t[j] ** 2
-        for i in range(d):
-            across += z[j, i] ** 2
+        across += dot(z[j], z[j]) - t[j] ** 2
     gap, spread, across = high - low, np.sqrt(spread / 2.0), across / n / max(d - 1, 1)
     # A spread taken from n rows is off by about 1 / √(2n) of itself; this allows three such errors.
     clear = gap > TUNING.split_gap * (1.0 + 2.0 / np.sqrt(n)) * spread
@@ -87,10 +79,10 @@ def two_groups(bank: Bank, k: int, rows: np.ndarray, sides: np.ndarray) -> float
     for j in range(n):
         set_reading(bank, rows[j])
         m = measure(bank, NONE)[0]
-        for i in range(d):
-            z[j, i] = bank.whitened[i]
-            direction[i] = z[j, i] if m > farthest else direction[i]
-        farthest = max(farthest, m)
+        copy(bank.whitened, z[j])
+        if m > farthest:
+            farthest = m
+            copy(z[j], direction)
     count = _bisect(z, direction, t, sides)
     return _clear_gap(z, t, sides, count) if 0 < count < n else 0.0
 
@@ -108,11 +100,8 @@ def _coexist(sides: np.ndarray) -> bool:
 @inner
 def _mark_leavers(bank: Bank, k: int, rows: np.ndarray, sides: np.ndarray) -> None:
     """After `two_groups`, make `sides` true for the group further from skeleton k's anchor."""
-    for i in range(bank.head.features):
-        bank.means[NONE, i] = bank.anchors[k, i]
-    lean = share = 0.0
-    for j in range(len(rows)):
-        share += sides[j] / len(rows)
+    copy(bank.anchors[k], bank.means[NONE])
+    lean, share = 0.0, dot(sides[: len(rows)], sides) / len(rows)
     for j in range(len(rows)):
         set_reading(bank, rows[j])
         lean += measure(bank, NONE)[0] * (sides[j] - share)

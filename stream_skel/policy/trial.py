@@ -93,9 +93,7 @@ def advantage(bank: Bank, kept: Record, row: np.ndarray, m: float, member: int) 
 def _find_parent_and_rate(bank: Bank, buffer: Buffer, out: Record) -> None:
     """The rate is that of the later half of the members, which an early stray does not thin."""
     cr, votes, seen = buffer.records, bank.keys, 0
-    for k in range(bank.head.used):
-        votes[k] = 0
-    out.parent = NONE
+    votes[:], out.parent = 0, NONE
     for n in range(len(cr)):
         if buffer.roles[n] == MEMBER:
             votes[cr[n].skeleton] += 1

@@ -78,8 +78,6 @@ class Tuning(NamedTuple):
     The excursions of slow noise reach about 25."""
 
     # When a round is held.
-    patience: float = 10.0
-    """The surplus of rejected readings that calls a round: just enough for a candidate."""
     doubtful_pressure: float = 0.4
     """What a doubtful reading adds to the surplus that calls a round, where a rejected one adds 1.
     So does any reading while a second group pulls at its skeleton."""
@@ -95,7 +93,8 @@ class Tuning(NamedTuple):
     clusters: int = 8
     """More than there are new classes at once: a trial regrows a cluster, but cannot cut it."""
     fewest: int = 10
-    """The fewest readings that make a group: a candidate, a side of a split, a mode of the seed."""
+    """The fewest readings that make a group: a candidate, a side of a split, a mode of the seed.
+    So many rejected readings more than usual call a round."""
     fewest_unsure: int = 25
     """The fewest readings where chance makes groups easily: in a wide or correlated candidate, a
     skeleton that seems to split, or a feature that seems to have a glitch."""
@@ -150,10 +149,9 @@ class Tuning(NamedTuple):
     # Labels.
     agreed: float = 2.5
     """The lead with which labels name a proposal: three, or six of a much-taught class."""
-    much_taught: int = 50
-    """Labels after which a class's own strays could turn up in a proposal."""
     much_taught_worth: float = 0.5
-    """What the label of a much-taught class adds to its lead, where another's adds 1."""
+    """What a label adds to its class's lead, in place of 1, once that class has had so many that a
+    stray could be among them."""
     dissent: float = 2.0
     """What a label of another class takes from the lead, so that a mixed proposal gets no name."""
     stray_labels: float = 2.0
@@ -201,8 +199,6 @@ class Tuning(NamedTuple):
     """A class is cut into at most one skeleton for this many rows."""
     held_out_rows: int = 20_000
     """Enough to place a threshold for one false alarm in 1,000."""
-    tail_rows: int = 20
-    """A threshold past the seed's scores is extrapolated from at most this many of the highest."""
     least_doubt: float = 0.5
     """The least doubtful distance. Identical rows would give 0, and make all others doubtful."""
     folds: int = 5

@@ -2,10 +2,9 @@
 
 from stream_skel.jit.compiling import inner
 from stream_skel.policy.deciding import PROPOSED, UNKNOWN
-from stream_skel.policy.drift import pace_and_weight, update_axes
+from stream_skel.policy.drift import adapt_threshold, pace_and_weight, update_axes
 from stream_skel.policy.kept import sample, to_cr
 from stream_skel.policy.search import best_of
-from stream_skel.policy.threshold import adapt_threshold
 from stream_skel.policy.tuning import TUNING
 from stream_skel.skeleton.bank import NONE, Bank
 from stream_skel.skeleton.coordinates import place as place_reading

@@ -7,6 +7,21 @@ from stream_skel.jit.lanes import LANES, load, store, zeros
 
 
 @inner
+def copy(source: np.ndarray, out: np.ndarray) -> None:
+    """Copy a vector, as far as both reach. A slice assignment is slow to compile."""
+    for i in range(min(len(source), len(out))):
+        out[i] = source[i]
+
+
+@inner
+def dot(left: np.ndarray, right: np.ndarray) -> float:
+    product = 0.0
+    for i in range(len(left)):
+        product += np.float64(left[i]) * right[i]
+    return product
+
+
+@inner
 def multiply(left: np.ndarray, right: np.ndarray, out: np.ndarray) -> None:
     """out = leftᵀ right, for (r, w) matrices."""
     add_product(out, 0.0, left, right)
@@ -79,8 +94,7 @@ def whitener(matrix: np.ndarray, size: int, out: np.ndarray) -> float:
                 pivot = max(matrix[i, i], 1e-30)
                 log_determinant, scale = log_determinant + np.log(pivot), 1.0 / np.sqrt(pivot)
             store(matrix, (i, block), row * scale)
-        for block in range(0, out.shape[1], LANES):
-            store(out, (i, block), 0.0)
+        out[i] = 0.0
         out[i, i] = scale
     for i in range(size - 2, -1, -1):
         scale = out[i, i]

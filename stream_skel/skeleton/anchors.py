@@ -5,7 +5,7 @@ import numpy as np
 from stream_skel.jit.compiling import inner, lean
 from stream_skel.jit.interpreting import interpreted
 from stream_skel.skeleton import factors, wide
-from stream_skel.skeleton.algebra import blend
+from stream_skel.skeleton.algebra import blend, copy
 from stream_skel.skeleton.bank import NONE, Bank
 from stream_skel.skeleton.costs import factorise
 from stream_skel.skeleton.perturbation import decompose
@@ -19,8 +19,7 @@ def anchor(bank: Bank, k: int) -> None:
     """Take skeleton k as it is now for the shape that its drift is measured from."""
     bank.skeletons[k].anchored = max(np.int64(bank.skeletons[k].count), 1)
     blend(bank.anchor_covariances[k], 0.0, bank.covariances[k], 1.0)
-    for i in range(bank.head.features):
-        bank.anchors[k, i] = bank.means[k, i]
+    copy(bank.means[k], bank.anchors[k])
 
 
 def restore_anchor(bank: Bank, k: int) -> None:

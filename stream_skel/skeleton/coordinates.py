@@ -10,6 +10,7 @@ import numpy as np
 
 from stream_skel.jit.compiling import inner, lean
 from stream_skel.jit.lanes import LANES, load, root, store
+from stream_skel.skeleton.algebra import copy
 from stream_skel.skeleton.bank import NONE, Bank
 
 MAX_VALUE = 1e100
@@ -70,8 +71,7 @@ def place_rows(bank: Bank, rows: np.ndarray, out: np.ndarray) -> None:
     bank.found.current = False
     for n in range(len(rows)):
         place(bank, rows[n])
-        for i in range(bank.head.features):
-            out[n, i] = bank.x[i]
+        copy(bank.x, out[n])
 
 
 def raw_units(bank: Bank, placed: np.ndarray) -> np.ndarray:

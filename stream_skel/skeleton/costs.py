@@ -8,7 +8,7 @@ import numpy as np
 
 from stream_skel.jit.compiling import inner, lean
 from stream_skel.jit.lanes import LANES, load, store, total, zeros
-from stream_skel.skeleton.algebra import whitener
+from stream_skel.skeleton.algebra import blend, copy, whitener
 from stream_skel.skeleton.bank import NONE, TAILS, Bank
 
 PROPOSED = 1 << 31  # the tag's bit that sorts a proposal's skeletons after the known ones
@@ -44,11 +44,8 @@ def _root_of_product(values: np.ndarray) -> float:
 
 @inner
 def _enter_sieve(bank: Bank, k: int) -> None:
-    for i in range(bank.head.features):
-        bank.sieve_means[i, k], bank.sieve_precisions[i, k] = (
-            bank.means[k, i],
-            bank.precisions[k, i],
-        )
+    copy(bank.means[k], bank.sieve_means[:, k])
+    copy(bank.precisions[k], bank.sieve_precisions[:, k])
 
 
 @inner
@@ -74,8 +71,8 @@ def publish(bank: Bank, k: int) -> None:
             variance += row * row * load(values, (k, block))
         variances[i] = total(variance)
     _box(bank, k, variances[:d])
-    bank.skeletons[k].volume = _root_of_product(values[k, :d])
     skeleton = bank.skeletons[k]
+    skeleton.volume = _root_of_product(values[k, :d])
     skeleton.has_axes, skeleton.pending, skeleton.waiting = True, 0.0, 0
     renew_cost(bank, k)
 
@@ -91,9 +88,7 @@ def factorise(bank: Bank, k: int) -> None:
     skeleton.has_axes, skeleton.pending, skeleton.waiting = False, 0.0, 0
     bank.head.factorisations += 1
     skeleton.volume = np.exp(whitener(bank.target, d, factor) / (TAILS + d))
-    for i in range(d):
-        for block in range(0, factor.shape[1], LANES):
-            store(bank.whiteners, (k, i, block), load(factor, (i, block)))
+    blend(bank.whiteners[k, :d], 0.0, factor, 1.0)
     renew_cost(bank, k)
 
 

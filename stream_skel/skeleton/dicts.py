@@ -21,11 +21,10 @@ def gather(bank: Bank, reading: Borrowed, keys: Borrowed) -> bool:
     if objects.tuple_length(keys) != bank.head.features:
         return False
     cursor = bank.cursor  # a position, a key and a value
-    at = np.intp(cursor.ctypes.data)
-    cursor[0] = 0
+    cursor[0], at, word = 0, np.intp(cursor.ctypes.data), cursor.itemsize
     for j in range(bank.head.features):
         key = objects.tuple_item(keys, j)
-        in_step = objects.next_dict_item(reading, at, at + 8, at + 16) and cursor[1] == key
+        in_step = objects.next_dict_item(reading, at, at + word, at + 2 * word) and cursor[1] == key
         value = cursor[2] if in_step else objects.dict_value(reading, key)
         if not value:
             return False

@@ -2,13 +2,15 @@
 
 import numpy as np
 
-from stream_skel.jit.compiling import inner, late
+from stream_skel.jit.compiling import inner, late, lean
 from stream_skel.jit.lanes import LANES, load, store, total, zeros
 from stream_skel.skeleton import wide_scoring
-from stream_skel.skeleton.algebra import whitener
+from stream_skel.skeleton.algebra import dot, whitener
 from stream_skel.skeleton.bank import TAILS, Bank
 from stream_skel.skeleton.tuning import RANK
 from stream_skel.skeleton.wide_scoring import is_wide
+
+_CUBE_ROOT_VARIANCE = 2 / 9  # of a χ² over its degrees, times those
 
 
 @inner
@@ -72,35 +74,29 @@ def _complete(bank: Bank, k: int) -> float:
         return wide_scoring.complete(bank, k)
     _project(bank, k, np.inf)
     for a in range(missing):
-        for b in range(a, missing + 1):
-            products = zeros(precision)
-            for block in range(0, axes.shape[2], LANES):
-                other = (
-                    load(axes, (k, absent[b], block))
-                    if b < missing
-                    else load(bank.whitened, (block,))
-                )
-                products += (zeros(precision) + other) * load(axes, (k, absent[a], block))
-            if b < missing:
-                precision[a, b] = total(products)
-            else:
-                pull[a] = total(products)
+        pull[a] = dot(axes[k, absent[a]], bank.whitened)
+        for b in range(a, missing):
+            precision[a, b] = dot(axes[k, absent[a]], axes[k, absent[b]])
     log_determinant = whitener(precision, missing, factor)
     for b in range(missing):
-        along = 0.0
-        for a in range(b + 1):
-            along += factor[a, b] * pull[a]
+        along = dot(factor[: b + 1, b], pull)
         for a in range(b + 1):
             bank.residual[absent[a]] -= factor[a, b] * along
     return log_determinant
 
 
+@lean
+def chi_square_at(normal: float, degrees: int) -> float:
+    """The χ² with the tail probability of a standard `normal` value (Wilson-Hilferty)."""
+    variance = _CUBE_ROOT_VARIANCE / degrees
+    return degrees * max(1.0 - variance + normal * np.sqrt(variance), 0.0) ** 3
+
+
 @inner
 def at_equal_tail(m: float, present: int, features: int) -> float:
-    """A χ² of `present` degrees, at equal tail probability in `features` (Wilson-Hilferty)."""
-    few, all_ = 2.0 / (9.0 * present), 2.0 / (9.0 * features)
-    normal = ((m / present) ** (1.0 / 3.0) - 1.0 + few) / np.sqrt(few)
-    return features * max(1.0 - all_ + normal * np.sqrt(all_), 0.0) ** 3
+    """A χ² of `present` degrees, at equal tail probability in `features`."""
+    few = _CUBE_ROOT_VARIANCE / present
+    return chi_square_at((np.cbrt(m / present) - 1.0 + few) / np.sqrt(few), features)
 
 
 @inner
@@ -212,10 +208,7 @@ def shares(bank: Bank, k: int, out: np.ndarray) -> None:
         if is_wide(bank):
             pull = bank.whitened[i] * bank.whiteners[k, RANK, i]
         else:
-            products = zeros(bank.whitened)
-            for block in range(0, len(bank.x), LANES):
-                products += load(bank.whiteners, (k, i, block)) * load(bank.whitened, (block,))
-            pull = total(products)
+            pull = dot(bank.whiteners[k, i], bank.whitened)
         term = 0.0 if np.isnan(bank.x[i]) else max(bank.residual[i] * pull, 0.0)
         out[bank.order[i]] = term
         whole += term

@@ -7,7 +7,7 @@ import numpy as np
 
 from stream_skel.jit.compiling import inner, late
 from stream_skel.jit.lanes import LANES, load, store, total, zeros
-from stream_skel.skeleton.algebra import blend, multiply, transpose, whitener
+from stream_skel.skeleton.algebra import blend, copy, dot, multiply, transpose, whitener
 from stream_skel.skeleton.bank import Bank
 from stream_skel.skeleton.costs import publish
 from stream_skel.skeleton.shrinkage import prior_weight, set_target
@@ -62,19 +62,14 @@ def _rotate(bank: Bank, k: int) -> None:
 def _turn_push(bank: Bank, k: int) -> None:
     """Carry skeleton k's push from the terms of its old whitener to those of its new axes."""
     d, push, pull = bank.head.features, bank.pushes[k], bank.scales
-    before, after = 0.0, 1e-300
+    before = dot(push, push)
     for i in range(d):
-        before, pull[i] = before + push[i] ** 2, 0.0
-        for a in range(d):
-            pull[i] += bank.whiteners[k, i, a] * push[a]
+        pull[i] = dot(bank.whiteners[k, i], push)
     for a in range(d):
-        push[a] = 0.0
-        for i in range(d):
-            push[a] += bank.axes[k, i, a] * pull[i]
-        push[a] *= np.sqrt(bank.eigenvalues[k, a])
-        after += push[a] ** 2
+        push[a] = dot(bank.axes[k, :d, a], pull) * np.sqrt(bank.eigenvalues[k, a])
+    scale = np.sqrt(before / (dot(push, push) + 1e-300))
     for a in range(d):
-        push[a] *= np.sqrt(before) / np.sqrt(after)
+        push[a] *= scale
 
 
 @inner
@@ -82,13 +77,9 @@ def _keep_width(bank: Bank, k: int) -> None:
     """Raise each eigenvalue to the skeleton's least share of its anchor's variance on that axis."""
     blend(bank.target, 0.0, bank.anchor_covariances[k], bank.skeletons[k].least_share)
     multiply(bank.target, bank.axes[k], bank.product)
-    for block in range(0, len(bank.scales), LANES):
-        least = zeros(bank.scales)
-        for i in range(bank.head.features):
-            least += load(bank.axes, (k, i, block)) * load(bank.product, (i, block))
-        store(bank.scales, (block,), least)
     for a in range(bank.head.features):
-        bank.eigenvalues[k, a] = max(bank.eigenvalues[k, a], bank.scales[a])
+        least = dot(bank.axes[k, :, a], bank.product[:, a])
+        bank.eigenvalues[k, a] = max(bank.eigenvalues[k, a], least)
 
 
 @inner
@@ -103,15 +94,10 @@ def decompose(bank: Bank, k: int) -> None:
     """Give skeleton k exact axes."""
     set_target(bank, k)
     d = bank.head.features
-    covariance = np.empty((d, d))
-    for i in range(d):
-        for j in range(d):
-            covariance[i, j] = bank.target[i, j]
-    values, axes = np.linalg.eigh(covariance)
+    values, axes = np.linalg.eigh(bank.target[:d, :d])
     for i in range(d):
         bank.eigenvalues[k, i] = max(values[i], _LEAST_EIGENVALUE)
-        for j in range(d):
-            bank.axes[k, i, j] = axes[i, j]
+        copy(axes[i], bank.axes[k, i])
     _turn_push(bank, k)
     _finish(bank, k)
     bank.head.exact_steps += 1

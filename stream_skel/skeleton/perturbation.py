@@ -8,7 +8,7 @@ import numpy as np
 from stream_skel.jit.compiling import inner, late
 from stream_skel.jit.lanes import LANES, load, store, total, zeros
 from stream_skel.skeleton import narrow, wide
-from stream_skel.skeleton.algebra import add_outer
+from stream_skel.skeleton.algebra import add_outer, copy
 from stream_skel.skeleton.bank import Bank
 from stream_skel.skeleton.costs import factorise
 from stream_skel.skeleton.shrinkage import prior_weight, set_target
@@ -60,8 +60,7 @@ def absorb(bank: Bank, k: int, weight: float, pace: float) -> None:
         skeleton.waiting += 1
     for block in range(0, len(e), LANES):
         store(bank.means, (k, block), load(bank.means, (k, block)) + load(e, (block,)) * pace)
-    for i in range(bank.head.features):
-        bank.sieve_means[i, k] = bank.means[k, i]
+    copy(bank.means[k], bank.sieve_means[:, k])
     skeleton.count = min(skeleton.count + weight, TUNING.memory)
     skeleton.pending += weight
 

@@ -4,15 +4,13 @@ import numpy as np
 
 from stream_skel.jit.compiling import inner, late, lean
 from stream_skel.skeleton import wide
-from stream_skel.skeleton.algebra import add_outer, blend
+from stream_skel.skeleton.algebra import add_outer, blend, copy
 from stream_skel.skeleton.bank import NONE, Bank
 from stream_skel.skeleton.costs import enter, renew_cost
 from stream_skel.skeleton.disturbance import measure
 from stream_skel.skeleton.perturbation import first_axes
 from stream_skel.skeleton.tuning import TUNING
 from stream_skel.skeleton.wide_scoring import is_wide
-
-FAMILY_CAP = TUNING.family_cap
 
 
 @lean
@@ -26,8 +24,7 @@ def blank(bank: Bank, k: int) -> None:
     blend(bank.anchor_covariances[k], 0.0, bank.pooled, 0.0)
     if k != NONE:  # the spare is not saved
         blend(bank.axes[k], 0.0, bank.pooled, 0.0)
-    for i in range(bank.head.features):
-        bank.means[k, i] = bank.anchors[k, i] = bank.pushes[k, i] = bank.eigenvalues[k, i] = 0.0
+    bank.means[k] = bank.anchors[k] = bank.pushes[k] = bank.eigenvalues[k] = 0.0
     renew_cost(bank, k)
 
 
@@ -131,9 +128,8 @@ def _copy_shape(bank: Bank, k: int, source: int) -> None:
     skeleton.volume, skeleton.box, skeleton.has_axes = other.volume, other.box, other.has_axes
     blend(bank.axes[k], 0.0, bank.axes[source], 1.0)
     blend(bank.whiteners[k], 0.0, bank.whiteners[source], 1.0)
-    for i in range(bank.head.features):
-        bank.eigenvalues[k, i] = bank.eigenvalues[source, i]
-        bank.precisions[k, i] = bank.precisions[source, i]
+    copy(bank.eigenvalues[source], bank.eigenvalues[k])
+    copy(bank.precisions[source], bank.precisions[k])
 
 
 @late
@@ -153,8 +149,7 @@ def start_at_reading(bank: Bank, owner: int, parent: int) -> None:
     if k == NONE:
         return
     bank.skeletons[k].count = bank.skeletons[k].traffic = 1.0
-    for i in range(bank.head.features):
-        bank.means[k, i] = bank.means[NONE, i]
+    copy(bank.means[NONE], bank.means[k])
     if is_wide(bank):
         wide.start(bank, k, parent != NONE)
     elif parent != NONE:

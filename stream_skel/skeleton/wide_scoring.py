@@ -8,7 +8,7 @@ import numpy as np
 
 from stream_skel.jit.compiling import inner, late
 from stream_skel.jit.lanes import LANES, load, store, total, zeros
-from stream_skel.skeleton.algebra import add_outer, whitener
+from stream_skel.skeleton.algebra import add_outer, copy, dot, whitener
 from stream_skel.skeleton.bank import Bank
 from stream_skel.skeleton.tuning import RANK
 
@@ -76,10 +76,7 @@ def project(bank: Bank, k: int, limit: float) -> float:
 @inner
 def split_whitened(bank: Bank, k: int) -> float:
     """Put the whitened residual along each axis in `bank.along`. Returns the rest, squared."""
-    rest = -_find_along(bank, k)
-    for value in bank.whitened:
-        rest += value**2
-    return max(rest, 0.0)
+    return max(dot(bank.whitened, bank.whitened) - _find_along(bank, k), 0.0)
 
 
 @late
@@ -90,29 +87,23 @@ def complete(bank: Bank, k: int) -> float:
     are missing, the system to solve has a row for each axis.
     """
     axes, absent = bank.whiteners[k], bank.absent[: bank.found.missing]
-    system, factor, column = np.empty((RANK, RANK)), np.empty((RANK, RANK)), np.empty(RANK)
-    log_determinant = 0.0
+    system, factor = np.empty((RANK, RANK)), np.empty((RANK, RANK))
+    column, pulls = np.empty(RANK), np.empty(RANK)
+    system[:] = log_determinant = 0.0
     for a in range(RANK):
-        for block in range(0, RANK, LANES):
-            store(system, (a, block), 0.0)
         system[a, a] = _ABOVE_ROUNDING / (1.0 - 1.0 / bank.eigenvalues[k, a])
         log_determinant -= np.log(system[a, a])
     for i in absent:
-        for a in range(RANK):
-            column[a] = axes[a, i]
+        copy(axes[:, i], column)
         add_outer(system, 1.0, column, -1.0)
         log_determinant += 2.0 * np.log(axes[RANK, i])
     log_determinant += whitener(system, RANK, factor)
     _scale(bank, k)
     _find_along(bank, k)
-    for b in range(RANK):  # column = factor factorᵀ along
-        pull = 0.0
-        for a in range(b + 1):
-            pull += factor[a, b] * bank.along[a]
-        column[b] = 0.0
-        for a in range(b + 1):
-            column[a] += factor[a, b] * pull
+    for b in range(RANK):
+        pulls[b] = dot(factor[:, b], bank.along)
+    for a in range(RANK):
+        column[a] = dot(factor[a], pulls)
     for i in absent:
-        for a in range(RANK):
-            bank.residual[i] += axes[a, i] * column[a] / axes[RANK, i]
+        bank.residual[i] = dot(column, axes[:, i]) / axes[RANK, i]
     return log_determinant

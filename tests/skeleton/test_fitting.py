@@ -6,6 +6,7 @@ from stream_skel.policy import trial
 from stream_skel.skeleton import disturbance, perturbation, slots
 from stream_skel.skeleton.fitting import fit, fit_one, log_volume, measured
 from stream_skel.skeleton.layout import KEPT
+from stream_skel.skeleton.tuning import TUNING
 from tests.skeleton import naive
 from tests.skeleton.banks import FLOOR, empty_bank, some_covariance
 
@@ -97,7 +98,7 @@ def test_a_push_keeps_its_direction_when_the_axes_are_found():
 
 def test_at_the_cap_the_weakest_is_folded_into_its_nearest_with_their_moments_kept():
     rng, bank = np.random.default_rng(0), empty_bank(3)
-    groups = [rng.normal(size=(40, 3)) + 20 * n for n in range(slots.FAMILY_CAP - 1)]
+    groups = [rng.normal(size=(40, 3)) + 20 * n for n in range(TUNING.family_cap - 1)]
     groups.append(rng.normal(size=(10, 3)) + 43)
     made = [slots.add_skeleton(bank, 1) for _ in groups]
     for k, group in zip(made, groups, strict=True):
