@@ -6,7 +6,6 @@ clusters stay apart only if the rows thin out, beyond chance, along the line tha
 
 import numpy as np
 
-from stream_skel.clustering.merging import TIE
 from stream_skel.clustering.tuning import TUNING
 from stream_skel.jit.compiling import kernel
 
@@ -85,13 +84,11 @@ def join_unparted(columns: np.ndarray, labels: np.ndarray, most: int) -> np.ndar
     parted = np.tri(len(members), dtype=bool)  # only the pairs above the diagonal count
     while (k := len(members)) > 1:
         sizes, products = np.array(list(map(len, members))), means @ means.T
-        apart = products.diagonal() + products.diagonal()[:, None] - 2 * products
-        wards = np.where(np.tri(k), np.inf, apart / (1 / sizes + 1 / sizes[:, None]))
+        wards = products.diagonal() + products.diagonal()[:, None] - 2 * products
+        wards = np.where(np.tri(k), np.inf, wards / (1 / sizes + 1 / sizes[:, None]))
         while not parted.all():
             a, b = divmod(int(np.where(parted, np.inf, wards).argmin()), k)
-            # Two clusters that are both nearer to a third need no test of their own.
-            between = np.maximum(apart[a], apart[b]).min() < apart[a, b] * (1 - TIE)
-            parted[a, b] = between or _is_parted(columns, members[a], members[b])
+            parted[a, b] = _is_parted(columns, members[a], members[b])
             if not parted[a, b]:
                 break
         else:
