@@ -112,8 +112,7 @@ class Partition:
     def note_changes(self, events: list[Event]) -> None:
         """Note which parts have changed since `cursor`."""
         self.unsaved.changed(self.monitor.take_changed(), self.cursor)
-        # An event is committed with its source's state, so no replay has to bring it about again.
-        self.unsaved.make_urgent(self.monitor.take_urgent() | self.monitor.parts_of_events(events))
+        self.unsaved.make_urgent(self.monitor.take_urgent(events))
 
     def tell(self, events: list[Event], outbox: Outbox) -> list[Event]:
         """Publish events, with the parts that they came from. Gives the same."""

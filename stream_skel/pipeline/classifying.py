@@ -245,17 +245,12 @@ class Classifying(Stage):
             self.answers = ClassAnswers.from_state(state["answers"], self.model)
             if version == 1:  # which held the classes of readings in time order still
                 self.model.follows_drift = True
-                self._identify_old_proposals()
+                self.identify_old_proposals()
             else:
                 self._origins = dict(msgspec.convert(state["origins"], list[tuple[Label, Origin]]))
             self._times = ClassTimes.from_state(state["times"])
 
-    def migrate(self, source: Document, settings: Document) -> None:
-        if source["classifier"] is not None:
-            self.adopt(SkeletonClassifier.from_state(source["classifier"]))
-            self._identify_old_proposals()
-
-    def _identify_old_proposals(self) -> None:
+    def identify_old_proposals(self) -> None:
         """Formats 1 and 2 gave faults no ids."""
         for info in self.model.proposals:
             self.identify(first_name(self.model, info.name), own_id(signature_of(info)), 0)

@@ -137,21 +137,21 @@ class MonitorCore:
         with self.lock:
             self.fleet.put(source_of(key), part)
 
-    def parts_of_events(self, events: Iterable[Event]) -> set[str]:
-        with self.lock:
-            return {self.fleet.part_of(event.source) for event in events}
-
     def take_changed(self) -> set[str]:
-        """The keys of the parts that have changed or gone since the last call."""
+        """The keys of the parts that have changed or gone. The caller must fetch each of them, or
+        a further change may go untold."""
         with self.lock:
             changed, self.fleet.changed = self.fleet.changed, set()
         return changed
 
-    def take_urgent(self) -> set[str]:
-        """Those that `replay` would not rebuild, so that they must be saved at once, together."""
+    def take_urgent(self, events: Iterable[Event] = ()) -> set[str]:
+        """Those that `replay` would not rebuild, so that they must be saved at once, together.
+
+        So are those that these events came from, which no replay then has to bring about again.
+        """
         with self.lock:
             urgent, self.fleet.urgent = self.fleet.urgent, set()
-        return urgent
+            return urgent | {self.fleet.part_of(event.source) for event in events}
 
     @classmethod
     def load(cls, path: FilePath) -> Self:

@@ -1,14 +1,16 @@
-"""Format 1's parts as today's. Each stage takes over its own share of a source's state."""
+"""Format 1's parts as today's."""
 
 from collections.abc import Mapping
 
 import numpy as np
 
 from stream_skel import storage
+from stream_skel.model import SkeletonClassifier
 from stream_skel.pipeline import saved, seeding, warmup
+from stream_skel.pipeline.alerts import migration as alerts
 from stream_skel.pipeline.chain import as_seed
 from stream_skel.pipeline.fleet import SETTINGS_PART, Fleet, is_source_part, source_of
-from stream_skel.pipeline.normal.migration import classifier_of_format_1
+from stream_skel.pipeline.normal import migration as normal
 from stream_skel.pipeline.settings import Settings
 from stream_skel.pipeline.shared.model import SharedModel
 from stream_skel.pipeline.shared.tuning import TUNING
@@ -47,7 +49,7 @@ def _warmup(old: list, sensors: int) -> Warmup:
     return collected
 
 
-def _take_over(fleet: Fleet, name: str | None, old: Document, settings: Document) -> None:
+def _take_over(fleet: Fleet, name: str | None, old: Document) -> None:
     collected = old["warmup"] and _warmup(old["warmup"], len(fleet.settings.sensors))
     if old["classifier"] is None:
         assert fleet.shared is not None and name is not None
@@ -55,10 +57,17 @@ def _take_over(fleet: Fleet, name: str | None, old: Document, settings: Document
         light.warmup, light.readings = collected or light.warmup, int(old["readings"])
         light.announced = True
         return
-    source, old = Source(fleet.context(name)), old | {"classifier": classifier_of_format_1(old)}
+    source, old = (
+        Source(fleet.context(name)),
+        old | {"classifier": normal.classifier_of_format_1(old)},
+    )
     source.readings, source.warmup = int(old["readings"]), collected
-    for stage in dict.fromkeys([source.classifier, *source.stages]):
-        stage.migrate(old, settings)
+    source.classifier.adopt(SkeletonClassifier.from_state(old["classifier"]))
+    source.classifier.identify_old_proposals()
+    source.health.take_over(old)
+    source.normal.restore(normal.from_format_1(old, fleet.settings), source.normal.version)
+    source.context.stages["rates"].take_over()
+    alerts.take_over(source.alerts.ledger, old)
     fleet.put(name, storage.encode(source.to_state()))
 
 
@@ -88,7 +97,7 @@ def from_format_1(parts: Mapping[str, bytes]) -> dict[str, bytes]:
         settings = storage.decode(parts[SETTINGS_PART], "The model's settings")["settings"]
         fleet = seeding.new_fleet(_settings(settings))
         for key in sorted(filter(is_source_part, parts)):
-            _take_over(fleet, source_of(key), storage.decode(parts[key], "The model"), settings)
+            _take_over(fleet, source_of(key), storage.decode(parts[key], "The model"))
         if fleet.shared is not None:
             _guess_fleet_normal(fleet, fleet.shared)
     return fleet.parts()

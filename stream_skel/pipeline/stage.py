@@ -270,7 +270,7 @@ class Stage:
     """Raised when `to_state` changes; `restore` is told which version it gets."""
 
     def __init__(self, context: Context) -> None:
-        """A stage that has learnt nothing, ready for a seed, `restore` or `migrate`."""
+        """A stage that has learnt nothing, ready for a seed or `restore`."""
         self.context = context
 
     def prepare(self, seed: Seed) -> None:
@@ -314,11 +314,4 @@ class Stage:
 
     def restore(self, state: Document, version: int) -> None:
         """Raises ValueError, LookupError or TypeError for a state that does not add up."""
-        raise NotImplementedError
-
-    def migrate(self, source: Document, settings: Document) -> None:
-        """Take over from format 1, given all of its state of this source, and its settings.
-
-        The classifier migrates first, and the other stages in the chain's order.
-        """
         raise NotImplementedError

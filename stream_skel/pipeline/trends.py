@@ -164,6 +164,3 @@ class Trends(Stage):
         self._make_room(int(state["stamps"][:, 0].max(initial=0)))
         slots = np.divmod(state["slots"], POINTS)
         self._stamps[slots], self._points[slots] = state["stamps"], state["points"]
-
-    def migrate(self, source: Document, settings: Document) -> None:
-        """Format 1 had no trends."""

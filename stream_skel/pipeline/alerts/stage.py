@@ -8,7 +8,7 @@ import numpy as np
 
 from stream_skel.model.records import Label
 from stream_skel.pipeline import saved
-from stream_skel.pipeline.alerts import migration, sentences
+from stream_skel.pipeline.alerts import sentences
 from stream_skel.pipeline.alerts.episode import Episode
 from stream_skel.pipeline.alerts.ledger import Ledger
 from stream_skel.pipeline.alerts.recorder import widened
@@ -111,6 +111,3 @@ class Alerts(Stage):
         ledger.open = [
             Episode.from_state(each, self.context.settings.sensors) for each in state["open"]
         ]
-
-    def migrate(self, source: Document, settings: Document) -> None:
-        migration.take_over(self.ledger, source)

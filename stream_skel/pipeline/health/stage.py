@@ -152,7 +152,7 @@ class Health(Stage):
         if not {*self.sensors["condition"].tolist()} <= {*range(len(CONDITIONS))}:
             raise ValueError("a sensor in an unknown condition")
 
-    def migrate(self, source: Document, settings: Document) -> None:
+    def take_over(self, source: Document) -> None:
         """Format 1 kept only the longest runs, and let a sensor rest if that was a long one."""
         sensors = self.sensors
         sensors["last"], sensors["repeats"], sensors["absence"] = source["health"][:3]

@@ -317,10 +317,6 @@ class Normal(Stage):
         self._instructions = state.get("instructions", self._instructions)
         self._note_sensors()
 
-    def migrate(self, source: Document, settings: Document) -> None:
-        if source["classifier"] is not None:
-            self.restore(migration.from_format_1(source, self.context.settings), self.version)
-
 
 def _instructions(settings: Settings) -> list[Any]:
     """The settings that the limits depend on, and that an operator may change at any time."""

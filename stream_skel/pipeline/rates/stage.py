@@ -117,6 +117,6 @@ class Rates(Stage):
         if not self.context.owns_classifier:
             self._ledger.rare = {}  # what is rare in a fleet may be all that one address does
 
-    def migrate(self, source: Document, settings: Document) -> None:
-        if source["classifier"] is not None:
-            self._ledger.usual = self._classifier.model.expected_false_alarms
+    def take_over(self) -> None:
+        """Format 1 had no rates, but knew how many readings are usually strange."""
+        self._ledger.usual = self._classifier.model.expected_false_alarms
