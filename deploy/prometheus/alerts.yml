@@ -92,10 +92,15 @@ groups:
           runbook: '{{ or $labels.console "http://127.0.0.1:8765" }}/runbook#streamskelnewclass'
 
       - alert: StreamSkelClassDrifting
-        # Drift is a slow average already, so it needs no "for".
+        # Drift is a slow average already, so it needs no "for". Beside a sensor that wanders by
+        # nature, only the other sensors' moves count.
         expr: |
-          max by (topic, console, source, class) (stream_skel_class_drift_shift{shadow=""}) > 2
-          or max by (topic, console, source, class) (stream_skel_class_drift_spread_ratio{shadow=""}) > 2
+          (
+            max by (topic, console, source, class) (stream_skel_class_drift_shift{shadow=""}) > 2
+            or max by (topic, console, source, class) (stream_skel_class_drift_spread_ratio{shadow=""}) > 2
+          ) unless on (topic, source) stream_skel_wandering_level_shift{shadow=""}
+          or max by (topic, console, source, class) (abs(stream_skel_feature_drift_shift{shadow=""})) > 2
+          and on (topic, source) stream_skel_wandering_level_shift{shadow=""}
         keep_firing_for: 10m
         labels:
           severity: warning

@@ -191,7 +191,7 @@ def _show_class(entry: Facts) -> None:
         "aliases": ", ".join(map(str, entry["aliases"])),
         "drift": f"{drift['shift']:.2f} sd, at {drift['spread']:.2f} times its first spread",
         "drifting in": _moves(drift["features"], _LISTED),
-        "drift leaves out": "sensors that wander by nature, and readings under an alert",
+        "drift leaves out": "readings under an alert",
     }
     print_columns([[name, value] for name, value in facts.items() if value != ""])
     print()

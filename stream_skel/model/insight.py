@@ -1,7 +1,7 @@
 """What a model can say of its classes: who they are, what sets them apart, how they drift."""
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -82,9 +82,7 @@ def describe(register: Register, features: Sequence[Feature], slot: int) -> Clas
     )
 
 
-def drift(
-    register: Register, features: Sequence[Feature], slot: int, without: Collection[Feature]
-) -> Drift:
+def drift(register: Register, features: Sequence[Feature], slot: int) -> Drift:
     bank, d = register.bank, len(features)
     members = bank.skeletons_of(slot)
     members = members[bank.skeletons["anchored"][members] > 0]
@@ -96,10 +94,7 @@ def drift(
     stretch = np.divide(
         slope(bank, anchors), slope(bank, means), out=np.ones_like(means), where=bank.gain[:d] > 0
     )
-    counted = np.array([name not in without for name in features])[bank.order]
-    shift, spread, rotation, moves = compare_with_anchors(
-        bank, members, weights, move * counted, stretch, counted
-    )
+    shift, spread, rotation, moves = compare_with_anchors(bank, members, weights, move, stretch)
     return Drift(shift, spread, rotation, by_feature(bank, features, moves))
 
 

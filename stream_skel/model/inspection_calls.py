@@ -1,7 +1,6 @@
 """The classifier's calls that tell of its classes, and change nothing."""
 
 import dataclasses
-from collections.abc import Collection
 
 import numpy as np
 
@@ -111,13 +110,10 @@ class InspectionCalls(Core):
         return insight.contrast(register, self._engine.features, register.find(name), True)[1]
 
     @locked
-    def drift(self, name: Label, without: Collection[Feature] = ()) -> Drift:
-        """How far a class has moved, spread and turned since it was learnt.
-
-        The features of `without` count for neither its shift nor its spread.
-        """
+    def drift(self, name: Label) -> Drift:
+        """How far a class has moved, spread and turned since it was learnt."""
         register = self._engine.register
-        drift = insight.drift(register, self._engine.features, register.find(name), without)
+        drift = insight.drift(register, self._engine.features, register.find(name))
         return dataclasses.replace(drift, features=text_columns.moves_by_feature(drift.features))
 
     @locked

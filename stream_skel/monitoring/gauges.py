@@ -74,7 +74,7 @@ def _drift(sources: list[Source]) -> Samples:
         for source, name, drift in drifts
         for feature, shift in islice(drift.features.items(), _FEATURES_A_CLASS)
     )
-    levels = (((s.name, name), move) for s in sources for name, move in s.status.wander.items())
+    levels = [((s.name, name), move) for s in sources for name, move in s.status.wander.items()]
     shifted, stretched = shown(lambda d: d[2].shift), shown(stretch)
     # A drift page names its class's furthest feature, however many others have moved further.
     furthest = [
@@ -83,8 +83,11 @@ def _drift(sources: list[Source]) -> Samples:
         if has_drifted(drift)
         for feature, shift in islice(drift.features.items(), 1)
     ]
+    # The drift rule must know which of those sources have a sensor that wanders.
+    drifted = {source for source, _, _ in shifted + stretched}
+    one_each = {key[0]: (key, move) for key, move in levels if key[0] in drifted}.values()
     return {
-        "wandering_level_shift": dict(_worst(levels, lambda item: abs(item[1]))),
+        "wandering_level_shift": dict([*_worst(levels, lambda item: abs(item[1])), *one_each]),
         "class_drift_shift": {(s, name): d.shift for s, name, d in shifted},
         "class_drift_spread_ratio": {(s, name): d.spread for s, name, d in stretched},
         "class_drift_rotation_radians": {

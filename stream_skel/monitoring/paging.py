@@ -10,7 +10,9 @@ DRIFTED = 2.0
 
 
 def has_drifted(drift: ClassDrift) -> bool:
-    return max(drift.shift, drift.spread) > DRIFTED
+    """The seasons are no reason for a warning, so beside a wander only the other sensors count."""
+    sizes = map(abs, drift.features.values()) if drift.has_wander else (drift.shift, drift.spread)
+    return max(sizes, default=0) > DRIFTED
 
 
 def source_label(name: str | None, partition: int | None) -> str:

@@ -68,6 +68,6 @@ def _entry(chain: Chain, own: Label, info: ClassInfo, full: bool) -> dict[str, A
     examples = entry.pop("examples")
     if full:
         entry["examples"] = [{str(name): v for name, v in row.items()} for row in examples]
-    entry["drift"] = drift = dataclasses.asdict(chain.classifier.drift(own))
+    entry["drift"] = drift = dataclasses.asdict(chain.model.drift(own))
     drift["features"] = {str(name): sd for name, sd in drift["features"].items()}
     return entry

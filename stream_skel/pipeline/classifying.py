@@ -11,7 +11,7 @@ import numpy as np
 from stream_skel.errors import SkelError
 from stream_skel.model import SkeletonClassifier
 from stream_skel.model.frames import Table, objects
-from stream_skel.model.records import ClassInfo, Decisions, Drift, Label
+from stream_skel.model.records import ClassInfo, Decisions, Label
 from stream_skel.pipeline import class_events, class_rows
 from stream_skel.pipeline.class_answers import ClassAnswers, first_name, is_numbered
 from stream_skel.pipeline.class_times import ClassTimes
@@ -210,17 +210,14 @@ class Classifying(Stage):
         """The times of a class's first and last readings, if they had times."""
         return self._times.of(self.model, name)
 
-    def drift(self, name: Label) -> Drift:
-        """A class's drift. The level of a sensor that wanders by nature is no part of it."""
-        wanderers = self.context.stages["normal"].wanderers
-        features = self.model.numeric_features
-        return self.model.drift(name, [features[j] for j in wanderers if j < len(features)])
-
     def _class_drift(self, info: ClassInfo) -> ClassDrift:
-        drift, (_, last) = self.drift(info.name), self.seen(info.name) or (NO_TIME, NO_TIME)
-        moves = {str(name): sd for name, sd in islice(drift.features.items(), _DRIFTS_TOLD)}
+        drift, (_, last) = self.model.drift(info.name), self.seen(info.name) or (NO_TIME, NO_TIME)
+        wanderers = self.context.stages["normal"].wanderers
+        wandering = {name for j, name in enumerate(self.model.numeric_features) if j in wanderers}
+        steady = ((str(name), sd) for name, sd in drift.features.items() if name not in wandering)
+        moves = dict(islice(steady, _DRIFTS_TOLD))
         sizes = drift.shift, drift.spread, drift.rotation
-        return ClassDrift(info.name, info.alert, *sizes, moves, times.iso(last))
+        return ClassDrift(info.name, info.alert, *sizes, moves, times.iso(last), bool(wandering))
 
     def describe(self) -> Iterator[tuple[str, Any]]:
         if hasattr(self, "model"):

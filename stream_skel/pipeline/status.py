@@ -17,8 +17,11 @@ class ClassDrift(msgspec.Struct, frozen=True):
     spread: float
     rotation: float
     features: dict[str, float]
+    """The furthest of those that do not wander by nature."""
     last_time: str | None
     """That of the class's latest reading, as of which it holds."""
+    has_wander: bool = False
+    """Whether a sensor that wanders by nature has a part in its shift and spread."""
 
 
 class SourceStatus(msgspec.Struct, frozen=True, kw_only=True):

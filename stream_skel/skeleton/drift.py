@@ -64,13 +64,11 @@ def compare_with_anchors(
     weights: np.ndarray,
     move: np.ndarray,
     stretch: np.ndarray,
-    counted: np.ndarray,
 ) -> tuple[float, float, float, np.ndarray]:
     """The shift, spread, rotation and features' moves that `Drift` describes.
 
     `move` is that of the weighted mean. Each skeleton's features are multiplied by its row of
-    `stretch`, which takes them to the units that they had at its anchor. The spread is that of the
-    `counted` features.
+    `stretch`, which takes them to the units that they had at its anchor.
     """
     compared = (_wide if bank.wide else _narrow)(bank, slots, weights, move, stretch)
     d, move = len(move), move / compared.scale
@@ -80,5 +78,4 @@ def compare_with_anchors(
     error = d * (1 / bank.skeletons["anchored"][slots].sum() + 1 / TUNING.memory)
     chance = TUNING.drift_margin * error * (RANK * (2 + error) / d if bank.wide else 1)
     rotation = math.atan(math.sqrt(max(compared.unevenness - 1 - chance, 0.0)))
-    size = compared.variances[counted].mean() if counted.any() else 1.0
-    return shift, math.sqrt(max(size, 0.0)), rotation, move
+    return shift, math.sqrt(max(compared.variances.mean(), 0.0)), rotation, move

@@ -67,7 +67,7 @@ def test_an_absurd_time_does_not_flatten_an_alerts_picture(report):
 def test_it_tells_drift_from_wander(report):
     text = report(wandering_monitor()).text
     assert re.search(r"on All readings has moved by [\d.]+ σ vibration \+", text)
-    assert "no part of any drift: temperature" in text and "temperature +0.0" not in text
+    assert "raises no warning: temperature" in text and "temperature +0.0" not in text
 
 
 @pytest.mark.parametrize(

@@ -124,6 +124,10 @@ tests:
       - {series: 'stream_skel_class_drift_shift{topic="t",source="p1",class="steady"}', values: 0.4x10}
       - {series: 'stream_skel_class_drift_spread_ratio{topic="t",source="p1",class="steady"}', values: 1.2x10}
       - {series: 'stream_skel_class_drift_spread_ratio{topic="t",source="p2",class="widening"}', values: 1+0.15x10}
+      - {series: 'stream_skel_wandering_level_shift{topic="t",source="p3",feature="air"}', values: 9x10}
+      - {series: 'stream_skel_class_drift_shift{topic="t",source="p3",class="summer"}', values: 9x10}
+      - {series: 'stream_skel_class_drift_shift{topic="t",source="p3",class="worn"}', values: 9x10}
+      - {series: 'stream_skel_feature_drift_shift{topic="t",source="p3",class="worn",feature="flow"}', values: 0+0.3x10}
     alert_rule_test:
       - {alertname: StreamSkelClassDrifting, eval_time: 6m}
       - alertname: StreamSkelClassDrifting
@@ -134,6 +138,12 @@ tests:
               summary: "moving is drifting on p1: flow has moved by -2.2 standard deviations."
               description: All features together have moved by 2.4 standard deviations.
               console: http://127.0.0.1:8765/page?source=p1
+              runbook: http://127.0.0.1:8765/runbook#streamskelclassdrifting
+          - exp_labels: {severity: warning, topic: t, source: p3, class: worn}
+            exp_annotations:
+              summary: "worn is drifting on p3: flow has moved by +2.4 standard deviations."
+              description: All features together have moved by 9.0 standard deviations.
+              console: http://127.0.0.1:8765/page?source=p3
               runbook: http://127.0.0.1:8765/runbook#streamskelclassdrifting
           - exp_labels: {severity: warning, topic: t, source: p2, class: widening}
             exp_annotations:

@@ -39,7 +39,7 @@ class Normal(Stage):
         self.contexts: list[words.Context] = []
         self.lessons: list[Lesson] = []
         self.wanderers: list[int] = []
-        """The sensors whose level moves by nature, and so is no part of a class's drift."""
+        """The sensors whose level moves by nature, so that its drift is no reason for a warning."""
         self.seeded = False
         """False for a classifier that was made elsewhere, which alone judges until a rebaseline."""
         self.pooled = False

@@ -7,6 +7,7 @@ from scipy.signal import lfilter
 
 from stream_skel import Monitor
 from stream_skel.errors import SkelError
+from stream_skel.monitoring.paging import has_drifted
 from tests.pipeline.normal.machine import Machine
 
 
@@ -153,20 +154,24 @@ def test_a_few_short_incidents_in_a_seed_blind_nothing(machine):
     assert machine.blames(machine.readings(50, oil=9)) == [("oil", "level")]
 
 
-def test_each_class_has_its_own_drift_and_a_season_is_none(machine):
+@pytest.mark.parametrize("season", [0, 30])
+def test_each_class_has_its_own_drift_and_a_season_raises_no_warning(machine, season):
     duty = np.arange(24_000) // 100 % 3
     warmer = 4 * (duty == 2) * np.interp(np.arange(24_000), [4000, 18_000], [0, 1])
-    season = 30 * np.sin(np.arange(24_000) / 8000) + machine.wander(24_000, 1, 100)
-    table = machine.readings(24_000, outlet=30 * duty, oil=15 * duty + warmer, inlet=season)
+    inlet = season * (np.sin(np.arange(24_000) / 8000) + machine.wander(24_000, 1 / 30, 100))
+    table = machine.readings(24_000, outlet=30 * duty, oil=15 * duty + warmer, inlet=inlet)
     monitor = Monitor.bootstrap(table[:4000].assign(duty=duty[:4000]), label="duty")
 
     monitor.observe(table[4000:])
 
+    (source,), model = monitor.sources, monitor.fleet[None].model
     shifts = {c["name"]: c["drift"]["shift"] for c in monitor.classes() if c["status"] == "known"}
-    assert shifts[2] == pytest.approx(4, abs=0.6) and max(shifts[0], shifts[1]) < 0.5
-    assert next(iter(monitor.sources[0].drift)) == "oil" and list(monitor.sources[0].wander) == [
-        "inlet"
-    ]
+    assert shifts == {name: model.drift(name).shift for name in range(3)}
+    assert shifts == {drift.name: drift.shift for drift in source.class_drift}
+    assert shifts[2] == pytest.approx(4, abs=0.6) or season
+    assert (max(shifts[0], shifts[1]) > 0.5) == bool(season)
+    assert [drift.name for drift in source.class_drift if has_drifted(drift)] == [2]
+    assert (next(iter(source.drift)), list(source.wander)) == ("oil", ["inlet"] * bool(season))
 
 
 def test_a_lone_reading_that_is_far_from_every_way_of_running_is_strange(machine):
