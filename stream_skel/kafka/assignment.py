@@ -137,7 +137,6 @@ class Assignment:
     def commit(self) -> None:
         """Commit what has changed, if anything has."""
         partitions, metrics = self.active.values(), self.loop.metrics
-        moved = self.router.dispatch(self.outbox)
         for partition in partitions:
             partition.snapshot(self.outbox, self.options.snapshot_seconds)
         if self.outbox or any(p.offset({}) != p.committed for p in partitions):
@@ -149,7 +148,7 @@ class Assignment:
                 metrics.add("commits_total", 1, "aborted")
                 raise
             self.loop.committed()
-            metrics.add("moved_messages_total", moved)
+            metrics.add("moved_messages_total", outbox.moved)
             self.commits += 1
         for partition in partitions:
             partition.committed = partition.offset({})

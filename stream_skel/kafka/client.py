@@ -11,14 +11,13 @@ from stream_skel.kafka.cluster import Cluster, abandon, describe, retrying
 from stream_skel.kafka.fetching import fetch_whole_batches
 from stream_skel.kafka.topics import Topics
 from stream_skel.kafka.transactions import Message
-from stream_skel.service.pace import OUTAGE_SECONDS
+from stream_skel.service.pace import OUTAGE_SECONDS, SECOND_MS
 
 Record = Any
 """kafka-python's ConsumerRecord or, from the topic of readings, a `ReadingRecord`."""
 
 _POLL_MS = 10
 """A fetch waits no longer, since it holds up the next request."""
-_SECOND_MS = 1_000
 _UNSENT_MESSAGES = 16
 """kafka-python sets no bound on what waits to be sent, and a message may be nearly a megabyte."""
 
@@ -59,7 +58,7 @@ class Client:
 
         def ask() -> dict[TopicPartition, int]:
             try:
-                return dict(self._consumer.end_offsets(places, seconds * _SECOND_MS))
+                return dict(self._consumer.end_offsets(places, seconds * SECOND_MS))
             except KeyError:  # kafka-python's answer while it knows only some of the leaders
                 raise errors.KafkaTimeoutError("a partition has no leader") from None
 
@@ -78,7 +77,7 @@ class Client:
         deadline = time.monotonic() + self._patience
         while True:
             try:
-                return self._consumer.committed(place, metadata=True, timeout_ms=_SECOND_MS)
+                return self._consumer.committed(place, metadata=True, timeout_ms=SECOND_MS)
             except errors.KafkaTimeoutError:
                 if time.monotonic() > deadline:
                     raise
@@ -86,7 +85,7 @@ class Client:
 
     def commit(self, offsets: dict[TopicPartition, OffsetAndMetadata]) -> None:
         """Commit offsets for a group that has no members, as the webhook's."""
-        self._consumer.commit(offsets, timeout_ms=OUTAGE_SECONDS * _SECOND_MS)
+        self._consumer.commit(offsets, timeout_ms=OUTAGE_SECONDS * SECOND_MS)
 
     def offset_at(self, place: TopicPartition, milliseconds: int) -> int:
         """The offset of the first message whose timestamp is no earlier, or else the end."""
@@ -150,5 +149,5 @@ class Client:
     def close(self) -> None:
         if self._producer is not None:
             abandon(self._producer)
-        self._consumer.close(autocommit=False, timeout_ms=_SECOND_MS)
+        self._consumer.close(autocommit=False, timeout_ms=SECOND_MS)
         self.admin.close()

@@ -11,7 +11,7 @@ from kafka.net.compat import KafkaNetClient
 
 from stream_skel.errors import SkelError
 from stream_skel.kafka import failures
-from stream_skel.service.pace import LOOK_SECONDS, OUTAGE_SECONDS
+from stream_skel.service.pace import LOOK_SECONDS, OUTAGE_SECONDS, POLL_SECONDS, SECOND_MS
 
 T = TypeVar("T")
 
@@ -21,20 +21,22 @@ REQUEST_BYTES = 1_000_000
 """What a topic and a request must hold: the largest message, with its key and its framing."""
 BATCH_BYTES = 524_288
 """A record batch, or a chunk of a snapshot: well under a message's limit."""
-FETCH_BYTES = 4_000_000
+FETCH_BYTES = REQUEST_BYTES
+"""More at once is no faster, and the messages take twenty times as much memory while decided."""
+POLL_MS = round(POLL_SECONDS * SECOND_MS)
 _FIRST_GREETING_MS = 1_500
 """How long each of several addresses gets at first, so that a frozen one costs little."""
 
 _ADDRESS = re.compile(r"([\w.-]+|\[[\w:.%]+\])(:(?P<port>[0-9]{1,5}))?")
 _DEFAULTS = {
     "client_id": "stream-skel",
-    "bootstrap_timeout_ms": 5_000,
+    "bootstrap_timeout_ms": OUTAGE_SECONDS * SECOND_MS,
     # A frozen broker takes connections and answers nothing. By default its cluster gives its
     # partitions to others after 9 s, so waiting for it much longer gains nothing.
     "request_timeout_ms": 10_000,
     "socket_connection_setup_timeout_ms": 2_000,  # doubled after each failure, up to the next
     "socket_connection_setup_timeout_max_ms": 4_000,
-    "reconnect_backoff_max_ms": 1_000,
+    "reconnect_backoff_max_ms": SECOND_MS,
     "metadata_max_age_ms": 3_000,  # how soon a new leader or an added partition is noticed
     "connections_max_idle_ms": 180_000,  # cloud load balancers drop them silently from 240 s
     "retry_backoff_ms": 10,  # the wait between back-to-back transactions
@@ -46,7 +48,7 @@ _DEFAULTS = {
     "auto_offset_reset": "none",
     "session_timeout_ms": 6_000,  # the least that a broker allows by default
     "heartbeat_interval_ms": 500,
-    "fetch_max_wait_ms": 100,
+    "fetch_max_wait_ms": POLL_MS,
     "fetch_max_bytes": FETCH_BYTES,
     "max_partition_fetch_bytes": FETCH_BYTES,
     "max_poll_records": 100_000,  # a poll that leaves part of a fetch behind stalls the next
@@ -67,7 +69,8 @@ class Cluster:
         self._addresses = [address.strip() for address in brokers.split(",")]
         self._settings: dict[str, Any] = {**_DEFAULTS, **(settings or {})}
         self.transaction_seconds, self.request_seconds = (
-            self._settings[name] / 1000 for name in ("transaction_timeout_ms", "request_timeout_ms")
+            self._settings[name] / SECOND_MS
+            for name in ("transaction_timeout_ms", "request_timeout_ms")
         )
         for address in self._addresses:
             match = _ADDRESS.fullmatch(address)

@@ -46,7 +46,7 @@ class Replay:
         ):
             places = []
             if isinstance(content, moved.SentAway):
-                sent.append(content.ids())
+                sent.append(np.frombuffer(content.row_ids, moved.ROW_ID))
             elif isinstance(content, moved.MovedBatch):
                 untaken |= {(offset, index): each for index, each in enumerate(content.items)}
             elif content.places is None and taken_until < content.until <= moves.now.moved:

@@ -11,6 +11,7 @@ from stream_skel.kafka import snapshots
 from stream_skel.kafka.client import Client, Record
 from stream_skel.kafka.moved import Cursor
 from stream_skel.kafka.snapshots import Checkpoint, Head, Moves, Part, PartCopy
+from stream_skel.service.pace import SECOND_MS
 
 
 class SavedHead(NamedTuple):
@@ -48,7 +49,9 @@ class Locator:
         last: Record | None = None
         for record in self.client.read(self.state, start, end):
             last = record if record.key == snapshots.HEAD_KEY else last
-        return last and SavedHead(snapshots.decode_head(last), last.offset, last.timestamp / 1000)
+        return last and SavedHead(
+            snapshots.decode_head(last), last.offset, last.timestamp / SECOND_MS
+        )
 
     def head(self, latest: bool = False) -> SavedHead | None:
         """The head that the offset names or, with `latest`, whatever has been written after it."""

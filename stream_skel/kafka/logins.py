@@ -13,7 +13,8 @@ import msgspec
 from kafka import errors
 from kafka.net.sasl.oauth import AbstractTokenProvider
 
-_ANSWER_SECONDS = 5
+from stream_skel.service.pace import OUTAGE_SECONDS
+
 _RENEWED_AFTER = 0.8
 """The share of its life after which a token is renewed, as Kafka's Java client does."""
 
@@ -69,7 +70,7 @@ class ClientCredentials(_Provider):
     def _renew(self) -> None:
         asked = time.monotonic()
         try:
-            with urllib.request.urlopen(self._request, timeout=_ANSWER_SECONDS) as answer:
+            with urllib.request.urlopen(self._request, timeout=OUTAGE_SECONDS) as answer:
                 grant = msgspec.json.decode(answer.read(), type=_Grant, strict=False)
         except urllib.error.URLError as error:
             cause = str(error.reason)

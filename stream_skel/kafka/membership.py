@@ -10,12 +10,12 @@ from stream_skel.kafka.client import Record
 from stream_skel.kafka.cluster import Cluster
 from stream_skel.kafka.fetching import fetch_whole_batches
 from stream_skel.kafka.topics import Topics
+from stream_skel.service.pace import SECOND_MS
 
 _CATCH_UP_MS = 3
 """Just long enough for a fetch that the broker can answer at once."""
 _SETTLING_SECONDS = 60
 """A rebalance that takes longer is given up, and begun again with a new client."""
-_JOINING_MS = 1_000  # shorter polls make kafka-python join again and again
 
 
 class RejoinError(Exception):
@@ -73,7 +73,8 @@ class Membership(ConsumerRebalanceListener):
 
     def poll(self, milliseconds: int) -> dict[int, list[Record]] | None:
         """Messages by partition, or None from a rebalance on until `await_assignment`."""
-        polled = self._poll(milliseconds if self.member else _JOINING_MS)
+        # While it joins, shorter polls make kafka-python join again and again.
+        polled = self._poll(milliseconds if self.member else SECOND_MS)
         if polled:  # those were fetched while the last turn ran, and more have arrived since
             for place, records in self._poll(_CATCH_UP_MS).items():
                 polled.setdefault(place, []).extend(records)
@@ -113,4 +114,4 @@ class Membership(ConsumerRebalanceListener):
 
     def close(self) -> None:
         """Leave the group, so that the others take over at once."""
-        self._consumer.close(autocommit=False, timeout_ms=2_000)
+        self._consumer.close(autocommit=False, timeout_ms=2 * SECOND_MS)

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 from kafka import TopicPartition
+from msgspec.structs import replace
 
 from stream_skel.kafka.client import Client, Record
 from stream_skel.kafka.fetching import ReadingRecord
@@ -18,8 +19,8 @@ from stream_skel.kafka.transactions import Message
 
 _BATCH_BYTES = 400_000
 """A batch is closed at this size. With one more record as large, it still fits in a message."""
-_FRAMING_BYTES = 50
-_BYTES_AN_INDEX = 3
+
+ROW_ID = np.dtype("<i8")
 
 Place = tuple[int, int]
 """A batch's offset in the moved topic, and a record's index in that batch."""
@@ -63,13 +64,7 @@ class SentAway(msgspec.Struct, tag="Sent", array_like=True):
     """A note of the readings that came on this partition and were moved, not learnt on arrival."""
 
     row_ids: bytes
-
-    @classmethod
-    def of(cls, row_ids: np.ndarray) -> "SentAway":
-        return cls(row_ids.astype("<i8").tobytes())
-
-    def ids(self) -> np.ndarray:
-        return np.frombuffer(self.row_ids, "<i8")
+    """An array of `ROW_ID`."""
 
 
 class Consumed(msgspec.Struct, tag="Took", array_like=True):
@@ -109,19 +104,12 @@ def batches(items: Iterable[MovedRecord]) -> Iterator[Message]:
     packed: list[MovedRecord] = []
     total = 0
     for item in items:
-        record = item.record
-        size = len(record.value or b"") + len(record.key or b"") + len(record.packed_headers)
-        if size > _BATCH_BYTES:
-            reference = ReadingRecord(record.partition, record.offset, record.timestamp, None, None)
-            item, size = msgspec.structs.replace(item, record=reference, by_reference=True), 0
+        if len(encoded := msgspec.msgpack.encode(item)) > _BATCH_BYTES:
+            reference = replace(item.record, key=None, value=None, packed_headers=b"")
+            item = replace(item, record=reference, by_reference=True)
+            encoded = msgspec.msgpack.encode(item)
         packed.append(item)
-        total += (
-            size
-            + len(item.source.encode())
-            + _FRAMING_BYTES
-            + _BYTES_AN_INDEX * len(item.indexes or ())
-        )
-        if total >= _BATCH_BYTES:
+        if (total := total + len(encoded)) >= _BATCH_BYTES:
             yield encode(MovedBatch(packed))
             packed, total = [], 0
     if packed:

@@ -19,7 +19,6 @@ log = logging.getLogger(__name__)
 REPLICAS = 3
 """Kafka's usual count: with one broker down, two still hold what is acknowledged."""
 _THE_CLUSTERS_CHOICE = -1
-_CREATION_MS = 15_000
 _REFUSALS = (
     errors.InvalidReplicationFactorError,
     errors.PolicyViolationError,
@@ -69,7 +68,7 @@ def ensure_topics(
                 raise error
     for refusal in filter(None, remaining.values()):
         raise refusal
-    admin.wait_for_topics(absent, _CREATION_MS)
+    admin.wait_for_topics(absent)
 
 
 def ensure_readings(admin: KafkaAdminClient, topic: str, partitions: int) -> None:

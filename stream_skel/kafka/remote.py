@@ -16,9 +16,9 @@ from stream_skel.kafka.topics import Topics
 from stream_skel.pipeline.commands import Command, Query, Result
 from stream_skel.readings.registry import Registry
 from stream_skel.service.commands import Envelope
-from stream_skel.service.pace import LOOK_SECONDS
+from stream_skel.service.pace import LOOK_SECONDS, OUTAGE_SECONDS
 
-REPLY_SECONDS = 5.0
+REPLY_SECONDS = OUTAGE_SECONDS
 """How long workers get to answer a query, before a copy of the saved state does."""
 
 

@@ -60,14 +60,12 @@ def _sightings(partition: Partition, group: Decoded) -> Iterator[_Sighting]:
 
 
 class Router:
-    """Holds what is to be moved until the commit that passes over it."""
+    """It puts what is to be moved in the outbox of the commit that passes over it."""
 
     def __init__(self, topics: Topics, homes: Homes) -> None:
         self._topics, self._homes = topics, homes
         self._rerouted: dict[int, dict[str, float]] = defaultdict(dict)
         """By home, when each source last had a reading elsewhere; the longest ago first."""
-        self._leaving: dict[int, list[MovedRecord]] = defaultdict(list)
-        """What the next commit moves, by its home."""
         self._last_reroute = -np.inf
 
     @property
@@ -129,19 +127,13 @@ class Router:
         targets = np.array([*going, _STAYS])[sources.codes]
         targets[list(group.batch.refusals)] = _STAYS
         for home in set(going) - {_STAYS}:
-            self._leaving[home] += _moved_records(group, sources, np.flatnonzero(targets == home))
+            items = _moved_records(group, sources, np.flatnonzero(targets == home))
+            outbox.add_exactly(self._topics.moved, home, list(moved.batches(items)))
+            outbox.moved += len(items)
         stays = targets == _STAYS
-        sent = moved.SentAway.of(row_ids(group)[~stays])
+        sent = moved.SentAway(row_ids(group)[~stays].astype(moved.ROW_ID).tobytes())
         outbox.add(self._topics.moved, number, [moved.encode(sent)])
         return only(group, stays)
-
-    def dispatch(self, outbox: Outbox) -> int:
-        """Put all that leaves in the outbox. Gives the count of messages."""
-        count = sum(map(len, self._leaving.values()))
-        for home, items in self._leaving.items():
-            outbox.add_exactly(self._topics.moved, home, list(moved.batches(items)))
-        self._leaving.clear()
-        return count
 
 
 def _moved_records(group: Decoded, sources: Coded, rows: np.ndarray) -> list[MovedRecord]:

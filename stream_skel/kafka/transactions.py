@@ -39,7 +39,8 @@ class Outbox:
     """The messages of the next transaction. `counts` has each topic's number of partitions."""
 
     def __init__(self, counts: dict[str, int]) -> None:
-        self._counts = counts
+        self._counts, self.moved = counts, 0
+        """`moved` counts the readings' messages that it sends on to their homes."""
         self.messages: dict[TopicPartition, list[Message]] = defaultdict(list)
 
     def add(self, topic: str, partition: int, messages: list[Message]) -> None:

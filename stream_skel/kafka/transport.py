@@ -9,6 +9,7 @@ from kafka import TopicPartition
 from stream_skel.kafka import applying
 from stream_skel.kafka.arrivals import Arrivals
 from stream_skel.kafka.assignment import Assignment
+from stream_skel.kafka.cluster import POLL_MS
 from stream_skel.kafka.locating import Locator
 from stream_skel.kafka.membership import RejoinError
 from stream_skel.kafka.partition import Partition
@@ -19,8 +20,6 @@ from stream_skel.service.pace import REFRESH_SECONDS, Every
 
 log = logging.getLogger(__name__)
 
-_POLL_MS = 100
-"""An idle worker's wait for readings. They end it at once; a command has to outwait it."""
 _TURN_SECONDS = 0.015
 """The least between commits: a trickle would otherwise keep a core busy with transactions."""
 _RESTORE_SECONDS = 1
@@ -48,7 +47,7 @@ class KafkaTransport:
         time.sleep(max(self._next_turn - time.monotonic(), 0))
         self._next_turn = time.monotonic() + _TURN_SECONDS
         hurried = assignment.restorable or arrivals.ready() or self._refresh.hurried
-        if (polled := assignment.group.poll(1 if hurried else _POLL_MS)) is None:
+        if (polled := assignment.group.poll(1 if hurried else POLL_MS)) is None:
             return False
         arrivals.add(polled)
         caught_up = []

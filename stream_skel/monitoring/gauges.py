@@ -17,7 +17,6 @@ from stream_skel.pipeline.shared.model import SHARED
 from stream_skel.pipeline.status import ClassDrift
 
 T = TypeVar("T")
-_FEATURES_A_CLASS = 5
 _FAULTS = {"frozen": "frozen", "silent": "missing", "garbled": "garbled"}
 """The label `fault` for each state of a sensor."""
 _Drifted = tuple[str, Label, ClassDrift]
@@ -72,7 +71,7 @@ def _drift(sources: list[Source]) -> Samples:
     features = (
         ((source, name, feature), shift)
         for source, name, drift in drifts
-        for feature, shift in islice(drift.features.items(), _FEATURES_A_CLASS)
+        for feature, shift in drift.features.items()
     )
     levels = [((s.name, name), move) for s in sources for name, move in s.status.wander.items()]
     shifted, stretched = shown(lambda d: d[2].shift), shown(stretch)

@@ -27,6 +27,7 @@ from stream_skel.service import dead_letters
 from stream_skel.service.commands import Received
 from stream_skel.service.dead_letters import DeadLetter
 from stream_skel.service.messages import Fields
+from stream_skel.service.pace import SECOND_MS
 from stream_skel.service.quarantine import FAILED, Quarantine
 from stream_skel.service.webhook.receiver import Receiver
 
@@ -105,7 +106,7 @@ class Loop:
 
     def committed(self) -> None:
         metrics, stamps = self.metrics, np.concatenate(self._stamps)
-        metrics.observe("decision_latency_seconds", time.time() - stamps[stamps >= 0] / 1000)
+        metrics.observe("decision_latency_seconds", time.time() - stamps[stamps >= 0] / SECOND_MS)
         metrics.add("commits_total", 1, "committed")
         metrics.events(self.events)
         for outcome in self._outcomes:

@@ -2,6 +2,8 @@
 
 import time
 
+SECOND_MS = 1_000
+"""Kafka, and each message's timestamp, count in milliseconds."""
 POLL_SECONDS = 0.1
 """The wait of an idle loop or input. Readings end it at once; a command or a stop outwaits it."""
 LOOK_SECONDS = 0.05
@@ -11,7 +13,7 @@ REFRESH_SECONDS = 0.25
 MESSAGES_A_TURN = 20_000
 """The most that are handled at once: a commit's fixed cost is then small, and none waits long."""
 OUTAGE_SECONDS = 5
-"""The longest wait for a broker before it is tried anew. A stop may have to wait as long."""
+"""The longest wait for a server before it is tried anew. A stop may have to wait as long."""
 
 
 class Every:
