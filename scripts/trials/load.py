@@ -10,8 +10,8 @@ import msgspec
 
 from scripts.trials.rig import START, Input, Process, Rig
 from scripts.trials.saboteur import STRUCK
-from stream_skel import simulation
-from stream_skel.pipeline.fleet import SHARED_PART
+from stream_skel import simulation, storage
+from stream_skel.pipeline.fleet import LIBRARY_PART, SHARED_PART
 
 PARTITIONS = 4
 SOURCES = 8
@@ -63,7 +63,14 @@ def results(rig: Rig) -> dict[str, list[Any]]:
         for name, topic in published.items()
     }
     parts = [part for monitor in rig.monitors() for part in monitor.parts().items()]
-    return found | {"models": [part for part in parts if part[0] != SHARED_PART]}
+    models = [(key, _library(part) if key == LIBRARY_PART else part) for key, part in parts]
+    return found | {"models": [model for model in models if model[0] != SHARED_PART]}
+
+
+def _library(part: bytes) -> dict[str, Any]:
+    """An unnamed fault keeps the signature of whichever source showed it first. Its id is fixed."""
+    library = storage.decode(part, "The library")
+    return library | {"unnamed": sorted(library["unnamed"])}
 
 
 def _is_receipt(record: Any) -> bool:
