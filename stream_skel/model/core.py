@@ -48,9 +48,6 @@ class Core:
     def __getstate__(self) -> dict[str, Any]:
         return copy.deepcopy(vars(self))  # pickle reads it after the lock is released
 
-    def __setstate__(self, attributes: dict[str, Any]) -> None:
-        vars(self).update({"_text": Text()} | attributes)
-
     def _settings(self) -> Settings:
         return Settings(**{name: getattr(self, name) for name in Settings.__annotations__})
 
