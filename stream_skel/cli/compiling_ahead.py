@@ -42,12 +42,13 @@ def rehearse() -> int:
     import numpy as np
 
     from stream_skel.model import SkeletonClassifier
-    from stream_skel.policy.calibration import HELD_OUT, hold_out
+    from stream_skel.policy.calibration import hold_out
+    from stream_skel.skeleton.layout import KEPT
 
     rows = np.random.default_rng(0).normal(size=(1000, 2))
     model = SkeletonClassifier()
     none = np.empty(0, np.int64)
-    hold_out(model._engine.bank, rows, none, none, np.empty(0, HELD_OUT))
+    hold_out(model._engine.bank, rows, none, none, np.empty(0, KEPT), np.empty(0, np.float32))
     model.predict_many(rows[:1])
     model.learn_many(rows[:1])
     model.bootstrap(rows[:600], ["usual"] * 600)

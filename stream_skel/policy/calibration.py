@@ -16,7 +16,6 @@ from stream_skel.skeleton.disturbance import set_reading
 from stream_skel.skeleton.fitting import fit_all
 from stream_skel.skeleton.layout import KEPT
 
-HELD_OUT = np.dtype([*((name, KEPT[name]) for name in KEPT.names or ()), ("novelty", "f4")], True)
 _GOLDEN = (math.sqrt(5) - 1) / 2
 
 
@@ -42,25 +41,31 @@ def _persistence(rows: np.ndarray) -> float:
 
 @lean
 def hold_out(
-    bank: Bank, rows: np.ndarray, owners: np.ndarray, chosen: np.ndarray, out: np.ndarray
+    bank: Bank,
+    rows: np.ndarray,
+    owners: np.ndarray,
+    chosen: np.ndarray,
+    out: np.ndarray,
+    novelty: np.ndarray,
 ) -> None:
-    """Note in `out[n]` how each chosen row sits with the skeletons, and train the correction."""
+    """Note each chosen row's record and novelty, and train the correction."""
     for n in chosen:
         set_reading(bank, rows[n])
         search(bank)
         if bank.found.known >= 0:
             note(bank, out[n], best_place(bank))
-            out[n].novelty = bank.found.novelty
+            novelty[n] = bank.found.novelty
             if best_of(bank, owners[n]) >= 0:
                 correct(bank, weigh(bank), owners[n])
 
 
 def _held_out(
     bank: Bank, rows: np.ndarray, slots: np.ndarray, advance: Callable[[float], None]
-) -> np.ndarray:
-    """A record for each row; one that must not set a threshold has no skeleton."""
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's record and disturbance; one that must not set a threshold has no skeleton."""
     owners, chosen = bank.skeletons["owner"][slots], np.flatnonzero(np.bincount(slots))
-    records, folds = np.zeros(len(rows), HELD_OUT), np.full(len(rows), -1)
+    records, folds = np.zeros(len(rows), KEPT), np.full(len(rows), -1)
+    disturbances = np.zeros(len(rows), np.float32)
     for owner in np.flatnonzero(np.bincount(owners) >= TUNING.folds):
         # Contiguous folds: neighbours in time are alike, and would vouch for each other.
         members = np.flatnonzero(owners == owner)
@@ -72,7 +77,7 @@ def _held_out(
         held = folds == fold
         if not bank.head["rotation"]:
             fit_all(bank, rows, np.where(held, -1, slots), chosen)
-        hold_out(bank, rows, owners, mixed[held[mixed]], records)
+        hold_out(bank, rows, owners, mixed[held[mixed]], records, disturbances)
         advance((fold + 1) / TUNING.folds)
     # Rows far past those of every other fold are one passing event, which would blind the model.
     farthest = sorted(records["distance"][folds == f].max(initial=0) for f in range(TUNING.folds))
@@ -80,7 +85,7 @@ def _held_out(
     margin = TUNING.wild if bank.head["persistence"] > TUNING.correlated else TUNING.reach
     limit = margin * max(farthest[-2], bank.head["threshold"])
     records["skeleton"][records["distance"] > limit] = NONE
-    return records
+    return records, disturbances
 
 
 def _upper(scores: np.ndarray, tail: float) -> float:
@@ -96,12 +101,11 @@ def _upper(scores: np.ndarray, tail: float) -> float:
     return float(np.exp(logs[1] + (logs[:top] - logs[top]).mean() * math.log(2 / rank)))
 
 
-def _set_thresholds(bank: Bank, records: np.ndarray, owners: np.ndarray, by_class: bool) -> None:
-    head, thresholds, rate = (
-        bank.head,
-        bank.classes["threshold"],
-        float(bank.head["false_alarm_rate"]),
-    )
+def _set_thresholds(
+    bank: Bank, distances: np.ndarray, scores: np.ndarray, owners: np.ndarray, by_class: bool
+) -> None:
+    head, thresholds = bank.head, bank.classes["threshold"]
+    rate = float(head["false_alarm_rate"])
 
     def threshold(disturbances: np.ndarray) -> float:
         if head["rotation"]:  # as printed, at most the largest; the tail is too wild to go past it
@@ -109,16 +113,12 @@ def _set_thresholds(bank: Bank, records: np.ndarray, owners: np.ndarray, by_clas
         # Identical rows give distances of 0, and must not make every other reading strange.
         return max(_upper(disturbances, rate), math.sqrt((1 + head["features"]) / 2))
 
-    head["threshold"] = max(_upper(records["distance"], rate), 1.0)
-    head["doubt"] = min(
-        max(_upper(records["distance"], TUNING.doubtful_share), TUNING.least_doubt),
-        head["threshold"],
-    )
-    thresholds[:] = threshold(records["novelty"])
+    head["threshold"] = max(_upper(distances, rate), 1.0)
+    doubt = max(_upper(distances, TUNING.doubtful_share), TUNING.least_doubt)
+    head["doubt"], thresholds[:] = min(doubt, head["threshold"]), threshold(scores)
     if by_class:
         for owner in np.flatnonzero(np.bincount(owners) >= 2 * TUNING.fewest):
-            thresholds[owner] = threshold(records["novelty"][owners == owner])
-    records["novelty"] /= thresholds[owners]
+            thresholds[owner] = threshold(scores[owners == owner])
 
 
 def calibrate(
@@ -127,21 +127,22 @@ def calibrate(
     slots: np.ndarray,
     by_class: bool,
     advance: Callable[[float], None],
-) -> tuple[np.ndarray, np.ndarray]:
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Set the thresholds for placed `rows`, which belong to the skeletons `slots`.
 
-    Returns the places and records of the held-out rows. The skeletons must be fitted again.
+    Returns the held-out rows' places, records and novelties. The skeletons must be fitted again.
     """
     sample = thinned(len(rows), TUNING.held_out_rows)
     bank.classes["threshold"] = 1.0  # so that a novelty is a disturbance
-    records = _held_out(bank, rows.take(sample, 0), slots[sample], advance)
+    records, scores = _held_out(bank, rows.take(sample, 0), slots[sample], advance)
     judged = records["skeleton"] != NONE
-    records, sample = records.compress(judged), sample[judged]
+    records, scores, sample = records.compress(judged), scores[judged], sample[judged]
+    owners = bank.skeletons["owner"][slots[sample]]
     if len(records):
-        _set_thresholds(bank, records, bank.skeletons["owner"][slots[sample]], by_class)
+        _set_thresholds(bank, records["distance"], scores, owners, by_class)
     else:
         bank.classes["threshold"] = math.sqrt((bank.head["threshold"] ** 2 + rows.shape[1]) / 2)
-    return sample, records
+    return sample, records, (scores / bank.classes["threshold"][owners]).astype(np.float32)
 
 
 def keep_for_reference(bank: Bank, rows: np.ndarray, records: np.ndarray) -> None:
@@ -153,6 +154,6 @@ def keep_for_reference(bank: Bank, rows: np.ndarray, records: np.ndarray) -> Non
     records["time"], records["rides"], records["ordinary"][sample[chosen]] = -1, True, ordinary
     taken = np.append(sample[chosen], recent)
     places = np.r_[: len(chosen), LASTING : LASTING + len(recent)] + bank.head["cr_capacity"]
-    bank.kept[places] = records[list(KEPT.names or ())][taken]
+    bank.kept[places] = records[taken]
     bank.kept_rows[places] = rows[taken] - bank.means[records["skeleton"][taken], : rows.shape[1]]
     bank.head["next_slow"] = len(chosen) % LASTING

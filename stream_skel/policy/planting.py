@@ -75,7 +75,7 @@ def plant(
     novelty, rate = np.zeros(len(rows), np.float32), float(bank.head["false_alarm_rate"])
     calibration.assume_gaussian(bank, rows)
     if calibrate:
-        held, records = calibration.calibrate(bank, rows, slots, by_class, advance)
+        held, records, scores = calibration.calibrate(bank, rows, slots, by_class, advance)
     fit_all(bank, rows, slots, chosen)
     if calibrate and not bank.head["labelled"]:
         bank.skeletons["traffic"][chosen] *= TUNING.prior_memory / len(rows)
@@ -86,7 +86,6 @@ def plant(
     for k in chosen.tolist():
         anchor(bank, k)
     if calibrate and len(records):
-        novelty[held] = records["novelty"]
-        rate = max(float((records["novelty"] > 1).mean()), rate)
+        novelty[held], rate = scores, max(float((scores > 1).mean()), rate)
         calibration.keep_for_reference(bank, rows.take(held, 0), records)
     return HeldOut(novelty, rate)

@@ -164,7 +164,7 @@ def make_room(bank: Bank, more: int) -> None:
     needed = int(bank.head["live"]) + more + 2
     if needed > len(bank.skeletons):
         most = int(bank.head["max_skeletons"]) + 2
-        ample = max(2 * len(bank.skeletons), TUNING.labelled_slots * (bank.head["labelled"] > 0))
+        ample = max(2 * len(bank.skeletons), TUNING.cold_slots * (len(bank.first_rows) > 0))
         bank.resize(K=max(needed, min(int(ample), most)))
 
 

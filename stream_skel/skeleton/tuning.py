@@ -17,8 +17,8 @@ class Tuning(NamedTuple):
     """The cap on a skeleton's count N, without which it freezes."""
     family_cap: int = 12
     """Skeletons of one family. More cost time in the search, and add no accuracy."""
-    labelled_slots: int = 32
-    """The slots to which a bank grows at once when labels stream in: they start many skeletons."""
+    cold_slots: int = 32
+    """The slots to which a bank grows at once in a cold start: labels start many skeletons."""
 
     prior_readings: float = 8.0
     """What its family's covariance is worth to a skeleton, which keeps a young one from being flat.
