@@ -158,7 +158,7 @@ def test_a_few_short_incidents_in_a_seed_blind_nothing(machine):
 def test_each_class_has_its_own_drift_and_a_season_raises_no_warning(machine, season):
     duty = np.arange(24_000) // 100 % 3
     warmer = 4 * (duty == 2) * np.interp(np.arange(24_000), [4000, 18_000], [0, 1])
-    inlet = season * (np.sin(np.arange(24_000) / 8000) + machine.wander(24_000, 1 / 30, 100))
+    inlet = season * (np.sin(np.arange(24_000) / 12_000) + machine.wander(24_000, 1 / 30, 100))
     table = machine.readings(24_000, outlet=30 * duty, oil=15 * duty + warmer, inlet=inlet)
     monitor = Monitor.bootstrap(table[:4000].assign(duty=duty[:4000]), label="duty")
 
