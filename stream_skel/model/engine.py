@@ -44,7 +44,7 @@ class Engine:
         self,
         settings: Settings,
         features: Sequence[Feature] = (),
-        slots: int = 4,
+        slots: int = 2,
         classes: int = 16,
         warm_up: int = WARM_UP,
     ) -> None:
@@ -102,6 +102,8 @@ class Engine:
             self.bank.resize(B=BINS)
         owners = slots[given] if len(given) else np.zeros(len(rows), np.int64)
         self._seed(rows, owners, True, advance)
+        if not self.bank.energies.any():  # the skeletons alone were sure of every label
+            self.bank.resize(B=0)
 
     def _seed(self, rows: np.ndarray, owners: np.ndarray, final: bool, advance: Progress) -> None:
         self.held_out, self.expected_false_alarms = seeding.seed(

@@ -115,7 +115,8 @@ def _observe(bank: Bank, label: int, blame: np.ndarray) -> tuple[int, int, bool]
     class_.last_seen = head.clock
     if label != NONE:
         head.wanted |= WANTS_MERGE * learn_labelled(bank, label, status, place)
-        head.wanted |= WANTS_BINS * (bank.found.rivals > 1 and not has_bins(bank))
+        missed = bank.found.rivals > 1 and bank.shortlist[bank.found.known].owner != label
+        head.wanted |= WANTS_BINS * (missed and not has_bins(bank))
     elif place >= 0 and not warming:
         learn_unlabelled(bank, status, place)
     bank.found.current = bank.found.explained = False

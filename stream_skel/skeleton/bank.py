@@ -74,7 +74,7 @@ class Bank:
         new = self.sizes | sizes
         new |= covariance_sizes(new["d"])
         new["H"] = new["R"] if new["q"] else 0
-        new |= {"K": padded(new["K"], 4), "P": padded(new["K"]), "C": padded(new["C"])}
+        new |= {"P": padded(new["K"]), "C": padded(new["C"])}
         changed = frozenset(
             symbol for symbol, size in new.items() if self.sizes.get(symbol) != size
         )

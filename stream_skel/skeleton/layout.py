@@ -85,7 +85,7 @@ FOUND = record(
 LISTED = record("skeleton owner", "distance reach cost odds logit")
 
 # Shapes: K skeleton slots, C class slots, d features, R kept readings, S first readings of a cold
-# start, B bins (none until labels have two classes to choose between),
+# start, B bins (none until the skeletons alone have missed a label),
 # I words of a dict's cursor.
 # w is d padded with zeros to LANES, and P likewise K.
 # A covariance has r rows. For narrow data it is the whole matrix: r and n are d padded to 4, and

@@ -106,11 +106,13 @@ def test_the_import_is_light():
     assert not loaded & {"kafka", "matplotlib", "rich", "prometheus_client", "stream_skel.cli"}
 
 
-def test_a_model_has_bins_only_once_labels_have_classes_to_choose_between():
+def test_a_model_has_bins_only_once_its_skeletons_miss_a_label():
     rng = np.random.default_rng(0)
     rows = rng.normal(size=(1200, 5)) + 9 * (np.arange(1200) % 2)[:, None]
     model = SkeletonClassifier().bootstrap(rows[:600])
     model.learn_many(rows[600:])
     assert len(model.classes) == 2 and not model.engine.bank.terms.size
+    model.bootstrap(rows[:600], np.arange(600) % 2).learn_many(rows[600:], np.arange(600) % 2)
+    assert not model.engine.bank.terms.size
     model.learn_many(rows, np.where(rows[:, 0] > 0, "high", "low"))
     assert model.engine.bank.terms.any()
