@@ -129,7 +129,9 @@ def review_behaviour(fleet: Fleet, now: int) -> Iterator[Event]:
 
 def _thin_behaviour(shared: SharedModel) -> Iterator[Event]:
     assert shared.behaviour is not None
-    for name in light.unwatched(shared.lights, shared.behaviour.chains, BEHAVIOUR.crowded):
+    busiest = shared.behaviour.busiest()
+    others = {name: chain for name, chain in shared.behaviour.chains.items() if name not in busiest}
+    for name in light.unwatched(others, BEHAVIOUR.crowded):
         yield from shared.behaviour.chains[name].alerts.resolve_all(_FORGOTTEN)
         shared.forget_behaviour(name)
 
@@ -155,14 +157,12 @@ def restart_idle_times(fleet: Fleet, now: int) -> None:
 def make_room(fleet: Fleet) -> Iterator[Event]:
     """Bring the light sources back within their limits."""
     shared = _shared(fleet)
-    for name in light.unwatched(shared.lights, shared.watched, TUNING.most_watched):
+    for name in light.unwatched(shared.watched, TUNING.most_watched):
         yield from shared.watched[name].alerts.resolve_all(_FORGOTTEN)
         shared.unwatch(name)
-    kept: set[str] = set()
     if shared.behaviour is not None:
-        kept = set(shared.behaviour.pasts.own)
         shared.behaviour.windows.make_room()
         yield from _thin_behaviour(shared)
-    kept |= {str(chain.name) for chain in shared.chains()[1:]}
+    kept = {str(chain.name) for chain in shared.chains()[1:]}
     surplus = light.surplus(shared.lights, kept, fleet.settings)
     yield from _forget_lights(fleet, surplus, "dropped")

@@ -133,11 +133,13 @@ def _relearn_shared(fleet: Fleet, pool: Batch) -> list[Event]:
     enough = pooling.is_population(sizes := pooling.source_sizes(pool)) or fleet.settings.shared
     if not enough and 2 * np.count_nonzero(sizes) <= shared.agreement.sources:
         return []
-    shared.relearn(pool)
+    ready = warmup.finished(SHARED, len(pool))
+    if kept_out := shared.relearn(pool).kept_out:
+        ready.message += f"; kept out as unlike the rest: {some_of(kept_out)}"
     fleet.changed.add(SHARED_PART)
     chains = shared.chains()
     told = [event for chain in chains for event in chain.alerts.resolve_all("normal was relearnt")]
-    return [*told, *(warmup.finished(SHARED, len(pool)) for _ in fleet.shared_in_use())]
+    return [*told, ready] if kept_out or fleet.shared_in_use() else told
 
 
 def _warm_again(fleet: Fleet, name: str | None) -> list[Event]:

@@ -10,11 +10,9 @@ from msgspec.structs import replace
 from stream_skel.errors import SkelError, some_of
 from stream_skel.pipeline import options, warmup
 from stream_skel.pipeline.behaviour import seeding as behaviour
-from stream_skel.pipeline.behaviour import unlike
 from stream_skel.pipeline.chain import as_seed
 from stream_skel.pipeline.fleet import SETTINGS_PART, Fleet, settings_part
 from stream_skel.pipeline.library import taught
-from stream_skel.pipeline.normal import clock
 from stream_skel.pipeline.normal.wander import wandering_in_most
 from stream_skel.pipeline.settings import Settings
 from stream_skel.pipeline.shared import light, pooling
@@ -26,7 +24,6 @@ from stream_skel.readings.gathering import as_readings
 
 Progress = Callable[[float], None]
 
-_A_LITTLE = 0.25  # of a weekend's events: as many as its Friday night and Monday's dawn may have
 _FEWEST_READINGS = 10  # seeds of two to five took much of a healthy stream for a fault
 
 
@@ -60,7 +57,9 @@ def _with_behaviour(settings: Settings, seed: Batch) -> Settings:
     counted = behaviour.counted_fields(seed) if is_of_events else ()
     seed.subjects = {name: words for name, words in seed.subjects.items() if name in counted}
     schema = replace(settings.schema, subjects=tuple(seed.subjects))
-    return replace(settings, schema=schema, behaviour=is_of_events)
+    return replace(
+        settings, schema=schema, behaviour=is_of_events, shared=settings.shared or is_of_events
+    )
 
 
 def grow(
@@ -72,11 +71,6 @@ def grow(
     _check(seed, settings, batch)
     settings = _with_behaviour(settings, seed)
     summary = Summary(settings, len(seed), len(batch.refusals), left_out)
-    if settings.behaviour:
-        scratch = SharedModel(new_fleet(settings).context)
-        seed, summary.kept_out, summary.habits = unlike.cleaned(seed, scratch)
-        summary.readings = len(seed)
-        summary.has_working_day = clock.is_working_day(seed.times, settings).mean() > _A_LITTLE
     groups: dict[str | None, np.ndarray | None] = {None: None}
     if settings.schema.by:
         groups = {**pooling.full_sources(seed, settings)}  # type: ignore[dict-item]
@@ -84,6 +78,10 @@ def grow(
         seeds = (seed.numbers[rows] for rows in groups.values())
         settings = replace(settings, wandering=wandering_in_most(seeds, settings))
     fleet = new_fleet(_final(settings, seed))
+    if fleet.shared is not None:
+        seed, (summary.kept_out, summary.habits) = fleet.shared.learn_behaviour(seed)
+        summary.readings, summary.behaviour = len(seed), fleet.shared.behaviour
+        summary.has_working_day = not behaviour.is_weekend(seed.times, settings)
     pool = None if fleet.shared is None else pooling.pool(seed, settings)
     total = sum(len(seed if rows is None else rows) for rows in groups.values()) + len(pool or ())
     done = 0
@@ -106,8 +104,6 @@ def grow(
     fleet.library.add([])
     if fleet.shared is not None and pool is not None:
         learn(fleet.shared, pool)
-        fleet.shared.learn_behaviour(seed, summary.habits)
-        summary.behaviour = fleet.shared.behaviour
         summary.light = _start_light_sources(fleet, fleet.shared, seed)
     return fleet, summary
 

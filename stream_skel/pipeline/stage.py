@@ -225,7 +225,8 @@ class Seed(Stretch):
     room: dict[str, tuple[float, float]]
     """Of a mixed seed: the range that a new source may need, where the sources' levels differ."""
     unrelated: bool = False
-    """Whether each sensor is to be judged alone, and never expected from the others."""
+    """Whether its sensors are sums over windows, which a fault raises together. Each is then
+    expected from the inputs alone, by one skeleton, or they would excuse each other."""
     progress: Callable[[float], None]
     """Takes the share done, from the slowest stage."""
     notes: list[tuple[str, str]]
@@ -248,7 +249,8 @@ class Context:
     incidents: Any = None
     """The fleet's latest incidents."""
     parity: int | None = None
-    """Where a source has two chains, one gives its alerts odd numbers and the other even ones."""
+    """Where a source has two chains, one gives its alerts odd numbers and the other even ones. One
+    counter would number them by how the stream was cut, since each chain takes a batch in turn."""
     stages: dict[str, Any] = field(default_factory=dict)
     """The source's stages by name, in the chain's order."""
 

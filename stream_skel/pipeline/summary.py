@@ -135,14 +135,14 @@ class Summary:
     def _behaviour(self) -> Iterator[tuple[str, str]]:
         text = "not judged, since that needs a seed of an hour, and better of days"
         if self.behaviour is not None:
-            measures, own = self.behaviour.measures, len(self.behaviour.pasts.own)
+            measures, own = self.behaviour.measures, len(self.behaviour.chains)
             periods = " and ".join(dict.fromkeys(measure.period for measure in measures.all))
             text = f"each source's events over {periods}"
             text += f", with the values of {some_of(measures.fields)}" if measures.fields else ""
             text += f"; {own:,} have a past of their own"
         yield "Behaviour", text
         if self.behaviour is not None and not self.has_working_day:
-            yield "Days off", "the seed has no working day, so a busier Monday will page. Add one."
+            yield "Days off", "the seed has no working day, so only gross attacks page. Add one."
         for title, sources in [("Kept out", self.kept_out), ("Own habit", self.habits)]:
             yield from _first_few(title, [f"{name}: {why}" for name, why in sources.items()])
         if self.kept_out:

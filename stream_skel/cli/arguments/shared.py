@@ -102,7 +102,7 @@ _SOURCES = [
     ),
     switch(
         "--behaviour",
-        "with --shared, judge what each source does over time (default: if rows are events)",
+        "judge what each source does over time; implies --shared (default: if rows are events)",
         action=BooleanOptionalAction,
     ),
     repeated("--trust", "SOURCE", "learn its events even if unlike the rest; '*' is all"),

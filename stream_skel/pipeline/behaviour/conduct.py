@@ -1,6 +1,8 @@
-"""Behaviour on its way through an ordinary normal, to ordinary alerts."""
+"""Behaviour on its way through an ordinary normal, to ordinary alerts.
 
-from collections.abc import Container
+A reading has each measure as a sensor. Its one input says how busy the fleet usually is at that
+hour, so a skeleton learns how far its source follows the fleet's day: a poller's does not at all.
+"""
 
 import msgspec
 import numpy as np
@@ -19,14 +21,15 @@ from stream_skel.pipeline.stage import Context, Seed, Stretch
 from stream_skel.readings import NO_TIME, Batch, Schema
 from stream_skel.storage import Document
 
-_TRIED = np.arange(0, 10, 0.02)  # excesses, up to some hundred thousand events
+_RHYTHM = "the fleet's usual events at this hour"
 
 
 def settings_for(measures: Measures, fleet: Settings) -> Settings:
-    """Each measure is a sensor, and only too much of it pages."""
+    """Only too much of a measure pages."""
     names = tuple(measure.name for measure in measures.all)
     return Settings(
-        schema=Schema(sensors=names),
+        schema=Schema(sensors=(*names, _RHYTHM)),
+        inputs=(_RHYTHM,),
         direction=dict.fromkeys(names, "up"),
         eagerness=fleet.eagerness,
         seed=fleet.seed,
@@ -34,10 +37,13 @@ def settings_for(measures: Measures, fleet: Settings) -> Settings:
     )
 
 
-def excess(counts: np.ndarray, usual: np.ndarray) -> np.ndarray:
-    """What a normal judges: how many more than usual a small count is, and how many times as many
-    a large one. Fewer than usual is no sign of anything, and would only widen the limits."""
-    return np.log((counts + TUNING.small_count) / (usual + TUNING.small_count)).clip(min=0)
+def levels(counts: np.ndarray) -> np.ndarray:
+    """On this scale a small count moves by how many more it is, and a large one by its factor."""
+    return np.log1p(counts / TUNING.small_count)
+
+
+def _counts(levels: np.ndarray) -> np.ndarray:
+    return TUNING.small_count * np.expm1(levels.clip(0, 100))
 
 
 def _as_values(stretch: Stretch) -> None:
@@ -48,9 +54,10 @@ def _as_values(stretch: Stretch) -> None:
     stretch.labels, stretch.status = np.full(count, None), np.zeros(count, np.int8)
 
 
-def _of_many(values: np.ndarray) -> Seed:
+def as_readings(values: np.ndarray) -> Seed:
+    """Each is judged alone, as if of another source."""
     _as_values(seed := as_seed(Batch(values, np.full(len(values), NO_TIME))))
-    seed.mixed = True
+    seed.mixed, seed.unrelated, seed.unbounded = True, True, np.zeros(values.shape[1], bool)
     return seed
 
 
@@ -60,59 +67,61 @@ class Conduct(Chain):
     def __init__(self, context: Context, measures: Measures) -> None:
         super().__init__(context, (Normal, Alerts))
         self.measures = measures
+        self.gathered = np.zeros((0, 2 + len(context.settings.sensors)))
+        """Until it has a past: some ordinary readings, each after its number and its time."""
         self._examples: list[words.Example] = []
 
-    def fit(self, counts: np.ndarray, usual: np.ndarray) -> None:
-        """Learn from many sources' readings.
+    def departures(self, values: np.ndarray) -> np.ndarray:
+        """Those of many sources' readings, of which nothing is learnt."""
+        if not len(values):
+            return values
+        self.normal.process(stretch := as_readings(values))
+        return stretch.departure
 
-        Each measure is judged alone. They rise together in an attack, and would excuse each other.
-        """
-        random = np.random.default_rng(self.context.settings.seed)
-        counts = counts * random.lognormal(0, TUNING.chance_share, counts.shape)
-        counts += random.poisson(TUNING.chance_events, counts.shape)
-        seed = _of_many(excess(counts, usual))
-        seed.unbounded, seed.unrelated = np.zeros(counts.shape[1], bool), True
-        self.learn(seed)
-
-    def limits(self) -> np.ndarray:
-        """(m,) the most excess that its normal allows a lone reading, found by asking it."""
-        self.normal.process(trial := _of_many(np.outer(_TRIED, np.ones(len(self.measures.all)))))
-        is_out = trial.departure > 1
-        return np.where(is_out.any(axis=0), _TRIED[is_out.argmax(axis=0)], np.inf)
-
-    def judge(
-        self, results: Results, readings: Readings, usual: np.ndarray, pasts: Container[str]
-    ) -> np.ndarray:
-        """Gives whether an alert is open at each reading. `pasts` are of the sources with one."""
-        values = excess(readings.counts, usual)
+    def judge(self, results: Results, readings: Readings, values: np.ndarray) -> np.ndarray:
+        """Gives whether an alert is open at each reading."""
         _as_values(stretch := Stretch(results.batch, readings.rows, values, 0, None, results.told))
         self.send(stretch, [self.normal])
-        stretch.departure *= values > 0  # a smoothed one outlasts its cause
-        self._to_own_units(stretch, readings.counts, usual)
-        out = readings.take(stretch.departure.max(axis=1) > 1)
+        is_out, alerting = stretch.departure.max(axis=1) > 1, np.zeros(len(values), bool)
+        # Most sources are never out, and need no record of their readings.
+        start = 0 if self.alerts.ledger.readings else np.append(is_out, True).argmax()
+        if start < len(values):
+            (part := stretch.part(slice(start, None))).first += int(start)
+            self._alert(results, part, readings.take(slice(start, None)), readings.take(is_out))
+            alerting[start:] = part.alerting
+        if self.normal.pooled:
+            numbered = np.c_[stretch.first + np.arange(len(values)), stretch.times, values]
+            gathered = np.vstack([self.gathered, numbered[~(is_out | alerting)]])
+            stride = 2 ** (self.readings // TUNING.most_gathered).bit_length()
+            self.gathered = gathered[gathered[:, 0] % stride == 0]
+        return alerting
+
+    def has_gathered_since(self, time: int) -> bool:
+        is_enough = len(self.gathered) >= TUNING.own_readings and self.gathered[0, 1] <= time
+        return is_enough and not self.alerts.open_ids()
+
+    def _alert(self, results: Results, stretch: Stretch, readings: Readings, out: Readings) -> None:
+        batch, measures = results.batch, self.measures
 
         def recount(row: int, blames: list[Blame], earlier: Account | None) -> Account:
             """Once the short window is calm, the latest events are not those to blame."""
-            short = len(self.measures.all) // len(self.measures.windows)
-            if earlier is not None and stretch.departure[row, :short].max() <= 1:
+            if earlier is not None and stretch.departure[row, : measures.kinds].max() <= 1:
                 return earlier
-            examples = self._with_examples(results.batch, out.take(out.rows <= stretch.rows[row]))
-            deeds = words.deeds(self.measures, stretch.actual[row], stretch.expected[row], blames)
-            source = words.sender(results.batch, stretch.rows[row])
-            account = words.account(source, self.measures, deeds, examples, source in pasts)
+            examples = self._with_examples(batch, out.take(out.rows <= stretch.rows[row]))
+            deeds = words.deeds(measures, stretch.actual[row], stretch.expected[row], blames)
+            source = words.sender(batch, stretch.rows[row])
+            account = words.account(source, measures, deeds, examples, not self.normal.pooled)
             return account if source == self.name else words.of_crowd(account)
 
+        # An alert shows each count beside the usual one, which a person can check.
+        units = np.append(measures.units, 1)
+        usual = _counts(stretch.expected)
+        stretch.band = (_counts(stretch.expected + stretch.band) - usual) * units
+        stretch.actual, stretch.expected = _counts(stretch.actual).round(6) * units, usual * units
+        stretch.spread, stretch.figures = stretch.spread * TUNING.small_count * units, None
         stretch.recount, stretch.told_of = recount, results.is_told_of[readings.rows]
         self.alerts.process(stretch)
-        self._examples = self._with_examples(results.batch, out)
-        return stretch.alerting
-
-    def _to_own_units(self, stretch: Stretch, counts: np.ndarray, usual: np.ndarray) -> None:
-        """An alert shows each count beside the usual one, which a person can check."""
-        units, limit = self.measures.units, (stretch.expected + stretch.band).clip(0, 100)
-        stretch.band = (usual + TUNING.small_count) * np.expm1(limit) * units
-        stretch.spread = stretch.spread * TUNING.small_count * units
-        stretch.actual, stretch.expected, stretch.figures = counts * units, usual * units, None
+        self._examples = self._with_examples(batch, out)
 
     def _with_examples(self, batch: Batch, out: Readings) -> list[words.Example]:
         latest = out.take(slice(-TUNING.candidates, None))
@@ -123,8 +132,10 @@ class Conduct(Chain):
         return [*self._examples, *new][-TUNING.candidates :]
 
     def to_state(self) -> Document:
-        return super().to_state() | {"examples": msgspec.to_builtins(self._examples)}
+        examples = msgspec.to_builtins(self._examples)
+        return super().to_state() | {"examples": examples, "gathered": self.gathered}
 
     def restore(self, state: Document) -> None:
         super().restore(state)
+        self.gathered = state["gathered"].reshape(-1, self.gathered.shape[1])
         self._examples = msgspec.convert(state["examples"], list[words.Example])

@@ -64,6 +64,11 @@ class Measures(msgspec.Struct, frozen=True, dict=True):
         kinds += [("sum", name, summed.mean) for name, summed in self.sums.items()]
         return [Measure(k, f, window, unit) for window in self.windows for k, f, unit in kinds]
 
+    @property
+    def kinds(self) -> int:
+        """The measures of one window."""
+        return len(self.all) // len(self.windows)
+
     @functools.cached_property
     def units(self) -> np.ndarray:
         return np.array([measure.unit for measure in self.all])

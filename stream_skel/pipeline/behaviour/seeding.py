@@ -5,6 +5,7 @@ import numpy as np
 from stream_skel.pipeline.behaviour.measures import Measures, Summed, text_fields
 from stream_skel.pipeline.behaviour.tuning import TUNING
 from stream_skel.pipeline.behaviour.windows import Readings, Windows
+from stream_skel.pipeline.normal import clock
 from stream_skel.pipeline.settings import Settings
 from stream_skel.pipeline.shared import pooling
 from stream_skel.readings import NO_TIME, Batch, Coded
@@ -14,15 +15,38 @@ _AT_ONCE = 32_768  # events between two checks of the tables' limits
 
 
 def is_of_events(seed: Batch, settings: Settings) -> bool:
-    """Whether sources on one shared model send text when something happens, and not on a beat."""
-    if not (settings.shared and seed.sources and text_fields(seed)) or settings.schema.long_form:
+    """Whether sources send text when something happens, and not on a beat.
+
+    Unless they are known to share a model, they must also be no machines that report on a change.
+    """
+    if not (seed.sources and text_fields(seed)) or settings.schema.long_form:
         return False
     rows = np.flatnonzero(seed.times != NO_TIME)
     rows = rows[np.lexsort((seed.times[rows], seed.sources.codes[rows]))]
     gaps, codes = np.diff(seed.times[rows]), seed.sources.codes[rows]
     is_alike = np.abs(np.diff(gaps)) < TUNING.jitter * np.maximum(gaps[1:], gaps[:-1])
     on_a_beat = np.count_nonzero(is_alike & (codes[2:] == codes[:-2]))
-    return bool(on_a_beat < TUNING.evenly_spaced * len(rows))
+    if on_a_beat >= TUNING.evenly_spaced * len(rows):
+        return False
+    is_same_source = codes[1:] == codes[:-1]
+    has_targets = any(
+        _repeats(column)
+        and (name in seed.subjects or len(column.values) > TUNING.many_values)
+        and np.count_nonzero(np.diff(column.codes[rows])[is_same_source])
+        > TUNING.changing * is_same_source.sum()
+        for name, column in text_fields(seed).items()
+    )
+    is_plain = seed.labels is None and bool(windows_for(seed))
+    return settings.shared or (is_plain and (has_targets or not settings.sensors))
+
+
+def is_weekend(times: np.ndarray, settings: Settings) -> bool:
+    return bool(clock.is_working_day(times, settings).mean() < TUNING.working_share)
+
+
+def windows_for(seed: Batch) -> tuple[int, ...]:
+    span = seconds_in(seed.times)
+    return tuple(each for each in TUNING.windows if each * TUNING.windows_in_seed <= span)
 
 
 def seconds_in(times: np.ndarray) -> float:
@@ -47,8 +71,7 @@ def counted_fields(seed: Batch) -> tuple[str, ...]:
 
 def measures_for(seed: Batch, settings: Settings) -> Measures | None:
     """None if the seed is too short for any window. Only what is never negative is summed."""
-    span, sums = seconds_in(seed.times), {}
-    windows = tuple(each for each in TUNING.windows if each * TUNING.windows_in_seed <= span)
+    windows, sums = windows_for(seed), {}
     for place, (name, column) in enumerate(zip(settings.sensors, seed.numbers.T, strict=True)):
         sizes = column[column > 0]
         if len(sizes) and not (column < 0).any():

@@ -10,6 +10,10 @@ class Tuning(NamedTuple):
     # Which streams and fields
     evenly_spaced: float = 0.5
     """If this share of a seed's readings come on a beat, they are samples and not events."""
+    many_values: int = 20
+    changing: float = 0.25
+    """A field says whom an event concerns if it has more values, and changes at this share of a
+    source's rows. A machine's mode has few, and its batch number seldom changes."""
     commonest_value: float = 0.001
     """A field is counted if some value has this share of the seed. A client's port has none."""
 
@@ -39,17 +43,20 @@ class Tuning(NamedTuple):
     # Normals
     small_count: float = 20.0
     """Below this, a count is judged by how many more it is; above, by how many times as many."""
-    chance_events: float = 1.0
+    chance_events: float = 2.0
     chance_share: float = 0.3
     """Each count of a seed is blurred by about so many events and this share. Otherwise one that
     never moved would page for a single event, and no day could be busier than the seed's."""
+    weekend_share: float = 1.0
+    """The blur of a seed of days off, which cannot show how busy a working day is."""
+    working_share: float = 0.25
+    """Up to this share of a weekend's events may be those of Friday night and Monday's dawn."""
     own_readings: int = 30
     own_span: int = 6 * 3_600
-    """A source of the seed has a past of its own with so many readings over so long."""
+    """A source of the seed has a past with so many readings over so long."""
     gathering: int = 86_400
-    """Any other gathers its readings for a whole day."""
-    pooled_readings: int = 6_000
-    """Those from which each of the fleet's normals learns."""
+    most_gathered: int = 256
+    """Any other gathers its readings for a whole day, and keeps at most so many."""
 
     # A seed that is not clean
     typical: float = 2 / 3
@@ -60,10 +67,16 @@ class Tuning(NamedTuple):
     """A whole event has the sizes that this share of such sources' events have."""
     values_of_a_size: int = 20
     """A number with no more values is a flag or a code, which failures may be the ones to have."""
+    pooled_events: int = 6_000
+    """Those of the typical sources, from which a classifier learns."""
     rounds: int = 2
     """Of comparing behaviour: with the typical sources, and then with all that are like those."""
-    far_out: float = 1.5
+    far_out: float = 1.4
     """Behaviour is unlike theirs at so many times their limit. Or the busiest would all be."""
+    oddest: int = 3
+    odd_share: float = 0.05
+    """So many of the oddest sources, up to this share, are learnt for themselves alone. One
+    host's backup would otherwise set the whole fleet's limits."""
     fewest_strange: int = 5
     """A source with fewer events cannot stand for others. One with fewer strange ones is unlike
     the rest only if they are most of what it sent."""
@@ -87,12 +100,12 @@ class Tuning(NamedTuple):
     most_values: int = 50_000
     most_pairs: int = 200_000
     """Of a source and a value."""
-    most_pasts: int = 5_000
-    """The sources with a past of their own, or gathering one."""
-    most_chains: int = 300
-    """The sources that have been past their limits."""
+    most_pasts: int = 1_000
+    """The busiest sources, which have a normal of their own."""
     crowded: int = 200
-    """With so many of those, the quiet ones give way, so that there is room for the next."""
+    """With so many others that have been past their limits, the quiet ones give way."""
+    most_chains: int = 1_300
+    """Of both kinds."""
 
 
 TUNING = Tuning()

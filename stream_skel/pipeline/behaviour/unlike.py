@@ -1,36 +1,38 @@
-"""The sources and small classes of a seed of events that are unlike the rest, such as scanners.
+"""The sources and small classes of a seed whose events are unlike the rest, such as scanners.
 
-The most typical sources stand for the fleet. Skeletons learn from those alone, and judge the
-others: first their events one by one, and then their behaviour.
+The most typical sources stand for the fleet. A classifier learns from those alone, and judges the
+events of the others.
 """
 
-from collections.abc import Iterator
+import dataclasses
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from stream_skel.pipeline.behaviour import seeding
-from stream_skel.pipeline.behaviour.conduct import excess
-from stream_skel.pipeline.behaviour.model import Behaviour
 from stream_skel.pipeline.behaviour.tuning import TUNING
 from stream_skel.pipeline.chain import as_seed
 from stream_skel.pipeline.classifying import Classifying
 from stream_skel.pipeline.settings import MIN_SEED
 from stream_skel.pipeline.shared import pooling
-from stream_skel.pipeline.shared.model import SHARED, SharedModel
 from stream_skel.pipeline.stage import Context
-from stream_skel.readings import Batch, Coded, spelling
+from stream_skel.readings import Batch, Coded
 from stream_skel.readings.times import SECOND
+
+
+class Findings(NamedTuple):
+    """Each says how some source or class of a seed is unlike the rest."""
+
+    kept_out: dict[str, str]
+    """Those that were not learnt."""
+    habits: dict[str, str]
+    """Those whose behaviour was learnt as normal for them alone."""
 
 
 def _sources(seed: Batch) -> Coded:
     assert seed.sources is not None
     return seed.sources
-
-
-def _pairs(codes: np.ndarray, kinds: np.ndarray) -> np.ndarray:
-    """One row for each pair of a source and a kind."""
-    kinds = np.unique(kinds, return_inverse=True)[1]
-    return np.unique(kinds * (codes.max() + 1) + codes, return_index=True)[1]
 
 
 def _is_whole(seed: Batch, minutes: np.ndarray) -> np.ndarray:
@@ -40,22 +42,22 @@ def _is_whole(seed: Batch, minutes: np.ndarray) -> np.ndarray:
     """
     codes, has = _sources(seed).codes, np.nan_to_num(seed.numbers) != 0
     parts = np.unique(minutes * TUNING.parts // (minutes.max() + 1), return_inverse=True)[1]
-    stays = 2 * np.bincount(codes[_pairs(codes, parts)])[codes] > parts.max() + 1
+    stays = 2 * np.bincount(codes[pooling.one_of_each(codes, parts)])[codes] > parts.max() + 1
     is_usual = has[stays].sum(axis=0) > TUNING.usually_there * stays.sum()
     is_size = [len(np.unique(column)) > TUNING.values_of_a_size for column in seed.numbers.T]
     filled = has[:, is_usual & np.array(is_size, bool)].sum(axis=1)
     return np.asarray(filled == filled.max())
 
 
-def _activity(seed: Batch) -> np.ndarray:
+def activity(seed: Batch) -> np.ndarray:
     """Each source's minutes with a whole event. So no burst, passer-by or scanner weighs much."""
     minutes = np.unique(seed.times // (60 * SECOND), return_inverse=True)[1]
     is_whole = _is_whole(seed, minutes)
     codes, names = _sources(seed).codes[is_whole], _sources(seed).values
-    return np.bincount(codes[_pairs(codes, minutes[is_whole])], minlength=len(names))
+    return np.bincount(codes[pooling.one_of_each(codes, minutes[is_whole])], minlength=len(names))
 
 
-def _typical(oddness: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def typical(oddness: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Which sources are the least odd."""
     most = np.quantile(oddness, TUNING.typical, weights=weights, method="inverted_cdf")
     return np.asarray((oddness <= most) & (weights > 0))
@@ -68,7 +70,7 @@ def _company(seed: Batch, weights: np.ndarray) -> np.ndarray:
     columns = [words.codes for name, words in seed.categories.items() if name in counted]
     columns += list(np.frexp(seed.numbers.T)[1] // 3)
     for column in columns:
-        kinds, rows = column - column.min(), _pairs(codes, column)
+        kinds, rows = column - column.min(), pooling.one_of_each(codes, column)
         np.minimum(company, np.bincount(kinds[rows], weights[codes[rows]])[kinds], out=company)
     return company
 
@@ -76,19 +78,19 @@ def _company(seed: Batch, weights: np.ndarray) -> np.ndarray:
 def _strange_events(seed: Batch, context: Context) -> tuple[np.ndarray, np.ndarray]:
     """Which events are a typical source's, and which others their classes do not know."""
     codes, names = _sources(seed).codes, _sources(seed).values
-    sizes, weights = pooling.source_sizes(seed), _activity(seed)
+    sizes, weights = pooling.source_sizes(seed), activity(seed)
     is_brief = sizes < TUNING.fewest_strange
     if 2 * weights[is_brief].sum() > weights.sum():
         is_typical = is_brief
     else:
         company = np.bincount(codes, _company(seed, weights), len(names)) / np.maximum(sizes, 1)
-        is_typical = _typical(-company, weights * ~is_brief)
-    learnt = pooling.evenly(np.flatnonzero(is_typical := is_typical[codes]), TUNING.pooled_readings)
+        is_typical = typical(-company, weights * ~is_brief)
+    learnt = pooling.evenly(np.flatnonzero(is_typical := is_typical[codes]), TUNING.pooled_events)
     if len(learnt) < MIN_SEED:
         return is_typical, np.zeros(len(seed), bool)
     whole = as_seed(seed)
     whole.features, whole.distrusted = seed.numbers, ~np.isin(whole.rows, learnt)
-    Classifying(context).prepare(whole)
+    Classifying(dataclasses.replace(context, stages={})).prepare(whole)
     return is_typical, whole.flagged & ~is_typical
 
 
@@ -122,65 +124,17 @@ def _strange_classes(
                     yield f"{field} {value}", own
 
 
-def _by_behaviour(seed: Batch, behaviour: Behaviour) -> Iterator[tuple[str, str, np.ndarray]]:
-    """Each source whose behaviour the others' normal finds out, why, and at which times.
-
-    The typical sources are few, so those that their normal does not find out then join them.
-    """
-    readings, measures = seeding.readings_in(seed, behaviour.windows), behaviour.measures
-    counts, sources = readings.counts, _sources(seed).take(readings.rows)
-    usual = np.broadcast_to(np.median(counts, axis=0), counts.shape)
-    values, oddness = excess(counts, usual), np.zeros(len(sources.values))
-    np.maximum.at(oddness, sources.codes, values.max(axis=1))
-    is_ordinary = _typical(oddness, _activity(seed))
-    for _ in range(TUNING.rounds):
-        learnt = pooling.evenly(np.flatnonzero(is_ordinary[sources.codes]), TUNING.pooled_readings)
-        if len(learnt) < MIN_SEED or is_ordinary.all():
-            return
-        behaviour.strangers.fit(counts[learnt], usual[learnt])
-        out = values >= behaviour.strangers.limits() + np.log(TUNING.far_out)
-        times_out = np.bincount(sources.codes, out.any(axis=1), len(oddness))
-        is_ordinary |= times_out < TUNING.fewest_strange
-    found = np.flatnonzero(out.any(axis=1) & ~is_ordinary[sources.codes])
-    for name, places in sources.take(found).groups():
-        own = found[places]
-        j = int(out[own].sum(axis=0).argmax())
-        peak = counts[own, j].max() * measures.units[j]
-        yield name, f"{measures.all[j].name} reached {peak:,.0f}", seed.times[readings.rows[own]]
-
-
-def cleaned(seed: Batch, scratch: SharedModel) -> tuple[Batch, dict[str, str], dict[str, str]]:
-    """The seed without what is unlike the rest; whose that was; and who stays, unlike by habit.
-
-    A source with many strange events goes whole, and one with a few or with strange behaviour only
-    for that spell. Labels say more than this can, so a seed that has them stays as it is.
-    """
-    settings = scratch.context.settings
-    if seed.labels is not None:
-        return seed, {}, {}
-
-    def is_trusted(name: str) -> bool:
-        """A log's mark for no value, such as "-", is no sender that could be an intruder."""
-        return name in settings.trust or SHARED in settings.trust or spelling.category(name) is None
-
-    (is_typical, is_strange), sources = _strange_events(seed, scratch.context), _sources(seed)
+def cleaned(
+    seed: Batch, context: Context, kept_out: dict[str, str], is_trusted: Callable[[str], bool]
+) -> Batch:
+    """The seed without its strange events. A source with many of them goes whole."""
+    (is_typical, is_strange), sources = _strange_events(seed, context), _sources(seed)
     is_strange &= ~np.array(list(map(is_trusted, sources.values)))[sources.codes]
-    kept_out = _strange_sources(seed, is_strange)
+    kept_out |= _strange_sources(seed, is_strange)
     is_kept = np.array([name not in kept_out for name in sources.values])[sources.codes]
     for name, rows in _strange_classes(seed, is_typical, is_strange & is_kept):
         if is_kept[rows].any():
             most = sources.values[np.bincount(sources.codes[rows]).argmax()]
             kept_out[name] = f"{len(rows):,} strange events, the most from {most}"
             is_kept[rows] = False
-    seed = seed.take(is_kept)
-    habits: dict[str, str] = {}
-    if (measures := seeding.measures_for(seed, settings)) is None:
-        return seed, kept_out, habits
-    is_kept, rows_of = np.ones(len(seed), bool), dict(_sources(seed).groups())
-    for name, why, times in _by_behaviour(seed, Behaviour(scratch, measures)):
-        if is_trusted(name) or seeding.seconds_in(times) >= TUNING.habit:
-            habits[name] = why
-            continue
-        sent, start = seed.times[rows_of[name]], times.min() - max(measures.windows) * SECOND
-        kept_out[name], is_kept[rows_of[name]] = why, (sent < start) | (sent > times.max())
-    return seed.take(is_kept), kept_out, habits
+    return seed.take(is_kept)

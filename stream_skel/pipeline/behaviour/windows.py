@@ -36,9 +36,8 @@ _PAIR = np.dtype(
 
 def _source_record(measures: Measures) -> np.dtype:
     """`born` is the turn at which its windows began, and `steps` has what each step added."""
-    windows = len(measures.windows)
     numbers = [(name, "i8") for name in ("turn", "born", "time", "late", "read_at", "read_events")]
-    steps = ("steps", "f4", (windows, TUNING.steps, len(measures.all) // windows))
+    steps = ("steps", "f4", (len(measures.windows), TUNING.steps, measures.kinds))
     return np.dtype([*numbers, steps], align=True)
 
 
@@ -196,7 +195,7 @@ class Windows:
             sizes[:, s] = (
                 np.fmax(batch.numbers[rows, summed.place], 0).clip(max=summed.most) / summed.mean
             )
-        shape = len(rows), len(measures.windows), len(measures.all) // len(measures.windows)
+        shape = len(rows), len(measures.windows), measures.kinds
         is_read, (counts, added) = np.zeros(len(rows), bool), np.zeros((2, *shape))
         _count(
             self._turns + 1,

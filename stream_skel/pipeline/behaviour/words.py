@@ -73,7 +73,7 @@ def deeds(
     measures: Measures, actual: np.ndarray, usual: np.ndarray, blames: list[Blame]
 ) -> list[Deed]:
     """The most telling of all that is striking now, and the most blamed if that is another kind."""
-    now = {m.name: Deed(m, *pair) for m, *pair in zip(measures.all, actual, usual, strict=True)}
+    now = {m.name: Deed(m, *pair) for m, *pair in zip(measures.all, actual, usual, strict=False)}
     blamed = [Deed(now[b.name].measure, b.actual or 0.0, b.expected or 0.0) for b in blames]
     striking = [deed for deed in now.values() if deed.ratio >= TUNING.striking]
     kinds = list(_DEEDS)

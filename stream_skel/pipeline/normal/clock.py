@@ -73,6 +73,13 @@ def _profile(levels: np.ndarray, hours: np.ndarray) -> np.ndarray:
     return np.column_stack([*ends, means[_SLOT], np.sqrt(variances[near].max(0))])
 
 
+def highest(levels: np.ndarray, hours: np.ndarray) -> np.ndarray:
+    """(WEEK,) the highest usual level. An unseen hour is as on another day, or else as any."""
+    high = _profile(levels, hours)[:, 1].reshape(-1, DAY)
+    week = np.where(np.isnan(high), np.fmax.reduce(high), high).ravel()
+    return np.nan_to_num(week, nan=np.fmax.reduce(week, initial=levels.mean()))
+
+
 def fit(
     levels: np.ndarray, hours: np.ndarray, folds: list[slice]
 ) -> tuple[np.ndarray, np.ndarray] | None:

@@ -137,7 +137,7 @@ def _expect_sensor(
             weight = np.exp((least - cost) / 2)
         if cost < least:
             least, sensor.way = cost, k
-        wider = max((TUNING.tails + distance) / (TUNING.tails + width), 1.0)
+        wider = max((TUNING.tails + distance * (not sensor.alone)) / (TUNING.tails + width), 1.0)
         variance = max(variance, bank.least[k, j]) * wider
         if error * error < closest * variance:
             closest, closest_error, closest_variance = error * error / variance, error, variance
@@ -220,6 +220,7 @@ def _place(
         # A sensor that hardly ever moved predicts nothing: a few rows would set its slopes.
         point[j] = sensor.placed if sensor.high > sensor.low else 0.0
         sensor.aside = sensor.age > sensor.gap or (sensor.age > 0 and not sensor.started)
+        sensor.aside = max(sensor.aside, sensor.alone)
         is_followed = sensor.started and sensor.age <= sensor.gap + TUNING.lag
         sensor.run = sensor.run + 1 if is_followed else 0
         count = _list(work, count, j, sensor.aside > 0)

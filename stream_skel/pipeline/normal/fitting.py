@@ -34,6 +34,8 @@ class Sample(NamedTuple):
     times: np.ndarray
     orders: Sequence[np.ndarray] = ()
     """Where the rows are in no time order, others in which live readings may come."""
+    unrelated: bool = False
+    """As in `Seed`."""
 
 
 def _fit_scale(sensor: Record, column: np.ndarray) -> None:
@@ -143,9 +145,10 @@ def fit_block(sample: Sample, places: np.ndarray, settings: Settings) -> Block:
     for sensor, column in zip(sensors, np.ascontiguousarray(values.T), strict=True):
         _fit_scale(sensor, column)
     sensors["is_input"] = [settings.sensors[place] in settings.inputs for place in places]
+    sensors["alone"] = sample.unrelated * (1 - sensors["is_input"])
     rows, lag = _columns(sample, values, sensors)
     floors = floors_of(sensors, lag, sample.words.shape[1])
-    parts = mixture.moments_by_fold(rows, floors, d, settings.seed)
+    parts = mixture.moments_by_fold(rows, floors, d, settings.seed, is_single=sample.unrelated)
     whole = np.sum(parts, axis=0)
     work, held, strangeness = tuple(Work.empty(len(whole), len(floors))), [], np.empty(len(rows))
     state = work, sensors.copy(), rows[0].copy(), np.zeros(1, HEAD)

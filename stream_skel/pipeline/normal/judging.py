@@ -242,7 +242,8 @@ def _is_fit_to_learn(sensors: np.ndarray, channels: np.ndarray) -> bool:
     """A slow fault stops the learning as soon as it leaves the envelope, long before it pages."""
     is_fit = True
     for j in range(len(sensors)):
-        sensor, slow = sensors[j], channels[j, OF_SLOW_RELATION]
+        sensor = sensors[j]
+        slow = channels[j, OF_READING if sensor.alone else OF_SLOW_RELATION]
         is_fit &= sensor.age <= sensor.gap and sensor.run >= LAG_SETTLES
         is_fit &= not sensor.astray and slow.low <= slow.value <= slow.high
     return is_fit

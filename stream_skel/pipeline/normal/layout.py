@@ -21,6 +21,7 @@ SENSOR = saved.record(
     resolution="the step between its values, placed",
     gap="the rows that may usually pass without it",
     is_input="1 if it explains the others, and is never blamed",
+    alone="1 if it is expected from the inputs alone, and explains no other",
     harmless="1 or -1 if a rise or a fall never pages, else 0",
     related="1 if the other sensors explain much of it",
     wanders="1 if its distance from what they expect moves slowly and far",

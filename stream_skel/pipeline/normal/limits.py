@@ -32,6 +32,7 @@ _SIZES = [OF_NOISE, OF_UNREST]
 _RARE_CHANCE = 3.0  # white noise shows this multiple of its usual wander in one seed of 250
 _TAIL_SHARES = 0.25, 0.1, TUNING.knee
 _TAIL_DEVIATIONS = -np.array([NormalDist().inv_cdf(share) for share in _TAIL_SHARES])
+_OF_COUNTS = 0.55  # the margin past their envelope, as a share of it, since their tails are long
 _SHORTEST_STAY = 5  # readings; a sensor that is only noisy makes shorter ones
 
 
@@ -168,6 +169,15 @@ def allow_bursts(sensor: Record, channels: np.ndarray, levels: np.ndarray) -> No
             reach = held - sign * slow["middle"]
             slow[side], slow["widest"] = max(slow[side], reach * TUNING.burst), 0  # nor may it grow
             channels[side][OF_LEVEL] = max(channels[side][OF_LEVEL], reach / TUNING.burst)
+
+
+def keep_to_readings(sensors: np.ndarray, channels: np.ndarray, eagerness: float) -> None:
+    """Sums over windows are smooth already, so only each one's distance from expected is judged."""
+    reading, sensors["wanders"] = channels[:, OF_READING].copy(), 0
+    reading["above"] = np.maximum(reading["high"], 1) * (1 + _OF_COUNTS / eagerness)
+    reading["low"] = -np.inf  # a quiet source is learnt, however quiet
+    switch_off(channels, slice(None))
+    channels[:, OF_READING] = reading
 
 
 def allow_any_length(sensor: Record, channels: np.ndarray, eagerness: float) -> None:

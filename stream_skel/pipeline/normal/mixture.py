@@ -103,9 +103,12 @@ def _search(rows: np.ndarray, floors: np.ndarray, d: int, seed: int) -> np.ndarr
     return moments
 
 
-def moments_by_fold(rows: np.ndarray, floors: np.ndarray, d: int, seed: int) -> list[np.ndarray]:
+def moments_by_fold(
+    rows: np.ndarray, floors: np.ndarray, d: int, seed: int, is_single: bool = False
+) -> list[np.ndarray]:
     """The moments of the ways of running in each fold of `rows`, whose first d are sensors."""
-    found = _search(rows[:: -(-len(rows) // TUNING.sampled)], floors, d, seed)
+    sampled = rows[:: -(-len(rows) // TUNING.sampled)]
+    found = np.zeros(0) if is_single else _search(sampled, floors, d, seed)
 
     def moments(part: np.ndarray) -> np.ndarray:
         shares = _shares(part, found, floors)[0] if len(found) > 1 else np.ones((1, len(part)))

@@ -95,18 +95,19 @@ def learn(seed: Seed, words: np.ndarray, settings: Settings) -> tuple[list[Block
         shuffled = np.random.default_rng(settings.seed).permutation(len(rows))
         orders = [np.argsort(classes.codes, kind="stable"), shuffled]
     times = np.full(len(rows), NO_TIME) if seed.mixed else seed.times[rows]
-    sample = Sample(seed.values[rows], words[rows], times, orders)
+    sample = Sample(seed.values[rows], words[rows], times, orders, seed.unrelated)
     counts = np.count_nonzero(~np.isnan(sample.values), axis=0)
     places = np.flatnonzero(counts >= min(MIN_SEED, max(len(rows), 2)))
     differs = np.array([settings.sensors[place] in seed.room for place in places], bool)
-    together = 1 if seed.unrelated else TUNING.block
     blocks = [
-        fit_block(sample, alike[start : start + together], settings)
+        fit_block(sample, alike[start : start + TUNING.block], settings)
         for alike in (places[~differs], places[differs])
-        for start in range(0, len(alike), together)
+        for start in range(0, len(alike), TUNING.block)
     ]
     for block in blocks:
-        if seed.mixed:
+        if seed.unrelated:
+            limits.keep_to_readings(block.sensors, block.channels, settings.eagerness)
+        elif seed.mixed:
             _open_to_any_source(block, seed, settings)
         for j, place in enumerate(block.places.tolist()):
             name = settings.sensors[place]

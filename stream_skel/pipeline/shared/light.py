@@ -56,7 +56,7 @@ def surplus(lights: dict[str, Light], kept: Container[str], settings: Settings) 
     return [name for name in map(names.__getitem__, order[staying:].tolist()) if name not in kept]
 
 
-def unwatched(lights: dict[str, Light], watched: Mapping[str, Chain], most: int) -> list[str]:
+def unwatched(watched: Mapping[str, Chain], most: int) -> list[str]:
     """The quiet sources that lose their chains when there is no room for another."""
     if len(watched) < most:
         return []
@@ -65,7 +65,7 @@ def unwatched(lights: dict[str, Light], watched: Mapping[str, Chain], most: int)
         """What an operator has taught goes last."""
         alerts = watched[name].alerts
         answered = [bool(entry.answers) for entry in alerts.ledger.entries()]
-        return any(answered), bool(alerts.open_ids()), bool(answered), lights[name].turn
+        return any(answered), bool(alerts.open_ids()), bool(answered), watched[name].last_time
 
-    quiet = [name for name in watched if name in lights and not watched[name].alerts.is_active()]
+    quiet = [name for name in watched if not watched[name].alerts.is_active()]
     return sorted(quiet, key=worth)[: most // 2]

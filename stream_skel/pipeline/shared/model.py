@@ -1,6 +1,6 @@
 """The shared model's state: its own chain, the light sources, and the watched ones' chains."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import msgspec
@@ -9,6 +9,7 @@ import numpy as np
 from stream_skel import storage
 from stream_skel.pipeline import warmup
 from stream_skel.pipeline.alerts.stage import Alerts
+from stream_skel.pipeline.behaviour import learning, unlike
 from stream_skel.pipeline.behaviour.measures import Measures
 from stream_skel.pipeline.behaviour.model import Behaviour
 from stream_skel.pipeline.behaviour.seeding import measures_for
@@ -26,7 +27,7 @@ from stream_skel.pipeline.shared.light import Light
 from stream_skel.pipeline.stage import Context, Seed
 from stream_skel.pipeline.status import SourceStatus
 from stream_skel.pipeline.warmup import Warmup
-from stream_skel.readings import Batch, times
+from stream_skel.readings import Batch, spelling, times
 from stream_skel.storage import Document
 
 SHARED = "*"
@@ -68,24 +69,35 @@ class SharedModel(Chain):
         super().learn(seed, again)
         self._fitted_rates = storage.encode(self.context.stages[Rates.name].to_state())
 
-    def relearn(self, pool: Batch) -> None:
+    def relearn(self, pool: Batch) -> unlike.Findings:
         """Take this pool as the fleet's new normal. If that fails, nothing has changed."""
         differing = self.agreement.differing
         with self.undone_on_error():
+            pool, found = self.learn_behaviour(pool)
             self.learn(as_seed(pool), again=self.agreement.sources > 0)
             if self.agreement.differing != differing:  # its classes are of other features
                 self.learn(as_seed(pool))
         for chain in self.watched.values():
             chain.normal.start_as(self.normal)
-        self.learn_behaviour(pool)
+        return found
 
-    def learn_behaviour(self, seed: Batch, apart: Collection[str] = ()) -> None:
-        """A seed that is too short for the windows changes nothing."""
-        settings = self.context.settings
-        if settings.behaviour and (measures := measures_for(seed, settings)) is not None:
+    def learn_behaviour(self, seed: Batch) -> tuple[Batch, unlike.Findings]:
+        """Gives a seed of events without what is unlike the rest. Any other stays as it is."""
+        settings, found = self.context.settings, unlike.Findings({}, {})
+
+        def is_trusted(name: str) -> bool:
+            """Labels say more than this can. A mark for no value, such as "-", is no intruder."""
+            is_named = name in settings.trust or SHARED in settings.trust
+            return is_named or seed.labels is not None or spelling.category(name) is None
+
+        if not settings.behaviour:
+            return seed, found
+        seed = unlike.cleaned(seed, self.context, found.kept_out, is_trusted)
+        if (measures := measures_for(seed, settings)) is not None:
             self.behaviour = self.behaviour or Behaviour(self, measures)
             if len(measures.windows) >= len(self.behaviour.measures.windows):
-                self.behaviour.learn(seed, apart)
+                seed = learning.learn(self.behaviour, seed, found, is_trusted)
+        return seed, found
 
     def _conducts(self) -> Mapping[Any, Chain]:
         return {} if self.behaviour is None else self.behaviour.chains
@@ -134,8 +146,6 @@ class SharedModel(Chain):
     def remove(self, name: str) -> Light:
         self.unwatch(name)
         self.forget_behaviour(name)
-        if self.behaviour is not None:
-            self.behaviour.pasts.forget(name)
         return self.lights.pop(name)
 
     def add(self, name: str) -> Light:

@@ -23,6 +23,13 @@ def evenly(rows: np.ndarray, count: int) -> np.ndarray:
     return rows if len(rows) <= count else rows[np.arange(count) * len(rows) // count]
 
 
+def one_of_each(codes: np.ndarray, kinds: np.ndarray) -> np.ndarray:
+    """The last row of each pair of a source and a kind."""
+    kinds = np.unique(kinds, return_inverse=True)[1]
+    pairs = kinds * (codes.max() + 1) + codes
+    return len(pairs) - 1 - np.unique(pairs[::-1], return_index=True)[1]
+
+
 def groups(codes: np.ndarray) -> list[np.ndarray]:
     """The places of each code, in the order of the codes' first places."""
     return [places for _, places in Coded.of(codes.tolist()).groups()]

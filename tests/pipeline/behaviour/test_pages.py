@@ -162,7 +162,8 @@ def test_an_attack_of_strange_flows_pages_once_and_hides_no_attack_of_ordinary_o
 
 @pytest.fixture
 def little_room(monkeypatch):
-    monkeypatch.setattr(model, "TUNING", TUNING._replace(most_chains=4))
+    """For four sources besides the office's twenty."""
+    monkeypatch.setattr(model, "TUNING", TUNING._replace(most_pasts=20, most_chains=24))
     monkeypatch.setattr(lifecycle, "BEHAVIOUR", TUNING._replace(crowded=3))
 
 

@@ -72,8 +72,16 @@ def test_samples_that_come_on_a_beat_have_no_behaviour_unless_it_is_asked_for():
     for behaviour, start in [(None, "not judged"), (True, "each source's events")]:
         monitor = Monitor.bootstrap(seed, by="pump", shared=True, behaviour=behaviour)
         assert lines(monitor, "Behaviour")[0].startswith(start)
-    with pytest.raises(SkelError, match="Give `shared`"):
-        Monitor.bootstrap(seed, by="pump", behaviour=True)
+    with pytest.raises(SkelError, match="Give `by`"):
+        Monitor.bootstrap(seed, behaviour=True)
+
+
+def test_events_have_behaviour_by_default_and_machines_that_report_on_a_change_have_none():
+    log = ordinary(0, 24)
+    assert Monitor.bootstrap(log, by="host").fleet.shared.behaviour is not None
+    machines = log[["time", "host", "service", "bytes"]][log.host < "10.0.1.11"]
+    machines["batch_id"] = [f"batch-{n // 10}" for n in range(len(machines))]
+    assert len(Monitor.bootstrap(machines, by="host").fleet) == 3
 
 
 def test_a_seed_of_minutes_says_that_behaviour_is_not_judged():
@@ -99,9 +107,32 @@ def test_events_that_name_no_sender_are_learnt():
     assert not lines(monitor, "Kept out") and not told(monitor, ordinary(24, 48), gaps(24))
 
 
-def test_a_seed_of_days_off_says_so():
-    monitor = Monitor.bootstrap(ordinary(5 * 24, 6 * 24), by="host", shared=True)
+def test_a_rebaseline_keeps_scanners_out_and_says_so():
+    monitor = office.watching()
+    [ready] = monitor.rebaseline(office.merged(ordinary(0, 24), *scans()))
+    assert "kept out as unlike the rest: 203.0.113." in ready["message"]
+    assert paged(monitor) == {"203.0.113.99", "10.0.9.9"}
+
+
+def week(start, stop):
+    """Its Saturday and Sunday are as quiet as a night."""
+    log = ordinary(start * 24, stop * 24)
+    is_work = log.time.dt.hour.between(8, 17) & (log.time.dt.day_of_week >= 5)
+    return log[~is_work | (np.random.default_rng(0).random(len(log)) < 0.1)]
+
+
+def test_a_seed_of_days_off_says_so_and_pages_for_attacks_but_not_for_monday():
+    monitor = Monitor.bootstrap(week(5, 7), by="host")
     assert "no working day" in lines(monitor, "Days off")[0]
+    [page] = told(monitor, week(7, 9), sweep(7 * 24 + 11, "10.0.1.7"))
+    assert page["source"] == "10.0.1.7"
+
+
+def test_what_is_ordinary_on_a_working_day_pages_on_a_sunday_and_on_a_holiday():
+    parts = Monitor.bootstrap(week(4, 6), by="host", holidays=["2026-03-10"]).parts()
+    for day, pages in [(6, 1), (7, 0), (8, 1)]:
+        work = flows(at_random(day * 24 + 11, 120, 110), "10.0.1.7", "10.0.0.2", "dns")
+        assert len(told(Monitor(parts), work)) == pages
 
 
 @pytest.mark.parametrize(("count", "each"), [(5000, 1), (60, 200)], ids=["brief", "slow"])
