@@ -17,7 +17,6 @@ from stream_skel.pipeline.shared.model import SHARED, SharedModel
 from stream_skel.pipeline.shared.tuning import TUNING
 from stream_skel.pipeline.source import Source
 from stream_skel.pipeline.stage import Seed
-from stream_skel.readings.times import SECOND
 
 _DISMISSALS = {
     "idle": "forgotten, having sent nothing for too long",
@@ -111,7 +110,7 @@ def _forget_lights(fleet: Fleet, names: list[str], kind: EventKind) -> Iterator[
 
 def review_behaviour(fleet: Fleet, now: int) -> Iterator[Event]:
     """When the clock of a fleet that sends events has advanced."""
-    shared, long_ago = _shared(fleet), now - INACTIVE * SECOND
+    shared, long_ago = _shared(fleet), now - INACTIVE
     for chain in sorted(shared.chains()[1:], key=lambda chain: str(chain.name)):
         if not (fleet.settings.behaviour and chain.alerts.is_active()):
             continue
@@ -124,16 +123,17 @@ def review_behaviour(fleet: Fleet, now: int) -> Iterator[Event]:
             yield from chain.alerts.make_inactive(INACTIVE_IN_WORDS)
     if shared.behaviour is not None:
         shared.behaviour.give_pasts(now)
-        yield from _thin_behaviour(shared)
+        yield from _thin_chains(shared)
 
 
-def _thin_behaviour(shared: SharedModel) -> Iterator[Event]:
-    assert shared.behaviour is not None
-    busiest = shared.behaviour.busiest()
-    others = {name: chain for name, chain in shared.behaviour.chains.items() if name not in busiest}
-    for name in light.unwatched(others, BEHAVIOUR.crowded):
-        yield from shared.behaviour.chains[name].alerts.resolve_all(_FORGOTTEN)
-        shared.forget_behaviour(name)
+def _thin_chains(shared: SharedModel) -> Iterator[Event]:
+    """The busiest sources keep those of their behaviour."""
+    busiest = shared.behaviour.busiest() if shared.behaviour else {}
+    others = [chain for name, chain in shared.conducts.items() if name not in busiest]
+    watched = light.giving_way(shared.watched.values(), TUNING.most_watched)
+    for chain in watched + light.giving_way(others, BEHAVIOUR.crowded):
+        yield from chain.alerts.resolve_all(_FORGOTTEN)
+        shared.forget(chain)
 
 
 def expire_idle(fleet: Fleet, now: int, full_too: bool) -> Iterator[Event]:
@@ -157,12 +157,9 @@ def restart_idle_times(fleet: Fleet, now: int) -> None:
 def make_room(fleet: Fleet) -> Iterator[Event]:
     """Bring the light sources back within their limits."""
     shared = _shared(fleet)
-    for name in light.unwatched(shared.watched, TUNING.most_watched):
-        yield from shared.watched[name].alerts.resolve_all(_FORGOTTEN)
-        shared.unwatch(name)
+    yield from _thin_chains(shared)
     if shared.behaviour is not None:
         shared.behaviour.windows.make_room()
-        yield from _thin_behaviour(shared)
     kept = {str(chain.name) for chain in shared.chains()[1:]}
     surplus = light.surplus(shared.lights, kept, fleet.settings)
     yield from _forget_lights(fleet, surplus, "dropped")

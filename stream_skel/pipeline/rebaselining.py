@@ -134,7 +134,7 @@ def _relearn_shared(fleet: Fleet, pool: Batch) -> list[Event]:
     if not enough and 2 * np.count_nonzero(sizes) <= shared.agreement.sources:
         return []
     ready = warmup.finished(SHARED, len(pool))
-    if kept_out := shared.relearn(pool).kept_out:
+    if kept_out := shared.relearn(pool):
         ready.message += f"; kept out as unlike the rest: {some_of(kept_out)}"
     fleet.changed.add(SHARED_PART)
     chains = shared.chains()

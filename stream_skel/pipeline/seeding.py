@@ -79,7 +79,7 @@ def grow(
         settings = replace(settings, wandering=wandering_in_most(seeds, settings))
     fleet = new_fleet(_final(settings, seed))
     if fleet.shared is not None:
-        seed, (summary.kept_out, summary.habits) = fleet.shared.learn_behaviour(seed)
+        seed, summary.kept_out, summary.habits = fleet.shared.learn_behaviour(seed)
         summary.readings, summary.behaviour = len(seed), fleet.shared.behaviour
         summary.has_working_day = not behaviour.is_weekend(seed.times, settings)
     pool = None if fleet.shared is None else pooling.pool(seed, settings)

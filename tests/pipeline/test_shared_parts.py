@@ -17,14 +17,14 @@ HOUR = 3_600_000_000
 def slow_clock(times, idle):
     """The clock after each reading, by looking back at the readings since it last moved."""
     now, since, nows = None, [], []
-    absurd = idle + TUNING.absurd_seconds * 1e6
+    absurd = idle + clock.ABSURD
     for time in times:
         if time != NO_TIME:
             since.append(time)
-            run = since[-TUNING.witnesses :]
+            run = since[-clock.WITNESSES :]
             jumped = all(now is None or abs(each - now) > absurd for each in run)
-            ahead = now is not None and all(idle // TUNING.ticks <= t - now <= absurd for t in run)
-            if len(run) == TUNING.witnesses and (jumped or ahead):
+            ahead = now is not None and all(idle // clock.TICKS <= t - now <= absurd for t in run)
+            if len(run) == clock.WITNESSES and (jumped or ahead):
                 now, since = min(run), []
         nows.append(NO_TIME if now is None else now)
     return nows

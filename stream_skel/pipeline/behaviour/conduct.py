@@ -16,7 +16,7 @@ from stream_skel.pipeline.behaviour.windows import Readings
 from stream_skel.pipeline.chain import Chain, as_seed
 from stream_skel.pipeline.normal.stage import Normal
 from stream_skel.pipeline.results import Results
-from stream_skel.pipeline.settings import Settings
+from stream_skel.pipeline.settings import MIN_SEED, Settings
 from stream_skel.pipeline.stage import Context, Seed, Stretch
 from stream_skel.readings import NO_TIME, Batch, Schema
 from stream_skel.storage import Document
@@ -97,7 +97,7 @@ class Conduct(Chain):
         return alerting
 
     def has_gathered_since(self, time: int) -> bool:
-        is_enough = len(self.gathered) >= TUNING.own_readings and self.gathered[0, 1] <= time
+        is_enough = len(self.gathered) >= MIN_SEED and self.gathered[0, 1] <= time
         return is_enough and not self.alerts.open_ids()
 
     def _alert(self, results: Results, stretch: Stretch, readings: Readings, out: Readings) -> None:

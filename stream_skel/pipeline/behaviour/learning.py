@@ -4,8 +4,6 @@ The most typical sources stand for the fleet at first. All whom their normal doe
 join them, and the rest are unlike the fleet.
 """
 
-from collections.abc import Callable
-
 import numpy as np
 
 from stream_skel.pipeline.behaviour import seeding, unlike
@@ -13,6 +11,7 @@ from stream_skel.pipeline.behaviour.conduct import levels
 from stream_skel.pipeline.behaviour.model import Behaviour
 from stream_skel.pipeline.behaviour.tuning import TUNING
 from stream_skel.pipeline.settings import MIN_SEED
+from stream_skel.pipeline.shared import pooling
 from stream_skel.readings import Batch, Coded
 from stream_skel.readings.times import SECOND
 
@@ -32,46 +31,45 @@ def _fit_to_ordinary(
     np.maximum.at(oddness, codes, (levels(counts) - levels(np.median(counts, 0))).max(axis=1))
     fit(unlike.typical(oddness, weights))
     for _ in range(TUNING.rounds):
-        departures = behaviour.fleet.departures(behaviour.values(counts, times))
+        pieces = pooling.in_turn(behaviour.values(counts, times))
+        departures = np.vstack(list(map(behaviour.fleet.departures, pieces)))
         out, oddness = departures[:, : counts.shape[1]] > TUNING.far_out, np.zeros(len(weights))
         is_unlike = np.bincount(codes, out.any(axis=1), len(weights)) >= TUNING.fewest_strange
         np.maximum.at(oddness, codes, departures.max(axis=1) * ~is_unlike[codes])
-        is_ordinary = ~is_unlike
-        is_ordinary[
-            np.argsort(-oddness)[: int(min(TUNING.oddest, TUNING.odd_share * len(weights)))]
-        ] = False
-        fit(is_ordinary)
+        oddest = np.argsort(-oddness)[: min(TUNING.oddest, int(TUNING.odd_share * len(weights)))]
+        fit(~is_unlike & ~np.isin(np.arange(len(weights)), oddest))
     return out & is_unlike[codes, None]
 
 
-def learn(
-    behaviour: Behaviour, seed: Batch, found: unlike.Findings, is_trusted: Callable[[str], bool]
-) -> Batch:
-    """Gives the seed without the spells of strange behaviour, which are not learnt.
+def learn(behaviour: Behaviour, seed: Batch) -> tuple[Batch, dict[str, str], dict[str, str]]:
+    """Gives the seed without the spells of strange behaviour; whose those were; and the habits.
 
-    A source that this seed shows too little of keeps the normal that it had.
+    A source that this seed shows too little of keeps the past that it had.
     """
     assert seed.sources is not None
     readings, measures = seeding.readings_in(seed, behaviour.windows), behaviour.measures
     counts, times = readings.counts, seed.times[readings.rows]
     sources, is_kept = seed.sources.take(readings.rows), np.ones(len(seed), bool)
     out = _fit_to_ordinary(behaviour, counts, times, sources, unlike.activity(seed))
-    pasts, rows_of = {}, dict(seed.sources.groups())
+    kept_out, habits, pasts, rows_of = {}, {}, {}, dict(seed.sources.groups())
     for name, own in sources.groups():
         if len(spell := times[own[out[own].any(axis=1)]]):
             worst = int(out[own].sum(axis=0).argmax())
             peak = counts[own, worst].max() * measures.units[worst]
             why = f"{measures.all[worst].name} reached {peak:,.0f}"
-            if is_trusted(name) or seeding.seconds_in(spell) >= TUNING.habit:
-                found.habits[name] = why
+            is_trusted = unlike.is_trusted(name, seed, behaviour.fleet_settings)
+            if is_trusted or seeding.span_of(spell) >= TUNING.habit:
+                habits[name] = why
             else:
                 sent, start = seed.times[rows_of[name]], spell.min() - measures.windows[-1] * SECOND
                 is_kept[rows_of[name]] = (sent < start) | (sent > spell.max())
-                found.kept_out[name], own = why, own[is_kept[readings.rows[own]]]
-        if name in found.habits or seeding.is_a_past(times[own]):
+                kept_out[name], own = why, own[is_kept[readings.rows[own]]]
+        if name in habits or (len(own) >= MIN_SEED and seeding.span_of(times[own]) >= TUNING.habit):
             pasts[name] = own
-    ranked = sorted(pasts, key=lambda name: (name not in found.habits, -len(pasts[name]), name))
+    for name in [name for name, chain in behaviour.chains.items() if chain.normal.pooled]:
+        behaviour.start(name)
+    ranked = sorted(pasts, key=lambda name: (name not in habits, -len(pasts[name]), name))
     for name in ranked[: TUNING.most_pasts]:
         if name in behaviour.chains or behaviour.has_room_for_past():
             behaviour.give_past(name, behaviour.values(counts[pasts[name]], times[pasts[name]]))
-    return seed.take(is_kept)
+    return seed.take(is_kept), kept_out, habits

@@ -7,6 +7,7 @@ import msgspec
 import numpy as np
 
 from stream_skel.readings import Batch, Coded
+from stream_skel.readings.times import HOUR, SECOND
 
 EVENTS, RARE, REGULAR, FIRST_FIELD = range(4)
 """A window's columns: three counts, each field's distinct values, and then each sum."""
@@ -23,7 +24,7 @@ class Measure(NamedTuple):
 
     @property
     def period(self) -> str:
-        hours, minutes = self.window / 3600, self.window / 60
+        hours, minutes = self.window * SECOND / HOUR, self.window / 60
         return f"{hours:g} hours" if hours > 1 else f"{minutes:g} minutes"
 
     @property

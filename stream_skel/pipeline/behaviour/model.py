@@ -7,7 +7,6 @@ one chain, which has the shared model's name.
 
 import dataclasses
 import zlib
-from collections.abc import Collection
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -24,14 +23,13 @@ from stream_skel.pipeline.normal import clock
 from stream_skel.pipeline.normal.adapting import adapt
 from stream_skel.pipeline.results import Results
 from stream_skel.pipeline.saved import fill
+from stream_skel.pipeline.settings import MIN_SEED
 from stream_skel.pipeline.shared import pooling
-from stream_skel.readings.times import SECOND
+from stream_skel.readings.times import DAY, HOUR
 from stream_skel.storage import Document
 
 if TYPE_CHECKING:
     from stream_skel.pipeline.shared.model import SharedModel
-
-_HOUR = 3_600 * SECOND
 
 
 def _packed(chain: Conduct) -> bytes:
@@ -41,12 +39,13 @@ def _packed(chain: Conduct) -> bytes:
 
 class Behaviour:
     def __init__(self, shared: "SharedModel", measures: Measures) -> None:
-        self._shared, self.measures = shared, measures
+        self._shared, self.measures, self.chains = shared, measures, shared.conducts
+        self.fleet_settings = shared.context.settings
+        """For its clock and whom it trusts, which never change."""
         self._settings = settings_for(measures, shared.context.settings)
         self.windows, self.fleet = Windows(measures), self._new_chain(shared.name)
         self._rhythm = np.zeros(clock.WEEK)
         """The usual level of a source's events at each hour, by the normal's clock."""
-        self.chains: dict[str, Conduct] = {}
 
     def _new_chain(self, name: str | None) -> Conduct:
         context = dataclasses.replace(
@@ -60,14 +59,14 @@ class Behaviour:
 
     def values(self, counts: np.ndarray, times: np.ndarray) -> np.ndarray:
         """The readings that a normal gets."""
-        hours = clock.hours_of(times, self._shared.context.settings)
+        hours = clock.hours_of(times, self.fleet_settings)
         return np.column_stack([levels(counts), self._rhythm[hours]])
 
     def fit(self, counts: np.ndarray, times: np.ndarray, sources: np.ndarray) -> None:
         """Learn the fleet's normal from its ordinary sources' readings."""
-        settings = self._shared.context.settings
+        settings = self.fleet_settings
         # Each source counts once an hour, or one host's backup would make the night look busy.
-        hourly = pooling.one_of_each(sources, times // _HOUR)
+        hourly = pooling.one_of_each(sources, times // HOUR)
         hours = clock.hours_of(times[hourly], settings)
         level = clock.highest(levels(counts[hourly, EVENTS]), hours)
         self._rhythm = np.maximum(level, np.roll(level, 1))  # the long window lags
@@ -90,11 +89,11 @@ class Behaviour:
         adapt(chain.normal, as_readings(values))
         chain.readings, chain.gathered = chain.readings + len(values), chain.gathered[:0]
 
-    def busiest(self) -> Collection[str]:
+    def busiest(self) -> dict[str, None]:
         """The sources that deserve a normal of their own."""
         sizes = {name: light.readings for name, light in self._shared.lights.items()}
         sizes |= {name: max(c.readings, sizes.get(name, 0)) for name, c in self.chains.items()}
-        busy = sorted((-size, name) for name, size in sizes.items() if size >= TUNING.own_readings)
+        busy = sorted((-size, name) for name, size in sizes.items() if size >= MIN_SEED)
         return dict.fromkeys(name for _, name in busy[: TUNING.most_pasts])
 
     def has_room_for_past(self) -> bool:
@@ -105,13 +104,12 @@ class Behaviour:
 
         A weekend alone would make Monday's work look like an attack.
         """
-        day = np.array([now - TUNING.gathering * SECOND, now])
-        is_working_day = clock.is_working_day(day, self._shared.context.settings).all()
+        day = np.array([now - DAY, now])
+        is_working_day = clock.is_working_day(day, self.fleet_settings).all()
         for name in self.busiest():
-            if (chain := self.chains.get(name)) is None:
-                if self.has_room_for_past():
-                    self.start(name)
-            elif is_working_day and chain.has_gathered_since(day[0]):
+            if (chain := self.chains.get(name)) is None and self.has_room_for_past():
+                self.start(name)
+            elif chain and is_working_day and chain.has_gathered_since(day[0]):
                 self.give_past(name, chain.gathered[:, 2:].copy())
 
     def judge(self, results: Results, rows: np.ndarray) -> None:
@@ -122,14 +120,14 @@ class Behaviour:
         values = self.values(readings.counts, batch.times[readings.rows])
         sources = batch.sources.take(readings.rows)
         names, groups = sources.tolist(), dict(sources.groups())
-        others = np.flatnonzero([name not in self.chains or name == crowd for name in names])
+        others = np.flatnonzero([name == crowd or name not in self.chains for name in names])
         for place in others[self.fleet.departures(values[others]).max(axis=1) > 1].tolist():
-            if (name := names[place]) == crowd or name not in self.chains:
-                if name != crowd and len(self.chains) < TUNING.most_chains:
-                    self.start(name)
-                    groups[name] = groups[name][groups[name] >= place]
-                else:
-                    crowded_out.append(place)
+            name = names[place]
+            if name != crowd and name not in self.chains and len(self.chains) < TUNING.most_chains:
+                self.start(name)
+                groups[name] = groups[name][groups[name] >= place]
+            elif name == crowd or name not in self.chains:
+                crowded_out.append(place)
         if crowded_out:
             chain = self.chains.get(crowd) or self.start(crowd)
             out = readings.take(np.array(crowded_out))

@@ -11,8 +11,6 @@ from stream_skel.pipeline.shared import pooling
 from stream_skel.readings import NO_TIME, Batch, Coded
 from stream_skel.readings.times import SECOND
 
-_AT_ONCE = 32_768  # events between two checks of the tables' limits
-
 
 def is_of_events(seed: Batch, settings: Settings) -> bool:
     """Whether sources send text when something happens, and not on a beat.
@@ -31,7 +29,7 @@ def is_of_events(seed: Batch, settings: Settings) -> bool:
     is_same_source = codes[1:] == codes[:-1]
     has_targets = any(
         _repeats(column)
-        and (name in seed.subjects or len(column.values) > TUNING.many_values)
+        and (name in seed.subjects or len(column.values) > TUNING.few_values)
         and np.count_nonzero(np.diff(column.codes[rows])[is_same_source])
         > TUNING.changing * is_same_source.sum()
         for name, column in text_fields(seed).items()
@@ -45,18 +43,13 @@ def is_weekend(times: np.ndarray, settings: Settings) -> bool:
 
 
 def windows_for(seed: Batch) -> tuple[int, ...]:
-    span = seconds_in(seed.times)
+    span = span_of(seed.times) / SECOND
     return tuple(each for each in TUNING.windows if each * TUNING.windows_in_seed <= span)
 
 
-def seconds_in(times: np.ndarray) -> float:
+def span_of(times: np.ndarray) -> int:
     known = times[times != NO_TIME]
-    return float(np.ptp(known)) / SECOND if len(known) else 0.0
-
-
-def is_a_past(times: np.ndarray) -> bool:
-    """Whether a seed has enough of one source's readings to show what is usual for it."""
-    return len(times) >= TUNING.own_readings and seconds_in(times) >= TUNING.own_span
+    return int(np.ptp(known)) if len(known) else 0
 
 
 def _repeats(column: Coded) -> bool:
@@ -66,20 +59,28 @@ def _repeats(column: Coded) -> bool:
 
 def counted_fields(seed: Batch) -> tuple[str, ...]:
     """The text fields whose values come again and again, so that counting them says something."""
-    return tuple(name for name, column in text_fields(seed).items() if _repeats(column))
+    counted = {name: column for name, column in text_fields(seed).items() if _repeats(column)}
+    return tuple(_most_varied({name: column.codes for name, column in counted.items()}))
 
 
-def measures_for(seed: Batch, settings: Settings) -> Measures | None:
-    """None if the seed is too short for any window. Only what is never negative is summed."""
+def _most_varied(columns: dict[str, np.ndarray]) -> list[str]:
+    """In their own order."""
+    ranked = sorted(columns, key=lambda name: -len(np.unique(columns[name])))
+    return [name for name in columns if name in ranked[: TUNING.most_fields]]
+
+
+def measures_for(seed: Batch, settings: Settings) -> Measures:
+    """A short seed gives fewer windows, or none. Only what is never negative is summed."""
     windows, sums = windows_for(seed), {}
-    for place, (name, column) in enumerate(zip(settings.sensors, seed.numbers.T, strict=True)):
-        sizes = column[column > 0]
-        if len(sizes) and not (column < 0).any():
-            most = float(np.quantile(sizes, 1 - TUNING.largest_share))
-            sums[name] = Summed(place, float(sizes.clip(max=most).mean()), most)
+    columns = zip(settings.sensors, seed.numbers.T, strict=True)
+    sizes = {name: each[each > 0] for name, each in columns if np.fmin.reduce(each) >= 0}
+    for name in _most_varied({name: each for name, each in sizes.items() if len(each)}):
+        most = float(np.quantile(sizes[name], 1 - TUNING.largest_share))
+        mean = float(sizes[name].clip(max=most).mean())
+        sums[name] = Summed(settings.sensors.index(name), mean, most)
     sources = int(np.count_nonzero(pooling.source_sizes(seed)))
     few = min(max(sources // 4, 2), TUNING.few_sources)
-    return Measures(counted_fields(seed), sums, windows, few) if windows else None
+    return Measures(counted_fields(seed), sums, windows, few)
 
 
 def readings_in(seed: Batch, windows: Windows) -> Readings:
@@ -87,8 +88,8 @@ def readings_in(seed: Batch, windows: Windows) -> Readings:
     order = np.argsort(seed.times, kind="stable")
     for _ in range(2):
         parts = []
-        for start in range(0, len(seed), _AT_ONCE):
-            parts.append(windows.read(seed, order[start : start + _AT_ONCE]))
+        for rows in pooling.in_turn(order):
+            parts.append(windows.read(seed, rows))
             windows.make_room()
         windows.restart()
     return Readings(*map(np.concatenate, zip(*parts, strict=True)))

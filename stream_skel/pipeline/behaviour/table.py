@@ -2,6 +2,7 @@
 
 from itertools import filterfalse
 
+import lz4.frame
 import numpy as np
 
 from stream_skel.storage import Document
@@ -44,17 +45,12 @@ class Table:
         return records[~kept]
 
     def to_state(self) -> Document:
-        """Most numbers are zero, and are left out."""
-        columns = {name: self.records[name].ravel() for name in self._room.dtype.names or ()}
-        fields = {name: [np.packbits(c != 0), c[c != 0]] for name, c in columns.items()}
-        return {"keys": self._keys().view(np.int64), "fields": fields}
+        """Most of its numbers are zero."""
+        records = lz4.frame.compress(self.records.tobytes())
+        return {"keys": self._keys().view(np.int64), "records": records}
 
     def restore(self, state: Document) -> None:
-        records: np.ndarray = np.zeros(len(state["keys"]), self._room.dtype)
-        for name in records.dtype.names or ():
-            (bits, values), column = state["fields"][name], records[name]
-            present = np.unpackbits(bits, count=column.size).astype(bool).reshape(column.shape)
-            column[present] = values
-        self._replace(state["keys"].view(np.uint64), records)
+        records = np.frombuffer(lz4.frame.decompress(state["records"]), self._room.dtype)
+        self._replace(state["keys"].view(np.uint64), records.copy())
         if len(self._slots) != len(records):
-            raise ValueError("a key with two records")
+            raise ValueError("keys and records that do not pair off")

@@ -1,8 +1,10 @@
-"""The tuned numbers and limits of sources' behaviour. Times are in seconds."""
+"""The tuned numbers and limits of sources' behaviour."""
 
 from typing import NamedTuple
 
-INACTIVE, INACTIVE_IN_WORDS = 3_600, "an hour"
+from stream_skel.readings.times import HOUR
+
+INACTIVE, INACTIVE_IN_WORDS = HOUR, "an hour"
 """An alert is inactive once its source has sent nothing for so long. That is checked as often."""
 
 
@@ -10,16 +12,18 @@ class Tuning(NamedTuple):
     # Which streams and fields
     evenly_spaced: float = 0.5
     """If this share of a seed's readings come on a beat, they are samples and not events."""
-    many_values: int = 20
+    few_values: int = 20
+    """A field with no more values is a mode, a flag or a code. Any other is a target or a size."""
     changing: float = 0.25
-    """A field says whom an event concerns if it has more values, and changes at this share of a
-    source's rows. A machine's mode has few, and its batch number seldom changes."""
+    """Events change their target at this share of a source's rows. A batch number seldom does."""
+    most_fields: int = 12
+    """That are counted, and that are summed. A skeleton's cost grows with the cube of that."""
     commonest_value: float = 0.001
     """A field is counted if some value has this share of the seed. A client's port has none."""
 
     # Windows
     windows: tuple[int, ...] = (600, 7_200)
-    """The short one shows a burst at once, and the long one what is spread thinly."""
+    """In seconds. The short one shows a burst at once, and the long one what is spread thinly."""
     steps: int = 10
     """A window moves on in so many steps. A busy source gives a reading at each of the short's,"""
     growth: float = 1.2
@@ -35,7 +39,7 @@ class Tuning(NamedTuple):
     beats: int = 4
     """which counts after so many in a row. Chance gives that once in some thousands of events."""
     shortest_beat: int = 5
-    """Events that are closer are one burst, and times in whole seconds would make them regular."""
+    """Seconds. Closer events are one burst, which whole seconds would make regular."""
 
     largest_share: float = 0.01
     """In a sum, no event counts for more than this share of the seed's events are above."""
@@ -51,12 +55,8 @@ class Tuning(NamedTuple):
     """The blur of a seed of days off, which cannot show how busy a working day is."""
     working_share: float = 0.25
     """Up to this share of a weekend's events may be those of Friday night and Monday's dawn."""
-    own_readings: int = 30
-    own_span: int = 6 * 3_600
-    """A source of the seed has a past with so many readings over so long."""
-    gathering: int = 86_400
     most_gathered: int = 256
-    """Any other gathers its readings for a whole day, and keeps at most so many."""
+    """The readings of its first day that a source keeps, to learn its own normal from."""
 
     # A seed that is not clean
     typical: float = 2 / 3
@@ -65,10 +65,6 @@ class Tuning(NamedTuple):
     """A source is always there if it is active in most of so many parts of the seed."""
     usually_there: float = 0.1
     """A whole event has the sizes that this share of such sources' events have."""
-    values_of_a_size: int = 20
-    """A number with no more values is a flag or a code, which failures may be the ones to have."""
-    pooled_events: int = 6_000
-    """Those of the typical sources, from which a classifier learns."""
     rounds: int = 2
     """Of comparing behaviour: with the typical sources, and then with all that are like those."""
     far_out: float = 1.4
@@ -82,8 +78,8 @@ class Tuning(NamedTuple):
     the rest only if they are most of what it sent."""
     strange_share: float = 0.2
     """A source is unlike the rest if the typical ones leave this share of its events unknown."""
-    habit: int = 4 * 3_600
-    """Behaviour that is out at times so far apart is a source's habit, such as a server's."""
+    habit: int = 4 * HOUR
+    """What a source of the seed does at times so far apart is its habit, such as a server's."""
 
     # Alerts
     striking: float = 4.0
@@ -91,7 +87,7 @@ class Tuning(NamedTuple):
     mostly: float = 2 / 3
     """and names the values that this share of the latest events have."""
     examples: int = 3
-    """The events that a page shows,"""
+    """The values that a page names. Also the events that it shows,"""
     candidates: int = 24
     """chosen from so many of the latest at which the source was past a limit."""
 

@@ -5,8 +5,7 @@ events of the others.
 """
 
 import dataclasses
-from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -14,20 +13,12 @@ from stream_skel.pipeline.behaviour import seeding
 from stream_skel.pipeline.behaviour.tuning import TUNING
 from stream_skel.pipeline.chain import as_seed
 from stream_skel.pipeline.classifying import Classifying
-from stream_skel.pipeline.settings import MIN_SEED
+from stream_skel.pipeline.settings import MIN_SEED, Settings
 from stream_skel.pipeline.shared import pooling
+from stream_skel.pipeline.shared.tuning import TUNING as SHARED
 from stream_skel.pipeline.stage import Context
-from stream_skel.readings import Batch, Coded
+from stream_skel.readings import Batch, Coded, spelling
 from stream_skel.readings.times import SECOND
-
-
-class Findings(NamedTuple):
-    """Each says how some source or class of a seed is unlike the rest."""
-
-    kept_out: dict[str, str]
-    """Those that were not learnt."""
-    habits: dict[str, str]
-    """Those whose behaviour was learnt as normal for them alone."""
 
 
 def _sources(seed: Batch) -> Coded:
@@ -44,7 +35,7 @@ def _is_whole(seed: Batch, minutes: np.ndarray) -> np.ndarray:
     parts = np.unique(minutes * TUNING.parts // (minutes.max() + 1), return_inverse=True)[1]
     stays = 2 * np.bincount(codes[pooling.one_of_each(codes, parts)])[codes] > parts.max() + 1
     is_usual = has[stays].sum(axis=0) > TUNING.usually_there * stays.sum()
-    is_size = [len(np.unique(column)) > TUNING.values_of_a_size for column in seed.numbers.T]
+    is_size = [len(np.unique(column)) > TUNING.few_values for column in seed.numbers.T]
     filled = has[:, is_usual & np.array(is_size, bool)].sum(axis=1)
     return np.asarray(filled == filled.max())
 
@@ -85,7 +76,7 @@ def _strange_events(seed: Batch, context: Context) -> tuple[np.ndarray, np.ndarr
     else:
         company = np.bincount(codes, _company(seed, weights), len(names)) / np.maximum(sizes, 1)
         is_typical = typical(-company, weights * ~is_brief)
-    learnt = pooling.evenly(np.flatnonzero(is_typical := is_typical[codes]), TUNING.pooled_events)
+    learnt = pooling.evenly(np.flatnonzero(is_typical := is_typical[codes]), SHARED.pooled_rows)
     if len(learnt) < MIN_SEED:
         return is_typical, np.zeros(len(seed), bool)
     whole = as_seed(seed)
@@ -96,11 +87,8 @@ def _strange_events(seed: Batch, context: Context) -> tuple[np.ndarray, np.ndarr
 
 def _strange_sources(seed: Batch, is_strange: np.ndarray) -> dict[str, str]:
     """Each source with many strange events, and how many."""
-    (codes, names), sizes = (
-        (_sources(seed).codes, _sources(seed).values),
-        pooling.source_sizes(seed),
-    )
-    strange = np.bincount(codes[is_strange], minlength=len(names))
+    names, sizes = _sources(seed).values, pooling.source_sizes(seed)
+    strange = np.bincount(_sources(seed).codes[is_strange], minlength=len(names))
     least = np.minimum(
         np.maximum(TUNING.strange_share * sizes, TUNING.fewest_strange), (sizes + 1) / 2
     )
@@ -120,21 +108,26 @@ def _strange_classes(
         for value, places in words.take(rows).groups():
             if value is not None and len(own := rows[places]) >= TUNING.fewest_strange:
                 spells = (seed.times[own[each]] for _, each in _sources(seed).take(own).groups())
-                if max(map(seeding.seconds_in, spells)) < TUNING.habit:
+                if max(map(seeding.span_of, spells)) < TUNING.habit:
                     yield f"{field} {value}", own
 
 
-def cleaned(
-    seed: Batch, context: Context, kept_out: dict[str, str], is_trusted: Callable[[str], bool]
-) -> Batch:
-    """The seed without its strange events. A source with many of them goes whole."""
+def is_trusted(name: str, seed: Batch, settings: Settings) -> bool:
+    """Labels say more than this can. A log's mark for no value, such as "-", is no intruder."""
+    is_named = name in settings.trust or "*" in settings.trust
+    return is_named or seed.labels is not None or spelling.category(name) is None
+
+
+def cleaned(seed: Batch, context: Context) -> tuple[Batch, dict[str, str]]:
+    """The seed without its strange events, and whose they were. A source with many goes whole."""
     (is_typical, is_strange), sources = _strange_events(seed, context), _sources(seed)
-    is_strange &= ~np.array(list(map(is_trusted, sources.values)))[sources.codes]
-    kept_out |= _strange_sources(seed, is_strange)
+    trusted = np.array([is_trusted(name, seed, context.settings) for name in sources.values])
+    is_strange &= ~trusted[sources.codes]
+    kept_out = _strange_sources(seed, is_strange)
     is_kept = np.array([name not in kept_out for name in sources.values])[sources.codes]
     for name, rows in _strange_classes(seed, is_typical, is_strange & is_kept):
         if is_kept[rows].any():
             most = sources.values[np.bincount(sources.codes[rows]).argmax()]
             kept_out[name] = f"{len(rows):,} strange events, the most from {most}"
             is_kept[rows] = False
-    return seed.take(is_kept)
+    return seed.take(is_kept), kept_out

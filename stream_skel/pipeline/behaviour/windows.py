@@ -28,7 +28,7 @@ from stream_skel.storage import Document
 _ODD = np.uint64(0x9E3779B97F4A7C15)  # spreads a source's key before a value's is added to it
 
 # A `turn` is the count of all events when a record was last used, from 1.
-_VALUE = np.dtype([("turn", "i8"), ("users", "i4", TUNING.few_sources)], align=True)
+_VALUE = np.dtype([("turn", "i8"), ("users", "i4", TUNING.few_sources)])
 _PAIR = np.dtype(
     [("source", "u8"), *((name, "i8") for name in ("column", "turn", "time", "gap", "beats"))]
 )

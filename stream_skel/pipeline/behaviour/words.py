@@ -19,7 +19,6 @@ _DEEDS = {  # what it did, and what it usually does; the most telling kind is fi
     "events": ("sent {count} events", "sends"),
     "sum": ("had {field} of at least {count}", "has"),
 }
-_IN_COMMON = 3  # the values that an account names
 
 Fields = dict[str, str | float | None]
 
@@ -85,7 +84,7 @@ def _in_common(fields: tuple[str, ...], examples: list[Fields]) -> Fields:
     """The values that most of them have. A source's ordinary events go on among the others."""
     counts = Counter((name, each[name]) for each in examples for name in fields if name in each)
     least = max(TUNING.mostly * len(examples), 2)
-    return dict([pair for pair, count in counts.items() if count >= least][:_IN_COMMON])
+    return dict([pair for pair, count in counts.items() if count >= least][: TUNING.examples])
 
 
 def account(

@@ -9,7 +9,6 @@ import numpy as np
 
 from stream_skel.jit.compiling import inner
 from stream_skel.pipeline import saved
-from stream_skel.pipeline.shared.tuning import TUNING
 from stream_skel.readings import NO_TIME, times
 
 STILL, ADVANCED, JUMPED, LEAPT = range(4)
@@ -17,7 +16,14 @@ STILL, ADVANCED, JUMPED, LEAPT = range(4)
 outage. After a jump, earlier times mean nothing."""
 SEVERAL = np.iinfo(np.int64).max
 """In place of the number that stands for one source."""
-ABSURD = round(TUNING.absurd_seconds * times.SECOND)
+ABSURD = 366 * times.DAY
+"""A jump of so much more than the idle time is a clock's fault, and expires nothing."""
+IDLE = 7 * times.DAY
+"""A light source's idle time by default. One that reports daily survives a long weekend."""
+TICKS = 8
+"""The checks for idle sources in one idle time."""
+WITNESSES = 16
+"""The readings in a row that must agree before the fleet's clock moves on."""
 
 _NOW, _RUN_KIND, _RUN_LENGTH, _RUN_EARLIEST, _RUN_SOURCE = range(5)
 
@@ -39,17 +45,17 @@ def read(time: int, source: int, step: int, idle: int, state: np.ndarray) -> tup
     state[_RUN_LENGTH] += 1
     state[_RUN_EARLIEST] = min(state[_RUN_EARLIEST], time)
     is_agreed = kind == JUMPED or (kind == ADVANCED and state[_RUN_SOURCE] == SEVERAL)
-    if not is_agreed or state[_RUN_LENGTH] < TUNING.witnesses:
+    if not is_agreed or state[_RUN_LENGTH] < WITNESSES:
         return stamp, STILL
     state[_NOW], state[_RUN_KIND] = state[_RUN_EARLIEST], STILL
     return stamp, LEAPT if kind == ADVANCED and state[_NOW] - now > idle else kind
 
 
 class Clock:
-    def __init__(self, idle_seconds: float | None, step_seconds: float = np.inf) -> None:
-        self.idle = round(times.SECOND * (idle_seconds or TUNING.idle_seconds))
+    def __init__(self, idle_seconds: float | None, longest_step: float = np.inf) -> None:
+        self.idle = round(times.SECOND * idle_seconds) if idle_seconds else IDLE
         """In microseconds, like every time here."""
-        self.step = max(round(min(self.idle // TUNING.ticks, times.SECOND * step_seconds)), 1)
+        self.step = max(round(min(self.idle // TICKS, longest_step)), 1)
         self.state = np.array([NO_TIME, STILL, 0, 0, 0], np.int64)
 
     @property

@@ -1,6 +1,6 @@
 """The little that is kept of a source with no normal of its own, and which of them give way."""
 
-from collections.abc import Container, Mapping
+from collections.abc import Collection, Container
 from typing import Any
 
 import msgspec
@@ -56,16 +56,13 @@ def surplus(lights: dict[str, Light], kept: Container[str], settings: Settings) 
     return [name for name in map(names.__getitem__, order[staying:].tolist()) if name not in kept]
 
 
-def unwatched(watched: Mapping[str, Chain], most: int) -> list[str]:
-    """The quiet sources that lose their chains when there is no room for another."""
-    if len(watched) < most:
-        return []
+def giving_way(chains: Collection[Chain], most: int) -> list[Chain]:
+    """The quiet ones that are dropped when there is no room for another."""
 
-    def worth(name: str) -> tuple[bool, bool, bool, int]:
+    def worth(chain: Chain) -> tuple[bool, bool, bool, int]:
         """What an operator has taught goes last."""
-        alerts = watched[name].alerts
-        answered = [bool(entry.answers) for entry in alerts.ledger.entries()]
-        return any(answered), bool(alerts.open_ids()), bool(answered), watched[name].last_time
+        answered = [bool(entry.answers) for entry in chain.alerts.ledger.entries()]
+        return any(answered), bool(chain.alerts.open_ids()), bool(answered), chain.last_time
 
-    quiet = [name for name in watched if not watched[name].alerts.is_active()]
+    quiet = [chain for chain in chains if len(chains) >= most and not chain.alerts.is_active()]
     return sorted(quiet, key=worth)[: most // 2]

@@ -1,6 +1,6 @@
 """The shared model's state: its own chain, the light sources, and the watched ones' chains."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
 import msgspec
@@ -10,6 +10,7 @@ from stream_skel import storage
 from stream_skel.pipeline import warmup
 from stream_skel.pipeline.alerts.stage import Alerts
 from stream_skel.pipeline.behaviour import learning, unlike
+from stream_skel.pipeline.behaviour.conduct import Conduct
 from stream_skel.pipeline.behaviour.measures import Measures
 from stream_skel.pipeline.behaviour.model import Behaviour
 from stream_skel.pipeline.behaviour.seeding import measures_for
@@ -27,7 +28,7 @@ from stream_skel.pipeline.shared.light import Light
 from stream_skel.pipeline.stage import Context, Seed
 from stream_skel.pipeline.status import SourceStatus
 from stream_skel.pipeline.warmup import Warmup
-from stream_skel.readings import Batch, spelling, times
+from stream_skel.readings import Batch, times
 from stream_skel.storage import Document
 
 SHARED = "*"
@@ -43,6 +44,8 @@ class SharedModel(Chain):
         self.judged = 0
         self.lights: dict[str, Light] = {}
         self.watched: dict[str, Chain] = {}
+        self.conducts: dict[str, Conduct] = {}
+        """The chains of sources' behaviour."""
         self.behaviour: Behaviour | None = None
         """None unless readings are events, and the seed was long enough for a window of them."""
         settings = self.context.settings
@@ -69,47 +72,43 @@ class SharedModel(Chain):
         super().learn(seed, again)
         self._fitted_rates = storage.encode(self.context.stages[Rates.name].to_state())
 
-    def relearn(self, pool: Batch) -> unlike.Findings:
-        """Take this pool as the fleet's new normal. If that fails, nothing has changed."""
+    def relearn(self, pool: Batch) -> dict[str, str]:
+        """Take this pool as the fleet's new normal, and give what was kept out of it.
+
+        If that fails, nothing has changed.
+        """
         differing = self.agreement.differing
         with self.undone_on_error():
-            pool, found = self.learn_behaviour(pool)
+            pool, kept_out, _ = self.learn_behaviour(pool)
             self.learn(as_seed(pool), again=self.agreement.sources > 0)
             if self.agreement.differing != differing:  # its classes are of other features
                 self.learn(as_seed(pool))
         for chain in self.watched.values():
             chain.normal.start_as(self.normal)
-        return found
+        return kept_out
 
-    def learn_behaviour(self, seed: Batch) -> tuple[Batch, unlike.Findings]:
-        """Gives a seed of events without what is unlike the rest. Any other stays as it is."""
-        settings, found = self.context.settings, unlike.Findings({}, {})
-
-        def is_trusted(name: str) -> bool:
-            """Labels say more than this can. A mark for no value, such as "-", is no intruder."""
-            is_named = name in settings.trust or SHARED in settings.trust
-            return is_named or seed.labels is not None or spelling.category(name) is None
-
-        if not settings.behaviour:
-            return seed, found
-        seed = unlike.cleaned(seed, self.context, found.kept_out, is_trusted)
-        if (measures := measures_for(seed, settings)) is not None:
-            self.behaviour = self.behaviour or Behaviour(self, measures)
-            if len(measures.windows) >= len(self.behaviour.measures.windows):
-                seed = learning.learn(self.behaviour, seed, found, is_trusted)
-        return seed, found
-
-    def _conducts(self) -> Mapping[Any, Chain]:
-        return {} if self.behaviour is None else self.behaviour.chains
+    def learn_behaviour(self, seed: Batch) -> tuple[Batch, dict[str, str], dict[str, str]]:
+        """Gives a seed of events without what is unlike the rest; whose that was, and how; and
+        the sources that stay, unlike by habit. Any other seed stays as it is."""
+        if not self.context.settings.behaviour:
+            return seed, {}, {}
+        seed, kept_out = unlike.cleaned(seed, self.context)
+        measures = measures_for(seed, self.context.settings)
+        least = len(self.behaviour.measures.windows) if self.behaviour else 1
+        if len(measures.windows) < least:
+            return seed, kept_out, {}
+        self.behaviour = self.behaviour or Behaviour(self, measures)
+        seed, spells, habits = learning.learn(self.behaviour, seed)
+        return seed, kept_out | spells, habits
 
     def chains(self) -> list[Chain]:
         """Its own and its sources'."""
-        return [self, *self.watched.values(), *self._conducts().values()]
+        return [self, *self.watched.values(), *self.conducts.values()]
 
     def chains_of(self, name: Any) -> list[Chain]:
         """That of a light source's readings and that of its behaviour, as far as it has them."""
-        kinds: list[Mapping[Any, Chain]] = [{SHARED: self}, self.watched, self._conducts()]
-        return [chains[name] for chains in kinds if name in chains]
+        found = self if name == SHARED else None, self.watched.get(name), self.conducts.get(name)
+        return [chain for chain in found if chain is not None]
 
     def trust(self, name: str) -> Event:
         """Start a light source's warm-up again. Only a named fault now keeps it from ending."""
@@ -132,20 +131,14 @@ class SharedModel(Chain):
             self.lights[name].announced = True
         return self.watched[name]
 
-    def unwatch(self, name: str) -> None:
-        self._count_alerts(self.watched.pop(name, None))
-
-    def forget_behaviour(self, name: str) -> None:
-        if self.behaviour is not None:
-            self._count_alerts(self.behaviour.chains.pop(name, None))
-
-    def _count_alerts(self, gone: Chain | None) -> None:
-        if gone is not None:
-            self.alerts_made = max(self.alerts_made, gone.alerts.ledger.count)
+    def forget(self, chain: Chain) -> None:
+        """Drop a source's chain, but never reuse its alerts' numbers."""
+        (self.conducts if isinstance(chain, Conduct) else self.watched).pop(str(chain.name))
+        self.alerts_made = max(self.alerts_made, chain.alerts.ledger.count)
 
     def remove(self, name: str) -> Light:
-        self.unwatch(name)
-        self.forget_behaviour(name)
+        for chain in {*self.chains_of(name)} - {self}:
+            self.forget(chain)
         return self.lights.pop(name)
 
     def add(self, name: str) -> Light:
@@ -221,9 +214,8 @@ class SharedModel(Chain):
         self.clock.restore(state["clock"])
         if "timers" in state:
             self.timers.restore(state["timers"])
-        self.lights, self.watched = {}, {}
+        self.lights, self.watched, self.conducts, self.behaviour = {}, {}, {}, None
         self._restore_sources(state)
-        self.behaviour = None
         if stored := state.get("behaviour"):
             self.behaviour = Behaviour(self, msgspec.convert(stored["measures"], Measures))
             self.behaviour.restore(stored)

@@ -23,6 +23,11 @@ def evenly(rows: np.ndarray, count: int) -> np.ndarray:
     return rows if len(rows) <= count else rows[np.arange(count) * len(rows) // count]
 
 
+def in_turn(rows: np.ndarray) -> list[np.ndarray]:
+    """A long seed in pieces, which bound the memory that it takes."""
+    return np.array_split(rows, len(rows) // TUNING.sweep_every + 1)
+
+
 def one_of_each(codes: np.ndarray, kinds: np.ndarray) -> np.ndarray:
     """The last row of each pair of a source and a kind."""
     kinds = np.unique(kinds, return_inverse=True)[1]

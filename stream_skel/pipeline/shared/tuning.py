@@ -36,14 +36,5 @@ class Tuning(NamedTuple):
     """Up to so many readings, each keeps a source remembered for a further `most_light` readings
     of others. So a flood of names that come once displaces its own kind first."""
 
-    idle_seconds: float = 7 * 86_400.0
-    """A light source's idle time by default. One that reports daily survives a long weekend."""
-    ticks: int = 8
-    """The checks for idle sources in one idle time."""
-    witnesses: int = 16
-    """The readings in a row that must agree before the fleet's clock moves on."""
-    absurd_seconds: float = 366 * 86_400.0
-    """A jump of so much more than the idle time is a clock's fault, and expires nothing."""
-
 
 TUNING = Tuning()

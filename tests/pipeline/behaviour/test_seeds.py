@@ -6,6 +6,7 @@ import pytest
 
 from stream_skel import Monitor
 from stream_skel.errors import SkelError
+from stream_skel.pipeline.behaviour.tuning import TUNING
 from tests.pipeline.behaviour import office
 from tests.pipeline.behaviour.office import at_random, bootstrap, flows, ordinary, sweep, told
 
@@ -173,3 +174,24 @@ def test_a_field_whose_values_never_repeat_is_not_counted():
     seed["src_port"] = np.random.default_rng(0).integers(32768, 61000, len(seed))
     [line] = lines(Monitor.bootstrap(seed, by="host", shared=True), "Behaviour")
     assert "service" in line and "src_port" not in line
+
+
+def test_of_many_numbers_only_the_most_varied_are_summed():
+    seed, rng = ordinary(8, 11), np.random.default_rng(0)
+    flags = {f"flag{n}": rng.integers(3, size=len(seed)) for n in range(TUNING.most_fields)}
+    seed = seed.assign(**flags, packets=rng.integers(500, size=len(seed)))
+    sums = Monitor.bootstrap(seed, by="host").fleet.shared.behaviour.measures.sums
+    assert len(sums) == TUNING.most_fields and {"bytes", "packets"} <= sums.keys()
+
+
+def test_a_quiet_hosts_own_skeleton_pages_for_what_is_usual_in_the_fleet_and_goes_on_learning():
+    def sends(start, hours, count):
+        return flows(at_random(start, 60 * hours, count), "10.0.1.99", "10.0.0.2", "dns")
+
+    monitor = bootstrap(sends(0, 24, 80))
+    [block] = monitor.fleet.shared.conducts["10.0.1.99"].normal.blocks
+    steps = block.head["first_order_steps"].item()
+    assert not told(monitor, sends(24, 24, 80))
+    assert block.head["first_order_steps"] > steps
+    [page] = told(monitor, sends(59, 2, 110))
+    assert "it usually sends" in page["message"]
