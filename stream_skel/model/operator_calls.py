@@ -49,6 +49,12 @@ class OperatorCalls(Core):
         self._engine.register.prefix = str(prefix)
 
     @locked
+    def number_on_from(self, earlier: "OperatorCalls") -> None:
+        """Give no later proposal a name that one of another model has had."""
+        register = self._engine.register
+        register.last_number = max(register.last_number, earlier._engine.register.last_number)
+
+    @locked
     def undo_drift(self, features: Sequence[Feature]) -> list[Label]:
         """Put the healthy classes back where they were first learnt, in these numeric features.
 

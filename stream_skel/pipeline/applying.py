@@ -12,7 +12,7 @@ from stream_skel.pipeline import (
     rebaselining,
 )
 from stream_skel.pipeline import commands as c
-from stream_skel.pipeline.alerts import behind, operating
+from stream_skel.pipeline.alerts import operating
 from stream_skel.pipeline.fleet import SHARED_PART, ElsewhereError, Fleet
 from stream_skel.pipeline.portrait import portray
 from stream_skel.pipeline.proposals import as_one
@@ -60,8 +60,9 @@ def _apply(fleet: Fleet, command: c.Command) -> c.Result:
         case c.ListSources():
             return c.Result(sources=fleet.statuses(command.source))
         case c.Portray():
-            ledger = fleet.find(command.source).alerts.ledger
-            return c.Result(portraits=[portray(ledger.classifier.model, behind.looked_up(ledger))])
+            chain = fleet.find(command.source)
+            (owner,) = class_listing.addressed(fleet, chain.name) if chain.name else [chain]
+            return c.Result(portraits=[portray(owner.model, owner.classes())])
         case c.ShowTrends():
             trends = fleet.find(command.source).context.stages.get(Trends.name)
             return c.Result(trends=trends.shown(command.sensors) if trends else [])

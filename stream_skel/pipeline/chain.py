@@ -1,5 +1,6 @@
 """A chain of stages, with the count and the times of the readings that have gone down it."""
 
+import dataclasses
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -10,7 +11,7 @@ import numpy as np
 from stream_skel import storage
 from stream_skel.errors import ModelFileError
 from stream_skel.model import SkeletonClassifier
-from stream_skel.model.records import Label
+from stream_skel.model.records import ClassInfo, Label
 from stream_skel.pipeline.alerts import behind
 from stream_skel.pipeline.alerts.stage import Alerts
 from stream_skel.pipeline.classifying import Classifying
@@ -160,11 +161,26 @@ class Chain:
         for stage in self.stages:
             stage.widen()
 
+    def users(self) -> list["Chain"]:
+        """The chains whose readings its own classifier judges."""
+        return [self]
+
+    def named_proposals(self) -> dict[Label, Label]:
+        return behind.named([user.alerts.ledger for user in self.users()])
+
+    def classes(self) -> dict[Label, ClassInfo]:
+        """Each class as users see it, by the name that the model has for it."""
+        seen = {info.name: info for info in self.model.classes}
+        for own, name in self.named_proposals().items():
+            aliases = (*seen[own].aliases, own)
+            seen[own] = dataclasses.replace(seen[own], name=name, status="known", aliases=aliases)
+        return seen
+
     def status(self, **fields: Any) -> SourceStatus:
         own: dict[str, Any] = {"readings": self.readings, "last_seen": times.iso(self.last_time)}
         described = dict(field for stage in self.stages for field in stage.describe())
         if pending := described.get("proposals"):
-            described["recognised"] = named = behind.named(self.alerts.ledger)
+            described["recognised"] = named = self.named_proposals()
             described["proposals"] = [each for each in pending if each["name"] not in named]
         return SourceStatus(name=self.name, **(own | described | fields))
 

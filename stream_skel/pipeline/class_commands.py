@@ -1,6 +1,7 @@
 """The commands that change a class. Each is an answer, and takes its place in the fleet's list."""
 
 import msgspec
+from msgspec.structs import replace
 
 from stream_skel import storage
 from stream_skel.errors import SkelError, some_of
@@ -29,7 +30,7 @@ def change(fleet: Fleet, command: Change) -> c.Result:
         raise SkelError("On a running service, each source has its own classes. Give `source`.")
     found = holders(fleet, command.source, name)
     if len(found) > 1 and not is_everywhere:
-        names = some_of(chain.name for chain in found)
+        names = some_of(chain.name for chain, _ in found)
         raise SkelError(
             f"The class {name!r} is in {len(found)} sources ({names}). Choose with `source`."
         )
@@ -40,7 +41,7 @@ def change(fleet: Fleet, command: Change) -> c.Result:
         case c.Rename(new_name=new_name):
             return it.rename(fleet.spell(new_name))
         case c.Merge(into=into):
-            return it.merge(fleet.spell(into))
+            return it.merge(it.spell_class(into))
         case c.Dismiss():
             it.check_is_proposal("Use `forget` to take back an accept.")
             return it.give(
@@ -54,8 +55,8 @@ def change(fleet: Fleet, command: Change) -> c.Result:
 class _Class:
     """The class that a command means: on one source, or by its fault's id on each that has it."""
 
-    def __init__(self, fleet: Fleet, holders: dict[Chain, Label], command: Change) -> None:
-        (chain, typed), *self.others = holders.items()
+    def __init__(self, fleet: Fleet, holders: list[tuple[Chain, Label]], command: Change) -> None:
+        (chain, typed), *self.others = holders
         self.fleet, self.chain, self.command, self.typed = fleet, chain, command, typed
         self.model, self.answers = chain.model, chain.classifier.answers
         own = self.model.class_name(typed)
@@ -72,6 +73,14 @@ class _Class:
 
     def event(self, kind: EventKind, text: str, into: Label | None = None) -> Event:
         return events.event(kind, self.chain.name, self.typed, text, into=into)
+
+    def spell_class(self, name: Label) -> Label:
+        """The name of another class of this source or a fault, which may be given by its id."""
+        library, name = self.fleet.library, self.fleet.spell(name)
+        if not is_fault_id(name):
+            return name
+        named = [each for each in library.names() if library.id_of(each) == name]
+        return named[0] if named else holders(self.fleet, self.chain.name, name)[0][1]
 
     def check_has_source(self) -> None:
         if self.command.source is None and self.fleet.shared and is_fault_id(self.command.name):
@@ -111,6 +120,10 @@ class _Class:
         heir = self.model.class_name(into)
         fault = library.current(into if heir is None else plain(heir))
         if heir is not None and is_healthy(self.chain, heir):
+            if self.model.class_name(self.typed) is None:  # here the fault has only proposals
+                named = self.chain.named_proposals()
+                own = [(self.chain, each) for each in named if named[each] == self.name]
+                return _Class(fleet, own, self.command).give("healthy", "merge", told, into)
             return self.give("class" if self.is_healthy else "healthy", "merge", told, into)
         if self.is_healthy or fault == self.name or not is_fault(fleet, fault):
             return self.give("class", "merge", told, into)
@@ -185,11 +198,12 @@ class _Class:
 
     def _alerts(self) -> list[tuple[Chain, Entry]]:
         """The alerts whose commonest class it is, oldest first."""
+        names = {self.name, *(name for chain, name in self.others if chain is self.chain)}
         return [
             (chain, entry)
             for chain in self._users()
             for entry in reversed(list(chain.alerts.ledger.entries()))
-            if chain.alerts.ledger.classes(entry)[:1] == [self.name]
+            if names.intersection(chain.alerts.ledger.classes(entry)[:1])
         ]
 
     def give(self, kind: Kind, verb: Verb, told: Event, name: Label | None = None) -> c.Result:
@@ -220,6 +234,6 @@ class _Class:
             sent = {"class": self.model.export_class(key), "request": msgspec.to_builtins(request)}
             skeletons = storage.encode(sent)
         answering.ask(fleet, chain, said, request)
-        for other, own in self.others if verb == "dismiss" else ():
-            answering.ask(fleet, other, said, Request(said.id, verb, first_name(other.model, own)))
+        for other, own in self.others if kind == "healthy" or verb == "dismiss" else ():
+            answering.ask(fleet, other, said, replace(request, key=first_name(other.model, own)))
         return answering.give(fleet, said, [told], skeletons)

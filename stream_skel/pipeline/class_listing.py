@@ -5,7 +5,6 @@ from typing import Any
 
 from stream_skel.model.inputs import plain
 from stream_skel.model.records import ClassInfo, Label
-from stream_skel.pipeline.alerts import behind
 from stream_skel.pipeline.chain import Chain
 from stream_skel.pipeline.fleet import ElsewhereError, Fleet
 from stream_skel.pipeline.library.answers import is_fault_id
@@ -20,26 +19,26 @@ def addressed(fleet: Fleet, name: str | None) -> list[Chain]:
     return fleet.with_classifiers()
 
 
-def holders(fleet: Fleet, source: str | None, name: Label) -> dict[Chain, Label]:
-    """The chains that have a class, given by its name or its fault's id, and its name on each."""
+def holders(fleet: Fleet, source: str | None, name: Label) -> list[tuple[Chain, Label]]:
+    """The classes that a name or a fault's id means, each with its chain."""
     chains, fault = addressed(fleet, source), fleet.library.current(name)
-    found = {chain: name for chain in chains if chain.model.class_name(name) is not None}
+    found = [(chain, name) for chain in chains if chain.model.class_name(name) is not None]
     for chain in () if found else chains:
-        for info in behind.looked_up(chain.alerts.ledger).values():
+        for info in chain.classes().values():
             if info.name == fault or (info.alert and chain.classifier.fault_id(info.name) == name):
-                found[chain] = info.name if is_fault_id(name) else name
+                found.append((chain, info.name if is_fault_id(name) else name))
     if not found:
         place = "" if source is None else f" in source {source!r}"
         raise ElsewhereError(
             f"There is no class {name!r}{place}. `stream-skel classes list` names them."
         )
-    return found
+    return list(dict.fromkeys(found))
 
 
 def show(fleet: Fleet, source: str | None, name: Label) -> list[dict[str, Any]]:
     return [
         entry
-        for chain, own in holders(fleet, source, name).items()
+        for chain, own in holders(fleet, source, name)
         for entry in entries(chain, full=True)
         if {own, fleet.library.current(own)} & {entry["name"], *entry["aliases"]}
     ]
@@ -47,7 +46,7 @@ def show(fleet: Fleet, source: str | None, name: Label) -> list[dict[str, Any]]:
 
 def entries(chain: Chain, full: bool = False) -> list[dict[str, Any]]:
     """Where a named fault has proposals too, they count towards its own class."""
-    listed, classes = dict[Label, dict[str, Any]](), behind.looked_up(chain.alerts.ledger)
+    listed, classes = dict[Label, dict[str, Any]](), chain.classes()
     for own, info in sorted(classes.items(), key=lambda item: item[0] != item[1].name):
         if (entry := listed.get(info.name)) is None:
             listed[info.name] = _entry(chain, own, info, full)

@@ -18,7 +18,6 @@ from stream_skel.pipeline.class_times import ClassTimes
 from stream_skel.pipeline.library.answers import Origin, fault_id
 from stream_skel.pipeline.library.unnamed import (
     NewProposal,
-    first_free,
     own_id,
     signature_of,
 )
@@ -144,8 +143,6 @@ class Classifying(Stage):
             self._ending = {change.name for change in ends if change.row >= stop}
             piece = stretch.part(np.arange(start, stop))
             piece.first = stretch.first + start
-            here = [change for change in stretch.changes if start <= change.row < stop]
-            piece.changes = [change._replace(row=change.row - start) for change in here]
             yield piece
 
     def _write(self, stretch: Stretch, decisions: Decisions) -> None:
@@ -162,6 +159,8 @@ class Classifying(Stage):
         """Keep an earlier model's named faults. With other features, only the library has them."""
         if not (hasattr(self, "model") and hasattr(old, "model")):
             return
+        self._origins = old._origins | self._origins
+        self.model.number_on_from(old.model)  # its alerts still have its proposals' names
         for info in old.model.classes:
             if info.status == "known" and info.alert and self.model.class_name(info.name) is None:
                 with contextlib.suppress(SkelError):
@@ -176,9 +175,8 @@ class Classifying(Stage):
         return name in self._ending or self.model.class_name(name, proposed=True) is not None
 
     def identify(self, proposal: Label, fault: str, answers: int) -> None:
-        """Say which fault a new proposal is. Two that the skeletons tell apart are never one."""
-        taken = {origin.fault for origin in self._origins.values()}
-        self._origins[proposal] = Origin(first_free(fault, taken, "another"), answers)
+        """Say which fault a new proposal is."""
+        self._origins[proposal] = Origin(fault, answers)
         if len(self._origins) > _ORIGINS:
             del self._origins[next(iter(self._origins))]
 
@@ -188,14 +186,6 @@ class Classifying(Stage):
             name = first_name(self.model, name)
         own = self._origins.get(name)
         return own or Origin(fault_id(self.context.prefix, self.context.name, name))
-
-    def name_given(self, name: Label | None) -> Label | None:
-        """The name that a proposal's fault has been given on another source."""
-        library = self.context.library
-        if name is None or not (library and self.is_proposal(name)):
-            return None
-        given: Label | None = library.name_given(self.origin(name))
-        return given
 
     def fault_id(self, label: Label | None) -> str | None:
         """The id of the fault that has this name, or of which it is a proposal."""

@@ -44,7 +44,7 @@ class MonitorCore:
             self.fleet.save_at_once(*parts, *self.fleet.part_keys())
         else:
             self.fleet = Fleet(parts, prefix)
-            if self.fleet.library.is_of_format_2:
+            if unlisted.is_due(parts):
                 unlisted.list_answers(self.fleet)
         self.lock = threading.RLock()
         """Held by every method. Hold it to read the classifiers that `models` gives."""

@@ -13,7 +13,7 @@ def inherit(fleet: Fleet, old: Fleet, normal: bool = True) -> None:
     Without `normal`, what answers have made normal is left behind.
     """
     fleet.library.check_room(old.library.names())
-    fleet.library.add(list(old.library.answers))
+    fleet.library.inherit(old.library, fleet.settings.normal)
     fleet.library_changed()
     fleet.use(knowledge.inherited(fleet.settings, old.settings))
     for before in old.owned():

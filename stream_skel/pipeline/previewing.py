@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from stream_skel.model.records import Label
 from stream_skel.pipeline import commands as c
-from stream_skel.pipeline.alerts import behind
 from stream_skel.pipeline.chain import Chain
 from stream_skel.pipeline.fleet import Fleet, part_key
 
@@ -79,7 +78,7 @@ def _classes(before: Chain, after: Chain) -> Iterator[c.Effect]:
 
 def _by_name(chain: Chain) -> dict[Label, _Class]:
     found = dict[Label, _Class]()
-    for own, info in behind.looked_up(chain.alerts.ledger).items():
+    for own, info in chain.classes().items():
         kind = "fault" if info.alert else "healthy class"
         shown = _Class("proposal" if info.status == "proposed" else kind, info.name)
         found |= dict.fromkeys((*info.aliases, own), shown)

@@ -1,5 +1,6 @@
 """The same trouble on several sources is listed as one proposal."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
@@ -12,12 +13,19 @@ def pending(statuses: Iterable[SourceStatus]) -> list[dict[str, Any]]:
 
 
 def as_one(classes: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """Of the proposals with one `fault`, keep the first, with each one's name in its `sources`."""
-    kept: dict[object, dict[str, Any]] = {}
-    for place, entry in enumerate(classes):
+    """Of the proposals with one `fault`, keep the first, with each one's name in its `sources`.
+
+    A source that has several of them is listed as often.
+    """
+    kept: list[dict[str, Any]] = []
+    by_fault: dict[str, list[dict[str, Any]]] = defaultdict(list)
+    for entry in classes:
         if entry.get("status", "proposed") == "proposed" and entry["source"] is not None:
-            first = kept.setdefault(entry["fault"], entry | {"sources": {}})
-            first["sources"] |= entry.get("sources", {entry["source"]: entry["name"]})
-        else:
-            kept[place] = entry
-    return list(kept.values())
+            sources = entry.get("sources", {entry["source"]: entry["name"]})
+            earlier = by_fault[entry["fault"]]
+            if first := next((e for e in earlier if e["sources"].keys().isdisjoint(sources)), None):
+                first["sources"] |= sources
+                continue
+            earlier.append(entry := entry | {"sources": dict(sources)})
+        kept.append(entry)
+    return kept

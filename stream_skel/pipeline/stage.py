@@ -196,9 +196,10 @@ class Stretch:
         return [(column.codes[self.rows], column.values) for column in columns]
 
     def part(self, places: Any) -> Self:
-        """Some of the readings, with all that the stages have written about each."""
+        """The readings at some rising places, with all that the stages have written about each."""
         part = copy.copy(self)
-        part.changes = ()
+        moved = ((change, np.searchsorted(places, change.row)) for change in self.changes)
+        part.changes = [c._replace(row=int(row)) for c, row in moved if c.row in places]
         for name, value in vars(self).items():
             if isinstance(value, np.ndarray) and name not in ("spread", "related"):
                 setattr(part, name, value[places])

@@ -4,6 +4,7 @@ import numpy as np
 
 from stream_skel.pipeline.alerts.incidents import Incidents
 from stream_skel.pipeline.alerts.stage import Alerts
+from stream_skel.pipeline.library.answers import Origin
 from stream_skel.pipeline.library.faults import Library
 from stream_skel.pipeline.settings import Settings
 from stream_skel.pipeline.stage import Context, Stretch, Surge
@@ -17,8 +18,8 @@ LEVEL = 50.0
 class Classes:
     """Every class alerts, and those called new-N are proposals."""
 
-    def name_given(self, name):
-        return None
+    def origin(self, name):
+        return Origin(name)
 
     def fault_id(self, label):
         return label

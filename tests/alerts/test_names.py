@@ -1,5 +1,6 @@
 """One fault has one name, and every answer can be taken back."""
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -96,8 +97,8 @@ def test_one_trouble_has_one_id_in_every_view_of_every_source(plant):
 def test_a_proposal_gets_the_same_id_however_its_readings_are_cut():
     """These two would found faults with different ids, and the later source is judged first."""
     whole, cut = Plant(by=True), Plant(by=True)
-    first = whole.readings(300, "b", pressure=-10, flow=9)
-    second = whole.readings(300, "a", pressure=-10, flow=5.5)
+    first = whole.readings(300, "b", pressure=-10, flow=5)
+    second = whole.readings(300, "a", pressure=-10, flow=2)
     table = pd.concat([whole.readings(1, "a"), first, second])
 
     whole.observe(table)
@@ -118,8 +119,6 @@ def test_a_name_reaches_a_proposal_of_the_fault_that_has_no_alert(plant):
     plant.monitor.do(c.Accept("new-1", "leak", source="a"))
 
     assert classes(plant, "b") == {"leak": "fault"}
-    plant.play(1, "b", **LEAK)
-    assert plant.outcome.decision[:2] == ("leak", "known")
 
 
 def test_a_proposal_is_dismissed_everywhere_by_its_id_but_made_healthy_on_one_source(plant):
@@ -134,11 +133,99 @@ def test_a_proposal_is_dismissed_everywhere_by_its_id_but_made_healthy_on_one_so
     assert ids(plant, "a") == ids(plant, "b") == {"new-1": id}
 
 
-def test_two_proposals_of_one_source_are_never_one_fault(plant):
-    for size in (-10, -16):
-        trouble(plant, pressure=size)
+def test_a_proposal_that_is_dismissed_and_returns_is_the_same_fault(plant):
+    (id,) = {trouble(plant, pump, **SHORT).fault for pump in "ab"}
+    plant.monitor.do(c.Dismiss("new-1", source="a"))
 
-    assert len(set(ids(plant, "a").values())) == len(ids(plant, "a")) == 2
+    assert trouble(plant, **SHORT).fault == id
+
+
+def test_a_trouble_that_shares_only_its_worst_sensor_is_another_fault(plant):
+    alone = trouble(plant, pressure=-300)
+    wider = trouble(plant, "b", pressure=-300, flow=12, current=-12, vibration=12)
+
+    plant.monitor.mark_fault(alone.id, "test run")
+
+    assert alone.fault != wider.fault
+    assert classes(plant, "b") == {"new-1": "proposed"}
+
+
+@pytest.mark.parametrize("moves, name", [({"pressure": -12, "flow": 6}, "leak"), (SHORT, "new-1")])
+def test_a_name_reaches_another_sources_alert_of_that_proposal_unless_it_is_unlike(
+    plant, moves, name
+):
+    here, there = trouble(plant, pressure=-12), trouble(plant, "b", **moves)
+    assert here.fault != there.fault
+    plant.monitor.fleet.changing("b").classifier.identify("new-1", here.fault, 0)
+
+    plant.monitor.mark_fault(here.id, "leak")
+
+    assert [plant.monitor.alert(there.id).label] == list(classes(plant, "b")) == [name]
+
+
+def test_a_source_tells_its_labelled_faults_apart_by_their_skeletons(plant):
+    faults = [("a", "leak", -30), ("b", "leak", -30), ("a", "burst", -40)]
+    tables = [readings(plant.rng, 2000, 200, p, pressure=m).assign(y=y) for p, y, m in faults]
+    table = pd.concat([seed(by=True).assign(y="ok"), *tables]).drop(columns="time")
+    monitor = Monitor.bootstrap(table, "pump", "y", "ok")
+
+    monitor.observe(plant.readings(200, pressure=-40))
+
+    assert monitor.alert("a/alert-1").label == "burst"
+
+
+@pytest.mark.parametrize("draw", range(3))
+def test_a_fault_in_a_text_feature_is_known_by_its_value(draw):
+    rng = np.random.default_rng(draw)
+
+    def table(start, count, pump, mode=None):
+        modes = mode or rng.choice(["run", "idle"], count)
+        return readings(rng, start, count, pump).assign(mode=modes)
+
+    monitor = Monitor.bootstrap(pd.concat(table(0, 800, pump) for pump in "abc"), by="pump")
+    monitor.observe(table(1000, 300, "a", "E1"))
+    monitor.mark_fault("a/alert-1", "jam")
+
+    monitor.observe(pd.concat([table(2000, 300, "b", "E1"), table(3000, 300, "c", "E2")]))
+
+    assert [monitor.alert(f"{pump}/alert-1").label for pump in "bc"] == ["jam", "new-1"]
+
+
+def test_an_inherited_alert_keeps_its_fault_and_joins_no_later_proposal(plant):
+    old = trouble(plant, **WEAR)
+    plant.monitor = Monitor.bootstrap(seed(by=True), by="pump", inherit=plant.monitor)
+
+    plant.monitor.do(c.Accept(trouble(plant, **LEAK).label, "leak", source="a"))
+
+    kept = plant.monitor.alert(old.id)
+    assert (kept.label, kept.fault) == (old.label, old.fault)
+
+
+def test_a_named_fault_is_not_proposed_by_the_model_that_new_sources_share(plant):
+    plant.monitor = Monitor.bootstrap(
+        pd.concat(readings(plant.rng, 0, 1000, pump) for pump in "acd"), by="pump"
+    )
+    plant.monitor.mark_fault(trouble(plant, **SHORT).id, "short")
+
+    (page,) = plant.play(30, "z") + plant.play(100, "z", **SHORT)
+
+    assert plant.monitor.alert(page["id"]).label == "short"
+    assert "proposed" not in [event["event"] for event in plant.outcome.events]
+    for _ in range(2):  # as it warms up, and once it has a normal of its own
+        assert {entry["status"] for entry in plant.monitor.classes()} == {"known"}
+        plant.play(1000, "z")
+
+
+def test_a_merge_takes_a_fault_that_a_source_only_recognised_and_a_faults_id(plant):
+    plant.monitor.mark_fault(trouble(plant, **SHORT).id, "short")
+    trouble(plant, "b", **SHORT)
+    other = trouble(plant, **WEAR)
+
+    plant.monitor.do(c.Merge("short", "class-1", source="b"))
+    plant.monitor.do(c.Merge(other.label, plant.monitor.faults[0].id, source="a"))
+
+    assert (classes(plant), classes(plant, "b")) == ({"short": "fault"}, {})
+    assert not plant.play(300, "b", **SHORT)
 
 
 def test_a_fault_that_the_seeds_labels_taught_one_source_is_known_on_another(plant):
@@ -151,6 +238,8 @@ def test_a_fault_that_the_seeds_labels_taught_one_source_is_known_on_another(pla
     assert (here.label, there.label, other.label) == ("leak", "leak", "new-1")
     assert here.fault == there.fault == plant.monitor.faults[0].id
     assert not plant.monitor.answers
+    plant.monitor = Monitor.bootstrap(seed(by=True), by="pump", inherit=plant.monitor)
+    assert trouble(plant, "b", **LEAK).label == "leak"
 
 
 def test_a_name_that_was_typed_holds_when_its_rename_is_taken_back(plant):

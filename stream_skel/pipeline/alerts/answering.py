@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from stream_skel.errors import SkelError
 from stream_skel.model.records import Label
 from stream_skel.pipeline import commands as c
-from stream_skel.pipeline.alerts import behind, replies
+from stream_skel.pipeline.alerts import replies
 from stream_skel.pipeline.alerts.finding import is_fault
 from stream_skel.pipeline.alerts.history import Entry
 from stream_skel.pipeline.chain import Chain
@@ -144,7 +144,9 @@ def _reach(fleet: Fleet, said: Said) -> list[tuple[Chain, Entry]]:
         for entry in reversed(list(ledger.entries())):
             if ledger.label(entry) == said.name:
                 reached.setdefault(entry.id, (chain, entry))
-        for proposal, fault in behind.named(ledger).items():
+        for proposal, fault in (
+            chain.named_proposals().items() if chain.context.owns_classifier else ()
+        ):
             if fault == said.name:
                 ask(fleet, chain, said, Request(said.id, "normal", proposal))
     return list(reached.values())
@@ -154,7 +156,7 @@ def users(fleet: Fleet, chain: Chain) -> list[Chain]:
     """The chains whose readings its classifier judges."""
     shared = fleet.shared
     is_shared = shared is not None and chain.classifier is shared.classifier
-    return list(shared.chains()) if shared and is_shared else [chain]
+    return (shared if shared and is_shared else chain).users()
 
 
 def ask(fleet: Fleet, chain: Chain, said: Said, request: Request) -> None:

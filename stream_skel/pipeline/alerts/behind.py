@@ -1,6 +1,6 @@
 """The classes behind an alert: what an answer asks of them, and the names that they take on."""
 
-from dataclasses import replace
+from collections.abc import Sequence
 
 from stream_skel.model.records import ClassInfo, Label
 from stream_skel.pipeline.alerts.history import Entry
@@ -70,25 +70,22 @@ def proposal(ledger: Ledger, entry: Entry) -> Origin | None:
     return ledger.classifier.origin(name) if is_own and (name := _commonest(entry)) else None
 
 
-def named(ledger: Ledger) -> dict[Label, Label]:
-    """The proposals whose fault has a name: one given to it, or else that of their latest alert.
+def named(ledgers: Sequence[Ledger]) -> dict[Label, Label]:
+    """The proposals whose fault has a name, given the alerts of all who use one classifier.
 
-    The model goes on holding each as a proposal, so a name that is taken back leaves no trace.
+    Each has the name of its latest alert, if it has one.
+    The model goes on holding it as a proposal, so a name that is taken back leaves no trace.
     """
-    names, library = {}, ledger.context.library
-    for info in ledger.classifier.model.proposals if library or library.names() else ():
-        name = ledger.classifier.name_given(info.name)
-        latest = next((e for e in ledger.entries() if _is_behind(ledger, e, info)), None)
-        if name is None and latest is not None:
+    names, classifier, library = {}, ledgers[0].classifier, ledgers[0].context.library
+    for info in classifier.model.proposals if library.can_name else ():
+        behind = (
+            (each, e) for each in ledgers for e in each.entries() if _is_behind(each, e, info)
+        )
+        ledger, latest = next(behind, (ledgers[0], None))
+        if latest is None:
+            name = library.name_of(classifier.origin(info.name), ledger.context.settings.sensors)
+        else:
             name = ledger.library_name(latest)
         if name is not None or library.has(info.name):
             names[info.name] = library.current(info.name if name is None else name)
     return names
-
-
-def looked_up(ledger: Ledger) -> dict[Label, ClassInfo]:
-    """Each class as users see it, by the name that the model has for it."""
-    seen = {info.name: info for info in ledger.classifier.model.classes}
-    for own, name in named(ledger).items():
-        seen[own] = replace(seen[own], name=name, status="known", aliases=(*seen[own].aliases, own))
-    return seen

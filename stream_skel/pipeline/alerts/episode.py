@@ -121,6 +121,11 @@ class Episode(msgspec.Struct):
             return False
         return word is None or blame.word in (None, word)
 
+    def words(self) -> dict[str, str | None]:
+        """The text features that it mainly blames, with their values, if it blames no sensor."""
+        names = [] if self.entry.sensors else filter(self._mainly_blames, self.blames)
+        return {name: self.blames[name].word for name in names}
+
     def is_spreading(self, since: float) -> bool:
         """Whether what began at the reading `since` is a further effect of this incident."""
         return since <= self.joined_at + TUNING.spreading

@@ -14,7 +14,7 @@ from stream_skel.pipeline.alerts.recorder import Points, Recorder
 from stream_skel.pipeline.alerts.records import Alert, Moment, Reply
 from stream_skel.pipeline.alerts.tuning import TUNING
 from stream_skel.pipeline.classifying import Classifying
-from stream_skel.pipeline.library.signature import alike, signature, size
+from stream_skel.pipeline.library.signature import alike, of_words, signature, size
 from stream_skel.pipeline.records import Event
 from stream_skel.pipeline.stage import Context
 from stream_skel.readings.times import NO_TIME, iso
@@ -76,7 +76,9 @@ class Ledger:
         if earlier and (episode.quiet_since is not None or episode.overtaken):
             return
         during = evidence.during(self.recorder, entry.start, bool(episode.members))
-        if len(during.actual):
+        if (words := episode.words()).keys() & self.context.settings.categories:
+            entry.signatures = msgspec.msgpack.encode([of_words(words)])
+        elif len(during.actual):
             kept = earlier[: sum(age > each for each in TUNING.signed_at)]
             latest = signature(during, episode.before, self.usual, sensors)
             fading = age > TUNING.signed_at[-1] and earlier and size(latest) < size(earlier[-1])
@@ -95,29 +97,35 @@ class Ledger:
             self.recorder.sensors[["troubled", "ceiling"]][sensor] = 0, np.inf
         return sentences.resolved(self.alert(entry), why)
 
-    def recognised(self, entry: Entry) -> Label | None:
-        """The fault that an alert has taught, or else the one that it looks like."""
-        library = self.context.library
-        if entry.verdict is not None or not library:
-            return None
-        if self._library_changes != library.changes:
-            self._library_changes, self._names = library.changes, {}
-        if entry.id in self._names:
-            return self._names[entry.id]
-        name: Label | None = library.taught_by(entry.model, entry.id)
-        if name is None:
-            name = library.recognise(entry.sure_signatures(), self.context.settings.sensors)
-            # Where labels taught a fault, its own skeletons know it better than a signature does.
-            if self.classifier.alerting_class(name) and not library.has_example_of(name):
-                name = None
-        if entry.id in self.history.packed:
-            self._names[entry.id] = name
-        return name
-
     def library_name(self, entry: Entry) -> Label | None:
         """The name that an operator gave it, or else the one that the library finds for it."""
-        name = self.recognised(entry) if entry.fault is None else entry.fault
-        return None if name is None else self.context.library.current(name)
+        library, name = self.context.library, entry.fault
+        if entry.verdict is None and library.can_name:
+            name = self._looks_like(entry)
+            name = self._named_elsewhere(entry) if name is None else name
+        return None if name is None else library.current(name)
+
+    def _looks_like(self, entry: Entry) -> Label | None:
+        """The fault that an alert has taught, or else the one that its signature is of."""
+        library = self.context.library
+        if self._library_changes != library.changes:
+            self._library_changes, self._names = library.changes, {}
+        name: Label | None = self._names.get(entry.id, library.taught_by(entry.model, entry.id))
+        if name is None and entry.id not in self._names:
+            name = library.recognise(entry.sure_signatures(), self.context.settings.sensors)
+        if entry.id in self.history.packed:
+            self._names[entry.id] = name
+        # Where labels taught a fault, its own skeletons know it better than a signature does.
+        is_labelled = self.classifier.alerting_class(name) and not library.has_example_of(name)
+        return None if is_labelled else name
+
+    def _named_elsewhere(self, entry: Entry) -> Label | None:
+        """The name that its proposal's fault has been given, unless the alert is unlike that."""
+        library, sensors = self.context.library, self.context.settings.sensors
+        leading = filter(self.classifier.is_proposal, self.classes(entry)[:1])
+        name = next(map(library.name_given, map(self.classifier.origin, leading)), None)
+        is_like = name is not None and library.allows(name, entry.sure_signatures(), sensors)
+        return name if is_like else None
 
     def classes(self, entry: Entry) -> list[Label]:
         """The classes behind an alert by today's names, commonest first.
@@ -142,9 +150,7 @@ class Ledger:
         if (named := self.library_name(entry)) is not None:
             return named
         library = self.context.library
-        leading = next(iter(self.classes(entry)), None)
-        given = self.classifier.name_given(leading)
-        by_class: Label | None = library.current(leading) if given is None else given
+        by_class: Label | None = next(map(library.current, self.classes(entry)), None)
         # A fault's class also takes in other troubles, so it does not overrule the library.
         likeliest = self._likeliest(entry) if library.has_example_of(by_class) else []
         return None if likeliest and likeliest[0] != by_class else by_class

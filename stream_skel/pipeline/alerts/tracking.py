@@ -21,7 +21,7 @@ from stream_skel.pipeline.alerts.tuning import TUNING
 from stream_skel.pipeline.library.signature import leading
 from stream_skel.pipeline.stage import Stretch, Surge
 
-_KNOWN, _PROPOSED = STATUSES.index("known"), STATUSES.index("proposed")
+_KNOWN = STATUSES.index("known")
 _SHOWING = 0.5  # of its band; a sensor that is nearer to its expected value shows no fault
 
 
@@ -60,21 +60,15 @@ class Tracking:
             row += 1
         self._cover(slice(covered, len(stretch)))
         ledger.readings = stretch.first + len(stretch)
-        self._name_decisions()
-
-    def _name_decisions(self) -> None:
-        """By the name that their proposal's fault has been given, and then by their alert's."""
-        stretch, named = self._stretch, self._named
-        if self._ledger.context.library:
-            for proposal in set(stretch.labels[stretch.status == _PROPOSED].tolist()):
-                if (name := self._ledger.classifier.name_given(proposal)) is not None:
-                    named = [(np.flatnonzero(stretch.labels == proposal), name), *named]
-        if named:
+        if self._named:
             stretch.labels, stretch.status = stretch.labels.copy(), stretch.status.copy()
             stretch.faulty = stretch.flagged.copy()
-            for rows, name in named:
-                stretch.faulty[rows] = True
-                stretch.labels[rows], stretch.status[rows] = name, _KNOWN
+            for rows, name in self._named:
+                stretch.labels[rows], stretch.status[rows], stretch.faulty[rows] = (
+                    name,
+                    _KNOWN,
+                    True,
+                )
 
     def _cover(self, rows: slice) -> None:
         """Take in rows over which the open alerts stay as they are."""
@@ -85,9 +79,9 @@ class Tracking:
             if episode.announced is not None and episode.quiet_since is None:
                 self._named.append((self._faulty(episode, rows), episode.announced))
         if self._ledger.open and all(e.announced is not None for e in self._ledger.open):
-            context = self._ledger.context
             for change in stretch.changes:
                 if change.kind == "proposed" and rows.start <= change.row < rows.stop:
+                    context = self._ledger.classifier.context
                     context.library.waiting[context.name, change.name].is_news = False
 
     def _faulty(self, episode: Episode, rows: slice) -> np.ndarray:

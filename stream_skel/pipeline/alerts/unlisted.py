@@ -1,12 +1,21 @@
 """Format 2 kept each answer with its alert, and had no list of them."""
 
+from collections.abc import Mapping
+
 from msgspec.structs import replace
 
+from stream_skel import storage
 from stream_skel.pipeline.alerts import sentences
 from stream_skel.pipeline.alerts.history import Entry
 from stream_skel.pipeline.chain import Chain
 from stream_skel.pipeline.fleet import LIBRARY_PART, Fleet
 from stream_skel.pipeline.library.answers import Said, answer_id
+
+
+def is_due(parts: Mapping[str, bytes]) -> bool:
+    return LIBRARY_PART in parts and "answers" not in storage.decode(
+        parts[LIBRARY_PART], "The library"
+    )
 
 
 def list_answers(fleet: Fleet) -> None:

@@ -1,6 +1,6 @@
 """The fleet's faults. Their names follow from the list of answers, and are never stored."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 import msgspec
 
@@ -49,19 +49,22 @@ class Library:
         self._teachers: dict[tuple[str, str], str] = {}
         """The id of the answer that gave each example."""
         self._index: Index | None = None
-        self.is_of_format_2 = False
         self.changes = 0
         """Counts the changes of the faults, so that a source knows when to name its alerts anew."""
 
-    def __bool__(self) -> bool:
-        return bool(self._examples or self._namings)
+    @property
+    def can_name(self) -> bool:
+        """Whether any alert or proposal could take a name from it."""
+        return bool(self._examples or self._founders)
 
     def place(self, signature: Signature) -> tuple[str, bool]:
         """The fault with no name that a new proposal is, and whether it is the first of it.
 
         No answer has a say in this, so that taking one back leaves no trace.
         """
-        id = oldest_alike(signature, self._unnamed) or own_id(signature)
+        id = oldest_alike(signature, self._unnamed) or first_free(
+            own_id(signature), self._unnamed, "unlike"
+        )
         is_first = id not in self._unnamed
         self._unnamed.setdefault(id, signature)
         if len(self._unnamed) > TUNING.faults:
@@ -73,6 +76,13 @@ class Library:
         namings = self._namings.get(origin.fault, ())
         names = (self.current(said.name) for said in namings if said.number > origin.answers)
         return next((name for name in names if name not in self.healthy), None)
+
+    def name_of(self, origin: Origin, sensors: Sequence[str]) -> Label | None:
+        """Of a proposal with no alert: the name given to its fault, or else one that it is like."""
+        name = self.name_given(origin)
+        if name is None and origin.fault in self._unnamed:
+            return self.recognise([self._unnamed[origin.fault]], sensors)
+        return name
 
     def unnamed_id(self, fault: str) -> str:
         """A named fault keeps its id, so a later trouble that is not taken for it has another."""
@@ -198,10 +208,23 @@ class Library:
         """The few names to choose from, best first, whether or not one of them is sure."""
         return self._indexed(sensors).likeliest(signatures)
 
+    def allows(self, name: Label, signatures: Sequence[Signature], sensors: Sequence[str]) -> bool:
+        """Whether an alert may be of this fault, where something else says that it is."""
+        if not (signatures and self.has_example_of(name)):
+            return True
+        return self._indexed(sensors).likeliest(signatures, TUNING.agreeing)[:1] == [name]
+
     def _indexed(self, sensors: Sequence[str]) -> Index:
         if self._index is None or self._index.sensors != sensors:
             self._index = Index(list(self._examples.values()), sensors)
         return self._index
+
+    def inherit(self, old: "Library", healthy: Container[Label]) -> None:
+        """Take on all of an earlier model's faults. The new seed's examples of a name prevail."""
+        known = {example.name for example in self.seeded}
+        self.seeded += [e for e in old.seeded if e.name not in known and e.name not in healthy]
+        self._unnamed = old._unnamed | self._unnamed
+        self.add(list(old.answers))
 
     def check_room(self, names: Sequence[Label]) -> None:
         count = len({*self.names(), *map(self.current, names)})
@@ -250,4 +273,3 @@ class Library:
             self.add(msgspec.convert(state["answers"], list[Said]))
         else:
             self.learn(msgspec.convert(state, Lessons))
-            self.is_of_format_2 = True

@@ -7,7 +7,7 @@ import numpy as np
 
 from stream_skel.model.records import Label
 from stream_skel.pipeline.library.lessons import Example
-from stream_skel.pipeline.library.signature import Signature, Vectors
+from stream_skel.pipeline.library.signature import Signature, Vectors, is_of_words
 from stream_skel.pipeline.library.tuning import TUNING
 
 
@@ -27,7 +27,10 @@ class Index:
         self._names = list(dict.fromkeys(example.name for example in examples))
         self._faults = np.array([self._names.index(example.name) for example in examples], int)
         self._starts = np.cumsum([0, *(len(example.signatures) for example in examples)])[:-1]
-        self._vectors = Vectors.of([each for e in examples for each in e.signatures], sensors)
+        signatures = [each for example in examples for each in example.signatures]
+        words = {feature for each in signatures for feature in each if is_of_words(feature)}
+        self._features = [*sensors, *sorted(words)]
+        self._vectors = Vectors.of(signatures, self._features)
 
     def name_for(self, signatures: Sequence[Signature]) -> Label | None:
         """The likeliest name, if it is near and clearly ahead of the next."""
@@ -37,14 +40,14 @@ class Index:
         is_ahead = all(best.votes >= TUNING.ahead * rival.votes for rival in rivals)
         return best.name if is_ahead and best.nearness >= TUNING.alike else None
 
-    def likeliest(self, signatures: Sequence[Signature]) -> list[Label]:
-        return [each.name for each in self._candidates(signatures) if each.nearness >= TUNING.akin]
+    def likeliest(self, signatures: Sequence[Signature], least: float = TUNING.akin) -> list[Label]:
+        return [each.name for each in self._candidates(signatures) if each.nearness >= least]
 
     def _candidates(self, signatures: Sequence[Signature]) -> list[Candidate]:
         """The few faults with most votes, best first. A nearer example has a larger vote."""
         if not (self._names and signatures):
             return []
-        each = self._vectors.nearness(Vectors.of(signatures, self.sensors)).max(1)
+        each = self._vectors.nearness(Vectors.of(signatures, self._features)).max(1)
         near = np.maximum.reduceat(each, self._starts)
         votes = np.bincount(self._faults, np.exp((near - near.max()) / TUNING.vote))
         return [

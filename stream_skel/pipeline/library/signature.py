@@ -4,7 +4,7 @@ Signatures are compared mainly by their cosine, so a fault keeps its name at ano
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -87,6 +87,16 @@ def signature(
 def of_shifts(shifts: np.ndarray, sensors: Sequence[str]) -> Signature:
     """That of a fault which only moves each sensor by so many of its usual noises."""
     return _squashed(np.array([shifts, shifts, np.abs(shifts), np.zeros(len(sensors))]), sensors)
+
+
+def of_words(words: Mapping[str, str | None]) -> Signature:
+    """That of a fault in text features alone. It is like only one with just these values."""
+    feature = " ".join(f"{name}={words[name] or ''}" for name in sorted(words))
+    return of_shifts(np.array([TUNING.paging_shift]), [feature])
+
+
+def is_of_words(feature: str) -> bool:
+    return "=" in feature
 
 
 def enlarged(small: Signature) -> Signature:

@@ -40,8 +40,10 @@ class Tuning(NamedTuple):
     """The most names that are offered."""
 
     # A fault with no name
-    main: float = 0.7
-    """Its id is made from the features that moved by at least this share of the largest move."""
+    main: float = 0.5
+    """Its id is made from the features whose change is at least this share of the largest."""
+    agreeing: float = 0.75
+    """When it is named on another source, an alert takes that name from this nearness on."""
 
     # Limits
     sensors: int = 24

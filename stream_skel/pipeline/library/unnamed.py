@@ -30,20 +30,22 @@ def signature_of(proposal: Change | ClassInfo) -> Signature:
     example, moves = next(iter(proposal.examples), {}), dict[str, float]()
     for feature, move in (proposal.apart or {}).items():
         word = example.get(feature)
-        moves[f"{feature} {word}" if isinstance(word, str) else str(feature)] = move
+        moves[f"{feature}={word}" if isinstance(word, str) else str(feature)] = move
     return of_shifts(np.array(list(moves.values())), list(moves))
 
 
 def own_id(signature: Signature) -> str:
     """The id of a fault that is like no earlier one."""
-    shifts = {feature: np.expm1(abs(level)) for feature, (level, *_) in signature.items()}
-    main = [feature for feature in shifts if shifts[feature] >= TUNING.main * max(shifts.values())]
-    return fault_id(sorted((feature, signature[feature][0] > 0) for feature in main))
+    levels = {feature: level for feature, (level, *_) in signature.items()}
+    least = TUNING.main * max(map(abs, levels.values()), default=0)
+    return fault_id(
+        sorted((name, level > 0) for name, level in levels.items() if abs(level) >= least)
+    )
 
 
-def first_free(id: str, taken: Container[str], purpose: str) -> str:
-    """`id`, or else the first of the ids made from it for this purpose that is not taken."""
-    later = (fault_id(id, purpose, count) for count in itertools.count())
+def first_free(id: str, taken: Container[str], why: str) -> str:
+    """`id`, or else the first of the ids made from it and `why` that is not taken."""
+    later = (fault_id(id, why, count) for count in itertools.count())
     return next(each for each in itertools.chain([id], later) if each not in taken)
 
 

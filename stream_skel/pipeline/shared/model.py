@@ -105,6 +105,9 @@ class SharedModel(Chain):
         """Its own and its sources'."""
         return [self, *self.watched.values(), *self.conducts.values()]
 
+    def users(self) -> list[Chain]:
+        return self.chains()
+
     def chains_of(self, name: Any) -> list[Chain]:
         """That of a light source's readings and that of its behaviour, as far as it has them."""
         found = self if name == SHARED else None, self.watched.get(name), self.conducts.get(name)
