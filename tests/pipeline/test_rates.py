@@ -9,6 +9,7 @@ from scipy.signal import lfilter
 
 from stream_skel import Monitor
 from stream_skel.pipeline import commands
+from stream_skel.pipeline.rates.likeness import Likeness
 from stream_skel.pipeline.rates.strange import Blamed, Strange, describe
 from tests.pipeline.flows import SWEEP, TELNET, UPLOAD, events, flows, pages, watching
 from tests.pipeline.streams import differences
@@ -190,3 +191,16 @@ def test_on_a_shared_model_the_page_says_who(attack):
     stream = [addressed(flows(2000, 1), 1), flows(120, 2, attack).assign(host="10.0.9.66")]
     (page,) = pages(monitor, pd.concat(stream).sample(frac=1, random_state=0))
     assert "10.0.9.66" in page["message"]
+
+
+def test_an_excuse_covers_only_what_was_typical_of_its_surge_and_no_worse():
+    def reading(novelty=4.0, **values):
+        blamed = [Blamed(name, 1 / len(values), value) for name, value in values.items()]
+        return Strange(0, None, novelty, blamed, None)
+
+    likeness = Likeness()
+    for each in [reading(sent=80.0), reading(service="irc"), *[reading(sent=90.0)] * 20]:
+        likeness.add(each)
+    assert likeness.covers(reading(sent=85.0))
+    unlike = [reading(9.0, sent=85.0), reading(service="irc"), reading(sent=85.0, received=1.0)]
+    assert not any(map(likeness.covers, unlike))

@@ -62,12 +62,6 @@ def heading(values: np.ndarray, turn: float) -> float:
     return float(mean % turn if values.min() >= 0 else mean)
 
 
-def revolves(values: np.ndarray, turn: float) -> bool:
-    """Whether the values leave no great part of the turn empty."""
-    ordered = np.sort(values % turn)
-    return bool(np.diff(ordered, append=ordered[0] + turn).max() < (1 - TUNING.revolving) * turn)
-
-
 def veers(values: np.ndarray, turn: float) -> bool:
     """Whether an angle wanders, as a vane does, and so has no heading to keep."""
     return wanders(np.unwrap(values, period=turn))

@@ -66,8 +66,7 @@ def _survey_sensor(
         distrust(seed, name, column, habits.off_any_scale(column))
         clean = column[~np.isnan(column)]
         sensor["turn"], sensor["heading"] = turn, habits.heading(clean, turn)
-        veers = not is_raw and habits.veers(clean, turn)
-        sensor["revolves"] = old["revolves"] or veers or habits.revolves(clean, turn)
+        sensor["revolves"] = old["revolves"] or (not is_raw and habits.veers(clean, turn))
         sensor["low"], sensor["high"] = clean.min(), clean.max()
         seed.treatments[name].append(f"an angle, of which a full turn is {turn:.3g}")
     else:

@@ -67,8 +67,6 @@ class Tuning(NamedTuple):
     """No such share of its values is at the very end, as with a machine that is off."""
     wrap_leap: float = 0.75
     """And it leaps by more than this share of a turn, more often than by about half a turn."""
-    revolving: float = 1 / 3
-    """An angle whose seed covers this share of a turn may go all round."""
 
 
 TUNING = Tuning()

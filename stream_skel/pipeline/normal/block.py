@@ -80,7 +80,6 @@ class Block:
             return True
         nearest = int(self.head["nearest"][0])
         learning.decompose(self.bank, self.floors, slice(nearest, nearest + 1))
-        self.head["exact_steps"] += 1
         return False
 
     def copy(self) -> "Block":
@@ -105,8 +104,7 @@ class Block:
         bank.skeletons[:], bank.means[:] = old.skeletons, old.means[:, some]
         bank.covariances[:] = old.covariances[:, some][:, :, some]
         bank.jitters[:] = old.jitters[:, some]
-        learning.decompose(bank, self.floors[some])
-        bank.least[:] = learning.variances_given_others(bank.precisions, len(some), 0)
+        learning.settle(bank, self.floors[some])
         block = Block(self.places[some], self.sensors[some], bank, self.floors[some], 0)
         block.channels[:], block.profile = self.channels[some], self.profile[:, some].copy()
         for sensor, channels in zip(block.sensors, block.channels, strict=True):

@@ -11,6 +11,7 @@ from stream_skel.pipeline.normal.tuning import (
     OF_RELATION,
     OF_SLOW_RELATION,
     OF_SPIKE,
+    RECENT,
     SPIKE,
     TUNING,
 )
@@ -37,7 +38,7 @@ def _smooth(
     channel, is_slow = channels[c], c >= OF_SLOW_RELATION
     cause = given - channel.middle
     if c == OF_NOISE:  # so that one wild step is not noise
-        cause = min(cause, TUNING.noisiest * limit(channels, allowed, c, 1))
+        cause = min(cause, TUNING.wildest * limit(channels, allowed, c, 1))
     offset = channel.value - channel.middle
     if not np.isnan(given):
         offset += GAIN[c] * (cause - offset)
@@ -79,7 +80,7 @@ def measure(
     was_away |= left > TUNING.suspect and abs(sensor.error_1) < TUNING.as_expected
     side, error = np.sign(sensor.leap), channels[OF_READING].value
     is_return = abs(jump) > 1 and was_away and abs(error) < TUNING.as_expected
-    has_stood = side != 0 and sensor.held > TUNING.baseline_memory / 2
+    has_stood = side != 0 and sensor.held > RECENT / 2
     is_expected = max(side * error, side * usual.value) < TUNING.as_expected
     is_expected &= not (sensor.wanders and sensor.trouble)  # a step may well land in its wander
     if is_return or (has_stood and is_expected):

@@ -16,7 +16,7 @@ from stream_skel.pipeline.normal.judging import (
     trace_sensor,
 )
 from stream_skel.pipeline.normal.layout import HEAD, SENSOR, Work
-from stream_skel.pipeline.normal.tuning import CHANNELS, OF_CLOCK, OF_STAY, TUNING
+from stream_skel.pipeline.normal.tuning import CHANNELS, OF_CLOCK, OF_STAY, RECENT, TUNING
 from stream_skel.pipeline.saved import Record
 from stream_skel.pipeline.settings import Settings
 
@@ -33,9 +33,12 @@ class Sample(NamedTuple):
     """As in `Readings`."""
     times: np.ndarray
     orders: Sequence[np.ndarray] = ()
-    """Where the rows are in no time order, others in which live readings may come."""
+    """Where the rows are in no time order, others in which live readings may come: class by class,
+    and shuffled."""
     unrelated: bool = False
     """As in `Seed`."""
+    is_guess: bool = False
+    """Whether the clustering made those classes. A sensor's wild values then make no spell."""
 
 
 def _fit_scale(sensor: Record, column: np.ndarray) -> None:
@@ -69,7 +72,7 @@ def floors_of(sensors: np.ndarray, lag: int, words: int) -> np.ndarray:
 
 def _lags_help(placed: np.ndarray, means: np.ndarray, sensors: np.ndarray) -> bool:
     n, d = placed.shape
-    if not 2 <= d <= min(TUNING.most_lagged, n / TUNING.rows_a_lag):
+    if not 2 <= d <= min(TUNING.most_extra, n / TUNING.rows_a_lag):
         return False
     covariance = np.cov(np.hstack([placed, means]).T) + np.diag(floors_of(sensors, d, 0))
     without = learning.variances_given_others(np.linalg.inv(covariance[:d, :d]), d, 0)
@@ -77,12 +80,16 @@ def _lags_help(placed: np.ndarray, means: np.ndarray, sensors: np.ndarray) -> bo
     return bool(np.log(without / lagged).max() > TUNING.lag_gain)
 
 
+def _within_reach(placed: np.ndarray, sensors: Record) -> np.ndarray:
+    reach = TUNING.reach * (sensors["high"] - sensors["low"])
+    return np.asarray(placed.clip(sensors["low"] - reach, sensors["high"] + reach))
+
+
 def _columns(sample: Sample, values: np.ndarray, sensors: np.ndarray) -> tuple[np.ndarray, int]:
     """The rows as the skeletons learn them, and how many of their columns are recent means."""
     with np.errstate(over="ignore"):
         placed = (statistics.carried_forward(values) - sensors["centre"]) / sensors["scale"]
-    reach = TUNING.reach * (sensors["high"] - sensors["low"])
-    placed = np.clip(np.nan_to_num(placed), sensors["low"] - reach, sensors["high"] + reach)
+    placed = _within_reach(np.nan_to_num(placed), sensors)
     means = statistics.recent_means(placed, TUNING.lag)
     lag = len(sensors) * (not sample.orders and _lags_help(placed, means, sensors))
     words = np.nan_to_num(statistics.carried_forward(sample.words))
@@ -91,14 +98,14 @@ def _columns(sample: Sample, values: np.ndarray, sensors: np.ndarray) -> tuple[n
 
 def _fit_jumps(block: Block, j: int, rows: np.ndarray) -> None:
     """How far sensor j follows its expected value at once, and how large its other moves are."""
-    sensor, jitters, series = block.sensors[j], block.bank.jitters, rows[[PLACED, EXPECTED]].T
-    own, others = (series[1:] - statistics.recent_means(series, TUNING.baseline_memory)[:-1]).T
+    sensor, jitters = block.sensors[j], block.bank.jitters
+    own, others = (x[1:] - statistics.recent_means(x, RECENT)[:-1] for x in rows[: EXPECTED + 1])
     follows = np.clip(own @ others / (others @ others + 1e-12), 0, 1)
     if np.abs(own - follows * others).mean() < TUNING.cancels * np.abs(own).mean():
         sensor["follows"] = follows
     squares, ways = (own - sensor["follows"] * others) ** 2, rows[WAY, 1:].astype(int)
-    sums = np.bincount(ways, squares, len(jitters)) + TUNING.jitter_prior * squares.mean()
-    variances = sums / (np.bincount(ways, None, len(jitters)) + TUNING.jitter_prior)
+    sums = np.bincount(ways, squares, len(jitters)) + RECENT * squares.mean()
+    variances = sums / (np.bincount(ways, None, len(jitters)) + RECENT)
     jitters[:, j] = np.sqrt(variances + (sensor["resolution"] / 4) ** 2)
     swings = np.sqrt(squares) / jitters[ways, j]
     sensor["usual_swing"] = sensor["swing"] = max(swings.mean(), _LEAST_SWING)
@@ -111,8 +118,12 @@ def _fit_sensor(block: Block, j: int, held: np.ndarray, sample: Sample, settings
     """From `held` (5, n), what the skeletons that had not seen each row expected of sensor j."""
     sensor, channels, present = block.sensors[j], block.channels[j], ~np.isnan(held[PLACED])
     orders = [np.flatnonzero(present), *(order[present[order]] for order in sample.orders)]
-    rows, days = held.take(orders[0], 1), clock.days_in(sample.times)
-    _fit_jumps(block, j, held.take(orders[-1], 1))
+    if sample.is_guess:
+        placed = held[PLACED, orders[1]]
+        orders[1] = orders[1][placed == _within_reach(placed, sensor)]
+    ordered, days = [held.take(order, 1) for order in orders], clock.days_in(sample.times)
+    rows = ordered[0]
+    _fit_jumps(block, j, ordered[-1])
     by_clock, clocked = np.full(len(present), np.nan), None
     if days >= TUNING.clock_days and sensor["high"] > sensor["low"]:
         hours = clock.hours_of(sample.times[present], settings)
@@ -120,19 +131,20 @@ def _fit_sensor(block: Block, j: int, held: np.ndarray, sample: Sample, settings
     if clocked is not None:
         block.set_profile(j, clocked[0])
         by_clock[present], sensor["daily"] = clocked[1], days / rows.shape[1]
-    traces, jitters = [], block.bank.jitters[:, j].copy()
-    for order in orders:
-        traces.append(np.empty((len(CHANNELS), len(order)), np.float32))
-        given = held.take(order, 1), jitters, by_clock[order]
-        trace_sensor(*given, block.sensors[j : j + 1].copy(), block.work.views, traces[-1])
+    traces = [np.empty((len(CHANNELS), len(order)), np.float32) for order in orders]
+    jitters = block.bank.jitters[:, j].copy()
+    for order, own, trace in zip(orders, ordered, traces, strict=True):
+        fresh = block.sensors[j : j + 1].copy()
+        trace_sensor(own, jitters, by_clock[order], fresh, block.work.views, trace)
     step, in_jitters = sensor["resolution"], sensor["resolution"] / np.median(jitters)
-    in_deviations = step / np.median(rows[DEVIATION])
+    in_deviations = step / statistics.quantile(rows[DEVIATION], 0.5)
     between = 2 * in_jitters  # a jump lies between two values, and both are rounded
     by_view = in_jitters, between, in_deviations, step, in_jitters, in_deviations, 1, step**2
     gradual = wander.gradual_share(rows[PLACED])
     limits.fit(sensor, channels, traces, np.array(by_view), settings.eagerness, days, gradual)
-    if not sample.orders:
+    if sample.is_guess or not sample.orders:
         limits.allow_bursts(sensor, channels, rows[PLACED])
+    if not sample.orders:
         limits.allow_long_tail(sensor, channels, rows[PLACED], settings.eagerness)
     # A stay that the clock explains, such as a weekend, is as long as the clock makes it.
     limits.switch_off(channels, [OF_CLOCK if clocked is None else OF_STAY])

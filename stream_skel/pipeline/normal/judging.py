@@ -283,10 +283,9 @@ def judge(readings: Any, skeletons: Any, room: Any, state: Any, verdicts: Any, s
         if (given.first + i) % _GROWS_EVERY == 0:
             _grow_envelopes(sensors, channels)
         is_fit = given.learnt and out.novelty[i] <= 1 and _is_fit_to_learn(sensors, channels)
-        if is_fit and absorb(bank, work, int(head.nearest), point):
-            if not step(bank, state[-1], int(head.nearest)):
-                return i
-            head.first_order_steps += 1
+        is_due = is_fit and absorb(bank, work, int(head.nearest), point)
+        if is_due and not step(bank, state[-1], int(head.nearest)):
+            return i
     return len(given.values)
 
 

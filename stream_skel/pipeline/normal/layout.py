@@ -110,8 +110,6 @@ HEAD = saved.record(
     troubled="the sensors that had evidence of trouble at that reading",
     since="the source's reading count when the last quiet reading came",
     unexplained="the readings in CR",
-    first_order_steps="the steps of the skeletons' axes, and the decompositions in their place",
-    exact_steps="",
 )
 
 

@@ -63,6 +63,13 @@ def decompose(bank: Bank, floors: np.ndarray, which: slice = slice(None)) -> Non
     publish(bank, which)
 
 
+def settle(bank: Bank, floors: np.ndarray, lag: int = 0) -> Bank:
+    """Work out all that follows from new skeletons' counts and covariances."""
+    decompose(bank, floors)
+    bank.least[:] = variances_given_others(bank.precisions, bank.least.shape[1], lag)
+    return bank
+
+
 @inner
 def step(bank: Bank, floors: np.ndarray, k: int) -> bool:
     """Give skeleton k a first-order step. Returns False if it must be decomposed after all."""

@@ -66,7 +66,8 @@ def _distrust(shares: np.ndarray, readings: int) -> np.ndarray:
         (OF_SLOW_RELATION, OF_RELATION),
     ]:
         wander[channel] = max(wander[channel], wander[other])
-    return np.minimum(_DISTRUSTS * wander / np.maximum(1 - wander, 1e-9), TUNING.most_distrust)
+    odds = wander / np.maximum(1 - wander, 1e-9)
+    return np.minimum(_DISTRUSTS * odds, TUNING.most_distrust)
 
 
 def _scatter(trace: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
@@ -123,7 +124,7 @@ def fit(
         ]:
             low[channel], high[channel] = middle[channel] - reach, middle[channel] + reach
     shares[[OF_LEVEL, OF_SLOW_LEVEL]] *= gradual
-    sensor["wanders"] = _past_chance(shares, count, _RARE_CHANCE)[OF_RELATION] > TUNING.wanders
+    sensor["wanders"] = _past_chance(shares, count, _RARE_CHANCE)[OF_RELATION] > TUNING.explains
     margin = (_MARGINS + _distrust(shares, count) * (days < TUNING.whole_year)) / eagerness
     resolution = resolutions[VIEW]
     width = high - low + resolution

@@ -25,6 +25,7 @@ from stream_skel.pipeline.normal.tuning import (
     OF_READING,
     OF_RELATION,
     OF_SPIKE,
+    RECENT,
     TUNING,
 )
 from stream_skel.pipeline.normal.unexplained import Unexplained
@@ -73,11 +74,9 @@ def _block(
     bank.means[:], bank.covariances[:, :d, :d] = means, covariance
     bank.skeletons["count"] = np.maximum(shares * sensors["readings"].max(), TUNING.taught_count)
     bank.skeletons["rarity"] = -2 * np.log(np.maximum(shares, 1e-6))
-    learning.decompose(bank, floors)
-    bank.least[:] = learning.variances_given_others(bank.precisions, d, 0)
     bank.jitters[:] = sensors["spread"] / sensors["scale"]
     sensors["usual_swing"] = np.inf  # so that no jump's limit is widened
-    return Block(places, sensors, bank, floors, 0)
+    return Block(places, sensors, learning.settle(bank, floors), floors, 0)
 
 
 def _ways(modes: list[Any], d: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -337,7 +336,7 @@ def from_format_1(source: Document, settings: Settings) -> Document:
     is_rate = (window[_KIND] == _RATE) & (window[_SPREAD] > 0)
     sensors = np.zeros(d, SENSOR)
     sensors["spread"] = shares @ deviations  # of a rate, from a level that followed by its own gain
-    sensors["spread"] *= np.sqrt(np.fmax(TUNING.baseline_memory * window[_GAIN], 1))
+    sensors["spread"] *= np.sqrt(np.fmax(RECENT * window[_GAIN], 1))
     means[:, is_rate] = (window[_CENTRE] + np.nan_to_num(window[_OFFSET]))[is_rate]
     deviations = np.where(window[_KIND] > 0, np.fmax(deviations, window[_SPREAD]), deviations)
     sensors["spread"] = np.where(is_rate, sensors["spread"], shares @ deviations)

@@ -47,9 +47,7 @@ def bank_of(moments: np.ndarray, floors: np.ndarray, d: int, lag: int) -> Bank:
     bank = Bank.empty(len(counts), len(floors), d)
     bank.skeletons["count"], bank.means[:], bank.covariances[:] = counts, means, covariances
     bank.skeletons["rarity"] = -2 * np.log(counts / counts.sum())
-    learning.decompose(bank, floors)
-    bank.least[:] = learning.variances_given_others(bank.precisions, d, lag)
-    return bank
+    return learning.settle(bank, floors, lag)
 
 
 def _shares(rows: np.ndarray, moments: np.ndarray, floors: np.ndarray) -> tuple[np.ndarray, float]:
@@ -88,7 +86,7 @@ def _held_out(rows: np.ndarray, shares: np.ndarray, floors: np.ndarray) -> tuple
 
 def _search(rows: np.ndarray, floors: np.ndarray, d: int, seed: int) -> np.ndarray:
     """Double the count of skeletons until that has twice failed to predict better."""
-    needed = max(TUNING.rows_a_skeleton, len(floors) ** 2 / 4)
+    needed = max(TUNING.fewest_readings, len(floors) ** 2 / 4)
     most = min(TUNING.most_skeletons, len(rows) / needed)
     if most < 2:
         return _moments(rows, np.ones((1, len(rows))))

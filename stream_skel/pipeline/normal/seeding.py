@@ -94,8 +94,9 @@ def learn(seed: Seed, words: np.ndarray, settings: Settings) -> tuple[list[Block
     if is_unordered or (not in_order and len(classes.values) > 1):
         shuffled = np.random.default_rng(settings.seed).permutation(len(rows))
         orders = [np.argsort(classes.codes, kind="stable"), shuffled]
+    is_guess = bool(orders) and seed.given is None and not is_unordered
     times = np.full(len(rows), NO_TIME) if seed.mixed else seed.times[rows]
-    sample = Sample(seed.values[rows], words[rows], times, orders, seed.unrelated)
+    sample = Sample(seed.values[rows], words[rows], times, orders, seed.unrelated, is_guess)
     counts = np.count_nonzero(~np.isnan(sample.values), axis=0)
     places = np.flatnonzero(counts >= min(MIN_SEED, max(len(rows), 2)))
     differs = np.array([settings.sensors[place] in seed.room for place in places], bool)

@@ -45,9 +45,11 @@ def wander(series: np.ndarray) -> np.ndarray:
     size = series.shape[-1] // TUNING.stretches
     if size == 0:
         return np.ones(series.shape[:-1])
-    series = series[..., : size * TUNING.stretches].astype(np.float64)
-    between = series.reshape(*series.shape[:-1], TUNING.stretches, size).mean(-1).var(-1)
-    return between / np.maximum(series.var(-1), 1e-300)
+    series = series[..., : size * TUNING.stretches]
+    series = series - series.mean(-1, keepdims=True)
+    sums = series.reshape(*series.shape[:-1], TUNING.stretches, size).sum(-1, dtype=float)
+    total = np.einsum("...n,...n->...", series, series, dtype=float)
+    return sums.var(-1) * TUNING.stretches / size / np.maximum(total, 1e-300)
 
 
 def carried_forward(values: np.ndarray) -> np.ndarray:

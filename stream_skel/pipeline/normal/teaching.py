@@ -29,6 +29,7 @@ from stream_skel.pipeline.normal.tuning import (
     OF_SLOW_LEVEL,
     OF_SLOW_RELATION,
     OF_SPIKE,
+    RECENT,
     RELATION,
     TUNING,
     UNREST,
@@ -85,7 +86,7 @@ def lesson_of(
     `names` and `codes` (2, d) are those of the block's sensors.
     """
     cr, sensors, d = block.cr, block.sensors, len(names)
-    start = answer.start - TUNING.settling if answer.kind == "normal" else now - TUNING.closing
+    start = answer.start - TUNING.settling if answer.kind == "normal" else now - RECENT
     rows = np.flatnonzero((cr.readings >= start) & (cr.readings < answer.stop))
     cr, blamed, ignored = cr.take(rows).thinned(TUNING.lesson, block.channels), [], []
     for j in [j for j, name in enumerate(names) if name in answer.sensors]:
@@ -178,9 +179,7 @@ def _planted(block: Block, points: np.ndarray, parent: int) -> Bank:
     skeleton["count"] = max(TUNING.taught_count, skeleton["count"] / 4)
     skeleton["taught"], skeleton["pending"] = 1, 0
     skeleton["rarity"] = -2 * np.log(_TAUGHT_SHARE)
-    learning.decompose(new, block.floors)
-    new.least[:] = learning.variances_given_others(new.precisions, len(block.sensors), block.lag)
-    return new
+    return learning.settle(new, block.floors, block.lag)
 
 
 def _grant(

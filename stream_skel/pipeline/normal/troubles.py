@@ -160,7 +160,7 @@ def count_calm(
     is_a_way = sensor.widening < 2 and troubled <= TUNING.most_suspects
     is_offset = VIEW[int(sensor.watched)] == RELATION or abs(channels[OF_RELATION].departure) > 1
     is_offset &= sensor.trouble in (_LEVEL, _RELATION, _DRIFT)
-    if bank.leans[k, j] > TUNING.shows and is_a_way and is_offset:
+    if bank.leans[k, j] > TUNING.as_far and is_a_way and is_offset:
         bank.showed[k, j] = 1
     if (
         sensor.age

@@ -16,7 +16,7 @@ class Channel(NamedTuple):
     """The readings over which it is smoothed."""
     margin: float
     """How far past its envelope it may go, if the seed showed it steady."""
-    distrust: float = 0.0
+    distrust: float = 3.0
     """A further margin, times the odds that its variance lay between the seed's stretches: a seed
     that wanders shows only a part of the wander."""
     scatter: float = 0.0
@@ -24,19 +24,23 @@ class Channel(NamedTuple):
     the stretches disagree, the next may well go further than any."""
 
 
-_SLOW = 128.0
+RECENT = 16
+"""The readings that make a sensor's recent past."""
+_QUICK = {"memory": RECENT, "margin": 0.75}
+_SLOW = {"memory": 128, "margin": 2.5}
+_ROUGH = {"distrust": 6.0, "scatter": 0.3}
 CHANNELS = (
-    Channel(SPIKE, 1, margin=0.1, scatter=0.5),  # makes a reading strange, and is no trouble
-    Channel(JUMP, 1, margin=0.65, scatter=1.5),
-    Channel(RELATION, 1, margin=0.45, distrust=6.0, scatter=0.3),
-    Channel(RELATION, 16, margin=0.75, distrust=3.0, scatter=0.3),
-    Channel(LEVEL, 16, margin=0.8, distrust=3.0),
-    Channel(NOISE, 32, margin=1.0, distrust=6.0, scatter=0.4),
-    Channel(CLOCK, 8, margin=1.0, distrust=3.0),
+    Channel(SPIKE, 1, margin=0.1, distrust=0, scatter=0.5),  # is strange, and no trouble
+    Channel(JUMP, 1, margin=0.65, distrust=0, scatter=1.5),
+    Channel(RELATION, 1, margin=0.45, **_ROUGH),
+    Channel(RELATION, **_QUICK, scatter=_ROUGH["scatter"]),
+    Channel(LEVEL, **_QUICK),
+    Channel(NOISE, 2 * RECENT, margin=1.0, **_ROUGH),
+    Channel(CLOCK, RECENT / 2, margin=1.0),
     Channel(STAY, 1, margin=1.0),
-    Channel(RELATION, _SLOW, margin=2.0, distrust=4.0),
-    Channel(LEVEL, _SLOW, margin=2.5, distrust=4.0),
-    Channel(UNREST, _SLOW, margin=2.5, distrust=4.0, scatter=1.0),
+    Channel(RELATION, **_SLOW),
+    Channel(LEVEL, **_SLOW),
+    Channel(UNREST, **_SLOW, scatter=1.0),
 )
 # The places of some channels in that table. The slow ones are last.
 OF_SPIKE, OF_JUMP, OF_READING, OF_RELATION, OF_LEVEL, OF_NOISE, OF_CLOCK, OF_STAY = range(8)
@@ -66,8 +70,6 @@ class Tuning(NamedTuple):
     most_skeletons: int = 16
     gain: float = 0.05
     """The nats a sensor by which more skeletons must predict held-out readings better."""
-    rows_a_skeleton: int = 100
-    """A skeleton needs so many rows, or half a row for each pair of columns if that is more."""
     sampled: int = 3000
     """The rows on which the skeletons are searched for."""
     passes: int = 3
@@ -80,15 +82,15 @@ class Tuning(NamedTuple):
     """The memory of the recent means from which a sensor that lags the others is expected."""
     lag_gain: float = 0.2
     """Those are used if they cut the logarithm of some sensor's variance by this much,"""
-    most_lagged: int = 12
     rows_a_lag: int = 60
-    """and if there are few sensors, with so many rows each: more columns allow fewer skeletons."""
-    most_words: int = 12
-    """A text feature with more values than this is no context."""
+    """and if each sensor has so many rows."""
+    most_extra: int = 12
+    """The most recent means, or words of one text feature: more columns allow fewer skeletons."""
     fewest_alike: int = 20
     """The readings that make a word, or a sensor's moves, worth learning from."""
     explains: float = 0.1
-    """A text feature is a context if it explains this share of some sensor's variance."""
+    """The share of a sensor's variance that counts: a text feature that explains it is a context,
+    and a sensor that has it between the seed's stretches wanders."""
     step_share: float = 1 / 16
     """A skeleton's axes take a step when this share of its readings is new."""
 
@@ -118,8 +120,6 @@ class Tuning(NamedTuple):
     """A seed of so many days has shown the seasons, and gets no margin for distrust."""
     memories_in_seed: int = 12
     """A slow channel has limits only if the seed is so many times as long as its memory."""
-    jitter_prior: float = 15.0
-    """The readings for which a skeleton's size of jumps counts as that of all skeletons."""
     cancels: float = 0.6
     """A sensor's jumps are taken less its expected value's only if that leaves under this share."""
     growth: float = 1.4
@@ -142,12 +142,12 @@ class Tuning(NamedTuple):
     """The days over which the level by the clock follows the seasons."""
 
     # Trouble
-    baseline_memory: float = 16.0
-    """A jump is measured from the mean of this many readings before it."""
     volatility_memory: float = 64.0
-    """Its limit widens while so many readings lie further from that mean than the seed's did,"""
-    widest_swing: float = 3.0
-    """each counting as at most this many times the usual, so that a jump does not excuse itself."""
+    """A jump is measured from the recent mean. Its limit widens while so many readings lie further
+    from that mean than the seed's did,"""
+    wildest: float = 3.0
+    """each counting as at most this many times the usual, so that a jump does not excuse itself.
+    In the noise, a step counts as at most so many limits."""
     back: float = 0.05
     """A jump is over when this share of it is left,"""
     undone: float = 0.6
@@ -165,18 +165,15 @@ class Tuning(NamedTuple):
     smoothed_steepness: float = 2.0
     """It adds less in a smoothed channel, which says much the same from one reading to the next."""
     as_far: float = 0.75
-    """A channel's cause goes on while its input is at least this share as far out as it is."""
+    """A channel's cause goes on while its input is at least this share as far out as it is. A way
+    of running shows a trouble where the sensor leans this share of its limit."""
     lingering: float = 2.0
     slow_lingering: float = 1.1
     """A channel falls at once to this many limits when its cause ends, so alerts end promptly."""
-    noisiest: float = 4.0
-    """The most limits that one reading counts for in the noise."""
     relief: float = 0.85
     """A smoothed channel must come within this share of its limit, so trouble does not flap."""
     drift_relief: float = 0.5
     """After a creep it must come further, since noise alone first carried it over the limit."""
-    shows: float = 0.7
-    """A way of running shows a trouble where the sensor leans this share of its limit."""
     calm: int = 8
     """The readings so far inside every limit after which trouble ends."""
     after_spike: int = 12
@@ -195,8 +192,6 @@ class Tuning(NamedTuple):
     """The unexplained readings that a source keeps."""
     lesson: int = 64
     """Those of them that an answer keeps."""
-    closing: int = 16
-    """The latest readings, which `close` calls normal."""
     far: float = 24.0
     """The squared distance, and three more for each column, past which no skeleton explains."""
     most_taught: int = 32
@@ -212,12 +207,11 @@ class Tuning(NamedTuple):
 
     # Time order and wander
     fewest_readings: int = 100
-    """A shorter seed cannot show that neighbouring readings are alike."""
+    """A shorter seed cannot show that neighbouring readings are alike. A skeleton needs as many, or
+    half a reading for each pair of columns if that is more."""
     alike: float = 0.25
     """They are if their correlation is over this, and over `beyond_chance` standard errors."""
     beyond_chance: float = 6.0
-    wanders: float = 0.1
-    """A level with more of its variance between stretches is not expected to stay in its range."""
     leap: float = 6.0
     """A step this many times the usual is a switch between ways of running, and no wander."""
     too_short: float = 0.5

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stream_skel.pipeline import saved
-from stream_skel.pipeline.normal.tuning import CHANNELS, TUNING
+from stream_skel.pipeline.normal.tuning import CHANNELS, RECENT
 
 _STEADY = 0.05  # the change between readings that are alike, so that time spreads them evenly
 
@@ -56,7 +56,7 @@ class Unexplained(NamedTuple):
         sizes = np.hstack([sizes.reshape(len(sizes), -1), self.points])
         changes = np.abs(np.diff(sizes, axis=0)).max(1) + _STEADY
         worth = np.r_[np.inf, changes * np.sqrt(np.diff(self.readings))]
-        worth[-TUNING.closing :] = np.inf
+        worth[-RECENT:] = np.inf
         order = np.lexsort((-worth, self.stamps[:, 1]))
         spells = self.stamps[order, 1]
         ranks = np.arange(len(order)) - spells.searchsorted(spells)

@@ -18,6 +18,7 @@ from stream_skel.pipeline.normal.tuning import (
     JUMP,
     LEVEL,
     NOISE,
+    RECENT,
     RELATION,
     SPIKE,
     STAY,
@@ -66,11 +67,11 @@ def look(sensor: Record, jitter: float, by_clock: float, views: np.ndarray) -> N
         sensor.jitter = jitter
     sensor.started += 1
     jitter *= 1 + sensor.follows * (sensor.widening - 1)
-    sensor.jitter = max(jitter, sensor.jitter + (jitter - sensor.jitter) / TUNING.baseline_memory)
+    sensor.jitter = max(jitter, sensor.jitter + (jitter - sensor.jitter) / RECENT)
     step = abs(own - sensor.own_1) / sensor.jitter
     if not sensor.leap:
         swing = abs(sensor.own_2 - sensor.baseline) / sensor.jitter
-        swing = min(swing, TUNING.widest_swing * max(sensor.swing, sensor.usual_swing))
+        swing = min(swing, TUNING.wildest * max(sensor.swing, sensor.usual_swing))
         sensor.swing += (swing - sensor.swing) / TUNING.volatility_memory
     sensor.own = _median(own, sensor.own_1, sensor.own_2)
     views[JUMP] = _jump(sensor)
@@ -104,4 +105,4 @@ def move_baseline(has_jumped: bool, sensor: Record) -> None:
         sensor.leap, sensor.baseline = 0, sensor.own if sensor.trouble else sensor.before
     sensor.held += 1
     sensor.settling = max(sensor.settling - 1, 0)
-    sensor.baseline += (sensor.own - sensor.baseline) / TUNING.baseline_memory
+    sensor.baseline += (sensor.own - sensor.baseline) / RECENT

@@ -34,9 +34,8 @@ def has_memory(values: np.ndarray) -> bool:
 
 def wanders(values: np.ndarray) -> bool:
     """Whether a sensor moves far by small steps, and not by switching its way of running."""
-    if not has_memory(values) or statistics.wander(values) <= TUNING.wanders:
-        return False
-    return gradual_share(values) > _GRADUAL
+    moves_far = statistics.wander(values) > TUNING.explains
+    return bool(moves_far and gradual_share(values) > _GRADUAL and has_memory(values))
 
 
 def gradual_share(values: np.ndarray) -> float:

@@ -44,7 +44,7 @@ def find_contexts(seed: Stretch) -> list[Context]:
         common = sorted(
             str(values[c]) for c in np.flatnonzero(sizes >= TUNING.fewest_alike).tolist()
         )
-        if len(common) < 2 or np.count_nonzero(sizes) > TUNING.most_words:
+        if len(common) < 2 or np.count_nonzero(sizes) > TUNING.most_extra:
             continue
         for column in seed.values.T:
             rows = ~np.isnan(column) & (codes >= 0)

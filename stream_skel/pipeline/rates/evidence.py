@@ -54,7 +54,7 @@ class Calm(msgspec.Struct, array_like=True):
     """Readings since the last strange one, which `evidence` does not yet hold."""
 
     def _steps(self, usual: float) -> tuple[float, float]:
-        return steps(usual, max(min(1 / self.gap, TUNING.fastest), TUNING.thin * usual))
+        return steps(usual, max(1 / self.gap, TUNING.thin * usual))
 
     def is_proven(self, usual: float) -> bool:
         gaps = self.count * (1 - 1 / self.gap)

@@ -36,15 +36,14 @@ class Ledger(msgspec.Struct):
 
     def track(self, name: Label | None, at: int, seeded: float = 0.0) -> Track:
         """The track of a class, which starts at the reading count `at` if it is new."""
-        return self._track(self.tracks, name, at, self.usual if name is None else seeded)
+        return self._track(self.tracks, name, at, seeded)
 
     def word_track(self, place: int, kind: Word, at: int) -> Track:
         return self._track(self.rare[place].tracks, kind, at, self.rare[place].shares[kind])
 
     def _track(self, tracks: dict[Any, Track], key: Any, at: int, seeded: float) -> Track:
         if key not in tracks:
-            usual = max(seeded, self.usual * TUNING.class_share)
-            tracks[key] = Track(usual, usual, at, at)
+            tracks[key] = Track(usual := max(seeded, self.usual), usual, at, at)
         return tracks[key]
 
     def rename(self, name: Label, new_name: Label | None, *, healthy: bool) -> None:

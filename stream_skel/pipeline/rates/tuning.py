@@ -20,13 +20,9 @@ class Tuning(NamedTuple):
     """The share of readings that the test for a dense surge looks for."""
     dense_against: float = 0.05
     """The least share that it tests against, so that it needs six readings."""
-    fastest: float = 0.35
-    """The highest share by which a surge's end is judged, so that a short lull does not end it."""
     gap_memory: int = 64
     """Strange readings over which a surge's own rate is averaged."""
 
-    class_share: float = 0.6
-    """The part of the usual strange readings that one class may usually have."""
     usual_memory: int = 10_000
     """Calm readings over which the usual rate is learnt."""
     most_learnt: float = 3.0

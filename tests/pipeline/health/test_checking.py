@@ -144,6 +144,8 @@ def test_meters_are_told_from_ramps(values, expected):
         ("wind_direction", RNG.normal(340, 3, 500), 360),
         ("direct_current", RNG.normal(340, 3, 500), 0),
         ("x", RNG.uniform(0, 360, 500), 0),
+        ("on_and_off", np.resize([0.0, 0, 355, 358], 500), 0),
+        ("two_duties", np.resize([30.0, 31, 330, 331], 500), 0),
     ],
 )
 def test_angles_are_known_by_wrapping_or_by_name(name, values, turn):
@@ -170,6 +172,12 @@ def test_error_codes_are_found(rows, value, codes):
     np.testing.assert_equal(glitches.error_codes(noise(rows, value)), codes)
 
 
+def test_a_spike_at_one_end_hides_no_error_code_at_the_other():
+    values = noise(range(5, 2000, 20), 20)
+    values[8] = 900
+    assert glitches.error_codes(values)[0] == 20
+
+
 def test_spikes_are_distrusted_but_not_a_tail_a_count_or_a_rare_way_of_running():
     assert np.flatnonzero(glitches.spikes(noise([7], 65535))).tolist() == [7]
     assert np.flatnonzero(glitches.spikes(65535.0 * (np.arange(2000) == 7))).tolist() == [7]
@@ -183,6 +191,7 @@ def test_one_episode_is_distrusted_but_not_a_habit_or_a_ramp():
     assert 670 < wrong[0] <= 680 and 719 <= wrong[-1] < 730
     assert not glitches.episodes(noise() - 10 * (np.arange(2000) % 500 < 40)).any()
     assert not glitches.episodes(noise() - 10 * (np.arange(2000) > 1900)).any()
+    assert not glitches.episodes(noise() - 10 * (np.arange(2000) // 250 == 3)).any()
     assert not glitches.episodes(noise() + np.linspace(0, 90, 2000)).any()
 
 

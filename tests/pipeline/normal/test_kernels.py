@@ -1,5 +1,7 @@
 """The normal's kernels beside their twins, on readings that resemble their neighbours."""
 
+from unittest.mock import Mock
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -94,9 +96,10 @@ def test_trouble_agrees_with_its_twin():
     assert np.count_nonzero(np.diff(twin)) > 15
 
 
-def test_a_skeleton_learns_what_a_batch_would_and_its_axes_follow_by_first_order_steps():
+def test_a_skeleton_learns_what_a_batch_would_and_its_axes_follow_by_first_order_steps(monkeypatch):
     seed, live = related(600, 5), related(30_000, 5, seed=1)
     monitor = Monitor.bootstrap(seed)
+    monkeypatch.setattr(learning, "decompose", exact := Mock(wraps=learning.decompose))
     monitor.observe(live)
 
     (block,) = blocks(monitor)
@@ -107,7 +110,7 @@ def test_a_skeleton_learns_what_a_batch_would_and_its_axes_follow_by_first_order
     target = learning.regularised(bank.skeletons["count"], bank.covariances, block.floors)[0]
     ratios = np.linalg.eigvals(bank.precisions[0] @ target).real
     assert np.abs(ratios - 1).max() < 0.06
-    assert block.head["first_order_steps"] > 4 * block.head["exact_steps"]
+    assert exact.call_count < np.log(25_000 / 600) / TUNING.step_share / 5
 
 
 def test_the_count_of_skeletons_is_that_of_the_ways_of_running():

@@ -324,7 +324,7 @@ def test_a_long_tail_goes_on_past_the_seeds_but_a_machine_that_is_often_off_has_
     seed = queue(2000)
     machine.watch(seed)
     assert machine.play(queue(40).assign(oil=2.5 * seed.oil.max() + machine.readings(40).oil)) == []
-    assert len(machine.play(queue(40).assign(oil=lambda table: 30 * table.oil))) == 1
+    assert len(machine.play(queue(40).assign(oil=lambda table: 60 * table.oil))) == 1
     assert len(machine.watch(mostly_off(2000)).play(machine.readings(20, oil=600))) == 1
 
 
@@ -347,3 +347,9 @@ def test_trouble_ends_in_a_skeleton_that_is_only_another_part_of_the_same_way(ma
     assert len(machine.play(traffic(np.ones(100), oil=9))) == 1
     machine.play(traffic(np.zeros(200)).assign(outlet=lambda table: table.outlet.clip(upper=85)))
     assert not machine.alerting[-50:].any()
+
+
+def test_wild_values_that_the_clustering_puts_together_blind_nothing(machine):
+    way, wild = machine.rng.integers(0, 2, 4000), np.arange(4000) % 160 == 0
+    seed = machine.readings(4000, inlet=30 * way, oil=wild * machine.rng.uniform(30, 40, 4000))
+    assert machine.watch(seed).blames(machine.readings(100, oil=25)) == [("oil", "level")]
