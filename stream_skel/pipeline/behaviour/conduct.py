@@ -17,6 +17,7 @@ from stream_skel.pipeline.chain import Chain, as_seed
 from stream_skel.pipeline.normal.stage import Normal
 from stream_skel.pipeline.results import Results
 from stream_skel.pipeline.settings import MIN_SEED, Settings
+from stream_skel.pipeline.shared import pooling
 from stream_skel.pipeline.stage import Context, Seed, Stretch
 from stream_skel.readings import NO_TIME, Batch, Schema
 from stream_skel.storage import Document
@@ -73,10 +74,11 @@ class Conduct(Chain):
 
     def departures(self, values: np.ndarray) -> np.ndarray:
         """Those of many sources' readings, of which nothing is learnt."""
-        if not len(values):
-            return values
-        self.normal.process(stretch := as_readings(values))
-        return stretch.departure
+        departures = np.empty_like(values)
+        for rows in pooling.in_turn(np.arange(len(values))):
+            self.normal.process(stretch := as_readings(values[rows]))
+            departures[rows] = stretch.departure
+        return departures
 
     def judge(self, results: Results, readings: Readings, values: np.ndarray) -> np.ndarray:
         """Gives whether an alert is open at each reading."""
@@ -121,6 +123,7 @@ class Conduct(Chain):
         stretch.spread, stretch.figures = stretch.spread * TUNING.small_count * units, None
         stretch.recount, stretch.told_of = recount, results.is_told_of[readings.rows]
         self.alerts.process(stretch)
+        stretch.recount = None  # it refers to the stretch, and the cycle would keep the whole batch
         self._examples = self._with_examples(batch, out)
 
     def _with_examples(self, batch: Batch, out: Readings) -> list[words.Example]:

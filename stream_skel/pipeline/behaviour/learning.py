@@ -11,7 +11,6 @@ from stream_skel.pipeline.behaviour.conduct import levels
 from stream_skel.pipeline.behaviour.model import Behaviour
 from stream_skel.pipeline.behaviour.tuning import TUNING
 from stream_skel.pipeline.settings import MIN_SEED
-from stream_skel.pipeline.shared import pooling
 from stream_skel.readings import Batch, Coded
 from stream_skel.readings.times import SECOND
 
@@ -31,8 +30,7 @@ def _fit_to_ordinary(
     np.maximum.at(oddness, codes, (levels(counts) - levels(np.median(counts, 0))).max(axis=1))
     fit(unlike.typical(oddness, weights))
     for _ in range(TUNING.rounds):
-        pieces = pooling.in_turn(behaviour.values(counts, times))
-        departures = np.vstack(list(map(behaviour.fleet.departures, pieces)))
+        departures = behaviour.fleet.departures(behaviour.values(counts, times))
         out, oddness = departures[:, : counts.shape[1]] > TUNING.far_out, np.zeros(len(weights))
         is_unlike = np.bincount(codes, out.any(axis=1), len(weights)) >= TUNING.fewest_strange
         np.maximum.at(oddness, codes, departures.max(axis=1) * ~is_unlike[codes])

@@ -6,6 +6,8 @@ from stream_skel.pipeline.settings import MIN_SEED, Settings
 from stream_skel.pipeline.shared.tuning import TUNING
 from stream_skel.readings import Batch, Coded
 
+_AT_ONCE = 2_048
+
 
 def source_sizes(seed: Batch) -> np.ndarray:
     """The number of rows for each of `seed.sources.values`."""
@@ -24,8 +26,8 @@ def evenly(rows: np.ndarray, count: int) -> np.ndarray:
 
 
 def in_turn(rows: np.ndarray) -> list[np.ndarray]:
-    """A long seed in pieces, which bound the memory that it takes."""
-    return np.array_split(rows, len(rows) // TUNING.sweep_every + 1)
+    """In pieces, which bound the memory that they take."""
+    return [rows[start : start + _AT_ONCE] for start in range(0, len(rows), _AT_ONCE)]
 
 
 def one_of_each(codes: np.ndarray, kinds: np.ndarray) -> np.ndarray:
