@@ -10,7 +10,7 @@ LOOK_SECONDS = 0.05
 """Between the looks of a program that waits for another."""
 REFRESH_SECONDS = 0.25
 """Between looks for what is new in a topic: quick to a person, and cheap."""
-MESSAGES_A_TURN = 20_000
+MESSAGES_A_TURN = 16_000
 """The most that are handled at once: a commit's fixed cost is then small, and none waits long."""
 OUTAGE_SECONDS = 5
 """The longest wait for a server before it is tried anew. A stop may have to wait as long."""
