@@ -21,8 +21,8 @@ REQUEST_BYTES = 1_000_000
 """What a topic and a request must hold: the largest message, with its key and its framing."""
 BATCH_BYTES = 524_288
 """A record batch, or a chunk of a snapshot: well under a message's limit."""
-FETCH_BYTES = REQUEST_BYTES
-"""More at once is no faster, and the messages take twenty times as much memory while decided."""
+FETCH_BYTES = 2 * REQUEST_BYTES
+"""More at once is hardly faster, and takes ten times its size in memory while it is decided."""
 POLL_MS = round(POLL_SECONDS * SECOND_MS)
 _FIRST_GREETING_MS = 1_500
 """How long each of several addresses gets at first, so that a frozen one costs little."""
