@@ -11,8 +11,8 @@ from stream_skel.kafka import chunking, queries, remote
 from stream_skel.kafka.cluster import Cluster
 from stream_skel.kafka.remote import Remote
 from stream_skel.kafka.topics import Topics
-from stream_skel.pipeline import applying
 from stream_skel.pipeline.commands import List, ListAlerts, ListSources, Rename, ShowAlert
+from stream_skel.pipeline.fleet import Fleet
 from stream_skel.service.commands import Envelope
 from tests.service.helpers import as_messages, readings, wait_until_left, working
 
@@ -80,7 +80,7 @@ def test_a_query_that_fails_does_not_stop_the_worker(rigs, pump, monkeypatch):
     rig = rigs(pump)
     with working(rig):
         with monkeypatch.context() as broken:
-            broken.setattr(applying, "statuses", lambda *_: 1 / 0)
+            broken.setattr(Fleet, "statuses", lambda *_: 1 / 0)
             assert "ZeroDivisionError" in rig.service.ask(ListSources()).error
         assert rig.service.ask(ListSources()).sources and rig.service.live
 
