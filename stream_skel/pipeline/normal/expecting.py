@@ -63,7 +63,7 @@ def _set_aside(bank: Bank, work: Work, k: int, count: int) -> None:
 
 @inner
 def _cost(skeleton: Record, distance: float, width: int) -> float:
-    tail = (TUNING.tails + width) * np.log1p(distance / TUNING.tails)
+    tail = (TUNING.tails + width) * np.log(1 + distance / TUNING.tails)  # log1p is far slower
     return skeleton.rarity + skeleton.volume + skeleton.freed + tail
 
 
@@ -98,7 +98,8 @@ def _without(bank: Bank, work: Work, k: int, j: int, lag: int) -> tuple[float, f
         distance -= work.pulls[k, j + lag] ** 2 / determinant
         own -= cross * cross / determinant
         pull -= cross * work.pulls[k, j + lag] / determinant
-    return pull / own, 1 / own, max(distance - pull * pull / own, 0.0), own * determinant
+    variance = 1 / own
+    return pull * variance, variance, max(distance - pull * pull * variance, 0.0), own * determinant
 
 
 @inner
@@ -111,7 +112,7 @@ def _expect_sensor(
     A skeleton that an answer added speaks alone or not at all, so it blurs no other.
     """
     width -= 0 if sensor.aside else 1 + (lag > 0)
-    least, first_error, scale = np.inf, 0.0, 0.0
+    least, sensor.others, first_error, scale = np.inf, np.inf, 0.0, 0.0
     closest, closest_error, closest_variance = np.inf, 0.0, 1.0
     total = shift = square = variances = widening = 0.0
     for turn in range(1 if bank.skeletons[nearest].taught else len(bank.skeletons)):
@@ -126,6 +127,7 @@ def _expect_sensor(
             error, variance, distance, determinant = _without(bank, work, k, j, lag)
             volume = np.log(determinant)
             cost, scale = _cost(skeleton, distance, width) + volume, scale if turn else volume
+        sensor.others = min(sensor.others, distance)
         if cost > least + _HOPELESS:
             continue
         weight, kept = 1.0, 1.0
@@ -257,18 +259,16 @@ def expect(
     A wrong sensor would spoil what is expected of the others, so they are judged again without it.
     """
     d, count = len(sensors), _place(values, words, work, sensors, point)
-    lag = len(point) - len(words) - d
+    lag, distance = len(point) - len(words) - d, np.inf
     nearest = chosen = _nearest(bank, work, point, count, int(head.nearest))
-    distance = np.inf
-    for k in range(len(bank.skeletons)):
-        for j in range(d):  # one sensor alone is for its own limits to judge
-            distance = min(distance, _without(bank, work, k, j, lag)[2])
-    _note_distance(head, (distance + count) / len(point))
     for turn in range(TUNING.most_suspects + 1):
         for j in range(d):
             if not sensors[j].final:
                 error = _expect_sensor(bank, work, sensors[j], j, lag, len(point) - count, chosen)
                 sensors[j].expected = point[j] - error
+                distance = min(distance, sensors[j].others)
+        if turn == 0:  # one sensor alone is for its own limits to judge
+            _note_distance(head, (distance + count) / len(point))
         place = _suspect(sensors)
         if place < 0 or turn == TUNING.most_suspects:
             break

@@ -38,6 +38,7 @@ SENSOR = saved.record(
     widening="the factor of that doubt which comes from the other sensors' being far out",
     way="the skeleton that the other sensors chose",
     cost="minus twice the log-likelihood of the other sensors, less the part that its scale adds",
+    others="their least squared distance from any skeleton",
     aside="1 while it predicts no other sensor, being absent or a suspect",
     final="1 once its expected value for this reading is settled",
     tied="its first expected value and deviation, if it was as likely wrong as the first suspect",
