@@ -3,7 +3,7 @@ import pytest
 
 from stream_skel import storage
 from stream_skel.pipeline.alerts.tuning import TUNING
-from tests.alerts.scripted import departures, pages, play, stage, surge
+from tests.alerts.scripted import departures, pages, play, stage, stretch, surge
 
 
 def test_a_fault_is_one_episode_with_its_values():
@@ -175,3 +175,47 @@ def test_batches_and_restarts_change_nothing(seed):
     assert len(events) > 4
     assert told == events
     assert storage.encode(cut.to_state()) == storage.encode(whole.to_state())
+
+
+def test_a_sensor_that_a_surge_mainly_blames_is_no_second_page_when_its_own_trouble_shows():
+    assert pages(departures(900, flow=[(600, 900, 2)]), [surge(100, 1)]) == [(100, ["flow"])]
+
+
+@pytest.mark.parametrize("strange, trouble", [(3, "level"), (1, "rate")])
+def test_a_surge_of_nothing_but_strange_readings_is_a_change_of_level(strange, trouble):
+    made = stretch(departures(101), surges=[surge(100, 1)._replace(values={"flow": (58, 50)})])
+    made.flagged[-strange:] = True
+
+    stage().process(made)
+
+    assert [event.sensors[0].trouble for _, event in made.told] == [trouble]
+
+
+@pytest.mark.parametrize("related, size, count", [(1, 1.2, 1), (1, 3, 2), (0, 1.2, 2)])
+def test_a_sensor_that_a_faulty_one_explains_is_no_second_page_while_it_is_slight(
+    related, size, count
+):
+    made = stretch(departures(900, flow=[(100, 900, 4)], pressure=[(600, 900, size)]))
+    made.related = np.full(3, related)
+
+    stage().process(made)
+
+    assert [event.kind for _, event in made.told].count("opened") == count
+
+
+def test_an_alert_beside_another_has_the_signature_of_what_is_new():
+    alerts = stage()
+
+    play(alerts, departures(900, flow=[(100, 900, 4)], pressure=[(600, 900, 4)]))
+
+    assert list(alerts.ledger.open[-1].entry.sure_signatures()[-1]) == ["pressure"]
+
+
+def test_a_fault_that_shows_in_spells_has_the_signature_of_those_spells():
+    steady, spells = stage(), stage()
+
+    play(steady, departures(197, flow=[(100, 197, 4)]))
+    play(spells, departures(197, flow=[(at, at + 5, 4) for at in range(100, 197, 12)]))
+
+    latest = [each.ledger.open[0].entry.sure_signatures()[-1:] for each in (steady, spells)]
+    assert latest[0] == latest[1]

@@ -14,7 +14,7 @@ from stream_skel.pipeline.alerts.recorder import Points, Recorder
 from stream_skel.pipeline.alerts.records import Alert, Moment, Reply
 from stream_skel.pipeline.alerts.tuning import TUNING
 from stream_skel.pipeline.classifying import Classifying
-from stream_skel.pipeline.library.signature import alike, of_words, signature, size
+from stream_skel.pipeline.library.signature import alike, of_words, signature
 from stream_skel.pipeline.records import Event
 from stream_skel.pipeline.stage import Context
 from stream_skel.readings.times import NO_TIME, iso
@@ -70,7 +70,7 @@ class Ledger:
         return Moment(self.readings, iso(self.recorder.latest().times.max(initial=NO_TIME)))
 
     def review(self, episode: Episode) -> None:
-        """Take an open alert's signature anew, unless it is over, fading or overtaken."""
+        """Take an open alert's signature anew, unless it is over or overtaken."""
         entry, sensors = episode.entry, self.context.settings.sensors
         earlier, age = entry.unpacked_signatures(), self.readings - 1 - entry.opened.reading
         if earlier and (episode.quiet_since is not None or episode.overtaken):
@@ -81,8 +81,7 @@ class Ledger:
         elif len(during.actual):
             kept = earlier[: sum(age > each for each in TUNING.signed_at)]
             latest = signature(during, episode.before, self.usual, sensors)
-            fading = age > TUNING.signed_at[-1] and earlier and size(latest) < size(earlier[-1])
-            entry.signatures = msgspec.msgpack.encode(earlier if fading else [*kept, latest])
+            entry.signatures = msgspec.msgpack.encode([*kept, latest])
 
     def resolve(self, episode: Episode, moment: Moment, why: str | None = None) -> Event:
         entry = episode.entry

@@ -69,16 +69,13 @@ def worsens(
             states["ceiling"][sensor] = math.inf  # or the leap that passed it would page again
     worst = float(states["size"][own].max(initial=0.0))
     entry.size = max(entry.size, worst)
-    has_grown = worst >= episode.escalates_at
-    # A fault that is critical already takes its first readings to show its full size.
-    is_developing = was_critical and now - entry.opened.reading <= TUNING.reviews[-1]
-    if has_grown or passes_limit or is_developing:
+    is_worse = passes_limit or worst >= episode.escalates_at
+    if is_worse:
         latest = float(states["distance"][own].max(initial=worst))  # a reading ahead of its size
         episode.escalates_at = max(episode.escalates_at, TUNING.critical * latest)
     states["escalates_at"][own] = episode.escalates_at
-    is_critical = has_grown or passes_limit or _is_a_takeover(episode, recorder, settings, now)
+    is_critical = is_worse or _is_a_takeover(episode, recorder, settings, now)
     entry.severity = "critical" if is_critical else entry.severity
-    is_worse = passes_limit or (has_grown and not is_developing)
     entry.further_escalations += was_critical and is_worse
     return is_worse or is_critical > was_critical
 

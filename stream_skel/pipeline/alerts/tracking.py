@@ -22,7 +22,6 @@ from stream_skel.pipeline.library.signature import leading
 from stream_skel.pipeline.stage import Stretch, Surge
 
 _KNOWN = STATUSES.index("known")
-_SHOWING = 0.5  # of its band; a sensor that is nearer to its expected value shows no fault
 
 
 class Tracking:
@@ -85,11 +84,9 @@ class Tracking:
                     context.library.waiting[context.name, change.name].is_news = False
 
     def _faulty(self, episode: Episode, rows: slice) -> np.ndarray:
-        """The rows that show its fault: a smoothed departure also covers those around them."""
-        stretch, cells = self._stretch, (rows, episode.troubled())
-        out = np.abs(stretch.departure[cells]) > 1
-        error = np.abs(stretch.actual[cells] - stretch.expected[cells])
-        out &= error > _SHOWING * stretch.band[cells]
+        """The rows that show its fault."""
+        stretch = self._stretch
+        out = np.abs(stretch.departure[rows, episode.troubled()]) > 1
         strange = stretch.flagged[rows] & (stretch.status[rows] != _KNOWN)
         return rows.start + np.flatnonzero(out.any(1) | strange)
 

@@ -118,10 +118,6 @@ def _squashed(changes: np.ndarray, sensors: Sequence[str]) -> Signature:
     }
 
 
-def size(signature: Signature) -> float:
-    return math.hypot(*(change for changes in signature.values() for change in changes))
-
-
 def leading(signatures: Sequence[Signature], share: float) -> list[str]:
     """The sensors that changed by at least this share of the most, in any of the signatures.
 
