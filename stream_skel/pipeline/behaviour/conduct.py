@@ -14,6 +14,7 @@ from stream_skel.pipeline.behaviour.measures import Measures
 from stream_skel.pipeline.behaviour.tuning import TUNING
 from stream_skel.pipeline.behaviour.windows import Readings
 from stream_skel.pipeline.chain import Chain, as_seed
+from stream_skel.pipeline.normal.adapting import adapt
 from stream_skel.pipeline.normal.stage import Normal
 from stream_skel.pipeline.results import Results
 from stream_skel.pipeline.settings import MIN_SEED, Settings
@@ -97,6 +98,11 @@ class Conduct(Chain):
             stride = 2 ** (self.readings // TUNING.most_gathered).bit_length()
             self.gathered = gathered[gathered[:, 0] % stride == 0]
         return alerting
+
+    def learn_past(self, values: np.ndarray) -> None:
+        """Make its copy of the fleet's normal its own."""
+        adapt(self.normal, as_readings(values))
+        self.readings, self.gathered = self.readings + len(values), self.gathered[:0]
 
     def has_gathered_since(self, time: int) -> bool:
         is_enough = len(self.gathered) >= MIN_SEED and self.gathered[0, 1] <= time

@@ -69,5 +69,6 @@ def learn(behaviour: Behaviour, seed: Batch) -> tuple[Batch, dict[str, str], dic
     ranked = sorted(pasts, key=lambda name: (name not in habits, -len(pasts[name]), name))
     for name in ranked[: TUNING.most_pasts]:
         if name in behaviour.chains or behaviour.has_room_for_past():
-            behaviour.give_past(name, behaviour.values(counts[pasts[name]], times[pasts[name]]))
+            own = pasts[name]
+            behaviour.start(name).learn_past(behaviour.values(counts[own], times[own]))
     return seed.take(is_kept), kept_out, habits

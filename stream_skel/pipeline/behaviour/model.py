@@ -20,7 +20,6 @@ from stream_skel.pipeline.behaviour.tuning import TUNING
 from stream_skel.pipeline.behaviour.windows import Windows
 from stream_skel.pipeline.classifying import Classifying
 from stream_skel.pipeline.normal import clock
-from stream_skel.pipeline.normal.adapting import adapt
 from stream_skel.pipeline.results import Results
 from stream_skel.pipeline.saved import fill
 from stream_skel.pipeline.settings import MIN_SEED
@@ -84,11 +83,6 @@ class Behaviour:
         self.chains[name].normal.start_as(self.fleet.normal)
         return self.chains[name]
 
-    def give_past(self, name: str, values: np.ndarray) -> None:
-        chain = self.start(name)
-        adapt(chain.normal, as_readings(values))
-        chain.readings, chain.gathered = chain.readings + len(values), chain.gathered[:0]
-
     def busiest(self) -> dict[str, None]:
         """The sources that deserve a normal of their own."""
         sizes = {name: light.readings for name, light in self._shared.lights.items()}
@@ -110,7 +104,7 @@ class Behaviour:
             if (chain := self.chains.get(name)) is None and self.has_room_for_past():
                 self.start(name)
             elif chain and is_working_day and chain.has_gathered_since(day[0]):
-                self.give_past(name, chain.gathered[:, 2:].copy())
+                chain.learn_past(chain.gathered[:, 2:].copy())
 
     def judge(self, results: Results, rows: np.ndarray) -> None:
         """Count these events, and judge the readings that they give."""

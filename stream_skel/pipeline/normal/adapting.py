@@ -40,20 +40,15 @@ def adapt(normal: Normal, past: Stretch) -> None:
     lessons, normal.lessons = normal.lessons, []
     normal.reconsider()
     normal.process(past)
-    actual, expected = past.actual.mean(axis=0), past.expected.mean(axis=0)
-    channels = [block.channels.copy() for block in normal.blocks]
-    for block in normal.blocks:
-        _resize(block, actual[block.places], expected[block.places])
-        limits.switch_off(block.channels, slice(None))
+    [block] = normal.blocks
+    _resize(block, past.actual.mean(axis=0), past.expected.mean(axis=0))
+    channels = block.channels.copy()
+    limits.switch_off(block.channels, slice(None))
     normal.pooled = past.mixed = False
     normal.process(past)
-    for block, own in zip(normal.blocks, channels, strict=True):
-        block.channels[:] = own
-        block.bank.skeletons["count"] = block.bank.skeletons["count"].clip(_STEADY_WEIGHT)
-    past.mixed = True
+    block.channels[:], past.mixed = channels, True
+    block.bank.skeletons["count"] = block.bank.skeletons["count"].clip(_STEADY_WEIGHT)
     normal.process(past)
-    furthest = (past.departure.max(axis=0) * (1 + TUNING.room)).clip(1)
-    for block in normal.blocks:
-        block.channels["above"] *= furthest[block.places, None]
+    block.channels["above"] *= (past.departure.max(axis=0) * (1 + TUNING.room)).clip(1)[:, None]
     normal.lessons = lessons
     normal.reconsider()

@@ -96,6 +96,18 @@ def test_an_answer_of_normal_holds_for_its_source_alone_until_it_is_undone():
     assert HOST in backups(monitor, 72)
 
 
+def test_a_new_sources_alert_can_still_be_called_normal_once_it_has_a_past():
+    def sent(day):
+        times = np.r_[at_random(day + 2, 20, 200), at_random(day + 8, 600, 300)]
+        return flows(times, STRANGER, SITE)
+
+    monitor = watching()
+    [page] = told(monitor, ordinary(24, 72), sent(24))
+    assert not monitor.fleet.shared.conducts[STRANGER].normal.pooled
+    monitor.mark_normal(page["id"], alone=True)
+    assert not told(monitor, ordinary(72, 96), sent(72))
+
+
 def test_a_named_attack_pages_under_its_name_from_another_source():
     monitor = watching()
     [page] = told(monitor, ordinary(34, 36), ATTACKS["sweep"])

@@ -90,6 +90,14 @@ def test_a_seed_of_minutes_says_that_behaviour_is_not_judged():
     assert lines(monitor, "Behaviour")[0].startswith("not judged")
 
 
+@pytest.mark.parametrize("hosts", [1, 4, 12])
+def test_a_seed_of_a_dozen_events_is_enough_to_page_for_a_sweep(hosts):
+    seed = flows(at_random(0, 900, 12), [f"10.0.1.{n % hosts}" for n in range(12)], "10.0.0.2")
+    monitor = Monitor.bootstrap(seed, by="host", behaviour=True)
+    attack = flows(at_random(35, 10, 250), "10.0.1.0", [f"10.0.2.{n}" for n in range(250)])
+    assert any("its behaviour" in page["message"] for page in told(monitor, attack))
+
+
 def test_a_rebaseline_relearns_what_is_usual():
     def busy(start):
         return flows(at_random(start, 24 * 60, 3000), "10.0.1.7", "10.0.0.2", "dns")
@@ -190,8 +198,8 @@ def test_a_quiet_hosts_own_skeleton_pages_for_what_is_usual_in_the_fleet_and_goe
 
     monitor = bootstrap(sends(0, 24, 80))
     [block] = monitor.fleet.shared.conducts["10.0.1.99"].normal.blocks
-    steps = block.head["first_order_steps"].item()
+    axes = block.bank.axes.copy()
     assert not told(monitor, sends(24, 24, 80))
-    assert block.head["first_order_steps"] > steps
+    assert not np.allclose(block.bank.axes, axes)
     [page] = told(monitor, sends(59, 2, 110))
     assert "it usually sends" in page["message"]
