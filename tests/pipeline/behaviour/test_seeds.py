@@ -177,6 +177,15 @@ def test_the_busiest_hosts_of_a_clean_seed_are_not_unlike_the_rest():
     assert not lines(monitor, "Kept out") and not lines(monitor, "Own habit")
 
 
+def test_one_hosts_nightly_job_is_learnt_for_it_and_hides_no_other_hosts_burst():
+    def burst(hour, host):
+        return flows(at_random(hour, 10, 45), host, "10.0.0.2", "dns")
+
+    monitor = bootstrap(burst(2, "10.0.1.3"))
+    [page] = told(monitor, burst(26, "10.0.1.3"), burst(27, "10.0.1.7"))
+    assert page["source"] == "10.0.1.7"
+
+
 def test_a_field_whose_values_never_repeat_is_not_counted():
     seed = ordinary(0, 24)
     seed["src_port"] = np.random.default_rng(0).integers(32768, 61000, len(seed))
