@@ -66,8 +66,9 @@ def _costs(args: Namespace) -> Iterator[tuple[str, float]]:
         "Half-space trees",
         _microseconds(lambda x: (trees.score_one(x), trees.learn_one(x)), dicts),
     )
-    monitor = Monitor.bootstrap(seed, by="pump")
-    yield "`Monitor.observe_one`", _microseconds(monitor.observe_one, stream.to_dict("records"))
+    monitor, rows = Monitor.bootstrap(seed, by="pump"), stream.to_dict("records")
+    _microseconds(Monitor(monitor.parts()).observe_one, rows)  # loads the seldom needed kernels
+    yield "`Monitor.observe_one`", _microseconds(monitor.observe_one, rows)
     for sources in (sized(args, 200, least=2), sized(args, 1_000, least=3)):
         yield f"One reading from each of {sources:,} sources", _in_turn(sources, _TURNS)
 
