@@ -82,7 +82,8 @@ def measure(
     is_return = abs(jump) > 1 and was_away and abs(error) < TUNING.as_expected
     has_stood = side != 0 and sensor.held > RECENT / 2
     is_expected = max(side * error, side * usual.value) < TUNING.as_expected
-    is_expected &= not (sensor.wanders and sensor.trouble)  # a step may well land in its wander
+    # What is expected of a sensor that wanders is so wide that a fault's step may land in it.
+    is_expected &= not (sensor.wanders and sensor.trouble and sensor.was_well)
     if is_return or (has_stood and is_expected):
         sensor.settling = TUNING.settling  # its jump says no more of where it ought to be
     sensor.goes_on *= sensor.settling == 0

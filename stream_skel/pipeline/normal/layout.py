@@ -64,6 +64,7 @@ SENSOR = saved.record(
     season="how far its level has lately been from what is usual by the clock",
     leap="the signed size of a jump that has not been undone, or 0",
     before="the baseline before that jump",
+    was_well="1 if that was in its range and in no trouble, so that the jump is no return",
     unit="the size of a usual jump then",
     peak="the furthest that it has been from there since",
     held="the readings since",

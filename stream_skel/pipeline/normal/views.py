@@ -101,6 +101,8 @@ def move_baseline(has_jumped: bool, sensor: Record) -> None:
         sensor.before, sensor.leap = sensor.baseline, sensor.own - sensor.baseline
         sensor.baseline, sensor.unit = sensor.own, usual_jump(sensor)
         sensor.peak = sensor.held = 0
+        left = sensor.before + sensor.follows * sensor.expected
+        sensor.was_well = sensor.low <= left <= sensor.high and not sensor.trouble
     elif sensor.leap and not has_jumped:
         sensor.leap, sensor.baseline = 0, sensor.own if sensor.trouble else sensor.before
     sensor.held += 1

@@ -353,3 +353,10 @@ def test_wild_values_that_the_clustering_puts_together_blind_nothing(machine):
     way, wild = machine.rng.integers(0, 2, 4000), np.arange(4000) % 160 == 0
     seed = machine.readings(4000, inlet=30 * way, oil=wild * machine.rng.uniform(30, 40, 4000))
     assert machine.watch(seed).blames(machine.readings(100, oil=25)) == [("oil", "level")]
+
+
+def test_a_wandering_sensor_that_creeps_away_and_snaps_back_is_not_left_in_trouble(machine):
+    table = machine.readings(5000, oil=20 * np.cos(np.minimum(np.arange(5000), 3456) / 200))
+    table.loc[3600:3999, "oil"] += np.linspace(0, 35, 400)
+    machine.watch(table[:3000]).play(table[3000:])
+    assert not machine.alerting[1100:].any()
