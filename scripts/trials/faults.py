@@ -238,7 +238,7 @@ class Trials:
             first.end(signal.SIGKILL if plans else signal.SIGTERM)
             alerts = sorted(rig.service.ask(ListAlerts()).alerts, key=lambda a: -a.readings)
             one, two, three = (
-                next(a.id for a in alerts if a.source == f"pump-{n}") for n in (1, 2, 3)
+                next(a.id for a in alerts if a.source == f"pump-{n}") for n in (1, 0, 3)
             )
             signed = {"when": "2030-01-01T00:00:00Z", "who": "trial"}
             answers = [MarkFault(one, "leak"), MarkNormal(two), Undo(two), Close(three)]

@@ -10,8 +10,8 @@ import msgspec
 
 from scripts.trials.rig import START, Input, Process, Rig
 from scripts.trials.saboteur import STRUCK
-from stream_skel import simulation, storage
-from stream_skel.pipeline.fleet import LIBRARY_PART, SHARED_PART
+from stream_skel import simulation
+from stream_skel.pipeline.fleet import SHARED_PART
 
 PARTITIONS = 4
 SOURCES = 8
@@ -21,10 +21,15 @@ _TRICKLE_RESERVE = 30_000
 
 
 def messages(readings: int) -> list[Input]:
-    """Eight pumps, half of which soon leak. Most send single readings, and some bad messages."""
+    """Eight pumps, of which some leak or wear. Most send single readings, and some bad messages.
+
+    A pump that is moved meets no other's trouble, since whichever comes first gives them their ids.
+    """
     pumps = [
         enumerate(
-            itertools.islice(simulation.pump(100 + n, leaks=n < 4, wears=n >= 6), 5_500, None),
+            itertools.islice(
+                simulation.pump(100 + n, leaks=n in (0, 1, 3), wears=n in (5, 7)), 5_500, None
+            ),
             START,
         )
         for n in range(SOURCES)
@@ -63,14 +68,7 @@ def results(rig: Rig) -> dict[str, list[Any]]:
         for name, topic in published.items()
     }
     parts = [part for monitor in rig.monitors() for part in monitor.parts().items()]
-    models = [(key, _library(part) if key == LIBRARY_PART else part) for key, part in parts]
-    return found | {"models": [model for model in models if model[0] != SHARED_PART]}
-
-
-def _library(part: bytes) -> dict[str, Any]:
-    """An unnamed fault keeps the signature of whichever source showed it first. Its id is fixed."""
-    library = storage.decode(part, "The library")
-    return library | {"unnamed": sorted(library["unnamed"])}
+    return found | {"models": [model for model in parts if model[0] != SHARED_PART]}
 
 
 def _is_receipt(record: Any) -> bool:

@@ -70,10 +70,11 @@ def _measure(sensor: saved.Record, departure: float, error: float) -> None:
     """
     sensor.size = departure
     if sensor.figure_kind in _OF_VALUES and sensor.band > 0:
-        if departure < 1 or not sensor.usual_band:  # a band widens when the others are far out
-            sensor.usual_band += (sensor.band - sensor.usual_band) * (
-                _LEAN_RATE if sensor.usual_band else 1.0
-            )
+        if not sensor.usual_band:
+            sensor.usual_band = sensor.band
+        elif departure < 1:  # a band is now and then very wide, when the others are far out
+            wider = min(sensor.band - sensor.usual_band, sensor.usual_band)
+            sensor.usual_band += _LEAN_RATE * wider
         elif not sensor.troubled:  # the view that finds a trouble may be sharper than the usual
             sensor.usual_band = min(sensor.usual_band, sensor.band)
         before, sensor.distance = sensor.distance, error / sensor.usual_band
