@@ -158,7 +158,7 @@ def test_a_late_label_names_the_alert_of_its_period():
     plant = Plant(by=True)
     first, second = plant.incident(flow=8), plant.incident(pressure=-8)
 
-    plant.monitor.apply(c.LabelPeriod("leak", time(100_700), time(100_950), source="a"))
+    plant.monitor.label_period("leak", time(100_700), time(100_950), "a")
 
     assert plant.monitor.alert(first.id).answer is None
     assert plant.monitor.alert(second.id).label == "leak"
