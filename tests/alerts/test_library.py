@@ -4,6 +4,7 @@ import pytest
 
 from stream_skel import Monitor
 from stream_skel.pipeline import commands as c
+from stream_skel.pipeline.library.answers import Said
 from stream_skel.pipeline.library.faults import Library
 from stream_skel.pipeline.library.lessons import Example, Lessons
 from stream_skel.pipeline.library.tuning import TUNING
@@ -76,19 +77,23 @@ def test_of_two_names_for_the_same_look_none_is_claimed_until_one_is_commoner(pl
     assert plant.incident(pressure=-10, flow=5).label == "twin"
 
 
-@pytest.mark.parametrize(("sensor", "label"), [("pressure", "leak"), ("current", None)])
-def test_a_faults_class_names_an_alert_unless_another_fault_is_likelier(sensor, label):
+@pytest.mark.parametrize(
+    ("sensor", "flow", "label"),
+    [("pressure", 1.3, "leak"), ("pressure", 3, None), ("current", 1.3, None)],
+)
+def test_a_faults_class_names_an_alert_unless_that_is_unlike_its_examples(sensor, flow, label):
     alerts = scripted.stage()
     examples = [
         Example("m", name, name, [{each: (2.0, 2.0, 2.0, 0.0)}])
         for name, each in [("leak", "pressure"), ("short", "current")]
     ]
-    alerts.context.library.learn(Lessons(examples=examples))
+    alerts.context.library.add([Said("answer-1", "fault", "", 1, examples=examples)])
 
-    moves = {name: [(100, 200, 3)] for name in (sensor, "flow")}
+    moves = {sensor: [(100, 200, 3)], "flow": [(100, 200, flow)]}
     scripted.play(alerts, scripted.departures(200, **moves), labels=["leak"] * 200)
 
-    assert alerts.ledger.label(alerts.ledger.open[0].entry) == label
+    entry = alerts.ledger.open[0].entry
+    assert (alerts.ledger.library_name(entry), alerts.ledger.label(entry)) == (None, label)
 
 
 def test_a_slight_departure_is_not_taken_for_a_wild_one(plant):

@@ -502,3 +502,11 @@ def test_an_inherited_name_can_be_taken_back(plant):
     plant.monitor.undo(alert.id)
 
     assert "leak" not in [*faults(plant), *classes(plant), trouble(plant, **LEAK).label]
+
+
+def test_a_fault_is_known_again_more_readily_on_the_source_that_had_it(plant):
+    plant.monitor.mark_fault(trouble(plant, pressure=-12).id, "leak")
+
+    labels = [trouble(plant, pump, pressure=-12, flow=4.5).label for pump in "ab"]
+
+    assert labels == ["leak", "new-1"]

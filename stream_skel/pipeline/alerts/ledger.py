@@ -14,6 +14,8 @@ from stream_skel.pipeline.alerts.recorder import Points, Recorder
 from stream_skel.pipeline.alerts.records import Alert, Moment, Reply
 from stream_skel.pipeline.alerts.tuning import TUNING
 from stream_skel.pipeline.classifying import Classifying
+from stream_skel.pipeline.library.faults import Library
+from stream_skel.pipeline.library.index import Candidates
 from stream_skel.pipeline.library.signature import alike, of_words, signature
 from stream_skel.pipeline.records import Event
 from stream_skel.pipeline.stage import Context
@@ -46,8 +48,12 @@ class Ledger:
 
     def new_id(self) -> str:
         self.count += 1 + (self.count % 2 == self.context.parity)
+        return f"{self._stem}{self.count}"
+
+    @property
+    def _stem(self) -> str:
         source = "" if self.context.name is None else f"{self.context.name}/"
-        return f"{self.context.prefix}{source}{STEM}{self.count}"
+        return f"{self.context.prefix}{source}{STEM}"
 
     def episode(self, id: str) -> Episode | None:
         return next((episode for episode in self.open if episode.entry.id == id), None)
@@ -111,20 +117,18 @@ class Ledger:
             self._library_changes, self._names = library.changes, {}
         name: Label | None = self._names.get(entry.id, library.taught_by(entry.model, entry.id))
         if name is None and entry.id not in self._names:
-            name = library.recognise(entry.sure_signatures(), self.context.settings.sensors)
+            name = self._candidates(entry).sure
         if entry.id in self.history.packed:
             self._names[entry.id] = name
         # Where labels taught a fault, its own skeletons know it better than a signature does.
-        is_labelled = self.classifier.alerting_class(name) and not library.has_example_of(name)
+        is_labelled = self.classifier.alerting_class(name) and not library.teachers_of(name)
         return None if is_labelled else name
 
     def _named_elsewhere(self, entry: Entry) -> Label | None:
         """The name that its proposal's fault has been given, unless the alert is unlike that."""
-        library, sensors = self.context.library, self.context.settings.sensors
         leading = filter(self.classifier.is_proposal, self.classes(entry)[:1])
-        name = next(map(library.name_given, map(self.classifier.origin, leading)), None)
-        is_like = name is not None and library.allows(name, entry.sure_signatures(), sensors)
-        return name if is_like else None
+        given = map(self.context.library.name_given, map(self.classifier.origin, leading))
+        return self._unless_unlike(entry, next(given, None))
 
     def classes(self, entry: Entry) -> list[Label]:
         """The classes behind an alert by today's names, commonest first.
@@ -148,18 +152,23 @@ class Ledger:
             return self.classifier.alerting_class(name) or self.context.library.current(name)
         if (named := self.library_name(entry)) is not None:
             return named
-        library = self.context.library
-        by_class: Label | None = next(map(library.current, self.classes(entry)), None)
-        # A fault's class also takes in other troubles, so it does not overrule the library.
-        likeliest = self._likeliest(entry) if library.has_example_of(by_class) else []
-        return None if likeliest and likeliest[0] != by_class else by_class
+        by_class = next(map(self.context.library.current, self.classes(entry)), None)
+        return self._unless_unlike(entry, by_class)
 
-    def _likeliest(self, entry: Entry) -> list[Label]:
+    def _unless_unlike(self, entry: Entry, name: Label | None) -> Label | None:
+        """A class also takes in other troubles, so it does not overrule the fault's examples.
+
+        Those of formats 1 and 2 were taken in other ways, and say too little.
+        """
+        teachers = [] if name is None else self.context.library.teachers_of(name)
+        if not any(said.number > 0 for said in teachers):
+            return name
+        return name if self._candidates(entry).allow(name) else None
+
+    def _candidates(self, entry: Entry) -> Candidates:
         signatures = entry.sure_signatures() if entry.fault is None else []
-        names: list[Label] = self.context.library.likeliest(
-            signatures, self.context.settings.sensors
-        )
-        return names
+        library: Library = self.context.library
+        return library.search(signatures, self.context.settings.sensors, entry.id or self._stem)
 
     def _replies(self, entry: Entry) -> list[Reply]:
         answers = self.context.library.answers
@@ -208,7 +217,10 @@ class Ledger:
         episode = self.episode(entry.id)
         trace = traces.unpacked(entry.trace if episode is None else self._trace(episode))
         return msgspec.structs.replace(
-            self.alert(entry), trace=trace, like=self._like(entry), likeliest=self._likeliest(entry)
+            self.alert(entry),
+            trace=trace,
+            like=self._like(entry),
+            likeliest=self._candidates(entry).offered,
         )
 
     def _like(self, entry: Entry) -> list[str]:

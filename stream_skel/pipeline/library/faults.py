@@ -9,7 +9,7 @@ from stream_skel.errors import SkelError
 from stream_skel.model.records import Label
 from stream_skel.pipeline.alerts.records import Fault
 from stream_skel.pipeline.library.answers import Answers, Origin, Said, answer_id, fault_id
-from stream_skel.pipeline.library.index import Index
+from stream_skel.pipeline.library.index import Candidates, Index
 from stream_skel.pipeline.library.lessons import Example, Lessons
 from stream_skel.pipeline.library.signature import Signature, in_words
 from stream_skel.pipeline.library.tuning import TUNING
@@ -81,7 +81,7 @@ class Library:
         """Of a proposal with no alert: the name given to its fault, or else one that it is like."""
         name = self.name_given(origin)
         if name is None and origin.fault in self._unnamed:
-            return self.recognise([self._unnamed[origin.fault]], sensors)
+            return self.search([self._unnamed[origin.fault]], sensors).sure
         return name
 
     def unnamed_id(self, fault: str) -> str:
@@ -190,34 +190,23 @@ class Library:
         founder = self._founders.get(now := self.current(name))
         return (founder and self._ids.get(founder.id)) or fault_id(self._first_names.get(now, now))
 
-    def has_example_of(self, name: Label | None) -> bool:
-        """Whether an answer has given it one."""
-        return any(
-            self._examples[key].name == name for key in self._teachers.keys() & self._examples
-        )
+    def teachers_of(self, name: Label | None) -> list[Said]:
+        """The answers that gave a fault its examples."""
+        taught = (key for key in self._teachers if key in self._examples)
+        return [
+            self.answers[self._teachers[key]] for key in taught if self._examples[key].name == name
+        ]
 
     def taught_by(self, model: str, alert: str) -> Label | None:
         """The fault of which an alert is an example."""
         return self._examples[model, alert].name if (model, alert) in self._examples else None
 
-    def recognise(self, signatures: Sequence[Signature], sensors: Sequence[str]) -> Label | None:
-        """The name that the examples nearest to an alert's signatures vote for, if it is near."""
-        return self._indexed(sensors).name_for(signatures)
-
-    def likeliest(self, signatures: Sequence[Signature], sensors: Sequence[str]) -> list[Label]:
-        """The few names to choose from, best first, whether or not one of them is sure."""
-        return self._indexed(sensors).likeliest(signatures)
-
-    def allows(self, name: Label, signatures: Sequence[Signature], sensors: Sequence[str]) -> bool:
-        """Whether an alert may be of this fault, where something else says that it is."""
-        if not (signatures and self.has_example_of(name)):
-            return True
-        return self._indexed(sensors).likeliest(signatures, TUNING.agreeing)[:1] == [name]
-
-    def _indexed(self, sensors: Sequence[str]) -> Index:
+    def search(
+        self, signatures: Sequence[Signature], sensors: Sequence[str], alert: str | None = None
+    ) -> Candidates:
         if self._index is None or self._index.sensors != sensors:
             self._index = Index(list(self._examples.values()), sensors)
-        return self._index
+        return self._index.search(signatures, alert)
 
     def inherit(self, old: "Library", healthy: Container[Label]) -> None:
         """Take on all of an earlier model's faults. The new seed's examples of a name prevail."""

@@ -18,6 +18,32 @@ class Candidate(NamedTuple):
     """That of its nearest example."""
 
 
+class Candidates(list[Candidate]):
+    """The few faults that an alert is most like, best first."""
+
+    @property
+    def sure(self) -> Label | None:
+        """The likeliest name, if it is near and clearly ahead of the next."""
+        if not self or self[0].nearness < TUNING.claimed:
+            return None
+        best, *rivals = self
+        return (
+            best.name if all(best.votes >= TUNING.ahead * each.votes for each in rivals) else None
+        )
+
+    @property
+    def offered(self) -> list[Label]:
+        return [each.name for each in self if each.nearness >= TUNING.akin]
+
+    def allow(self, name: Label | None) -> bool:
+        """Whether the alert may be of this fault, where something else says that it is."""
+        return not self or (self[0].name == name and self[0].nearness >= TUNING.agreeing)
+
+
+def _source_of(alert: str) -> str:
+    return alert.rpartition("/")[0]
+
+
 class Index:
     """Every example's signatures as vectors over one model's sensors."""
 
@@ -26,31 +52,23 @@ class Index:
         self.sensors = sensors
         self._names = list(dict.fromkeys(example.name for example in examples))
         self._faults = np.array([self._names.index(example.name) for example in examples], int)
+        self._sources = np.array([_source_of(example.alert) for example in examples], object)
         self._starts = np.cumsum([0, *(len(example.signatures) for example in examples)])[:-1]
         signatures = [each for example in examples for each in example.signatures]
         words = {feature for each in signatures for feature in each if is_of_words(feature)}
         self._features = [*sensors, *sorted(words)]
         self._vectors = Vectors.of(signatures, self._features)
 
-    def name_for(self, signatures: Sequence[Signature]) -> Label | None:
-        """The likeliest name, if it is near and clearly ahead of the next."""
-        if not (candidates := self._candidates(signatures)):
-            return None
-        best, *rivals = candidates
-        is_ahead = all(best.votes >= TUNING.ahead * rival.votes for rival in rivals)
-        return best.name if is_ahead and best.nearness >= TUNING.alike else None
-
-    def likeliest(self, signatures: Sequence[Signature], least: float = TUNING.akin) -> list[Label]:
-        return [each.name for each in self._candidates(signatures) if each.nearness >= least]
-
-    def _candidates(self, signatures: Sequence[Signature]) -> list[Candidate]:
-        """The few faults with most votes, best first. A nearer example has a larger vote."""
+    def search(self, signatures: Sequence[Signature], alert: str | None) -> Candidates:
+        """For the signatures of the alert with this id. A nearer example has a larger vote."""
         if not (self._names and signatures):
-            return []
+            return Candidates()
         each = self._vectors.nearness(Vectors.of(signatures, self._features)).max(1)
         near = np.maximum.reduceat(each, self._starts)
+        if alert is not None:
+            near += TUNING.same_source * (self._sources == _source_of(alert))
         votes = np.bincount(self._faults, np.exp((near - near.max()) / TUNING.vote))
-        return [
+        return Candidates(
             Candidate(self._names[fault], votes[fault], near[self._faults == fault].max())
             for fault in np.argsort(-votes, kind="stable")[: TUNING.offered]
-        ]
+        )

@@ -30,6 +30,12 @@ class Tuning(NamedTuple):
     alike: float = 0.89
     """The nearness from which two signatures are one fault. A second sensor that moves as much as
     the first gives a cosine of 0.71."""
+    claimed: float = 0.85
+    """An alert takes a name from a little less, since the name must also win the vote."""
+    same_source: float = 0.05
+    """An example of the alert's own source counts as so much nearer: faults tend to return."""
+    agreeing: float = 0.75
+    """It takes the name of its class, or the one that its proposal has been given, from this."""
     vote: float = 0.06
     """Examples within about this of the nearest vote, so a common fault beats its twin."""
     ahead: float = 1.25
@@ -42,8 +48,6 @@ class Tuning(NamedTuple):
     # A fault with no name
     main: float = 0.5
     """Its id is made from the features whose change is at least this share of the largest."""
-    agreeing: float = 0.75
-    """When it is named on another source, an alert takes that name from this nearness on."""
 
     # Limits
     sensors: int = 24
