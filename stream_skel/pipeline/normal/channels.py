@@ -9,6 +9,7 @@ from stream_skel.pipeline.normal.tuning import (
     OF_NOISE,
     OF_READING,
     OF_RELATION,
+    OF_SLOW_LEVEL,
     OF_SLOW_RELATION,
     OF_SPIKE,
     RECENT,
@@ -39,6 +40,9 @@ def _smooth(
     cause = given - channel.middle
     if c == OF_NOISE:  # so that one wild step is not noise
         cause = min(cause, TUNING.wildest * limit(channels, allowed, c, 1))
+    if c == OF_SLOW_LEVEL and (sensor.bursts_up if cause > 0 else sensor.bursts_down):
+        most = limit(channels, allowed, c, cause) / TUNING.burst
+        cause = min(max(cause, -most), most)
     offset = channel.value - channel.middle
     if not np.isnan(given):
         offset += GAIN[c] * (cause - offset)

@@ -153,13 +153,16 @@ def allow_long_tail(
     skews = np.log(np.maximum(high - centre, least) / (centre - low + least)) / _TAIL_DEVIATIONS
     if skews.max() < 2 * skews.min():
         factor = min(np.exp(skews.min() * _TAIL_DEVIATIONS[-1]), TUNING.longest_tail)
-        channels["above"][VIEW != STAY] *= 1 + (factor - 1) / eagerness
+        factors = np.where(VIEW == STAY, 1, factor)
+        factors[OF_SLOW_LEVEL] = np.sqrt(factor)  # a mean of many readings has a shorter tail
+        channels["above"] *= 1 + (factors - 1) / eagerness
 
 
 def allow_bursts(sensor: Record, channels: np.ndarray, levels: np.ndarray) -> None:
     """A few short bursts show a rare way of running, and not how long it may last.
 
-    So their level is allowed for some hundreds of readings, until the slow channel nears it.
+    So their level is allowed for some hundreds of readings. The slow channel keeps its limit, and
+    is only slower to reach it, so a level between the usual and the bursts' cannot stay either.
     """
     width, slow = sensor["high"] - sensor["low"], channels[OF_SLOW_LEVEL]
     before, after = levels[:-2], levels[2:]  # the level's view is a median of three
@@ -168,7 +171,7 @@ def allow_bursts(sensor: Record, channels: np.ndarray, levels: np.ndarray) -> No
         held = (sign * levels).max(initial=0)
         if held > sign * end + width and slow[side] < np.inf:
             reach = held - sign * slow["middle"]
-            slow[side], slow["widest"] = max(slow[side], reach * TUNING.burst), 0  # nor may it grow
+            sensor["bursts_up" if sign > 0 else "bursts_down"] = 1
             channels[side][OF_LEVEL] = max(channels[side][OF_LEVEL], reach / TUNING.burst)
 
 

@@ -122,7 +122,7 @@ def _are_alike(bank: Bank, k: int, other: int, j: int) -> bool:
     means, variances = bank.means, bank.covariances
     are_alike = (means[k, j] - means[other, j]) ** 2 <= 2 * variances[other, j, j]
     for a in range(bank.showed.shape[1]):
-        spread = variances[k, a, a] + variances[other, a, a] + TUNING.floor**2
+        spread = max(variances[k, a, a], variances[other, a, a]) + TUNING.floor**2
         are_alike &= (means[k, a] - means[other, a]) ** 2 <= TUNING.suspect**2 * spread
     return are_alike
 

@@ -115,7 +115,7 @@ class Tuning(NamedTuple):
     longest_tail: float = 4.0
     """The most by which a long upper tail multiplies the limits on its side."""
     burst: float = 0.9
-    """The share of a rare burst's level at which the slow channel pages."""
+    """After rare bursts, a reading counts in the slow level as at most its limit over this."""
     whole_year: float = 300.0
     """A seed of so many days has shown the seasons, and gets no margin for distrust."""
     memories_in_seed: int = 12
@@ -154,6 +154,8 @@ class Tuning(NamedTuple):
     """or when another takes back this share,"""
     as_expected: float = 1.5
     """or, unless the sensor wanders, when it is within so many deviations of its expected value."""
+    returning: float = 1 / 3
+    """A jump may be a return only if it began this share of its size outside the sensor's range."""
     settling: int = 4
     """The readings after a repair or an answer in which a sensor's medians still hold the past."""
     gap: float = 16.0

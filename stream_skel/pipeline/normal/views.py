@@ -102,7 +102,8 @@ def move_baseline(has_jumped: bool, sensor: Record) -> None:
         sensor.baseline, sensor.unit = sensor.own, usual_jump(sensor)
         sensor.peak = sensor.held = 0
         left = sensor.before + sensor.follows * sensor.expected
-        sensor.was_well = sensor.low <= left <= sensor.high and not sensor.trouble
+        outside = max(sensor.low - left, left - sensor.high)
+        sensor.was_well = outside < TUNING.returning * abs(sensor.leap) and not sensor.trouble
     elif sensor.leap and not has_jumped:
         sensor.leap, sensor.baseline = 0, sensor.own if sensor.trouble else sensor.before
     sensor.held += 1

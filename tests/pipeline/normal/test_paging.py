@@ -360,3 +360,34 @@ def test_a_wandering_sensor_that_creeps_away_and_snaps_back_is_not_left_in_troub
     table.loc[3600:3999, "oil"] += np.linspace(0, 35, 400)
     machine.watch(table[:3000]).play(table[3000:])
     assert not machine.alerting[1100:].any()
+
+
+def test_a_level_short_of_the_rare_bursts_may_not_stay_either(machine):
+    rows = np.arange(7000)
+    bursts = (rows % 900 // 2 == 100) * (rows < 4000) * machine.rng.uniform(27, 33, 7000)
+    oil = machine.wander(7000, 1, 30) + bursts + np.clip((rows - 4000) / 100, 0, 10)
+    table = machine.readings(7000, oil=4 * oil, motor=machine.wander(7000, 5, 30))
+    assert len(machine.watch(table[:4000]).play(table[4000:])) == 1
+
+
+def test_a_long_tail_gives_less_room_to_a_level_that_lasts(machine):
+    queue = 1000 * np.exp(machine.wander(8000, 0.7, 5))
+    table = machine.readings(8000, oil=queue + np.clip(np.arange(8000) - 4000, 0, 3000) * 4)
+    assert len(machine.watch(table[:4000]).play(table[4000:])) == 1
+
+
+def test_trouble_at_full_load_does_not_end_at_the_load_just_below(machine):
+    duty = np.arange(6000) // 200 % 3
+    load = 20 * duty + machine.wander(6000, 4, 15)
+    fault = 15 * (duty == 2) * (np.arange(6000) >= 4200)
+    table = machine.readings(6000, inlet=2 * load, motor=(load + 40) ** 3 / 1e4, oil=fault)
+    assert len(machine.watch(table[:4200]).play(table[4200:])) == 1
+    assert machine.alerting[450:].all()
+
+
+def test_a_step_from_just_outside_a_wandering_sensors_range_is_no_return(machine):
+    rows = np.arange(5000)
+    oil = 20 * np.cos(np.minimum(rows, 3770) / 200) + np.clip(rows - 3000, 0, 770) / 200
+    table = machine.readings(5000, oil=oil - 30 * ((rows >= 4000) & (rows < 4500)))
+    assert len(machine.watch(table[:3000]).play(table[3000:])) == 1
+    assert machine.alerting[1010:1500].all() and not machine.alerting[1600:].any()
