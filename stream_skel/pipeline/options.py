@@ -83,8 +83,13 @@ def settings_for(
         fields["idle_seconds"] = _seconds("idle", idle)
     if not schema.by and (idle is not None or fields.get("shared")):
         raise SkelError("`shared` and `idle` concern sources. Name their column with `by`.")
-    if fields.get("behaviour") and not (schema.by and schema.time and not schema.long_form):
+    if fields.get("behaviour") and not (schema.by and schema.time):
         raise SkelError("`behaviour` concerns sources' events. Give `by`, and `time` too.")
+    if fields.get("behaviour") and schema.long_form:
+        raise SkelError(
+            f"`behaviour` concerns events, but {' and '.join(schema.long_form.tags)} seems to "
+            "name a sensor in each row. If it does not, give it in `categories`."
+        )
     fields["trust"] = tuple(map(spelling.source, _several(trust)))
     fields["inputs"] = tuple(_several(inputs))
     types = {field.name: field.type for field in msgspec.structs.fields(Settings)}

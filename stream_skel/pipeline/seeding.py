@@ -69,8 +69,10 @@ def grow(
     batch = as_readings(settings.schema, [batch])
     seed, left_out = options.usable(batch, leave_out, settings.schema)
     _check(seed, settings, batch)
+    may_be_of_events = settings.behaviour is None and behaviour.may_be_of_events(seed, settings)
     settings = _with_behaviour(settings, seed)
     summary = Summary(settings, len(seed), len(batch.refusals), left_out)
+    summary.may_be_of_events = may_be_of_events
     groups: dict[str | None, np.ndarray | None] = {None: None}
     if settings.schema.by:
         groups = {**pooling.full_sources(seed, settings)}  # type: ignore[dict-item]

@@ -34,6 +34,7 @@ class Summary:
         """The sources and classes that were not learnt, being unlike the rest, and how."""
         self.habits: dict[str, str] = {}
         """Those whose behaviour is unlike the rest's, and was learnt as normal for them alone."""
+        self.may_be_of_events = False
         self.behaviour: Behaviour | None = None
         self.has_working_day = True
         self._treatments: dict[str, Counter[str]] = defaultdict(Counter)
@@ -123,7 +124,7 @@ class Summary:
             yield "New sources", self._fleet_normal
         if settings.behaviour:
             yield from self._behaviour()
-        elif settings.shared and settings.categories:
+        elif self.may_be_of_events or (settings.shared and settings.categories):
             yield "Behaviour", "not judged, as for samples. If rows are events, give `behaviour`."
         yield "Classes", some_of(f"{name} ({size:,})" for name, size in self._classes.most_common())
         share = float(np.mean(list(self._false_alarms.values())))

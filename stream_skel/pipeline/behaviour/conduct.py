@@ -21,6 +21,7 @@ from stream_skel.pipeline.settings import MIN_SEED, Settings
 from stream_skel.pipeline.shared import pooling
 from stream_skel.pipeline.stage import Context, Seed, Stretch
 from stream_skel.readings import NO_TIME, Batch, Schema
+from stream_skel.readings.times import SECOND
 from stream_skel.storage import Document
 
 _RHYTHM = "the fleet's usual events at this hour"
@@ -118,6 +119,8 @@ class Conduct(Chain):
             examples = self._with_examples(batch, out.take(out.rows <= stretch.rows[row]))
             deeds = words.deeds(measures, stretch.actual[row], stretch.expected[row], blames)
             source = words.sender(batch, stretch.rows[row])
+            since = int(stretch.times[row]) - deeds[0].measure.window * SECOND
+            examples = [each for each in examples if each.time >= since]
             account = words.account(source, measures, deeds, examples, not self.normal.pooled)
             return account if source == self.name else words.of_crowd(account)
 

@@ -12,21 +12,40 @@ from stream_skel.readings import NO_TIME, Batch, Coded
 from stream_skel.readings.times import SECOND
 
 
-def is_of_events(seed: Batch, settings: Settings) -> bool:
-    """Whether sources send text when something happens, and not on a beat.
-
-    Unless they are known to share a model, they must also be no machines that report on a change.
-    """
-    if not (seed.sources and text_fields(seed)) or settings.schema.long_form:
-        return False
+def _source_by_source(seed: Batch) -> tuple[np.ndarray, np.ndarray]:
+    """The rows that have a time, and whether each next one is of the same source."""
+    assert seed.sources is not None
     rows = np.flatnonzero(seed.times != NO_TIME)
     rows = rows[np.lexsort((seed.times[rows], seed.sources.codes[rows]))]
-    gaps, codes = np.diff(seed.times[rows]), seed.sources.codes[rows]
-    is_alike = np.abs(np.diff(gaps)) < TUNING.jitter * np.maximum(gaps[1:], gaps[:-1])
-    on_a_beat = np.count_nonzero(is_alike & (codes[2:] == codes[:-2]))
-    if on_a_beat >= TUNING.evenly_spaced * len(rows):
+    return rows, np.diff(seed.sources.codes[rows]) == 0
+
+
+def may_be_of_events(seed: Batch, settings: Settings) -> bool:
+    """Whether sources send text when something happens, and not on a beat."""
+    if not (seed.sources and text_fields(seed)) or settings.schema.long_form:
         return False
-    is_same_source = codes[1:] == codes[:-1]
+    rows, is_same_source = _source_by_source(seed)
+    gaps = np.diff(seed.times[rows])
+    is_alike = np.abs(np.diff(gaps)) < TUNING.jitter * np.maximum(gaps[1:], gaps[:-1])
+    on_a_beat = np.count_nonzero(is_alike & is_same_source[1:] & is_same_source[:-1])
+    return bool(on_a_beat < TUNING.evenly_spaced * len(rows))
+
+
+def _is_measured(values: np.ndarray, is_same_source: np.ndarray) -> bool:
+    """A sensor's value may be negative, or seldom doubles or halves. An event's size often does."""
+    low, high = np.sort([values[:-1], values[1:]], axis=0)[:, is_same_source]
+    leaps, changes = np.count_nonzero(high > 2 * low), np.count_nonzero(high > low)
+    return bool(leaps < TUNING.leaping * changes or np.sum(low < 0) > TUNING.leaping * len(low))
+
+
+def is_of_events(seed: Batch, settings: Settings) -> bool:
+    """Unless they are known to share a model, sources must be no machines that report on a change.
+
+    In doubt they are machines, which have their own normals to lose.
+    """
+    if not may_be_of_events(seed, settings):
+        return False
+    rows, is_same_source = _source_by_source(seed)
     has_targets = any(
         _repeats(column)
         and (name in seed.subjects or len(column.values) > TUNING.few_values)
@@ -34,8 +53,9 @@ def is_of_events(seed: Batch, settings: Settings) -> bool:
         > TUNING.changing * is_same_source.sum()
         for name, column in text_fields(seed).items()
     )
+    has_sensors = any(_is_measured(values[rows], is_same_source) for values in seed.numbers.T)
     is_plain = seed.labels is None and bool(windows_for(seed))
-    return settings.shared or (is_plain and (has_targets or not settings.sensors))
+    return settings.shared or (is_plain and has_targets and not has_sensors)
 
 
 def is_weekend(times: np.ndarray, settings: Settings) -> bool:

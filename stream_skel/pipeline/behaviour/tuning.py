@@ -16,6 +16,8 @@ class Tuning(NamedTuple):
     """A field with no more values is a mode, a flag or a code. Any other is a target or a size."""
     changing: float = 0.25
     """Events change their target at this share of a source's rows. A batch number seldom does."""
+    leaping: float = 0.1
+    """A size doubles or halves at this share of its changes, and is negative less often."""
     most_fields: int = 12
     """That are counted, and that are summed. A skeleton's cost grows with the cube of that."""
     commonest_value: float = 0.001
@@ -47,7 +49,7 @@ class Tuning(NamedTuple):
     # Normals
     small_count: float = 20.0
     """Below this, a count is judged by how many more it is; above, by how many times as many."""
-    chance_events: float = 2.0
+    chance_events: float = 1.2
     chance_share: float = 0.3
     """Each count of a seed is blurred by about so many events and this share. Otherwise one that
     never moved would page for a single event, and no day could be busier than the seed's."""

@@ -88,6 +88,8 @@ def _is_rare(value: Record, user: int, few: int) -> bool:
 def _keeps_a_beat(pair: Record, time: int) -> bool:
     gap = time - pair.time
     if gap < TUNING.shortest_beat * SECOND:
+        if gap > TUNING.jitter * pair.gap:  # or a dense stream's longest gaps would all be alike
+            pair.beats = 0
         return False
     is_alike = abs(gap - pair.gap) < TUNING.jitter * max(gap, pair.gap)
     pair.gap, pair.beats = gap, pair.beats + 1 if is_alike else 0

@@ -33,19 +33,19 @@ class Example(msgspec.Struct, array_like=True):
     fields: Fields
     added: list[str]
     """The names of the measures that it added to."""
+    time: int
 
     @classmethod
     def of(cls, measures: Measures, batch: Batch, row: int, added: np.ndarray) -> "Example":
-        fields: Fields = {"time": times.iso(int(batch.times[row]))}
+        fields: Fields = {"time": times.iso(time := int(batch.times[row]))}
         for name, column in text_fields(batch).items():
             if (code := column.codes[row]) >= 0:
                 fields[name] = column.values[code]
         for name, summed in measures.sums.items():
             if math.isfinite(value := batch.numbers.item(row, summed.place)):
                 fields[name] = value
-        return cls(
-            sender(batch, row), fields, [measures.all[j].name for j in np.flatnonzero(added)]
-        )
+        names = [measures.all[j].name for j in np.flatnonzero(added)]
+        return cls(sender(batch, row), fields, names, time)
 
 
 def _number(value: float) -> str:

@@ -265,7 +265,8 @@ def expect(
         for j in range(d):
             if not sensors[j].final:
                 error = _expect_sensor(bank, work, sensors[j], j, lag, len(point) - count, chosen)
-                sensors[j].expected = point[j] - error
+                least = -sensors[j].centre / sensors[j].scale if sensors[j].alone else -np.inf
+                sensors[j].expected = max(point[j] - error, least)  # no count is below zero
                 distance = min(distance, sensors[j].others)
         if turn == 0:  # one sensor alone is for its own limits to judge
             _note_distance(head, (distance + count) / len(point))

@@ -32,7 +32,7 @@ _SIZES = [OF_NOISE, OF_UNREST]
 _RARE_CHANCE = 3.0  # white noise shows this multiple of its usual wander in one seed of 250
 _TAIL_SHARES = 0.25, 0.1, TUNING.knee
 _TAIL_DEVIATIONS = -np.array([NormalDist().inv_cdf(share) for share in _TAIL_SHARES])
-_OF_COUNTS = 0.55  # the margin past their envelope, as a share of it, since their tails are long
+_OF_COUNTS = 0.75  # the margin past their envelope, as a share of it, since their tails are long
 _SHORTEST_STAY = 5  # readings; a sensor that is only noisy makes shorter ones
 
 

@@ -89,7 +89,8 @@ def lesson_of(
     start = answer.start - TUNING.settling if answer.kind == "normal" else now - RECENT
     rows = np.flatnonzero((cr.readings >= start) & (cr.readings < answer.stop))
     cr, blamed, ignored = cr.take(rows).thinned(TUNING.lesson, block.channels), [], []
-    for j in [j for j, name in enumerate(names) if name in answer.sensors]:
+    # Counts rise together, and chance decides which of them are out for long enough to be blamed.
+    for j in [j for j, name in enumerate(names) if name in answer.sensors or sensors[j]["alone"]]:
         sensor, sent = sensors[j], cr.sent[:, j]
         reach = TUNING.absurd * sensor["scale"] * (sensor["high"] - sensor["low"])
         absurd = sent[
@@ -211,6 +212,7 @@ def teach(lesson: Lesson, block: Block, names: Sequence[str]) -> None:
         return
     points, old = _points(lesson, block, names), len(block.bank.skeletons)
     nearest, is_far = _nearest(block.bank, points)
+    is_far &= not block.sensors["alone"].any()  # such sensors have no say in choosing a skeleton
     if is_far.sum() >= _FEWEST and block.bank.skeletons["taught"].sum() < TUNING.most_taught:
         own = np.unique([(j, j + block.lag) for _, j in blamed])  # the others would only add chance
         phases = partition(

@@ -77,6 +77,8 @@ def look(sensor: Record, jitter: float, by_clock: float, views: np.ndarray) -> N
     views[JUMP] = _jump(sensor)
     views[SPIKE] = 0.0 if sensor.settling else (own - sensor.baseline) / sensor.jitter
     views[RELATION] = _median(error, sensor.error_1, sensor.error_2)
+    if sensor.alone:  # its next reading may come hours later, when the burst is long over
+        views[RELATION] = min(views[RELATION], error)
     views[LEVEL] = sensor.level = _median(level, sensor.level_1, sensor.level_2)
     views[NOISE] = min(step, sensor.step_2)  # a spike makes two large steps in a row, a jump one
     views[UNREST] = min(abs(level - sensor.level_1), width) ** 2

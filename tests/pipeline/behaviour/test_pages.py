@@ -8,6 +8,7 @@ from stream_skel import Monitor
 from stream_skel.pipeline import lifecycle, routing
 from stream_skel.pipeline.alerts.records import Blame
 from stream_skel.pipeline.behaviour import model, windows, words
+from stream_skel.pipeline.behaviour.conduct import as_readings
 from stream_skel.pipeline.behaviour.measures import Measures
 from stream_skel.pipeline.behaviour.tuning import TUNING
 from tests.pipeline.behaviour import office
@@ -94,6 +95,47 @@ def test_an_answer_of_normal_holds_for_its_source_alone_until_it_is_undone():
     assert backups(monitor, 48).keys() == {STRANGER}
     monitor.undo(ids[HOST])
     assert HOST in backups(monitor, 72)
+
+
+def test_a_beacon_that_is_called_normal_stays_so_and_hides_no_sweep():
+    def polls(start, hours):
+        return flows(start + np.arange(60 * hours) / 60, HOST, "203.0.113.7")
+
+    monitor = watching()
+    [page] = told(monitor, ordinary(24, 48), polls(34, 14))
+    monitor.mark_normal(page["id"], alone=True)
+    assert not told(monitor, ordinary(48, 60), polls(48, 12))
+    assert told(monitor, polls(60, 1), sweep(60, HOST))
+
+
+def test_a_second_page_describes_no_event_of_the_first():
+    again = flows(at_random(58, 10, 250), HOST, [f"10.0.3.{n}" for n in range(250)], "dns")
+    _, page = told(watching(), ordinary(24, 60), sweep(34, HOST), again)
+    assert "lately with port 53, service dns" in page["message"]
+
+
+def test_no_page_comes_at_the_first_ordinary_event_hours_after_a_burst():
+    for count in range(10, 40):
+        burst = flows(at_random(26, 1, count), STRANGER, SITE)
+        assert not any(
+            page["time"] > "2026-03-03T03"
+            for page in told(watching(), burst, flows(np.array([31.0]), STRANGER, SITE))
+        )
+
+
+def test_no_count_is_expected_below_zero_at_an_hour_that_a_source_was_never_seen():
+    counts = [4, 4, 4, 600, 600, 600]
+    work = [
+        flows(at_random(hour, 60, count), STRANGER, SITE)
+        for hour, count in zip([5, 6, 7, 9, 12, 15], counts, strict=True)
+    ]
+    monitor = office.bootstrap(*work, trust=[STRANGER])
+    behaviour, normal = (
+        monitor.fleet.shared.behaviour,
+        monitor.fleet.shared.conducts[STRANGER].normal,
+    )
+    normal.process(idle := as_readings(np.zeros((1, len(behaviour.measures.all) + 1))))
+    assert idle.expected[0, :-1].min() > -1e-9
 
 
 def test_a_new_sources_alert_can_still_be_called_normal_once_it_has_a_past():

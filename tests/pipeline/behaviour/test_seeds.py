@@ -85,6 +85,49 @@ def test_events_have_behaviour_by_default_and_machines_that_report_on_a_change_h
     assert len(Monitor.bootstrap(machines, by="host").fleet) == 3
 
 
+def reports(**columns):
+    """Three machines that report at irregular times. A column is a function of their numbers."""
+    rng, units = np.random.default_rng(0), np.arange(600) % 3
+    seed = pd.DataFrame({"time": office.START + pd.to_timedelta(at_random(0, 600, 600), "h")})
+    return seed.assign(unit=units, **{name: make(rng, units) for name, make in columns.items()})
+
+
+def words(pattern, count):
+    return lambda rng, units: [pattern % n for n in rng.integers(count, size=len(units))]
+
+
+def around(level):
+    return lambda rng, units: rng.normal(level * (1 + units), 0.5)
+
+
+def sizes(rng, units):
+    return rng.lognormal(4, 1, len(units))
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"heat": around(20), "flow": around(50), "gateway_id": words("gw-%d", 3)},
+        {"heat": around(20), "recipe": words("R%dx", 30)},
+        {"tilt": around(0), "ip": words("10.0.0.%d", 4)},
+        {"watts": sizes, "volts": around(110), "gateway_id": words("gw-%d", 3)},
+        {"state": words("s%d", 2)},
+    ],
+    ids=["gateways", "recipes", "around zero", "plugs", "doors"],
+)
+def test_sensors_with_changing_text_keep_their_own_normals_and_are_told_of_behaviour(columns):
+    monitor = Monitor.bootstrap(reports(**columns), by="unit")
+    assert len(monitor.fleet) == 3 and "give `behaviour`" in lines(monitor, "Behaviour")[0]
+
+
+def test_events_that_look_like_long_form_are_refused_with_the_remedy():
+    logins = reports(host=words("srv%d", 9), duration=sizes)
+    with pytest.raises(SkelError, match=r"host seems to name a sensor.*`categories`"):
+        Monitor.bootstrap(logins, by="unit", behaviour=True)
+    monitor = Monitor.bootstrap(logins, by="unit", behaviour=True, categories=["host"])
+    assert "with the values of host" in lines(monitor, "Behaviour")[0]
+
+
 def test_a_seed_of_minutes_says_that_behaviour_is_not_judged():
     monitor = Monitor.bootstrap(ordinary(9, 10)[:400], by="host", shared=True)
     assert lines(monitor, "Behaviour")[0].startswith("not judged")

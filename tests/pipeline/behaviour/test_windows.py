@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from stream_skel.pipeline.behaviour.measures import Measures, Summed
+from stream_skel.pipeline.behaviour.measures import REGULAR, Measures, Summed
 from stream_skel.pipeline.behaviour.tuning import TUNING
 from stream_skel.pipeline.behaviour.windows import Windows
 from stream_skel.readings import Batch, Coded
@@ -20,8 +20,13 @@ def read(seconds, sources, values, sizes=1.0):
 
 def keeps_a_beat(times):
     """Whether the last of one source's times with one value does."""
-    gaps = [gap for gap in np.diff(times) if gap >= TUNING.shortest_beat][-TUNING.beats - 1 :]
-    alike = [abs(a - b) < TUNING.jitter * max(a, b) for a, b in pairwise(gaps)]
+    gaps = np.diff(times)
+    long = np.flatnonzero(gaps >= TUNING.shortest_beat)[-TUNING.beats - 1 :]
+    alike = [
+        abs(gaps[a] - gaps[b]) < TUNING.jitter * max(gaps[a], gaps[b])
+        and all(gaps[a + 1 : b] <= TUNING.jitter * gaps[a])
+        for a, b in pairwise(long)
+    ]
     return sum(alike) == TUNING.beats and times[-1] - times[-2] >= TUNING.shortest_beat
 
 
@@ -53,3 +58,12 @@ def test_one_time_from_the_far_future_does_not_blind_its_source():
     seconds = [0, 10**9, *range(1, 101)]
     readings = read(seconds, ["a"] * len(seconds), ["x"] * len(seconds))
     assert readings.counts[-1, 0] > 75
+
+
+def test_a_dense_stream_keeps_no_beat_and_a_beacon_of_short_bursts_does():
+    def on_a_beat(seconds):
+        readings = read(seconds, ["a"] * len(seconds), ["x"] * len(seconds))
+        return readings.counts[:, REGULAR].max()
+
+    assert on_a_beat(np.cumsum(np.random.default_rng(0).exponential(2.5, 2000)).astype(int)) <= 3
+    assert on_a_beat([60 * (n // 3) + n % 3 for n in range(90)]) == 10
