@@ -154,7 +154,9 @@ def allow_long_tail(
     if skews.max() < 2 * skews.min():
         factor = min(np.exp(skews.min() * _TAIL_DEVIATIONS[-1]), TUNING.longest_tail)
         factors = np.where(VIEW == STAY, 1, factor)
-        factors[OF_SLOW_LEVEL] = np.sqrt(factor)  # a mean of many readings has a shorter tail
+        # Separate events have spells of large sizes. In a sensor, a level that lasts is a fault.
+        are_separate = np.diff(levels).var() > levels.var()  # neighbours correlate by under a half
+        factors[OF_SLOW_LEVEL] = np.sqrt(factor) if are_separate else 1
         channels["above"] *= 1 + (factors - 1) / eagerness
 
 

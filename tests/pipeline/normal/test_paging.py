@@ -370,6 +370,15 @@ def test_a_level_short_of_the_rare_bursts_may_not_stay_either(machine):
     assert len(machine.watch(table[:4000]).play(table[4000:])) == 1
 
 
+@pytest.mark.parametrize(("memory", "rise", "pages"), [(20, 6, True), (1, 2.4, False)])
+def test_a_long_tail_gives_a_lasting_level_room_only_in_separate_events(
+    machine, memory, rise, pages
+):
+    level = 1000 * np.exp(machine.wander(5000, 0.7, memory))
+    table = machine.readings(5000, oil=level * np.where(np.arange(5000) < 4000, 1, rise))
+    assert bool(machine.watch(table[:4000]).play(table[4000:])) == pages
+
+
 def test_a_long_tail_gives_less_room_to_a_level_that_lasts(machine):
     queue = 1000 * np.exp(machine.wander(8000, 0.7, 5))
     table = machine.readings(8000, oil=queue + np.clip(np.arange(8000) - 4000, 0, 3000) * 4)
