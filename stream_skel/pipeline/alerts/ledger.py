@@ -153,7 +153,10 @@ class Ledger:
         if (named := self.library_name(entry)) is not None:
             return named
         by_class = next(map(self.context.library.current, self.classes(entry)), None)
-        return self._unless_unlike(entry, by_class)
+        # Where the library has nothing to offer, the skeletons' word stands.
+        is_doubted = by_class is not None and self.context.library.can_name
+        is_doubted = is_doubted and bool(self._candidates(entry).offered)
+        return self._unless_unlike(entry, by_class) if is_doubted else by_class
 
     def _unless_unlike(self, entry: Entry, name: Label | None) -> Label | None:
         """A class also takes in other troubles, so it does not overrule the fault's examples.
