@@ -20,6 +20,7 @@ from stream_skel.pipeline.normal.stage import Normal
 from stream_skel.pipeline.results import Results
 from stream_skel.pipeline.stage import Answer, Context, Seed, Stage, Stretch
 from stream_skel.pipeline.status import SourceStatus
+from stream_skel.pipeline.warmup import Warmup
 from stream_skel.readings import NO_TIME, Batch, Refusal, times
 from stream_skel.storage import Document
 
@@ -38,6 +39,21 @@ def as_seed(batch: Batch, progress: Callable[[float], None] = lambda _: None) ->
     return seed
 
 
+def take_as_healthy(stretch: Stretch) -> None:
+    """Write what the stages around a normal would: every value is sound, and has no class."""
+    count, values = len(stretch), stretch.numbers
+    stretch.values, stretch.failing = values, np.zeros(values.shape, bool)
+    stretch.intervals, stretch.flagged = np.ones(count), np.zeros(count, bool)
+    stretch.labels, stretch.status = np.full(count, None), np.zeros(count, np.int8)
+
+
+def as_healthy_seed(batch: Batch) -> Seed:
+    """For a normal alone."""
+    take_as_healthy(seed := as_seed(batch))
+    seed.unbounded = np.zeros(batch.numbers.shape[1], bool)
+    return seed
+
+
 class Chain:
     """`context.stages` may also hold a borrowed stage, which is not saved."""
 
@@ -49,6 +65,8 @@ class Chain:
         """Those of the latest two readings that had one."""
         self.met_labels: set[Label | None] = {None}
         """Labels that need no check before the classifier gets them. Only a cache."""
+        self.warmup: Warmup | None = None
+        """Present while it waits to learn, or relearn, a normal from its next readings."""
 
     def _make_stages(self, kinds: Iterable[type[Stage]]) -> None:
         self.stages = [kind(self.context) for kind in kinds]
@@ -160,6 +178,8 @@ class Chain:
     def widen(self) -> None:
         for stage in self.stages:
             stage.widen()
+        if self.warmup is not None:
+            self.warmup.widen(len(self.context.settings.sensors))
 
     def users(self) -> list["Chain"]:
         """The chains whose readings its own classifier judges."""
@@ -188,12 +208,15 @@ class Chain:
         return {
             "readings": self.readings,
             "times": self.latest_times.tolist(),
+            "warmup": self.warmup,
             "stages": {s.name: {"version": s.version, "state": s.to_state()} for s in self.stages},
         }
 
     def restore(self, state: Document) -> None:
         before, last = state["times"]
         self.readings, self.latest_times[:] = int(state["readings"]), (int(before), int(last))
+        widths = len(self.context.settings.sensors), len(self.context.settings.categories)
+        self.warmup = Warmup.from_state(state.get("warmup"), *widths)
         for stage in self.stages:
             stored = state["stages"][stage.name]
             if stored["version"] > stage.version:

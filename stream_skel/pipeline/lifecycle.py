@@ -54,17 +54,16 @@ def give_own_normal(fleet: Fleet, name: str, seed: Seed) -> Event:
 def end_warmup(fleet: Fleet, name: str, now: int | None) -> Iterator[Event]:
     """At the last reading of a light source's warm-up. With `now`, an idle source may make room."""
     shared, settings = _shared(fleet), fleet.settings
-    collected, watched = shared.lights[name].warmup, shared.watched.get(name)
+    collected = shared.lights[name].warmup
     assert collected is not None
-    ready = name != SHARED and collected.has_enough(settings)
-    ready = ready and not (watched and watched.alerts.open_ids())
+    ready = name != SHARED and collected.is_ready(settings, fleet.is_alerting(name))
     if ready and len(fleet) >= settings.max_sources and now is not None:
         yield from (dismiss(fleet, idle, "idle") for idle in islice(_idle_sources(fleet, now), 1))
     if not ready or len(fleet) >= settings.max_sources:
         collected.prolong(settings, shared.rows_a_reading)
         return
     try:
-        yield give_own_normal(fleet, name, as_seed(collected.batch(settings)))
+        yield give_own_normal(fleet, name, as_seed(collected.batch(settings.categories)))
     except SkelError as error:
         shared.lights[name].warmup = shared.new_warmup()
         yield warmup.started(name, f"could not learn from its readings ({error})", settings.warmup)
@@ -122,7 +121,7 @@ def review_behaviour(fleet: Fleet, now: int) -> Iterator[Event]:
         ):
             yield from chain.alerts.make_inactive(INACTIVE_IN_WORDS)
     if shared.behaviour is not None:
-        shared.behaviour.give_pasts(now)
+        shared.behaviour.review_warmups(now)
         yield from _thin_chains(shared)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from stream_skel import storage
 from stream_skel.model import SkeletonClassifier
-from stream_skel.pipeline import saved, seeding, warmup
+from stream_skel.pipeline import saved, seeding
 from stream_skel.pipeline.alerts import migration as alerts
 from stream_skel.pipeline.chain import as_seed
 from stream_skel.pipeline.fleet import SETTINGS_PART, Fleet, is_source_part, source_of
@@ -43,10 +43,7 @@ def _warmup(old: list, sensors: int) -> Warmup:
         raise ValueError("a warm-up that does not add up")
     numbers = np.frombuffer(cells).reshape(len(labels), sensors)
     batch = Batch(numbers, np.full(len(labels), NO_TIME), labels=Coded.of(labels))
-    collected = Warmup(remaining)
-    for reading in warmup.packed(batch, np.arange(len(batch))):
-        collected.keep(reading)
-    return collected
+    return Warmup.holding(batch, remaining)
 
 
 def _take_over(fleet: Fleet, name: str | None, old: Document) -> None:

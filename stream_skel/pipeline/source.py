@@ -1,6 +1,6 @@
 """A source with a normal of its own."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import msgspec
@@ -10,11 +10,11 @@ from stream_skel.errors import SkelError
 from stream_skel.model.records import STATUSES
 from stream_skel.pipeline import events, warmup
 from stream_skel.pipeline.alerts.stage import Alerts
-from stream_skel.pipeline.chain import Chain, as_seed
+from stream_skel.pipeline.chain import Chain, as_healthy_seed, as_seed
 from stream_skel.pipeline.classifying import Classifying
 from stream_skel.pipeline.gathering import Gathering
 from stream_skel.pipeline.health import Health
-from stream_skel.pipeline.normal.migration import current_stages
+from stream_skel.pipeline.normal.migration import current_stages, sensor_warmups
 from stream_skel.pipeline.normal.stage import Normal
 from stream_skel.pipeline.rates import Rates
 from stream_skel.pipeline.records import Event
@@ -24,6 +24,7 @@ from stream_skel.pipeline.stage import Context, Seed, Stretch
 from stream_skel.pipeline.status import SourceStatus
 from stream_skel.pipeline.trends import Trends
 from stream_skel.pipeline.warmup import Warmup
+from stream_skel.readings import Batch
 from stream_skel.storage import Document
 
 STAGES = (Health, Normal, Classifying, Rates, Trends, Alerts)
@@ -52,8 +53,8 @@ def call_normal(done: Stretch, rows: np.ndarray, settings: Settings) -> None:
 class Source(Chain):
     def __init__(self, context: Context) -> None:
         super().__init__(context, STAGES)
-        self.warmup: Warmup | None = None
-        """Present while it relearns normal from its next readings."""
+        self.sensor_warmups: dict[int, Warmup] = {}
+        """By the place of each sensor that has no normal yet. It counts that sensor's values."""
         self.gathering = Gathering() if context.settings.schema.long_form else None
         self.silent: str | None = None
         """While it has stopped sending, the incident that this is a part of."""
@@ -64,7 +65,7 @@ class Source(Chain):
 
     def is_calm(self) -> bool:
         """Whether it may have a backlog."""
-        is_plain = self.warmup is None and self.gathering is None and self.silent is None
+        is_plain = not (self.warmup or self.sensor_warmups or self.gathering or self.silent)
         return is_plain and all(stage.is_calm() for stage in reversed(self.stages))
 
     def process(self, results: Results, rows: np.ndarray) -> None:
@@ -76,14 +77,14 @@ class Source(Chain):
         if self.gathering is not None and results.batch.slots is not None:
             self.gathering.process(self, results, rows, self.process)
             return
-        while self.warmup is not None and len(rows):
-            count = self.warmup.remaining
-            self._warm(results, rows[:count], self.warmup)
-            rows = rows[count:]
         size = max(_FEWEST_ROWS, _CELLS // max(1, len(self.context.settings.sensors)))
-        for start in range(0, len(rows), size):
-            for stretch in self._judged(results, rows[start : start + size]):
+        while len(rows):
+            count = self._until_a_warmup_ends(results.batch, rows[:size])
+            for stretch in self._judged(results, rows[:count]):
+                self._gather(results, stretch)
                 results.add(stretch)
+            self._end_warmups(results, int(rows[count - 1]))
+            rows = rows[count:]
 
     def _judged(self, results: Results, rows: np.ndarray) -> Iterator[Stretch]:
         """The rows, in stretches that have been all the way down the chain."""
@@ -101,25 +102,61 @@ class Source(Chain):
                 stage.process(piece)
             yield piece
 
-    def _warm(self, results: Results, rows: np.ndarray, collected: Warmup) -> None:
-        settings = self.context.settings
-        for stretch in self._judged(results, rows):
-            results.warming[stretch.rows] = True
-            normal = ~(stretch.alerting | named_faults(stretch))
-            call_normal(stretch, normal, settings)
-            results.add(stretch)
-            warmup.collect([collected] * len(stretch), stretch, normal, settings)
-        if collected.remaining > 0:
+    def _until_a_warmup_ends(self, batch: Batch, rows: np.ndarray) -> int:
+        count = min(len(rows), self.warmup.remaining) if self.warmup else len(rows)
+        for j, each in self.sensor_warmups.items():
+            sent = np.flatnonzero(~np.isnan(batch.numbers[rows[:count], j]))
+            count = sent.item(each.remaining - 1) + 1 if len(sent) >= each.remaining else count
+        return count
+
+    def _gather(self, results: Results, done: Stretch) -> None:
+        """Give judged readings to the warm-ups."""
+        if not (self.warmup or self.sensor_warmups):
             return
-        if self.alerts.open_ids() or not collected.has_enough(settings):
-            collected.prolong(settings)
+        settings, normal = self.context.settings, ~(done.alerting | named_faults(done))
+        if self.warmup is not None:
+            results.warming[done.rows] = True
+            call_normal(done, normal, settings)
+            self.warmup.take(done.batch, done.rows, normal, done.alerting, settings)
+        for j, each in self.sensor_warmups.items():
+            if len(sent := np.flatnonzero(~np.isnan(done.numbers[:, j]))):
+                values = Batch(done.values[:, [j]], done.times)
+                is_sound = normal[sent] & ~np.isnan(done.values[sent, j])
+                # No alert takes back earlier values: of a slow sensor, those would be days' worth.
+                each.take(values, sent, is_sound, np.zeros(len(sent), bool), settings)
+
+    def _end_warmups(self, results: Results, row: int) -> None:
+        if not (self.warmup or self.sensor_warmups):
             return
-        self.warmup = None
-        try:
-            event = self.relearn(as_seed(collected.batch(settings)))
-        except SkelError as error:
-            event = self.start_warmup(f"could not learn from its readings ({error})")
-        results.told.append((int(rows[-1]), event))
+        settings, is_alerting = self.context.settings, bool(self.alerts.open_ids())
+        if ended := [j for j, w in self.sensor_warmups.items() if w.ends(settings, is_alerting)]:
+            self._take_on(ended)
+        if self.warmup is not None and self.warmup.ends(settings, is_alerting):
+            seed, self.warmup = as_seed(self.warmup.batch(settings.categories)), None
+            try:
+                event = self.relearn(seed)
+            except SkelError as error:
+                event = self.start_warmup(f"could not learn from its readings ({error})")
+            results.told.append((row, event))
+
+    def _take_on(self, places: list[int]) -> None:
+        """Sensors whose warm-ups end at one reading learn together, from their latest values."""
+        batches = [self.sensor_warmups[j].batch() for j in places]
+        count = min(map(len, batches))
+        numbers = np.full((count, len(self.context.settings.sensors)), np.nan)
+        numbers[:, places] = np.hstack([batch.numbers[-count:] for batch in batches])
+        self.normal.take_on(as_healthy_seed(Batch(numbers, batches[0].times[-count:])))
+        self._await_sensors(self.sensor_warmups)
+
+    def _await_sensors(self, begun: Mapping[int, Warmup | None]) -> None:
+        """See that each sensor with no normal has a warm-up, and that no other has."""
+        count = self.context.settings.warmup
+        self.sensor_warmups = {j: begun.get(j) or Warmup(count) for j in self.normal.unjudged()}
+        self.health.stop_learning_except(list(self.sensor_warmups))
+
+    def learn(self, seed: Seed, again: bool = False) -> None:
+        super().learn(seed, again)
+        self._await_sensors({})
 
     def start_warmup(self, reason: str) -> Event:
         self.warmup = Warmup(self.context.settings.warmup)
@@ -134,15 +171,14 @@ class Source(Chain):
 
     def widen(self) -> None:
         super().widen()
-        if self.warmup is not None:
-            self.warmup.widen(len(self.context.settings.sensors))
+        self._await_sensors(self.sensor_warmups)
 
     def status(self, **fields: Any) -> SourceStatus:
         return super().status(warming=self.warmup is not None, silent=bool(self.silent), **fields)
 
     def to_state(self) -> Document:
         gathering = self.gathering and msgspec.msgpack.encode(self.gathering)
-        own = {"warmup": self.warmup and self.warmup.to_state(), "gathering": gathering}
+        own = {"sensor_warmups": list(self.sensor_warmups.items()), "gathering": gathering}
         return super().to_state() | own | {"silent": self.silent}
 
     def restore(self, state: Document) -> None:
@@ -150,6 +186,7 @@ class Source(Chain):
         self.silent = msgspec.convert(state.get("silent"), str | None)
         if gathering := state.get("gathering"):
             self.gathering = msgspec.msgpack.decode(gathering, type=Gathering)
-        self.warmup = state["warmup"] and Warmup.from_state(state["warmup"], self.context.settings)
+        begun = {j: Warmup.from_state(each, 1) for j, each in state.get("sensor_warmups", ())}
+        self._await_sensors(begun or sensor_warmups(state["stages"], self.context.settings))
         for label in self.model.known_names:
             self.meet(label)

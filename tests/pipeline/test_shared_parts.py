@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from stream_skel import Monitor
+from stream_skel.pipeline.normal.new_sources import room_for_level
 from stream_skel.pipeline.roll import clock
 from stream_skel.pipeline.roll.timers import Timers, take_readings
-from stream_skel.pipeline.shared import agreement
 from stream_skel.pipeline.shared.tuning import TUNING
 from stream_skel.readings import NO_TIME
 from tests.pipeline.streams import alike, joined, noise, pages
@@ -68,7 +68,7 @@ def test_a_new_sources_rounded_sensor_may_rest_at_either_of_the_fleets_values():
 def test_a_sensor_that_wanders_in_each_source_is_not_judged():
     rng = np.random.default_rng(0)
     walks = [rng.normal(size=500).cumsum() for _ in range(8)]
-    assert agreement.room_for_level(walks) == (-np.inf, np.inf)
+    assert room_for_level(walks) == (-np.inf, np.inf)
 
 
 def test_a_new_source_pages_for_a_relation_that_the_whole_fleet_keeps():

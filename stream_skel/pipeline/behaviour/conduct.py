@@ -13,11 +13,11 @@ from stream_skel.pipeline.behaviour import words
 from stream_skel.pipeline.behaviour.measures import Measures
 from stream_skel.pipeline.behaviour.tuning import TUNING
 from stream_skel.pipeline.behaviour.windows import Readings
-from stream_skel.pipeline.chain import Chain, as_seed
+from stream_skel.pipeline.chain import Chain, as_healthy_seed, take_as_healthy
 from stream_skel.pipeline.normal.adapting import adapt
 from stream_skel.pipeline.normal.stage import Normal
 from stream_skel.pipeline.results import Results
-from stream_skel.pipeline.settings import MIN_SEED, Settings
+from stream_skel.pipeline.settings import Settings
 from stream_skel.pipeline.shared import pooling
 from stream_skel.pipeline.stage import Context, Seed, Stretch
 from stream_skel.readings import NO_TIME, Batch, Schema
@@ -49,18 +49,10 @@ def _counts(levels: np.ndarray) -> np.ndarray:
     return TUNING.small_count * np.expm1(levels.clip(0, 100))
 
 
-def _as_values(stretch: Stretch) -> None:
-    """Write what the stages before a normal would: every value is sound, and has no class."""
-    count, values = len(stretch), stretch.numbers
-    stretch.values, stretch.failing = values, np.zeros(values.shape, bool)
-    stretch.intervals, stretch.flagged = np.ones(count), np.zeros(count, bool)
-    stretch.labels, stretch.status = np.full(count, None), np.zeros(count, np.int8)
-
-
 def as_readings(values: np.ndarray) -> Seed:
     """Each is judged alone, as if of another source."""
-    _as_values(seed := as_seed(Batch(values, np.full(len(values), NO_TIME))))
-    seed.mixed, seed.unrelated, seed.unbounded = True, True, np.zeros(values.shape[1], bool)
+    seed = as_healthy_seed(Batch(values, np.full(len(values), NO_TIME)))
+    seed.mixed = seed.unrelated = True
     return seed
 
 
@@ -70,8 +62,6 @@ class Conduct(Chain):
     def __init__(self, context: Context, measures: Measures) -> None:
         super().__init__(context, (Normal, Alerts))
         self.measures = measures
-        self.gathered = np.zeros((0, 2 + len(context.settings.sensors)))
-        """Until it has a past: some ordinary readings, each after its number and its time."""
         self._examples: list[words.Example] = []
 
     def departures(self, values: np.ndarray) -> np.ndarray:
@@ -84,7 +74,8 @@ class Conduct(Chain):
 
     def judge(self, results: Results, readings: Readings, values: np.ndarray) -> np.ndarray:
         """Gives whether an alert is open at each reading."""
-        _as_values(stretch := Stretch(results.batch, readings.rows, values, 0, None, results.told))
+        stretch = Stretch(results.batch, readings.rows, values, 0, None, results.told)
+        take_as_healthy(stretch)
         self.send(stretch, [self.normal])
         is_out, alerting = stretch.departure.max(axis=1) > 1, np.zeros(len(values), bool)
         # Most sources are never out, and need no record of their readings.
@@ -93,21 +84,15 @@ class Conduct(Chain):
             (part := stretch.part(slice(start, None))).first += int(start)
             self._alert(results, part, readings.take(slice(start, None)), readings.take(is_out))
             alerting[start:] = part.alerting
-        if self.normal.pooled:
-            numbered = np.c_[stretch.first + np.arange(len(values)), stretch.times, values]
-            gathered = np.vstack([self.gathered, numbered[~(is_out | alerting)]])
-            stride = 2 ** (self.readings // TUNING.most_gathered).bit_length()
-            self.gathered = gathered[gathered[:, 0] % stride == 0]
+        if self.warmup is not None:
+            own, rows = Batch(values, stretch.times), np.arange(len(values))
+            self.warmup.take(own, rows, ~is_out, alerting, self.context.settings)
         return alerting
 
     def learn_past(self, values: np.ndarray) -> None:
         """Make its copy of the fleet's normal its own."""
         adapt(self.normal, as_readings(values))
-        self.readings, self.gathered = self.readings + len(values), self.gathered[:0]
-
-    def has_gathered_since(self, time: int) -> bool:
-        is_enough = len(self.gathered) >= MIN_SEED and self.gathered[0, 1] <= time
-        return is_enough and not self.alerts.open_ids()
+        self.readings, self.warmup = self.readings + len(values), None
 
     def _alert(self, results: Results, stretch: Stretch, readings: Readings, out: Readings) -> None:
         batch, measures = results.batch, self.measures
@@ -145,9 +130,8 @@ class Conduct(Chain):
 
     def to_state(self) -> Document:
         examples = msgspec.to_builtins(self._examples)
-        return super().to_state() | {"examples": examples, "gathered": self.gathered}
+        return super().to_state() | {"examples": examples}
 
     def restore(self, state: Document) -> None:
         super().restore(state)
-        self.gathered = state["gathered"].reshape(-1, self.gathered.shape[1])
         self._examples = msgspec.convert(state["examples"], list[words.Example])

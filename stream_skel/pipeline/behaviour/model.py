@@ -24,7 +24,8 @@ from stream_skel.pipeline.results import Results
 from stream_skel.pipeline.saved import fill
 from stream_skel.pipeline.settings import MIN_SEED
 from stream_skel.pipeline.shared import pooling
-from stream_skel.readings.times import DAY, HOUR
+from stream_skel.pipeline.warmup import Warmup
+from stream_skel.readings.times import HOUR
 from stream_skel.storage import Document
 
 if TYPE_CHECKING:
@@ -81,6 +82,7 @@ class Behaviour:
             self.chains[name] = self._new_chain(name)
             self.chains[name].alerts.ledger.count = self._shared.alerts_made
         self.chains[name].normal.start_as(self.fleet.normal)
+        self.chains[name].warmup = self.chains[name].warmup or Warmup(for_a_day=True)
         return self.chains[name]
 
     def busiest(self) -> dict[str, None]:
@@ -93,18 +95,15 @@ class Behaviour:
     def has_room_for_past(self) -> bool:
         return len(self.chains) < TUNING.most_pasts + TUNING.crowded
 
-    def give_pasts(self, now: int) -> None:
-        """Let the busiest sources gather readings, and learn from those with a working day's.
-
-        A weekend alone would make Monday's work look like an attack.
-        """
-        day = np.array([now - DAY, now])
-        is_working_day = clock.is_working_day(day, self.fleet_settings).all()
+    def review_warmups(self, now: int) -> None:
+        """Start the busiest sources' warm-ups, and end those of them that are ready."""
         for name in self.busiest():
             if (chain := self.chains.get(name)) is None and self.has_room_for_past():
                 self.start(name)
-            elif chain and is_working_day and chain.has_gathered_since(day[0]):
-                chain.learn_past(chain.gathered[:, 2:].copy())
+            elif chain and chain.warmup:
+                is_alerting = bool(chain.alerts.open_ids())
+                if chain.warmup.is_ready(self.fleet_settings, is_alerting, now):
+                    chain.learn_past(chain.warmup.batch().numbers)
 
     def judge(self, results: Results, rows: np.ndarray) -> None:
         """Count these events, and judge the readings that they give."""

@@ -57,8 +57,6 @@ class Tuning(NamedTuple):
     """The blur of a seed of days off, which cannot show how busy a working day is."""
     working_share: float = 0.25
     """Up to this share of a weekend's events may be those of Friday night and Monday's dawn."""
-    most_gathered: int = 256
-    """The readings of its first day that a source keeps, to learn its own normal from."""
 
     # A seed that is not clean
     typical: float = 2 / 3

@@ -22,10 +22,10 @@ def count_runs(value: float, is_garbled: bool, sensor: Record) -> None:
         sensor.absence = 0 if is_garbled else sensor.absence + 1
         return
     has_moved = value != sensor.last
-    if sensor.to_learn > 0:
+    if sensor.is_learning:
         _learn_runs(sensor.repeats * has_moved, sensor.absence, sensor)
-        sensor.to_learn, sensor.moves = sensor.to_learn - 1, sensor.moves + has_moved
-        sensor.zeros += (value == 0) / sensor.seed_size
+        sensor.seed_size, sensor.moves = sensor.seed_size + 1, sensor.moves + has_moved
+        sensor.zeros += ((value == 0) - sensor.zeros) / sensor.seed_size
     if has_moved:
         sensor.last_step, sensor.repeats = abs(value - sensor.last), 0
     sensor.repeats, sensor.absence, sensor.last = sensor.repeats + 1, 0, value
@@ -34,7 +34,7 @@ def count_runs(value: float, is_garbled: bool, sensor: Record) -> None:
 @inner
 def is_silent(sensor: Record) -> bool:
     longest = max(TUNING.shortest_fault, TUNING.run_margin * sensor.usual_absence)
-    return sensor.absence >= longest and sensor.to_learn == 0
+    return sensor.absence >= longest and not sensor.is_learning
 
 
 @inner
@@ -44,4 +44,4 @@ def has_stood_still(least: int, sensor: Record) -> bool:
         return False
     rests_at_zero = sensor.last == 0 and sensor.zeros > TUNING.resting_share
     may_rest = sensor.is_meter or rests_at_zero or sensor.moves < TUNING.fewest_moves
-    return sensor.to_learn == 0 and not may_rest
+    return not (sensor.is_learning or may_rest)

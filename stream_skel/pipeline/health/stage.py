@@ -41,7 +41,7 @@ class Health(Stage):
         sensors = np.zeros(count, SENSOR)
         sensors["low"], sensors["high"] = -np.inf, np.inf
         sensors["low_code"] = sensors["high_code"] = sensors["last"] = np.nan
-        sensors["seed_size"] = sensors["to_learn"] = self.context.settings.warmup
+        sensors["is_learning"] = 1
         return sensors
 
     def prepare(self, seed: Seed) -> None:
@@ -62,8 +62,12 @@ class Health(Stage):
             distrust(seed, self.context.settings.sensors[j], column, spikes_in(column))
         seed.distrusted |= np.isnan(seed.values).all(1) & (not seed.batch.categories)
         seed.features, seed.unbounded = seed.values, sensors["revolves"] > 0
-        sensors["to_learn"] = sensors["repeats"] = sensors["absence"] = sensors["condition"] = 0
+        sensors["is_learning"] = sensors["repeats"] = sensors["absence"] = sensors["condition"] = 0
         self.sensors[seen] = sensors[seen]
+
+    def stop_learning_except(self, places: list[int]) -> None:
+        """Only the sensors that are warming up may go on learning their usual runs."""
+        self.sensors["is_learning"] *= np.isin(np.arange(len(self.sensors)), places)
 
     def process(self, stretch: Stretch) -> None:
         numbers, garbled, sensors = stretch.numbers, stretch.batch.garbled, self.sensors
@@ -156,8 +160,8 @@ class Health(Stage):
         """Format 1 kept only the longest runs, and let a sensor rest if that was a long one."""
         sensors = self.sensors
         sensors["last"], sensors["repeats"], sensors["absence"] = source["health"][:3]
-        repeats, absence, sensors["seed_size"], sensors["to_learn"] = source["health"][3:]
+        repeats, absence, size, to_learn = source["health"][3:]
+        sensors["seed_size"], sensors["is_learning"] = size - to_learn, to_learn > 0
         sensors["usual_repeats"] = sensors["longest_repeats"] = repeats
         sensors["usual_absence"] = sensors["longest_absence"] = absence
-        rests = repeats >= TUNING.resting_share * sensors["seed_size"]
-        sensors["moves"] = np.where(rests, 0, sensors["seed_size"] - sensors["to_learn"])
+        sensors["moves"] = np.where(repeats >= TUNING.resting_share * size, 0, size - to_learn)

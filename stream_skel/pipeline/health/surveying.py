@@ -48,7 +48,6 @@ def _survey_sensor(
     seed: Seed, name: str, column: np.ndarray, sensor: Record, old: Record, is_raw: bool
 ) -> None:
     values = column[~np.isnan(column)]
-    sensor["seed_size"] = sensor["to_learn"] = len(values)
     still_counts = old["is_meter"] and habits.seldom_falls(values)
     if not is_raw and (still_counts or habits.is_meter(values)):
         sensor["is_meter"] = 1

@@ -32,6 +32,8 @@ from stream_skel.pipeline.normal.unexplained import Unexplained
 from stream_skel.pipeline.normal.words import Context
 from stream_skel.pipeline.settings import Settings
 from stream_skel.pipeline.trends import Trends
+from stream_skel.pipeline.warmup import Warmup
+from stream_skel.readings import NO_TIME, Batch
 from stream_skel.storage import Document
 
 
@@ -194,7 +196,6 @@ def _unsoftened(sizes: Sequence[float], sensor: np.void) -> np.ndarray:
 
 
 def _state(blocks: list[Block], wanderers: np.ndarray, d: int, **fields: Any) -> Document:
-    judged = {place for block in blocks for place in block.places.tolist()}
     return {
         "blocks": [block.to_state() for block in blocks],
         "contexts": [],
@@ -202,7 +203,6 @@ def _state(blocks: list[Block], wanderers: np.ndarray, d: int, **fields: Any) ->
         "wanderers": np.flatnonzero(wanderers).tolist(),
         "seeded": True,
         "pooled": False,
-        "first_values": [[j, []] for j in range(d) if j not in judged],
         "latest": np.full((2, d), np.nan),
         "readings": 0,
     } | fields
@@ -236,7 +236,6 @@ def from_version_1(state: Document, settings: Settings) -> Document:
         contexts=msgspec.to_builtins(contexts),
         lessons=list(map(msgspec.structs.asdict, lessons)),
         seeded=state["flags"][2],
-        first_values=state["first_values"],
         latest=state["latest"],
     )
 
@@ -306,6 +305,18 @@ def current_stages(stages: Document, context: stage.Context) -> Document:
         state = classifier["state"] | {"model": _shifted(classifier["state"]["model"], shifts)}
         stages["classifier"] = classifier | {"state": state}
     return stages
+
+
+def sensor_warmups(stages: Document, settings: Settings) -> dict[int, Warmup]:
+    """Format 2's `expectation` gathered the values of the sensors that it had no normal for."""
+    gathered = stages["expectation"]["state"].get("first_values") if "expectation" in stages else ()
+    return {
+        j: Warmup.holding(
+            Batch(np.array(values, float)[:, None], np.full(len(values), NO_TIME)),
+            max(settings.warmup - len(values), 1),
+        )
+        for j, values in gathered or ()
+    }
 
 
 def classifier_of_format_1(source: Document) -> Document:

@@ -12,13 +12,11 @@ from stream_skel.pipeline.health import Health
 from stream_skel.pipeline.normal import clock, limits, migration, seeding, teaching, words
 from stream_skel.pipeline.normal.block import Block
 from stream_skel.pipeline.normal.channels import VIEW
-from stream_skel.pipeline.normal.fitting import Sample, fit_block
 from stream_skel.pipeline.normal.judging import Readings, Verdicts
 from stream_skel.pipeline.normal.teaching import Lesson
 from stream_skel.pipeline.normal.tuning import NOISE, OF_SLOW_LEVEL, STAY, TUNING, UNREST
 from stream_skel.pipeline.settings import Settings
 from stream_skel.pipeline.stage import Answer, Context, Seed, Stage, Stretch
-from stream_skel.readings import NO_TIME
 from stream_skel.storage import Document
 
 _WORST = 3  # sensors whose actual and expected values a status gives
@@ -44,8 +42,6 @@ class Normal(Stage):
         """False for a classifier that was made elsewhere, which alone judges until a rebaseline."""
         self.pooled = False
         """Whether its seed was mixed. It then never learns, so no stranger can teach it."""
-        self.first_values: dict[int, list[float]] = {j: [] for j in range(count)}
-        """Of each sensor that has no normal yet, and learns one from them."""
         self.latest = np.full((2, count), np.nan)
         """The actual and expected values of the last reading."""
         self.spread, self._related = np.zeros((2, count))
@@ -66,9 +62,7 @@ class Normal(Stage):
             if len(kept := np.flatnonzero(~np.isin(block.places, fresh))):
                 self.blocks.append(block.only(kept))
         self.wanderers = sorted({*self.wanderers} - {*fresh} | {*wanderers})
-        lacking = sorted({*range(len(settings.sensors))} - {*self._judged()})
-        self.first_values = {j: [] for j in lacking}
-        for j in lacking:
+        for j in self.unjudged():
             text = "too few values, so it learns from its first readings"
             seed.treatments[settings.sensors[j]].append(text)
         self.seeded, self.pooled = True, seed.mixed
@@ -79,12 +73,15 @@ class Normal(Stage):
         """Become a copy of a fleet's normal, for one of its sources. Its own answers stand."""
         self.blocks = [block.copy() for block in pooled.blocks]
         self.contexts = list(map(copy.copy, pooled.contexts))
-        self.first_values = {j: [] for j in pooled.first_values}
         self.seeded, self.pooled = pooled.seeded, True
         self.inherit(self)
 
     def _judged(self) -> list[int]:
         return [place for block in self.blocks for place in block.places.tolist()]
+
+    def unjudged(self) -> list[int]:
+        """The places of the sensors that have no normal."""
+        return sorted({*range(len(self.context.settings.sensors))} - {*self._judged()})
 
     def _names(self, block: Block) -> list[str]:
         return [self.context.settings.sensors[place] for place in block.places.tolist()]
@@ -128,21 +125,14 @@ class Normal(Stage):
         if self._instructions != _instructions(self.context.settings):
             self.reconsider()
         self._withhold(stretch)
-        values = stretch.values
-        readings, verdicts = self.read(stretch), Verdicts.empty(*values.shape)
-        start, is_collecting = 0, self.first_values and not stretch.mixed
-        while start < len(values):
-            stop = self._next_to_learn(values, start) if is_collecting else len(values)
-            for block in self.blocks:  # a mixed stretch leaves no trace
-                _judge(block.copy() if stretch.mixed else block, readings, verdicts, start, stop)
-            if is_collecting:
-                self._collect(values[start:stop])
-            start = stop
+        readings, verdicts = self.read(stretch), Verdicts.empty(*stretch.values.shape)
+        for block in self.blocks:  # a mixed stretch leaves no trace
+            _judge(block.copy() if stretch.mixed else block, readings, verdicts)
         self.write(stretch, verdicts)
 
     def is_calm(self) -> bool:
         """One block's kernel must be all that a reading needs."""
-        is_plain = self.seeded and len(self.blocks) == 1 and not self.first_values
+        is_plain = self.seeded and len(self.blocks) == 1
         is_current = self._instructions == _instructions(self.context.settings)
         return is_plain and is_current and not any(lesson.ignored for lesson in self.lessons)
 
@@ -200,36 +190,21 @@ class Normal(Stage):
             return not normal or label in normal
         return classifier.alerting_class(label) is None
 
-    def _next_to_learn(self, values: np.ndarray, start: int) -> int:
-        """The row after that at which a sensor with no normal has sent enough for one."""
-        stop, needed = len(values), self.context.settings.warmup
-        for j, collected in self.first_values.items():
-            rows = np.flatnonzero(~np.isnan(values[start:stop, j]))[needed - len(collected) - 1 :]
-            stop = start + int(rows[0]) + 1 if len(rows) else stop
-        return stop
-
-    def _collect(self, values: np.ndarray) -> None:
-        """Sensors whose first values are complete at the same reading become one block."""
-        settings = self.context.settings
-        for j, collected in self.first_values.items():
-            collected += values[~np.isnan(values[:, j]), j].tolist()
-        ready = [j for j, each in self.first_values.items() if len(each) >= settings.warmup]
-        for start in range(0, len(ready), TUNING.block):
-            places = ready[start : start + TUNING.block]
-            table = np.full((settings.warmup, values.shape[1]), np.nan)
-            table[:, places] = np.transpose([self.first_values.pop(j) for j in places])
-            sample = Sample(table, np.empty((len(table), 0)), np.full(len(table), NO_TIME))
-            self.blocks.append(block := fit_block(sample, np.array(places), settings))
+    def take_on(self, seed: Seed) -> None:
+        """Add the sensors of this seed, which have no normal yet. The others stay as they are."""
+        blocks, wanderers = seeding.learn(seed, np.empty((len(seed), 0)), self.context.settings)
+        for block in blocks:
             if not self.seeded:  # nothing says that those readings were healthy, or all its ways
                 limits.switch_off(block.channels, slice(None))
                 block.head["reach"] = np.inf
             self._instruct(block)
-            self._note_sensors()
+        self.blocks += blocks
+        self.wanderers = sorted(self.wanderers + wanderers * self.seeded)
+        self._note_sensors()
 
     def widen(self) -> None:
         old, count = self.latest.shape[1], len(self.context.settings.sensors)
         self.latest = np.pad(self.latest, [(0, 0), (0, count - old)], constant_values=np.nan)
-        self.first_values |= {j: [] for j in range(old, count)}
         self._note_sensors()
 
     def answer(self, answer: Answer) -> None:
@@ -284,7 +259,6 @@ class Normal(Stage):
             "wanderers": self.wanderers,
             "seeded": self.seeded,
             "pooled": self.pooled,
-            "first_values": [[j, list(values)] for j, values in self.first_values.items()],
             "latest": self.latest.copy(),
             "readings": self._readings,
             "instructions": self._instructions,
@@ -300,13 +274,10 @@ class Normal(Stage):
         self.wanderers = msgspec.convert(state["wanderers"], list[int])
         self.seeded, self._readings = bool(state["seeded"]), int(state["readings"])
         self.pooled = bool(state["pooled"])
-        first_values = msgspec.convert(state["first_values"], list[tuple[int, list[float]]])
-        self.first_values = dict(first_values)
         saved.fill(self.latest, state["latest"])
         if (
-            sorted([*self._judged(), *self.first_values]) != [*range(count)]
+            sorted([*self._judged(), *self.unjudged()]) != [*range(count)]
             or not {*self.wanderers} <= {*range(count)}
-            or any(len(values) >= settings.warmup for _, values in first_values)
             or any(
                 context.feature not in range(len(settings.categories)) for context in self.contexts
             )
@@ -323,22 +294,16 @@ def _instructions(settings: Settings) -> list[Any]:
     return [list(settings.inputs), settings.direction]
 
 
-def _judge(block: Block, readings: Readings, verdicts: Verdicts, start: int, stop: int) -> None:
-    """Have a block fill in its own sensors' verdicts on some rows."""
+def _judge(block: Block, readings: Readings, verdicts: Verdicts) -> None:
+    """Have a block fill in its own sensors' verdicts."""
     (n, d), flags = readings.values.shape, readings.words.shape[1]
-    if (stop - start, len(block.places), block.words) == (n, d, flags):
+    if (len(block.places), block.words) == (d, flags):
         block.judge(readings, verdicts)
         return
-    cut = {name: array[start:stop] for name, array in readings._asdict().items() if np.ndim(array)}
-    for name, columns in (
-        ("values", block.places),
-        ("codes", block.places),
-        ("words", slice(block.words)),
-    ):
-        cut[name] = np.ascontiguousarray(cut[name][:, columns])
-    part = Verdicts.empty(stop - start, len(block.places))
-    block.judge(readings._replace(**cut, first=readings.first + start), part)
+    columns = {"values": block.places, "codes": block.places, "words": slice(block.words)}
+    cut = {name: getattr(readings, name)[:, own].copy() for name, own in columns.items()}
+    block.judge(readings._replace(**cut), part := Verdicts.empty(n, len(block.places)))
     for whole, piece in zip(verdicts[:-2], part, strict=False):
-        whole[start:stop, block.places] = piece
+        whole[:, block.places] = piece
     for whole, piece in zip(verdicts[-2:], part[-2:], strict=True):
-        np.maximum(whole[start:stop], piece, out=whole[start:stop])
+        np.maximum(whole, piece, out=whole)

@@ -4,33 +4,14 @@ import dataclasses
 
 import msgspec
 import numpy as np
-from scipy.special import stdtrit
 
 from stream_skel.pipeline.health.surveying import distrust, spikes_in
-from stream_skel.pipeline.settings import MIN_SEED
+from stream_skel.pipeline.normal.new_sources import room_for_level
 from stream_skel.pipeline.shared import pooling
 from stream_skel.pipeline.shared.tuning import TUNING
 from stream_skel.pipeline.stage import Context, Seed, Stage, Stretch
 from stream_skel.readings import Coded
 from stream_skel.storage import Document
-
-
-def room_for_level(sources: list[np.ndarray]) -> tuple[float, float] | None:
-    """The lowest and highest value of a healthy new source's sensor; None if these all agree."""
-    present = (values[~np.isnan(values)] for values in sources)
-    halves = [np.array_split(values, 2) for values in present if len(values) >= MIN_SEED]
-    if not halves:
-        return -np.inf, np.inf
-    ends = np.array([[np.quantile(half, (0.01, 0.99)) for half in pair] for pair in halves])
-    middles, width = ends.mean(axis=2), float(np.median(ends[..., 1] - ends[..., 0]))
-    if middles.std() <= TUNING.agreement * width:
-        return None
-    if len(halves) == 1 or middles.std(axis=1).mean() > 2 * TUNING.agreement * width:
-        return -np.inf, np.inf  # it wanders, or counts up
-    # The prediction interval for one more draw from the sources' levels.
-    count, scatter = len(halves), middles.mean(axis=1).std(ddof=1)
-    reach = width + stdtrit(count - 1, TUNING.confidence) * scatter * np.sqrt(1 + 1 / count)
-    return middles.mean() - reach, middles.mean() + reach
 
 
 def agree_on_words(sources: list[np.ndarray]) -> bool:

@@ -15,7 +15,7 @@ from stream_skel.readings import NO_TIME
 _TEXT_BYTES = 64  # that a warm-up takes for one word of one reading, about
 
 
-class Light(msgspec.Struct, gc=False):
+class Light(msgspec.Struct, array_like=True, gc=False):
     warmup: Warmup | None
     """None where every source stays on the shared model."""
     announced: bool = False
@@ -32,13 +32,12 @@ class Light(msgspec.Struct, gc=False):
     trusted: bool = False
     """Whether it was told to warm up again, so that only a named fault pages meanwhile."""
 
-    def to_state(self) -> list[Any]:
-        return [self.warmup and self.warmup.to_state(), *msgspec.structs.astuple(self)[1:]]
-
     @classmethod
     def from_state(cls, state: list[Any], settings: Settings) -> "Light":
-        counters = msgspec.convert(state[1:], tuple[bool, int, float, int, int, int, bool])
-        return cls(state[0] and Warmup.from_state(state[0], settings), *counters)
+        """It is saved as the struct that it is."""
+        light = msgspec.convert([None, *state[1:]], cls)
+        light.warmup = Warmup.from_state(state[0], len(settings.sensors), len(settings.categories))
+        return light
 
 
 def surplus(lights: dict[str, Light], kept: Container[str], settings: Settings) -> list[str]:

@@ -199,7 +199,7 @@ class SharedModel(Chain):
         return own | {
             "fitted_rates": self._fitted_rates,
             "judged": self.judged,
-            "lights": {name: light.to_state() for name, light in self.lights.items()},
+            "lights": self.lights,
             "watched": watched,
             "clock": self.clock.state,
             "heard": self.heard,

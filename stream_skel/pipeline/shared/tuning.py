@@ -10,12 +10,8 @@ class Tuning(NamedTuple):
     """The sources that are compared with each other, so that each has rows enough in the pool."""
     population: int = 20
     """With so many short sources, a seed is a fair sample of the sources that are to come."""
-    agreement: float = 0.1
-    """Sources agree on a sensor if their middles scatter by under this share of their range."""
     strange_words: float = 0.02
-    """They agree on a text feature if under this share of rows has a word that no other has."""
-    confidence: float = 0.995
-    """The one-sided chance that a healthy new source lies within the room left for its level."""
+    """Sources agree on a text feature if under this share of rows has a word that no other has."""
 
     suspicious: float = 2.0
     """A light source with more recent strange readings than this gets alerts of its own."""

@@ -1,0 +1,98 @@
+"""The one warm-up, and the sensors that wait in it."""
+
+import msgspec
+import numpy as np
+import pytest
+
+from stream_skel import Monitor
+from stream_skel.pipeline.settings import Settings
+from stream_skel.pipeline.warmup import Warmup
+from stream_skel.readings import Batch, Schema
+from stream_skel.readings.times import DAY
+from tests.pipeline.streams import LEAK, START, differences, joined, noise, pages, told
+
+SETTINGS = Settings(schema=Schema(sensors=("row",)), warmup=100)
+MONDAY = START.value // 1000 + DAY
+
+
+def fed(warmup, count, alert=slice(0), start=MONDAY, step=1):
+    """Gives the row numbers that it has kept."""
+    rows, alerting = np.arange(count), np.zeros(count, bool)
+    alerting[alert] = True
+    warmup.take(
+        Batch(rows[:, None] * 1.0, start + step * rows), rows, ~alerting, alerting, SETTINGS
+    )
+    return warmup.batch().numbers[:, 0]
+
+
+def test_it_leaves_out_an_alert_and_what_led_up_to_it_and_then_goes_on_for_longer():
+    kept = fed(warmup := Warmup(100), 100, slice(70, 90))
+    assert kept.tolist() == [*range(6), *range(90, 100)]
+    assert not warmup.ends(SETTINGS, False)
+    fed(warmup, warmup.remaining)
+    assert warmup.ends(SETTINGS, False)
+
+
+def test_of_a_long_wait_it_keeps_only_the_latest_readings():
+    fed(warmup := Warmup(100), 300)
+    assert not warmup.ends(SETTINGS, True)
+    assert warmup.batch().numbers[:, 0].tolist() == [*range(200, 300)]
+
+
+def test_of_a_day_it_keeps_an_even_sample_with_no_more_lost_to_an_alert_than_its_lead_up():
+    kept = fed(Warmup(for_a_day=True), 3000, slice(2500, 2600))
+    assert 128 <= len(kept) <= 256 and kept[0] < 16
+    assert not ((kept > 2450) & (kept < 2600)).any() and np.diff(kept).max() < 200
+
+
+@pytest.mark.parametrize(
+    ("first_day", "days", "is_ready"), [(0, 0.9, False), (0, 1.1, True), (5, 2.5, False)]
+)
+def test_where_the_clock_matters_it_waits_for_a_working_day(first_day, days, is_ready):
+    start, step = MONDAY + first_day * DAY, int(days * DAY) // 100
+    fed(warmup := Warmup(for_a_day=True), 100, start=start, step=step)
+    assert warmup.is_ready(SETTINGS, False, start + 100 * step) == is_ready
+
+
+@pytest.mark.parametrize("fields", [{"remaining": 0}, {"stride": 0}, {"texts": []}])
+def test_a_saved_one_that_does_not_add_up_is_refused(fields):
+    fed(warmup := Warmup(100), 10)
+    state = msgspec.msgpack.encode(msgspec.structs.replace(warmup, **fields))
+    with pytest.raises(ValueError, match="does not add up"):
+        Warmup.from_state(msgspec.msgpack.decode(state), 1)
+
+
+def lacking_oil():
+    return Monitor.bootstrap(noise(600, oil=np.nan), columns=[*noise(1), "oil"], warmup=100)
+
+
+def with_oil(count, seed, shift=0, oil=0.0):
+    return noise(count, seed, shift, oil=np.random.default_rng([seed, 1]).normal(oil, 1, count))
+
+
+def test_a_sensor_that_the_seed_lacks_learns_nothing_during_an_alert():
+    monitor = lacking_oil()
+    monitor.observe(joined(noise(20, 1, LEAK), with_oil(300, 2, LEAK, oil=30), with_oil(600, 3)))
+    assert not pages(monitor.observe(with_oil(200, 4)))
+    [page] = told(monitor.observe(with_oil(50, 5, oil=30)), "opened")
+    assert next(iter(page["features"])) == "oil"
+
+
+def test_a_sensor_that_the_seed_lacks_may_rise_for_ever_and_is_reported_only_once_it_has_learnt():
+    live = noise(1500, 1, oil=np.arange(1500) / 60)
+    live.loc[[*range(20, 150), *range(1300, 1500)], "oil"] = np.nan
+    outcome = lacking_oil().observe(live)
+    assert not pages(outcome)
+    assert [event["at"]["row"] for event in told(outcome, "silent")] == [1399]
+
+
+def test_batches_and_restarts_change_nothing_for_a_sensor_that_waits():
+    live = joined(with_oil(60, 1), with_oil(80, 2, LEAK), with_oil(300, 3))
+    live.loc[::3, "oil"] = np.nan
+    whole, cut = lacking_oil(), lacking_oil()
+    whole.observe(live)
+    for start in range(0, len(live), 37):
+        cut.observe(live[start : start + 37])
+        cut = Monitor(cut.parts())
+    # An alert notes its row in the frame, which does depend on the cut.
+    assert all("alerts.state.history" in path for path in differences(whole.parts(), cut.parts()))
