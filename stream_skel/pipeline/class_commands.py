@@ -24,7 +24,7 @@ Change = c.Accept | c.Rename | c.Merge | c.Dismiss | c.Forget | c.Flag
 
 def change(fleet: Fleet, command: Change) -> c.Result:
     name = fleet.spell(command.name)
-    is_everywhere = is_fault_id(name)
+    is_everywhere = is_fault_id(name) and not isinstance(command, c.Forget | c.Flag)
     if command.source is None and fleet.shared is not None and fleet.prefix and not is_everywhere:
         # No monitor of a service can tell whether another has a class of the same name.
         raise SkelError("On a running service, each source has its own classes. Give `source`.")
@@ -82,10 +82,6 @@ class _Class:
         named = [each for each in library.names() if library.id_of(each) == name]
         return named[0] if named else holders(self.fleet, self.chain.name, name)[0][1]
 
-    def check_has_source(self) -> None:
-        if self.command.source is None and self.fleet.shared and is_fault_id(self.command.name):
-            raise SkelError("That changes the classes of one source only. Choose with `source`.")
-
     def check_is_proposal(self, remedy: str) -> None:
         if not self.is_proposal:
             raise SkelError(f"{self.name!r} is a known class, not a proposal. {remedy}")
@@ -133,7 +129,6 @@ class _Class:
 
     def flag(self, on: bool) -> c.Result:
         """Flagging a class back takes back the answer that flagged it, and all that it did."""
-        self.check_has_source()
         library = self.fleet.library
         told = self.event("flagged", f"class {self.typed!r} now alerts")
         if not on:
@@ -155,15 +150,14 @@ class _Class:
 
     def forget(self) -> c.Result:
         """Take back what was said on this source to make the class."""
-        self.check_has_source()
-        fleet, library, users = self.fleet, self.fleet.library, self._users()
+        fleet, library = self.fleet, self.fleet.library
         told = self.event("forgotten", f"class {self.typed!r} forgotten")
         merges = [said for said in library.answers.standing() if said.kind == "merge"]
         if ids := [said.id for said in merges if said.name == self.typed != self.name]:
             return answering.undo(fleet, self.command, ids[-1:], [told])
         ids = self.answers.that_joined(self.model, self.typed)
         if not self.answers.was_merged_away(self.model, self.typed):
-            here = {chain.name for chain in users}
+            here = {chain.name for chain in self.chain.users()}
             merges = [said for said in merges if library.current(said.into) == self.name]
             for said in [*library_commands.naming(fleet, self.name), *merges]:
                 if not here.isdisjoint([*said.sources, *said.alerts.values()]):
@@ -186,22 +180,19 @@ class _Class:
         for said in library_commands.naming(self.fleet, self.name):
             if source is None or all(f"/{source}/" in f"/{e.alert}" for e in said.examples):
                 ids.append(said.id)
-        for chain in self._users():
+        for chain in self.chain.users():
             ledger = self.fleet.changing_chain(chain).alerts.ledger
             for entry in ledger.entries() if self.is_healthy else ():
                 if chain.classifier.is_proposal(next(iter(ledger.classes(entry)), None)):
                     ids += [answer.id for answer in entry.standing if answer.kind == "normal"]
         return ids
 
-    def _users(self) -> list[Chain]:
-        return answering.users(self.fleet, self.chain)
-
     def _alerts(self) -> list[tuple[Chain, Entry]]:
         """The alerts whose commonest class it is, oldest first."""
         names = {self.name, *(name for chain, name in self.others if chain is self.chain)}
         return [
             (chain, entry)
-            for chain in self._users()
+            for chain in self.chain.users()
             for entry in reversed(list(chain.alerts.ledger.entries()))
             if names.intersection(chain.alerts.ledger.classes(entry)[:1])
         ]
@@ -212,8 +203,9 @@ class _Class:
         A fault's `name` is as typed and not its present one, since a rename may be taken back.
         """
         fleet, chain = self.fleet, self.chain
-        if kind != "fault" and verb != "dismiss":
-            self.check_has_source()
+        is_everywhere = self.command.source is None and is_fault_id(self.command.name)
+        if is_everywhere and fleet.shared and kind != "fault" and verb != "dismiss":
+            raise SkelError("That changes the classes of one source only. Choose with `source`.")
         about = [str(each) for each in (self.typed, self.name, name) if each is not None]
         said = answering.say(
             fleet, self.command, kind, told.message, about=about, sources=[chain.name]

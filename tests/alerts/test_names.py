@@ -163,8 +163,9 @@ def test_a_name_reaches_another_sources_alert_of_that_proposal_unless_it_is_unli
     assert [plant.monitor.alert(there.id).label] == list(classes(plant, "b")) == [name]
 
 
-def test_a_source_tells_its_labelled_faults_apart_by_their_skeletons(plant):
-    faults = [("a", "leak", -30), ("b", "leak", -30), ("a", "burst", -40)]
+@pytest.mark.parametrize("leak", ["leak", 0, False])
+def test_a_source_tells_its_labelled_faults_apart_by_their_skeletons(plant, leak):
+    faults = [("a", leak, -32), ("b", leak, -40), ("a", "burst", -40)]
     tables = [readings(plant.rng, 2000, 200, p, pressure=m).assign(y=y) for p, y, m in faults]
     table = pd.concat([seed(by=True).assign(y="ok"), *tables]).drop(columns="time")
     monitor = Monitor.bootstrap(table, "pump", "y", "ok")
@@ -172,6 +173,21 @@ def test_a_source_tells_its_labelled_faults_apart_by_their_skeletons(plant):
     monitor.observe(plant.readings(200, pressure=-40))
 
     assert monitor.alert("a/alert-1").label == "burst"
+    assert monitor.alert("a/alert-1").likeliest[0] == leak
+
+
+@pytest.mark.parametrize("leak", ["leak", 0, False])
+def test_an_answer_does_not_name_a_proposal_that_had_few_of_a_labelled_faults_readings(plant, leak):
+    leaking = readings(plant.rng, 2000, 200, "a", **LEAK).assign(y=leak)
+    table = pd.concat([seed(by=True).assign(y="ok"), leaking])
+    plant.monitor = Monitor.bootstrap(table, "pump", "y", "ok")
+    worn = trouble(plant, **WEAR)
+    (page,) = plant.play(200, **LEAK) + plant.play(1, **WEAR) + plant.play(200, **LEAK)
+
+    plant.monitor.mark_fault(page["id"], "seal")
+
+    assert plant.monitor.alert(page["id"]).fault != worn.fault
+    assert classes(plant)[worn.label] == "proposed"
 
 
 @pytest.mark.parametrize("draw", range(3))

@@ -152,13 +152,6 @@ def _reach(fleet: Fleet, said: Said) -> list[tuple[Chain, Entry]]:
     return list(reached.values())
 
 
-def users(fleet: Fleet, chain: Chain) -> list[Chain]:
-    """The chains whose readings its classifier judges."""
-    shared = fleet.shared
-    is_shared = shared is not None and chain.classifier is shared.classifier
-    return (shared if shared and is_shared else chain).users()
-
-
 def ask(fleet: Fleet, chain: Chain, said: Said, request: Request) -> None:
     """Leave an answer's request with a classifier. `follow` carries it out."""
     fleet.changing_chain(chain).classifier.answers.requests.append(request)
@@ -191,7 +184,8 @@ def _settle_classes(fleet: Fleet, chain: Chain) -> None:
     chain.classifier.answers.settle(model, fleet.library)
     chain.forget_labels()
     lost = {name: first for name, first in origins.items() if model.class_name(name) is None}
-    for ledger in [user.alerts.ledger for user in users(fleet, chain)] if lost else ():
+    owner = chain if chain.context.owns_classifier or fleet.shared is None else fleet.shared
+    for ledger in [user.alerts.ledger for user in owner.users()] if lost else ():
         for entry in ledger.entries():
             for name in [name for name in lost if name in entry.classes]:
                 count = entry.classes.pop(name)

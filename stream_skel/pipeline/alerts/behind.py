@@ -61,13 +61,14 @@ def requests(ledger: Ledger, entry: Entry, answer: Answer) -> list[Request]:
 
 def _commonest(entry: Entry) -> Label:
     """By the name that it had during the alert, whatever has been said of it since."""
-    return max(filter(None, entry.classes), key=entry.classes.__getitem__, default="")
+    names = [name for name in entry.classes if name is not None]
+    return max(names, key=entry.classes.__getitem__, default="")
 
 
 def proposal(ledger: Ledger, entry: Entry) -> Origin | None:
     """That of the class which an answer to this alert names."""
     is_own = entry.model == ledger.context.settings.fingerprint
-    return ledger.classifier.origin(name) if is_own and (name := _commonest(entry)) else None
+    return ledger.classifier.origin(name) if is_own and (name := _commonest(entry)) != "" else None
 
 
 def named(ledgers: Sequence[Ledger]) -> dict[Label, Label]:

@@ -38,9 +38,8 @@ class Ledger:
         """The reading at which the source last learnt what is normal."""
         self.usual = np.full((2, len(context.settings.sensors)), np.nan)
         """Each sensor's usual noise, and how far it swung in its seed."""
-        self._names: dict[str, Label | None] = {}
-        self._library_changes = -1
-        """The resolved alerts' names are looked up once for each state of the library."""
+        self._searches: dict[str, tuple[object, Candidates]] = {}
+        """By an alert's id, what its latest search of the library rested on, and what it found."""
 
     @property
     def classifier(self) -> Classifying:
@@ -96,7 +95,7 @@ class Ledger:
         entry.resolved = moment
         self.open = [other for other in self.open if other is not episode]
         self.history.add(entry)
-        self._names = {id: name for id, name in self._names.items() if id in self.history.packed}
+        self._searches = {id: it for id, it in self._searches.items() if id in self.history.packed}
         # So that a sensor that is still in trouble is placed afresh at the next reading.
         for sensor in episode.troubled():
             self.recorder.sensors[["troubled", "ceiling"]][sensor] = 0, np.inf
@@ -113,22 +112,18 @@ class Ledger:
     def _looks_like(self, entry: Entry) -> Label | None:
         """The fault that an alert has taught, or else the one that its signature is of."""
         library = self.context.library
-        if self._library_changes != library.changes:
-            self._library_changes, self._names = library.changes, {}
-        name: Label | None = self._names.get(entry.id, library.taught_by(entry.model, entry.id))
-        if name is None and entry.id not in self._names:
-            name = self._candidates(entry).sure
-        if entry.id in self.history.packed:
-            self._names[entry.id] = name
+        name: Label | None = library.taught_by(entry.model, entry.id)
+        name = self._candidates(entry).sure if name is None else name
         # Where labels taught a fault, its own skeletons know it better than a signature does.
-        is_labelled = self.classifier.alerting_class(name) and not library.teachers_of(name)
-        return None if is_labelled else name
+        is_class = self.classifier.alerting_class(name) is not None
+        return None if is_class and name not in library.answered else name
 
     def _named_elsewhere(self, entry: Entry) -> Label | None:
-        """The name that its proposal's fault has been given, unless the alert is unlike that."""
+        """The name that its proposal's fault has been given, if its signature allows that."""
         leading = filter(self.classifier.is_proposal, self.classes(entry)[:1])
         given = map(self.context.library.name_given, map(self.classifier.origin, leading))
-        return self._unless_unlike(entry, next(given, None))
+        name: Label | None = next(given, None)
+        return None if self._is_unlike(entry, name) else name
 
     def classes(self, entry: Entry) -> list[Label]:
         """The classes behind an alert by today's names, commonest first.
@@ -149,29 +144,29 @@ class Ledger:
         """By an operator's word, its readings' labels, the library or its class, in that order."""
         if entry.fault is None and entry.labels:
             name = max(entry.labels, key=entry.labels.__getitem__)
-            return self.classifier.alerting_class(name) or self.context.library.current(name)
+            own = self.classifier.alerting_class(name)
+            return self.context.library.current(name) if own is None else own
         if (named := self.library_name(entry)) is not None:
             return named
         by_class = next(map(self.context.library.current, self.classes(entry)), None)
         # Where the library has nothing to offer, the skeletons' word stands.
-        is_doubted = by_class is not None and self.context.library.can_name
-        is_doubted = is_doubted and bool(self._candidates(entry).offered)
-        return self._unless_unlike(entry, by_class) if is_doubted else by_class
+        is_overruled = self._is_unlike(entry, by_class) and self._candidates(entry).offered
+        return None if is_overruled else by_class
 
-    def _unless_unlike(self, entry: Entry, name: Label | None) -> Label | None:
-        """A class also takes in other troubles, so it does not overrule the fault's examples.
-
-        Those of formats 1 and 2 were taken in other ways, and say too little.
-        """
-        teachers = [] if name is None else self.context.library.teachers_of(name)
-        if not any(said.number > 0 for said in teachers):
-            return name
-        return name if self._candidates(entry).allow(name) else None
+    def _is_unlike(self, entry: Entry, name: Label | None) -> bool:
+        """A class also takes in other troubles, so it does not overrule the fault's examples."""
+        return self.context.library.answered.get(name, False) and not self._candidates(entry).allow(
+            name
+        )
 
     def _candidates(self, entry: Entry) -> Candidates:
-        signatures = entry.sure_signatures() if entry.fault is None else []
         library: Library = self.context.library
-        return library.search(signatures, self.context.settings.sensors, entry.id or self._stem)
+        basis = library.changes, entry.fault, entry.signatures
+        if entry.id not in self._searches or self._searches[entry.id][0] != basis:
+            signatures = entry.sure_signatures() if entry.fault is None else []
+            sensors, id = self.context.settings.sensors, entry.id or self._stem
+            self._searches[entry.id] = basis, library.search(signatures, sensors, id)
+        return self._searches[entry.id][1]
 
     def _replies(self, entry: Entry) -> list[Reply]:
         answers = self.context.library.answers

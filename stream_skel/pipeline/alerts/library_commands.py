@@ -120,8 +120,9 @@ def _forget(fleet: Fleet, command: c.ForgetFault) -> c.Result:
             f"Labels taught the fault {name!r}, so there is no answer to take back. "
             "`stream-skel classes alert` can treat it as healthy."
         )
-    for chain in [chain for chain in fleet.owned() if chain.classifier.alerting_class(name)]:
-        if not chain.classifier.answers.that_joined(chain.model, name):
+    for chain in list(fleet.owned()):
+        is_class = chain.classifier.alerting_class(name) is not None
+        if is_class and not chain.classifier.answers.that_joined(chain.model, name):
             with contextlib.suppress(SkelError):  # a file of format 1 or 2 brought this accept
                 fleet.changing_chain(chain).model.forget(name)
     told = events.event("taught", None, name, f"fault {name!r} forgotten")

@@ -46,8 +46,11 @@ class Library:
         self._examples: dict[tuple[str, str], Example] = {}
         self.healthy: set[Label] = set()
         """The faults that are treated as healthy."""
-        self._teachers: dict[tuple[str, str], str] = {}
-        """The id of the answer that gave each example."""
+        self._teachers: dict[tuple[str, str], Said] = {}
+        """The answer that gave each example."""
+        self.answered: dict[Label, bool] = {}
+        """The faults that have examples from an operator, and whether those can rule an alert out.
+        The examples of formats 1 and 2 were taken in other ways, and say too little for that."""
         self._index: Index | None = None
         self.changes = 0
         """Counts the changes of the faults, so that a source knows when to name its alerts anew."""
@@ -97,7 +100,8 @@ class Library:
         return changed
 
     def _faults(self) -> list[object]:
-        return [self.names(), self.healthy, self.aliases, self._namings, *self._examples.values()]
+        names = [self.names(), self.healthy, self.aliases, self._namings, self.answered]
+        return [*names, *self._examples.values()]
 
     def _derive(self) -> set[str]:
         """Go through the answers that stand, and give the ids of those that the faults rest on.
@@ -130,8 +134,10 @@ class Library:
                 del self._examples[key]
             else:
                 self._examples[key] = msgspec.structs.replace(example, name=name)
-                needed.add(self._teachers.get(key, ""))
-        return needed | {said.id for said in self._founders.values()} | self._ids.keys()
+        teachers = {key: self._teachers[key] for key in self._examples if key in self._teachers}
+        self.answered = {self._examples[key].name: s.number > 0 for key, s in teachers.items()}
+        resting_on = {said.id for said in (*teachers.values(), *self._founders.values())}
+        return needed | resting_on | self._ids.keys()
 
     def _found(self, name: Label, said: Said) -> None:
         self._founders.setdefault(self.current(name), said)
@@ -149,9 +155,8 @@ class Library:
             is_foreign = not (said.about or example.alert in said.alerts)
             if is_foreign or self.answers.stands(said.id, example.alert):
                 self._found(example.name, said)
-                self._examples.pop((example.model, example.alert), None)
-                self._examples[example.model, example.alert] = example
-                self._teachers[example.model, example.alert] = said.id
+                self._examples.pop(key := (example.model, example.alert), None)
+                self._examples[key], self._teachers[key] = example, said
 
     def _rename_if_fit(self, said: Said, name: Label, into: Label) -> None:
         """A rename never becomes a merge, nor a merge a rename."""
@@ -189,13 +194,6 @@ class Library:
         """That of the proposal which it was, or else one that is made from its first name."""
         founder = self._founders.get(now := self.current(name))
         return (founder and self._ids.get(founder.id)) or fault_id(self._first_names.get(now, now))
-
-    def teachers_of(self, name: Label | None) -> list[Said]:
-        """The answers that gave a fault its examples."""
-        taught = (key for key in self._teachers if key in self._examples)
-        return [
-            self.answers[self._teachers[key]] for key in taught if self._examples[key].name == name
-        ]
 
     def taught_by(self, model: str, alert: str) -> Label | None:
         """The fault of which an alert is an example."""
