@@ -45,32 +45,50 @@ def deepest_valley(places: np.ndarray, narrowest: int, handicap: float) -> tuple
     return depth, place
 
 
-def places_between(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """Where the rows of two clusters, each (d, n), lie on the line that best parts them.
+class Halves:
+    """A cluster's even rows and its odd ones, and the moments of each half."""
+
+    def __init__(self, columns: np.ndarray, members: np.ndarray) -> None:
+        self.members = members
+        self.rows = [columns.take(members[half::2], axis=1) for half in (0, 1)]
+        self.counts = np.array([[rows.shape[1]] for rows in self.rows])
+        sums = np.array([rows.sum(axis=1) for rows in self.rows])
+        self.mean, self.means = sums.sum(axis=0) / len(members), sums / np.maximum(self.counts, 1)
+        gaps = (rows - mean[:, None] for rows, mean in zip(self.rows, self.means, strict=True))
+        self.scatters = np.array([gap @ gap.T for gap in gaps])
+
+
+def places_between(first: Halves, second: Halves) -> np.ndarray:
+    """Where the rows of two clusters lie on the line that best parts them.
 
     The line is Fisher's discriminant, with the first mean at 0 and the second at 1. The even rows
     give the line for the odd ones and the other way round, so a line fitted to noise shows no gap.
     """
-    places = []
-    for fold in (0, 1):
-        a, b = first[:, fold::2], second[:, fold::2]
-        low, high = a.sum(1) / a.shape[1], b.sum(1) / b.shape[1]
-        gaps = np.concatenate([a - low[:, None], b - high[:, None]], axis=1)
-        scatter, (d, m) = gaps @ gaps.T, gaps.shape
-        spread = scatter.diagonal() + (scatter.trace() / d + 1e-12) * 2 / m
-        scatter.flat[:: d + 1] += (TUNING.discriminant_ridge + d / m) * spread
-        line = np.linalg.solve(scatter, high - low)
-        line /= (high - low) @ line + 1e-300
-        places += [line @ rows[:, 1 - fold :: 2] - line @ low for rows in (first, second)]
-    return np.concatenate(places)
+    scatters, counts = first.scatters + second.scatters, first.counts + second.counts
+    apart, d = second.means - first.means, len(first.mean)
+    diagonals = scatters.reshape(2, -1)[:, :: d + 1]
+    spreads = diagonals + (diagonals.sum(axis=1, keepdims=True) / d + 1e-12) * 2 / counts
+    diagonals += (TUNING.discriminant_ridge + d / counts) * spreads
+    lines = np.linalg.solve(scatters, apart[:, :, None])[:, :, 0]
+    lines /= np.vecdot(apart, lines)[:, None] + 1e-300
+    starts = np.vecdot(lines, first.means)
+    return np.concatenate(
+        [lines[h] @ each.rows[1 - h] - starts[h] for h in (0, 1) for each in (first, second)]
+    )
 
 
-def _is_parted(columns: np.ndarray, first: np.ndarray, second: np.ndarray) -> bool:
-    """Whether a valley lies between the rows `first` and `second`."""
-    if min(len(first), len(second)) <= 2:
+def _is_parted(first: Halves, second: Halves) -> bool:
+    """Whether a valley lies between two clusters."""
+    if min(len(first.members), len(second.members)) <= 2:
         return False
-    places = places_between(columns.take(first, 1), columns.take(second, 1))
-    return deepest_valley(places, 2, TUNING.valley_handicap)[0] > TUNING.valley_depth
+    depth, _ = deepest_valley(places_between(first, second), 2, TUNING.valley_handicap)
+    return depth > TUNING.valley_depth
+
+
+def _wards(means: np.ndarray, sizes: np.ndarray, c: int) -> np.ndarray:
+    """Ward's distance from cluster `c` to each, and infinity to one that is empty."""
+    gaps = means - means[c]
+    return np.where(sizes, np.vecdot(gaps, gaps) * sizes * sizes[c] / (sizes + sizes[c]), np.inf)
 
 
 def join_unparted(columns: np.ndarray, labels: np.ndarray, most: int) -> np.ndarray:
@@ -79,31 +97,31 @@ def join_unparted(columns: np.ndarray, labels: np.ndarray, most: int) -> np.ndar
     Ward's distance joins the small ones first, so that both sides of a valley
     are large enough to show it. `columns` holds no NaN.
     """
-    members = [np.flatnonzero(labels == c) for c in np.unique(labels)]
-    means = np.array([columns.take(own, 1).mean(1) for own in members])
-    parted = np.tri(len(members), dtype=bool)  # only the pairs above the diagonal count
-    while (k := len(members)) > 1:
-        sizes, products = np.array(list(map(len, members))), means @ means.T
-        wards = products.diagonal() + products.diagonal()[:, None] - 2 * products
-        wards = np.where(np.tri(k), np.inf, wards / (1 / sizes + 1 / sizes[:, None]))
-        while not parted.all():
-            a, b = divmod(int(np.where(parted, np.inf, wards).argmin()), k)
-            parted[a, b] = _is_parted(columns, members[a], members[b])
-            if not parted[a, b]:
-                break
-        else:
-            if k <= most:
+    clusters = [Halves(columns, np.flatnonzero(labels == c)) for c in np.unique(labels)]
+    means, k = np.array([each.mean for each in clusters]), len(clusters)
+    sizes = np.array([len(each.members) for each in clusters])
+    wards = np.array([_wards(means, sizes, c) for c in range(k)])
+    wards[np.tri(k, dtype=bool)] = np.inf  # each pair has one place, above the diagonal
+    untried = wards.copy()
+    while (count := np.count_nonzero(sizes)) > 1:
+        a, b = divmod(int(untried.argmin()), k)
+        if untried[a, b] == np.inf:
+            if count <= most:
                 break
             a, b = divmod(int(wards.argmin()), k)
-        means[b] += (means[a] - means[b]) * sizes[a] / (sizes[a] + sizes[b])
-        members[b] = np.sort(np.concatenate([members[a], members[b]]))
-        parted[:b, b] = parted[b, b + 1 :] = False
-        others = np.arange(k) != a
-        means, parted = means[others], parted[others][:, others]
-        del members[a]
+        elif _is_parted(clusters[a], clusters[b]):
+            untried[a, b] = np.inf
+            continue
+        members = np.sort(np.concatenate([clusters[a].members, clusters[b].members]))
+        clusters[b] = Halves(columns, members)
+        means[b], sizes[b], sizes[a] = clusters[b].mean, len(members), 0
+        to_joined = _wards(means, sizes, b)
+        for table in (wards, untried):
+            table[:b, b], table[b, b + 1 :] = to_joined[:b], to_joined[b + 1 :]
+            table[a] = table[:, a] = np.inf
     joined = np.empty_like(labels)
-    for c, own in enumerate(members):
-        joined[own] = c
+    for label, c in enumerate(np.flatnonzero(sizes)):
+        joined[clusters[c].members] = label
     return joined
 
 

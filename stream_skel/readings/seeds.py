@@ -16,12 +16,14 @@ from stream_skel.readings.frames import Frame, as_rows
 from stream_skel.readings.numbers import MAX_VALUE, NumberFormat, is_ambiguous
 from stream_skel.readings.objects import object_cells
 from stream_skel.readings.schema import FileOptions
+from stream_skel.readings.times import are_plain_iso
 from stream_skel.readings.units import in_unit, split_unit
 
 RUN = 25
 """Rows are sampled in runs, which keeps counters recognisable."""
 _RUNS = 80
 _FIRST_RUNS = 8
+_WORDS_TESTED = 200  # enough to see what most of a field's words are like
 MOSTLY = 0.9
 # Numbers that read as infinity, as words do.
 _INFINITE = re.compile(r"[-+]?(inf(inity)?|\d+(\.\d*)?(e\+?\d+)?)", re.IGNORECASE)
@@ -79,8 +81,8 @@ def seed_of(data: Any) -> Seed:
     frame, sample = Frame.of(data), {}
     chosen = _sampled_rows(frame.size)
     for name in frame.columns:
-        cells = as_list(take(frame.column(name), chosen))
-        nested = dict in set(map(type, cells))
+        cells = as_list(column := take(frame.column(name), chosen))
+        nested = not isinstance(column, np.ndarray) and dict in set(map(type, cells))
         sample |= leaf_columns([{name: cell} for cell in cells]) if nested else {name: cells}
     return Seed("The seed", sample, lambda fields: frame.cells((), fields))
 
@@ -103,10 +105,13 @@ class Survey:
 
     def mostly(self, test: Any) -> bool:
         """Whether most of the words pass `test`."""
-        return 2 * sum(n for word, n in self.words.items() if test(word)) > self.words.total()
+        some = list(self.words.elements())[:: 1 + self.words.total() // _WORDS_TESTED]
+        return 2 * len(list(filter(test, some))) > len(some)
 
 
 def survey(name: str, cells: list[Any], form: NumberFormat) -> Survey:
+    if are_plain_iso(cells):  # a short cut for the commonest field of words that all differ
+        return Survey(name, cells, form, np.empty(0), Counter(cells), [])
     values, words, ambiguous = read_numbers(cells, form), Counter[str](), []
     values[np.isin(values, [m for m in form.missing if isinstance(m, float)])] = np.nan
     for cell in (cells[row] for row in np.flatnonzero(np.isinf(values))):

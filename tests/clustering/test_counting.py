@@ -6,7 +6,7 @@ from sklearn.metrics import adjusted_rand_score
 from stream_skel import SoftAgglomerative
 from stream_skel.clustering.counting import renumber
 from stream_skel.clustering.partition import partition
-from stream_skel.clustering.valleys import deepest_valley, places_between
+from stream_skel.clustering.valleys import Halves, deepest_valley, places_between
 from tests.clustering import naive
 from tests.clustering.samples import blobs, same
 
@@ -29,7 +29,8 @@ def test_projection_matches_its_twin():
     rows = rows @ [[1, 0.9, 0], [0, 0.4, 0], [0, 0, 2]]
     first, second = rows[classes == 0], rows[classes == 1]
     expected = naive.places(np.r_[first, second], len(first))
-    np.testing.assert_allclose(np.sort(places_between(first.T, second.T)), np.sort(expected))
+    halves = (Halves(rows.T, np.flatnonzero(classes == c)) for c in (0, 1))
+    np.testing.assert_allclose(np.sort(places_between(*halves)), np.sort(expected))
 
 
 @pytest.mark.parametrize("spread", [0.05, 0.2, 0.5])

@@ -63,6 +63,13 @@ def test_each_way_to_write_a_time(cell):
     assert times([cell, cell, None]) == [NOON, NOON, None]
 
 
+@pytest.mark.parametrize("form", ["{}", "{} 12:00", "{}T23:59:59Z", "{}T12:00:00.123456789"])
+@pytest.mark.parametrize("odd", ["2026-03-15", "2026-02-30", "0001-01-01", "2026-W11-6", ""])
+def test_a_column_of_times_reads_as_each_does_alone(form, odd):
+    cells = [form.format(day) for day in ("1969-12-31", "2026-03-14", odd)]
+    assert TimeFormat().read_all(cells).tolist() == [*map(TimeFormat().read, cells)]
+
+
 def test_a_date_and_a_time_of_day_in_two_columns():
     assert times({"Date": ["14/03/2026"], "Time": ["12:00:00"]}) == [NOON]
 
