@@ -7,9 +7,11 @@ import contextlib
 import csv
 import math
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import replace
 from typing import Any
+
+import numpy as np
 
 from stream_skel.errors import SkelError
 from stream_skel.files.layout import Layout, choose_layout
@@ -17,7 +19,7 @@ from stream_skel.files.splitting import split, whole_rows
 from stream_skel.files.table import Block, Fields, Table
 from stream_skel.files.text import Text
 from stream_skel.readings import Refusal, Schema, hints, names, numbers
-from stream_skel.readings.columns import Cells, Column, as_list
+from stream_skel.readings.columns import Cells, Coded, Column, as_list
 from stream_skel.readings.converting import Formats
 from stream_skel.readings.objects import object_cells
 from stream_skel.readings.schema import FileOptions
@@ -143,6 +145,19 @@ class SeparatedTable(Table):
             if len(block) > _FEW_ROWS:
                 self._not_plain |= self._not_plain_in(cells.columns)
         return replace(cells, columns={name: cells.columns[spelt[name]] for name in spelt})
+
+    def _records(self, block: Block, numeric: Set[str] = frozenset()) -> Block:
+        plain = {*numeric} - self._not_plain
+        found = self._regular_columns(block, plain, {*self.columns} - plain, self._missing)
+        if not found:
+            return super()._records(block)
+        for name, column in found.items():
+            if isinstance(column, Coded):
+                column.values = [self._plain(name, cell) for cell in column.values]
+            elif np.isinf(column).any():
+                return super()._records(block)
+        rows = zip(*(as_list(found[name]) for name in self.columns), strict=True)
+        return Block([dict(zip(self.columns, row, strict=False)) for row in rows], block.lines)
 
     def _not_plain_in(self, columns: Mapping[str, Any]) -> set[str]:
         """The columns with more than plain numbers and blanks, which Arrow must pass on as text."""

@@ -5,7 +5,7 @@ import contextlib
 import functools
 import itertools
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence, Set
 from dataclasses import dataclass
 from typing import Any
 
@@ -226,7 +226,7 @@ class Table(abc.ABC):
         The columns in `text` name sources, and are never read as measurements.
         """
         self._textual.update(map(self.find, text))
-        schema, records = None, self._records()
+        schema, records = None, map(self._records, self._blocks())
         with contextlib.suppress(SkelError):  # only a model could say how to read such a file
             schema = None if self.is_pipe else infer_schema(self, by=text)
         if not (schema and self._needs_sorting(schema)):
@@ -241,11 +241,14 @@ class Table(abc.ABC):
         self._textual |= {
             *names.match({*schema.other_fields} - {schema.time}, self.columns).values()
         }
-        self._textual -= {*names.match(schema.numeric_fields, self.columns).values()}
-        return self._records()
+        numeric = {*names.match(schema.numeric_fields, self.columns).values()}
+        self._textual -= numeric
+        numeric -= {*names.match(carry, self.columns).values()}  # a carried 5 is not a 5.0
+        return (self._records(block, numeric) for block in self._blocks())
 
-    def _records(self) -> Iterator[Block]:
-        for rows in map(self._rows, self._blocks()):
-            for row in (row for row in rows.items if isinstance(row, dict)):
-                row |= {name: self._plain(name, cell) for name, cell in row.items()}
-            yield rows
+    def _records(self, block: Block, numeric: Set[str] = frozenset()) -> Block:
+        """In the `numeric` columns, a whole number may become a float, and None a NaN."""
+        rows = self._rows(block)
+        for row in (row for row in rows.items if isinstance(row, dict)):
+            row |= {name: self._plain(name, cell) for name, cell in row.items()}
+        return rows

@@ -3,10 +3,12 @@
 import gzip
 import random
 
+import msgspec
 import pytest
 
 from stream_skel.errors import SkelError
 from stream_skel.files import open_table, separated, text
+from stream_skel.readings import Schema
 from tests.files.reading import read
 
 FEATURES = ["temp °C", "flow"]
@@ -363,6 +365,23 @@ ODD_CELLS = [
 ]
 
 
+def messages(path):
+    """Each row's line, and what a service on standard input gets for it."""
+    with open_table(path, live=True, expect=["x", "y"]) as table:
+        pairs = [pair for block in table.messages(Schema(sensors=("x", "y"))) for pair in block]
+    return msgspec.json.decode(msgspec.json.encode(pairs))
+
+
+def test_messages_from_a_regular_block_keep_infinity_and_what_is_carried(write, monkeypatch):
+    monkeypatch.setattr(text, "BLOCK_BYTES", 1000)
+    path = write(["x,y,id", *["1.5,7,007"] * 1500, "1e999,7,007", *[",7,007"] * 200])
+    with open_table(path, live=True) as table:
+        blocks = table.messages(Schema(sensors=("x", "y")), carry=["y"])
+        assert {msgspec.json.encode(row) for block in blocks for row in block.items} == {
+            b'{"x":%s,"y":7,"id":"007"}' % x for x in (b"1.5", b'"1e999"', b"null")
+        }
+
+
 @pytest.mark.parametrize("seed", range(30))
 def test_neither_the_short_cut_nor_block_edges_change_what_is_read(write, monkeypatch, seed):
     chance = random.Random(seed)
@@ -373,10 +392,11 @@ def test_neither_the_short_cut_nor_block_edges_change_what_is_read(write, monkey
         row[place : place + chance.choice([0, 1, 1, 1, 2, 5])] = [chance.choice(ODD_CELLS)]
     path = write([separator.join(row) for row in [["at", "x", "y", "state"], *rows]])
 
-    quick = read(path, ["y", "x", "absent"], label="state")
+    quick, sent = read(path, ["y", "x", "absent"], label="state"), messages(path)
     monkeypatch.setattr(separated, "_FEW_ROWS", 10**9)
     monkeypatch.setattr(text, "BLOCK_BYTES", chance.choice([61, 997]))
     assert read(path, ["y", "x", "absent"], label="state") == quick
+    assert messages(path) == sent
     assert len(quick.values) > 1300
 
 
