@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 from kafka import OffsetAndMetadata, TopicPartition
 
-from stream_skel.kafka import moved, outputs, snapshots
+from stream_skel.kafka import chunking, moved, outputs, snapshots
 from stream_skel.kafka.fetching import ReadingRecord
 from stream_skel.kafka.moved import Cursor, MovedRecord, Place
 from stream_skel.kafka.seeds import SEED_PART, Seed
@@ -16,6 +16,7 @@ from stream_skel.kafka.snapshots import Moves, Origin, Part
 from stream_skel.kafka.topics import Topics
 from stream_skel.kafka.transactions import Outbox
 from stream_skel.kafka.unsaved import Unsaved
+from stream_skel.pipeline.commands import Teach
 from stream_skel.pipeline.encoding import Choice
 from stream_skel.pipeline.fleet import is_source_part, part_key
 from stream_skel.pipeline.monitor import Monitor
@@ -23,6 +24,7 @@ from stream_skel.pipeline.records import Event
 from stream_skel.pipeline.shared.model import SHARED
 from stream_skel.readings import Batch, Decoded
 from stream_skel.readings.registry import Registry
+from stream_skel.service.commands import Envelope, Forwarded
 from stream_skel.service.loop import Loop
 from stream_skel.service.messages import Fields, only, unpack
 from stream_skel.service.quarantine import FAILED, Quarantine
@@ -125,6 +127,10 @@ class Partition:
         with self.unsaved.working():
             outcome, dead = loop.decide(group, self.monitor)
         self.tell(outcome.events, outbox)
+        if outcome.taught:
+            envelope = Envelope.of(Forwarded([*map(Teach, outcome.taught)]))
+            chunks = chunking.chunks(envelope.id, envelope.encode(), self.commands)
+            outbox.add(self.topics.commands, 0, chunks)
         self._save_all |= any(letter.reason == FAILED for letter in dead)
         for topic, by_partition in [
             (self.topics.decisions, outputs.decisions(group, outcome, choice)),

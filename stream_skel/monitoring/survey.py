@@ -52,7 +52,7 @@ class Watched:
         self.sources: dict[str | None, Source] = {}
         self.alerts: list[Alert] = []
         """The open ones, and those that opened lately."""
-        self.read_at, self._answers = now, monitor.fleet.library.changes
+        self.read_at, self._answers = now, monitor.fleet.library.version
         self._earlier = {name: model.counts for name, model in monitor.models().items()}
         """The models' work before the watch, which is another process's."""
 
@@ -63,7 +63,7 @@ class Watched:
         """
         before, self.sources = self.sources, {}
         plotted = {alert.source for alert in self.alerts[-m.MAX_WORST :]}  # on the dashboard
-        answers, self._answers = self._answers, self.monitor.fleet.library.changes
+        answers, self._answers = self._answers, self.monitor.fleet.library.version
         for each in before.values() if answers != self._answers else ():
             each.changed = True  # an answer may have renamed the classes of any source
         for name, readings in self.monitor.reading_counts().items():

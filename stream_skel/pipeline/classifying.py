@@ -48,7 +48,7 @@ class Classifying(Stage):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self.answers, self._times = ClassAnswers(), ClassTimes()
-        self._origins: dict[Label, Origin] = {}
+        self._origins: dict[Label | None, Origin] = {}
         """By each proposal's first name."""
         self._ending: set[Label] = set()
         """Proposals that are gone from the model, at a row that later stages have yet to reach."""
@@ -112,8 +112,9 @@ class Classifying(Stage):
         self.answers.follow(stretch.labels)
         stretch.changes = decisions.changes
         for change in decisions.changes:
-            if change.kind == "added":
+            if change.kind == "added":  # by a new label, which goes down the chain alone
                 self._flag_unless_normal(change.name)
+                self.answers.settle(self.model, self.context.library)  # it may have been renamed
             if change.kind == "proposed":
                 waiting = self.context.library.waiting
                 waiting[self.context.name, change.name] = NewProposal(self, signature_of(change))
@@ -180,11 +181,15 @@ class Classifying(Stage):
         if len(self._origins) > _ORIGINS:
             del self._origins[next(iter(self._origins))]
 
+    def proposed_as(self, name: Label | None) -> Origin | None:
+        """That of the proposal which a class is, or grew from; None if no reading here made one."""
+        if not (name is None or is_numbered(name) or self.model.class_name(name) is None):
+            name = first_name(self.model, name)
+        return self._origins.get(name)
+
     def origin(self, name: Label) -> Origin:
         """Of a class with no name. One that no reading here proposed is a fault of its own."""
-        if not is_numbered(name) and self.model.class_name(name) is not None:
-            name = first_name(self.model, name)
-        own = self._origins.get(name)
+        own = self.proposed_as(name)
         return own or Origin(fault_id(self.context.prefix, self.context.name, name))
 
     def fault_id(self, label: Label | None) -> str | None:

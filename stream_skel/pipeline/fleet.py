@@ -156,7 +156,6 @@ class Fleet:
         """Take over the decoded sources that are the same here. `old` is then unfit for use."""
         if (old.settings, old.prefix) != (self.settings, self.prefix):
             return
-        self.library.changes += old.library.changes + 1  # so that each sees that it is another
         for name, source in old._decoded.items():
             if (part := old._parts[name]) is not None and part == self._parts.get(name):
                 source.context.library, source.context.incidents = self.library, self.incidents

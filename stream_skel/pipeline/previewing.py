@@ -23,7 +23,6 @@ def preview(
     fleet: Fleet, query: c.Preview, apply: Callable[[Fleet, c.Command], c.Result]
 ) -> c.Result:
     copy = Fleet(fleet.parts(), fleet.prefix)
-    changes = copy.library.changes
     results = [apply(copy, change) for change in query.changes]
     result = c.Result(results[0].concerned, results[0].error, forward=results[0].forward)
     answered = [e for each in results for e in each.events if e.kind in ("answered", "undone")]
@@ -31,7 +30,7 @@ def preview(
         c.Effect(e.source, e.id, e.message, True) for e in answered if e.id is not None
     ]
     told = {effect.subject for effect in result.effects}
-    for before, after in _touched(fleet, copy, faults_changed=copy.library.changes != changes):
+    for before, after in _touched(fleet, copy):
         result.effects += [each for each in _alerts(before, after) if each.subject not in told]
         if before.context.owns_classifier:
             result.effects += _classes(before, after)
@@ -40,8 +39,9 @@ def preview(
     return result
 
 
-def _touched(fleet: Fleet, copy: Fleet, faults_changed: bool) -> Iterator[tuple[Chain, Chain]]:
+def _touched(fleet: Fleet, copy: Fleet) -> Iterator[tuple[Chain, Chain]]:
     """Each chain that may differ, before and after. No other source of the copy is decoded."""
+    faults_changed = copy.library.version != fleet.library.version
     for name in fleet.names():
         if part_key(name) in copy.changed or (faults_changed and fleet.status(name).has_trouble):
             yield fleet[name], copy[name]

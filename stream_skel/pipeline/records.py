@@ -130,6 +130,8 @@ class Outcome:
         """(3, n, d) each sensor's value as judged, its expected value and its band."""
         self.refusals = dict(batch.refusals)
         self.events: list[Event] = []
+        self.taught: list[bytes] = []
+        """The answers that its labels gave, packed, for a service's other monitors."""
 
     @functools.cached_property
     def _matches(self) -> np.ndarray:

@@ -57,7 +57,7 @@ class Results(Outcome):
         self.faults[rows] = list(map(functools.cache(id_of), self.labels[rows].tolist()))
 
     def finish(self) -> None:
-        """Put the refusals and the events in order, and say of each event where it happened."""
+        """Put the refusals in order."""
         batch = self.batch
         if batch.garbled is not None and batch.slots is None:
             # A row with nothing but garbled values counts for its sensors' health, and is unjudged.
@@ -67,7 +67,12 @@ class Results(Outcome):
             self.decided &= ~unusable
             self.refusals |= dict.fromkeys(np.flatnonzero(unusable).tolist(), _GARBLED)
         self.refusals = self.refusals and dict(sorted(self.refusals.items()))
-        for row, event in self.told and sorted(self.told, key=itemgetter(0)):
+
+    def publish(self) -> None:
+        """Add what has been told to the events, in order, and say of each where it happened."""
+        batch = self.batch
+        for row, event in sorted(self.told, key=itemgetter(0)):
             event.at, event.time = batch.at(row), times.iso(int(batch.times[row]))
             event.carried = {name: values[row] for name, values in batch.carried.items()} or None
             self.events.append(event)
+        self.told.clear()

@@ -2,8 +2,8 @@
 
 Sources are independent, so each takes all of its rows at once. The batch is cut only where the
 fleet itself may change: at the end of a light source's warm-up, at a check of the light sources'
-limits, where the fleet's clock moves, and where a source is missed. These fall at the same readings
-however it is batched.
+limits, where the fleet's clock moves, where a source is missed, and where a label may teach the
+library. These fall at the same readings however it is batched.
 """
 
 from collections.abc import Callable, Iterator
@@ -11,8 +11,8 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from stream_skel.pipeline import lifecycle, silences
-from stream_skel.pipeline.alerts import identifying
-from stream_skel.pipeline.fleet import SHARED_PART, Fleet, part_key
+from stream_skel.pipeline.alerts import identifying, live_labels
+from stream_skel.pipeline.fleet import LIBRARY_PART, SHARED_PART, Fleet, part_key
 from stream_skel.pipeline.live.deciding import decide
 from stream_skel.pipeline.records import Event
 from stream_skel.pipeline.results import Results
@@ -35,10 +35,6 @@ def process(fleet: Fleet, batch: Batch, explain: bool, unlearnt: Unlearnt | None
     else:
         _judge(fleet, results, rows, unlearnt)
     results.finish()
-    if fleet.incidents.waiting:
-        identifying.place_alerts(fleet, results.events)
-    if fleet.library.waiting:
-        identifying.place_proposals(fleet, results)
     return results
 
 
@@ -48,15 +44,32 @@ def _by_source(batch: Batch, rows: np.ndarray) -> Iterator[tuple[str | None, np.
 
 
 def _judge(fleet: Fleet, results: Results, rows: np.ndarray, unlearnt: Unlearnt | None) -> None:
-    if unlearnt is not None:
+    start = 0
+    if unlearnt is None:
+        for place in live_labels.count(fleet, results, rows):
+            _route(fleet, results, rows[start : place + 1], replaying=False)
+            live_labels.teach(fleet, results, int(rows[place]))
+            start = place + 1
+    else:  # what labels taught was saved as it happened
+        live_labels.count(fleet, results, unlearnt(LIBRARY_PART, rows))
         for name, own in _by_source(results.batch, rows):
             if name in fleet and len(own := unlearnt(part_key(name), own)):
                 fleet.changing_source(name).process(results, own)
         rows = unlearnt(SHARED_PART, rows)
+    _route(fleet, results, rows[start:], replaying=unlearnt is not None)
+
+
+def _route(fleet: Fleet, results: Results, rows: np.ndarray, replaying: bool) -> None:
+    """Decide rows over which the library's names stay as they are."""
     if len(rows) and fleet.shared is not None:
-        _Router(fleet, results, replaying=unlearnt is not None).walk(rows)
+        _Router(fleet, results, replaying).walk(rows)
     elif len(rows):
         decide(fleet, results, rows, [None] * len(rows))
+    if results.told:
+        results.publish()
+        identifying.place_alerts(fleet, results.events)
+    if fleet.library.waiting:
+        identifying.place_proposals(fleet, results)
 
 
 def _judge_around_silences(

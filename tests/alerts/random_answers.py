@@ -2,13 +2,29 @@
 
 import pandas as pd
 
+from stream_skel import Monitor
 from stream_skel.pipeline import commands as c
 from stream_skel.pipeline.class_answers import is_numbered
-from tests.alerts.plant import readings
+from tests.alerts.plant import readings, seed
 
 TROUBLES = [{"pressure": -12, "flow": 6}, {"current": 14}, {"vibration": 14}]
+LABELLED = {"jam": {"flow": -14}, 0: {"pressure": 14}}
+"""Further troubles, by the labels that their readings may come with."""
+PROPOSED = [*TROUBLES, LABELLED["jam"]]
 NAMES = ["leak", "wear", "arc", "rub"]
 DECIDED = ("label", "status", "alerting", "fault_id")
+
+
+def some_readings(rng):
+    """The arguments of `Story.feed`."""
+    choices = [*((None, trouble) for trouble in [*TROUBLES, None]), *LABELLED.items()]
+    label, trouble = choices[rng.integers(len(choices))]
+    return {"pump": "ab"[rng.integers(2)], "trouble": trouble, "length": 100, "label": label}
+
+
+def seeded():
+    """Any label but that of its one class is a fault's."""
+    return Monitor.bootstrap(seed(by=True).assign(y="class-1"), "pump", "y", "class-1")
 
 
 class Story:
@@ -17,19 +33,22 @@ class Story:
 
     def __init__(self, site, rng):
         self.site, self.rng, self.clock = site, rng, 100_000
+        self.labelled = set()
 
-    def feed(self, pump, trouble=None, length=300):
+    def feed(self, pump, trouble=None, length=300, label=None):
         """A trouble or none, and then enough healthy readings for its alert to end."""
-        parts = [(length, trouble)] * (trouble is not None) + [(450, {})]
+        parts = [(length, trouble, label)] * (trouble is not None) + [(450, {}, None)]
         tables = []
-        for count, moves in parts:
+        self.labelled |= set() if label is None else {(pump, label)}
+        for count, moves, given in parts:
             tables.append(readings(self.rng, self.clock, count, pump, **moves))
+            tables[-1]["y"] = pd.Series([given] * count, dtype=object)
             self.clock += count
         return self.site.feed(pd.concat(tables))
 
     def begin(self):
         for pump in "ab":
-            for trouble in TROUBLES:
+            for trouble in PROPOSED:
                 self.feed(pump, trouble)
         self.alerts = [alert.id for alert in self.site.send(c.ListAlerts()).alerts]
 
@@ -86,10 +105,10 @@ class Story:
 
         `decisions` then has what was decided of each of those readings.
         """
-        found = [sorted(fault.name for fault in self.site.send(c.ListFaults()).faults)]
+        found = [{fault.name for fault in self.site.send(c.ListFaults()).faults}]
         self.decisions = []
         for pump in "ab":
-            for trouble in TROUBLES:
+            for trouble in [*TROUBLES, *LABELLED.values()]:
                 pages, decisions = self.feed(pump, trouble, 100)
                 self.decisions += [tuple(map(each.get, DECIDED)) for each in decisions]
                 labels = [self.site.send(c.ShowAlert(id)).alerts[0].label for id in pages]
@@ -103,16 +122,16 @@ def with_and_without(make_story, rng, steps=4):
     for story in (first, twin):
         story.begin()
 
-    def play(command, stories):
+    def play(command, stories, labels=True):
         """Gives the ids of the answers that it made."""
         before = first.site.send(c.ListAnswers()).answers
         first.site.send(command)
         new = first.site.send(c.ListAnswers()).answers[len(before) :]
         for story in stories if new else ():
             story.site.send(command)
-        pump, trouble = "ab"[rng.integers(2)], [*TROUBLES, None][rng.integers(4)]
+        fed = some_readings(rng) | ({} if labels else {"label": None})
         for story in (first, twin):
-            story.feed(pump, trouble, 100)
+            story.feed(**fed)
             story.check_views()
         return [each.id for each in new]
 
@@ -122,12 +141,16 @@ def with_and_without(make_story, rng, steps=4):
         if isinstance(command, c.Undo) and command.id.startswith("answer-"):
             command = c.Undo(first.alerts[0])  # the twin's answers have other ids
         play(command, [twin])
-    while not (extra := play(first.some_answer(rng, undos=False), [])):
-        pass
+    extra = []
+    while not extra:
+        command = first.some_answer(rng, undos=False)
+        # Labels of a trouble that is called normal meet no alert, and an undo cannot make one.
+        labels = not isinstance(command, c.MarkNormal | c.Close | c.Merge)
+        extra = play(command, [], labels)
     for _ in range(steps // 2):
         later = first.some_answer(rng, undos=False)
         if twin.site.send(c.Preview((later,))).error is None:  # or it needs the extra answer
-            play(later, [twin])
+            play(later, [twin], labels)
     assert first.site.send(c.Undo(extra[0])).error is None
     first.check_views()
     return [(story.probe(), story.decisions) for story in (first, twin)]

@@ -1,5 +1,6 @@
 """Random answers on a file, and on monitors that share a fleet as a service's partitions do."""
 
+import itertools
 import json
 
 import numpy as np
@@ -10,12 +11,22 @@ from stream_skel.pipeline import commands as c
 from stream_skel.pipeline import joining
 from stream_skel.pipeline.encoding import decision_records, encode
 from stream_skel.readings import read_frame
-from tests.alerts.plant import Plant, readings
-from tests.alerts.random_answers import TROUBLES, Story, with_and_without
+from tests.alerts.plant import readings
+from tests.alerts.random_answers import (
+    LABELLED,
+    PROPOSED,
+    TROUBLES,
+    Story,
+    seeded,
+    some_readings,
+    with_and_without,
+)
 
 
-def feed(monitor, table):
-    outcome = monitor.process(read_frame(monitor.settings.schema, table))
+def feed(monitor, table, others=()):
+    outcome = monitor.process(read_frame(monitor.settings.schema.with_label("y"), table))
+    for answer, other in itertools.product(outcome.taught, others):
+        other.apply(c.Teach(answer))
     pages = [event.id for event in outcome.events if event.kind == "opened"]
     return pages, json.loads(encode(decision_records(outcome)[1]))
 
@@ -24,7 +35,7 @@ class File:
     """It is saved and opened again after each answer."""
 
     def __init__(self, path):
-        self.path, self.monitor = path, Plant(by=True).monitor
+        self.path, self.monitor = path, seeded()
 
     def send(self, command):
         result = self.monitor.apply(command)
@@ -39,7 +50,7 @@ class File:
 
 class Partitions:
     def __init__(self, _):
-        whole = Plant(by=True).monitor
+        whole = seeded()
         self.monitors = {
             pump: joining.share(whole, lambda name, pump=pump: name == pump, f"p{number}/")
             for number, pump in enumerate("abc")
@@ -54,7 +65,7 @@ class Partitions:
         return c.combine(results)
 
     def feed(self, table):
-        return feed(self.monitors[table["pump"].iloc[0]], table)
+        return feed(self.monitors[table["pump"].iloc[0]], table, self.monitors.values())
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -78,22 +89,28 @@ def test_all_views_agree_and_undoing_everything_gives_the_start(site, seed, tmp_
 
     for _ in range(20):
         story.site.send(story.some_answer(rng))
-        story.feed("ab"[rng.integers(2)], [*TROUBLES, None][rng.integers(4)], 100)
+        story.feed(**some_readings(rng))
         story.check_views()
     for answer in story.site.send(c.ListAnswers()).answers:
         if not answer.text.startswith("taken back"):
             story.site.send(c.Undo(answer.id))
 
-    assert story.probe() == [[], *[[None]] * 6]
-    known = [e["name"] for e in story.site.send(c.List()).classes if e["status"] == "known"]
-    assert known == ["class-1", "class-1"]
+    # A source keeps the classes that its own labels taught it.
+    faults, *paged = story.probe()
+    assert faults == {label for _, label in story.labelled} != set()
+    kinds = itertools.product("ab", [*(None for _ in TROUBLES), *LABELLED])
+    assert paged == [[label if (pump, label) in story.labelled else None] for pump, label in kinds]
+    known = [e for e in story.site.send(c.List()).classes if e["status"] == "known"]
+    assert {(e["source"], e["name"]) for e in known} == story.labelled | {
+        (pump, "class-1") for pump in "ab"
+    }
 
 
 def test_partitions_agree_on_a_proposal_and_take_one_answer_to_it():
     story = Story(Partitions(None), np.random.default_rng(1))
     story.begin()
     pending = [e for e in story.site.send(c.List()).classes if e["status"] == "proposed"]
-    assert [list(entry["sources"]) for entry in pending] == [["a", "b"]] * len(TROUBLES)
+    assert [list(entry["sources"]) for entry in pending] == [["a", "b"]] * len(PROPOSED)
 
     story.site.send(c.Accept(pending[0]["fault"], "leak"))
     story.site.send(c.Dismiss(pending[1]["fault"]))
@@ -104,7 +121,7 @@ def test_partitions_agree_on_a_proposal_and_take_one_answer_to_it():
     assert faults[0] == faults[1] == faults[2]
     assert [(fault.id, len(fault.examples)) for fault in faults[0]] == [(pending[0]["fault"], 2)]
     left = [e["fault"] for e in story.site.send(c.List()).classes if e["status"] == "proposed"]
-    assert left == [pending[2]["fault"]]
+    assert left == [entry["fault"] for entry in pending[2:]]
 
 
 @pytest.mark.parametrize("name", ["leak", "wear", "arc"])

@@ -4,8 +4,9 @@ import contextlib
 
 import numpy as np
 
-from tests.alerts.plant import Plant
-from tests.alerts.random_answers import Story, with_and_without
+from stream_skel.pipeline import commands as c
+from stream_skel.service.messages import Fields
+from tests.alerts.random_answers import LABELLED, Story, seeded, with_and_without
 from tests.service.helpers import as_messages, told, working
 
 
@@ -27,15 +28,33 @@ class Service:
 
 
 def test_an_answer_that_is_taken_back_leaves_no_trace_on_any_partition(rigs, tmp_path):
-    Plant(by=True).monitor.save(tmp_path / "m.skel")
+    seeded().save(tmp_path / "m.skel")
     with contextlib.ExitStack() as stack:
 
         def story():
             rig = rigs(tmp_path / "m.skel", 3)
-            site = Service(rig, stack.enter_context(working(rig)))
+            site = Service(rig, stack.enter_context(working(rig, fields=Fields("y"))))
             return Story(site, np.random.default_rng(1))
 
         first, twin = with_and_without(story, np.random.default_rng(3), steps=2)
 
     assert first == twin
     assert first[0][0], "no fault was named"
+
+
+def test_a_label_on_one_partition_names_the_fault_on_another_after_a_restart(rigs, tmp_path):
+    seeded().save(tmp_path / "m.skel")
+    rig = rigs(tmp_path / "m.skel", 2)
+    story = Story(site := Service(rig, None), np.random.default_rng(1))
+    with working(rig, fields=Fields("y")) as site.worker:
+        story.feed("a", LABELLED["jam"], label="jam")
+
+    with working(rig, fields=Fields("y")) as site.worker:
+        (fault,) = site.send(c.ListFaults()).faults
+        _, decisions = story.feed("b", LABELLED["jam"])
+
+    assert (decisions[200]["label"], decisions[200]["fault_id"]) == ("jam", fault.id)
+    assert [event["id"].split("/")[:2] for event in told(rig, "opened")] == [
+        ["p0", "a"],
+        ["p1", "b"],
+    ]

@@ -102,9 +102,9 @@ def learn(fleet: Fleet, said: Said) -> list[Event]:
     answered = _reach(fleet, said) if said.id not in library.answers else []
     for chain, entry in answered:
         said.alerts = said.alerts | {entry.id: fleet.changing_chain(chain).name}
-    aliases, healthy, changes = library.aliases, library.healthy, library.changes
+    aliases, healthy, version = library.aliases, library.healthy, library.version
     changed = library.add([said])
-    fleet.library_changed(faults_too=library.changes != changes)
+    fleet.library_changed(faults_too=library.version != version)
     told = [e for chain, entry in answered for e in replies.add(chain, entry.id, said)]
     sources = [name for each in changed for name in (*each.sources, *each.alerts.values())]
     chains = dict.fromkeys(_here(fleet, sources))

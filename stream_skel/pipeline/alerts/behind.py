@@ -52,14 +52,14 @@ def requests(ledger: Ledger, entry: Entry, answer: Answer) -> list[Request]:
         leading = ledger.classes(entry)[:1]
         names.sort(key=lambda name: name not in leading)
     keys = [first_name(model, name) for name in names]
-    commonest = _commonest(entry)
-    if answer.kind != "close" and answer.stop and str(commonest).startswith(model.proposal_prefix):
-        keys = [commonest, *(key for key in keys if key != commonest)]
+    most = commonest(entry)
+    if answer.kind != "close" and answer.stop and str(most).startswith(model.proposal_prefix):
+        keys = [most, *(key for key in keys if key != most)]
     verb: Verb = "name" if answer.kind == "fault" else "normal"
     return [Request(answer.id, verb, key, answer.name, entry.id, not entry.surges) for key in keys]
 
 
-def _commonest(entry: Entry) -> Label:
+def commonest(entry: Entry) -> Label:
     """By the name that it had during the alert, whatever has been said of it since."""
     names = [name for name in entry.classes if name is not None]
     return max(names, key=entry.classes.__getitem__, default="")
@@ -68,7 +68,7 @@ def _commonest(entry: Entry) -> Label:
 def proposal(ledger: Ledger, entry: Entry) -> Origin | None:
     """That of the class which an answer to this alert names."""
     is_own = entry.model == ledger.context.settings.fingerprint
-    return ledger.classifier.origin(name) if is_own and (name := _commonest(entry)) != "" else None
+    return ledger.classifier.origin(name) if is_own and (name := commonest(entry)) != "" else None
 
 
 def named(ledgers: Sequence[Ledger]) -> dict[Label, Label]:

@@ -86,6 +86,8 @@ class Episode(msgspec.Struct):
     quiet_since: int | None = None
     announced: Label | None = None
     """The fault's name that its events last gave, and that its readings' decisions carry."""
+    announced_by: int = 0
+    """The version of the library in which that name was last sought."""
     escalates_at: float = TUNING.critical
     """The size at which it pages again."""
 

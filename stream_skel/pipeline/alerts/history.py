@@ -66,6 +66,11 @@ class Entry(msgspec.Struct, array_like=True):
         """The name that an operator gave it."""
         return None if self.verdict is None else self.verdict.name
 
+    @property
+    def label(self) -> Label | None:
+        """The commonest label of a fault that its readings came with."""
+        return max(self.labels, key=self.labels.__getitem__, default=None)
+
     def unpacked_signatures(self) -> list[Signature]:
         return msgspec.msgpack.decode(self.signatures, type=list[Signature])
 

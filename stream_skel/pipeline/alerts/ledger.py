@@ -142,8 +142,7 @@ class Ledger:
 
     def label(self, entry: Entry) -> Label | None:
         """By an operator's word, its readings' labels, the library or its class, in that order."""
-        if entry.fault is None and entry.labels:
-            name = max(entry.labels, key=entry.labels.__getitem__)
+        if entry.fault is None and (name := entry.label) is not None:
             own = self.classifier.alerting_class(name)
             return self.context.library.current(name) if own is None else own
         if (named := self.library_name(entry)) is not None:
@@ -161,7 +160,7 @@ class Ledger:
 
     def _candidates(self, entry: Entry) -> Candidates:
         library: Library = self.context.library
-        basis = library.changes, entry.fault, entry.signatures
+        basis = library.version, entry.fault, entry.signatures
         if entry.id not in self._searches or self._searches[entry.id][0] != basis:
             signatures = entry.sure_signatures() if entry.fault is None else []
             sensors, id = self.context.settings.sensors, entry.id or self._stem

@@ -29,8 +29,6 @@ class Alerts(Stage):
         super().__init__(context)
         self.ledger = Ledger(context)
         self._seed_labels: list[Label] = []
-        self._library_changes = -1
-        """Not saved: looking an alert up again in the same library changes nothing."""
 
     def fit(self, seed: Seed) -> None:
         self.ledger.normal_since = self.ledger.readings
@@ -41,9 +39,8 @@ class Alerts(Stage):
 
     def process(self, stretch: Stretch) -> None:
         self.ledger.context = context = self.context
-        seen, self._library_changes = self._library_changes, context.library.changes
         healthy = context.settings.normal or self._seed_labels
-        Tracking(self.ledger, stretch, healthy).run(library_changed=seen != self._library_changes)
+        Tracking(self.ledger, stretch, healthy).run()
 
     def is_calm(self) -> bool:
         return not (self.ledger.open or self.ledger.recorder.sensors["troubled"].any())

@@ -33,13 +33,11 @@ class Tracking:
         self._past = present.past_limits(stretch.values, stretch.actual, ledger.context.settings)
         self._named: list[tuple[np.ndarray, Label]] = []
 
-    def run(self, library_changed: bool) -> None:
+    def run(self) -> None:
         ledger, stretch = self._ledger, self._stretch
         stretch.alerting = np.zeros(len(stretch), bool)
         ledger.usual[0] = stretch.spread
-        for episode in ledger.open if library_changed else ():
-            if episode.announced is not None:
-                episode.announced = ledger.context.library.current(episode.announced)
+        for episode in [e for e in ledger.open if e.announced_by != ledger.context.library.version]:
             self._announce(episode, 0)
         for entry in [episode.entry for episode in ledger.open if episode.entry.inactive]:
             entry.inactive = False
@@ -157,6 +155,7 @@ class Tracking:
             self._state["troubled"] = 0
             return
         entry.id, episode.announced = ledger.new_id(), ledger.library_name(entry)
+        episode.announced_by = ledger.context.library.version
         entry.hold = placing.first_hold(ledger, episode)
         for other in ledger.open:
             other.overtaken |= other.entry.opened.reading < entry.opened.reading
@@ -170,7 +169,9 @@ class Tracking:
         return label is not None and not classifier.is_proposal(label)
 
     def _announce(self, episode: Episode, row: int) -> None:
-        name = self._ledger.library_name(episode.entry)
-        if name != episode.announced:
-            episode.announced = name
-            self._stretch.tell(row, sentences.named(self._ledger.alert(episode.entry), name))
+        """A rename is no news, nor is a name that the alert now has from its labels or class."""
+        ledger, library = self._ledger, self._ledger.context.library
+        was, name = library.current(episode.announced), ledger.library_name(episode.entry)
+        episode.announced, episode.announced_by = name, library.version
+        if name != was and (name is not None or ledger.label(episode.entry) != was):
+            self._stretch.tell(row, sentences.named(ledger.alert(episode.entry), name))

@@ -14,9 +14,12 @@ import msgspec
 from stream_skel.model.records import Label
 from stream_skel.pipeline.library.lessons import Example
 
-Kind = Literal["normal", "fault", "close", "healthy", "class", "rename", "merge", "import", "undo"]
+Kind = Literal[
+    "normal", "fault", "close", "healthy", "class", "rename", "merge", "import", "label", "undo"
+]
 """The first three answer alerts. `healthy` says that a class and its alerts are no fault, and
-`class` is any other change of one source's classes. `rename` and `merge` are of faults."""
+`class` is any other change of one source's classes. `rename` and `merge` are of faults. `label` is
+what the labels of one source's readings have taught of one fault."""
 VERDICTS = ("normal", "fault")
 """Of these, an alert's latest replaces the others."""
 MAX_ANSWERS = 2_000
@@ -61,6 +64,11 @@ class Said(msgspec.Struct, omit_defaults=True):
     examples: list[Example] = []
     aliases: list[tuple[Label, Label]] = []
     undoes: list[str] = []
+
+    def with_examples(self, others: list[Example]) -> list[Example]:
+        """Its own and these. Of one alert, the example that has seen more of it prevails."""
+        by_age = sorted((*others, *self.examples), key=lambda each: len(each.signatures))
+        return [example for _, example in sorted({each.alert: each for each in by_age}.items())]
 
 
 class Listed(msgspec.Struct, frozen=True):
@@ -134,7 +142,7 @@ class Answers:
 
     def stands(self, id: str, alert: str = "") -> bool:
         """Whether an answer is not taken back, nor replaced for this alert."""
-        is_replaced = self[id].kind in VERDICTS and self._verdicts.get(alert, id) != id
+        is_replaced = self[id].kind in (*VERDICTS, "label") and self._verdicts.get(alert, id) != id
         return not (id in self.undone or is_replaced)
 
     def add(self, entries: list[Said]) -> list[Said]:
@@ -146,9 +154,8 @@ class Answers:
             known.alerts = said.alerts | known.alerts
             known.sources = list(dict.fromkeys([*known.sources, *said.sources]))
             known.undoes = list(dict.fromkeys([*known.undoes, *said.undoes]))
-            if known.examples != said.examples:  # several monitors had a part of the proposal
-                examples = {each.alert: each for each in (*said.examples, *known.examples)}
-                known.examples = [examples[alert] for alert in sorted(examples)]
+            if known.examples != said.examples:  # from another monitor, or from later labels
+                known.examples = known.with_examples(said.examples)
         in_order = sorted(self, key=lambda said: self.place(said.id))
         self._entries, self.undone = {said.id: said for said in in_order}, {}
         self._undos = {}

@@ -1,5 +1,6 @@
 """The fleet's faults. Their names follow from the list of answers, and are never stored."""
 
+import zlib
 from collections.abc import Container, Sequence
 
 import msgspec
@@ -24,12 +25,14 @@ _DESCRIBED = 3  # sensors in a fault's description
 
 
 class Library:
-    """Readings add faults with no name. Only a command changes what a fault is called."""
+    """Readings add faults with no name. Only the list of answers says what a fault is called."""
 
     def __init__(self) -> None:
         self.answers = Answers()
         self.seeded: list[Example] = []
         """Of the faults that the seed's labels taught."""
+        self.label_counts: dict[Label | None, int] = {}
+        """How many readings have come with each label that may be a fault's."""
         self._unnamed: dict[str, Signature] = {}
         """By id, oldest first."""
         self.waiting: dict[tuple[str | None, Label | None], NewProposal] = {}
@@ -52,8 +55,8 @@ class Library:
         """The faults that have examples from an operator, and whether those can rule an alert out.
         The examples of formats 1 and 2 were taken in other ways, and say too little for that."""
         self._index: Index | None = None
-        self.changes = 0
-        """Counts the changes of the faults, so that a source knows when to name its alerts anew."""
+        self.version = self._checksum()
+        """It changes with the faults, so that an alert is named anew then. Loading keeps it."""
 
     @property
     def can_name(self) -> bool:
@@ -93,15 +96,16 @@ class Library:
 
     def add(self, entries: list[Said]) -> list[Said]:
         """Gives the answers that are new, taken back or brought back."""
-        before, changed = self._faults(), self.answers.add(entries)
+        changed = self.answers.add(entries)
         self.answers.trim(needed=self._derive())
-        if self._faults() != before:
-            self._index, self.changes = None, self.changes + 1
+        if (version := self._checksum()) != self.version:
+            self._index, self.version = None, version
         return changed
 
-    def _faults(self) -> list[object]:
-        names = [self.names(), self.healthy, self.aliases, self._namings, self.answered]
-        return [*names, *self._examples.values()]
+    def _checksum(self) -> int:
+        names = self.names(), sorted(self.healthy, key=str), self.aliases, self.answered
+        namings = {fault: [said.id for said in saids] for fault, saids in self._namings.items()}
+        return zlib.crc32(msgspec.msgpack.encode([names, namings, *self._examples.values()]))
 
     def _derive(self) -> set[str]:
         """Go through the answers that stand, and give the ids of those that the faults rest on.
@@ -124,7 +128,7 @@ class Library:
             elif said.kind == "healthy":
                 excused.update(said.alerts)
                 self.healthy |= {self.current(said.name)} - {None}
-            elif said.kind in ("fault", "import"):
+            elif said.kind in ("fault", "import", "label"):
                 self._teach(said)
         counts: dict[Label, int] = {}
         for key, example in reversed(list(self._examples.items())):
@@ -135,7 +139,8 @@ class Library:
             else:
                 self._examples[key] = msgspec.structs.replace(example, name=name)
         teachers = {key: self._teachers[key] for key in self._examples if key in self._teachers}
-        self.answered = {self._examples[key].name: s.number > 0 for key, s in teachers.items()}
+        by_operators = ((key, said) for key, said in teachers.items() if said.kind != "label")
+        self.answered = {self._examples[key].name: said.number > 0 for key, said in by_operators}
         resting_on = {said.id for said in (*teachers.values(), *self._founders.values())}
         return needed | resting_on | self._ids.keys()
 
@@ -150,7 +155,8 @@ class Library:
                 if not self.has(said.name):
                     self._ids[said.id] = self.unnamed_id(said.proposal.fault)
             self._found(said.name, said)
-            self.healthy.discard(self.current(said.name))
+            if said.kind != "label":  # an operator's word stands against labels
+                self.healthy.discard(self.current(said.name))
         for example in said.examples:
             is_foreign = not (said.about or example.alert in said.alerts)
             if is_foreign or self.answers.stands(said.id, example.alert):
@@ -213,7 +219,7 @@ class Library:
         self._unnamed = old._unnamed | self._unnamed
         self.add(list(old.answers))
 
-    def check_room(self, names: Sequence[Label]) -> None:
+    def check_room(self, names: Sequence[Label | None]) -> None:
         count = len({*self.names(), *map(self.current, names)})
         if count > TUNING.faults:
             raise SkelError(
@@ -251,12 +257,13 @@ class Library:
 
     def to_state(self) -> storage.Document:
         state = {"answers": list(self.answers), "seeded": self.seeded, "unnamed": self._unnamed}
-        return dict(msgspec.to_builtins(state))
+        return dict(msgspec.to_builtins(state | {"labels": list(self.label_counts.items())}))
 
     def restore(self, state: storage.Document) -> None:
         if "answers" in state:
             self.seeded = msgspec.convert(state["seeded"], list[Example])
             self._unnamed = msgspec.convert(state["unnamed"], dict[str, Signature])
+            self.label_counts = dict(msgspec.convert(state["labels"], list[tuple[Label, int]]))
             self.add(msgspec.convert(state["answers"], list[Said]))
         else:
             self.learn(msgspec.convert(state, Lessons))

@@ -1,0 +1,83 @@
+"""Labels that come with readings teach the library, as an entry of the list of answers.
+
+What the library learns changes every source's decisions, and each source takes all of its rows of
+a batch at once. So the batch is cut at each reading where a label may teach. Those readings follow
+from a count of the labels alone, and so are known beforehand, and are the same in any batches.
+"""
+
+import contextlib
+
+import msgspec
+import numpy as np
+
+from stream_skel.errors import SkelError
+from stream_skel.model.records import Label
+from stream_skel.pipeline.alerts import answering, behind
+from stream_skel.pipeline.alerts.history import Entry
+from stream_skel.pipeline.chain import Chain
+from stream_skel.pipeline.class_answers import is_numbered
+from stream_skel.pipeline.fleet import LIBRARY_PART, Fleet
+from stream_skel.pipeline.library.answers import Said, answer_id
+from stream_skel.pipeline.results import Results
+from stream_skel.readings.times import iso
+
+_LOOKS = 8
+"""A label is looked at so many times while its count of readings doubles: at each of its first
+readings, and then ever more seldom, so that a labelled stream is seldom cut."""
+_MOST_LABELS = 1_024  # that are counted; a further one teaches only its own source
+
+
+def count(fleet: Fleet, results: Results, rows: np.ndarray) -> list[int]:
+    """Count these rows' labels. Gives the places among them after which `teach` is due."""
+    counts, healthy, due = fleet.library.label_counts, {None, *fleet.settings.normal}, []
+    for place, label in enumerate(results.given(rows) or ()):
+        if label not in healthy and (label in counts or len(counts) < _MOST_LABELS):
+            counts[label] = seen = counts.get(label, 0) + 1
+            fleet.changed.add(LIBRARY_PART)
+            if seen < _LOOKS or seen % ((1 << seen.bit_length() - 1) // _LOOKS) == 0:
+                due.append(place)
+    return due
+
+
+def teach(fleet: Fleet, results: Results, row: int) -> None:
+    """Put on the list what this reading's label has shown on its source so far."""
+    with contextlib.suppress(SkelError):  # its source has just gone, or the library is full
+        if (said := _news(fleet, results, row)) is not None:
+            fleet.library.check_room([said.name])
+            results.taught.append(msgspec.msgpack.encode(said))
+            answering.learn(fleet, said)
+            fleet.save_at_once(*fleet.part_keys())  # or a replay would know the name too early
+
+
+def _news(fleet: Fleet, results: Results, row: int) -> Said | None:
+    """One source's labels of one fault are one entry, which gains an example from each alert."""
+    batch, library, rows = results.batch, fleet.library, np.array([row])
+    (label,) = results.given(rows) or [None]
+    (source,) = [None] if batch.sources is None else batch.sources.take(rows).tolist()
+    chains = fleet.chains(source)
+    fault = chains[0].model.class_name(label, proposed=False, alerting=True)
+    if label is None or fault is None or is_numbered(label) or not results.decided[row]:
+        return None
+    alerts = _latest_alerts(chains, label)
+    examples = answering.examples(alerts, label)
+    id = answer_id(fleet.settings.fingerprint, fleet.prefix, source, label)
+    if id in library.answers:
+        said = msgspec.structs.replace(library.answers[id], examples=examples)
+        is_news = library.answers[id].with_examples(examples) != library.answers[id].examples
+        return said if is_news else None
+    text = f"labels{'' if source is None else f' of {source}'} named the fault {label!r}"
+    when = iso(int(batch.times[row]))
+    said = Said(id, "label", text, library.answers.latest + 1, when, name=label, examples=examples)
+    said.sources, said.about = [chains[0].name], [str(label)]
+    if library.has(label) or any(example.name == label for example in library.seeded):
+        return said if examples else None
+    # A new fault keeps the id of the proposal that its readings were taken for.
+    classes = [label, *map(behind.commonest, alerts), results.labels[row]]
+    said.proposal = next(filter(None, map(chains[0].classifier.proposed_as, classes)), None)
+    return said
+
+
+def _latest_alerts(chains: list[Chain], label: Label) -> list[Entry]:
+    """Of each chain, the latest alert that has this label, if there is one."""
+    labelled = ((e for e in each.alerts.ledger.entries() if e.label == label) for each in chains)
+    return [entry for entries in labelled if (entry := next(entries, None)) is not None]

@@ -1,0 +1,173 @@
+"""A fault that live labels teach is the same thing as one that an operator names."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from stream_skel import Monitor
+from stream_skel.pipeline import commands as c
+from stream_skel.pipeline.observation import as_dicts
+from stream_skel.readings import read_frame
+from tests.alerts.plant import Plant, readings, seed
+from tests.alerts.test_names import LEAK, WEAR, classes, faults, trouble
+from tests.pipeline.streams import differences
+
+HEALTHY = "class-1"  # the name that the other tests' healthy class has
+
+
+def labelled_plant(normal=HEALTHY):
+    plant = Plant(by=True)
+    plant.monitor = Monitor.bootstrap(seed(by=True).assign(y=HEALTHY), "pump", "y", normal)
+    return plant
+
+
+@pytest.fixture
+def plant():
+    return labelled_plant()
+
+
+def label(plant, name, count=150, pump="a", **moves):
+    """Gives the pages."""
+    return plant.observe(plant.readings(count, pump, **moves).assign(y=name), label="y")
+
+
+@pytest.mark.parametrize("name", ["leak", 0])
+def test_a_label_names_the_fault_on_another_source(plant, name):
+    (page,) = label(plant, name, **LEAK)
+    ids = set(plant.outcome.fault_ids) - {None}
+
+    there, other = trouble(plant, "b", **LEAK), trouble(plant, "b", **WEAR)
+
+    (fault,) = plant.monitor.faults
+    assert (there.label, fault.name, fault.examples) == (name, name, [page["id"]])
+    assert ids == {page["fault"]} == {there.fault} == {fault.id} != {other.fault}
+    assert [answer.text for answer in plant.monitor.answers] == [
+        f"labels of a named the fault {name!r}"
+    ]
+
+
+@pytest.mark.parametrize("normal", [HEALTHY, None])
+@pytest.mark.parametrize("pause", [0, 600])
+def test_a_proposal_that_labels_name_keeps_its_id_on_every_source(normal, pause):
+    plant = labelled_plant(normal)
+    there = trouble(plant, "b", **LEAK)
+    plant.play(400, **LEAK)
+    plant.play(pause + 1)
+
+    label(plant, "leak", **LEAK)
+
+    named = plant.outcome.decisions.label == "leak"
+    assert set(np.array(plant.outcome.fault_ids)[named]) == {there.fault}
+    assert "no longer" not in str(plant.outcome.events)
+    assert [(fault.name, fault.id) for fault in plant.monitor.faults] == [("leak", there.fault)]
+    assert {(alert.label, alert.fault) for alert in plant.monitor.alerts} == {("leak", there.fault)}
+    assert classes(plant, "a") == classes(plant, "b") == {"leak": "fault"}
+
+
+def test_one_label_in_an_alert_is_enough_and_so_is_a_late_one(plant):
+    plant.play(100, **LEAK)
+    label(plant, "leak", 1, **LEAK)
+    plant.play(600)
+    worn = trouble(plant, **WEAR)
+    plant.monitor.label_period("wear", worn.opened.time, worn.resolved.time, "a")
+
+    assert [trouble(plant, "b", **moves).label for moves in (LEAK, WEAR)] == ["leak", "wear"]
+    assert plant.monitor.faults[1].id == worn.fault
+
+
+def test_a_new_healthy_label_names_no_fault():
+    plant = labelled_plant(normal=None)
+
+    label(plant, "idle", **LEAK)
+
+    assert (faults(plant), plant.monitor.answers) == ([], [])
+
+
+def test_a_fault_of_the_seed_keeps_its_id_when_labels_give_it_a_proposal(plant):
+    leaking = readings(plant.rng, 2000, 200, "a", **LEAK).assign(y="leak")
+    table = pd.concat([seed(by=True).assign(y="ok"), leaking])
+    plant.monitor = Monitor.bootstrap(table, "pump", "y", "ok")
+    (before,) = plant.monitor.faults
+    plant.play(400, "b", **WEAR)
+
+    label(plant, "leak", pump="b", **WEAR)
+
+    assert [fault.id for fault in plant.monitor.faults] == [before.id]
+
+
+def test_what_labels_taught_is_renamed_and_taken_back_like_any_answer(plant):
+    label(plant, "leak", **LEAK)
+    plant.play(600)
+    (taught,) = plant.monitor.answers
+    plant.monitor.do(c.RenameFault("leak", "seal"))
+    assert trouble(plant, "b", **LEAK).label == "seal"
+
+    plant.monitor.undo(plant.monitor.answers[-1].id)
+    plant.monitor.undo(taught.id)
+    label(plant, "leak", **LEAK)
+
+    assert classes(plant, "b") == {"new-1": "proposed"}
+    assert classes(plant, "a") == {"leak": "fault"}
+
+
+def test_a_source_that_gets_an_old_name_as_a_label_shows_the_new_one(plant):
+    label(plant, "leak", **LEAK)
+    plant.monitor.do(c.RenameFault("leak", "seal"))
+
+    label(plant, "leak", pump="b", **LEAK)
+
+    assert classes(plant, "b") == {"seal": "fault"}
+    assert "leak" not in set(plant.outcome.decisions.label)
+
+
+def test_an_operators_word_stands_against_labels(plant):
+    (page,) = label(plant, "leak", 20, **LEAK)
+    plant.monitor.mark_fault(page["id"], "burst")
+    label(plant, "leak", **LEAK)
+    assert trouble(plant, "b", **LEAK).label == "burst"
+
+    plant.monitor.undo(page["id"])
+    assert trouble(plant, "b", **LEAK).label == "leak"
+
+    plant.monitor.do(c.Flag("leak", False, source="a"))
+    label(plant, "leak", pump="b", **WEAR)
+    assert faults(plant) == []
+
+
+def interleaved(plant):
+    """Both pumps leak and then wear, b a little later. Only a's readings have labels."""
+    parts = [(100, {}), (300, LEAK), (500, {}), (300, WEAR), (500, {})]
+    a = pd.concat(plant.readings(n, "a", **moves) for n, moves in parts).assign(y=None)
+    b = pd.concat(plant.readings(n, "b", **moves) for n, moves in [(130, {}), *parts[1:]])
+    a.iloc[100:400, -1], a.iloc[1100:1200, -1] = "leak", "wear"
+    table = pd.concat([each.reset_index(drop=True) for each in (b, a)]).sort_index(kind="stable")
+    return read_frame(plant.monitor.settings.schema.with_label("y"), table.drop(columns="time"))
+
+
+@pytest.mark.parametrize("size", [1, 7, 333])
+def test_a_name_reaches_another_source_at_the_same_reading_in_any_batches(plant, size):
+    batch, cut = interleaved(plant), Monitor(plant.monitor.parts())
+
+    whole = plant.monitor.process(batch)
+    pieces = [cut.process(batch.take(slice(at, at + size))) for at in range(0, len(batch), size)]
+
+    assert as_dicts([event for piece in pieces for event in piece.events]) == as_dicts(whole.events)
+    assert np.concatenate([piece.labels for piece in pieces]).tolist() == whole.labels.tolist()
+    ids = [[None] * len(piece.labels) if piece.faults is None else piece.faults for piece in pieces]
+    assert np.concatenate(ids).tolist() == whole.faults.tolist()
+    assert not differences(cut.parts(), plant.monitor.parts())
+    told = [(e.kind, e.label) for e in whole.events if e.source == "b"]
+    assert {("opened", "leak"), ("named", "wear")} <= set(told)
+
+
+def test_parts_that_were_saved_at_different_times_catch_up_with_what_labels_taught(plant):
+    monitor, batch = plant.monitor, interleaved(plant)
+    saved = {key: (0, part) for key, part in monitor.parts().items()}
+
+    for stop in range(50, len(batch), 50):
+        events = monitor.process(batch.take(slice(stop - 50, stop))).events
+        saved |= {key: (stop, monitor.part(key)) for key in monitor.take_urgent(events)}
+        restored = Monitor({key: part for key, (_, part) in saved.items()})
+        through = {key: position for key, (position, _) in saved.items()}
+        assert not restored.replay(batch.take(slice(stop)), np.arange(stop), through).events
+        assert not differences(restored.parts(), monitor.parts())
