@@ -54,7 +54,4 @@ def test_a_label_on_one_partition_names_the_fault_on_another_after_a_restart(rig
         _, decisions = story.feed("b", LABELLED["jam"])
 
     assert (decisions[200]["label"], decisions[200]["fault_id"]) == ("jam", fault.id)
-    assert [event["id"].split("/")[:2] for event in told(rig, "opened")] == [
-        ["p0", "a"],
-        ["p1", "b"],
-    ]
+    assert {event["id"] for event in told(rig, "opened")} == {"p0/a/alert-1", "p1/b/alert-1"}
