@@ -54,7 +54,7 @@ def test_a_proposal_that_labels_name_keeps_its_id_on_every_source(normal, pause)
     plant.play(400, **LEAK)
     plant.play(pause + 1)
 
-    label(plant, "leak", **LEAK)
+    label(plant, "leak", 400, **LEAK)
 
     named = plant.outcome.decisions.label == "leak"
     assert set(np.array(plant.outcome.fault_ids)[named]) == {there.fault}
@@ -65,14 +65,16 @@ def test_a_proposal_that_labels_name_keeps_its_id_on_every_source(normal, pause)
 
 
 def test_one_label_in_an_alert_is_enough_and_so_is_a_late_one(plant):
-    plant.play(100, **LEAK)
-    label(plant, "leak", 1, **LEAK)
+    plant.play(400, **LEAK)
+    proposed = plant.monitor.alerts[0].fault
+    label(plant, "leak", 1, pressure=-20, flow=5)
+    assert plant.outcome.decisions.status.tolist() == ["unknown"]
     plant.play(600)
     worn = trouble(plant, **WEAR)
     plant.monitor.label_period("wear", worn.opened.time, worn.resolved.time, "a")
 
     assert [trouble(plant, "b", **moves).label for moves in (LEAK, WEAR)] == ["leak", "wear"]
-    assert plant.monitor.faults[1].id == worn.fault
+    assert [fault.id for fault in plant.monitor.faults] == [proposed, worn.fault]
 
 
 def test_a_new_healthy_label_names_no_fault():
@@ -121,7 +123,7 @@ def test_a_source_that_gets_an_old_name_as_a_label_shows_the_new_one(plant):
 
 
 def test_an_operators_word_stands_against_labels(plant):
-    (page,) = label(plant, "leak", 20, **LEAK)
+    (page,) = plant.play(100, **LEAK)
     plant.monitor.mark_fault(page["id"], "burst")
     label(plant, "leak", **LEAK)
     assert trouble(plant, "b", **LEAK).label == "burst"
@@ -129,9 +131,25 @@ def test_an_operators_word_stands_against_labels(plant):
     plant.monitor.undo(page["id"])
     assert trouble(plant, "b", **LEAK).label == "leak"
 
+
+@pytest.mark.parametrize("normal", [HEALTHY, None])
+def test_labels_do_not_bring_back_a_fault_that_is_treated_as_healthy(normal):
+    plant = labelled_plant(normal)
+    plant.monitor.mark_fault(trouble(plant, **LEAK).id, "leak")
     plant.monitor.do(c.Flag("leak", False, source="a"))
+    plant.play(400, "b", **WEAR)
+
     label(plant, "leak", pump="b", **WEAR)
+
     assert faults(plant) == []
+
+
+def test_a_source_tells_the_faults_of_its_live_labels_apart_by_their_skeletons(plant):
+    for pump, name, move in [("a", "leak", -32), ("b", "leak", -40), ("a", "burst", -40)]:
+        label(plant, name, 200, pump, pressure=move)
+        plant.play(600, pump)
+
+    assert [trouble(plant, pressure=move).label for move in (-32, -40)] == ["leak", "burst"]
 
 
 def interleaved(plant):
@@ -158,10 +176,14 @@ def test_a_name_reaches_another_source_at_the_same_reading_in_any_batches(plant,
     assert not differences(cut.parts(), plant.monitor.parts())
     told = [(e.kind, e.label) for e in whole.events if e.source == "b"]
     assert {("opened", "leak"), ("named", "wear")} <= set(told)
+    assert not [event for event in whole.events if "no longer" in event.message]
 
 
 def test_parts_that_were_saved_at_different_times_catch_up_with_what_labels_taught(plant):
-    monitor, batch = plant.monitor, interleaved(plant)
+    monitor = plant.monitor
+    table = pd.concat([plant.readings(400, "b", **LEAK), plant.readings(400, "a", **LEAK)])
+    table["y"] = [None] * 600 + ["leak"] * 200
+    batch = read_frame(monitor.settings.schema.with_label("y"), table)
     saved = {key: (0, part) for key, part in monitor.parts().items()}
 
     for stop in range(50, len(batch), 50):

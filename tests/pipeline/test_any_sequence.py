@@ -64,6 +64,8 @@ def test_a_new_label_is_not_healthy_while_it_may_yet_name_a_proposal():
     table.iloc[1040:, 1] -= 15
     table["y"] = ["ok"] * 600 + [None] * 400 + ["idle"] * 20 + ["leak"] * 20 + ["idle"] * 160
     whole = Monitor.bootstrap(table[:600], label="y")
+    # As if these labels had come very often, so that no batch is cut for them to teach.
+    whole.fleet.library.label_counts = dict.fromkeys(["idle", "leak"], 2**20)
     cut = Monitor(whole.parts())
 
     outcome = whole.observe(table[600:], "y")

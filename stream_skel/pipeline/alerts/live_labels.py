@@ -72,7 +72,7 @@ def _news(fleet: Fleet, results: Results, row: int) -> Said | None:
     if library.has(label) or any(example.name == label for example in library.seeded):
         return said if examples else None
     # A new fault keeps the id of the proposal that its readings were taken for.
-    classes = [label, *map(behind.commonest, alerts), results.labels[row]]
+    classes = [*map(behind.commonest, alerts), results.labels[row]]
     said.proposal = next(filter(None, map(chains[0].classifier.proposed_as, classes)), None)
     return said
 
