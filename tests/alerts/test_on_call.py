@@ -283,3 +283,12 @@ def test_monitors_that_do_not_talk_find_the_same_incident_and_share_its_answer(c
     for command in first.apply(c.MarkNormal(pages[0]["id"])).forward:
         second.apply(command)
     assert not any(alert.is_open for alert in second.alerts)
+
+
+def test_an_alert_is_shown_however_long_its_sensor_has_been_absent():
+    monitor, table = seeded(), pump(9000, heat=10.0 * between(9000, 4000))
+    monitor.observe(table[SEED:4130])
+
+    for start in range(4130, 4700, 30):
+        monitor.observe(table[start : start + 30].assign(bearing=np.nan))
+        assert monitor.alerts[0].sensors[0].forecast is None

@@ -27,7 +27,9 @@ def forecast(
     if state["past"] or state["seen_at"] - opened < TUNING.reviews[-1]:
         return None
     points = joined(Points(episode.stamps, episode.cells), recorder.points()).since(opened)
-    points = points.take(np.isfinite(points.cells[:, sensor, [ACTUAL, EXPECTED]]).all(1))
+    is_seen = np.isfinite(points.cells[:, sensor, [ACTUAL, EXPECTED]]).all(1)
+    # A sparse point after the sensor fell silent only repeats its last value.
+    points = points.take(is_seen & (points.readings <= state["seen_at"]))
     actual, expected = points.cells[:, sensor, [ACTUAL, EXPECTED]].T.astype(float)
     ago = points.readings - state["seen_at"]
     length = state["seen_at"] - opened + 1
