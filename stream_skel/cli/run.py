@@ -20,7 +20,7 @@ from stream_skel.pipeline.monitor import Monitor
 from stream_skel.pipeline.records import Event, Outcome
 
 _SLICE = 4096  # decisions encoded at a time, which stay in the processor's cache
-_SOURCE_ROWS = 112  # a source's readings in a batch, enough to repay the call to its model
+_SOURCE_ROWS = 224  # a source's readings in a batch, enough to repay the call to its model
 _MOST_CELLS = 1 << 20  # in a batch that is filled for many sources
 _FOR_A_WHOLE_INPUT = (
     "`run` keeps nothing until its input ends. For an endless one, use "

@@ -54,7 +54,9 @@ class Results(Outcome):
         """The labels of these rows name faults."""
         if self.faults is None:
             self.faults = np.empty(len(self.labels), object)
-        self.faults[rows] = list(map(functools.cache(id_of), self.labels[rows].tolist()))
+        labels = self.labels[rows].tolist()
+        ids = {label: id_of(label) for label in dict.fromkeys(labels)}
+        self.faults[rows] = list(map(ids.__getitem__, labels))
 
     def finish(self) -> None:
         """Put the refusals in order."""
