@@ -69,25 +69,31 @@ def _minas_class() -> Any:
     return Minas
 
 
-def _minas_answers(task: Task, **settings: int) -> list[Any]:
+def minas_trial(task: Task, window_size: int = 2_000, **settings: int) -> Callable[[], list[Any]]:
+    """A call that bootstraps MINAS and gives its answers, on readings that are ready for it."""
     seed, stream = _scaled(task)
+    readings = [dict(enumerate(row)) for row in stream.tolist()]
     names, codes = np.unique(task.seed.labels, return_inverse=True)
     enough = np.bincount(codes)[codes] >= _MICRO_CLUSTERS  # or its k-means fails
-    model = _minas_class()(
-        _MICRO_CLUSTERS, random_state=0, min_short_mem_trigger=60, min_examples_cluster=20,
-        **settings,
-    )  # fmt: skip
     meanings = {-1: None} | {code: names[code] for code in set(codes[enough])}
-    with contextlib.redirect_stdout(io.StringIO()):
-        model.learn_many(seed[enough], codes[enough])
-        said = [model.predict_one(dict(enumerate(row)))[0] for row in stream]
-    return [meanings.get(code, f"MINAS's {int(code)}") for code in said]
+
+    def trial() -> list[Any]:
+        model = _minas_class()(
+            _MICRO_CLUSTERS, random_state=0, min_short_mem_trigger=60, min_examples_cluster=20,
+            window_size=window_size, **settings,
+        )  # fmt: skip
+        with contextlib.redirect_stdout(io.StringIO()):
+            model.learn_many(seed[enough], codes[enough])
+            said = [model.predict_one(reading)[0] for reading in readings]
+        return [meanings.get(code, f"MINAS's {int(code)}") for code in said]
+
+    return trial
 
 
 def minas() -> dict[str, Callable[[Task], list[Any]]]:
     """One that forgets, and one with a long memory and a wider threshold; none if not installed."""
     variants = {
-        "MINAS": functools.partial(_minas_answers, window_size=2_000),
-        "MINAS-wide": functools.partial(_minas_answers, window_size=10**9, threshold_strategy=2),
+        "MINAS": lambda task: minas_trial(task)(),
+        "MINAS-wide": lambda task: minas_trial(task, window_size=10**9, threshold_strategy=2)(),
     }
     return variants if _minas_class() else {}

@@ -56,9 +56,10 @@ def _in_batches(stream: Labelled) -> float:
     return len(stream) / cpu_seconds(work, lambda: (SkeletonClassifier(),))
 
 
-def _observed(task: Task) -> list[Any]:
-    """Like MINAS's, this includes the bootstrap and the making of each reading's dict."""
-    return list(map(trials.bootstrapped(task).observe_one, task.stream.dicts()))
+def _our_trial(task: Task) -> Callable[[], list[Any]]:
+    """Like MINAS's, it times the bootstrap and the answers, and not the making of the dicts."""
+    readings = task.stream.dicts()
+    return lambda: list(map(trials.bootstrapped(task).observe_one, readings))
 
 
 def _rates(
@@ -95,10 +96,10 @@ def python(args: Namespace) -> None:
     title = "With labels: `predict_one` and `learn_one` (One), and `observe_many` (Many)"
     _rates(title, data.shuffled(args), rates, [("One", "AMF"), ("One", "HT"), ("Many", "HT")])
 
-    def rate_of(answers: Callable[[Task], object]) -> Callable[[Task], float]:
-        return lambda task: len(task.stream) / cpu_seconds(answers, lambda: (task,))
+    def rate_of(trial: Callable[[Task], Callable[[], object]]) -> Callable[[Task], float]:
+        return lambda task: len(task.stream) / cpu_seconds(trial(task))
 
-    rates, pairs = {"`observe_one`": rate_of(_observed)}, []
-    if minas := peers.minas():
-        rates["MINAS"], pairs = rate_of(minas["MINAS"]), [("`observe_one`", "MINAS")]
+    rates, pairs = {"`observe_one`": rate_of(_our_trial)}, []
+    if peers.minas():
+        rates["MINAS"], pairs = rate_of(peers.minas_trial), [("`observe_one`", "MINAS")]
     _rates("Without labels, as classes emerge", data.with_hidden_classes(args), rates, pairs)

@@ -62,7 +62,8 @@ class Feature:
             values = np.sort(_wrap(values - centre, period))
         if not (scale := _spread(values)):
             return None
-        crowd = np.sort(np.abs(values))[-_LONE - 1 :][0]
+        ends = np.delete(values, slice(_LONE + 1, -_LONE - 1))
+        crowd = np.sort(np.abs(ends))[-_LONE - 1 :][0]
         return cls(index, period, centre, scale, reach=max(TUNING.linear * scale, crowd))
 
     def compared(self, rows: np.ndarray) -> np.ndarray:

@@ -1,25 +1,28 @@
 """Making a schema from a seed and the user's options."""
 
 import dataclasses
+from collections.abc import Mapping
 from typing import Any
 
 from msgspec.structs import replace
 
 from stream_skel.errors import SkelError, some_of
 from stream_skel.readings import hints, names, roles
+from stream_skel.readings.columns import as_list
 from stream_skel.readings.long_form import find_long_form, read_tags
 from stream_skel.readings.numbers import number_formats
 from stream_skel.readings.options import ReadingOptions, expand, listed, mentioned
 from stream_skel.readings.roles import CATEGORY, SENSOR
 from stream_skel.readings.schema import LongForm, Schema
-from stream_skel.readings.seeds import Seed, Survey, seed_of, survey
+from stream_skel.readings.seeds import Sample, Seed, Survey, seed_of, survey
 from stream_skel.readings.times import TimeFormat
 from stream_skel.readings.timing import with_time
 from stream_skel.readings.units import unit_in_name
 
 
-def _surveys(seed: Seed, columns: dict[str, list[Any]], schema: Schema) -> dict[str, Survey]:
-    formats = number_formats(columns, schema.missing, seed.file.decimal, seed.separator)
+def _surveys(seed: Seed, columns: Mapping[str, Sample], schema: Schema) -> dict[str, Survey]:
+    written = {name: cells if isinstance(cells, list) else [] for name, cells in columns.items()}
+    formats = number_formats(written, schema.missing, seed.file.decimal, seed.separator)
     return {name: survey(name, cells, formats[name]) for name, cells in columns.items()}
 
 
@@ -33,7 +36,7 @@ def infer_schema(data: Any, **options: Any) -> Schema:
     """
     given, seed = ReadingOptions(**options), seed_of(data)
     columns = list(seed.sample)
-    if not any(seed.sample.values()):
+    if not any(map(len, seed.sample.values())):
         raise SkelError(f"{seed.name} has no rows that can be read. Check how it was written.")
     schema = Schema(
         sensors=(),
@@ -50,7 +53,7 @@ def infer_schema(data: Any, **options: Any) -> Schema:
     role = {name: roles.role_of(field, dated) for name, field in fields.items()}
     if (label := schema.label) is not None:
         for name in (name for name in role if role[name] in (SENSOR, CATEGORY)):
-            if roles.spells_out(fields[name], label, seed.sample.get(label, [])):
+            if roles.spells_out(fields[name], label, as_list(seed.sample.get(label, []))):
                 role[name] = f"spells out the label {label}"
     named = None if given.time is None else fields[names.find(given.time, [*fields], seed.name)]
     stamps = [fields[name] for name in role if role[name] == roles.TIMESTAMP]
@@ -102,7 +105,7 @@ def _long_form(
     free = {name: fields[name] for name in role if name not in set_aside}
     stamps = [name for name in (schema.time, schema.time_of_day) if name is not None]
     stamps = stamps or [name for name in role if role[name] == roles.TIMESTAMP]
-    when = [seed.sample[name] for name in (*stamps, *schema.by)] if stamps else []
+    when = [as_list(seed.sample[name]) for name in (*stamps, *schema.by)] if stamps else []
     found = find_long_form(free, role, when)
     return None if found is None or mentioned(given.columns, [found.value]) else found
 

@@ -1,10 +1,11 @@
 """A seed as `inference` looks at it, whatever carried it, and what each of its fields holds."""
 
+import functools
 import heapq
 import random
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
@@ -29,14 +30,15 @@ MOSTLY = 0.9
 _INFINITE = re.compile(r"[-+]?(inf(inity)?|\d+(\.\d*)?(e\+?\d+)?)", re.IGNORECASE)
 
 T = TypeVar("T")
+Sample = list[Any] | np.ndarray
+"""A field's cells in some of the rows. Only floats come as an array."""
 
 
 @dataclass(frozen=True)
 class Seed:
     name: str
     """What a message calls it."""
-    sample: dict[str, list[Any]]
-    """Each field's cells in some of the rows."""
+    sample: Mapping[str, Sample]
     whole: Callable[[Sequence[str]], Cells]
     """Reads some fields in all the rows."""
     batch: str | None = None
@@ -78,19 +80,23 @@ def seed_of(data: Any) -> Seed:
         rows, batch = envelopes.unpack_seed(as_rows(data))
         sample = leaf_columns([rows[row] for row in _sampled_rows(len(rows))])
         return Seed("The seed", sample, lambda fields: object_cells(rows, (), fields), batch)
-    frame, sample = Frame.of(data), {}
+    frame, sampled = Frame.of(data), dict[str, Sample]()
     chosen = _sampled_rows(frame.size)
     for name in frame.columns:
-        cells = as_list(column := take(frame.column(name), chosen))
-        nested = not isinstance(column, np.ndarray) and dict in set(map(type, cells))
-        sample |= leaf_columns([{name: cell} for cell in cells]) if nested else {name: cells}
-    return Seed("The seed", sample, lambda fields: frame.cells((), fields))
+        column = take(frame.column(name), chosen)
+        if isinstance(column, np.ndarray) and column.dtype.kind == "f":
+            sampled[name] = column
+        elif dict in set(map(type, cells := as_list(column))):
+            sampled |= leaf_columns([{name: cell} for cell in cells])
+        else:
+            sampled[name] = cells
+    return Seed("The seed", sampled, lambda fields: frame.cells((), fields))
 
 
 @dataclass(frozen=True)
 class Survey:
     name: str
-    cells: list[Any]
+    sample: Sample
     form: NumberFormat
     numbers: np.ndarray
     """The usable ones, in order."""
@@ -99,21 +105,29 @@ class Survey:
     ambiguous: list[str]
     """The cells such as 1,234, which are numbers once the decimal mark is known."""
 
+    @functools.cached_property
+    def cells(self) -> list[Any]:
+        return as_list(self.sample)
+
+    @functools.cached_property
+    def _some_words(self) -> list[str]:
+        return list(self.words.elements())[:: 1 + self.words.total() // _WORDS_TESTED]
+
     @property
     def whole(self) -> bool:
         return bool(np.all(self.numbers == np.round(self.numbers)))
 
     def mostly(self, test: Any) -> bool:
         """Whether most of the words pass `test`."""
-        some = list(self.words.elements())[:: 1 + self.words.total() // _WORDS_TESTED]
-        return 2 * len(list(filter(test, some))) > len(some)
+        return 2 * len(list(filter(test, self._some_words))) > len(self._some_words)
 
 
-def survey(name: str, cells: list[Any], form: NumberFormat) -> Survey:
-    if are_plain_iso(cells):  # a short cut for the commonest field of words that all differ
+def survey(name: str, cells: Sample, form: NumberFormat) -> Survey:
+    if isinstance(cells, list) and are_plain_iso(cells):  # a short cut, as times all differ
         return Survey(name, cells, form, np.empty(0), Counter(cells), [])
     values, words, ambiguous = read_numbers(cells, form), Counter[str](), []
-    values[np.isin(values, [m for m in form.missing if isinstance(m, float)])] = np.nan
+    for marker in (m for m in form.missing if isinstance(m, float)):
+        values = np.where(values == marker, np.nan, values)
     for cell in (cells[row] for row in np.flatnonzero(np.isinf(values))):
         if is_ambiguous(cell):
             ambiguous.append(cell)

@@ -52,7 +52,8 @@ class Unexplained(NamedTuple):
         from the one before or came longest after it."""
         if len(self.stamps) <= size:
             return self
-        sizes = np.arcsinh(self.offsets / np.minimum(channels["above"], channels["below"]))
+        limits = np.minimum(channels["above"], channels["below"])
+        sizes = np.arcsinh(self.offsets / limits, dtype=np.float32)
         sizes = np.hstack([sizes.reshape(len(sizes), -1), self.points])
         changes = np.abs(np.diff(sizes, axis=0)).max(1) + _STEADY
         worth = np.r_[np.inf, changes * np.sqrt(np.diff(self.readings))]
