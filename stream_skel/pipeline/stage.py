@@ -106,8 +106,6 @@ class Stretch:
     """(n, d) each, in the sensors' own units. Normal is `expected` give or take `band`."""
     departure: np.ndarray
     """(n, d) signed and smoothed, in units of the source's limit: past 1 either way is out."""
-    residual: np.ndarray
-    """(n, d) each reading's distance from what its skeleton expects, in standard deviations."""
     trouble: np.ndarray
     """(n, d) int8 indexes into `TROUBLES`. It stays on until the sensor is seen to be normal."""
     figures: np.ndarray | None = None

@@ -58,7 +58,6 @@ def stretch(departure, first=0, surges=(), labels=None, warming=False, told=None
     actual = LEVEL + LIMIT * departure
     made = Stretch(batch, np.arange(n), actual, first, None, [] if told is None else told)
     made.values, made.actual, made.expected = actual, actual, np.full_like(actual, LEVEL)
-    made.residual = LIMIT * departure
     made.band, made.spread = np.full_like(actual, LIMIT), np.ones(len(SENSORS))
     made.departure, made.trouble = departure, (np.abs(departure) > 1).astype(np.int8)
     made.flagged, made.warming = made.trouble.any(1), warming

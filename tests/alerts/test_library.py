@@ -7,6 +7,7 @@ from stream_skel.pipeline import commands as c
 from stream_skel.pipeline.library.answers import Said
 from stream_skel.pipeline.library.faults import Library
 from stream_skel.pipeline.library.lessons import Example, Lessons
+from stream_skel.pipeline.library.signature import SUMMARY, Sample, signature
 from stream_skel.pipeline.library.tuning import TUNING
 from tests.alerts import scripted
 from tests.alerts.plant import Plant, seed
@@ -79,7 +80,7 @@ def test_of_two_names_for_the_same_look_none_is_claimed_until_one_is_commoner(pl
 
 @pytest.mark.parametrize(
     ("sensor", "flow", "label"),
-    [("pressure", 1.3, "leak"), ("pressure", 3, None), ("current", 1.3, None)],
+    [("pressure", 1.1, "leak"), ("pressure", 3, None), ("current", 1.1, None)],
 )
 def test_a_faults_class_names_an_alert_unless_that_is_unlike_its_examples(sensor, flow, label):
     alerts = scripted.stage()
@@ -94,6 +95,35 @@ def test_a_faults_class_names_an_alert_unless_that_is_unlike_its_examples(sensor
 
     entry = alerts.ledger.open[0].entry
     assert (alerts.ledger.library_name(entry), alerts.ledger.label(entry)) == (None, label)
+
+
+def test_a_faults_class_does_not_name_an_alert_that_is_like_no_example():
+    alerts, example = scripted.stage(), Example("m", "a", "leak", [{"flow": (2.0, 2.0, 2.0, 0.0)}])
+    alerts.context.library.add([Said("answer-1", "fault", "", 1, examples=[example])])
+
+    scripted.play(alerts, scripted.departures(200, current=[(100, 200, 3)]), labels=["leak"] * 200)
+
+    assert alerts.ledger.label(alerts.ledger.open[0].entry) is None
+
+
+@pytest.mark.parametrize("every", [1, 3])
+@pytest.mark.parametrize(
+    ("move", "is_noisier"),
+    [
+        (np.repeat([0, 10], 48), False),
+        (np.linspace(0, 20, 96), False),
+        (np.random.default_rng(1).normal(0, 8, 96), True),
+    ],
+    ids=["step", "ramp", "noise"],
+)
+def test_only_noise_counts_as_noise_however_seldom_a_sensor_reports(move, is_noisier, every):
+    actual = np.full((96, 1), np.nan)
+    actual[::every, 0] = (move + np.random.default_rng(0).normal(0, 1, 96))[::every]
+    during, before = Sample(actual, 0 * actual, actual / 3), np.zeros((*SUMMARY, 1))
+
+    *_, noise = signature(during, before, np.ones((2, 1)), ["flow"])["flow"]
+
+    assert (noise > 1) == is_noisier
 
 
 def test_a_slight_departure_is_not_taken_for_a_wild_one(plant):
@@ -229,9 +259,9 @@ def test_a_fault_is_renamed_and_forgotten(plant):
 
 
 def test_the_library_is_bounded():
-    library, signature = Library(), {"flow": (1.0, 1.0, 1.0, 0.0)}
+    library, changes = Library(), {"flow": (1.0, 1.0, 1.0, 0.0)}
     for n in np.arange(100).tolist():
-        library.learn(Lessons(examples=[Example("m", f"alert-{n}", "leak", [signature])]))
+        library.learn(Lessons(examples=[Example("m", f"alert-{n}", "leak", [changes])]))
 
     assert len(library.describe("leak").examples) == TUNING.examples
     with pytest.raises(ValueError, match="over its limit"):

@@ -150,7 +150,7 @@ def test_a_trouble_that_shares_only_its_worst_sensor_is_another_fault(plant):
     assert classes(plant, "b") == {"new-1": "proposed"}
 
 
-@pytest.mark.parametrize("moves, name", [({"pressure": -12, "flow": 6}, "leak"), (SHORT, "new-1")])
+@pytest.mark.parametrize("moves, name", [({"pressure": -12, "flow": 5}, "leak"), (SHORT, "new-1")])
 def test_a_name_reaches_another_sources_alert_of_that_proposal_unless_it_is_unlike(
     plant, moves, name
 ):
@@ -520,9 +520,9 @@ def test_an_inherited_name_can_be_taken_back(plant):
     assert "leak" not in [*faults(plant), *classes(plant), trouble(plant, **LEAK).label]
 
 
-def test_a_fault_is_known_again_more_readily_on_the_source_that_had_it(plant):
+def test_a_wider_trouble_gets_no_old_name_even_on_the_source_that_had_the_fault(plant):
     plant.monitor.mark_fault(trouble(plant, pressure=-12).id, "leak")
 
     labels = [trouble(plant, pump, pressure=-12, flow=4.5).label for pump in "ab"]
 
-    assert labels == ["leak", "new-1"]
+    assert labels == ["new-2", "new-1"]

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from stream_skel.model.records import Label
 from stream_skel.pipeline.alerts.history import Entry
-from stream_skel.pipeline.alerts.recorder import CELL, with_residuals
+from stream_skel.pipeline.alerts.recorder import CELL
 from stream_skel.pipeline.alerts.records import Blame, Figure, Moment
 from stream_skel.pipeline.alerts.tuning import TUNING
 from stream_skel.pipeline.library.signature import SUMMARY
@@ -241,7 +241,7 @@ class Episode(msgspec.Struct):
     def from_state(cls, state: Document, sensors: Sequence[str]) -> "Episode":
         unpacked = {key: msgspec.msgpack.decode(state[key]) for key in _PACKED}
         episode = msgspec.convert(state | unpacked, cls)
-        episode.cells = with_residuals(episode.cells)
+        episode.before = episode.before[:, [0, 1, -1]]  # format 2 also had the signed departure
         points, d = len(episode.stamps), len(sensors)
         shapes = episode.before.shape, episode.stamps.shape, episode.cells.shape
         blamed = all(sensors[sensor] in episode.blames for sensor in episode.members)

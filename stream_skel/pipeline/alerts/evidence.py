@@ -7,7 +7,6 @@ from stream_skel.pipeline.alerts.recorder import (
     BAND,
     DEPARTURE,
     EXPECTED,
-    RESIDUAL,
     Points,
     Recorder,
 )
@@ -20,7 +19,7 @@ _SPELL = 8  # strange readings; fewer could lie on one side by chance, and make 
 
 def sample(points: Points) -> Sample:
     cells = points.cells.astype(float)
-    return Sample(*(cells[..., part] for part in (ACTUAL, EXPECTED, RESIDUAL, DEPARTURE)))
+    return Sample(*(cells[..., part] for part in (ACTUAL, EXPECTED, DEPARTURE)))
 
 
 def before(recorder: Recorder, start: int, since: int, beside_another: bool) -> np.ndarray:
@@ -50,10 +49,10 @@ def during(recorder: Recorder, start: int, by_sensors: bool) -> Sample:
         is_in_spells = _SPELL <= len(recent) <= count / 2
         return sample(latest.take(recent) if is_in_spells else latest)
     # A smoothed departure would be that of the ordinary readings around them.
-    actual, expected, residual, _ = sample(strange)
+    actual, expected, _ = sample(strange)
     with np.errstate(invalid="ignore", divide="ignore"):
         departure = (actual - expected) / strange.cells[..., BAND]
     # The milder half holds the strange readings that come even when all is well.
     sizes = np.fmax.reduce(np.abs(departure), 1, initial=0)
     worse = np.argsort(sizes, kind="stable")[len(sizes) // 2 :]
-    return Sample(actual[worse], expected[worse], residual[worse], departure[worse])
+    return Sample(actual[worse], expected[worse], departure[worse])

@@ -47,12 +47,8 @@ class Ledger:
 
     def new_id(self) -> str:
         self.count += 1 + (self.count % 2 == self.context.parity)
-        return f"{self._stem}{self.count}"
-
-    @property
-    def _stem(self) -> str:
         source = "" if self.context.name is None else f"{self.context.name}/"
-        return f"{self.context.prefix}{source}{STEM}"
+        return f"{self.context.prefix}{source}{STEM}{self.count}"
 
     def episode(self, id: str) -> Episode | None:
         return next((episode for episode in self.open if episode.entry.id == id), None)
@@ -148,9 +144,8 @@ class Ledger:
         if (named := self.library_name(entry)) is not None:
             return named
         by_class = next(map(self.context.library.current, self.classes(entry)), None)
-        # Where the library has nothing to offer, the skeletons' word stands.
-        is_overruled = self._is_unlike(entry, by_class) and self._candidates(entry).offered
-        return None if is_overruled else by_class
+        # Words are the classifier's alone to judge.
+        return None if entry.sensors and self._is_unlike(entry, by_class) else by_class
 
     def _is_unlike(self, entry: Entry, name: Label | None) -> bool:
         """A class also takes in other troubles, so it does not overrule the fault's examples."""
@@ -163,8 +158,8 @@ class Ledger:
         basis = library.version, entry.fault, entry.signatures
         if entry.id not in self._searches or self._searches[entry.id][0] != basis:
             signatures = entry.sure_signatures() if entry.fault is None else []
-            sensors, id = self.context.settings.sensors, entry.id or self._stem
-            self._searches[entry.id] = basis, library.search(signatures, sensors, id)
+            sensors = self.context.settings.sensors
+            self._searches[entry.id] = basis, library.search(signatures, sensors)
         return self._searches[entry.id][1]
 
     def _replies(self, entry: Entry) -> list[Reply]:

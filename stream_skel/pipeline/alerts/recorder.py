@@ -22,8 +22,8 @@ _DENSE = 2
 LATEST = _DENSE * SLOTS
 """The latest readings, of which none is left out."""
 _STRANGE = len(STRIDES)  # one more ring holds the latest strange readings, however rare they are
-ACTUAL, EXPECTED, BAND, DEPARTURE, RESIDUAL = range(5)
-CELL = 5
+ACTUAL, EXPECTED, BAND, DEPARTURE = range(4)
+CELL = 4
 """What is recorded of one sensor at one reading."""
 
 _LEAN_RATE, _LEANING = 1 / TUNING.lean_memory, TUNING.leaning
@@ -34,7 +34,6 @@ _SENSOR = saved.record(
     expected="",
     band="",
     departure="",
-    residual="",
     seen_at="that reading",
     lean="a slow average of the departure",
     upright_at="the latest reading at which that was small",
@@ -56,7 +55,7 @@ _FIELDS_OF_FORMAT_2 = (
     "origin actual expected band departure seen_at lean upright_at troubled ceiling side"
 )
 _FRESH = np.zeros((), _SENSOR)
-_FRESH[["origin", "actual", "expected", "band", "departure", "residual"]] = np.nan
+_FRESH[["origin", "actual", "expected", "band", "departure"]] = np.nan
 _FRESH[["seen_at", "ceiling", "escalates_at"]] = -np.inf, np.inf, np.inf
 _OF_VALUES = float(FIGURES.index(None)), float(FIGURES.index("offset"))
 _NO_FIGURES = np.zeros((0, 0, 3))
@@ -90,7 +89,6 @@ def _record(
     expected: np.ndarray,
     band: np.ndarray,
     departure: np.ndarray,
-    residual: np.ndarray,
     trouble: np.ndarray,
     figures: np.ndarray,
     past: np.ndarray,
@@ -110,7 +108,6 @@ def _record(
                     sensor.origin = actual[i, j] if np.isnan(expected[i, j]) else expected[i, j]
                 sensor.actual, sensor.expected = actual[i, j], expected[i, j]
                 sensor.band, sensor.departure, sensor.seen_at = band[i, j], departure[i, j], reading
-                sensor.residual = residual[i, j]
             if np.isfinite(size):
                 sensor.lean += _LEAN_RATE * (min(max(departure[i, j], -2.0), 2.0) - sensor.lean)
             if abs(sensor.lean) < _LEANING:
@@ -153,7 +150,6 @@ def _record(
                     cells[slot, ring, j, EXPECTED] = sensor.expected - sensor.origin + stale
                     cells[slot, ring, j, BAND] = sensor.band + stale
                     cells[slot, ring, j, DEPARTURE] = sensor.departure + stale
-                    cells[slot, ring, j, RESIDUAL] = sensor.residual + stale
         if changed:
             return i, True
     return stop - 1, False
@@ -216,11 +212,6 @@ def widened(cells: np.ndarray, sensors: int) -> np.ndarray:
     return np.pad(cells, widths, constant_values=np.nan)
 
 
-def with_residuals(cells: np.ndarray) -> np.ndarray:
-    """Saved cells. Format 2 recorded no residual, so there the departure stands in for it."""
-    return cells[..., [*range(RESIDUAL), DEPARTURE]] if cells.shape[-1] == RESIDUAL else cells
-
-
 def _grown(rings: np.ndarray, slots: int) -> np.ndarray:
     more = np.zeros((max(slots - len(rings), 0), *rings.shape[1:]), rings.dtype)
     return np.concatenate([rings, more])
@@ -246,7 +237,7 @@ class Recorder:
             self._stamps, self._cells = _grown(self._stamps, slots), _grown(self._cells, slots)
         s, figures = stretch, _NO_FIGURES if stretch.figures is None else stretch.figures
         return _record(
-            start, stop, s.first, s.actual, s.expected, s.band, s.departure, s.residual, s.trouble,
+            start, stop, s.first, s.actual, s.expected, s.band, s.departure, s.trouble,
             figures, past, s.flagged, times, self.sensors, self._counts, self._stamps, self._cells,
         )  # fmt: skip
 
@@ -292,4 +283,4 @@ class Recorder:
         self._stamps = np.zeros((filled, *self._stamps.shape[1:]), np.int64)
         self._cells = np.zeros((filled, *self._cells.shape[1:]), np.float32)
         saved.fill(self._stamps, state["stamps"])
-        saved.fill(self._cells, with_residuals(state["cells"]))
+        saved.fill(self._cells, state["cells"])

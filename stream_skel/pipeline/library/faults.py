@@ -205,12 +205,10 @@ class Library:
         """The fault of which an alert is an example."""
         return self._examples[model, alert].name if (model, alert) in self._examples else None
 
-    def search(
-        self, signatures: Sequence[Signature], sensors: Sequence[str], alert: str | None = None
-    ) -> Candidates:
+    def search(self, signatures: Sequence[Signature], sensors: Sequence[str]) -> Candidates:
         if self._index is None or self._index.sensors != sensors:
             self._index = Index(list(self._examples.values()), sensors)
-        return self._index.search(signatures, alert)
+        return self._index.search(signatures)
 
     def inherit(self, old: "Library", healthy: Container[Label]) -> None:
         """Take on all of an earlier model's faults. The new seed's examples of a name prevail."""
@@ -235,7 +233,7 @@ class Library:
         """Take on the faults of an earlier format, each example as an answer of its own."""
         entries = [
             Said(answer_id(e.model, e.alert), "fault", f"{e.alert} named {e.name!r}", examples=[e])
-            for e in lessons.examples
+            for e in (msgspec.structs.replace(e, is_rough=True) for e in lessons.examples)
         ]
         for old, new in lessons.renamed:
             text = f"fault {old!r} renamed to {new!r}"

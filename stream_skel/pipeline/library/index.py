@@ -40,10 +40,6 @@ class Candidates(list[Candidate]):
         return not self or (self[0].name == name and self[0].nearness >= TUNING.agreeing)
 
 
-def _source_of(alert: str) -> str:
-    return alert.rpartition("/")[0]
-
-
 class Index:
     """Every example's signatures as vectors over one model's sensors."""
 
@@ -52,22 +48,21 @@ class Index:
         self.sensors = sensors
         self._names = list(dict.fromkeys(example.name for example in examples))
         self._faults = np.array([self._names.index(example.name) for example in examples], int)
-        self._sources = np.array([_source_of(example.alert) for example in examples], object)
+        self._allowances = TUNING.rough * np.array([example.is_rough for example in examples])
         self._starts = np.cumsum([0, *(len(example.signatures) for example in examples)])[:-1]
         signatures = [each for example in examples for each in example.signatures]
         words = {feature for each in signatures for feature in each if is_of_words(feature)}
         self._features = [*sensors, *sorted(words)]
         self._vectors = Vectors.of(signatures, self._features)
 
-    def search(self, signatures: Sequence[Signature], alert: str | None) -> Candidates:
-        """For the signatures of the alert with this id. A nearer example has a larger vote."""
+    def search(self, signatures: Sequence[Signature]) -> Candidates:
+        """For the signatures of one alert. A nearer example has a larger vote."""
         if not (self._names and signatures):
             return Candidates()
         each = self._vectors.nearness(Vectors.of(signatures, self._features)).max(1)
         near = np.maximum.reduceat(each, self._starts)
-        if alert is not None:
-            near += TUNING.same_source * (self._sources == _source_of(alert))
         votes = np.bincount(self._faults, np.exp((near - near.max()) / TUNING.vote))
+        near += self._allowances
         return Candidates(
             Candidate(self._names[fault], votes[fault], near[self._faults == fault].max())
             for fault in np.argsort(-votes, kind="stable")[: TUNING.offered]

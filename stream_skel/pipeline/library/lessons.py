@@ -19,6 +19,8 @@ class Example(msgspec.Struct, frozen=True):
     name: Label
     signatures: list[Signature]
     """At several ages of the alert, because a fault looks different as it develops."""
+    is_rough: bool = False
+    """Whether they were taken in another way: from a class, or by an earlier release."""
 
 
 class Lessons(msgspec.Struct, frozen=True):

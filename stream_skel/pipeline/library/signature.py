@@ -19,9 +19,9 @@ Signature = dict[str, Changes]
 
 _WEIGHTS = np.array(TUNING.weights)
 _TINY = 1e-9  # stands in for the length of a signature in which nothing changed
-SUMMARY = (2, 4)
+SUMMARY = (2, 3)
 """The shape of one sensor's `summarise`."""
-_LEVEL, _RESIDUAL, _DEPARTURE, _SIZE = range(4)
+_LEVEL, _ERROR, _SIZE = range(3)
 
 
 class Sample(NamedTuple):
@@ -29,7 +29,6 @@ class Sample(NamedTuple):
 
     actual: np.ndarray
     expected: np.ndarray
-    residual: np.ndarray
     departure: np.ndarray
 
 
@@ -48,10 +47,16 @@ def moments(values: np.ndarray) -> np.ndarray:
 
 
 def summarise(sample: Sample) -> np.ndarray:
-    """(2, 4, d) the means and the standard deviations of level, residual, departure and size."""
-    actual, _, residual, departure = sample
-    signed = np.where(np.isnan(residual), np.nan, departure)  # an error code is on neither side
-    return moments(np.stack([actual, residual, signed, np.abs(departure)], axis=1))
+    """(2, 3, d) the means and the swings of level, error and size of departure.
+
+    An error's swing is its mean step between values, so that a shift or a ramp is no noise.
+    """
+    actual, expected, departure = sample
+    errors = actual - expected
+    summary = moments(np.stack([actual, errors, np.abs(departure)], axis=1))
+    without_gaps = np.take_along_axis(errors, np.isnan(errors).argsort(0, kind="stable"), 0)
+    summary[1, _ERROR] = moments(np.abs(np.diff(without_gaps, axis=0)))[0]
+    return summary
 
 
 def signature(
@@ -60,28 +65,26 @@ def signature(
     """`before` summarises the readings before the fault. `usual` (2, d) has each sensor's noise,
     and how far it swung in its seed.
 
-    An offset inside a sensor's limits may be a harmless wander, so it counts only as far as its
-    sensor is out. That holds at every age, so that a brief alert can match a long one.
+    Errors count in the sensor's usual noise. Its skeleton's deviation would not do: that widens
+    when other sensors are far out, and so bends a fault's shape as the fault grows.
     """
     (means, swings), (earlier, earlier_swings) = summarise(during), _or_zero(before)
     spread, seed_swing = usual
-    with np.errstate(invalid="ignore", divide="ignore"):
-        # With no earlier readings, as of a new source, the expected value stands in for them.
-        level = (means - before[0])[_LEVEL]
-        level = np.where(np.isnan(level), moments(during.actual - during.expected)[0], level)
-        # It counts against the sensor's swings, so that one that wanders or cycles says little.
-        swing = np.hypot(earlier_swings[_LEVEL], _or_zero(seed_swing)) / math.sqrt(2)
-        level /= np.hypot(spread, swing)
     was_out = earlier[_SIZE] > 1  # and so that much belongs to another alert
-    _, residual, departure, _ = means - was_out * earlier
-    residual *= np.minimum(means[_SIZE], 1)
-    noise = np.maximum(swings - np.maximum(was_out * earlier_swings, 1), 0)[_RESIDUAL]
-    # The departure of a sensor that is only noisier is positive, though it has not risen.
-    departure[(departure > 0) & (swings[_RESIDUAL] > 2 * np.abs(means[_RESIDUAL]))] = 0
-    # One that is out by the clock, or that the others went with, has hardly any residual.
-    offset = np.where(np.abs(departure) > np.abs(residual), departure, residual)
-    out = np.maximum(means - earlier, 0)[_SIZE]
-    return _squashed(np.array([level, offset, TUNING.limit * out, TUNING.noise * noise]), sensors)
+    # With no earlier readings, as of a new source, the expected value stands in for them.
+    level = np.where(np.isnan(before[0, _LEVEL]), means[_ERROR], (means - earlier)[_LEVEL])
+    # It counts against the sensor's swings, so that one that wanders or cycles says little.
+    swing = np.hypot(earlier_swings[_LEVEL], _or_zero(seed_swing)) / math.sqrt(2)
+    offset = (means - was_out * earlier)[_ERROR]
+    noise = np.maximum(swings - np.maximum(was_out * earlier_swings, spread), 0)[_ERROR]
+    with np.errstate(invalid="ignore", divide="ignore"):
+        changes = [
+            level / np.hypot(spread, swing),
+            offset / spread,
+            TUNING.limit * np.maximum(means - earlier, 0)[_SIZE],
+            TUNING.noise * noise / spread,
+        ]
+    return _squashed(np.array(changes), sensors)
 
 
 def of_shifts(shifts: np.ndarray, sensors: Sequence[str]) -> Signature:

@@ -19,4 +19,5 @@ def examples(model: SkeletonClassifier, context: Context) -> Iterator[Example]:
             moves = {str(feature).removesuffix(" (rate)"): sd for feature, sd in apart.items()}
             shifts = np.array([moves.get(sensor, 0.0) for sensor in sensors])
             id = "/".join(filter(None, [context.name, f"class-{name}"]))
-            yield Example(context.settings.fingerprint, id, name, [of_shifts(shifts, sensors)])
+            signatures = [of_shifts(shifts, sensors)]
+            yield Example(context.settings.fingerprint, id, name, signatures, is_rough=True)

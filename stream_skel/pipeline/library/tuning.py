@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 class Tuning(NamedTuple):
     # A signature
-    chance: float = 0.25
+    chance: float = 0.5
     """A change of up to this many usual noises is taken for chance, and left out."""
     limit: float = 2.0
     """The usual noises for which being out by one limit counts."""
@@ -15,9 +15,9 @@ class Tuning(NamedTuple):
     """The usual noises to which a labelled shift that never paged is enlarged."""
 
     # How near two are
-    weights: tuple[float, ...] = (0.25, 1.0, 0.25, 0.5)
-    """Of a sensor's four changes. The offset from what its skeleton expects counts most, since it
-    is much the same in every way of running and on every machine."""
+    weights: tuple[float, ...] = (0.5, 1.0, 0.25, 1.0)
+    """Of a sensor's four changes. Its offset from what is expected and its noise count most, since
+    they are much the same in every way of running and on every machine."""
     leeway: float = 0.15
     """Nearness is the cosine, plus this times the logarithm of the sensors that take part."""
     most_leeway: float = 0.1
@@ -30,11 +30,11 @@ class Tuning(NamedTuple):
     alike: float = 0.89
     """The nearness from which two signatures are one fault. A second sensor that moves as much as
     the first gives a cosine of 0.71."""
-    claimed: float = 0.85
-    """An alert takes a name from a little less, since the name must also win the vote."""
-    same_source: float = 0.05
-    """An example of the alert's own source counts as so much nearer: faults tend to return."""
-    agreeing: float = 0.75
+    claimed: float = 0.91
+    """An alert takes a name from a little more, since a wrong name costs more than none."""
+    rough: float = 0.06
+    """An example that was taken in another way may fall short of that by so much."""
+    agreeing: float = 0.8
     """It takes the name of its class, or the one that its proposal has been given, from this."""
     vote: float = 0.06
     """Examples within about this of the nearest vote, so a common fault beats its twin."""

@@ -74,7 +74,6 @@ class Verdicts(NamedTuple):
     expected: np.ndarray
     band: np.ndarray
     departure: np.ndarray
-    residual: np.ndarray
     trouble: np.ndarray
     figures: np.ndarray
     novelty: np.ndarray
@@ -82,10 +81,10 @@ class Verdicts(NamedTuple):
 
     @classmethod
     def empty(cls, n: int, d: int) -> "Verdicts":
-        expected, band, departure, residual = np.full((4, n, d), np.nan)
+        expected, band, departure = np.full((3, n, d), np.nan)
         trouble, figures = np.zeros((n, d), np.int8), np.zeros((n, d, 3))
         novelty, sudden = np.zeros(n), np.zeros(n, bool)
-        return cls(expected, band, departure, residual, trouble, figures, novelty, sudden)
+        return cls(expected, band, departure, trouble, figures, novelty, sudden)
 
 
 @inner
@@ -205,7 +204,6 @@ def _judge_row(given: Readings, i: int, bank: Bank, work: Work, state: Any, out:
             expected, band = _shown(sensor, own, allowed, by_clock)
             move_baseline(has_jumped(sensor, own), sensor)
             size, out.departure[i, j] = abs(sensor.departure), sensor.departure
-            out.residual[i, j] = (sensor.placed - sensor.expected) / sensor.deviation
             out.expected[i, j] = sensor.centre + sensor.scale * expected
             out.band[i, j] = sensor.scale * (band if band < np.inf else _PLAIN_BAND)
             if size > 1:

@@ -140,8 +140,8 @@ class Normal(Stage):
         stretch.actual = stretch.values
         if stretch.failing.any():
             stretch.actual = np.where(stretch.failing, stretch.numbers, stretch.values)
-        stretch.expected, stretch.band, stretch.departure, stretch.residual = verdicts[:4]
-        stretch.trouble, stretch.figures, stretch.novelty, stretch.sudden = verdicts[4:]
+        stretch.expected, stretch.band, stretch.departure = verdicts[:3]
+        stretch.trouble, stretch.figures, stretch.novelty, stretch.sudden = verdicts[3:]
         stretch.spread, stretch.related = self.spread, self._related
         stretch.explained = verdicts.novelty <= 1 if self.seeded and self.blocks else None
         if not stretch.mixed:
