@@ -52,7 +52,9 @@ def summarise(sample: Sample) -> np.ndarray:
     An error's swing is its mean step between values, so that a shift or a ramp is no noise.
     """
     actual, expected, departure = sample
-    errors = actual - expected
+    with np.errstate(invalid="ignore"):  # a wild value is recorded as infinite
+        errors = actual - expected
+    errors[np.isinf(errors)] = np.nan
     summary = moments(np.stack([actual, errors, np.abs(departure)], axis=1))
     without_gaps = np.take_along_axis(errors, np.isnan(errors).argsort(0, kind="stable"), 0)
     summary[1, _ERROR] = moments(np.abs(np.diff(without_gaps, axis=0)))[0]
