@@ -6,6 +6,7 @@ and the body: one MessagePack map, in which arrays are an extension type.
 
 import contextlib
 import hashlib
+import io
 import os
 import shutil
 import struct
@@ -32,7 +33,10 @@ Document = dict[str, Any]
 
 
 class Lazy(NamedTuple):
-    """A map whose values `write` fetches one at a time, so that they are never all in memory."""
+    """A map whose values are fetched one at a time, so that they are never all in memory.
+
+    It stands at the top of a document, or in another such map.
+    """
 
     keys: Sequence[str]
     get: Callable[[str], Any]
@@ -54,8 +58,8 @@ def _unpack_array(code: int, data: memoryview) -> np.ndarray:
 
 def encode(document: Document) -> bytes:
     """The bytes of a map of plain values and numpy arrays."""
-    body = msgspec.msgpack.encode(document, enc_hook=_pack_array)
-    return _HEADER.pack(MAGIC, FORMAT_VERSION, len(body), hashlib.sha256(body).digest()) + body
+    _stream(file := io.BytesIO(), document)
+    return file.getvalue()
 
 
 def _checksum_in(header: bytes, size: int, name: str) -> bytes:
@@ -118,6 +122,8 @@ def _pieces(value: Any) -> Iterator[bytes]:
         for key in value.keys:
             yield from _pieces(key)
             yield from _pieces(value.get(key))
+    elif isinstance(value, bytes):  # a part, which may be too large to copy
+        yield from (struct.pack(">BI", 0xC6, len(value)), value)  # MessagePack's head of bytes
     else:
         yield msgspec.msgpack.encode(value, enc_hook=_pack_array)
 

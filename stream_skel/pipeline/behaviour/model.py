@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 
 
 def _packed(chain: Conduct) -> bytes:
-    """Its state is many small arrays, which would take ten times the room while all are saved."""
+    """Its state is many small arrays, and mostly zeros."""
     return zlib.compress(storage.encode(chain.to_state()), level=1)
 
 
@@ -135,14 +135,15 @@ class Behaviour:
                 latest = readings.rows[own].searchsorted(sent := rows[places], "right")
                 results.alerting[sent[alerting[latest]]] = True
 
-    def to_state(self) -> Document:
-        return {
+    def to_state(self) -> storage.Lazy:
+        state = {
             "measures": msgspec.to_builtins(self.measures),
             "windows": self.windows.to_state(),
             "rhythm": self._rhythm.copy(),
             "fleet": self.fleet.to_state(),
-            "chains": {name: _packed(chain) for name, chain in self.chains.items()},
+            "chains": storage.Lazy(list(self.chains), lambda name: _packed(self.chains[name])),
         }
+        return storage.Lazy(list(state), state.get)
 
     def restore(self, state: Document) -> None:
         self.windows.restore(state["windows"])

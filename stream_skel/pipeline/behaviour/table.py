@@ -29,11 +29,15 @@ class Table:
             self._room = np.concatenate([self._room, more])
         return np.fromiter(map(known.__getitem__, wanted), np.intp).reshape(keys.shape)
 
+    def has(self, keys: np.ndarray) -> np.ndarray:
+        return np.isin(keys, self._keys())
+
     def _keys(self) -> np.ndarray:
         return np.fromiter(self._slots, np.uint64, len(self._slots))
 
-    def _replace(self, keys: np.ndarray, records: np.ndarray) -> None:
-        self._slots, self._room = {key: slot for slot, key in enumerate(keys.tolist())}, records
+    def _number(self, keys: np.ndarray) -> None:
+        self._slots.clear()
+        self._slots.update(zip(keys.tolist(), range(len(keys)), strict=True))
 
     def trim(self, most: int, worth: np.ndarray) -> np.ndarray:
         """If there are over `most`, take out the least worthy, and leave a quarter of the room."""
@@ -41,8 +45,11 @@ class Table:
         if len(records) <= most:
             return records[:0]
         kept = worth > np.quantile(worth, 1 - 0.75 * most / len(worth), method="lower")
-        self._replace(self._keys()[kept], records[kept])
-        return records[~kept]
+        gone = records[~kept]
+        self._number(self._keys()[kept])
+        # In place, since a flood would otherwise have the room made anew again and again.
+        records[: len(self._slots)], records[len(self._slots) :] = records[kept], 0
+        return gone
 
     def to_state(self) -> Document:
         """Most of its numbers are zero."""
@@ -51,6 +58,7 @@ class Table:
 
     def restore(self, state: Document) -> None:
         records = np.frombuffer(lz4.frame.decompress(state["records"]), self._room.dtype)
-        self._replace(state["keys"].view(np.uint64), records.copy())
+        self._number(state["keys"].view(np.uint64))
+        self._room = records.copy()
         if len(self._slots) != len(records):
             raise ValueError("keys and records that do not pair off")

@@ -227,11 +227,12 @@ class Windows:
 
     def _uncount(self, pairs: np.ndarray) -> None:
         """Take forgotten pairs out of their windows, or they would count twice when they return."""
+        pairs = pairs[self._sources.has(pairs["source"])]
         slots, sources = self._sources.slots(pairs["source"]), self._sources.records
         born, now = sources["born"][slots], sources["time"][slots]
         for w, step in enumerate(self._steps):
             then = pairs["time"] // step
-            counts = (born > 0) & (born <= pairs["turn"]) & (now // step - then < TUNING.steps)
+            counts = (born <= pairs["turn"]) & (now // step - then < TUNING.steps)
             cells = slots, then % TUNING.steps, pairs["column"]
             np.subtract.at(sources["steps"][:, w], cells, counts)
 
