@@ -114,6 +114,8 @@ def main() -> None:
         options = {"by": "pump", "time": "time", "label": "label", "columns": simulation.FEATURES}
         Monitor.bootstrap(take(stream, SEED_TURNS), **options).save(model)
         warm, timed = take(stream, WARM_TURNS), take(stream, args.turns)
+        for readings in (warm, timed):  # so that no timed process has to compile
+            Monitor.load(model).observe(readings)
         gc.freeze()  # or a collection would stall the feeder
         lines = on_one_machine(folder, warm + timed)
         with Broker(folder / "kafka") as broker, Rig(broker.address, folder, model) as rig:
