@@ -212,8 +212,8 @@ def widened(cells: np.ndarray, sensors: int) -> np.ndarray:
     return np.pad(cells, widths, constant_values=np.nan)
 
 
-def _grown(rings: np.ndarray, slots: int) -> np.ndarray:
-    more = np.zeros((max(slots - len(rings), 0), *rings.shape[1:]), rings.dtype)
+def _grown(rings: np.ndarray, slots: int, blank: float) -> np.ndarray:
+    more = np.full((max(slots - len(rings), 0), *rings.shape[1:]), blank, rings.dtype)
     return np.concatenate([rings, more])
 
 
@@ -234,7 +234,8 @@ class Recorder:
         """
         if len(self._stamps) < SLOTS:  # a short-lived source never needs all its slots
             slots = min(int(self._counts.max()) + stop - start, SLOTS)
-            self._stamps, self._cells = _grown(self._stamps, slots), _grown(self._cells, slots)
+            self._stamps = _grown(self._stamps, slots, 0)
+            self._cells = _grown(self._cells, slots, np.nan)  # as `widened`, whichever comes first
         s, figures = stretch, _NO_FIGURES if stretch.figures is None else stretch.figures
         return _record(
             start, stop, s.first, s.actual, s.expected, s.band, s.departure, s.trouble,
