@@ -116,8 +116,8 @@ class Classifying(Stage):
                 self._flag_unless_normal(change.name)
                 self.answers.settle(self.model, self.context.library)  # it may have been renamed
             if change.kind == "proposed":
-                waiting = self.context.library.waiting
-                waiting[self.context.name, change.name] = NewProposal(self, signature_of(change))
+                new = NewProposal(self.context.stages, signature_of(change))
+                self.context.library.waiting[self.context.name, change.name] = new
             stretch.tell(change.row, class_events.changed(self.context.name, change))
 
     @staticmethod

@@ -77,7 +77,7 @@ def test_a_new_label_is_not_healthy_while_it_may_yet_name_a_proposal():
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")
-@pytest.mark.parametrize("seed", [*range(12), 27])
+@pytest.mark.parametrize("seed", [*range(12), 27, 91])
 def test_any_sequence(seed):
     rng = np.random.default_rng(seed)
     by, normal = pick(rng, ["pump", "pump", None]), pick(rng, ["ok", None])

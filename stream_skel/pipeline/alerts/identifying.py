@@ -6,6 +6,7 @@ Sources are judged one after another, so only at the end of a batch is it known 
 import contextlib
 
 from stream_skel.pipeline.alerts.finding import find_alert
+from stream_skel.pipeline.classifying import Classifying
 from stream_skel.pipeline.fleet import INCIDENTS_PART, LIBRARY_PART, ElsewhereError, Fleet
 from stream_skel.pipeline.records import Event, Outcome
 
@@ -26,10 +27,11 @@ def place_proposals(fleet: Fleet, outcome: Outcome) -> None:
     for event in outcome.events:
         new = waiting.pop((event.source, event.label), None) if event.kind == "proposed" else None
         if new is not None:
+            classifier = new.stages[Classifying.name]
             fault, is_first = library.place(new.signature)
-            event.fault = new.classifier.fault_id(event.label)
-            new.classifier.identify(event.label, fault, library.answers.latest)
-            placed[event.fault] = new.classifier.fault_id(event.label)
+            event.fault = classifier.fault_id(event.label)
+            classifier.identify(event.label, fault, library.answers.latest)
+            placed[event.fault] = classifier.fault_id(event.label)
             if is_first:
                 fleet.save_at_once(LIBRARY_PART)
         event.fault = placed.get(event.fault, event.fault)

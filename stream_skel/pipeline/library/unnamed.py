@@ -18,8 +18,8 @@ from stream_skel.pipeline.library.tuning import TUNING
 
 
 class NewProposal(msgspec.Struct):
-    classifier: Any
-    """The stage that made it."""
+    stages: dict[str, Any]
+    """Those of the chain that made it. A rebaseline that fails puts others in their place."""
     signature: Signature
     is_news: bool = True
     """False where its readings are under an alert that has a name already."""
