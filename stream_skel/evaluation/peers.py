@@ -20,7 +20,6 @@ _FITTED = 0.75
 _LIMIT = 0.999  # the quantile of the held-out seed's scores
 _EXPLAINED = 0.9  # the variance that PCA's leading components hold
 _LAGS = 3
-_OPENS = 3  # readings in a row that are out when a peer pages
 _MOST_NEIGHBOURS = 2_000  # rows in the index
 
 
@@ -29,6 +28,8 @@ class Peer(NamedTuple):
     """Takes standardised rows, and the number of first ones to fit to. Scores every row."""
     margin: float
     """The multiple of the held-out limit past which a reading is out."""
+    opens: int = 3
+    """The readings in a row that are out when it pages."""
     resolves: int = 12
     """The readings in a row that are in when it resolves."""
 
@@ -41,7 +42,7 @@ class Peer(NamedTuple):
         alerting, is_open, run = [], False, 0
         for is_out in (novelty > 1).tolist():
             run = run + 1 if is_out != is_open else 0
-            if run == (self.resolves if is_open else _OPENS):
+            if run == (self.resolves if is_open else self.opens):
                 is_open, run = not is_open, 0
             alerting.append(is_open)
         opened = np.flatnonzero(np.diff(np.array(alerting, np.int8), prepend=0) == 1)

@@ -6,7 +6,8 @@ from scripts.benchmark import paging
 
 def test_the_paging_benchmark_scores_plain_faults_in_full(tmp_path, capsys, monkeypatch):
     """Two machines have the same leak, and one of them a purge that is normal."""
-    monkeypatch.setattr(paging, "find_spec", lambda _: None)
+    monkeypatch.setattr(paging, "find_spec", lambda _: True)
+    monkeypatch.setattr(paging, "forest_step", lambda _: np.linalg.norm)  # krcf is optional
     (tmp_path / "skab").mkdir()
     for number in range(2):
         table = pd.DataFrame(np.random.default_rng(number).normal(size=(3000, 3)), columns=[*"abc"])
@@ -21,4 +22,5 @@ def test_the_paging_benchmark_scores_plain_faults_in_full(tmp_path, capsys, monk
     lines = [line.strip("| ").split(" | ") for line in capsys.readouterr().out.splitlines()]
     alone, attended = (float(line[1]) for line in lines if line[0] == "**stream-skel**")
     assert 0.6 < alone < 2 / 3 and 0.75 < attended < 4 / 5  # two false pages, and then one
-    assert ["Mean", "1.00", "0.00"] in lines and any(line[0] == "PCA" for line in lines)
+    assert ["Mean", "1.00", "0.00"] in lines
+    assert {"PCA", "random cut forest"} <= {line[0] for line in lines}
