@@ -42,7 +42,8 @@ def give_own_normal(fleet: Fleet, name: str, seed: Seed) -> Event:
     if name in shared.lights:
         source.readings = shared.lights[name].readings
     source.learn(seed)
-    if shared.describes(seed.batch):  # so that the faults of the fleet's seed keep their names
+    if shared.agreement.sources > 1 and not shared.agreement.differing:
+        # Its classes then hold for any source, so the faults of the fleet's seed keep their names.
         source.classifier.inherit(shared.classifier)
     if name in shared.lights:
         shared.watched.pop(name, None)

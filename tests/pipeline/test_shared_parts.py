@@ -9,7 +9,7 @@ from stream_skel.pipeline.roll import clock
 from stream_skel.pipeline.roll.timers import Timers, take_readings
 from stream_skel.pipeline.shared.tuning import TUNING
 from stream_skel.readings import NO_TIME
-from tests.pipeline.streams import alike, joined, noise, pages
+from tests.pipeline.streams import alike, fleet, joined, noise, pages
 
 HOUR = 3_600_000_000
 
@@ -104,3 +104,32 @@ def test_a_rare_class_of_a_long_seed_reaches_the_shared_model():
     monitor = Monitor.bootstrap(seed, by="pump", label="mode", normal="ok")
 
     assert [entry["name"] for entry in monitor.classes("*")] == ["ok", "leak"]
+
+
+def test_the_odd_strange_reading_gets_no_source_a_chain_of_its_own():
+    monitor, live = alike(shared=True), noise(4000, 1, pump="new")
+    live.loc[::200, "flow"] = 9
+    monitor.observe(live)
+    assert not monitor.fleet.shared.watched
+
+
+def test_a_fault_of_the_seed_that_shows_only_where_sources_differ_names_no_other_trouble():
+    seed = [noise(300, i, (40 * i, 0, 0), pump=name, mode="ok") for i, name in enumerate("abc")]
+    seed.append(noise(900, 7, (-90, 0, 0), pump="a", mode="leak"))
+    monitor = Monitor.bootstrap(joined(*seed), by="pump", label="mode", normal="ok")
+    assert pages(monitor.observe(noise(300, 9, (9000, 0, 0), pump="new"))) == [("new", None)]
+
+
+def test_a_sensor_is_judged_closely_once_a_rebaseline_shows_that_sources_agree_on_it():
+    monitor = fleet(((0, 0, 0), (40, 0, 0), (80, 0, 0)))
+    monitor.rebaseline(noise(900, 1, (50, 0, 0), pump=[*"abc"] * 300))
+    outcome = monitor.observe(noise(300, 9, (50, 0, 0), pump="new"))
+    assert not pages(outcome) and (outcome.decisions.label == "ok").mean() > 0.95
+    outcome = monitor.observe(noise(300, 9, (35, 0, 0), pump="leaky"))
+    assert len(pages(outcome)) == 1 and (outcome.decisions.label != "ok").all()
+
+
+def test_sources_still_differ_in_a_sensor_that_a_rebaseline_lacks():
+    monitor = fleet(((0, 0, 0), (40, 0, 0), (80, 0, 0)))
+    monitor.rebaseline(noise(900, pump=[*"abc"] * 300, flow=np.nan))
+    assert monitor.fleet.shared.agreement.differing == ["flow"]

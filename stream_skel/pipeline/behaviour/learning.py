@@ -25,7 +25,7 @@ def _fit_to_ordinary(
     def fit(is_ordinary: np.ndarray) -> None:
         learnt = by_source[is_ordinary[codes[by_source]]]
         learnt = learnt if len(learnt) >= MIN_SEED else by_source
-        behaviour.fit(counts[learnt], times[learnt], codes[learnt])
+        behaviour.fit(counts[learnt], times[learnt])
 
     np.maximum.at(oddness, codes, (levels(counts) - levels(np.median(counts, 0))).max(axis=1))
     fit(unlike.typical(oddness, weights))

@@ -23,9 +23,7 @@ from stream_skel.pipeline.normal import clock
 from stream_skel.pipeline.results import Results
 from stream_skel.pipeline.saved import fill
 from stream_skel.pipeline.settings import MIN_SEED
-from stream_skel.pipeline.shared import pooling
 from stream_skel.pipeline.warmup import Warmup
-from stream_skel.readings.times import HOUR
 from stream_skel.storage import Document
 
 if TYPE_CHECKING:
@@ -62,14 +60,10 @@ class Behaviour:
         hours = clock.hours_of(times, self.fleet_settings)
         return np.column_stack([levels(counts), self._rhythm[hours]])
 
-    def fit(self, counts: np.ndarray, times: np.ndarray, sources: np.ndarray) -> None:
+    def fit(self, counts: np.ndarray, times: np.ndarray) -> None:
         """Learn the fleet's normal from its ordinary sources' readings."""
         settings = self.fleet_settings
-        # Each source counts once an hour, or one host's backup would make the night look busy.
-        hourly = pooling.one_of_each(sources, times // HOUR)
-        hours = clock.hours_of(times[hourly], settings)
-        level = clock.highest(levels(counts[hourly, EVENTS]), hours)
-        self._rhythm = np.maximum(level, np.roll(level, 1))  # the long window lags
+        self._rhythm = clock.highest(levels(counts[:, EVENTS]), clock.hours_of(times, settings))
         random = np.random.default_rng(settings.seed)
         share = TUNING.weekend_share if is_weekend(times, settings) else TUNING.chance_share
         counts = counts * random.lognormal(0, share, counts.shape)

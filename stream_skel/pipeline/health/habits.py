@@ -1,4 +1,4 @@
-"""What a seed shows of one sensor: whether it is a meter or an angle.
+"""What a seed shows of one sensor: its error codes, and whether it is a meter or an angle.
 
 Each function takes the values that are present, in the order in which they came.
 """
@@ -16,6 +16,27 @@ _DEGREES = 360.0
 _SCALES = [(start, turn) for turn in (_DEGREES, math.tau) for start in (0.0, -turn / 2)]
 """Where an angle's scale may start, and its full turn."""
 _ROUNDING = 1e-3  # of a turn, by which a printed angle may pass the end of its scale
+
+
+def is_fine(values: np.ndarray) -> bool:
+    """Whether these are a measurement's values, and not a count's or a state's."""
+    return len(np.unique(values)) >= TUNING.fewest_values
+
+
+def error_codes(values: np.ndarray) -> list[float]:
+    """The low and the high one, or NaN: one exact value, far from all the others."""
+    codes, ordered = [math.nan, math.nan], np.sort(values)
+    for end, code in enumerate(ordered[[0, -1]].tolist()):
+        is_code, others = values == code, ordered[ordered != code]
+        if TUNING.code_run <= is_code.sum() <= TUNING.code_share * len(values) and is_fine(others):
+            trimmed = int(TUNING.outlier_share * len(others))  # past any spike at the other end
+            low, high = (others[trimmed], others[-1]) if end else (others[0], others[-1 - trimmed])
+            gap = max(low - code, code - high) / max(high - low, 1e-200)
+            spells = np.count_nonzero(np.diff(is_code, prepend=False) & is_code)
+            is_scattered, is_off = is_code.sum() < 2 * spells, code == 0 and spells >= TUNING.stops
+            if gap > (TUNING.code_gap if is_scattered else np.inf if is_off else TUNING.burst_gap):
+                codes[end] = code
+    return codes
 
 
 def seldom_falls(values: np.ndarray) -> bool:

@@ -1,26 +1,28 @@
 """From a seed to each sensor's habits, with its glitches taken out and named in the summary."""
 
-from collections.abc import Callable
-
 import numpy as np
 
-from stream_skel.pipeline.health import glitches, habits
+from stream_skel.pipeline.health import habits
+from stream_skel.pipeline.health.episodes import in_episode
 from stream_skel.pipeline.health.tuning import TUNING
 from stream_skel.pipeline.saved import Record
 from stream_skel.pipeline.settings import Settings
 from stream_skel.pipeline.stage import Seed
+from stream_skel.policy.glitches import without_glitches
 
 _LISTED = 8  # spells of distrusted rows that the summary names for one sensor
 
 
-def _found(find: Callable[[np.ndarray], np.ndarray], column: np.ndarray) -> np.ndarray:
-    present, wrong = ~np.isnan(column), np.zeros(len(column), bool)
-    wrong[present] = find(column[present])
-    return wrong
-
-
 def spikes_in(column: np.ndarray) -> np.ndarray:
-    return _found(glitches.spikes, column)
+    """The values that the classifier too would take for glitches."""
+    _, clean = without_glitches(column[:, None], np.zeros(len(column), np.int64))
+    return np.asarray(np.isnan(clean[:, 0]) & ~np.isnan(column))
+
+
+def _episode_in(column: np.ndarray) -> np.ndarray:
+    present, wrong = ~np.isnan(column), np.zeros(len(column), bool)
+    wrong[present] = in_episode(column[present])
+    return wrong
 
 
 def distrust(seed: Seed, name: str, column: np.ndarray, wrong: np.ndarray) -> bool:
@@ -53,7 +55,7 @@ def _survey_sensor(
         sensor["is_meter"] = 1
         seed.treatments[name].append("a meter, judged by its increments")
         return
-    for field, code in zip(("low_code", "high_code"), glitches.error_codes(values), strict=True):
+    for field, code in zip(("low_code", "high_code"), habits.error_codes(values), strict=True):
         code = old[field] if np.isnan(code) else code
         if np.mean(values == code) <= TUNING.code_share and not np.isnan(code):
             was_taken = distrust(seed, name, column, column == code)
@@ -79,7 +81,7 @@ def survey(seed: Seed, settings: Settings, sensors: np.ndarray, old: np.ndarray)
     for j in seen:
         _survey_sensor(seed, names[j], columns[j], sensors[j], old[j], settings.raw)
     plain = [j for j in seen if not (sensors[j]["is_meter"] or sensors[j]["turn"])]
-    episodes = {j: _found(glitches.episodes, columns[j]) for j in plain if not settings.raw}
+    episodes = {j: _episode_in(columns[j]) for j in plain if not settings.raw}
     # Sensors that leave together show a way of running, unless the machine is only starting up.
     together = sum(episodes.values(), np.zeros(len(seed))) > 1
     starting = np.any([wrong for wrong in episodes.values() if wrong[0]] or [together & False], 0)

@@ -33,10 +33,12 @@ class Tuning(NamedTuple):
 
     outlier_share: float = 0.02
     """At most this share of a seed's values, at either end, or of a meter's steps may be wrong."""
-    outlier_gap: float = 10.0
-    """They lie beyond a gap of this many ranges of the others, which no real tail leaves."""
     code_gap: float = 2.0
-    """A smaller gap will do for one exact value that turns up in scattered readings."""
+    """An error code that comes in scattered readings lies so many ranges from the other values,"""
+    burst_gap: float = 10.0
+    """and one that comes in spells this many, since a way of running also has spells."""
+    stops: int = 3
+    """With so many spells of exactly zero, it is a machine that stops, and zero is no code."""
     fewest_values: int = 10
     """A column with fewer distinct values is a count or a state, and may leap as it likes."""
     code_share: float = 0.25
@@ -50,12 +52,6 @@ class Tuning(NamedTuple):
     """An episode lies this many ranges of the other blocks outside them."""
     episode_smoothing: int = 8
     """That is judged on means of so many readings, in which a modest fault stands out."""
-    habit_visits: int = 10
-    """Lone far values that come this often are a coarse sensor's steps, and no glitch."""
-    regime_visits: int = 3
-    """Far values that come this often, in spells, are a way of running and no glitch,"""
-    regime_share: float = 0.01
-    """if they also fill this share of the seed. A few short spells are incidents."""
 
     fewest_steps: int = 100
     """The readings needed to tell a meter from a short rise."""

@@ -15,7 +15,6 @@ from stream_skel.pipeline.normal.tuning import TUNING
 from stream_skel.pipeline.stage import Stretch
 
 _FLEET_WEIGHT = 100.0  # readings
-_STEADY_WEIGHT = 500.0  # that it counts as afterwards, at least, or it would learn a slow attack
 _NEXT_TO_NOTHING = 0.1  # a level that is usually lower gives no measure of a source's size
 
 
@@ -47,7 +46,6 @@ def adapt(normal: Normal, past: Stretch) -> None:
     normal.pooled = past.mixed = False
     normal.process(past)
     block.channels[:], past.mixed = channels, True
-    block.bank.skeletons["count"] = block.bank.skeletons["count"].clip(_STEADY_WEIGHT)
     normal.process(past)
     block.channels["above"] *= (past.departure.max(axis=0) * (1 + TUNING.room)).clip(1)[:, None]
     normal.lessons = lessons

@@ -106,7 +106,7 @@ def _count(
         # A second strange reading is on the way to a page for its source, not to one for all.
         is_pending = weight > 0 and 0 < round(light.suspicion) <= TUNING.suspicious
         if weight > 0 or light.suspicion:
-            light.suspicion = min(max(light.suspicion + weight, 0.0), 2 * TUNING.suspicious)
+            light.suspicion = max(light.suspicion + weight, 0.0)
             if light.suspicion > TUNING.suspicious and len(watched) < TUNING.most_watched:
                 shared.watch(name)
         if name in watched or not is_pending:

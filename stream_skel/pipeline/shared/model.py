@@ -60,14 +60,6 @@ class SharedModel(Chain):
     def agreement(self) -> Agreement:
         return self.context.stages[Agreement.name]
 
-    def describes(self, readings: Batch) -> bool:
-        """Whether several sources agree in every feature, and these readings are like theirs."""
-        if self.agreement.sources < 2 or self.agreement.differing:
-            return False
-        self.agreement.process(stretch := as_seed(readings))
-        self.normal.process(stretch)
-        return bool((np.abs(stretch.departure) > 1).any(axis=1).mean() < 0.5)
-
     def learn(self, seed: Seed, again: bool = False) -> None:
         super().learn(seed, again)
         self._fitted_rates = storage.encode(self.context.stages[Rates.name].to_state())
@@ -77,12 +69,9 @@ class SharedModel(Chain):
 
         If that fails, nothing has changed.
         """
-        differing = self.agreement.differing
         with self.undone_on_error():
             pool, kept_out, _ = self.learn_behaviour(pool)
             self.learn(as_seed(pool), again=self.agreement.sources > 0)
-            if self.agreement.differing != differing:  # its classes are of other features
-                self.learn(as_seed(pool))
         for chain in self.watched.values():
             chain.normal.start_as(self.normal)
         return kept_out

@@ -6,7 +6,11 @@ import pytest
 
 from stream_skel import Monitor
 from stream_skel.errors import SkelError
+from stream_skel.pipeline.behaviour.measures import RARE, Measures
+from stream_skel.pipeline.behaviour.seeding import readings_in
 from stream_skel.pipeline.behaviour.tuning import TUNING
+from stream_skel.pipeline.behaviour.windows import Windows
+from stream_skel.readings import Batch, Coded
 from tests.pipeline.behaviour import office
 from tests.pipeline.behaviour.office import at_random, bootstrap, flows, ordinary, sweep, told
 
@@ -112,8 +116,9 @@ def sizes(rng, units):
         {"tilt": around(0), "ip": words("10.0.0.%d", 4)},
         {"watts": sizes, "volts": around(110), "gateway_id": words("gw-%d", 3)},
         {"state": words("s%d", 2)},
+        {"watts": sizes, "recipe": lambda _, units: [f"R{n // 20}x" for n in range(len(units))]},
     ],
-    ids=["gateways", "recipes", "around zero", "plugs", "doors"],
+    ids=["gateways", "recipes", "around zero", "plugs", "doors", "batches"],
 )
 def test_sensors_with_changing_text_keep_their_own_normals_and_are_told_of_behaviour(columns):
     monitor = Monitor.bootstrap(reports(**columns), by="unit")
@@ -255,3 +260,28 @@ def test_a_quiet_hosts_own_skeleton_pages_for_what_is_usual_in_the_fleet_and_goe
     assert not np.allclose(block.bank.axes, axes)
     [page] = told(monitor, sends(59, 2, 110))
     assert "it usually sends" in page["message"]
+
+
+def test_a_source_that_is_strange_only_in_its_sizes_is_kept_out():
+    hosts = [f"10.0.7.{n}" for n in range(3)]
+    uploads = [ordinary(0, 24, 1)[n::20].assign(host=host) for n, host in enumerate(hosts)]
+    monitor = bootstrap(*(each.assign(bytes=each.bytes * 1e5) for each in uploads))
+    assert monitor.summary.kept_out.keys() == {*hosts}
+    assert all("events are strange" in why for why in monitor.summary.kept_out.values())
+
+
+def test_in_a_fleet_of_four_an_unfamiliar_server_pages():
+    def of_four(start, stop):
+        log = ordinary(start, stop)
+        return log[log.host.isin([f"10.0.1.{n}" for n in range(4)])]
+
+    monitor = Monitor.bootstrap(of_four(0, 24), by="host", shared=True)
+    [page] = told(monitor, of_four(32, 40), flows(at_random(35, 60, 25), "10.0.1.1", "203.0.113.9"))
+    assert "few sources use" in page["message"]
+
+
+def test_no_value_of_the_seed_is_rare_merely_for_coming_early_in_it():
+    seed = Batch(np.zeros((20, 0)), np.arange(20) * 1_000_000)
+    seed.sources, seed.subjects = Coded.of(map(str, range(20))), {"to": Coded.of(["x"] * 20)}
+    windows = Windows(Measures(("to",), {}, TUNING.windows, TUNING.few_sources))
+    assert not readings_in(seed, windows).counts[:, RARE].any()

@@ -4,7 +4,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from stream_skel.pipeline.behaviour.measures import REGULAR, Measures, Summed
+from stream_skel.pipeline.behaviour import windows
+from stream_skel.pipeline.behaviour.measures import FIRST_FIELD, RARE, REGULAR, Measures, Summed
 from stream_skel.pipeline.behaviour.tuning import TUNING
 from stream_skel.pipeline.behaviour.windows import Windows
 from stream_skel.readings import Batch, Coded
@@ -12,10 +13,10 @@ from stream_skel.readings import Batch, Coded
 MEASURES = Measures(("to",), {"bytes": Summed(0, mean=2.0, most=8.0)}, TUNING.windows, 2)
 
 
-def read(seconds, sources, values, sizes=1.0):
+def read(seconds, sources, values, sizes=1.0, counter=None):
     batch = Batch(np.ones((len(seconds), 1)) * np.c_[sizes], np.array(seconds) * 1_000_000)
     batch.sources, batch.subjects = Coded.of(sources), {"to": Coded.of(values)}
-    return Windows(MEASURES).read(batch, np.arange(len(seconds)))
+    return (counter or Windows(MEASURES)).read(batch, np.arange(len(seconds)))
 
 
 def keeps_a_beat(times):
@@ -67,3 +68,16 @@ def test_a_dense_stream_keeps_no_beat_and_a_beacon_of_short_bursts_does():
 
     assert on_a_beat(np.cumsum(np.random.default_rng(0).exponential(2.5, 2000)).astype(int)) <= 3
     assert on_a_beat([60 * (n // 3) + n % 3 for n in range(90)]) == 10
+
+
+def test_a_flood_makes_no_common_value_rare_and_has_none_counted_twice(monkeypatch):
+    monkeypatch.setattr(windows, "TUNING", TUNING._replace(most_values=20, most_pairs=20))
+    counter, names = Windows(MEASURES), [f"n{n}" for n in range(100)]
+    read([0, 1, *[2] * 100], ["b", "a", *names], ["x", "x", *names], counter=counter)
+    counter.make_room()
+    [counts] = read([70], ["a"], ["x"], counter=counter).counts
+    assert (counts[RARE], counts[FIRST_FIELD]) == (0, 1)
+
+
+def test_a_burst_within_one_step_gives_readings_as_it_grows():
+    assert read([0] * 200, ["a"] * 200, ["x"] * 200).counts[-1, 0] > 150

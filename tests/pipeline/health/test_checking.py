@@ -3,9 +3,11 @@ from itertools import groupby
 import numpy as np
 import pytest
 
-from stream_skel.pipeline.health import glitches, habits
+from stream_skel.pipeline.health import habits
 from stream_skel.pipeline.health.checking import CONDITIONS, SENSOR, check
 from stream_skel.pipeline.health.clock import Clock
+from stream_skel.pipeline.health.episodes import in_episode
+from stream_skel.pipeline.health.surveying import spikes_in
 from stream_skel.readings import NO_TIME
 
 
@@ -70,6 +72,19 @@ def test_a_value_is_withheld_before_its_sensor_is_reported():
 def test_a_sensor_stuck_on_a_strange_value_is_reported_and_still_judged():
     values, conditions = checked([50.0] * 200, sensor())
     assert conditions[-1] == "frozen" and (values == 50).all()
+
+
+def test_a_sensor_that_glides_out_of_its_seeds_range_and_freezes_there_is_withheld():
+    values, _ = checked([*np.linspace(9, 14, 20), *[14.0] * 20], sensor())
+    assert np.isnan(values[-10:]).all()
+
+
+def test_one_long_run_or_gap_in_the_seed_does_not_become_usual():
+    sensors, sound = sensor(is_learning=1), np.linspace(1, 2, 50)
+    checked([*sound, *[3.0] * 80, *sound, *[np.nan] * 80, *sound], sensors)
+    sensors["is_learning"] = 0
+    assert checked([3.0] * 100, sensors)[1][-1] == "frozen"
+    assert checked([np.nan] * 100, sensors)[1][-1] == "silent"
 
 
 @pytest.mark.parametrize(
@@ -169,30 +184,30 @@ def noise(rows=(), value=0):
     ids=["a long burst", "scattered", "once", "a machine that stops"],
 )
 def test_error_codes_are_found(rows, value, codes):
-    np.testing.assert_equal(glitches.error_codes(noise(rows, value)), codes)
+    np.testing.assert_equal(habits.error_codes(noise(rows, value)), codes)
 
 
 def test_a_spike_at_one_end_hides_no_error_code_at_the_other():
     values = noise(range(5, 2000, 20), 20)
     values[8] = 900
-    assert glitches.error_codes(values)[0] == 20
+    assert habits.error_codes(values)[0] == 20
 
 
 def test_spikes_are_distrusted_but_not_a_tail_a_count_or_a_rare_way_of_running():
-    assert np.flatnonzero(glitches.spikes(noise([7], 65535))).tolist() == [7]
-    assert np.flatnonzero(glitches.spikes(65535.0 * (np.arange(2000) == 7))).tolist() == [7]
-    assert not glitches.spikes(noise([7], 70)).any()
-    assert not glitches.spikes(3.0 * (np.arange(2000) == 7)).any()
-    assert not glitches.spikes(noise() + 200 * (np.arange(2000) % 500 < 8)).any()
+    assert np.flatnonzero(spikes_in(noise([7], 65535))).tolist() == [7]
+    assert np.flatnonzero(spikes_in(65535.0 * (np.arange(2000) == 7))).tolist() == [7]
+    assert not spikes_in(noise([7], 55)).any()
+    assert not spikes_in(3.0 * (np.arange(2000) % 400 == 7)).any()
+    assert not spikes_in(noise() + 200 * (np.arange(2000) % 500 < 8)).any()
 
 
 def test_one_episode_is_distrusted_but_not_a_habit_or_a_ramp():
-    wrong = np.flatnonzero(glitches.episodes(noise() - 10 * (np.arange(2000) // 40 == 17)))
+    wrong = np.flatnonzero(in_episode(noise() - 10 * (np.arange(2000) // 40 == 17)))
     assert 670 < wrong[0] <= 680 and 719 <= wrong[-1] < 730
-    assert not glitches.episodes(noise() - 10 * (np.arange(2000) % 500 < 40)).any()
-    assert not glitches.episodes(noise() - 10 * (np.arange(2000) > 1900)).any()
-    assert not glitches.episodes(noise() - 10 * (np.arange(2000) // 250 == 3)).any()
-    assert not glitches.episodes(noise() + np.linspace(0, 90, 2000)).any()
+    assert not in_episode(noise() - 10 * (np.arange(2000) % 500 < 40)).any()
+    assert not in_episode(noise() - 10 * (np.arange(2000) > 1900)).any()
+    assert not in_episode(noise() - 10 * (np.arange(2000) // 250 == 3)).any()
+    assert not in_episode(noise() + np.linspace(0, 90, 2000)).any()
 
 
 def test_intervals_count_gaps_and_pass_over_jitter_and_late_or_absent_times():
