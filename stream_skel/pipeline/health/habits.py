@@ -23,6 +23,11 @@ def is_fine(values: np.ndarray) -> bool:
     return len(np.unique(values)) >= TUNING.fewest_values
 
 
+def spells(flags: np.ndarray) -> int:
+    """The number of unbroken runs of true."""
+    return int(np.count_nonzero(np.diff(flags, prepend=False) & flags))
+
+
 def error_codes(values: np.ndarray) -> list[float]:
     """The low and the high one, or NaN: one exact value, far from all the others."""
     codes, ordered = [math.nan, math.nan], np.sort(values)
@@ -32,8 +37,8 @@ def error_codes(values: np.ndarray) -> list[float]:
             trimmed = int(TUNING.outlier_share * len(others))  # past any spike at the other end
             low, high = (others[trimmed], others[-1]) if end else (others[0], others[-1 - trimmed])
             gap = max(low - code, code - high) / max(high - low, 1e-200)
-            spells = np.count_nonzero(np.diff(is_code, prepend=False) & is_code)
-            is_scattered, is_off = is_code.sum() < 2 * spells, code == 0 and spells >= TUNING.stops
+            is_scattered = is_code.sum() < 2 * spells(is_code)
+            is_off = code == 0 and spells(is_code) >= TUNING.regime_spells  # a machine that stops
             if gap > (TUNING.code_gap if is_scattered else np.inf if is_off else TUNING.burst_gap):
                 codes[end] = code
     return codes

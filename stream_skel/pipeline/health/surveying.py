@@ -14,9 +14,13 @@ _LISTED = 8  # spells of distrusted rows that the summary names for one sensor
 
 
 def spikes_in(column: np.ndarray) -> np.ndarray:
-    """The values that the classifier too would take for glitches."""
-    _, clean = without_glitches(column[:, None], np.zeros(len(column), np.int64))
-    return np.asarray(np.isnan(clean[:, 0]) & ~np.isnan(column))
+    """The far values, but for those that come so often as to be a habit or a way of running."""
+    near, _ = without_glitches(column[:, None], np.zeros(len(column), np.int64))
+    present = ~np.isnan(column)
+    far = np.isnan(near[:, 0]) & present
+    is_rare = far.sum() < TUNING.regime_share * present.sum()
+    usual_from = TUNING.habit_spells if is_rare else TUNING.regime_spells
+    return np.asarray(far & (habits.spells(far[present]) < usual_from))
 
 
 def _episode_in(column: np.ndarray) -> np.ndarray:

@@ -37,8 +37,6 @@ class Tuning(NamedTuple):
     """An error code that comes in scattered readings lies so many ranges from the other values,"""
     burst_gap: float = 10.0
     """and one that comes in spells this many, since a way of running also has spells."""
-    stops: int = 3
-    """With so many spells of exactly zero, it is a machine that stops, and zero is no code."""
     fewest_values: int = 10
     """A column with fewer distinct values is a count or a state, and may leap as it likes."""
     code_share: float = 0.25
@@ -52,6 +50,12 @@ class Tuning(NamedTuple):
     """An episode lies this many ranges of the other blocks outside them."""
     episode_smoothing: int = 8
     """That is judged on means of so many readings, in which a modest fault stands out."""
+    regime_spells: int = 3
+    """Far values that come in so many spells are a way of running and no glitch,"""
+    regime_share: float = 0.01
+    """if they also fill this share of the seed. A few short spells are incidents."""
+    habit_spells: int = 10
+    """Rarer ones need so many spells, as a coarse sensor's steps have."""
 
     fewest_steps: int = 100
     """The readings needed to tell a meter from a short rise."""

@@ -201,6 +201,11 @@ def test_spikes_are_distrusted_but_not_a_tail_a_count_or_a_rare_way_of_running()
     assert not spikes_in(noise() + 200 * (np.arange(2000) % 500 < 8)).any()
 
 
+def test_three_short_incidents_are_distrusted_and_a_dozen_lone_steps_are_a_habit():
+    assert spikes_in(noise() + 200 * (np.arange(2000) % 700 < 4)).sum() == 12
+    assert not spikes_in(noise() + 200 * (np.arange(2000) % 170 == 0)).any()
+
+
 def test_one_episode_is_distrusted_but_not_a_habit_or_a_ramp():
     wrong = np.flatnonzero(in_episode(noise() - 10 * (np.arange(2000) // 40 == 17)))
     assert 670 < wrong[0] <= 680 and 719 <= wrong[-1] < 730
