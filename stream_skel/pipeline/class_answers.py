@@ -141,6 +141,11 @@ class ClassAnswers:
             if model.class_name(name, proposed=False, alerting=True) is not None:
                 self._done.append(_try(model, _Step("unflag", [name], [])))
 
+    def changed(self, model: SkeletonClassifier) -> list[Label]:
+        """The classes that answers have changed. No other can lose a name."""
+        names = dict.fromkeys(model.class_name(done.was) for done in self._done)
+        return [name for name in names if name is not None]
+
     def that_joined(self, model: SkeletonClassifier, name: Label) -> list[str]:
         """The answers that merged away this very name, or else all that made its class."""
         now = model.class_name(name)

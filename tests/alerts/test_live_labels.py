@@ -1,11 +1,15 @@
 """A fault that live labels teach is the same thing as one that an operator names."""
 
+from unittest.mock import Mock
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from stream_skel import Monitor
+from stream_skel.model import insight
 from stream_skel.pipeline import commands as c
+from stream_skel.pipeline.alerts import live_labels
 from stream_skel.pipeline.observation import as_dicts
 from stream_skel.readings import read_frame
 from tests.alerts.plant import Plant, readings, seed
@@ -193,3 +197,66 @@ def test_parts_that_were_saved_at_different_times_catch_up_with_what_labels_taug
         through = {key: position for key, (position, _) in saved.items()}
         assert not restored.replay(batch.take(slice(stop)), np.arange(stop), through).events
         assert not differences(restored.parts(), monitor.parts())
+
+
+def test_the_labels_of_many_sources_are_one_answer(plant):
+    pumps = [f"p{number}" for number in range(40)]
+    table = pd.concat(plant.readings(30, pump, **LEAK) for pump in pumps).assign(y="leak")
+
+    plant.observe(table, label="y")
+
+    assert len(plant.monitor.answers) == 1
+    assert len(plant.monitor.faults[0].examples) > 5
+
+
+def test_labels_that_are_taken_back_do_not_silence_another_sources(plant):
+    label(plant, "leak", 20, **WEAR)
+    plant.monitor.undo(plant.monitor.answers[0].id)
+
+    label(plant, "leak", **WEAR)
+    (page,) = label(plant, "leak", pump="b", **LEAK)
+
+    assert [fault.examples for fault in plant.monitor.faults] == [[page["id"]]]
+
+
+def test_labels_do_not_make_an_operators_answers_final(plant, monkeypatch):
+    monkeypatch.setattr("stream_skel.pipeline.library.answers.MAX_ANSWERS", 2)
+    page = trouble(plant, **WEAR)
+    plant.monitor.mark_normal(page.id)
+    (given,) = plant.monitor.answers
+
+    for number in range(3):
+        label(plant, f"leak {number}", 20, pressure=-20 * (number + 1))
+
+    plant.monitor.undo(given.id)
+    assert plant.monitor.alert(page.id).answer is None
+
+
+def test_many_labels_seldom_cut_a_batch_and_describe_no_class(plant, monkeypatch):
+    names = np.repeat([f"fault {number}" for number in range(60)], 30)
+    table = plant.readings(len(names), pressure=np.repeat(np.arange(60) * 8.0 + 20, 30))
+    teach, describe = Mock(wraps=live_labels.teach), Mock(wraps=insight.describe)
+    monkeypatch.setattr(live_labels, "teach", teach)
+    monkeypatch.setattr(insight, "describe", describe)
+
+    plant.observe(table.assign(y=names), label="y")
+
+    assert teach.call_count < len(names) / 3
+    assert describe.call_count < 5 * 60
+    assert len(plant.monitor.faults) == 60
+
+
+@pytest.mark.parametrize("answered", [False, True])
+def test_forgetting_a_fault_takes_back_its_labels_too(plant, answered):
+    plant.play(400, **LEAK)
+    label(plant, "leak", **LEAK)
+    plant.play(600)
+    if answered:
+        plant.monitor.mark_fault(trouble(plant, "b", **LEAK).id, "leak")
+
+    plant.monitor.do(c.ForgetFault("leak"))
+
+    assert trouble(plant, "b", **LEAK).label == "new-1"
+    assert classes(plant, "a") == {"leak": "fault"}
+    plant.monitor.undo(plant.monitor.answers[-1].id)
+    assert trouble(plant, "b", **LEAK).label == "leak"

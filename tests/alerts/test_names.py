@@ -526,3 +526,22 @@ def test_a_wider_trouble_gets_no_old_name_even_on_the_source_that_had_the_fault(
     labels = [trouble(plant, pump, pressure=-12, flow=4.5).label for pump in "ab"]
 
     assert labels == ["new-2", "new-1"]
+
+
+@pytest.mark.parametrize("size", [1, 7, 1000])
+@pytest.mark.parametrize("named_first", [False, True])
+def test_a_named_proposal_has_its_name_and_id_before_its_alert_opens(plant, named_first, size):
+    first = trouble(plant, **LEAK)
+    if not named_first:
+        trouble(plant, "b", **LEAK)
+    plant.monitor.mark_fault(first.id, "leak")
+    if named_first:
+        trouble(plant, "b", **LEAK)
+    table, seen, early = plant.readings(40, "b", **LEAK), set(), 0
+
+    for at in range(0, len(table), size):
+        outcome = plant.monitor.observe(table[at : at + size])
+        seen |= set(zip(outcome.decisions.label, outcome.fault_ids, strict=True))
+        early += np.count_nonzero(~outcome.decisions.alerting)
+
+    assert early and seen == {("leak", first.fault)}

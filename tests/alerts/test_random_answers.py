@@ -80,6 +80,19 @@ def test_an_answer_that_is_taken_back_leaves_no_trace(site, seed, tmp_path):
     assert first == twin
 
 
+@pytest.mark.parametrize("seed", [14, 17])
+def test_readings_learnt_under_an_undone_answer_change_no_page_and_no_fault(seed):
+    """In these stories a trouble comes while it is called normal, and is learnt as that."""
+    (pages, first), (twins_pages, twin) = with_and_without(
+        lambda: Story(Partitions(None), np.random.default_rng(1)), np.random.default_rng(seed)
+    )
+
+    assert pages == twins_pages
+    differing = [{one, other} for one, other in zip(first, twin, strict=True) if one != other]
+    at_the_edge = {("class-1", "known", False, None), (None, "unknown", False, None)}
+    assert differing in ([], [at_the_edge])
+
+
 @pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize("site", [File, Partitions])
 def test_all_views_agree_and_undoing_everything_gives_the_start(site, seed, tmp_path):

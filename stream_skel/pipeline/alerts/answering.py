@@ -179,7 +179,8 @@ def follow(fleet: Fleet, chains: Iterable[Chain], tell: bool = False) -> list[Ev
 def _settle_classes(fleet: Fleet, chain: Chain) -> None:
     """Where a class loses a name, its alerts go back to the name of its proposal."""
     model = chain.model
-    names = [name for info in model.classes for name in (info.name, *info.aliases)]
+    infos = map(model.describe, chain.classifier.answers.changed(model))
+    names = [name for info in infos for name in (info.name, *info.aliases)]
     origins = {name: first_name(model, name) for name in names if not is_numbered(name)}
     chain.classifier.answers.settle(model, fleet.library)
     chain.forget_labels()

@@ -97,6 +97,12 @@ class History:
         """The latest first."""
         return map(_DECODER.decode, list(reversed(self.packed.values())))
 
+    def mentioning(self, text: str) -> Iterator[Entry]:
+        """The latest first, without the cost of decoding those that lack this text."""
+        return map(
+            _DECODER.decode, (e for e in reversed(self.packed.values()) if text.encode() in e)
+        )
+
     def get(self, id: str) -> Entry | None:
         return _DECODER.decode(self.packed[id]) if id in self.packed else None
 

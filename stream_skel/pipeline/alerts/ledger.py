@@ -105,6 +105,13 @@ class Ledger:
             name = self._named_elsewhere(entry) if name is None else name
         return None if name is None else library.current(name)
 
+    def proposal_name(self, proposal: Label) -> Label | None:
+        """Between alerts: the name of the latest that it led, or the one given to its fault."""
+        for entry in self.history.mentioning(str(proposal)):
+            if self.classes(entry)[:1] == [proposal]:
+                return self.library_name(entry)
+        return self.context.library.name_given(self.classifier.origin(proposal))
+
     def _looks_like(self, entry: Entry) -> Label | None:
         """The fault that an alert has taught, or else the one that its signature is of."""
         library = self.context.library

@@ -114,8 +114,10 @@ def naming(fleet: Fleet, name: Label) -> list[Said]:
 
 
 def _forget(fleet: Fleet, command: c.ForgetFault) -> c.Result:
-    name = _known(fleet, command.name)
-    if not (ids := [said.id for said in naming(fleet, name)]):
+    name, library = _known(fleet, command.name), fleet.library
+    by_labels = (said for said in library.answers.standing() if said.kind == "label")
+    taught = [said for said in by_labels if library.current(said.name) == name]
+    if not (ids := [said.id for said in (*naming(fleet, name), *taught)]):
         raise SkelError(
             f"Labels taught the fault {name!r}, so there is no answer to take back. "
             "`stream-skel classes alert` can treat it as healthy."
@@ -125,5 +127,6 @@ def _forget(fleet: Fleet, command: c.ForgetFault) -> c.Result:
         if is_class and not chain.classifier.answers.that_joined(chain.model, name):
             with contextlib.suppress(SkelError):  # a file of format 1 or 2 brought this accept
                 fleet.changing_chain(chain).model.forget(name)
-    told = events.event("taught", None, name, f"fault {name!r} forgotten")
+    but = ", except where its labels came" if taught else ""
+    told = events.event("taught", None, name, f"fault {name!r} forgotten{but}")
     return answering.undo(fleet, command, ids, [told])

@@ -6,6 +6,7 @@ from a count of the labels alone, and so are known beforehand, and are the same 
 """
 
 import contextlib
+import itertools
 
 import msgspec
 import numpy as np
@@ -24,6 +25,8 @@ from stream_skel.readings.times import iso
 _LOOKS = 8
 """A label is looked at so many times while its count of readings doubles: at each of its first
 readings, and then ever more seldom, so that a labelled stream is seldom cut."""
+_FEW_LABELS = 16
+"""Among more, each is looked at once while its count doubles, or most readings would be a cut."""
 _MOST_LABELS = 1_024  # that are counted; a further one teaches only its own source
 
 
@@ -34,7 +37,8 @@ def count(fleet: Fleet, results: Results, rows: np.ndarray) -> list[int]:
         if label not in healthy and (label in counts or len(counts) < _MOST_LABELS):
             counts[label] = seen = counts.get(label, 0) + 1
             fleet.changed.add(LIBRARY_PART)
-            if seen < _LOOKS or seen % ((1 << seen.bit_length() - 1) // _LOOKS) == 0:
+            looks = _LOOKS if len(counts) <= _FEW_LABELS else 1
+            if seen < looks or seen % ((1 << seen.bit_length() - 1) // looks) == 0:
                 due.append(place)
     return due
 
@@ -50,7 +54,7 @@ def teach(fleet: Fleet, results: Results, row: int) -> None:
 
 
 def _news(fleet: Fleet, results: Results, row: int) -> Said | None:
-    """One source's labels of one fault are one entry, which gains an example from each alert."""
+    """All labels of one fault are one entry, which gains an example from each alert."""
     batch, library, rows = results.batch, fleet.library, np.array([row])
     (label,) = results.given(rows) or [None]
     (source,) = [None] if batch.sources is None else batch.sources.take(rows).tolist()
@@ -60,21 +64,29 @@ def _news(fleet: Fleet, results: Results, row: int) -> Said | None:
         return None
     alerts = _latest_alerts(chains, label)
     examples = answering.examples(alerts, label)
-    id = answer_id(fleet.settings.fingerprint, fleet.prefix, source, label)
+    id, sources = _answer_id(fleet, chains[0], label), [chains[0].name]
     if id in library.answers:
-        said = msgspec.structs.replace(library.answers[id], examples=examples)
+        said = msgspec.structs.replace(library.answers[id], examples=examples, sources=sources)
         is_news = library.answers[id].with_examples(examples) != library.answers[id].examples
         return said if is_news else None
     text = f"labels{'' if source is None else f' of {source}'} named the fault {label!r}"
     when = iso(int(batch.times[row]))
     said = Said(id, "label", text, library.answers.latest + 1, when, name=label, examples=examples)
-    said.sources, said.about = [chains[0].name], [str(label)]
+    said.sources, said.about = sources, [str(label)]
     if library.has(label) or any(example.name == label for example in library.seeded):
         return said if examples else None
     # A new fault keeps the id of the proposal that its readings were taken for.
     classes = [*map(behind.commonest, alerts), results.labels[row]]
     said.proposal = next(filter(None, map(chains[0].classifier.proposed_as, classes)), None)
     return said
+
+
+def _answer_id(fleet: Fleet, chain: Chain, label: Label) -> str:
+    """An entry that is taken back keeps its own sources. Any other source begins a new one."""
+    answers, fingerprint = fleet.library.answers, fleet.settings.fingerprint
+    shut = {id for id in answers.undone if id in answers and chain.name not in answers[id].sources}
+    ids = (answer_id(fingerprint, fleet.prefix, label, repeat) for repeat in itertools.count())
+    return next(id for id in ids if id not in shut)
 
 
 def _latest_alerts(chains: list[Chain], label: Label) -> list[Entry]:

@@ -21,7 +21,7 @@ from stream_skel.pipeline.alerts.tuning import TUNING
 from stream_skel.pipeline.library.signature import leading
 from stream_skel.pipeline.stage import Stretch, Surge
 
-_KNOWN = STATUSES.index("known")
+_KNOWN, _PROPOSED = STATUSES.index("known"), STATUSES.index("proposed")
 
 
 class Tracking:
@@ -75,11 +75,21 @@ class Tracking:
             episode.tally(stretch, rows, self._sensors, self._healthy)
             if episode.announced is not None and episode.quiet_since is None:
                 self._named.append((self._faulty(episode, rows), episode.announced))
+        if not self._ledger.open and self._ledger.context.library.can_name:
+            self._name_proposals(rows)
         if self._ledger.open and all(e.announced is not None for e in self._ledger.open):
             for change in stretch.changes:
                 if change.kind == "proposed" and rows.start <= change.row < rows.stop:
                     context = self._ledger.classifier.context
                     context.library.waiting[context.name, change.name].is_news = False
+
+    def _name_proposals(self, rows: slice) -> None:
+        """A proposal whose fault has a name shows it before its next alert opens, too."""
+        proposed = rows.start + np.flatnonzero(self._stretch.status[rows] == _PROPOSED)
+        labels = self._stretch.labels[proposed]
+        for proposal in dict.fromkeys(labels.tolist()):
+            if (name := self._ledger.proposal_name(proposal)) is not None:
+                self._named.append((proposed[labels == proposal], name))
 
     def _faulty(self, episode: Episode, rows: slice) -> np.ndarray:
         """The rows that show its fault."""

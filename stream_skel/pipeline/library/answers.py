@@ -19,11 +19,12 @@ Kind = Literal[
 ]
 """The first three answer alerts. `healthy` says that a class and its alerts are no fault, and
 `class` is any other change of one source's classes. `rename` and `merge` are of faults. `label` is
-what the labels of one source's readings have taught of one fault."""
+what the labels of one monitor's readings have taught of one fault."""
 VERDICTS = ("normal", "fault")
 """Of these, an alert's latest replaces the others."""
 MAX_ANSWERS = 2_000
-"""So many can be taken back. Of older ones, only those that the faults rest on are kept."""
+"""So many can be taken back, besides the labels'.
+Of older ones, only those that the faults rest on are kept."""
 
 
 class Origin(msgspec.Struct, frozen=True):
@@ -175,6 +176,8 @@ class Answers:
 
     def trim(self, needed: Container[str]) -> None:
         """Make the oldest answers final. An undo goes only after what it takes back."""
-        for said in list(self)[:-MAX_ANSWERS]:
+        entries = list(self)
+        by_people = [place for place, said in enumerate(entries) if said.kind != "label"]
+        for said in entries[: max(by_people[:-MAX_ANSWERS], default=-1) + 1]:
             if said.id not in needed and not any(id in self for id in said.undoes):
                 del self._entries[said.id]
