@@ -85,7 +85,7 @@ def test_of_two_names_for_the_same_look_none_is_claimed_until_one_is_commoner(pl
 def test_a_faults_class_names_an_alert_unless_that_is_unlike_its_examples(sensor, flow, label):
     alerts = scripted.stage()
     examples = [
-        Example("m", name, name, [{each: (2.0, 2.0, 2.0, 0.0)}])
+        Example("m", name, name, [{each: (2.0, 2.0, 2.0, 0.0)}], is_rough=False)
         for name, each in [("leak", "pressure"), ("short", "current")]
     ]
     alerts.context.library.add([Said("answer-1", "fault", "", 1, examples=examples)])
@@ -98,7 +98,8 @@ def test_a_faults_class_names_an_alert_unless_that_is_unlike_its_examples(sensor
 
 
 def test_a_faults_class_does_not_name_an_alert_that_is_like_no_example():
-    alerts, example = scripted.stage(), Example("m", "a", "leak", [{"flow": (2.0, 2.0, 2.0, 0.0)}])
+    alerts = scripted.stage()
+    example = Example("m", "a", "leak", [{"flow": (2.0, 2.0, 2.0, 0.0)}], is_rough=False)
     alerts.context.library.add([Said("answer-1", "fault", "", 1, examples=[example])])
 
     scripted.play(alerts, scripted.departures(200, current=[(100, 200, 3)]), labels=["leak"] * 200)

@@ -260,3 +260,13 @@ def test_forgetting_a_fault_takes_back_its_labels_too(plant, answered):
     assert classes(plant, "a") == {"leak": "fault"}
     plant.monitor.undo(plant.monitor.answers[-1].id)
     assert trouble(plant, "b", **LEAK).label == "leak"
+
+
+def test_a_rename_outlasts_the_undo_of_the_labels(plant):
+    label(plant, "leak", **LEAK)
+    plant.monitor.do(c.RenameFault("leak", "seal"))
+
+    plant.monitor.undo(plant.monitor.answers[0].id)
+
+    assert classes(plant, "a") == {"seal": "fault"}
+    assert trouble(plant, "b", **LEAK).label == "new-1"

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from stream_skel import Monitor
+from stream_skel import Monitor, storage
 from stream_skel.errors import SkelError
 from stream_skel.pipeline import commands as c
 from tests.alerts.plant import Plant, readings, seed
@@ -545,3 +545,18 @@ def test_a_named_proposal_has_its_name_and_id_before_its_alert_opens(plant, name
         early += np.count_nonzero(~outcome.decisions.alerting)
 
     assert early and seen == {("leak", first.fault)}
+
+
+@pytest.mark.parametrize("is_earlier", [False, True])
+def test_an_earlier_releases_export_has_the_leeway_of_its_model(plant, is_earlier):
+    plant.monitor.mark_fault(trouble(plant, **LEAK).id, "leak")
+    document = storage.decode(plant.monitor.fleet.library.lessons().to_bytes(), "The export")
+    if is_earlier:
+        del document["faults"]["examples"][0]["is_rough"]
+    other = Plant(by=True)
+
+    other.monitor.do(c.ImportFaults(storage.encode(document)))
+
+    library = other.monitor.fleet.library
+    assert [example.is_rough for example in library.lessons().examples] == [is_earlier]
+    assert library.answered == {"leak": not is_earlier}

@@ -56,7 +56,7 @@ def _by_whom(said: Said) -> str:
 
 
 def examples(entries: Iterable[Entry], name: Label) -> list[Example]:
-    return [Example(entry.model, entry.id, name, entry.unpacked_signatures()) for entry in entries]
+    return [Example(e.model, e.id, name, e.unpacked_signatures(), is_rough=False) for e in entries]
 
 
 def name_proposal(fleet: Fleet, said: Said, proposal: Origin | None) -> None:

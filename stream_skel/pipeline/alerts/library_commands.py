@@ -98,7 +98,8 @@ def rename(fleet: Fleet, command: c.Command, old: Label, new: Label, told: Event
     said = answering.say(
         fleet, command, kind, text, name=old, into=new, about=about, sources=sources
     )
-    said.labelled = [name for name in [old, new][: 1 + is_merge] if not library.has(name)]
+    faults = [old, new][: 1 + is_merge]
+    said.labelled = [name for name in faults if not library.has(name) or library.by_labels(name)]
     return answering.give(fleet, said, [told])
 
 
@@ -114,9 +115,8 @@ def naming(fleet: Fleet, name: Label) -> list[Said]:
 
 
 def _forget(fleet: Fleet, command: c.ForgetFault) -> c.Result:
-    name, library = _known(fleet, command.name), fleet.library
-    by_labels = (said for said in library.answers.standing() if said.kind == "label")
-    taught = [said for said in by_labels if library.current(said.name) == name]
+    name = _known(fleet, command.name)
+    taught = fleet.library.by_labels(name)
     if not (ids := [said.id for said in (*naming(fleet, name), *taught)]):
         raise SkelError(
             f"Labels taught the fault {name!r}, so there is no answer to take back. "

@@ -61,7 +61,7 @@ class Said(msgspec.Struct, omit_defaults=True):
     about: list[str] = []
     """The classes that it concerns, by which a view from before it is known to be out of date."""
     labelled: list[Label] = []
-    """Those of `name` and `into` that only labels had taught, so that the library lacked them."""
+    """Those of `name` and `into` that labels taught, and that are faults whatever else stands."""
     examples: list[Example] = []
     aliases: list[tuple[Label, Label]] = []
     undoes: list[str] = []

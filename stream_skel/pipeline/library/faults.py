@@ -140,7 +140,10 @@ class Library:
                 self._examples[key] = msgspec.structs.replace(example, name=name)
         teachers = {key: self._teachers[key] for key in self._examples if key in self._teachers}
         by_operators = ((key, said) for key, said in teachers.items() if said.kind != "label")
-        self.answered = {self._examples[key].name: said.number > 0 for key, said in by_operators}
+        self.answered = {
+            self._examples[key].name: said.number > 0 and not self._examples[key].is_rough
+            for key, said in by_operators
+        }
         resting_on = {said.id for said in (*teachers.values(), *self._founders.values())}
         return needed | resting_on | self._ids.keys()
 
@@ -182,6 +185,11 @@ class Library:
 
     def has(self, name: Label | None) -> bool:
         return self.current(name) in self._founders
+
+    def by_labels(self, name: Label) -> list[Said]:
+        """The answers that stand in which live labels taught this fault."""
+        labels = (said for said in self.answers.standing() if said.kind == "label")
+        return [said for said in labels if self.current(said.name) == self.current(name)]
 
     def names(self) -> list[Label]:
         """All but those that are treated as healthy."""
@@ -233,7 +241,7 @@ class Library:
         """Take on the faults of an earlier format, each example as an answer of its own."""
         entries = [
             Said(answer_id(e.model, e.alert), "fault", f"{e.alert} named {e.name!r}", examples=[e])
-            for e in (msgspec.structs.replace(e, is_rough=True) for e in lessons.examples)
+            for e in lessons.examples
         ]
         for old, new in lessons.renamed:
             text = f"fault {old!r} renamed to {new!r}"

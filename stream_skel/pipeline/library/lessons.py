@@ -19,8 +19,9 @@ class Example(msgspec.Struct, frozen=True):
     name: Label
     signatures: list[Signature]
     """At several ages of the alert, because a fault looks different as it develops."""
-    is_rough: bool = False
-    """Whether they were taken in another way: from a class, or by an earlier release."""
+    is_rough: bool = True
+    """Whether they were taken in another way: from a class, or by an earlier release, whose models
+    and exports lack this field."""
 
 
 class Lessons(msgspec.Struct, frozen=True):
