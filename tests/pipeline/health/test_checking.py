@@ -197,7 +197,7 @@ def test_spikes_are_distrusted_but_not_a_tail_a_count_or_a_rare_way_of_running()
     assert np.flatnonzero(spikes_in(noise([7], 65535))).tolist() == [7]
     assert np.flatnonzero(spikes_in(65535.0 * (np.arange(2000) == 7))).tolist() == [7]
     assert not spikes_in(noise([7], 55)).any()
-    assert not spikes_in(3.0 * (np.arange(2000) % 400 == 7)).any()
+    assert not spikes_in(3.0 * (np.arange(2000) == 7)).any()
     assert not spikes_in(noise() + 200 * (np.arange(2000) % 500 < 8)).any()
 
 
