@@ -31,6 +31,17 @@ def limit(channels: np.ndarray, allowed: np.ndarray, c: int, side: float) -> flo
     return max(channels[c].below, allowed[c, 0])
 
 
+@inner
+def pull(given: float, value: float, c: int, sensor: Record) -> float:
+    """How far an input draws channel c from its value.
+
+    The slow level goes outward by small steps only, so it follows what lies between bursts.
+    """
+    if c == OF_SLOW_LEVEL:
+        given = min(max(given, min(value, 0.0) - sensor.pull), max(value, 0.0) + sensor.pull)
+    return given - value
+
+
 @inlined
 def _smooth(
     given: float, c: int, sensor: Record, channels: np.ndarray, allowed: np.ndarray
@@ -40,12 +51,9 @@ def _smooth(
     cause = given - channel.middle
     if c == OF_NOISE:  # so that one wild step is not noise
         cause = min(cause, TUNING.wildest * limit(channels, allowed, c, 1))
-    if c == OF_SLOW_LEVEL and (sensor.bursts_up if cause > 0 else sensor.bursts_down):
-        most = limit(channels, allowed, c, cause) / TUNING.burst
-        cause = min(max(cause, -most), most)
     offset = channel.value - channel.middle
     if not np.isnan(given):
-        offset += GAIN[c] * (cause - offset)
+        offset += GAIN[c] * pull(cause + channel.middle, channel.value, c, sensor)
     reach = limit(channels, allowed, c, offset)
     size = abs(offset) / reach
     if size > 1 and c != OF_SPIKE:

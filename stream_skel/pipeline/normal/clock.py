@@ -99,18 +99,16 @@ def fit(
 
 
 @inner
-def by_the_clock(
-    sensor: Record, hour: int, profile: np.ndarray, j: int
-) -> tuple[float, float, float]:
-    """Sensor j's error by the clock, its usual level and its deviation; NaN if there are none."""
+def by_the_clock(sensor: Record, hour: int, profile: np.ndarray, j: int) -> tuple[float, float]:
+    """Sensor j's error by the clock, and its deviation; NaN if there are none."""
     if hour < 0 or len(profile) == 0 or np.isnan(profile[hour, j, 3]):
-        return np.nan, np.nan, np.nan
+        return np.nan, np.nan
     low, high, mean, deviation = profile[hour, j]
-    level = sensor.placed - sensor.season
-    return (level - min(max(level, low), high)) / deviation, mean + sensor.season, deviation
+    level, sensor.usual = sensor.placed - sensor.season, mean + sensor.season
+    return (level - min(max(level, low), high)) / deviation, deviation
 
 
 @inner
-def follow_season(sensor: Record, usual: float) -> None:
+def follow_season(sensor: Record) -> None:
     """The whole profile moves with the seasons. How far is for the level's limits to judge."""
-    sensor.season += (sensor.placed - usual) * sensor.daily / TUNING.season_days
+    sensor.season += (sensor.placed - sensor.usual) * sensor.daily / TUNING.season_days

@@ -173,7 +173,10 @@ def _suspicion(sensor: Record) -> float:
         return -np.inf
     is_excused = sensor.harmless * (sensor.placed - sensor.expected) > 0
     is_excused &= _size(sensor) > TUNING.suspect  # and so it would never be in trouble
-    return TUNING.in_trouble * (sensor.trouble > 0 or is_excused) - sensor.cost
+    # Two that pass their extremes together vouch for each other, and would get a third blamed.
+    outside = max(sensor.placed - sensor.highest, sensor.lowest - sensor.placed)
+    is_outside = outside > sensor.first_deviation and not sensor.wanders
+    return TUNING.in_trouble * (sensor.trouble > 0 or is_excused or is_outside) - sensor.cost
 
 
 @inner
@@ -268,6 +271,8 @@ def expect(
                 least = -sensors[j].centre / sensors[j].scale if sensors[j].alone else -np.inf
                 sensors[j].expected = max(point[j] - error, least)  # no count is below zero
                 distance = min(distance, sensors[j].others)
+            if turn == 0:
+                sensors[j].first_deviation = sensors[j].deviation / sensors[j].widening
         if turn == 0:  # one sensor alone is for its own limits to judge
             _note_distance(head, (distance + count) / len(point))
         place = _suspect(sensors)

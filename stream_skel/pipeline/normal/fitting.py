@@ -22,6 +22,7 @@ from stream_skel.pipeline.settings import Settings
 
 _TINIEST = 1e-150  # the scale of a sensor that was always zero: any other value is far from it
 _FLOAT_ERROR = 1e-14  # relative; a constant that was computed may differ by as much
+_QUARTILE = 0.25
 _LEAST_SWING = 0.1  # in jitters; a sensor that seldom moves has no usual size of move
 
 
@@ -59,7 +60,11 @@ def _fit_scale(sensor: Record, column: np.ndarray) -> None:
     scale = (np.clip(column, low - room, high + room) - centre).std() if len(gaps) else least
     sensor["centre"], sensor["scale"], sensor["readings"] = centre, scale, len(column)
     sensor["low"], sensor["high"] = (low - centre) / scale, (high - centre) / scale
+    with np.errstate(over="ignore"):
+        sensor["lowest"], sensor["highest"] = (ordered[[0, -1]] - centre) / scale
     sensor["resolution"] = resolution / scale
+    # One that mostly rests at a single value has no spread by which to tell a burst.
+    sensor["pull"] = 2 * np.ptp(statistics.ends(ordered, _QUARTILE)) / scale or np.inf
     sensor["gap"] = statistics.quantile(np.diff(places), 1 - TUNING.knee) - 1
 
 
@@ -114,6 +119,15 @@ def _fit_jumps(block: Block, j: int, rows: np.ndarray) -> None:
     sensor["related"] = unexplained < (1 - TUNING.related) * np.abs(rows[PLACED]).mean() ** 2
 
 
+def _recurring(ways: np.ndarray, count: int) -> np.ndarray:
+    """Which ways of running last, in most stretches, for as long as trouble may take to end."""
+    starts = np.flatnonzero(np.diff(ways, prepend=-1))
+    starts = starts[np.diff(starts, append=len(ways)) >= TUNING.calm + TUNING.after_spike]
+    visited = np.zeros((count, TUNING.stretches), bool)
+    visited[ways[starts].astype(int), starts * TUNING.stretches // len(ways)] = True
+    return np.asarray(visited.mean(1) > 0.5)
+
+
 def _fit_sensor(block: Block, j: int, held: np.ndarray, sample: Sample, settings: Settings) -> None:
     """From `held` (5, n), what the skeletons that had not seen each row expected of sensor j."""
     sensor, channels, present = block.sensors[j], block.channels[j], ~np.isnan(held[PLACED])
@@ -124,6 +138,7 @@ def _fit_sensor(block: Block, j: int, held: np.ndarray, sample: Sample, settings
     ordered, days = [held.take(order, 1) for order in orders], clock.days_in(sample.times)
     rows = ordered[0]
     _fit_jumps(block, j, ordered[-1])
+    block.bank.recurs[:, j] = _recurring(rows[WAY], len(block.bank.skeletons))
     by_clock, clocked = np.full(len(present), np.nan), None
     if days >= TUNING.clock_days and sensor["high"] > sensor["low"]:
         hours = clock.hours_of(sample.times[present], settings)
@@ -131,6 +146,9 @@ def _fit_sensor(block: Block, j: int, held: np.ndarray, sample: Sample, settings
     if clocked is not None:
         block.set_profile(j, clocked[0])
         by_clock[present], sensor["daily"] = clocked[1], days / rows.shape[1]
+    tail = 1.0 if sample.orders else limits.long_tail(sensor, rows[PLACED])
+    if tail > 1:  # its large values are no bursts, and the seed's largest is no bound
+        sensor["pull"], sensor["lowest"], sensor["highest"] = tail * sensor["pull"], -np.inf, np.inf
     traces = [np.empty((len(CHANNELS), len(order)), np.float32) for order in orders]
     jitters = block.bank.jitters[:, j].copy()
     for order, own, trace in zip(orders, ordered, traces, strict=True):
@@ -144,8 +162,7 @@ def _fit_sensor(block: Block, j: int, held: np.ndarray, sample: Sample, settings
     limits.fit(sensor, channels, traces, np.array(by_view), settings.eagerness, days, gradual)
     if sample.is_guess or not sample.orders:
         limits.allow_bursts(sensor, channels, rows[PLACED])
-    if not sample.orders:
-        limits.allow_long_tail(sensor, channels, rows[PLACED], settings.eagerness)
+    limits.allow_long_tail(tail, channels, rows[PLACED], settings.eagerness)
     # A stay that the clock explains, such as a weekend, is as long as the clock makes it.
     limits.switch_off(channels, [OF_CLOCK if clocked is None else OF_STAY])
 

@@ -15,6 +15,7 @@ from stream_skel.pipeline.normal.channels import (
     has_jumped,
     limit,
     measure,
+    pull,
 )
 from stream_skel.pipeline.normal.clock import by_the_clock, follow_season
 from stream_skel.pipeline.normal.expecting import LAG_SETTLES, expect
@@ -89,12 +90,15 @@ class Verdicts(NamedTuple):
 
 @inner
 def _shown(
-    sensor: Record, channels: np.ndarray, allowed: np.ndarray, by_clock: tuple[float, float, float]
+    sensor: Record, channels: np.ndarray, allowed: np.ndarray, by_clock: float
 ) -> tuple[float, float]:
-    """The placed expected value and its band: by the view that is out, or else the sharpest."""
+    """The placed expected value and its band: by the view that is out, or else the sharpest.
+
+    `by_clock` is the sensor's deviation at this hour.
+    """
     worst = int(sensor.worst) if abs(sensor.departure) > 1 else OF_JUMP
-    if worst == OF_CLOCK and not np.isnan(by_clock[0]):
-        return by_clock[1], by_clock[2] * limit(channels, allowed, worst, sensor.departure)
+    if worst == OF_CLOCK and not np.isnan(by_clock):
+        return sensor.usual, by_clock * limit(channels, allowed, worst, sensor.departure)
     if (sensor.wanders and worst == OF_JUMP) or sensor.low == sensor.high:
         baseline, unit = sensor.baseline, usual_jump(sensor)
         if sensor.leap:
@@ -191,12 +195,12 @@ def _judge_row(given: Readings, i: int, bank: Bank, work: Work, state: Any, out:
         size, sensor.goes_on = 0.0, not (np.isnan(given.codes[i, j]) or sensor.is_input)
         if sensor.age == 0:
             sensor.readings += 1
-            by_clock = by_the_clock(sensor, hour, profile, j)
+            off_clock, by_clock = by_the_clock(sensor, hour, profile, j)
             is_apart = bank.skeletons[nearest].taught > 0
-            is_usual = abs(by_clock[0]) < limit(own, allowed, OF_CLOCK, by_clock[0])
+            is_usual = abs(off_clock) < limit(own, allowed, OF_CLOCK, off_clock)
             if is_usual and not (is_apart or sensor.trouble):
-                follow_season(sensor, by_clock[1])
-            look(sensor, bank.jitters[int(sensor.way), j], by_clock[0], work.views)
+                follow_season(sensor)
+            look(sensor, bank.jitters[int(sensor.way), j], off_clock, work.views)
             if given.mixed:
                 _as_if_lasting(work.views, sensor, own)
             was_sudden = abs(own[OF_SPIKE].departure) > 1
@@ -208,7 +212,7 @@ def _judge_row(given: Readings, i: int, bank: Bank, work: Work, state: Any, out:
             out.band[i, j] = sensor.scale * (band if band < np.inf else _PLAIN_BAND)
             if size > 1:
                 is_in_band = abs(sensor.placed - expected) < band
-                troubles.describe(sensor, own, is_in_band, by_clock[2], out.figures[i, j])
+                troubles.describe(sensor, own, is_in_band, by_clock, out.figures[i, j])
             novelty = max(novelty, abs(own[OF_SPIKE].departure))
             out.sudden[i] |= abs(own[OF_SPIKE].departure) > 1 and not was_sudden
         elif sensor.goes_on:
@@ -334,4 +338,4 @@ def trace_sensor(
         for c in range(COUNT):
             value, given = trace[c, i - 1] if i else 0.0, views[VIEW[c]]
             gain = max(GAIN[c], 1 / (i + 1))
-            trace[c, i] = value if np.isnan(given) else value + gain * (given - value)
+            trace[c, i] = value if np.isnan(given) else value + gain * pull(given, value, c, sensor)

@@ -18,6 +18,8 @@ SENSOR = saved.record(
     spread="its usual noise in its own units",
     low="its range, placed",
     high="",
+    lowest="its extremes, placed; infinite if a long tail or bursts will pass them by nature",
+    highest="",
     resolution="the step between its values, placed",
     gap="the rows that may usually pass without it",
     is_input="1 if it explains the others, and is never blamed",
@@ -25,8 +27,7 @@ SENSOR = saved.record(
     harmless="1 or -1 if a rise or a fall never pages, else 0",
     related="1 if the other sensors explain much of it",
     wanders="1 if its distance from what they expect moves slowly and far",
-    bursts_up="1 if it rose far above its range in rare bursts",
-    bursts_down="",
+    pull="the furthest past its slow level that a reading counts, so that bursts hardly move that",
     follows="the share of its expected value's moves that it makes at once",
     usual_swing="its mean distance from its baseline, in jitters",
     daily="the share of a day that a reading is, if it follows the clock",
@@ -38,6 +39,7 @@ SENSOR = saved.record(
     expected="placed",
     deviation="the doubt in that",
     widening="the factor of that doubt which comes from the other sensors' being far out",
+    first_deviation="its deviation without that factor, before any suspect was set aside",
     way="the skeleton that the other sensors chose",
     cost="minus twice the log-likelihood of the other sensors, less the part that its scale adds",
     others="their least squared distance from any skeleton",
@@ -72,12 +74,16 @@ SENSOR = saved.record(
     held="the readings since",
     anchor="the level near which it has stayed",
     stay="the readings for which it has",
+    last_stay="the stay before that, signed as the view is",
+    usual="its usual level at this hour, if it follows the clock",
     # Its trouble.
     departure="its worst channel, signed, in limits",
     worst="that channel",
     goes_on="1 if this very reading is out, and not only a smoothed channel",
     watched="the channel by which it was last out, and on which side",
     side="",
+    awaited="1 until it is seen to be back at the point of its cycle or day that showed that",
+    halfway="between its level and the usual one by the clock, when it was last out",
     astray="its latest readings in a row with a channel outside its envelope",
     evidence="toward trouble",
     lasted="how long that evidence has been gathering, in readings or seconds",
@@ -137,15 +143,17 @@ class Bank(NamedTuple):
     """(k, d) how far out each sensor has lately been here, since its trouble began."""
     showed: np.ndarray
     """(k, d) 1 where this way of running has shown that trouble."""
+    recurs: np.ndarray
+    """(k, d) 1 where the other sensors chose it again and again all through the seed."""
 
     @classmethod
     def empty(cls, k: int, width: int, d: int) -> "Bank":
         covariances, axes, precisions = np.zeros((3, k, width, width))
         means, eigenvalues = np.zeros((2, k, width))
-        least, leans, showed = np.zeros((3, k, d))
+        least, *of_ways = np.zeros((4, k, d))
         allowed = np.zeros((k, d, len(CHANNELS), 2), np.float32)
         shapes = means, covariances, axes, eigenvalues, precisions
-        return cls(np.zeros(k, SKELETON), *shapes, least, np.ones((k, d)), allowed, leans, showed)
+        return cls(np.zeros(k, SKELETON), *shapes, least, np.ones((k, d)), allowed, *of_ways)
 
     def take(self, which: np.ndarray) -> "Bank":
         return Bank(*(array[which] for array in self))

@@ -140,31 +140,35 @@ def fit(
     channels["value"] = channels["middle"]
 
 
-def allow_long_tail(
-    sensor: Record, channels: np.ndarray, levels: np.ndarray, eagerness: float
-) -> None:
-    """Sizes and counts vary in proportion, so a long upper tail goes on far past a seed's.
+def long_tail(sensor: Record, levels: np.ndarray) -> float:
+    """How many times further the upper tail goes than the lower one; 1 unless it is long.
 
-    The tail must lengthen as a lognormal's does, unlike that of a machine that is often off.
+    It must lengthen as a lognormal's does, unlike that of a machine that is often off.
     """
     ordered = np.sort(levels)
     low, high = np.transpose([statistics.ends(ordered, share) for share in _TAIL_SHARES])
     centre, least = ordered[len(ordered) // 2], sensor["resolution"] / 2
     skews = np.log(np.maximum(high - centre, least) / (centre - low + least)) / _TAIL_DEVIATIONS
-    if skews.max() < 2 * skews.min():
-        factor = min(np.exp(skews.min() * _TAIL_DEVIATIONS[-1]), TUNING.longest_tail)
-        factors = np.where(VIEW == STAY, 1, factor)
-        # Separate events have spells of large sizes. In a sensor, a level that lasts is a fault.
-        are_separate = np.diff(levels).var() > levels.var()  # neighbours correlate by under a half
-        factors[OF_SLOW_LEVEL] = np.sqrt(factor) if are_separate else 1
-        channels["above"] *= 1 + (factors - 1) / eagerness
+    factor = min(np.exp(skews.min() * _TAIL_DEVIATIONS[-1]), TUNING.longest_tail)
+    return float(factor) if skews.max() < 2 * skews.min() else 1.0
+
+
+def allow_long_tail(
+    factor: float, channels: np.ndarray, levels: np.ndarray, eagerness: float
+) -> None:
+    """Sizes and counts vary in proportion, so a long upper tail goes on far past a seed's."""
+    factors = np.where(VIEW == STAY, 1, factor)
+    # Separate events have spells of large sizes. In a sensor, a level that lasts is a fault.
+    are_separate = np.diff(levels).var() > levels.var()  # neighbours correlate by under a half
+    factors[OF_SLOW_LEVEL] = np.sqrt(factor) if are_separate else 1
+    channels["above"] *= 1 + (factors - 1) / eagerness
 
 
 def allow_bursts(sensor: Record, channels: np.ndarray, levels: np.ndarray) -> None:
     """A few short bursts show a rare way of running, and not how long it may last.
 
-    So their level is allowed for some hundreds of readings. The slow channel keeps its limit, and
-    is only slower to reach it, so a level between the usual and the bursts' cannot stay either.
+    So their level is allowed for some hundreds of readings: the slow level keeps its limit, and
+    is slow to get there.
     """
     width, slow = sensor["high"] - sensor["low"], channels[OF_SLOW_LEVEL]
     before, after = levels[:-2], levels[2:]  # the level's view is a median of three
@@ -173,8 +177,9 @@ def allow_bursts(sensor: Record, channels: np.ndarray, levels: np.ndarray) -> No
         held = (sign * levels).max(initial=0)
         if held > sign * end + width and slow[side] < np.inf:
             reach = held - sign * slow["middle"]
-            sensor["bursts_up" if sign > 0 else "bursts_down"] = 1
             channels[side][OF_LEVEL] = max(channels[side][OF_LEVEL], reach / TUNING.burst)
+            sensor["pull"] = min(sensor["pull"], slow[side] / TUNING.burst_memories)
+            sensor["lowest"], sensor["highest"] = -np.inf, np.inf
 
 
 def keep_to_readings(sensors: np.ndarray, channels: np.ndarray, eagerness: float) -> None:

@@ -78,6 +78,7 @@ def _block(
     bank.skeletons["rarity"] = -2 * np.log(np.maximum(shares, 1e-6))
     bank.jitters[:] = sensors["spread"] / sensors["scale"]
     sensors["usual_swing"] = np.inf  # so that no jump's limit is widened
+    sensors["pull"], sensors["lowest"], sensors["highest"] = np.inf, -np.inf, np.inf
     return Block(places, sensors, learning.settle(bank, floors), floors, 0)
 
 

@@ -10,12 +10,14 @@ from stream_skel.pipeline.normal.tuning import (
     JUMP,
     LEVEL,
     NOISE,
+    OF_CLOCK,
     OF_JUMP,
     OF_LEVEL,
     OF_NOISE,
     OF_RELATION,
     OF_SLOW_LEVEL,
     OF_SPIKE,
+    OF_STAY,
     RELATION,
     STAY,
     TUNING,
@@ -109,6 +111,19 @@ def _cause(views: np.ndarray, sensor: Record, channels: np.ndarray, allowed: np.
 
 
 @inner
+def _has_come_round(sensor: Record, channels: np.ndarray, allowed: np.ndarray) -> bool:
+    """Whether a stay has ended in time again, or the level has gone toward that of its hour.
+
+    Without that, a slow cycle would seem well as each stay begins, and a dead day each night.
+    """
+    if sensor.watched == OF_CLOCK:
+        return sensor.side * (sensor.halfway - sensor.level) > 0
+    longest = channels[OF_STAY].high if sensor.side > 0 else -channels[OF_STAY].low
+    stay = sensor.side * sensor.last_stay
+    return TUNING.full_stay * longest < stay <= limit(channels, allowed, OF_STAY, sensor.side)
+
+
+@inner
 def _is_inside(sensor: Record, channels: np.ndarray) -> bool:
     is_inside, relief = True, TUNING.drift_relief if sensor.trouble == _DRIFT else TUNING.relief
     for c in range(OF_SPIKE + 1, COUNT):
@@ -129,7 +144,7 @@ def _are_alike(bank: Bank, k: int, other: int, j: int) -> bool:
 
 @inner
 def _could_show(bank: Bank, k: int, j: int) -> bool:
-    """Whether way k or its like has shown sensor j's trouble, or only rare ways have."""
+    """Whether way k or its like has shown sensor j's trouble, or only ways that may not return."""
     counts, showed = bank.skeletons["count"], 0.0
     total = counts.sum()
     for other in range(len(counts)):
@@ -137,7 +152,7 @@ def _could_show(bank: Bank, k: int, j: int) -> bool:
             is_common = counts[other] > TUNING.rare_way * total
             if other == k or (is_common and _are_alike(bank, k, other, j)):
                 return True
-            showed += counts[other]
+            showed += total if bank.recurs[other, j] else counts[other]
     return showed < TUNING.rare_way * total
 
 
@@ -162,6 +177,11 @@ def count_calm(
     is_offset &= sensor.trouble in (_LEVEL, _RELATION, _DRIFT)
     if bank.leans[k, j] > TUNING.as_far and is_a_way and is_offset:
         bank.showed[k, j] = 1
+    if abs(sensor.departure) > 1 and sensor.goes_on:
+        sensor.awaited = sensor.watched in (OF_STAY, OF_CLOCK)
+        sensor.halfway = (sensor.level + sensor.usual) / 2
+    elif sensor.awaited and _has_come_round(sensor, channels, allowed):
+        sensor.awaited = 0
     if (
         sensor.age
         or sensor.leap
@@ -169,7 +189,7 @@ def count_calm(
         or not _is_inside(sensor, channels)
     ):
         sensor.calm = min(sensor.calm, 0)
-    elif _could_show(bank, k, j):
+    elif _could_show(bank, k, j) and not sensor.awaited:
         sensor.calm += 1
     if abs(channels[OF_SPIKE].departure) > 1 and not (sensor.goes_on or sensor.settling):
         sensor.calm = -TUNING.after_spike

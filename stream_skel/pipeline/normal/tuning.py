@@ -99,7 +99,7 @@ class Tuning(NamedTuple):
     """The deviations past which some sensor is taken to be wrong, and set aside."""
     most_suspects: int = 3
     in_trouble: float = 20.0
-    """What a sensor that is already in trouble adds to its cost, so the blame stays on it."""
+    """What a sensor adds to its cost if it is in trouble already, or past its extremes."""
     tie: float = 6.0
     """A sensor whose cost is within this of the worst one's shares the blame."""
 
@@ -115,7 +115,9 @@ class Tuning(NamedTuple):
     longest_tail: float = 4.0
     """The most by which a long upper tail multiplies the limits on its side."""
     burst: float = 0.9
-    """After rare bursts, a reading counts in the slow level as at most its limit over this."""
+    """The level of rare bursts is at most this share of the quick level's limit."""
+    burst_memories: float = 3.0
+    """Such a level takes at least so many of the slow level's memories to carry it to its limit."""
     whole_year: float = 300.0
     """A seed of so many days has shown the seasons, and gets no margin for distrust."""
     memories_in_seed: int = 12
@@ -174,14 +176,17 @@ class Tuning(NamedTuple):
     """A channel falls at once to this many limits when its cause ends, so alerts end promptly."""
     relief: float = 0.85
     """A smoothed channel must come within this share of its limit, so trouble does not flap."""
-    drift_relief: float = 0.5
+    drift_relief: float = 0.6
     """After a creep it must come further, since noise alone first carried it over the limit."""
     calm: int = 8
     """The readings so far inside every limit after which trouble ends."""
     after_spike: int = 12
     """And so many more after a lone spike, since a thin fault leaves most readings normal."""
     rare_way: float = 0.2
-    """Trouble in a way of running with less than this share of the readings may end in another."""
+    """A way of running with less than this share of the readings may never return, unless it came
+    all through the seed. So its trouble may end in another."""
+    full_stay: float = 0.25
+    """A stay of less than this share of the longest is only a passage to another level."""
     slow: int = 48
     """Trouble is drift if it took longer than this from the envelope to the limit."""
     absurd: float = 20.0

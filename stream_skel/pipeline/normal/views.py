@@ -54,6 +54,11 @@ def _jump(sensor: Record) -> float:
     return (sensor.own - sensor.baseline) / usual_jump(sensor)
 
 
+@inner
+def _signed_stay(sensor: Record) -> float:
+    return np.copysign(sensor.stay, 2 * sensor.anchor - sensor.low - sensor.high)
+
+
 @inlined
 def look(sensor: Record, jitter: float, by_clock: float, views: np.ndarray) -> None:
     """Fill in `views`. `jitter` is that of the present way of running; `by_clock` may be NaN."""
@@ -67,6 +72,9 @@ def look(sensor: Record, jitter: float, by_clock: float, views: np.ndarray) -> N
         sensor.jitter = jitter
     sensor.started += 1
     jitter *= 1 + sensor.follows * (sensor.widening - 1)
+    if sensor.first_deviation:  # its expected value moves when a partner is set aside
+        added_doubt = sensor.deviation / sensor.widening - sensor.first_deviation
+        jitter = max(jitter, sensor.follows * added_doubt)
     sensor.jitter = max(jitter, sensor.jitter + (jitter - sensor.jitter) / RECENT)
     step = abs(own - sensor.own_1) / sensor.jitter
     if not sensor.leap:
@@ -87,9 +95,9 @@ def look(sensor: Record, jitter: float, by_clock: float, views: np.ndarray) -> N
         views[CLOCK] = _median(by_clock, sensor.clock_1, sensor.clock_2)
         sensor.clock_1, sensor.clock_2 = by_clock, sensor.clock_1
     if abs(views[LEVEL] - sensor.anchor) > _NEAR * width:
-        sensor.anchor, sensor.stay = views[LEVEL], 0
+        sensor.last_stay, sensor.anchor, sensor.stay = _signed_stay(sensor), views[LEVEL], 0
     sensor.stay += 1
-    views[STAY] = np.copysign(sensor.stay, 2 * sensor.anchor - sensor.low - sensor.high)
+    views[STAY] = _signed_stay(sensor)
     sensor.error_1, sensor.error_2 = error, sensor.error_1
     sensor.level_1, sensor.level_2 = level, sensor.level_1
     sensor.own_1, sensor.own_2 = own, sensor.own_1

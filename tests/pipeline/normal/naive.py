@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import multivariate_t
 
-from stream_skel.pipeline.normal.tuning import CHANNELS, TUNING
+from stream_skel.pipeline.normal.tuning import CHANNELS, OF_SLOW_LEVEL, TUNING
 
 
 def conditional(point, j, known, weights, means, covariances):
@@ -27,10 +27,15 @@ def despiked(series, first):
     return pd.Series([first, first, *series]).rolling(3).median().to_numpy()[2:]
 
 
-def running_mean(series, memory):
-    """A plain mean at first, and an exponential one from `memory` readings on."""
+def running_mean(series, memory, pull=np.inf):
+    """A plain mean at first, and an exponential one from `memory` readings on.
+
+    A value counts as no further than `pull` outside the span from zero to the mean.
+    """
     means = [0.0]
     for count, value in enumerate(series, 1):
+        nearest = np.median([0, means[-1], value])
+        value = nearest + np.clip(value - nearest, -pull, pull)
         means.append(means[-1] + (value - means[-1]) / min(count, memory))
     return means[1:]
 
@@ -63,7 +68,9 @@ def channels(level, expected, deviation, jitter, by_clock, sensor):
         stays(despiked(level, level[0]), sensor["low"], sensor["high"]),
         np.minimum(np.abs(np.diff(level, prepend=level[0])), sensor["high"] - sensor["low"]) ** 2,
     )
-    return np.array([running_mean(views[channel.view], channel.memory) for channel in CHANNELS])
+    means = [running_mean(views[channel.view], channel.memory) for channel in CHANNELS]
+    means[OF_SLOW_LEVEL] = running_mean(views[3], CHANNELS[OF_SLOW_LEVEL].memory, sensor["pull"])
+    return np.array(means)
 
 
 def troubles_begun(sizes):

@@ -66,7 +66,8 @@ def test_the_channels_agree_with_their_twin():
     level, expected, by_clock = related(400, 3).to_numpy().T - 50
     level[100:110] += 9
     deviation, (sensor,) = 1 + np.abs(by_clock), (sensors := plain_sensors(1))
-    sensor["follows"], trace = 0.5, np.empty((len(CHANNELS), 400), np.float32)
+    sensor["follows"], sensor["pull"] = 0.5, 2
+    trace = np.empty((len(CHANNELS), 400), np.float32)
     rows = np.array([level, expected, deviation, np.ones(400), np.zeros(400)])
 
     trace_sensor(rows, np.array([0.7]), by_clock.copy(), sensors.copy(), np.zeros(8), trace)

@@ -80,6 +80,15 @@ def test_a_cycle_pages_for_how_long_and_how_often(machine, fault, kind):
     assert machine.alerting[-50]
 
 
+@pytest.mark.parametrize("fault", [{"on": 70}, {"off": 400}], ids=["on", "off"])
+def test_slow_cycles_are_one_alert_until_one_is_in_time_again(machine, fault):
+    machine.watch(cycling(machine, 12, on=20, off=300 if "on" in fault else 35))
+    assert len(machine.play(cycling(machine, 6, **{"off": 300} | fault))) == 1
+    assert machine.alerting[500:].all()
+    machine.play(cycling(machine, 3, off=300 if "on" in fault else 35))
+    assert not machine.alerting[-20:].any()
+
+
 def test_a_stay_that_is_too_long_is_shown_beside_the_longest_usual_one(machine):
     (page,) = machine.watch(cycling(machine, 80)).play(cycling(machine, 1, on=400))
     assert 18 < page["sensors"][0]["figure"]["usual"] < 25
@@ -104,6 +113,12 @@ def test_a_working_day_that_never_starts_pages_unless_it_is_a_holiday(machine):
     assert page["sensors"][0]["expected"] - page["sensors"][0]["actual"] > 15
     assert "follows the time of day" in str(machine.monitor.summary)
     assert machine.watch(seed, holidays=["2026-05-01"]).play(closed) == []
+
+
+def test_dead_working_days_are_one_alert_until_work_starts_again(machine):
+    table = office(machine, "2026-04-06", 26, closed=["2026-04-28", "2026-04-29", "2026-04-30"])
+    assert len(machine.watch(table[: 21 * 144]).play(table[21 * 144 :])) == 1
+    assert machine.alerting[220:620].all() and not machine.alerting[660:].any()
 
 
 def test_what_is_usual_by_the_clock_follows_the_season(machine):

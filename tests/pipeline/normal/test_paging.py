@@ -370,6 +370,47 @@ def test_a_level_short_of_the_rare_bursts_may_not_stay_either(machine):
     assert len(machine.watch(table[:4000]).play(table[4000:])) == 1
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_two_related_sensors_that_are_repaired_together_are_seen_to_be_back(seed):
+    machine, rows = Machine(seed), np.arange(4000)
+    is_on, is_faulty = rows // 20 % 2, (rows >= 3100) & (rows < 3400)
+    table = machine.readings(
+        4000, outlet=40 * is_on + 70 * is_faulty, motor=20 * is_on - 40 * is_faulty
+    )
+    assert len(machine.watch(table[:3000]).play(table[3000:])) == 1
+    assert not machine.alerting[445:].any()
+
+
+def test_two_sensors_that_overshoot_together_get_no_third_blamed(machine):
+    def batches(count, overshoot=0):
+        heat = np.r_[np.zeros(60), np.linspace(0, 300, 45), np.full(120, 300 + overshoot)]
+        heat = np.tile(np.r_[heat, np.linspace(300, 0, 45)], count)
+        steam = np.tile(np.repeat([0, 80, 25, 0], [60, 45, 120, 45]), count)
+        return machine.readings(len(heat), oil=heat, outlet=heat / 2, inlet=steam)
+
+    assert machine.watch(batches(30)).blames(batches(1, overshoot=25))[0][0] in ("oil", "outlet")
+
+
+def test_a_level_that_rises_between_frequent_bursts_pages(machine):
+    rows = np.arange(6000)
+    bursts = np.convolve(
+        machine.rng.uniform(28, 52, 6000) * (machine.rng.random(6000) < 0.01), np.ones(20)
+    )[:6000]
+    table = machine.readings(
+        6000, oil=bursts + 20 * (rows >= 5000), motor=machine.wander(6000, 3, 9)
+    )
+    (page,) = machine.watch(table[:4000]).play(table[4000:])
+    assert page["at"]["row"] > 1000
+
+
+def test_trouble_waits_for_a_small_way_of_running_that_comes_again_and_again(machine):
+    duty = np.array([0, 1, 0, 1, 0, 1, 0, 1, 2])[np.arange(7000) // 50 % 9]
+    fault = 12 * (duty == 2) * (np.arange(7000) >= 4000)
+    table = machine.readings(7000, inlet=30 * duty, outlet=20 * duty**2, motor=9 * duty, oil=fault)
+    assert len(machine.watch(table[:4000]).play(table[4000:])) == 1
+    assert machine.alerting[100:].all()
+
+
 @pytest.mark.parametrize(("memory", "rise", "pages"), [(20, 6, True), (1, 2.4, False)])
 def test_a_long_tail_gives_a_lasting_level_room_only_in_separate_events(
     machine, memory, rise, pages
