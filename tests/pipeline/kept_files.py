@@ -144,6 +144,15 @@ def write_watched(folder):
     (folder / f"format-{FORMAT_VERSION}-watched.skel").write_bytes(Path("m").read_bytes())
 
 
+def write_late(folder):
+    """The seed lacks two sensors. Oil has since sent 450 of its 500 values, and heat none."""
+    plant = Plant(wanders=False)
+    plant.readings(600).assign(heat=np.nan, oil=np.nan).to_csv("in.csv", index=False)
+    skel("bootstrap in.csv -o m --columns flow,pressure,heat,oil")
+    play(plant.readings(450).rename(columns={"heat": "oil"}).assign(heat=np.nan))
+    (folder / f"format-{FORMAT_VERSION}-late.skel").write_bytes(Path("m").read_bytes())
+
+
 KINDS = {"fleet": (True, True), "timed": (False, True), "plain": (False, False)}
 
 if __name__ == "__main__":
@@ -157,3 +166,4 @@ if __name__ == "__main__":
         else:
             write_answered(FOLDER)
             write_watched(FOLDER)
+            write_late(FOLDER)

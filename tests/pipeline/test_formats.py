@@ -142,6 +142,22 @@ def test_format_2s_new_sources_keep_their_alerts_and_answers():
     assert paged("open", kept_files.JAM) == 0
 
 
+def test_format_2s_late_sensors_go_on_from_the_values_that_they_had_gathered():
+    monitor = Monitor(Monitor.load(kept_files.FOLDER / "format-2-late.skel").parts())
+    plant = kept_files.Plant(wanders=False)
+
+    def blamed(count, oil=0, heat=0):
+        table = plant.readings(count).drop(columns="pump")
+        table = table.assign(oil=table.heat[::-1].array + oil, heat=table.heat + heat)
+        opened = told(monitor.observe(table), "opened")
+        return [sensor["name"] for page in opened for sensor in page["sensors"]]
+
+    assert blamed(50) == []
+    assert blamed(30, oil=12, heat=12) == ["oil"]
+    assert blamed(900) == []
+    assert blamed(30, heat=12) == ["heat"]
+
+
 def test_a_file_with_no_by_opens_as_a_classifier_too(tmp_path):
     monitor = single()
     name_leak(monitor)
