@@ -14,6 +14,7 @@ from stream_skel.pipeline.chain import Chain, as_healthy_seed, as_seed
 from stream_skel.pipeline.classifying import Classifying
 from stream_skel.pipeline.gathering import Gathering
 from stream_skel.pipeline.health import Health
+from stream_skel.pipeline.health.surveying import spikes_in
 from stream_skel.pipeline.normal.migration import current_stages, sensor_warmups
 from stream_skel.pipeline.normal.stage import Normal
 from stream_skel.pipeline.rates import Rates
@@ -140,11 +141,16 @@ class Source(Chain):
             results.told.append((row, event))
 
     def _take_on(self, places: list[int]) -> None:
-        """Sensors whose warm-ups end at one reading learn together, from their latest values."""
-        batches = [self.sensor_warmups[j].batch() for j in places]
+        """Sensors whose warm-ups end at one reading learn together, from their latest values.
+
+        One that has too few without its glitches warms up again.
+        """
+        batches = [self.sensor_warmups.pop(j).batch() for j in places]
         count = min(map(len, batches))
         numbers = np.full((count, len(self.context.settings.sensors)), np.nan)
-        numbers[:, places] = np.hstack([batch.numbers[-count:] for batch in batches])
+        for j, batch in zip(places, batches, strict=True):
+            numbers[:, j] = batch.numbers[-count:, 0]
+            numbers[spikes_in(numbers[:, j]), j] = np.nan
         self.normal.take_on(as_healthy_seed(Batch(numbers, batches[0].times[-count:])))
         self._await_sensors(self.sensor_warmups)
 

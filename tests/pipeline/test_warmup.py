@@ -86,6 +86,15 @@ def test_a_sensor_that_the_seed_lacks_may_rise_for_ever_and_is_reported_only_onc
     assert [event["at"]["row"] for event in told(outcome, "silent")] == [1399]
 
 
+@pytest.mark.parametrize(("warmup", "glitches"), [(500, 3), (30, 1)])
+def test_a_glitch_in_the_warm_up_of_a_sensor_sets_no_limit(warmup, glitches):
+    monitor = Monitor.bootstrap(noise(600, oil=np.nan), columns=[*noise(1), "oil"], warmup=warmup)
+    live = with_oil(700, 1)
+    live.loc[range(20, 20 + glitches), "oil"] = 500.0
+    assert not pages(monitor.observe(live))
+    assert pages(monitor.observe(with_oil(100, 2, oil=30)))
+
+
 def test_batches_and_restarts_change_nothing_for_a_sensor_that_waits():
     live = joined(with_oil(60, 1), with_oil(80, 2, LEAK), with_oil(300, 3))
     live.loc[::3, "oil"] = np.nan

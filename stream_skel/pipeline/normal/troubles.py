@@ -79,6 +79,7 @@ def describe(
 @inner
 def begin_spell(bank: Bank, sensor: Record, j: int, reading: int) -> None:
     sensor.since, sensor.lasted, sensor.calm = reading, 0.0, 0.0
+    sensor.awaited = 0
     for k in range(len(bank.skeletons)):
         bank.leans[k, j] = bank.showed[k, j] = 0
 
@@ -178,10 +179,12 @@ def count_calm(
     if bank.leans[k, j] > TUNING.as_far and is_a_way and is_offset:
         bank.showed[k, j] = 1
     if abs(sensor.departure) > 1 and sensor.goes_on:
-        sensor.awaited = sensor.watched in (OF_STAY, OF_CLOCK)
+        sensor.awaited = TUNING.short_stays * (sensor.watched in (OF_STAY, OF_CLOCK))
         sensor.halfway = (sensor.level + sensor.usual) / 2
     elif sensor.awaited and _has_come_round(sensor, channels, allowed):
         sensor.awaited = 0
+    elif sensor.awaited and sensor.watched == OF_STAY and sensor.stay == 1:
+        sensor.awaited -= sensor.side * sensor.last_stay > 0
     if (
         sensor.age
         or sensor.leap

@@ -187,6 +187,8 @@ class Tuning(NamedTuple):
     all through the seed. So its trouble may end in another."""
     full_stay: float = 0.25
     """A stay of less than this share of the longest is only a passage to another level."""
+    short_stays: int = 12
+    """So many of those are more than a cycle's passages: the machine now runs in short stays."""
     slow: int = 48
     """Trouble is drift if it took longer than this from the envelope to the limit."""
     absurd: float = 20.0

@@ -50,6 +50,18 @@ def test_a_stop_that_is_called_normal_hides_nothing_while_the_machine_runs(machi
     assert "outlet" in machine.play(table[6400:].assign(outlet=table.outlet - 25))[0]["features"]
 
 
+def test_trouble_does_not_wait_for_a_rare_stop_that_was_called_normal(machine):
+    rows = np.arange(7000)
+    is_stopped = np.isin(rows // 400, [11, 14])
+    duty = np.where(is_stopped, -2, rows // 50 % 2)
+    fault = 12 * (is_stopped & (rows >= 5700))
+    table = machine.readings(7000, inlet=10 * duty, outlet=30 * duty, motor=20 * duty, oil=fault)
+    (page,) = machine.watch(table[:4000]).play(table[4000:5200])
+    machine.monitor.mark_normal(page["id"])
+    assert machine.blames(table[5200:]) == [("oil", "level")]
+    assert not machine.alerting[-800:].any()
+
+
 def test_a_flag_that_never_moved_in_the_seed_can_be_called_normal(machine):
     def raised():
         return machine.readings(600, fan=1.0 * (np.arange(600) // 200 == 1))
@@ -89,6 +101,13 @@ def test_slow_cycles_are_one_alert_until_one_is_in_time_again(machine, fault):
     assert not machine.alerting[-20:].any()
 
 
+def test_a_machine_that_was_stuck_is_seen_to_be_back_in_stays_shorter_than_its_seeds(machine):
+    assert machine.watch(cycling(machine, 80)).play(cycling(machine, 30, on=5, off=50)) == []
+    assert machine.blames(cycling(machine, 1, on=600)) == [("motor", "duration")]
+    assert machine.play(cycling(machine, 30, on=5, off=50)) == []
+    assert not machine.alerting[-500:].any()
+
+
 def test_a_stay_that_is_too_long_is_shown_beside_the_longest_usual_one(machine):
     (page,) = machine.watch(cycling(machine, 80)).play(cycling(machine, 1, on=400))
     assert 18 < page["sensors"][0]["figure"]["usual"] < 25
@@ -119,6 +138,17 @@ def test_dead_working_days_are_one_alert_until_work_starts_again(machine):
     table = office(machine, "2026-04-06", 26, closed=["2026-04-28", "2026-04-29", "2026-04-30"])
     assert len(machine.watch(table[: 21 * 144]).play(table[21 * 144 :])) == 1
     assert machine.alerting[220:620].all() and not machine.alerting[660:].any()
+
+
+def test_an_error_code_does_not_wait_for_the_day_that_an_answered_alert_awaited(machine):
+    table, friday_noon = office(machine, "2026-04-06", 28)[["time", "outlet"]], 25 * 144 + 72
+    table.loc[50:2900:170, "outlet"] = -777
+    table.loc[friday_noon : friday_noon + 30, "outlet"] -= 40
+    table.loc[friday_noon + 100 : friday_noon + 110, "outlet"] = -777
+    (page,) = machine.watch(table[: 21 * 144]).play(table[21 * 144 : friday_noon + 25])
+    machine.monitor.close(page["id"])
+    assert machine.blames(table[friday_noon + 25 :]) == [("outlet", "sensor")]
+    assert not machine.alerting[-100:].any()
 
 
 def test_what_is_usual_by_the_clock_follows_the_season(machine):
