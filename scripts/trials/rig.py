@@ -235,7 +235,15 @@ class Rig:
 
     def give_homes(self, homes: dict[str, int]) -> None:
         """Before any worker starts, decide where some sources live."""
-        prepare(self.reader.admin, self.topics, self.partitions, ())
+
+        def is_prepared() -> bool:
+            # One of several brokers learns late of a new topic. A worker tries again too.
+            with contextlib.suppress(errors.UnknownTopicOrPartitionError):
+                prepare(self.reader.admin, self.topics, self.partitions, ())
+                return True
+            return False
+
+        wait_for(is_prepared, "the topics")
         Homes(self.reader).claim(homes, len(self.places(self.topics.readings)))
 
     def read(self, topic: str) -> list[Record]:

@@ -51,9 +51,9 @@ class Text:
         return lines[:wanted]
 
     def blocks(self) -> Iterator[Block]:
-        """Every line, from the first."""
+        """Every line, from the first. All passes share the file, so one begins only when read."""
         blocks, self._unread = self._unread, self._read()
-        return blocks
+        yield from blocks
 
     def _pieces(self) -> Iterator[str]:
         if not self.is_pipe:

@@ -372,6 +372,13 @@ def messages(path):
     return msgspec.json.decode(msgspec.json.encode(pairs))
 
 
+def test_the_records_of_a_file_of_many_blocks_are_whole(write, monkeypatch):
+    monkeypatch.setattr(text, "BLOCK_BYTES", 1000)
+    with open_table(write(["x,y", *(f"{n}.5,7" for n in range(3000))])) as table:
+        rows = [row for block in table.records() for row in block.items]
+    assert rows == [{"x": n + 0.5, "y": 7} for n in range(3000)]
+
+
 def test_messages_from_a_regular_block_keep_infinity_and_what_is_carried(write, monkeypatch):
     monkeypatch.setattr(text, "BLOCK_BYTES", 1000)
     path = write(["x,y,id", *["1.5,7,007"] * 1500, "1e999,7,007", *[",7,007"] * 200])
