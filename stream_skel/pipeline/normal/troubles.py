@@ -79,7 +79,7 @@ def describe(
 @inner
 def begin_spell(bank: Bank, sensor: Record, j: int, reading: int) -> None:
     sensor.since, sensor.lasted, sensor.calm = reading, 0.0, 0.0
-    sensor.awaited = 0
+    sensor.awaited = sensor.off_clock = 0
     for k in range(len(bank.skeletons)):
         bank.leans[k, j] = bank.showed[k, j] = 0
 
@@ -112,16 +112,26 @@ def _cause(views: np.ndarray, sensor: Record, channels: np.ndarray, allowed: np.
 
 
 @inner
-def _has_come_round(sensor: Record, channels: np.ndarray, allowed: np.ndarray) -> bool:
-    """Whether a stay has ended in time again, or the level has gone toward that of its hour.
-
-    Without that, a slow cycle would seem well as each stay begins, and a dead day each night.
-    """
-    if sensor.watched == OF_CLOCK:
-        return sensor.side * (sensor.halfway - sensor.level) > 0
+def _await_cycle(sensor: Record, channels: np.ndarray, allowed: np.ndarray) -> None:
+    """A slow cycle seems well as each stay begins, so one must end in time again."""
     longest = channels[OF_STAY].high if sensor.side > 0 else -channels[OF_STAY].low
     stay = sensor.side * sensor.last_stay
-    return TUNING.full_stay * longest < stay <= limit(channels, allowed, OF_STAY, sensor.side)
+    if abs(sensor.departure) > 1 and sensor.goes_on:
+        sensor.awaited = TUNING.short_stays * (sensor.watched == OF_STAY)
+    elif TUNING.full_stay * longest < stay <= limit(channels, allowed, OF_STAY, sensor.side):
+        sensor.awaited = 0
+    elif sensor.awaited and sensor.stay == 1:
+        sensor.awaited -= stay > 0
+
+
+@inner
+def _await_day(error: float, sensor: Record, channels: np.ndarray, allowed: np.ndarray) -> None:
+    """A dead day seems well each night, so the level must go halfway to what its hour had."""
+    is_out = abs(error) > limit(channels, allowed, OF_CLOCK, error)
+    if is_out and abs(channels[OF_CLOCK].departure) > 1:
+        sensor.off_clock, sensor.halfway = np.sign(error), (sensor.level + sensor.usual) / 2
+    elif sensor.off_clock * (sensor.halfway - sensor.level) > 0:
+        sensor.off_clock = 0
 
 
 @inner
@@ -178,13 +188,8 @@ def count_calm(
     is_offset &= sensor.trouble in (_LEVEL, _RELATION, _DRIFT)
     if bank.leans[k, j] > TUNING.as_far and is_a_way and is_offset:
         bank.showed[k, j] = 1
-    if abs(sensor.departure) > 1 and sensor.goes_on:
-        sensor.awaited = TUNING.short_stays * (sensor.watched in (OF_STAY, OF_CLOCK))
-        sensor.halfway = (sensor.level + sensor.usual) / 2
-    elif sensor.awaited and _has_come_round(sensor, channels, allowed):
-        sensor.awaited = 0
-    elif sensor.awaited and sensor.watched == OF_STAY and sensor.stay == 1:
-        sensor.awaited -= sensor.side * sensor.last_stay > 0
+    _await_cycle(sensor, channels, allowed)
+    _await_day(views[CLOCK], sensor, channels, allowed)
     if (
         sensor.age
         or sensor.leap
@@ -192,7 +197,7 @@ def count_calm(
         or not _is_inside(sensor, channels)
     ):
         sensor.calm = min(sensor.calm, 0)
-    elif _could_show(bank, k, j) and not sensor.awaited:
+    elif _could_show(bank, k, j) and not (sensor.awaited or sensor.off_clock):
         sensor.calm += 1
     if abs(channels[OF_SPIKE].departure) > 1 and not (sensor.goes_on or sensor.settling):
         sensor.calm = -TUNING.after_spike

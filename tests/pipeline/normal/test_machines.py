@@ -151,6 +151,13 @@ def test_an_error_code_does_not_wait_for_the_day_that_an_answered_alert_awaited(
     assert not machine.alerting[-100:].any()
 
 
+def test_working_days_at_a_far_lower_load_are_one_alert(machine):
+    table = office(machine, "2026-04-06", 33)
+    is_lower = (table.index >= 21 * 144) & (table.outlet > 100)
+    table.loc[is_lower, ["outlet", "motor"]] -= [16, 8]
+    assert len(machine.watch(table[: 21 * 144]).play(table[21 * 144 :])) == 1
+
+
 def test_what_is_usual_by_the_clock_follows_the_season(machine):
     seed = office(machine, "2026-04-06", 21)
     later = office(machine, "2026-04-27", 70, closed=["2026-07-03"])
