@@ -24,7 +24,7 @@ class Candidates(list[Candidate]):
     @property
     def sure(self) -> Label | None:
         """The likeliest name, if it is near and clearly ahead of the next."""
-        if not self or self[0].nearness < TUNING.claimed:
+        if not self or self[0].nearness < TUNING.alike:
             return None
         best, *rivals = self
         return (

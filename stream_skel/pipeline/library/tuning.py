@@ -30,8 +30,6 @@ class Tuning(NamedTuple):
     alike: float = 0.89
     """The nearness from which two signatures are one fault. A second sensor that moves as much as
     the first gives a cosine of 0.71."""
-    claimed: float = 0.91
-    """An alert takes a name from a little more, since a wrong name costs more than none."""
     rough: float = 0.06
     """An example that was taken in another way may fall short of that by so much."""
     agreeing: float = 0.8
