@@ -3,6 +3,7 @@
 import itertools
 import logging
 import math
+import time
 from collections.abc import Collection, Iterable
 from typing import Any
 
@@ -26,6 +27,8 @@ _REFUSALS = (
 )
 
 _WIDENED = (errors.NoError, errors.InvalidPartitionsError)  # the second: another worker was first
+_LAG_SECONDS = 5.0
+"""One broker may list a new topic before another has its settings, which looks like a denial."""
 
 
 def _existing(admin: KafkaAdminClient, topics: Iterable[str]) -> dict[str, list[dict[str, Any]]]:
@@ -87,7 +90,10 @@ def _settings(admin: KafkaAdminClient, topics: Iterable[str]) -> dict[str, dict[
 def _check_settings(
     admin: KafkaAdminClient, specs: dict[str, TopicSpec], overrides: Collection[str]
 ) -> None:
-    for topic, found in _settings(admin, specs).items():
+    deadline = time.monotonic() + _LAG_SECONDS
+    while not all((settings := _settings(admin, specs)).values()) and time.monotonic() < deadline:
+        time.sleep(0.1)
+    for topic, found in settings.items():
         spec = specs[topic]
         if not found:  # the client drops the reason, which is an absent topic or a denial
             _existing(admin, [topic])

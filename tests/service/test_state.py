@@ -335,3 +335,16 @@ def test_homes_are_compacted_or_else_kept_for_ever(rigs, pump):
     assert len({record.key for record in rig.read(rig.topics.homes)}) == 2
     configure(rig, rig.topics.homes, "retention.ms", "60000")
     refused(rig, "topic-settings", "homes needs cleanup.policy=compact")
+
+
+def test_a_broker_that_learns_late_of_a_topic_is_not_taken_for_a_denial(rigs, pump, monkeypatch):
+    rig, late = rigs(pump), iter(range(3))
+    describe = rig.reader.admin.describe_configs
+
+    def describe_late(*arguments, **options):
+        topics = describe(*arguments, **options)["topic"]
+        return {"topic": topics if next(late, None) is None else {name: {} for name in topics}}
+
+    monkeypatch.setattr(rig.reader.admin, "describe_configs", describe_late)
+    prepare(rig.reader.admin, rig.topics, 1, ())
+    assert next(late, None) is None
