@@ -14,7 +14,6 @@ from stream_skel.pipeline.chain import Chain, as_healthy_seed, as_seed
 from stream_skel.pipeline.classifying import Classifying
 from stream_skel.pipeline.gathering import Gathering
 from stream_skel.pipeline.health import Health
-from stream_skel.pipeline.health.surveying import spikes_in
 from stream_skel.pipeline.normal.migration import current_stages, sensor_warmups
 from stream_skel.pipeline.normal.stage import Normal
 from stream_skel.pipeline.rates import Rates
@@ -25,7 +24,7 @@ from stream_skel.pipeline.stage import Context, Seed, Stretch
 from stream_skel.pipeline.status import SourceStatus
 from stream_skel.pipeline.trends import Trends
 from stream_skel.pipeline.warmup import Warmup
-from stream_skel.readings import Batch
+from stream_skel.readings import NO_TIME, Batch
 from stream_skel.storage import Document
 
 STAGES = (Health, Normal, Classifying, Rates, Trends, Alerts)
@@ -55,7 +54,8 @@ class Source(Chain):
     def __init__(self, context: Context) -> None:
         super().__init__(context, STAGES)
         self.sensor_warmups: dict[int, Warmup] = {}
-        """By the place of each sensor that has no normal yet. It counts that sensor's values."""
+        """By the place of each sensor that has no normal yet. It counts that sensor's values,
+        and keeps each with the source's reading count."""
         self.gathering = Gathering() if context.settings.schema.long_form else None
         self.silent: str | None = None
         """While it has stopped sending, the incident that this is a part of."""
@@ -121,7 +121,8 @@ class Source(Chain):
             self.warmup.take(done.batch, done.rows, normal, done.alerting, settings)
         for j, each in self.sensor_warmups.items():
             if len(sent := np.flatnonzero(~np.isnan(done.numbers[:, j]))):
-                values = Batch(done.values[:, [j]], done.times)
+                counts = done.first + np.arange(len(done))
+                values = Batch(np.column_stack([done.numbers[:, j], counts]), done.times)
                 is_sound = normal[sent] & ~np.isnan(done.values[sent, j])
                 # No alert takes back earlier values: of a slow sensor, those would be days' worth.
                 each.take(values, sent, is_sound, np.zeros(len(sent), bool), settings)
@@ -141,24 +142,28 @@ class Source(Chain):
             results.told.append((row, event))
 
     def _take_on(self, places: list[int]) -> None:
-        """Sensors whose warm-ups end at one reading learn together, from their latest values.
+        """Sensors whose warm-ups end at one reading learn together, as from a seed.
 
         One that has too few without its glitches warms up again.
         """
-        batches = [self.sensor_warmups.pop(j).batch() for j in places]
-        count = min(map(len, batches))
-        numbers = np.full((count, len(self.context.settings.sensors)), np.nan)
-        for j, batch in zip(places, batches, strict=True):
-            numbers[:, j] = batch.numbers[-count:, 0]
-            numbers[spikes_in(numbers[:, j]), j] = np.nan
-        self.normal.take_on(as_healthy_seed(Batch(numbers, batches[0].times[-count:])))
+        batches = {j: self.sensor_warmups.pop(j).batch() for j in places}
+        counts = np.unique(np.concatenate([batch.numbers[:, 1] for batch in batches.values()]))
+        numbers = np.full((len(counts), len(self.context.settings.sensors)), np.nan)
+        times = np.full(len(counts), NO_TIME)
+        for j, batch in batches.items():
+            rows = counts.searchsorted(batch.numbers[:, 1])
+            numbers[rows, j], times[rows] = batch.numbers[:, 0], batch.times
+        seed = as_healthy_seed(Batch(numbers, times))
+        if self.normal.seeded:  # a classifier that was made elsewhere has learnt them as they come
+            self.health.take_on(seed, counts)
+        self.normal.take_on(seed)
         self._await_sensors(self.sensor_warmups)
 
     def _await_sensors(self, begun: Mapping[int, Warmup | None]) -> None:
         """See that each sensor with no normal has a warm-up, and that no other has."""
         count = self.context.settings.warmup
         self.sensor_warmups = {j: begun.get(j) or Warmup(count) for j in self.normal.unjudged()}
-        self.health.stop_learning_except(list(self.sensor_warmups))
+        self.health.wait_for(list(self.sensor_warmups), to_survey=self.normal.seeded)
 
     def learn(self, seed: Seed, again: bool = False) -> None:
         super().learn(seed, again)
@@ -192,7 +197,7 @@ class Source(Chain):
         self.silent = msgspec.convert(state.get("silent"), str | None)
         if gathering := state.get("gathering"):
             self.gathering = msgspec.msgpack.decode(gathering, type=Gathering)
-        begun = {j: Warmup.from_state(each, 1) for j, each in state.get("sensor_warmups", ())}
-        self._await_sensors(begun or sensor_warmups(state["stages"], self.context.settings))
+        begun = {j: Warmup.from_state(each, 2) for j, each in state.get("sensor_warmups", ())}
+        self._await_sensors(begun or sensor_warmups(state, self.context.settings))
         for label in self.model.known_names:
             self.meet(label)

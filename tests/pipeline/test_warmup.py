@@ -9,7 +9,7 @@ from stream_skel.pipeline.settings import Settings
 from stream_skel.pipeline.warmup import Warmup
 from stream_skel.readings import Batch, Schema
 from stream_skel.readings.times import DAY
-from tests.pipeline.streams import LEAK, START, differences, joined, noise, pages, told
+from tests.pipeline.streams import LEAK, START, clock, differences, joined, noise, pages, told
 
 SETTINGS = Settings(schema=Schema(sensors=("row",)), warmup=100)
 MONDAY = START.value // 1000 + DAY
@@ -93,6 +93,45 @@ def test_a_glitch_in_the_warm_up_of_a_sensor_sets_no_limit(warmup, glitches):
     live.loc[range(20, 20 + glitches), "oil"] = 500.0
     assert not pages(monitor.observe(live))
     assert pages(monitor.observe(with_oil(100, 2, oil=30)))
+
+
+def with_late_oil(oil, timed=False):
+    """A monitor whose seed lacks the oil, and the readings that follow that seed."""
+    table = noise(600 + len(oil), oil=np.append(np.full(600, np.nan), oil))
+    columns, table = list(table), table.assign(time=clock(len(table))) if timed else table
+    return Monitor.bootstrap(table[:600], columns=columns), table[600:]
+
+
+@pytest.mark.parametrize("timed", [False, True])
+@pytest.mark.parametrize("every", [1, 4])
+def test_a_late_meter_is_judged_by_its_increments_and_may_be_reset(timed, every):
+    used = np.random.default_rng(1).normal(10, 1, 1400 * every)
+    used[1200 * every :] *= 3
+    total = 1e5 + used.cumsum()
+    total[800 * every :] -= total[800 * every]
+    monitor, live = with_late_oil(np.where(np.arange(len(used)) % every, np.nan, total), timed)
+    healthy = monitor.observe(live[: 1200 * every])
+    assert not pages(healthy) and not healthy.decisions.status.ne("known")[-300:].mean() > 0.05
+    assert max(each["drift"]["shift"] for each in monitor.classes()) < 1
+    [page] = told(monitor.observe(live[1200 * every :]), "opened")
+    assert page["sensors"][0]["expected"] == pytest.approx(10, abs=1)
+
+
+def test_a_late_angle_has_no_break_at_north():
+    angle = np.random.default_rng(1).normal(0, 3, 1100) + 90 * (np.arange(1100) >= 1000)
+    monitor, live = with_late_oil(angle % 360)
+    assert not pages(monitor.observe(live[:1000]))
+    assert pages(monitor.observe(live[1000:]))
+
+
+def test_a_late_sensor_has_its_error_code_found():
+    oil = np.random.default_rng(1).normal(50, 1, 1200)
+    oil[5:1000:25], oil[1000:1010], oil[1150:] = -999, -999, 60
+    monitor, live = with_late_oil(oil)
+    assert not pages(monitor.observe(live[:1000]))
+    [event] = told(monitor.observe(live[1000:1150]), "garbled")
+    assert "the error code -999" in event["message"]
+    assert pages(monitor.observe(live[1150:]))
 
 
 def test_batches_and_restarts_change_nothing_for_a_sensor_that_waits():

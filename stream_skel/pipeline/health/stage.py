@@ -21,6 +21,11 @@ from stream_skel.storage import Document
 
 NOTHING_GARBLED = np.zeros((0, 0), bool)
 _FIELDS_OF_VERSION_1 = 24
+_SURVEYED = (
+    *("low", "high", "low_code", "high_code", "turn", "heading", "revolves"),
+    *("is_meter", "elapsed", "rows", "rate"),
+)
+"""The fields of a sensor that say how to read it, and where a meter stands."""
 
 
 class Health(Stage):
@@ -35,6 +40,8 @@ class Health(Stage):
         self.clock = Clock()
         self._since: dict[str, tuple[int, int]] = {}
         """The reading and the time at which each sensor's present condition began."""
+        self._unsurveyed: list[int] = []
+        """The sensors that are kept from the classifier, since it would learn a meter's total."""
 
     def _unseen(self, count: int) -> np.ndarray:
         """Sensors that learn their usual runs from their first readings."""
@@ -49,25 +56,43 @@ class Health(Stage):
         self.rebaseline(seed)
 
     def rebaseline(self, seed: Seed) -> None:
-        seen = np.flatnonzero(~np.isnan(seed.numbers).all(0))
-        sensors = self._unseen(len(self.sensors))
-        numbers = survey(seed, self.context.settings, sensors, self.sensors)
         self.clock.fit(seed.times)
-        seed.values, failing = np.empty_like(numbers), np.empty(numbers.shape, bool)
-        given, row = (numbers, NOTHING_GARBLED, self.clock.intervals(seed.times), sensors), -1
-        while row < len(seed):
-            row = checking.check(*given, row + 1, seed.values, failing)
-        for j in np.flatnonzero(sensors["is_meter"]).tolist():
-            column = seed.values[:, j]
-            distrust(seed, self.context.settings.sensors[j], column, spikes_in(column))
+        seen, sensors = self._survey(seed, self.clock.intervals(seed.times))
         seed.distrusted |= np.isnan(seed.values).all(1) & (not seed.batch.categories)
-        seed.features, seed.unbounded = seed.values, sensors["revolves"] > 0
         sensors["is_learning"] = sensors["repeats"] = sensors["absence"] = sensors["condition"] = 0
         self.sensors[seen] = sensors[seen]
 
-    def stop_learning_except(self, places: list[int]) -> None:
-        """Only the sensors that are warming up may go on learning their usual runs."""
-        self.sensors["is_learning"] *= np.isin(np.arange(len(self.sensors)), places)
+    def take_on(self, seed: Seed, counts: np.ndarray) -> None:
+        """Survey the sensors of a seed that ends with the latest reading. They keep their runs.
+
+        It may skip readings, so `counts` has the source's reading count at each of its rows.
+        """
+        by_clock = Clock(self.clock.usual).intervals(seed.times)
+        by_count = np.diff(counts, prepend=counts[0] - 1)
+        seen, sensors = self._survey(seed, np.where(by_clock == 1, by_count, by_clock))
+        for field in _SURVEYED:
+            self.sensors[field][seen] = sensors[field][seen]
+
+    def _survey(self, seed: Seed, intervals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Write a seed's values. Gives the places of the sensors that it has, and all records."""
+        sensors = self._unseen(len(self.sensors))
+        numbers = survey(seed, self.context.settings, sensors, self.sensors)
+        seed.values, failing, row = np.empty_like(numbers), np.empty(numbers.shape, bool), -1
+        while row < len(seed):
+            row = checking.check(
+                numbers, NOTHING_GARBLED, intervals, sensors, row + 1, seed.values, failing
+            )
+        for j in np.flatnonzero(sensors["is_meter"]).tolist():
+            column = seed.values[:, j]
+            distrust(seed, self.context.settings.sensors[j], column, spikes_in(column))
+        seed.features, seed.unbounded = seed.values, sensors["revolves"] > 0
+        return np.flatnonzero(~np.isnan(seed.numbers).all(0)), sensors
+
+    def wait_for(self, places: list[int], to_survey: bool) -> None:
+        """These sensors are warming up, and only they may go on learning their usual runs."""
+        learning = self.sensors["is_learning"]
+        kept, self._unsurveyed = learning[places], places if to_survey else []
+        learning[:], learning[places] = 0, kept
 
     def process(self, stretch: Stretch) -> None:
         numbers, garbled, sensors = stretch.numbers, stretch.batch.garbled, self.sensors
@@ -80,8 +105,11 @@ class Health(Stage):
             before = sensors["condition"].copy()
             row = checking.check(numbers, garbled, intervals, sensors, row + 1, values, failing)
             if row == len(numbers):
-                return
+                break
             self._tell(stretch, row, before)
+        if self._unsurveyed:
+            stretch.features = values.copy()
+            stretch.features[:, self._unsurveyed] = np.nan
 
     def is_calm(self) -> bool:
         return True

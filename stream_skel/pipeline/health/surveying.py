@@ -19,8 +19,7 @@ def spikes_in(column: np.ndarray) -> np.ndarray:
     present = ~np.isnan(column)
     far = np.isnan(near[:, 0]) & present
     if far.any() and not habits.is_fine(rest := column[present & ~far]):
-        # A count or a state may leap by a step of its own, but not by hundreds.
-        far &= np.abs(column) > TUNING.burst_gap**2 * np.abs(rest).max(initial=1)
+        far &= np.abs(column) > TUNING.count_leap * np.abs(rest).max(initial=1)
     is_rare = far.sum() < TUNING.regime_share * present.sum()
     usual_from = TUNING.habit_spells if is_rare else TUNING.regime_spells
     return np.asarray(far & (habits.spells(far[present]) < usual_from))

@@ -38,7 +38,10 @@ class Tuning(NamedTuple):
     burst_gap: float = 10.0
     """and one that comes in spells this many, since a way of running also has spells."""
     fewest_values: int = 10
-    """A column with fewer distinct values is a count or a state, and may leap as it likes."""
+    """A column with fewer distinct values is a count or a state, which leaps by nature."""
+    count_leap: float = 100.0
+    """Only this many times its largest other value is a spike in it, as a full register's 65535
+    is. A burst of errors is not."""
     code_share: float = 0.25
     """An error code may fill at most this share of a seed."""
     blocks: int = 16

@@ -308,16 +308,15 @@ def current_stages(stages: Document, context: stage.Context) -> Document:
     return stages
 
 
-def sensor_warmups(stages: Document, settings: Settings) -> dict[int, Warmup]:
+def sensor_warmups(source: Document, settings: Settings) -> dict[int, Warmup]:
     """Format 2's `expectation` gathered the values of the sensors that it had no normal for."""
+    stages, warmups = source["stages"], {}
     gathered = stages["expectation"]["state"].get("first_values") if "expectation" in stages else ()
-    return {
-        j: Warmup.holding(
-            Batch(np.array(values, float)[:, None], np.full(len(values), NO_TIME)),
-            max(settings.warmup - len(values), 1),
-        )
-        for j, values in gathered or ()
-    }
+    for j, values in gathered or ():
+        counts = source["readings"] + np.arange(-len(values), 0.0)
+        batch = Batch(np.column_stack([values, counts]), np.full(len(values), NO_TIME))
+        warmups[j] = Warmup.holding(batch, max(settings.warmup - len(values), 1))
+    return warmups
 
 
 def classifier_of_format_1(source: Document) -> Document:
