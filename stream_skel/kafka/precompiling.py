@@ -3,6 +3,7 @@
 import itertools
 
 from stream_skel import simulation
+from stream_skel.kafka.batches.packing import Records
 from stream_skel.kafka.batches.scanning import scan
 from stream_skel.pipeline.monitor import Monitor
 
@@ -18,6 +19,7 @@ def precompile() -> None:
         return [{"pump": name, **r, "mode": m} for r, m in itertools.islice(readings, _READINGS)]
 
     scan(b"", 0, 0)
+    Records([(None, None, None)]).pack(0, 0, 0, 0)
     healthy = pump("seeded", leaks=False)
     monitor = Monitor.bootstrap(healthy, by="pump", label="mode")
     monitor.observe(healthy, label="mode")

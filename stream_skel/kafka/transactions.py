@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 
 from kafka import ConsumerGroupMetadata, KafkaProducer, OffsetAndMetadata, TopicPartition, errors
 
+from stream_skel.kafka.batches.packing import Records
 from stream_skel.kafka.cluster import Cluster, abandon, confirm
 
 T = TypeVar("T")
@@ -61,22 +62,32 @@ class Outbox:
 def send_all(producer: KafkaProducer, place: TopicPartition, messages: list[Message]) -> list[Any]:
     """Queue the messages. Gives a future for each record batch; the last is the last message's.
 
-    `send` takes five times as long as encoding the record, in checks, locks and a future. A batch
-    is accepted or refused whole, so only the message that opens one goes through `send`, and the
-    rest go straight into it. That uses the client's internals, like `fetching`.
+    `send` takes far longer than writing the record does. A batch is accepted or refused whole, so
+    only the message that opens one goes through `send`, and a kernel writes the rest straight
+    into it. That uses the client's internals, like `fetching`.
     """
     accumulator, now = producer._accumulator, time.time_ns() // 1_000_000
-    futures, done, last = [], 0, len(messages) - 1
-    while done <= last:
+    futures, done, records = [], 0, Records(messages)
+    while done < len(messages):
         key, value, headers = messages[done]
         futures.append(producer.send(place.topic, value, key, headers, place.partition, now))
         done += 1
         with accumulator._tp_lock(place):
-            if batches := accumulator._batches[place]:
-                append = batches[-1].records.append
-                while done < last and append(now, *messages[done]):
-                    done += 1
+            if done < len(messages) and (batches := accumulator._batches[place]):
+                done += _fill(batches[-1].records, records, done, now)
     return futures
+
+
+def _fill(batch: Any, records: Records, start: int, now: int) -> int:
+    """Add records to one of the client's open batches, and give their number."""
+    if batch.is_full():
+        return 0
+    builder, room = batch._builder, batch._batch_size - batch.size_in_bytes()
+    count, packed = records.pack(start, now - builder._first_timestamp, batch.next_offset(), room)
+    batch.skip(count)
+    builder._buffer += packed
+    builder._num_records, builder._last_offset = batch.next_offset(), batch.next_offset() - 1
+    return count
 
 
 def _in_background(work: Callable[[], T]) -> "Future[T]":

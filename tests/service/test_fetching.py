@@ -1,4 +1,4 @@
-"""The short way from a batch to its records, against kafka-python's own."""
+"""The short ways between a batch and its records, against kafka-python's own."""
 
 import random
 
@@ -7,6 +7,7 @@ from kafka import TopicPartition
 
 from scripts.trials.rig import wait_for
 from stream_skel.kafka.fetching import fetch_whole_batches
+from stream_skel.kafka.transactions import send_all
 from tests.service.helpers import as_messages, configure, readings, serve_all
 
 
@@ -46,6 +47,31 @@ def test_the_records_are_those_that_the_client_gives(rigs, pump, codec, clock):
         expected = consume(rig.cluster.consumer(), place, start, 561)
         short = fetch_whole_batches(rig.cluster.consumer(max_poll_records=10), place.topic)
         assert consume(short, place, start, 561) == expected and len(expected) == count
+
+
+@pytest.mark.parametrize("codec", [None, "lz4"])
+def test_the_client_reads_what_went_straight_into_its_batches(rigs, pump, codec):
+    rig, dice = rigs(pump), random.Random(0)
+    place, sizes = TopicPartition(rig.topics.readings, 0), [0, 1, 50, 63, 64, 8191, 8192]
+    sent = [
+        (
+            dice.choice([None, b"", dice.randbytes(dice.choice(sizes))]),
+            dice.choice([None, b"", dice.randbytes(dice.choice(sizes))]),
+            [("h", b"x")] if dice.random() < 0.01 else None,
+        )
+        for _ in range(3_000)
+    ]
+    sent = [(key, value if key else value or b"", headers) for key, value, headers in sent]
+    with rig.cluster.producer(compression_type=codec, linger_ms=10_000) as producer:
+        parts = sent[:1], sent[1:3], sent[3:100], sent[100:]  # a later one joins an open batch
+        futures = [future for part in parts for future in send_all(producer, place, part)]
+        producer.flush()
+    assert len(futures) < len(sent) / 20 and futures[-1].get().offset == len(sent) - 1
+    found = consume(rig.cluster.consumer(), place, 0, len(sent))
+    assert [(key, value, headers or None) for *_, key, value, headers in found] == sent
+    offsets, stamps = ([record[field] for record in found] for field in (1, 2))
+    assert offsets == [*range(len(sent))] and stamps == sorted(stamps)
+    assert (stamps[0], stamps[-1]) == (futures[0].get().timestamp, futures[-1].get().timestamp)
 
 
 class _NotUtf8(str):
