@@ -6,6 +6,7 @@ the later requests are carried out again. So it ends as if that answer had never
 
 import contextlib
 import re
+from collections.abc import Iterator
 from typing import Any, Literal, Self
 
 import msgspec
@@ -130,6 +131,17 @@ class ClassAnswers:
                 del self._done[0]
         del self.requests[:-MAX_ANSWERS]
         self._by_sensors = [key for key in self._by_sensors if model.class_name(key) is not None]
+
+    @contextlib.contextmanager
+    def wound_back(self, model: SkeletonClassifier, library: Library) -> Iterator[list[Label]]:
+        """For a look at the model as if nothing had been answered. Gives the classes that were."""
+        answered = list(dict.fromkeys(done.was for done in self._done if done.how != "nothing"))
+        while self._done:
+            _wind_back(model, self._done.pop())
+        try:
+            yield answered
+        finally:
+            self.settle(model, library)
 
     def _follow_faults(self, model: SkeletonClassifier, library: Library) -> None:
         """A fault's class is renamed, merged or made healthy with it, whatever made that class."""

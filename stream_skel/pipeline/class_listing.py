@@ -22,11 +22,17 @@ def addressed(fleet: Fleet, name: str | None) -> list[Chain]:
 def holders(fleet: Fleet, source: str | None, name: Label) -> list[tuple[Chain, Label]]:
     """The classes that a name or a fault's id means, each with its chain."""
     chains, fault = addressed(fleet, source), fleet.library.current(name)
+    id = fleet.library.unnamed.present_id(str(name))
     found = [(chain, name) for chain in chains if chain.model.class_name(name) is not None]
     for chain in () if found else chains:
         for info in chain.classes().values():
-            if info.name == fault or (info.alert and chain.classifier.fault_id(info.name) == name):
+            if info.name == fault or (info.alert and chain.classifier.fault_id(info.name) == id):
                 found.append((chain, info.name if is_fault_id(name) else name))
+    for chain in () if found else chains:  # a proposal's id leads to the fault that it has joined
+        for info in chain.classes().values():
+            origins = filter(None, map(chain.classifier.proposed_as, info.aliases))
+            if info.alert and id in map(fleet.library.unnamed_id, origins):
+                found.append((chain, info.name))
     if not found:
         place = "" if source is None else f" in source {source!r}"
         raise ElsewhereError(

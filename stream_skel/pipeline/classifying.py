@@ -16,11 +16,7 @@ from stream_skel.pipeline import class_events, class_rows
 from stream_skel.pipeline.class_answers import ClassAnswers, first_name, is_numbered
 from stream_skel.pipeline.class_times import ClassTimes
 from stream_skel.pipeline.library.answers import Origin, fault_id
-from stream_skel.pipeline.library.unnamed import (
-    NewProposal,
-    own_id,
-    signature_of,
-)
+from stream_skel.pipeline.library.unnamed import NewProposal, own_id, signature_of
 from stream_skel.pipeline.settings import Settings
 from stream_skel.pipeline.stage import Context, Seed, Stage, Stretch
 from stream_skel.pipeline.status import ClassDrift
@@ -175,9 +171,9 @@ class Classifying(Stage):
     def is_proposal(self, name: Label | None) -> bool:
         return name in self._ending or self.model.class_name(name, proposed=True) is not None
 
-    def identify(self, proposal: Label, fault: str, answers: int) -> None:
+    def identify(self, proposal: Label, origin: Origin) -> None:
         """Say which fault a new proposal is."""
-        self._origins[proposal] = Origin(fault, answers)
+        self._origins[proposal] = origin
         if len(self._origins) > _ORIGINS:
             del self._origins[next(iter(self._origins))]
 
@@ -198,7 +194,7 @@ class Classifying(Stage):
         if label is None:
             return None
         if not library.has(label) and (is_numbered(label) or self.is_proposal(label)):
-            return str(library.unnamed_id(self.origin(label).fault))
+            return str(library.unnamed_id(self.origin(label)))
         return str(library.id_of(label))
 
     def seen(self, name: Label) -> tuple[int, int] | None:
@@ -245,7 +241,7 @@ class Classifying(Stage):
     def identify_old_proposals(self) -> None:
         """Formats 1 and 2 gave faults no ids."""
         for info in self.model.proposals:
-            self.identify(first_name(self.model, info.name), own_id(signature_of(info)), 0)
+            self.identify(first_name(self.model, info.name), Origin(own_id(signature_of(info))))
 
     def adopt(self, model: SkeletonClassifier) -> None:
         """Go on with a model that was made elsewhere."""

@@ -222,7 +222,7 @@ class ForgetFault(Command, frozen=True):
 
 
 class Teach(Command, frozen=True):
-    """An answer that one monitor has taken, for the others. Twice is as once."""
+    """An answer or a new trouble that one monitor has met, for the others. Twice is as once."""
 
     answer: bytes = b""
     skeletons: bytes = b""

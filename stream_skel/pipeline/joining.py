@@ -37,7 +37,7 @@ def join(monitors: Sequence[Monitor]) -> Monitor:
     joined = Monitor(first.parts())
     fleet = joined.fleet
     for other in (monitor.fleet for monitor in others):
-        fleet.library.add(deepcopy(list(other.library.answers)))
+        fleet.library.add(deepcopy(list(other.library.answers)), list(other.library.unnamed))
         for name in other.names():
             if name not in fleet or other.status(name).readings > fleet.status(name).readings:
                 fleet.put(name, other.part(part_key(name)))

@@ -106,6 +106,8 @@ class Event(msgspec.Struct, omit_defaults=True):
     """The id by which the answer behind the event is taken back."""
     fault: str | None = None
     """The id of the fault or proposal that it concerns."""
+    likeliest: list[Label] | None = None
+    """The named faults that an open alert with no name looks most like, best first."""
 
 
 class Outcome:
@@ -131,7 +133,7 @@ class Outcome:
         self.refusals = dict(batch.refusals)
         self.events: list[Event] = []
         self.taught: list[bytes] = []
-        """The answers that its labels gave, packed, for a service's other monitors."""
+        """Its labels' answers and its new troubles, packed, for a service's other monitors."""
 
     @functools.cached_property
     def _matches(self) -> np.ndarray:

@@ -122,14 +122,14 @@ def with_and_without(make_story, rng, steps=4):
     for story in (first, twin):
         story.begin()
 
-    def play(command, stories, labels=True):
+    def play(command, stories):
         """Gives the ids of the answers that it made."""
         before = first.site.send(c.ListAnswers()).answers
         first.site.send(command)
         new = first.site.send(c.ListAnswers()).answers[len(before) :]
         for story in stories if new else ():
             story.site.send(command)
-        fed = some_readings(rng) | ({} if labels else {"label": None})
+        fed = some_readings(rng)
         for story in (first, twin):
             story.feed(**fed)
             story.check_views()
@@ -144,13 +144,11 @@ def with_and_without(make_story, rng, steps=4):
     extra = []
     while not extra:
         command = first.some_answer(rng, undos=False)
-        # Labels of a trouble that is called normal meet no alert, and an undo cannot make one.
-        labels = not isinstance(command, c.MarkNormal | c.Close | c.Merge)
-        extra = play(command, [], labels)
+        extra = play(command, [])
     for _ in range(steps // 2):
         later = first.some_answer(rng, undos=False)
         if twin.site.send(c.Preview((later,))).error is None:  # or it needs the extra answer
-            play(later, [twin], labels)
+            play(later, [twin])
     assert first.site.send(c.Undo(extra[0])).error is None
     first.check_views()
     return [(story.probe(), story.decisions) for story in (first, twin)]

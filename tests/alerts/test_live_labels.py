@@ -68,6 +68,19 @@ def test_a_proposal_that_labels_name_keeps_its_id_on_every_source(normal, pause)
     assert classes(plant, "a") == classes(plant, "b") == {"leak": "fault"}
 
 
+@pytest.mark.parametrize("paged_first", [0, 10])
+def test_labels_keep_the_id_of_a_proposal_that_only_another_source_has(plant, paged_first):
+    worn, there = trouble(plant, "b", **WEAR), trouble(plant, "b", **LEAK)
+    if paged_first:
+        plant.play(paged_first, **LEAK)
+
+    label(plant, "leak", **LEAK)
+
+    assert set(plant.outcome.fault_ids) - {None} == {there.fault}
+    assert [(fault.name, fault.id) for fault in plant.monitor.faults] == [("leak", there.fault)]
+    assert classes(plant, "b") == {worn.label: "proposed", "leak": "fault"}
+
+
 def test_one_label_in_an_alert_is_enough_and_so_is_a_late_one(plant):
     plant.play(400, **LEAK)
     proposed = plant.monitor.alerts[0].fault

@@ -7,6 +7,7 @@ import pytest
 from stream_skel import Monitor, storage
 from stream_skel.errors import SkelError
 from stream_skel.pipeline import commands as c
+from stream_skel.pipeline.library.answers import Origin
 from tests.alerts.plant import Plant, readings, seed
 
 LEAK, SHORT, WEAR = {"pressure": -10, "flow": 5}, {"current": 12}, {"vibration": 12}
@@ -94,6 +95,50 @@ def test_one_trouble_has_one_id_in_every_view_of_every_source(plant):
     assert (plant.outcome.decision.label, plant.outcome.fault_ids[-1]) == ("leak", id)
 
 
+def test_an_answer_keeps_the_id_of_a_proposal_that_only_another_source_has(plant):
+    there = trouble(plant, "b", **LEAK)
+    (page,) = plant.play(10, **LEAK)
+    assert classes(plant) == {}
+
+    plant.monitor.mark_fault(page["id"], "leak")
+
+    assert ids(plant, "b") == {"leak": there.fault}
+
+
+def test_a_page_with_no_name_offers_the_likeliest(plant):
+    plant.monitor.mark_fault(trouble(plant, **LEAK).id, "leak")
+
+    pages = [plant.play(20, "b", pressure=-10, current=10), plant.play(20, **WEAR)]
+
+    assert [(page["class"], page.get("likeliest")) for (page,) in pages] == [
+        (None, ["leak"]),
+        (None, None),
+    ]
+    assert "unknown readings (perhaps 'leak')" in pages[0][0]["message"]
+
+
+def test_a_returning_fault_pages_by_its_name_though_its_first_readings_are_unsure(plant):
+    first = trouble(plant, pressure=-12)
+    plant.monitor.mark_fault(first.id, "leak")
+    trouble(plant, "b", pressure=-12)
+
+    pages = []
+    for _ in range(10):
+        pages += plant.play(20, "b", pressure=-12) + plant.play(300, "b")
+
+    assert {(page["class"], page["fault"]) for page in pages} == {("leak", first.fault)}
+
+
+def test_a_proposals_id_leads_to_the_fault_that_it_has_joined(plant):
+    first, second = trouble(plant, **LEAK), trouble(plant, "b", **WEAR)
+    for alert in (first, second):
+        plant.monitor.mark_fault(alert.id, "leak")
+
+    (shown,) = plant.monitor.apply(c.Show(second.fault)).classes
+
+    assert (shown["name"], shown["fault"]) == ("leak", first.fault)
+
+
 def test_a_proposal_gets_the_same_id_however_its_readings_are_cut():
     """These two would found faults with different ids, and the later source is judged first."""
     whole, cut = Plant(by=True), Plant(by=True)
@@ -156,7 +201,7 @@ def test_a_name_reaches_another_sources_alert_of_that_proposal_unless_it_is_unli
 ):
     here, there = trouble(plant, pressure=-12), trouble(plant, "b", **moves)
     assert here.fault != there.fault
-    plant.monitor.fleet.changing("b").classifier.identify("new-1", here.fault, 0)
+    plant.monitor.fleet.changing("b").classifier.identify("new-1", Origin(here.fault))
 
     plant.monitor.mark_fault(here.id, "leak")
 

@@ -68,7 +68,7 @@ class Partitions:
         return feed(self.monitors[table["pump"].iloc[0]], table, self.monitors.values())
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(1, 7))
 @pytest.mark.parametrize("site", [File, Partitions])
 def test_an_answer_that_is_taken_back_leaves_no_trace(site, seed, tmp_path):
     paths = iter([tmp_path / "first.skel", tmp_path / "twin.skel"])
@@ -91,6 +91,17 @@ def test_readings_learnt_under_an_undone_answer_change_no_page_and_no_fault(seed
     differing = [{one, other} for one, other in zip(first, twin, strict=True) if one != other]
     at_the_edge = {("class-1", "known", False, None), (None, "unknown", False, None)}
     assert differing in ([], [at_the_edge])
+
+
+def test_labels_that_came_while_their_trouble_was_called_normal_name_it_after_the_undo():
+    """Their class has learnt those readings in another order, so its edge may differ."""
+    (pages, first), (twins_pages, twin) = with_and_without(
+        lambda: Story(Partitions(None), np.random.default_rng(1)), np.random.default_rng(0)
+    )
+
+    assert pages == twins_pages
+    differing = [{one[0], other[0]} for one, other in zip(first, twin, strict=True) if one != other]
+    assert differing in ([], [{"jam", None}])
 
 
 @pytest.mark.parametrize("seed", range(2))
@@ -135,6 +146,40 @@ def test_partitions_agree_on_a_proposal_and_take_one_answer_to_it():
     assert [(fault.id, len(fault.examples)) for fault in faults[0]] == [(pending[0]["fault"], 2)]
     left = [e["fault"] for e in story.site.send(c.List()).classes if e["status"] == "proposed"]
     assert left == [entry["fault"] for entry in pending[2:]]
+
+
+@pytest.mark.parametrize("backwards", [False, True])
+@pytest.mark.parametrize(
+    "moves, count",
+    [
+        ([{"pressure": -12, "flow": 8}, {"pressure": -12, "flow": 2.5}], 1),
+        ([{"pressure": -300}, {"pressure": -300, "flow": 12, "current": 12, "vibration": 12}], 2),
+    ],
+)
+def test_partitions_that_meet_troubles_at_once_come_to_the_ids_of_one_process(
+    moves, count, backwards
+):
+    """At first they give the alike pair two ids, and the unlike pair one."""
+    site, rng, taught = Partitions(None), np.random.default_rng(0), []
+
+    def ids():
+        return {e["fault"] for pump in "ab" for e in site.send(c.List(source=pump)).classes} - {
+            None
+        }
+
+    for pump, move in zip("ab", moves, strict=True):
+        monitor, table = site.monitors[pump], readings(rng, 100_000, 300, pump, **move)
+        taught += monitor.process(read_frame(monitor.settings.schema, table)).taught
+    told = ids()
+    assert len(told) == 3 - count
+
+    for news in taught[::-1] if backwards else taught:
+        site.send(c.Teach(news))
+
+    assert len(ids()) == count
+    assert all(site.send(c.Show(id)).classes for id in told)
+    assert site.send(c.Accept(min(ids()), "leak")).error is None
+    assert len(ids()) == count
 
 
 @pytest.mark.parametrize("name", ["leak", "wear", "arc"])

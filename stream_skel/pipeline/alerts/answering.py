@@ -60,8 +60,12 @@ def examples(entries: Iterable[Entry], name: Label) -> list[Example]:
 
 
 def name_proposal(fleet: Fleet, said: Said, proposal: Origin | None) -> None:
-    """Make an answer name a proposal's fault, which keeps its id unless it joins another."""
-    said.proposal = proposal
+    """Make an answer name a proposal's fault, which keeps its id unless it joins another.
+
+    Where its own source has made no proposal of it, another source may have.
+    """
+    signatures = [each for example in said.examples for each in example.signatures]
+    said.proposal = proposal or fleet.library.unnamed.like(signatures)
     if said.name is not None and not fleet.library.has(said.name) and is_fault(fleet, said.name):
         said.labelled = [said.name]
 

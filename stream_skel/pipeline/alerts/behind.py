@@ -52,23 +52,18 @@ def requests(ledger: Ledger, entry: Entry, answer: Answer) -> list[Request]:
         leading = ledger.classes(entry)[:1]
         names.sort(key=lambda name: name not in leading)
     keys = [first_name(model, name) for name in names]
-    most = commonest(entry)
-    if answer.kind != "close" and answer.stop and str(most).startswith(model.proposal_prefix):
+    most = entry.commonest
+    is_proposal = str(most).startswith(model.proposal_prefix)
+    if most is not None and is_proposal and answer.kind != "close" and answer.stop:
         keys = [most, *(key for key in keys if key != most)]
     verb: Verb = "name" if answer.kind == "fault" else "normal"
     return [Request(answer.id, verb, key, answer.name, entry.id, not entry.surges) for key in keys]
 
 
-def commonest(entry: Entry) -> Label:
-    """By the name that it had during the alert, whatever has been said of it since."""
-    names = [name for name in entry.classes if name is not None]
-    return max(names, key=entry.classes.__getitem__, default="")
-
-
 def proposal(ledger: Ledger, entry: Entry) -> Origin | None:
     """That of the class which an answer to this alert names."""
-    is_own = entry.model == ledger.context.settings.fingerprint
-    return ledger.classifier.origin(name) if is_own and (name := commonest(entry)) != "" else None
+    is_own, name = entry.model == ledger.context.settings.fingerprint, entry.commonest
+    return ledger.classifier.origin(name) if is_own and name is not None else None
 
 
 def named(ledgers: Sequence[Ledger]) -> dict[Label, Label]:
@@ -83,10 +78,7 @@ def named(ledgers: Sequence[Ledger]) -> dict[Label, Label]:
             (each, e) for each in ledgers for e in each.entries() if _is_behind(each, e, info)
         )
         ledger, latest = next(behind, (ledgers[0], None))
-        if latest is None:
-            name = library.name_of(classifier.origin(info.name), ledger.context.settings.sensors)
-        else:
-            name = ledger.library_name(latest)
+        name = ledger.name_of_fault(info.name) if latest is None else ledger.library_name(latest)
         if name is not None or library.has(info.name):
             names[info.name] = library.current(info.name if name is None else name)
     return names

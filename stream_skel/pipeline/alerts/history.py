@@ -1,5 +1,6 @@
 """What is remembered of each alert, and a source's bounded list of the resolved ones."""
 
+import functools
 from collections.abc import Iterator
 
 import msgspec
@@ -71,6 +72,12 @@ class Entry(msgspec.Struct, array_like=True):
         """The commonest label of a fault that its readings came with."""
         return max(self.labels, key=self.labels.__getitem__, default=None)
 
+    @property
+    def commonest(self) -> Label | None:
+        """Its commonest class, by the name that it had then, whatever has been said of it since."""
+        names = [name for name in self.classes if name is not None]
+        return max(names, key=self.classes.__getitem__, default=None)
+
     def unpacked_signatures(self) -> list[Signature]:
         return msgspec.msgpack.decode(self.signatures, type=list[Signature])
 
@@ -97,17 +104,20 @@ class History:
         """The latest first."""
         return map(_DECODER.decode, list(reversed(self.packed.values())))
 
-    def mentioning(self, text: str) -> Iterator[Entry]:
-        """The latest first, without the cost of decoding those that lack this text."""
-        return map(
-            _DECODER.decode, (e for e in reversed(self.packed.values()) if text.encode() in e)
-        )
+    @functools.cached_property
+    def leaders(self) -> dict[Label | None, str]:
+        """Each class that has been an alert's commonest, with the latest such. The latest first."""
+        leaders: dict[Label | None, str] = {}
+        for entry in self:
+            leaders.setdefault(entry.commonest, entry.id)
+        return leaders
 
     def get(self, id: str) -> Entry | None:
         return _DECODER.decode(self.packed[id]) if id in self.packed else None
 
     def update(self, entry: Entry) -> None:
         self.packed[entry.id] = msgspec.msgpack.encode(entry)
+        vars(self).pop("leaders", None)
 
     def add(self, entry: Entry) -> None:
         self.update(entry)
@@ -128,6 +138,7 @@ class History:
             entry.answers += [answer for answer in later.answers if answer.id not in known]
             self.update(entry)
         self.packed = old.packed | self.packed
+        vars(self).pop("leaders", None)
         self.outliving = list({(a.id, a.alert): a for a in old.outliving + self.outliving}.values())
 
     def to_state(self) -> Document:

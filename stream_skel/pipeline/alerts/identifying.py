@@ -5,9 +5,13 @@ Sources are judged one after another, so only at the end of a batch is it known 
 
 import contextlib
 
+import msgspec
+
 from stream_skel.pipeline.alerts.finding import find_alert
 from stream_skel.pipeline.classifying import Classifying
 from stream_skel.pipeline.fleet import INCIDENTS_PART, LIBRARY_PART, ElsewhereError, Fleet
+from stream_skel.pipeline.library.answers import Origin
+from stream_skel.pipeline.library.signature import Signature
 from stream_skel.pipeline.records import Event, Outcome
 
 
@@ -20,6 +24,16 @@ def place_alerts(fleet: Fleet, events: list[Event]) -> None:
         fleet.save_at_once(INCIDENTS_PART)
 
 
+def _origin(fleet: Fleet, outcome: Outcome, signature: Signature) -> Origin:
+    library = fleet.library
+    if (origin := library.unnamed.like([signature])) is None:
+        sighting = library.unnamed.sight(signature)
+        origin = Origin(sighting.id, sighting=sighting.key)
+        outcome.taught.append(msgspec.msgpack.encode(sighting))
+        fleet.save_at_once(LIBRARY_PART)
+    return msgspec.structs.replace(origin, answers=library.answers.latest)
+
+
 def place_proposals(fleet: Fleet, outcome: Outcome) -> None:
     """Until now each new proposal was a fault of its own, and its events and decisions say so."""
     library, news, placed = fleet.library, [], dict[str | None, str | None]()
@@ -28,12 +42,9 @@ def place_proposals(fleet: Fleet, outcome: Outcome) -> None:
         new = waiting.pop((event.source, event.label), None) if event.kind == "proposed" else None
         if new is not None:
             classifier = new.stages[Classifying.name]
-            fault, is_first = library.place(new.signature)
             event.fault = classifier.fault_id(event.label)
-            classifier.identify(event.label, fault, library.answers.latest)
+            classifier.identify(event.label, _origin(fleet, outcome, new.signature))
             placed[event.fault] = classifier.fault_id(event.label)
-            if is_first:
-                fleet.save_at_once(LIBRARY_PART)
         event.fault = placed.get(event.fault, event.fault)
         if new is None or new.is_news:
             news.append(event)

@@ -102,30 +102,38 @@ class Ledger:
         library, name = self.context.library, entry.fault
         if entry.verdict is None and library.can_name:
             name = self._looks_like(entry)
-            name = self._named_elsewhere(entry) if name is None else name
+            name = self._name_by_proposal(entry) if name is None else name
         return None if name is None else library.current(name)
 
     def proposal_name(self, proposal: Label) -> Label | None:
-        """Between alerts: the name of the latest that it led, or the one given to its fault."""
-        for entry in self.history.mentioning(str(proposal)):
-            if self.classes(entry)[:1] == [proposal]:
+        """Between alerts: the name of the latest that it led, or else its fault's."""
+        for leader, id in self.history.leaders.items():
+            if self.classifier.alerting_class(leader) == proposal and (entry := self.find(id)):
                 return self.library_name(entry)
-        return self.context.library.name_given(self.classifier.origin(proposal))
+        return self.name_of_fault(proposal)
+
+    def name_of_fault(self, proposal: Label) -> Label | None:
+        """By what the proposal was when it was made, whatever its alerts look like."""
+        library: Library = self.context.library
+        origin = self.classifier.origin(proposal)
+        if (name := library.name_given(origin)) is None:
+            name = self._unless_labelled(library.name_like(origin, self.context.settings.sensors))
+        return name
 
     def _looks_like(self, entry: Entry) -> Label | None:
         """The fault that an alert has taught, or else the one that its signature is of."""
-        library = self.context.library
-        name: Label | None = library.taught_by(entry.model, entry.id)
-        name = self._candidates(entry).sure if name is None else name
-        # Where labels taught a fault, its own skeletons know it better than a signature does.
-        is_class = self.classifier.alerting_class(name) is not None
-        return None if is_class and name not in library.answered else name
+        name: Label | None = self.context.library.taught_by(entry.model, entry.id)
+        return self._unless_labelled(self._candidates(entry).sure if name is None else name)
 
-    def _named_elsewhere(self, entry: Entry) -> Label | None:
-        """The name that its proposal's fault has been given, if its signature allows that."""
+    def _unless_labelled(self, name: Label | None) -> Label | None:
+        """Where labels taught a fault, its own skeletons know it better than a signature does."""
+        is_class = self.classifier.alerting_class(name) is not None
+        return None if is_class and name not in self.context.library.answered else name
+
+    def _name_by_proposal(self, entry: Entry) -> Label | None:
+        """The name of its proposal's fault, if its own signature allows that."""
         leading = filter(self.classifier.is_proposal, self.classes(entry)[:1])
-        given = map(self.context.library.name_given, map(self.classifier.origin, leading))
-        name: Label | None = next(given, None)
+        name = next(map(self.name_of_fault, leading), None)
         return None if self._is_unlike(entry, name) else name
 
     def classes(self, entry: Entry) -> list[Label]:
@@ -185,7 +193,7 @@ class Ledger:
         episode = self.episode(entry.id) if entry.resolved is None else None
         replies, label = self._replies(entry), self.label(entry)
         settings, first, size = self.context.settings, entry.first, entry.size
-        sensors = entry.blamed
+        sensors, is_unnamed = entry.blamed, label is None or self.classifier.is_proposal(label)
         if episode is not None:
             sensors = present.blamed(episode, self.recorder, settings, self.readings)
             first, size = next(iter(episode.blames), None), present.size(episode, self.recorder)
@@ -207,6 +215,7 @@ class Ledger:
             answer=next((r for r in reversed(replies) if r.stands and r.kind != "undo"), None),
             answers=replies,
             sender=entry.sender,
+            likeliest=self._candidates(entry).offered if is_unnamed and episode is not None else [],
             account=entry.account,
             further_escalations=entry.further_escalations,
             inactive=entry.inactive and episode is not None,

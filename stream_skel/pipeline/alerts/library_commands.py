@@ -15,6 +15,7 @@ from stream_skel.pipeline.class_answers import Request
 from stream_skel.pipeline.fleet import ElsewhereError, Fleet
 from stream_skel.pipeline.library.answers import Kind, Said
 from stream_skel.pipeline.library.lessons import Lessons
+from stream_skel.pipeline.library.unnamed import Sighting
 from stream_skel.pipeline.records import Event
 
 
@@ -27,10 +28,7 @@ def apply(fleet: Fleet, command: c.Command) -> c.Result:
         case c.ExportFaults():
             return c.Result(library=library.lessons().to_bytes())
         case c.Teach():
-            with saved.unpacking("The answer"):
-                said = msgspec.msgpack.decode(command.answer, type=Said)
-            adopted = _adopt(fleet, said, command.skeletons) if command.skeletons else []
-            return c.Result(concerned=False, events=[*adopted, *answering.learn(fleet, said)])
+            return c.Result(concerned=False, events=_take_on(fleet, command))
         case c.ImportFaults():
             return _import(fleet, command)
         case c.RenameFault():
@@ -50,6 +48,18 @@ def _known(fleet: Fleet, name: Label) -> Label:
             f"The library has no fault {name!r}. `stream-skel alerts library list` names them."
         )
     return fault
+
+
+def _take_on(fleet: Fleet, command: c.Teach) -> list[Event]:
+    with saved.unpacking("The answer"):
+        news = msgspec.msgpack.decode(command.answer, type=Said | Sighting)
+    if isinstance(news, Sighting):
+        version = fleet.library.version
+        fleet.library.add([], [news])
+        fleet.library_changed(faults_too=fleet.library.version != version)
+        return []
+    adopted = _adopt(fleet, news, command.skeletons) if command.skeletons else []
+    return [*adopted, *answering.learn(fleet, news)]
 
 
 def _adopt(fleet: Fleet, said: Said, skeletons: bytes) -> list[Event]:

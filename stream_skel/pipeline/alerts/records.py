@@ -151,7 +151,8 @@ class Alert(msgspec.Struct, frozen=True):
     """The ids of the source's earlier alerts that look like it. A list leaves them out."""
     likeliest: list[Label] = []
     """The named faults that it looks most like, best first, even where none is sure enough to be
-    its label. There are none in a list, or once someone has named it."""
+    its label. There are none once someone has named it, and a list has them only for an open alert
+    with no name."""
     account: Account | None = None
     """Of an alert on a source's behaviour, at its worst."""
     inactive: bool = False

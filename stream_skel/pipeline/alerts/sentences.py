@@ -81,7 +81,7 @@ def _subject(alert: Alert) -> str:
 def _event(kind: EventKind, alert: Alert, text: str, **fields: Any) -> Event:
     blamed = {"features": alert.features, "sensors": alert.sensors}
     own = {"id": alert.id, "severity": alert.severity, "incident": alert.incident}
-    fields |= {"account": alert.account, "fault": alert.fault}
+    fields |= {"account": alert.account, "fault": alert.fault, "likeliest": alert.likeliest or None}
     return events.event(kind, alert.source, alert.label, text, **own, **blamed, **fields)
 
 
@@ -93,6 +93,8 @@ def _to_blame(alert: Alert) -> str:
 
 def opened(alert: Alert) -> Event:
     text = f"alert opened for {_subject(alert)}"
+    if alert.likeliest:
+        text += f" (perhaps {' or '.join(map(repr, alert.likeliest))})"
     if alert.sender is not None:
         text += f", mostly from {alert.sender}"
     if alert.sensors:

@@ -6,7 +6,7 @@ arrive at the same list in whatever order the entries come.
 
 import hashlib
 import re
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterator, Sequence
 from typing import Literal
 
 import msgspec
@@ -31,11 +31,14 @@ class Origin(msgspec.Struct, frozen=True):
     """What a proposal was found to be when it was made."""
 
     fault: str
+    """The id that it had then. `Unnamed.id_of` gives the present one."""
     answers: int = 0
     """How far the list of answers had got. Only a later answer can have been about it."""
+    sighting: int = 0
+    """The key of the sighting that it was like."""
 
 
-class Said(msgspec.Struct, omit_defaults=True):
+class Said(msgspec.Struct, omit_defaults=True, tag=True):
     """One answer."""
 
     id: str
@@ -146,7 +149,7 @@ class Answers:
         is_replaced = self[id].kind in (*VERDICTS, "label") and self._verdicts.get(alert, id) != id
         return not (id in self.undone or is_replaced)
 
-    def add(self, entries: list[Said]) -> list[Said]:
+    def add(self, entries: Sequence[Said]) -> list[Said]:
         """Gives the new entries, and the others that they take back or bring back."""
         new, was_undone = [said for said in entries if said.id not in self], self.undone
         for said in entries:

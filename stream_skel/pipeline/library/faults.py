@@ -14,12 +14,7 @@ from stream_skel.pipeline.library.index import Candidates, Index
 from stream_skel.pipeline.library.lessons import Example, Lessons
 from stream_skel.pipeline.library.signature import Signature, in_words
 from stream_skel.pipeline.library.tuning import TUNING
-from stream_skel.pipeline.library.unnamed import (
-    NewProposal,
-    first_free,
-    oldest_alike,
-    own_id,
-)
+from stream_skel.pipeline.library.unnamed import NewProposal, Sighting, Unnamed, first_free
 
 _DESCRIBED = 3  # sensors in a fault's description
 
@@ -33,8 +28,7 @@ class Library:
         """Of the faults that the seed's labels taught."""
         self.label_counts: dict[Label | None, int] = {}
         """How many readings have come with each label that may be a fault's."""
-        self._unnamed: dict[str, Signature] = {}
-        """By id, oldest first."""
+        self.unnamed = Unnamed()
         self.waiting: dict[tuple[str | None, Label | None], NewProposal] = {}
         """By source and name, the proposals that the present batch has made."""
         self._namings: dict[str, list[Said]] = {}
@@ -63,39 +57,29 @@ class Library:
         """Whether any alert or proposal could take a name from it."""
         return bool(self._examples or self._founders)
 
-    def place(self, signature: Signature) -> tuple[str, bool]:
-        """The fault with no name that a new proposal is, and whether it is the first of it.
-
-        No answer has a say in this, so that taking one back leaves no trace.
-        """
-        id = oldest_alike(signature, self._unnamed) or first_free(
-            own_id(signature), self._unnamed, "unlike"
-        )
-        is_first = id not in self._unnamed
-        self._unnamed.setdefault(id, signature)
-        if len(self._unnamed) > TUNING.faults:
-            del self._unnamed[next(iter(self._unnamed))]
-        return id, is_first
-
     def name_given(self, origin: Origin) -> Label | None:
         """The name that a proposal's fault has been given since, on whichever source."""
-        namings = self._namings.get(origin.fault, ())
+        namings = self._namings.get(self.unnamed.id_of(origin), ())
         names = (self.current(said.name) for said in namings if said.number > origin.answers)
         return next((name for name in names if name not in self.healthy), None)
 
-    def name_of(self, origin: Origin, sensors: Sequence[str]) -> Label | None:
-        """Of a proposal with no alert: the name given to its fault, or else one that it is like."""
-        name = self.name_given(origin)
-        if name is None and origin.fault in self._unnamed:
-            return self.search([self._unnamed[origin.fault]], sensors).sure
-        return name
+    def name_like(self, origin: Origin, sensors: Sequence[str]) -> Label | None:
+        """The name of the fault that a proposal was like when it was made."""
+        if (first := self.unnamed.first_sighting(origin)) is None:
+            return None
+        index, key = self._index_over(sensors), first.key
+        if key not in index.sightings:
+            index.sightings[key] = index.search([first.signature]).sure
+        return index.sightings[key]
 
-    def unnamed_id(self, fault: str) -> str:
+    def unnamed_id(self, origin: Origin) -> str:
         """A named fault keeps its id, so a later trouble that is not taken for it has another."""
-        return first_free(fault, set(self._ids.values()), "named")
+        return first_free(self.unnamed.id_of(origin), set(self._ids.values()), "named")
 
-    def add(self, entries: list[Said]) -> list[Said]:
+    def add(self, entries: Sequence[Said], sightings: Sequence[Sighting] = ()) -> list[Said]:
         """Gives the answers that are new, taken back or brought back."""
+        if sightings:
+            self.unnamed.add(sightings)
         changed = self.answers.add(entries)
         self.answers.trim(needed=self._derive())
         if (version := self._checksum()) != self.version:
@@ -104,8 +88,9 @@ class Library:
 
     def _checksum(self) -> int:
         names = self.names(), sorted(self.healthy, key=str), self.aliases, self.answered
+        ids = self._ids, self.unnamed.moved
         namings = {fault: [said.id for said in saids] for fault, saids in self._namings.items()}
-        return zlib.crc32(msgspec.msgpack.encode([names, namings, *self._examples.values()]))
+        return zlib.crc32(msgspec.msgpack.encode([names, ids, namings, *self._examples.values()]))
 
     def _derive(self) -> set[str]:
         """Go through the answers that stand, and give the ids of those that the faults rest on.
@@ -154,9 +139,9 @@ class Library:
         live = {alert for alert in said.alerts if self.answers.stands(said.id, alert)}
         if said.name is not None and (live or said.about or not said.alerts):
             if said.proposal is not None and self.name_given(said.proposal) is None:
-                self._namings.setdefault(said.proposal.fault, []).append(said)
+                self._namings.setdefault(self.unnamed.id_of(said.proposal), []).append(said)
                 if not self.has(said.name):
-                    self._ids[said.id] = self.unnamed_id(said.proposal.fault)
+                    self._ids[said.id] = self.unnamed_id(said.proposal)
             self._found(said.name, said)
             if said.kind != "label":  # an operator's word stands against labels
                 self.healthy.discard(self.current(said.name))
@@ -214,16 +199,18 @@ class Library:
         return self._examples[model, alert].name if (model, alert) in self._examples else None
 
     def search(self, signatures: Sequence[Signature], sensors: Sequence[str]) -> Candidates:
+        return self._index_over(sensors).search(signatures)
+
+    def _index_over(self, sensors: Sequence[str]) -> Index:
         if self._index is None or self._index.sensors != sensors:
             self._index = Index(list(self._examples.values()), sensors)
-        return self._index.search(signatures)
+        return self._index
 
     def inherit(self, old: "Library", healthy: Container[Label]) -> None:
         """Take on all of an earlier model's faults. The new seed's examples of a name prevail."""
         known = {example.name for example in self.seeded}
         self.seeded += [e for e in old.seeded if e.name not in known and e.name not in healthy]
-        self._unnamed = old._unnamed | self._unnamed
-        self.add(list(old.answers))
+        self.add(list(old.answers), list(old.unnamed))
 
     def check_room(self, names: Sequence[Label | None]) -> None:
         count = len({*self.names(), *map(self.current, names)})
@@ -262,14 +249,19 @@ class Library:
         )
 
     def to_state(self) -> storage.Document:
-        state = {"answers": list(self.answers), "seeded": self.seeded, "unnamed": self._unnamed}
-        return dict(msgspec.to_builtins(state | {"labels": list(self.label_counts.items())}))
+        state = {
+            "answers": list(self.answers),
+            "seeded": self.seeded,
+            "unnamed": list(self.unnamed),
+            "labels": list(self.label_counts.items()),
+        }
+        return dict(msgspec.to_builtins(state))
 
     def restore(self, state: storage.Document) -> None:
         if "answers" in state:
             self.seeded = msgspec.convert(state["seeded"], list[Example])
-            self._unnamed = msgspec.convert(state["unnamed"], dict[str, Signature])
             self.label_counts = dict(msgspec.convert(state["labels"], list[tuple[Label, int]]))
-            self.add(msgspec.convert(state["answers"], list[Said]))
+            sightings = msgspec.convert(state["unnamed"], list[Sighting])
+            self.add(msgspec.convert(state["answers"], list[Said]), sightings)
         else:
             self.learn(msgspec.convert(state, Lessons))

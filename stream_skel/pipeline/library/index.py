@@ -46,6 +46,8 @@ class Index:
     def __init__(self, examples: Sequence[Example], sensors: Sequence[str]) -> None:
         examples = [example for example in examples if example.signatures]
         self.sensors = sensors
+        self.sightings: dict[int, Label | None] = {}
+        """By key, the name that was found for each that has been looked up. Only a cache."""
         self._names = list(dict.fromkeys(example.name for example in examples))
         self._faults = np.array([self._names.index(example.name) for example in examples], int)
         self._allowances = TUNING.rough * np.array([example.is_rough for example in examples])

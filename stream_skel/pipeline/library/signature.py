@@ -168,11 +168,15 @@ class Vectors(NamedTuple):
         return np.asarray(self.directions @ others.directions.T + leeway)
 
 
+def nearness(some: Sequence[Signature], others: Sequence[Signature]) -> np.ndarray:
+    """Of each to each, over all the sensors that they have."""
+    sensors = sorted({name for each in (*some, *others) for name in each})
+    return Vectors.of(some, sensors).nearness(Vectors.of(others, sensors))
+
+
 def alike(some: Sequence[Signature], others: Sequence[Signature]) -> bool:
     """Whether two alerts look like one fault."""
-    sensors = sorted({name for each in (*some, *others) for name in each})
-    nearness = Vectors.of(some, sensors).nearness(Vectors.of(others, sensors))
-    return bool((nearness >= TUNING.alike).any())
+    return bool((nearness(some, others) >= TUNING.alike).any())
 
 
 def in_words(changes: Changes) -> str:

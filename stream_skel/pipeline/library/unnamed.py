@@ -1,19 +1,21 @@
 """The faults that have no name yet. Each proposal is one of them, from the moment it is made.
 
-The monitors of a service do not talk as they read. So a new fault's id is made from its main
-features, and each monitor that meets the same trouble arrives at the same id.
+The monitors of a service do not talk as they read, so a new fault's id is made from its main
+features, and those that meet the same trouble at once mostly arrive at the same id. They then send
+each other what they saw, and all go through it in one order, as a single monitor would have.
 """
 
 import itertools
-from collections.abc import Container, Mapping
+import zlib
+from collections.abc import Container, Iterable, Iterator, Sequence
 from typing import Any
 
 import msgspec
 import numpy as np
 
 from stream_skel.model.records import Change, ClassInfo
-from stream_skel.pipeline.library.answers import fault_id
-from stream_skel.pipeline.library.signature import Signature, Vectors, of_shifts
+from stream_skel.pipeline.library.answers import Origin, fault_id
+from stream_skel.pipeline.library.signature import Signature, nearness, of_shifts
 from stream_skel.pipeline.library.tuning import TUNING
 
 
@@ -23,6 +25,79 @@ class NewProposal(msgspec.Struct):
     signature: Signature
     is_news: bool = True
     """False where its readings are under an alert that has a name already."""
+
+
+class Sighting(msgspec.Struct, frozen=True, tag=True):
+    """A trouble that was like no earlier one that its monitor knew of."""
+
+    number: int
+    """Its place in the order: after all of those."""
+    id: str
+    """The one that its monitor gave it."""
+    signature: Signature
+
+    @property
+    def key(self) -> int:
+        """Two monitors may give unlike troubles one id, so that cannot tell them apart."""
+        return zlib.crc32(msgspec.msgpack.encode([self.id, self.signature]))
+
+
+class Unnamed:
+    """No answer has a say in which fault a proposal is, so taking one back leaves no trace."""
+
+    def __init__(self) -> None:
+        self._sightings: dict[int, Sighting] = {}
+        """By key, oldest first."""
+        self._firsts: dict[str, Sighting] = {}
+        """By its id, the sighting that stands for each fault."""
+        self.moved: dict[int, str] = {}
+        """By key, the present id of each sighting that has lost its own to another monitor's."""
+
+    def __iter__(self) -> Iterator[Sighting]:
+        return iter(self._sightings.values())
+
+    def add(self, sightings: Iterable[Sighting]) -> None:
+        """Each is the oldest fault that it is like, in whatever order they have come."""
+        every = sorted((*self, *sightings), key=lambda each: (each.number, each.id, each.key))
+        distinct: dict[int, Sighting] = {}
+        for sighting in every:
+            distinct.setdefault(sighting.key, sighting)
+        kept = list(distinct.values())[-TUNING.faults :]
+        signatures = [each.signature for each in kept]
+        are_alike, firsts = nearness(signatures, signatures) >= TUNING.alike, dict[str, int]()
+        self._sightings, self.moved = {each.key: each for each in kept}, {}
+        for place, (key, sighting) in enumerate(self._sightings.items()):
+            older = itertools.compress(firsts, are_alike[place, list(firsts.values())])
+            id = next(older, None) or first_free(sighting.id, firsts, "unlike")
+            firsts.setdefault(id, place)
+            if id != sighting.id:
+                self.moved[key] = id
+        self._firsts = {id: kept[place] for id, place in firsts.items()}
+
+    def like(self, signatures: Sequence[Signature]) -> Origin | None:
+        """The oldest and not the nearest, so that a replay of the readings finds the same one."""
+        firsts = self._firsts.values()
+        are_alike = nearness([each.signature for each in firsts], signatures) >= TUNING.alike
+        found = itertools.compress(firsts, map(any, are_alike))
+        return next((Origin(each.id, sighting=each.key) for each in found), None)
+
+    def sight(self, signature: Signature) -> Sighting:
+        """Take on a trouble that is like no other."""
+        number = max((each.number for each in self), default=0) + 1
+        new = Sighting(number, first_free(own_id(signature), self._firsts, "unlike"), signature)
+        self.add([new])
+        return new
+
+    def id_of(self, origin: Origin) -> str:
+        return self.moved.get(origin.sighting, origin.fault)
+
+    def present_id(self, id: str) -> str:
+        """What has become of an id that a monitor gave."""
+        lost = (now for key, now in self.moved.items() if self._sightings[key].id == id)
+        return id if id in self._firsts else next(lost, id)
+
+    def first_sighting(self, origin: Origin) -> Sighting | None:
+        return self._firsts.get(self.id_of(origin))
 
 
 def signature_of(proposal: Change | ClassInfo) -> Signature:
@@ -47,11 +122,3 @@ def first_free(id: str, taken: Container[str], why: str) -> str:
     """`id`, or else the first of the ids made from it and `why` that is not taken."""
     later = (fault_id(id, why, count) for count in itertools.count())
     return next(each for each in itertools.chain([id], later) if each not in taken)
-
-
-def oldest_alike(signature: Signature, faults: Mapping[str, Signature]) -> str | None:
-    """The oldest and not the nearest, so that a replay of the readings finds the same one."""
-    features = sorted({feature for each in (signature, *faults.values()) for feature in each})
-    earlier = Vectors.of(list(faults.values()), features)
-    nearness = earlier.nearness(Vectors.of([signature], features))[:, 0]
-    return next(itertools.compress(faults, nearness >= TUNING.alike), None)
