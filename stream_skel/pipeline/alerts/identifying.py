@@ -27,8 +27,8 @@ def place_alerts(fleet: Fleet, events: list[Event]) -> None:
 def _origin(fleet: Fleet, outcome: Outcome, signature: Signature) -> Origin:
     library = fleet.library
     if (origin := library.unnamed.like([signature])) is None:
-        sighting = library.unnamed.sight(signature)
-        origin = Origin(sighting.id, sighting=sighting.key)
+        sighting = library.unnamed.sight(signature, fleet.prefix)
+        origin = sighting.origin
         outcome.taught.append(msgspec.msgpack.encode(sighting))
         fleet.save_at_once(LIBRARY_PART)
     return msgspec.structs.replace(origin, answers=library.answers.latest)

@@ -34,8 +34,8 @@ class Origin(msgspec.Struct, frozen=True):
     """The id that it had then. `Unnamed.id_of` gives the present one."""
     answers: int = 0
     """How far the list of answers had got. Only a later answer can have been about it."""
-    sighting: int = 0
-    """The key of the sighting that it was like."""
+    by: str = ""
+    """The prefix of the monitor that gave that id."""
 
 
 class Said(msgspec.Struct, omit_defaults=True, tag=True):

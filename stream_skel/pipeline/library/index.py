@@ -46,7 +46,7 @@ class Index:
     def __init__(self, examples: Sequence[Example], sensors: Sequence[str]) -> None:
         examples = [example for example in examples if example.signatures]
         self.sensors = sensors
-        self.sightings: dict[int, Label | None] = {}
+        self.sightings: dict[str, Label | None] = {}
         """By key, the name that was found for each that has been looked up. Only a cache."""
         self._names = list(dict.fromkeys(example.name for example in examples))
         self._faults = np.array([self._names.index(example.name) for example in examples], int)

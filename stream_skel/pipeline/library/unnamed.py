@@ -6,7 +6,6 @@ each other what they saw, and all go through it in one order, as a single monito
 """
 
 import itertools
-import zlib
 from collections.abc import Container, Iterable, Iterator, Sequence
 from typing import Any
 
@@ -35,22 +34,27 @@ class Sighting(msgspec.Struct, frozen=True, tag=True):
     id: str
     """The one that its monitor gave it."""
     signature: Signature
+    by: str
+    """That monitor's prefix. Two of them may give unlike troubles one id."""
 
     @property
-    def key(self) -> int:
-        """Two monitors may give unlike troubles one id, so that cannot tell them apart."""
-        return zlib.crc32(msgspec.msgpack.encode([self.id, self.signature]))
+    def key(self) -> str:
+        return self.by + self.id
+
+    @property
+    def origin(self) -> Origin:
+        return Origin(self.id, by=self.by)
 
 
 class Unnamed:
     """No answer has a say in which fault a proposal is, so taking one back leaves no trace."""
 
     def __init__(self) -> None:
-        self._sightings: dict[int, Sighting] = {}
+        self._sightings: dict[str, Sighting] = {}
         """By key, oldest first."""
         self._firsts: dict[str, Sighting] = {}
         """By its id, the sighting that stands for each fault."""
-        self.moved: dict[int, str] = {}
+        self.moved: dict[str, str] = {}
         """By key, the present id of each sighting that has lost its own to another monitor's."""
 
     def __iter__(self) -> Iterator[Sighting]:
@@ -58,8 +62,8 @@ class Unnamed:
 
     def add(self, sightings: Iterable[Sighting]) -> None:
         """Each is the oldest fault that it is like, in whatever order they have come."""
-        every = sorted((*self, *sightings), key=lambda each: (each.number, each.id, each.key))
-        distinct: dict[int, Sighting] = {}
+        every = sorted((*self, *sightings), key=lambda each: (each.number, each.key))
+        distinct: dict[str, Sighting] = {}
         for sighting in every:
             distinct.setdefault(sighting.key, sighting)
         kept = list(distinct.values())[-TUNING.faults :]
@@ -79,17 +83,18 @@ class Unnamed:
         firsts = self._firsts.values()
         are_alike = nearness([each.signature for each in firsts], signatures) >= TUNING.alike
         found = itertools.compress(firsts, map(any, are_alike))
-        return next((Origin(each.id, sighting=each.key) for each in found), None)
+        return next((each.origin for each in found), None)
 
-    def sight(self, signature: Signature) -> Sighting:
+    def sight(self, signature: Signature, by: str) -> Sighting:
         """Take on a trouble that is like no other."""
         number = max((each.number for each in self), default=0) + 1
-        new = Sighting(number, first_free(own_id(signature), self._firsts, "unlike"), signature)
+        taken = {*self._firsts, *(each.id for each in self)}
+        new = Sighting(number, first_free(own_id(signature), taken, "unlike"), signature, by)
         self.add([new])
         return new
 
     def id_of(self, origin: Origin) -> str:
-        return self.moved.get(origin.sighting, origin.fault)
+        return self.moved.get(origin.by + origin.fault, origin.fault)
 
     def present_id(self, id: str) -> str:
         """What has become of an id that a monitor gave."""
