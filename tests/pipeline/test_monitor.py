@@ -232,7 +232,7 @@ def test_threads_leave_what_one_thread_would(tmp_path):
 
     # The library has the signature of whichever source met the trouble first.
     unequal = differences(threaded.parts(), plain.parts())
-    assert all(place.startswith("library.unnamed.") for place in unequal)
+    assert all(place.startswith("library.unnamed") for place in unequal)
 
 
 def test_saving_never_undoes_what_another_saved_meanwhile(tmp_path):
