@@ -9,7 +9,7 @@ from stream_skel.kafka.assignment import Assignment
 from stream_skel.kafka.homes import hashed_home
 from stream_skel.kafka.partition import Partition
 from stream_skel.kafka.snapshots import Origin
-from stream_skel.pipeline.commands import Command, Rebaseline, Result, ShowAlert, combine
+from stream_skel.pipeline.commands import Command, Rebaseline, Result, ShowAlert, Teach, combine
 from stream_skel.pipeline.encoding import encode
 from stream_skel.pipeline.fleet import part_key
 from stream_skel.pipeline.shared.model import SHARED
@@ -29,9 +29,12 @@ def apply_waiting(assignment: Assignment, end: int) -> None:
         if partition.commands > end and partition.commands > client.high_water(place):
             partition.commands = 0  # the topic was deleted and made again
     start = min((partition.commands for partition in partitions), default=end)
-    for count, received in enumerate(chunking.receive(client, place, start, end)):
-        if not count:  # a replay reads no commands, so none may start before this one
+    is_saved = False
+    for received in chunking.receive(client, place, start, end):
+        if not (is_saved or _only_teaches(received)):
+            # A replay reads no commands, so none may start before this one.
             assignment.save([partition for partition in partitions if partition.commands < end])
+            is_saved = True
         _give_a_home(assignment, received)
         for partition in partitions:
             if partition.commands <= received.offset:
@@ -45,6 +48,12 @@ def apply_waiting(assignment: Assignment, end: int) -> None:
         assignment.loop.metrics.beat()
     for partition in partitions:
         partition.commands = max(partition.commands, end)
+
+
+def _only_teaches(received: Received) -> bool:
+    """Labels send many such. The monitor knows which few parts a replay would then get wrong."""
+    command = received.envelope and received.envelope.command
+    return isinstance(command, Forwarded) and all(type(c) is Teach for c in command.commands)
 
 
 def _give_a_home(assignment: Assignment, received: Received) -> None:

@@ -23,14 +23,11 @@ from stream_skel.pipeline.trends import Trends
 
 def apply(fleet: Fleet, command: c.Command) -> c.Result:
     """A command that fails changes nothing, and its result says why."""
-    changed_before, fleet.changed = fleet.changed, set()
     try:
-        result = _apply(fleet, command)
+        with fleet.beyond_replay():
+            result = _apply(fleet, command)
     except SkelError as error:
         return c.Result(concerned=not isinstance(error, ElsewhereError), error=str(error))
-    finally:
-        fleet.urgent |= fleet.changed
-        fleet.changed |= changed_before
     stamp(result.events, command.when, command.who)
     result.seen = fleet.library.answers.latest
     return result

@@ -1,5 +1,6 @@
 """A monitor's state as named parts. A source is decoded when it is first needed."""
 
+import contextlib
 import unicodedata
 import weakref
 from collections.abc import Iterator, Mapping
@@ -259,8 +260,24 @@ class Fleet:
         self.changed.update(keys)
         self.urgent.update(keys)
 
+    @contextlib.contextmanager
+    def beyond_replay(self) -> Iterator[None]:
+        """What the block changes must be saved at once, since no reading brings it about."""
+        before, self.changed = self.changed, set()
+        try:
+            yield
+        finally:
+            self.urgent |= self.changed
+            self.changed |= before
+
     def library_changed(self, faults_too: bool = True) -> None:
-        self.changed.add(LIBRARY_PART)
+        """A replay would know of this too early, so the sources that consult it are saved with it.
+
+        Those have an alert or a warm-up. One that had either before was saved with its event.
+        """
+        awake = (self._decoded[name] for name in self._decoded.keys() - self.backlogs.keys())
+        keys = [part_key(each.name) for each in awake if each.warmup or not each.alerts.is_calm()]
+        self.save_at_once(LIBRARY_PART, *keys, *[SHARED_PART] * (self.shared is not None))
         if faults_too:
             self._statuses = self._statuses_of_no_alert()
 

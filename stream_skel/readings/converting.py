@@ -81,13 +81,15 @@ def _words(
     schema: Schema, column: Column, spell: Callable[[Any], Any]
 ) -> tuple[Coded, dict[int, str]]:
     """Each cell as `spell` gives it, and by row the complaint about each that it refused."""
-    cells, words, complaints = coded(column), [], {}
-    for code, cell in enumerate(cells.values):
+    cells, complaints = coded(column), {}
+    words: list[Any] = []
+    spelt = map(spelling.speller(spell, cells.values), cells.values)
+    while len(words) < len(cells.values):
         try:
-            words.append(spelling.spell_quickly(spell, cell))
+            words += spelt  # which keeps those before a refused one, and goes on after it
         except ReadingError as error:
+            complaints[len(words)] = str(error)
             words.append(None)
-            complaints[code] = str(error)
     if marked := set(map(spelling.word, schema.missing)):
         words = [None if spelling.word(word) in marked else word for word in words]
     rows = np.flatnonzero(np.isin(cells.codes, list(complaints))).tolist() if complaints else ()

@@ -22,7 +22,7 @@ _PLAIN = (str, int, float, bool)
 
 
 def _word(spell: Any, cell: Any) -> Coded:
-    word = spelling.spell_quickly(spell, cell)
+    word = spelling.speller(spell, (cell,))(cell)
     if word is None or type(cell) not in _PLAIN:
         raise TypeError("The general reader knows what a missing word means.")
     return Coded(_FIRST_ROW.copy(), [word])

@@ -4,7 +4,7 @@ import functools
 import math
 import re
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from decimal import Decimal
 from typing import Any
 from uuid import UUID
@@ -14,6 +14,7 @@ import numpy as np
 from stream_skel.errors import ReadingError
 
 Label = str | int | float | bool
+Speller = Callable[[Any], Any]
 
 MAX_NAME = 200
 BLANKS = frozenset({"", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL", "?"})
@@ -103,14 +104,15 @@ def category(value: Any) -> str | None:
     return _NOT_TEXT.sub("?", text[:MAX_NAME])
 
 
-@functools.lru_cache(maxsize=_REMEMBERED)
-def _remembered(spell: Callable[[Any], Any], text: str) -> Any:
-    return spell(text)
+@functools.cache
+def _remembering(spell: Speller) -> Speller:
+    return functools.lru_cache(maxsize=_REMEMBERED)(spell)
 
 
-def spell_quickly(spell: Callable[[Any], Any], cell: Any) -> Any:
-    """`spell(cell)`, remembered for short text: live batches name the same sources each time."""
-    return _remembered(spell, cell) if type(cell) is str and len(cell) <= MAX_NAME else spell(cell)
+def speller(spell: Speller, cells: Sequence[Any]) -> Speller:
+    """`spell`, with a memory if these cells are short text: live batches name the same sources."""
+    is_short_text = {*map(type, cells)} == {str} and max(map(len, cells)) <= MAX_NAME
+    return _remembering(spell) if is_short_text else spell
 
 
 def compound(parts: Iterable[str]) -> str:

@@ -13,7 +13,7 @@ from stream_skel.pipeline.encoding import decision_records, encode
 from stream_skel.pipeline.shared import judging, light
 from stream_skel.pipeline.shared.tuning import TUNING
 from stream_skel.readings import read_frame
-from tests.pipeline.streams import LEAK, SENSORS, clock, differences, joined, noise
+from tests.pipeline.streams import LEAK, SENSORS, alike, clock, differences, joined, noise
 
 N = 4_000
 COMMANDS = {
@@ -112,3 +112,31 @@ def test_parts_that_were_saved_at_different_times_catch_up_exactly():
             through = {key: position for key, (position, part) in saved.items() if part}
             restored.replay(stream.take(slice(stop)), np.arange(stop), through)
             assert not differences(restored.parts(), monitor.parts())
+
+
+@pytest.mark.parametrize("is_taught_here", [True, False])
+def test_what_labels_teach_is_saved_with_the_sources_in_trouble_and_no_others(is_taught_here):
+    """b has had the leak for a while when a's labels name it. c is well, and d is well again."""
+    monitor, other = alike(), alike()
+    saved = {key: (0, part) for key, part in monitor.parts().items()}
+    labelled = noise(100, 7, LEAK, pump="a", y=[None] * 60 + ["leak"] * 40)
+    steps = [
+        joined(noise(80, 5, LEAK, pump="b"), noise(80, 5, LEAK, pump="d"), noise(400, 6, pump="d")),
+        joined(*(noise(20, 8, LEAK if name == "b" else 0, pump=name) for name in "bcd")),
+        labelled if is_taught_here else noise(5, 7, pump="a"),
+    ]
+    schema, stop = monitor.settings.schema.with_label("y"), 0
+    for step in steps:
+        events, stop = monitor.process(read_frame(schema, step)).events, stop + len(step)
+        if step is steps[-1] and not is_taught_here:
+            for answer in other.process(read_frame(schema, labelled)).taught:
+                monitor.apply(commands.Teach(answer))
+        urgent = monitor.take_urgent(events)
+        saved |= {key: (stop, monitor.part(key)) for key in urgent}
+    assert [fault.name for fault in monitor.faults] == ["leak"]
+    assert "source:b" in urgent and not {"source:c", "source:d"} & urgent
+
+    restored = Monitor({key: part for key, (_, part) in saved.items() if part})
+    through = {key: position for key, (position, part) in saved.items() if part}
+    assert not restored.replay(read_frame(schema, joined(*steps)), np.arange(stop), through).events
+    assert not differences(restored.parts(), monitor.parts())

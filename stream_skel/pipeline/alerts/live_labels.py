@@ -50,8 +50,8 @@ def teach(fleet: Fleet, results: Results, row: int) -> None:
         if (said := _news(fleet, results, row)) is not None:
             fleet.library.check_room([said.name])
             results.taught.append(msgspec.msgpack.encode(said))
-            answering.learn(fleet, said)
-            fleet.save_at_once(*fleet.part_keys())  # or a replay would know the name too early
+            with fleet.beyond_replay():
+                answering.learn(fleet, said)
 
 
 def _news(fleet: Fleet, results: Results, row: int) -> Said | None:

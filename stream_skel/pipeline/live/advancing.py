@@ -6,6 +6,7 @@ import numpy as np
 
 from stream_skel.jit.compiling import inner, lean
 from stream_skel.jit.linking import by_address, unpack
+from stream_skel.jit.prefetching import prefetch, prefetch_at
 from stream_skel.pipeline.health import checking, clock
 from stream_skel.pipeline.normal import judging
 from stream_skel.pipeline.normal.judging import Readings, Verdicts
@@ -16,6 +17,9 @@ LENGTH, IS_OVER, BLOCK_IS_DUE, READINGS_BEFORE, ROOM = range(5)
 """The places in a backlog's `progress`."""
 _FIRST = Readings._fields.index("first")
 _AFTER_FIRST = _FIRST + 1
+_TABLE_BYTES = 3072  # about what a backlog or a bank takes to say where its arrays are
+_SWEPT_BYTES = 8192  # of an array that a reading goes through; the processor foresees the rest
+_SAMPLED_BYTES = 256  # of one of the classifier's, of which a reading needs little
 
 _count_intervals = by_address(clock.count_intervals)
 _count_seconds = by_address(clock.count_seconds)
@@ -62,6 +66,31 @@ def _classify(bank: Any, classifier: Any, given: Readings, verdicts: Verdicts) -
     return bool(flagged[0])
 
 
+@inner
+def _starts_at(addresses: np.ndarray, place: int) -> bool:
+    return place < len(addresses) and addresses[place] not in (0, addresses[place - 1])
+
+
+@inner
+def _fetch_ahead(like: Any, addresses: np.ndarray, place: int) -> None:
+    """A fleet does not fit in the processor's cache, and waiting for memory takes half the time.
+
+    Fetched first is a source's backlog, then its bank's table, and last the arrays that they name.
+    """
+    if _starts_at(addresses, place + 1):
+        bank, (progress, kept, _, _, health, normal, _, _) = unpack(like, addresses[place + 1])
+        _, skeletons, room, state, _ = normal
+        next_row = kept[0][progress[LENGTH] :][:1]
+        prefetch((health, skeletons, room, state[:4], next_row), _SWEPT_BYTES)
+        prefetch(bank, _SAMPLED_BYTES)
+    if _starts_at(addresses, place + 2):
+        bank, arrays = unpack(like, addresses[place + 2])
+        prefetch_at(bank, _TABLE_BYTES)
+        prefetch(arrays[0], _SWEPT_BYTES)
+    if _starts_at(addresses, place + 3):
+        prefetch_at(addresses[place + 3], _TABLE_BYTES)
+
+
 @lean
 def advance(
     like: Any,
@@ -86,11 +115,12 @@ def advance(
     """
     count = 0
     for place, row in enumerate(rows):
+        _fetch_ahead(like, addresses, place)
         address, addresses[place], classes[place] = addresses[place], 0, 0
         if not address:
             continue
         bank, arrays = unpack(like, address)
-        progress, kept, (blank, words), sent, health, normal, classifier, names = arrays
+        progress, (kept, last), (blank, words), sent, health, normal, classifier, names = arrays
         if progress[IS_OVER] or progress[BLOCK_IS_DUE] or bank.head.wanted:
             continue
         readings, skeletons, room, state, wanted = normal
@@ -107,10 +137,12 @@ def advance(
         counted = readings[:_FIRST] + (first,) + readings[_AFTER_FIRST:]  # noqa: RUF005
         is_due = _judge(counted, skeletons, room, state, wanted, 0) == 0
         is_over |= _classify(bank, classifier, given, verdicts) or n + 1 == progress[ROOM]
-        for trouble in verdicts.trouble[0]:
-            is_over |= trouble != 0
+        for j, trouble in enumerate(verdicts.trouble[0]):
+            is_over |= trouble != 0 or abs(verdicts.departure[0, j]) > 1
 
         _copy(words, kept[n])
+        if is_over:
+            _copy(words, last)
         progress[LENGTH], progress[IS_OVER], progress[BLOCK_IS_DUE] = n + 1, is_over, is_due
         addresses[place] = address if is_over or is_due or bank.head.wanted else 0
         classes[place], status[row] = names[classifier[3][0][0]], classifier[3][1][0]

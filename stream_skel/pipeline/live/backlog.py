@@ -14,7 +14,7 @@ from stream_skel.model.records import Change, Decisions, Label
 from stream_skel.pipeline import knowledge
 from stream_skel.pipeline.health.stage import NOTHING_GARBLED
 from stream_skel.pipeline.live.advancing import BLOCK_IS_DUE, IS_OVER, LENGTH, ROOM
-from stream_skel.pipeline.live.row import DECISIONS, Row
+from stream_skel.pipeline.live.row import DECISIONS, OF_THE_LAST, Row
 from stream_skel.pipeline.normal.judging import Verdicts
 from stream_skel.pipeline.results import Results
 from stream_skel.pipeline.source import Source
@@ -32,8 +32,8 @@ class Backlog:
         """The source must be calm. It is one of so many `sources`."""
         self._source, self.row = source, row
         settings, health, fields = source.context.settings, source.health, row.fields
-        room = max(min(_BYTES, _BYTES_IN_ALL // sources) // row.dtype.itemsize, _FEWEST_ROWS)
-        self._kept = np.empty((room, len(row.words[0])), np.int64)
+        room = max(min(_BYTES, _BYTES_IN_ALL // sources) // row.kept.itemsize, _FEWEST_ROWS)
+        self._kept, self._last = np.empty(room, row.kept), np.zeros(1, row.dtype)
         self._progress, self._engine = np.zeros(ROOM + 1, np.int64), source.model.engine
         self._names = self._engine.register.names.copy()
         """The classes by their slots."""
@@ -49,7 +49,7 @@ class Backlog:
         limits = knowledge.hard_limits(settings)
         arrays = (
             self._progress,
-            self._kept,
+            (self._kept.view(np.int64).reshape(room, -1), self._last.view(np.int64)),
             row.words,
             (fields["numbers"], fields["time"], clocks[0], source.longest_seconds, limits),
             (health.sensors, clocks[1], NOTHING_GARBLED, fields["failing"]),
@@ -105,23 +105,24 @@ class Backlog:
         if not count:
             return
         self._serve()
-        kept = self._kept[:count].view(self.row.dtype)[:, 0]
-
-        def columns(*names: str) -> list[np.ndarray]:
-            return [kept[name].copy() for name in names]
+        kept = self._kept[:count]
+        found = {name: kept[name].copy() for name in kept.dtype.names or ()}
+        for name in OF_THE_LAST:
+            found[name] = np.zeros(count, self._last.dtype[name])
+            if self._progress[IS_OVER]:
+                found[name][-1] = self._last[name][0]
 
         # Only the last reading can cause an event or be part of an alert, and its decision stays.
         results = results or Results(self.row.batch)
-        numbers, times, values, failing = columns("numbers", "time", "values", "failing")
         rows = np.full(count, row)
         given = (last := results.given(rows[-1:])) and [None] * (count - 1) + last
-        stretch = Stretch(results.batch, rows, numbers, 0, given, results.told)
-        stretch.times, stretch.failing = times, failing
-        stretch.values = stretch.features = values
+        stretch = Stretch(results.batch, rows, found["numbers"], 0, given, results.told)
+        stretch.times, stretch.failing = found["time"], found["failing"]
+        stretch.values = stretch.features = found["values"]
         source.send(stretch, ())
         source.health.catch_up(stretch, self._conditions)
-        source.normal.write(stretch, Verdicts(*columns(*Verdicts._fields)))
-        codes, *others = columns(*DECISIONS)
+        source.normal.write(stretch, Verdicts._make(map(found.get, Verdicts._fields)))
+        codes, *others = map(found.get, DECISIONS)
         source.classifier.take(
             stretch, Decisions._make([codes, self._names, *others, self._changes])
         )

@@ -14,6 +14,10 @@ from stream_skel.readings import NO_TIME, Batch
 
 DECISIONS = "class", "status", "own_novelty", "flagged", "blame"
 """The fields that are the classifier's."""
+OF_THE_LAST = "figures", "blame", "trouble"
+"""Those that say nothing of a reading unless it stops its backlog, and so is the last."""
+_OF_KERNELS = "codes", "intervals", "seconds", "hours", "label", "vouched", "explained"
+"""Those that no stage reads."""
 
 
 class Row:
@@ -34,7 +38,11 @@ class Row:
             **Verdicts.empty(1, sensors)._asdict(),
             **dict(zip(DECISIONS, Engine.blank_decisions(1, sensors).arrays(), strict=True)),
         }
-        self.dtype = np.dtype([(name, a.dtype, a.shape[1:]) for name, a in fields.items()], True)
+        layouts = {name: (name, array.dtype, array.shape[1:]) for name, array in fields.items()}
+        others = [layouts.pop(name) for name in (*OF_THE_LAST, *_OF_KERNELS)]
+        kept = sorted(layouts.values(), key=lambda field: -field[1].itemsize)  # for no padding
+        self.dtype, self.kept = np.dtype(kept + others, align=True), np.dtype(kept, align=True)
+        """The whole row, and the start of it that a backlog keeps of every reading."""
         blank, row = np.zeros((2, 1), self.dtype)
         for name, array in fields.items():
             blank[name] = array
