@@ -27,7 +27,11 @@ _HEADER = struct.Struct("<8sHQ32s")
 _LONGEST_NAME = 200  # bytes; most systems allow 255, and an ending is added
 _ARRAY = 1
 _ARRAY_FIELDS = msgspec.msgpack.Decoder(tuple[str, list[int], memoryview])
-_DTYPES = frozenset({"<f8", "<f4", "<i8", "<i4", "<i2", "<u8", "<u4", "|i1", "|u1", "|b1"})
+_DTYPES = {
+    name: np.dtype(name)
+    for name in ("<f8", "<f4", "<i8", "<i4", "<i2", "<u8", "<u4", "|i1", "|u1", "|b1")
+}
+_DTYPE_NAMES = {dtype: name for name, dtype in _DTYPES.items()}
 
 Document = dict[str, Any]
 
@@ -43,9 +47,9 @@ class Lazy(NamedTuple):
 
 
 def _pack_array(value: object) -> msgspec.msgpack.Ext:
-    if not isinstance(value, np.ndarray) or value.dtype.str not in _DTYPES:
+    if not isinstance(value, np.ndarray) or value.dtype not in _DTYPE_NAMES:
         raise NotImplementedError(f"{type(value).__name__} has no place in a model file")
-    fields = (value.dtype.str, value.shape, value.tobytes())
+    fields = (_DTYPE_NAMES[value.dtype], value.shape, value.tobytes())
     return msgspec.msgpack.Ext(_ARRAY, msgspec.msgpack.encode(fields))
 
 
@@ -53,7 +57,7 @@ def _unpack_array(code: int, data: memoryview) -> np.ndarray:
     dtype, shape, cells = _ARRAY_FIELDS.decode(data)
     if code != _ARRAY or dtype not in _DTYPES:
         raise ValueError("an array of an unknown kind")
-    return np.frombuffer(cells, dtype).reshape(shape).copy()
+    return np.frombuffer(cells, _DTYPES[dtype]).reshape(shape).copy()
 
 
 def encode(document: Document) -> bytes:

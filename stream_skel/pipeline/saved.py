@@ -33,12 +33,12 @@ def by_name(records: np.ndarray) -> dict[str, Any]:
 
 
 def fill_by_name(target: np.ndarray, saved: dict[str, Any]) -> None:
-    fields = np.dtype([(name, np.float64) for name in saved["fields"].split()])
-    fill_records(records := np.zeros(target.shape, fields), saved["values"])
-    if fields.names == target.dtype.names:
-        target[...] = records
+    if (names := tuple(saved["fields"].split())) == target.dtype.names:
+        fill_records(target, saved["values"])
         return
-    for name in set(fields.names or ()) & set(target.dtype.names or ()):
+    records = np.zeros(target.shape, [(name, np.float64) for name in names])
+    fill_records(records, saved["values"])
+    for name in set(names) & set(target.dtype.names or ()):
         target[name] = records[name]
 
 
