@@ -76,7 +76,7 @@ class ModelFile(Target):
         with locked(self._path), self._loading:
             monitor, self._version = self._current(), None  # if the save fails, load again
             result = monitor.apply(command)
-            if monitor.take_changed():
+            if monitor.fleet.take_changed():
                 monitor.save(self._path)
             self._version = self._version_on_disk()
         return result

@@ -81,7 +81,7 @@ def _publish(
     """Put in the outbox the events, the receipt, and what the other partitions must get."""
     topics, forward = assignment.topics, result.forward
     partition.unsaved.make_urgent(
-        partition.monitor.take_changed() | partition.monitor.take_urgent()
+        partition.monitor.fleet.take_changed() | partition.monitor.fleet.take_urgent()
     )
     if forward:  # for whichever model they have by then, or a deploy would come between
         envelope = Envelope(received.id + receipts.FORWARDED, Forwarded([*forward]))
@@ -118,14 +118,14 @@ def _deploy(assignment: Assignment, partition: Partition, command: Deploy) -> Re
 
     seed = assignment.origins.deployed_by(command, partition.commands - 1)
     monitor = seed.start(number, lives_here)
-    for key in map(part_key, filter(lives_here, seed.sources)):
-        monitor.put_part(key, seed.part(key))
+    for name in filter(lives_here, seed.sources):
+        monitor.fleet.put(name, seed.part(part_key(name)))
     result = deploying.hand_over(old, monitor, command, f"partition {number}")
     replaced = (*partition.origin.replaced, old.settings.fingerprint)[-_REPLACED_MODELS:]
     partitions = partition.origin.partitions
     partition.origin = Origin(seed.digest, partitions, partition.commands, True, replaced)
     partition.monitor, partition.seed = monitor, seed
     assignment.outbox.add(partition.topics.state, number, partition.unsaved.clear())
-    partition.unsaved.make_urgent(monitor.part_keys())
+    partition.unsaved.make_urgent(monitor.fleet.part_keys())
     assignment.add(partition)
     return result

@@ -17,7 +17,7 @@ from stream_skel.kafka.partition import Partition
 from stream_skel.kafka.seeds import SEED_PART, Seed, id_prefix
 from stream_skel.kafka.snapshots import Moves, Origin
 from stream_skel.kafka.unsaved import Unsaved
-from stream_skel.pipeline.fleet import SETTINGS_PART, is_source_part, part_key
+from stream_skel.pipeline.fleet import SETTINGS_PART, is_source_part, part_key, source_of
 from stream_skel.pipeline.monitor import Monitor
 from stream_skel.readings.registry import Registry
 from stream_skel.service.messages import only, row_ids
@@ -108,8 +108,8 @@ def _unheard_in_format_1(parts: dict[str, bytes], number: int) -> list[str]:
 
 
 def _take_as_saved(monitor: Monitor) -> None:
-    monitor.take_changed()
-    monitor.take_urgent()
+    monitor.fleet.take_changed()
+    monitor.fleet.take_urgent()
 
 
 def load(
@@ -146,7 +146,7 @@ def load(
     _take_as_saved(monitor)
     Replay(locator, partition, moves, {part.name: part.through for part, _ in stored}).run()
     for key in unheard:
-        if key in kept and monitor.part(key) == kept[key]:  # the replay has not met it either
-            monitor.put_part(key, None)
+        if key in kept and monitor.fleet.part(key) == kept[key]:  # the replay has not met it either
+            monitor.fleet.put(source_of(key), None)
     _take_as_saved(monitor)
     return partition

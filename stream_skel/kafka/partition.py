@@ -16,6 +16,7 @@ from stream_skel.kafka.snapshots import Moves, Origin, Part
 from stream_skel.kafka.topics import Topics
 from stream_skel.kafka.transactions import Outbox
 from stream_skel.kafka.unsaved import Unsaved
+from stream_skel.pipeline import routing
 from stream_skel.pipeline.commands import Teach
 from stream_skel.pipeline.encoding import Choice
 from stream_skel.pipeline.fleet import is_source_part, part_key
@@ -79,7 +80,8 @@ class Partition:
 
     def take_from_seed(self, source: str) -> None:
         assert self.seed is not None
-        self.monitor.put_part(part_key(source), self.seed.source(source, self.monitor.settings))
+        with self.monitor.lock:
+            self.monitor.fleet.put(source, self.seed.source(source, self.monitor.settings))
         self.note_changes([])
 
     def from_seed(self, wanted: Callable[[str], bool]) -> Monitor | None:
@@ -113,8 +115,8 @@ class Partition:
 
     def note_changes(self, events: list[Event]) -> None:
         """Note which parts have changed since `cursor`."""
-        self.unsaved.changed(self.monitor.take_changed(), self.cursor)
-        self.unsaved.make_urgent(self.monitor.take_urgent(events))
+        self.unsaved.changed(self.monitor.fleet.take_changed(), self.cursor)
+        self.unsaved.make_urgent(self.monitor.fleet.take_urgent(events))
 
     def tell(self, events: list[Event], outbox: Outbox) -> list[Event]:
         """Publish events, with the parts that they came from. Gives the same."""
@@ -148,7 +150,7 @@ class Partition:
 
     def replay(self, batch: Batch, turns: np.ndarray, through: Mapping[str, int]) -> None:
         """Learn readings that were answered before, each where its part has not learnt it yet."""
-        events = self.monitor.replay(batch, turns, through).events
+        events = routing.replay(self.monitor.fleet, batch, turns, through).events
         self.note_changes(events)
         # Only other rounding, as on another CPU, gives an event here. It has never been published.
         self._unpublished += events
@@ -158,7 +160,7 @@ class Partition:
         if name.startswith(SEED_PART):
             data = self.seed.part(name.removeprefix(SEED_PART))
         elif (
-            (data := self.monitor.part(name)) is None
+            (data := self.monitor.fleet.part(name)) is None
             and is_source_part(name)
             and name in self.seed.keys
         ):
@@ -175,7 +177,8 @@ class Partition:
         if self._save_all:
             self.unsaved.make_urgent()
         self._unpublished, self._save_all = [], False
-        chunks = self.unsaved.write(self._part, self.head + 1, seconds)
+        with self.monitor.lock:
+            chunks = self.unsaved.write(self._part, self.head + 1, seconds)
         if chunks or self.needs_head:
             replay = self.unsaved.replay_start(self.cursor)
             head = snapshots.Head(

@@ -3,7 +3,6 @@
 import itertools
 import logging
 import math
-import time
 from collections.abc import Collection, Iterable
 from typing import Any
 
@@ -27,8 +26,6 @@ _REFUSALS = (
 )
 
 _WIDENED = (errors.NoError, errors.InvalidPartitionsError)  # the second: another worker was first
-_LAG_SECONDS = 5.0
-"""One broker may list a new topic before another has its settings, which looks like a denial."""
 
 
 def _existing(admin: KafkaAdminClient, topics: Iterable[str]) -> dict[str, list[dict[str, Any]]]:
@@ -90,14 +87,20 @@ def _settings(admin: KafkaAdminClient, topics: Iterable[str]) -> dict[str, dict[
 def _check_settings(
     admin: KafkaAdminClient, specs: dict[str, TopicSpec], overrides: Collection[str]
 ) -> None:
-    deadline = time.monotonic() + _LAG_SECONDS
-    while not all((settings := _settings(admin, specs)).values()) and time.monotonic() < deadline:
-        time.sleep(0.1)
+    def all_settings() -> dict[str, dict[str, str]]:
+        settings = _settings(admin, specs)
+        for topic in (topic for topic, found in settings.items() if not found):
+            raise errors.UnknownTopicOrPartitionError(topic)
+        return settings
+
+    # The client drops the reason for no settings: a broker that lags, an absent topic or a denial.
+    try:
+        settings = retrying(all_settings)
+    except errors.UnknownTopicOrPartitionError as error:
+        _existing(admin, error.args)
+        raise errors.TopicAuthorizationFailedError(f"DescribeConfigs on {error.args[0]}") from None
     for topic, found in settings.items():
         spec = specs[topic]
-        if not found:  # the client drops the reason, which is an absent topic or a denial
-            _existing(admin, [topic])
-            raise errors.TopicAuthorizationFailedError(f"DescribeConfigs on {topic}")
         wrong = {}
         if int(found.get("max.message.bytes", REQUEST_BYTES)) < REQUEST_BYTES:
             wrong["max.message.bytes"] = str(REQUEST_BYTES)

@@ -89,7 +89,7 @@ class Restorer:
         if self._overridden or found.head.origin is None or partition.fields != fields:
             # Save every part now, so that no later replay crosses this change.
             partition.unsaved.make_urgent()
-            partition.unsaved.make_urgent(partition.monitor.part_keys())
+            partition.unsaved.make_urgent(partition.monitor.fleet.part_keys())
             partition.fields, partition.needs_head = fields, True
         return partition
 
@@ -99,7 +99,7 @@ class Restorer:
         with contextlib.suppress(ModelFileError):  # which the first partition's owner reports
             if found := first.head():
                 saved = {part.name: part.data for part, _ in first.parts(found)}
-                common = {key: saved[key] for key in monitor.part_keys() if key in saved}
+                common = {key: saved[key] for key in monitor.fleet.part_keys() if key in saved}
                 monitor.inherit(Monitor(common), normal=False)
 
     def _fresh(self, origin: Origin) -> Partition:
@@ -124,7 +124,7 @@ class Restorer:
             options.registry, cursor, commands, client.end(locator.state) - 1,
             checkpoint.moves.noted if checkpoint and checkpoint.moves else 0, locator.committed,
         )  # fmt: skip
-        partition.unsaved.make_urgent(monitor.part_keys())
+        partition.unsaved.make_urgent(monitor.fleet.part_keys())
         return partition
 
     def restore(self) -> Partition:

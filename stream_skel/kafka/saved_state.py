@@ -82,6 +82,6 @@ class SavedState:
         monitors = [partition.monitor for partition in self.partitions]
         joined = joining.join(monitors)
         if self.unheard is not None:
-            for key in map(part_key, self.unheard.fleet.names()):
-                joined.put_part(key, self.unheard.part(key))
+            for name in self.unheard.fleet.names():
+                joined.fleet.put(name, self.unheard.fleet.part(part_key(name)))
         return joined

@@ -52,7 +52,7 @@ class Seed:
     def source(self, name: str, settings: Settings) -> bytes | None:
         """A source's part, with any sensors that `settings` have gained."""
         is_alike = settings.sensors == self.settings.sensors
-        return (self if is_alike else self.only([name], settings.schema)).part(part_key(name))
+        return (self if is_alike else self.only([name], settings.schema).fleet).part(part_key(name))
 
     def start(self, number: int, lives_here: Callable[[str], bool]) -> Monitor:
         """A partition's first monitor. Under `by`, it has none of `sources` yet."""
@@ -63,7 +63,7 @@ class Seed:
 
             return joining.share(Monitor(self._common), keep, id_prefix(number, True))
         monitor = Monitor(self._common, id_prefix(number, False))
-        monitor.put_part(part_key(None), self.part(part_key(None)))
+        monitor.fleet.put(None, self.part(part_key(None)))
         source = monitor.fleet.changing(None)
         source.model.proposal_prefix = proposal_prefix(number)
         source.alerts.drop_open()  # or every partition would resolve the same alert
@@ -75,8 +75,8 @@ class Seed:
             monitor = joining.share(Monitor(self._common), lambda _: False)
             assert monitor.fleet.shared is not None
             monitor.fleet.shared.judged = 0  # so that only the partitions list a shared model
-            for key in map(part_key, sources):
-                monitor.put_part(key, self.part(key))
+            for name in sources:
+                monitor.fleet.put(name, self.part(part_key(name)))
             monitor.apply(AddSensors(schema))
             self._last_only = (sources, schema), monitor
         return self._last_only[1]

@@ -66,8 +66,8 @@ class Watched:
         answers, self._answers = self._answers, self.monitor.fleet.library.version
         for each in before.values() if answers != self._answers else ():
             each.changed = True  # an answer may have renamed the classes of any source
-        for name, readings in self.monitor.reading_counts().items():
-            source = before.get(name)
+        for name in self.monitor.fleet.listed():
+            source, readings = before.get(name), self.monitor.fleet.readings(name)
             if source is None:
                 [status], label = self.monitor.status(name), source_label(name, self.partition)
                 earlier = self._earlier.pop(name, _NO_COUNTS)

@@ -3,7 +3,7 @@
 import contextlib
 import unicodedata
 import weakref
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 import msgspec
 
@@ -260,10 +260,22 @@ class Fleet:
         self.changed.update(keys)
         self.urgent.update(keys)
 
+    def take_changed(self) -> set[str]:
+        changed, self.changed = self.changed, set()
+        return changed
+
+    def take_urgent(self, events: Iterable[Event] = ()) -> set[str]:
+        """With the parts that these events came from, so that no replay has to bring them about."""
+        urgent, self.urgent = self.urgent, set()
+        return urgent | {
+            part_key(e.source) if e.source in self or self.shared is None else SHARED_PART
+            for e in events
+        }
+
     @contextlib.contextmanager
     def beyond_replay(self) -> Iterator[None]:
         """What the block changes must be saved at once, since no reading brings it about."""
-        before, self.changed = self.changed, set()
+        before = self.take_changed()
         try:
             yield
         finally:
@@ -307,9 +319,6 @@ class Fleet:
     def statuses(self, name: str | None = None) -> list[SourceStatus]:
         """One source's, or else all."""
         return list(map(self.status, self.listed() if name is None else [name]))
-
-    def part_of(self, name: str | None) -> str:
-        return part_key(name) if name in self or self.shared is None else SHARED_PART
 
     def part(self, key: str) -> bytes | None:
         """None for a part that is gone."""

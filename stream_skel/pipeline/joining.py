@@ -13,8 +13,8 @@ def share(monitor: Monitor, keep: Callable[[str | None], bool], prefix: str = ""
     """A copy with only the sources to keep, light ones too. All of its parts count as changed."""
     with monitor.lock:
         dropped = {part_key(name) for name in monitor.fleet.names() if not keep(name)}
-        keys = [key for key in monitor.part_keys() if key not in dropped]
-        copy = Monitor({key: part for key in keys if (part := monitor.part(key))}, prefix)
+        keys = [key for key in monitor.fleet.part_keys() if key not in dropped]
+        copy = Monitor({key: part for key in keys if (part := monitor.fleet.part(key))}, prefix)
     if (shared := copy.fleet.shared) is not None:
         for name in [name for name in shared.lights if not keep(name)]:
             shared.remove(name)

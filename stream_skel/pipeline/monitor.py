@@ -1,23 +1,43 @@
 """`Monitor`: the whole pipeline, from Python."""
 
+import contextlib
 import dataclasses
-from collections.abc import Callable, Mapping, Sequence
+import os
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any, Self
 
 import msgspec
 from msgspec.structs import replace
 
+from stream_skel import storage
 from stream_skel.errors import SkelError
+from stream_skel.model import SkeletonClassifier
 from stream_skel.model.records import Label
+from stream_skel.pipeline import (
+    applying,
+    files,
+    inheriting,
+    migration,
+    options,
+    rebaselining,
+    routing,
+    seeding,
+)
 from stream_skel.pipeline import commands as c
-from stream_skel.pipeline import options, rebaselining, routing, seeding
+from stream_skel.pipeline.alerts import unlisted
 from stream_skel.pipeline.alerts.records import Alert, Fault
-from stream_skel.pipeline.core import FilePath, MonitorCore
 from stream_skel.pipeline.fleet import Fleet
 from stream_skel.pipeline.library.answers import Listed
+from stream_skel.pipeline.locking import locked
 from stream_skel.pipeline.observation import Observation, as_dicts
+from stream_skel.pipeline.records import Event, Outcome
+from stream_skel.pipeline.roll.calling import WallClock
 from stream_skel.pipeline.settings import Settings
 from stream_skel.pipeline.status import SourceStatus
+from stream_skel.pipeline.summary import Summary
 from stream_skel.readings import (
     Batch,
     ReadingOptions,
@@ -26,12 +46,16 @@ from stream_skel.readings import (
     read_frame,
     read_seed,
     spelling,
+    times,
     widen_schema,
 )
 
 Events = list[dict[str, Any]]
+FilePath = str | os.PathLike[str]
 
 _READING_OPTIONS = {field.name for field in dataclasses.fields(ReadingOptions)}
+_written_here: dict[Path, bytes] = {}
+"""The checksum of each model file as this process last wrote it."""
 
 
 def _source(name: Any) -> str | None:
@@ -40,11 +64,13 @@ def _source(name: Any) -> str | None:
     return None if name is None else spelling.source(name)
 
 
-class Monitor(MonitorCore):
+class Monitor:
     """Sources, time, text features, alerts and the operator's answers.
 
     `run` and `serve` are made of it, and share its files. Any thread may call it. A mistake raises
-    `SkelError` and changes nothing, and each change gives the events that it brought about.
+    `SkelError` and changes nothing, and each change gives the events that it brought about. The
+    state and every output depend only on the sequence of readings and commands: not on how the
+    readings are cut into batches, and, but for `call_roll`, not on the clock.
 
     Examples
     --------
@@ -61,6 +87,30 @@ class Monitor(MonitorCore):
     'leak'
     """
 
+    def __init__(self, parts: Mapping[str, bytes] | Fleet, prefix: str = "") -> None:
+        """`prefix` starts every id that it makes, so that a service's monitors make none alike."""
+        if isinstance(parts, Fleet):
+            self.fleet = parts
+        elif migration.is_format_1(parts):
+            self.fleet = Fleet(migration.from_format_1(parts), prefix)
+            self.fleet.save_at_once(*parts, *self.fleet.part_keys())
+        else:
+            self.fleet = Fleet(parts, prefix)
+            if unlisted.is_due(parts):
+                unlisted.list_answers(self.fleet)
+        self.lock = threading.RLock()
+        """Held by every method. Hold it to use `fleet`, or the classifiers that `models` gives."""
+        self.summary: Summary | None = None
+        """What the bootstrap made of its seed. A model file does not keep it."""
+        self._seen: dict[Path, bytes] = {}
+        """The checksum that each file had when this monitor last read or wrote it."""
+        self._origin: Path | None = None
+        self._wall_clock = WallClock()
+
+    @property
+    def settings(self) -> Settings:
+        return self.fleet.settings
+
     @classmethod
     def bootstrap(
         cls,
@@ -70,7 +120,7 @@ class Monitor(MonitorCore):
         normal: Label | Sequence[Label] | None = None,
         *,
         leave_out: options.Periods = (),
-        inherit: "MonitorCore | FilePath | None" = None,
+        inherit: "Monitor | FilePath | None" = None,
         progress: Callable[[float], None] | None = None,
         **more: Any,
     ) -> Self:
@@ -91,11 +141,11 @@ class Monitor(MonitorCore):
         seed: Batch,
         settings: Settings,
         leave_out: options.Periods = (),
-        inherit: "MonitorCore | FilePath | None" = None,
+        inherit: "Monitor | FilePath | None" = None,
         progress: Callable[[float], None] | None = None,
     ) -> Self:
         """`bootstrap`, for readings that `settings.schema` has read."""
-        old = inherit if isinstance(inherit, MonitorCore | None) else cls.load(inherit)
+        old = inherit if isinstance(inherit, Monitor | None) else cls.load(inherit)
         if old is not None:  # which goes into the new fingerprint
             settings = replace(settings, fingerprint=old.settings.fingerprint)
         fleet, summary = seeding.grow(seed, settings, leave_out, progress or (lambda _: None))
@@ -135,6 +185,48 @@ class Monitor(MonitorCore):
     ) -> Observation:
         """`observe` for one dict. The outcome's `decision` is quicker to get than its frame."""
         return self.observe([reading], label, carry, explain)
+
+    def process(self, batch: Batch, explain: bool = False) -> Outcome:
+        """Decide and learn. A reading that cannot be taken is refused, and changes nothing."""
+        with self.lock:
+            return routing.process(self.fleet, batch, explain)
+
+    def apply(self, command: c.Command) -> c.Result:
+        """Carry out an operator's command. One that fails changes nothing, and says why."""
+        with self.lock:
+            return applying.apply(self.fleet, command)
+
+    def call_roll(self, now: float | None = None) -> list[Event]:
+        """Find the silent sources by the wall's clock, which goes on when every source has stopped.
+
+        A service calls this now and then, when no reading is waiting. `now` is as `time.time()`.
+        """
+        moment = round((time.time() if now is None else now) * times.SECOND)
+        with self.lock:
+            told = self._wall_clock.call(self.fleet, moment)
+        applying.stamp(told, times.iso(moment - moment % times.SECOND), None)
+        return told
+
+    def inherit(self, old: "Monitor", normal: bool = True) -> None:
+        """Take on an earlier model's named faults, past alerts and, with `normal`, all answers."""
+        copy = Fleet(old.parts())
+        with self.lock:
+            inheriting.inherit(self.fleet, copy, normal)
+
+    def status(self, source: str | None = None) -> list[SourceStatus]:
+        """Every source's state, or one's."""
+        with self.lock:
+            return self.fleet.statuses(source)
+
+    def models(self) -> dict[str | None, SkeletonClassifier]:
+        """The classifier of each source that has its own, and the shared one if it is in use."""
+        with self.lock:
+            return {chain.name: chain.model for chain in self.fleet.with_classifiers()}
+
+    def parts(self) -> dict[str, bytes]:
+        """The whole state: the settings, the library, the shared model, and each full source."""
+        with self.lock:
+            return self.fleet.parts()
 
     def _do(self, command: c.Command) -> c.Result:
         result = self.apply(command if isinstance(command, c.Query) else c.signed(command))
@@ -273,3 +365,56 @@ class Monitor(MonitorCore):
                 self.fleet = Fleet(before, self.fleet.prefix)
                 self.fleet.changed.update(before)
                 raise
+
+    @classmethod
+    def load(cls, path: FilePath) -> Self:
+        """Open a model file of any release so far, or one from `SkeletonClassifier.save`."""
+        checksum = storage.checksum_of(path)
+        monitor = cls(files.read(path))
+        monitor.fleet.take_changed()
+        monitor._origin = Path(path).resolve()
+        monitor._seen[monitor._origin] = checksum
+        return monitor
+
+    def reload(self, path: FilePath) -> None:
+        """Become what `load` would give. Sources that have not changed are not decoded again."""
+        fresh = self.load(path)
+        with self.lock:
+            fresh.fleet.take_decoded(self.fleet)
+            self.fleet, self._origin, self._seen = fresh.fleet, fresh._origin, fresh._seen
+
+    def save(self, path: FilePath) -> None:
+        """Write the model file in one step, unless that would undo another program's change."""
+        target = Path(path).resolve()
+        with self.lock, locked(path):
+            if self._would_undo_a_change(target):
+                raise SkelError(
+                    f"{path} has changed since this monitor last read or wrote it, and saving "
+                    "would undo that change. Save under another name, or load the file again."
+                )
+            files.write(path, self.fleet)
+            self._seen[target] = _written_here[target] = storage.checksum_of(target)
+
+    def _would_undo_a_change(self, target: Path) -> bool:
+        """A program may save several monitors over one name, if they did not come from there."""
+        if target not in self._seen or not target.is_file():
+            return False
+        checksum = storage.checksum_of(target)
+        if checksum == self._seen[target]:
+            return False
+        if target != self._origin and checksum == _written_here.get(target):
+            return False
+        return files.read(target) != self.parts()
+
+    @classmethod
+    @contextlib.contextmanager
+    def editing(cls, path: FilePath, output: FilePath | None = None) -> Iterator[Self]:
+        """A file's monitor, saved at the end if it has changed. Nobody else can save meanwhile."""
+        with locked(output or path):
+            monitor = cls.load(path)
+            yield monitor
+            if monitor.fleet.take_changed() or output is not None:
+                monitor.save(output or path)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.parts(), self.fleet.prefix)

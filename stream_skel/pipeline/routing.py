@@ -6,7 +6,7 @@ limits, where the fleet's clock moves, where a source is missed, and where a lab
 library. These fall at the same readings however it is batched.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 
 import numpy as np
 
@@ -36,6 +36,17 @@ def process(fleet: Fleet, batch: Batch, explain: bool, unlearnt: Unlearnt | None
         _judge(fleet, results, rows, unlearnt)
     results.finish()
     return results
+
+
+def replay(
+    fleet: Fleet, batch: Batch, positions: np.ndarray, through: Mapping[str, int]
+) -> Results:
+    """Catch up parts that were saved at different times: each learns from its position on."""
+
+    def unlearnt(key: str, rows: np.ndarray) -> np.ndarray:
+        return rows[positions[rows] >= through[key]] if key in through else rows[:0]
+
+    return process(fleet, batch, False, unlearnt)
 
 
 def _by_source(batch: Batch, rows: np.ndarray) -> Iterator[tuple[str | None, np.ndarray]]:

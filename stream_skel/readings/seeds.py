@@ -17,7 +17,7 @@ from stream_skel.readings.frames import Frame, as_rows
 from stream_skel.readings.numbers import MAX_VALUE, NumberFormat, is_ambiguous
 from stream_skel.readings.objects import object_cells
 from stream_skel.readings.schema import FileOptions
-from stream_skel.readings.times import are_plain_iso
+from stream_skel.readings.times import iso_moments
 from stream_skel.readings.units import in_unit, split_unit
 
 RUN = 25
@@ -123,7 +123,7 @@ class Survey:
 
 
 def survey(name: str, cells: Sample, form: NumberFormat) -> Survey:
-    if isinstance(cells, list) and are_plain_iso(cells):  # a short cut, as times all differ
+    if isinstance(cells, list) and iso_moments(cells):  # a short cut, as times all differ
         return Survey(name, cells, form, np.empty(0), Counter(cells), [])
     values, words, ambiguous = read_numbers(cells, form), Counter[str](), []
     for marker in (m for m in form.missing if isinstance(m, float)):

@@ -37,8 +37,6 @@ NUMERIC_DATE = re.compile(
 YEAR = re.compile(r"\d{4}")
 
 _COMPACT = re.compile(r"((?:19|20)\d{6})((?:\d\d){0,3})\.0")  # as a float is written
-_ONE_DIGIT = str.maketrans("123456789", "000000000")
-_PLAIN_ISO = re.compile(r"0000-00-00([T ]00:00(:00(\.0{1,9})?)?Z?)?")  # once each digit is a 0
 _COLON_AFTER_YEAR = re.compile(r"(?<=/\d{4}):")  # in a web server's 14/Mar/2026:12:00:00
 _EPOCH = dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
 _NAIVE_EPOCH = _EPOCH.replace(tzinfo=None)
@@ -90,11 +88,8 @@ class TimeFormat(msgspec.Struct, frozen=True, omit_defaults=True):
         """As `read` for each cell, and quickly where all are alike."""
         kinds = set(map(type, cells))
         with contextlib.suppress(ValueError, TypeError, OverflowError):
-            if self.zone is None and are_plain_iso(cells):
-                clocks = map(str.removesuffix, cells, itertools.repeat("Z"))
-                return plausible(np.array(list(clocks), "datetime64[us]").view(np.int64))
-            if kinds == {str} and set(map(_after_year, cells)) == {"-"}:
-                return self._instants(list(map(dt.datetime.fromisoformat, cells)))
+            if moments := iso_moments(cells):
+                return self._instants(moments)
             if cells and all(issubclass(kind, dt.datetime) for kind in kinds):
                 return self._instants(cells)
             if kinds <= {str, int, float, type(None)}:
@@ -158,18 +153,17 @@ class TimeFormat(msgspec.Struct, frozen=True, omit_defaults=True):
         return dt.datetime.combine(_date(date, self.date_order), clock)
 
 
-def are_plain_iso(cells: list[Any]) -> bool:
-    """Whether all are written alike, in the usual form of ISO 8601 and with no offset.
+def iso_moments(cells: list[Any]) -> list[dt.datetime]:
+    """The times, if every cell is one in ISO 8601 with dashes; or else none.
 
-    >>> are_plain_iso(["2026-03-01T08:00Z", "2026-03-01T08:01Z"]), are_plain_iso(["2026-03-01", 5])
-    (True, False)
+    >>> len(iso_moments(["2026-03-01T08:00Z", "2026-03-02"])), iso_moments(["2026-03-01", 5])
+    (2, [])
     """
-    if not cells or type(cells[0]) is not str:
-        return False
-    form = cells[0].translate(_ONE_DIGIT)
-    if not _PLAIN_ISO.fullmatch(form) or set(map(type, cells)) != {str}:
-        return False
-    return "\n".join(cells).translate(_ONE_DIGIT) == "\n".join([form] * len(cells))
+    with contextlib.suppress(ValueError, TypeError):
+        moments = list(map(dt.datetime.fromisoformat, cells))
+        if set(map(_after_year, cells)) == {"-"}:
+            return moments
+    return []
 
 
 @functools.lru_cache

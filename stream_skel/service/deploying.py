@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 
 from stream_skel.errors import SkelError
-from stream_skel.pipeline import events, inheriting
+from stream_skel.pipeline import applying, events, inheriting
 from stream_skel.pipeline.commands import Result, Undo
 from stream_skel.pipeline.fleet import Fleet
 from stream_skel.pipeline.monitor import Monitor
@@ -48,10 +48,14 @@ def hand_over(old: Monitor, new: Monitor, command: Deploy, title: str) -> Result
     elif command.inherit:
         new.inherit(old)
     inheriting.continue_ids(new.fleet, old.fleet)
-    for status in old.status():  # which stays silent, so that its return ends its page
-        if status.silent and status.name in new.fleet:
-            new.fleet.changing_source(status.name).silent = old.fleet[status.name].silent
-    told = old.resolve_all(command.when, "another model was deployed")
+    told = []
+    with old.lock:
+        for status in old.status():
+            if status.silent and status.name in new.fleet:  # so that its return ends its page
+                new.fleet.changing_source(status.name).silent = old.fleet[status.name].silent
+            if status.alerts:
+                told += old.fleet.resolve_all(status.name, "another model was deployed")
+    applying.stamp(told, command.when, None)
     text = f"{title} now has the model {command.digest}"
     done = events.event("deployed", None, None, text, time=command.when, who=command.who)
     return Result(events=[*told, done])

@@ -59,4 +59,4 @@ def seed(by):
 @functools.cache
 def _seeded(by):
     monitor = Monitor.bootstrap(seed(by), by="pump" if by else None)
-    return {key: monitor.part(key) for key in monitor.part_keys()}
+    return {key: monitor.fleet.part(key) for key in monitor.fleet.part_keys()}

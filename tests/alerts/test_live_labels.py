@@ -9,6 +9,7 @@ import pytest
 from stream_skel import Monitor
 from stream_skel.model import insight
 from stream_skel.pipeline import commands as c
+from stream_skel.pipeline import routing
 from stream_skel.pipeline.alerts import live_labels
 from stream_skel.pipeline.observation import as_dicts
 from stream_skel.readings import read_frame
@@ -205,10 +206,11 @@ def test_parts_that_were_saved_at_different_times_catch_up_with_what_labels_taug
 
     for stop in range(50, len(batch), 50):
         events = monitor.process(batch.take(slice(stop - 50, stop))).events
-        saved |= {key: (stop, monitor.part(key)) for key in monitor.take_urgent(events)}
+        saved |= {key: (stop, monitor.fleet.part(key)) for key in monitor.fleet.take_urgent(events)}
         restored = Monitor({key: part for key, (_, part) in saved.items()})
         through = {key: position for key, (position, _) in saved.items()}
-        assert not restored.replay(batch.take(slice(stop)), np.arange(stop), through).events
+        replayed = routing.replay(restored.fleet, batch.take(slice(stop)), np.arange(stop), through)
+        assert not replayed.events
         assert not differences(restored.parts(), monitor.parts())
 
 

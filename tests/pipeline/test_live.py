@@ -68,9 +68,9 @@ def play(parts, stream, cuts):
         outcome = monitor.process(stream.take(slice(start, stop)))
         decided += map(encode, decision_records(outcome)[1])
         told += outcome.events
-        parts = parts | dict.fromkeys(monitor.take_changed())
-    counts = monitor.reading_counts()
-    parts = {key: part or monitor.part(key) for key, part in parts.items()}
+        parts = parts | dict.fromkeys(monitor.fleet.take_changed())
+    counts = {name: monitor.fleet.readings(name) for name in monitor.fleet.listed()}
+    parts = {key: part or monitor.fleet.part(key) for key, part in parts.items()}
     return decided, list(map(encode, told)), counts, {k: part for k, part in parts.items() if part}
 
 

@@ -69,7 +69,7 @@ def test_with_shared_no_source_ever_gets_a_model_of_its_own():
 
     outcome = monitor.observe(noise(500, 1, pump="a"))
 
-    assert (outcome.events, monitor.part_keys()) == ([], ["settings", "library", "shared"])
+    assert (outcome.events, monitor.fleet.part_keys()) == ([], ["settings", "library", "shared"])
 
 
 def test_a_false_page_on_the_shared_model_stays_away_and_a_worse_one_comes():
@@ -96,7 +96,7 @@ def test_a_flood_of_names_is_bounded_and_locks_out_no_real_source(cramped):
         events += monitor.observe(
             joined(noise(2, turn, pump="real"), flood(300, 300 * turn))
         ).events
-        sizes.append(len(monitor.part("shared")))
+        sizes.append(len(monitor.fleet.part("shared")))
 
     assert [event["source"] for event in events if event["event"] == "ready"] == ["real"]
     assert len(events) < 60
@@ -150,13 +150,16 @@ def test_with_idle_full_sources_expire_too_but_not_with_an_alert_or_a_fault_of_t
     monitor = alike(timed=True, idle="1h")
     name_leak(monitor, pump="b", time=clock(200))
     monitor.observe(noise(30, 2, LEAK, pump="c", time=clock(30)))
-    monitor.take_changed()
+    monitor.fleet.take_changed()
 
     for days in (0.03, 0.06):
         days_later(monitor, days)
 
     assert names(monitor) == [*"abc*z"]
-    assert ("source:d" in monitor.take_changed(), monitor.part("source:d")) == (True, None)
+    assert ("source:d" in monitor.fleet.take_changed(), monitor.fleet.part("source:d")) == (
+        True,
+        None,
+    )
 
 
 def test_an_idle_source_makes_room_for_a_new_one():

@@ -67,7 +67,7 @@ def play(parts, stream, cuts, reload):
         told += outcome.events
         refused += [(start + row, refusal) for row, refusal in outcome.refusals.items()]
         if reload:
-            parts = parts | {key: monitor.part(key) for key in monitor.take_changed()}
+            parts = parts | {key: monitor.fleet.part(key) for key in monitor.fleet.take_changed()}
             monitor = Monitor({key: part for key, part in parts.items() if part})
     return decided, list(map(encode, told)), refused, monitor.parts()
 
@@ -105,12 +105,12 @@ def test_parts_that_were_saved_at_different_times_catch_up_exactly():
 
     for stop in range(100, N + 1, 100):
         monitor.process(stream.take(slice(stop - 100, stop)))
-        due = {key for key in monitor.part_keys() if rng.random() < 0.15}
-        saved |= {key: (stop, monitor.part(key)) for key in due | monitor.take_urgent()}
+        due = {key for key in monitor.fleet.part_keys() if rng.random() < 0.15}
+        saved |= {key: (stop, monitor.fleet.part(key)) for key in due | monitor.fleet.take_urgent()}
         if stop % 500 == 0:
             restored = Monitor({key: part for key, (_, part) in saved.items() if part})
             through = {key: position for key, (position, part) in saved.items() if part}
-            restored.replay(stream.take(slice(stop)), np.arange(stop), through)
+            routing.replay(restored.fleet, stream.take(slice(stop)), np.arange(stop), through)
             assert not differences(restored.parts(), monitor.parts())
 
 
@@ -131,12 +131,13 @@ def test_what_labels_teach_is_saved_with_the_sources_in_trouble_and_no_others(is
         if step is steps[-1] and not is_taught_here:
             for answer in other.process(read_frame(schema, labelled)).taught:
                 monitor.apply(commands.Teach(answer))
-        urgent = monitor.take_urgent(events)
-        saved |= {key: (stop, monitor.part(key)) for key in urgent}
+        urgent = monitor.fleet.take_urgent(events)
+        saved |= {key: (stop, monitor.fleet.part(key)) for key in urgent}
     assert [fault.name for fault in monitor.faults] == ["leak"]
     assert "source:b" in urgent and not {"source:c", "source:d"} & urgent
 
     restored = Monitor({key: part for key, (_, part) in saved.items() if part})
     through = {key: position for key, (position, part) in saved.items() if part}
-    assert not restored.replay(read_frame(schema, joined(*steps)), np.arange(stop), through).events
+    stream = read_frame(schema, joined(*steps))
+    assert not routing.replay(restored.fleet, stream, np.arange(stop), through).events
     assert not differences(restored.parts(), monitor.parts())

@@ -65,7 +65,7 @@ def test_a_part_larger_than_a_chunk_is_restored(rigs, tmp_path):
     rig = rigs(bootstrap(tmp_path / "model", rows[:400], columns), 2)
     live = [dict(zip(columns, row, strict=True)) for row in rows[400:]]
     serve_all(rig, as_messages(live, 0) + as_messages(live[:50], 1))
-    assert len(rig.monitors()[1].part("source:")) > BATCH_BYTES
+    assert len(rig.monitors()[1].fleet.part("source:")) > BATCH_BYTES
     assert max(len(record.value) for record in rig.read(rig.topics.state)) == BATCH_BYTES
     serve_all(rig, as_messages(live[50:], 1))
     novelty = [d["novelty"] for d in rig.values(rig.topics.decisions)]
