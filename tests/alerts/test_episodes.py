@@ -61,6 +61,19 @@ def test_an_alert_that_waits_for_a_relapse_takes_in_no_other_sensor():
     assert pages(table) == [(100, ["pressure"]), (135, ["flow"])]
 
 
+@pytest.mark.parametrize("later, count", [(130, 1), (150, 2)])
+def test_nor_does_one_whose_sensors_are_within_their_limits_but_not_known_to_be_back(later, count):
+    alerts = stage()
+    made = stretch(departures(300, pressure=[(100, 120, 4)], flow=[(later, 300, 4)]))
+    made.trouble[100:, 1] = 1
+
+    alerts.process(made)
+
+    assert [event.kind for _, event in made.told] == ["opened"] * count
+    if count == 2:  # and the earlier trouble is no part of the normal that it is set against
+        assert list(alerts.ledger.open[-1].entry.sure_signatures()[-1]) == ["flow"]
+
+
 def test_a_sensor_that_relapses_stays_in_its_alert_unless_it_is_far_worse():
     table = departures(3000, pressure=[(100, 3000, 4)], flow=[(110, 200, 2), (800, 900, 3)])
     table[1500:, 0] = 20

@@ -128,6 +128,12 @@ class Episode(msgspec.Struct):
         names = [] if self.entry.sensors else filter(self._mainly_blames, self.blames)
         return {name: self.blames[name].word for name in names}
 
+    def shows(self, sensors: np.ndarray, reading: int) -> bool:
+        """Its sensors may be within their limits long before they are known to be back."""
+        own = sensors[self.troubled()]
+        is_out = (own["past"] > 0) | (reading - own["out_at"] <= TUNING.first_hold)
+        return self.quiet_since is None and (not len(own) or bool(is_out.any()))
+
     def is_spreading(self, since: float) -> bool:
         """Whether what began at the reading `since` is a further effect of this incident."""
         return since <= self.joined_at + TUNING.spreading

@@ -25,11 +25,12 @@ def new_episode(ledger: Ledger, opened: Moment, start: int) -> Episode:
     """One that blames nothing yet, and has no id."""
     others = [name for other in ledger.open for name in ledger.classes(other.entry)]
     trace = ledger.recorder.latest().take(np.arange(0))
+    is_beside = any(other.shows(ledger.recorder.sensors, opened.reading) for other in ledger.open)
     return Episode(
         Entry("", ledger.context.settings.fingerprint, start, opened),
         joined_at=opened.reading,
         review_at=opened.reading,
-        before=evidence.before(ledger.recorder, start, ledger.normal_since, bool(ledger.open)),
+        before=evidence.before(ledger.recorder, start, ledger.normal_since, is_beside),
         stamps=trace.stamps,
         cells=trace.cells,
         others=others,
@@ -53,9 +54,9 @@ def place_sensors(ledger: Ledger, stretch: Stretch, row: int) -> None:
             continue
         name = ledger.context.settings.sensors[sensor]
         since = reading if is_worse else state["upright_at"][sensor]
-        # An alert whose sensors are all back only waits for a relapse, and spreads no further.
+        # An alert whose trouble does not show only waits for a relapse, and spreads no further.
         latest_first = [
-            e for e in ledger.open[::-1] if e.quiet_since is None or sensor in e.members
+            e for e in ledger.open[::-1] if sensor in e.members or e.shows(state, reading)
         ]
         homes = [e for e in latest_first if not is_worse and e.has_sensor(sensor, name, reading)]
         homes += [e for e in latest_first if e.is_spreading(since)]

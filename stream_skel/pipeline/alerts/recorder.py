@@ -35,6 +35,7 @@ _SENSOR = saved.record(
     band="",
     departure="",
     seen_at="that reading",
+    out_at="the latest reading at which it was out of its limits",
     lean="a slow average of the departure",
     upright_at="the latest reading at which that was small",
     troubled="1 while it is in trouble",
@@ -112,6 +113,8 @@ def _record(
                 sensor.lean += _LEAN_RATE * (min(max(departure[i, j], -2.0), 2.0) - sensor.lean)
             if abs(sensor.lean) < _LEANING:
                 sensor.upright_at = reading
+            if size > 1:
+                sensor.out_at = reading
             if size > 1 and len(figures):
                 sensor.figure_kind, sensor.figure = figures[i, j, 0], figures[i, j, 1]
                 sensor.usual_figure = figures[i, j, 2]
