@@ -63,9 +63,10 @@ def _judge(fleet: Fleet, results: Results, rows: np.ndarray, unlearnt: Unlearnt 
             start = place + 1
     else:  # what labels taught was saved as it happened
         live_labels.count(fleet, results, unlearnt(LIBRARY_PART, rows))
-        for name, own in _by_source(results.batch, rows):
-            if name in fleet and len(own := unlearnt(part_key(name), own)):
-                fleet.changing_source(name).process(results, own)
+        sources = (each for each in _by_source(results.batch, rows) if each[0] in fleet)
+        behind = {name: unlearnt(part_key(name), own) for name, own in sources}
+        if names := [name for name, own in behind.items() for _ in range(len(own))]:
+            decide(fleet, results, np.concatenate([*behind.values()]), names)
         rows = unlearnt(SHARED_PART, rows)
     _route(fleet, results, rows[start:], replaying=unlearnt is not None)
 
