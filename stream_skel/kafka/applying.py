@@ -92,7 +92,9 @@ def _publish(
         received.id, partition.number, result.concerned, error, bool(forward)
     )
     headers = [(receipts.ID_HEADER, received.id.encode())]
-    told = [*outputs.events(result.events, headers), (None, encode(receipt), headers)]
+    told = [*outputs.events(result.events, headers)]
+    if error or received.id.endswith(receipts.FORWARDED) or not _only_teaches(received):
+        told.append((None, encode(receipt), headers))  # nobody waits for what readings taught
     assignment.outbox.add(topics.events, partition.number, told)
 
 

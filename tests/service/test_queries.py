@@ -11,7 +11,7 @@ from stream_skel.kafka import chunking, queries, remote
 from stream_skel.kafka.cluster import Cluster
 from stream_skel.kafka.remote import Remote
 from stream_skel.kafka.topics import Topics
-from stream_skel.pipeline.commands import List, ListAlerts, ListSources, Rename, ShowAlert
+from stream_skel.pipeline.commands import List, ListAlerts, ListSources, Rename, ShowAlert, Undo
 from stream_skel.pipeline.fleet import Fleet
 from stream_skel.service.commands import Envelope
 from tests.service.helpers import as_messages, readings, wait_until_left, working
@@ -32,6 +32,8 @@ def test_workers_answer_as_the_saved_state_does_and_write_nothing_that_lasts(
         rig.publish(as_messages(stream + readings(5, pump=f"new-{partition}"), partition, b"k"))
     with working(rig) as worker:
         rig.drain(worker)
+        # What the partitions tell each other of the leak is applied before a later command.
+        assert rig.service.send(Undo("answer-0"), 120).error
         lasting = [*rig.places(rig.topics.state), *rig.places(rig.topics.commands)]
         before = [len(rig.read(place.topic)) for place in lasting]
         alert = rig.service.ask(ListAlerts()).alerts[0]

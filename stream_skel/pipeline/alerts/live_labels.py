@@ -46,12 +46,12 @@ def count(fleet: Fleet, results: Results, rows: np.ndarray) -> list[int]:
 
 def teach(fleet: Fleet, results: Results, row: int) -> None:
     """Put on the list what this reading's label has shown on its source so far."""
-    with contextlib.suppress(SkelError):  # its source has just gone, or the library is full
+    # It may be refused: its source has just gone, or the library is full.
+    with contextlib.suppress(SkelError), fleet.beyond_replay():
         if (said := _news(fleet, results, row)) is not None:
             fleet.library.check_room([said.name])
             results.taught.append(msgspec.msgpack.encode(said))
-            with fleet.beyond_replay():
-                answering.learn(fleet, said)
+            answering.learn(fleet, said)
 
 
 def _news(fleet: Fleet, results: Results, row: int) -> Said | None:
