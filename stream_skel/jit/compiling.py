@@ -3,14 +3,12 @@
 A kernel may call only the kernels of its own subpackage and of those that `caching` lists for it.
 """
 
-import functools
 from collections.abc import Callable
 from typing import Annotated, Any, TypeVar, cast, get_origin
 
 import numba
 
 from stream_skel.jit.caching import KernelCache
-from stream_skel.jit.interpreting import interpreted
 from stream_skel.jit.optimising import InnerCompiler, KernelCompiler
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -68,15 +66,6 @@ def hot(function: F) -> F:
         return entry(*args)
 
     return cast(F, first)
-
-
-def late(function: F) -> F:
-    """A `kernel` that other kernels call by way of Python, as `interpreted` describes.
-
-    It is compiled when it is first needed, which may be never, and no caller holds a copy of it.
-    """
-    compiled = kernel(function)
-    return interpreted(cast(F, functools.wraps(function)(lambda *args: compiled(*args))))
 
 
 def inner(function: F, *, inline: bool = False) -> F:

@@ -14,7 +14,7 @@ from numba.extending import lower_builtin, type_callable
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-_RESULTS = {None: types.none, float: types.float64, int: types.int64}
+RESULTS = {None: types.none, float: types.float64, int: types.int64}
 _WRITABLE = 0x200  # CPython's PyBUF_WRITE
 
 
@@ -58,7 +58,7 @@ def interpreted(function: F) -> F:
     It takes numbers, banks and contiguous arrays of numbers, and is annotated to return None, a
     float or an int. What it raises passes through the kernel.
     """
-    returned = _RESULTS[function.__annotations__["return"]]
+    returned = RESULTS[function.__annotations__["return"]]
 
     @type_callable(function)
     def _type(_: Any) -> Any:

@@ -1,5 +1,6 @@
 """Lets one kernel call other kernels' machine code, on arrays that it knows only by an address."""
 
+import functools
 import inspect
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
@@ -16,50 +17,53 @@ from numba.extending import (
     unbox,
 )
 
-from stream_skel.jit.compiling import lean
-from stream_skel.jit.interpreting import call_python
+from stream_skel.jit.compiling import kernel, lean
+from stream_skel.jit.interpreting import RESULTS, call_python
 from stream_skel.jit.lanes import intrinsic
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-
-def _compiled(kernel: Any, arguments: tuple[Any, ...]) -> Any:
-    kernel.compile(arguments)
-    return kernel.overloads[arguments]
+_linked: dict[tuple[str, str], Any] = {}
 
 
-def _address(module: str, name: str, arguments: tuple[Any, ...]) -> int:
-    """A caller that came from the cache asks this when it first reaches the call."""
-    compiled = _compiled(getattr(__import__(module, fromlist=[name]), name), arguments)
+def _address(name: tuple[str, str], result: Any, arguments: tuple[Any, ...]) -> int:
+    """A caller asks this when it first reaches the call."""
+    _linked[name].compile(arguments)
+    compiled = _linked[name].overloads[arguments]
+    assert compiled.signature.return_type == result, f"{name} does not return what it says."
     return int(compiled.library.get_pointer_to_function(compiled.fndesc.mangled_name))
 
 
-def by_address(kernel: F) -> F:
+def late(function: F) -> F:
+    """A `kernel` that other kernels call `by_address`, and that most runs may never need."""
+    return by_address(kernel(function))
+
+
+def by_address(callee: F) -> F:
     """A module's kernel, for other kernels to call without holding a copy of it.
 
-    A copy would be compiled again, and might round differently. The kernel must return a number.
+    A copy would be compiled again, and might round differently. The kernel is compiled when it is
+    first reached, so it must be annotated to return None, a float or an int.
     """
+    name, returned = (callee.__module__, callee.__name__), RESULTS[callee.__annotations__["return"]]
+    _linked[name] = callee
 
-    def call(*_: Any) -> int:
-        raise NotImplementedError("Only kernels call this.")
+    @functools.wraps(inspect.unwrap(callee))
+    def call(*arguments: Any) -> Any:
+        return callee(*arguments)
 
     @type_callable(call)
     def _type(_: Any) -> Any:
-        def result(*arguments: Any) -> Any:
-            kinds = tuple(map(types.unliteral, arguments))
-            return _compiled(kernel, kinds).signature.return_type(*kinds)
-
-        result.__signature__ = inspect.signature(kernel)  # type: ignore[attr-defined]
-        return result
+        return functools.wraps(call)(lambda *kinds: returned(*map(types.unliteral, kinds)))
 
     @lower_builtin(call, types.VarArg(types.Any))
     def _lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         api, convention = context.get_python_api(builder), context.call_conv
-        name = builder.module.get_unique_name(f"address of {kernel.__name__}")
-        slot = cgutils.add_global_variable(builder.module, cgutils.intp_t, name)
+        label = builder.module.get_unique_name(f"address of {callee.__name__}")
+        slot = cgutils.add_global_variable(builder.module, cgutils.intp_t, label)
         slot.linkage, slot.initializer = "internal", cgutils.intp_t(0)
         with cgutils.if_unlikely(builder, cgutils.is_null(builder, builder.load(slot))):
-            wanted = kernel.__module__, kernel.__name__, signature.args
+            wanted = name, returned, signature.args
             arguments = [api.unserialize(api.serialize_object(each)) for each in wanted]
             answer = call_python(api, __name__, _address.__name__, arguments)
             with cgutils.if_unlikely(builder, cgutils.is_null(builder, answer)):

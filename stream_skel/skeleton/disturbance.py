@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from stream_skel.jit.compiling import inner, late, lean
+from stream_skel.jit.compiling import inner, lean
 from stream_skel.jit.lanes import LANES, load, store, total, zeros
+from stream_skel.jit.linking import late
 from stream_skel.skeleton import wide_scoring
 from stream_skel.skeleton.algebra import dot, whitener
 from stream_skel.skeleton.bank import TAILS, Bank

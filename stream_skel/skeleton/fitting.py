@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from stream_skel.jit.compiling import inner, kernel, late, lean
+from stream_skel.jit.compiling import inner, kernel, lean
 from stream_skel.jit.lanes import LANES, load, store
+from stream_skel.jit.linking import late
 from stream_skel.skeleton import narrow, wide_fitting
 from stream_skel.skeleton.algebra import add_outer, add_product, blend, copy, whitener
 from stream_skel.skeleton.bank import NONE, Bank

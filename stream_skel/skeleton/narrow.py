@@ -5,8 +5,9 @@ Equation numbers are those of State, Cocianu, Vlamos and Stefanescu (2006).
 
 import numpy as np
 
-from stream_skel.jit.compiling import inner, late
+from stream_skel.jit.compiling import inner
 from stream_skel.jit.lanes import LANES, load, store, total, zeros
+from stream_skel.jit.linking import late
 from stream_skel.skeleton.algebra import blend, copy, dot, multiply, transpose, whitener
 from stream_skel.skeleton.bank import Bank
 from stream_skel.skeleton.costs import publish

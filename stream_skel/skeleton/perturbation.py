@@ -5,8 +5,9 @@ Equation numbers are those of State, Cocianu, Vlamos and Stefanescu (2006).
 
 import numpy as np
 
-from stream_skel.jit.compiling import inner, late
+from stream_skel.jit.compiling import inner
 from stream_skel.jit.lanes import LANES, load, store, total, zeros
+from stream_skel.jit.linking import late
 from stream_skel.skeleton import narrow, wide
 from stream_skel.skeleton.algebra import add_outer, copy
 from stream_skel.skeleton.bank import Bank

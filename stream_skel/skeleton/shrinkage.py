@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from stream_skel.jit.compiling import inner, lean
-from stream_skel.jit.interpreting import interpreted
+from stream_skel.jit.compiling import inner
+from stream_skel.jit.linking import late
 from stream_skel.skeleton import wide
 from stream_skel.skeleton.algebra import blend
 from stream_skel.skeleton.bank import NONE, Bank
@@ -23,8 +23,13 @@ def prior_weight(bank: Bank) -> float:
     return max(TUNING.prior_readings, bank.head.features * TUNING.prior_per_feature)
 
 
-@lean
-def _pool_narrow(bank: Bank) -> None:
+@late
+def pool(bank: Bank) -> None:
+    """Renew the pooled within-skeleton covariance of the known classes."""
+    bank.head.pooled_at = bank.head.labelled
+    if is_wide(bank):
+        wide.pool(bank)
+        return
     d, pooled, freedom = bank.head.features, bank.pooled, 1e-9
     blend(pooled, 0.0, pooled, 0.0)
     for k in range(1, bank.head.used):
@@ -41,13 +46,6 @@ def _pool_narrow(bank: Bank) -> None:
         for j in range(d):
             pooled[i, j] *= (1.0 - chance) / freedom
         pooled[i, i] = variance + 1.0 / (1.0 + freedom) ** 2
-
-
-@interpreted
-def pool(bank: Bank) -> None:
-    """Renew the pooled within-skeleton covariance of the known classes."""
-    (wide.pool if bank.wide else _pool_narrow)(bank)
-    bank.head["pooled_at"] = bank.head["labelled"]
 
 
 @inner

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from stream_skel.jit.compiling import inner, late, lean
+from stream_skel.jit.compiling import inner, lean
+from stream_skel.jit.linking import late
 from stream_skel.skeleton import wide
 from stream_skel.skeleton.algebra import add_outer, blend, copy
 from stream_skel.skeleton.bank import NONE, Bank
@@ -21,8 +22,8 @@ def blank(bank: Bank, k: int) -> None:
     bank.skeletons[k] = bank.new_skeleton
     skeleton.owner, skeleton.family = owner, family
     blend(bank.covariances[k], 0.0, bank.pooled, 0.0)
-    blend(bank.anchor_covariances[k], 0.0, bank.pooled, 0.0)
     if k != NONE:  # the spare is not saved
+        blend(bank.anchor_covariances[k], 0.0, bank.pooled, 0.0)
         blend(bank.axes[k], 0.0, bank.pooled, 0.0)
     bank.means[k] = bank.anchors[k] = bank.pushes[k] = bank.eigenvalues[k] = 0.0
     renew_cost(bank, k)

@@ -123,6 +123,7 @@ def _axes_of(covariance: Factors, nearly: bool) -> Axes:
     return Axes(*factors.gram_schmidt(rows), covariance.noise)
 
 
+@interpreted
 def pool(bank: Bank) -> None:
     """`shrinkage.pool` for wide data."""
     slots, d = bank.proposed_skeletons(False), len(bank.order)

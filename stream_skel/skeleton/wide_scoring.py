@@ -6,8 +6,9 @@ root of its eigenvalue. That whitens it, and leaves it in the order of the featu
 
 import numpy as np
 
-from stream_skel.jit.compiling import inner, late
+from stream_skel.jit.compiling import inner
 from stream_skel.jit.lanes import LANES, load, store, total, zeros
+from stream_skel.jit.linking import late
 from stream_skel.skeleton.algebra import add_outer, copy, dot, whitener
 from stream_skel.skeleton.bank import Bank
 from stream_skel.skeleton.tuning import RANK

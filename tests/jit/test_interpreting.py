@@ -1,4 +1,4 @@
-"""Kernels call Python functions, and `late` kernels by way of Python."""
+"""Kernels call Python functions, and `late` kernels by their addresses."""
 
 import sys
 
@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 
 from stream_skel.jit import progress
-from stream_skel.jit.compiling import inner, late
+from stream_skel.jit.compiling import inner
 from stream_skel.jit.interpreting import interpreted
+from stream_skel.jit.linking import late
 from stream_skel.skeleton.bank import Bank
 
 seen = []
@@ -67,3 +68,13 @@ def test_a_late_kernel_is_compiled_only_once_it_is_reached():
         assert usual(3) == 3
     assert not compiled
     assert usual(-3) == -2
+
+
+@late
+def misdeclared(x: int) -> int:
+    return x / 2
+
+
+def test_a_late_kernel_is_not_called_if_it_returns_another_type_than_it_says():
+    with pytest.raises(AssertionError, match="misdeclared"):
+        numba.njit(lambda x: misdeclared(x))(3)
