@@ -7,6 +7,7 @@ from stream_skel.clustering.merging import TIE
 from stream_skel.clustering.refinement import Mixture, Table
 from stream_skel.clustering.tuning import TUNING
 from stream_skel.clustering.valleys import join_unparted, split_at_gaps
+from stream_skel.jit.compiling import kernel
 
 MAX_CLUSTERS = 32
 
@@ -16,16 +17,22 @@ def surplus(rows: int, most: int) -> int:
     return max(min(max(most, MAX_CLUSTERS) + TUNING.surplus, rows // TUNING.rows_a_piece), 1)
 
 
+@kernel
 def renumber(labels: np.ndarray) -> np.ndarray:
     """Number the clusters from 0 in the order of their first rows, in place.
 
     Gives the old number of each.
     """
-    firsts = np.full(labels.max() + 1, len(labels))
-    np.minimum.at(firsts, labels, np.arange(len(labels)))
-    order = firsts.argsort()
-    labels[:] = order.argsort()[labels]
-    return order[: labels.max() + 1]
+    most = count = 0
+    for label in labels:
+        most = max(most, label)
+    old, new = np.empty(most + 1, np.int64), np.empty(most + 1, np.int64)
+    new[:] = -1
+    for j, label in enumerate(labels):
+        if new[label] < 0:
+            old[count], new[label], count = label, count, count + 1
+        labels[j] = new[label]
+    return old[:count]
 
 
 def _dither(columns: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
@@ -74,9 +81,7 @@ def find_count(
     columns, continuous = _dither(columns, rng)
     if len(columns) > TUNING.axes:
         columns = _on_principal_axes(columns)
-    for _ in range(TUNING.whitenings):
-        pieces = _regroup_whitened(columns, pieces)
-    labels = join_unparted(columns, pieces, most)
+    labels = join_unparted(columns, _regroup_whitened(columns, pieces), most)
     if len(continuous):  # a gap between classes that lie side by side is along a narrow axis
         split_at_gaps(np.vstack([continuous, _on_principal_axes(continuous)]), labels, most)
     return labels

@@ -8,9 +8,9 @@ import numpy as np
 from stream_skel.clustering.merging import TIE
 from stream_skel.clustering.tuning import TUNING
 from stream_skel.jit.compiling import kernel
+from stream_skel.jit.lanes import LANES, load, store, zeros
 
 VARIANCE_FLOOR = 1e-6
-_BLOCK = 512
 
 
 @kernel
@@ -63,31 +63,35 @@ def assign(
     variances: np.ndarray,
 ) -> tuple[int, float]:
     """Move each row to its likeliest cluster. Returns the rows moved and the log-likelihood."""
-    k, d = means.shape
-    n = len(labels)
-    cost, lowest, winner = np.empty(_BLOCK), np.empty(_BLOCK), np.empty(_BLOCK, np.int64)
-    total = 0.0
+    (k, d), total = means.shape, 0.0
+    priors, precisions, logs = np.empty(k), np.empty((k, d)), np.empty((k, d))
     for size in sizes:
         total += size
-    moved, likelihood = 0, 0.0
-    for start in range(0, n, _BLOCK):
-        width = min(_BLOCK, n - start)
-        lowest[:], winner[:] = np.inf, 0
-        for c in range(k):
-            if sizes[c] == 0:
-                continue
-            cost[:] = -2 * np.log(sizes[c] / total)
-            for i in range(d):
-                mean, precision = means[c, i], 1 / variances[c, i]
-                log = np.log(2 * np.pi * variances[c, i])
-                for j in range(width):
-                    gap = columns[i, np.uint64(start + j)] - mean  # unsigned, so it vectorises
-                    cost[j] += gap * gap * precision + log if gap == gap else 0.0
+    for c in range(k):
+        priors[c] = -2 * np.log(sizes[c] / total)  # infinite for an empty cluster
+        for i in range(d):
+            precisions[c, i], logs[c, i] = 1 / variances[c, i], np.log(2 * np.pi * variances[c, i])
+    values, present, costs = np.empty((d, LANES)), np.empty((d, LANES)), np.empty((k, LANES))
+    moved, likelihood, values[:], present[:] = 0, 0.0, 0.0, 0.0
+    for start in range(0, len(labels), LANES):
+        width = min(LANES, len(labels) - start)
+        for i in range(d):
             for j in range(width):
-                if cost[j] < lowest[j] - TIE:
-                    lowest[j], winner[j] = cost[j], c
+                x = columns[i, np.uintp(start + j)]  # unsigned, so it vectorises
+                values[i, j], present[i, j] = x if x == x else 0.0, x == x
+        for c in range(k):
+            cost = zeros(costs) + priors[c]
+            for i in range(d):
+                gap = load(values, (i, 0)) - means[c, i]
+                cost += (gap * gap * precisions[c, i] + logs[c, i]) * load(present, (i, 0))
+            store(costs, (c, 0), cost)
         for j in range(width):
-            moved += labels[start + j] != winner[j]
-            labels[start + j] = winner[j]
-            likelihood -= lowest[j] / 2
+            lowest, winner = np.inf, 0
+            for c in range(k):
+                lowest = min(lowest, costs[c, j])
+            while costs[winner, j] > lowest + TIE:
+                winner += 1
+            moved += labels[start + j] != winner
+            labels[start + j] = winner
+            likelihood -= lowest / 2
     return moved, likelihood

@@ -12,20 +12,30 @@ from stream_skel.clustering.refinement import Mixture, Table
 from stream_skel.clustering.space import ABSOLUTE, LEAST_SPREAD, Space
 from stream_skel.clustering.tuning import TUNING
 from stream_skel.errors import SkelError
+from stream_skel.jit.compiling import kernel
 
 METHODS = ("soft", *centroids.KINDS)
 
 
+@kernel
 def _standardised(rows: np.ndarray) -> np.ndarray:
     """The features that vary by more than rounding, as centred and scaled columns."""
-    columns = np.subtract(rows.T, rows[0, :, None], order="C")
-    columns -= columns.sum(axis=1, keepdims=True) / len(rows)
-    squares = np.einsum("ij,ij->i", columns, columns)
-    varies = squares > 1e-28 * len(rows) * rows[0] ** 2 + LEAST_SPREAD**2
-    if not varies.all():
-        columns, squares = columns[varies], squares[varies]
-    columns *= np.sqrt(len(rows) / squares)[:, None]
-    return columns
+    n, count = len(rows), 0
+    columns = np.empty((rows.shape[1], n))
+    for i in range(rows.shape[1]):
+        column, mean, squares = columns[count], 0.0, 0.0
+        for j in range(n):
+            column[j] = rows[j, i] - rows[0, i]
+        for j in range(n):  # a loop of its own, or the difference could be taken after the sum
+            mean += column[j]
+        mean /= n
+        for j in range(n):
+            squares += (column[j] - mean) ** 2
+        scale = np.sqrt(n / squares)
+        for j in range(n):
+            column[j] = (column[j] - mean) * scale
+        count += squares > 1e-28 * n * rows[0, i] ** 2 + LEAST_SPREAD**2
+    return columns[:count]
 
 
 @functools.lru_cache
@@ -81,7 +91,7 @@ def partition(
         raise SkelError(f"{method!r} is not a clustering method. Choose from {', '.join(METHODS)}.")
     if len(rows) < 2:
         return np.zeros(len(rows), np.int64)
-    rows, count = np.asarray(rows, float), n_clusters and min(n_clusters, len(rows))
+    rows, count = np.require(rows, float, ["C", "W"]), n_clusters and min(n_clusters, len(rows))
     if method != "soft":
         points = centroids.Ranges.of(rows).scale(rows)
         options = centroids.Options(count, method, seed, max_clusters)

@@ -7,11 +7,13 @@ clusters stay apart only if the rows thin out, beyond chance, along the line tha
 import numpy as np
 
 from stream_skel.clustering.tuning import TUNING
-from stream_skel.jit.compiling import kernel
+from stream_skel.jit.compiling import inner, kernel
 
 _BINS = 24  # over twice the distance between the two means
 _MARGIN = _BINS // 4  # the bins beyond each mean
 _START = -0.4937  # off the round numbers, where tied rows would sit on a bin's edge
+
+Half = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
 @kernel
@@ -46,35 +48,71 @@ def deepest_valley(places: np.ndarray, narrowest: int, handicap: float) -> tuple
 
 
 class Halves:
-    """A cluster's even rows and its odd ones, and the moments of each half."""
+    """A cluster's even rows and its odd ones: each half's columns, their mean and their scatter."""
 
     def __init__(self, columns: np.ndarray, members: np.ndarray) -> None:
-        self.members = members
-        self.rows = [columns.take(members[half::2], axis=1) for half in (0, 1)]
-        self.counts = np.array([[rows.shape[1]] for rows in self.rows])
-        sums = np.array([rows.sum(axis=1) for rows in self.rows])
-        self.mean, self.means = sums.sum(axis=0) / len(members), sums / np.maximum(self.counts, 1)
-        gaps = (rows - mean[:, None] for rows, mean in zip(self.rows, self.means, strict=True))
-        self.scatters = np.array([gap @ gap.T for gap in gaps])
+        self.members, self.mean, self.halves = members, np.zeros(len(columns)), []
+        for half in (members[::2], members[1::2]):
+            rows = columns.take(half, axis=1)
+            sums = rows.sum(axis=1)
+            mean = sums / max(len(half), 1)
+            gaps = rows - mean[:, None]
+            self.halves.append((rows, mean, gaps @ gaps.T))
+            self.mean += sums / len(members)
+
+
+@inner
+def _solve(system: np.ndarray, line: np.ndarray) -> None:
+    """Replace `line` by the solution of a positive definite `system`, which is used up."""
+    for i in range(len(line)):
+        for j in range(i + 1, len(line)):
+            share, pivot, row = system[i, j] / system[i, i], system[i, j:], system[j, j:]
+            line[j] -= share * line[i]
+            for a in range(len(row)):
+                row[a] -= share * pivot[a]
+    for i in range(len(line) - 1, -1, -1):
+        for j in range(i + 1, len(line)):
+            line[i] -= system[i, j] * line[j]
+        line[i] /= system[i, i]
+
+
+@kernel
+def _place(fitted: tuple[Half, Half], unseen: tuple[Half, Half]) -> np.ndarray:
+    """The `unseen` rows on Fisher's discriminant, where the `fitted` means are at 0 and at 1."""
+    (first, start, scatter), (second, end, other_scatter) = fitted
+    d, count = len(start), first.shape[1] + second.shape[1]
+    system, line, spread, length = np.empty((d, d)), np.empty(d), 1e-12, 1e-300
+    for i in range(d):
+        for j in range(d):
+            system[i, j] = scatter[i, j] + other_scatter[i, j]
+        spread += system[i, i] / d
+    for i in range(d):
+        system[i, i] += (TUNING.discriminant_ridge + d / count) * (
+            system[i, i] + 2 * spread / count
+        )
+        line[i] = end[i] - start[i]
+    _solve(system, line)
+    for i in range(d):
+        length += line[i] * (end[i] - start[i])
+    places = rest = np.empty(unseen[0][0].shape[1] + unseen[1][0].shape[1])
+    places[:] = 0.0
+    for rows, _, _ in unseen:
+        for i in range(d):
+            weight, origin = line[i] / length, start[i]
+            for j in range(rows.shape[1]):
+                rest[j] += (rows[i, j] - origin) * weight
+        rest = rest[rows.shape[1] :]
+    return places
 
 
 def places_between(first: Halves, second: Halves) -> np.ndarray:
     """Where the rows of two clusters lie on the line that best parts them.
 
-    The line is Fisher's discriminant, with the first mean at 0 and the second at 1. The even rows
-    give the line for the odd ones and the other way round, so a line fitted to noise shows no gap.
+    The even rows give the line for the odd ones and the other way round, so a line fitted to noise
+    shows no gap.
     """
-    scatters, counts = first.scatters + second.scatters, first.counts + second.counts
-    apart, d = second.means - first.means, len(first.mean)
-    diagonals = scatters.reshape(2, -1)[:, :: d + 1]
-    spreads = diagonals + (diagonals.sum(axis=1, keepdims=True) / d + 1e-12) * 2 / counts
-    diagonals += (TUNING.discriminant_ridge + d / counts) * spreads
-    lines = np.linalg.solve(scatters, apart[:, :, None])[:, :, 0]
-    lines /= np.vecdot(apart, lines)[:, None] + 1e-300
-    starts = np.vecdot(lines, first.means)
-    return np.concatenate(
-        [lines[h] @ each.rows[1 - h] - starts[h] for h in (0, 1) for each in (first, second)]
-    )
+    even, odd = zip(first.halves, second.halves, strict=True)
+    return np.concatenate([_place(even, odd), _place(odd, even)])
 
 
 def _is_parted(first: Halves, second: Halves) -> bool:
