@@ -2,7 +2,9 @@
 
 import math
 import reprlib
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence, Set
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -36,8 +38,8 @@ def factorise(y: Any, rows: int) -> tuple[np.ndarray, list[Label | None]]:
             f"Give the labels as a list or a series with one for each of {rows:,} rows."
         )
     if hasattr(labels, "factorize") and labels.dtype != object:  # pandas, of one type
-        given, distinct = getattr(labels, "array", labels).factorize(use_na_sentinel=False)
-        return given.astype(np.int64, copy=False), [label_of(plain(y)) for y in distinct.tolist()]
+        given, distinct = _codes_of_array(getattr(labels, "array", labels))
+        return given.astype(np.int64, copy=False), [label_of(plain(y)) for y in distinct]
     labels = labels.tolist() if hasattr(labels, "tolist") else list(labels)
     try:
         given, distinct = codes_of(labels)
@@ -47,7 +49,16 @@ def factorise(y: Any, rows: int) -> tuple[np.ndarray, list[Label | None]]:
     return given, list(map(label_of, distinct))
 
 
+def _codes_of_array(array: Any) -> tuple[np.ndarray, list[Any]]:
+    """`codes_of` a pandas array. Its text is usually Arrow's, which is twice as quick if asked."""
+    if array.dtype.type is str and getattr(array.dtype, "storage", None) == "pyarrow":
+        coded = array.__arrow_array__().combine_chunks().dictionary_encode("encode")
+        return coded.indices.to_numpy(), coded.dictionary.to_pylist()
+    given, distinct = array.factorize(use_na_sentinel=False)
+    return given, distinct.tolist()
+
+
 def codes_of(values: Sequence[Any]) -> tuple[np.ndarray, list[Any]]:
     """Each value's place among the distinct values, and those in order of appearance."""
-    places = {value: place for place, value in enumerate(dict.fromkeys(values))}
+    places: dict[Any, int] = defaultdict(count().__next__)
     return np.fromiter(map(places.__getitem__, values), np.int64, len(values)), list(places)

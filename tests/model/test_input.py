@@ -119,6 +119,19 @@ def test_whole_labels_with_gaps_stay_whole(dtype, column):
     assert list(map(repr, names(model))) == ["1", "2"]
 
 
+@pytest.mark.parametrize("dtype", ["string[pyarrow]", "string[python]"])
+def test_text_labels_in_pieces_and_with_gaps_teach_what_their_list_does(dtype):
+    labels = ["b", None, "a", "b", "é", None]
+    pieces = [
+        pd.Series(["unused", *labels[:3]], dtype=dtype)[1:],
+        pd.Series(labels[3:], dtype=dtype),
+    ]
+    model, twin = SkeletonClassifier(), SkeletonClassifier()
+    found = model.observe_many(NORMAL[:6], pd.concat(pieces))
+    assert found.equals(twin.observe_many(NORMAL[:6], labels))
+    assert names(model) == ["b", "a", "é"]
+
+
 def test_what_cannot_be_saved_is_refused_at_once():
     model = SkeletonClassifier()
     for label in ("\ud800", (1, 2), [1], 2**70, np.datetime64(1, "ns")):
