@@ -1,5 +1,7 @@
 """One fault has one name, and every answer can be taken back."""
 
+from unittest.mock import Mock
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +9,7 @@ import pytest
 from stream_skel import Monitor, storage
 from stream_skel.errors import SkelError
 from stream_skel.pipeline import commands as c
+from stream_skel.pipeline.alerts import history
 from stream_skel.pipeline.library.answers import Origin
 from tests.alerts.plant import Plant, readings, seed
 
@@ -127,6 +130,22 @@ def test_a_returning_fault_pages_by_its_name_though_its_first_readings_are_unsur
         pages += plant.play(20, "b", pressure=-12) + plant.play(300, "b")
 
     assert {(page["class"], page["fault"]) for page in pages} == {("leak", first.fault)}
+
+
+def test_a_proposals_lone_readings_do_not_each_search_the_history(plant, monkeypatch):
+    plant.monitor.mark_fault(trouble(plant, "b", **LEAK).id, "leak")
+    for moves in (LEAK, WEAR, SHORT):
+        trouble(plant, **moves)
+    monkeypatch.setattr(history, "_DECODER", decoder := Mock(wraps=history._DECODER))
+    labels = set()
+
+    for _ in range(10):
+        plant.play(1, **LEAK)
+        labels.add(plant.outcome.decision.label)
+        plant.play(200)
+
+    assert labels == {"leak"}
+    assert decoder.decode.call_count <= 3 + 10
 
 
 def test_a_proposals_id_leads_to_the_fault_that_it_has_joined(plant):

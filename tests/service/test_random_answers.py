@@ -6,6 +6,7 @@ import numpy as np
 
 from stream_skel.pipeline import commands as c
 from stream_skel.service.messages import Fields
+from tests.alerts.plant import readings
 from tests.alerts.random_answers import LABELLED, Story, seeded, with_and_without
 from tests.service.helpers import as_messages, told, working
 
@@ -55,3 +56,18 @@ def test_a_label_on_one_partition_names_the_fault_on_another_after_a_restart(rig
 
     assert (decisions[200]["label"], decisions[200]["fault_id"]) == ("jam", fault.id)
     assert {event["id"] for event in told(rig, "opened")} == {"p0/a/alert-1", "p1/b/alert-1"}
+
+
+def test_partitions_that_meet_a_borderline_trouble_at_once_settle_on_one_id(rigs, tmp_path):
+    seeded().save(tmp_path / "m.skel")
+    rig, rng = rigs(tmp_path / "m.skel", 2), np.random.default_rng(0)
+    for partition, (pump, flow) in enumerate([("a", 8), ("b", 2.5)]):
+        table = readings(rng, 100_000, 300, pump, pressure=-12, flow=flow).astype({"time": str})
+        rig.publish(as_messages([table.to_dict("records")], partition, pump.encode()))
+
+    with working(rig) as worker:
+        rig.drain(worker)
+        assert rig.service.send(c.Undo("answer-0"), 120).error  # it comes after what they tell
+        classes = rig.service.ask(c.List()).classes
+
+    assert [list(e["sources"]) for e in classes if e["status"] == "proposed"] == [["a", "b"]]
