@@ -81,7 +81,9 @@ def find_count(
     columns, continuous = _dither(columns, rng)
     if len(columns) > TUNING.axes:
         columns = _on_principal_axes(columns)
-    labels = join_unparted(columns, _regroup_whitened(columns, pieces), most)
+    for _ in range(TUNING.whitenings):
+        pieces = _regroup_whitened(columns, pieces)
+    labels = join_unparted(columns, pieces, most)
     if len(continuous):  # a gap between classes that lie side by side is along a narrow axis
         split_at_gaps(np.vstack([continuous, _on_principal_axes(continuous)]), labels, most)
     return labels

@@ -61,6 +61,8 @@ class Tuning(NamedTuple):
     """Clusters to start from beyond the most that may be left, since outliers use some up."""
     rows_a_piece: int = 4
     """Each of those clusters has at least this many rows, on average."""
+    whitenings: int = 2
+    """Each finds a little more of the narrow directions, and the first finds most."""
     valley_depth: float = 3.2
     valley_handicap: float = 1.2
     """A valley is this many standard errors deep, even with its rows counted this many times.
