@@ -10,8 +10,8 @@ import msgspec
 
 from scripts.trials.rig import START, Input, Process, Rig
 from scripts.trials.saboteur import STRUCK
-from stream_skel import simulation
-from stream_skel.pipeline.fleet import SHARED_PART
+from stream_skel import simulation, storage
+from stream_skel.pipeline.fleet import LIBRARY_PART, SHARED_PART, is_source_part
 
 PARTITIONS = 4
 SOURCES = 8
@@ -68,7 +68,19 @@ def results(rig: Rig) -> dict[str, list[Any]]:
         for name, topic in published.items()
     }
     parts = [part for monitor in rig.monitors() for part in monitor.parts().items()]
-    return found | {"models": [model for model in parts if model[0] != SHARED_PART]}
+    models = [(key, _without_first_sight(key, part)) for key, part in parts if key != SHARED_PART]
+    return found | {"models": models}
+
+
+def _without_first_sight(key: str, part: bytes) -> bytes:
+    """A fault's id is fixed, but not which partition saw it first: each has its own pace."""
+    state = storage.decode(part, key)
+    if key == LIBRARY_PART:
+        state["unnamed"] = sorted({sighting["id"] for sighting in state["unnamed"]})
+    elif is_source_part(key):
+        for _, origin in state["stages"]["classifier"]["state"]["origins"]:
+            origin.pop("by", None)
+    return storage.encode(state)
 
 
 def _is_receipt(record: Any) -> bool:
