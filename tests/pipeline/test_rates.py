@@ -86,6 +86,14 @@ def test_a_second_attack_gets_its_own_page(second, told):
     assert told in page["message"]
 
 
+def test_a_surge_whose_sensor_comes_to_be_in_trouble_too_does_not_page_again():
+    monitor = watching()
+    pages(monitor, flows(2000, 2, TELNET, 0.1))
+    both = pd.concat([flows(1000, 3, TELNET, 0.2), flows(1000, 5, UPLOAD, 0.2)])
+    (page,) = pages(monitor, both.sample(frac=1, random_state=1))
+    assert page["sensors"][0]["trouble"] == "rate"
+
+
 def test_a_named_attack_pages_by_its_rate_or_alone_if_asked():
     lone = [flows(500, 2), flows(1, 3, TELNET), flows(500, 4)]
     assert not pages(labelled(), *lone)

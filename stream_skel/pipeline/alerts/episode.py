@@ -103,12 +103,15 @@ class Episode(msgspec.Struct):
 
     def has_sensor(self, sensor: int, name: str, reading: int) -> bool:
         """A sensor that has long been normal again is free for a new trouble."""
-        if self.surging and self._mainly_blames(name):
+        if self.surges_in(name):
             return True
         if sensor not in self.members:
             return bool(self.members) and name in self.involved
         since = self.members[sensor]
         return since is None or reading - since <= TUNING.membership
+
+    def surges_in(self, name: str) -> bool:
+        return bool(self.surging) and self._mainly_blames(name)
 
     def has_surge(self, surge: Surge) -> bool:
         same_class = surge.label is not None and self.entry.classes.get(surge.label, 0) > 0

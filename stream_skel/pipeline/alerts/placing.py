@@ -68,10 +68,11 @@ def place_sensors(ledger: Ledger, stretch: Stretch, row: int) -> None:
         if episode is None:
             episode = _start(ledger, moment(stretch, row), reading - _EVIDENCE)
         state["ceiling"][sensor], state["side"][sensor] = np.inf, 0
-        if not episode.is_spreading(since):  # a latecomer that grows large pages after all
+        if episode.is_spreading(since):
+            if sensor not in episode.members:
+                episode.joined_at = reading
+        elif not episode.surges_in(name):  # a latecomer that grows large pages after all
             state["ceiling"][sensor] = TUNING.worse * max(episode.worst(name), 1.0)
-        elif sensor not in episode.members:
-            episode.joined_at = reading
         episode.add_sensor(
             sensor, name, state[sensor], stretch.trouble[row, sensor], moment(stretch, row)
         )

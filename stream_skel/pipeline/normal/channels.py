@@ -12,8 +12,8 @@ from stream_skel.pipeline.normal.tuning import (
     OF_SLOW_LEVEL,
     OF_SLOW_RELATION,
     OF_SPIKE,
+    OF_UNREST,
     RECENT,
-    SPIKE,
     TUNING,
 )
 from stream_skel.pipeline.saved import Record
@@ -51,6 +51,8 @@ def _smooth(
     cause = given - channel.middle
     if c == OF_NOISE:  # so that one wild step is not noise
         cause = min(cause, TUNING.wildest * limit(channels, allowed, c, 1))
+    elif c == OF_UNREST:
+        cause = min(cause, TUNING.one_step / GAIN[c] * limit(channels, allowed, c, 1))
     offset = channel.value - channel.middle
     if not np.isnan(given):
         offset += GAIN[c] * pull(cause + channel.middle, channel.value, c, sensor)
@@ -87,9 +89,6 @@ def measure(
     sensor.astray = 0.0 if usual.low <= usual.value <= usual.high else sensor.astray + 1
     jump = channels[OF_SPIKE].departure
     was_away = np.sign(jump) * usual.value < -(1.0 if sensor.trouble else TUNING.suspect)
-    # While another sensor is wrong, this one may have been loosely expected far from its value.
-    left = sensor.follows * abs(views[SPIKE]) * sensor.jitter / sensor.deviation
-    was_away |= left > TUNING.suspect and abs(sensor.error_1) < TUNING.as_expected
     side, error = np.sign(sensor.leap), channels[OF_READING].value
     is_return = abs(jump) > 1 and was_away and abs(error) < TUNING.as_expected
     has_stood = side != 0 and sensor.held > RECENT / 2

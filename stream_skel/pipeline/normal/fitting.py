@@ -119,15 +119,6 @@ def _fit_jumps(block: Block, j: int, rows: np.ndarray) -> None:
     sensor["related"] = unexplained < (1 - TUNING.related) * np.abs(rows[PLACED]).mean() ** 2
 
 
-def _recurring(ways: np.ndarray, count: int) -> np.ndarray:
-    """Which ways of running last, in most stretches, for as long as trouble may take to end."""
-    starts = np.flatnonzero(np.diff(ways, prepend=-1))
-    starts = starts[np.diff(starts, append=len(ways)) >= TUNING.calm + TUNING.after_spike]
-    visited = np.zeros((count, TUNING.stretches), bool)
-    visited[ways[starts].astype(int), starts * TUNING.stretches // len(ways)] = True
-    return np.asarray(visited.mean(1) > 0.5)
-
-
 def _fit_sensor(block: Block, j: int, held: np.ndarray, sample: Sample, settings: Settings) -> None:
     """From `held` (5, n), what the skeletons that had not seen each row expected of sensor j."""
     sensor, channels, present = block.sensors[j], block.channels[j], ~np.isnan(held[PLACED])
@@ -138,7 +129,6 @@ def _fit_sensor(block: Block, j: int, held: np.ndarray, sample: Sample, settings
     ordered, days = [held.take(order, 1) for order in orders], clock.days_in(sample.times)
     rows = ordered[0]
     _fit_jumps(block, j, ordered[-1])
-    block.bank.recurs[:, j] = _recurring(rows[WAY], len(block.bank.skeletons))
     by_clock, clocked = np.full(len(present), np.nan), None
     if days >= TUNING.clock_days and sensor["high"] > sensor["low"]:
         hours = clock.hours_of(sample.times[present], settings)

@@ -18,7 +18,6 @@ from stream_skel.pipeline.normal.tuning import (
     OF_SLOW_LEVEL,
     OF_SPIKE,
     OF_STAY,
-    RELATION,
     STAY,
     TUNING,
     UNREST,
@@ -155,16 +154,12 @@ def _are_alike(bank: Bank, k: int, other: int, j: int) -> bool:
 
 @inner
 def _could_show(bank: Bank, k: int, j: int) -> bool:
-    """Whether way k or its like has shown sensor j's trouble, or only ways that may not return."""
-    counts, showed = bank.skeletons["count"], 0.0
-    total = counts.sum()
-    for other in range(len(counts)):
-        if bank.showed[other, j]:
-            is_common = counts[other] > TUNING.rare_way * total
-            if other == k or (is_common and _are_alike(bank, k, other, j)):
-                return True
-            showed += total if bank.recurs[other, j] else counts[other]
-    return showed < TUNING.rare_way * total
+    """Whether way k has shown sensor j's trouble, or is like the commonest way that has."""
+    commonest, most = k, 0.0
+    for other in range(len(bank.skeletons)):
+        if bank.showed[other, j] and bank.skeletons[other].count > most:
+            commonest, most = other, bank.skeletons[other].count
+    return bank.showed[k, j] > 0 or _are_alike(bank, k, commonest, j)
 
 
 @inner
@@ -183,23 +178,17 @@ def count_calm(
     """
     k, cause = int(sensor.way), _cause(views, sensor, channels, allowed)
     bank.leans[k, j] += (cause - bank.leans[k, j]) * GAIN[OF_RELATION]
-    is_a_way = sensor.widening < 2 and troubled <= TUNING.most_suspects
-    is_offset = VIEW[int(sensor.watched)] == RELATION or abs(channels[OF_RELATION].departure) > 1
-    is_offset &= sensor.trouble in (_LEVEL, _RELATION, _DRIFT)
-    if bank.leans[k, j] > TUNING.as_far and is_a_way and is_offset:
-        bank.showed[k, j] = 1
     _await_cycle(sensor, channels, allowed)
     _await_day(views[CLOCK], sensor, channels, allowed)
-    if (
-        sensor.age
-        or sensor.leap
-        or min(cause, bank.leans[k, j]) > 0.5
-        or not _is_inside(sensor, channels)
-    ):
-        sensor.calm = min(sensor.calm, 0)
-    elif _could_show(bank, k, j) and not (sensor.awaited or sensor.off_clock):
-        sensor.calm += 1
+    is_a_way = sensor.widening < 2 and troubled <= TUNING.most_suspects
+    is_of_time = VIEW[int(sensor.watched)] in (STAY, CLOCK)  # which awaits a cycle or an hour
+    if bank.leans[k, j] > TUNING.as_far and is_a_way and not is_of_time:
+        bank.showed[k, j] = 1
     if abs(channels[OF_SPIKE].departure) > 1 and not (sensor.goes_on or sensor.settling):
         sensor.calm = -TUNING.after_spike
-    if sensor.calm >= TUNING.calm:
+    elif sensor.age or sensor.leap or sensor.goes_on or min(cause, bank.leans[k, j]) > 0.5:
+        sensor.calm = min(sensor.calm, 0)
+    elif sensor.calm < 0 or (_could_show(bank, k, j) and not (sensor.awaited or sensor.off_clock)):
+        sensor.calm += 1
+    if sensor.calm >= TUNING.calm and _is_inside(sensor, channels):
         sensor.trouble = 0

@@ -28,14 +28,14 @@ RECENT = 16
 """The readings that make a sensor's recent past."""
 _QUICK = {"memory": RECENT, "margin": 0.75}
 _SLOW = {"memory": 128, "margin": 2.5}
-_ROUGH = {"distrust": 6.0, "scatter": 0.3}
+_SCATTER = 0.3
 CHANNELS = (
     Channel(SPIKE, 1, margin=0.1, distrust=0, scatter=0.5),  # is strange, and no trouble
     Channel(JUMP, 1, margin=0.65, distrust=0, scatter=1.5),
-    Channel(RELATION, 1, margin=0.45, **_ROUGH),
-    Channel(RELATION, **_QUICK, scatter=_ROUGH["scatter"]),
+    Channel(RELATION, 1, margin=0.45, distrust=6.0, scatter=_SCATTER),
+    Channel(RELATION, **_QUICK, scatter=_SCATTER),
     Channel(LEVEL, **_QUICK),
-    Channel(NOISE, 2 * RECENT, margin=1.0, **_ROUGH),
+    Channel(NOISE, 2 * RECENT, margin=1.0, scatter=_SCATTER),
     Channel(CLOCK, RECENT / 2, margin=1.0),
     Channel(STAY, 1, margin=1.0),
     Channel(RELATION, **_SLOW),
@@ -150,6 +150,10 @@ class Tuning(NamedTuple):
     wildest: float = 3.0
     """each counting as at most this many times the usual, so that a jump does not excuse itself.
     In the noise, a step counts as at most so many limits."""
+    one_step: float = 0.25
+    """In the unrest, a step counts as at most this share of the limit, so a spike never pages."""
+    own_share: float = 0.5
+    """A jump from what the others expect is at least this much a move of the sensor itself."""
     back: float = 0.05
     """A jump is over when this share of it is left,"""
     undone: float = 0.6
@@ -180,11 +184,8 @@ class Tuning(NamedTuple):
     """After a creep it must come further, since noise alone first carried it over the limit."""
     calm: int = 8
     """The readings so far inside every limit after which trouble ends."""
-    after_spike: int = 12
+    after_spike: int = 20
     """And so many more after a lone spike, since a thin fault leaves most readings normal."""
-    rare_way: float = 0.2
-    """A way of running with less than this share of the readings may never return, unless it came
-    all through the seed. So its trouble may end in another."""
     full_stay: float = 0.25
     """A stay of less than this share of the longest is only a passage to another level."""
     short_stays: int = 12

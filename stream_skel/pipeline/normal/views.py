@@ -66,7 +66,7 @@ def look(sensor: Record, jitter: float, by_clock: float, views: np.ndarray) -> N
     error = (level - sensor.expected) / sensor.deviation if width else 0.0
     own = level - sensor.follows * sensor.expected
     if not sensor.started:
-        sensor.level_1 = sensor.level_2 = sensor.anchor = level
+        sensor.level_1 = sensor.level_2 = sensor.lately = sensor.anchor = level
         sensor.own_1 = sensor.own_2 = sensor.baseline = own
         sensor.error_1 = sensor.error_2 = sensor.clock_1 = sensor.clock_2 = sensor.stay = 0.0
         sensor.jitter = jitter
@@ -82,12 +82,16 @@ def look(sensor: Record, jitter: float, by_clock: float, views: np.ndarray) -> N
         swing = min(swing, TUNING.wildest * max(sensor.swing, sensor.usual_swing))
         sensor.swing += (swing - sensor.swing) / TUNING.volatility_memory
     sensor.own = _median(own, sensor.own_1, sensor.own_2)
-    views[JUMP] = _jump(sensor)
+    views[LEVEL] = sensor.level = _median(level, sensor.level_1, sensor.level_2)
+    views[JUMP], moved = _jump(sensor), sensor.level - sensor.lately
+    sensor.lately += moved / TUNING.settling
+    if sensor.follows and not sensor.leap:
+        # Its expected value may leap as another skeleton takes over, so it must have moved itself.
+        views[JUMP] = _median(0.0, views[JUMP], moved / TUNING.own_share / usual_jump(sensor))
     views[SPIKE] = 0.0 if sensor.settling else (own - sensor.baseline) / sensor.jitter
     views[RELATION] = _median(error, sensor.error_1, sensor.error_2)
     if sensor.alone:  # its next reading may come hours later, when the burst is long over
         views[RELATION] = min(views[RELATION], error)
-    views[LEVEL] = sensor.level = _median(level, sensor.level_1, sensor.level_2)
     views[NOISE] = min(step, sensor.step_2)  # a spike makes two large steps in a row, a jump one
     views[UNREST] = min(abs(level - sensor.level_1), width) ** 2
     views[CLOCK] = by_clock

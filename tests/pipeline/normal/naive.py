@@ -58,14 +58,18 @@ def channels(level, expected, deviation, jitter, by_clock, sensor):
         baseline = baselines[-1] + (steady[now - 1] - baselines[-1]) / 16 if now else 0
         baselines.append(steady[now] if now + 1 < TUNING.settling else baseline)
     steps = np.r_[0, 0, np.abs(np.diff(own, prepend=own[0]))] / jitter
+    levels, lately = despiked(level, level[0]), [level[0]]
+    for value in levels[:-1]:
+        lately.append(0.75 * lately[-1] + 0.25 * value)
+    jumps, moves = steady - baselines, (levels - lately) / TUNING.own_share
     views = (
         (own - baselines) / jitter,
-        (steady - baselines) / jitter,
+        np.sign(jumps) * np.minimum(abs(jumps), abs(moves)) * (jumps * moves > 0) / jitter,
         despiked((level - expected) / deviation, 0),
-        despiked(level, level[0]),
+        levels,
         np.minimum(steps[2:], steps[:-2]),
         despiked(by_clock, 0),
-        stays(despiked(level, level[0]), sensor["low"], sensor["high"]),
+        stays(levels, sensor["low"], sensor["high"]),
         np.minimum(np.abs(np.diff(level, prepend=level[0])), sensor["high"] - sensor["low"]) ** 2,
     )
     means = [running_mean(views[channel.view], channel.memory) for channel in CHANNELS]

@@ -50,18 +50,6 @@ def test_a_stop_that_is_called_normal_hides_nothing_while_the_machine_runs(machi
     assert "outlet" in machine.play(table[6400:].assign(outlet=table.outlet - 25))[0]["features"]
 
 
-def test_trouble_does_not_wait_for_a_rare_stop_that_was_called_normal(machine):
-    rows = np.arange(7000)
-    is_stopped = np.isin(rows // 400, [11, 14])
-    duty = np.where(is_stopped, -2, rows // 50 % 2)
-    fault = 12 * (is_stopped & (rows >= 5700))
-    table = machine.readings(7000, inlet=10 * duty, outlet=30 * duty, motor=20 * duty, oil=fault)
-    (page,) = machine.watch(table[:4000]).play(table[4000:5200])
-    machine.monitor.mark_normal(page["id"])
-    assert machine.blames(table[5200:]) == [("oil", "level")]
-    assert not machine.alerting[-800:].any()
-
-
 def test_a_flag_that_never_moved_in_the_seed_can_be_called_normal(machine):
     def raised():
         return machine.readings(600, fan=1.0 * (np.arange(600) // 200 == 1))
