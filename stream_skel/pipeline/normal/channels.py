@@ -90,7 +90,10 @@ def measure(
     jump = channels[OF_SPIKE].departure
     was_away = np.sign(jump) * usual.value < -(1.0 if sensor.trouble else TUNING.suspect)
     side, error = np.sign(sensor.leap), channels[OF_READING].value
-    is_return = abs(jump) > 1 and was_away and abs(error) < TUNING.as_expected
+    # One that was out from its first reading, or crept out, has no jump to undo.
+    is_in_again = np.sign(jump) * usual.departure < -1 and abs(channels[OF_READING].departure) < 1
+    is_near = abs(error) < TUNING.as_expected or (is_in_again and not sensor.leap)
+    is_return = abs(jump) > 1 and was_away and is_near
     has_stood = side != 0 and sensor.held > RECENT / 2
     is_expected = max(side * error, side * usual.value) < TUNING.as_expected
     # What is expected of a sensor that wanders is so wide that a fault's step may land in it.

@@ -152,7 +152,8 @@ def _fit_sensor(block: Block, j: int, held: np.ndarray, sample: Sample, settings
     limits.fit(sensor, channels, traces, np.array(by_view), settings.eagerness, days, gradual)
     if sample.is_guess or not sample.orders:
         limits.allow_bursts(sensor, channels, rows[PLACED])
-    limits.allow_long_tail(tail, channels, rows[PLACED], settings.eagerness)
+    if tail > 1:
+        limits.allow_long_tail(tail, channels, rows[PLACED], settings.eagerness)
     # A stay that the clock explains, such as a weekend, is as long as the clock makes it.
     limits.switch_off(channels, [OF_CLOCK if clocked is None else OF_STAY])
 

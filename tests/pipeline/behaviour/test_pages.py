@@ -284,3 +284,10 @@ def test_a_few_huge_events_in_the_seed_hide_no_upload():
     monitor = office.bootstrap(flows(at_random(8, 600, 20), hosts, SITE).assign(bytes=1e7))
     [page] = told(monitor, ordinary(34, 37), ATTACKS["upload"])
     assert "had bytes of at least" in page["message"]
+
+
+def test_an_attack_that_grows_slowly_for_days_is_not_learnt():
+    hours = 24 + 120 * np.sqrt(np.linspace(0, 1, 9000))  # from nothing to 150 an hour
+    pages = told(watching(), ordinary(24, 144), flows(hours, HOST, SITE))
+    assert [page["source"] for page in pages[:1]] == [HOST]
+    assert pd.Timestamp(pages[0]["time"]) < office.START + pd.Timedelta(hours=120)

@@ -50,3 +50,11 @@ def test_a_fault_of_a_stop_that_was_called_normal_waits_for_the_next_stop(machin
     assert machine.alerting[600:].all()
     assert machine.play(table[7600:]) == []
     assert not machine.alerting[200:].any()
+
+
+def test_a_wandering_sensor_that_was_broken_from_the_start_does_not_page_when_mended(machine):
+    table = machine.readings(3000)
+    table["oil"] = 60 + machine.wander(3000, 1, 300) + machine.rng.normal(0, 0.02, 3000)
+    table.loc[2000:2400, "oil"] = -9999
+    assert machine.watch(table[:2000]).blames(table[2000:]) == [("oil", "sensor")]
+    assert not machine.alerting[450:].any()
