@@ -107,7 +107,9 @@ class Stretch:
     departure: np.ndarray
     """(n, d) signed and smoothed, in units of the source's limit: past 1 either way is out."""
     trouble: np.ndarray
-    """(n, d) int8 indexes into `TROUBLES`. It stays on until the sensor is seen to be normal."""
+    """(n, d) int8 indexes into `TROUBLES`. It stays on until the sensor is seen to be normal.
+
+    It is negative at a reading where a new trouble begins while an older one stays on."""
     figures: np.ndarray | None = None
     """(n, d, 3) where a sensor is out: an index into `FIGURES`, that figure, and its usual size."""
     novelty: np.ndarray

@@ -160,7 +160,7 @@ class Episode(msgspec.Struct):
             self.entry.sensors += [] if name in self.entry.sensors else [name]
             size = max(number(abs(latest["departure"])) or 1.0, 1.0)
             values = number(latest["actual"]), number(latest["expected"])
-            self._blame(Blame(name, TROUBLES[trouble] or "limit", size, *values), now)
+            self._blame(Blame(name, TROUBLES[abs(trouble)] or "limit", size, *values), now)
         self.members[sensor] = None
 
     def _blame(self, blame: Blame, now: Moment) -> None:
@@ -222,7 +222,7 @@ class Episode(msgspec.Struct):
                 blame, size = self.blames[sensors[sensor]], abs(stretch.departure.item(row, sensor))
                 if blame.share < size < math.inf:
                     blame = at_reading(replace(blame, share=size), stretch, row, sensor)
-                trouble = TROUBLES[stretch.trouble[rows.stop - 1, sensor]]
+                trouble = TROUBLES[abs(stretch.trouble[rows.stop - 1, sensor])]
                 self.blames[blame.name] = replace(blame, trouble=trouble or blame.trouble)
             if entry.fault is None and not self.overtaken:
                 strange = stretch.labels[rows][stretch.flagged[rows]]

@@ -73,7 +73,8 @@ class Tracking:
         for episode in self._ledger.open if rows.start < rows.stop else ():
             stretch.alerting[rows] = True
             episode.tally(stretch, rows, self._sensors, self._healthy)
-            if episode.announced is not None and episode.quiet_since is None:
+            is_relieved = episode.members and not episode.entry.sensors  # by a later alert
+            if episode.announced is not None and episode.quiet_since is None and not is_relieved:
                 self._named.append((self._faulty(episode, rows), episode.announced))
         if not self._ledger.open and self._ledger.context.library.can_name:
             self._name_proposals(rows)

@@ -71,6 +71,8 @@ def _fit_scale(sensor: Record, column: np.ndarray) -> None:
 def floors_of(sensors: np.ndarray, lag: int, words: int) -> np.ndarray:
     """The least variance of each column."""
     floors = np.clip(sensors["resolution"] / 2, TUNING.floor, TUNING.coarse_floor) ** 2
+    is_switch = sensors["high"] - sensors["low"] < 2 * sensors["resolution"]
+    floors[is_switch & (sensors["is_input"] > 0)] = TUNING.floor**2  # as exact as a word
     floors[sensors["high"] == sensors["low"]] = 1
     return np.r_[floors, floors[:lag], np.full(words, TUNING.floor**2)]
 

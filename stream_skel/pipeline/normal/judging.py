@@ -192,6 +192,7 @@ def _judge_row(given: Readings, i: int, bank: Bank, work: Work, state: Any, out:
     troubled, is_quiet, is_unexplained = 0, True, False
     for j in range(len(sensors)):
         sensor, own, allowed = sensors[j], channels[j], bank.allowed[nearest, j]
+        is_anew = False
         size, sensor.goes_on = 0.0, not (np.isnan(given.codes[i, j]) or sensor.is_input)
         if sensor.age == 0:
             sensor.readings += 1
@@ -229,10 +230,11 @@ def _judge_row(given: Readings, i: int, bank: Bank, work: Work, state: Any, out:
                 sensor.lasted += given.seconds[i] if len(given.seconds) else sensor.goes_on
             if sensor.age == 0 or sensor.goes_on:
                 troubles.weigh(size, given.lasting, sensor, own)
+                is_anew = troubles.is_anew(sensor, bank, j)
                 troubles.count_calm(work.views, sensor, own, allowed, bank, j, head.troubled)
             is_quiet, troubled = False, troubled + (sensor.evidence > 0)
             is_unexplained |= sensor.goes_on > 0 and sensor.evidence > 0
-        out.trouble[i, j] = sensor.trouble
+        out.trouble[i, j] = -sensor.trouble if is_anew else sensor.trouble
     head.troubled, out.novelty[i] = troubled, novelty
     if is_unexplained or (novelty > 1 and not is_quiet):
         _keep(given, i, state)

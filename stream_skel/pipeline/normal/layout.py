@@ -52,6 +52,7 @@ SENSOR = saved.record(
     settling="the readings that must pass before it gives evidence again",
     level="its placed value, as a median of three",
     lately="the mean of that over the last few readings",
+    glide="its recent mean step, up to two readings ago",
     own="its placed value less the part that follows the others, likewise",
     own_1="the last two of that, of its error, its level, its steps and its error by the clock",
     own_2="",
@@ -144,13 +145,15 @@ class Bank(NamedTuple):
     leans: np.ndarray
     """(k, d) how far out each sensor has lately been here, since its trouble began."""
     showed: np.ndarray
-    """(k, d) 1 where this way of running has shown that trouble."""
+    """(k, d) the readings at which this way of running has shown that trouble."""
+    well: np.ndarray
+    """(k, d) those here since the sensor was last out; minus infinity after a later trouble."""
 
     @classmethod
     def empty(cls, k: int, width: int, d: int) -> "Bank":
         covariances, axes, precisions = np.zeros((3, k, width, width))
         means, eigenvalues = np.zeros((2, k, width))
-        least, *of_ways = np.zeros((3, k, d))
+        least, *of_ways = np.zeros((4, k, d))
         allowed = np.zeros((k, d, len(CHANNELS), 2), np.float32)
         shapes = means, covariances, axes, eigenvalues, precisions
         return cls(np.zeros(k, SKELETON), *shapes, least, np.ones((k, d)), allowed, *of_ways)

@@ -179,7 +179,7 @@ def _planted(block: Block, points: np.ndarray, parent: int) -> Bank:
     new.means[0], skeleton = mean, new.skeletons[0]
     skeleton["count"] = max(TUNING.taught_count, skeleton["count"] / 4)
     skeleton["taught"], skeleton["pending"] = 1, 0
-    new.showed[0] = new.leans[0] = 0  # those were its parent's own
+    new.well[0] = new.showed[0] = new.leans[0] = 0  # those were its parent's own
     skeleton["rarity"] = -2 * np.log(_TAUGHT_SHARE)
     return learning.settle(new, block.floors, block.lag)
 

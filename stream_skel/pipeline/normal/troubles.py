@@ -80,7 +80,7 @@ def begin_spell(bank: Bank, sensor: Record, j: int, reading: int) -> None:
     sensor.since, sensor.lasted, sensor.calm = reading, 0.0, 0.0
     sensor.awaited = sensor.off_clock = 0
     for k in range(len(bank.skeletons)):
-        bank.leans[k, j] = bank.showed[k, j] = 0
+        bank.leans[k, j] = bank.showed[k, j] = bank.well[k, j] = 0
 
 
 @inner
@@ -154,12 +154,27 @@ def _are_alike(bank: Bank, k: int, other: int, j: int) -> bool:
 
 @inner
 def _could_show(bank: Bank, k: int, j: int) -> bool:
-    """Whether way k has shown sensor j's trouble, or is like the commonest way that has."""
-    commonest, most = k, 0.0
+    """Whether way k is among those that have mainly shown sensor j's trouble, if any has."""
+    main = k
     for other in range(len(bank.skeletons)):
-        if bank.showed[other, j] and bank.skeletons[other].count > most:
-            commonest, most = other, bank.skeletons[other].count
-    return bank.showed[k, j] > 0 or _are_alike(bank, k, commonest, j)
+        if bank.showed[other, j] > bank.showed[main, j]:
+            main = other
+    is_main = bank.showed[k, j] >= TUNING.main_way * bank.showed[main, j]
+    return is_main or _are_alike(bank, k, main, j)
+
+
+@inner
+def is_anew(sensor: Record, bank: Bank, j: int) -> bool:
+    """Whether trouble that waits for one way of running has begun in another, which was well."""
+    k = int(sensor.way)
+    if not (sensor.goes_on and sensor.evidence >= TUNING.opens_at):
+        bank.well[k, j] += not sensor.evidence
+        return False
+    was_well = bank.well[k, j] >= TUNING.long_well and not _could_show(bank, k, j)
+    for other in range(len(bank.skeletons)):
+        is_taken = was_well and bank.well[other, j] >= TUNING.long_well
+        bank.well[other, j] = -np.inf if is_taken else min(bank.well[other, j], 0)
+    return was_well
 
 
 @inner
@@ -180,15 +195,18 @@ def count_calm(
     bank.leans[k, j] += (cause - bank.leans[k, j]) * GAIN[OF_RELATION]
     _await_cycle(sensor, channels, allowed)
     _await_day(views[CLOCK], sensor, channels, allowed)
-    is_a_way = sensor.widening < 2 and troubled <= TUNING.most_suspects
+    is_a_way = sensor.widening < 2 and troubled <= min(
+        TUNING.most_suspects, bank.showed.shape[1] / 2
+    )
     is_of_time = VIEW[int(sensor.watched)] in (STAY, CLOCK)  # which awaits a cycle or an hour
-    if bank.leans[k, j] > TUNING.as_far and is_a_way and not is_of_time:
-        bank.showed[k, j] = 1
+    is_of_first = bank.well[k, j] >= 0  # a later trouble's end is not the end of the first
+    if bank.leans[k, j] > TUNING.as_far and is_a_way and is_of_first and not is_of_time:
+        bank.showed[k, j] += 1
     if abs(channels[OF_SPIKE].departure) > 1 and not (sensor.goes_on or sensor.settling):
         sensor.calm = -TUNING.after_spike
     elif sensor.age or sensor.leap or sensor.goes_on or min(cause, bank.leans[k, j]) > 0.5:
         sensor.calm = min(sensor.calm, 0)
-    elif sensor.calm < 0 or (_could_show(bank, k, j) and not (sensor.awaited or sensor.off_clock)):
+    elif _could_show(bank, k, j) and not (sensor.awaited or sensor.off_clock):
         sensor.calm += 1
     if sensor.calm >= TUNING.calm and _is_inside(sensor, channels):
         sensor.trouble = 0

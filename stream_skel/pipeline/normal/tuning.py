@@ -186,6 +186,11 @@ class Tuning(NamedTuple):
     """The readings so far inside every limit after which trouble ends."""
     after_spike: int = 20
     """And so many more after a lone spike, since a thin fault leaves most readings normal."""
+    main_way: float = 0.25
+    """Trouble may end in a way of running that showed it for this share of the readings that any
+    did. Fewer may be only its tail, as when a bearing cools after a stop."""
+    long_well: int = 64
+    """The readings for which a way must have been well for trouble there to be a new one."""
     full_stay: float = 0.25
     """A stay of less than this share of the longest is only a passage to another level."""
     short_stays: int = 12

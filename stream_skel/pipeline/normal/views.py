@@ -55,6 +55,22 @@ def _jump(sensor: Record) -> float:
 
 
 @inner
+def _as_far_as_it_moved(jump: float, sensor: Record) -> float:
+    """What is expected may leap as another skeleton takes over, which is no jump of the sensor.
+
+    So it must itself have left its recent level that way, or else the slope that it was on.
+    """
+    side, off_level = np.sign(jump), sensor.level - sensor.lately
+    off_slope = sensor.placed - sensor.level_2 - 2 * sensor.glide
+    sensor.lately += off_level / TUNING.settling
+    sensor.glide += (sensor.level_1 - sensor.level_2 - sensor.glide) / TUNING.settling
+    if sensor.leap or not sensor.follows:
+        return jump
+    moved = max(side * off_level, side * off_slope, 0.0)
+    return side * min(abs(jump), moved / TUNING.own_share / usual_jump(sensor))
+
+
+@inner
 def _signed_stay(sensor: Record) -> float:
     return np.copysign(sensor.stay, 2 * sensor.anchor - sensor.low - sensor.high)
 
@@ -83,11 +99,7 @@ def look(sensor: Record, jitter: float, by_clock: float, views: np.ndarray) -> N
         sensor.swing += (swing - sensor.swing) / TUNING.volatility_memory
     sensor.own = _median(own, sensor.own_1, sensor.own_2)
     views[LEVEL] = sensor.level = _median(level, sensor.level_1, sensor.level_2)
-    views[JUMP], moved = _jump(sensor), sensor.level - sensor.lately
-    sensor.lately += moved / TUNING.settling
-    if sensor.follows and not sensor.leap:
-        # Its expected value may leap as another skeleton takes over, so it must have moved itself.
-        views[JUMP] = _median(0.0, views[JUMP], moved / TUNING.own_share / usual_jump(sensor))
+    views[JUMP] = _as_far_as_it_moved(_jump(sensor), sensor)
     views[SPIKE] = 0.0 if sensor.settling else (own - sensor.baseline) / sensor.jitter
     views[RELATION] = _median(error, sensor.error_1, sensor.error_2)
     if sensor.alone:  # its next reading may come hours later, when the burst is long over

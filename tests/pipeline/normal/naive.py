@@ -61,10 +61,14 @@ def channels(level, expected, deviation, jitter, by_clock, sensor):
     levels, lately = despiked(level, level[0]), [level[0]]
     for value in levels[:-1]:
         lately.append(0.75 * lately[-1] + 0.25 * value)
-    jumps, moves = steady - baselines, (levels - lately) / TUNING.own_share
+    past, glides = np.r_[level[0], level[0], level], [0.0]
+    for step in np.diff(past)[:-2]:
+        glides.append(0.75 * glides[-1] + 0.25 * step)
+    jumps, off_slope = steady - baselines, level - past[:-2] - 2 * np.array(glides)
+    moves = (np.sign(jumps) * np.array([levels - lately, off_slope])).max(0).clip(0)
     views = (
         (own - baselines) / jitter,
-        np.sign(jumps) * np.minimum(abs(jumps), abs(moves)) * (jumps * moves > 0) / jitter,
+        np.sign(jumps) * np.minimum(abs(jumps), moves / TUNING.own_share) / jitter,
         despiked((level - expected) / deviation, 0),
         levels,
         np.minimum(steps[2:], steps[:-2]),

@@ -441,3 +441,16 @@ def test_a_step_from_just_outside_a_wandering_sensors_range_is_no_return(machine
     table = machine.readings(5000, oil=oil - 30 * ((rows >= 4000) & (rows < 4500)))
     assert len(machine.watch(table[:3000]).play(table[3000:])) == 1
     assert machine.alerting[1010:1500].all() and not machine.alerting[1600:].any()
+
+
+@pytest.mark.parametrize("start", range(300, 396, 12))
+def test_a_step_against_a_related_sensors_own_slope_pages(start):
+    machine, n = Machine(1), 4500
+    load = np.sin(np.arange(n) * 2 * np.pi / 96) * (1 + machine.wander(n, 0.2, 300))
+    gains = {"inlet": 5, "outlet": 8, "motor": 6, "oil": 4}
+    table = machine.readings(n) / 50
+    for name, gain in gains.items():
+        table[name] += gain * load + machine.wander(n, 0.3, 400)
+    at = 4000 + start
+    table.loc[at:, "motor"] -= 2 * np.sign(load[at + 1] - load[at])
+    assert [name for name, _ in machine.watch(table[:4000]).blames(table[4000:])] == ["motor"]

@@ -6,6 +6,7 @@ import pytest
 from scipy.signal import lfilter
 
 from stream_skel import Monitor, SkelError
+from tests.pipeline.normal.machine import Machine
 
 
 def plant(count, draw, ambient=0.0, oil=0.0, errors=0.0):
@@ -51,3 +52,12 @@ def test_a_sensor_pages_only_in_its_direction(way, sign):
 def test_a_wrong_name_or_direction_is_refused(options, message):
     with pytest.raises(SkelError, match=message):
         Monitor.bootstrap(plant(300, 0), **options)
+
+
+def test_a_trip_pages_while_an_input_commands_the_machine_to_run():
+    machine, rows = Machine(), np.arange(6000)
+    command = 1.0 * (rows % 1000 < 850)
+    load = command * (rows // 300 != 17)
+    table = machine.readings(6000, inlet=20 * load, outlet=60 * load, motor=40 * load, run=command)
+    (page,) = machine.watch(table[:4000], inputs=["run"]).play(table[4000:])
+    assert 1100 <= page["at"]["row"] < 1110
