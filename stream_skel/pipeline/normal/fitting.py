@@ -121,6 +121,12 @@ def _fit_jumps(block: Block, j: int, rows: np.ndarray) -> None:
     sensor["related"] = unexplained < (1 - TUNING.related) * np.abs(rows[PLACED]).mean() ** 2
 
 
+def _is_flag(sensor: Record) -> bool:
+    """Whether its values are 0 and 1."""
+    low, high, step = (sensor["scale"] * sensor[name] for name in ("low", "high", "resolution"))
+    return bool(np.allclose([sensor["centre"] + low, sensor["centre"] + high, step], [0, 1, 1]))
+
+
 def _fit_sensor(block: Block, j: int, held: np.ndarray, sample: Sample, settings: Settings) -> None:
     """From `held` (5, n), what the skeletons that had not seen each row expected of sensor j."""
     sensor, channels, present = block.sensors[j], block.channels[j], ~np.isnan(held[PLACED])
@@ -148,6 +154,8 @@ def _fit_sensor(block: Block, j: int, held: np.ndarray, sample: Sample, settings
         trace_sensor(own, jitters, by_clock[order], fresh, block.work.views, trace)
     step, in_jitters = sensor["resolution"], sensor["resolution"] / np.median(jitters)
     in_deviations = step / statistics.quantile(rows[DEVIATION], 0.5)
+    if _is_flag(sensor):  # its step is no rounding, so the wrong one of its values is out
+        in_deviations /= 2
     between = 2 * in_jitters  # a jump lies between two values, and both are rounded
     by_view = in_jitters, between, in_deviations, step, in_jitters, in_deviations, 1, step**2
     gradual = wander.gradual_share(rows[PLACED])

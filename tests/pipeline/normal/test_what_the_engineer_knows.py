@@ -54,10 +54,11 @@ def test_a_wrong_name_or_direction_is_refused(options, message):
         Monitor.bootstrap(plant(300, 0), **options)
 
 
-def test_a_trip_pages_while_an_input_commands_the_machine_to_run():
+@pytest.mark.parametrize("inputs", [["run"], []])
+def test_a_trip_pages_while_a_flag_commands_the_machine_to_run(inputs):
     machine, rows = Machine(), np.arange(6000)
     command = 1.0 * (rows % 1000 < 850)
     load = command * (rows // 300 != 17)
     table = machine.readings(6000, inlet=20 * load, outlet=60 * load, motor=40 * load, run=command)
-    (page,) = machine.watch(table[:4000], inputs=["run"]).play(table[4000:])
+    (page,) = machine.watch(table[:4000], inputs=inputs).play(table[4000:])
     assert 1100 <= page["at"]["row"] < 1110
