@@ -71,8 +71,7 @@ def read_topic(args: Namespace) -> tuple[Schema, Batch]:
         )
     schema = infer_schema(documents, **fields_of(ReadingOptions, args))
     groups = list(read_messages(schema, messages, (), registry))
-    refusals = [refusal for group in groups for _, refusal in group.dead]
-    refusals += [refusal for group in groups for refusal in group.batch.refusals.values()]
+    refusals = [refusal for group in groups for refusal in group.batch.refusals.values()]
     if refusals:
         note(f"Left out {len(refusals):,} messages or readings. The first: {refusals[0].message}")
     return schema, as_readings(schema, (group.batch for group in groups))

@@ -8,7 +8,7 @@ from stream_skel.files.table import Block, Fields, Table
 from stream_skel.files.text import Text
 from stream_skel.readings import Refusal, Schema, envelopes
 from stream_skel.readings.columns import Cells
-from stream_skel.readings.documents import RefusedError, parse_json
+from stream_skel.readings.documents import parse_json
 from stream_skel.readings.names import Row, excerpt
 from stream_skel.readings.objects import object_cells, read_flat
 from stream_skel.readings.seeds import leaf_columns
@@ -53,12 +53,10 @@ class JsonLinesTable(Table):
 
 def _read(text: str) -> list[Row | Refusal]:
     """The objects on one line."""
-    try:
-        found = envelopes.listed(parse_json(text.rstrip(", \t").encode()))
-    except RefusedError as error:
-        if not text.strip() or text.lstrip().startswith(COMMENTS):
-            return []
-        cause = f"{excerpt(text)} is refused. {error.refusal.message} Write one object a line."
+    if not text.strip() or text.lstrip().startswith(COMMENTS):
+        return []
+    if isinstance(found := parse_json(text.rstrip(", \t").encode()), Refusal):
+        cause = f"{excerpt(text)} is refused. {found.message} Write one object a line."
         return [Refusal("value", cause)]
     refusal = Refusal("value", f"{excerpt(text)} is not a JSON object. Name each value.")
-    return [row if isinstance(row, dict) else refusal for row in found]
+    return [row if isinstance(row, dict) else refusal for row in envelopes.listed(found)]

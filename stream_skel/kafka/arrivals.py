@@ -78,9 +78,8 @@ class Arrivals:
             groups = []
         for partition, group in groups:
             self._decide(partition, self._router.split(partition, group, assignment.outbox))
-            count = len(group.messages) + len(group.dead)
-            self._fetched[partition.number] = self._fetched[partition.number][count:]
-            partition.advance_to(group.last.offset + 1)
+            self._fetched[partition.number] = self._fetched[partition.number][len(group.messages) :]
+            partition.advance_to(group.messages[-1].offset + 1)
             assignment.commit_if_full()
         for number, partition in active.items():
             self._group.fetch(number, emptied := not self._fetched.get(number))

@@ -68,7 +68,7 @@ class Replay:
             group = only(group, ~was_sent)
             turns = group.batch.position["offset"] + partition.cursor.taken
             partition.replay(group.batch, turns, self._through)
-            partition.advance_to(group.last.offset + 1)
+            partition.advance_to(group.messages[-1].offset + 1)
 
     def _take(self, consumed: Consumed, items: list[MovedRecord]) -> None:
         partition = self._partition

@@ -13,7 +13,7 @@ from stream_skel.pipeline.records import Event, Outcome
 from stream_skel.readings import Decoded, Schema
 from stream_skel.readings.messages import MAX_KEY_BYTES
 from stream_skel.readings.registry import Registry
-from stream_skel.service.dead_letters import DeadLetter, as_json
+from stream_skel.service import dead_letters
 
 ByPartition = dict[int, list[Message]]
 """An answer goes under the number of the partition on which its reading came."""
@@ -52,8 +52,10 @@ def events(happened: list[Event], headers: Headers | None = None) -> list[Messag
     return [(e.source.encode() if e.source else None, encode(e), headers) for e in happened]
 
 
-def dead(letters: list[DeadLetter], schema: Schema, registry: Registry | None) -> ByPartition:
+def dead(
+    group: Decoded, outcome: Outcome, schema: Schema, registry: Registry | None
+) -> ByPartition:
     messages: ByPartition = defaultdict(list)
-    for (record, *_), value in zip(letters, as_json(letters, schema, registry), strict=True):
+    for record, value in dead_letters.of(group, outcome, schema, registry):
         messages[record.partition].append((record.key and record.key[:MAX_KEY_BYTES], value, None))
     return messages

@@ -127,16 +127,17 @@ class Partition:
     def decide(self, group: Decoded, loop: Loop, choice: Choice, outbox: Outbox) -> None:
         """Answer the messages. The caller then moves `cursor` past them."""
         with self.unsaved.working():
-            outcome, dead = loop.decide(group, self.monitor)
+            outcome = loop.decide(group, self.monitor)
         self.tell(outcome.events, outbox)
         if outcome.taught:
             envelope = Envelope.of(Forwarded([*map(Teach, outcome.taught)]))
             chunks = chunking.chunks(envelope.id, envelope.encode(), self.commands)
             outbox.add(self.topics.commands, 0, chunks)
-        self._save_all |= any(letter.reason == FAILED for letter in dead)
+        self._save_all |= any(refusal.reason == FAILED for refusal in outcome.refusals.values())
+        schema = self.monitor.settings.schema
         for topic, by_partition in [
             (self.topics.decisions, outputs.decisions(group, outcome, choice)),
-            (self.topics.dead, outputs.dead(dead, self.monitor.settings.schema, self.registry)),
+            (self.topics.dead, outputs.dead(group, outcome, schema, self.registry)),
         ]:
             for number, messages in by_partition.items():
                 outbox.add(topic, number, messages)

@@ -1,7 +1,7 @@
 """Counts of readings, refusals and events, taken a batch at a time."""
 
 from collections import Counter
-from typing import get_args, get_type_hints
+from typing import get_args
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from stream_skel.model.records import STATUSES, Label, Status
 from stream_skel.monitoring import catalogue as m
 from stream_skel.monitoring.samples import no_samples, observe
 from stream_skel.pipeline.records import EventKind, Outcome
-from stream_skel.readings import Refusal
+from stream_skel.readings.batch import REASONS
 
 OTHER = "(other)"
 """Stands for every class past `MAX_CLASSES`."""
@@ -17,7 +17,7 @@ _STARTING_AT_ZERO = {
     "readings_total": (*STATUSES, "warming"),
     "labelled_readings_total": ("right", "wrong"),
     "events_total": get_args(EventKind),
-    "refused_total": get_args(get_type_hints(Refusal)["reason"]),
+    "refused_total": REASONS,
 }
 """A series must be seen at zero, or increase() misses its first step."""
 

@@ -10,6 +10,11 @@ import numpy as np
 
 Rows = slice | np.ndarray
 """A choice of rows: a slice, indexes or a mask."""
+REASONS = (
+    *("empty", "source", "label", "value"),
+    *("tombstone", "not_json", "not_avro", "not_reading", "too_large", "failed"),
+)
+"""The reasons that a Refusal may have."""
 
 
 class Refusal(NamedTuple):

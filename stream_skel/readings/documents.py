@@ -18,14 +18,6 @@ _decode = msgspec.json.Decoder().decode
 _lenient = msgspec.json.Decoder(float_hook=float)
 
 
-class RefusedError(Exception):
-    """A whole message or line is refused."""
-
-    def __init__(self, reason: str, message: str) -> None:
-        super().__init__(reason, message)
-        self.refusal = Refusal(reason, message)
-
-
 def _strict(text: bytes) -> bytes:
     """The JSON for NaN and Infinity, which Python's `json` writes though JSON lacks them."""
     text = text.removeprefix(b"\xef\xbb\xbf")
@@ -41,7 +33,7 @@ def _several(text: bytes) -> Any:
 
 
 def parse_json(text: bytes) -> Any:
-    """The value in `text`. Raises RefusedError."""
+    """The value in `text`, or a Refusal."""
     try:
         try:
             value = _decode(text)
@@ -51,7 +43,7 @@ def parse_json(text: bytes) -> Any:
         if may_be_deep and depth(value) > MAX_DEPTH:
             raise RecursionError
     except ValueError as error:
-        raise RefusedError("not_json", f"It is not JSON in UTF-8: {error}.") from None
+        return Refusal("not_json", f"It is not JSON in UTF-8: {error}.")
     except RecursionError:
-        raise RefusedError("too_large", f"It nests over {MAX_DEPTH} deep. Flatten it.") from None
+        return Refusal("too_large", f"It nests over {MAX_DEPTH} deep. Flatten it.")
     return value

@@ -9,7 +9,7 @@ import numpy as np
 
 from stream_skel.readings import names
 from stream_skel.readings.batch import Refusal
-from stream_skel.readings.documents import RefusedError, parse_json
+from stream_skel.readings.documents import parse_json
 from stream_skel.readings.names import Row
 
 WRAPPER_KEYS = frozenset({"payload", "after", "__deleted"})
@@ -51,10 +51,8 @@ def _is_scaled(cell: Any) -> bool:
 
 def _decoded(inner: Any) -> Any:
     """An object that was wrapped as JSON text, as MongoDB's change events have it."""
-    if isinstance(inner, str) and inner.startswith("{"):
-        with contextlib.suppress(RefusedError, UnicodeError):
-            return parse_json(inner.encode())
-    return inner
+    is_json = isinstance(inner, str) and inner.startswith("{")
+    return parse_json(inner.encode(errors="surrogatepass")) if is_json else inner
 
 
 def _unwrap(row: Row, features: Sequence[str]) -> Row | Refusal:

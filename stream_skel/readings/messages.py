@@ -1,8 +1,8 @@
 """Messages into batches. What is read from a message depends on that message alone."""
 
-import contextlib
+import functools
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from operator import attrgetter
 from typing import Any, Protocol
 
@@ -13,7 +13,6 @@ from stream_skel.readings import envelopes, names
 from stream_skel.readings.batch import Batch, Refusal
 from stream_skel.readings.columns import Cells, as_list
 from stream_skel.readings.converting import convert
-from stream_skel.readings.documents import RefusedError
 from stream_skel.readings.names import Row
 from stream_skel.readings.objects import object_cells, read_flat
 from stream_skel.readings.registry import Registry, parse
@@ -24,8 +23,6 @@ MAX_ARRAY = 5_000
 MAX_KEY_BYTES = 4_096
 MAX_CARRIED_BYTES = 65_536
 """A decision repeats its reading's key and carried fields, and must fit in a message."""
-REASONS = ("tombstone", "not_json", "not_avro", "not_reading", "too_large")
-"""Why a whole message may be refused."""
 
 _BATCH_MESSAGES = 20_000
 _BATCH_BYTES = 2_000_000
@@ -50,9 +47,9 @@ def _header(message: Message, name: str) -> bytes | None:
 
 
 def _value_of(message: Message, registry: Registry | None) -> Any:
-    """The decoded value. Raises RefusedError."""
+    """The decoded value, or a Refusal."""
     if message.value is None:
-        raise RefusedError("tombstone", "The message has no value.")
+        return Refusal("tombstone", "The message has no value.")
     return parse(message.value, registry, _header(message, "__value_schema_id"))
 
 
@@ -65,8 +62,8 @@ def source_field(message: Message, name: str, by: Sequence[str], registry: Regis
     key: Any = message.key.decode(errors="replace")
     schema_id = _header(message, "__key_schema_id")
     if schema_id or key.startswith(("\0", "\1", "{", '"')):
-        with contextlib.suppress(RefusedError):
-            key = parse(message.key, registry, schema_id)
+        parsed = parse(message.key, registry, schema_id)
+        key = key if isinstance(parsed, Refusal) else parsed
     if isinstance(key, dict) and "schema" in key:  # Kafka Connect's wrapper
         key = key.get("payload")
     if isinstance(key, dict):
@@ -76,66 +73,45 @@ def source_field(message: Message, name: str, by: Sequence[str], registry: Regis
 
 @dataclass
 class Decoded:
-    """Consecutive messages, as a batch."""
+    """Consecutive messages, as a batch. A message that is refused whole has one refused row."""
 
-    batch: Batch = field(init=False)
+    messages: Sequence[Any]
+    batch: Batch
     """A reading's position is its "index" in its message."""
-    owners: np.ndarray = field(init=False)
-    """(n,) each reading's place in `messages`."""
-    last: Any = None
-    """The last message, whether it was refused or not."""
-    messages: list[Any] = field(default_factory=list)
-    """Those that hold readings."""
-    arrays: dict[int, int] = field(default_factory=dict)
+    owners: np.ndarray
+    """(n,) each row's place in `messages`."""
+    arrays: dict[int, int]
     """For each of `messages` that holds an array of readings, by its place, the array's length."""
-    dead: list[tuple[Any, Refusal]] = field(default_factory=list)
-    """The messages that were refused whole."""
 
 
 def readings_in(schema: Schema, message: Message, registry: Registry | None = None) -> Any:
-    """A message's reading, or a list of its readings. Raises RefusedError."""
+    """A message's reading, a list of its readings, or what stands in their place."""
     if message.key and len(message.key) > MAX_KEY_BYTES:
-        raise RefusedError("too_large", f"The key has over {MAX_KEY_BYTES:,} bytes.")
+        return Refusal("too_large", f"The key has over {MAX_KEY_BYTES:,} bytes.")
     found = envelopes.unpack(_value_of(message, registry), schema.feature_fields, schema.batch)
-    if not isinstance(found, dict | list):
-        raise RefusedError(*envelopes.refusal_of(found))
     if isinstance(found, list) and len(found) > MAX_ARRAY:
         many = f"The array has {len(found):,} readings. Send {MAX_ARRAY:,} or fewer."
-        raise RefusedError("too_large", many)
+        return Refusal("too_large", many)
     return found
 
 
-def _read_flat(
-    messages: Sequence[Any], numeric: tuple[str, ...], others: tuple[str, ...]
-) -> tuple[Decoded, Cells] | None:
-    """The short cut, which gives up if any message is out of the ordinary."""
-    keys = filter(None, map(attrgetter("key"), messages))
-    flat = read_flat([*map(attrgetter("value"), messages)], numeric, others)
-    if flat is None or max(map(len, keys), default=0) > MAX_KEY_BYTES:
-        return None
-    cells, arrays = flat
-    part = Decoded(last=messages[-1], messages=list(messages), arrays=arrays)
-    return None if max(arrays.values(), default=0) > MAX_ARRAY else (part, cells)
-
-
-def _read_any(
+def _cells(
     schema: Schema, messages: Sequence[Any], others: tuple[str, ...], registry: Registry | None
-) -> tuple[Decoded, Cells]:
-    part, found, count = Decoded(), [], 0
+) -> tuple[Cells, dict[int, int], int]:
+    """The cells of the first messages, their `Decoded.arrays`, and how many messages those are."""
+    keys = filter(None, map(attrgetter("key"), messages))
+    flat = read_flat([*map(attrgetter("value"), messages)], schema.numeric_fields, others)
+    longest_key = max(map(len, keys), default=0)
+    if flat and longest_key <= MAX_KEY_BYTES and max(flat[1].values(), default=0) <= MAX_ARRAY:
+        return *flat, len(messages)
+    found, count = [], 0
     for message in messages:
-        part.last = message
-        try:
-            one = readings_in(schema, message, registry)
-        except RefusedError as error:
-            part.dead.append((message, error.refusal))
-            continue
-        part.messages.append(message)
-        found.append(one)
+        found.append(one := readings_in(schema, message, registry))
         count += len(one) if type(one) is list else 1
         if count * len(schema.features) >= _BATCH_CELLS:
             break
-    readings, part.arrays = envelopes.flatten(found)
-    return part, object_cells(readings, schema.numeric_fields, others)
+    readings, arrays = envelopes.flatten(found)
+    return object_cells(readings, schema.numeric_fields, others), arrays, len(found)
 
 
 def _next_count(schema: Schema, messages: Sequence[Any]) -> int:
@@ -145,15 +121,20 @@ def _next_count(schema: Schema, messages: Sequence[Any]) -> int:
 
 
 def _fill_sources(
-    cells: Cells, by: Sequence[str], part: Decoded, registry: Registry | None
+    cells: Cells,
+    by: Sequence[str],
+    messages: Sequence[Any],
+    owners: np.ndarray,
+    registry: Registry | None,
 ) -> None:
     """Where a reading does not name its source, take that of its message's headers or key."""
     for name in by:
         if None in (column := as_list(cells.columns[name])):
-            pairs = list(zip(column, part.owners.tolist(), strict=True))
-            nameless = {owner for cell, owner in pairs if cell is None}
-            found = {i: source_field(part.messages[i], name, by, registry) for i in nameless}
-            cells.columns[name] = [found[owner] if cell is None else cell for cell, owner in pairs]
+            named = functools.cache(lambda i, n=name: source_field(messages[i], n, by, registry))
+            cells.columns[name] = [
+                named(owner) if cell is None and row not in cells.refusals else cell
+                for row, (cell, owner) in enumerate(zip(column, owners.tolist(), strict=True))
+            ]
 
 
 def _refuse_large(cells: Cells, carry: Sequence[str]) -> None:
@@ -175,20 +156,18 @@ def read_messages(
     start = 0
     while some := messages[start : start + _BATCH_MESSAGES]:
         some = some[: _next_count(schema, some)]
-        flat = _read_flat(some, schema.numeric_fields, others)
-        part, cells = flat or _read_any(schema, some, others, registry)
-        start += len(part.messages) + len(part.dead)
-        lengths = envelopes.counts(len(part.messages), part.arrays)
-        part.owners = np.repeat(np.arange(len(lengths)), lengths)
-        _fill_sources(cells, schema.by, part, registry)
+        cells, arrays, count = _cells(schema, some, others, registry)
+        some, start, lengths = some[:count], start + count, envelopes.counts(count, arrays)
+        owners = np.repeat(np.arange(count), lengths)
+        _fill_sources(cells, schema.by, some, owners, registry)
         _refuse_large(cells, carry)
-        part.batch = batch = convert(schema, cells, carry)
-        batch.position["index"] = np.arange(cells.size) - (lengths.cumsum() - lengths)[part.owners]
+        batch = convert(schema, cells, carry)
+        batch.position["index"] = np.arange(cells.size) - (lengths.cumsum() - lengths)[owners]
         if (untimed := batch.times == NO_TIME).any():
-            stamps = np.array([*map(attrgetter("timestamp"), part.messages)], np.float64)
+            stamps = np.array([*map(attrgetter("timestamp"), some)], np.float64)
             stamps = plausible(np.where(stamps > 0, stamps * 1000, np.nan))  # Kafka's none is -1
-            batch.times = np.where(untimed, stamps[part.owners], batch.times)
-        yield part
+            batch.times = np.where(untimed, stamps[owners], batch.times)
+        yield Decoded(some, batch, owners, arrays)
 
 
 def documents_of(
@@ -197,10 +176,9 @@ def documents_of(
     """The readings in some messages as a seed for `infer_schema`, less those that are refused."""
     rows = []
     for message in messages:
-        with contextlib.suppress(RefusedError):
-            found = envelopes.listed(envelopes.unpack(_value_of(message, registry)))
-            named = {name: source_field(message, name, by, registry) for name in by}
-            for row in (item for item in found if isinstance(item, dict) and item):
-                held = names.match(by, names.leaves(row))
-                rows.append({k: v for k, v in named.items() if k not in held and v} | row)
+        found = envelopes.listed(envelopes.unpack(_value_of(message, registry)))
+        named = {name: source_field(message, name, by, registry) for name in by}
+        for row in (item for item in found if isinstance(item, dict) and item):
+            held = names.match(by, names.leaves(row))
+            rows.append({k: v for k, v in named.items() if k not in held and v} | row)
     return rows

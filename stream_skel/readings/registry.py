@@ -5,7 +5,6 @@ byte and a number, or a one byte and a GUID.
 """
 
 import base64
-import contextlib
 import io
 import json
 import re
@@ -16,7 +15,8 @@ from typing import Any
 import msgspec
 
 from stream_skel.errors import SkelError
-from stream_skel.readings.documents import RefusedError, parse_json
+from stream_skel.readings.batch import Refusal
+from stream_skel.readings.documents import parse_json
 
 _ID_BYTES = {b"\0": 5, b"\1": 17}  # by the first of them
 _TIMEOUT = 5.0  # seconds; the caller tries again
@@ -68,18 +68,18 @@ class Registry:
         self._schemas: dict[bytes, Any] = {}
 
     def read_avro(self, schema_id: bytes, body: bytes) -> Any:
-        """`body` as its writer's schema describes it."""
+        """`body` as its writer's schema describes it, or a Refusal."""
         import fastavro
 
         try:
             if schema_id not in self._schemas:
                 self._schemas[schema_id] = self._parsed(_path_of(schema_id), {})
             holder = fastavro.schemaless_reader(io.BytesIO(body), self._schemas[schema_id], None)
-        except (RefusedError, RegistryUnavailableError):
+        except RegistryUnavailableError:
             raise
         except Exception as error:  # fastavro has no one error for bad bytes or a bad schema
             cause = f"It cannot be read by {_path_of(schema_id)} of the registry: {error!r}."
-            raise RefusedError("not_avro", cause) from None
+            return Refusal("not_avro", cause)
         return holder["value"]  # type: ignore[index, call-overload]
 
     def _parsed(self, path: str, named: dict[str, Any]) -> Any:
@@ -91,9 +91,7 @@ class Registry:
 
         entry = self._fetch(path)
         if entry.schema_type != "AVRO":
-            reason = "not_json" if entry.schema_type == "JSON" else "not_avro"
-            kind = entry.schema_type
-            raise RefusedError(reason, f"It is neither JSON nor Avro, and its schema is {kind}.")
+            raise TypeError(f"it is neither JSON nor Avro, and its schema is {entry.schema_type}")
         for reference in entry.references:  # one that was soft-deleted is still in use
             subject = urllib.parse.quote(reference.subject, safe="")
             self._parsed(f"subjects/{subject}/versions/{reference.version}?deleted=true", named)
@@ -115,7 +113,7 @@ class Registry:
             except urllib.error.HTTPError as error:
                 with error:
                     if _WILL_NEVER_GIVE.search(error.read()):
-                        raise RefusedError("not_avro", f"The registry has no {path}.") from None
+                        raise LookupError(f"the registry has no {path}") from None
                 raise
         except (OSError, HTTPException, ValueError) as error:
             raise RegistryUnavailableError(
@@ -137,18 +135,18 @@ def _is_possible(schema_id: bytes) -> bool:
 
 
 def parse(data: bytes, registry: Registry | None, schema_id: bytes | None = None) -> Any:
-    """A key or a value. `schema_id` is from its header, if it has one. Raises RefusedError."""
+    """A key or a value, or a Refusal. `schema_id` is from its header, if it has one."""
     if schema_id is None:
         if (size := _ID_BYTES.get(data[:1])) is None:
             return parse_json(data)
         schema_id, data = data[:size], data[size:]
     if not _is_possible(schema_id):
-        raise RefusedError("not_json", "It is not JSON, and has no valid id of a schema.")
-    if data.lstrip().startswith((b"{", b"[", b'"')):  # JSON needs no schema
-        with contextlib.suppress(RefusedError):
-            return parse_json(data)
+        return Refusal("not_json", "It is not JSON, and has no valid id of a schema.")
+    may_be_json = data.lstrip().startswith((b"{", b"[", b'"'))  # which needs no schema
+    if may_be_json and not isinstance(found := parse_json(data), Refusal):
+        return found
     if registry is None:
-        raise RefusedError(
+        return Refusal(
             "not_avro", "It seems to be Avro. Give the `schema_registry` that has its schema."
         )
     return registry.read_avro(schema_id, data)

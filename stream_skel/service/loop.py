@@ -5,7 +5,6 @@ event or a result only together with the state that it came from, and after a Cr
 to its last commit.
 """
 
-import copy
 import dataclasses
 import logging
 import time
@@ -22,13 +21,11 @@ from stream_skel.pipeline.encoding import Choice
 from stream_skel.pipeline.monitor import Monitor
 from stream_skel.pipeline.records import Event, Outcome
 from stream_skel.readings import Decoded
-from stream_skel.readings.messages import REASONS
-from stream_skel.service import dead_letters
 from stream_skel.service.commands import Received
-from stream_skel.service.dead_letters import DeadLetter
+from stream_skel.service.dead_letters import ERROR_CHARACTERS
 from stream_skel.service.messages import Fields
 from stream_skel.service.pace import SECOND_MS
-from stream_skel.service.quarantine import FAILED, Quarantine
+from stream_skel.service.quarantine import Quarantine, place_of
 from stream_skel.service.webhook.receiver import Receiver
 
 log = logging.getLogger(__name__)
@@ -62,14 +59,11 @@ class Loop:
         self._warned: dict[str, float] = {}
         self.discard()
         metrics.add("commits_total", 0, "aborted")
-        for reason in (*REASONS, FAILED):
-            metrics.add("refused_total", 0, reason)
 
     def discard(self) -> None:
         self._outcomes: list[Outcome] = []
         self.events: list[Event] = []
         """Those that no reading brought about. A transport adds its own."""
-        self._dead: list[DeadLetter] = []
         self._stamps: list[np.ndarray] = [np.empty(0)]
 
     def carry_out(
@@ -93,16 +87,13 @@ class Loop:
         self.events += result.events
         return result
 
-    def decide(self, group: Decoded, monitor: Monitor) -> tuple[Outcome, list[DeadLetter]]:
-        with self.quarantine.watching(map(attrgetter("partition", "offset"), group.messages)):
+    def decide(self, group: Decoded, monitor: Monitor) -> Outcome:
+        with self.quarantine.watching(map(place_of, group.messages)):
             outcome = monitor.process(group.batch, self._explain)
-        dead = dead_letters.of(group, outcome)
-        self._outcomes.append(counted := copy.copy(outcome))
-        counted.refusals = {}  # `dead` has them
-        self._dead += dead
+        self._outcomes.append(outcome)
         stamps = np.fromiter(map(attrgetter("timestamp"), group.messages), float)
         self._stamps.append(stamps[group.owners[np.diff(group.owners, prepend=-1) > 0]])
-        return outcome, dead
+        return outcome
 
     def committed(self) -> None:
         metrics, stamps = self.metrics, np.concatenate(self._stamps)
@@ -112,19 +103,17 @@ class Loop:
         for outcome in self._outcomes:
             metrics.count(outcome)
             self.events += outcome.events
+            for reason, self._last_error in outcome.refusals.values():
+                self._refused[reason] += 1
         for event in self.events:
             level = logging.INFO if event.id is None else self._alert_level
             log.log(level, event.message, extra={"event": event.kind, "source": event.source})
-        for reason, count in Counter(letter.reason for letter in self._dead).items():
-            metrics.add("refused_total", count, reason)
-            self._refused[reason] += count
-            self._last_error = self._dead[-1].error[: dead_letters.ERROR_CHARACTERS]
         self.discard()
 
     def end_turn(self, ready: bool) -> None:
         """Tell that the loop turns and, now and then, what has been refused."""
         self.metrics.beat(ready)
-        facts = {"refused": dict(self._refused), "latest": self._last_error}
+        facts = {"refused": dict(self._refused), "latest": self._last_error[:ERROR_CHARACTERS]}
         if self._refused and self.warn("Sent dead letters", **facts):
             self._refused.clear()
 

@@ -9,8 +9,8 @@ import msgspec
 import numpy as np
 
 from stream_skel.readings import Decoded, Refusal, Schema, read_messages
-from stream_skel.readings.registry import Registry, RegistryUnavailableError
-from stream_skel.service.quarantine import FAILED, Quarantine, explain
+from stream_skel.readings.registry import Registry
+from stream_skel.service.quarantine import FAILED, Quarantine, place_of
 
 POSITION = ("partition", "offset", "index")
 """What a decision says of where its reading is."""
@@ -40,9 +40,9 @@ def _read(
 
 
 def refused(record: Any, refusal: Refusal, schema: Schema) -> Decoded:
-    """A group with no reading, and this one message among its dead."""
+    """This one message as a refused row. It is not read."""
     (group,) = _read([msgspec.structs.replace(record, value=None)], schema, Fields(), None)
-    group.dead, group.last = [(record, refusal)], record
+    group.messages, group.batch.refusals = [record], {0: refusal}
     return group
 
 
@@ -53,31 +53,13 @@ def unpack(
     registry: Registry | None,
     quarantine: Quarantine,
 ) -> Iterator[Decoded]:
-    """The messages, in batches of a bounded size. Raises only RegistryUnavailableError."""
+    """The messages, in batches of a bounded size. Raises RegistryUnavailableError."""
     for run, crash in quarantine.screen(records):
         if crash:
             yield refused(run[0], Refusal(FAILED, crash), schema)
         else:
-            yield from _read_safely(run, schema, fields, registry)
-
-
-def _read_safely(
-    records: Sequence[Any], schema: Schema, fields: Fields, registry: Registry | None
-) -> Iterator[Decoded]:
-    """A message that crashes the reading of its batch is found by halving, and refused."""
-    done = 0
-    try:
-        for group in _read(records, schema, fields, registry):
-            done += len(group.messages) + len(group.dead)
-            yield group
-    except RegistryUnavailableError:
-        raise
-    except Exception as error:
-        if half := (len(records) - done) // 2:
-            yield from _read_safely(records[done : done + half], schema, fields, registry)
-            yield from _read_safely(records[done + half :], schema, fields, registry)
-        else:
-            yield refused(records[done], Refusal(FAILED, explain(error)), schema)
+            with quarantine.watching(map(place_of, run)):
+                yield from _read(run, schema, fields, registry)
 
 
 def row_ids(group: Decoded) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Keeps one message or command that crashes a monitor from stopping the service for good.
+"""Keeps one message or command that meets a bug from stopping the service for good.
 
 After a crash the service rolls back, and takes the suspects one at a time. The one that crashes
 alone is refused when it comes again.
@@ -8,6 +8,7 @@ import contextlib
 import itertools
 import logging
 from collections.abc import Hashable, Iterable, Iterator, Sequence
+from operator import attrgetter
 from typing import Any
 
 from stream_skel.errors import SkelError
@@ -16,14 +17,11 @@ log = logging.getLogger(__name__)
 
 FAILED = "failed"
 """The reason in the dead letter of a message that met a fault of stream-skel's own."""
+place_of = attrgetter("partition", "offset")
 
 
 class CrashError(Exception):
-    """A monitor raised an error that it should not have."""
-
-
-def explain(error: Exception) -> str:
-    return f"stream-skel failed on it, with {error!r}. Please report this."
+    """Reading or deciding raised an error that it should not have."""
 
 
 class Quarantine:
@@ -40,12 +38,12 @@ class Quarantine:
         except (SkelError, OSError, MemoryError):  # the model or the machine is at fault
             raise
         except Exception as error:
-            if not (suspects := set(names)):
-                raise
-            log.exception("A monitor crashed, and goes back to its last commit")
-            self._suspects |= suspects
+            log.exception("The service crashed, and goes back to its last commit")
+            self._suspects |= (suspects := set(names))
             if len(suspects) == 1:
-                self.crashes[suspects.pop()] = explain(error)
+                self.crashes[suspects.pop()] = (
+                    f"stream-skel failed on it, with {error!r}. Please report this."
+                )
             raise CrashError from error
 
     def screen(self, messages: Sequence[Any]) -> Iterator[tuple[Sequence[Any], str | None]]:
@@ -55,8 +53,7 @@ class Quarantine:
             return
 
         def if_suspect(message: Any) -> Hashable:
-            place = message.partition, message.offset
-            return place if place in self._suspects else None
+            return place_of(message) if place_of(message) in self._suspects else None
 
         for place, run in itertools.groupby(messages, if_suspect):
             yield list(run), self.crashes.get(place)

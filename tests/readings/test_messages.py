@@ -142,17 +142,16 @@ def test_the_messages_timestamp_stands_in_for_a_missing_time():
 )
 def test_a_bad_message_is_refused_by_itself(bad, reason):
     [part] = read_messages(SCHEMA, [message(ROWS[0]), bad, message(ROWS[1])])
-    assert [(dead, why.reason) for dead, why in part.dead] == [(bad, reason)]
-    assert plainly(part.batch).values == VALUES[:2]
+    assert {row: why.reason for row, why in part.batch.refusals.items()} == {1: reason}
+    assert plainly(part.batch).values == [VALUES[0], [None, None], VALUES[1]]
 
 
 def test_batches_are_bounded_and_lose_no_message(monkeypatch):
     monkeypatch.setattr(messages, "_BATCH_BYTES", 1000)
     sent = [message(ROWS if i % 9 else None) for i in range(50)]
     parts = list(read_messages(SCHEMA, sent))
-    assert max(len(part.batch) for part in parts) <= 30
-    assert sum(len(part.messages) + len(part.dead) for part in parts) == 50
-    assert parts[-1].last is sent[-1]
+    assert max(len(part.batch) for part in parts) <= 31
+    assert [each for part in parts for each in part.messages] == sent
 
 
 TOKENS = [
@@ -175,8 +174,8 @@ def test_the_short_cut_reads_each_message_as_the_general_reader_does(monkeypatch
         start, end = dice.choice([dice.choice(parts), (at, at + dice.randrange(4))])
         odd = message(text[:start] + dice.choice(TOKENS) + text[end:])
         polls.append(dice.choice([[odd, message(sound)], [message(sound), odd]]))
-    quick = [*map(read, polls)]
-    assert sum(bool(messages._read_flat(p, SCHEMA.sensors, ("pump",))) for p in polls) > 150
+    quick, values = [*map(read, polls)], [[each.value for each in poll] for poll in polls]
+    assert sum(bool(messages.read_flat(v, SCHEMA.sensors, ("pump",))) for v in values) > 150
     monkeypatch.setattr(messages, "read_flat", lambda *_: None)
     assert [*map(read, polls)] == quick
 

@@ -84,7 +84,7 @@ def test_json_behind_the_header_needs_no_registry_and_avro_asks_for_one(server):
     for registry in (Registry(server.url), None):
         assert plainly(from_messages(SCHEMA, sent, registry=registry)).values == [[1.5, 4.25]]
     [part] = read_messages(SCHEMA, [message(serialize(server, record(FIRST), READING))])
-    assert "`schema_registry`" in part.dead[0][1].message
+    assert "`schema_registry`" in part.batch.refusals[0].message
 
 
 @pytest.mark.parametrize(
@@ -134,7 +134,7 @@ def test_a_cut_message_or_an_unknown_id_is_refused_by_itself(server):
         b"\0" + number.to_bytes(4) + sound[5:] for number in (0, 99, 2**31, 2**32 - 1)
     ]
     [part] = read_messages(SCHEMA, [*map(message, [*bad, sound])], registry=Registry(server.url))
-    assert ([dead.value for dead, _ in part.dead], len(part.batch)) == (bad, 1)
+    assert (list(part.batch.refusals), len(part.batch)) == ([*range(len(bad))], len(bad) + 1)
 
 
 def union_of_references(server):
@@ -168,7 +168,10 @@ def test_a_reference_that_will_never_serve_refuses_its_message_and_stalls_nothin
     sent = [*union_of_references(server), message(READING)]
     spoil(server)
     [part] = read_messages(SCHEMA, sent, registry=Registry(server.url))
-    assert ([why.reason for _, why in part.dead], len(part.batch)) == (["not_avro"], 1)
+    assert ([why.reason for why in part.batch.refusals.values()], len(part.batch)) == (
+        ["not_avro"],
+        2,
+    )
 
 
 def test_a_default_that_does_not_fit_its_type_is_no_obstacle(server):
@@ -195,7 +198,7 @@ def test_the_ids_of_a_keys_and_a_values_schemas_may_be_in_headers(server):
     got = plainly(from_messages(SCHEMA, sent, registry=Registry(server.url)))
     assert (got.values, got.sources) == ([[0, 4.25]], ["k"])
     [part] = read_messages(SCHEMA, sent)
-    assert "`schema_registry`" in part.dead[0][1].message
+    assert "`schema_registry`" in part.batch.refusals[0].message
 
 
 def test_a_decimal_that_carries_its_own_scale(server):

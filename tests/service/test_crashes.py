@@ -23,7 +23,7 @@ def faults(monkeypatch):
 
     def processing(monitor, batch, *rest):
         outcome = process(monitor, batch, *rest)
-        assert CRASHES_THE_MONITOR not in batch.position["offset"]
+        assert CRASHES_THE_MONITOR not in batch.position["offset"][outcome.decided]
         return outcome
 
     def applying(monitor, command):

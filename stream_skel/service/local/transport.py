@@ -83,15 +83,15 @@ class Local:
                 unsaved.results[received.offset] = Result(error=result.error, events=result.events)
                 self._keep(result.events)
             for group in self._groups(taken):
-                outcome, dead = self._loop.decide(group, self.monitor)
+                outcome = self._loop.decide(group, self.monitor)
                 sys.stdout.buffer.write(
                     encode_lines(decision_records(outcome, options.decisions)[1])
                 )
                 self._keep(outcome.events)
-                if dead and options.dead:
-                    letters = dead_letters.as_json(dead, self.monitor.settings.schema)
-                    unsaved.outputs.setdefault(outputs.DEAD, []).extend(letters)
-                unsaved.offset = group.last.offset + 1
+                if outcome.refusals and options.dead:
+                    dead = dead_letters.of(group, outcome, self.monitor.settings.schema)
+                    unsaved.outputs.setdefault(outputs.DEAD, []).extend(text for _, text in dead)
+                unsaved.offset = group.messages[-1].offset + 1
         except CrashError:
             self.monitor, self._unsaved = self._checkpoints.load(), Checkpoint(self._saved_offset)
             self._loop.discard()
