@@ -18,8 +18,8 @@ COMMENTS = ("#", "//", "```")
 
 class JsonLinesTable(Table):
     def __init__(self, text: Text, head: list[str], live: bool, *common: Any) -> None:
-        super().__init__(text.name, *common)
-        self._text, self.is_pipe, self.open_ended = text, text.is_pipe, live
+        super().__init__(text.file, text.name, *common)
+        self._text, self.open_ended = text, live
         documents = self._sound_rows(Block.numbered(head)) if live else self._sample()
         rows, self.batch = envelopes.unpack_seed(documents)
         self._head = leaf_columns(rows)
@@ -28,9 +28,7 @@ class JsonLinesTable(Table):
             raise SkelError(f"{self.name} is not {text.encoding} text. Give its `encoding`.")
 
     def _blocks(self) -> Iterator[Block]:
-        for block in self._text.blocks():
-            self.done = self._text.done
-            yield block
+        return self._text.blocks()
 
     def _sample_columns(self) -> dict[str, list[Any]]:
         return self._head

@@ -108,8 +108,8 @@ class Layout:
             if len(above) > 1 and all(map(is_word, above)):
                 raise _mismatch(name, guess.lines[top - 1], len(above), guess.width)
             self.notes.append(
-                "has no header, so its columns are column1, column2... Name them with `names`, "
-                "and `exclude` any that hold dates or ids"
+                "has no header, so its columns are column1, column2... Name them with `names` or "
+                "`header_line`, and `exclude` any that hold dates or ids"
             )
         return [""] * (max(map(filled, guess.body), default=0) or guess.width)
 

@@ -29,10 +29,10 @@ class ParquetTable(Table):
     unit = "row"
 
     def __init__(self, file: BinaryIO, *common: Any) -> None:
-        super().__init__(*common)
+        super().__init__(file, *common)
         with self._explaining():
-            self._file = pyarrow.parquet.ParquetFile(file, buffer_size=1 << 16, pre_buffer=False)
-            empty = _flat(pa.Table.from_batches([], self._file.schema_arrow))
+            self._parquet = pyarrow.parquet.ParquetFile(file, buffer_size=1 << 16, pre_buffer=False)
+            empty = _flat(pa.Table.from_batches([], self._parquet.schema_arrow))
             self._set_columns(tuple(empty.column_names))
 
     @contextlib.contextmanager
@@ -48,10 +48,9 @@ class ParquetTable(Table):
     def _blocks(self) -> Iterator[Block]:
         count, size = 0, min(BLOCK_ROWS, 1 + _BLOCK_CELLS // max(len(self.columns), 1))
         with self._explaining():
-            for batch in self._file.iter_batches(size, use_threads=False):
+            for batch in self._parquet.iter_batches(size, use_threads=False):
                 yield Block.numbered(_flat(pa.Table.from_batches([batch])), count)
                 count += len(batch)
-                self.done = count / max(self._file.metadata.num_rows, 1)
 
     def _plain(self, name: str, cell: Any) -> Any:
         # Times in nanoseconds come as pandas' own types, which msgspec leaves to the hook.

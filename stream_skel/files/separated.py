@@ -37,8 +37,8 @@ class SeparatedTable(Table):
     def __init__(
         self, text: Text, remembered: FileOptions, expect: Sequence[str], *common: Any
     ) -> None:
-        super().__init__(text.name, *common)
-        self._text, self.is_pipe = text, text.is_pipe
+        super().__init__(text.file, text.name, *common)
+        self._text = text
 
         def layout_of(lines: list[str]) -> Layout:
             return choose_layout(lines, text.name, self.options, remembered, expect)
@@ -106,7 +106,6 @@ class SeparatedTable(Table):
 
     def _below_header(self, blocks: Iterable[Block]) -> Iterator[Block]:
         for block in whole_rows(blocks, self._layout.separator):
-            self.done = self._text.done
             above = int(block.lines.searchsorted(self._layout.first_line))
             yield block[above:] if above else block
 

@@ -5,9 +5,10 @@ import contextlib
 import functools
 import itertools
 import math
+import os
 from collections.abc import Callable, Iterator, Sequence, Set
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, BinaryIO
 
 import msgspec
 import numpy as np
@@ -60,15 +61,19 @@ class Table(abc.ABC):
     """An open file. It has one reader at a time. `open_table` explains the arguments."""
 
     unit = "line"
-    is_pipe = False
     open_ended = False  # whether a column may first appear late
     separator: str | None = None
     batch: str | None = None  # as in `Schema`
-    done = 0.0  # the share of the file read so far
 
     def __init__(
-        self, name: str, options: FileOptions, missing: Fields, on_note: Callable[[str], None]
+        self,
+        file: BinaryIO,
+        name: str,
+        options: FileOptions,
+        missing: Fields,
+        on_note: Callable[[str], None],
     ) -> None:
+        self._file, self.is_pipe = file, not file.seekable()
         self.name, self.options, self._missing = name, options, missing
         self._markers = markers(missing, options.decimal)
         self._on_note = functools.cache(on_note)  # each is said once
@@ -76,9 +81,15 @@ class Table(abc.ABC):
         self._textual: set[str] = set()  # the columns of names, where 1.10 is not 1.1
         self._spellings: dict[str, str] = {}  # the first of each label
 
+    @property
+    def done(self) -> float:
+        """The share of the file read so far; 0 for a pipe."""
+        size = 0 if self.is_pipe else os.fstat(self._file.fileno()).st_size
+        return self._file.tell() / size if size else 0.0
+
     @abc.abstractmethod
     def _blocks(self) -> Iterator[Block]:
-        """The file's rows, unparsed, from the first. It keeps `done` up to date."""
+        """The file's rows, unparsed, from the first."""
 
     @abc.abstractmethod
     def _rows(self, block: Block) -> Block:

@@ -4,7 +4,6 @@ import codecs
 import gzip
 import io
 import itertools
-import os
 import zlib
 from collections.abc import Callable, Iterator
 
@@ -27,15 +26,9 @@ class Text:
 
     def __init__(self, file: io.BufferedReader, name: str, encoding: str) -> None:
         self.name, self.encoding, self.is_pipe = name, encoding, not file.seekable()
-        self._file = file
+        self.file = file
         self._start = 0 if self.is_pipe else file.tell()
         self._unread = self._read()
-
-    @property
-    def done(self) -> float:
-        """The share of the file read so far; 0 for a pipe."""
-        size = 0 if self.is_pipe else os.fstat(self._file.fileno()).st_size
-        return self._file.tell() / size if size else 0.0
 
     def head(self, enough: Callable[[list[str]], bool]) -> list[str]:
         """The first lines, which `blocks` will give again. A pipe is read only until `enough`."""
@@ -57,9 +50,9 @@ class Text:
 
     def _pieces(self) -> Iterator[str]:
         if not self.is_pipe:
-            self._file.seek(self._start)
-        is_zipped = self._file.peek(1).startswith(b"\x1f")
-        stream = gzip.GzipFile(fileobj=self._file) if is_zipped else self._file
+            self.file.seek(self._start)
+        is_zipped = self.file.peek(1).startswith(b"\x1f")
+        stream = gzip.GzipFile(fileobj=self.file) if is_zipped else self.file
         read = stream.read1 if self.is_pipe and not is_zipped else stream.read
         try:
             "".encode(self.encoding)  # refuses a codec that is not for text, such as base64
