@@ -5,6 +5,7 @@ and the body: one MessagePack map, in which arrays are an extension type.
 """
 
 import contextlib
+import functools
 import hashlib
 import io
 import os
@@ -26,12 +27,11 @@ MAX_BYTES = 4 << 30
 _HEADER = struct.Struct("<8sHQ32s")
 _LONGEST_NAME = 200  # bytes; most systems allow 255, and an ending is added
 _ARRAY = 1
-_ARRAY_FIELDS = msgspec.msgpack.Decoder(tuple[str, list[int], memoryview])
+_ARRAY_FIELDS = msgspec.msgpack.Decoder(tuple[str, list[int], bytearray])
 _DTYPES = {
     name: np.dtype(name)
     for name in ("<f8", "<f4", "<i8", "<i4", "<i2", "<u8", "<u4", "|i1", "|u1", "|b1")
 }
-_DTYPE_NAMES = {dtype: name for name, dtype in _DTYPES.items()}
 
 Document = dict[str, Any]
 
@@ -46,18 +46,40 @@ class Lazy(NamedTuple):
     get: Callable[[str], Any]
 
 
+@functools.lru_cache
+def _name_of(dtype: np.dtype) -> str:
+    """A number's type, or a record's fields with theirs, as in `time:<i8 reach:<f4`."""
+    name = " ".join(f"{field}:{dtype[field].str}" for field in dtype.names or ()) or dtype.str
+    with contextlib.suppress(ValueError):
+        if _dtype_of(name) == dtype:
+            return name
+    raise NotImplementedError(f"An array of {dtype} has no place in a model file")
+
+
+@functools.lru_cache
+def _dtype_of(name: str) -> np.dtype:
+    try:
+        if ":" not in name:
+            return _DTYPES[name]
+        fields = (field.split(":") for field in name.split())
+        return np.dtype([(field, _DTYPES[kind]) for field, kind in fields])
+    except KeyError:
+        raise ValueError("an array of an unknown kind") from None
+
+
 def _pack_array(value: object) -> msgspec.msgpack.Ext:
-    if not isinstance(value, np.ndarray) or value.dtype not in _DTYPE_NAMES:
+    if not isinstance(value, np.ndarray):
         raise NotImplementedError(f"{type(value).__name__} has no place in a model file")
-    fields = (_DTYPE_NAMES[value.dtype], value.shape, value.tobytes())
+    fields = (_name_of(value.dtype), value.shape, value.tobytes())
     return msgspec.msgpack.Ext(_ARRAY, msgspec.msgpack.encode(fields))
 
 
 def _unpack_array(code: int, data: memoryview) -> np.ndarray:
-    dtype, shape, cells = _ARRAY_FIELDS.decode(data)
-    if code != _ARRAY or dtype not in _DTYPES:
+    name, shape, cells = _ARRAY_FIELDS.decode(data)
+    array = np.ndarray(shape, _dtype_of(name), cells)
+    if code != _ARRAY or array.nbytes != len(cells):
         raise ValueError("an array of an unknown kind")
-    return np.frombuffer(cells, _DTYPES[dtype]).reshape(shape).copy()
+    return array
 
 
 def encode(document: Document) -> bytes:

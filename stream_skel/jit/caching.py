@@ -20,6 +20,7 @@ from typing import Any
 import llvmlite
 import numba
 from numba.core import caching, compiler, serialize, sigutils
+from numba.core.runtime import rtsys
 
 _CALLS = {"policy": ("skeleton",), "live": ("pipeline/normal", "policy")}
 """The other subpackages whose kernels a subpackage's kernels call."""
@@ -65,7 +66,8 @@ class KernelCache(caching.NullCache):
         checksum, body = stored[:_CHECKSUM_BYTES], stored[_CHECKSUM_BYTES:]
         if hashlib.sha256(body).digest() != checksum:
             return None
-        context.refresh()
+        # numba would load all that it needs to compile, which takes a fifth of a second.
+        rtsys.initialize(context)
         return compiler.CompileResult._rebuild(context, *pickle.loads(body))
 
     def save_overload(self, signature: Any, compiled: Any) -> None:

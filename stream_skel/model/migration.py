@@ -55,6 +55,19 @@ def with_lasting_reference(old: dict[str, Any]) -> dict[str, Any]:
     }
 
 
+def with_records(old: dict[str, Any]) -> dict[str, Any]:
+    """Formats 1 and 2 kept each field of a record as an array of its own."""
+    records = {}
+    for name, (kind, _) in STATE.items():
+        if fields := np.dtype(kind).names:
+            records[name] = np.zeros(old[name][fields[0]].shape, kind)
+            for field in fields:
+                stored, target = old[name][field], records[name][field]
+                require((stored.shape, stored.dtype) == (target.shape, target.dtype), name)
+                target[...] = stored
+    return old | records
+
+
 def condense(engine: Engine, old: dict[str, Any]) -> None:
     """Give a wide model's skeletons the principal axes of their whole covariances.
 

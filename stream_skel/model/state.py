@@ -57,9 +57,7 @@ def to_state(engine: Engine) -> dict[str, Any]:
     slots, places = bank.skeletons_of(), np.flatnonzero(bank.kept["time"])
     arrays: dict[str, Any] = {"slots": slots, "places": places.astype(np.int32)}
     for name, region in _regions(bank, slots, len(register.names), places).items():
-        array = bank.arrays[name][region]
-        fields = array.dtype.names
-        arrays[name] = {field: array[field].copy() for field in fields} if fields else array.copy()
+        arrays[name] = bank.arrays[name][region].copy()
     return {
         "format": FORMAT,
         "settings": dict(vars(engine.settings)),
@@ -81,13 +79,11 @@ def _restore_arrays(bank: Bank, arrays: dict[str, Any], classes: int) -> dict[st
     """Fill the bank, and give the part of each array that was filled."""
     parts = {}
     for name, region in _regions(bank, arrays["slots"], classes, arrays["places"]).items():
-        array = bank.arrays[name]
-        part = parts[name] = array[region]
-        for field in array.dtype.names or [None]:
-            target, stored = (part[field], arrays[name][field]) if field else (part, arrays[name])
-            require((stored.shape, stored.dtype) == (target.shape, target.dtype), name)
-            target[...] = stored
-        array[region] = part
+        array, stored = bank.arrays[name], arrays[name]
+        require(stored.dtype == array.dtype, name)
+        array[region] = stored
+        parts[name] = array[region]
+        require(stored.shape == parts[name].shape, name)
     return parts
 
 
@@ -96,7 +92,8 @@ def _restore(state: dict[str, Any]) -> Engine:
     require(version in (1, 2, FORMAT), "the format")
     features, names = _untyped(state["features"]), _untyped(state["names"])
     arrays = state["bank"] if version > 1 else migration.arrays_of(state["bank"])
-    arrays = arrays if version == FORMAT else migration.with_lasting_reference(arrays)
+    if version < FORMAT:
+        arrays = migration.with_records(migration.with_lasting_reference(arrays))
     d, used, slots = len(features), int(arrays["head"]["used"]), arrays["slots"]
     first = len(arrays["first_labels"])
     require(d <= MAX_FEATURES and first in (0, WARM_UP) and len(names) <= MAX_SLOTS, "the size")

@@ -46,16 +46,17 @@ def check_numbers(bank: Bank, parts: Mapping[str, np.ndarray]) -> None:
 
     `parts` holds what was written into each array of a fresh bank; the rest needs no look.
     """
-    for name in STATE:
-        array = parts[name]
+    placed, raw = [], []
+    for name, array in parts.items():
         if array.dtype.names:
             floats, least, most = _limits(array.dtype)
             values = array.reshape(-1).astype(floats).view(float).reshape(-1, len(least))
             require(((least <= values) & (values <= most)).all(), name)
-        elif array.dtype.kind == "f" and array.size:
-            larger = np.fmax if name in _WITH_HOLES else np.maximum
-            largest = float(larger.reduce(np.abs(array), None, initial=0))
-            require(largest <= (1e250 if name in _RAW else _LARGEST), name)
+        elif array.dtype.kind == "f":
+            numbers = np.fmax.reduce(abs(array), None, initial=0) if name in _WITH_HOLES else array
+            (raw if name in _RAW else placed).append(numbers)
+    for arrays, largest in ((placed, _LARGEST), (raw, 1e250)):
+        require(abs(np.concatenate(arrays, None)).max() <= largest, "a number")
     d, live = len(bank.order), bank.skeletons_of()
     head, skeletons, classes = bank.head, bank.skeletons[live], bank.classes
     positive = [bank.precisions[live, :d], bank.amplitude[:d], bank.floor[:d]]

@@ -1,5 +1,6 @@
 """Every array and record of a bank, with its type and shape. That of the policy is here too."""
 
+import functools
 import math
 from typing import Any
 
@@ -172,6 +173,7 @@ def covariance_sizes(features: int) -> dict[str, int]:
     return {"w": padded(features), "r": rows, "n": rows, "q": 0, "b": 0}
 
 
+@functools.cache
 def skeleton_bytes(features: int) -> int:
     """What each skeleton adds to a bank's memory."""
     size = covariance_sizes(features) | {"K": 1}

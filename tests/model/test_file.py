@@ -59,6 +59,8 @@ def fields(node):
         yield node, key
         if isinstance(value, dict | list):
             yield from fields(value)
+        elif isinstance(value, np.ndarray):
+            yield from (({name: value[name]}, name) for name in value.dtype.names or ())
 
 
 def alter(state, pick):
@@ -119,7 +121,7 @@ def test_an_altered_field_of_a_wide_model_is_refused_or_harmless():
 def test_a_skeleton_that_cannot_be_scored_is_refused(disturbance, field, value):
     rows = np.random.default_rng(0).normal(size=(100, 3))
     state = SkeletonClassifier(disturbance=disturbance).bootstrap(rows, ["a"] * 100).to_state()
-    (state["bank"] | state["bank"]["skeletons"])[field][0] = value
+    (state["bank"] | {"has_axes": state["bank"]["skeletons"]["has_axes"]})[field][0] = value
     with pytest.raises(ModelFileError, match="malformed"):
         SkeletonClassifier.from_state(state)
 

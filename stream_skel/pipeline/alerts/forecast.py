@@ -3,7 +3,6 @@
 import math
 
 import numpy as np
-from scipy.special import stdtrit
 
 from stream_skel.pipeline.alerts.episode import Episode
 from stream_skel.pipeline.alerts.recorder import ACTUAL, EXPECTED, Points, Recorder, joined
@@ -12,7 +11,7 @@ from stream_skel.pipeline.alerts.tuning import TUNING
 from stream_skel.readings.times import NO_TIME, iso
 
 _PARTS = 6  # of the alert's length. Neighbouring readings are alike, so each part counts as one.
-_CONFIDENCE = 0.975  # one-sided, for the slope
+_STUDENT_T = 2.776  # for the slope: 97.5% one-sided, with `_PARTS` - 2 degrees of freedom
 _HORIZON = 30  # times the alert's length so far, past which a straight line says nothing
 
 
@@ -41,7 +40,7 @@ def forecast(
     )
     side = int(np.sign(error[-1]))
     (slope, now), covariance = np.polyfit(when, side * error, 1, cov=True)
-    doubt = stdtrit(_PARTS - 2, _CONFIDENCE) * math.sqrt(covariance[0, 0])
+    doubt = _STUDENT_T * math.sqrt(covariance[0, 0])
     # A step that has levelled off also has a slope, but not in its later half.
     is_steady = (
         slope > 2 * doubt and side * (error[-1] - error[-3]) > slope * (when[-1] - when[-3]) / 2

@@ -1,7 +1,6 @@
 """The room that a fleet's normal leaves for the level of a source that it has not seen."""
 
 import numpy as np
-from scipy.special import stdtrit
 
 from stream_skel.pipeline.settings import MIN_SEED
 
@@ -23,6 +22,8 @@ def room_for_level(sources: list[np.ndarray]) -> tuple[float, float] | None:
         return None
     if len(halves) == 1 or middles.std(axis=1).mean() > 2 * _AGREEMENT * width:
         return -np.inf, np.inf  # it wanders, or counts up
+    from scipy.special import stdtrit  # which would slow every command's start
+
     # The prediction interval for one more draw from the sources' levels.
     count, scatter = len(halves), middles.mean(axis=1).std(ddof=1)
     reach = width + stdtrit(count - 1, _CONFIDENCE) * scatter * np.sqrt(1 + 1 / count)
