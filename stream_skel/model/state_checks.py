@@ -11,7 +11,6 @@ from stream_skel.model.inputs import check_features, check_names, is_storable
 from stream_skel.model.register import Register
 from stream_skel.skeleton.bank import LASTING, NONE, RECENT, Bank
 from stream_skel.skeleton.coordinates import MAX_VALUE
-from stream_skel.skeleton.layout import STATE
 from stream_skel.skeleton.tuning import RANK, STEP_READINGS
 
 _MOST = 2**62  # of a counter
@@ -46,7 +45,7 @@ def check_numbers(bank: Bank, parts: Mapping[str, np.ndarray]) -> None:
 
     `parts` holds what was written into each array of a fresh bank; the rest needs no look.
     """
-    placed, raw = [], []
+    placed, raw = list[Any](), list[Any]()
     for name, array in parts.items():
         if array.dtype.names:
             floats, least, most = _limits(array.dtype)
