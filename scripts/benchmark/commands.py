@@ -1,5 +1,6 @@
 """The commands' speed, as whole processes, on generated readings."""
 
+import compileall
 import os
 import subprocess
 import sys
@@ -12,6 +13,7 @@ import numpy as np
 import pyarrow
 import pyarrow.csv
 
+import stream_skel
 from scripts.benchmark.data import frame_of, gaussians, sized
 from scripts.benchmark.serve import measure as measure_serve
 from scripts.benchmark.speed import ratio
@@ -34,9 +36,14 @@ class Cost(NamedTuple):
 def cost_of(
     folder: str, words: list[str], tries: int, stdin: IO[str] | None = None, **environment: str
 ) -> Cost:
-    """The cheapest of some runs of Python with these arguments."""
+    """The cheapest of some runs of Python with these arguments.
+
+    Like its peers, the package has its bytecode, as pip leaves it, and output is buffered.
+    """
+    compileall.compile_dir(Path(stream_skel.__file__).parent, quiet=1)
     command = [sys.executable, _HERE / "process.py", sys.executable, *words]
     environment = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"} | environment
+    environment.pop("PYTHONUNBUFFERED", None)
     costs = []
     for _ in range(tries):
         done = subprocess.run(

@@ -66,11 +66,12 @@ def _by_count(columns: np.ndarray, k: int, seed: int) -> np.ndarray:
 def _by_valleys(rows: np.ndarray, most: int, seed: int) -> np.ndarray:
     """Find the count on a sample, and give every row to its likeliest cluster."""
     columns = Space(rows, np.full(rows.shape[1], ABSOLUTE)).embedded(rows)
-    rng, labels = np.random.default_rng(seed), np.empty(len(rows), np.int64)
+    rng, labels = np.random.default_rng(seed), np.zeros(len(rows), np.int64)
     sample = columns.take(np.sort(rng.permutation(len(labels))[: TUNING.quick_sample]), axis=1)
     pieces = _by_count(sample, counting.surplus(sample.shape[1], most), seed)
     found = counting.find_count(sample, pieces, most, rng)
-    Mixture.of(Table.of(sample), found, full=len(sample) <= TUNING.axes).assign(columns, labels)
+    if found.any():
+        Mixture.of(Table.of(sample), found, full=len(sample) <= TUNING.axes).assign(columns, labels)
     return labels
 
 

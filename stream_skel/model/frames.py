@@ -44,7 +44,7 @@ class Table:
         self.native, self.text = X, text or {}
         self.is_pandas = hasattr(X, "iloc") and X.ndim == 2
         if self.is_pandas:
-            self.columns: list[Feature] = X.columns.tolist()
+            self.columns: list[Feature] = X.columns.to_numpy(object).tolist()
         elif hasattr(X, "columns"):
             import narwhals
 

@@ -44,12 +44,9 @@ def _untyped(stored: Any) -> Any:
 
 def _regions(bank: Bank, slots: np.ndarray, classes: int, places: np.ndarray) -> dict[str, Any]:
     """The index of the part of each array that is in use: no padding, no free slot or place."""
-    features = slice(bank.sizes["d"])
-    parts = {"K": slots, "C": slice(classes), "R": places, **dict.fromkeys("rnw", features)}
-    return {
-        name: (*(parts.get(symbol, slice(None)) for symbol in symbols), ...)
-        for name, (_, symbols) in STATE.items()
-    }
+    parts = dict.fromkeys(bank.sizes, slice(None)) | dict.fromkeys("rnw", slice(bank.sizes["d"]))
+    part_of = (parts | {"K": slots, "C": slice(classes), "R": places}).__getitem__
+    return {name: (*map(part_of, symbols), ...) for name, (_, symbols) in STATE.items()}
 
 
 def to_state(engine: Engine) -> dict[str, Any]:
@@ -103,7 +100,8 @@ def _restore(state: dict[str, Any]) -> Engine:
     engine = Engine(Settings(**state["settings"]), features, used + 1, len(names), first)
     bins = arrays["terms"].shape[1]
     require(bins in (0, BINS), "the correction")
-    engine.bank.resize(B=bins)
+    if bins:
+        engine.bank.resize(B=bins)
     parts = _restore_arrays(engine.bank, arrays, len(names))
     register = engine.register
     register.names, register.slots = list(names), dict(_untyped(state["slots"]))

@@ -28,7 +28,7 @@ def require(condition: Any, what: str) -> None:
 
 def within(values: Any, end: int) -> bool:
     values = np.asarray(values)
-    return not values.size or bool(values.min() >= 0 and values.max() < end)
+    return np.count_nonzero((values >= 0) & (values < end)) == values.size
 
 
 @functools.cache
@@ -93,7 +93,7 @@ def _check_places(engine: Engine) -> None:
     bank, settings, head = engine.bank, engine.settings, engine.bank.head
     d = len(engine.features)
     require(head["features"] == d and sorted(bank.order.tolist()) == list(range(d)), "features")
-    fixed = head[["cr_capacity", "period", "false_alarm_rate"]].item()
+    fixed = head["cr_capacity"], head["period"], head["false_alarm_rate"]
     require(
         fixed == (settings.cr_capacity, settings.cr_period, settings.false_alarm_rate)
         and head["rotation"] == (settings.disturbance == "rotation"),
@@ -155,7 +155,8 @@ def _check_origins(register: Register) -> None:
         for slot in register.taken()
         for family in register.families_under(int(bank.classes[slot]["serial"]))
     }
-    pairs = set(bank.skeletons[["family", "owner"]][bank.skeletons_of()].tolist())
+    live = bank.skeletons.take(bank.skeletons_of())
+    pairs = set(zip(live["family"].tolist(), live["owner"].tolist(), strict=True))
     require(pairs <= set(holders.items()), "a skeleton's family")
     for origin in register.origins:
         numbers = [origin.family, origin.into, origin.size, abs(origin.first_seen)]

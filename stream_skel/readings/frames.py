@@ -37,7 +37,7 @@ class Frame:
     def of(data: Any) -> "Frame":
         pandas = sys.modules.get("pandas")
         if pandas is not None and isinstance(data, pandas.DataFrame):
-            labels = data.columns.tolist()
+            labels = data.columns.to_numpy(object).tolist()
             is_small = len(data) * len(labels) <= _SMALL_CELLS
             return (SmallPandasFrame if is_small else PandasFrame)(data, labels)
         import narwhals

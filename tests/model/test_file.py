@@ -7,6 +7,7 @@ import json
 import os
 import random
 
+import msgspec
 import numpy as np
 import pytest
 
@@ -40,6 +41,23 @@ def test_cut_altered_and_oversized_files(tmp_path):
     os.truncate(path, 2 * storage.MAX_BYTES)
     with pytest.raises(ModelFileError, match="added to"):
         SkeletonClassifier.load(path)
+
+
+def test_an_array_of_records_comes_back_whole_and_can_be_changed():
+    records = np.array([(1, 0.5), (2, np.inf)], [("time", "<i8"), ("reach", "<f4")])
+    for array in (records, records[0, ...], records[:0], np.arange(6.0).reshape(2, 3).T):
+        back = storage.decode(storage.encode({"it": array}), "it")["it"]
+        assert back.dtype == array.dtype and np.array_equal(back, array) and back.flags.writeable
+
+
+@pytest.mark.parametrize(
+    ("kind", "shape"),
+    [("|O", [2]), ("a:|O", [2]), ("a:<i8 a:<i8", [1]), ("a:<i8:", [2]), ("<i8", [1]), ("<i8", [3])],
+)
+def test_an_array_of_a_strange_kind_or_a_wrong_size_is_refused(kind, shape):
+    array = msgspec.msgpack.Ext(1, msgspec.msgpack.encode((kind, shape, bytes(16))))
+    with pytest.raises(ModelFileError, match="malformed"):
+        storage.decode(storage.encode({"it": array}), "it")
 
 
 @pytest.mark.parametrize("failure", [OSError(errno.ENOSPC, "full"), KeyboardInterrupt()])

@@ -222,7 +222,7 @@ def _grown(rings: np.ndarray, slots: int, blank: float) -> np.ndarray:
 
 class Recorder:
     def __init__(self, sensors: int) -> None:
-        self.sensors = np.full(sensors, _FRESH)
+        self.sensors = _FRESH.repeat(sensors)
         self._counts = np.zeros(_STRANGE + 1, np.int64)
         self._stamps = np.zeros((0, _STRANGE + 1, 3), np.int64)
         self._cells = np.zeros((0, _STRANGE + 1, sensors, CELL), np.float32)
