@@ -7,7 +7,7 @@ from stream_skel.pipeline import commands as c
 from stream_skel.pipeline.library.answers import Said
 from stream_skel.pipeline.library.faults import Library
 from stream_skel.pipeline.library.lessons import Example, Lessons
-from stream_skel.pipeline.library.signature import SUMMARY, Sample, signature
+from stream_skel.pipeline.library.signature import SUMMARY, Sample, signature, summarise
 from stream_skel.pipeline.library.tuning import TUNING
 from tests.alerts import scripted
 from tests.alerts.plant import Plant, seed
@@ -114,8 +114,9 @@ def test_a_faults_class_does_not_name_an_alert_that_is_like_no_example():
         (np.repeat([0, 10], 48), False),
         (np.linspace(0, 20, 96), False),
         (np.random.default_rng(1).normal(0, 8, 96), True),
+        (4 * np.sin(np.arange(96) / 4), True),
     ],
-    ids=["step", "ramp", "noise"],
+    ids=["step", "ramp", "noise", "hunting"],
 )
 def test_only_noise_counts_as_noise_however_seldom_a_sensor_reports(move, is_noisier, every):
     actual = np.full((96, 1), np.nan)
@@ -125,6 +126,58 @@ def test_only_noise_counts_as_noise_however_seldom_a_sensor_reports(move, is_noi
     *_, noise = signature(during, before, np.ones((2, 1)), ["flow"])["flow"]
 
     assert (noise > 1) == is_noisier
+
+
+@pytest.mark.parametrize(
+    ("earlier", "later", "limit", "offset"),
+    [
+        ((3, 0), (3, 0), 5, 0),
+        ((3, 0), (6, 3), 5, 0),
+        ((0, 0), (0, -3), 5, 0),
+        ((0, 0), (1, -2), 5, 1),
+        ((0, 0), (3, 0), 5, 3),
+        ((2.8, 0), (3, 0), 2.9, 3),
+        ((0, 0), (0, -3), 2.9, 3),
+    ],
+    ids=[
+        "was off already",
+        "is as far off at another load",
+        "only its expected value moved",
+        "mainly its expected value moved",
+        "moved within its limits",
+        "crept out of its limits",
+        "stood still and so left its limits",
+    ],
+)
+def test_a_sensor_inside_its_limits_counts_only_by_its_own_new_move(earlier, later, limit, offset):
+    def steady(actual, expected):
+        values = actual, expected, (actual - expected) / limit
+        return Sample(*(np.full((40, 1), float(value)) for value in values))
+
+    found = signature(steady(*later), summarise(steady(*earlier)), np.ones((2, 1)), ["flow"])
+
+    counted = found["flow"][1] if found else 0
+    assert counted == pytest.approx(np.log1p(max(offset - TUNING.chance, 0)), abs=0.001)
+
+
+@pytest.mark.parametrize(
+    ("sensors", "second", "is_rough", "name"),
+    [
+        (4, 0.7, False, "leak"),
+        (4, 1.3, False, None),
+        (4, 1.3, True, "leak"),
+        (40, 1.45, False, "leak"),
+        (400, 2, False, None),
+    ],
+)
+def test_a_name_needs_a_closer_likeness_among_few_sensors(sensors, second, is_rough, name):
+    names, library = [f"s{n}" for n in range(sensors)], Library()
+    example = Example("m", "a", "leak", [{"s0": (0.0, 3.0, 0.0, 0.0)}], is_rough)
+    library.add([Said("answer-1", "fault", "", 1, examples=[example])])
+
+    found = library.search([{"s0": (0.0, 3.0, 0.0, 0.0), "s1": (0.0, second, 0.0, 0.0)}], names)
+
+    assert (found.sure, found.offered) == (name, ["leak"])
 
 
 def test_a_slight_departure_is_not_taken_for_a_wild_one(plant):

@@ -16,6 +16,8 @@ class Candidate(NamedTuple):
     votes: float
     nearness: float
     """That of its nearest example."""
+    is_near: bool
+    """Whether any example is near enough to give its name."""
 
 
 class Candidates(list[Candidate]):
@@ -24,7 +26,7 @@ class Candidates(list[Candidate]):
     @property
     def sure(self) -> Label | None:
         """The likeliest name, if it is near and clearly ahead of the next."""
-        if not self or self[0].nearness < TUNING.alike:
+        if not self or not self[0].is_near:
             return None
         best, *rivals = self
         return (
@@ -50,7 +52,10 @@ class Index:
         """By key, the name that was found for each that has been looked up. Only a cache."""
         self._names = list(dict.fromkeys(example.name for example in examples))
         self._faults = np.array([self._names.index(example.name) for example in examples], int)
-        self._allowances = TUNING.rough * np.array([example.is_rough for example in examples])
+        is_rough = np.array([example.is_rough for example in examples], bool)
+        self._allowances = TUNING.rough * is_rough
+        sure = np.interp(len(sensors), TUNING.few_and_many, TUNING.sure)
+        self._least = np.where(is_rough, TUNING.alike, sure)
         self._starts = np.cumsum([0, *(len(example.signatures) for example in examples)])[:-1]
         signatures = [each for example in examples for each in example.signatures]
         words = {feature for each in signatures for feature in each if is_of_words(feature)}
@@ -65,7 +70,8 @@ class Index:
         near = np.maximum.reduceat(each, self._starts)
         votes = np.bincount(self._faults, np.exp((near - near.max()) / TUNING.vote))
         near += self._allowances
+        are_near = set(self._faults[near >= self._least])
         return Candidates(
-            Candidate(self._names[fault], votes[fault], near[self._faults == fault].max())
-            for fault in np.argsort(-votes, kind="stable")[: TUNING.offered]
+            Candidate(self._names[k], votes[k], near[self._faults == k].max(), k in are_near)
+            for k in np.argsort(-votes, kind="stable")[: TUNING.offered]
         )

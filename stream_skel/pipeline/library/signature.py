@@ -46,18 +46,27 @@ def moments(values: np.ndarray) -> np.ndarray:
         return np.array([means, np.sqrt(np.square((values - means) * seen).sum(0) / counts)])
 
 
-def summarise(sample: Sample) -> np.ndarray:
-    """(2, 3, d) the means and the swings of level, error and size of departure.
+def _to_and_fro(values: np.ndarray) -> np.ndarray:
+    """(d,) The mean move over a stride, less the part of it that leads one way.
 
-    An error's swing is its mean step between values, so that a shift or a ramp is no noise.
+    So a slow hunting counts as a quick jitter does, while a shift or a ramp is no noise.
     """
+    is_absent = np.isnan(values)
+    without_gaps = np.take_along_axis(values, is_absent.argsort(0, kind="stable"), 0)
+    strides = np.maximum((~is_absent).sum(0) // TUNING.strides, 1)
+    padded = np.concatenate([without_gaps, np.full_like(values, np.nan)])
+    moves = np.take_along_axis(padded, np.arange(len(values))[:, None] + strides, 0) - without_gaps
+    return np.asarray(moments(np.abs(moves))[0] - np.abs(moments(moves)[0]))
+
+
+def summarise(sample: Sample) -> np.ndarray:
+    """(2, 3, d) the means and the swings of level, error and size of departure."""
     actual, expected, departure = sample
     with np.errstate(invalid="ignore"):  # a wild value is recorded as infinite
         errors = actual - expected
     errors[np.isinf(errors)] = np.nan
     summary = moments(np.stack([actual, errors, np.abs(departure)], axis=1))
-    without_gaps = np.take_along_axis(errors, np.isnan(errors).argsort(0, kind="stable"), 0)
-    summary[1, _ERROR] = moments(np.abs(np.diff(without_gaps, axis=0)))[0]
+    summary[1, _ERROR] = _to_and_fro(errors)
     return summary
 
 
@@ -77,7 +86,10 @@ def signature(
     level = np.where(np.isnan(before[0, _LEVEL]), means[_ERROR], (means - earlier)[_LEVEL])
     # It counts against the sensor's swings, so that one that wanders or cycles says little.
     swing = np.hypot(earlier_swings[_LEVEL], _or_zero(seed_swing)) / math.sqrt(2)
-    offset = (means - was_out * earlier)[_ERROR]
+    # What is expected of a bystander follows the faulty sensors, or was off before the fault. So
+    # one that is inside its limits has only a new offset, and no more than it has itself moved.
+    own_offset = np.clip((means - earlier)[_ERROR], -abs(level), abs(level))
+    offset = np.where(means[_SIZE] >= 1, (means - was_out * earlier)[_ERROR], own_offset)
     noise = np.maximum(swings - np.maximum(was_out * earlier_swings, spread), 0)[_ERROR]
     with np.errstate(invalid="ignore", divide="ignore"):
         changes = [

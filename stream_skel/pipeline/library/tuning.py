@@ -11,6 +11,8 @@ class Tuning(NamedTuple):
     """The usual noises for which being out by one limit counts."""
     noise: float = 2.0
     """A rise of noise by one usual noise counts as a shift of this many."""
+    strides: int = 8
+    """Noise is measured over strides, of which so many span the readings."""
     paging_shift: float = 6.0
     """The usual noises to which a labelled shift that never paged is enlarged."""
 
@@ -30,8 +32,13 @@ class Tuning(NamedTuple):
     alike: float = 0.89
     """The nearness from which two signatures are one fault. A second sensor that moves as much as
     the first gives a cosine of 0.71."""
+    sure: tuple[float, float] = (0.93, 0.875)
+    """The nearness from which an example gives its name, with few sensors and with many. Among few,
+    unlike faults often show in the same ones. Among many, the quiet ones agree too."""
+    few_and_many: tuple[int, int] = (8, 32)
+    """So many sensors are few, and many. Between them that nearness falls evenly."""
     rough: float = 0.06
-    """An example that was taken in another way may fall short of that by so much."""
+    """An example that was taken in another way may fall short of `alike` by so much."""
     agreeing: float = 0.8
     """It takes the name of its class, or the one that its proposal has been given, from this."""
     vote: float = 0.06
