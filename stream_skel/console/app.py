@@ -90,10 +90,7 @@ def console_app(
         command = replace(action.command, seen=request.form.get("seen", type=_count))
         if "confirmed" not in request.form and (question := confirmation(action, command)):
             return question
-        try:
-            ticket = desk.send(command, action.words, session.get("who"))
-        except UnavailableError as error:
-            abort(HTTPStatus.SERVICE_UNAVAILABLE, str(error))
+        ticket = desk.send(command, action.words, session.get("who"))
         return redirect(
             f"{action.then}{'&' if '?' in action.then else '?'}sent={ticket.id}",
             HTTPStatus.SEE_OTHER,

@@ -65,19 +65,15 @@ def by_need(ask: Ask) -> list[SourceStatus]:
 
 
 def _search(statuses: list[SourceStatus], search: str) -> list[SourceStatus]:
-    """Those that have every word. An exact name comes first, then names that hold it whole."""
+    """Those that have every word. An exact name comes first."""
     words = search.casefold().split()
-    whole = re.compile(rf"(?<![^\W_]){re.escape(search)}(?![^\W_])", re.IGNORECASE)
 
     def matches(status: SourceStatus) -> bool:
         names = [status.name, *status.alerts.values(), *status.sensors]
         text = " ".join(str(name) for name in names if name is not None).casefold()
         return all(word in text for word in words)
 
-    def rank(status: SourceStatus) -> tuple[bool, bool]:
-        return not whole.fullmatch(status.name or ""), not whole.search(status.name or "")
-
-    return sorted(filter(matches, statuses), key=rank)
+    return sorted(filter(matches, statuses), key=lambda s: str(s.name).casefold().split() != words)
 
 
 def fleet(ask: Ask, arguments: Arguments, rows: int = ROWS_A_PAGE) -> Content:
