@@ -15,7 +15,7 @@ from scripts.papers.tables import print_table
 from stream_skel import Monitor
 from stream_skel.cli.demo_fleet import Mishap, Station
 from stream_skel.cli.demo_story import START
-from stream_skel.console import desk
+from stream_skel.console import gateway
 from stream_skel.console.app import console_app
 from stream_skel.console.pictures.drawing import picture
 from stream_skel.console.rendering import address
@@ -51,7 +51,10 @@ def _milliseconds(work: Callable[[], object], repeats: int = REPEATS) -> str:
 
 
 def _lines(path: str, alert: str) -> Iterator[list[str]]:
-    desk.FRESH_SECONDS, desk.PATIENCE_SECONDS = 0, 600  # so that each page asks, and is answered
+    gateway.FRESH_SECONDS, gateway.PATIENCE_SECONDS = (
+        0,
+        600,
+    )  # each page asks, and is answered
     yield ["Starting, which decodes every source", _milliseconds(lambda: ModelFile(path), 1)]
     target = ModelFile(path)
     client = console_app(target).test_client()

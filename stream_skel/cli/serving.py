@@ -16,7 +16,7 @@ from stream_skel.cli.outputs import check_outputs
 from stream_skel.monitoring import Metrics, serving
 from stream_skel.pipeline.encoding import check_carried
 from stream_skel.service.local import journal
-from stream_skel.service.local.intake import Input
+from stream_skel.service.local.inbox import Input
 from stream_skel.service.local.standard_input import StandardInput
 from stream_skel.service.local.transport import LocalOptions
 from stream_skel.service.local.transport import serve as serve_file

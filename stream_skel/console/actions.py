@@ -23,6 +23,8 @@ _FAR_REACHING = (
 
 
 class Action(NamedTuple):
+    """What a form asks for."""
+
     command: commands.Command
     words: str
     """What is asked, to follow "Done:" or "Still waiting:"."""
@@ -30,7 +32,7 @@ class Action(NamedTuple):
     """The page to show next."""
 
 
-def unsaid(ask: Ask, command: commands.Command) -> list[commands.Effect]:
+def side_effects(ask: Ask, command: commands.Command) -> list[commands.Effect]:
     """What an answer would change besides what its form says. A name's form says it all."""
     if not isinstance(command, _FAR_REACHING):
         return []

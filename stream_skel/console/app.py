@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from werkzeug.exceptions import HTTPException
 
 from stream_skel.console import actions
-from stream_skel.console.desk import Desk, UnavailableError, Visit
+from stream_skel.console.gateway import Gateway, PageQueries, UnavailableError
 from stream_skel.console.guard import LOOPBACK_NAMES, guard, require_token
 from stream_skel.console.login import require_login
 from stream_skel.console.rendering import render
@@ -36,16 +36,16 @@ def console_app(
     password: str | None = None,
     hosts: tuple[str, ...] = LOOPBACK_NAMES,
 ) -> Flask:
-    """With no password, it answers only under the names in `hosts`."""
+    """The console as a Flask app. With no password, it answers only under the names in `hosts`."""
     app = Flask(__name__)
     app.config["MAX_CONTENT_LENGTH"] = MAX_FORM_BYTES
     guard(app, None if password else hosts)
     if password:
         require_login(app, password)
     token = require_token(app)  # after the login, whose form has none
-    desk = Desk(target)
+    gateway = Gateway(target)
 
-    def shown(visit: Visit, template: str, /, **content: Any) -> str:
+    def shown(visit: PageQueries, template: str, /, **content: Any) -> str:
         own = request.args.get("sent")
         return render(
             template,
@@ -53,7 +53,7 @@ def console_app(
             target=target.title,
             caution=target.caution(),
             visit=visit,
-            tickets=[ticket for ticket in desk.tickets if ticket.news or ticket.id == own],
+            tickets=[ticket for ticket in gateway.tickets if ticket.news or ticket.id == own],
             token=token,
             user=session.get("who"),
         )
@@ -61,7 +61,7 @@ def console_app(
     @app.get("/", defaults={"name": "fleet"})
     @app.get(_route(*VIEWS, "page"))
     def page(name: str) -> ResponseReturnValue:
-        visit = Visit(desk)
+        visit = PageQueries(gateway)
         try:
             if name == "page":
                 return redirect(address_of_page(visit.ask, request.args))
@@ -76,7 +76,7 @@ def console_app(
     def confirmation(action: actions.Action, command: Command) -> str | None:
         """The page that asks first. It has no target, so that no script renews it."""
         try:
-            if not (effects := actions.unsaid(Visit(desk).ask, command)):
+            if not (effects := actions.side_effects(PageQueries(gateway).ask, command)):
                 return None
         except UnavailableError:
             effects = []
@@ -90,7 +90,7 @@ def console_app(
         command = replace(action.command, seen=request.form.get("seen", type=_count))
         if "confirmed" not in request.form and (question := confirmation(action, command)):
             return question
-        ticket = desk.send(command, action.words, session.get("who"))
+        ticket = gateway.send(command, action.words, session.get("who"))
         return redirect(
             f"{action.then}{'&' if '?' in action.then else '?'}sent={ticket.id}",
             HTTPStatus.SEE_OTHER,
@@ -98,7 +98,7 @@ def console_app(
 
     @app.errorhandler(HTTPException)
     def refuse(error: HTTPException) -> ResponseReturnValue:
-        """Another site may be reading this, so it holds nothing of the target, and no token."""
+        """An error page. Another site may read it, so it has no token and nothing of the target."""
         page = render("message", heading=error.name, text=error.description)
         return page, error.code or HTTPStatus.INTERNAL_SERVER_ERROR
 

@@ -66,7 +66,7 @@ class Backtest:
         """The latest of each sensor, which explains a gap in its band."""
 
     def html(self, title: str, sources: Sequence[str] = (), sensors: Sequence[str] = ()) -> str:
-        """Those that are named are drawn, or else those with the most and the worst pages."""
+        """The page. It draws the named sources and sensors, or else those that paged most."""
         for kind, names, known in [
             ("source", sources, self._sources),
             ("sensor", sensors, self._settings.sensors),
@@ -157,7 +157,7 @@ def _pages(events: list[Event], batch: Batch) -> list[Page]:
 
 
 def _spans(pages: list[Page], rows: np.ndarray) -> list[tuple[int, float]]:
-    """In the source's own count. Those that no picture could tell apart become one."""
+    """Each page's first and last place in a source's `rows`. Pages that nearly touch are joined."""
     spans: list[tuple[int, float]] = []
     for page in pages:
         start, stop = rows.searchsorted([page.start, page.stop]).tolist()

@@ -11,7 +11,7 @@ from stream_skel.console.rendering import address, render
 from stream_skel.console.views import VIEWS
 from stream_skel.console.views.alert import alerts
 from stream_skel.console.views.common import Ask, by_urgency, found
-from stream_skel.console.views.fleet import by_need, fleet
+from stream_skel.console.views.fleet import by_priority, fleet
 from stream_skel.pipeline import commands
 
 SOURCES_SAVED = 8
@@ -29,7 +29,7 @@ def _page(name: str, /, **arguments: object) -> Page:
 
 def _pages(ask: Ask, chosen: Sequence[str]) -> list[Page]:
     """The chosen sources, or else those that most need attention, with their classes and alerts."""
-    needy = [status.name for status in by_need(ask)]
+    needy = [status.name for status in by_priority(ask)]
     names: list[str | None] = list(dict.fromkeys(chosen or needy[:SOURCES_SAVED]))
     urgent = by_urgency(
         alert
@@ -51,7 +51,7 @@ def style() -> Markup:
 
 
 def saved_copy(ask: Ask, title: str, chosen: Sequence[str] = ()) -> str:
-    """Raises MissingError for a source that is not there."""
+    """The pages as one HTML file. Raises MissingError for a chosen source that is not there."""
     ask = cache(ask)
     contents = {
         address("fleet"): ("fleet", fleet(ask, {}, ROWS_LISTED)),

@@ -19,7 +19,7 @@ _POLL_SECONDS = 0.2
 
 
 class Target(Protocol):
-    """Any thread may call these. They raise SkelError or OSError if the target is out of reach."""
+    """What a console shows, for any thread. It raises SkelError or OSError when out of reach."""
 
     title: str
 
@@ -34,6 +34,8 @@ class Target(Protocol):
 
 
 class InProcess(Target):
+    """A monitor in this process, as the demo's is."""
+
     def __init__(self, monitor: Monitor, title: str) -> None:
         self._monitor, self.title = monitor, title
 
@@ -45,7 +47,7 @@ class InProcess(Target):
 
 
 class ModelFile(Target):
-    """Other programs may write the file too, so each change is made on what it then holds."""
+    """A model file. Other programs may write it, so each change is made on what it then holds."""
 
     def __init__(self, path: str) -> None:
         self._path = Path(path)
@@ -92,6 +94,8 @@ class ModelFile(Target):
 
 
 class Service(Target):
+    """A service on Kafka."""
+
     def __init__(self, remote: "Remote", title: str) -> None:
         self._remote, self.title = remote, title
 

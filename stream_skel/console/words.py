@@ -69,7 +69,7 @@ def lasted(alert: Alert, latest: str | None) -> str:
 
 
 def duration(span: timedelta) -> str:
-    """In its two largest units; empty for less than a second."""
+    """A span of time in its two largest units; empty for less than a second."""
     left = timedelta(seconds=max(round(span.total_seconds()), 0))
     parts: list[str] = []
     for unit, name in _UNITS.items():

@@ -63,7 +63,7 @@ class Assessment:
 
 
 def assess(sources: Sources, plan: Plan, progress: Progress = silently) -> Assessment:
-    """`sources` holds each source's readings in the file's order; the only one is named None."""
+    """Run every trial. Each source's readings are in the file's order; a lone one is named None."""
     _check(sources, plan)
     found = Assessment()
     usable = {name: data for name, data in sources.items() if len(data) >= _LEAST_READINGS}

@@ -34,6 +34,8 @@ def spells(labels: Iterable[Any], normal: Collection[Any]) -> list[slice]:
 
 
 class Pages(NamedTuple):
+    """The counts from which the paging figures are made. Those of several sources add up."""
+
     faults: int
     delays: list[int]
     """For each fault during which an alert opened, its readings before that one."""

@@ -24,6 +24,8 @@ _MOST_NEIGHBOURS = 2_000  # rows in the index
 
 
 class Peer(NamedTuple):
+    """A detector that scores rows, with its rule for opening and resolving an alert."""
+
     score: Callable[[np.ndarray, int], np.ndarray]
     """Takes standardised rows, and the number of first ones to fit to. Scores every row."""
     margin: float

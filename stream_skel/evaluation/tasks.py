@@ -18,6 +18,8 @@ _ARRIVALS = (0.2, 0.6)  # the first and last new class arrive this far into the 
 
 @dataclass(frozen=True)
 class Labelled:
+    """Readings with their true classes."""
+
     features: tuple[str, ...]
     rows: np.ndarray
     """(n, d) float64; NaN is a missing value."""
@@ -50,6 +52,8 @@ class Labelled:
 
 @dataclass(frozen=True)
 class Task:
+    """A seed to bootstrap from, and the stream on which the model is then scored."""
+
     seed: Labelled
     stream: Labelled
 

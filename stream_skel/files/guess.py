@@ -55,6 +55,8 @@ def _shape(field: str) -> str:
 
 
 class Guess:
+    """A file's first rows as one candidate separator splits them. The best `score` wins."""
+
     def __init__(
         self, head: list[str], separator: str, options: FileOptions, expect: set[str]
     ) -> None:

@@ -45,7 +45,7 @@ def _mismatch(name: str, line: int, names: int, width: int) -> SkelError:
 
 
 class Layout:
-    """Of a file that starts with the lines `head`. A row with names in `expect` is its header."""
+    """The table in a file that starts with the lines `head`. `expect` helps to find its header."""
 
     def __init__(
         self, head: list[str], name: str, options: FileOptions, expect: Sequence[str]

@@ -90,10 +90,12 @@ class SeparatedTable(Table):
         given = [cell for cell in cells if not numbers.is_blank(cell) and cell not in self._markers]
         words = len(given) - sum(map(numbers.is_number, given))
         is_named = hints.suggests(name, hints.ID, hints.LABEL, hints.CODE)
-        return words > max(len(given) / 2, 2) or (is_named and not numbers.Marks(cells).decimal)
+        return words > max(len(given) / 2, 2) or (
+            is_named and not numbers.DecimalMarks(cells).decimal
+        )
 
     def _plain(self, name: str, cell: Any) -> Any:
-        """Text and infinity stay as text, so that whoever gets the reading reports the sensor."""
+        """A cell as a message would carry it. A garbled one stays text, to be reported later."""
         text, form = (cell or "").strip(), self._formats[name]
         if not text or text in form.missing:
             return None
@@ -116,7 +118,7 @@ class SeparatedTable(Table):
         return Block.of([(row, line) for text, line in block if (row := self._row(text))])
 
     def _row(self, text: str) -> names.Row | Refusal | None:
-        """None for what is passed over: an empty row, a comment or the header again."""
+        """A row's cells by name, or its Refusal. None for an empty row, a comment or a header."""
         if self._layout.passed_over.fullmatch(text):
             return None
         try:

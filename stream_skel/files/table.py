@@ -20,7 +20,7 @@ from stream_skel.readings.converting import Formats, convert
 from stream_skel.readings.numbers import markers
 from stream_skel.readings.objects import object_cells
 from stream_skel.readings.schema import FileOptions
-from stream_skel.readings.seeds import RUN, Seed, sample_runs
+from stream_skel.readings.seeds import RUN, SampledSeed, sample_runs
 
 BLOCK_ROWS = 16_384  # enough to repay the calls for a block, and few enough to hold as dicts
 MAX_COLUMNS = 8192
@@ -154,7 +154,7 @@ class Table(abc.ABC):
         return {name: names.column(rows, name) for name in self.columns}
 
     @functools.cached_property
-    def seed(self) -> Seed:
+    def seed(self) -> SampledSeed:
         """The file as `infer_schema` takes it."""
 
         def whole(fields: Sequence[str]) -> Cells:
@@ -162,7 +162,9 @@ class Table(abc.ABC):
             return Cells.concatenate(list(self._parts(schema, (), tuple(fields))))
 
         sample = self._sample_columns()
-        return Seed(self.name, sample, whole, self.batch, self.options, self.separator, self.units)
+        return SampledSeed(
+            self.name, sample, whole, self.batch, self.options, self.separator, self.units
+        )
 
     def _parts(self, schema: Schema, numeric: Fields, others: Fields) -> Iterator[Cells]:
         """The cells of the whole file, a block at a time."""
@@ -221,7 +223,7 @@ class Table(abc.ABC):
             yield Batch.concatenate(waiting)
 
     def _note_like_labels(self, labels: Sequence[Any]) -> None:
-        """'Idle' and 'idle' are probably one label, but 'A' and 'a' may be two."""
+        """Point out labels that differ only in case, such as 'Idle' and 'idle'. They stay apart."""
         for label in labels:
             if isinstance(label, str) and len(self._spellings) < _LABELS_COMPARED:
                 first = self._spellings.setdefault(names.folded(label).rstrip("."), label)
@@ -258,7 +260,7 @@ class Table(abc.ABC):
         return (self._records(block, numeric) for block in self._blocks())
 
     def _records(self, block: Block, numeric: Set[str] = frozenset()) -> Block:
-        """In the `numeric` columns, a whole number may become a float, and None a NaN."""
+        """A block's rows as JSON objects. In `numeric` columns, 5 may become 5.0, and None NaN."""
         rows = self._rows(block)
         for row in (row for row in rows.items if isinstance(row, dict)):
             row |= {name: self._plain(name, cell) for name, cell in row.items()}

@@ -22,6 +22,8 @@ Fetched = dict[int, list[ReadingRecord]]
 
 
 class Arrivals:
+    """The readings that a worker has fetched and not yet decided."""
+
     def __init__(self, assignment: Assignment) -> None:
         self._assignment, self._group = assignment, assignment.group
         self._topics, self._router = assignment.topics, assignment.router
@@ -45,7 +47,7 @@ class Arrivals:
         return {n: some for n, some in sorted(self._fetched.items()) if some and n not in stalled}
 
     def _in_step(self, ready: Fetched, ends: dict[int, int]) -> Fetched:
-        """Those that are no newer than what has been fetched of each partition that has more.
+        """The ready messages up to the newest timestamp that every lagging partition has reached.
 
         Otherwise a source that is spread over partitions would be learnt one partition at a time.
         """

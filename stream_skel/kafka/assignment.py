@@ -29,7 +29,7 @@ _REGISTRY_SECONDS = 2
 
 
 class Assignment:
-    """After any failure it is dropped whole, with all that it has not committed."""
+    """A worker's partitions. A failure drops them, with all that they have not committed."""
 
     def __init__(
         self,

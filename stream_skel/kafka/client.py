@@ -23,7 +23,10 @@ _UNSENT_MESSAGES = 16
 
 
 class Client:
-    """It calls `keep_alive` often while it waits. After a KafkaError, close it and make another."""
+    """A connection for reading any topic by offset, and for writing outside transactions.
+
+    It calls `keep_alive` often while it waits. After a KafkaError, close it and make another.
+    """
 
     def __init__(
         self, cluster: Cluster, topics: Topics, keep_alive: Callable[[], None] = lambda: None

@@ -99,8 +99,11 @@ class Cluster:
             raise
 
     def _client(self, kind: Any, **settings: Any) -> Any:
-        """Given several addresses, kafka-python lets a random one use up its whole deadline. So
-        they are tried in turn, with more patience each round, the last that answered first."""
+        """A client that is connected through the first of the addresses to answer.
+
+        Given several addresses, kafka-python lets a random one use up its whole deadline. So they
+        are tried in turn, with more patience each round, the last that answered first.
+        """
         settings, addresses = self._settings | settings, self._addresses
         if provider := settings.get("sasl_oauth_token_provider"):
             provider.token()  # here, its failure can be told from the broker's

@@ -55,7 +55,7 @@ class _WholeBatch(DefaultRecordBatch):
         return int(self.size_in_bytes)
 
     def records(self, partition: int, start: int) -> list[ReadingRecord]:
-        """Those from the offset `start` on."""
+        """The batch's records from the offset `start` on."""
         self._maybe_uncompress()
         data = bytes(self._buffer)
         found = scan(data, self._pos, self.records_count)

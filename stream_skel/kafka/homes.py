@@ -20,6 +20,8 @@ _CLAIMS_A_MESSAGE = 500
 
 
 class Claims(msgspec.Struct, omit_defaults=True):
+    """A message of the homes topic: the partition that each of some new sources asks for."""
+
     homes: dict[str, int]
     partitions: int
     """How many there were. Past MAX_CLAIMS, names are hashed over the last claim's count."""

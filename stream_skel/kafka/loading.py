@@ -27,7 +27,10 @@ UNKNOWN_ORIGIN = Origin("", 0)
 
 
 class Replay:
-    """`through` gives, for each saved part, the `Cursor.sequence` up to which it has learnt."""
+    """Teaches a loaded partition the readings that were decided after its parts were saved.
+
+    `through` gives, for each saved part, the `Cursor.sequence` up to which it has learnt.
+    """
 
     def __init__(
         self, locator: Locator, partition: Partition, moves: Moves, through: Mapping[str, int]
@@ -102,7 +105,7 @@ class Replay:
 
 
 def _unheard_in_format_1(parts: dict[str, bytes], number: int) -> list[str]:
-    """Format 1 kept the seed's sources among the others. Each knew which partition had met it."""
+    """The seed's sources that this partition had not met, which format 1 saved among the rest."""
     named = [key for key in parts if is_source_part(key) and key != part_key(None)]
     return [key for key in named if storage.decode(parts[key], key).get("owner") != number]
 
@@ -119,7 +122,7 @@ def load(
     origin: Origin = UNKNOWN_ORIGIN,
     seed: Seed | None = None,
 ) -> Partition:
-    """With no `seed`, the partition gets the one that its snapshot keeps, if it keeps one."""
+    """A partition as of its last commit. With no `seed`, it gets the one saved with it, if any."""
     head, (moves, commands) = found.head, locator.progress(found)
     if head.fields.registry and registry is None and moves.replay.sequence < moves.now.sequence:
         raise SkelError(

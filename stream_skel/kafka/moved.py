@@ -57,6 +57,8 @@ class MovedRecord(msgspec.Struct, array_like=True, gc=False):
 
 
 class MovedBatch(msgspec.Struct, tag="Bundle", array_like=True):
+    """Messages that another partition, or this one, has sent to this home."""
+
     items: list[MovedRecord]
 
 

@@ -110,7 +110,7 @@ class Origins:
         return Origin(self._given.digest, partitions, since)
 
     def of_service(self, locator: Locator, partitions: int, refuse: Refuse) -> Origin:
-        """For a partition with no state: what the first partition grew from, if it has begun."""
+        """The origin for a partition with no state: that of partition 0, if that has begun."""
         first = Locator(locator.client, 0)
         with contextlib.suppress(ModelFileError):  # which the first partition's owner reports
             if (found := first.head()) and (origin := self.kept(first, found.head, refuse)):

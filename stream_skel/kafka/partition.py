@@ -69,7 +69,7 @@ class Partition:
         return self.by or self.monitor.settings.schema.long_form is not None
 
     def sources(self) -> list[str]:
-        """Those that it holds, with a normal of their own or without."""
+        """The names of the partition's sources, with a normal of their own or without."""
         fleet = self.monitor.fleet
         names = [*fleet.names(), *(fleet.shared.lights if fleet.shared else ())]
         return [name for name in names if name and name != SHARED]

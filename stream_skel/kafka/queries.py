@@ -41,7 +41,7 @@ def _ask(monitor: Monitor, number: int | None, query: Query) -> Result:
 
 
 def answer(partitions: Iterable[Partition], unheard: Monitor | None, query: Query) -> Result:
-    """`unheard` holds the seed's sources that have sent nothing."""
+    """The partitions' answer. `unheard` has the seed's sources that have sent nothing."""
     results = [_ask(partition.monitor, partition.number, query) for partition in partitions]
     if unheard is not None:
         result = _ask(unheard, None, query)
@@ -95,6 +95,6 @@ class Responder:
 
 
 def replies(client: Client, place: TopicPartition, start: int, end: int, query: str) -> list[Reply]:
-    """Those between two offsets that answer the query with this id."""
+    """The replies between two offsets to the query with this id."""
     found = chunking.gather(client, place, start, end, f"{query}/")
     return [msgspec.msgpack.decode(zlib.decompress(packed), type=Reply) for *_, packed in found]

@@ -126,7 +126,7 @@ class Remote(contextlib.AbstractContextManager["Remote"]):
         return self.submit_all([change])[0]
 
     def result(self, id: str) -> Result | None:
-        """None until every partition has applied the command, and then, once, its result."""
+        """A command's result, which is given once. None until every partition has applied it."""
         with self._connected() as client:
             if (receipts := self._awaited[id]).unanswered(id):
                 receipts.catch_up(client)

@@ -27,6 +27,8 @@ _LAST: Order = (math.inf, math.inf)
 
 
 class Waiting(NamedTuple):
+    """A moved message that has not been decided yet, and when it came."""
+
     order: Order
     place: Place
     item: MovedRecord
@@ -38,7 +40,10 @@ def _size(item: MovedRecord) -> int:
 
 
 class Reorderer:
-    """It reads the moved topic from `position`. Earlier owners' notes there end at `noted`."""
+    """One partition's waiting messages, read from the offset `position` of the moved topic.
+
+    What earlier owners of the partition took is noted there before the offset `noted`.
+    """
 
     def __init__(self, position: int, noted: int, lateness: float) -> None:
         self.position = position
@@ -68,7 +73,7 @@ class Reorderer:
         self.position = reached
 
     def due(self, end: int, now: float) -> list[Waiting]:
-        """Those to take now, in order. `end` is that of the moved topic."""
+        """The messages that have waited long enough, in order. The moved topic ends at `end`."""
         while self._recent and self._recent[0][0] <= now - self._lateness:
             self._recent.popleft()
         full = self._bytes > MAX_WAITING_BYTES

@@ -94,7 +94,7 @@ class Restorer:
         return partition
 
     def _inherit_from_first(self, monitor: Monitor) -> None:
-        """Faults that were named before a deploy are in neither its model nor a later command."""
+        """Copy partition 0's faults. No model or later command has those named before a deploy."""
         first = Locator(self.locator.client, 0)
         with contextlib.suppress(ModelFileError):  # which the first partition's owner reports
             if found := first.head():

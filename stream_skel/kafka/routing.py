@@ -60,7 +60,7 @@ def _sightings(partition: Partition, group: Decoded) -> Iterator[_Sighting]:
 
 
 class Router:
-    """It puts what is to be moved in the outbox of the commit that passes over it."""
+    """Claims homes for new sources, and puts readings that came elsewhere in the outbox."""
 
     def __init__(self, topics: Topics, homes: Homes) -> None:
         self._topics, self._homes = topics, homes

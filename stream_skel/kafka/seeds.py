@@ -29,7 +29,7 @@ def proposal_prefix(number: int) -> str:
 
 
 class Seed:
-    """Each partition starts with what belongs to no source, and takes a source when it meets it."""
+    """A model file's parts, from which each partition takes a source when it first meets it."""
 
     def __init__(self, parts: Mapping[str, bytes], digest: str) -> None:
         self.digest, self.keys = digest, dict.fromkeys(parts)

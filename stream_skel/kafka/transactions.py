@@ -50,7 +50,7 @@ class Outbox:
             self.messages[TopicPartition(topic, partition % self._counts[topic])] += messages
 
     def add_exactly(self, topic: str, partition: int, messages: list[Message]) -> None:
-        """For messages that no other partition may get. After the error, the counts are renewed."""
+        """As `add`, for messages that no other partition may get. An error renews the counts."""
         if partition >= self._counts[topic]:
             raise errors.KafkaError(f"{topic} has gained partition {partition}")
         self.add(topic, partition, messages)

@@ -38,19 +38,19 @@ class KafkaTransport:
         """The ends of the topics at the last refresh."""
 
     def turn(self) -> bool:
-        """False once the group has begun to rebalance."""
+        """Poll, apply commands, decide and commit. Gives False once the group rebalances."""
         assignment, arrivals = self._assignment, self._arrivals
         time.sleep(max(self._next_turn - time.monotonic(), 0))
         self._next_turn = time.monotonic() + _TURN_SECONDS
-        hurried = assignment.restorable or arrivals.ready() or self._refresh.hurried
-        if (polled := assignment.group.poll(1 if hurried else POLL_MS)) is None:
+        is_busy = assignment.restorable or arrivals.ready() or self._refresh.due_now
+        if (polled := assignment.group.poll(1 if is_busy else POLL_MS)) is None:
             return False
         arrivals.add(polled)
         caught_up = []
         if refreshed := self._refresh.due():
             caught_up = self._look_at_the_ends()
             applying.apply_waiting(assignment, self._ends[assignment.topics.commands, 0])
-            self._refresh.hurried = arrivals.decide_moved(self._ends)  # more may be on their way
+            self._refresh.due_now = arrivals.decide_moved(self._ends)  # more may be on their way
         arrivals.decide_fetched(self._ends)
         for partition in caught_up:
             self._loop.events += partition.tell(partition.monitor.call_roll(), assignment.outbox)
@@ -117,7 +117,7 @@ class KafkaTransport:
         assignment.take_seed_sources()
         assignment.commit_if_full()
         self._arrivals.follow(partition)
-        self._refresh.hurried = True  # commands that have waited come before any further reading
+        self._refresh.due_now = True  # commands that have waited come before any further reading
 
     def _follow_added_partitions(self) -> None:
         """A rebalance takes them on. Where none has come since the last look, bring one about."""

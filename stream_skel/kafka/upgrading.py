@@ -30,7 +30,7 @@ def _rank(source: str, monitor: Monitor) -> tuple[bool, bool, int]:
 
 
 def best_holders(partitions: Iterable[Partition]) -> dict[str, int]:
-    """Format 1 gave a source a model in each partition that it reached. This picks the best."""
+    """For each source, the partition with its best model. Format 1 could keep several."""
     holders: dict[str, list[Partition]] = defaultdict(list)
     for partition in partitions:
         for source in partition.sources():

@@ -17,7 +17,7 @@ _EARLIER_MS = 600_000
 
 
 class TopicEvents:
-    """Its positions are the offsets of a group of its own, with `sent` as their metadata."""
+    """Reads the events topic. Its positions are a group's offsets, with `sent` as the metadata."""
 
     def __init__(self, cluster: Cluster, topics: Topics, is_sender: Callable[[], bool]) -> None:
         self._cluster, self._is_sender = cluster, is_sender
@@ -45,7 +45,7 @@ class TopicEvents:
         return {place.partition: position for place, position in found.items()}
 
     def read(self) -> list[Entry] | None:
-        """Of a backlog that is too long to be put in order at once, an incident may page twice."""
+        """The next events. Where a backlog takes several reads, an incident may page twice."""
         client, entries = self._client, list[Entry]()
         assert client is not None
         with self._cluster.explaining():

@@ -11,7 +11,7 @@ from stream_skel.monitoring.alert_series import AlertSeries
 from stream_skel.monitoring.counts import Counts
 from stream_skel.monitoring.gauges import gauges
 from stream_skel.monitoring.samples import families, observe
-from stream_skel.monitoring.survey import Survey, Watched, between_batches
+from stream_skel.monitoring.survey import Survey, Watched, locked_in_turn
 from stream_skel.pipeline.monitor import Monitor
 from stream_skel.pipeline.records import Event, Outcome
 
@@ -101,7 +101,7 @@ class Metrics:
                 watched, recent = list(self._watched.values()), self._alerts.recent(self._clock())
                 urgent, self._urgent = self._urgent, set()
             self._survey.read(watched, urgent)
-            for each in between_batches(watched):  # a page never waits for its source's turn
+            for each in locked_in_turn(watched):  # a page never waits for its source's turn
                 each.read_alerts(recent)
             sources, now = [s for each in watched for s in each.sources.values()], self._clock()
             as_of = min([now, *(each.read_at for each in watched), *(s.read_at for s in sources)])

@@ -16,7 +16,7 @@ def has_drifted(drift: ClassDrift) -> bool:
 
 
 def source_label(name: str | None, partition: int | None) -> str:
-    """Where a model has no `by`, each partition is one source."""
+    """A source's name in the metrics. Where a model has no `by`, each partition is one source."""
     if name is not None:
         return name
     return "all" if partition is None else f"partition-{partition}"

@@ -47,7 +47,7 @@ def _histogram(name: str, series: Series, common: dict[str, str]) -> Family:
 
 
 def _counter_or_gauge(name: str, series: Series, common: dict[str, str]) -> Family:
-    """Names that read alike share a series."""
+    """One metric's family. Series whose labels read alike are merged."""
     kind, combine = (
         (CounterMetricFamily, operator.add) if name.endswith("_total") else (GaugeMetricFamily, max)
     )

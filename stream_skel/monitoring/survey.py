@@ -85,14 +85,14 @@ class Watched:
         self.read_at = now
 
     def read_alerts(self, recent: Collection[str]) -> None:
-        """`recent` are the ids of alerts that opened lately, here or elsewhere."""
+        """Read the open alerts, and those of the `recent` ids that are this monitor's."""
         self.alerts = list(self.monitor.apply(commands.ListAlerts(open=True)).alerts)
         for id in set(recent) - {alert.id for alert in self.alerts}:
             self.alerts += self.monitor.apply(commands.ShowAlert(id)).alerts
 
 
-def between_batches(watched: list[Watched]) -> Iterator[Watched]:
-    """Each in turn, with its monitor's lock held. One that stays busy is left out."""
+def locked_in_turn(watched: list[Watched]) -> Iterator[Watched]:
+    """Each monitor in turn, with its lock held. One that stays busy is left out."""
     give_up = time.monotonic() + LOCK_WAIT_SECONDS
     for each in watched:
         if each.monitor.lock.acquire(timeout=max(give_up - time.monotonic(), 0)):
@@ -118,7 +118,7 @@ class Survey:
                 each.sources[name].urgent = True
         before, self._read_at = self._read_at, self._clock()
         end = time.thread_time() + min(SHARE_OF_TIME * (self._read_at - before), MOST_SECONDS)
-        for done, each in enumerate(between_batches(watched)):
+        for done, each in enumerate(locked_in_turn(watched)):
             now = time.thread_time()
             self._read_monitor(each, until=now + (end - now) / (len(watched) - done))
 

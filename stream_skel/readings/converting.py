@@ -110,7 +110,7 @@ def _wide(schema: Schema, cells: Cells, formats: Formats, times: np.ndarray) -> 
 
 
 def _long(schema: Schema, cells: Cells, formats: Formats, times: np.ndarray) -> Batch:
-    """Each row has the one feature that its tag names."""
+    """A batch of long form, in which each row has only the feature that its tag names."""
     assert schema.long_form is not None
     numbers = np.full((cells.size, len(schema.sensors)), np.nan)
     words = {name: Coded.nothing(cells.size) for name in schema.categories}

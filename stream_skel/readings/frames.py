@@ -128,7 +128,7 @@ class SmallPandasFrame(Frame):
 
 
 def without_blanks(cells: Iterable[Any]) -> list[Any]:
-    """With None for each of pandas' ways to say "no value"."""
+    """The cells, with None for each of pandas' ways to say "no value"."""
     pandas = sys.modules.get("pandas")
     na, nat = (pandas.NA, pandas.NaT) if pandas else (None, None)
     return [

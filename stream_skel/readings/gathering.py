@@ -76,7 +76,7 @@ def _values(batch: Batch, rows: np.ndarray) -> list[Any]:
 
 
 def _as_batch(schema: Schema, readings: list[Gatherer], ends: Batch) -> Batch:
-    """`ends`, the rows that ended the readings, with the readings' own values."""
+    """The readings as a batch, each with the position and source of its last row in `ends`."""
     numbers = ends.numbers = np.full(ends.numbers.shape, np.nan)
     rows = np.repeat(np.arange(len(readings)), [len(reading.numbers) for reading in readings])
     slots = np.array([slot for reading in readings for slot in reading.numbers], np.intp)

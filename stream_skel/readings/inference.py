@@ -14,16 +14,18 @@ from stream_skel.readings.numbers import number_formats
 from stream_skel.readings.options import ReadingOptions, expand, listed, mentioned
 from stream_skel.readings.roles import CATEGORY, SENSOR
 from stream_skel.readings.schema import LongForm, Schema
-from stream_skel.readings.seeds import Sample, Seed, Survey, seed_of, survey
+from stream_skel.readings.seeds import Profile, Sample, SampledSeed, profile, seed_of
 from stream_skel.readings.times import TimeFormat
 from stream_skel.readings.timing import with_time
 from stream_skel.readings.units import unit_in_name
 
 
-def _surveys(seed: Seed, columns: Mapping[str, Sample], schema: Schema) -> dict[str, Survey]:
+def _profiles(
+    seed: SampledSeed, columns: Mapping[str, Sample], schema: Schema
+) -> dict[str, Profile]:
     written = {name: cells if isinstance(cells, list) else [] for name, cells in columns.items()}
     formats = number_formats(written, schema.missing, seed.file.decimal, seed.separator)
-    return {name: survey(name, cells, formats[name]) for name, cells in columns.items()}
+    return {name: profile(name, cells, formats[name]) for name, cells in columns.items()}
 
 
 def infer_schema(data: Any, **options: Any) -> Schema:
@@ -48,7 +50,7 @@ def infer_schema(data: Any, **options: Any) -> Schema:
         file=seed.file,
     )
     free = {n: cells for n, cells in seed.sample.items() if n not in (*schema.by, schema.label)}
-    fields = _surveys(seed, free, schema)
+    fields = _profiles(seed, free, schema)
     dated = sum(hints.suggests(name, hints.DATE_PART) for name in fields) > 1
     role = {name: roles.role_of(field, dated) for name, field in fields.items()}
     if (label := schema.label) is not None:
@@ -69,7 +71,7 @@ def infer_schema(data: Any, **options: Any) -> Schema:
         left_out = {name: "describes the row's value" for name in role if name not in used}
         tags, span = read_tags(seed, schema)
         schema = replace(schema, left_out=left_out, long_form=replace(schema.long_form, span=span))
-        fields = _surveys(seed, tags, schema)
+        fields = _profiles(seed, tags, schema)
         role = {name: _role_of_tag(field) for name, field in fields.items()}
     role = _overruled(role, seed, fields, given)
     if schema.by and schema.time is not None and schema.long_form is None:
@@ -93,8 +95,8 @@ def infer_schema(data: Any, **options: Any) -> Schema:
 
 def _long_form(
     schema: Schema,
-    seed: Seed,
-    fields: dict[str, Survey],
+    seed: SampledSeed,
+    fields: dict[str, Profile],
     role: dict[str, str],
     given: ReadingOptions,
 ) -> LongForm | None:
@@ -110,7 +112,7 @@ def _long_form(
     return None if found is None or mentioned(given.columns, [found.value]) else found
 
 
-def _role_of_tag(field: Survey) -> str:
+def _role_of_tag(field: Profile) -> str:
     """A tag's name is a sensor's, and says nothing about ids or times."""
     if roles.is_numeric(field):
         return SENSOR
@@ -118,7 +120,7 @@ def _role_of_tag(field: Survey) -> str:
 
 
 def _overruled(
-    role: dict[str, str], seed: Seed, fields: dict[str, Survey], given: ReadingOptions
+    role: dict[str, str], seed: SampledSeed, fields: dict[str, Profile], given: ReadingOptions
 ) -> dict[str, str]:
     """The roles once the user has had the last word."""
     known = list({**seed.sample, **fields})
@@ -138,8 +140,8 @@ def _overruled(
     return final
 
 
-def _with_sensors(schema: Schema, seed: Seed, sensors: list[Survey]) -> Schema:
-    """With these after those that it has."""
+def _with_sensors(schema: Schema, seed: SampledSeed, sensors: list[Profile]) -> Schema:
+    """The schema with these sensors added at the end."""
     for field in sensors:
         if len(field.ambiguous) > max(1, field.words.total()):
             raise SkelError(
@@ -169,7 +171,7 @@ def widen_schema(schema: Schema, data: Any) -> Schema:
     seed = seed_of(data)
     columns = read_tags(seed, schema)[0] if schema.long_form else seed.sample
     known = names.match({*schema.features, *schema.other_fields, *schema.left_out}, columns)
-    new = _surveys(seed, {n: c for n, c in columns.items() if n not in known.values()}, schema)
+    new = _profiles(seed, {n: c for n, c in columns.items() if n not in known.values()}, schema)
     role_of = _role_of_tag if schema.long_form else lambda field: roles.role_of(field, dated=True)
     sensors = [field for field in new.values() if role_of(field) == SENSOR and len(field.numbers)]
     return _with_sensors(schema, seed, sensors)

@@ -13,7 +13,7 @@ from stream_skel.readings.converting import read_key, read_times
 from stream_skel.readings.hints import suggests
 from stream_skel.readings.names import listing
 from stream_skel.readings.schema import LongForm, Schema
-from stream_skel.readings.seeds import Seed, Survey
+from stream_skel.readings.seeds import Profile, SampledSeed
 from stream_skel.readings.times import NO_TIME
 
 MAX_TAGS = 4096
@@ -28,9 +28,12 @@ def _count_keys(*columns: list[Any]) -> int:
 
 
 def find_long_form(
-    fields: dict[str, Survey], role: dict[str, str], when: list[list[Any]]
+    fields: dict[str, Profile], role: dict[str, str], when: list[list[Any]]
 ) -> LongForm | None:
-    """`when` has the columns of the time and the source, which a row of wide form has to itself."""
+    """The fields of the tags and the value, or None if the seed is not in long form.
+
+    `when` has the columns of the time and the source, which no two rows of wide form share.
+    """
     sensors = [name for name in fields if role[name] == roles.SENSOR and len(fields[name].numbers)]
     no_tags = (hints.VALUE, hints.LABEL, hints.CODE, hints.NOTE, hints.KIND, hints.QUALITY)
     candidates = [
@@ -72,18 +75,18 @@ def find_long_form(
     return LongForm(tuple(tags), values[0]) if tags else None
 
 
-def _describes(field: Survey, fields: dict[str, Survey], candidates: list[str]) -> bool:
+def _describes(field: Profile, fields: dict[str, Profile], candidates: list[str]) -> bool:
     """Whether numbers are a value's quality, or are fixed for each name, as its address is."""
     names = (fields[name].cells for name in candidates if _varies(fields[name]))
     fixed = any(_count_keys(cells, field.cells) == _count_keys(cells) for cells in names)
     return fixed or suggests(field.name, hints.QUALITY)
 
 
-def _varies(field: Survey) -> bool:
+def _varies(field: Profile) -> bool:
     return any(a != b for a, b in itertools.pairwise(map(spelling.word, field.cells)))
 
 
-def read_tags(seed: Seed, schema: Schema) -> tuple[dict[str, list[Any]], int | None]:
+def read_tags(seed: SampledSeed, schema: Schema) -> tuple[dict[str, list[Any]], int | None]:
     """Some values of each tag, and `LongForm.span`. All is read: a sample could miss a tag."""
     assert schema.long_form is not None
     cells = seed.whole([*schema.other_fields, schema.long_form.value])

@@ -31,6 +31,8 @@ _BATCH_CELLS = 1_000_000
 
 
 class Message(Protocol):
+    """What is read from a message, whether Kafka, MQTT or a pipe brought it."""
+
     value: bytes | None
     key: bytes | None
     headers: Sequence[tuple[str, bytes | None]]

@@ -47,7 +47,7 @@ def is_number(text: str) -> bool:
     return bool(_DECIMAL.fullmatch(text) or _GROUPED.fullmatch(text) or text.lower() in TRUTHS)
 
 
-class Marks:
+class DecimalMarks:
     """What some cells of a column show of its points and commas."""
 
     def __init__(self, cells: Iterable[object]) -> None:
@@ -145,7 +145,9 @@ def number_formats(
     if decimal:
         return defaultdict(lambda: NumberFormat(missing, decimal, grouped=True))
     rows = max(_FEWEST_ROWS, _CELLS // max(len(columns), 1))
-    marks = {name: Marks(cells[:: 1 + len(cells) // rows]) for name, cells in columns.items()}
+    marks = {
+        name: DecimalMarks(cells[:: 1 + len(cells) // rows]) for name, cells in columns.items()
+    }
     shown = [found.decimal for found in marks.values() if found.decimal]
     if not shown and separator == ";" and any(found.doubtful[","] for found in marks.values()):
         shown = [","]

@@ -10,7 +10,7 @@ import numpy as np
 from stream_skel.readings import hints, spelling
 from stream_skel.readings.hints import suggests
 from stream_skel.readings.names import words
-from stream_skel.readings.seeds import MOSTLY, Survey
+from stream_skel.readings.seeds import MOSTLY, Profile
 from stream_skel.readings.times import DATE_OR_TIME, NO_TIME, TimeFormat
 
 SENSOR, CATEGORY = "sensor", "category"
@@ -29,7 +29,7 @@ _SPREADSHEET_DAYS = (35_000, 70_000)  # the same years
 _ERROR_CODE = re.compile(r"-9{3,}\.(0|9+)")
 
 
-def role_of(field: Survey, dated: bool = False) -> str:
+def role_of(field: Profile, dated: bool = False) -> str:
     """SENSOR, CATEGORY, or the reason to leave it out. `dated`: fields hold a date's parts."""
     if hints.CHANGE_DETAIL.fullmatch(field.name) and not suggests(field.name, hints.TIME):
         return "describes the change event"
@@ -41,12 +41,12 @@ def role_of(field: Survey, dated: bool = False) -> str:
     return _role_of_numbers(field, dated) if is_numeric(field) else _role_of_text(field)
 
 
-def is_empty(field: Survey) -> bool:
+def is_empty(field: Profile) -> bool:
     return not (field.words or len(field.numbers))
 
 
-def is_numeric(field: Survey) -> bool:
-    """However often a few words stand in for a reading, the numbers among them are readings."""
+def is_numeric(field: Profile) -> bool:
+    """Whether a field holds numbers, even if a few words often stand in for them."""
     if not field.words:
         return True
     only_errors = all(map(hints.ERROR_TEXT.fullmatch, field.words))
@@ -58,7 +58,7 @@ def is_numeric(field: Survey) -> bool:
     return len(field.words) <= _FEW and len(set(field.numbers)) > 2 * _FEW
 
 
-def _role_of_text(field: Survey) -> str:
+def _role_of_text(field: Profile) -> str:
     name = field.name
     if field.mostly(hints.ADDRESS.fullmatch):
         return AN_ADDRESS
@@ -91,7 +91,7 @@ def may_be_subject(role: str) -> bool:
     return role in (AN_ID, A_SOURCE, AN_ADDRESS) or role.startswith(_VARIED_TEXT)
 
 
-def spells_out(field: Survey, label: str, labels: list[Any]) -> bool:
+def spells_out(field: Profile, label: str, labels: list[Any]) -> bool:
     """Whether a field says again what the `label` says, and so would be lacking in live readings.
 
     A true feature may tell the labels too, so its name or its words must also be a label's.
@@ -124,7 +124,7 @@ def is_compact_date(numbers: np.ndarray) -> bool:
     return len(numbers) > 0 and NO_TIME not in map(TimeFormat().read_digits, map(float, numbers))
 
 
-def _role_of_numbers(field: Survey, dated: bool) -> str:
+def _role_of_numbers(field: Profile, dated: bool) -> str:
     """Whether the numbers say what was read, or only which reading this is."""
     name, values, whole = field.name, field.numbers, field.whole
     if not len(values):

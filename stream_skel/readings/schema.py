@@ -33,6 +33,8 @@ class FileOptions(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 class Schema(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, dict=True):
+    """Which fields are the features, the time and the source, and how each is written."""
+
     sensors: tuple[str, ...]
     """The numeric features."""
     categories: tuple[str, ...] = ()

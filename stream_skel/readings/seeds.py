@@ -35,7 +35,9 @@ Sample = list[Any] | np.ndarray
 
 
 @dataclass(frozen=True)
-class Seed:
+class SampledSeed:
+    """Some rows of a seed by field, and a way to read all its rows."""
+
     name: str
     """What a message calls it."""
     sample: Mapping[str, Sample]
@@ -72,14 +74,14 @@ def leaf_columns(rows: list[names.Row]) -> dict[str, list[Any]]:
     return {n: cells for n, cells in columns.items() if dict not in set(map(type, cells))}
 
 
-def seed_of(data: Any) -> Seed:
+def seed_of(data: Any) -> SampledSeed:
     """A frame, a list of dicts, or anything with a `seed` of its own, such as an open file."""
-    if isinstance(getattr(data, "seed", None), Seed):
+    if isinstance(getattr(data, "seed", None), SampledSeed):
         return data.seed
     if isinstance(data, list | tuple):
         rows, batch = envelopes.unpack_seed(as_rows(data))
         sample = leaf_columns([rows[row] for row in _sampled_rows(len(rows))])
-        return Seed("The seed", sample, lambda fields: object_cells(rows, (), fields), batch)
+        return SampledSeed("The seed", sample, lambda fields: object_cells(rows, (), fields), batch)
     frame, sampled = Frame.of(data), dict[str, Sample]()
     chosen = _sampled_rows(frame.size)
     for name in frame.columns:
@@ -90,11 +92,13 @@ def seed_of(data: Any) -> Seed:
             sampled |= leaf_columns([{name: cell} for cell in cells])
         else:
             sampled[name] = cells
-    return Seed("The seed", sampled, lambda fields: frame.cells((), fields))
+    return SampledSeed("The seed", sampled, lambda fields: frame.cells((), fields))
 
 
 @dataclass(frozen=True)
-class Survey:
+class Profile:
+    """What one field holds in the sampled rows: its numbers and its words."""
+
     name: str
     sample: Sample
     form: NumberFormat
@@ -122,9 +126,9 @@ class Survey:
         return 2 * len(list(filter(test, self._some_words))) > len(self._some_words)
 
 
-def survey(name: str, cells: Sample, form: NumberFormat) -> Survey:
+def profile(name: str, cells: Sample, form: NumberFormat) -> Profile:
     if isinstance(cells, list) and iso_moments(cells):  # a short cut, as times all differ
-        return Survey(name, cells, form, np.empty(0), Counter(cells), [])
+        return Profile(name, cells, form, np.empty(0), Counter(cells), [])
     values, words, ambiguous = read_numbers(cells, form), Counter[str](), []
     for marker in (m for m in form.missing if isinstance(m, float)):
         values = np.where(values == marker, np.nan, values)
@@ -135,8 +139,8 @@ def survey(name: str, cells: Sample, form: NumberFormat) -> Survey:
             words[word] += 1
     numbers = values[np.abs(values) <= MAX_VALUE]
     if not form.unit and words.total() > len(numbers) and (unit := _usual_unit(words)):
-        return survey(name, cells, replace(form, unit=unit))
-    return Survey(name, cells, form, numbers, words, ambiguous)
+        return profile(name, cells, replace(form, unit=unit))
+    return Profile(name, cells, form, numbers, words, ambiguous)
 
 
 def _usual_unit(words: Counter[str]) -> str | None:

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from stream_skel.errors import SkelError
 from stream_skel.readings import hints, roles
 from stream_skel.readings.schema import Schema
-from stream_skel.readings.seeds import Survey
+from stream_skel.readings.seeds import Profile
 from stream_skel.readings.times import DAY, NO_TIME, NUMERIC_DATE, YEAR, DateOrder, TimeFormat
 from stream_skel.readings.zones import OFFSET_IN_NAME, split_zone
 
@@ -20,7 +20,7 @@ class _AmbiguousTimesError(Exception):
     """Times such as 01/02/2026 or 08:00 CST, whose meaning the seed does not show."""
 
 
-def _date_order(field: Survey) -> DateOrder | None:
+def _date_order(field: Profile) -> DateOrder | None:
     """The order under which most dates exist, and then the one that puts them closest together."""
     matches = (NUMERIC_DATE.fullmatch(split_zone(w)[0]) for w in field.words if not YEAR.match(w))
     dates = [match for match in matches if match and not YEAR.match(match[0])]
@@ -44,7 +44,7 @@ def _date_order(field: Survey) -> DateOrder | None:
     )
 
 
-def _format(field: Survey, given: TimeFormat) -> TimeFormat:
+def _format(field: Profile, given: TimeFormat) -> TimeFormat:
     spreadsheet = (
         not field.words and len(field.numbers) and roles.is_spreadsheet_date(field.numbers)
     )
@@ -62,14 +62,14 @@ def _format(field: Survey, given: TimeFormat) -> TimeFormat:
     return form
 
 
-def _distinct_times(field: Survey, form: TimeFormat) -> int:
+def _distinct_times(field: Profile, form: TimeFormat) -> int:
     """How many times the field tells apart; 0 unless most of its cells are times."""
     times = form.read_all([cell for cell in field.cells if cell not in (None, "")])
     return len(set(times.tolist())) if 2 * np.sum(times != NO_TIME) > len(times) else 0
 
 
-def _is_absolute(field: Survey) -> bool:
-    """Seconds since the start of a recording say nothing of when it was."""
+def _is_absolute(field: Profile) -> bool:
+    """Whether a field holds dates, and not times of day or seconds since a recording's start."""
     if field.words:
         return not field.mostly(_TIME_OF_DAY.fullmatch)
     kinds = roles.is_epoch, roles.is_spreadsheet_date, roles.is_compact_date
@@ -77,7 +77,7 @@ def _is_absolute(field: Survey) -> bool:
 
 
 def with_time(
-    schema: Schema, stamps: list[Survey], named: Survey | None
+    schema: Schema, stamps: list[Profile], named: Profile | None
 ) -> tuple[Schema, str | None]:
     """The time is the field that the user `named`, or else the best of those that hold `stamps`.
 

@@ -43,7 +43,7 @@ class Envelope(msgspec.Struct, omit_defaults=True):
 
     @classmethod
     def of(cls, command: Command, model: str | None = None) -> "Envelope":
-        """`model` is the fingerprint of the one that the sender sees."""
+        """A signed command with a new id. `model` is the fingerprint that the sender sees."""
         meant_for = model if isinstance(command, _FOR_ONE_MODEL) else None
         return cls(uuid.uuid4().hex, cast(ServiceCommand, signed(command)), meant_for)
 

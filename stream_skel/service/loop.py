@@ -48,7 +48,7 @@ class ServiceOptions:
 
 
 class Loop:
-    """It holds back from the metrics and the log all that is not yet committed."""
+    """The steps that every transport takes. Metrics and the log hear only of what is committed."""
 
     def __init__(self, metrics: Metrics, explain: bool, alert_level: int = logging.DEBUG) -> None:
         """Alerts can be many, so they have a level of the log of their own."""
@@ -69,7 +69,7 @@ class Loop:
     def carry_out(
         self, received: Received, monitor: Monitor, apply: Callable[[Command], Result]
     ) -> Result:
-        """`apply` refuses a command by a SkelError, and must then leave all as it was."""
+        """A command's result. `apply` may refuse it by a SkelError, and must then change nothing."""
         envelope = received.envelope
         if envelope is None:
             return Result(error=received.error)

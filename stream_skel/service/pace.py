@@ -21,11 +21,11 @@ class Every:
 
     def __init__(self, seconds: float) -> None:
         self._seconds, self._last = seconds, time.monotonic()
-        self.hurried = False
+        self.due_now = False
         """Set it to make the timer due now."""
 
     def due(self) -> bool:
         """Whether it is due. If so, it starts again."""
-        if due := self.hurried or time.monotonic() - self._last >= self._seconds:
-            self._last, self.hurried = time.monotonic(), False
+        if due := self.due_now or time.monotonic() - self._last >= self._seconds:
+            self._last, self.due_now = time.monotonic(), False
         return due

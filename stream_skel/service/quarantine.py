@@ -25,6 +25,8 @@ class CrashError(Exception):
 
 
 class Quarantine:
+    """The messages and commands that were being handled at a crash."""
+
     def __init__(self) -> None:
         self._suspects: set[Hashable] = set()
         self.crashes: dict[Hashable, str] = {}

@@ -3,7 +3,7 @@ import os
 import pytest
 
 from scripts.local import browser as browsers
-from stream_skel.console import desk
+from stream_skel.console import gateway
 from stream_skel.console.app import console_app
 from stream_skel.console.targets import ModelFile
 from tests.console.visiting import Client, lived
@@ -12,7 +12,7 @@ from tests.console.visiting import Client, lived
 @pytest.fixture(autouse=True)
 def patience(monkeypatch):
     """On a busy machine a page must not say that it is still waiting, unless a test wants that."""
-    monkeypatch.setattr(desk, "PATIENCE_SECONDS", 120)
+    monkeypatch.setattr(gateway, "PATIENCE_SECONDS", 120)
 
 
 @pytest.fixture

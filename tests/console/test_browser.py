@@ -12,7 +12,7 @@ from selenium.webdriver.support.wait import WebDriverWait
 from scripts.local.browser import resize
 from stream_skel import Monitor
 from stream_skel.cli import main
-from stream_skel.console import desk
+from stream_skel.console import gateway
 from stream_skel.console.rendering import address
 from stream_skel.console.server import serving
 from stream_skel.console.targets import InProcess, ModelFile
@@ -182,7 +182,7 @@ def test_a_login_leads_on_to_the_links_anchor_even_after_a_wrong_password(browse
 
 
 def test_a_notice_stays_in_view_however_far_the_page_is_scrolled(browser, model, monkeypatch):
-    monkeypatch.setattr(desk, "FRESH_SECONDS", 0)
+    monkeypatch.setattr(gateway, "FRESH_SECONDS", 0)
     resize(browser, 340, 640)
     with serving(ModelFile(model), 0) as access:
         browser.get(access.url)

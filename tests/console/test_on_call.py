@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from stream_skel import Monitor
 from stream_skel.cli import main
-from stream_skel.console import desk, words
+from stream_skel.console import gateway, words
 from stream_skel.console.app import console_app
 from stream_skel.console.rendering import address
 from stream_skel.pipeline.alerts.records import Account, Blame, Figure
@@ -161,7 +161,7 @@ def test_a_limit_that_is_no_number_is_refused(client, limit):
 
 
 def test_a_silence_is_in_utc_shows_until_it_ends_and_can_be_cancelled(monkeypatch):
-    monkeypatch.setattr(desk, "FRESH_SECONDS", 0)
+    monkeypatch.setattr(gateway, "FRESH_SECONDS", 0)
     live = fleet(a=-2.0 * between(1500, 1100, 1200))
     monitor = Monitor.bootstrap(live[: 4 * 1000], by="pump", timezone="Asia/Tokyo")
     client = client_of(monitor)

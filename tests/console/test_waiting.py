@@ -3,7 +3,7 @@
 import pytest
 from selenium.webdriver.support.wait import WebDriverWait
 
-from stream_skel.console import desk
+from stream_skel.console import gateway
 from stream_skel.console.app import console_app
 from stream_skel.console.rendering import address
 from tests.console.visiting import Client, Unreliable, lived, open_alert
@@ -11,7 +11,7 @@ from tests.console.visiting import Client, Unreliable, lived, open_alert
 
 @pytest.fixture
 def plant(monkeypatch):
-    monkeypatch.setattr(desk, "FRESH_SECONDS", 0)
+    monkeypatch.setattr(gateway, "FRESH_SECONDS", 0)
     monitor = lived()
     target = Unreliable(monitor)
     target.monitor, target.client = monitor, Client(console_app(target))
@@ -32,7 +32,7 @@ def test_a_page_keeps_what_it_knew_and_says_that_it_is_old(plant, monkeypatch):
     plant.failure = None
     assert "what was known" not in plant.client.get("/").text
     plant.answering.clear()
-    monkeypatch.setattr(desk, "PATIENCE_SECONDS", 0.01)
+    monkeypatch.setattr(gateway, "PATIENCE_SECONDS", 0.01)
     assert "the plant is not answering yet" in plant.client.get("/").text
 
 
@@ -41,7 +41,7 @@ def test_a_waiting_command_is_shown_everywhere_and_sent_once(plant, monkeypatch)
     page = address("alert", id=alert.id)
     plant.client.get(page), plant.client.get("alerts")
     plant.changing.clear()
-    monkeypatch.setattr(desk, "PATIENCE_SECONDS", 0.01)
+    monkeypatch.setattr(gateway, "PATIENCE_SECONDS", 0.01)
     for _ in range(2):
         assert plant.client.press(page, "fault", name="leak").text.count("Still waiting") == 1
     assert "Still waiting" in plant.client.get("alerts").text
@@ -67,7 +67,7 @@ def test_a_tab_from_before_a_restart_does_not_take_anothers_outcome_for_its_own(
 def test_a_file_that_is_gone_or_damaged_is_said_to_be_so_until_it_is_back(
     client, model, monkeypatch
 ):
-    monkeypatch.setattr(desk, "FRESH_SECONDS", 0)
+    monkeypatch.setattr(gateway, "FRESH_SECONDS", 0)
     whole = model.read_bytes()
     client.get("/")
     model.write_bytes(whole[:1000])

@@ -76,11 +76,11 @@ class Given:
     def send(self, documents):
         self._waiting.put([Message(json.dumps(each).encode(), 0) for each in documents])
 
-    def run(self, intake, _):
+    def run(self, inbox, _):
         self.running = True
-        while not (intake.stop.is_set() and self._waiting.empty()):
+        while not (inbox.stop.is_set() and self._waiting.empty()):
             with contextlib.suppress(queue.Empty):
-                intake.add(self._waiting.get(timeout=0.01))
+                inbox.add(self._waiting.get(timeout=0.01))
 
 
 @contextlib.contextmanager

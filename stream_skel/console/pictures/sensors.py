@@ -98,7 +98,7 @@ def _as_one(run: np.ndarray) -> list[float]:
 
 
 def _in_order(places: np.ndarray) -> np.ndarray:
-    """One absurd or late time must neither flatten the picture nor fold it back."""
+    """The places on the axis of time, with any absurd or late one moved to its neighbours."""
     usual = median_filter(places, 3, mode="mirror")
     return np.maximum.accumulate(np.where(abs(places - usual) <= np.ptp(usual), places, usual))
 
@@ -117,7 +117,7 @@ def _scale(lines: np.ndarray, dots: np.ndarray) -> tuple[float, float]:
 
 
 def _draw(timed: bool, points: bytes, spans: Sequence[Sequence[float]], limits: Limits) -> Figure:
-    """`points` are the places and the `Curves`, as bytes so that the picture can be cached."""
+    """The figure. `points` are the places and the `Curves`, as bytes so that it can be cached."""
     table = np.frombuffer(points).reshape(1 + len(Curves._fields), -1)
     x, values, hard = table[0], table[[1, -1]], np.array(limits, float)
     bottom, top = _scale(table[1:-1], table[-1])

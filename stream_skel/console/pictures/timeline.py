@@ -19,7 +19,7 @@ def _colour(alert: Alert) -> str:
 
 
 def timeline(alerts: list[Alert], latest: str | None, readings: int) -> Picture | None:
-    """`latest` and `readings` say how far the alerts' source has come."""
+    """A picture of one source's alerts, up to its `latest` time or its count of `readings`."""
     if not alerts:
         return None
     times = [a.opened.time for a in alerts] + [

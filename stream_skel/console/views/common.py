@@ -55,8 +55,11 @@ def fleet_time(statuses: list[SourceStatus]) -> datetime | None:
 
 
 def by_urgency(alerts: Iterable[Alert]) -> list[Alert]:
-    """Each once. Open before resolved, critical before warning, unanswered before answered, and
-    then the furthest out or the newest."""
+    """The alerts, each once and the most urgent first.
+
+    Open comes before resolved, critical before warning, unanswered before answered, and then the
+    furthest out or the newest.
+    """
 
     def rank(alert: Alert) -> tuple[bool, ...]:
         is_paging = alert.is_open and not alert.inactive

@@ -49,7 +49,7 @@ def _is_away(status: SourceStatus, latest: datetime | None) -> bool:
     return latest - instant(status.last_seen) > timedelta(microseconds=LEAST_PATIENCE)
 
 
-def by_need(ask: Ask) -> list[SourceStatus]:
+def by_priority(ask: Ask) -> list[SourceStatus]:
     """The silent sources, those with the worst alerts, those in lesser trouble, and then the rest
     by name, with pump-2 before pump-10."""
     statuses, urgent = sources(ask), by_urgency(ask(commands.ListAlerts(open=True)).alerts)
@@ -65,7 +65,7 @@ def by_need(ask: Ask) -> list[SourceStatus]:
 
 
 def _search(statuses: list[SourceStatus], search: str) -> list[SourceStatus]:
-    """Those that have every word. An exact name comes first."""
+    """The sources that have every word of the search. An exact name comes first."""
     words = search.casefold().split()
 
     def matches(status: SourceStatus) -> bool:
@@ -78,7 +78,7 @@ def _search(statuses: list[SourceStatus], search: str) -> list[SourceStatus]:
 
 def fleet(ask: Ask, arguments: Arguments, rows: int = ROWS_A_PAGE) -> Content:
     open_ = ask(commands.ListAlerts(open=True)).alerts
-    statuses = by_need(ask)
+    statuses = by_priority(ask)
     troubles, latest = _troubles(statuses), fleet_time(statuses)
     # Open alerts may be unanswered too. A round count keeps the query, and its last answer, alike.
     counted = (len(open_) // UNANSWERED_COUNTED + 1) * UNANSWERED_COUNTED

@@ -120,7 +120,7 @@ def _length(trend: Trend) -> str:
 
 
 def _blames(alert: Alert, sensor: str, trend: Trend) -> bool:
-    """One that ended earlier may be an earlier model's, which counted its readings otherwise."""
+    """Whether an alert blames a sensor within a trend. An older one may be an earlier model's."""
     if alert.resolved and alert.resolved.time and parse_time(alert.resolved.time) < trend.times[0]:
         return False
     return sensor in (alert.first, *alert.features)

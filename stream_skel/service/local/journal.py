@@ -33,7 +33,7 @@ _SETUP = """
 
 
 class Message(msgspec.Struct, gc=False, array_like=True):
-    """With the fields of a Kafka message, so that both are read and answered alike."""
+    """A message from a pipe or MQTT. It has a Kafka message's fields, so both are read alike."""
 
     value: bytes | None
     timestamp: int
@@ -57,7 +57,7 @@ def exists(model: str | os.PathLike[str]) -> bool:
 
 
 class Journal:
-    """Any thread and any process may use it. A change is on the disk when its call returns."""
+    """The database, for any thread or process. A change is on the disk when its call returns."""
 
     def __init__(self, model: str | os.PathLike[str]) -> None:
         self._path, self._lock = path_of(model), threading.RLock()
@@ -118,7 +118,7 @@ class Journal:
             self.set_note("end", last + 1)
 
     def messages(self, start: int, enough: int) -> list[Message]:
-        """Those from the offset `start` on, up to the addition that makes `enough` or MAX_BYTES."""
+        """The messages from the offset `start` on, until there are `enough` or MAX_BYTES."""
         found, size = list[Message](), 0
         query = "SELECT messages FROM readings WHERE last_offset >= ? ORDER BY last_offset"
         with self._using(), contextlib.closing(self._database.execute(query, [start])) as rows:
@@ -134,7 +134,7 @@ class Journal:
         self._run("INSERT INTO commands VALUES (NULL, ?, ?, NULL)", envelope.id, envelope.encode())
 
     def commands(self, after: int) -> list[Received]:
-        """Those with no result yet, and a number over `after`."""
+        """The commands that have no result yet, and a number over `after`."""
         query = "SELECT number, id, envelope FROM commands WHERE result IS NULL AND number > ?"
         return [Received.decode(*row) for row in self._run(f"{query} ORDER BY number", after)]
 

@@ -21,7 +21,7 @@ from stream_skel.errors import SkelError
 from stream_skel.readings import Schema
 from stream_skel.service import pace
 from stream_skel.service.local import mqtt_topics
-from stream_skel.service.local.intake import Intake
+from stream_skel.service.local.inbox import Inbox
 from stream_skel.service.local.journal import MAX_BYTES
 
 log = logging.getLogger(__name__)
@@ -80,24 +80,24 @@ class Mqtt:
         self._last_warning = ""
         self.connected = False
 
-    def run(self, intake: Intake, schema: Callable[[], Schema]) -> None:
-        journal = intake.journal
+    def run(self, inbox: Inbox, schema: Callable[[], Schema]) -> None:
+        journal = inbox.journal
         name = journal.note("mqtt client", str) or f"stream-skel-{secrets.token_hex(5)}"
         journal.set_note("mqtt client", name)
         self._old_topic = journal.note("mqtt topic", str)
         client = self._connect(name)
         try:
-            while not intake.stop.is_set():
+            while not inbox.stop.is_set():
                 if self._refusal:
                     raise SkelError(self._refusal)
                 if self.connected and self._old_topic != self._topic:
                     journal.set_note("mqtt topic", self._topic)
                     self._old_topic = self._topic
-                self._take(client, intake, schema())
+                self._take(client, inbox, schema())
         finally:
             client.disconnect()
             while not self._received.empty():  # QoS 0 would not come again
-                self._take(client, intake, schema(), unacknowledged=True)
+                self._take(client, inbox, schema(), unacknowledged=True)
             client.loop_stop()
 
     def _connect(self, name: str) -> paho.Client:
@@ -121,9 +121,9 @@ class Mqtt:
         return client
 
     def _take(
-        self, client: paho.Client, intake: Intake, schema: Schema, unacknowledged: bool = False
+        self, client: paho.Client, inbox: Inbox, schema: Schema, unacknowledged: bool = False
     ) -> None:
-        """With `unacknowledged`, those that the broker will send again are left to it."""
+        """Move what has come to the inbox. With `unacknowledged`, leave what will come again."""
         try:
             taken = [self._received.get(timeout=pace.POLL_SECONDS)]
         except queue.Empty:
@@ -137,7 +137,7 @@ class Mqtt:
             for _, at, each in taken
             if not (unacknowledged and each.qos)
         ]
-        intake.add(messages)
+        inbox.add(messages)
         for connection, _, each in () if unacknowledged else taken:
             if connection == self._connections_lost:  # or its id may be another message's by now
                 client.ack(each.mid, each.qos)

@@ -13,7 +13,7 @@ from stream_skel.errors import SkelError
 from stream_skel.files import Table
 from stream_skel.pipeline.encoding import encode
 from stream_skel.readings import Schema
-from stream_skel.service.local.intake import Intake
+from stream_skel.service.local.inbox import Inbox
 from stream_skel.service.local.journal import Message
 from stream_skel.service.pace import POLL_SECONDS
 
@@ -22,7 +22,7 @@ _PIPE_BYTES = 1_048_576
 
 
 class _StoppedError(Exception):
-    """Unlike the end of the input, it does not make a row of a half-written line."""
+    """The service is stopping. Unlike the input's end, it makes no row of a half-written line."""
 
 
 class _Stoppable(io.RawIOBase):
@@ -51,7 +51,7 @@ class _Stoppable(io.RawIOBase):
 
 
 class StandardInput:
-    """`opening` opens standard input as a table, for a model of this schema."""
+    """The `Input` of `--input -`. `opening` opens it as a table, for a model of a given schema."""
 
     connected = True
 
@@ -66,21 +66,21 @@ class StandardInput:
             raise SkelError("Standard input is closed. Pipe readings into it.")
         self._opening, self._carry = opening, carry
 
-    def run(self, intake: Intake, schema: Callable[[], Schema]) -> None:
-        usual, stream = sys.stdin, io.BufferedReader(_Stoppable(sys.stdin.fileno(), intake.stop))
+    def run(self, inbox: Inbox, schema: Callable[[], Schema]) -> None:
+        usual, stream = sys.stdin, io.BufferedReader(_Stoppable(sys.stdin.fileno(), inbox.stop))
         sys.stdin = io.TextIOWrapper(stream)
         try:
             with contextlib.suppress(_StoppedError):
                 if stream.peek(1):
-                    self._read(intake, schema())
+                    self._read(inbox, schema())
         finally:
             sys.stdin = usual
 
-    def _read(self, intake: Intake, schema: Schema) -> None:
+    def _read(self, inbox: Inbox, schema: Schema) -> None:
         with self._opening(schema) as table:
             for rows in table.messages(schema, self._carry):
                 now = time.time_ns() // 1_000_000
-                intake.add(
+                inbox.add(
                     [
                         Message(encode(row), now)
                         if isinstance(row, dict)
@@ -88,4 +88,4 @@ class StandardInput:
                         for row, line in rows
                     ]
                 )
-                intake.wait_for_room()
+                inbox.wait_for_room()

@@ -24,7 +24,7 @@ from stream_skel.service import dead_letters, deploying, messages, pace
 from stream_skel.service.commands import Deploy
 from stream_skel.service.local import outputs
 from stream_skel.service.local.checkpoints import Checkpoint, Checkpoints
-from stream_skel.service.local.intake import Input, Intake
+from stream_skel.service.local.inbox import Inbox, Input
 from stream_skel.service.local.journal import Journal, Message
 from stream_skel.service.loop import Loop, ServiceOptions
 from stream_skel.service.quarantine import CrashError
@@ -43,7 +43,7 @@ class LocalOptions(ServiceOptions):
 
 
 class Local:
-    """Its user holds the model file's lock."""
+    """The service's loop on one model file. Hold the file's lock while using it."""
 
     def __init__(self, path: Path, journal: Journal, options: LocalOptions, loop: Loop) -> None:
         self._name, self._journal, self._options, self._loop = path.name, journal, options, loop
@@ -129,18 +129,18 @@ class Local:
         if due if urgent else decided:
             self._loop.committed()
 
-    def serve(self, intake: Intake) -> None:
-        """Until the input has ended, and all that it gave is decided and saved."""
+    def serve(self, inbox: Inbox) -> None:
+        """Take turns until the input has ended, and all that it gave is decided and saved."""
         metrics, last = self._loop.metrics, False
         self._deliver()
         while not last:
             metrics.watch(self.monitor, 0)
-            has_ended = intake.has_ended  # before the last look, so that no message follows it
-            taken = intake.take(self._unsaved.offset)
-            metrics.set("consumer_lag_messages", intake.backlog, 0)
+            has_ended = inbox.has_ended  # before the last look, so that no message follows it
+            taken = inbox.take(self._unsaved.offset)
+            metrics.set("consumer_lag_messages", inbox.backlog, 0)
             if self.turn(taken):
                 self._commit(len(taken), last := has_ended and not taken)
-            self._loop.end_turn(ready=intake.source.connected)
+            self._loop.end_turn(ready=inbox.source.connected)
 
 
 def serve(
@@ -149,13 +149,13 @@ def serve(
     """Until the input ends or `stop` is set, and all that has come is decided and saved."""
     storage.check(path)  # before a journal is put beside it
     with locked(path), contextlib.closing(Journal(path)) as journal, ThreadPoolExecutor(1) as pool:
-        intake = Intake(source, journal, stop)
+        inbox = Inbox(source, journal, stop)
         transport = Local(path, journal, options, Loop(metrics, options.explain, logging.INFO))
         log.info("Serving", extra={"model": str(path)})
-        reading = pool.submit(intake.run, lambda: transport.monitor.settings.schema)
+        reading = pool.submit(inbox.run, lambda: transport.monitor.settings.schema)
         try:
             with sending(outputs.JournalEvents(journal), options.receiver):
-                transport.serve(intake)
+                transport.serve(inbox)
         finally:
             metrics.beat(ready=False)
             stop.set()

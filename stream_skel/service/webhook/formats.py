@@ -28,7 +28,7 @@ def _message(page: Page) -> str:
 
 
 def _slack_text(page: Page, link: str) -> str:
-    """Names come from readings, and Slack would take one such as <!channel> for a command."""
+    """A page in Slack's markup. It is escaped, or a name such as <!channel> would be a command."""
     title, message, link = (
         html.escape(text, quote=False) for text in (_title(page), _message(page), link)
     )

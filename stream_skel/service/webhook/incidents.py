@@ -8,6 +8,8 @@ _AS_STAGE = {"inactive": "resolved", "active": "opened"}
 
 
 class Page(NamedTuple):
+    """What the webhook is told: an incident has opened, got worse or ended."""
+
     stage: str
     """One of opened, escalated and resolved."""
     incident: str

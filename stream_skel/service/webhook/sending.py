@@ -42,10 +42,10 @@ class Position(NamedTuple):
 
 
 class EventLog(Protocol):
-    """Its failures are SkelErrors, after which it is closed and opened again."""
+    """A transport's committed events. After a SkelError it is closed and opened again."""
 
     def open(self) -> dict[int, Position] | None:
-        """None while it is another worker's turn to send."""
+        """The saved position in each partition, or None while another worker is the sender."""
 
     def read(self) -> list[Entry] | None:
         """The next events, from where they are `needed`. None if it must be opened again."""
@@ -81,7 +81,7 @@ class _Sender(threading.Thread):
         self.finishing, self._pause = threading.Event(), _FIRST_PAUSE
 
     def run(self) -> None:
-        """After any failure it starts again from the saved positions, so no page is passed over."""
+        """Send until told to finish. A failure starts again from the saved positions."""
         last = False
         while not last:
             last, wait = self.finishing.is_set(), REFRESH_SECONDS

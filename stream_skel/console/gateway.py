@@ -65,7 +65,7 @@ class Call:
         return not self.done.is_set()
 
 
-class Ticket(Call):
+class SentCommand(Call):
     """A command that was sent. Its id is random, since a tab may outlast a restart."""
 
     def __init__(self, target: Target, command: Command, words: str, who: str | None) -> None:
@@ -86,11 +86,11 @@ class Ticket(Call):
         return self.is_recent and (self.waiting or self.ended - self.started > PATIENCE_SECONDS)
 
 
-class Desk:
-    """One console's line to its target."""
+class Gateway:
+    """Every browser's queries and commands to one target, with their latest results."""
 
     def __init__(self, target: Target) -> None:
-        self.tickets: list[Ticket] = []
+        self.tickets: list[SentCommand] = []
         self._target = target
         self._calls: dict[Query, Call] = {}
         self._lock = threading.Lock()
@@ -110,23 +110,23 @@ class Desk:
         changed = any(not each.waiting and each.ended > call.started for each in self.tickets)
         return changed or (not call.waiting and time.monotonic() - call.ended > FRESH_SECONDS)
 
-    def send(self, command: Command, words: str, who: str | None) -> Ticket:
+    def send(self, command: Command, words: str, who: str | None) -> SentCommand:
         """Send a command, unless it was just sent and waits, and give it a moment to finish."""
         with self._lock:
             waiting = [ticket for ticket in self.tickets if ticket.waiting]
             if waiting and waiting[-1].command == command:
                 return waiting[-1]
-            ticket = Ticket(self._target, command, words, who)
+            ticket = SentCommand(self._target, command, words, who)
             self.tickets = [*(each for each in self.tickets if each.is_recent), ticket]
         ticket.done.wait(PATIENCE_SECONDS)
         return ticket
 
 
-class Visit:
+class PageQueries:
     """The questions of one page. Where the target is late, its last answers stand in."""
 
-    def __init__(self, desk: Desk) -> None:
-        self._desk = desk
+    def __init__(self, gateway: Gateway) -> None:
+        self._gateway = gateway
         self._deadline = time.monotonic() + PATIENCE_SECONDS
         self.as_of: datetime | None = None
         """The time of the oldest answer that stood in."""
@@ -136,7 +136,7 @@ class Visit:
         """How far the list of answers had got in the oldest of them."""
 
     def ask(self, query: Query) -> Result:
-        call = self._desk.ask(query)
+        call = self._gateway.ask(query)
         if (
             not call.done.wait(max(self._deadline - time.monotonic(), 0))
             or call.failure is not None

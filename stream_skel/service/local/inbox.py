@@ -13,13 +13,17 @@ _BACKLOG = 2 * pace.MESSAGES_A_TURN
 
 
 class Input(Protocol):
+    """Where readings come from: a pipe or MQTT."""
+
     connected: bool
 
-    def run(self, intake: "Intake", schema: Callable[[], Schema]) -> None:
+    def run(self, inbox: "Inbox", schema: Callable[[], Schema]) -> None:
         """Give it messages until they end, or its `stop` is set. `schema` gives the model's."""
 
 
-class Intake:
+class Inbox:
+    """The messages that have come and are not yet decided. The journal holds them."""
+
     def __init__(self, source: Input, journal: Journal, stop: threading.Event) -> None:
         self.source, self.journal, self.stop = source, journal, stop
         self._arrived, self.has_ended = threading.Event(), False
