@@ -5,6 +5,7 @@ import re
 _NUMBER = r"[-+−]?\d(?:[\d.,' \u00a0\u202f]*\d)?(?:[eE][-+]?\d+)?"
 _UNIT = r"(?:[^\W\d_]|[°%‰$€£])(?:[^\W\d_]|[°/·%]|(?<=m)[23]){0,7}"
 _UNIT_AFTER = re.compile(rf"({_NUMBER})\s*({_UNIT})")
+_CURRENCY_BEFORE = re.compile(rf"([$€£])\s*({_NUMBER})")
 
 KNOWN_UNIT = re.compile(
     r"[°%][^\s)]*|\w{1,4}/\w{1,4}|deg ?\w*|rpm|psi|pp[mb]|sec|min|db|lux|[cfh]|volts?|amps?"
@@ -27,11 +28,14 @@ _SCALED = {prefix + base: (base, size) for base in _BASES for prefix, size in _P
 def split_unit(text: str) -> tuple[str, str] | None:
     """The number and the unit, if `text` is made of those two.
 
-    >>> split_unit("21.0 °C"), split_unit("21.0")
-    (('21.0', '°C'), None)
+    >>> split_unit("21.0 °C"), split_unit("$1,200"), split_unit("21.0")
+    (('21.0', '°C'), ('1,200', '$'), None)
     """
-    match = _UNIT_AFTER.fullmatch(text.strip())
-    return match and (match[1], match[2])
+    text = text.strip()
+    if match := _UNIT_AFTER.fullmatch(text):
+        return match[1], match[2]
+    match = _CURRENCY_BEFORE.fullmatch(text)
+    return (match[2], match[1]) if match else None
 
 
 def unit_in_name(name: str) -> str | None:

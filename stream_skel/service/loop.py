@@ -69,7 +69,7 @@ class Loop:
     def carry_out(
         self, received: Received, monitor: Monitor, apply: Callable[[Command], Result]
     ) -> Result:
-        """A command's result. `apply` may refuse it by a SkelError, and must then change nothing."""
+        """A command's result. `apply` may refuse by a SkelError, and must then change nothing."""
         envelope = received.envelope
         if envelope is None:
             return Result(error=received.error)
