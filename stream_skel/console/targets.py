@@ -11,11 +11,10 @@ from stream_skel.pipeline.commands import Command, Query, Result
 from stream_skel.pipeline.locking import locked
 from stream_skel.pipeline.monitor import Monitor
 from stream_skel.service.local import client, journal
+from stream_skel.service.pace import REFRESH_SECONDS
 
 if TYPE_CHECKING:
     from stream_skel.kafka.remote import Remote
-
-_POLL_SECONDS = 0.2
 
 
 class Target(Protocol):
@@ -108,7 +107,7 @@ class Service(Target):
             with suppress(SkelError):  # the command is in Kafka, and outlasts an outage
                 if (result := self._remote.result(receipt)) is not None:
                     return result
-            time.sleep(_POLL_SECONDS)
+            time.sleep(REFRESH_SECONDS)
 
     def caution(self) -> str | None:
         if self._remote.live:

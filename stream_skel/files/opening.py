@@ -17,7 +17,7 @@ from stream_skel.errors import SkelError
 from stream_skel.files.json_lines import COMMENTS, JsonLinesTable
 from stream_skel.files.separated import SeparatedTable
 from stream_skel.files.table import Table
-from stream_skel.files.text import Text
+from stream_skel.files.text import BLOCK_BYTES, Text
 from stream_skel.readings.schema import FileOptions
 
 _JSON_OBJECT = re.compile(r'\s*\[?\s*\{\s*["}]')
@@ -76,7 +76,7 @@ def _widen(pipe: io.BufferedReader) -> None:
         import fcntl
 
         with contextlib.suppress(OSError):
-            fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, 1 << 20)
+            fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, BLOCK_BYTES)
 
 
 @contextlib.contextmanager
@@ -107,7 +107,7 @@ def open_table(
     with contextlib.ExitStack() as stack:
         source = sys.stdin.buffer if path == "-" else stack.enter_context(Path(path).open("rb"))
         file = cast(io.BufferedReader, source)
-        is_parquet = file.peek(5).startswith(b"PAR1\x15")
+        is_parquet = file.peek().startswith(b"PAR1\x15")
         if not file.seekable():
             _widen(file)
             if is_parquet or not live:

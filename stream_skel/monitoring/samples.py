@@ -10,8 +10,8 @@ from prometheus_client.core import Metric as Family
 from prometheus_client.utils import floatToGoString
 
 from stream_skel.monitoring.catalogue import BUCKETS, HELP, LABELS, PREFIX
+from stream_skel.readings.spelling import MAX_NAME
 
-MAX_LABEL_LENGTH = 200
 _SUM = ("sum",)
 
 Series = dict[tuple[object, ...], float]
@@ -35,7 +35,7 @@ def observe(samples: Samples, name: str, values: np.ndarray) -> None:
 
 def label_text(value: object) -> str:
     """A name as a label's value."""
-    text = "" if value is None else str(value)[:MAX_LABEL_LENGTH]
+    text = "" if value is None else str(value)[:MAX_NAME]
     return text.encode(errors="replace").decode()  # a lone surrogate would fail the whole scrape
 
 

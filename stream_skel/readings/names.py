@@ -72,7 +72,7 @@ def listing(columns: Sequence[str]) -> str:
     return some_of(columns, excerpt)
 
 
-@functools.lru_cache(maxsize=16)  # a stream's frames have the same columns
+@functools.lru_cache  # a stream's frames have the same columns
 def unique(names: tuple[str, ...]) -> tuple[str, ...]:
     """Names for a header that has repeats or gaps.
 
@@ -143,4 +143,4 @@ def pick(row: Row, wanted: Sequence[str]) -> list[Any]:
     return values
 
 
-_match_once = functools.lru_cache(maxsize=64)(match)  # a stream's rows have few sets of keys
+_match_once = functools.lru_cache(match)  # a stream's rows have few sets of keys

@@ -42,7 +42,7 @@ def object_cells(found: Sequence[Any], numeric: Sequence[str], others: Sequence[
     return cells
 
 
-@functools.lru_cache(maxsize=16)
+@functools.lru_cache
 def _decoder(
     keys: tuple[str, ...], numeric: tuple[str, ...], others: tuple[str, ...]
 ) -> Callable[[Any], Any] | None:

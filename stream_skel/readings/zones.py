@@ -32,7 +32,7 @@ _ABBREVIATIONS = {
 }
 
 
-@functools.lru_cache(maxsize=16)
+@functools.lru_cache
 def zone_named(name: str | None) -> dt.tzinfo:
     """A zone by its name or its offset. No name means UTC."""
     if name is None:

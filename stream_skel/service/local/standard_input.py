@@ -11,14 +11,12 @@ from typing import Any
 
 from stream_skel.errors import SkelError
 from stream_skel.files import Table
+from stream_skel.files.text import BLOCK_BYTES
 from stream_skel.pipeline.encoding import encode
 from stream_skel.readings import Schema
 from stream_skel.service.local.inbox import Inbox
 from stream_skel.service.local.journal import Message
 from stream_skel.service.pace import POLL_SECONDS
-
-_PIPE_BYTES = 1_048_576
-"""The most that a pipe holds. After a stop no more is read, or a fast writer would never let go."""
 
 
 class _StoppedError(Exception):
@@ -39,7 +37,8 @@ class _Stoppable(io.RawIOBase):
         return self._file.fileno()
 
     def readinto(self, buffer: Any) -> int:
-        while self._since_stop <= _PIPE_BYTES:
+        # After a stop, no more than a full pipe is read, or a fast writer would never let go.
+        while self._since_stop <= BLOCK_BYTES:
             stopping = self._stop.is_set()
             if select.select([self._file], [], [], 0 if stopping else POLL_SECONDS)[0]:
                 count = self._file.readinto(buffer) or 0
