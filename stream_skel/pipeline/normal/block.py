@@ -18,7 +18,16 @@ from stream_skel.storage import Document
 _OF_ITS_OWN = np.isin(VIEW, (LEVEL, CLOCK, STAY, UNREST))
 """The channels that owe nothing to the other sensors."""
 _DERIVED = ("skeletons", "precisions")
-_SHAPES = ("means", "covariances", "axes", "eigenvalues", "precisions", "least", "jitters")
+_SHAPES = (
+    "means",
+    "covariances",
+    "axes",
+    "eigenvalues",
+    "precisions",
+    "least",
+    "jitters",
+    "leeway",
+)
 """The arrays of a bank that only learning changes in place."""
 
 
@@ -111,7 +120,8 @@ class Block:
             if len(some) < len(self.places) and (sensor["related"] or sensor["follows"]):
                 sensor["related"] = sensor["follows"] = 0
                 limits.switch_off(channels, ~_OF_ITS_OWN)
-        block.sensors["started"] = block.sensors["trouble"] = block.sensors["leap"] = 0
+        for name in ("started", "trouble", "leap", "owed", "by_load"):
+            block.sensors[name] = 0
         return block
 
     def to_state(self) -> Document:
@@ -157,6 +167,7 @@ class Block:
             raise ValueError("an unknown skeleton, channel or kind of trouble")
         sizes = (
             bank.eigenvalues,
+            bank.leeway,
             block.head["reach"],
             block.sensors["scale"],
             *(block.channels[s] for s in ("above", "below")),

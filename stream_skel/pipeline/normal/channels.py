@@ -23,12 +23,20 @@ VIEW = np.array([channel.view for channel in CHANNELS])
 GAIN = np.array([1 / channel.memory for channel in CHANNELS])
 
 
+@inlined
+def find_limits(
+    channels: np.ndarray, leeway: np.ndarray, allowed: np.ndarray, limits: np.ndarray
+) -> None:
+    """Fill in a sensor's `limits` in one way of running, from that way's parts of the bank."""
+    for c in range(COUNT):
+        limits[c, 0] = max(channels[c].below * leeway[c, 0], allowed[c, 0])
+        limits[c, 1] = max(channels[c].above * leeway[c, 1], allowed[c, 1])
+
+
 @inner
-def limit(channels: np.ndarray, allowed: np.ndarray, c: int, side: float) -> float:
-    """The distance from channel c's middle to its limit, in the present way of running."""
-    if side > 0:
-        return max(channels[c].above, allowed[c, 1])
-    return max(channels[c].below, allowed[c, 0])
+def limit(limits: np.ndarray, c: int, side: float) -> float:
+    """The distance from channel c's middle to its limit on that side."""
+    return limits[c, int(side > 0)]
 
 
 @inner
@@ -43,20 +51,18 @@ def pull(given: float, value: float, c: int, sensor: Record) -> float:
 
 
 @inlined
-def _smooth(
-    given: float, c: int, sensor: Record, channels: np.ndarray, allowed: np.ndarray
-) -> None:
+def _smooth(given: float, c: int, sensor: Record, channels: np.ndarray, limits: np.ndarray) -> None:
     """Move channel c toward its input, which may be NaN, and find its departure."""
     channel, is_slow = channels[c], c >= OF_SLOW_RELATION
     cause = given - channel.middle
     if c == OF_NOISE:  # so that one wild step is not noise
-        cause = min(cause, TUNING.wildest * limit(channels, allowed, c, 1))
+        cause = min(cause, TUNING.wildest * limit(limits, c, 1))
     elif c == OF_UNREST:
-        cause = min(cause, TUNING.one_step / GAIN[c] * limit(channels, allowed, c, 1))
+        cause = min(cause, TUNING.one_step / GAIN[c] * limit(limits, c, 1))
     offset = channel.value - channel.middle
     if not np.isnan(given):
         offset += GAIN[c] * pull(cause + channel.middle, channel.value, c, sensor)
-    reach = limit(channels, allowed, c, offset)
+    reach = limit(limits, c, offset)
     size = abs(offset) / reach
     if size > 1 and c != OF_SPIKE:
         cause = 0.0 if np.isnan(given) else np.sign(offset) * cause / reach
@@ -70,7 +76,7 @@ def _smooth(
 
 @inlined
 def measure(
-    views: np.ndarray, sensor: Record, channels: np.ndarray, allowed: np.ndarray, is_apart: bool
+    views: np.ndarray, sensor: Record, channels: np.ndarray, limits: np.ndarray, is_apart: bool
 ) -> None:
     """A slow channel learns nothing of what a quick one sees, or it would outlast that for long.
 
@@ -80,9 +86,10 @@ def measure(
     for c in range(COUNT):
         channel = channels[c]
         is_held = c >= OF_SLOW_RELATION and is_seen
-        _smooth(np.nan if is_held else views[VIEW[c]], c, sensor, channels, allowed)
+        _smooth(np.nan if is_held else views[VIEW[c]], c, sensor, channels, limits)
         if OF_SPIKE < c < OF_SLOW_RELATION:
             is_seen |= not -channel.below < channel.value - channel.middle < channel.above
+            is_seen |= abs(channel.departure) > 1
         if c != OF_SPIKE and abs(channel.departure) > abs(sensor.departure):
             sensor.departure, sensor.worst = channel.departure, c
     usual = channels[OF_RELATION]

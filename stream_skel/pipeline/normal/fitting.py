@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stream_skel.pipeline.normal import clock, learning, limits, mixture, statistics, wander
+from stream_skel.pipeline.normal import clock, learning, leeway, limits, mixture, statistics, wander
 from stream_skel.pipeline.normal.block import Block
 from stream_skel.pipeline.normal.judging import (
     DEVIATION,
@@ -16,7 +16,7 @@ from stream_skel.pipeline.normal.judging import (
     trace_sensor,
 )
 from stream_skel.pipeline.normal.layout import HEAD, SENSOR, Work
-from stream_skel.pipeline.normal.tuning import CHANNELS, OF_CLOCK, OF_STAY, RECENT, TUNING
+from stream_skel.pipeline.normal.tuning import CHANNELS, OF_CLOCK, OF_LEVEL, OF_STAY, RECENT, TUNING
 from stream_skel.pipeline.saved import Record
 from stream_skel.pipeline.settings import Settings
 
@@ -160,12 +160,17 @@ def _fit_sensor(block: Block, j: int, held: np.ndarray, sample: Sample, settings
     by_view = in_jitters, between, in_deviations, step, in_jitters, in_deviations, 1, step**2
     gradual = wander.gradual_share(rows[PLACED])
     limits.fit(sensor, channels, traces, np.array(by_view), settings.eagerness, days, gradual)
+    if len(block.bank.skeletons) > 1:
+        ways = np.concatenate([own[WAY] for own in ordered]).astype(int)
+        leeway.fit(block.bank.leeway[:, j], sensor, channels, traces, ways, settings.eagerness)
     if sample.is_guess or not sample.orders:
         limits.allow_bursts(sensor, channels, rows[PLACED])
     if tail > 1:
         limits.allow_long_tail(tail, channels, rows[PLACED], settings.eagerness)
     # A stay that the clock explains, such as a weekend, is as long as the clock makes it.
     limits.switch_off(channels, [OF_CLOCK if clocked is None else OF_STAY])
+    if np.isinf(sensor["highest"]):  # its next burst may come in any way of running
+        block.bank.leeway[:, j, OF_LEVEL] = 1
 
 
 def fit_block(sample: Sample, places: np.ndarray, settings: Settings) -> Block:

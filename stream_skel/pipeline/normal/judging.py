@@ -5,12 +5,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from stream_skel.jit.compiling import inner, lean
-from stream_skel.pipeline.normal import troubles
+from stream_skel.pipeline.normal import loads, troubles
 from stream_skel.pipeline.normal.channels import (
     COUNT,
     GAIN,
     VIEW,
     allow,
+    find_limits,
     grow,
     has_jumped,
     limit,
@@ -90,7 +91,7 @@ class Verdicts(NamedTuple):
 
 @inner
 def _shown(
-    sensor: Record, channels: np.ndarray, allowed: np.ndarray, by_clock: float
+    sensor: Record, channels: np.ndarray, limits: np.ndarray, by_clock: float
 ) -> tuple[float, float]:
     """The placed expected value and its band: by the view that is out, or else the sharpest.
 
@@ -98,20 +99,20 @@ def _shown(
     """
     worst = int(sensor.worst) if abs(sensor.departure) > 1 else OF_JUMP
     if worst == OF_CLOCK and not np.isnan(by_clock):
-        return sensor.usual, by_clock * limit(channels, allowed, worst, sensor.departure)
+        return sensor.usual, by_clock * limit(limits, worst, sensor.departure)
     if (sensor.wanders and worst == OF_JUMP) or sensor.low == sensor.high:
         baseline, unit = sensor.baseline, usual_jump(sensor)
         if sensor.leap:
             baseline, unit = sensor.before, sensor.unit
         expected = baseline + sensor.follows * sensor.expected if sensor.wanders else sensor.low
-        reach = min(limit(channels, allowed, OF_JUMP, 1), limit(channels, allowed, OF_JUMP, -1))
+        reach = min(limit(limits, OF_JUMP, 1), limit(limits, OF_JUMP, -1))
         return expected, unit * reach
     expected = sensor.expected
     if abs(channels[OF_LEVEL].departure) > 1:  # the others may have gone with it
         expected = min(max(expected, sensor.low), sensor.high)
-    reach = limit(channels, allowed, OF_READING, sensor.placed - expected)
+    reach = limit(limits, OF_READING, sensor.placed - expected)
     if reach == np.inf:
-        reach = limit(channels, allowed, OF_READING, expected - sensor.placed)
+        reach = limit(limits, OF_READING, expected - sensor.placed)
     return expected, sensor.deviation * reach
 
 
@@ -189,24 +190,25 @@ def _judge_row(given: Readings, i: int, bank: Bank, work: Work, state: Any, out:
         )
     out.sudden[i] = novelty > 1 and not (was_strange or head.troubled)
     _change_way(bank, before, nearest, sensors)
-    troubled, is_quiet, is_unexplained = 0, True, False
+    troubled, is_quiet, is_unexplained, limits = 0, True, False, work.limits
     for j in range(len(sensors)):
         sensor, own, allowed = sensors[j], channels[j], bank.allowed[nearest, j]
+        find_limits(own, bank.leeway[int(sensor.way), j], allowed, limits)
         is_anew = False
         size, sensor.goes_on = 0.0, not (np.isnan(given.codes[i, j]) or sensor.is_input)
         if sensor.age == 0:
             sensor.readings += 1
             off_clock, by_clock = by_the_clock(sensor, hour, profile, j)
             is_apart = bank.skeletons[nearest].taught > 0
-            is_usual = abs(off_clock) < limit(own, allowed, OF_CLOCK, off_clock)
+            is_usual = abs(off_clock) < limit(limits, OF_CLOCK, off_clock)
             if is_usual and not (is_apart or sensor.trouble):
                 follow_season(sensor)
             look(sensor, bank.jitters[int(sensor.way), j], off_clock, work.views)
             if given.mixed:
                 _as_if_lasting(work.views, sensor, own)
             was_sudden = abs(own[OF_SPIKE].departure) > 1
-            measure(work.views, sensor, own, allowed, is_apart)
-            expected, band = _shown(sensor, own, allowed, by_clock)
+            measure(work.views, sensor, own, limits, is_apart)
+            expected, band = _shown(sensor, own, limits, by_clock)
             move_baseline(has_jumped(sensor, own), sensor)
             size, out.departure[i, j] = abs(sensor.departure), sensor.departure
             out.expected[i, j] = sensor.centre + sensor.scale * expected
@@ -222,6 +224,7 @@ def _judge_row(given: Readings, i: int, bank: Bank, work: Work, state: Any, out:
         novelty = max(novelty, size if sensor.goes_on else min(size, 1.0))
         if is_vouched and sensor.goes_on and sensor.age == 0:
             allow(own, allowed)
+            find_limits(own, bank.leeway[int(sensor.way), j], allowed, limits)
             sensor.leap = sensor.goes_on = 0
         if (size > 1 or sensor.evidence > 0 or sensor.trouble) and not given.mixed:
             if sensor.evidence == 0 and not sensor.trouble:
@@ -230,10 +233,12 @@ def _judge_row(given: Readings, i: int, bank: Bank, work: Work, state: Any, out:
                 sensor.lasted += given.seconds[i] if len(given.seconds) else sensor.goes_on
             if sensor.age == 0 or sensor.goes_on:
                 troubles.weigh(size, given.lasting, sensor, own)
-                is_anew = troubles.is_anew(sensor, bank, j)
-                troubles.count_calm(work.views, sensor, own, allowed, bank, j, head.troubled)
+                is_anew = troubles.count_well(sensor, bank, j)
+                troubles.count_calm(work, sensor, own, allowed, bank, j, head.troubled)
             is_quiet, troubled = False, troubled + (sensor.evidence > 0)
             is_unexplained |= sensor.goes_on > 0 and sensor.evidence > 0
+        elif sensor.owed and sensor.age == 0:
+            loads.note_well(sensor)
         out.trouble[i, j] = -sensor.trouble if is_anew else sensor.trouble
     head.troubled, out.novelty[i] = troubled, novelty
     if is_unexplained or (novelty > 1 and not is_quiet):

@@ -93,6 +93,18 @@ SENSOR = saved.record(
     since="the source's reading count when it began",
     calm="its latest readings in a row that are seen to be normal",
     trouble="an index into TROUBLES",
+    # The record of that trouble's loads.
+    owed="the readings for which it must yet be well where it was out; 0 if there is no record",
+    by_load="1 if its departure has gone with the load, so that its trouble waits for those",
+    with_others="1 if others were out with it, so that what they expect is no measure of load",
+    least_load="the range of the loads at which it was out",
+    most_load="",
+    noted="the readings in the record, and sums over them of the load and the departure's size",
+    loads="",
+    load_squares="",
+    sizes="",
+    size_squares="",
+    sized_loads="",
 )
 CHANNEL = saved.record(
     middle="its median in the seed",
@@ -140,6 +152,8 @@ class Bank(NamedTuple):
     """(k, d) each sensor's variance given the others at first. A calm spell does not lower it."""
     jitters: np.ndarray
     """(k, d) the usual size of each sensor's jumps."""
+    leeway: np.ndarray
+    """(k, d, channels, 2) its own limits below and above, as multiples of the sensor's."""
     allowed: np.ndarray
     """(k, d, channels, 2) the distances below and above each middle that were called normal."""
     leans: np.ndarray
@@ -156,7 +170,8 @@ class Bank(NamedTuple):
         least, *of_ways = np.zeros((4, k, d))
         allowed = np.zeros((k, d, len(CHANNELS), 2), np.float32)
         shapes = means, covariances, axes, eigenvalues, precisions
-        return cls(np.zeros(k, SKELETON), *shapes, least, np.ones((k, d)), allowed, *of_ways)
+        limits = np.ones((k, d)), np.ones_like(allowed), allowed
+        return cls(np.zeros(k, SKELETON), *shapes, least, *limits, *of_ways)
 
     def take(self, which: np.ndarray) -> "Bank":
         return Bank(*(array[which] for array in self))
@@ -176,9 +191,12 @@ class Work(NamedTuple):
     aside: np.ndarray
     """The places of those columns."""
     views: np.ndarray
+    limits: np.ndarray
+    """(channels, 2) one sensor's, below and above, in the present way of running."""
 
     @classmethod
     def empty(cls, k: int, width: int) -> "Work":
         offsets, pulls, errors, variances = np.zeros((4, k, width))
         system, aside = np.zeros((width, width + 1)), np.zeros(width, np.int64)
-        return cls(offsets, pulls, errors, variances, system, aside, np.zeros(len(VIEWS)))
+        views, limits = np.zeros(len(VIEWS)), np.zeros((len(CHANNELS), 2))
+        return cls(offsets, pulls, errors, variances, system, aside, views, limits)

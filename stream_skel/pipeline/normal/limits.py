@@ -78,17 +78,22 @@ def _scatter(trace: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray
     return np.maximum([lowest - low, high - highest], 0)
 
 
-def _longest_stay(stays: np.ndarray) -> float:
-    """Of a sensor that keeps a rhythm, and so has a usual length of stay; or else infinity."""
+def _longest_stay(signed: np.ndarray) -> float:
+    """Of the positive stays of a sensor that keeps a rhythm; or else infinity.
+
+    Two in a row count as one, since chance decides where a smooth peak is cut.
+    """
+    stays, pairs = signed[signed > 0], signed[1:].clip(0) + signed[:-1].clip(0)
     longest = stays.max(initial=0)
     alike = stays[stays * TUNING.alike_stays >= longest]
     is_regular = len(alike) >= TUNING.regular_stays and longest >= _SHORTEST_STAY
-    return longest if is_regular and alike.sum() >= TUNING.stays_share * stays.sum() else np.inf
+    is_regular &= alike.sum() >= TUNING.stays_share * stays.sum()
+    return pairs.max() if is_regular else np.inf
 
 
 def _fit_stays(channel: Record, stays: np.ndarray, eagerness: float) -> None:
     ended = stays[:-1][np.abs(stays[1:]) <= np.abs(stays[:-1])]
-    longest = np.array([_longest_stay(-ended[ended < 0]), _longest_stay(ended[ended > 0])])
+    longest = np.array([_longest_stay(-ended), _longest_stay(ended)])
     channel["middle"] = channel["widest"] = 0
     channel["low"], channel["high"] = longest * (-1, 1)
     channel["below"], channel["above"] = longest * (1 + _MARGINS[OF_STAY] / eagerness)

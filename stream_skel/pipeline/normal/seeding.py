@@ -65,11 +65,12 @@ def _let_wander(block: Block, j: int, down: float, up: float) -> None:
     units = np.select([VIEW == LEVEL, np.isin(VIEW, (RELATION, CLOCK))], [1, deviation], np.nan)
     channels["below"] = np.fmax(channels["below"], down / sensor["scale"] / units)
     channels["above"] = np.fmax(channels["above"], up / sensor["scale"] / units)
-    sensor["wanders"] = 1
+    sensor["wanders"] = block.bank.leeway[:, j] = 1
 
 
 def _open_to_any_source(block: Block, seed: Seed, settings: Settings) -> None:
     """Widen the limits that a mixed seed gave, so that they hold for any one healthy source."""
+    block.bank.leeway[:] = 1
     for j, place in enumerate(block.places.tolist()):
         sensor, room = block.sensors[j], seed.room.get(settings.sensors[place])
         limits.allow_any_length(sensor, block.channels[j], settings.eagerness)

@@ -132,6 +132,7 @@ def end_troubles(answer: Answer, block: Block, names: Sequence[str]) -> None:
             and (answer.open or sensor["since"] < answer.stop)
         ):
             sensor["trouble"] = sensor["evidence"] = sensor["leap"] = 0
+            sensor["owed"] = sensor["by_load"] = 0
             sensor["settling"] = TUNING.settling
             channels["value"][VIEW == RELATION] = channels["middle"][VIEW == RELATION]
 
@@ -179,6 +180,7 @@ def _planted(block: Block, points: np.ndarray, parent: int) -> Bank:
     new.means[0], skeleton = mean, new.skeletons[0]
     skeleton["count"] = max(TUNING.taught_count, skeleton["count"] / 4)
     skeleton["taught"], skeleton["pending"] = 1, 0
+    new.leeway[0] = 1
     new.well[0] = new.showed[0] = new.leans[0] = 0  # those were its parent's own
     skeleton["rarity"] = -2 * np.log(_TAUGHT_SHARE)
     return learning.settle(new, block.floors, block.lag)

@@ -3,8 +3,9 @@
 import numpy as np
 
 from stream_skel.jit.compiling import inner
+from stream_skel.pipeline.normal import loads
 from stream_skel.pipeline.normal.channels import COUNT, GAIN, VIEW, limit
-from stream_skel.pipeline.normal.layout import Bank
+from stream_skel.pipeline.normal.layout import Bank, Work
 from stream_skel.pipeline.normal.tuning import (
     CLOCK,
     JUMP,
@@ -18,6 +19,7 @@ from stream_skel.pipeline.normal.tuning import (
     OF_SLOW_LEVEL,
     OF_SPIKE,
     OF_STAY,
+    RELATION,
     STAY,
     TUNING,
     UNREST,
@@ -78,7 +80,7 @@ def describe(
 @inner
 def begin_spell(bank: Bank, sensor: Record, j: int, reading: int) -> None:
     sensor.since, sensor.lasted, sensor.calm = reading, 0.0, 0.0
-    sensor.awaited = sensor.off_clock = 0
+    sensor.awaited = sensor.off_clock = sensor.with_others = 0
     for k in range(len(bank.skeletons)):
         bank.leans[k, j] = bank.showed[k, j] = bank.well[k, j] = 0
 
@@ -92,41 +94,42 @@ def weigh(size: float, lasting: float, sensor: Record, channels: np.ndarray) -> 
     is_proven = sensor.evidence >= min(TUNING.opens_at, lasting or np.inf)
     if is_proven and sensor.goes_on and sensor.lasted >= lasting and not sensor.trouble:
         sensor.trouble = _kind(sensor, channels)
+        sensor.owed *= not loads.is_elsewhere(sensor)
     elif sensor.trouble in (_LEVEL, _RELATION) and _is_noise(channels):
         sensor.trouble = _NOISE  # its first few readings looked like a jump
 
 
 @inner
-def _cause(views: np.ndarray, sensor: Record, channels: np.ndarray, allowed: np.ndarray) -> float:
+def _cause(work: Work, sensor: Record, channels: np.ndarray, allowed: np.ndarray) -> float:
     """How far this very reading is out, in the view and on the side that last showed trouble."""
     if abs(sensor.departure) > 1 and sensor.goes_on:
         sensor.watched = OF_RELATION if sensor.worst == OF_JUMP else sensor.worst
         sensor.side = np.sign(sensor.departure)
     c = int(sensor.watched)
-    offset = sensor.side * (views[VIEW[c]] - channels[c].middle)
-    reach = limit(channels, allowed, c, sensor.side)
+    offset = sensor.side * (work.views[VIEW[c]] - channels[c].middle)
+    reach = limit(work.limits, c, sensor.side)
     # What an answer allowed lies close to its limit, and is normal all the same.
     cause = offset / max(reach, 2 * allowed[c, int(sensor.side > 0)])
-    return 0.0 if np.isnan(cause) else min(max(cause, -2.0), 2.0)
+    return 0.0 if np.isnan(cause) else cause
 
 
 @inner
-def _await_cycle(sensor: Record, channels: np.ndarray, allowed: np.ndarray) -> None:
+def _await_cycle(sensor: Record, channels: np.ndarray, limits: np.ndarray) -> None:
     """A slow cycle seems well as each stay begins, so one must end in time again."""
     longest = channels[OF_STAY].high if sensor.side > 0 else -channels[OF_STAY].low
     stay = sensor.side * sensor.last_stay
     if abs(sensor.departure) > 1 and sensor.goes_on:
         sensor.awaited = TUNING.short_stays * (sensor.watched == OF_STAY)
-    elif TUNING.full_stay * longest < stay <= limit(channels, allowed, OF_STAY, sensor.side):
+    elif TUNING.full_stay * longest < stay <= limit(limits, OF_STAY, sensor.side):
         sensor.awaited = 0
     elif sensor.awaited and sensor.stay == 1:
         sensor.awaited -= stay > 0
 
 
 @inner
-def _await_day(error: float, sensor: Record, channels: np.ndarray, allowed: np.ndarray) -> None:
+def _await_day(error: float, sensor: Record, channels: np.ndarray, limits: np.ndarray) -> None:
     """A dead day seems well each night, so the level must go halfway to what its hour had."""
-    is_out = abs(error) > limit(channels, allowed, OF_CLOCK, error)
+    is_out = abs(error) > limit(limits, OF_CLOCK, error)
     if is_out and abs(channels[OF_CLOCK].departure) > 1:
         sensor.off_clock, sensor.halfway = np.sign(error), (sensor.level + sensor.usual) / 2
     elif sensor.off_clock * (sensor.halfway - sensor.level) > 0:
@@ -164,13 +167,30 @@ def _could_show(bank: Bank, k: int, j: int) -> bool:
 
 
 @inner
-def is_anew(sensor: Record, bank: Bank, j: int) -> bool:
-    """Whether trouble that waits for one way of running has begun in another, which was well."""
+def _note_load(work: Work, sensor: Record, cause: float, is_alone: bool) -> None:
+    """Of a reading that is out. A level goes with the load by nature, so its error is taken."""
+    size = sensor.side * work.views[RELATION] / limit(work.limits, OF_RELATION, sensor.side)
+    if sensor.watched == OF_NOISE:
+        size = cause
+    if sensor.goes_on and not is_alone:
+        sensor.with_others, sensor.owed, sensor.by_load = 1, 0, 0
+    has_load = is_alone and sensor.related and not (sensor.with_others or sensor.age)
+    if has_load and size > 0.5:
+        loads.note_out(sensor, min(size, TUNING.absurd))
+
+
+@inner
+def count_well(sensor: Record, bank: Bank, j: int) -> bool:
+    """Count each way's readings since the sensor was last out.
+
+    Gives whether trouble that waits for one way or load has now begun in another, which was well.
+    """
     k = int(sensor.way)
     if not (sensor.goes_on and sensor.evidence >= TUNING.opens_at):
         bank.well[k, j] += not sensor.evidence
         return False
-    was_well = bank.well[k, j] >= TUNING.long_well and not _could_show(bank, k, j)
+    is_apart = not _could_show(bank, k, j) or (sensor.by_load and loads.is_elsewhere(sensor))
+    was_well = bank.well[k, j] >= TUNING.long_well and is_apart
     for other in range(len(bank.skeletons)):
         is_taken = was_well and bank.well[other, j] >= TUNING.long_well
         bank.well[other, j] = -np.inf if is_taken else min(bank.well[other, j], 0)
@@ -179,7 +199,7 @@ def is_anew(sensor: Record, bank: Bank, j: int) -> bool:
 
 @inner
 def count_calm(
-    views: np.ndarray,
+    work: Work,
     sensor: Record,
     channels: np.ndarray,
     allowed: np.ndarray,
@@ -191,10 +211,10 @@ def count_calm(
 
     Where many sensors are `troubled`, or the others are far out, they choose no real way.
     """
-    k, cause = int(sensor.way), _cause(views, sensor, channels, allowed)
-    bank.leans[k, j] += (cause - bank.leans[k, j]) * GAIN[OF_RELATION]
-    _await_cycle(sensor, channels, allowed)
-    _await_day(views[CLOCK], sensor, channels, allowed)
+    k, cause = int(sensor.way), _cause(work, sensor, channels, allowed)
+    bank.leans[k, j] += (min(max(cause, -2.0), 2.0) - bank.leans[k, j]) * GAIN[OF_RELATION]
+    _await_cycle(sensor, channels, work.limits)
+    _await_day(work.views[CLOCK], sensor, channels, work.limits)
     is_a_way = sensor.widening < 2 and troubled <= min(
         TUNING.most_suspects, bank.showed.shape[1] / 2
     )
@@ -202,11 +222,16 @@ def count_calm(
     is_of_first = bank.well[k, j] >= 0  # a later trouble's end is not the end of the first
     if bank.leans[k, j] > TUNING.as_far and is_a_way and is_of_first and not is_of_time:
         bank.showed[k, j] += 1
+    is_out = sensor.goes_on or min(cause, bank.leans[k, j]) > 0.5
+    if is_out and sensor.trouble and is_of_first:
+        _note_load(work, sensor, cause, is_a_way and troubled <= 1)
+    elif sensor.owed and not is_out:
+        loads.note_well(sensor)
     if abs(channels[OF_SPIKE].departure) > 1 and not (sensor.goes_on or sensor.settling):
         sensor.calm = -TUNING.after_spike
-    elif sensor.age or sensor.leap or sensor.goes_on or min(cause, bank.leans[k, j]) > 0.5:
+    elif sensor.age or sensor.leap or is_out:
         sensor.calm = min(sensor.calm, 0)
     elif _could_show(bank, k, j) and not (sensor.awaited or sensor.off_clock):
         sensor.calm += 1
-    if sensor.calm >= TUNING.calm and _is_inside(sensor, channels):
+    if sensor.calm >= TUNING.calm and _is_inside(sensor, channels) and not sensor.by_load:
         sensor.trouble = 0

@@ -109,6 +109,10 @@ class Tuning(NamedTuple):
     strange_share: float = 0.5
     """The part of the false alarm rate that goes to whole readings' distances."""
     stretches: int = 8
+    own_margin: float = 1.5
+    """A skeleton's limits are so much wider than its own readings would give: they are few."""
+    own_readings: float = 200.0
+    """With so many of them, they weigh as much as the limits that the whole seed gives."""
     most_distrust: float = 6.0
     strangers: float = 1.15
     """Limits from many sources are so much wider, since one of them may stay at the very edge."""
@@ -189,6 +193,12 @@ class Tuning(NamedTuple):
     main_way: float = 0.25
     """Trouble may end in a way of running that showed it for this share of the readings that any
     did. Fewer may be only its tail, as when a bearing cools after a stop."""
+    same_load: float = 0.15
+    """Loads within so many of a sensor's standard deviations are the same."""
+    load_correlation: float = 0.4
+    """A departure goes with the load if they correlate so well,"""
+    load_shift: float = 0.25
+    """and if its size moves their mean by this share of the loads' standard deviation."""
     long_well: int = 64
     """The readings for which a way must have been well for trouble there to be a new one."""
     full_stay: float = 0.25

@@ -99,3 +99,13 @@ def in_trouble(sizes):
         trouble |= begins
         flags.append(trouble)
     return flags
+
+
+def goes_with_load(loads, sizes, low, high):
+    load = np.average(loads, weights=sizes)
+    return bool(
+        abs(load - loads.mean()) > TUNING.load_shift * np.hypot(loads.std(), TUNING.same_load)
+        and abs(np.corrcoef(loads, sizes)[0, 1]) > TUNING.load_correlation
+        and low <= load <= high
+        and 1 / np.sum((sizes / sizes.sum()) ** 2) > TUNING.fewest_alike
+    )

@@ -8,6 +8,7 @@ from scipy.signal import lfilter
 from stream_skel import Monitor
 from stream_skel.errors import SkelError
 from stream_skel.monitoring.paging import has_drifted
+from stream_skel.pipeline.normal.tuning import OF_READING
 from tests.pipeline.normal.machine import Machine
 
 
@@ -239,3 +240,30 @@ def test_a_thin_fault_pages_beside_a_sluggish_sensor(machine):
     assert [s for s, _ in machine.watch(table[:2000]).blames(table[2000:])] == ["outlet"]
     strange = machine.decisions.status != "known"
     assert (machine.decisions.novelty[strange] > 1).all() and strange[:2000].mean() < 0.01
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_sensor_that_wanders_while_idle_keeps_narrow_limits_under_load(seed):
+    machine, rows = Machine(seed), np.arange(7000)
+    load = 1.0 * (rows % 1000 < 700)
+    oil = (1 - load) * machine.wander(7000, 4, 40) + 8 * (rows // 300 == 21)
+    table = machine.readings(7000, inlet=20 * load, outlet=60 * load, motor=40 * load, oil=oil)
+    (page,) = machine.watch(table[:4000]).play(table[4000:])
+    assert (page["sensors"][0]["name"], page["at"]["row"] // 50) == ("oil", 46)
+
+
+def test_each_way_of_running_has_limits_of_its_own(machine):
+    load = 1.0 * (np.arange(4000) % 1000 < 700)
+    knocks = (1 - load) * 3 * np.repeat(machine.rng.standard_t(2.5, 1000), 4)
+    seed = machine.readings(4000, inlet=20 * load, outlet=60 * load, motor=40 * load, oil=knocks)
+    bank = machine.watch(seed).monitor.fleet[None].normal.blocks[0].bank
+    idle, loaded = bank.leeway[bank.means[:, 0].argsort()[[0, -1]], 3, OF_READING].min(1)
+    assert loaded < 0.8 < idle
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_smooth_peak_of_a_healthy_cycle_is_no_long_stay(seed):
+    machine = Machine(seed)
+    load = 0.5 - 0.5 * np.cos(2 * np.pi * np.arange(40_000) / 1000)
+    table = machine.readings(40_000, inlet=20 * load, outlet=60 * load, motor=40 * load)
+    assert machine.watch(table[:4000]).play(table[4000:]) == []
