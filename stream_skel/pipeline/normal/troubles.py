@@ -175,7 +175,8 @@ def _note_load(work: Work, sensor: Record, cause: float, is_alone: bool) -> None
     if sensor.goes_on and not is_alone:
         sensor.with_others, sensor.owed, sensor.by_load = 1, 0, 0
     has_load = is_alone and sensor.related and not (sensor.with_others or sensor.age)
-    if has_load and size > 0.5:
+    is_another = sensor.by_load and loads.is_elsewhere(sensor)
+    if has_load and size > 0.5 and not is_another:
         loads.note_out(sensor, min(size, TUNING.absurd))
 
 
@@ -189,7 +190,7 @@ def count_well(sensor: Record, bank: Bank, j: int) -> bool:
     if not (sensor.goes_on and sensor.evidence >= TUNING.opens_at):
         bank.well[k, j] += not sensor.evidence
         return False
-    is_apart = not _could_show(bank, k, j) or (sensor.by_load and loads.is_elsewhere(sensor))
+    is_apart = loads.is_elsewhere(sensor) if sensor.by_load else not _could_show(bank, k, j)
     was_well = bank.well[k, j] >= TUNING.long_well and is_apart
     for other in range(len(bank.skeletons)):
         is_taken = was_well and bank.well[other, j] >= TUNING.long_well
