@@ -3,6 +3,7 @@
 import base64
 import threading
 import time
+import urllib.error
 import urllib.request
 from http.client import HTTPException
 from pathlib import Path
@@ -64,23 +65,29 @@ class ClientCredentials(_Provider):
         self._request = urllib.request.Request(url, urlencode(form).encode())
         self._request.add_unredirected_header("Authorization", f"Basic {login}")
         self._lock = threading.Lock()  # each Kafka client logs in from a thread of its own
-        self._token, self._renew_at = "", 0.0
+        self._token, self._renew_at, self._expires_at = "", 0.0, 0.0
 
-    def _grant(self) -> _Grant:
+    def _renew(self) -> None:
+        asked = time.monotonic()
         try:
             with urllib.request.urlopen(self._request, timeout=OUTAGE_SECONDS) as answer:
-                return msgspec.json.decode(answer.read(), type=_Grant, strict=False)
+                grant = msgspec.json.decode(answer.read(), type=_Grant, strict=False)
+        except urllib.error.URLError as error:
+            cause = str(error.reason)
         except (OSError, HTTPException, msgspec.DecodeError) as error:
-            cause = getattr(error, "reason", type(error).__name__)
+            cause = type(error).__name__
+        else:
+            self._token, self._expires_at = grant.access_token, asked + grant.expires_in
+            self._renew_at = asked + _RENEWED_AFTER * grant.expires_in
+            return
+        if time.monotonic() >= self._expires_at:  # until then, the old token still serves
             raise NoTokenError(
                 f"The identity provider gave no OAuth token ({cause}). "
                 "Check the token endpoint, the client's id and its secret."
-            ) from None
+            )
 
     def token(self) -> str:
         with self._lock:
-            if (now := time.monotonic()) >= self._renew_at:
-                grant = self._grant()
-                self._token = grant.access_token
-                self._renew_at = now + _RENEWED_AFTER * grant.expires_in
+            if time.monotonic() >= self._renew_at:
+                self._renew()
             return self._token

@@ -180,3 +180,9 @@ def prepare(
     ensure_topics(admin, specs, len(found), max(REPLICAS, len(found[0]["replica_nodes"])))
     _check_settings(admin, specs, overrides)
     _check_retention(admin, topics, retention, overrides)
+    replicas = len(_existing(admin, [topics.state])[topics.state][0]["replica_nodes"])
+    if replicas == 1 and len(retrying(admin.describe_cluster)["brokers"]) > 1:
+        log.warning(
+            f"The topic {topics.state} has one replica, so one broker's disk holds the models. "
+            "Add replicas with kafka-reassign-partitions."
+        )

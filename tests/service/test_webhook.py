@@ -16,7 +16,7 @@ from stream_skel.pipeline.roll import calling
 from stream_skel.service.local import client
 from stream_skel.service.webhook import sending
 from stream_skel.service.webhook.incidents import Incidents, Page
-from stream_skel.service.webhook.receiver import Receiver
+from stream_skel.service.webhook.receiver import Receiver, UndeliveredError
 from tests.alerts import test_on_call as on_call
 from tests.service.helpers import as_messages, failing, readings, serve_all, told, working
 from tests.service.one_machine import Given, Site, webhook
@@ -95,7 +95,7 @@ def test_the_host_chooses_the_format():
 @pytest.mark.parametrize("status", [302, 403, 429, 500, None])
 def test_a_page_that_is_not_taken_is_to_be_tried_again_and_the_address_is_not_shown(hook, status):
     hook.status, closed = status, f"http://127.0.0.1:{free_port()}/s3cret"
-    with pytest.raises(SkelError, match=str(status or "ConnectionRefused")) as failure:
+    with pytest.raises(UndeliveredError, match=str(status or "ConnectionRefused")) as failure:
         Receiver(hook.url if status else closed, None, CONSOLE).post(PAGE)
     assert "s3cret" not in str(failure.value)
 

@@ -27,6 +27,14 @@ _ABOUT_THIS_PAGE = (
 """Statuses that refuse one page for good. Trying again would only hold up every later page."""
 
 
+class UndeliveredError(SkelError):
+    """The page is to be tried again, after `seconds` at the least."""
+
+    def __init__(self, cause: str, seconds: float = 0) -> None:
+        super().__init__(f"The webhook did not take a page ({cause}).")
+        self.seconds = seconds
+
+
 class _NoRedirects(urllib.request.HTTPRedirectHandler):
     """urllib would follow one with a GET, and the page would be lost with a success."""
 
@@ -57,7 +65,7 @@ class Receiver:
         self._opener = urllib.request.build_opener(_NoRedirects)
 
     def post(self, page: Page) -> None:
-        """Deliver the page, or raise a SkelError if it is to be tried again."""
+        """Deliver the page, or raise UndeliveredError."""
         alert = page.event.get("id")  # a silent source has none, and leads the first page
         link = f"{self._console}/alert?{urlencode({'id': alert})}" if alert else f"{self._console}/"
         body, headers = FORMATS[self.format](page, link)
@@ -67,7 +75,9 @@ class Receiver:
         except urllib.error.HTTPError as error:
             error.close()
             if error.code not in _ABOUT_THIS_PAGE:
-                raise SkelError(f"The webhook answered with status {error.code}.") from None
+                wait = error.headers.get("Retry-After", "")
+                seconds = int(wait) if wait.isdecimal() else 0
+                raise UndeliveredError(f"status {error.code}", seconds) from None
             log.error(
                 f"The webhook refused a page with status {error.code}. Check --webhook-format.",
                 extra={"incident": page.incident, "stage": page.stage},
@@ -75,4 +85,4 @@ class Receiver:
         except (OSError, HTTPException, ValueError) as error:
             # Only the kind of error: its own words may quote the address.
             cause = error.reason if isinstance(error, urllib.error.URLError) else error
-            raise SkelError(f"The webhook did not answer ({type(cause).__name__}).") from None
+            raise UndeliveredError(type(cause).__name__) from None

@@ -12,12 +12,14 @@ import msgspec
 from stream_skel.errors import SkelError
 from stream_skel.service.pace import REFRESH_SECONDS, Every
 from stream_skel.service.webhook.incidents import Incidents
-from stream_skel.service.webhook.receiver import Receiver
+from stream_skel.service.webhook.receiver import Receiver, UndeliveredError
 
 log = logging.getLogger(__name__)
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.5, 30.0
 """Seconds after a failure. Each further one doubles it."""
+_LONGEST_ASKED_PAUSE = 600
+"""A receiver's Retry-After is followed up to this."""
 _RENEWAL_SECONDS = 3_600
 """The positions are saved so often even if nothing happens, since Kafka lets old ones expire."""
 _LAST_SECONDS = 3
@@ -90,7 +92,9 @@ class _Sender(threading.Thread):
                     if positions := self._events.open():
                         self._follow(positions)
             except Exception as error:  # whatever it was, the next incident must still page
-                wait, self._pause = self._pause, min(2 * self._pause, _LONGEST_PAUSE)
+                asked = error.seconds if isinstance(error, UndeliveredError) else 0
+                wait = max(self._pause, min(asked, _LONGEST_ASKED_PAUSE))
+                self._pause = min(2 * self._pause, _LONGEST_PAUSE)
                 cause = error if isinstance(error, SkelError) else repr(error)
                 log.warning(
                     f"Pages are kept, and tried again. {cause}", extra={"retry_seconds": wait}
