@@ -29,8 +29,12 @@ _RECOUNT_SECONDS = 5
 
 
 class KafkaTransport:
-    def __init__(self, assignment: Assignment) -> None:
+    """`held` are the partitions that the worker had before the rebalance."""
+
+    def __init__(self, assignment: Assignment, held: dict[int, Partition]) -> None:
         self._assignment, self._client, self._loop = assignment, assignment.client, assignment.loop
+        self._held = {number: held.pop(number) for number in held.keys() & assignment.assigned}
+        held.clear()  # or the models of other workers' partitions would stay in memory
         self._arrivals, self._responder = Arrivals(assignment), Responder(assignment.client)
         self._refresh, self._recount = Every(REFRESH_SECONDS), Every(_RECOUNT_SECONDS)
         self._outgrown, self._next_turn = False, 0.0
@@ -102,16 +106,18 @@ class KafkaTransport:
 
     def _restore(self, number: int) -> None:
         assignment, started = self._assignment, time.monotonic()
-        partition = Restorer(Locator(self._client, number), assignment).restore()
-        self._loop.metrics.add("restores_total", 1)
-        self._loop.metrics.add("restore_seconds_total", seconds := time.monotonic() - started)
-        facts = {
-            "partition": number,
-            "offset": partition.cursor.offset,
-            "model": partition.origin.digest,
-            "seconds": round(seconds, 2),
-        }
-        log.info("Restored" if partition.saved_at else "Started from the model", extra=facts)
+        partition, locator = self._held.pop(number, None), Locator(self._client, number)
+        if partition is None or partition.committed != locator.committed:
+            partition = Restorer(locator, assignment).restore()
+            self._loop.metrics.add("restores_total", 1)
+            self._loop.metrics.add("restore_seconds_total", seconds := time.monotonic() - started)
+            facts = {
+                "partition": number,
+                "offset": partition.cursor.offset,
+                "model": partition.origin.digest,
+                "seconds": round(seconds, 2),
+            }
+            log.info("Restored" if partition.saved_at else "Started from the model", extra=facts)
         partition.quarantine = self._loop.quarantine
         assignment.add(partition)
         assignment.take_seed_sources()

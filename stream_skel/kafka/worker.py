@@ -16,6 +16,7 @@ from stream_skel.kafka.membership import Membership, RejoinError
 from stream_skel.kafka.options import Options
 from stream_skel.kafka.origins import Origins
 from stream_skel.kafka.ownership import check_ownership
+from stream_skel.kafka.partition import Partition
 from stream_skel.kafka.provisioning import prepare
 from stream_skel.kafka.seeds import Seed
 from stream_skel.kafka.transport import KafkaTransport
@@ -94,11 +95,14 @@ class Worker:
                 log.info("Joining", extra={"topic": topics.readings, "group": topics.group})
             else:
                 self._group.start_over()
+            held: dict[int, Partition] = {}
             while not self._stop.is_set():
-                self._serve_assignment(client, self._group)
+                held = self._serve_assignment(client, self._group, held)
 
-    def _serve_assignment(self, client: Client, group: Membership) -> None:
-        """Serve from one rebalance to the next."""
+    def _serve_assignment(
+        self, client: Client, group: Membership, held: dict[int, Partition]
+    ) -> dict[int, Partition]:
+        """Serve from one rebalance to the next. Gives the partitions, for `held` of the next."""
         assigned = group.await_assignment(self._alive)
         log.info("Assigned", extra={"partitions": sorted(assigned)})
         for number in self._assigned - assigned:
@@ -106,7 +110,7 @@ class Worker:
         self._assigned = assigned
         assignment = Assignment(client, group, assigned, self._options, self._loop, self._origins)
         with closing(assignment):
-            transport = KafkaTransport(assignment)
+            transport = KafkaTransport(assignment, held)
             while transport.turn():
                 if assignment.commits:
                     self._failures = 0
@@ -116,6 +120,7 @@ class Worker:
                 if self._stop.is_set():
                     assignment.save(assignment.active.values())
                     break
+        return assignment.active
 
     def _leave(self) -> None:
         self._metrics.beat(ready=False)
