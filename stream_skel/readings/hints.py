@@ -76,6 +76,10 @@ KIND = re.compile(
     r"service|flag|history|transport|application|method|(.* )?(mode|state|status|reason)"
 )
 """A category whenever it is text."""
+OUTCOME = re.compile(
+    r"(.* )?(result|outcome|verdict|action|event|type|cause|error|alarm|quality|link|connection)"
+)
+"""A category if it holds only words such as "failed", which elsewhere stand in for a number."""
 CHANGE_DETAIL = re.compile(r"__(op|deleted|table|db|schema|snapshot|source_\w+)")
 """What Debezium adds to a flattened change event. It is matched against the name as written."""
 
@@ -98,6 +102,7 @@ ADDRESS = re.compile(
     re.IGNORECASE,
 )
 BASE64 = re.compile(r"([\w+/]{4}){0,2}[\w+/]{2}[\w+/=]{2}")  # of up to nine bytes
+HEX = re.compile(r"(0x)?[\da-f]+", re.IGNORECASE)
 ERROR_TEXT = re.compile(
     r"#.*|(.*\W)?(err(or)?|bad|fail(ed|ure)?|time(d )?out|unavailable|offline|no data|invalid"
     r"|not connect(ed)?|disconnected)(\W.*)?",

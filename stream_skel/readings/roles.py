@@ -49,12 +49,15 @@ def is_numeric(field: Profile) -> bool:
     """Whether a field holds numbers, even if a few words often stand in for them."""
     if not field.words:
         return True
+    if field.whole and field.mostly(lambda w: hints.HEX.fullmatch(w) and re.search(r"\d", w)):
+        return False  # 10, 12, 1b and 1f are all codes
     only_errors = all(map(hints.ERROR_TEXT.fullmatch, field.words))
     if len(field.numbers) >= field.words.total():
         is_mode = suggests(field.name, hints.KIND) and len(set(field.numbers)) <= 2 * _FEW
         return only_errors or not (is_mode and field.whole)  # 1, 2 and OFF are all modes
     if only_errors:
-        return not suggests(field.name, hints.KIND, hints.NOTE)
+        is_outcome = suggests(field.name, hints.OUTCOME) and not len(field.numbers)
+        return not (is_outcome or suggests(field.name, hints.KIND, hints.NOTE))
     return len(field.words) <= _FEW and len(set(field.numbers)) > 2 * _FEW
 
 
@@ -74,7 +77,8 @@ def _role_of_text(field: Profile) -> str:
         return AN_ID
     if suggests(name, hints.NOTE):
         return "a note by its name"
-    if suggests(name, hints.SOURCE):
+    numbered = re.compile(rf"{re.escape(words(name))} ?\d+")  # kiln: kiln-1, kiln-2
+    if suggests(name, hints.SOURCE) or field.mostly(lambda word: numbered.fullmatch(words(word))):
         return A_SOURCE
     distinct, count = len(field.words) + len(set(field.numbers)), field.words.total()
     is_padded = any(word.endswith("=") for word in field.words)
