@@ -109,6 +109,7 @@ class Cluster:
             provider.token()  # here, its failure can be told from the broker's
         longest = settings["bootstrap_timeout_ms"]
         rounds = [longest] if len(addresses) == 1 else [min(_FIRST_GREETING_MS, longest), longest]
+        failures.forget_cause()
         for milliseconds in rounds:
             for place, address in enumerate(addresses):
                 try:
@@ -119,6 +120,7 @@ class Cluster:
                     silence = error
                     continue
                 self._addresses = addresses[place:] + addresses[:place]
+                failures.forget_cause()
                 return client
         raise silence
 

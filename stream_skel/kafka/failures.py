@@ -45,6 +45,11 @@ _last_failure = _LastConnectionFailure()
 logging.getLogger("kafka.net.manager").addHandler(_last_failure)
 
 
+def forget_cause() -> None:
+    """What went wrong so far explains no later failure."""
+    _last_failure.noted = None
+
+
 def _cause(error: errors.KafkaError) -> Exception:
     noted = _last_failure.noted
     if isinstance(error, _SILENCE) and noted and time.monotonic() - noted[1] < _CAUSE_SECONDS:
