@@ -90,7 +90,10 @@ def console_app(
         command = replace(action.command, seen=request.form.get("seen", type=_count))
         if "confirmed" not in request.form and (question := confirmation(action, command)):
             return question
-        ticket = gateway.send(command, action.words, session.get("who"))
+        try:
+            ticket = gateway.send(command, action.words, session.get("who"))
+        except UnavailableError as error:
+            abort(HTTPStatus.SERVICE_UNAVAILABLE, str(error))
         return redirect(
             f"{action.then}{'&' if '?' in action.then else '?'}sent={ticket.id}",
             HTTPStatus.SEE_OTHER,

@@ -1,4 +1,4 @@
-"""Calls the target in the background, so that no page hangs when it is slow or out of reach."""
+"""Stands between the pages and a target that may be slow or out of reach, so that no page hangs."""
 
 import logging
 import secrets
@@ -19,8 +19,8 @@ FRESH_SECONDS = 2.0
 """How long an answer serves every browser, so that more of them cost the target no more."""
 NEWS_SECONDS = 120.0
 """How long every page tells the outcome of a command that was kept waiting."""
-MOST_ANSWERS = 100
-"""How many queries keep their last answer."""
+MOST_KEPT = 100
+"""Of the answers to queries, and of the commands."""
 
 
 class UnavailableError(Exception):
@@ -77,13 +77,9 @@ class SentCommand(Call):
         return self.answer.error if self.answer else self.failure
 
     @property
-    def is_recent(self) -> bool:
-        return self.waiting or time.monotonic() - self.ended < NEWS_SECONDS
-
-    @property
     def news(self) -> bool:
-        """Whether every page tells of it, and not only the one that sent it."""
-        return self.is_recent and (self.waiting or self.ended - self.started > PATIENCE_SECONDS)
+        was_slow = self.ended - self.started > PATIENCE_SECONDS
+        return self.waiting or (was_slow and time.monotonic() - self.ended < NEWS_SECONDS)
 
 
 class Gateway:
@@ -102,7 +98,7 @@ class Gateway:
             if call is None or self._is_outdated(call):
                 call = Call(lambda: self._target.ask(query), call)
             self._calls[query] = call
-            if len(self._calls) > MOST_ANSWERS:
+            if len(self._calls) > MOST_KEPT:
                 del self._calls[next(iter(self._calls))]
             return call
 
@@ -116,8 +112,11 @@ class Gateway:
             waiting = [ticket for ticket in self.tickets if ticket.waiting]
             if waiting and waiting[-1].command == command:
                 return waiting[-1]
+            if len(waiting) >= MOST_KEPT:
+                raise UnavailableError(f"{len(waiting)} commands are waiting. This was not sent.")
             ticket = SentCommand(self._target, command, words, who)
-            self.tickets = [*(each for each in self.tickets if each.is_recent), ticket]
+            older = [each for each in self.tickets[:-MOST_KEPT] if each.waiting]
+            self.tickets = [*older, *self.tickets[-MOST_KEPT:], ticket]
         ticket.done.wait(PATIENCE_SECONDS)
         return ticket
 

@@ -116,7 +116,7 @@ def test_a_search_puts_an_exact_name_first():
         for name in names
     ]
     client = Client(console_app(Listing(statuses)))
-    assert listed(client, search="PUMP-1")[:2] == ["pump-1", "pump-10"]
+    assert listed(client, search="PUMP-1")[:3] == ["pump-1", "hall/pump-1", "pump-10"]
     assert listed(client, search="pump-(") == []
 
 

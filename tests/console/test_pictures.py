@@ -12,17 +12,17 @@ from stream_skel.readings import NO_TIME
 
 
 @pytest.mark.parametrize(
-    ("values", "label"),
+    ("values", "labels"),
     [
-        ([1e9 - 0.6, 1e9 + 0.6], "1,000,000,000"),
-        ([-0.11, np.nan, 0.21], "0"),
-        ([5e-9, 1.5e-8], "1e\N{MINUS SIGN}08"),
-        ([7.3, 7.3], "7.2"),
+        ([1e9 - 0.6, 1e9 + 0.6], ["999,999,999.5", "1,000,000,000", "1,000,000,000.5"]),
+        ([-0.11, np.nan, 0.21], ["-0.1", "0", "0.1", "0.2"]),
+        ([5e-9, 1.5e-8], ["5e-09", "1e-08", "1.5e-08"]),
+        ([7.3, 7.3], ["7.3"]),
+        ([np.nan], []),
     ],
 )
-def test_a_sensors_axis_is_in_its_own_units(plot_of, values, label):
-    labels = [each.get_text() for each in plot_of(values, np.nan).get_yticklabels()]
-    assert label in labels and len(set(labels)) == len(labels)
+def test_a_sensors_axis_is_in_its_own_units(values, labels):
+    assert list(sensors.value_ticks(np.array(values)).values()) == labels
 
 
 def drawn(monkeypatch, actual, expected, band=1, moments=None, **options):
@@ -55,6 +55,21 @@ def test_a_long_file_is_averaged_and_keeps_its_one_reading_outside_the_band(plot
     assert [dot for dot in line_of(plot, drawing.RED, ".") if dot > 0] == [64]
 
 
+def test_no_line_is_drawn_across_an_outage(plot_of):
+    seconds = np.r_[0:10, 1000:1010]
+    line = line_of(plot_of([60] * 20, moments=seconds * 10**6), drawing.BLUE)
+    assert np.flatnonzero(np.isnan(line)).tolist() == [10]
+
+
+def test_sparse_points_are_no_outage(monkeypatch):
+    monkeypatch.setattr(drawing, "picture", lambda _, draw, *subject: draw(*subject).axes[0])
+    readings = np.r_[0:10, 1000:1010]
+    plot = sensors.against_band(
+        "flow", readings, readings * 10**6, sensors.Curves(readings, 0, 0, 0)
+    )
+    assert not np.isnan(line_of(plot, drawing.BLUE)).any()
+
+
 def test_a_side_that_never_pages_and_a_far_limit_do_not_set_the_scale(plot_of):
     assert plot_of([59, 60, 61], band=np.inf, limits=(0, 95)).get_ylim() == (58.9, 61.1)
 
@@ -75,7 +90,7 @@ def test_a_fault_that_lasts_sets_the_scale_however_large(plot_of):
 
 
 def test_a_sensor_that_sent_nothing_has_a_picture(plot_of):
-    assert np.isnan(line_of(plot_of([None, None], np.nan), drawing.BLUE, ".")).all()
+    assert not len(plot_of([None, None], np.nan).get_yticks())
 
 
 def crowded(count, cr=()):

@@ -27,8 +27,6 @@ WIDTH = 6.0
 INCHES_A_LETTER = 0.12
 """In the larger letters that a phone gets."""
 NAME_LENGTH = 13
-TICKS = 5
-"""The most that fit along an axis on a phone."""
 _MARGIN = 0.33
 """Inches, for a line of text beside the plot."""
 _FAR = 5
@@ -45,6 +43,8 @@ _STYLE: dict[Any, Any] = {
     "font.size": 8.5,
     "axes.spines.top": False,
     "axes.spines.right": False,
+    "axes.formatter.useoffset": False,
+    "axes.formatter.limits": (-5, 7),
     "savefig.transparent": True,
     **dict.fromkeys(["text.color", "axes.labelcolor", "axes.edgecolor"], INK),
     **dict.fromkeys(["xtick.color", "ytick.color", "grid.color"], INK),
@@ -85,8 +85,8 @@ def frame(
 ) -> tuple[Figure, Axes]:
     """One plot with these margins, in inches. Fixed margins take half the time of fitted ones."""
     figure = Figure(figsize=(WIDTH, height))
-    figure.subplots_adjust(left / WIDTH, bottom / height, 1 - right / WIDTH, 1 - _MARGIN / height)
-    return figure, figure.add_subplot()
+    box = left / WIDTH, bottom / height, 1 - (left + right) / WIDTH, 1 - (bottom + _MARGIN) / height
+    return figure, figure.add_axes(box)
 
 
 def on_scale(values: np.ndarray, usual: np.ndarray) -> np.ndarray:
@@ -116,8 +116,8 @@ def places(times: Sequence[str | None], readings: Sequence[int]) -> tuple[bool, 
 
 def label_time(plot: Axes, timed: bool) -> None:
     if timed:
-        locator = dates.AutoDateLocator(minticks=2, maxticks=TICKS)
-        locator.maxticks[dates.DAILY] = TICKS + 1  # two months, in its longest step of 14 days
+        locator = dates.AutoDateLocator(minticks=2, maxticks=5)
+        locator.maxticks[dates.DAILY] = 6  # two months, in its longest step of 14 days
         for unit in (dates.MINUTELY, dates.SECONDLY):  # its own steps jump from 1 to 5
             locator.intervald[unit] = [1, 2, 5, 10, 15, 30]
         plot.xaxis.set_major_locator(locator)
@@ -127,5 +127,5 @@ def label_time(plot: Axes, timed: bool) -> None:
             dates.ConciseDateFormatter(locator, None, labels, None, zeros, show_offset=False)
         )
     else:
-        plot.xaxis.set_major_locator(ticker.MaxNLocator(TICKS - 1, integer=True))
+        plot.xaxis.set_major_locator(ticker.MaxNLocator(4, integer=True))
         plot.xaxis.set_major_formatter("#{x:,.0f}")

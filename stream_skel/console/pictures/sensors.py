@@ -20,10 +20,10 @@ from stream_skel.readings import times
 Values = ArrayLike | Sequence[float | None]
 MOST_POINTS = 300
 """About one for every other pixel."""
-_TICK = "{x:z,.13g}"
-"""In the sensor's own units, with no offset or factor to look for."""
 _RARE = 0.05
 """The share of a curve's values, at either end, that may be left off the scale."""
+_GAP = 20
+"""Where readings came this many times slower than usual there was an outage, and is no line."""
 
 
 class Curves(NamedTuple):
@@ -64,7 +64,9 @@ def against_band(
     spans = tuple(
         tuple(np.interp(span, shown[0], x).tolist()) for span in alerts if span[1] >= readings[0]
     )
-    points = np.vstack([x, table])
+    pace = np.diff(x, prepend=x[0]) / np.diff(shown[0], prepend=-1).clip(min=1)
+    gaps = np.flatnonzero(pace > _GAP * (np.median(pace) or math.inf))
+    points = np.insert(np.vstack([x, table]), gaps, math.nan, axis=1)
     description = f"{name} over time, against its expected band"
     return drawing.picture(description, _draw, timed, points.tobytes(), spans, limits)
 
@@ -103,6 +105,18 @@ def _in_order(places: np.ndarray) -> np.ndarray:
     return np.maximum.accumulate(np.where(abs(places - usual) <= np.ptp(usual), places, usual))
 
 
+def value_ticks(values: np.ndarray) -> dict[float, str]:
+    """Round values among these, each written out in the sensor's own units."""
+    values = values[np.isfinite(values)]
+    if not len(values):
+        return {}
+    low, high = values.min(), values.max()
+    ticks = MaxNLocator(4, steps=[1, 2, 5, 10]).tick_values(low, high)
+    margin = (high - low) / 20  # the plot's own
+    within = [tick for tick in ticks if low - margin <= tick <= high + margin] or [low]
+    return {tick: f"{tick:z,.13g}" for tick in within}
+
+
 def _scale(lines: np.ndarray, dots: np.ndarray) -> tuple[float, float]:
     """The lowest and highest value to show. The `dots` count only if they lie near the lines."""
     curves = [np.sort(line[np.isfinite(line)]) for line in lines]
@@ -121,8 +135,10 @@ def _draw(timed: bool, points: bytes, spans: Sequence[Sequence[float]], limits: 
     table = np.frombuffer(points).reshape(1 + len(Curves._fields), -1)
     x, values, hard = table[0], table[[1, -1]], np.array(limits, float)
     bottom, top = _scale(table[1:-1], table[-1])
-    actual, expected, low, high, furthest = np.clip(table[1:], bottom, top)
-    figure, plot = drawing.frame(2.0, 0)
+    actual, expected, low, high, furthest = shown = np.clip(table[1:], bottom, top)
+    ticks = value_ticks(shown)
+    left = drawing.INCHES_A_LETTER * (2 + max([5, *map(len, ticks.values())]))
+    figure, plot = drawing.frame(2.0, left)
     for start, stop in spans:
         plot.axvspan(start, stop, color=RED, alpha=FAINT / 2, lw=0)
         plot.axvline(start, color=RED)
@@ -130,7 +146,7 @@ def _draw(timed: bool, points: bytes, spans: Sequence[Sequence[float]], limits: 
         plot.axhline(limit, color=RED, ls=":")
     plot.fill_between(x, low, high, color=GREEN, alpha=FAINT, lw=0)
     plot.plot(x, expected, color=GREEN, ls="--")
-    is_whole = len(x) > 1 and not np.isnan(actual).any()
+    is_whole = len(x) > 1 and not np.isnan(actual[~np.isnan(x)]).any()
     plot.plot(x, actual, color=BLUE, marker="" if is_whole else ".")
     plot.plot(x, furthest, ".", color=RED)
     ends = []
@@ -145,8 +161,6 @@ def _draw(timed: bool, points: bytes, spans: Sequence[Sequence[float]], limits: 
         drawing.tell_off_scale(plot, "  ".join(ends))
     plot.margins(x=0.01)
     plot.grid()
-    plot.yaxis.set(major_locator=MaxNLocator(drawing.TICKS), major_formatter=_TICK)
-    letters = max(len(_TICK.format(x=tick)) for tick in plot.get_yticks())
-    figure.subplots_adjust(left=drawing.INCHES_A_LETTER * (letters + 2) / drawing.WIDTH)
+    plot.set_yticks(list(ticks), list(ticks.values()))
     drawing.label_time(plot, timed)
     return figure

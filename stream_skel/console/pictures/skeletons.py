@@ -17,6 +17,7 @@ MAX_NAMED = 12
 """As many lines as fit beside the plot, in the larger letters that a phone gets."""
 _TITLE_LENGTH = 26
 """The letters that fit along an axis on a phone. Lesser features are left out of its title."""
+_TICKS = 5
 _ROOM = 5
 """The standard deviations around the healthy classes that are never squeezed."""
 _HEALTHY = (BLUE, GREEN, "#8e6fd8", "#17a2c4", "#7d9b2a")
@@ -96,11 +97,11 @@ def _fit_axes(plot: Axes, axes: tuple[Axis, ...], usual: np.ndarray, points: np.
         reach = abs(usual[:, index]).max(initial=0) + _ROOM
         axis = getattr(plot, f"{name}axis")
         axis.labelpad = 12  # room for the larger figures that a phone gets
-        axis.set_major_locator(MaxNLocator(drawing.TICKS))
+        axis.set_major_locator(MaxNLocator(_TICKS))
         axis.set_label_text(f"{title}{'' if title == titles[0] else ' …'} (σ)")
         if abs(points[:, index]).max() > 6 * reach:
             getattr(plot, f"set_{name}scale")("asinh", linear_width=reach)
             axis.set_major_locator(ticks := SymmetricalLogLocator(base=10, linthresh=2 * reach))
-            ticks.set_params(numticks=drawing.TICKS)
+            ticks.set_params(numticks=_TICKS)
             axis.set_major_formatter("{x:g}")
     plot.autoscale_view()

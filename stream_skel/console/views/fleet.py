@@ -65,15 +65,19 @@ def by_priority(ask: Ask) -> list[SourceStatus]:
 
 
 def _search(statuses: list[SourceStatus], search: str) -> list[SourceStatus]:
-    """The sources that have every word of the search. An exact name comes first."""
+    """The sources with every word of the search. An exact name is first, then whole words."""
     words = search.casefold().split()
+    whole = re.compile(rf"(?<![^\W_]){re.escape(search)}(?![^\W_])", re.IGNORECASE)
 
     def matches(status: SourceStatus) -> bool:
         names = [status.name, *status.alerts.values(), *status.sensors]
         text = " ".join(str(name) for name in names if name is not None).casefold()
         return all(word in text for word in words)
 
-    return sorted(filter(matches, statuses), key=lambda s: str(s.name).casefold().split() != words)
+    def rank(status: SourceStatus) -> tuple[bool, bool]:
+        return not whole.fullmatch(status.name or ""), not whole.search(status.name or "")
+
+    return sorted(filter(matches, statuses), key=rank)
 
 
 def fleet(ask: Ask, arguments: Arguments, rows: int = ROWS_A_PAGE) -> Content:
