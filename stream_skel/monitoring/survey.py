@@ -1,7 +1,7 @@
 """Reads the watched monitors for a scrape, within a budget of processor time.
 
 Reading every model of a large fleet would take longer than the loop can spare. So each source's
-figures are kept, and a scrape renews the oldest of them in a share of the time since the
+figures are kept, and a scrape renews the most overdue of them in a share of the time since the
 last scrape.
 """
 
@@ -25,14 +25,6 @@ SHARE_OF_TIME = 0.005
 MOST_SECONDS = 0.1
 LOCK_WAIT_SECONDS = 2.0
 _NO_COUNTS = Counts(0, 0, 1, 0, 0.0, 0, 0, 0, 0)
-_WORK = {
-    "rounds": ("cr_rounds_total",),
-    "round_seconds": ("cr_round_seconds_total",),
-    "first_order_steps": ("update_steps_total", "first_order"),
-    "exact_steps": ("update_steps_total", "exact"),
-    "factorisations": ("update_steps_total", "factorisation"),
-}
-"""The metric and label of each of a model's `Counts`."""
 
 
 @dataclass
@@ -47,9 +39,9 @@ class Source:
     counts: Counts
     classes: list[ClassInfo] = field(default_factory=list)
     read_at: float = 0.0
-    """When the status and classes were last read."""
+    """When the status and classes were last known to be current."""
+    changed: bool = True
     urgent: bool = False
-    """Whether it has had an event since, and so is read first."""
 
 
 class Watched:
@@ -60,17 +52,20 @@ class Watched:
         self.sources: dict[str | None, Source] = {}
         self.alerts: list[Alert] = []
         """The open ones, and those that opened lately."""
-        self.read_at = now
+        self.read_at, self._answers = now, monitor.fleet.library.version
         self._earlier = {name: model.counts for name, model in monitor.models().items()}
         """The models' work before the watch, which is another process's."""
 
     def list_sources(self, now: float) -> None:
-        """See which sources have sent readings, and renew the status of those in trouble.
+        """See which sources have sent readings, and renew the status of those in the news.
 
         A source that has expired or was retired is dropped, and its series with it.
         """
         before, self.sources = self.sources, {}
         plotted = {alert.source for alert in self.alerts[-m.MAX_WORST :]}  # on the dashboard
+        answers, self._answers = self._answers, self.monitor.fleet.library.version
+        for each in before.values() if answers != self._answers else ():
+            each.changed = True  # an answer may have renamed the classes of any source
         for name in self.monitor.fleet.listed():
             source, readings = before.get(name), self.monitor.fleet.readings(name)
             if source is None:
@@ -78,17 +73,22 @@ class Watched:
                 earlier = self._earlier.pop(name, _NO_COUNTS)
                 source = Source(label, status, readings, now, earlier, read_at=self.read_at)
             elif readings != source.readings:
-                source.readings, source.last_seen = readings, now
+                source.readings, source.last_seen, source.changed = readings, now, True
             if source.urgent or name in plotted:
                 [source.status] = self.monitor.status(name)
+            if not (source.changed or source.urgent):
+                source.read_at = now
             self.sources[name] = source
         self.read_at = now
 
     def read_alerts(self, recent: Collection[str]) -> None:
         """Read the open alerts, and those of the `recent` ids that are this monitor's."""
+        over = {alert.id: alert for alert in self.alerts if not alert.is_open}
         self.alerts = list(self.monitor.apply(commands.ListAlerts(open=True)).alerts)
         for id in set(recent) - {alert.id for alert in self.alerts}:
-            self.alerts += self.monitor.apply(commands.ShowAlert(id)).alerts
+            self.alerts += (
+                [over[id]] if id in over else self.monitor.apply(commands.ShowAlert(id)).alerts
+            )
 
 
 def locked_in_turn(watched: list[Watched]) -> Iterator[Watched]:
@@ -126,11 +126,12 @@ class Survey:
         now = self._read_at
         watched.list_sources(now)
         models = watched.monitor.models()
-        for source in sorted(watched.sources.values(), key=lambda s: (not s.urgent, s.read_at)):
+        overdue = [s for s in watched.sources.values() if s.changed or s.urgent]
+        for source in sorted(overdue, key=lambda s: (not s.urgent, s.read_at)):
             [source.status] = watched.monitor.status(source.status.name)
             if source.status.name in models:
                 self._read_model(source, models[source.status.name])
-            source.read_at, source.urgent = now, False
+            source.read_at, source.changed, source.urgent = now, False, False
             if time.thread_time() > until:
                 break
 
@@ -144,6 +145,19 @@ class Survey:
         ]
 
     def _add_work(self, before: Counts, after: Counts) -> None:
-        for name, (metric, *labels) in _WORK.items():
-            work = getattr(after, name) - getattr(before, name)
-            self.totals[metric][tuple(labels)] += max(work, 0)
+        for metric, labels, work in [
+            ("cr_rounds_total", (), after.rounds - before.rounds),
+            ("cr_round_seconds_total", (), after.round_seconds - before.round_seconds),
+            (
+                "update_steps_total",
+                ("first_order",),
+                after.first_order_steps - before.first_order_steps,
+            ),
+            ("update_steps_total", ("exact",), after.exact_steps - before.exact_steps),
+            (
+                "update_steps_total",
+                ("factorisation",),
+                after.factorisations - before.factorisations,
+            ),
+        ]:
+            self.totals[metric][labels] += max(work, 0)

@@ -196,8 +196,6 @@ def test_a_short_budget_reads_sources_in_turn_and_those_with_events_first(monkey
     assert scrape.by("cr_fill_ratio", "source").keys() == {"a", "c"}
     assert scrape.total("survey_age_seconds") == 120
     assert rig.scrape().by("cr_fill_ratio", "source").keys() == {"a", "b", "c"}
-    assert rig.scrape().total("survey_age_seconds") == 120
-    monkeypatch.undo()
     assert rig.scrape().total("survey_age_seconds") == 0
 
 
