@@ -136,11 +136,15 @@ class Guess:
 
     def _is_odd_header(self, row: list[str]) -> bool:
         """Whether a first row is a header, though most of its names read as values."""
-        if digits := [field for field in row if is_number(field)]:
-            # pandas names the columns of a bare array 0, 1, 2.
-            return len(digits) >= RUN and digits == [*map(str, range(len(digits)))]
-        # Names such as Na,K read as missing values.
-        return not self.numeric or any(is_word(row[p]) for p in self.numeric if p < len(row))
+        digits = [field for field in row if is_number(field)]
+        if not digits:  # such as Na,K
+            return not self.numeric or any(is_word(row[p]) for p in self.numeric if p < len(row))
+        # pandas names the columns of a bare array 0, 1, 2; a spectrometer, by rising wavelength.
+        below = {_shape(field) for other in self.body if other is not row for field in other}
+        titled = any(is_word(field) and _shape(field) not in below for field in row)
+        numbers = [float(field) for field in digits if field.isdecimal()]
+        is_rising = len(digits) == len(numbers) >= RUN and numbers == sorted(set(numbers))
+        return is_rising and (titled or numbers[-1] == len(numbers) - 1)
 
     def _find_header(self) -> int | None:
         end = next(

@@ -226,8 +226,6 @@ def test_headers_made_of_numbers(write):
     assert read(write(["0,1,2", *rows])).features == ["0", "1", "2"]
     assert read(write(["400,410,420", *rows]), header_line=1).features == ["400", "410", "420"]
     assert len(read(write(["0,1,2", *rows]), header_line=0).values) == 3
-    spectrum = read(write(["sample,400,410,420", *(f"s{i},1.5,2.5,3.5" for i in range(9))]))
-    assert "has no header" in spectrum.notes[0] and "`header_line`" in spectrum.notes[0]
 
 
 @pytest.mark.parametrize(
@@ -240,6 +238,7 @@ def test_headers_made_of_numbers(write):
         (["Operator:,Ann", "a,b"], "{}.5,2.5", ["a", "b"], []),
         (["Site,North", "Operator,Ann", "a,b"], "{}.5,2.5", ["a", "b"], []),
         (["Na,K"], "{}.5,2.5", ["Na", "K"], []),
+        (["sample,400,410,420"], "s{},1.5,2.5,3.5", ["400", "410", "420"], []),
     ],
 )
 def test_a_header_is_told_from_what_resembles_it(write, top, row, features, garbled):
