@@ -14,6 +14,7 @@ from stream_skel.model import SkeletonClassifier
 from stream_skel.model.records import ClassInfo, Label
 from stream_skel.pipeline.alerts import behind
 from stream_skel.pipeline.alerts.stage import Alerts
+from stream_skel.pipeline.class_view import ClassView
 from stream_skel.pipeline.classifying import Classifying
 from stream_skel.pipeline.health.clock import count_seconds
 from stream_skel.pipeline.normal.stage import Normal
@@ -45,6 +46,7 @@ def take_as_healthy(stretch: Stretch) -> None:
     stretch.values, stretch.failing = values, np.zeros(values.shape, bool)
     stretch.intervals, stretch.flagged = np.ones(count), np.zeros(count, bool)
     stretch.labels, stretch.status = np.full(count, None), np.zeros(count, np.int8)
+    stretch.classes, stretch.class_status = stretch.labels, stretch.status
 
 
 def as_healthy_seed(batch: Batch) -> Seed:
@@ -91,6 +93,10 @@ class Chain:
     @property
     def model(self) -> SkeletonClassifier:
         return self.classifier.model
+
+    @property
+    def shown(self) -> ClassView:
+        return self.classifier.shown
 
     @property
     def after_classifier(self) -> list[Stage]:
@@ -189,8 +195,8 @@ class Chain:
         return behind.named([user.alerts.ledger for user in self.users()])
 
     def classes(self) -> dict[Label, ClassInfo]:
-        """Each class as users see it, by the name that the model has for it."""
-        seen = {info.name: info for info in self.model.classes}
+        """Each class as users see it, by the name that this source has for it."""
+        seen = {info.name: info for info in self.shown.classes}
         for own, name in self.named_proposals().items():
             aliases = (*seen[own].aliases, own)
             seen[own] = dataclasses.replace(seen[own], name=name, status="known", aliases=aliases)

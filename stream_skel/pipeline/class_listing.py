@@ -23,7 +23,7 @@ def holders(fleet: Fleet, source: str | None, name: Label) -> list[tuple[Chain, 
     """The classes that a name or a fault's id means, each with its chain."""
     chains, fault = addressed(fleet, source), fleet.library.current(name)
     id = fleet.library.unnamed.present_id(str(name))
-    found = [(chain, name) for chain in chains if chain.model.class_name(name) is not None]
+    found = [(chain, name) for chain in chains if chain.shown.class_name(name) is not None]
     for chain in () if found else chains:
         for info in chain.classes().values():
             if info.name == fault or (info.alert and chain.classifier.fault_id(info.name) == id):
@@ -73,6 +73,6 @@ def _entry(chain: Chain, own: Label, info: ClassInfo, full: bool) -> dict[str, A
     examples = entry.pop("examples")
     if full:
         entry["examples"] = [{str(name): v for name, v in row.items()} for row in examples]
-    entry["drift"] = drift = dataclasses.asdict(chain.model.drift(own))
+    entry["drift"] = drift = dataclasses.asdict(chain.shown.drift(own))
     drift["features"] = {str(name): sd for name, sd in drift["features"].items()}
     return entry

@@ -8,6 +8,7 @@ import numpy as np
 from stream_skel.model import SkeletonClassifier
 from stream_skel.model.inputs import plain
 from stream_skel.model.records import Decisions, Label
+from stream_skel.pipeline.class_view import ClassView
 from stream_skel.readings import NO_TIME
 
 
@@ -35,11 +36,9 @@ class ClassTimes:
         spans = self._spans.items()
         return {name: span for name, span in spans if model.class_name(name) is not None}
 
-    def of(self, model: SkeletonClassifier, name: Label) -> tuple[int, int] | None:
-        name_now = model.class_name(name)
-        spans = [
-            span for n, span in self._current(model).items() if model.class_name(n) == name_now
-        ]
+    def of(self, shown: ClassView, name: Label) -> tuple[int, int] | None:
+        name_now, every = shown.class_name(name), self._current(shown.model).items()
+        spans = [span for each, span in every if shown.class_name(each) == name_now]
         return (min(span[0] for span in spans), max(span[1] for span in spans)) if spans else None
 
     def to_state(self, model: SkeletonClassifier) -> list[Any]:

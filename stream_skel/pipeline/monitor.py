@@ -99,7 +99,7 @@ class Monitor:
             if unlisted.is_due(parts):
                 unlisted.list_answers(self.fleet)
         self.lock = threading.RLock()
-        """Held by every method. Hold it to use `fleet`, or the classifiers that `models` gives."""
+        """Held by every method. Hold it to use `fleet`."""
         self.summary: Summary | None = None
         """What the bootstrap made of its seed. A model file does not keep it."""
         self._seen: dict[Path, bytes] = {}
@@ -219,9 +219,11 @@ class Monitor:
             return self.fleet.statuses(source)
 
     def models(self) -> dict[str | None, SkeletonClassifier]:
-        """The classifier of each source that has its own, and the shared one if it is in use."""
+        """The classifier of each source that has its own, and the shared one if it is in use.
+
+        Each is a copy, which has the names that answers have given."""
         with self.lock:
-            return {chain.name: chain.model for chain in self.fleet.with_classifiers()}
+            return {c.name: c.classifier.answered() for c in self.fleet.with_classifiers()}
 
     def parts(self) -> dict[str, bytes]:
         """The whole state: the settings, the library, the shared model, and each full source."""

@@ -4,7 +4,7 @@ import pandas as pd
 
 from stream_skel import Monitor
 from stream_skel.pipeline import commands as c
-from stream_skel.pipeline.class_answers import is_numbered
+from stream_skel.pipeline.class_view import is_numbered
 from tests.alerts.plant import readings, seed
 
 TROUBLES = [{"pressure": -12, "flow": 6}, {"current": 14}, {"vibration": 14}]

@@ -134,9 +134,9 @@ def _forget(fleet: Fleet, command: c.ForgetFault) -> c.Result:
         )
     for chain in list(fleet.owned()):
         is_class = chain.classifier.alerting_class(name) is not None
-        if is_class and not chain.classifier.answers.that_joined(chain.model, name):
+        if is_class and not chain.classifier.answers.that_joined(name):
             with contextlib.suppress(SkelError):  # a file of format 1 or 2 brought this accept
-                fleet.changing_chain(chain).model.forget(name)
+                fleet.changing_chain(chain).model.forget(chain.shown.members(name)[0])
     but = ", except where its labels came" if taught else ""
     told = events.event("taught", None, name, f"fault {name!r} forgotten{but}")
     return answering.undo(fleet, command, ids, [told])

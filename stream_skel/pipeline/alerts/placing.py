@@ -23,7 +23,8 @@ def moment(stretch: Stretch, row: int) -> Moment:
 
 def new_episode(ledger: Ledger, opened: Moment, start: int) -> Episode:
     """One that blames nothing yet, and has no id."""
-    others = [name for other in ledger.open for name in ledger.classes(other.entry)]
+    learnt = ledger.classifier.learnt
+    others = [name for other in ledger.open for name in ledger.classes(other.entry, learnt)]
     trace = ledger.recorder.latest().take(np.arange(0))
     is_beside = any(other.shows(ledger.recorder.sensors, opened.reading) for other in ledger.open)
     return Episode(

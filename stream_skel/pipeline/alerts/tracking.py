@@ -157,8 +157,9 @@ class Tracking:
 
     def _page(self, episode: Episode, row: int) -> None:
         ledger, stretch, entry = self._ledger, self._stretch, episode.entry
-        if not entry.classes and stretch.flagged[row] and stretch.labels[row] not in episode.others:
-            entry.classes = {stretch.labels[row]: 1}
+        own = stretch.classes[row]
+        if not entry.classes and stretch.flagged[row] and own not in episode.others:
+            entry.classes = {own: 1}
         is_past_limits = any(blame.limit is not None for blame in episode.blames.values())
         is_held = stretch.warming and not (is_past_limits or self._is_named(entry))
         if is_held or (stretch.told_of is not None and stretch.told_of[row]):

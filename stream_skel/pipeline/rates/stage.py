@@ -8,7 +8,6 @@ import msgspec
 import numpy as np
 
 from stream_skel.model.inputs import plain
-from stream_skel.model.records import Label
 from stream_skel.pipeline.classifying import Classifying
 from stream_skel.pipeline.rates import counting
 from stream_skel.pipeline.rates.counting import KNOWN
@@ -53,19 +52,17 @@ class Rates(Stage):
         clock, classifier = self._clock(stretch), self._classifier
         self._follow_classes()
         if not self.is_calm() or stretch.flagged.any():
-            lone = set(map(classifier.alerting_class, self.context.settings.page_on)) - {None}
-            left_out: set[Label | None] = set()
-            if stretch.explained is not None:  # their sensors' trouble pages for these
-                left_out = classifier.answers.known_by_sensors(classifier.model) - lone
-            rows = counting.counted(stretch, left_out)
+            page_on = self.context.settings.page_on
+            lone = {member for name in page_on for member in classifier.shown.members(name)}
+            rows = counting.counted(stretch)
             stretch.surges = Sweep(self._ledger, self.context, stretch, clock, lone).run(rows)
             self._follow_classes()  # the track of a class that is gone goes with its surge
 
     def _follow_classes(self) -> None:
-        ledger, classifier = self._ledger, self._classifier
+        ledger, learnt = self._ledger, self._classifier.learnt
         for name in [name for name in ledger.tracks if name is not None]:
-            if (now := classifier.alerting_class(name)) != name:
-                healthy = now is None and classifier.model.class_name(name) is not None
+            if (now := learnt.class_name(name, alerting=True)) != name:
+                healthy = learnt.standing(name) == "healthy"
                 ledger.rename(name, now, healthy=healthy)
 
     def is_calm(self) -> bool:

@@ -25,7 +25,7 @@ class Sweep:
         context: Context,
         stretch: Stretch,
         clock: Sequence[int],
-        lone: set[Label | None],
+        lone: set[Label],
     ) -> None:
         """`clock` has each row's moment, by which trouble must last. `lone` has the classes of
         which one reading is a surge."""
@@ -84,12 +84,12 @@ class Sweep:
 
     def _take_flagged(self, row: int) -> None:
         ledger, stretch = self.ledger, self.stretch
-        label, named = stretch.labels[row], stretch.status[row] == KNOWN
+        label, named = stretch.classes[row], stretch.class_status[row] == KNOWN
         if label is not None and label not in ledger.tracks:  # this reading may have ended it
-            label = self.context.stages[Classifying.name].alerting_class(label)
+            label = self.context.stages[Classifying.name].learnt.class_name(label, alerting=True)
         track = ledger.track(label, stretch.first + row)
         reading = Strange.flagged(self.context, stretch, row)
-        if not (named or label in self.lone) and ledger.is_excused(reading):
+        if not (stretch.status[row] == KNOWN or label in self.lone) and ledger.is_excused(reading):
             return
         track.words = stretch.words[row] if stretch.words else ()
         needed = self._needed * (1 if named else ledger.clumping)
