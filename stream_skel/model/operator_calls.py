@@ -18,7 +18,7 @@ from stream_skel.model import (
 from stream_skel.model.core import Core, locked
 from stream_skel.model.frames import table_of
 from stream_skel.model.records import Feature, Label
-from stream_skel.skeleton.costs import renew_costs
+from stream_skel.skeleton.costs import rebuild
 
 
 class OperatorCalls(Core):
@@ -128,7 +128,7 @@ class OperatorCalls(Core):
         if (class_["proposed"], class_["alert"]) != (proposed, alert):
             class_["proposed"], class_["alert"] = proposed, alert
             register.end_run()
-            renew_costs(register.bank)
+            rebuild(register.bank)
 
     @locked
     def spare(self, proposals: Iterable[Label]) -> None:

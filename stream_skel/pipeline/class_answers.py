@@ -92,7 +92,7 @@ class _Grouping:
         is_granted = {
             "name": is_nameless and (is_free or _stands(into, "fault")),
             "accept": is_proposal and is_free,
-            "rename": is_free,
+            "rename": is_free and not (is_proposal and self._model.class_name(key) != key),
             "normal": is_proposal and _stands(into, "healthy"),
             "merge": not is_free and (is_proposal or not _stands(into, "proposal")),
             "label": not is_free,
