@@ -151,7 +151,7 @@ class Classifying(Stage):
             stretch.novelty = novelty
         elif stretch.words:
             by_words = stretch.blame[:, stretch.features.shape[1] :].sum(1) > TUNING.text_share
-            by_words &= stretch.status != KNOWN
+            by_words &= stretch.class_status != KNOWN
             stretch.novelty = np.maximum(stretch.novelty, np.where(by_words, novelty, 0))
             stretch.sudden = stretch.sudden | by_words
 

@@ -151,4 +151,4 @@ def with_and_without(make_story, rng, steps=4):
             play(later, [twin])
     assert first.site.send(c.Undo(extra[0])).error is None
     first.check_views()
-    return [(story.probe(), story.decisions) for story in (first, twin)]
+    return first, twin
