@@ -203,6 +203,10 @@ class Classifying(Stage):
         """Today's name of the class that a name or alias is of; None if it is gone or healthy."""
         return self.shown.class_name(name, alerting=True)
 
+    def paging_alone(self) -> set[Label]:
+        """The model's classes of which one reading pages."""
+        return {own for name in self.context.settings.page_on for own in self.shown.members(name)}
+
     def is_proposal(self, name: Label | None) -> bool:
         return self.shown.class_name(name, proposed=True) is not None
 

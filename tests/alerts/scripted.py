@@ -31,6 +31,9 @@ class Classes:
 
     alerting_class = class_name
 
+    def paging_alone(self):
+        return set()
+
     def is_proposal(self, name):
         return str(name).startswith("new-")
 

@@ -112,8 +112,8 @@ class Tracking:
             placing.place_surge(ledger, self._stretch, surge)
         for episode in list(ledger.open):
             episode.note_quiet(self._state["troubled"], reading)
-            settings, over = ledger.context.settings, episode.is_over(reading)
-            is_worse = present.worsens(episode, ledger.open, ledger.recorder, settings, reading + 1)
+            context, over = ledger.context, episode.is_over(reading)
+            is_worse = present.worsens(episode, ledger.open, ledger.recorder, context, reading + 1)
             if is_worse and episode.entry.id:
                 self._recount(episode, row, None)
                 self._stretch.tell(row, sentences.escalated(ledger.alert(episode.entry)))

@@ -52,9 +52,7 @@ class Rates(Stage):
         clock, classifier = self._clock(stretch), self._classifier
         self._follow_classes()
         if not self.is_calm() or stretch.flagged.any():
-            page_on = self.context.settings.page_on
-            lone = {member for name in page_on for member in classifier.shown.members(name)}
-            rows = counting.counted(stretch)
+            rows, lone = counting.counted(stretch), classifier.paging_alone()
             stretch.surges = Sweep(self._ledger, self.context, stretch, clock, lone).run(rows)
             self._follow_classes()  # the track of a class that is gone goes with its surge
 
