@@ -113,11 +113,6 @@ class OperatorCalls(Core):
         undoing.forget(self._engine.register, name)
 
     @locked
-    def take_back(self, name: Label) -> None:
-        """Take back only the latest accept or merge of the class that then had this name."""
-        undoing.take_back(self._engine.register, name)
-
-    @locked
     def hold_as(self, name: Label, *, proposed: bool, alert: bool) -> None:
         """Learn a class as a proposal, a known fault or a healthy class, under the same name.
 

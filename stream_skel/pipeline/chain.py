@@ -1,6 +1,5 @@
 """A chain of stages, with the count and the times of the readings that have gone down it."""
 
-import dataclasses
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -11,7 +10,7 @@ import numpy as np
 from stream_skel import storage
 from stream_skel.errors import ModelFileError
 from stream_skel.model import SkeletonClassifier
-from stream_skel.model.records import ClassInfo, Label
+from stream_skel.model.records import Label
 from stream_skel.pipeline.alerts import behind
 from stream_skel.pipeline.alerts.stage import Alerts
 from stream_skel.pipeline.class_view import ClassView
@@ -194,13 +193,9 @@ class Chain:
     def named_proposals(self) -> dict[Label, Label]:
         return behind.named([user.alerts.ledger for user in self.users()])
 
-    def classes(self) -> dict[Label, ClassInfo]:
-        """Each class as users see it, by the name that this source has for it."""
-        seen = {info.name: info for info in self.shown.classes}
-        for own, name in self.named_proposals().items():
-            aliases = (*seen[own].aliases, own)
-            seen[own] = dataclasses.replace(seen[own], name=name, status="known", aliases=aliases)
-        return seen
+    def as_users_see(self) -> ClassView:
+        """Its classes, where a proposal whose fault has a name is a part of that fault."""
+        return self.shown.with_names(self.named_proposals())
 
     def status(self, **fields: Any) -> SourceStatus:
         own: dict[str, Any] = {"readings": self.readings, "last_seen": times.iso(self.last_time)}

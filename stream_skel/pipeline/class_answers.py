@@ -50,16 +50,9 @@ class Request(msgspec.Struct, omit_defaults=True):
     """The proposal, while it is dropped."""
     is_in_model: bool = False
     """Whether the model itself has carried it out, as in format 2."""
-
-
-class _Done(msgspec.Struct, array_like=True):
-    """A request that has changed a class."""
-
-    answer: str
-    verb: Verb
-    was: Label
-    """The class's name before."""
-    how: Literal["accepted", "merged", "changed"]
+    did: Literal["", "accepted", "merged", "changed"] = ""
+    was: Label = ""
+    """With `did`, what it has done as things stand, and its class's name before that."""
 
 
 class _Grouping:
@@ -69,7 +62,6 @@ class _Grouping:
         self._model, self._learnt = model, answers.learnt
         self._to_come = {request.key for request in answers.requests if request.verb == "label"}
         self.groups: dict[Label | None, Group] = {}
-        self.done: list[_Done] = []
 
     def find(self, name: Label) -> Group | None:
         own = name if name in self._learnt else plain(self._model.class_name(name))
@@ -79,8 +71,9 @@ class _Grouping:
         self._learnt[own] = standing
         return self.groups.setdefault(own, Group(own, standing, [own], [own]))
 
-    def take(self, answer: str, verb: Verb, key: Label, names: list[Label]) -> None:
+    def take(self, request: Request, names: list[Label]) -> None:
         """`names` are those that the class is to get, or those of the class that it is to join."""
+        verb, key = request.verb, request.key
         into = next(filter(None, map(self.find, reversed(names))), None)
         if verb == "label":
             self._to_come.discard(key)
@@ -101,27 +94,29 @@ class _Grouping:
         }
         if not is_granted[verb]:
             return
+        request.was, request.did = (
+            was,
+            "accepted" if is_proposal and verb in _FOUNDING else "changed",
+        )
         if into is not None and not is_free:
             into.members, into.names = into.members + it.members, into.names + it.names
             self.groups |= dict.fromkeys(it.names, into)
-            self.done.append(_Done(answer, verb, was, "merged"))
+            request.did = "merged"
             return
         for name in names:  # its fault's earlier names too, for late labels
             it.name, self.groups[name] = name, it
             it.names.append(name)
         if verb != "rename":
             it.standing = "healthy" if verb == "unflag" else "fault"
-        how: Any = "accepted" if is_proposal and verb in _FOUNDING else "changed"
-        self.done.append(_Done(answer, verb, was, how))
 
     def follow_faults(self, library: Library) -> None:
         """A fault's class is renamed, merged or made healthy with it, whatever made that class."""
         for old, new in library.aliases.items():
             if (it := self.find(old)) is not None and (it.name, it.standing) == (old, "fault"):
-                self.take("", "rename", old, [new])
-                self.take("", "merge", old, [new])
+                self.take(Request("", "rename", old), [new])
+                self.take(Request("", "merge", old), [new])
         for name in sorted(library.healthy, key=str):
-            self.take("", "unflag", name, [])
+            self.take(Request("", "unflag", name), [])
 
 
 def _stands(group: Group | None, standing: Standing) -> bool:
@@ -136,7 +131,6 @@ class ClassAnswers:
         """What each member of a group would be with no answers."""
         self._turned: list[Label] = []
         """The members that the model holds as healthy or as faults only because of answers."""
-        self._done: list[_Done] = []
         self.latest: list[Label | None] = []
         """The model's classes of the latest readings."""
 
@@ -153,6 +147,7 @@ class ClassAnswers:
     def settle(self, model: SkeletonClassifier, library: Library) -> None:
         """Bring the classes into line with the list of answers."""
         for request in self.requests:
+            request.did = ""
             if request.answer in library.answers:
                 request.stands = library.answers.stands(request.answer, request.alert)
         if any(request.is_in_model and not request.stands for request in self.requests):
@@ -170,12 +165,12 @@ class ClassAnswers:
             names = [] if request.name is None else [request.name]
             if names and request.verb in (*_FOUNDING, "merge"):
                 names = library.all_names(names[0])
-            grouping.take(request.answer, request.verb, request.key, names)
+            grouping.take(request, names)
         grouping.follow_faults(library)
-        self.groups, self._done = grouping.groups, grouping.done
+        self.groups = grouping.groups
         self._tell_health(model)
-        final, effective = self.requests[:-MAX_ANSWERS], {done.answer for done in self._done}
-        self.requests[: len(final)] = [each for each in final if each.answer in effective]
+        # The oldest are final, so only those that have done something are still needed.
+        self.requests[:-MAX_ANSWERS] = [each for each in self.requests[:-MAX_ANSWERS] if each.did]
 
     def _healthy_class(self, model: SkeletonClassifier, proposal: Label) -> Label | None:
         """The nearest class if it is healthy, or else the largest healthy one."""
@@ -249,8 +244,8 @@ class ClassAnswers:
     def _take_out_of_model(self, model: SkeletonClassifier) -> None:
         for request in [each for each in reversed(self.requests) if each.is_in_model]:
             request.is_in_model = False
-            with contextlib.suppress(SkelError):  # its class has gone since
-                model.take_back(request.key)
+            with contextlib.suppress(SkelError):  # it has become final
+                model.forget(request.key)
 
     def carried_out(self, model: SkeletonClassifier) -> SkeletonClassifier:
         """A copy of the model that has itself accepted, merged and renamed as the answers say."""
@@ -270,20 +265,20 @@ class ClassAnswers:
                     copy.rename(first, name)
         return copy
 
-    def _that_changed(self, name: Label) -> list[_Done]:
-        group = self.groups.get(name)
-        return [done for done in self._done if self.groups[done.was] is group and done.answer]
+    def _that_changed(self, name: Label) -> list[Request]:
+        done = (request for request in self.requests if request.did and request.answer)
+        return [request for request in done if self.groups[request.was] is self.groups.get(name)]
 
     def that_joined(self, name: Label) -> list[str]:
         """The answers that merged away this very name, or else all that made its class."""
         own = self._that_changed(name)
         founding = next((done for done in own if done.verb in _FOUNDING), None)
-        merges = [done for done in own if done.how != "changed" and done is not founding]
+        merges = [done for done in own if done.did != "changed" and done is not founding]
         chosen = [done for done in merges if done.was == name]
         return [done.answer for done in chosen or (merges if founding is None else own)]
 
     def was_merged_away(self, name: Label) -> bool:
-        is_merged = any((done.how, done.was) == ("merged", name) for done in self._done)
+        is_merged = any((done.did, done.was) == ("merged", name) for done in self.requests)
         return is_merged and self.groups[name].name != name
 
     def that_asked(self, verb: Verb, name: Label) -> list[str]:
@@ -302,17 +297,16 @@ class ClassAnswers:
 
     def to_state(self) -> list[Any]:
         groups = [group for name, group in self.groups.items() if name == group.name]
-        state = [groups, list(self.learnt.items()), self._turned, self._done, self.latest]
-        state.append(self.requests)
+        state = [groups, list(self.learnt.items()), self._turned, self.latest, self.requests]
         return list(msgspec.to_builtins(state, builtin_types=[bytes], enc_hook=plain))
 
     @classmethod
     def from_state(cls, state: list[Any], model: SkeletonClassifier) -> Self:
         answers = cls()
         if len(state) == 3:
-            state = [[], [], [], [], state[1], _requests_of_format_2(state[0], model)]
-        groups, learnt, answers._turned, answers._done, answers.latest, answers.requests = (
-            msgspec.convert(state, _State)
+            state = [[], [], [], state[1], _requests_of_format_2(state[0], model)]
+        groups, learnt, answers._turned, answers.latest, answers.requests = msgspec.convert(
+            state, _State
         )
         answers.groups = {name: group for group in groups for name in group.names}
         answers.learnt = dict(learnt)
@@ -324,7 +318,6 @@ _State = tuple[
     list[Group],
     list[tuple[Label, Standing]],
     list[Label],
-    list[_Done],
     list[Label | None],
     list[Request],
 ]

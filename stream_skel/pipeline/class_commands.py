@@ -63,8 +63,8 @@ class _Class:
         self.shown, self.answers = chain.shown, chain.classifier.answers
         own = self.shown.class_name(typed)
         self.name: Label = fleet.library.current(typed) if own is None else plain(own)
-        self.is_proposal = chain.classifier.is_proposal(typed)
-        self.is_healthy = own is not None and chain.classifier.alerting_class(typed) is None
+        self.is_proposal = self.shown.standing(typed) == "proposal"
+        self.is_healthy = self.shown.standing(typed) == "healthy"
         self.is_fault = not (self.is_healthy or self.is_proposal or is_numbered(self.name))
         is_named_anew = isinstance(command, c.Accept | c.Rename | c.Merge)
         if is_named_anew and self.answers.was_merged_away(typed):

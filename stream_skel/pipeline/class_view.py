@@ -5,8 +5,8 @@ The model keeps the names that it gave its classes itself. All others are looked
 
 import dataclasses
 import re
-from collections.abc import Container
-from typing import Literal, NamedTuple
+from collections.abc import Container, Mapping
+from typing import Literal, NamedTuple, Self
 
 import msgspec
 import numpy as np
@@ -93,10 +93,16 @@ class ClassView(NamedTuple):
         """That of the class which the others have joined."""
         return self.model.drift(self.members(name)[0])
 
-    @property
-    def known_names(self) -> set[Label]:
-        names = filter(lambda name: self.standing(name) in ("fault", "healthy"), self.groups)
-        return self.model.known_names.union(name for name in names if name is not None)
+    def with_names(self, names: Mapping[Label, Label]) -> Self:
+        """As if these proposals had been given these faults' names."""
+        view = self._replace(groups=dict(self.groups))
+        for proposal, name in names.items():
+            fault = view._find(name) if view.standing(name) == "fault" else None
+            parts = list(filter(None, [fault, view._find(proposal)]))
+            members = [member for part in parts for member in part.members]
+            every = [*members, *(each for part in parts for each in part.names), name]
+            view.groups.update(dict.fromkeys(every, Group(name, "fault", members, every)))
+        return view
 
     @property
     def classes(self) -> list[ClassInfo]:

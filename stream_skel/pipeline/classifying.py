@@ -23,7 +23,6 @@ from stream_skel.pipeline.stage import Context, Seed, Stage, Stretch
 from stream_skel.pipeline.status import ClassDrift
 from stream_skel.policy.deciding import KNOWN
 from stream_skel.policy.tuning import TUNING
-from stream_skel.readings import NO_TIME, times
 from stream_skel.storage import Document
 
 _DRIFTS_TOLD = 8  # features of a class in a status
@@ -44,7 +43,7 @@ class Classifying(Stage):
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        self.answers, self._times = ClassAnswers(), ClassTimes()
+        self.answers, self.times = ClassAnswers(), ClassTimes()
         self._origins: dict[Label | None, Origin] = {}
         """By each proposal's first name."""
         self._ending: set[Label] = set()
@@ -73,7 +72,7 @@ class Classifying(Stage):
         model = new_model(settings)
         table = self._table(seed, settings.sensors)
         model.bootstrap(table, labels if given else None, progress=seed.progress)
-        self.model, self.answers, self._times = model, ClassAnswers(), ClassTimes()
+        self.model, self.answers, self.times = model, ClassAnswers(), ClassTimes()
         self._origins = {}
         for label in given:
             self._flag_unless_normal(label)
@@ -181,7 +180,7 @@ class Classifying(Stage):
         sensors = stretch.features.shape[1]
         if added := sensors + len(self.model.text_features) - decisions.blame.shape[1]:
             stretch.blame = np.insert(decisions.blame, [sensors - added] * added, 0.0, axis=1)
-        self._times.follow(self.model, decisions, stretch.times)
+        self.times.follow(self.model, decisions, stretch.times)
 
     def inherit(self, old: "Classifying") -> None:
         """Keep an earlier model's named faults. With other features, only the library has them."""
@@ -236,18 +235,14 @@ class Classifying(Stage):
             return str(library.unnamed_id(self.origin(label)))
         return str(library.id_of(label))
 
-    def seen(self, name: Label) -> tuple[int, int] | None:
-        """The times of a class's first and last readings, if they had times."""
-        return self._times.of(self.shown, name)
-
     def _class_drift(self, info: ClassInfo) -> ClassDrift:
-        drift, (_, last) = self.shown.drift(info.name), self.seen(info.name) or (NO_TIME, NO_TIME)
+        drift, (_, last) = self.shown.drift(info.name), self.times.of(self.shown, info.name)
         wanderers = self.context.stages["normal"].wanderers
         wandering = {name for j, name in enumerate(self.model.numeric_features) if j in wanderers}
         steady = ((str(name), sd) for name, sd in drift.features.items() if name not in wandering)
         moves = dict(islice(steady, _DRIFTS_TOLD))
         sizes = drift.shift, drift.spread, drift.rotation
-        return ClassDrift(info.name, info.alert, *sizes, moves, times.iso(last), bool(wandering))
+        return ClassDrift(info.name, info.alert, *sizes, moves, last, bool(wandering))
 
     def describe(self) -> Iterator[tuple[str, Any]]:
         if hasattr(self, "model"):
@@ -262,7 +257,7 @@ class Classifying(Stage):
         return {
             "model": self.model.to_state(),
             "answers": self.answers.to_state(),
-            "times": self._times.to_state(self.model),
+            "times": self.times.to_state(self.model),
             "origins": msgspec.to_builtins(list(self._origins.items())),
         }
 
@@ -275,7 +270,7 @@ class Classifying(Stage):
                 self.identify_old_proposals()
             else:
                 self._origins = dict(msgspec.convert(state["origins"], list[tuple[Label, Origin]]))
-            self._times = ClassTimes.from_state(state["times"])
+            self.times = ClassTimes.from_state(state["times"])
 
     def identify_old_proposals(self) -> None:
         """Formats 1 and 2 gave faults no ids."""

@@ -1,12 +1,10 @@
 """A source's skeletons, reduced to the few numbers that a picture of them needs."""
 
-from collections.abc import Mapping
-
 import msgspec
 import numpy as np
 
 from stream_skel.model.inputs import plain
-from stream_skel.model.records import ClassInfo, Label
+from stream_skel.model.records import Label
 from stream_skel.pipeline.class_view import ClassView
 from stream_skel.pipeline.projection import best_axes
 
@@ -42,9 +40,8 @@ def _axis(parts: np.ndarray, features: list[str]) -> Axis:
     return tuple({features[j]: round(float(parts[j]), 2) for j in main}.items())
 
 
-def portray(shown: ClassView, classes: Mapping[Label, ClassInfo]) -> Portrait:
-    """`classes` has each as users see it, by its source's name for it."""
-    geometry = shown.model.geometry()
+def portray(shown: ClassView) -> Portrait:
+    geometry, classes = shown.model.geometry(), {info.name: info for info in shown.classes}
     labels = [plain(shown.class_name(label)) for label in geometry.labels]
     weights, parts = best_axes(geometry)
     means, anchors, cr = (x @ weights for x in (geometry.means, geometry.anchors, geometry.cr))

@@ -121,7 +121,7 @@ def learn(fleet: Fleet, said: Said) -> list[Event]:
     if is_turned or (aliases, healthy) != (library.aliases, library.healthy):
         touched = {*aliases, *library.aliases, *healthy, *library.healthy}
         for chain in fleet.owned():
-            if has_answers(chain) or not touched.isdisjoint(chain.shown.known_names):
+            if has_answers(chain) or not touched.isdisjoint(chain.model.known_names):
                 chains[chain] = None
     told += follow(fleet, chains, tell=said.kind == "undo")
     return [replace(event, answer_id=said.id) for event in told]

@@ -36,7 +36,7 @@ def is_healthy(source: Chain, name: Label) -> bool:
 def labelled_faults(fleet: Fleet, mentioning: str = "") -> list[Label]:
     """The faults that only labels have taught, which no answer has named."""
     views = (chain.shown for chain in fleet.owned(mentioning))
-    names = {v.class_name(name, alerting=True) for v in views for name in v.known_names}
+    names = {v.class_name(name, alerting=True) for v in views for name in v.model.known_names}
     own = (plain(name) for name in names if not (name is None or is_numbered(name)))
     return sorted((name for name in own if not fleet.library.has(name)), key=str)
 

@@ -70,7 +70,7 @@ def _answer(fleet: Fleet, command: Reply) -> c.Result:
     if isinstance(command, c.MarkFault):
         fleet.library.check_room([fault_name(fleet, command.name, source)])
         name = fleet.spell(command.name)  # not its fault's present name: a rename may be undone
-        if not fleet.library.has(name) and name in source.shown.known_names:
+        if not fleet.library.has(name) and source.shown.standing(name) == "fault":
             name = plain(source.shown.class_name(name))
         return _answer_all(fleet, command, source, [entry], "fault", name, incident)
     kind: AnswerKind = "close" if isinstance(command, c.Close) else "normal"
