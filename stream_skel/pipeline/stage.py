@@ -119,7 +119,8 @@ class Stretch:
     """(n,) where the normal explains every sensor; None if it leaves that to the classifier."""
     sudden: np.ndarray
     """(n,) where a reading is strange and the one before was not. It is written with `explained`.
-    The classifier adds those with strange words."""
+    The classifier takes away a proposal's under a sensor's trouble, and adds those with strange
+    words."""
     related: np.ndarray | None = None
     """(d,) nonzero for the sensors that others explain."""
     spread: np.ndarray
