@@ -21,7 +21,7 @@ from stream_skel.pipeline.library.unnamed import NewProposal, own_id, signature_
 from stream_skel.pipeline.settings import Settings
 from stream_skel.pipeline.stage import Context, Seed, Stage, Stretch
 from stream_skel.pipeline.status import ClassDrift
-from stream_skel.policy.deciding import KNOWN, PROPOSED
+from stream_skel.policy.deciding import KNOWN
 from stream_skel.policy.tuning import TUNING
 from stream_skel.storage import Document
 
@@ -148,11 +148,7 @@ class Classifying(Stage):
         """The classifier's own counts where the normal has none, and for strange words."""
         if stretch.explained is None:
             stretch.novelty = novelty
-            return
-        if stretch.flagged.any():  # a surge would only hold its sensors' alert open after them
-            is_told = (stretch.class_status == PROPOSED) & stretch.trouble.any(1)
-            stretch.sudden = stretch.sudden & ~is_told
-        if stretch.words:
+        elif stretch.words:
             by_words = stretch.blame[:, stretch.features.shape[1] :].sum(1) > TUNING.text_share
             by_words &= stretch.class_status != KNOWN
             stretch.novelty = np.maximum(stretch.novelty, np.where(by_words, novelty, 0))

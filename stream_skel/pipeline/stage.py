@@ -119,8 +119,7 @@ class Stretch:
     """(n,) where the normal explains every sensor; None if it leaves that to the classifier."""
     sudden: np.ndarray
     """(n,) where a reading is strange and the one before was not. It is written with `explained`.
-    The classifier takes away a proposal's under a sensor's trouble, and adds those with strange
-    words."""
+    The classifier adds those with strange words."""
     related: np.ndarray | None = None
     """(d,) nonzero for the sensors that others explain."""
     spread: np.ndarray

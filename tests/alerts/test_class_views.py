@@ -55,7 +55,7 @@ def test_a_label_with_a_name_that_an_answer_gave_adds_no_class(normal):
     plant.monitor.do(c.Rename("ok", "running", source="a"))
 
     for label, moves in [("running", {}), ("leak", LEAK)]:
-        plant.observe(plant.readings(200, **moves).assign(y=label))
+        plant.observe(plant.readings(200, **moves).assign(y=label), label="y")
         assert {"added", "labelled"}.isdisjoint(event["event"] for event in plant.outcome.events)
         assert set(plant.outcome.decisions.label.dropna()) == {label}
 
@@ -67,7 +67,7 @@ def test_a_proposal_that_labels_have_taken_over_leaves_its_name_free():
     plant.monitor = Monitor.bootstrap(seed(True).assign(y="class-1"), "pump", "y", "class-1")
     plant.monitor.do(c.Rename(trouble(plant, **LEAK).label, "rub", source="a"))
     other = trouble(plant, **WEAR)
-    plant.observe(plant.readings(100, **LEAK).assign(y="jam"))
+    plant.observe(plant.readings(100, **LEAK).assign(y="jam"), label="y")
 
     plant.monitor.mark_fault(other.id, "rub")
 

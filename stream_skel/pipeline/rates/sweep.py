@@ -91,11 +91,20 @@ class Sweep:
         reading = Strange.flagged(self.context, stretch, row)
         if not (stretch.status[row] == KNOWN or label in self.lone) and ledger.is_excused(reading):
             return
+        if not (named or label is None or label in self.lone) and self._is_told(row, reading):
+            return
         track.words = stretch.words[row] if stretch.words else ()
         needed = self._needed * (1 if named else ledger.clumping)
         self._add(track, reading, 0.0 if label in self.lone else needed)
         if label is not None and not (named or track.surge):
             self._add(ledger.track(None, reading.at), reading, needed)
+
+    def _is_told(self, row: int, reading: Strange) -> bool:
+        """A proposal's numbers start no surge while a sensor is in trouble: that has paged, and a
+        surge would hold its alert open long after it."""
+        worst = {each.feature for each in reading.blamed[:1]}
+        is_of_numbers = worst.isdisjoint(self.context.settings.categories)
+        return is_of_numbers and not self._open and bool(self.stretch.trouble[row].any())
 
     def _take_rare(self, row: int, place: int, kind: Word) -> None:
         """A flagged reading has a track of its own, and only keeps its word's surge going."""
