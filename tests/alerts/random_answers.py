@@ -147,7 +147,10 @@ def with_and_without(make_story, rng, steps=4):
         extra = play(command, [])
     for _ in range(steps // 2):
         later = first.some_answer(rng, undos=False)
-        if twin.site.send(c.Preview((later,))).error is None:  # or it needs the extra answer
+        here, there = (story.site.send(c.Preview((later,))) for story in (first, twin))
+        answered = [[e.subject for e in each.effects if e.is_direct] for each in (here, there)]
+        # Otherwise it needs the extra answer, or that has made its name mean another class.
+        if there.error is None and (here.error or answered[0] == answered[1]):
             play(later, [twin])
     assert first.site.send(c.Undo(extra[0])).error is None
     first.check_views()
