@@ -99,7 +99,7 @@ class Monitor:
             if unlisted.is_due(parts):
                 unlisted.list_answers(self.fleet)
         self.lock = threading.RLock()
-        """Held by every method. Hold it to use `fleet`."""
+        """Held by every method. Hold it to use `fleet`, or the classifiers that `models` gives."""
         self.summary: Summary | None = None
         """What the bootstrap made of its seed. A model file does not keep it."""
         self._seen: dict[Path, bytes] = {}
@@ -221,9 +221,12 @@ class Monitor:
     def models(self) -> dict[str | None, SkeletonClassifier]:
         """The classifier of each source that has its own, and the shared one if it is in use.
 
-        Each is a copy, which has the names that answers have given."""
+        One whose classes answers have changed is a copy, which has their names."""
         with self.lock:
-            return {c.name: c.classifier.answered() for c in self.fleet.with_classifiers()}
+            stages = {chain.name: chain.classifier for chain in self.fleet.with_classifiers()}
+            return {
+                name: s.answered() if s.answers.groups else s.model for name, s in stages.items()
+            }
 
     def parts(self) -> dict[str, bytes]:
         """The whole state: the settings, the library, the shared model, and each full source."""
