@@ -107,3 +107,15 @@ def test_a_batchs_new_troubles_are_one_message_which_saves_no_source():
 
     assert len(list(there.fleet.library.unnamed)) == 3
     assert there.fleet.take_urgent() <= {LIBRARY_PART, SHARED_PART}
+
+
+def test_a_proposals_readings_start_no_surge_under_its_sensors_trouble():
+    plant = Plant()
+    trouble(plant, None, **SHORT)
+    spells = plant.readings(400)
+    spells.loc[(spells.index < 30) | (spells.index % 8 > 3), "current"] += SHORT["current"]
+
+    (page,) = plant.observe(spells)
+
+    assert plant.outcome.decisions.label.value_counts()["new-1"] > 150
+    assert not plant.monitor.fleet[None].alerts.ledger.find(page["id"]).surges
