@@ -109,7 +109,7 @@ class Stretch:
     trouble: np.ndarray
     """(n, d) int8 indexes into `TROUBLES`. It stays on until the sensor is seen to be normal.
 
-    It is negative at a reading where a new trouble begins while an older one stays on."""
+    It is negative while a later trouble goes on beside an older one that waits."""
     figures: np.ndarray | None = None
     """(n, d, 3) where a sensor is out: an index into `FIGURES`, that figure, and its usual size."""
     novelty: np.ndarray

@@ -43,11 +43,22 @@ def _start(ledger: Ledger, opened: Moment, start: int) -> Episode:
     return ledger.open[-1]
 
 
+def _hand_back(ledger: Ledger, sensor: int, reading: int) -> None:
+    """A sensor's later trouble is over, and only the alert of its older one still waits for it."""
+    holders = [episode for episode in ledger.open if sensor in episode.troubled()]
+    if len(holders) > 1:
+        older, name = holders[-2].entry, ledger.context.settings.sensors[sensor]
+        holders[-1].members[sensor] = reading
+        older.sensors += [] if name in older.sensors else [name]
+
+
 def place_sensors(ledger: Ledger, stretch: Stretch, row: int) -> None:
     """Place each sensor whose trouble is new at this row, far worse, or on the other side."""
     state, reading = ledger.recorder.sensors, stretch.first + row
     held = {sensor for episode in ledger.open for sensor in episode.troubled()}
     troubled = state["troubled"].nonzero()[0]
+    for sensor in troubled[state["later"][troubled] < 0].tolist():
+        _hand_back(ledger, sensor, reading)
     # Those that began to lean soonest come first, and so the one that went first is blamed first.
     for sensor in troubled[state["upright_at"][troubled].argsort(kind="stable")].tolist():
         is_worse = sensor in held

@@ -43,6 +43,7 @@ _SENSOR = saved.record(
     side="1 or -1 if an open alert's sensor has settled above or below what is expected, else 0",
     furthest="how far from expected it has lately been in this trouble, in its own units",
     leapt="1 if its latest reading is past the ceiling, on the other side, or a new trouble",
+    later="1 while a later trouble goes on beside an older one, and -1 as it ends",
     past="1 if its latest believed value is past a hard limit",
     usual_band="a slow average of its band while it is inside its limits",
     distance="of its latest reading from what was expected, in those bands",
@@ -128,7 +129,10 @@ def _record(
             changed |= sensor.past > was_past or (now and sensor.size >= sensor.escalates_at)
             # A limit differs between ways of running, so a leap must show in its own units too.
             leapt = size > sensor.ceiling and error > 2 * sensor.furthest
-            sensor.leapt = leapt or trouble[i, j] < 0 or sensor.lean * sensor.side < -1
+            is_later, was_later = trouble[i, j] < 0, sensor.later > 0
+            sensor.leapt = leapt or is_later > was_later or sensor.lean * sensor.side < -1
+            sensor.later = 1 if is_later else -1 if was_later else 0
+            changed |= sensor.later < 0
             if error > sensor.furthest or not now:
                 sensor.furthest += _FURTHEST_RATE * (error * now - sensor.furthest)
             changed |= now != (sensor.troubled != 0) or (now and sensor.leapt != 0)

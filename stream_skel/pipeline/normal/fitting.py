@@ -16,7 +16,7 @@ from stream_skel.pipeline.normal.judging import (
     trace_sensor,
 )
 from stream_skel.pipeline.normal.layout import HEAD, SENSOR, Work
-from stream_skel.pipeline.normal.tuning import CHANNELS, OF_CLOCK, OF_LEVEL, OF_STAY, RECENT, TUNING
+from stream_skel.pipeline.normal.tuning import CHANNELS, OF_CLOCK, OF_STAY, RECENT, TUNING
 from stream_skel.pipeline.saved import Record
 from stream_skel.pipeline.settings import Settings
 
@@ -121,6 +121,10 @@ def _fit_jumps(block: Block, j: int, rows: np.ndarray) -> None:
     sensor["related"] = unexplained < (1 - TUNING.related) * np.abs(rows[PLACED]).mean() ** 2
 
 
+def _is_nearly_explained(rows: np.ndarray) -> bool:
+    return bool((rows[PLACED] - rows[EXPECTED]).var() < TUNING.explains * rows[PLACED].var())
+
+
 def _is_flag(sensor: Record) -> bool:
     """Whether its values are 0 and 1."""
     low, high, step = (sensor["scale"] * sensor[name] for name in ("low", "high", "resolution"))
@@ -153,24 +157,24 @@ def _fit_sensor(block: Block, j: int, held: np.ndarray, sample: Sample, settings
         fresh = block.sensors[j : j + 1].copy()
         trace_sensor(own, jitters, by_clock[order], fresh, block.work.views, trace)
     step, in_jitters = sensor["resolution"], sensor["resolution"] / np.median(jitters)
-    in_deviations = step / statistics.quantile(rows[DEVIATION], 0.5)
+    in_deviations = step / (deviation := statistics.quantile(rows[DEVIATION], 0.5))
     if _is_flag(sensor):  # its step is no rounding, so the wrong one of its values is out
         in_deviations /= 2
     between = 2 * in_jitters  # a jump lies between two values, and both are rounded
     by_view = in_jitters, between, in_deviations, step, in_jitters, in_deviations, 1, step**2
     gradual = wander.gradual_share(rows[PLACED])
     limits.fit(sensor, channels, traces, np.array(by_view), settings.eagerness, days, gradual)
+    if sample.is_guess or not sample.orders:
+        limits.allow_bursts(sensor, channels, rows[PLACED])
+    if np.isfinite(sensor["highest"]) and not sample.orders and _is_nearly_explained(rows):
+        limits.bound_relation(sensor, channels, deviation, settings.eagerness)
     if len(block.bank.skeletons) > 1:
         ways = np.concatenate([own[WAY] for own in ordered]).astype(int)
         leeway.fit(block.bank.leeway[:, j], sensor, channels, traces, ways, settings.eagerness)
-    if sample.is_guess or not sample.orders:
-        limits.allow_bursts(sensor, channels, rows[PLACED])
     if tail > 1:
         limits.allow_long_tail(tail, channels, rows[PLACED], settings.eagerness)
     # A stay that the clock explains, such as a weekend, is as long as the clock makes it.
     limits.switch_off(channels, [OF_CLOCK if clocked is None else OF_STAY])
-    if np.isinf(sensor["highest"]):  # its next burst may come in any way of running
-        block.bank.leeway[:, j, OF_LEVEL] = 1
 
 
 def fit_block(sample: Sample, places: np.ndarray, settings: Settings) -> Block:

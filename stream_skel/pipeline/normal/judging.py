@@ -194,7 +194,6 @@ def _judge_row(given: Readings, i: int, bank: Bank, work: Work, state: Any, out:
     for j in range(len(sensors)):
         sensor, own, allowed = sensors[j], channels[j], bank.allowed[nearest, j]
         find_limits(own, bank.leeway[int(sensor.way), j], allowed, limits)
-        is_anew = False
         size, sensor.goes_on = 0.0, not (np.isnan(given.codes[i, j]) or sensor.is_input)
         if sensor.age == 0:
             sensor.readings += 1
@@ -233,13 +232,13 @@ def _judge_row(given: Readings, i: int, bank: Bank, work: Work, state: Any, out:
                 sensor.lasted += given.seconds[i] if len(given.seconds) else sensor.goes_on
             if sensor.age == 0 or sensor.goes_on:
                 troubles.weigh(size, given.lasting, sensor, own)
-                is_anew = troubles.count_well(sensor, bank, j)
+                troubles.follow_later(sensor, bank, j)
                 troubles.count_calm(work, sensor, own, allowed, bank, j, head.troubled)
             is_quiet, troubled = False, troubled + (sensor.evidence > 0)
             is_unexplained |= sensor.goes_on > 0 and sensor.evidence > 0
         elif sensor.owed and sensor.age == 0:
             loads.note_well(sensor)
-        out.trouble[i, j] = -sensor.trouble if is_anew else sensor.trouble
+        out.trouble[i, j] = -sensor.trouble if sensor.later else sensor.trouble
     head.troubled, out.novelty[i] = troubled, novelty
     if is_unexplained or (novelty > 1 and not is_quiet):
         _keep(given, i, state)

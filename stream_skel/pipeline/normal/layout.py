@@ -93,18 +93,18 @@ SENSOR = saved.record(
     since="the source's reading count when it began",
     calm="its latest readings in a row that are seen to be normal",
     trouble="an index into TROUBLES",
+    later="while a later trouble goes on beside that one, 1 and the skeleton in which it began",
     # The record of that trouble's loads.
     owed="the readings for which it must yet be well where it was out; 0 if there is no record",
     by_load="1 if its departure has gone with the load, so that its trouble waits for those",
     with_others="1 if others were out with it, so that what they expect is no measure of load",
-    least_load="the range of the loads at which it was out",
-    most_load="",
     noted="the readings in the record, and sums over them of the load and the departure's size",
     loads="",
     load_squares="",
     sizes="",
     size_squares="",
     sized_loads="",
+    sized_load_squares="",
 )
 CHANNEL = saved.record(
     middle="its median in the seed",
@@ -159,9 +159,10 @@ class Bank(NamedTuple):
     leans: np.ndarray
     """(k, d) how far out each sensor has lately been here, since its trouble began."""
     showed: np.ndarray
-    """(k, d) the readings at which this way of running has shown that trouble."""
+    """(k, d) the readings at which this way of running has shown that trouble; minus infinity
+    if a later trouble began while it was well."""
     well: np.ndarray
-    """(k, d) those here since the sensor was last out; minus infinity after a later trouble."""
+    """(k, d) those here since the sensor was last out."""
 
     @classmethod
     def empty(cls, k: int, width: int, d: int) -> "Bank":

@@ -9,6 +9,7 @@ from stream_skel.pipeline.normal import statistics
 from stream_skel.pipeline.normal.tuning import (
     CHANNELS,
     OF_JUMP,
+    OF_LEVEL,
     OF_NOISE,
     OF_READING,
     OF_RELATION,
@@ -51,6 +52,7 @@ def fit(
     envelope = np.transpose([middle - channels["low"], channels["high"] - middle])
     narrowed = np.isfinite(envelope).all(1) & (_OF_A_WANDERER if wanders else True)
     narrowed[OF_SPIKE] = False  # it marks a set share of all readings as strange
+    narrowed[OF_LEVEL] &= np.isfinite(sensor["highest"])  # a burst may come in any way of running
     whole = _reach(envelope, channels, eagerness)
     if wanders:  # a steady way is spared the further margin for that
         whole = np.transpose([channels["below"], channels["above"]])

@@ -81,14 +81,15 @@ def _scatter(trace: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray
 def _longest_stay(signed: np.ndarray) -> float:
     """Of the positive stays of a sensor that keeps a rhythm; or else infinity.
 
-    Two in a row count as one, since chance decides where a smooth peak is cut.
+    Chance decides where a smooth peak is cut, so a stay counts with the shorter of its neighbours.
     """
-    stays, pairs = signed[signed > 0], signed[1:].clip(0) + signed[:-1].clip(0)
+    stays, padded = signed[signed > 0], np.pad(signed.clip(0), 1)
+    with_neighbour = (padded[1:-1] + np.minimum(padded[:-2], padded[2:]))[signed > 0]
     longest = stays.max(initial=0)
     alike = stays[stays * TUNING.alike_stays >= longest]
     is_regular = len(alike) >= TUNING.regular_stays and longest >= _SHORTEST_STAY
     is_regular &= alike.sum() >= TUNING.stays_share * stays.sum()
-    return pairs.max() if is_regular else np.inf
+    return with_neighbour.max() if is_regular else np.inf
 
 
 def _fit_stays(channel: Record, stays: np.ndarray, eagerness: float) -> None:
@@ -167,6 +168,18 @@ def allow_long_tail(
     are_separate = np.diff(levels).var() > levels.var()  # neighbours correlate by under a half
     factors[OF_SLOW_LEVEL] = np.sqrt(factor) if are_separate else 1
     channels["above"] *= 1 + (factors - 1) / eagerness
+
+
+def bound_relation(
+    sensor: Record, channels: np.ndarray, deviation: float, eagerness: float
+) -> None:
+    """Of a sensor that the others nearly explain. What wanders in it is the small rest, which is
+    no excuse for a departure of much of its whole range."""
+    channel, most = channels[OF_RELATION], TUNING.wander_room * (sensor["high"] - sensor["low"])
+    margin = TUNING.least_wander_margin * (channel["high"] - channel["low"] + channel["resolution"])
+    for side, end in (("below", "low"), ("above", "high")):
+        least = abs(channel[end] - channel["middle"]) + margin / eagerness
+        channel[side] = min(channel[side], max(least, most / deviation / eagerness))
 
 
 def allow_bursts(sensor: Record, channels: np.ndarray, levels: np.ndarray) -> None:

@@ -15,9 +15,10 @@ from stream_skel.pipeline.saved import Record
 
 @inner
 def is_elsewhere(sensor: Record) -> bool:
-    """Whether the load is well outside the range in which the sensor has been out."""
-    outside = max(sensor.least_load - sensor.expected, sensor.expected - sensor.most_load)
-    return outside > 2 * TUNING.same_load
+    """Whether the load is far from those at which the sensor has been out."""
+    load = sensor.sized_loads / sensor.sizes
+    deviation = np.sqrt(max(sensor.sized_load_squares / sensor.sizes - load**2, 0))
+    return abs(sensor.expected - load) > TUNING.other_load * (deviation + TUNING.same_load)
 
 
 @inner
@@ -29,6 +30,7 @@ def _add(sensor: Record, size: float) -> tuple[float, float]:
     sensor.sizes += size
     sensor.size_squares += size**2
     sensor.sized_loads += size * sensor.expected
+    sensor.sized_load_squares += size * sensor.expected**2
     load = sensor.sized_loads / sensor.sizes
     return load, load - sensor.loads / sensor.noted
 
@@ -46,10 +48,7 @@ def note_out(sensor: Record, size: float) -> None:
     """Add one that is. Only these can prove a link, since the load moves on after repairs too."""
     if not sensor.owed:
         sensor.noted = sensor.loads = sensor.load_squares = 0
-        sensor.sizes = sensor.size_squares = sensor.sized_loads = 0
-        sensor.least_load = sensor.most_load = sensor.expected
-    sensor.least_load = min(sensor.least_load, sensor.expected)
-    sensor.most_load = max(sensor.most_load, sensor.expected)
+        sensor.sizes = sensor.size_squares = sensor.sized_loads = sensor.sized_load_squares = 0
     sensor.owed = TUNING.calm
     load, shift = _add(sensor, size)
     load_variance = sensor.load_squares / sensor.noted - (sensor.loads / sensor.noted) ** 2

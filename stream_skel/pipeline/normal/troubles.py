@@ -80,7 +80,7 @@ def describe(
 @inner
 def begin_spell(bank: Bank, sensor: Record, j: int, reading: int) -> None:
     sensor.since, sensor.lasted, sensor.calm = reading, 0.0, 0.0
-    sensor.awaited = sensor.off_clock = sensor.with_others = 0
+    sensor.awaited = sensor.off_clock = sensor.with_others = sensor.later = 0
     for k in range(len(bank.skeletons)):
         bank.leans[k, j] = bank.showed[k, j] = bank.well[k, j] = 0
 
@@ -175,27 +175,35 @@ def _note_load(work: Work, sensor: Record, cause: float, is_alone: bool) -> None
     if sensor.goes_on and not is_alone:
         sensor.with_others, sensor.owed, sensor.by_load = 1, 0, 0
     has_load = is_alone and sensor.related and not (sensor.with_others or sensor.age)
-    is_another = sensor.by_load and loads.is_elsewhere(sensor)
-    if has_load and size > 0.5 and not is_another:
+    if has_load and size > 0.5:
         loads.note_out(sensor, min(size, TUNING.absurd))
 
 
 @inner
-def count_well(sensor: Record, bank: Bank, j: int) -> bool:
-    """Count each way's readings since the sensor was last out.
+def _is_well_here(sensor: Record, bank: Bank, j: int) -> bool:
+    """Whether its trouble waits for another way or load, and it has long been well at this one."""
+    k = int(sensor.way)
+    if bank.well[k, j] < TUNING.long_well:
+        return False
+    return loads.is_elsewhere(sensor) if sensor.by_load else not _could_show(bank, k, j)
 
-    Gives whether trouble that waits for one way or load has now begun in another, which was well.
-    """
+
+@inner
+def follow_later(sensor: Record, bank: Bank, j: int) -> None:
+    """A later trouble begins where the sensor was well, and ends when it is well there again."""
     k = int(sensor.way)
     if not (sensor.goes_on and sensor.evidence >= TUNING.opens_at):
-        bank.well[k, j] += not sensor.evidence
-        return False
-    is_apart = loads.is_elsewhere(sensor) if sensor.by_load else not _could_show(bank, k, j)
-    was_well = bank.well[k, j] >= TUNING.long_well and is_apart
+        bank.well[k, j] += not (sensor.evidence or sensor.leap)
+        if sensor.later == k + 1 and bank.well[k, j] >= TUNING.calm:
+            sensor.later = 0
+        return
+    is_later = _is_well_here(sensor, bank, j)
+    if is_later:
+        sensor.later = k + 1
     for other in range(len(bank.skeletons)):
-        is_taken = was_well and bank.well[other, j] >= TUNING.long_well
-        bank.well[other, j] = -np.inf if is_taken else min(bank.well[other, j], 0)
-    return was_well
+        if is_later and bank.well[other, j] >= TUNING.long_well and not _could_show(bank, other, j):
+            bank.showed[other, j] = -np.inf  # its end there is not the end of the first
+        bank.well[other, j] = 0
 
 
 @inner
@@ -220,12 +228,11 @@ def count_calm(
         TUNING.most_suspects, bank.showed.shape[1] / 2
     )
     is_of_time = VIEW[int(sensor.watched)] in (STAY, CLOCK)  # which awaits a cycle or an hour
-    is_of_first = bank.well[k, j] >= 0  # a later trouble's end is not the end of the first
-    if bank.leans[k, j] > TUNING.as_far and is_a_way and is_of_first and not is_of_time:
+    if bank.leans[k, j] > TUNING.as_far and is_a_way and not is_of_time:
         bank.showed[k, j] += 1
     is_out = sensor.goes_on or min(cause, bank.leans[k, j]) > 0.5
-    if is_out and sensor.trouble and is_of_first:
-        _note_load(work, sensor, cause, is_a_way and troubled <= 1)
+    if is_out and sensor.trouble and not (sensor.later or _is_well_here(sensor, bank, j)):
+        _note_load(work, sensor, cause, is_a_way)
     elif sensor.owed and not is_out:
         loads.note_well(sensor)
     if abs(channels[OF_SPIKE].departure) > 1 and not (sensor.goes_on or sensor.settling):
@@ -235,4 +242,4 @@ def count_calm(
     elif _could_show(bank, k, j) and not (sensor.awaited or sensor.off_clock):
         sensor.calm += 1
     if sensor.calm >= TUNING.calm and _is_inside(sensor, channels) and not sensor.by_load:
-        sensor.trouble = 0
+        sensor.trouble = sensor.later = 0

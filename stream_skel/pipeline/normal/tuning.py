@@ -109,6 +109,10 @@ class Tuning(NamedTuple):
     strange_share: float = 0.5
     """The part of the false alarm rate that goes to whole readings' distances."""
     stretches: int = 8
+    wander_room: float = 0.4
+    """A sensor that the others nearly explain may wander from them by this share of its range,"""
+    least_wander_margin: float = 1.25
+    """or by this margin if that is more."""
     own_margin: float = 1.5
     """A skeleton's limits are so much wider than its own readings would give: they are few."""
     own_readings: float = 200.0
@@ -195,6 +199,8 @@ class Tuning(NamedTuple):
     did. Fewer may be only its tail, as when a bearing cools after a stop."""
     same_load: float = 0.15
     """Loads within so many of a sensor's standard deviations are the same."""
+    other_load: float = 2.5
+    """A load is another if it is so many deviations from those at which a sensor was out."""
     load_correlation: float = 0.4
     """A departure goes with the load if they correlate so well,"""
     load_shift: float = 0.25

@@ -70,6 +70,26 @@ def test_a_new_fault_at_a_low_load_pages_while_an_alert_waits_for_a_high_one():
     assert machine.monitor.alert(first["id"]).is_open
 
 
+def test_a_fault_that_shows_in_two_sensors_waits_for_its_load():
+    machine, fault = Machine(), 12 * DAILY**2 * (ROWS >= 4000)
+    table = running(machine, DAILY, oil=fault, motor=-fault)
+    table = table.assign(**running(machine, DAILY).add_prefix("second "))
+    assert len(machine.watch(table[:4000]).play(table[4000:])) == 1
+    assert machine.alerting[500:].all()
+
+
+@pytest.mark.parametrize("size", [-15, 15, 60])
+@pytest.mark.parametrize("load", [DAILY, 1.0 * (DAILY > 0.5)], ids=["smooth", "on and off"])
+def test_each_new_fault_at_rest_has_an_alert_of_its_own_while_an_older_one_waits(load, size):
+    machine, nights = Machine(), (ROWS % 2000 < 60) & (ROWS >= 6000)
+    table = running(machine, load, oil=14 * load**2 * (ROWS >= 4000) + size * nights)
+    first, *later = machine.watch(table[:4000]).play(table[4000:])
+    assert [page["at"]["row"] // 10 for page in later] == [200, 400, 600]
+    assert [end["id"] for end in machine.told("resolved")] == [page["id"] for page in later]
+    machine.monitor.mark_normal(first["id"])
+    assert not any(alert.is_open for alert in machine.monitor.alerts)
+
+
 def test_a_fault_that_moves_the_load_itself_does_not_wait_for_that_load():
     machine = Machine()
     load, surge = machine.wander(12_000, 0.25, 60), np.interp(ROWS, [4200, 4300, 4400], [0, 1, 0])

@@ -267,3 +267,20 @@ def test_the_smooth_peak_of_a_healthy_cycle_is_no_long_stay(seed):
     load = 0.5 - 0.5 * np.cos(2 * np.pi * np.arange(40_000) / 1000)
     table = machine.readings(40_000, inlet=20 * load, outlet=60 * load, motor=40 * load)
     assert machine.watch(table[:4000]).play(table[4000:]) == []
+
+
+def test_a_sawtooth_that_runs_three_and_a_half_times_slower_pages(machine):
+    ramps = [np.linspace(0, 40, n) for n in [*machine.rng.integers(75, 86, 50), 280, 280]]
+    table = machine.readings(sum(map(len, ramps)), inlet=np.concatenate(ramps))
+    assert machine.watch(table[:-560]).blames(table[-560:])[0] == ("inlet", "duration")
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_small_wander_is_no_excuse_for_running_hot_by_half_of_the_range(seed):
+    machine, rows = Machine(seed), np.arange(6000)
+    load = 1.0 * (rows % 180 < 120)
+    hot = 25 * lagging(load * (rows >= 4500), 40)
+    oil = 40 * load + machine.wander(6000, 2, 1000) + hot
+    table = machine.readings(6000, inlet=20 * load, outlet=60 * load, motor=40 * load, oil=oil)
+    assert [name for name, _ in machine.watch(table[:4000]).blames(table[4000:])][:1] == ["oil"]
+    assert not machine.alerting[:500].any()
