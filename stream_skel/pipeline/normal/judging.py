@@ -232,7 +232,7 @@ def _judge_row(given: Readings, i: int, bank: Bank, work: Work, state: Any, out:
                 sensor.lasted += given.seconds[i] if len(given.seconds) else sensor.goes_on
             if sensor.age == 0 or sensor.goes_on:
                 troubles.weigh(size, given.lasting, sensor, own)
-                troubles.follow_later(sensor, bank, j)
+                troubles.follow_later(sensor, own, bank, j, head.troubled)
                 troubles.count_calm(work, sensor, own, allowed, bank, j, head.troubled)
             is_quiet, troubled = False, troubled + (sensor.evidence > 0)
             is_unexplained |= sensor.goes_on > 0 and sensor.evidence > 0

@@ -174,32 +174,42 @@ def _note_load(work: Work, sensor: Record, cause: float, is_alone: bool) -> None
         size = cause
     if sensor.goes_on and not is_alone:
         sensor.with_others, sensor.owed, sensor.by_load = 1, 0, 0
-    has_load = is_alone and sensor.related and not (sensor.with_others or sensor.age)
+    has_load = is_alone and sensor.related > 0 and not (sensor.with_others or sensor.age)
+    has_load &= sensor.highest < np.inf  # the load of a burst may not come again for long
     if has_load and size > 0.5:
         loads.note_out(sensor, min(size, TUNING.absurd))
 
 
 @inner
-def _is_well_here(sensor: Record, bank: Bank, j: int) -> bool:
+def _is_well_here(sensor: Record, bank: Bank, j: int, troubled: float) -> bool:
     """Whether its trouble waits for another way or load, and it has long been well at this one."""
     k = int(sensor.way)
     if bank.well[k, j] < TUNING.long_well:
         return False
-    return loads.is_elsewhere(sensor) if sensor.by_load else not _could_show(bank, k, j)
+    if sensor.owed and not loads.is_elsewhere(sensor):
+        return False
+    return (sensor.by_load > 0 and troubled <= 1) or not _could_show(bank, k, j)
 
 
 @inner
-def follow_later(sensor: Record, bank: Bank, j: int) -> None:
+def follow_later(sensor: Record, channels: np.ndarray, bank: Bank, j: int, troubled: float) -> None:
     """A later trouble begins where the sensor was well, and ends when it is well there again."""
     k = int(sensor.way)
     if not (sensor.goes_on and sensor.evidence >= TUNING.opens_at):
         bank.well[k, j] += not (sensor.evidence or sensor.leap)
-        if sensor.later == k + 1 and bank.well[k, j] >= TUNING.calm:
+        if (
+            sensor.later == k + 1
+            and bank.well[k, j] >= TUNING.calm
+            and _is_inside(sensor, channels)
+        ):
             sensor.later = 0
         return
-    is_later = _is_well_here(sensor, bank, j)
+    is_later = _is_well_here(sensor, bank, j, troubled)
     if is_later:
         sensor.later = k + 1
+    elif sensor.later and bank.showed[k, j] > 0 and _could_show(bank, k, j):
+        # It has run on into a way that shows the first, so it may be only the edge of that.
+        bank.showed[int(sensor.later) - 1, j] = bank.showed[k, j]
     for other in range(len(bank.skeletons)):
         if is_later and bank.well[other, j] >= TUNING.long_well and not _could_show(bank, other, j):
             bank.showed[other, j] = -np.inf  # its end there is not the end of the first
@@ -231,7 +241,7 @@ def count_calm(
     if bank.leans[k, j] > TUNING.as_far and is_a_way and not is_of_time:
         bank.showed[k, j] += 1
     is_out = sensor.goes_on or min(cause, bank.leans[k, j]) > 0.5
-    if is_out and sensor.trouble and not (sensor.later or _is_well_here(sensor, bank, j)):
+    if is_out and sensor.trouble and not (sensor.later or _is_well_here(sensor, bank, j, troubled)):
         _note_load(work, sensor, cause, is_a_way)
     elif sensor.owed and not is_out:
         loads.note_well(sensor)

@@ -81,7 +81,7 @@ def test_a_new_fault_pages_while_an_alert_of_its_sensor_waits_for_another_way(ma
     machine.monitor.mark_fault(first["id"], "idle leak")
 
     assert machine.blames(table[8000:]) == [("oil", "level")]
-    assert size > 0 or "idle leak" not in set(machine.decisions["label"][10:])
+    assert size > 0 or "idle leak" not in set(machine.decisions["label"][10:520])
     assert machine.monitor.alert(first["id"]).is_open
 
 

@@ -109,6 +109,16 @@ def test_closing_an_alert_ends_its_wait_for_a_load():
     assert not machine.alerting[250:].any()
 
 
+def test_a_fault_during_a_rare_burst_does_not_wait_for_the_next_burst():
+    machine = Machine()
+    load = np.exp(machine.wander(12_000, 0.5, 30)) / 3
+    burst = np.interp(ROWS, [4200, 4300, 4400], [0.33, np.quantile(load, 0.97), 0.33])
+    load[4000:] = burst[4000:] + machine.wander(8000, 0.03, 10)
+    table = running(machine, load, oil=40 * (load - 0.4).clip(0) * between(4200, 4400))
+    assert len(machine.watch(table[:4000]).play(table[4000:5000])) == 1
+    assert not machine.alerting[600:].any()
+
+
 @lean
 def _note(sensors, expected, sizes):
     for i in range(len(sizes)):

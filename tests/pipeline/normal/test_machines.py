@@ -276,11 +276,10 @@ def test_a_sawtooth_that_runs_three_and_a_half_times_slower_pages(machine):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_a_small_wander_is_no_excuse_for_running_hot_by_half_of_the_range(seed):
+def test_a_small_wander_is_no_excuse_for_running_hot_by_much_of_the_range(seed):
     machine, rows = Machine(seed), np.arange(6000)
     load = 1.0 * (rows % 180 < 120)
-    hot = 25 * lagging(load * (rows >= 4500), 40)
-    oil = 40 * load + machine.wander(6000, 2, 1000) + hot
+    oil = 80 * load + machine.wander(6000, 3, 1000) + 52 * lagging(1.0 * (rows >= 4500), 100)
     table = machine.readings(6000, inlet=20 * load, outlet=60 * load, motor=40 * load, oil=oil)
-    assert [name for name, _ in machine.watch(table[:4000]).blames(table[4000:])][:1] == ["oil"]
+    assert [name for name, _ in machine.watch(table[:4000]).blames(table[4000:])] == ["oil"]
     assert not machine.alerting[:500].any()
