@@ -54,7 +54,7 @@ class ModelFile(Target):
         self._loading = threading.RLock()
         self._version: tuple[int, int, int] | None = self._version_on_disk()
         self._monitor = Monitor.load(path)
-        self._monitor.fleet.with_classifiers()  # decodes them, so that the first page need not
+        self._monitor.models()  # decodes every source, so that the first page need not
 
     def _version_on_disk(self) -> tuple[int, int, int]:
         status = self._path.stat()

@@ -25,7 +25,7 @@ def _rank(source: str, monitor: Monitor) -> tuple[bool, bool, int]:
     if source not in fleet:
         return False, False, fleet.shared.lights[source].readings if fleet.shared else 0
     chain = fleet.peek(source)
-    named = any(info.alert and info.status == "known" for info in chain.shown.classes)
+    named = any(info.alert and info.status == "known" for info in chain.model.classes)
     return True, named, chain.readings
 
 

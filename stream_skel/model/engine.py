@@ -253,7 +253,7 @@ class Engine:
     def _propose(self, rows: np.ndarray, onset: int) -> int:
         """A new proposal for placed `rows`, or NONE if known classes have taken every skeleton."""
         bank, register = self.bank, self.register
-        if len(register.passing()) >= self.settings.max_proposals:
+        if len(register.taken(proposed=True)) >= self.settings.max_proposals:
             register.expire()
         if not register.make_way(1):
             return NONE

@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import compress
 from typing import Any
 
@@ -18,7 +18,6 @@ from stream_skel.model import (
 from stream_skel.model.core import Core, locked
 from stream_skel.model.frames import table_of
 from stream_skel.model.records import Feature, Label
-from stream_skel.skeleton.costs import rebuild
 
 
 class OperatorCalls(Core):
@@ -113,22 +112,17 @@ class OperatorCalls(Core):
         undoing.forget(self._engine.register, name)
 
     @locked
-    def hold_as(self, name: Label, *, proposed: bool, alert: bool) -> None:
-        """Learn a class as a proposal, a known fault or a healthy class, under the same name.
-
-        Unlike after `accept`, labels that agree may still make it a part of their class.
-        """
-        register = self._engine.register
-        class_ = register.bank.classes[register.find(name)]
-        if (class_["proposed"], class_["alert"]) != (proposed, alert):
-            class_["proposed"], class_["alert"] = proposed, alert
-            register.end_run()
-            rebuild(register.bank)
+    def take_back(self, name: Label) -> None:
+        """Take back only the latest accept or merge of the class that then had this name."""
+        undoing.take_back(self._engine.register, name)
 
     @locked
-    def spare(self, proposals: Iterable[Label]) -> None:
-        """Keep just these proposals from giving way to other classes. It is not saved."""
-        self._engine.register.spared = set(proposals)
+    def drop_aliases(self, aliases: Sequence[Label]) -> None:
+        """Free these earlier names of classes."""
+        register = self._engine.register
+        for alias in aliases:
+            if alias in register.slots and register.names[register.slots[alias]] != alias:
+                del register.slots[alias]
 
     @locked
     def set_alert(self, name: Label, on: bool) -> None:

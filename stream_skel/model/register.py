@@ -39,18 +39,12 @@ class Register(Names):
     changes: list[Change] = field(default_factory=list)
     """Those not yet reported."""
     proposals_made: int = 0
-    spared: set[Label] = field(default_factory=set)
-    """Proposals that never give way, as if they were known."""
-
-    def passing(self) -> list[int]:
-        """The slots of the other proposals."""
-        return [slot for slot in self.taken(proposed=True) if self.names[slot] not in self.spared]
 
     def room(self) -> int:
         """How many more known classes fit. Each needs a skeleton."""
         classes = self.bank.classes
         known = np.count_nonzero(classes["serial"]) - np.count_nonzero(classes["proposed"])
-        return int(self._most_classes() - known - len(self.spared))
+        return int(self._most_classes() - known)
 
     def _most_classes(self) -> int:
         return min(self.max_classes, int(self.bank.head["max_skeletons"]))
@@ -91,7 +85,9 @@ class Register(Names):
 
     def expire(self) -> bool:
         """Drop the proposal that has gone longest unseen, if there is one."""
-        proposals = [slot for slot in self.passing() if self.bank.classes[slot]["skeletons"]]
+        proposals = [
+            slot for slot in self.taken(proposed=True) if self.bank.classes[slot]["skeletons"]
+        ]
         if proposals:
             slot = min(proposals, key=self.bank.classes["last_seen"].__getitem__)
             self.changes.append(Change(0, "expired", self.name(slot)))

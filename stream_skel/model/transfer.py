@@ -49,7 +49,7 @@ def export_class(engine: Engine, slot: int) -> dict[str, Any]:
 def covered_proposals(register: Register, by: np.ndarray) -> list[int]:
     """The proposals most of whose traffic is on skeletons that lie within those of `by`."""
     bank, covered = register.bank, []
-    for slot in register.passing():
+    for slot in register.taken(proposed=True):
         members = bank.skeletons_of(slot)
         centres = bank.means[members, : len(bank.order)]
         distances = np.min([measured(bank, k, centres)[0] for k in by], axis=0)

@@ -26,6 +26,15 @@ def forget(register: Register, name: Any) -> None:
             f"No accept or merge made {name!r}, so there is nothing to take back. "
             "A proposal is dropped with `dismiss`; a seed or labelled class stays."
         )
+    _undo(register, origins, slot)
+
+
+def take_back(register: Register, name: Any) -> None:
+    origins = [origin for origin in register.origins if origin.name == name]
+    _undo(register, origins[-1:], register.find(name))
+
+
+def _undo(register: Register, origins: list[Origin], slot: int) -> None:
     register.check_room(sum(not o.proposed if o.into else -1 for o in origins))
     for origin in origins:
         register.origins.remove(origin)

@@ -11,13 +11,13 @@ import time
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
+from stream_skel.model import SkeletonClassifier
 from stream_skel.model.records import ClassInfo, Counts
 from stream_skel.monitoring import catalogue as m
 from stream_skel.monitoring.paging import source_label
 from stream_skel.monitoring.samples import no_samples
 from stream_skel.pipeline import commands
 from stream_skel.pipeline.alerts.records import Alert
-from stream_skel.pipeline.class_view import ClassView
 from stream_skel.pipeline.monitor import Monitor
 from stream_skel.pipeline.status import SourceStatus
 
@@ -53,8 +53,8 @@ class Watched:
         self.alerts: list[Alert] = []
         """The open ones, and those that opened lately."""
         self.read_at, self._answers = now, monitor.fleet.library.version
-        with monitor.lock:  # the models' work before the watch is another process's
-            self._earlier = {c.name: c.model.counts for c in monitor.fleet.with_classifiers()}
+        self._earlier = {name: model.counts for name, model in monitor.models().items()}
+        """The models' work before the watch, which is another process's."""
 
     def list_sources(self, now: float) -> None:
         """See which sources have sent readings, and renew the status of those in the news.
@@ -125,23 +125,23 @@ class Survey:
     def _read_monitor(self, watched: Watched, until: float) -> None:
         now = self._read_at
         watched.list_sources(now)
-        chains = {chain.name: chain for chain in watched.monitor.fleet.with_classifiers()}
+        models = watched.monitor.models()
         overdue = [s for s in watched.sources.values() if s.changed or s.urgent]
         for source in sorted(overdue, key=lambda s: (not s.urgent, s.read_at)):
             [source.status] = watched.monitor.status(source.status.name)
-            if source.status.name in chains:
-                self._read_model(source, chains[source.status.name].shown)
+            if source.status.name in models:
+                self._read_model(source, models[source.status.name])
             source.read_at, source.changed, source.urgent = now, False, False
             if time.thread_time() > until:
                 break
 
-    def _read_model(self, source: Source, shown: ClassView) -> None:
-        self._add_work(source.counts, shown.model.counts)
-        source.counts = shown.model.counts
+    def _read_model(self, source: Source, model: SkeletonClassifier) -> None:
+        self._add_work(source.counts, model.counts)
+        source.counts = model.counts
         named = source.status.recognised
         source.classes = [
             replace(info, name=named[info.name], status="known") if info.name in named else info
-            for info in shown.classes
+            for info in model.classes
         ]
 
     def _add_work(self, before: Counts, after: Counts) -> None:

@@ -59,7 +59,7 @@ def _apply(fleet: Fleet, command: c.Command) -> c.Result:
         case c.Portray():
             chain = fleet.find(command.source)
             (owner,) = class_listing.addressed(fleet, chain.name) if chain.name else [chain]
-            return c.Result(portraits=[portray(owner.as_users_see())])
+            return c.Result(portraits=[portray(owner.model, owner.classes())])
         case c.ShowTrends():
             trends = fleet.find(command.source).context.stages.get(Trends.name)
             return c.Result(trends=trends.shown(command.sensors) if trends else [])

@@ -1,5 +1,6 @@
 """A chain of stages, with the count and the times of the readings that have gone down it."""
 
+import dataclasses
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -10,10 +11,9 @@ import numpy as np
 from stream_skel import storage
 from stream_skel.errors import ModelFileError
 from stream_skel.model import SkeletonClassifier
-from stream_skel.model.records import Label
+from stream_skel.model.records import ClassInfo, Label
 from stream_skel.pipeline.alerts import behind
 from stream_skel.pipeline.alerts.stage import Alerts
-from stream_skel.pipeline.class_view import ClassView
 from stream_skel.pipeline.classifying import Classifying
 from stream_skel.pipeline.health.clock import count_seconds
 from stream_skel.pipeline.normal.stage import Normal
@@ -45,7 +45,6 @@ def take_as_healthy(stretch: Stretch) -> None:
     stretch.values, stretch.failing = values, np.zeros(values.shape, bool)
     stretch.intervals, stretch.flagged = np.ones(count), np.zeros(count, bool)
     stretch.labels, stretch.status = np.full(count, None), np.zeros(count, np.int8)
-    stretch.classes, stretch.class_status = stretch.labels, stretch.status
 
 
 def as_healthy_seed(batch: Batch) -> Seed:
@@ -92,10 +91,6 @@ class Chain:
     @property
     def model(self) -> SkeletonClassifier:
         return self.classifier.model
-
-    @property
-    def shown(self) -> ClassView:
-        return self.classifier.shown
 
     @property
     def after_classifier(self) -> list[Stage]:
@@ -193,9 +188,13 @@ class Chain:
     def named_proposals(self) -> dict[Label, Label]:
         return behind.named([user.alerts.ledger for user in self.users()])
 
-    def as_users_see(self) -> ClassView:
-        """Its classes, where a proposal whose fault has a name is a part of that fault."""
-        return self.shown.with_names(self.named_proposals())
+    def classes(self) -> dict[Label, ClassInfo]:
+        """Each class as users see it, by the name that the model has for it."""
+        seen = {info.name: info for info in self.model.classes}
+        for own, name in self.named_proposals().items():
+            aliases = (*seen[own].aliases, own)
+            seen[own] = dataclasses.replace(seen[own], name=name, status="known", aliases=aliases)
+        return seen
 
     def status(self, **fields: Any) -> SourceStatus:
         own: dict[str, Any] = {"readings": self.readings, "last_seen": times.iso(self.last_time)}

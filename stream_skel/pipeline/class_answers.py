@@ -1,11 +1,11 @@
-"""What the answers that stand make of one classifier's classes.
+"""What the answers that stand do to one classifier.
 
-Each answer leaves requests here, and the classes that users see are worked out from those that
-stand. The model never hears of a name or a merge, and goes on learning as it would have. It is told
-only which of its classes are healthy, and which proposals to drop.
+Each answer leaves requests here. When one is taken back, the model is wound back to before it, and
+the later requests are carried out again. So it ends as if that answer had never been given.
 """
 
 import contextlib
+import re
 from collections.abc import Iterator
 from typing import Any, Literal, Self
 
@@ -17,17 +17,29 @@ from stream_skel import storage
 from stream_skel.errors import SkelError
 from stream_skel.model import SkeletonClassifier
 from stream_skel.model.inputs import plain
-from stream_skel.model.records import Label
-from stream_skel.pipeline.class_view import ClassView, Group, Standing, is_numbered
+from stream_skel.model.records import ClassInfo, Label
 from stream_skel.pipeline.library.answers import MAX_ANSWERS
 from stream_skel.pipeline.library.faults import Library
 
 _LATEST = 32  # how many of the latest readings `close` calls normal
 _VERY_LATEST = 7  # so many readings show whether a fault has only just ended
-_MOST_EXCUSED = 128  # proposals that are held as healthy, each of which takes a known class's room
+_NUMBERED = re.compile(r"(new|class)-(p\d+-)?\d+")
 
-Verb = Literal["name", "normal", "accept", "rename", "merge", "flag", "unflag", "dismiss", "label"]
+Verb = Literal["name", "normal", "accept", "rename", "merge", "flag", "unflag", "dismiss"]
 _FOUNDING = ("name", "accept")
+
+
+def is_numbered(name: Label | None) -> bool:
+    """Whether it is a name such as "new-3", which means something else on every source."""
+    return _NUMBERED.fullmatch(str(name)) is not None
+
+
+def first_name(model: SkeletonClassifier, name: Label) -> Label:
+    """The name of the proposal that a class grew from, which outlasts every undo; or its own."""
+    info = model.describe(name)
+    return plain(
+        info.name if is_numbered(info.name) else next(filter(is_numbered, info.aliases), info.name)
+    )
 
 
 class Request(msgspec.Struct, omit_defaults=True):
@@ -36,300 +48,279 @@ class Request(msgspec.Struct, omit_defaults=True):
     answer: str
     verb: Verb
     """`name` makes a class with no name a part of a fault, and `normal` makes a proposal a part of
-    a healthy class. A named class is never changed so: a false page must not hide a fault.
-    `label` is no answer's: a label has brought the model a name that an answer had given."""
+    a healthy class. A named class is never changed so: a false page must not hide a fault."""
     key: Label
-    """The class, by the model's name for it."""
+    """The class, by the name that it had then."""
     name: Label | None = None
     alert: str = ""
     """The alert that was answered, if the answer was to one."""
+    by_sensors: bool = False
+    """Whether only sensors in trouble opened that alert."""
     stands: bool = True
     brought: bool = False
     """Whether the proposal came with the answer, from another monitor, and so goes with it."""
     dismissed: bytes = b""
     """The proposal, while it is dropped."""
-    is_in_model: bool = False
-    """Whether the model itself has carried it out, as in format 2."""
-    did: Literal["", "accepted", "merged", "changed"] = ""
+
+
+class _Step(msgspec.Struct, array_like=True):
+    """A request, with all the names that its fault has today."""
+
+    verb: Verb
+    keys: list[Label]
+    """The names that the class may have, the present one last."""
+    names: list[Label]
+    """The names that it is to get, or those of the class that it is to join."""
+    answer: str = ""
+    """Empty for a step that no request asked for, and that follows from the library."""
+
+
+class _Done(msgspec.Struct, array_like=True):
+    """What a step did to the model, so that it can be wound back."""
+
+    step: _Step
+    how: Literal["nothing", "joined", "renamed", "flagged"] = "nothing"
+    """An accept and a merge are both `joined`, which the model itself can take back."""
     was: Label = ""
-    """With `did`, what it has done as things stand, and its class's name before that."""
-
-
-class _Grouping:
-    """One pass through the requests. One that no longer makes sense does nothing."""
-
-    def __init__(self, answers: "ClassAnswers", model: SkeletonClassifier) -> None:
-        self._model, self._learnt = model, answers.learnt
-        self._to_come = {request.key for request in answers.requests if request.verb == "label"}
-        self.groups: dict[Label | None, Group] = {}
-
-    def find(self, name: Label) -> Group | None:
-        own = name if name in self._learnt else plain(self._model.class_name(name))
-        if name in self.groups or own is None or own in self._to_come:
-            return self.groups.get(name)
-        standing = self._learnt.get(own) or ClassView(self._model, {}).standing(own) or "proposal"
-        self._learnt[own] = standing
-        return self.groups.setdefault(own, Group(own, standing, [own], [own]))
-
-    def take(self, request: Request, names: list[Label]) -> None:
-        """`names` are those that the class is to get, or those of the class that it is to join."""
-        verb, key = request.verb, request.key
-        into = next(filter(None, map(self.find, reversed(names))), None)
-        if verb == "label":
-            self._to_come.discard(key)
-            self.groups.pop(key, None)
-        if (it := self.find(key)) is None:
-            return
-        was, is_proposal, is_free = it.name, it.standing == "proposal", into is None or into is it
-        is_nameless = is_proposal or (it.standing == "fault" and is_numbered(was))
-        is_granted = {
-            "name": is_nameless and (is_free or _stands(into, "fault")),
-            "accept": is_proposal and is_free,
-            "rename": is_free and not (is_proposal and self._model.class_name(key) != key),
-            "normal": is_proposal and _stands(into, "healthy"),
-            "merge": not is_free and (is_proposal or not _stands(into, "proposal")),
-            "label": not is_free,
-            "flag": it.standing == "healthy",
-            "unflag": it.standing == "fault",
-        }
-        if not is_granted[verb]:
-            return
-        request.was, request.did = (
-            was,
-            "accepted" if is_proposal and verb in _FOUNDING else "changed",
-        )
-        if into is not None and not is_free:
-            into.members, into.names = into.members + it.members, into.names + it.names
-            self.groups |= dict.fromkeys(it.names, into)
-            request.did = "merged"
-            return
-        for name in names:  # its fault's earlier names too, for late labels
-            it.name, self.groups[name] = name, it
-            it.names.append(name)
-        if verb != "rename":
-            it.standing = "healthy" if verb == "unflag" else "fault"
-
-    def follow_faults(self, library: Library) -> None:
-        """A fault's class is renamed, merged or made healthy with it, whatever made that class."""
-        for old, new in library.aliases.items():
-            if (it := self.find(old)) is not None and (it.name, it.standing) == (old, "fault"):
-                self.take(Request("", "rename", old), [new])
-                self.take(Request("", "merge", old), [new])
-        for name in sorted(library.healthy, key=str):
-            self.take(Request("", "unflag", name), [])
-
-
-def _stands(group: Group | None, standing: Standing) -> bool:
-    return group is not None and group.standing == standing
+    """The class's name before."""
+    added: list[Label] = []
+    """The names that a rename brought."""
 
 
 class ClassAnswers:
     def __init__(self) -> None:
         self.requests: list[Request] = []
-        self.groups: dict[Label | None, Group] = {}
-        self.learnt: dict[Label, Standing] = {}
-        """What each member of a group would be with no answers."""
-        self._turned: list[Label] = []
-        """The members that the model holds as healthy or as faults only because of answers."""
-        self.latest: list[Label | None] = []
-        """The model's classes of the latest readings."""
+        self._done: list[_Done] = []
+        self._latest: list[Label | None] = []
+        """The classes of the latest readings."""
+        self._by_sensors: list[Label] = []
+        """Those of `known_by_sensors` whose requests are gone."""
 
-    def follow(self, classes: np.ndarray) -> None:
-        self.latest = (self.latest + classes[-_LATEST:].tolist())[-_LATEST:]
+    def follow(self, labels: np.ndarray) -> None:
+        self._latest = (self._latest + labels[-_LATEST:].tolist())[-_LATEST:]
 
     def lingering(self, model: SkeletonClassifier) -> list[Label]:
-        """The model's proposal that most of the latest readings are still of, if there is one."""
-        names = [model.class_name(name, proposed=True) for name in self.latest]
+        """The proposal that most of the latest readings are still of, if there is one."""
+        names = [model.class_name(name, proposed=True) for name in self._latest]
         name = max(names, key=names.count, default=None)
         most = all(2 * part.count(name) > len(part) for part in (names, names[-_VERY_LATEST:]))
         return [name] if most and name is not None else []
 
     def settle(self, model: SkeletonClassifier, library: Library) -> None:
-        """Bring the classes into line with the list of answers."""
+        """Bring the model into line with the list of answers."""
         for request in self.requests:
-            request.did = ""
             if request.answer in library.answers:
                 request.stands = library.answers.stands(request.answer, request.alert)
-        if any(request.is_in_model and not request.stands for request in self.requests):
-            self._take_out_of_model(model)
-        for name in self.learnt.keys() - self._turned:  # labels may have found it to be a fault
-            if model.class_name(name) == name:
-                self.learnt[name] = ClassView(model, {}).standing(name) or "proposal"
+        asked = [each for each in self.requests if each.stands and each.verb != "dismiss"]
+        steps, kept = [_step(request, library) for request in asked], 0
+        while kept < min(len(steps), len(self._done)) and self._done[kept].step == steps[kept]:
+            kept += 1
         for request in self.requests:
-            if request.verb == "dismiss" or request.brought:
-                self._settle_dismissal(model, request)
-        grouping = _Grouping(self, model)
-        for request in [each for each in self.requests if each.stands and each.verb != "dismiss"]:
-            if request.verb == "normal" and request.name is None:
-                request.name = self._healthy_class(model, request.key)
-            names = [] if request.name is None else [request.name]
-            if names and request.verb in (*_FOUNDING, "merge"):
-                names = library.all_names(names[0])
-            grouping.take(request, names)
-        grouping.follow_faults(library)
-        self.groups = grouping.groups
-        self._tell_health(model)
-        # The oldest are final, so only those that have done something are still needed.
-        self.requests[:-MAX_ANSWERS] = [each for each in self.requests[:-MAX_ANSWERS] if each.did]
-
-    def _healthy_class(self, model: SkeletonClassifier, proposal: Label) -> Label | None:
-        """The nearest class if it is healthy, or else the largest healthy one."""
-        infos = {info.name: info for info in model.classes}
-        nearest = infos[proposal].nearest if proposal in infos else None
-        healthy = [info for info in infos.values() if not info.alert]
-        best = max(
-            healthy,
-            key=lambda info: (info.name not in self._turned, info.name == nearest, info.size),
-            default=None,
-        )
-        return None if best is None else plain(best.name)
-
-    def _tell_health(self, model: SkeletonClassifier) -> None:
-        """A named fault stays a proposal, if it was one: it is only spared from expiring."""
-        turned = []
-        for name, learnt in self.learnt.items():
-            is_healthy = self.groups[name].standing == "healthy" if name in self.groups else None
-            if model.class_name(name) != name:
-                continue
-            if is_healthy not in (None, learnt == "healthy"):
-                model.hold_as(name, proposed=False, alert=not is_healthy)
-                turned.append(name)
-            elif name in self._turned:
-                model.hold_as(name, proposed=learnt == "proposal", alert=learnt != "healthy")
-        self._turned = turned
-        self._make_final(model, self._excused()[:-_MOST_EXCUSED])
-        self.spare(model)
-
-    def _named(self, model: SkeletonClassifier) -> list[Label]:
-        """The model's proposals that are known faults."""
-        faults = (name for name in self.learnt if _stands(self.groups.get(name), "fault"))
-        return [name for name in faults if model.class_name(name, proposed=True) == name]
-
-    def spare(self, model: SkeletonClassifier) -> None:
-        model.spare(self._named(model))
-
-    def _excused(self) -> list[Label]:
-        return [name for name in self._turned if self.learnt[name] == "proposal"]
-
-    def _make_final(self, model: SkeletonClassifier, excused: list[Label]) -> None:
-        """Have the model merge these proposals into the healthy classes that they have joined."""
-        for name in excused:
-            with contextlib.suppress(SkelError):  # it is a healthy class of its own
-                model.merge(name, self.groups[name].members[0])
+            if request.verb == "dismiss" and _settle_dismissal(model, request):
+                kept = 0
+        while len(self._done) > kept:
+            _wind_back(model, self._done.pop())
+        for request in self.requests:
+            if request.brought:
+                _settle_dismissal(model, request)
+        self._done += [_try(model, step) for step in steps[kept:]]
+        self._follow_faults(model, library)
+        for request in self.requests[:-MAX_ANSWERS]:  # these become final
+            self._by_sensors += self._founded_by_sensors([request])
+            if request.stands and request.verb != "dismiss":
+                del self._done[0]
+        del self.requests[:-MAX_ANSWERS]
+        self._by_sensors = [key for key in self._by_sensors if model.class_name(key) is not None]
 
     @contextlib.contextmanager
-    def relearning(self, model: SkeletonClassifier) -> Iterator[None]:
-        """For a rebaseline, which must not take a named fault's readings for normal."""
-        self._make_final(model, self._excused())
-        for name in (named := self._named(model)):
-            model.hold_as(name, proposed=False, alert=True)
+    def wound_back(self, model: SkeletonClassifier, library: Library) -> Iterator[list[Label]]:
+        """For a look at the model as if nothing had been answered. Gives the classes that were."""
+        answered = list(dict.fromkeys(done.was for done in self._done if done.how != "nothing"))
+        while self._done:
+            _wind_back(model, self._done.pop())
         try:
-            yield
+            yield answered
         finally:
-            for name in named:
-                model.hold_as(name, proposed=True, alert=True)
+            self.settle(model, library)
 
-    def _settle_dismissal(self, model: SkeletonClassifier, request: Request) -> None:
-        """Drop the proposal or bring it back, if need be."""
-        key, is_unwanted = request.key, request.stands != request.brought
-        if request.dismissed and not is_unwanted:
-            packed, request.dismissed = request.dismissed, b""
-            with contextlib.suppress(SkelError):
-                model.adopt_proposal(storage.decode(packed, "The proposal"))
-        elif is_unwanted and not request.dismissed and model.class_name(key) == key:
-            request.dismissed = storage.encode(model.export_class(key))
-            model.hold_as(key, proposed=True, alert=True)
-            model.dismiss(key)
+    def _follow_faults(self, model: SkeletonClassifier, library: Library) -> None:
+        """A fault's class is renamed, merged or made healthy with it, whatever made that class."""
+        for old, new in library.aliases.items():
+            if model.class_name(old, proposed=False, alerting=True) == old:
+                verb: Verb = "rename" if model.class_name(new) in (None, old) else "merge"
+                self._done.append(_try(model, _Step(verb, [old], [new])))
+        for name in sorted(library.healthy, key=str):
+            if model.class_name(name, proposed=False, alerting=True) is not None:
+                self._done.append(_try(model, _Step("unflag", [name], [])))
 
-    def _take_out_of_model(self, model: SkeletonClassifier) -> None:
-        for request in [each for each in reversed(self.requests) if each.is_in_model]:
-            request.is_in_model = False
-            with contextlib.suppress(SkelError):  # it has become final
-                model.forget(request.key)
+    def changed(self, model: SkeletonClassifier) -> list[Label]:
+        """The classes that answers have changed. No other can lose a name."""
+        names = dict.fromkeys(model.class_name(done.was) for done in self._done)
+        return [name for name in names if name is not None]
 
-    def carried_out(self, model: SkeletonClassifier) -> SkeletonClassifier:
-        """A copy of the model that has itself accepted, merged and renamed as the answers say."""
-        copy, shown = SkeletonClassifier.from_state(model.to_state()), ClassView(model, self.groups)
-        for info in [info for info in shown.classes if info.name in self.groups]:
-            first, *others = shown.members(info.name)
-            for name in {first, *others}.intersection(self._excused()):
-                copy.hold_as(name, proposed=True, alert=True)
-            with contextlib.suppress(SkelError):  # it has no room for another known class
-                if info.status == "known" and copy.class_name(first, proposed=True) is not None:
-                    copy.accept(first)
-                for name in others:
-                    copy.merge(name, first)
-                copy.set_alert(first, info.alert)
-            for name in (*info.aliases, info.name):
-                with contextlib.suppress(SkelError):  # that of a proposal which has gone
-                    copy.rename(first, name)
-        return copy
-
-    def _that_changed(self, name: Label) -> list[Request]:
-        done = (request for request in self.requests if request.did and request.answer)
-        return [request for request in done if self.groups[request.was] is self.groups.get(name)]
-
-    def that_joined(self, name: Label) -> list[str]:
+    def that_joined(self, model: SkeletonClassifier, name: Label) -> list[str]:
         """The answers that merged away this very name, or else all that made its class."""
-        own = self._that_changed(name)
-        founding = next((done for done in own if done.verb in _FOUNDING), None)
-        merges = [done for done in own if done.did != "changed" and done is not founding]
-        chosen = [done for done in merges if done.was == name]
-        return [done.answer for done in chosen or (merges if founding is None else own)]
+        now = model.class_name(name)
+        own = [d for d in self._done if d.how != "nothing" and model.class_name(d.was) == now]
+        founding = next((d for d in own if d.step.verb in _FOUNDING), None)
+        merges = [d for d in own if d.how == "joined" and d is not founding]
+        chosen = [d for d in merges if d.was == name] or (merges if founding is None else own)
+        return [done.step.answer for done in chosen if done.step.answer]
 
-    def was_merged_away(self, name: Label) -> bool:
-        is_merged = any((done.did, done.was) == ("merged", name) for done in self.requests)
-        return is_merged and self.groups[name].name != name
+    def was_merged_away(self, model: SkeletonClassifier, name: Label) -> bool:
+        return model.class_name(name) != name and any(
+            (done.how, done.was) == ("joined", name) and not done.added for done in self._done
+        )
 
-    def that_asked(self, verb: Verb, name: Label) -> list[str]:
-        return [done.answer for done in self._that_changed(name) if done.verb == verb]
+    def that_asked(self, model: SkeletonClassifier, verb: Verb, name: Label) -> list[str]:
+        own = (done for done in self._done if done.step.verb == verb and done.how != "nothing")
+        ids = [done.step.answer for done in own if model.class_name(done.was) == name]
+        return list(filter(None, ids))
 
-    def adopt(self, model: SkeletonClassifier, other: ClassView, name: Label, old: Self) -> None:
+    def _founded_by_sensors(self, requests: list[Request]) -> list[Label]:
+        founders = {done.was for done in self._done if done.how == "joined" and done.added}
+        return [r.key for r in requests if r.stands and r.by_sensors and r.key in founders]
+
+    def known_by_sensors(self, model: SkeletonClassifier) -> set[Label | None]:
+        """The classes that answers founded from alerts which only sensors in trouble opened."""
+        keys = [*self._by_sensors, *self._founded_by_sensors(self.requests)]
+        return set(map(model.class_name, keys)) - {None}
+
+    def adopt(
+        self, model: SkeletonClassifier, other: SkeletonClassifier, name: Label, old: Self
+    ) -> None:
         """Take on a fault of another model, so that the answers which made it can be undone."""
+        exported = other.export_class(name)
         own = [r for r in old.requests if r.verb in _FOUNDING and other.class_name(r.key) == name]
-        for member in other.members(name):
-            exported = other.model.export_class(member)
-            if any(request.stands for request in own):
-                key = model.adopt_proposal(exported | ({} if is_numbered(member) else {"name": ""}))
-                self.requests += [replace(r, verb="name", key=key, is_in_model=False) for r in own]
-            else:
-                model.adopt_class(exported, name)
+        if any(request.stands and request.name is not None for request in own):
+            key = model.adopt_proposal(exported | {"name": ""})
+            self.requests += [replace(request, verb="name", key=key) for request in own]
+        else:
+            model.adopt_class(exported, name)
+            self._by_sensors += [name] if name in old.known_by_sensors(other) else []
 
     def to_state(self) -> list[Any]:
-        groups = [group for name, group in self.groups.items() if name == group.name]
-        state = [groups, list(self.learnt.items()), self._turned, self.latest, self.requests]
+        state = [self._done, list(map(plain, self._latest)), self._by_sensors, self.requests]
         return list(msgspec.to_builtins(state, builtin_types=[bytes], enc_hook=plain))
 
     @classmethod
     def from_state(cls, state: list[Any], model: SkeletonClassifier) -> Self:
         answers = cls()
         if len(state) == 3:
-            state = [[], [], [], state[1], _requests_of_format_2(state[0], model)]
-        groups, learnt, answers._turned, answers.latest, answers.requests = msgspec.convert(
-            state, _State
+            state = _from_format_2(state, model)
+        kind = tuple[list[_Done], list[Label | None], list[Label], list[Request]]
+        answers._done, answers._latest, answers._by_sensors, answers.requests = msgspec.convert(
+            state, kind
         )
-        answers.groups = {name: group for group in groups for name in group.names}
-        answers.learnt = dict(learnt)
-        answers.spare(model)
         return answers
 
 
-_State = tuple[
-    list[Group],
-    list[tuple[Label, Standing]],
-    list[Label],
-    list[Label | None],
-    list[Request],
-]
-
-
-def _requests_of_format_2(answered: list[Any], model: SkeletonClassifier) -> list[Any]:
+def _from_format_2(state: list[Any], model: SkeletonClassifier) -> list[Any]:
     """Format 2 kept the proposals that each alert's answer had merged or accepted."""
-    requests = []
-    for alert, merged, accepted in answered:
+    done, requests = [], []
+    for alert, merged, accepted in state[0]:
         for key in [accepted, *merged]:
             if (now := model.class_name(key, proposed=False)) is not None:
                 fault = model.class_name(now, alerting=True)
-                verb: Verb = "normal" if fault is None else "name"
-                requests.append(Request("", verb, key, now, alert, is_in_model=True))
-    return list(msgspec.to_builtins(requests))
+                names = [] if fault is None else [fault]
+                requests.append(Request("", "name" if names else "normal", key, fault, alert))
+                step = _Step(requests[-1].verb, [key], names)
+                done.append(_Done(step, "joined", key, names if key == accepted else []))
+    by_sensors = [name for name in state[2] if name is not None]
+    return list(msgspec.to_builtins([done, state[1], by_sensors, requests]))
+
+
+def _step(request: Request, library: Library) -> _Step:
+    names = [] if request.name is None else [request.name]
+    if request.name is not None and request.verb != "rename":
+        names = library.all_names(request.name)
+    return _Step(request.verb, library.all_names(request.key), names, request.answer)
+
+
+def check(model: SkeletonClassifier, request: Request, library: Library) -> None:
+    """Raise if the model would refuse it now."""
+    _wind_back(model, _carry_out(model, _step(request, library)))
+
+
+def _try(model: SkeletonClassifier, step: _Step) -> _Done:
+    """An answer stands even if its class is gone, or the model has no room for it."""
+    try:
+        return _carry_out(model, step)
+    except SkelError:
+        return _Done(step)
+
+
+def _find(model: SkeletonClassifier, names: list[Label]) -> Label | None:
+    found = (model.class_name(name) for name in reversed(names))
+    return next((name for name in found if name is not None), None)
+
+
+def _carry_out(model: SkeletonClassifier, step: _Step) -> _Done:
+    key, into = _find(model, step.keys), _find(model, step.names)
+    info = model.describe(step.keys[-1] if key is None else key)
+    was, is_proposal, verb = plain(info.name), info.status == "proposed", step.verb
+    if verb in ("flag", "unflag"):
+        model.set_alert(was, verb == "flag")
+        return _Done(step, "nothing" if info.alert == (verb == "flag") else "flagged", was)
+    is_nameless = is_proposal or (verb == "name" and info.alert and is_numbered(was))
+    if verb in ("name", "normal") and not is_nameless:
+        return _Done(step)
+    if verb == "normal":
+        into = _healthy_class(model, info)
+    elif verb == "name" and into not in (None, was):
+        into = model.class_name(into, proposed=False, alerting=True)
+    elif verb != "merge":
+        return _give_names(model, step, was, accept=is_proposal and verb != "rename")
+    if into is None:
+        raise SkelError(
+            f"There is no class for {was!r} to join. `stream-skel classes list` names them."
+        )
+    model.merge(was, into)
+    return _Done(step, "joined", was)
+
+
+def _give_names(model: SkeletonClassifier, step: _Step, was: Label, accept: bool) -> _Done:
+    """The class gets its fault's earlier names too, for late labels."""
+    *aliases, name = step.names or [was]
+    added = [each for each in (*aliases, name) if model.class_name(each) is None]
+    if accept or step.verb == "accept":
+        model.accept(was, name)
+    for each in [*(alias for alias in aliases if alias in added), name]:
+        model.rename(was, each)
+    return _Done(step, "joined", was, [name]) if accept else _Done(step, "renamed", was, added)
+
+
+def _wind_back(model: SkeletonClassifier, done: _Done) -> None:
+    with contextlib.suppress(SkelError):  # its class has gone since
+        if done.how == "joined":
+            model.take_back(done.was)
+        elif done.how == "renamed":
+            model.rename(done.was, done.was)
+            model.drop_aliases(done.added)
+        elif done.how == "flagged":
+            model.set_alert(done.was, done.step.verb != "flag")
+
+
+def _settle_dismissal(model: SkeletonClassifier, request: Request) -> bool:
+    """Drop the proposal or bring it back, if need be. Gives whether that has happened."""
+    is_unwanted = request.stands != request.brought
+    if is_unwanted == bool(request.dismissed):
+        return False
+    try:
+        if is_unwanted:
+            exported = model.export_class(request.key) | {"name": str(request.key)}
+            model.dismiss(request.key)
+            request.dismissed = storage.encode(exported)
+        else:
+            packed, request.dismissed = request.dismissed, b""
+            model.adopt_proposal(storage.decode(packed, "The proposal"))
+    except SkelError:
+        return False
+    return True
+
+
+def _healthy_class(model: SkeletonClassifier, proposal: ClassInfo) -> Label | None:
+    """The nearest class if it is healthy, or else the largest healthy one."""
+    healthy = [info for info in model.classes if not info.alert]
+    best = max(healthy, key=lambda info: (info.name == proposal.nearest, info.size), default=None)
+    return None if best is None else best.name

@@ -5,18 +5,16 @@ from msgspec.structs import replace
 
 from stream_skel import storage
 from stream_skel.errors import SkelError, some_of
-from stream_skel.model import SkeletonClassifier
 from stream_skel.model.inputs import plain
 from stream_skel.model.records import Label
+from stream_skel.pipeline import class_answers, events
 from stream_skel.pipeline import commands as c
-from stream_skel.pipeline import events
 from stream_skel.pipeline.alerts import answering, library_commands
 from stream_skel.pipeline.alerts.finding import fault_name, is_fault, is_healthy
 from stream_skel.pipeline.alerts.history import Entry
 from stream_skel.pipeline.chain import Chain
-from stream_skel.pipeline.class_answers import Request, Verb
+from stream_skel.pipeline.class_answers import Request, Verb, first_name, is_numbered
 from stream_skel.pipeline.class_listing import holders
-from stream_skel.pipeline.class_view import is_numbered
 from stream_skel.pipeline.fleet import Fleet
 from stream_skel.pipeline.library.answers import Kind, is_fault_id
 from stream_skel.pipeline.records import Event, EventKind
@@ -60,14 +58,14 @@ class _Class:
     def __init__(self, fleet: Fleet, holders: list[tuple[Chain, Label]], command: Change) -> None:
         (chain, typed), *self.others = holders
         self.fleet, self.chain, self.command, self.typed = fleet, chain, command, typed
-        self.shown, self.answers = chain.shown, chain.classifier.answers
-        own = self.shown.class_name(typed)
+        self.model, self.answers = chain.model, chain.classifier.answers
+        own = self.model.class_name(typed)
         self.name: Label = fleet.library.current(typed) if own is None else plain(own)
-        self.is_proposal = self.shown.standing(typed) == "proposal"
-        self.is_healthy = self.shown.standing(typed) == "healthy"
+        self.is_proposal = chain.classifier.is_proposal(typed)
+        self.is_healthy = own is not None and chain.classifier.alerting_class(typed) is None
         self.is_fault = not (self.is_healthy or self.is_proposal or is_numbered(self.name))
         is_named_anew = isinstance(command, c.Accept | c.Rename | c.Merge)
-        if is_named_anew and self.answers.was_merged_away(typed):
+        if is_named_anew and self.answers.was_merged_away(self.model, typed):
             raise SkelError(
                 f"{typed!r} has been merged into {self.name!r}. Change that, or take back the "
                 "merge with `forget`."
@@ -100,7 +98,7 @@ class _Class:
         fleet = self.fleet
         told = self.event("renamed", f"class {self.typed!r} renamed to {name!r}", name)
         is_taken = fleet.library.current(name) != self.name and is_fault(fleet, name)
-        if is_taken or self.shown.class_name(name) not in (None, self.name):
+        if is_taken or self.model.class_name(name) not in (None, self.name):
             raise SkelError(
                 f"The name {name!r} is taken by another {'fault' if is_taken else 'class'}. "
                 "Choose another, or use `merge` to join the two."
@@ -115,10 +113,10 @@ class _Class:
     def merge(self, into: Label) -> c.Result:
         fleet, library = self.fleet, self.fleet.library
         told = self.event("merged", f"class {self.typed!r} merged into {into!r}", into)
-        heir = self.shown.class_name(into)
+        heir = self.model.class_name(into)
         fault = library.current(into if heir is None else plain(heir))
         if heir is not None and is_healthy(self.chain, heir):
-            if self.shown.class_name(self.typed) is None:  # here the fault has only proposals
+            if self.model.class_name(self.typed) is None:  # here the fault has only proposals
                 named = self.chain.named_proposals()
                 own = [(self.chain, each) for each in named if named[each] == self.name]
                 return _Class(fleet, own, self.command).give("healthy", "merge", told, into)
@@ -137,9 +135,9 @@ class _Class:
             told = self.event("unflagged", f"class {self.typed!r} no longer alerts")
         if on != self.is_healthy:
             return c.Result(events=[told])
-        earlier = self.answers.that_asked("unflag" if on else "flag", self.name)
+        earlier = self.answers.that_asked(self.model, "unflag" if on else "flag", self.name)
         for said in library.answers.standing() if on else ():
-            its_class = self.shown.class_name(library.current(said.name))
+            its_class = self.model.class_name(library.current(said.name))
             if said.kind == "healthy" and its_class == self.name:
                 earlier.append(said.id)
         if earlier and earlier[-1] in library.answers:
@@ -157,15 +155,15 @@ class _Class:
         merges = [said for said in library.answers.standing() if said.kind == "merge"]
         if ids := [said.id for said in merges if said.name == self.typed != self.name]:
             return answering.undo(fleet, self.command, ids[-1:], [told])
-        ids = self.answers.that_joined(self.typed)
-        if not self.answers.was_merged_away(self.typed):
+        ids = self.answers.that_joined(self.model, self.typed)
+        if not self.answers.was_merged_away(self.model, self.typed):
             here = {chain.name for chain in self.chain.users()}
             merges = [said for said in merges if library.current(said.into) == self.name]
             for said in [*library_commands.naming(fleet, self.name), *merges]:
                 if not here.isdisjoint([*said.sources, *said.alerts.values()]):
                     ids.append(said.id)
         ids = [id for id in dict.fromkeys(ids) if id in library.answers]
-        if not ids and self.shown.class_name(self.typed) is None:
+        if not ids and self.model.class_name(self.typed) is None:
             raise SkelError(
                 f"{self.name!r} was named on another source. Forget it there, or everywhere with "
                 "`stream-skel alerts library forget`."
@@ -177,9 +175,7 @@ class _Class:
 
         Gives the listed answers that came of it.
         """
-        model = self.chain.model
-        is_own = model.class_name(self.typed) is not None
-        model.forget(self.typed if is_own else self.shown.members(self.typed)[0])
+        self.model.forget(self.typed)
         ids, source = [], self.chain.name
         for said in library_commands.naming(self.fleet, self.name):
             if source is None or all(f"/{source}/" in f"/{e.alert}" for e in said.examples):
@@ -214,32 +210,22 @@ class _Class:
         said = answering.say(
             fleet, self.command, kind, told.message, about=about, sources=[chain.name]
         )
-        answered = chain.classifier.answered()
-        exported = answered.export_class(self.name)
-        _check(answered, verb, self.name, fleet.library.current(name) if verb != "rename" else name)
-        request = Request(said.id, verb, self.shown.members(self.name)[0], name)
+        key = first_name(self.model, self.typed)
+        request = Request(said.id, verb, key, name)
+        if verb != "dismiss":
+            class_answers.check(self.model, request, fleet.library)
         if kind == "fault" and name is not None:
             fleet.library.check_room([name])
             unanswered = [entry for _, entry in self._alerts() if entry.verdict is None]
             said.name, said.examples = name, answering.examples(unanswered, name)
-            origin = chain.classifier.origin(self.shown.first_name(self.typed))
-            answering.name_proposal(fleet, said, origin)
+            answering.name_proposal(fleet, said, chain.classifier.origin(key))
         if kind == "healthy":  # the other stages must learn it too, or the same sensors would page
             said.alerts = {entry.id: each.name for each, entry in self._alerts()}
         skeletons = b""
         if fleet.shared is None and self.is_proposal and verb not in ("dismiss", "rename"):
-            sent = {"class": exported, "request": msgspec.to_builtins(request)}
+            sent = {"class": self.model.export_class(key), "request": msgspec.to_builtins(request)}
             skeletons = storage.encode(sent)
-        others = self.others if kind == "healthy" or verb == "dismiss" else ()
-        for holder, own in [(chain, self.typed), *others]:
-            for key in holder.shown.members(own)[: None if verb == "dismiss" else 1]:
-                answering.ask(fleet, holder, said, replace(request, key=key))
+        answering.ask(fleet, chain, said, request)
+        for other, own in self.others if kind == "healthy" or verb == "dismiss" else ():
+            answering.ask(fleet, other, said, replace(request, key=first_name(other.model, own)))
         return answering.give(fleet, said, [told], skeletons)
-
-
-def _check(model: SkeletonClassifier, verb: Verb, name: Label, other: Label | None) -> None:
-    """Raise if a classifier with the classes that users see would refuse it."""
-    if verb == "unflag":
-        model.set_alert(name, False)
-    elif verb in ("accept", "rename", "merge"):
-        getattr(model, verb)(name, other)

@@ -8,9 +8,7 @@ import numpy as np
 from stream_skel.model import SkeletonClassifier
 from stream_skel.model.inputs import plain
 from stream_skel.model.records import Decisions, Label
-from stream_skel.pipeline.class_view import ClassView
 from stream_skel.readings import NO_TIME
-from stream_skel.readings.times import iso
 
 
 class ClassTimes:
@@ -37,12 +35,12 @@ class ClassTimes:
         spans = self._spans.items()
         return {name: span for name, span in spans if model.class_name(name) is not None}
 
-    def of(self, shown: ClassView, name: Label) -> tuple[str | None, str | None]:
-        """The times of a class's first and last readings, if they had times."""
-        name_now, every = shown.class_name(name), self._current(shown.model).items()
-        spans = [span for each, span in every if shown.class_name(each) == name_now]
-        firsts, lasts = zip(*spans or [(NO_TIME, NO_TIME)], strict=True)
-        return iso(min(firsts)), iso(max(lasts))
+    def of(self, model: SkeletonClassifier, name: Label) -> tuple[int, int] | None:
+        name_now = model.class_name(name)
+        spans = [
+            span for n, span in self._current(model).items() if model.class_name(n) == name_now
+        ]
+        return (min(span[0] for span in spans), max(span[1] for span in spans)) if spans else None
 
     def to_state(self, model: SkeletonClassifier) -> list[Any]:
         return sorted(([plain(n), *span] for n, span in self._current(model).items()), key=repr)

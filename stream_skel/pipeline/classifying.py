@@ -11,11 +11,10 @@ import numpy as np
 from stream_skel.errors import SkelError
 from stream_skel.model import SkeletonClassifier
 from stream_skel.model.frames import Table, objects
-from stream_skel.model.records import Change, ClassInfo, Decisions, Label
+from stream_skel.model.records import ClassInfo, Decisions, Label
 from stream_skel.pipeline import class_events, class_rows
-from stream_skel.pipeline.class_answers import ClassAnswers, Request
+from stream_skel.pipeline.class_answers import ClassAnswers, first_name, is_numbered
 from stream_skel.pipeline.class_times import ClassTimes
-from stream_skel.pipeline.class_view import ClassView, Standing, is_numbered
 from stream_skel.pipeline.library.answers import Origin, fault_id
 from stream_skel.pipeline.library.unnamed import NewProposal, own_id, signature_of
 from stream_skel.pipeline.settings import Settings
@@ -23,6 +22,7 @@ from stream_skel.pipeline.stage import Context, Seed, Stage, Stretch
 from stream_skel.pipeline.status import ClassDrift
 from stream_skel.policy.deciding import KNOWN
 from stream_skel.policy.tuning import TUNING
+from stream_skel.readings import NO_TIME, times
 from stream_skel.storage import Document
 
 _DRIFTS_TOLD = 8  # features of a class in a status
@@ -43,24 +43,11 @@ class Classifying(Stage):
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        self.answers, self.times = ClassAnswers(), ClassTimes()
+        self.answers, self._times = ClassAnswers(), ClassTimes()
         self._origins: dict[Label | None, Origin] = {}
         """By each proposal's first name."""
         self._ending: set[Label] = set()
-
-    @property
-    def shown(self) -> ClassView:
-        """The classes as answers have named them."""
-        return ClassView(self.model, self.answers.groups, self._ending)
-
-    @property
-    def learnt(self) -> ClassView:
-        """The model's own."""
-        return ClassView(self.model, {}, self._ending)
-
-    def answered(self) -> SkeletonClassifier:
-        """A copy of the model that knows its classes as they are shown."""
-        return self.answers.carried_out(self.model)
+        """Proposals that are gone from the model, at a row that later stages have yet to reach."""
 
     def prepare(self, seed: Seed) -> None:
         """With one normal class, a reading with no label belongs to it."""
@@ -72,7 +59,7 @@ class Classifying(Stage):
         model = new_model(settings)
         table = self._table(seed, settings.sensors)
         model.bootstrap(table, labels if given else None, progress=seed.progress)
-        self.model, self.answers, self.times = model, ClassAnswers(), ClassTimes()
+        self.model, self.answers, self._times = model, ClassAnswers(), ClassTimes()
         self._origins = {}
         for label in given:
             self._flag_unless_normal(label)
@@ -86,9 +73,8 @@ class Classifying(Stage):
         if len(sensors) > width:
             usual = map(_median, seed.features[:, width:].T)
             self.model.add_features(dict(zip(sensors[width:], usual, strict=True)))
-        with self.answers.relearning(self.model):
-            self.model.rebaseline(self._table(seed, self.model.numeric_features))
-            self._judge(seed)
+        self.model.rebaseline(self._table(seed, self.model.numeric_features))
+        self._judge(seed)
 
     def _table(self, seed: Seed, names: Sequence[Any]) -> Table:
         trusted = ~seed.distrusted
@@ -117,31 +103,18 @@ class Classifying(Stage):
         return not settings.categories and len(self.model.engine.features) == len(settings.sensors)
 
     def take(self, stretch: Stretch, decisions: Decisions) -> None:
+        self._write(stretch, decisions)
+        self.add_novelty(stretch, decisions.novelty)
+        self.answers.follow(stretch.labels)
+        stretch.changes = decisions.changes
         for change in decisions.changes:
+            if change.kind == "added":  # by a new label, which goes down the chain alone
+                self._flag_unless_normal(change.name)
+                self.answers.settle(self.model, self.context.library)  # it may have been renamed
             if change.kind == "proposed":
                 new = NewProposal(self.context.stages, signature_of(change))
                 self.context.library.waiting[self.context.name, change.name] = new
-            if (news := self._news(change)) is not None:
-                stretch.tell(change.row, class_events.changed(self.context.name, news))
-        self._write(stretch, decisions)
-        self.add_novelty(stretch, decisions.novelty)
-        self.answers.follow(stretch.classes)
-        stretch.changes = decisions.changes
-
-    def _news(self, change: Change) -> Change | None:
-        """A change of the model's classes as users see it, if they see any."""
-        groups = self.answers.groups
-        if change.kind == "added":  # by a new label, which goes down the chain alone
-            self._flag_unless_normal(change.name)
-            if (named := groups.get(change.name)) is not None:
-                self.answers.requests.append(Request("", "label", change.name, change.name))
-                if named.standing == "fault":
-                    self.model.set_alert(change.name, True)
-            self.answers.settle(self.model, self.context.library)  # it may have been renamed
-            return change if named is None else None
-        names = {field: getattr(change, field) for field in ("name", "into", "nearest")}
-        names = {field: groups[n].name if n in groups else n for field, n in names.items()}
-        return None if names["name"] == names["into"] else change._replace(**names)
+            stretch.tell(change.row, class_events.changed(self.context.name, change))
 
     @staticmethod
     def add_novelty(stretch: Stretch, novelty: np.ndarray) -> None:
@@ -150,7 +123,7 @@ class Classifying(Stage):
             stretch.novelty = novelty
         elif stretch.words:
             by_words = stretch.blame[:, stretch.features.shape[1] :].sum(1) > TUNING.text_share
-            by_words &= stretch.class_status != KNOWN
+            by_words &= stretch.status != KNOWN
             stretch.novelty = np.maximum(stretch.novelty, np.where(by_words, novelty, 0))
             stretch.sudden = stretch.sudden | by_words
 
@@ -170,17 +143,14 @@ class Classifying(Stage):
             yield piece
 
     def _write(self, stretch: Stretch, decisions: Decisions) -> None:
-        stretch.labels = stretch.classes = objects(decisions.labels)[decisions.codes]
-        stretch.status = stretch.class_status = decisions.status
-        if self.answers.groups:
-            stretch.labels, stretch.status = self.shown.decided(decisions)
-        stretch.classifier = self
+        stretch.labels = objects(decisions.labels)[decisions.codes]
+        stretch.status, stretch.classifier = decisions.status, self
         stretch.faulty = decisions.flagged
         stretch.flagged, stretch.blame = decisions.flagged, decisions.blame
         sensors = stretch.features.shape[1]
         if added := sensors + len(self.model.text_features) - decisions.blame.shape[1]:
             stretch.blame = np.insert(decisions.blame, [sensors - added] * added, 0.0, axis=1)
-        self.times.follow(self.model, decisions, stretch.times)
+        self._times.follow(self.model, decisions, stretch.times)
 
     def inherit(self, old: "Classifying") -> None:
         """Keep an earlier model's named faults. With other features, only the library has them."""
@@ -188,26 +158,18 @@ class Classifying(Stage):
             return
         self._origins = old._origins | self._origins
         self.model.number_on_from(old.model)  # its alerts still have its proposals' names
-        self.adopt_classes(old, ["fault"])
-
-    def adopt_classes(self, other: "Classifying", standings: Sequence[Standing]) -> None:
-        """Take on those of another model's classes whose names are unknown here."""
-        for name in [info.name for info in other.shown.classes]:
-            if other.shown.standing(name) in standings and self.shown.class_name(name) is None:
+        for info in old.model.classes:
+            if info.status == "known" and info.alert and self.model.class_name(info.name) is None:
                 with contextlib.suppress(SkelError):
-                    self.answers.adopt(self.model, other.shown, name, other.answers)
+                    self.answers.adopt(self.model, old.model, info.name, old.answers)
         self.answers.settle(self.model, self.context.library)
 
     def alerting_class(self, name: Label | None) -> Label | None:
         """Today's name of the class that a name or alias is of; None if it is gone or healthy."""
-        return self.shown.class_name(name, alerting=True)
-
-    def paging_alone(self) -> set[Label]:
-        """The model's classes of which one reading pages."""
-        return {own for name in self.context.settings.page_on for own in self.shown.members(name)}
+        return name if name in self._ending else self.model.class_name(name, alerting=True)
 
     def is_proposal(self, name: Label | None) -> bool:
-        return self.shown.class_name(name, proposed=True) is not None
+        return name in self._ending or self.model.class_name(name, proposed=True) is not None
 
     def identify(self, proposal: Label, origin: Origin) -> None:
         """Say which fault a new proposal is."""
@@ -217,8 +179,8 @@ class Classifying(Stage):
 
     def proposed_as(self, name: Label | None) -> Origin | None:
         """That of the proposal which a class is, or grew from; None if no reading here made one."""
-        if not (name is None or is_numbered(name) or self.shown.class_name(name) is None):
-            name = self.shown.first_name(name)
+        if not (name is None or is_numbered(name) or self.model.class_name(name) is None):
+            name = first_name(self.model, name)
         return self._origins.get(name)
 
     def origin(self, name: Label) -> Origin:
@@ -235,20 +197,24 @@ class Classifying(Stage):
             return str(library.unnamed_id(self.origin(label)))
         return str(library.id_of(label))
 
+    def seen(self, name: Label) -> tuple[int, int] | None:
+        """The times of a class's first and last readings, if they had times."""
+        return self._times.of(self.model, name)
+
     def _class_drift(self, info: ClassInfo) -> ClassDrift:
-        drift, (_, last) = self.shown.drift(info.name), self.times.of(self.shown, info.name)
+        drift, (_, last) = self.model.drift(info.name), self.seen(info.name) or (NO_TIME, NO_TIME)
         wanderers = self.context.stages["normal"].wanderers
         wandering = {name for j, name in enumerate(self.model.numeric_features) if j in wanderers}
         steady = ((str(name), sd) for name, sd in drift.features.items() if name not in wandering)
         moves = dict(islice(steady, _DRIFTS_TOLD))
         sizes = drift.shift, drift.spread, drift.rotation
-        return ClassDrift(info.name, info.alert, *sizes, moves, last, bool(wandering))
+        return ClassDrift(info.name, info.alert, *sizes, moves, times.iso(last), bool(wandering))
 
     def describe(self) -> Iterator[tuple[str, Any]]:
         if hasattr(self, "model"):
-            proposals = self.shown.proposals
+            proposals = self.model.proposals
             yield "proposals", [class_events.summary(p, self.fault_id(p.name)) for p in proposals]
-            known = (info for info in self.shown.classes if info.status == "known")
+            known = (info for info in self.model.classes if info.status == "known")
             yield "class_drift", list(map(self._class_drift, known))
 
     def to_state(self) -> Document:
@@ -257,7 +223,7 @@ class Classifying(Stage):
         return {
             "model": self.model.to_state(),
             "answers": self.answers.to_state(),
-            "times": self.times.to_state(self.model),
+            "times": self._times.to_state(self.model),
             "origins": msgspec.to_builtins(list(self._origins.items())),
         }
 
@@ -270,12 +236,12 @@ class Classifying(Stage):
                 self.identify_old_proposals()
             else:
                 self._origins = dict(msgspec.convert(state["origins"], list[tuple[Label, Origin]]))
-            self.times = ClassTimes.from_state(state["times"])
+            self._times = ClassTimes.from_state(state["times"])
 
     def identify_old_proposals(self) -> None:
         """Formats 1 and 2 gave faults no ids."""
         for info in self.model.proposals:
-            self.identify(self.shown.first_name(info.name), Origin(own_id(signature_of(info))))
+            self.identify(first_name(self.model, info.name), Origin(own_id(signature_of(info))))
 
     def adopt(self, model: SkeletonClassifier) -> None:
         """Go on with a model that was made elsewhere."""

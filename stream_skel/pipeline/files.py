@@ -1,8 +1,7 @@
 """A monitor's parts as one model file.
 
-A model with no `by` keeps its classifier where `SkeletonClassifier.load` finds it, as a copy with
-the names that answers have given. A file from `SkeletonClassifier.save` opens as a monitor with
-one source.
+A model with no `by` keeps its classifier where `SkeletonClassifier.load` finds it, and a file from
+`SkeletonClassifier.save` opens as a monitor with one source.
 """
 
 import os
@@ -53,8 +52,7 @@ def read(path: str | os.PathLike[str]) -> dict[str, bytes]:
     document = storage.read(path)
     with saved.unpacking(str(path)):
         if "source" in document:
-            stage = _classifier_stage(document["source"])
-            stage["model"] = stage["model"] or document["classifier"]
+            _classifier_stage(document["source"])["model"] = document["classifier"]
             document["parts"][part_key(None)] = storage.encode(document["source"])
         if "parts" in document:
             return msgspec.convert(document["parts"], dict[str, bytes])
@@ -72,8 +70,5 @@ def write(path: str | os.PathLike[str], fleet: Fleet) -> None:
     source = fleet[None].to_state()
     parts = storage.Lazy([SETTINGS_PART, LIBRARY_PART], fleet.part)
     stage = _classifier_stage(source)
-    if fleet[None].classifier.answers.groups:
-        classifier = fleet[None].classifier.answered().to_state()
-    else:
-        classifier, stage["model"] = stage["model"], None
+    classifier, stage["model"] = stage["model"], None
     storage.write(path, {"parts": parts, "source": source, "classifier": classifier})

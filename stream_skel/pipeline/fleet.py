@@ -105,9 +105,9 @@ class Fleet:
         return typed if label != typed and self._is_in_use(typed) else label
 
     def _is_in_use(self, name: Label) -> bool:
-        schema, views = self.settings.schema, (chain.shown for chain in self.owned())
+        schema, models = self.settings.schema, (chain.model for chain in self.owned())
         is_named = name in (*schema.own_labels, *self.settings.normal) or self.library.has(name)
-        return is_named or any(view.class_name(name) is not None for view in views)
+        return is_named or any(model.class_name(name) is not None for model in models)
 
     def __len__(self) -> int:
         return len(self._parts)

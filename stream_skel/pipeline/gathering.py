@@ -28,7 +28,7 @@ class Gathering(msgspec.Struct):
         decide: Callable[[Results, np.ndarray], None],
     ) -> None:
         """`decide` is how the source processes whole readings."""
-        label = self.label if (own := source.shown.class_name(self.label)) is None else own
+        label = self.label if (own := source.model.class_name(self.label)) is None else own
         before = (label, self.status, self.novelty, bool(source.alerts.open_ids()), False)
         readings, ends = self.gatherer.take(source.context.settings.schema, results.batch, rows)
         inner = Results(readings, explain=results.explanation is not None)

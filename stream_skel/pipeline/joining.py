@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from copy import deepcopy
 
+from stream_skel.model import SkeletonClassifier
 from stream_skel.pipeline import lifecycle
 from stream_skel.pipeline.fleet import part_key
 from stream_skel.pipeline.monitor import Monitor
@@ -43,11 +44,18 @@ def join(monitors: Sequence[Monitor]) -> Monitor:
         if fleet.shared is not None and other.shared is not None:
             fleet.shared.take_sources(other.shared)
     if fleet.shared is None:
-        for monitor in monitors:  # labels may have taught each other classes
-            classifier = monitor.fleet[None].classifier
-            fleet.changing(None).classifier.adopt_classes(classifier, ["fault", "healthy"])
+        for monitor in monitors:
+            _learn_known_classes(fleet.changing(None).model, monitor.fleet[None].model)
     else:
         for name in [name for name in fleet.shared.lights if name in fleet]:
             fleet.shared.remove(name)
         list(lifecycle.make_room(fleet))
     return joined
+
+
+def _learn_known_classes(model: SkeletonClassifier, other: SkeletonClassifier) -> None:
+    """Without `by`, labels may have taught each monitor other classes. Proposals stay behind."""
+    for info in other.classes:
+        if info.status == "known" and model.class_name(info.name) is None:
+            model.adopt_class(other.export_class(info.name), info.name)
+            model.set_alert(info.name, info.alert)

@@ -92,8 +92,8 @@ def _idle_sources(fleet: Fleet, now: int) -> Iterator[str]:
         missed_from = silences.excused_until(fleet.settings, name, heard, now)
         if name in fleet and missed_from < now - shared.clock.idle:
             source = fleet.peek(name)
-            faults = (c.name for c in source.shown.classes if c.alert and c.status == "known")
-            if all(map(shared.shown.members, faults)) and not source.alerts.open_ids():
+            faults = {c.name for c in source.model.classes if c.alert and c.status == "known"}
+            if faults <= shared.model.known_names and not source.alerts.open_ids():
                 yield name
 
 

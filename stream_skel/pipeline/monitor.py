@@ -219,14 +219,9 @@ class Monitor:
             return self.fleet.statuses(source)
 
     def models(self) -> dict[str | None, SkeletonClassifier]:
-        """The classifier of each source that has its own, and the shared one if it is in use.
-
-        One whose classes answers have changed is a copy, which has their names."""
+        """The classifier of each source that has its own, and the shared one if it is in use."""
         with self.lock:
-            stages = {chain.name: chain.classifier for chain in self.fleet.with_classifiers()}
-            return {
-                name: s.answered() if s.answers.groups else s.model for name, s in stages.items()
-            }
+            return {chain.name: chain.model for chain in self.fleet.with_classifiers()}
 
     def parts(self) -> dict[str, bytes]:
         """The whole state: the settings, the library, the shared model, and each full source."""

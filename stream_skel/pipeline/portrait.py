@@ -1,11 +1,12 @@
 """A source's skeletons, reduced to the few numbers that a picture of them needs."""
 
+from collections.abc import Mapping
+
 import msgspec
 import numpy as np
 
-from stream_skel.model.inputs import plain
-from stream_skel.model.records import Label
-from stream_skel.pipeline.class_view import ClassView
+from stream_skel.model import SkeletonClassifier
+from stream_skel.model.records import ClassInfo, Label
 from stream_skel.pipeline.projection import best_axes
 
 Point = tuple[float, float]
@@ -40,21 +41,21 @@ def _axis(parts: np.ndarray, features: list[str]) -> Axis:
     return tuple({features[j]: round(float(parts[j]), 2) for j in main}.items())
 
 
-def portray(shown: ClassView) -> Portrait:
-    geometry, classes = shown.model.geometry(), {info.name: info for info in shown.classes}
-    labels = [plain(shown.class_name(label)) for label in geometry.labels]
+def portray(model: SkeletonClassifier, classes: Mapping[Label, ClassInfo]) -> Portrait:
+    """`classes` has each as users see it, by the model's name for it."""
+    geometry = model.geometry()
     weights, parts = best_axes(geometry)
     means, anchors, cr = (x @ weights for x in (geometry.means, geometry.anchors, geometry.cr))
     covariances = weights.T @ geometry.covariances @ weights
     if weights.shape[1] == 1:
-        lanes = np.array([[list(classes).index(label)] for label in labels])
+        lanes = np.array([[list(classes).index(label)] for label in geometry.labels])
         means, anchors = np.hstack([means, lanes]), np.hstack([anchors, lanes])
         cr = np.hstack([cr, np.full_like(cr, -1)])
         covariances = np.array([np.diag([c.item(), _LANE_VARIANCE]) for c in covariances])
     skeletons = tuple(
         Ellipse(info.name, info.status == "proposed", info.alert, mean, anchor, _points(covariance))
         for info, mean, anchor, covariance in zip(
-            [classes[label] for label in labels],
+            [classes[label] for label in geometry.labels],
             _points(means),
             _points(anchors),
             covariances,
@@ -62,7 +63,7 @@ def portray(shown: ClassView) -> Portrait:
         )
     )
 
-    every = shown.model.column_features
+    every = model.column_features
     features = [str(every[column]) for column in geometry.columns]
     axes = tuple(_axis(part, features) for part in parts.T)
     return Portrait(axes, skeletons, _points(cr))

@@ -78,8 +78,8 @@ def _classes(before: Chain, after: Chain) -> Iterator[c.Effect]:
 
 def _by_name(chain: Chain) -> dict[Label, _Class]:
     found = dict[Label, _Class]()
-    for info in chain.as_users_see().classes:
+    for own, info in chain.classes().items():
         kind = "fault" if info.alert else "healthy class"
         shown = _Class("proposal" if info.status == "proposed" else kind, info.name)
-        found |= dict.fromkeys((*info.aliases, info.name), shown)
+        found |= dict.fromkeys((*info.aliases, own), shown)
     return found

@@ -130,10 +130,6 @@ class Stretch:
     """(n,) objects: a class's name, or None."""
     status: np.ndarray
     """(n,) int8 indexes into `STATUSES`."""
-    classes: np.ndarray
-    class_status: np.ndarray
-    """The same two as the model has them, whatever answers call its classes. A stage remembers
-    only these, so that a name which is taken back leaves no trace."""
     flagged: np.ndarray
     """(n,) true for an unknown reading, a proposal's, or one of a class that alerts."""
     faulty: np.ndarray

@@ -63,7 +63,7 @@ class Summary:
         for title, text in seed.notes:
             self._notes[title][text].append(chain.name)
         self._classes.update(
-            {f"{c.name}{' [alerts]' * c.alert}": c.size for c in chain.shown.classes}
+            {f"{c.name}{' [alerts]' * c.alert}": c.size for c in chain.model.classes}
         )
         self._false_alarms[chain.name] = chain.model.expected_false_alarms
 

@@ -4,7 +4,7 @@ import pandas as pd
 
 from stream_skel import Monitor
 from stream_skel.pipeline import commands as c
-from stream_skel.pipeline.class_view import is_numbered
+from stream_skel.pipeline.class_answers import is_numbered
 from tests.alerts.plant import readings, seed
 
 TROUBLES = [{"pressure": -12, "flow": 6}, {"current": 14}, {"vibration": 14}]
@@ -147,11 +147,8 @@ def with_and_without(make_story, rng, steps=4):
         extra = play(command, [])
     for _ in range(steps // 2):
         later = first.some_answer(rng, undos=False)
-        here, there = (story.site.send(c.Preview((later,))) for story in (first, twin))
-        answered = [[e.subject for e in each.effects if e.is_direct] for each in (here, there)]
-        # Otherwise it needs the extra answer, or that has made its name mean another class.
-        if there.error is None and (here.error or answered[0] == answered[1]):
+        if twin.site.send(c.Preview((later,))).error is None:  # or it needs the extra answer
             play(later, [twin])
     assert first.site.send(c.Undo(extra[0])).error is None
     first.check_views()
-    return first, twin
+    return [(story.probe(), story.decisions) for story in (first, twin)]

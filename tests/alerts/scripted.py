@@ -24,15 +24,8 @@ class Classes:
     def fault_id(self, label):
         return label
 
-    shown = learnt = property(lambda self: self)
-
-    def class_name(self, name, proposed=False, alerting=True):
-        return name if self.is_proposal(name) or not proposed else None
-
-    alerting_class = class_name
-
-    def paging_alone(self):
-        return set()
+    def alerting_class(self, name):
+        return name
 
     def is_proposal(self, name):
         return str(name).startswith("new-")
@@ -69,7 +62,7 @@ def stretch(departure, first=0, surges=(), labels=None, warming=False, told=None
     made.departure, made.trouble = departure, (np.abs(departure) > 1).astype(np.int8)
     made.flagged, made.warming = made.trouble.any(1), warming
     made.faulty = made.flagged
-    made.labels = made.classes = np.array([None] * n if labels is None else labels, object)
+    made.labels = np.array([None] * n if labels is None else labels, object)
     made.status = np.where(made.flagged, 2, 0).astype(np.int8)
     made.surges = [s._replace(row=s.row - first) for s in surges if first <= s.row < first + n]
     return made

@@ -6,7 +6,7 @@ import json
 import numpy as np
 import pytest
 
-from stream_skel import Monitor, storage
+from stream_skel import Monitor
 from stream_skel.pipeline import commands as c
 from stream_skel.pipeline import joining
 from stream_skel.pipeline.encoding import decision_records, encode
@@ -44,9 +44,6 @@ class File:
             self.monitor = Monitor.load(self.path)
         return result
 
-    def holder(self, pump):
-        return self.monitor
-
     def feed(self, table):
         return feed(self.monitor, table)
 
@@ -67,60 +64,44 @@ class Partitions:
                 monitor.apply(passed_on)
         return c.combine(results)
 
-    def holder(self, pump):
-        return self.monitors[pump]
-
     def feed(self, table):
         return feed(self.monitors[table["pump"].iloc[0]], table, self.monitors.values())
 
 
-def stories(site, seed, folder):
-    paths = iter([folder / "first.skel", folder / "twin.skel"])
-    return with_and_without(
+@pytest.mark.parametrize("seed", range(1, 7))
+@pytest.mark.parametrize("site", [File, Partitions])
+def test_an_answer_that_is_taken_back_leaves_no_trace(site, seed, tmp_path):
+    paths = iter([tmp_path / "first.skel", tmp_path / "twin.skel"])
+
+    first, twin = with_and_without(
         lambda: Story(site(next(paths)), np.random.default_rng(1)), np.random.default_rng(seed)
     )
 
-
-def learnt(story):
-    """All that the normals, the classifiers and the rates have made of the readings."""
-    found = []
-    for pump in "ab":
-        source = story.site.holder(pump).fleet[pump]
-        rates = source.context.stages["rates"]
-        found += [source.normal.to_state(), source.model.to_state(), rates.to_state()]
-    return list(map(storage.encode, found))
+    assert first == twin
 
 
-@pytest.mark.parametrize("seed", [1, 3, 6, 21, 76, 99])
-@pytest.mark.parametrize("site", [File, Partitions])
-def test_a_name_that_is_taken_back_leaves_no_trace(site, seed, tmp_path):
-    """Nor does an accept, a rename or a merge of faults."""
-    first, twin = stories(site, seed, tmp_path)
+@pytest.mark.parametrize("seed", [14, 17])
+def test_readings_learnt_under_an_undone_answer_change_no_page_and_no_fault(seed):
+    """In these stories a trouble comes while it is called normal, and is learnt as that."""
+    (pages, first), (twins_pages, twin) = with_and_without(
+        lambda: Story(Partitions(None), np.random.default_rng(1)), np.random.default_rng(seed)
+    )
 
-    assert first.probe() == twin.probe()
-    assert first.decisions == twin.decisions
-    assert learnt(first) == learnt(twin)
-
-
-@pytest.mark.parametrize("seed", [0, 2, 12, 14])
-@pytest.mark.parametrize("site", [File, Partitions])
-def test_readings_are_decided_as_if_nothing_had_been_called_healthy(site, seed, tmp_path):
-    """These take back a false alarm, a close and a merge into a healthy class."""
-    first, twin = stories(site, seed, tmp_path)
-
-    assert first.probe() == twin.probe()
-    assert first.decisions == twin.decisions
-
-
-def test_readings_learnt_as_normal_change_no_page_after_the_undo(tmp_path):
-    """In this story a trouble comes while it is called normal. It is learnt and does not page,
-    and no undo can change that."""
-    first, twin = stories(Partitions, 17, tmp_path)
-
-    assert first.probe() == twin.probe()
-    pairs = zip(first.decisions, twin.decisions, strict=True)
+    assert pages == twins_pages
+    differing = [{one, other} for one, other in zip(first, twin, strict=True) if one != other]
     at_the_edge = {("class-1", "known", False, None), (None, "unknown", False, None)}
-    assert [{one, other} for one, other in pairs if one != other] in ([], [at_the_edge])
+    assert differing in ([], [at_the_edge])
+
+
+def test_labels_that_came_while_their_trouble_was_called_normal_name_it_after_the_undo():
+    """Their class has learnt those readings in another order, so its edge may differ."""
+    (pages, first), (twins_pages, twin) = with_and_without(
+        lambda: Story(Partitions(None), np.random.default_rng(1)), np.random.default_rng(0)
+    )
+
+    assert pages == twins_pages
+    differing = [{one[0], other[0]} for one, other in zip(first, twin, strict=True) if one != other]
+    assert differing in ([], [{"jam", None}])
 
 
 @pytest.mark.parametrize("seed", range(2))

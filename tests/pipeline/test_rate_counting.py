@@ -9,17 +9,16 @@ from stream_skel.model.records import STATUSES
 from stream_skel.pipeline.rates.counting import clumping, counted, usual_share
 
 
-def counts(warming=False, **fields):
+def counts(left_out=(), warming=False, **fields):
     """Whether a reading counts that is flagged."""
-    usual = {"flagged": True, "status": STATUSES.index("unknown"), "novelty": 2.0}
+    usual = {"flagged": True, "status": STATUSES.index("unknown"), "labels": "leak", "novelty": 2.0}
     arrays = usual | {"explained": False, "sudden": True} | fields
-    arrays.setdefault("class_status", arrays["status"])
     stretch = SimpleNamespace(**{name: np.array([value]) for name, value in arrays.items()})
     stretch.warming, stretch.explained = (
         warming,
         None if arrays["explained"] is None else stretch.explained,
     )
-    return len(counted(stretch)) == 1
+    return len(counted(stretch, set(left_out))) == 1
 
 
 def test_only_a_sudden_reading_counts_where_a_normal_judges_the_runs():
@@ -30,8 +29,8 @@ def test_only_a_sudden_reading_counts_where_a_normal_judges_the_runs():
 
 def test_a_known_class_counts_even_then_and_alone_during_a_warm_up():
     named = {"status": STATUSES.index("known"), "novelty": 0.3}
-    assert counts(sudden=False, **named)
-    assert not counts(sudden=False, class_status=STATUSES.index("proposed"), **named)
+    assert counts(**named)
+    assert not counts(left_out=["leak"], **named)
     assert counts(warming=True, **named)
     assert not counts(warming=True)
 

@@ -39,10 +39,8 @@ def test_an_answer_that_is_taken_back_leaves_no_trace_on_any_partition(rigs, tmp
 
         first, twin = with_and_without(story, np.random.default_rng(3), steps=2)
 
-        assert (probed := first.probe()) == twin.probe()
-
-    assert first.decisions == twin.decisions
-    assert probed[0], "no fault was named"
+    assert first == twin
+    assert first[0][0], "no fault was named"
 
 
 def test_a_label_on_one_partition_names_the_fault_on_another_after_a_restart(rigs, tmp_path):

@@ -17,12 +17,10 @@ from stream_skel.pipeline.alerts import replies
 from stream_skel.pipeline.alerts.finding import is_fault
 from stream_skel.pipeline.alerts.history import Entry
 from stream_skel.pipeline.chain import Chain
-from stream_skel.pipeline.class_answers import Request
-from stream_skel.pipeline.class_view import is_numbered
+from stream_skel.pipeline.class_answers import Request, first_name, is_numbered
 from stream_skel.pipeline.fleet import ElsewhereError, Fleet
 from stream_skel.pipeline.library.answers import Kind, Origin, Said, answer_id
 from stream_skel.pipeline.library.lessons import Example
-from stream_skel.pipeline.library.signature import Signature
 from stream_skel.pipeline.records import Event
 
 _TAKEN_BACK, _BROUGHT_BACK = "taken back: ", "brought back: "
@@ -61,17 +59,15 @@ def examples(entries: Iterable[Entry], name: Label) -> list[Example]:
     return [Example(e.model, e.id, name, e.unpacked_signatures(), is_rough=False) for e in entries]
 
 
-def name_proposal(
-    fleet: Fleet, said: Said, proposal: Origin | None, further: Sequence[Signature] = ()
-) -> None:
+def name_proposal(fleet: Fleet, said: Said, proposal: Origin | None) -> None:
     """Make an answer name a proposal's fault, which keeps its id unless it joins another.
 
     Where its own source has made no proposal of it, another source may have.
     """
     signatures = [each for example in said.examples for each in example.signatures]
-    said.proposal, name = proposal or fleet.library.unnamed.like([*signatures, *further]), said.name
-    if said.kind != "label" and name is not None and not fleet.library.has(name):
-        said.labelled = [name] if is_fault(fleet, name) else []
+    said.proposal = proposal or fleet.library.unnamed.like(signatures)
+    if said.name is not None and not fleet.library.has(said.name) and is_fault(fleet, said.name):
+        said.labelled = [said.name]
 
 
 def give(fleet: Fleet, said: Said, told: Sequence[Event] = (), skeletons: bytes = b"") -> c.Result:
@@ -156,8 +152,7 @@ def _reach(fleet: Fleet, said: Said) -> list[tuple[Chain, Entry]]:
             chain.named_proposals().items() if chain.context.owns_classifier else ()
         ):
             if fault == said.name:
-                key = chain.shown.members(proposal)[0]
-                ask(fleet, chain, said, Request(said.id, "normal", key))
+                ask(fleet, chain, said, Request(said.id, "normal", proposal))
     return list(reached.values())
 
 
@@ -180,10 +175,27 @@ def follow(fleet: Fleet, chains: Iterable[Chain], tell: bool = False) -> list[Ev
     turned = []
     for chain in [fleet.changing_chain(chain) for chain in chains]:
         turned += [(chain, answer) for answer in replies.follow(chain)]
-        chain.classifier.answers.settle(chain.model, fleet.library)
-        chain.forget_labels()
+        _settle_classes(fleet, chain)
         replies.announce(chain)
     return [replies.turned(*each) for each in turned] if tell else []
+
+
+def _settle_classes(fleet: Fleet, chain: Chain) -> None:
+    """Where a class loses a name, its alerts go back to the name of its proposal."""
+    model = chain.model
+    infos = map(model.describe, chain.classifier.answers.changed(model))
+    names = [name for info in infos for name in (info.name, *info.aliases)]
+    origins = {name: first_name(model, name) for name in names if not is_numbered(name)}
+    chain.classifier.answers.settle(model, fleet.library)
+    chain.forget_labels()
+    lost = {name: first for name, first in origins.items() if model.class_name(name) is None}
+    owner = chain if chain.context.owns_classifier or fleet.shared is None else fleet.shared
+    for ledger in [user.alerts.ledger for user in owner.users()] if lost else ():
+        for entry in ledger.entries():
+            for name in [name for name in lost if name in entry.classes]:
+                count = entry.classes.pop(name)
+                entry.classes[lost[name]] = entry.classes.get(lost[name], 0) + count
+            ledger.keep(entry)
 
 
 def undoable(fleet: Fleet, id: str) -> Said:

@@ -2,12 +2,10 @@
 
 from collections.abc import Sequence
 
-from stream_skel.model.inputs import plain
 from stream_skel.model.records import ClassInfo, Label
 from stream_skel.pipeline.alerts.history import Entry
 from stream_skel.pipeline.alerts.ledger import Ledger
-from stream_skel.pipeline.class_answers import Request, Verb
-from stream_skel.pipeline.class_view import ClassView
+from stream_skel.pipeline.class_answers import Request, Verb, first_name
 from stream_skel.pipeline.library.answers import Origin
 from stream_skel.pipeline.stage import Answer
 
@@ -25,12 +23,12 @@ def _began_in(ledger: Ledger, entry: Entry, info: ClassInfo) -> bool:
     return is_own and entry.start - _EARLY <= _first_seen(ledger, info) < ledger.stop(entry)
 
 
-def _is_behind(ledger: Ledger, entry: Entry, info: ClassInfo, view: ClassView) -> bool:
+def _is_behind(ledger: Ledger, entry: Entry, info: ClassInfo) -> bool:
     """Whether it is the alert's commonest class, or began during it and is no other alert's.
 
     An older proposal that had a few of the alert's readings is another matter.
     """
-    classes = ledger.classes(entry, view)
+    classes = ledger.classes(entry)
     if classes[:1] == [info.name] and entry.model == ledger.context.settings.fingerprint:
         return True
     if not _began_in(ledger, entry, info):
@@ -40,20 +38,26 @@ def _is_behind(ledger: Ledger, entry: Entry, info: ClassInfo, view: ClassView) -
 
 
 def requests(ledger: Ledger, entry: Entry, answer: Answer) -> list[Request]:
-    """They are of the model's own classes, whatever other answers have made of those."""
-    model, learnt = ledger.classifier.model, ledger.classifier.learnt
+    """A proposal that has been named or merged is asked too, in case that is taken back."""
+    model = ledger.classifier.model
     if answer.kind == "close":
         others = [other for other in ledger.entries(resolved=False) if other.id != entry.id]
-        theirs = {name for other in others for name in ledger.classes(other, learnt)}
-        keys = [name for name in ledger.classifier.answers.lingering(model) if name not in theirs]
+        theirs = {name for other in others for name in ledger.classes(other)}
+        lingering = ledger.classifier.answers.lingering(model)
+        names = [name for name in lingering if name not in theirs]
         if not ledger.context.owns_classifier:  # the latest readings may be another source's
-            keys = [name for name in keys if name in ledger.classes(entry, learnt)]
+            names = [name for name in names if name in ledger.classes(entry)]
     else:
-        keys = [info.name for info in model.classes if _is_behind(ledger, entry, info, learnt)]
-        leading = ledger.classes(entry, learnt)[:1]
-        keys.sort(key=lambda name: name not in leading)
+        names = [i.name for i in model.classes if i.alert and _is_behind(ledger, entry, i)]
+        leading = ledger.classes(entry)[:1]
+        names.sort(key=lambda name: name not in leading)
+    keys = [first_name(model, name) for name in names]
+    most = entry.commonest
+    is_proposal = str(most).startswith(model.proposal_prefix)
+    if most is not None and is_proposal and answer.kind != "close" and answer.stop:
+        keys = [most, *(key for key in keys if key != most)]
     verb: Verb = "name" if answer.kind == "fault" else "normal"
-    return [Request(answer.id, verb, plain(key), answer.name, entry.id) for key in keys]
+    return [Request(answer.id, verb, key, answer.name, entry.id, not entry.surges) for key in keys]
 
 
 def proposal(ledger: Ledger, entry: Entry) -> Origin | None:
@@ -68,10 +72,11 @@ def named(ledgers: Sequence[Ledger]) -> dict[Label, Label]:
     Each has the name of its latest alert, if it has one.
     The model goes on holding it as a proposal, so a name that is taken back leaves no trace.
     """
-    names, shown, library = {}, ledgers[0].classifier.shown, ledgers[0].context.library
-    for info in shown.proposals if library.can_name else ():
-        entries = ((each, entry) for each in ledgers for entry in each.entries())
-        behind = (pair for pair in entries if _is_behind(*pair, info, shown))
+    names, classifier, library = {}, ledgers[0].classifier, ledgers[0].context.library
+    for info in classifier.model.proposals if library.can_name else ():
+        behind = (
+            (each, e) for each in ledgers for e in each.entries() if _is_behind(each, e, info)
+        )
         ledger, latest = next(behind, (ledgers[0], None))
         name = ledger.name_of_fault(info.name) if latest is None else ledger.library_name(latest)
         if name is not None or library.has(info.name):

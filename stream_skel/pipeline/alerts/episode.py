@@ -224,8 +224,8 @@ class Episode(msgspec.Struct):
                     blame = at_reading(replace(blame, share=size), stretch, row, sensor)
                 trouble = TROUBLES[abs(stretch.trouble[rows.stop - 1, sensor])]
                 self.blames[blame.name] = replace(blame, trouble=trouble or blame.trouble)
-            if not self.overtaken:
-                strange = stretch.classes[rows][stretch.flagged[rows]]
+            if entry.fault is None and not self.overtaken:
+                strange = stretch.labels[rows][stretch.flagged[rows]]
                 _count(entry.classes, strange.tolist(), self.others)
         if stretch.given is not None and self.quiet_since is None and not self.overtaken:
             _count(entry.labels, stretch.given[rows], {None, *healthy})

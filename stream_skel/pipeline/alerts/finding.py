@@ -6,7 +6,7 @@ from stream_skel.model.records import Label
 from stream_skel.pipeline.alerts.history import Entry
 from stream_skel.pipeline.alerts.ledger import STEM
 from stream_skel.pipeline.chain import Chain
-from stream_skel.pipeline.class_view import is_numbered
+from stream_skel.pipeline.class_answers import is_numbered
 from stream_skel.pipeline.fleet import ElsewhereError, Fleet
 from stream_skel.pipeline.library.answers import is_fault_id
 
@@ -30,13 +30,16 @@ def find_alert(fleet: Fleet, id: str) -> tuple[Chain, Entry]:
 
 
 def is_healthy(source: Chain, name: Label) -> bool:
-    return name in source.context.settings.normal or source.shown.standing(name) == "healthy"
+    is_class = source.model.class_name(name) is not None
+    return name in source.context.settings.normal or (
+        is_class and source.classifier.alerting_class(name) is None
+    )
 
 
 def labelled_faults(fleet: Fleet, mentioning: str = "") -> list[Label]:
     """The faults that only labels have taught, which no answer has named."""
-    views = (chain.shown for chain in fleet.owned(mentioning))
-    names = {v.class_name(name, alerting=True) for v in views for name in v.model.known_names}
+    models = (chain.model for chain in fleet.owned(mentioning))
+    names = {m.class_name(name, alerting=True) for m in models for name in m.known_names}
     own = (plain(name) for name in names if not (name is None or is_numbered(name)))
     return sorted((name for name in own if not fleet.library.has(name)), key=str)
 

@@ -13,7 +13,6 @@ from stream_skel.pipeline.alerts.history import Entry, History
 from stream_skel.pipeline.alerts.recorder import Points, Recorder
 from stream_skel.pipeline.alerts.records import Alert, Moment, Reply
 from stream_skel.pipeline.alerts.tuning import TUNING
-from stream_skel.pipeline.class_view import ClassView
 from stream_skel.pipeline.classifying import Classifying
 from stream_skel.pipeline.library.faults import Library
 from stream_skel.pipeline.library.index import Candidates
@@ -137,23 +136,20 @@ class Ledger:
         name = next(map(self.name_of_fault, leading), None)
         return None if self._is_unlike(entry, name) else name
 
-    def classes(self, entry: Entry, view: ClassView | None = None) -> list[Label]:
-        """The classes behind an alert as they are shown, or as in `view`; the commonest first.
+    def classes(self, entry: Entry) -> list[Label]:
+        """The classes behind an alert by today's names, commonest first.
 
-        One that is gone, or has become healthy, has the model's name for it.
+        One that is gone, or has become healthy, keeps the name that it had.
         """
-        counts, view = Counter[Label](), view or self.classifier.shown
+        counts: Counter[Label] = Counter()
         for name, count in entry.classes.items():
             if name is not None:
-                current = view.class_name(name, alerting=True)
+                current = self.classifier.alerting_class(name)
                 counts[name if current is None else current] += count
         least = TUNING.class_share * sum(entry.classes.values())
+        is_proposal = self.classifier.is_proposal
         # A proposal is made late, from readings that were counted as unknown.
-        return [
-            name
-            for name, count in counts.most_common()
-            if count >= least or view.class_name(name, proposed=True) is not None
-        ]
+        return [name for name, count in counts.most_common() if count >= least or is_proposal(name)]
 
     def label(self, entry: Entry) -> Label | None:
         """By an operator's word, its readings' labels, the library or its class, in that order."""

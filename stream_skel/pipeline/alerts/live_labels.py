@@ -16,7 +16,7 @@ from stream_skel.model.records import Label
 from stream_skel.pipeline.alerts import answering
 from stream_skel.pipeline.alerts.history import Entry
 from stream_skel.pipeline.chain import Chain
-from stream_skel.pipeline.class_view import is_numbered
+from stream_skel.pipeline.class_answers import Request, is_numbered
 from stream_skel.pipeline.fleet import LIBRARY_PART, Fleet
 from stream_skel.pipeline.library import taught
 from stream_skel.pipeline.library.answers import Said, answer_id
@@ -76,12 +76,29 @@ def _news(fleet: Fleet, results: Results, row: int) -> Said | None:
     said.sources, said.about = sources, [str(label)]
     if library.has(label) or any(example.name == label for example in library.seeded):
         return said if examples else None
-    classifier = chains[0].classifier
-    classes = [*(alert.commonest for alert in alerts), *classifier.answers.latest[-1:]]
-    proposal = next(filter(None, map(classifier.proposed_as, classes)), None)
-    signature = taught.signature(classifier.model, label, fleet.settings.sensors)
-    answering.name_proposal(fleet, said, proposal, [signature])
+    classes = [*(alert.commonest for alert in alerts), results.labels[row]]
+    said.proposal = next(filter(None, map(chains[0].classifier.proposed_as, classes)), None)
+    if said.proposal is None:
+        _name_what_it_is_like(fleet, fleet.changing_chain(chains[0]), said, label)
     return said
+
+
+def _name_what_it_is_like(fleet: Fleet, chain: Chain, said: Said, label: Label) -> None:
+    """A new fault whose readings were no proposal's keeps the id of one that it is like.
+
+    That may be another source's, or one that an answer has made a part of a healthy class. This
+    one joins the label's class if that answer is taken back, as it would have done without it.
+    """
+    classifier, model, library = chain.classifier, chain.model, fleet.library
+    signatures = [each for example in said.examples for each in example.signatures]
+    answered = []
+    with classifier.answers.wound_back(model, library) as changed, contextlib.suppress(SkelError):
+        signatures.append(taught.signature(model, label, fleet.settings.sensors))
+        answered = list(filter(classifier.is_proposal, changed))
+    said.proposal = like = library.unnamed.like(signatures)
+    for name in answered:
+        if like is not None and classifier.fault_id(name) == library.unnamed_id(like):
+            answering.ask(fleet, chain, said, Request(said.id, "name", name, label))
 
 
 def _answer_id(fleet: Fleet, chain: Chain, label: Label) -> str:

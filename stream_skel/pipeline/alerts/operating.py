@@ -70,8 +70,8 @@ def _answer(fleet: Fleet, command: Reply) -> c.Result:
     if isinstance(command, c.MarkFault):
         fleet.library.check_room([fault_name(fleet, command.name, source)])
         name = fleet.spell(command.name)  # not its fault's present name: a rename may be undone
-        if not fleet.library.has(name) and source.shown.standing(name) == "fault":
-            name = plain(source.shown.class_name(name))
+        if not fleet.library.has(name) and name in source.model.known_names:
+            name = plain(source.model.class_name(name))
         return _answer_all(fleet, command, source, [entry], "fault", name, incident)
     kind: AnswerKind = "close" if isinstance(command, c.Close) else "normal"
     return _answer_all(fleet, command, source, [entry], kind, None, incident)

@@ -23,8 +23,7 @@ def moment(stretch: Stretch, row: int) -> Moment:
 
 def new_episode(ledger: Ledger, opened: Moment, start: int) -> Episode:
     """One that blames nothing yet, and has no id."""
-    learnt = ledger.classifier.learnt
-    others = [name for other in ledger.open for name in ledger.classes(other.entry, learnt)]
+    others = [name for other in ledger.open for name in ledger.classes(other.entry)]
     trace = ledger.recorder.latest().take(np.arange(0))
     is_beside = any(other.shows(ledger.recorder.sensors, opened.reading) for other in ledger.open)
     return Episode(

@@ -13,7 +13,6 @@ from stream_skel.pipeline.alerts.recorder import Recorder
 from stream_skel.pipeline.alerts.records import Blame, Figure
 from stream_skel.pipeline.alerts.tuning import TUNING
 from stream_skel.pipeline.settings import Settings
-from stream_skel.pipeline.stage import Context
 
 
 def size(episode: Episode, recorder: Recorder) -> float:
@@ -51,17 +50,13 @@ def blamed(episode: Episode, recorder: Recorder, settings: Settings, now: int) -
 
 
 def worsens(
-    episode: Episode,
-    others: Sequence[Episode],
-    recorder: Recorder,
-    context: Context,
-    now: int,
+    episode: Episode, others: Sequence[Episode], recorder: Recorder, settings: Settings, now: int
 ) -> bool:
     """Bring its severity up to date, and say whether that is worth a page.
 
     A sensor that a later alert among `others` has taken over is that one's to escalate.
     """
-    entry, states, settings = episode.entry, recorder.sensors, context.settings
+    entry, states = episode.entry, recorder.sensors
     later = [other for other in others if other.entry.opened.reading > entry.opened.reading]
     own = [j for j in episode.troubled() if not any(j in other.troubled() for other in later)]
     was_critical, passes_limit = entry.severity == "critical", False
@@ -79,19 +74,19 @@ def worsens(
         latest = float(states["distance"][own].max(initial=worst))  # a reading ahead of its size
         episode.escalates_at = max(episode.escalates_at, TUNING.critical * latest)
     states["escalates_at"][own] = episode.escalates_at
-    is_critical = is_worse or _is_a_takeover(episode, recorder, context, now)
+    is_critical = is_worse or _is_a_takeover(episode, recorder, settings, now)
     entry.severity = "critical" if is_critical else entry.severity
     entry.further_escalations += was_critical and is_worse
     return is_worse or is_critical > was_critical
 
 
-def _is_a_takeover(episode: Episode, recorder: Recorder, context: Context, now: int) -> bool:
+def _is_a_takeover(episode: Episode, recorder: Recorder, settings: Settings, now: int) -> bool:
     """Whether a surge is of a class that pages at a lone reading, or is most of what is sent."""
     if not episode.surging or episode.members:
         return False
-    if not context.stages["classifier"].paging_alone().isdisjoint(episode.entry.classes):
+    if not set(settings.page_on).isdisjoint(episode.entry.classes):
         return True
-    of_words = any(name in context.settings.categories for name in episode.blames)
+    of_words = any(name in settings.categories for name in episode.blames)
     return of_words and _strange_share(episode, recorder, now) >= TUNING.mostly_strange
 
 

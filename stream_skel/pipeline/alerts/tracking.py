@@ -112,8 +112,8 @@ class Tracking:
             placing.place_surge(ledger, self._stretch, surge)
         for episode in list(ledger.open):
             episode.note_quiet(self._state["troubled"], reading)
-            context, over = ledger.context, episode.is_over(reading)
-            is_worse = present.worsens(episode, ledger.open, ledger.recorder, context, reading + 1)
+            settings, over = ledger.context.settings, episode.is_over(reading)
+            is_worse = present.worsens(episode, ledger.open, ledger.recorder, settings, reading + 1)
             if is_worse and episode.entry.id:
                 self._recount(episode, row, None)
                 self._stretch.tell(row, sentences.escalated(ledger.alert(episode.entry)))
@@ -157,9 +157,8 @@ class Tracking:
 
     def _page(self, episode: Episode, row: int) -> None:
         ledger, stretch, entry = self._ledger, self._stretch, episode.entry
-        own = stretch.classes[row]
-        if not entry.classes and stretch.flagged[row] and own not in episode.others:
-            entry.classes = {own: 1}
+        if not entry.classes and stretch.flagged[row] and stretch.labels[row] not in episode.others:
+            entry.classes = {stretch.labels[row]: 1}
         is_past_limits = any(blame.limit is not None for blame in episode.blames.values())
         is_held = stretch.warming and not (is_past_limits or self._is_named(entry))
         if is_held or (stretch.told_of is not None and stretch.told_of[row]):

@@ -55,7 +55,7 @@ class Backlog:
             (health.sensors, clocks[1], NOTHING_GARBLED, fields["failing"]),
             source.normal.blocks[0].arguments(given, row.verdicts),
             ((_FIRST_ROW, fields["label"]), fields["explained"], _NO_TEXT, row.decisions),
-            np.array([row.place_of(source.shown.class_name(name)) for name in self._names]),
+            np.array(list(map(row.place_of, self._names))),
         )
         self.packed = Packed(self._engine.bank, arrays)
         self.address, row.needs_hours = self.packed.address, row.needs_hours or len(hours) > 0

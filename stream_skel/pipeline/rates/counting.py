@@ -13,17 +13,22 @@ from stream_skel.pipeline.stage import Seed, Stretch
 KNOWN = STATUSES.index("known")
 
 
-def counted(stretch: Stretch) -> np.ndarray:
+def counted(stretch: Stretch, left_out: set[Label | None]) -> np.ndarray:
     """The rows that count, of those that the classifier flags.
 
-    During a warm-up only a known class's do.
+    A known class's count, unless it is in `left_out`, and nothing else does during a warm-up.
     """
-    if stretch.warming:
-        return np.flatnonzero(stretch.flagged & (stretch.status == KNOWN))
-    if stretch.explained is None:
-        return np.flatnonzero(stretch.flagged)
-    # A run is for each sensor's own channels to judge, since neighbours in time are alike.
-    return np.flatnonzero(stretch.flagged & (stretch.sudden | (stretch.class_status == KNOWN)))
+    rows = stretch.flagged.nonzero()[0]
+    if not len(rows):
+        return rows
+    known = stretch.status[rows] == KNOWN
+    counts = known.copy()
+    if left_out:
+        counts[known] = [label not in left_out for label in stretch.labels[rows[known]]]
+    if not stretch.warming:
+        # A run is for each sensor's own channels to judge, since neighbours in time are alike.
+        counts |= ~known if stretch.explained is None else ~known & stretch.sudden[rows]
+    return rows[counts]
 
 
 def clumping(kinds: list[np.ndarray], total: int) -> float:
@@ -61,5 +66,5 @@ def mistaken(seed: Seed, classifier: Classifying) -> dict[Label, float]:
         return {}
     faults = {label for label in set(seed.given) if classifier.alerting_class(label) is not None}
     healthy = np.array([label not in faults for label in seed.given]) & ~seed.distrusted
-    counts = Counter(seed.classes[healthy & seed.flagged & (seed.status == KNOWN)])
+    counts = Counter(seed.labels[healthy & seed.flagged & (seed.status == KNOWN)])
     return {label: count / int(healthy.sum()) for label, count in counts.items()}

@@ -8,6 +8,7 @@ import msgspec
 import numpy as np
 
 from stream_skel.model.inputs import plain
+from stream_skel.model.records import Label
 from stream_skel.pipeline.classifying import Classifying
 from stream_skel.pipeline.rates import counting
 from stream_skel.pipeline.rates.counting import KNOWN
@@ -52,15 +53,19 @@ class Rates(Stage):
         clock, classifier = self._clock(stretch), self._classifier
         self._follow_classes()
         if not self.is_calm() or stretch.flagged.any():
-            rows, lone = counting.counted(stretch), classifier.paging_alone()
+            lone = set(map(classifier.alerting_class, self.context.settings.page_on)) - {None}
+            left_out: set[Label | None] = set()
+            if stretch.explained is not None:  # their sensors' trouble pages for these
+                left_out = classifier.answers.known_by_sensors(classifier.model) - lone
+            rows = counting.counted(stretch, left_out)
             stretch.surges = Sweep(self._ledger, self.context, stretch, clock, lone).run(rows)
             self._follow_classes()  # the track of a class that is gone goes with its surge
 
     def _follow_classes(self) -> None:
-        ledger, learnt = self._ledger, self._classifier.learnt
+        ledger, classifier = self._ledger, self._classifier
         for name in [name for name in ledger.tracks if name is not None]:
-            if (now := learnt.class_name(name, alerting=True)) != name:
-                healthy = learnt.standing(name) == "healthy"
+            if (now := classifier.alerting_class(name)) != name:
+                healthy = now is None and classifier.model.class_name(name) is not None
                 ledger.rename(name, now, healthy=healthy)
 
     def is_calm(self) -> bool:

@@ -49,7 +49,7 @@ class Strange(msgspec.Struct, array_like=True):
                 blamed.append(
                     Blamed(context.settings.categories[j - len(sensors)], shares[j], word)
                 )
-        label, novelty = stretch.classes[row], stretch.novelty.item(row)
+        label, novelty = stretch.labels[row], stretch.novelty.item(row)
         return cls(stretch.first + row, label, novelty, blamed, _sender(context, stretch, row))
 
     @classmethod

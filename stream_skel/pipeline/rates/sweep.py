@@ -25,7 +25,7 @@ class Sweep:
         context: Context,
         stretch: Stretch,
         clock: Sequence[int],
-        lone: set[Label],
+        lone: set[Label | None],
     ) -> None:
         """`clock` has each row's moment, by which trouble must last. `lone` has the classes of
         which one reading is a surge."""
@@ -84,27 +84,18 @@ class Sweep:
 
     def _take_flagged(self, row: int) -> None:
         ledger, stretch = self.ledger, self.stretch
-        label, named = stretch.classes[row], stretch.class_status[row] == KNOWN
+        label, named = stretch.labels[row], stretch.status[row] == KNOWN
         if label is not None and label not in ledger.tracks:  # this reading may have ended it
-            label = self.context.stages[Classifying.name].learnt.class_name(label, alerting=True)
+            label = self.context.stages[Classifying.name].alerting_class(label)
         track = ledger.track(label, stretch.first + row)
         reading = Strange.flagged(self.context, stretch, row)
-        if not (stretch.status[row] == KNOWN or label in self.lone) and ledger.is_excused(reading):
-            return
-        if not (named or label is None or label in self.lone) and self._is_told(row, reading):
+        if not (named or label in self.lone) and ledger.is_excused(reading):
             return
         track.words = stretch.words[row] if stretch.words else ()
         needed = self._needed * (1 if named else ledger.clumping)
         self._add(track, reading, 0.0 if label in self.lone else needed)
         if label is not None and not (named or track.surge):
             self._add(ledger.track(None, reading.at), reading, needed)
-
-    def _is_told(self, row: int, reading: Strange) -> bool:
-        """A proposal's numbers start no surge while a sensor is in trouble: that has paged, and a
-        surge would hold its alert open long after it."""
-        worst = {each.feature for each in reading.blamed[:1]}
-        is_of_numbers = worst.isdisjoint(self.context.settings.categories)
-        return is_of_numbers and not self._open and bool(self.stretch.trouble[row].any())
 
     def _take_rare(self, row: int, place: int, kind: Word) -> None:
         """A flagged reading has a track of its own, and only keeps its word's surge going."""
