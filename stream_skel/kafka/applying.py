@@ -31,7 +31,8 @@ def apply_waiting(assignment: Assignment, end: int) -> None:
     start = min((partition.commands for partition in partitions), default=end)
     is_saved = False
     for received in chunking.receive(client, place, start, end):
-        if not (is_saved or _only_teaches(received)):
+        only_teaches = _only_teaches(received)
+        if not (is_saved or only_teaches):
             # A replay reads no commands, so none may start before this one.
             assignment.save([partition for partition in partitions if partition.commands < end])
             is_saved = True
@@ -41,7 +42,7 @@ def apply_waiting(assignment: Assignment, end: int) -> None:
                 partition.commands, partition.needs_head = received.offset + 1, True
                 apply = functools.partial(_apply, assignment, partition)
                 result = assignment.loop.carry_out(received, partition.monitor, apply)
-                _publish(assignment, partition, received, result)
+                _publish(assignment, partition, received, result, only_teaches)
                 assignment.commit_if_full()
         assignment.take_seed_sources()
         assignment.commit_if_full()
@@ -76,7 +77,11 @@ def _give_a_home(assignment: Assignment, received: Received) -> None:
 
 
 def _publish(
-    assignment: Assignment, partition: Partition, received: Received, result: Result
+    assignment: Assignment,
+    partition: Partition,
+    received: Received,
+    result: Result,
+    only_teaches: bool,
 ) -> None:
     """Put in the outbox the events, the receipt, and what the other partitions must get."""
     topics, forward = assignment.topics, result.forward
@@ -93,7 +98,7 @@ def _publish(
     )
     headers = [(receipts.ID_HEADER, received.id.encode())]
     told = [*outputs.events(result.events, headers)]
-    if error or received.id.endswith(receipts.FORWARDED) or not _only_teaches(received):
+    if error or received.id.endswith(receipts.FORWARDED) or not only_teaches:
         told.append((None, encode(receipt), headers))  # nobody waits for what readings taught
     assignment.outbox.add(topics.events, partition.number, told)
 

@@ -175,11 +175,15 @@ class _Class:
 
         Gives the listed answers that came of it.
         """
+        proposal = first_name(self.model, self.typed)
         self.model.forget(self.typed)
         ids, source = [], self.chain.name
         for said in library_commands.naming(self.fleet, self.name):
             if source is None or all(f"/{source}/" in f"/{e.alert}" for e in said.examples):
                 ids.append(said.id)
+                # So that the class comes back with the answer.
+                request = Request(said.id, "name", proposal, self.name)
+                answering.ask(self.fleet, self.chain, said, request)
         for chain in self.chain.users():
             ledger = self.fleet.changing_chain(chain).alerts.ledger
             for entry in ledger.entries() if self.is_healthy else ():

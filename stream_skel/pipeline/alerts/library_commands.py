@@ -12,7 +12,7 @@ from stream_skel.pipeline import events, saved
 from stream_skel.pipeline.alerts import answering
 from stream_skel.pipeline.alerts.finding import fault_name, is_fault, labelled_faults
 from stream_skel.pipeline.class_answers import Request
-from stream_skel.pipeline.fleet import ElsewhereError, Fleet
+from stream_skel.pipeline.fleet import LIBRARY_PART, ElsewhereError, Fleet
 from stream_skel.pipeline.library.answers import Kind, Said
 from stream_skel.pipeline.library.lessons import Lessons
 from stream_skel.pipeline.library.unnamed import Sighting
@@ -52,14 +52,22 @@ def _known(fleet: Fleet, name: Label) -> Label:
 
 def _take_on(fleet: Fleet, command: c.Teach) -> list[Event]:
     with saved.unpacking("The answer"):
-        news = msgspec.msgpack.decode(command.answer, type=Said | Sighting)
-    if isinstance(news, Sighting):
-        version = fleet.library.version
-        fleet.library.add([], [news])
-        fleet.library_changed(faults_too=fleet.library.version != version)
+        news = msgspec.msgpack.decode(command.answer, type=Said | list[Sighting])
+    if isinstance(news, list):
+        _take_sightings(fleet, news)
         return []
     adopted = _adopt(fleet, news, command.skeletons) if command.skeletons else []
     return [*adopted, *answering.learn(fleet, news)]
+
+
+def _take_sightings(fleet: Fleet, sightings: list[Sighting]) -> None:
+    """Sources are saved with them only if they change what an earlier trouble is."""
+    library, first = fleet.library, fleet.library.unnamed.first_sighting
+    version, earlier = library.version, {s.origin: first(s.origin) for s in library.unnamed}
+    library.add([], sightings)
+    fleet.save_at_once(LIBRARY_PART)
+    if library.version != version or any(first(each) != was for each, was in earlier.items()):
+        fleet.library_changed()
 
 
 def _adopt(fleet: Fleet, said: Said, skeletons: bytes) -> list[Event]:

@@ -125,11 +125,14 @@ def lesson_of(
 
 
 def end_troubles(answer: Answer, block: Block, names: Sequence[str]) -> None:
+    """Those of its alert. One that stands again also ends a later trouble that it explains."""
+    (nearest,), (is_far,) = _nearest(block.bank, block.point[None])
+    is_explained = block.bank.skeletons["taught"][nearest] and not is_far
     for sensor, channels, name in zip(block.sensors, block.channels, names, strict=True):
         if (
             name in answer.sensors
             and sensor["trouble"]
-            and (answer.open or sensor["since"] < answer.stop)
+            and (answer.open or is_explained or sensor["since"] < answer.stop)
         ):
             sensor["trouble"] = sensor["evidence"] = sensor["leap"] = 0
             sensor["owed"] = sensor["by_load"] = 0
