@@ -52,6 +52,7 @@ class Block:
     def set_bank(self, bank: Bank) -> None:
         self.bank, self.work = bank, Work.empty(*bank.means.shape)
         self.head["nearest"] *= self.head["nearest"] < len(bank.skeletons)
+        self.sensors["later"] *= self.sensors["later"] <= len(bank.skeletons)
 
     def set_profile(self, j: int, profile: np.ndarray) -> None:
         if not len(self.profile):
@@ -120,7 +121,7 @@ class Block:
             if len(some) < len(self.places) and (sensor["related"] or sensor["follows"]):
                 sensor["related"] = sensor["follows"] = 0
                 limits.switch_off(channels, ~_OF_ITS_OWN)
-        for name in ("started", "trouble", "leap", "owed", "by_load"):
+        for name in ("started", "trouble", "leap", "owed", "by_load", "later"):
             block.sensors[name] = 0
         return block
 
@@ -160,6 +161,7 @@ class Block:
         indexes = [
             (block.head["nearest"], k),
             (block.sensors["way"], k),
+            (block.sensors["later"], k + 1),
             (block.sensors["trouble"], len(TROUBLES)),
             *((block.sensors[name], len(CHANNELS)) for name in ("worst", "watched")),
         ]

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from stream_skel.jit.compiling import inner, lean
-from stream_skel.pipeline.normal import loads, troubles
+from stream_skel.pipeline.normal import ending, loads, troubles
 from stream_skel.pipeline.normal.channels import (
     COUNT,
     GAIN,
@@ -232,8 +232,8 @@ def _judge_row(given: Readings, i: int, bank: Bank, work: Work, state: Any, out:
                 sensor.lasted += given.seconds[i] if len(given.seconds) else sensor.goes_on
             if sensor.age == 0 or sensor.goes_on:
                 troubles.weigh(size, given.lasting, sensor, own)
-                troubles.follow_later(sensor, own, bank, j, head.troubled)
-                troubles.count_calm(work, sensor, own, allowed, bank, j, head.troubled)
+                ending.follow_later(sensor, own, bank, j, head.troubled)
+                ending.count_calm(work, sensor, own, allowed, bank, j, head.troubled)
             is_quiet, troubled = False, troubled + (sensor.evidence > 0)
             is_unexplained |= sensor.goes_on > 0 and sensor.evidence > 0
         elif sensor.owed and sensor.age == 0:

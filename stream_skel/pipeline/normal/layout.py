@@ -91,7 +91,7 @@ SENSOR = saved.record(
     evidence="toward trouble",
     lasted="how long that evidence has been gathering, in readings or seconds",
     since="the source's reading count when it began",
-    calm="its latest readings in a row that are seen to be normal",
+    calm="the readings since it was last out at which its trouble would have shown, and did not",
     trouble="an index into TROUBLES",
     later="while a later trouble goes on beside that one, 1 and the skeleton in which it began",
     # The record of that trouble's loads.

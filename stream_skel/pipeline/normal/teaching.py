@@ -135,7 +135,7 @@ def end_troubles(answer: Answer, block: Block, names: Sequence[str]) -> None:
             and (answer.open or is_explained or sensor["since"] < answer.stop)
         ):
             sensor["trouble"] = sensor["evidence"] = sensor["leap"] = 0
-            sensor["owed"] = sensor["by_load"] = 0
+            sensor["owed"] = sensor["by_load"] = sensor["later"] = 0
             sensor["settling"] = TUNING.settling
             channels["value"][VIEW == RELATION] = channels["middle"][VIEW == RELATION]
 
