@@ -54,6 +54,11 @@ class Block:
         self.head["nearest"] *= self.head["nearest"] < len(bank.skeletons)
         self.sensors["later"] *= self.sensors["later"] <= len(bank.skeletons)
 
+    def end_trouble(self, which: int | slice) -> None:
+        """Of these sensors, with all that it waits for."""
+        for name in ("trouble", "leap", "owed", "by_load", "later"):
+            self.sensors[name][which] = 0
+
     def set_profile(self, j: int, profile: np.ndarray) -> None:
         if not len(self.profile):
             self.profile = np.full((clock.WEEK, *self.profile.shape[1:]), np.nan, np.float32)
@@ -121,8 +126,8 @@ class Block:
             if len(some) < len(self.places) and (sensor["related"] or sensor["follows"]):
                 sensor["related"] = sensor["follows"] = 0
                 limits.switch_off(channels, ~_OF_ITS_OWN)
-        for name in ("started", "trouble", "leap", "owed", "by_load", "later"):
-            block.sensors[name] = 0
+        block.sensors["started"] = 0
+        block.end_trouble(slice(None))
         return block
 
     def to_state(self) -> Document:

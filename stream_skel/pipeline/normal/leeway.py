@@ -5,7 +5,7 @@ They are kept as shares of the sensor's limits, which are those of its roughest 
 
 import numpy as np
 
-from stream_skel.pipeline.normal import statistics
+from stream_skel.pipeline.normal import limits, statistics
 from stream_skel.pipeline.normal.tuning import (
     CHANNELS,
     OF_JUMP,
@@ -18,16 +18,14 @@ from stream_skel.pipeline.normal.tuning import (
 )
 from stream_skel.pipeline.saved import Record
 
-_MARGINS = np.array([[channel.margin] for channel in CHANNELS])
 _OF_A_WANDERER = np.isin(range(len(CHANNELS)), [OF_JUMP, OF_READING, OF_RELATION, OF_NOISE])
 """The channels that a steady way of running can narrow, though the sensor wanders in others."""
 
 
 def _reach(ends: np.ndarray, channels: np.ndarray, eagerness: float) -> np.ndarray:
     """(channels, 2) how far out the limits of a steady seed are, if its envelope's ends are."""
-    resolution = channels["resolution"][:, None]
-    width = ends.sum(1, keepdims=True) + resolution
-    return ends + resolution / 2 + _MARGINS / eagerness * width
+    resolution = channels["resolution"]
+    return ends + limits.steady_room(ends.sum(1) + resolution, resolution, eagerness)[:, None]
 
 
 def _is_steady(errors: np.ndarray, places: np.ndarray, seed_length: int) -> bool:

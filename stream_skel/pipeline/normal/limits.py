@@ -100,6 +100,11 @@ def _fit_stays(channel: Record, stays: np.ndarray, eagerness: float) -> None:
     channel["below"], channel["above"] = longest * (1 + _MARGINS[OF_STAY] / eagerness)
 
 
+def steady_room(width: np.ndarray, resolution: np.ndarray, eagerness: float) -> np.ndarray:
+    """(channels,) how far past envelopes of this width the limits lie, if a seed is steady."""
+    return np.asarray(resolution / 2 + _MARGINS / eagerness * width)
+
+
 def fit(
     sensor: Record,
     channels: np.ndarray,
@@ -131,10 +136,11 @@ def fit(
             low[channel], high[channel] = middle[channel] - reach, middle[channel] + reach
     shares[[OF_LEVEL, OF_SLOW_LEVEL]] *= gradual
     sensor["wanders"] = _past_chance(shares, count, _RARE_CHANCE)[OF_RELATION] > TUNING.explains
-    margin = (_MARGINS + _distrust(shares, count) * (days < TUNING.whole_year)) / eagerness
+    distrust = _distrust(shares, count) * (days < TUNING.whole_year)
     resolution = resolutions[VIEW]
     width = high - low + resolution
-    room = resolution / 2 + margin * width + _SCATTERS / eagerness * _scatter(settled[0], low, high)
+    further = distrust * width + _SCATTERS * _scatter(settled[0], low, high)
+    room = steady_room(width, resolution, eagerness) + further / eagerness
     channels["below"], channels["above"] = room + np.array([middle - low, high - middle])
     channels["middle"], channels["low"], channels["high"] = middle, low, high
     channels["resolution"] = resolution

@@ -128,15 +128,15 @@ def end_troubles(answer: Answer, block: Block, names: Sequence[str]) -> None:
     """Those of its alert. One that stands again also ends a later trouble that it explains."""
     (nearest,), (is_far,) = _nearest(block.bank, block.point[None])
     is_explained = block.bank.skeletons["taught"][nearest] and not is_far
-    for sensor, channels, name in zip(block.sensors, block.channels, names, strict=True):
+    for j, name in enumerate(names):
+        sensor, channels = block.sensors[j], block.channels[j]
         if (
             name in answer.sensors
             and sensor["trouble"]
             and (answer.open or is_explained or sensor["since"] < answer.stop)
         ):
-            sensor["trouble"] = sensor["evidence"] = sensor["leap"] = 0
-            sensor["owed"] = sensor["by_load"] = sensor["later"] = 0
-            sensor["settling"] = TUNING.settling
+            block.end_trouble(j)
+            sensor["evidence"], sensor["settling"] = 0, TUNING.settling
             channels["value"][VIEW == RELATION] = channels["middle"][VIEW == RELATION]
 
 
